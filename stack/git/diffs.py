@@ -1,0 +1,86 @@
+"""What differs between two trees, or between two versions of a file."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stack.git.objects import FOLDER, Entry, Oid
+from stack.git.repo import Repo
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file. `old` is None where it was added, and `new` where it was deleted."""
+
+    old_path: str
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Edit(NamedTuple):
+    """`old_lines[old_start:old_end]` became `new_lines[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def changes(repo: Repo, old: Oid, new: Oid) -> list[Change]:
+    """The files that differ, without looking for renames. It starts no process, so it suits small changes."""
+    return list(_walk(repo, old, new, ""))
+
+
+def _walk(repo: Repo, old: Oid | None, new: Oid | None, prefix: str) -> Iterator[Change]:
+    before, after = repo.tree(old) if old else {}, repo.tree(new) if new else {}
+    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+        sides = before.get(name), after.get(name)
+        folders = [side.oid if side and side.mode == FOLDER else None for side in sides]
+        files = [side if side and side.mode != FOLDER else None for side in sides]
+        if any(files):
+            yield Change(prefix + name, prefix + name, files[0], files[1])
+        if any(folders):
+            yield from _walk(repo, folders[0], folders[1], f"{prefix}{name}/")
+
+
+def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:
+    raw = repo.git.run("diff-tree", "-rz", "--raw", "--no-abbrev", "-M", "-l7000", old, new)
+    fields = iter(os.fsdecode(raw).split("\0")[:-1])
+    found = []
+    for header in fields:
+        old_mode, new_mode, old_oid, new_oid, status = header[1:].split(" ")
+        old_path = next(fields)
+        found.append(
+            Change(
+                old_path,
+                next(fields) if status.startswith("R") else old_path,
+                None if status == "A" else Entry(old_mode, Oid(old_oid)),
+                None if status == "D" else Entry(new_mode, Oid(new_oid)),
+            )
+        )
+    return found
+
+
+def edits(old: bytes, new: bytes) -> list[Edit]:
+    """The runs of lines that differ, numbered as `split_lines` numbers them."""
+    import pygit2
+
+    patch = pygit2.Patch.create_from(old, new, context_lines=0, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    found = []
+    for hunk in patch.hunks:
+        # A side with no lines is numbered by the line before it.
+        old_start = hunk.old_start - bool(hunk.old_lines)
+        new_start = hunk.new_start - bool(hunk.new_lines)
+        found.append(Edit(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+    return found
+
+
+def unified(old: bytes, new: bytes, context: int = 3) -> bytes:
+    """The hunks of a unified diff, without file headers."""
+    import pygit2
+
+    patch = pygit2.Patch.create_from(old, new, context_lines=context, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    _, marker, hunks = patch.data.partition(b"\n@@ ")
+    return marker[1:] + hunks

@@ -1,0 +1,64 @@
+"""Questions about the commit graph."""
+
+from collections.abc import Sequence
+
+from stack.errors import BadInput
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Range
+
+
+def rev_list(repo: Repo, *args: str, paths: Sequence[str] = ()) -> list[Oid]:
+    lines = "".join(f"{line}\n" for line in ("--", *paths)) if paths else ""
+    if any("\n" in path for path in paths):
+        found = repo.git.run("rev-list", *args, "--", *paths)
+    else:
+        found = repo.git.run("rev-list", *args, "--stdin", stdin=lines.encode("utf-8", "surrogateescape"))
+    return [Oid(oid) for oid in found.decode().split()]
+
+
+def drift(repo: Repo, old: Oid, new: Oid) -> int:
+    """How many commits `new` has that `old` lacks."""
+    return int(repo.git.line("rev-list", "--count", f"{old}..{new}"))
+
+
+def merge_base(repo: Repo, one: Oid, other: Oid) -> Oid | None:
+    return Oid(repo.git.line("merge-base", one, other, ok=(0, 1))) or None
+
+
+def is_ancestor(repo: Repo, ancestor: Oid, descendant: Oid) -> bool:
+    return ancestor == descendant or repo.git.holds("merge-base", "--is-ancestor", ancestor, descendant)
+
+
+def first_parent_commits(repo: Repo, base: Oid, tip: Oid) -> list[Commit]:
+    """The commits from `base` to `tip`, oldest first. A merge stands for all that it brought in."""
+    return [repo.commit(oid) for oid in rev_list(repo, "--reverse", "--first-parent", f"{base}..{tip}")]
+
+
+def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
+    """The patches of a range, oldest first. Each one's change is its difference from its first parent."""
+    repo.require_history()
+    base, tip = stack.base, stack.tip
+    commits = first_parent_commits(repo, base.commit, tip.commit)
+    bottom = commits[0].parents[:1] if commits else (tip.commit,)
+    if bottom == (base.commit,):
+        return commits
+    if is_ancestor(repo, base.commit, tip.commit):
+        raise BadInput(
+            f"{stack} is not a stack: {base.ref} was merged into {tip.ref}, which does not sit on it",
+            f"make the history linear on a copy of the branch (git rebase {base.ref}), and use that",
+        )
+    raise BadInput(
+        f"{stack} is not a stack: {tip.ref} does not sit on {base.ref}",
+        f"give the release that it was built on as BASE; git describe --tags {tip.ref} names it",
+    )
+
+
+def patch_ids(repo: Repo, commits: Sequence[Oid]) -> dict[Oid, str]:
+    """Git's stable patch-id for each commit that changes something."""
+    if not commits:
+        return {}
+    listed = "".join(f"{oid}\n" for oid in commits).encode()
+    diffs = repo.git.run("diff-tree", "--stdin", "-p", "--root", "--full-index", stdin=listed)
+    rows = repo.git.run("patch-id", "--stable", stdin=diffs).decode().splitlines()
+    return {Oid(commit): patch_id for patch_id, commit in map(str.split, rows)}

@@ -1,0 +1,255 @@
+"""An open repository: reading and writing its objects."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from stack.errors import BadInput, GitFailed
+from stack.git.objects import FOLDER, Commit, Entry, Oid, format_tree, parse_commit, parse_tree
+from stack.git.process import Conversation, Git, version
+from stack.text import decode
+
+_TREES_KEPT = 512
+
+
+class Repo:
+    """Not safe to share between threads or processes: open another with `Repo(repo.path)`."""
+
+    def __init__(self, path: Path) -> None:
+        version()
+        if not path.is_dir():
+            raise BadInput(f"{path} is not a folder", "give the path of the fork's git repository")
+        found = Git(path).attempt(
+            *("rev-parse", "--show-object-format", "--is-shallow-repository", "--is-inside-work-tree"),
+            *("--path-format=absolute", "--git-common-dir", "--show-cdup"),
+        )
+        if found.returncode and b"not a git repository" not in found.stderr:
+            raise BadInput(f"git cannot open {path}", " ".join(decode(found.stderr).split()))
+        if found.returncode:
+            raise BadInput(
+                f"{path} is not in a git repository", "run this in the fork's clone, or pass -C DIR"
+            )
+        object_format, shallow, inside, common_dir, *up = os.fsdecode(found.stdout).split("\n")
+        self.oid_length = 64 if object_format == "sha256" else 40
+        self.is_shallow = shallow == "true"
+        self.common_dir = Path(common_dir)
+        # Git reads and prints paths relative to where it runs, so it always runs at the top.
+        self.path = (path / up[0]).resolve() if inside == "true" else path.resolve()
+        self.git = Git(self.path)
+        self._conversations: dict[tuple[str, ...], Conversation] = {}
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._commits: dict[str, Commit] = {}
+        self._trees: dict[str, dict[str, Entry]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._conversations:
+            self._conversations.popitem()[1].close()
+        if self._scratch:
+            self._scratch.cleanup()
+            self._scratch = None
+
+    @property
+    def state_dir(self) -> Path:
+        """Local state that is no git object: the lock, the journal, caches and work trees."""
+        return self.common_dir / "patchstack"
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that lasts until the repository is closed."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="patchstack-")
+        return Path(self._scratch.name)
+
+    def config(self, key: str, kind: str = "") -> str | None:
+        typed = [f"--type={kind}"] if kind else []
+        return self.git.line("config", *typed, "--get", key, ok=(0, 1)) or None
+
+    def require_history(self) -> None:
+        if self.is_shallow:
+            raise BadInput(
+                "this clone is shallow, so git would report conflicts that do not exist",
+                f"git -C {self.path} fetch --unshallow --tags",
+            )
+
+    def find(self, name: str) -> Oid | None:
+        """The object that a revision names, if there is exactly one."""
+        if not name or "\n" in name or "\0" in name:
+            return None
+        batch = self._conversation("cat-file", "--batch-check=%(objectname)")
+        batch.ask(os.fsencode(name))
+        answer = batch.read_line()
+        return None if b" " in answer else Oid(answer.decode())
+
+    def size(self, oid: Oid) -> int:
+        batch = self._conversation("cat-file", "--batch-check=%(objectsize)")
+        batch.ask(oid.encode())
+        answer = batch.read_line()
+        if b" " in answer:
+            raise self._missing(oid)
+        return int(answer)
+
+    def read(self, oid: Oid) -> bytes:
+        return self._read(oid)[1]
+
+    def commit(self, oid: Oid) -> Commit:
+        if oid not in self._commits:
+            self._commits[oid] = parse_commit(*self._read(f"{oid}^{{commit}}"))
+        return self._commits[oid]
+
+    def tree(self, treeish: Oid) -> Mapping[str, Entry]:
+        """One folder's entries."""
+        entries = self._trees.pop(treeish, None)
+        if entries is None:
+            entries = parse_tree(self._read(f"{treeish}^{{tree}}")[1], self.oid_length // 2)
+        self._trees[treeish] = entries
+        if len(self._trees) > _TREES_KEPT:
+            del self._trees[next(iter(self._trees))]
+        return entries
+
+    def entry(self, treeish: Oid, path: str) -> Entry | None:
+        found: Entry | None = Entry(FOLDER, treeish)
+        for name in path.split("/"):
+            found = self.tree(found.oid).get(name) if found and found.mode == FOLDER else None
+        return found
+
+    def file(self, treeish: Oid, path: str) -> bytes | None:
+        """The content of a regular file, or None where the tree has none at that path."""
+        found = self.entry(treeish, path)
+        return self.read(found.oid) if found and found.is_file else None
+
+    def files(self, treeish: Oid) -> dict[str, Entry]:
+        """Everything in a tree but its folders, by path."""
+        listing = {}
+        for row in os.fsdecode(self.git.run("ls-tree", "-rz", treeish)).split("\0")[:-1]:
+            fields, _, path = row.partition("\t")
+            mode, _, oid = fields.split(" ")
+            listing[path] = Entry(mode, Oid(oid))
+        return listing
+
+    def parent_tree(self, commit: Commit) -> Oid:
+        return self.commit(commit.parents[0]).tree if commit.parents else self.empty_tree
+
+    @functools.cached_property
+    def empty_tree(self) -> Oid:
+        return self.write("tree", b"")
+
+    def write(self, kind: str, content: bytes) -> Oid:
+        staged = self.scratch / "object"
+        staged.write_bytes(content)
+        # --literally: old commits with odd author lines must be carried as they are.
+        batch = self._conversation(
+            "hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"
+        )
+        batch.ask(os.fsencode(staged))
+        return Oid(batch.read_line().decode())
+
+    def edit_tree(self, treeish: Oid, edits: Mapping[str, Entry | None]) -> Oid:
+        """A tree with the given paths set, or removed where the entry is None."""
+        entries = dict(self.tree(treeish))
+        below: dict[str, dict[str, Entry | None]] = {}
+        for path, entry in edits.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name, {})[rest] = entry
+            elif entry:
+                entries[name] = entry
+            else:
+                entries.pop(name, None)
+        for name, inner in below.items():
+            old = entries.get(name)
+            was_folder = old is not None and old.mode == FOLDER
+            folder = self.edit_tree(old.oid if old and was_folder else self.empty_tree, inner)
+            if folder != self.empty_tree:
+                entries[name] = Entry(FOLDER, folder)
+            elif was_folder:
+                del entries[name]
+        return self.write("tree", format_tree(entries))
+
+    @functools.cached_property
+    def identity(self) -> bytes:
+        """The user as a committer, with the time."""
+        asked = self.git.attempt("var", "GIT_COMMITTER_IDENT")
+        if asked.returncode:
+            raise BadInput(
+                "git has no committer identity",
+                'git config --global user.name "Your Name" && git config --global user.email you@example.com',
+            )
+        return asked.stdout.rstrip(b"\n")
+
+    def write_commit(
+        self, tree: Oid, parents: Sequence[Oid], message: bytes, author: bytes, encoding: bytes | None = None
+    ) -> Oid:
+        """A commit for the user's branches: committed by the user, and signed if they sign."""
+        if self._signs:
+            return self._write_signed(tree, parents, message, author, encoding)
+        return self.write("commit", _format_commit(tree, parents, author, self.identity, encoding, message))
+
+    def write_internal_commit(self, tree: Oid, parents: Sequence[Oid], message: bytes = b"") -> Oid:
+        """A commit that only holds objects together. Equal input gives an equal id, whoever asks."""
+        nobody = b"patchstack <patchstack@localhost> 0 +0000"
+        return self.write("commit", _format_commit(tree, parents, nobody, nobody, None, message))
+
+    @functools.cached_property
+    def _signs(self) -> bool:
+        return self.config("commit.gpgsign", "bool") == "true"
+
+    def _write_signed(
+        self, tree: Oid, parents: Sequence[Oid], message: bytes, author: bytes, encoding: bytes | None
+    ) -> Oid:
+        name, _, rest = os.fsdecode(author).partition("<")
+        address, _, date = rest.partition(">")
+        done = self.git.attempt(
+            *("-c", f"i18n.commitEncoding={os.fsdecode(encoding or b'UTF-8')}", "commit-tree", "-S", tree),
+            *(word for parent in parents for word in ("-p", parent)),
+            stdin=message,
+            env={"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": address, "GIT_AUTHOR_DATE": f"@{date.strip()}"},
+        )
+        if done.returncode:
+            raise GitFailed(
+                f"commit.gpgsign is set, and git could not sign: {' '.join(decode(done.stderr).split())}",
+                "make the signing key available and run the command again",
+            )
+        return Oid(done.stdout.decode().strip())
+
+    def _conversation(self, *args: str) -> Conversation:
+        if args not in self._conversations:
+            self._conversations[args] = Conversation(self.git, *args)
+        return self._conversations[args]
+
+    def _read(self, name: str) -> tuple[Oid, bytes]:
+        batch = self._conversation("cat-file", "--batch")
+        batch.ask(name.encode())
+        header = batch.read_line().split()
+        if len(header) != 3:
+            raise self._missing(name.partition("^")[0])
+        content = batch.read(int(header[2]))
+        batch.read(1)
+        return Oid(header[0].decode()), content
+
+    def _missing(self, oid: str) -> GitFailed:
+        if self.git.run(
+            "config", "--get-regexp", r"remote\..*\.promisor|extensions\.partialclone", ok=(0, 1)
+        ):
+            return GitFailed(
+                f"this clone is partial, and git cannot fetch object {oid}",
+                "make the remote that it was cloned from reachable again, or use a full clone",
+            )
+        return GitFailed(f"the repository lacks object {oid}", "patchstack fetch")
+
+
+def _format_commit(
+    tree: Oid, parents: Sequence[Oid], author: bytes, committer: bytes, encoding: bytes | None, message: bytes
+) -> bytes:
+    head = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents)]
+    head += [b"author " + author, b"committer " + committer]
+    if encoding:
+        head.append(b"encoding " + encoding)
+    return b"\n".join(head) + b"\n\n" + message

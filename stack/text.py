@@ -1,0 +1,47 @@
+"""Small conversions between bytes, lines and text for people."""
+
+import re
+
+_LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+# Control characters, bidirectional overrides, and the surrogates that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Lines as git counts them, with their ends: unlike `splitlines`, a lone CR ends nothing."""
+    return _LINE.findall(data)
+
+
+def decode(data: bytes) -> str:
+    """File content as text, for display only."""
+    return data.decode("utf-8", "replace")
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows and does not obey."""
+    return _UNPRINTABLE.sub(_escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match.group())
+    if 0xDC80 <= code <= 0xDCFF:
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def short(oid: str) -> str:
+    return oid[:10]
+
+
+def bare_subject(subject: str) -> str:
+    """A commit subject in lower case, without leading [tags] and (#123) references, for comparing."""
+    untagged = re.sub(r"^(\s*\[[^\]]*\])+", "", subject)
+    return " ".join(re.sub(r"\(\s*#\d+(\s*,\s*#\d+)*\s*\)", "", untagged).lower().split()) or subject
+
+
+def pr_numbers(text: str) -> list[int]:
+    return list(dict.fromkeys(int(number) for number in re.findall(r"(?<![\w&])#(\d{1,9})\b", text)))
