@@ -1,0 +1,1 @@
+"""The workflow of a bump, and the records that it keeps."""

@@ -1,0 +1,80 @@
+"""The record of one replay. It is stored under refs/patchstack/: a new field needs a default."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stack.checks.findings import CheckResult
+from stack.conflicts.records import Conflict, Verdict
+from stack.git.objects import Oid
+from stack.git.revisions import Range, Revision
+
+Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dropped", "folded", "pending"]
+# A pick comes from the source, from production if the source lacked it, or from a repair on the candidate.
+Origin = Literal["source", "production", "repair"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    id: str
+    commit: Oid
+    subject: str
+    origin: Origin = "source"
+    outcome: Outcome = "pending"
+    new_commit: Oid | None = None  # the picks of one fold group share theirs
+    fold: str | None = None  # the id of the patch that it is part of
+    reason: str | None = None  # why it is dropped or was skipped
+    skipped: bool = False
+    edited: bool = False  # its new commit was changed by hand after the replay
+    note: str | None = None
+    upstream: Verdict = field(default_factory=Verdict)
+    conflicts: tuple[Conflict, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """A stack that could be replayed."""
+
+    stack: Range
+    drift: int
+    kind: Literal["production", "candidate", "given"]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A conflict that waits for a person. Its files are the open conflicts of the first pick named."""
+
+    picks: tuple[str, ...]  # more than one for a fold group
+    change: Oid  # the commit being picked: the source's, or one that combines a fold group
+    head: Oid  # what it is being picked onto
+    tree: Oid  # the merge, with markers around what no resolver cleared
+
+
+@dataclass(frozen=True)
+class Run:
+    source: Source
+    onto: Revision
+    branch: str  # the candidate
+    production: Range  # as it stood when the run last took in its commits
+    picks: tuple[Pick, ...]  # in the order of replay
+    state: Literal["forecast", "stopped", "done"] = "forecast"
+    sources: tuple[Source, ...] = ()  # all that could have been replayed, nearest first
+    left_out: tuple[Pick, ...] = ()  # dropped, folded or found upstream on the way to the source
+    auto: bool = True
+    check: bool = True
+    stop: Stop | None = None
+    tip: Oid | None = None  # the candidate, once done
+    checked: Oid | None = None  # the tip that `checks` is about
+    checked_with: str = ""  # a digest of the settings that it was checked with
+    checks: CheckResult = field(default_factory=CheckResult)
+    note: str | None = None
+    release: Literal["promoted", "rolled-back"] | None = None
+    sequence: int = 0  # the highest is the latest run
+    replaces: Oid | None = None  # while stopped, the record that `abort` returns to
+
+    def pick(self, patch_id: str) -> Pick:
+        return next(pick for pick in self.picks if pick.id == patch_id)
+
+    @property
+    def size(self) -> int:
+        """How many commits the candidate has."""
+        return len({pick.new_commit for pick in self.picks if pick.new_commit})

@@ -1,0 +1,1 @@
+"""Checks for the breakage that merges cleanly."""

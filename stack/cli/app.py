@@ -1,0 +1,70 @@
+"""What a command works on: the folder, the manifest and the repository that the global options select."""
+
+import functools
+import os
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Concatenate, ParamSpec
+
+import click
+
+from stack.errors import BadInput
+from stack.git.repo import Repo
+from stack.manifest.model import FILE_NAME, Manifest
+from stack.manifest.read import load_manifest
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+class App:
+    def __init__(self, context: click.Context) -> None:
+        self._context = context
+        options = context.find_root().params
+        self.folder = Path(os.path.abspath(options["folder"] or "."))
+        self._named_manifest: Path | None = options["manifest"]
+
+    def path(self, typed: str | Path) -> Path:
+        """A path from the command line, which -C applies to."""
+        return self.folder / typed
+
+    @functools.cached_property
+    def manifest_path(self) -> Path:
+        """The manifest given with -f, else the nearest one, else where `init` would write it."""
+        if self._named_manifest:
+            return self.path(self._named_manifest)
+        nearest = (folder / FILE_NAME for folder in (self.folder, *self.folder.parents))
+        return next((path for path in nearest if path.is_file()), self.folder / FILE_NAME)
+
+    @functools.cached_property
+    def manifest(self) -> Manifest:
+        return load_manifest(self.manifest_path)
+
+    @property
+    def optional_manifest(self) -> Manifest | None:
+        """For commands that also work without one."""
+        return self.manifest if self._named_manifest or self.manifest_path.is_file() else None
+
+    @functools.cached_property
+    def repo(self) -> Repo:
+        """The manifest's repository; without a manifest, the one that the command runs in."""
+        manifest = self.optional_manifest
+        if manifest and not manifest.repo.exists():
+            remote = manifest.upstream or manifest.fork
+            clone = shlex.quote(os.path.normpath(manifest.repo))
+            hint = "patchstack fetch" if remote and remote.url else f"git clone URL {clone}"
+            raise BadInput(f"the manifest's repository {clone} does not exist", hint)
+        return self._context.with_resource(Repo(manifest.repo if manifest else self.folder))
+
+
+Options = ParamSpec("Options")
+
+
+def pass_app(command: Callable[Concatenate[App, Options], int]) -> Callable[Options, int]:
+    """Give a command its App. The command returns the exit code."""
+
+    @functools.wraps(command)
+    def with_app(*args: Options.args, **options: Options.kwargs) -> int:
+        return command(App(click.get_current_context()), *args, **options)
+
+    return with_app

@@ -1,0 +1,148 @@
+"""The command group, and the one place where an error becomes a message and an exit code."""
+
+import errno
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from stack import __version__
+from stack.cli import output
+from stack.errors import StackError, near_miss
+
+# For each step of the work: command, module in stack.cli.commands, summary. Modules load on use, so that
+# --help stays quick. A module offers the command NAME as `NAME_command`.
+STEPS: dict[str, list[tuple[str, str, str]]] = {
+    "Start": [
+        ("demo", "demo", "Go through a whole bump on a small example"),
+        ("init", "init", "Write stack.yaml for a range of commits"),
+        ("fetch", "fetch", "Get upstream's tags and the production branch"),
+        ("status", "status", "Say where things stand and what to type next"),
+    ],
+    "Look ahead": [("plan", "plan", "Forecast a bump and change nothing")],
+    "Replay": [
+        ("replay", "replay", "Replay the stack onto a new release as a candidate"),
+        ("explain", "explain", "Explain the conflict that the replay stopped at"),
+        ("continue", "replay", "Take the resolved conflict and go on"),
+        ("skip", "replay", "Leave the conflicted pick out and go on"),
+        ("abort", "replay", "End the run in progress"),
+        ("forget", "forget", "Remove remembered resolutions"),
+    ],
+    "Curate": [
+        ("drop", "curate", "Leave a patch out of the next stack"),
+        ("fold", "curate", "Make a patch part of another"),
+        ("move", "curate", "Change a patch's place in the order"),
+        ("fixup", "fixup", "Fold a repair on the candidate into its patch"),
+        ("sync", "sync", "Take in the commits that production has gained"),
+    ],
+    "Prove": [
+        ("check", "check", "Find references that broke without a conflict"),
+        ("verify", "verify", "Account for every commit of the old stack"),
+    ],
+    "Tell": [
+        ("report", "report", "Write the bump's pull request description"),
+        ("note", "note", "Add or change a note on a pick or on the run"),
+        ("hotspots", "hotspots", "Rank the files and patches that conflict most"),
+    ],
+    "Release": [
+        ("tag", "tag", "Tag a checked candidate, or freeze production"),
+        ("publish", "publish", "Push the candidate and its records to the fork"),
+        ("promote", "promote", "Move production to the candidate"),
+        ("rollback", "rollback", "List rollback points, or return to one"),
+        ("log", "log", "List the operations that changed something"),
+        ("undo", "log", "Reverse the last operation"),
+    ],
+    "Patch files": [("patches", "patches", "Import, export, test and apply patch files")],
+    "Downstream": [("downstream", "downstream", "Update and check the project that uses the fork")],
+}
+_MODULES = {name: module for commands in STEPS.values() for name, module, _ in commands}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            raise StackError(
+                f'there is no command "{cmd_name}"', near_miss(cmd_name, _MODULES, "patchstack --help")
+            )
+        module = importlib.import_module(f"stack.cli.commands.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for step, commands in STEPS.items():
+            with formatter.section(step):
+                formatter.write_dl([(name.ljust(10), summary) for name, _, summary in commands])
+
+
+@click.group("patchstack", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run as if started in DIR.",
+)
+@click.option(
+    "-f",
+    "manifest",
+    metavar="MANIFEST",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Use this manifest, not the nearest stack.yaml.",
+)
+@click.version_option(__version__, message="patchstack %(version)s")
+def cli(folder: Path | None, manifest: Path | None) -> None:
+    """Carry a fork's patches across upstream releases."""
+
+
+def main(args: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    wants_json = "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
+    try:
+        return cli.main(list(args), "patchstack", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return 2
+    except click.ClickException as error:
+        command = (
+            error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "patchstack"
+        )
+        message, hint, code = error.format_message(), f"{command} --help", 2
+    except StackError as error:
+        message, hint, code = error.message, error.hint, error.exit_code
+    except (KeyboardInterrupt, click.Abort):
+        message, hint, code = "interrupted", "patchstack status", 130
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "the disk is full" if full else error.strerror or str(error)
+        message, code = f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, 2
+        hint = f"{'free some space' if full else 'check the path and its permissions'}, and run the command again"
+    except Exception as error:
+        message, hint, code = f"a bug in patchstack: {error!r}", _log_bug(args), 70
+    output.error(message, hint)
+    if wants_json:
+        output.emit({"error": {"message": message, "hint": hint}})
+    return code
+
+
+def _log_bug(args: Sequence[str]) -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", prefix="patchstack-bug-", suffix=".log", delete=False) as log:
+        log.write(f"patchstack {__version__} {list(args)!a}\n")
+        log.write(traceback.format_exc().encode("ascii", "backslashreplace").decode())
+    return f"please report it, with the traceback in {log.name}"
+
+
+def run() -> NoReturn:
+    sys.exit(main(sys.argv[1:]))

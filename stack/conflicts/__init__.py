@@ -1,0 +1,1 @@
+"""Conflicts: their hunks and causes, and what can resolve them."""

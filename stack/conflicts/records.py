@@ -1,0 +1,49 @@
+"""What is recorded about a conflict. These are stored in run records: a new field needs a default."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.git.objects import Entry, Oid
+
+MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
+
+Ending = Literal["open", "auto", "reused", "manual", "skipped"]
+
+
+@dataclass(frozen=True)
+class HunkRecord:
+    upstream: bytes
+    base: bytes
+    fork: bytes
+    line: int  # where it starts, from 1, in the file that has upstream's side of every hunk
+    symbol: str | None = None  # the function or class around it
+    resolver: str | None = None  # None where a person is needed
+    resolution: bytes | None = None  # what took its place, where that can be told
+    causes: tuple[Oid, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """One file of one pick. A conflict that git leaves no markers for has no hunks."""
+
+    path: str
+    kind: str
+    base: Entry | None
+    upstream: Entry | None
+    fork: Entry | None
+    hunks: tuple[HunkRecord, ...] = ()
+    ended: Ending = "open"
+    result: Entry | None = None  # the file once it was resolved; None while open, or where it was deleted
+    causes: tuple[Oid, ...] = ()  # for a conflict with no hunks
+    certain: bool = True
+    depends_on: str | None = None  # in a forecast, the earlier pick whose resolution decides it
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether the new base already has a pick."""
+
+    verdict: Literal["yes", "partly", "no"] = "no"
+    evidence: tuple[str, ...] = ()
+    commits: tuple[Oid, ...] = ()  # the upstream commits that the evidence names
+    remaining: tuple[tuple[str, str], ...] = ()  # for "partly": the path and text of each hunk upstream lacks

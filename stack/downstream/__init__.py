@@ -1,0 +1,1 @@
+"""The project that uses the fork: its pins, assumptions and dependencies."""

@@ -1,0 +1,1 @@
+"""stack.yaml to frozen dataclasses, and back with comments kept."""

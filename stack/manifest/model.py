@@ -1,0 +1,91 @@
+"""What a manifest says."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stack.errors import BadInput
+from stack.manifest.checks import CheckSettings
+from stack.manifest.downstream import Downstream
+from stack.manifest.fields import Place
+from stack.manifest.patch_sets import PatchSets
+
+VERSION = 1
+FILE_NAME = "stack.yaml"
+
+
+@dataclass(frozen=True)
+class Remote:
+    remote: str
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Base:
+    ref: str
+    commit: str | None  # as typed, so perhaps abbreviated
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Patch:
+    id: str
+    commit: str  # as typed, so perhaps abbreviated
+    drop: str | None = None
+    fold: str | None = None
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Names:
+    candidate: str = "{name}-{base}"
+    rollback: str = "{name}-{base}-final"
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The part of a manifest that describes production."""
+
+    name: str
+    branch: str
+    base: Base
+    patches: tuple[Patch, ...]
+    names: Names = Names()
+    renumber: bool = False
+
+    def candidate_name(self, base_ref: str) -> str:
+        return self._fill(self.names.candidate, base_ref)
+
+    def rollback_name(self, base_ref: str) -> str:
+        return self._fill(self.names.rollback, base_ref)
+
+    def _fill(self, pattern: str, base_ref: str) -> str:
+        return pattern.replace("{name}", self.name).replace("{base}", label(base_ref))
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    content: bytes  # the file as it was read
+    repo: Path
+    upstream: Remote | None
+    fork: Remote | None
+    optional_stack: Stack | None  # None in a manifest that has only patch sets or settings
+    checks: CheckSettings
+    patch_sets: PatchSets | None
+    downstream: Downstream | None
+
+    @property
+    def stack(self) -> Stack:
+        if self.optional_stack is None:
+            raise BadInput(
+                f"{self.path.name} describes no stack: it has no branch, base or patches",
+                "add one with: patchstack init BASE..TIP",
+            )
+        return self.optional_stack
+
+
+def label(ref: str) -> str:
+    """A revision as it is written into the name of a branch, tag or folder."""
+    for prefix in ("refs/tags/", "refs/heads/", "refs/remotes/"):
+        ref = ref.removeprefix(prefix)
+    return "".join("-" if letter in "/~^:@{} " else letter for letter in ref).strip("-")

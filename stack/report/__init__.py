@@ -1,0 +1,1 @@
+"""Markdown, HTML and JSON, made from records."""

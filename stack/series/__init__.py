@@ -1,0 +1,1 @@
+"""Patch files: import, export, and apply to an installed package."""
