@@ -1,0 +1,78 @@
+"""GitHub's Markdown, in which users' text stays text: it formats nothing and notifies nobody.
+
+`text`, `code` and `fenced` take plain text. The others take Markdown, which those three have made safe.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from stack.report.links import Links
+from stack.text import printable
+
+# GitHub finds mentions and references after it has undone backslash escapes, so only code hides them.
+_TOKEN = re.compile(
+    r"(?P<url>\bhttps?://[\w.~:/?#@!$&+,;=%-]*[\w/])"
+    r"|(?<![\w/])#(?P<number>\d{1,9})\b"
+    r"|(?P<reference>(?:(?<![A-Za-z0-9])@[\w/-]+|#\d+|\bGH-\d+|(?<!\w):[a-z][\w+-]*:)+)"
+    r"|(?P<entity>[<>&])"
+    r"|[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[#+=-]|(?P<ordinal>^\d+)[.)](?= |$)",
+    re.ASCII | re.IGNORECASE,
+)
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+
+
+def text(plain: str, links: Links | None = None) -> str:
+    """One line. `#123` leads to that pull request in `links`, and otherwise nowhere."""
+
+    def escape(match: re.Match[str]) -> str:
+        if match["url"]:
+            return f"<{match['url']}>"
+        if match["number"]:
+            url = links and links.pull_request(int(match["number"]))
+            return link(match[0], url) if url else code(match[0])
+        if match["reference"]:
+            return code(match[0])
+        if match["entity"]:
+            return _ENTITIES[match[0]]
+        return f"{match[0][:-1]}\\{match[0][-1]}"
+
+    return _TOKEN.sub(escape, printable(" ".join(plain.split())))
+
+
+def code(plain: str) -> str:
+    shown = printable(plain) or " "
+    ticks = _longer_than_any_in(shown, 1)
+    padding = " " if shown.strip() and (shown[0] in "` " or shown[-1] in "` ") else ""
+    return f"{ticks}{padding}{shown}{padding}{ticks}"
+
+
+def fenced(plain: str, language: str = "") -> str:
+    lines = [printable(line.removesuffix("\r")) for line in plain.removesuffix("\n").split("\n")]
+    fence = _longer_than_any_in(plain, 3)
+    return "\n".join([fence + language, *lines, fence])
+
+
+def _longer_than_any_in(plain: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", plain))])
+
+
+def link(label: str, url: str | None) -> str:
+    return f"[{label}]({url})" if url else label
+
+
+def bullets(items: Iterable[str]) -> str:
+    """An item may hold more lines, such as a list of its own."""
+    return "\n".join("- " + item.replace("\n", "\n  ") for item in items)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Sequence[str]) -> str:
+        # A table splits its cells before it reads code spans, so pipes need a backslash there too.
+        return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |"
+
+    return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
+
+
+def folded(summary: str, body: str) -> str:
+    """A part that opens on a click. Markdown does not work in `summary`: give it words of our own."""
+    return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"
