@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from stack.git.markers import Hunk
 from stack.git.objects import Entry, Oid
 
 MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
@@ -20,6 +21,22 @@ class HunkRecord:
     resolver: str | None = None  # None where a person is needed
     resolution: bytes | None = None  # what took its place, where that can be told
     causes: tuple[Oid, ...] = ()
+    settled_line: int = (
+        0  # where it starts in the file that has the cleared hunks applied and the rest marked
+    )
+
+    @property
+    def sides(self) -> Hunk:
+        return Hunk(self.upstream, self.base, self.fork)
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """An edit outside the hunks that came with a resolution, such as porting a change to another file."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,14 @@ class Conflict:
     causes: tuple[Oid, ...] = ()  # for a conflict with no hunks
     certain: bool = True
     depends_on: str | None = None  # in a forecast, the earlier pick whose resolution decides it
+    remembered: tuple[str, ...] = ()  # the keys of the memory entries that were reused
+    follow_ups: tuple[FollowUp, ...] = ()
+
+    @property
+    def is_textual(self) -> bool:
+        """Whether resolving its hunks is all that there is to do."""
+        modes = {side.mode for side in (self.upstream, self.fork) if side}
+        return bool(self.hunks) and (self.kind == "content" or (self.kind == "add-add" and len(modes) == 1))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,72 @@
+"""A conflicted file while its hunks are being cleared."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.symbols import enclosing_symbol
+from stack.git.markers import Hunk, Segment, render
+from stack.git.merge import Unmerged
+from stack.text import split_lines
+
+
+class Draft:
+    def __init__(self, file: Unmerged) -> None:
+        self.path = file.path
+        self._segments = file.segments
+        self.hunks = list(_record_hunks(file))
+        self.conflict = Conflict(file.path, file.kind, file.base, file.upstream, file.fork, tuple(self.hunks))
+
+    @property
+    def open(self) -> list[int]:
+        """The indexes of the hunks that nothing has cleared."""
+        return [index for index, hunk in enumerate(self.hunks) if hunk.resolver is None]
+
+    def clear(self, index: int, resolver: str, resolution: bytes | None) -> None:
+        self.hunks[index] = replace(self.hunks[index], resolver=resolver, resolution=resolution)
+
+    def reopen(self, index: int) -> None:
+        self.hunks[index] = replace(self.hunks[index], resolver=None, resolution=None)
+
+    def segments(self) -> list[Segment]:
+        """The file, with the cleared hunks applied."""
+        resolutions = (hunk.resolution for hunk in self.hunks)
+        return [
+            s if isinstance(s, bytes) or (text := next(resolutions)) is None else text for s in self._segments
+        ]
+
+    def placed_hunks(self) -> tuple[HunkRecord, ...]:
+        """The hunks, each with its line in the rendered file."""
+        hunks, placed, line = iter(self.hunks), [], 1
+        for original, segment in zip(self._segments, self.segments(), strict=True):
+            if isinstance(original, Hunk):
+                placed.append(replace(next(hunks), settled_line=line))
+            line += render([segment]).count(b"\n")
+        return tuple(placed)
+
+
+def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
+    lines = split_lines(b"".join(s if isinstance(s, bytes) else s.upstream for s in file.segments))
+    index = 0
+    for segment in file.segments:
+        if isinstance(segment, Hunk):
+            symbol = enclosing_symbol(
+                file.path, lines, index, segment.base or segment.fork or segment.upstream
+            )
+            yield HunkRecord(segment.upstream, segment.base, segment.fork, index + 1, symbol)
+        index += (segment if isinstance(segment, bytes) else segment.upstream).count(b"\n")
+
+
+def settled_span(hunk: HunkRecord) -> slice:
+    """The lines that a hunk takes up in the settled file: its resolution, or its markers and sides."""
+    text = render([hunk.sides]) if hunk.resolution is None else hunk.resolution
+    return slice(hunk.settled_line - 1, hunk.settled_line - 1 + len(split_lines(text)))
+
+
+def with_texts(settled: bytes, hunks: tuple[HunkRecord, ...], texts: list[bytes | None]) -> bytes:
+    """The settled file with a new text in the place of each hunk. None leaves a hunk as it is."""
+    lines = split_lines(settled)
+    for hunk, text in reversed(list(zip(hunks, texts, strict=True))):
+        if text is not None:
+            lines[settled_span(hunk)] = [text]
+    return b"".join(lines)

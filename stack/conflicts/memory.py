@@ -1,0 +1,193 @@
+"""What people decided at earlier conflicts, kept as a commit so that it survives gc and can be pushed."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.errors import BadInput, newer_format
+from stack.git.history import is_ancestor
+from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid
+from stack.git.repo import Repo
+
+FORMAT = 1
+_INDEX = "memory.json"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One entry: how a person resolved one file."""
+
+    key: str
+    patch: str
+    conflict: Conflict
+    revision: int  # a logical clock: of two words about one key, the higher is the later
+
+
+def conflict_key(conflict: Conflict) -> str:
+    """Equal for conflicts that pose the same question. Lines, context and marker labels play no part."""
+    parts = [os.fsencode(conflict.path)]
+    if conflict.is_textual:
+        parts += [side for hunk in conflict.hunks for side in (hunk.upstream, hunk.base, hunk.fork)]
+    else:
+        parts += [" ".join(side or ()).encode() for side in (conflict.base, conflict.upstream, conflict.fork)]
+    return hashlib.sha256(b"".join(b"%d:%s" % (len(part), part) for part in parts)).hexdigest()[:12]
+
+
+def decided_hunks(conflict: Conflict) -> list[HunkRecord]:
+    """The hunks that a person decided, this time or earlier."""
+    return [hunk for hunk in conflict.hunks if hunk.resolver in (None, MEMORY)]
+
+
+class Memory:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._lessons: dict[str, Lesson] = {}
+        # Kept with their revisions, so that a colleague's older copy does not bring them back.
+        self._forgotten: dict[str, int] = {}
+        self._parents: list[Oid] = []
+        self._changed = False
+
+    @classmethod
+    def load(cls, repo: Repo, commit: Oid | None) -> Self:
+        memory = cls(repo)
+        if commit:
+            memory._lessons, memory._forgotten = _decode(repo.file(commit, _INDEX) or b"", commit)
+            memory._parents = [commit]
+        return memory
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        """Newest first."""
+        return sorted(self._lessons.values(), key=lambda lesson: (-lesson.revision, lesson.conflict.path))
+
+    def learn(self, patch_id: str, conflicts: Iterable[Conflict]) -> None:
+        """Remember the conflicts that a person resolved."""
+        revision = self._next_revision()
+        for conflict in conflicts:
+            if conflict.ended == "manual":
+                key = conflict_key(conflict)
+                self._put(Lesson(key, patch_id, conflict, revision))
+
+    def knows(self, conflict: Conflict) -> bool:
+        """Whether all that a person decided in a resolved conflict is still remembered, and not corrected."""
+        if conflict.ended not in ("manual", "reused"):
+            return True
+        keys = [conflict_key(conflict)] if conflict.ended == "manual" else conflict.remembered
+        if not all(key in self._lessons for key in keys):
+            return False
+        taught = [self._lessons[key].conflict for key in keys]
+        if not conflict.is_textual:
+            return all(earlier.result == conflict.result for earlier in taught)
+        answers = {(hunk.sides, hunk.resolution) for earlier in taught for hunk in earlier.hunks}
+        return all((hunk.sides, hunk.resolution) in answers for hunk in decided_hunks(conflict))
+
+    def forget(self, keys: Iterable[str]) -> list[Lesson]:
+        """Remove these entries, and any other that would answer one of their hunks in their place."""
+        named = set(keys)
+        hunks = {hunk for key in named for hunk in _questions(self._lessons[key])}
+        removed = [lesson for lesson in self.lessons if lesson.key in named or hunks & _questions(lesson)]
+        revision = self._next_revision()
+        for lesson in removed:
+            self._drop(lesson.key, revision)
+        return removed
+
+    def absorb(self, other: "Memory") -> None:
+        """Take in a colleague's memory. For each key the later word stands, and ours where they tie."""
+        for lesson in other._lessons.values():
+            if lesson.revision > self._revision_of(lesson.key):
+                self._put(lesson)
+        for key, revision in other._forgotten.items():
+            if revision > self._revision_of(key):
+                self._drop(key, revision)
+        for theirs in other._parents:
+            if not any(is_ancestor(self._repo, theirs, ours) for ours in self._parents):
+                self._parents = [p for p in self._parents if not is_ancestor(self._repo, p, theirs)] + [
+                    theirs
+                ]
+
+    def save(self) -> Oid | None:
+        """The commit that holds this memory. It descends from its sources, so a push needs no force."""
+        if self._changed or len(self._parents) > 1:
+            tree = self._write_tree()
+            if [self._repo.commit(parent).tree for parent in self._parents] != [tree]:
+                self._parents = [
+                    self._repo.write_internal_commit(tree, self._parents, b"patchstack memory\n")
+                ]
+            self._changed = False
+        return self._parents[0] if self._parents else None
+
+    def _put(self, lesson: Lesson) -> None:
+        self._lessons[lesson.key] = lesson
+        self._forgotten.pop(lesson.key, None)
+        self._changed = True
+
+    def _drop(self, key: str, revision: int) -> None:
+        self._lessons.pop(key, None)
+        self._forgotten[key] = revision
+        self._changed = True
+
+    def _revision_of(self, key: str) -> int:
+        return self._lessons[key].revision if key in self._lessons else self._forgotten.get(key, 0)
+
+    def _next_revision(self) -> int:
+        return 1 + max(map(self._revision_of, [*self._lessons, *self._forgotten]), default=0)
+
+    def _write_tree(self) -> Oid:
+        repo = self._repo
+        files = {_INDEX: Entry(FILE, repo.write("blob", _encode(self._lessons, self._forgotten)))}
+        for lesson in self._lessons.values():
+            follow_ups = lesson.conflict.follow_ups
+            for entry in (
+                lesson.conflict.result,
+                *(side for f in follow_ups for side in (f.before, f.after)),
+            ):
+                if entry and entry.mode != SUBMODULE:
+                    files[f"objects/{entry.oid}"] = Entry(FOLDER if entry.mode == FOLDER else FILE, entry.oid)
+        return repo.edit_tree(repo.empty_tree, files)
+
+
+def _questions(lesson: Lesson) -> set[tuple[str, object]]:
+    return {(lesson.conflict.path, hunk.sides) for hunk in decided_hunks(lesson.conflict)}
+
+
+@dataclass(frozen=True)
+class _Header:
+    version: int
+
+
+@dataclass(frozen=True)
+class _Stored(_Header):
+    lessons: list[Lesson]
+    forgotten: dict[str, int]
+
+
+def _encode(lessons: dict[str, Lesson], forgotten: dict[str, int]) -> bytes:
+    import json
+
+    import msgspec
+
+    # The standard encoder, unlike msgspec's, can write the paths that are not UTF-8.
+    stored = _Stored(FORMAT, [lessons[key] for key in sorted(lessons)], forgotten)
+    return json.dumps(msgspec.to_builtins(stored), sort_keys=True).encode()
+
+
+def _decode(index: bytes, commit: Oid) -> tuple[dict[str, Lesson], dict[str, int]]:
+    import json
+
+    import msgspec
+
+    try:
+        document = json.loads(index)
+        version = msgspec.convert(document, _Header).version
+        if version > FORMAT:
+            raise newer_format("the memory of resolutions", version, FORMAT)
+        stored = msgspec.convert(document, _Stored)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise BadInput(
+            f"the memory of resolutions in commit {commit} is damaged: {error}",
+            "start it afresh with: patchstack forget --all",
+        ) from None
+    return {lesson.key: lesson for lesson in stored.lessons}, stored.forgotten

@@ -1,0 +1,66 @@
+"""Running ruff on sources that are held in memory. The project's own ruff settings play no part."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stack.errors import BadInput
+from stack.text import decode
+
+SYNTAX_ERROR = "invalid-syntax"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    code: str  # a rule such as F821, or SYNTAX_ERROR
+    line: int
+    message: str
+
+    @property
+    def symbol(self) -> str | None:
+        """The name that the message quotes."""
+        quoted = self.message.split("`")
+        return quoted[1] if len(quoted) > 2 else None
+
+
+def lint(sources: Mapping[str, bytes], rules: Sequence[str], *options: str) -> dict[str, list[Diagnostic]]:
+    """What ruff reports for each path, from one process. Syntax errors are always reported."""
+    found: dict[str, list[Diagnostic]] = {path: [] for path in sources}
+    if not sources:
+        return found
+    paths = list(sources)
+    with tempfile.TemporaryDirectory(prefix="patchstack-ruff-") as folder:
+        for number, path in enumerate(paths):
+            file = Path(folder, str(number), _neutral_name(path))
+            file.parent.mkdir()
+            file.write_bytes(sources[path])
+        report = _run(folder, f"--select={','.join(rules)}", *options)
+    for row in json.loads(report):
+        path = paths[int(Path(row["filename"]).parent.name)]
+        found[path].append(Diagnostic(row["code"] or SYNTAX_ERROR, row["location"]["row"], row["message"]))
+    return found
+
+
+def _neutral_name(path: str) -> str:
+    """A name that is safe on disk and keeps what ruff reads into it: a package's `__init__`, or a stub."""
+    stem = "__init__" if path.rpartition("/")[2].startswith("__init__.") else "module"
+    return stem + (".pyi" if path.endswith(".pyi") else ".py")
+
+
+def _run(folder: str, *options: str) -> bytes:
+    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+    fixed = ("--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero", "--target-version=py314")
+    try:
+        command = [find_ruff_bin(), "check", *fixed, "--output-format=json", *options, "."]
+        # RUFF_OUTPUT_FILE and its kin would redirect the report.
+        done = subprocess.run(command, cwd=folder, env={}, stdin=subprocess.DEVNULL, capture_output=True)
+    except FileNotFoundError:
+        raise BadInput("ruff's program is missing", "install patchstack again") from None
+    if done.returncode:
+        cause = " ".join(decode(done.stderr).split()) or f"exit code {done.returncode}"
+        raise BadInput(f"ruff failed: {cause}", "run the command again, or install patchstack again")
+    return done.stdout
