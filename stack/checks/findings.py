@@ -1,28 +1,63 @@
 """What a check finds. These are stored in run records: a new field needs a default."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from stack.git.objects import Oid
 
 Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The upstream commit that took a name away."""
+
+    commit: Oid
+    subject: str
 
 
 @dataclass(frozen=True)
 class Finding:
     severity: Severity
     rule: str
-    path: str
+    path: str  # empty, with line 0, for a failed command
     line: int
     symbol: str
     message: str
     commit: Oid | None = None  # the pick that brought it
-    inherited: bool = False
+    inherited: bool = False  # the previous stack had it too
+    scope: str = ""  # the class or function around it
+    removed_by: Removal | None = None
+    moved_to: str | None = None  # the module or class that has the name now
+    repaired_by: Oid | None = None  # where every pick is checked, the later pick that ends it
+
+
+@dataclass(frozen=True)
+class Ignored:
+    finding: Finding
+    reason: str
+
+
+@dataclass(frozen=True)
+class CommandRun:
+    """One of the manifest's commands, run on one commit."""
+
+    name: str
+    run: str
+    commit: Oid
+    exit_code: int | None  # None where it ran out of time
+    seconds: float
+    output: str
 
 
 @dataclass(frozen=True)
 class CheckResult:
     findings: tuple[Finding, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
+    commands: tuple[CommandRun, ...] = ()
+    python_files: int = 0  # that the stack changes or affects
+    other_files: int = 0  # that the stack changes: searched for conflict markers only
 
     @property
     def new_errors(self) -> list[Finding]:

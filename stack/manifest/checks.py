@@ -1,15 +1,120 @@
 """The manifest's `checks` section."""
 
-from dataclasses import dataclass
+import posixpath
+from dataclasses import dataclass, field
 
-from stack.manifest.fields import Value
+from stack.errors import near_miss
+from stack.manifest.fields import Place, Value
+
+DEFAULT_TIMEOUT = 600
+MAX_TIMEOUT = 7 * 24 * 3600
+
+# Listed here, below the checks, so that a misspelt rule is refused with its line.
+RULES = (
+    "conflict-marker",
+    "syntax",
+    "undefined-name",
+    "missing-import",
+    "missing-module-attribute",
+    "missing-attribute",
+    "vanished-attribute",
+    "call-arguments",
+    "duplicate-definition",
+    "lost-definition",
+    "not-checked",
+    "command",
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    run: str
+    timeout: int = DEFAULT_TIMEOUT  # seconds
+
+
+@dataclass(frozen=True)
+class Ignore:
+    """Sets aside the findings that match all that is given."""
+
+    reason: str
+    rule: str | None = None
+    path: str | None = None
+    symbol: str | None = None
+
+
+@dataclass(frozen=True)
+class Root:
+    """A folder of the repository that imports start from."""
+
+    folder: str
+    place: Place = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class CheckSettings:
-    pass
+    commands: tuple[Command, ...] = ()
+    ignore: tuple[Ignore, ...] = ()
+    roots: tuple[Root, ...] = ()
+    decorators: tuple[str, ...] = ()  # more decorators that keep a function's signature
 
 
 def read_checks(value: Value) -> CheckSettings:
-    value.section()
-    return CheckSettings()
+    section = value.section("commands", "ignore", "roots", "decorators")
+    commands: dict[str, Command] = {}
+    for item in section.items("commands"):
+        command = _read_command(item)
+        if commands.setdefault(command.name, command) is not command:
+            raise item.place.error(f'two commands are named "{command.name}"', "give each its own name")
+    return CheckSettings(
+        tuple(commands.values()),
+        tuple(map(_read_ignore, section.items("ignore"))),
+        tuple(Root(_read_path(item), item.place) for item in section.items("roots")),
+        tuple(map(_read_decorator, section.items("decorators"))),
+    )
+
+
+def _read_command(value: Value) -> Command:
+    section = value.section("name", "run", "timeout")
+    run = section["run"].text()
+    timeout = section["timeout"].number() if "timeout" in section else DEFAULT_TIMEOUT
+    if not 0 < timeout <= MAX_TIMEOUT:
+        raise section["timeout"].place.error(
+            f'"timeout" is {timeout}', f"give the time limit in seconds, from 1 to {MAX_TIMEOUT:,}"
+        )
+    return Command((section.text("name") or run).strip(), run, timeout)
+
+
+def _read_ignore(value: Value) -> Ignore:
+    section = value.section("rule", "path", "symbol", "reason")
+    if "reason" not in section:
+        raise section.place.error(
+            "this ignore entry gives no reason", 'add "reason: ...", saying why the finding is harmless'
+        )
+    if len(section.values) == 1:
+        raise section.place.error("this ignore entry would match everything", "add a rule, path or symbol")
+    rule, symbol = (section[key].text().strip() if key in section else None for key in ("rule", "symbol"))
+    if rule and rule not in RULES:
+        hint = near_miss(rule, RULES, f"the rules are: {', '.join(RULES)}")
+        raise section["rule"].place.error(f'there is no rule "{rule}"', hint)
+    path = _read_path(section["path"]) if "path" in section else None
+    return Ignore(section["reason"].text().strip(), rule, path, symbol)
+
+
+def _read_path(value: Value) -> str:
+    """A path inside the repository. Its top is the empty path."""
+    path = posixpath.normpath(value.text().strip())
+    if path.startswith("/") or path.split("/")[0] == "..":
+        raise value.place.error(
+            f'"{value.text()}" is outside the repository', "give the path from the repository's top folder"
+        )
+    return "" if path == "." else path
+
+
+def _read_decorator(value: Value) -> str:
+    name = value.text().strip().removeprefix("@")
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise value.place.error(
+            f'"{value.text()}" is not the name of a decorator', "write a dotted name, such as torch.compile"
+        )
+    return name

@@ -1,0 +1,89 @@
+"""The manifest's own check commands: the only way in which the fork's code is ever run."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from stack.checks.findings import CommandRun, Finding
+from stack.git.objects import Oid
+from stack.git.process import environment
+from stack.git.repo import Repo
+from stack.git.worktree import temporary_worktree
+from stack.manifest.checks import Command
+from stack.progress import Progress
+from stack.text import counted, decode
+
+KEPT_BYTES = 64_000
+
+
+def run_commands(
+    repo: Repo, base: Oid, tip: Oid, commands: Sequence[Command], progress: Progress
+) -> tuple[CommandRun, ...]:
+    """Run all of them in order in one new work tree, so that one can build what the next one tests."""
+    if not commands:
+        return ()
+    runs = []
+    with temporary_worktree(repo, tip) as folder:
+        for number, command in enumerate(commands):
+            progress(f"Running {command.name}", number, len(commands))
+            runs.append(_run(command, folder, base, tip))
+    return tuple(runs)
+
+
+def command_findings(runs: Sequence[CommandRun]) -> list[Finding]:
+    return [
+        Finding("error", "command", "", 0, run.name, f'the command "{run.name}" {_ending(run)}')
+        for run in runs
+        if run.exit_code != 0
+    ]
+
+
+def _ending(run: CommandRun) -> str:
+    if run.exit_code is None:
+        return f"timed out after {counted(int(run.seconds), 'second')}"
+    if run.exit_code < 0:
+        return f"was killed by signal {-run.exit_code}"
+    return f"failed with exit code {run.exit_code}"
+
+
+def _run(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandRun:
+    started = time.monotonic()
+    # A file, not a pipe: a child left in the background would hold a pipe open.
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            command.run,
+            shell=True,
+            cwd=folder,
+            env={**environment(), "PATCHSTACK_BASE": base, "PATCHSTACK_TIP": tip},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            exit_code = process.wait(command.timeout)
+        except subprocess.TimeoutExpired:
+            exit_code = None
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        seconds = round(time.monotonic() - started, 1)
+        return CommandRun(command.name, command.run, tip, exit_code, seconds, _kept_output(log))
+
+
+def _kept_output(log: IO[bytes]) -> str:
+    """Compilers put the cause first and test runners put it last, so a long output loses its middle."""
+    size = log.seek(0, os.SEEK_END)
+    log.seek(0)
+    if size <= KEPT_BYTES:
+        return decode(log.read(size))
+    start = log.read(KEPT_BYTES // 4)
+    log.seek(size - (KEPT_BYTES - len(start)))
+    return f"{decode(start)}\n[{size - KEPT_BYTES:,} bytes left out]\n{decode(log.read(KEPT_BYTES))}"

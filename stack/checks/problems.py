@@ -1,0 +1,52 @@
+"""What is wrong in one tree, before it is compared with other trees."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+
+from stack.checks.findings import Finding, Severity
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Severity
+    rule: str
+    path: str
+    line: int
+    symbol: str
+    message: str
+    scope: str = ""
+    homes: tuple[str, ...] = ()  # the files in which the name was looked for
+
+    def finding(self) -> Finding:
+        return Finding(
+            self.severity, self.rule, self.path, self.line, self.symbol, self.message, scope=self.scope
+        )
+
+
+def unmatched(
+    problems: Iterable[Problem], others: Iterable[Problem], line_of: Callable[[Problem, bool], bytes]
+) -> list[Problem]:
+    """The problems left when each of `others` cancels one of the same file, scope, rule and symbol.
+
+    Line numbers play no part. `line_of(problem, is_other)` gives the text of a line, which says which of
+    several alike is the new one, and recognises a line that moved to another scope.
+    """
+    left, spare = list(problems), list(others)
+    keys: list[Callable[[Problem, bool], Hashable]] = [
+        lambda problem, is_other: (problem.scope, line_of(problem, is_other)),
+        lambda problem, is_other: problem.scope,
+        line_of,
+    ]
+    for key in keys:
+        waiting = defaultdict(list)
+        for other in spare:
+            waiting[other.path, other.rule, other.symbol, key(other, True)].append(other)
+        still_left = []
+        for problem in left:
+            if alike := waiting.get((problem.path, problem.rule, problem.symbol, key(problem, False))):
+                alike.pop()
+            else:
+                still_left.append(problem)
+        left, spare = still_left, [other for alike in waiting.values() for other in alike]
+    return left
