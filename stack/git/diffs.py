@@ -46,7 +46,7 @@ def _walk(repo: Repo, old: Oid | None, new: Oid | None, prefix: str) -> Iterator
 
 
 def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:
-    raw = repo.git.run("diff-tree", "-rz", "--raw", "--no-abbrev", "-M", "-l7000", old, new)
+    raw = repo.git.run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l7000", old, new)
     fields = iter(os.fsdecode(raw).split("\0")[:-1])
     found = []
     for header in fields:
