@@ -1,0 +1,156 @@
+"""What each commit of a range did to some files, read from one git process."""
+
+import os
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, NamedTuple, cast
+
+from stack.git.diffs import Edit
+from stack.git.objects import Commit, Oid
+from stack.git.process import failure
+from stack.git.repo import Repo
+
+_PATHS_AT_ONCE = 1000  # keeps the command line well under the system's limit
+_RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
+_BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
+_HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
+
+
+class Rewrite(NamedTuple):
+    """An edit with its lines, which have no ends."""
+
+    edit: Edit
+    removed: list[bytes]
+    added: list[bytes]
+
+
+@dataclass(frozen=True)
+class Touch:
+    """One commit's change to one file. A rename is a deletion and an addition."""
+
+    commit: Oid
+    path: str
+    status: str  # git's letter: A, D, M or T
+    old_blob: Oid
+    new_blob: Oid
+    patch: bytes  # empty for a binary file
+
+    @cached_property
+    def rewrites(self) -> list[Rewrite]:
+        return parse_rewrites(self.patch)
+
+
+def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool = True) -> list[Touch]:
+    """Each file's changes in `old..new`, newest first. A merge stands for all that it brought in."""
+    if not paths:
+        return []
+    rows = repo.git.run("rev-list", "--first-parent", "--parents", f"{old}..{new}").splitlines()
+    pairs = b"".join(b" ".join(row.split()[:2]) + b"\n" for row in rows)
+    listed = sorted(paths)
+    found: list[Touch] = []
+    for start in range(0, len(listed), _PATHS_AT_ONCE):
+        found += _diff_pairs(repo, pairs, listed[start : start + _PATHS_AT_ONCE], lines)
+    return found
+
+
+def touches_of(repo: Repo, commits: Iterable[Commit]) -> dict[Oid, list[Touch]]:
+    """What each commit changes, against its first parent."""
+    pairs = {commit.oid: " ".join((commit.oid, *commit.parents[:1])) + "\n" for commit in commits}
+    found: dict[Oid, list[Touch]] = {oid: [] for oid in pairs}
+    for touch in _diff_pairs(repo, "".join(pairs.values()).encode(), (), lines=True):
+        found[touch.commit].append(touch)
+    return found
+
+
+def _diff_pairs(repo: Repo, pairs: bytes, paths: Sequence[str], lines: bool) -> list[Touch]:
+    if not pairs:
+        return []
+    log = repo.git.run(
+        *("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"),
+        *(("-p", "-U0", "--full-index") if lines else ()),
+        *("--", *paths),
+        stdin=pairs,
+    )
+    return list(_parse_log(log, repo.oid_length))
+
+
+def _parse_log(log: bytes, oid_length: int) -> Iterator[Touch]:
+    header = re.compile(rb"\n(?=[0-9a-f]{%d}\0:)" % oid_length)
+    at = 0
+    while at < len(log):
+        commit = Oid(log[at : at + oid_length].decode())
+        at += oid_length + 1
+        rows = []
+        while row := _RAW_ROW.match(log, at):
+            rows.append(row.groups())
+            at = row.end()
+        patches = {}
+        if log[at : at + 1] == b"\0":
+            following = header.search(log, at)
+            end = following.end() if following else len(log)
+            # Blob ids tell the files apart without undoing git's quoting of paths.
+            for patch in log[at:end].split(b"\ndiff --git "):
+                if blobs := _BLOBS.search(patch):
+                    patches[blobs[1]] = patch
+            at = end
+        for old, new, status, path in rows:
+            patch = patches.get(old + b".." + new, b"")
+            yield Touch(
+                commit, os.fsdecode(path), status.decode(), Oid(old.decode()), Oid(new.decode()), patch
+            )
+
+
+def parse_rewrites(patch: bytes) -> list[Rewrite]:
+    """The hunks of one file's patch, which was made with no context."""
+    fields = _HUNK.split(b"\n" + patch)
+    found = []
+    for at in range(1, len(fields), 5):
+        old_start, old_size, new_start, new_size = (int(number or 1) for number in fields[at : at + 4])
+        lines = fields[at + 4].split(b"\n")
+        # A side with no lines is numbered by the line before it.
+        old_start -= bool(old_size)
+        new_start -= bool(new_size)
+        found.append(
+            Rewrite(
+                Edit(old_start, old_start + old_size, new_start, new_start + new_size),
+                [line[1:] for line in lines if line.startswith(b"-")],
+                [line[1:] for line in lines if line.startswith(b"+")],
+            )
+        )
+    return found
+
+
+def subjects(repo: Repo, old: Oid, new: Oid) -> dict[Oid, str]:
+    """The subject of every commit in `old..new`, newest first."""
+    rows = repo.git.run("rev-list", "--no-commit-header", "--format=%H %s", f"{old}..{new}")
+    listed = (row.partition(" ") for row in rows.decode("utf-8", "replace").split("\n") if row)
+    return {Oid(oid): subject for oid, _, subject in listed}
+
+
+def gained_lines(
+    repo: Repo, old: Oid, new: Oid, wanted: Container[bytes], suffixes: Collection[str]
+) -> dict[bytes, str]:
+    """The wanted lines, stripped, that `new` has more of than `old`, each with a file that gained it."""
+    args = ("diff-tree", "-r", "-p", "-U0", "--no-renames", old, new, "--", *(f"*{end}" for end in suffixes))
+    balance: Counter[bytes] = Counter()
+    places: dict[bytes, bytes] = {}
+    header = b""
+    # The diff of two releases can be large, so it is never held whole.
+    with tempfile.TemporaryFile() as complaints:
+        with repo.git.start(args, env={"GIT_LITERAL_PATHSPECS": "0"}, stderr=complaints) as process:
+            for row in cast(IO[bytes], process.stdout):
+                line = row[1:].strip()
+                if line in wanted and row.startswith((b"+", b"-")):
+                    balance[line] += 1 if row.startswith(b"+") else -1
+                    if row.startswith(b"+"):
+                        places.setdefault(line, header)
+                elif row.startswith(b"+++ "):
+                    header = row
+        if process.returncode:
+            complaints.seek(0)
+            raise failure(args, process.returncode, complaints.read())
+    return {line: os.fsdecode(places[line].partition(b"b/")[2].rstrip(b'"\t\n')) for line in +balance}
