@@ -1,0 +1,69 @@
+"""What a ledger says."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.git.objects import Oid
+from stack.git.revisions import Range
+
+Fate = Literal["kept", "folded", "upstream", "dropped", "lost"]
+FATES: tuple[Fate, ...] = ("kept", "folded", "upstream", "dropped", "lost")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Lines of one hunk, as its commit has them."""
+
+    path: str
+    line: int  # of the first of them; 0 for a change to the file as a whole, such as its mode
+    diff: str  # each line starts with + or -
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+@dataclass(frozen=True)
+class Row:
+    """One commit of the old stack."""
+
+    commit: Oid
+    subject: str
+    fate: Fate
+    into: tuple[Oid, ...] = ()  # the new commits that carry it, the main one first
+    missing: tuple[Excerpt, ...] = ()
+    reason: str | None = None
+    id: str | None = None  # known where there is a manifest
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Upstream lines that a carried patch removes, though the old stack never touched them."""
+
+    commit: Oid  # of the new stack
+    subject: str
+    excerpt: Excerpt
+
+
+@dataclass(frozen=True)
+class Addition:
+    """A commit of the new stack that carries nothing from the old one."""
+
+    commit: Oid
+    subject: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    old: Range
+    new: Range
+    patches: tuple[Row, ...]
+    removed_upstream: tuple[Removal, ...] = ()
+    added: tuple[Addition, ...] = ()
+
+    @property
+    def lost(self) -> list[Row]:
+        return self.with_fate("lost")
+
+    def with_fate(self, fate: Fate) -> list[Row]:
+        return [row for row in self.patches if row.fate == fate]
