@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.records import Conflict, HeldBack, HunkRecord
 from stack.conflicts.symbols import enclosing_symbol
 from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
@@ -25,8 +25,17 @@ class Draft:
     def clear(self, index: int, resolver: str, resolution: bytes | None) -> None:
         self.hunks[index] = replace(self.hunks[index], resolver=resolver, resolution=resolution)
 
-    def reopen(self, index: int) -> None:
-        self.hunks[index] = replace(self.hunks[index], resolver=None, resolution=None)
+    def hold_back(self, index: int, objection: str) -> None:
+        """Open a hunk again, and keep the resolver's answer for a person to weigh."""
+        hunk = self.hunks[index]
+        held = HeldBack(hunk.resolver or "", hunk.resolution or b"", objection)
+        self.hunks[index] = replace(hunk, resolver=None, resolution=None, held_back=held)
+
+    def around(self, index: int) -> tuple[list[Segment], list[Segment]]:
+        """The segments before and after a hunk."""
+        at = [n for n, segment in enumerate(self._segments) if isinstance(segment, Hunk)][index]
+        segments = self.segments()
+        return segments[:at], segments[at + 1 :]
 
     def segments(self) -> list[Segment]:
         """The file, with the cleared hunks applied."""

@@ -12,6 +12,15 @@ Ending = Literal["open", "auto", "reused", "manual", "skipped"]
 
 
 @dataclass(frozen=True)
+class HeldBack:
+    """A resolver's answer that was not applied, because of what it would do to the file."""
+
+    resolver: str
+    resolution: bytes
+    objection: str
+
+
+@dataclass(frozen=True)
 class HunkRecord:
     upstream: bytes
     base: bytes
@@ -21,9 +30,8 @@ class HunkRecord:
     resolver: str | None = None  # None where a person is needed
     resolution: bytes | None = None  # what took its place, where that can be told
     causes: tuple[Oid, ...] = ()
-    settled_line: int = (
-        0  # where it starts in the file that has the cleared hunks applied and the rest marked
-    )
+    settled_line: int = 0  # where it starts in the file as it is checked out at a stop
+    held_back: HeldBack | None = None
 
     @property
     def sides(self) -> Hunk:

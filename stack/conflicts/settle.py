@@ -8,6 +8,7 @@ from stack.conflicts.draft import Draft, with_texts
 from stack.conflicts.memory import Memory
 from stack.conflicts.recall import elsewhere, own_follow_up, recall, stand_in
 from stack.conflicts.records import Conflict, FollowUp, HunkRecord
+from stack.conflicts.resolvers.renamed_names import Renames
 from stack.git.diffs import changes
 from stack.git.markers import render
 from stack.git.merge import Merge
@@ -46,8 +47,7 @@ class Settler:
 
     def __init__(self, repo: Repo, old_base: Oid, new_base: Oid, memory: Memory, auto: bool) -> None:
         self._repo = repo
-        self._old_base = old_base
-        self._new_base = new_base
+        self._renames = Renames(repo, old_base, new_base)
         self._memory = memory
         self._auto = auto
 
@@ -57,8 +57,7 @@ class Settler:
             return Settlement(merge.tree, ())
         drafts = [Draft(file) for file in merge.unmerged]
         if self._auto:
-            for draft in drafts:
-                recall(self._repo, self._memory, merge, draft)
+            self._clear(drafts, merge, change, onto_tree)
         subject = change.subject if len(change.subject) <= 60 else change.subject[:57] + "..."
         labels = ("upstream", "base", f"fork: {short(change.oid)} {printable(subject)}")
         edits: dict[str, Entry | None] = {}
@@ -69,6 +68,15 @@ class Settler:
             if conflict.hunks or conflict.ended != "open":
                 edits |= {edit.path: edit.after for edit in conflict.follow_ups} | {conflict.path: entry}
         return Settlement(self._repo.edit_tree(merge.tree, edits), tuple(conflicts))
+
+    def _clear(self, drafts: list[Draft], merge: Merge, change: Commit, onto_tree: Oid) -> None:
+        # A replay without conflicts does not pay for loading the resolvers.
+        from stack.conflicts.resolvers.apply import apply_resolvers
+        from stack.conflicts.resolvers.scene import Surroundings
+
+        for draft in drafts:
+            recall(self._repo, self._memory, merge, draft)
+        apply_resolvers(Surroundings(self._repo, onto_tree, change.tree, merge.tree, self._renames), drafts)
 
     def _finish(
         self, draft: Draft, marked: Entry | None, labels: tuple[str, str, str]

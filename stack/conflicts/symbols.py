@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from stack.conflicts.source import C_FAMILY, indent
 from stack.text import decode
 
 _DEFINITION = re.compile(
@@ -10,7 +11,6 @@ _DEFINITION = re.compile(
     rb"(?:def|class|fn|func|function|struct|impl|trait|interface|enum)\s+(?:\([^)]*\)\s*)?(\w+)"
 )
 _C_FUNCTION = re.compile(rb"\w[\w:<>,*& ]*[ *&]([\w:]+)\([^;]*$")
-_C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")
 _PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt")
 _NO_STATEMENT = (b"#", b"//", b")", b"]", b"{")
 
@@ -23,19 +23,15 @@ def enclosing_symbol(path: str, lines: Sequence[bytes], index: int, hunk_text: b
     if not first:
         first = next((line for line in lines[index:] if line.strip()), b"")
     names = []
-    depth = _indent(first) + 1 + first.lstrip().startswith(b")")
+    depth = len(indent(first)) + 1 + first.lstrip().startswith(b")")
     for line in (first, *reversed(lines[:index])):
         text = line.lstrip()
-        if not text or text.startswith(_NO_STATEMENT) or _indent(line) >= depth:
+        if not text or text.startswith(_NO_STATEMENT) or len(indent(line)) >= depth:
             continue
-        depth = _indent(line)
-        found = _DEFINITION.match(line) or (path.endswith(_C_SUFFIXES) and _C_FUNCTION.match(line[:300]))
+        depth = len(indent(line))
+        found = _DEFINITION.match(line) or (path.endswith(C_FAMILY) and _C_FUNCTION.match(line[:300]))
         if found:
             names.append(decode(found[1]))
         if not depth:
             break
     return ".".join(reversed(names)) or None
-
-
-def _indent(line: bytes) -> int:
-    return len(line) - len(line.lstrip())

@@ -1,0 +1,38 @@
+"""Whether the project's own modules still offer a name. Their text is searched, never imported."""
+
+import os
+import posixpath
+
+from stack.conflicts.resolvers.import_lines import Binding
+from stack.conflicts.resolvers.scene import Scene
+from stack.conflicts.source import word
+from stack.git.objects import Oid
+
+
+def is_gone(scene: Scene, binding: Binding) -> bool:
+    """Whether one side's tree has what is imported and the merged tree has not."""
+    project = scene.project
+    for module in _module_paths(scene.path, binding.module or binding.name):
+        if any(_offers(scene, tree, module, binding) for tree in (project.fork_tree, project.upstream_tree)):
+            return not _offers(scene, project.merged_tree, module, binding)
+    return False
+
+
+def _module_paths(importer: str, module: bytes) -> list[str]:
+    """Where the module may lie: beside or above the importer, or in a usual source folder."""
+    name = os.fsdecode(module)
+    folders = importer.split("/")[:-1]
+    if level := len(name) - len(name.lstrip(".")):
+        roots = ["/".join(folders[: len(folders) - level + 1])]
+    else:
+        roots = [*("/".join(folders[:depth]) for depth in range(len(folders) + 1)), "src", "python", "lib"]
+    return [posixpath.join(root, *filter(None, name.split("."))) for root in roots]
+
+
+def _offers(scene: Scene, tree: Oid, module: str, binding: Binding) -> bool:
+    repo = scene.project.repo
+    inner = posixpath.join(module, os.fsdecode(binding.name)) if binding.module else module
+    if repo.entry(tree, inner) or repo.entry(tree, f"{inner}.py"):
+        return True
+    source = repo.file(tree, f"{module}.py") or repo.file(tree, posixpath.join(module, "__init__.py")) or b""
+    return bool(word(binding.name).search(source)) or b" import *" in source

@@ -1,0 +1,63 @@
+"""Reading fragments of source code, which need not parse."""
+
+import re
+from collections.abc import Iterable
+
+PYTHON = (".py", ".pyi")
+C_FAMILY = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp")
+_LANGUAGES = (
+    PYTHON,
+    C_FAMILY,
+    (".js", ".jsx", ".mjs", ".ts", ".tsx"),
+    (".java", ".kt", ".scala"),
+    *((suffix,) for suffix in (".cs", ".go", ".php", ".rb", ".rs", ".swift")),
+)
+
+NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
+STRING = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_STRING_OR_COMMENT = re.compile(rb"(" + STRING + rb")|#[^\n]*")
+
+
+def language(path: str) -> tuple[str, ...]:
+    """The suffixes of the files that share this file's identifiers. Empty for prose and data."""
+    return next((suffixes for suffixes in _LANGUAGES if path.endswith(suffixes)), ())
+
+
+def indent(line: bytes) -> bytes:
+    return line[: len(line) - len(line.lstrip(b" \t"))]
+
+
+def statement_lines(lines: Iterable[bytes]) -> Iterable[bytes]:
+    """The lines that are neither blank nor comments."""
+    return (line for line in lines if line.strip() and not line.lstrip().startswith(b"#"))
+
+
+def line_end(text: bytes) -> bytes:
+    return b"\r\n" if b"\r\n" in text else b"\n"
+
+
+def word(phrase: bytes) -> re.Pattern[bytes]:
+    # The look-behind comes last so that the search can skip ahead to the literal.
+    literal = re.escape(phrase)
+    return re.compile(literal + rb"(?![\w\x80-\xff])(?<![\w\x80-\xff]" + literal + rb")")
+
+
+def uses(text: bytes, name: bytes) -> bool:
+    """Whether Python code names `name` other than as an attribute or in a comment. Strings count."""
+    for found in word(name).finditer(text):
+        start = text.rfind(b"\n", 0, found.start()) + 1
+        end = text.find(b"\n", found.end())
+        pieces = _STRING_OR_COMMENT.finditer(text, start, end if end >= 0 else len(text))
+        in_comment = any(not piece[1] and piece.start() < found.start() for piece in pieces)
+        if not in_comment and text[found.start() - 1 : found.start()] != b".":
+            return True
+    return False
+
+
+def in_docstring(before: bytes) -> bool:
+    """Whether the Python code so far has left a triple-quoted string open."""
+    quote = None
+    for found in re.findall(rb"\"\"\"|'''", before):
+        if quote in (None, found):
+            quote = None if quote else found
+    return quote is not None

@@ -1,0 +1,35 @@
+"""Where fixed strings occur in a tree."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+
+_ROW = re.compile(rb"[0-9a-f]+:([^\0]*)\0([^\n]*)\n")
+
+
+def occurrences(
+    repo: Repo,
+    tree: Oid,
+    needles: Collection[bytes],
+    *,
+    suffixes: Collection[str] = (),
+    paths: Collection[str] = (),
+) -> dict[bytes, Counter[str]]:
+    """How often each one-line needle occurs as whole words in each text file: all of them, or those named."""
+    found: dict[bytes, Counter[str]] = {needle: Counter() for needle in needles}
+    if not needles:
+        return found
+    where = [*(f"*{suffix}" for suffix in suffixes), *(f":(literal){path}" for path in paths)]
+    rows = repo.git.run(
+        *("grep", "-zoIFw", "--no-color", "--no-line-number", "--no-column", "-f", "-", tree, "--", *where),
+        stdin=b"".join(needle + b"\n" for needle in needles),
+        ok=(0, 1),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+    for path, needle in _ROW.findall(rows):
+        found[needle][os.fsdecode(path)] += 1
+    return found
