@@ -1,12 +1,13 @@
 """A conflicted file while its hunks are being cleared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from stack.conflicts.records import Conflict, HeldBack, HunkRecord
 from stack.conflicts.symbols import enclosing_symbol
 from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
+from stack.git.repo import Repo
 from stack.text import split_lines
 
 
@@ -55,7 +56,7 @@ class Draft:
 
 
 def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
-    lines = split_lines(b"".join(s if isinstance(s, bytes) else s.upstream for s in file.segments))
+    lines = split_lines(upstream_text(file.segments))
     index = 0
     for segment in file.segments:
         if isinstance(segment, Hunk):
@@ -64,6 +65,17 @@ def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
             )
             yield HunkRecord(segment.upstream, segment.base, segment.fork, index + 1, symbol)
         index += (segment if isinstance(segment, bytes) else segment.upstream).count(b"\n")
+
+
+def upstream_text(segments: Iterable[Segment]) -> bytes:
+    """The text, with upstream's side of each hunk."""
+    return b"".join(segment if isinstance(segment, bytes) else segment.upstream for segment in segments)
+
+
+def read_versions(repo: Repo, conflict: Conflict) -> Hunk:
+    """The three whole versions of a conflicted file. One that is no file reads as empty."""
+    stages = (conflict.upstream, conflict.base, conflict.fork)
+    return Hunk(*(repo.read(stage.oid) if stage and stage.is_file else b"" for stage in stages))
 
 
 def settled_span(hunk: HunkRecord) -> slice:

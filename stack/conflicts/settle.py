@@ -76,7 +76,8 @@ class Settler:
 
         for draft in drafts:
             recall(self._repo, self._memory, merge, draft)
-        apply_resolvers(Surroundings(self._repo, onto_tree, change.tree, merge.tree, self._renames), drafts)
+        by_path = {draft.path: draft for draft in drafts}
+        apply_resolvers(Surroundings(self._repo, onto_tree, change.tree, merge.tree, by_path, self._renames))
 
     def _finish(
         self, draft: Draft, marked: Entry | None, labels: tuple[str, str, str]

@@ -1,9 +1,8 @@
 """The list of resolvers, and running them over the files of one pick."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from stack.conflicts.draft import Draft
-from stack.conflicts.records import MEMORY
+from stack.conflicts.draft import Draft, read_versions
 from stack.conflicts.resolvers import additions, already_upstream, imports, rename
 from stack.conflicts.resolvers.guard import objections
 from stack.conflicts.resolvers.scene import Scene, Surroundings
@@ -24,32 +23,28 @@ LARGEST_FILE = 4_000_000  # bytes
 MOST_HUNKS = 500
 
 
-def apply_resolvers(project: Surroundings, drafts: Sequence[Draft]) -> None:
-    guarded = {}
-    for draft in drafts:
-        conflict = draft.conflict
-        if not (conflict.is_textual and 0 < len(draft.open) <= MOST_HUNKS):
-            continue
-        stages = (conflict.upstream, conflict.base, conflict.fork)
-        versions = [project.repo.read(stage.oid) if stage else b"" for stage in stages]
-        files = Hunk(*versions)
-        small = max(map(len, versions)) <= LARGEST_FILE
-        if small and _resolve_file(project, draft, files) and draft.path.endswith(PYTHON):
-            guarded[draft.path] = draft.segments(), files
-    refused = objections(guarded)
-    for draft in drafts:
-        for index, hunk in enumerate(draft.hunks):
-            if draft.path in refused and hunk.resolver not in (None, MEMORY):
-                draft.hold_back(index, refused[draft.path])
-
-
-def _resolve_file(project: Surroundings, draft: Draft, files: Hunk) -> bool:
-    """Whether any hunk was cleared."""
-    was_open = draft.open
+def apply_resolvers(project: Surroundings) -> None:
+    """Clear what can be cleared in the project's drafts."""
+    drafts = [d for d in project.drafts.values() if d.conflict.is_textual and 0 < len(d.open) <= MOST_HUNKS]
+    versions = {draft.path: read_versions(project.repo, draft.conflict) for draft in drafts}
+    drafts = [draft for draft in drafts if _size(versions[draft.path]) <= LARGEST_FILE]
+    cleared: list[tuple[Draft, int]] = []
     for name, resolve in RESOLVERS.items():
-        for index in draft.open:
-            preceding, following = draft.around(index)
-            scene = Scene(draft.path, draft.hunks[index].sides, preceding, following, files, project)
-            if (resolution := resolve(scene)) is not None:
-                draft.clear(index, name, resolution)
-    return draft.open != was_open
+        for draft in drafts:
+            for index in draft.open:
+                hunk = draft.hunks[index].sides
+                resolution = resolve(
+                    Scene(draft.path, hunk, *draft.around(index), versions[draft.path], project)
+                )
+                if resolution is not None:
+                    draft.clear(index, name, resolution)
+                    cleared.append((draft, index))
+    python = {draft.path: draft for draft, _ in cleared if draft.path.endswith(PYTHON)}
+    refused = objections({path: (draft.segments(), versions[path]) for path, draft in python.items()})
+    for draft, index in cleared:
+        if draft.path in refused:
+            draft.hold_back(index, refused[draft.path])
+
+
+def _size(files: Hunk) -> int:
+    return max(len(files.upstream), len(files.base), len(files.fork))

@@ -67,9 +67,9 @@ def _imports_disputed(upstream: list[Item], base: list[Item], fork: list[Item]) 
 def _wanted(
     scene: Scene, head: int, tail: int, upstream: set[Binding], base: set[Binding], fork: set[Binding]
 ) -> set[Binding] | None:
-    """What to import. None where the file needs a name that the sides disagree about, or that is gone."""
+    """What to import. None where a needed name is gone or bound twice, or hangs on an open hunk."""
     around = [*scene.preceding, *scene.following]
-    undecided = b"".join(s.upstream + s.fork for s in around if isinstance(s, Hunk))
+    undecided = [segment for segment in around if isinstance(segment, Hunk)]
     before, after = (
         b"".join(s for s in side if isinstance(s, bytes)) for side in (scene.preceding, scene.following)
     )
@@ -84,12 +84,16 @@ def _wanted(
     if any(is_gone(scene, binding) for binding in wanted - (upstream & fork)):
         return None
     for binding in sorted((upstream | fork) & base - wanted):
-        name = binding.bound
-        if _is_provided(binding, wanted | elsewhere, rest) or not uses(rest + undecided, name):
+        if _is_provided(binding, wanted | elsewhere, rest):
             continue
-        if not is_gone(scene, binding):
+        name = binding.bound
+        # The lines of open hunks on the side that kept the import.
+        keepers = [(hunk.base, hunk.fork if binding in fork else hunk.upstream) for hunk in undecided]
+        if uses(rest, name) or any(uses(kept, name) and not uses(old, name) for old, kept in keepers):
+            if is_gone(scene, binding):
+                return None
             wanted.add(binding)
-        elif uses(rest, name):
+        elif any(uses(kept, name) for _, kept in keepers) and not is_gone(scene, binding):
             return None
     return None if _bound_twice(wanted, upstream, fork) else wanted
 

@@ -34,5 +34,6 @@ def _offers(scene: Scene, tree: Oid, module: str, binding: Binding) -> bool:
     inner = posixpath.join(module, os.fsdecode(binding.name)) if binding.module else module
     if repo.entry(tree, inner) or repo.entry(tree, f"{inner}.py"):
         return True
-    source = repo.file(tree, f"{module}.py") or repo.file(tree, posixpath.join(module, "__init__.py")) or b""
+    files = (f"{module}.py", posixpath.join(module, "__init__.py"))
+    source = b"".join(scene.project.file(tree, path) or b"" for path in files)
     return bool(word(binding.name).search(source)) or b" import *" in source

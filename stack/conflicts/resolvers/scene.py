@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from stack.conflicts.draft import Draft, upstream_text
 from stack.conflicts.resolvers.renamed_names import Renames
 from stack.git.markers import Hunk, Segment
 from stack.git.objects import Oid
@@ -17,7 +18,13 @@ class Surroundings:
     upstream_tree: Oid  # what it is picked onto
     fork_tree: Oid
     merged_tree: Oid
+    drafts: dict[str, Draft]  # the conflicted files, by path
     renames: Renames
+
+    def file(self, tree: Oid, path: str) -> bytes | None:
+        """A file's text. In the merged tree, what only the fork's side of an open hunk has is left out."""
+        draft = self.drafts.get(path) if tree == self.merged_tree else None
+        return upstream_text(draft.segments()) if draft and draft.hunks else self.repo.file(tree, path)
 
 
 @dataclass(frozen=True)
@@ -32,12 +39,8 @@ class Scene:
     @cached_property
     def before(self) -> bytes:
         """The text above the hunk, with upstream's side of those still open."""
-        return _as_upstream(self.preceding)
+        return upstream_text(self.preceding)
 
     @cached_property
     def after(self) -> bytes:
-        return _as_upstream(self.following)
-
-
-def _as_upstream(segments: list[Segment]) -> bytes:
-    return b"".join(segment if isinstance(segment, bytes) else segment.upstream for segment in segments)
+        return upstream_text(self.following)
