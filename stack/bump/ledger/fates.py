@@ -1,18 +1,27 @@
 """Deciding each old commit's fate from content."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from stack.bump.ledger.lines import Hunk, Line, weight, words
+from stack.bump.ledger.excerpts import missing_hunks, removed_upstream
+from stack.bump.ledger.lines import Line, weight, words
 from stack.bump.ledger.matching import Matching
-from stack.bump.ledger.records import Addition, Excerpt, Fate, Ledger, Removal, Row
+from stack.bump.ledger.records import Addition, Fate, Ledger, Row
 from stack.bump.ledger.stacks import Patch, read_stack
+from stack.bump.ledger.successors import find_successors
 from stack.bump.ledger.upstream import Upstream
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range
 from stack.progress import Progress, silent
-from stack.text import decode, short
+from stack.text import bare_subject, pr_numbers, short
+
+# How much of a patch with no commit of its own has to be found, for it not to be lost.
+_FOLDED = 0.5
+_FOLDED_WITH_HINT = 0.1
+_UPSTREAM = 0.75
+_UPSTREAM_VERBATIM = 0.5
 
 
 def account(
@@ -22,118 +31,115 @@ def account(
     upstream = Upstream(repo, old.base.commit, new.base.commit)
     before = read_stack(repo, old, upstream.new_path, progress)
     after = read_stack(repo, new, str, progress)
-    judge = _Judge(Matching(before, after, recorded or {}), upstream, after)
-    rows: dict[Patch, Row] = {}
+    progress("Comparing the stacks", 0, 0)
+    matching = Matching(before, after, recorded or {})
+    judge = _Judge(matching, upstream)
+    rows = {patch: judge.row(patch) for patch in before}
+    doubted = {patch.commit: patch for patch, row in rows.items() if row and row.fate == "lost"}
+    for commit, evidence in upstream.has_elsewhere(list(doubted), progress).items():
+        rows[doubted[commit]] = Row(commit.oid, commit.subject, "upstream", reason=evidence)
     # Latest first, since a patch that the stack overwrote shares the fate of the one that did.
+    settled: dict[Patch, Row] = {}
     for patch in reversed(before):
-        progress("Accounting", len(rows), len(before))
-        rows[patch] = judge.row(patch, rows)
-    carriers = {oid for row in rows.values() for oid in row.into}
-    touched = {line.text for patch in before for line in patch.lines if line.sign == "-"}
+        settled[patch] = rows[patch] or _without_effect(matching, patch, settled)
+    carriers = {oid for row in settled.values() for oid in row.into}
     return Ledger(
         old,
         new,
-        tuple(rows[patch] for patch in before),
-        tuple(judge.removals([patch for patch in after if patch.commit.oid in carriers], touched)),
+        tuple(settled[patch] for patch in before),
+        tuple(removed_upstream(matching, [patch for patch in after if patch.commit.oid in carriers])),
         tuple(Addition(p.commit.oid, p.commit.subject) for p in after if p.commit.oid not in carriers),
     )
 
 
 class _Judge:
-    def __init__(self, matching: Matching, upstream: Upstream, new: Sequence[Patch]) -> None:
+    def __init__(self, matching: Matching, upstream: Upstream) -> None:
         self._matching = matching
         self._upstream = upstream
-        self._strays = [line for p in new for line in p.lines if line.live and line not in matching.partner]
-        self._stray_keys = {line.key for line in self._strays}
+        self._successors = find_successors(matching)
+        self._strays = {line.key for line in matching.strays}
 
-    def row(self, patch: Patch, later: Mapping[Patch, Row]) -> Row:
+    def row(self, patch: Patch) -> Row | None:
+        """None for a commit that has nothing of its own in effect at the old tip."""
         matching = self._matching
+        absent = [line for line in patch.lines if line.live and not matching.survives(line)]
+        in_upstream = self._upstream.made(absent)
+        # The undoing of an earlier commit's line is missing too, if the new stack has that line in effect.
+        back = [line for line in patch.undoes if line.has_words and line.opposite in self._strays]
+        gone = {*absent, *back} - in_upstream
+        row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=tuple(missing_hunks(patch, gone)))
+
         essence = [line for hunk in patch.hunks for line in hunk.essence if line.live]
-        in_upstream = self._upstream.made(
-            [line for line in patch.lines if line.live and line not in matching.partner]
-        )
-        # A line that the patch cancelled is missing too, if the new stack has it in effect.
-        back = {line for line in patch.undoes if line.has_words and line.opposite in self._stray_keys}
-        gone = back | {
-            line
-            for line in patch.lines
-            if line.live and line not in in_upstream and not matching.partner.get(line, _NOWHERE).live
-        }
-        homes = matching.homes(essence)
-        total = weight(essence) + (0 if homes else weight(back))
-
-        def row(fate: Fate, into: Iterable[Oid] = (), reason: str | None = None) -> Row:
-            missing = () if fate == "dropped" else tuple(_missing(patch, gone))
-            return Row(patch.commit.oid, patch.commit.subject, fate, tuple(into), missing, reason)
-
-        if own := matching.successor.get(patch):
-            return row("kept", _main_homes(homes, own))
+        homes = matching.homes(line for line in essence if line not in in_upstream)
+        if own := self._successors.get(patch):
+            return replace(row, fate="kept", into=_main_homes(homes, own))
+        total = weight(essence) or weight(back)
         if not total:
-            return row(*self._without_effect(patch, later))
-        carried, theirs = homes.total(), weight(in_upstream.intersection(essence))
-        if 2 * (carried + theirs) > total and 4 * carried > theirs:
-            return row("folded", _main_homes(homes))
-        if 2 * (carried + theirs) > total:
-            return row("upstream", reason=f"the new base has {_percent(theirs, total)} of its change")
-        return row("lost", reason=f"{_percent(carried + theirs, total)} of its change is left")
+            return None
+        carried, theirs = homes.total() / total, weight(in_upstream.intersection(essence)) / total
+        unfound = [line for line in essence if line in gone and line not in matching.partner]
+        if carried + theirs > _FOLDED and 4 * carried > theirs:
+            return replace(row, fate="folded", into=_main_homes(homes))
+        for other in self._naming(patch):
+            reworded = _reworded(unfound, [words(matching.unclaimed(other))])
+            if (homes[other] + reworded) / total >= _FOLDED_WITH_HINT:
+                return replace(row, fate="folded", into=_main_homes(homes, other))
+        by_file = ((line, self._upstream.added_words(line.file)) for line in unfound)
+        reworded = sum(_reworded([line], added) for line, added in by_file)
+        if theirs >= _UPSTREAM_VERBATIM and theirs + reworded / total >= _UPSTREAM:
+            return replace(row, fate="upstream", reason=f"the new base has {_percent(theirs)} of its change")
+        return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
 
-    def _without_effect(self, patch: Patch, later: Mapping[Patch, Row]) -> tuple[Fate, Sequence[Oid], str]:
-        """The fate of a commit that has no line of its own in effect at the old tip."""
-        if not patch.lines:
-            return "dropped", (), "it changed nothing"
-        for other, row in reversed(list(later.items())):
-            if any(self._matching.owner[line] is patch for line in other.undoes.values()):
-                if not any(line.rewritten for line in patch.lines):
-                    return "dropped", (), f"the old stack itself undid it, in {short(row.commit)}"
-                reason = f"the old stack itself overwrote it, in {short(row.commit)}"
-                fate: Fate = "folded" if row.into else "upstream" if row.fate == "upstream" else "dropped"
-                return fate, row.into[:1], reason
-        earlier = [self._matching.owner[line] for line in patch.undoes.values()]
-        if not earlier:
-            return "dropped", (), "the old stack itself undid it"
-        homes = self._matching.homes(line for line in earlier[0].lines if line.live)
-        reason = f"it only undid lines of {short(earlier[0].commit.oid)}"
-        return "folded" if homes else "dropped", _main_homes(homes)[:1], reason
-
-    def removals(self, carriers: Sequence[Patch], touched: set[bytes]) -> Iterator[Removal]:
-        strays = set(self._strays)
-        moved = {(line.file, line.text) for line in strays if line.sign == "+"}
-        for patch in carriers:
-            for hunk in patch.hunks:
-                # A line whose every word is in its replacement was merged by hand, not removed.
-                kept = words(hunk.added)
-                lines = [
-                    line
-                    for line in hunk.removed
-                    if line in strays and line.text not in touched and (line.file, line.text) not in moved
-                    if not words([line]) <= kept
-                ]
-                if lines:
-                    yield Removal(patch.commit.oid, patch.commit.subject, _excerpt(hunk, lines))
+    def _naming(self, patch: Patch) -> list[Patch]:
+        """The new commits that claim to hold a patch, as the message of a squash does."""
+        numbers, subject = set(pr_numbers(patch.commit.subject)), bare_subject(patch.commit.subject)
+        return [
+            other
+            for other in self._matching.new
+            if self._matching.recorded.get(patch.commit.oid) == other.commit.oid
+            or numbers.intersection(pr_numbers(other.commit.subject))
+            or any(bare_subject(line.lstrip("*- ")) == subject for line in other.commit.text.split("\n")[1:])
+        ]
 
 
-_NOWHERE = Line("", "+", b"", b"", 0, 0, live=False)
+def _without_effect(matching: Matching, patch: Patch, later: Mapping[Patch, Row]) -> Row:
+    def row(fate: Fate, reason: str, into: Sequence[Oid] = ()) -> Row:
+        return Row(patch.commit.oid, patch.commit.subject, fate, tuple(into[:1]), reason=reason)
+
+    if not patch.lines:
+        return row("dropped", "it changed nothing")
+    own = set(patch.lines)
+    undoer = next(
+        (later[other] for other in reversed(later) if own.intersection(other.undoes.values())), None
+    )
+    if undoer and any(line.rewritten for line in own):
+        fate: Fate = "folded" if undoer.into else "upstream" if undoer.fate == "upstream" else "dropped"
+        return row(fate, f"the old stack itself overwrote it, in {short(undoer.commit)}", undoer.into)
+    if undoer or not patch.undoes:
+        return row(
+            "dropped", "the old stack itself undid it" + (f", in {short(undoer.commit)}" if undoer else "")
+        )
+    undone = matching.owner[next(iter(patch.undoes.values()))]
+    into = _main_homes(matching.homes(line for line in undone.lines if line.live))
+    return row("folded" if into else "dropped", f"it only undid lines of {short(undone.commit.oid)}", into)
 
 
-def _main_homes(homes: Counter[Patch], own: Patch | None = None) -> list[Oid]:
-    """Leaves out commits that have only a stray line or two of the patch."""
-    main = [patch for patch, share in homes.most_common() if 10 * share >= homes.total() and share > 1]
-    ranked = [own] if own else [patch for patch, _ in homes.most_common(1)]
-    return [patch.commit.oid for patch in dict.fromkeys(ranked + main)]
+def _reworded(lines: Iterable[Line], places: Sequence[set[bytes]]) -> int:
+    """The weight of the added lines that have most of their words in one of the places."""
+    return weight(
+        line
+        for line in lines
+        if line.sign == "+" and (own := words([line]))
+        if any(4 * len(own & place) >= 3 * len(own) for place in places)
+    )
 
 
-def _missing(patch: Patch, gone: set[Line]) -> Iterator[Excerpt]:
-    wordless = not any(line.has_words for line in patch.lines)
-    for hunk in patch.hunks:
-        lines = [line for line in hunk.lines if line in gone]
-        if any(line.has_words or wordless for line in lines):
-            yield _excerpt(hunk, lines)
+def _main_homes(homes: Counter[Patch], first: Patch | None = None) -> tuple[Oid, ...]:
+    """Leaves out the commits that have only a stray line or two of the patch."""
+    ranked = [patch for patch, _ in homes.most_common()]
+    main = [patch for patch in ranked if 10 * homes[patch] >= homes.total() and homes[patch] > 1]
+    return tuple(patch.commit.oid for patch in dict.fromkeys([first, *main] if first else ranked[:1] + main))
 
 
-def _excerpt(hunk: Hunk, lines: Sequence[Line]) -> Excerpt:
-    diff = "".join(line.sign + decode(line.shown).rstrip("\r\n") + "\n" for line in lines)
-    return Excerpt(hunk.path, lines[0].number, diff)
-
-
-def _percent(part: int, total: int) -> str:
-    return f"{100 * part // total}%" if part else "none"
+def _percent(share: float) -> str:
+    return "all" if share >= 1 else f"{int(100 * share)}%" if share >= 0.01 else "none"

@@ -27,7 +27,7 @@ def account_run(project: "Project", run: Run, progress: Progress = silent) -> Le
     picks |= {patch.commit: by_id[patch.id] for patch in listed if patch.id in by_id}
     ids = {commit: pick.id for commit, pick in picks.items()} | {patch.commit: patch.id for patch in listed}
     drops = {patch.commit: patch.drop for patch in listed}
-    made = {commit: pick.new_commit for commit, pick in picks.items() if pick.new_commit and not pick.fold}
+    made = {commit: pick.new_commit for commit, pick in picks.items() if pick.new_commit}
     ledger = account(project.repo, old, Range(run.onto, Revision(run.branch, tip)), progress, made)
     rows = [
         replace(_explained(row, picks.get(row.commit), drops.get(row.commit)), id=ids.get(row.commit))
@@ -38,7 +38,9 @@ def account_run(project: "Project", run: Run, progress: Progress = silent) -> Le
 
 def _explained(row: Row, pick: Pick | None, drop: str | None) -> Row:
     if row.into:
-        return replace(row, fate="folded") if pick and pick.fold else row
+        if pick and pick.new_commit == row.into[0]:
+            return replace(row, fate="folded" if pick.fold else "kept")
+        return row
     if pick and pick.outcome == "dropped":
         drop = pick.reason or drop or "dropped"
     if drop:

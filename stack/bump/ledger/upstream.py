@@ -4,16 +4,19 @@ import functools
 from collections import defaultdict
 from collections.abc import Sequence
 
-from stack.bump.ledger.lines import Key, Line, read_hunks
+from stack.bump.ledger.lines import Key, Line, read_hunks, words
+from stack.conflicts.upstream import judge_picks
 from stack.git.diffs import Change, changes_with_renames
-from stack.git.objects import FOLDER, Entry, Oid
+from stack.git.objects import FOLDER, Commit, Entry, Oid
 from stack.git.repo import Repo
+from stack.progress import Progress
 
 
 class Upstream:
     def __init__(self, repo: Repo, old: Oid, new: Oid) -> None:
         self._repo, self._old, self._new = repo, old, new
         self._changed: dict[str, dict[Key, list[Line]]] = {}
+        self._words: dict[str, list[set[bytes]]] = defaultdict(list)
 
     def new_path(self, path: str) -> str:
         """Where the new base has a file of the old one."""
@@ -33,6 +36,19 @@ class Upstream:
                     break
         return found
 
+    def added_words(self, path: str) -> list[set[bytes]]:
+        """The words of each hunk that upstream added to a file."""
+        self._changes_in(path)
+        return self._words[path]
+
+    def has_elsewhere(self, commits: Sequence[Commit], progress: Progress) -> dict[Commit, str]:
+        """The commits that upstream has in full after all, in code that it moved. This search is slow."""
+        if not commits or self._old == self._new:
+            return {}
+        verdicts = judge_picks(self._repo, self._old, self._new, commits, progress=progress)
+        found = [commit for commit in commits if verdicts[commit.oid].verdict == "yes"]
+        return {commit: "; ".join(verdicts[commit.oid].evidence) for commit in found}
+
     @functools.cached_property
     def _renames(self) -> dict[str, str]:
         found = changes_with_renames(self._repo, self._old, self._new)
@@ -48,6 +64,7 @@ class Upstream:
             changed = self._changed[path] = defaultdict(list)
             if old != new or old_path != path:
                 for hunk in read_hunks(self._repo, Change(old_path, path, old, new), path):
+                    self._words[path].append(words(hunk.added))
                     for line in hunk.lines:
                         changed[line.key].append(line)
         return self._changed[path]
