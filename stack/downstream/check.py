@@ -1,0 +1,99 @@
+"""Everything that `downstream check` looks at, as one record."""
+
+import functools
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from stack.downstream.assumptions import AssumptionResult, check_assumptions
+from stack.downstream.dependencies import Disagreement, UpstreamChange, disagreements, upstream_changes
+from stack.downstream.formats.declared import Declared
+from stack.downstream.formats.load import load
+from stack.downstream.pins import PinResult, find_pins
+from stack.downstream.target import Target
+from stack.downstream.textfile import TextFile, read_blob, read_from_folder
+from stack.downstream.wheel import Install, judge_install
+from stack.git.repo import Repo
+from stack.git.revisions import Revision
+from stack.manifest.downstream import Dependencies, Downstream, ListedFile
+from stack.manifest.fields import Place
+
+
+@dataclass(frozen=True)
+class DownstreamCheck:
+    target: Target
+    pins: tuple[PinResult, ...]
+    assumptions: tuple[AssumptionResult, ...]
+    changes: tuple[UpstreamChange, ...]
+    disagreements: tuple[Disagreement, ...]
+    install: Install
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return (
+            all(pin.ok for pin in self.pins)
+            and all(result.status == "holds" for result in self.assumptions)
+            and not any(row.fails for row in self.disagreements)
+        )
+
+
+def check_downstream(repo: Repo, settings: Downstream, target: Target) -> DownstreamCheck:
+    pins = find_pins(settings.root, settings.pins, target)
+    old, new, ours = Declared(), Declared(), Declared()
+    rows: list[Disagreement] = []
+    notes: list[str] = []
+    folder = ""
+    if listed := settings.dependencies:
+        new = _read_upstream(repo, target.new, listed.upstream)
+        if repo.entry(target.old.commit, listed.upstream.path):
+            old = _read_upstream(repo, target.old, listed.upstream)
+        else:
+            notes.append(
+                f"{target.old.ref} has no {listed.upstream.path}, so every requirement counts as added"
+            )
+        if target.old.commit == target.new.commit:
+            notes.append(f"no earlier base than {target.new.ref} is on record, so no conflict counts as new")
+        ours = _read_ours(settings.root, listed.files)
+        rows = disagreements(old, new, ours, listed)
+        notes += [*new.notes, *ours.notes, *_spent_acknowledgements(listed, rows)]
+        folder = posixpath.dirname(listed.upstream.path) if new.project else ""
+    return DownstreamCheck(
+        target=target,
+        pins=tuple(pins),
+        assumptions=tuple(check_assumptions(repo, settings.root, settings.assumptions, target)),
+        changes=tuple(upstream_changes(old, new)),
+        disagreements=tuple(rows),
+        install=judge_install(repo, target, target.subdir or folder, new, ours),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _read_upstream(repo: Repo, base: Revision, listed: ListedFile) -> Declared:
+    def read(path: str, asked_at: Place) -> TextFile:
+        entry = repo.entry(base.commit, path)
+        if not (entry and entry.is_file):
+            raise asked_at.error(
+                f"there is no file {path} at {base.ref}",
+                "name the file that declares upstream's requirements",
+            )
+        return read_blob(repo, entry.oid, f"{base.ref}:{path}", asked_at)
+
+    return load(listed.path, listed.place, read)
+
+
+def _read_ours(root: Path, files: Sequence[ListedFile]) -> Declared:
+    ours = Declared()
+    for listed in files:
+        ours.include(load(listed.path, listed.place, functools.partial(read_from_folder, root)))
+    return ours
+
+
+def _spent_acknowledgements(listed: Dependencies, rows: Sequence[Disagreement]) -> Iterator[str]:
+    conflicting = {row.name for row in rows if row.is_conflict}
+    for item in listed.acknowledged:
+        if canonicalize_name(item.name) not in conflicting:
+            yield f"{item.name} is acknowledged and has no conflict, so the acknowledgement can go"

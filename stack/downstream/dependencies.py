@@ -1,0 +1,214 @@
+"""Upstream's requirements at two bases, held against each other and against the downstream's."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from stack.downstream import ranges
+from stack.downstream.formats.declared import Declared, Entry
+from stack.downstream.markers import can_coincide
+from stack.errors import near_miss
+from stack.manifest.downstream import Dependencies
+
+Change = Literal["changed", "added", "removed"]
+Status = Literal["new-conflict", "conflict", "resolved", "redundant"]
+
+
+@dataclass(frozen=True)
+class UpstreamChange:
+    name: str
+    status: Change
+    extra: str | None
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    name: str
+    status: Status
+    ours: str
+    entries: tuple[Entry, ...]  # where the downstream says so
+    old: str | None  # what upstream asked for, if anything
+    new: str | None
+    direction: ranges.Direction | None = None
+    old_direction: ranges.Direction | None = None
+    acknowledged: str | None = None  # the reason
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.status in ("new-conflict", "conflict")
+
+    @property
+    def became_downgrade(self) -> bool:
+        return self.direction == "downgrade" != self.old_direction
+
+    @property
+    def fails(self) -> bool:
+        return self.status == "new-conflict" and not self.acknowledged
+
+
+def upstream_changes(old: Declared, new: Declared) -> list[UpstreamChange]:
+    before, after = (_by_extra_and_name(side) for side in (old, new))
+    changes = []
+    for key in sorted(before.keys() | after.keys()):
+        was, now = before.get(key, []), after.get(key, [])
+        if _meaning(was) != _meaning(now):
+            status: Change = "changed" if was and now else "added" if now else "removed"
+            changes.append(UpstreamChange(key[1], status, key[0] or None, _wording(was), _wording(now)))
+    return sorted(changes, key=lambda row: (row.extra or "", get_args(Change).index(row.status)))
+
+
+def disagreements(old: Declared, new: Declared, ours: Declared, settings: Dependencies) -> list[Disagreement]:
+    uses = [entry for entry in ours.entries if entry.name == new.project and entry.role != "lock"]
+    extras = [*_listed_extras(settings, old, new), *(e for use in uses for e in use.requirement.extras)]
+    before, after = _required(old, extras), _required(new, extras)
+    reasons: dict[str, str] = {canonicalize_name(item.name): item.reason for item in settings.acknowledged}
+    rows = []
+    for entries in _statements(_installed_beside(uses, ours)):
+        name = entries[0].name
+        if row := _compare(entries, before.get(name, []), after.get(name, []), ours.pythons & new.pythons):
+            rows.append(replace(row, acknowledged=reasons.get(name)) if row.is_conflict else row)
+    # A wide override is what allows a conflicting version to be locked, so it is not redundant.
+    conflicting = {row.name for row in rows if row.is_conflict}
+    rows = [row for row in rows if not (row.status == "redundant" and row.name in conflicting)]
+    return sorted(rows, key=lambda row: (get_args(Status).index(row.status), row.name))
+
+
+def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Entry]]:
+    found = defaultdict(list)
+    for entry in upstream.entries:
+        if entry.role == "dependency" and entry.name != upstream.project:
+            found[entry.extra or "", entry.name].append(entry)
+    return found
+
+
+def _meaning(entries: Iterable[Entry]) -> set[object]:
+    """Equal for two spellings of the same requirements."""
+    return {
+        (frozenset(map(canonicalize_name, asked.extras)), asked.specifier, asked.url, asked.marker)
+        for asked in (entry.requirement for entry in entries)
+    }
+
+
+def _wording(entries: Iterable[Entry]) -> str | None:
+    """Requirements without their name."""
+    texts = (str(entry.requirement).removeprefix(entry.requirement.name).strip() for entry in entries)
+    whole = (f"any version{text}" if text[:1] in ("", ";") else text for text in texts)
+    return " | ".join(dict.fromkeys(whole)) or None
+
+
+def _listed_extras(settings: Dependencies, old: Declared, new: Declared) -> Iterator[str]:
+    known = {entry.extra for entry in (*old.entries, *new.entries) if entry.extra}
+    for extra in settings.extras:
+        if canonicalize_name(extra) not in known:
+            hint = near_miss(extra, known, f"its extras are: {', '.join(sorted(known)) or 'none'}")
+            raise settings.place.error(f'{settings.upstream.path} has no extra "{extra}"', hint)
+        yield extra
+
+
+def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[Entry]]:
+    """What installing upstream with these extras asks for. An extra may name others of the same project."""
+    found = defaultdict(list)
+    waiting: list[str | None] = [None, *map(canonicalize_name, extras)]
+    done = set()
+    while waiting:
+        extra = waiting.pop(0)
+        if extra in done:
+            continue
+        done.add(extra)
+        for entry in upstream.entries:
+            if entry.role == "dependency" and entry.extra == extra:
+                if entry.name == upstream.project:
+                    waiting += map(canonicalize_name, sorted(entry.requirement.extras))
+                else:
+                    found[entry.name].append(entry)
+    return found
+
+
+def _installed_beside(uses: Sequence[Entry], ours: Declared) -> list[Entry]:
+    """Our entries, but for those in extras that uv keeps apart from every extra that installs upstream."""
+
+    def apart(extra: str | None, other: str | None) -> bool:
+        return extra != other and any({extra, other} <= group for group in ours.exclusive)
+
+    homes = {use.extra for use in uses if use.role == "dependency"} or {None}
+    return [entry for entry in ours.entries if not all(apart(entry.extra, home) for home in homes)]
+
+
+def _statements(entries: Iterable[Entry]) -> Iterable[list[Entry]]:
+    """Entries judged as one: the same requirement in several places, or a lock's versions of a package."""
+    groups: dict[object, dict[object, Entry]] = defaultdict(dict)
+    for entry in entries:
+        asked = entry.requirement
+        if asked.specifier:
+            says = (
+                entry.place.file if entry.role == "lock" else (asked.specifier, asked.marker, entry.only_on)
+            )
+            groups[entry.name, says].setdefault(entry.place, entry)
+    return [list(group.values()) for group in groups.values()]
+
+
+def _compare(
+    ours: Sequence[Entry], old: Sequence[Entry], new: Sequence[Entry], pythons: SpecifierSet
+) -> Disagreement | None:
+    first = ours[0]
+    old, new = (
+        [
+            theirs
+            for theirs in side
+            if can_coincide([theirs.requirement.marker, first.requirement.marker, first.only_on], pythons)
+        ]
+        for side in (old, new)
+    )
+    clashed, clashes = _clashes(ours, old), _clashes(ours, new)
+    status: Status
+    if clashes:
+        status = "conflict" if clashed else "new-conflict"
+    elif first.role == "lock":
+        # A lock follows the other files. There is nothing in it to take out.
+        return None
+    elif clashed:
+        status = "resolved"
+    elif new and all(
+        ranges.within(theirs.requirement.specifier, first.requirement.specifier) for theirs in new
+    ):
+        status = "redundant"
+    else:
+        return None
+    return Disagreement(
+        name=first.name,
+        status=status,
+        ours=_wording(ours if first.role == "lock" else [first]) or "",
+        entries=tuple(ours),
+        old=_wording(clashed or old),
+        new=_wording(clashes or new),
+        direction=_direction(ours, clashes),
+        old_direction=_direction(ours, clashed),
+    )
+
+
+def _clashes(ours: Sequence[Entry], upstream: Sequence[Entry]) -> list[Entry]:
+    met = [
+        theirs
+        for theirs in upstream
+        if any(ranges.overlap(mine.requirement.specifier, theirs.requirement.specifier) for mine in ours)
+    ]
+    unmet = [theirs for theirs in upstream if theirs not in met]
+    # A lock may cover only some platforms, so it need not meet what upstream asks for on the others.
+    if ours[0].role == "lock" and any(theirs.requirement.marker for theirs in met):
+        return [theirs for theirs in unmet if not theirs.requirement.marker]
+    return unmet
+
+
+def _direction(ours: Sequence[Entry], clashes: Sequence[Entry]) -> ranges.Direction | None:
+    found = {
+        ranges.direction(mine.requirement.specifier, theirs.requirement.specifier)
+        for mine in ours
+        for theirs in clashes
+    }
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,50 @@
+"""Choosing the reader for a file, and following the files that it names."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from stack.downstream.formats.declared import Declared, Reader
+from stack.downstream.formats.lock import read_lock
+from stack.downstream.formats.pyproject import read_pyproject
+from stack.downstream.formats.requirements import read_requirements
+from stack.downstream.formats.shell import read_shell
+from stack.downstream.textfile import TextFile
+from stack.manifest.fields import Place
+
+MAX_INCLUDE_DEPTH = 20
+
+# By file name; the first match wins.
+_READERS: list[tuple[str, Reader]] = [
+    (r"(uv|poetry|pdm)\.lock", read_lock),
+    (r".*\.toml", read_pyproject),
+    (r".*\.(txt|in)", read_requirements),
+    (r".*(dockerfile|containerfile).*|.*\.(sh|bash|docker)", read_shell),
+    (r".*(requirements|constraints).*|.*\.pip", read_requirements),
+]
+
+
+def load(path: str, asked_at: Place, read: Callable[[str, Place], TextFile]) -> Declared:
+    name = posixpath.basename(path).lower()
+    reader = next((reader for pattern, reader in _READERS if re.fullmatch(pattern, name)), None)
+    if reader is None:
+        raise asked_at.error(
+            f"cannot read requirements from a file such as {path}",
+            "list a pyproject.toml, a requirements file (*.txt), a Dockerfile, a shell script or uv.lock",
+        )
+    seen: set[str] = set()
+
+    def follow(path: str, asked_at: Place, reader: Reader, depth: int) -> Declared:
+        if depth > MAX_INCLUDE_DEPTH:
+            raise asked_at.error(f"includes are more than {MAX_INCLUDE_DEPTH} deep", "include fewer files")
+        if path in seen:
+            return Declared()
+        seen.add(path)
+
+        def open_file(named: str, place: Place) -> Declared:
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), named))
+            return follow(beside, place, read_requirements, depth + 1)
+
+        return reader(read(path, asked_at), open_file)
+
+    return follow(posixpath.normpath(path), asked_at, reader, 0)

@@ -1,0 +1,48 @@
+"""pip's requirements and constraints files."""
+
+import re
+from collections.abc import Iterator
+
+from stack.downstream.formats.declared import Declared, Opener
+from stack.downstream.textfile import TextFile
+from stack.manifest.fields import Place
+
+_INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)[= ]) ?(.+)")
+_EDITABLE = re.compile(r"(?:-e|--editable[= ]) ?(.+)")
+_LOCATION = re.compile(r"[./~]|[\w+]+://|[\w.-]+/|[^\s@]+\.(whl|zip|tar\.gz)(\[|;|\s|$)")
+
+
+def read_requirements(file: TextFile, open_file: Opener) -> Declared:
+    declared = Declared()
+    for number, line in _logical_lines(file):
+        place = Place(file.name, number)
+        included = _INCLUDE.fullmatch(line)
+        if included and "://" in line:
+            declared.notes.append(f"{file.name}:{number}: {included[1]} is not read, since it is a URL")
+        elif included:
+            declared.include(open_file(included[1].strip("\"'"), place))
+        elif editable := _EDITABLE.fullmatch(line):
+            declared.add_location(editable[1], place)
+        elif line.startswith("-"):
+            continue
+        elif _LOCATION.match(line):
+            declared.add_location(line, place)
+        elif "${" in line and "://" not in line:
+            declared.notes.append(f"{file.name}:{number}: {line} is not checked, since it holds a variable")
+        else:
+            declared.add(line.partition(" --")[0], "dependency", place)
+    return declared
+
+
+def _logical_lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Lines without comments and with continuations joined, numbered by where they start."""
+    start = 0
+    pending: list[str] = []
+    for number, raw in enumerate([*file.lines, ""], 1):
+        line = re.sub(r"(^|\s)#.*", "", raw).rstrip()
+        start = start if pending else number
+        pending.append(line.removesuffix("\\"))
+        if not line.endswith("\\"):
+            if whole := " ".join("".join(pending).split()):
+                yield start, whole
+            pending = []

@@ -1,0 +1,72 @@
+"""TOML with line numbers, which tomllib does not keep."""
+
+import functools
+import re
+import tomllib
+from typing import Any, TypeVar
+
+from stack.downstream.textfile import TextFile
+from stack.manifest.fields import Place
+
+_KEY = r"""(?:[\w.-]|"[^"\n]*"|'[^'\n]*')(?:[\w. \t-]|"[^"\n]*"|'[^'\n]*')*+"""
+_TOKEN = re.compile(
+    rf"""^[ \t]*\[\[?[ \t]*(?P<table>{_KEY})\]\]?[ \t]*(?:\#.*)?$ | ^[ \t]*(?P<key>{_KEY})= | \#.*
+    | (?P<string>"{{3}}(?s:\\.|.)*?"{{3,5}} | '{{3}}(?s:.)*?'{{3,5}} | "(?:\\.|[^"\n])*+" | '[^'\n]*+')""",
+    re.VERBOSE | re.MULTILINE,
+)
+_KINDS = {dict: "a table", list: "a list", str: "a string"}
+
+Kind = TypeVar("Kind", dict[str, Any], list[Any], str)
+
+
+class Toml:
+    def __init__(self, file: TextFile) -> None:
+        self._file = file
+        try:
+            self._document = tomllib.loads(file.plain)
+        except RecursionError:
+            raise Place(file.name, 1).error("nested too deeply to read", "check the brackets") from None
+        except ValueError as error:
+            cause, _, where = str(error).partition(" (at ")
+            line = re.match(r"line (\d+)", where)
+            raise Place(file.name, int(line[1]) if line else len(file.lines)).error(
+                f"not valid TOML: {cause}", "check the quotes, commas and brackets there"
+            ) from None
+
+    def get(self, kind: type[Kind], *keys: str) -> Kind:
+        """The value under `keys`, or an empty one where there is none."""
+        value = self.get(dict, *keys[:-1]).get(keys[-1], kind()) if keys else self._document
+        if not isinstance(value, kind):
+            raise self.place(*keys).error(f"{'.'.join(keys)} must be {_KINDS[kind]}", "mend that value")
+        return value
+
+    def place(self, *keys: str, string: str | None = None) -> Place:
+        """Where a key, or a string under it, is written. In an inline table, the nearest known line."""
+        for wanted in dict.fromkeys((string, None)):
+            for depth in range(len(keys), 0, -1):
+                if line := self._lines.get((".".join(keys[:depth]), wanted)):
+                    return Place(self._file.name, line)
+        return Place(self._file.name, 1)
+
+    @functools.cached_property
+    def _lines(self) -> dict[tuple[str, str | None], int]:
+        lines: dict[tuple[str, str | None], int] = {}
+        text, table, key = self._file.plain, "", ""
+        line, counted_to = 1, 0
+        for token in _TOKEN.finditer(text):
+            line += text.count("\n", counted_to, token.start())
+            counted_to = token.start()
+            if token["string"]:
+                lines.setdefault((key, _unquoted(token["string"])), line)
+            elif name := re.sub(r"""["'\s]""", "", token["table"] or token["key"] or ""):
+                table = f"{name}." if token["table"] else table
+                key = name if token["table"] else table + name
+                lines.setdefault((key, None), line)
+        return lines
+
+
+def _unquoted(string: str) -> str:
+    try:
+        return str(tomllib.loads(f"value = {string}")["value"])
+    except ValueError:
+        return string

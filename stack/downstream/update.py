@@ -1,0 +1,93 @@
+"""Rewriting the pins, in every file or in none."""
+
+import contextlib
+import difflib
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stack.downstream.pins import PinResult, find_pins
+from stack.downstream.target import Target
+from stack.downstream.textfile import TextFile
+from stack.errors import BadInput
+from stack.files import replace_file
+from stack.manifest.downstream import Downstream
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    path: Path
+    file: TextFile
+    new_lines: list[str]
+
+
+@dataclass(frozen=True)
+class Update:
+    target: Target
+    pins: tuple[PinResult, ...]  # as they were found
+    rewrites: tuple[Rewrite, ...]
+
+    @property
+    def diff(self) -> str:
+        lines = (
+            line
+            for each in self.rewrites
+            for line in difflib.unified_diff(
+                each.file.lines, each.new_lines, f"a/{each.file.name}", f"b/{each.file.name}", n=1
+            )
+        )
+        return "".join(line if line.endswith("\n") else f"{line}\n" for line in lines)
+
+
+def plan_update(settings: Downstream, target: Target) -> Update:
+    pins = find_pins(settings.root, settings.pins, target)
+    rewrites: dict[Path, Rewrite] = {}
+    for result in (pin for pin in pins if not pin.ok):
+        old_lines = result.file.lines
+        rewrite = rewrites.setdefault(result.path, Rewrite(result.path, result.file, list(old_lines)))
+        for line in result.lines:
+            if line.wanted is None:
+                raise result.pin.place.error(
+                    f"{{commit}} is the tip of {target.branch}, and there is no such branch",
+                    f"make it with: patchstack replay {target.new.ref}, or name another with --branch",
+                )
+            rewrite.new_lines[line.number - 1] = old_lines[line.number - 1].replace(
+                line.found, line.wanted, 1
+            )
+    return Update(target, tuple(pins), tuple(rewrites.values()))
+
+
+def apply_update(update: Update) -> None:
+    """Both versions of every file are on disk before the first is replaced, so going back needs no space."""
+    staged: list[tuple[Path, Path, Path]] = []
+    with contextlib.ExitStack() as cleanup:
+        try:
+            for rewrite in update.rewrites:
+                old, new = (_beside(rewrite.path, version) for version in ("before", "after"))
+                mode = stat.S_IMODE(rewrite.path.stat().st_mode)
+                for copy, text in ((old, rewrite.file.text), (new, "".join(rewrite.new_lines))):
+                    replace_file(copy, rewrite.file.encode(text), mode)
+                    cleanup.callback(copy.unlink, missing_ok=True)
+                staged.append((rewrite.path, old, new))
+        except OSError as error:
+            raise BadInput(
+                f"cannot write {rewrite.file.name}: {error.strerror}; no file was changed",
+                "check the folder's permissions and free space, and run the command again",
+            ) from None
+        _swap(staged)
+
+
+def _beside(path: Path, version: str) -> Path:
+    return path.with_name(f".{path.name[:150]}.patchstack-{version}")
+
+
+def _swap(staged: Sequence[tuple[Path, Path, Path]]) -> None:
+    try:
+        for path, _, new in staged:
+            new.replace(path)
+    except BaseException:
+        for path, old, new in staged:
+            if not new.exists():
+                old.replace(path)
+        raise

@@ -1,0 +1,135 @@
+import functools
+
+import pytest
+
+from stack.downstream.formats.load import load
+from stack.downstream.textfile import MAX_FILE_BYTES, read_from_folder
+from stack.errors import BadInput
+from stack.manifest.fields import Place
+from tests.support.story import write_files
+
+SAMPLES = {
+    "requirements.txt": (
+        """
+        --index-url https://example.com/simple
+
+          a == 1  # it's pinned
+        b[x]>=2 ; os_name == 'posix' \\
+            --hash=sha256:00
+        -e .
+        ./wheels/c-1-py3-none-any.whl
+        git+https://example.com/d.git#egg=d
+        """,
+        [("a==1", 3), ('b[x]>=2; os_name == "posix"', 4)],
+    ),
+    "pyproject.toml": (
+        """
+        # "a==1" isn't here
+        [project]
+        dependencies = [
+          'a==1',  # "b>=2"
+
+          " b>=2 ",
+        ]
+        [ tool . "uv" ]
+        override-dependencies = ['''a==1''']
+        [dependency-groups]
+        dev = [{include-group = "x"}, "c; os_name == \\"nt\\""]
+        """,
+        [("a==1", 4), ("b>=2", 6), ("a==1", 9), ('c; os_name == "nt"', 11)],
+    ),
+    "Dockerfile.gpu": (
+        """
+        # RUN pip install comment==1, which isn't run
+        ARG B="2.0"
+        ENV C 3
+        RUN [ "$X" == 1 ] && python3 -m pip install -U a==1 \\
+            # it's needed
+            "b[x]==${B}" 'range>=1' c==$C>/dev/null && echo not==1
+        RUN apt install apt==1; uv pip install --config-settings=k==v d==4; python -c "x==1"
+        RUN bash -lc "pip install e==5" && pip install unknown==$NOWHERE
+        RUN ["pip", "install", "f==6", "g==7"]
+        RUN <<END
+        pip3 install "h==8; os_name == 'posix'"
+        END
+        """,
+        [
+            *(("a==1", 4), ("b[x]==2.0", 6), ("c==3", 6), ("d==4", 7), ("e==5", 8), ("f==6", 9), ("g==7", 9)),
+            ('h==8; os_name == "posix"', 11),
+        ],
+    ),
+    "uv.lock": (
+        'version = 1\n[[package]]\nname = "me"\n[[package]]\nname = "a"\nversion = "1"\n',
+        [("a==1", 4)],
+    ),
+}
+SAVED = {
+    "clean": lambda text: text.encode(),
+    "CRLF and a BOM": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "stray spaces": lambda text: text.replace("\n", " \t\n").encode(),
+    "Latin-1": lambda text: text.encode() + b"# caf\xe9",
+}
+
+
+def read(folder, name):
+    return load(name, Place("stack.yaml", 1), functools.partial(read_from_folder, folder))
+
+
+@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_files_as_people_save_them(tmp_path, name, way):
+    text, expected = SAMPLES[name]
+    write_files(tmp_path, {name: text})
+    write_files(tmp_path, {name: SAVED[way]((tmp_path / name).read_text())})
+    assert [(str(entry.requirement), entry.place.line) for entry in read(tmp_path, name).entries] == expected
+
+
+def test_includes_are_followed_once(tmp_path):
+    write_files(tmp_path, {"a.txt": "-r more/b.txt\na==1", "more/b.txt": "--constraint=../a.txt\nb==1"})
+    assert [entry.place for entry in read(tmp_path, "a.txt").entries] == [
+        Place("more/b.txt", 2),
+        Place("a.txt", 2),
+    ]
+
+
+def test_what_cannot_be_judged_is_said(tmp_path):
+    write_files(tmp_path, {"Dockerfile": "RUN pip install a==$A b==$(cat version)"})
+    assert [note.split()[1] for note in read(tmp_path, "Dockerfile").notes] == ["a==$A", "b==$(cat"]
+
+
+BAD = {
+    "single equals": ("r.txt", "a==1\nb=2", "r.txt:2: cannot parse"),
+    "quoted": ("r.txt", '"a==1"', "remove the quotes"),
+    "invisible": ("r.txt", "a\u200b==1", "\\u200b"),
+    "include": ("r.txt", "\n-r gone.txt", "r.txt:2: there is no file gone.txt"),
+    "long": ("r.txt", "a" * 3000, "longer than"),
+    "deep marker": ("r.txt", "a; " + "(" * 1900, "r.txt:1: cannot parse"),
+    "docker": ("Dockerfile", "\nRUN pip install a==one", "Dockerfile:2: cannot parse"),
+    "toml": ("p.toml", "[project]\ndependencies = [a]", "p.toml:2: not valid TOML"),
+    "not a list": (
+        "p.toml",
+        '[project]\ndependencies = "a"',
+        "p.toml:2: project.dependencies must be a list",
+    ),
+    "not a string": ("p.toml", "[project]\ndependencies = [1]", "p.toml:2: project.dependencies holds 1"),
+    "deep toml": ("p.toml", "a = " + "[" * 5000, "p.toml:1"),
+    "poetry": ("p.toml", '[tool.poetry.dependencies]\na = "^1"', "list poetry.lock"),
+    "code": ("setup.py", "", "cannot read requirements from"),
+}
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_bad_input_names_its_cause(tmp_path, case):
+    name, text, message = BAD[case]
+    write_files(tmp_path, {name: text.encode()})
+    with pytest.raises(BadInput) as caught:
+        read(tmp_path, name)
+    assert message in f"{caught.value.message} {caught.value.hint}"
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "uv.lock").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(BadInput, match="larger than"):
+        read(tmp_path, "uv.lock")
