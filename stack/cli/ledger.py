@@ -26,7 +26,7 @@ def show_ledger(ledger: Ledger, in_full: bool = False) -> None:
     )
     explained = [row for row in ledger.patches if row.reason and row.fate != "lost"]
     if explained:
-        _heading("Why they are not in the new stack as they were")
+        _heading("Reasons")
         output.table(
             ([(_name(row), "name"), f"{row.fate}: {row.reason}"] for row in explained), cut_last=False
         )

@@ -12,13 +12,12 @@ from typing import Literal, TypeAlias
 from stack.git.diffs import Change, edits
 from stack.git.objects import FILE, SUBMODULE, Entry, is_binary
 from stack.git.repo import Repo
-from stack.text import split_lines
 
 Sign: TypeAlias = Literal["+", "-"]
 Key: TypeAlias = tuple[str, Sign, bytes]
 
-WORD = re.compile(rb"[\w\x80-\xff]+")
-_NOT_WORD = bytes(byte for byte in range(256) if not WORD.match(bytes([byte])))
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+_NOT_WORD = bytes(byte for byte in range(256) if not _WORD.match(bytes([byte])))
 _HEAVIEST = 40
 _DISTINCTIVE = 16
 _NEIGHBOUR_REACH = 4
@@ -36,10 +35,10 @@ class Line:
     after: bytes = b""
     live: bool = True  # the stack's tip still differs from its base by this line
     rewritten: bool = False  # a later commit put something else in its place
+    key: Key = field(init=False)
 
-    @property
-    def key(self) -> Key:
-        return self.file, self.sign, self.text
+    def __post_init__(self) -> None:
+        self.key = self.file, self.sign, self.text
 
     @property
     def opposite(self) -> Key:
@@ -87,7 +86,7 @@ def weight(lines: Iterable[Line]) -> int:
 
 
 def words(lines: Iterable[Line]) -> set[bytes]:
-    return {word for line in lines for word in WORD.findall(line.text)}
+    return {word for line in lines for word in _WORD.findall(line.text)}
 
 
 def read_hunks(repo: Repo, change: Change, file: str) -> list[Hunk]:
@@ -95,7 +94,7 @@ def read_hunks(repo: Repo, change: Change, file: str) -> list[Hunk]:
     hunks = list(_facts(change, file, old is None or new is None, bool(old or new)))
     if old is None or new is None or old == new:
         return hunks
-    before, after = split_lines(old), split_lines(new)
+    before, after = old.split(b"\n"), new.split(b"\n")
     for edit in edits(old, new):
         removed = _lines(file, "-", before, edit.old_start, edit.old_end)
         hunks.append(Hunk(change.path, removed, _lines(file, "+", after, edit.new_start, edit.new_end)))
@@ -133,19 +132,17 @@ def _facts(change: Change, file: str, opaque: bool, has_text: bool) -> Iterator[
 def _lines(file: str, sign: Sign, content: list[bytes], start: int, end: int) -> list[Line]:
     if start == end:
         return []
-    first = max(start - _NEIGHBOUR_REACH, 0)
-    lines = [
-        Line(file, sign, b" ".join(raw.split()), raw, number, _weigh(raw))
-        for number, raw in enumerate(content[first : end + _NEIGHBOUR_REACH], first + 1)
-    ]
-    nearest = b""
-    for line in lines:
-        line.before, nearest = nearest, line.text if line.has_words else nearest
-    nearest = b""
+    lines = []
+    nearest = _first_with_words(reversed(content[max(start - _NEIGHBOUR_REACH, 0) : start]))
+    for number, raw in enumerate(content[start:end], start + 1):
+        size = min(len(raw.translate(None, _NOT_WORD)) + 1, _HEAVIEST)
+        lines.append(Line(file, sign, b" ".join(raw.split()), raw, number, size, nearest))
+        nearest = lines[-1].text if size > 1 else nearest
+    nearest = _first_with_words(content[end : end + _NEIGHBOUR_REACH])
     for line in reversed(lines):
         line.after, nearest = nearest, line.text if line.has_words else nearest
-    return lines[start - first : end - first]
+    return lines
 
 
-def _weigh(raw: bytes) -> int:
-    return min(len(raw.translate(None, _NOT_WORD)) + 1, _HEAVIEST)
+def _first_with_words(raw_lines: Iterable[bytes]) -> bytes:
+    return b" ".join(next(filter(_WORD.search, raw_lines), b"").split())

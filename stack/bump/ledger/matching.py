@@ -12,13 +12,19 @@ from stack.text import bare_subject
 
 Pair: TypeAlias = tuple[Patch, Patch]
 
-# From the surest likeness to the weakest. Only a distinctive line is followed into another file.
+
+def _anywhere(line: Line) -> Hashable:
+    """Only a distinctive line is followed into another file."""
+    return (line.sign, line.text) if line.distinctive else line.key
+
+
+# From the surest likeness to the weakest.
 _LIKENESSES: tuple[Callable[[Line], Hashable], ...] = (
     lambda line: (line.key, line.before, line.after),
     lambda line: (line.key, line.before),
     lambda line: (line.key, line.after),
     lambda line: line.key,
-    lambda line: (line.sign, line.text) if line.distinctive else line.key,
+    _anywhere,
 )
 
 
@@ -60,6 +66,7 @@ class Matching:
         old = [line for patch in self.old for line in patch.lines if old_wanted(line)]
         new = [line for patch in self.new for line in patch.lines if new_wanted(line)]
         for likeness in _LIKENESSES:
+            old, new = self._with_a_chance(old, new)
             ours, theirs = self._group(old, likeness), self._group(new, likeness)
             for key in ours.keys() & theirs.keys():
                 pairs = list(product(ours[key], theirs[key]))
@@ -69,13 +76,17 @@ class Matching:
                         line, partner = left.pop(), right.pop()
                         self.partner[line], self.partner[partner] = partner, line
 
+    def _with_a_chance(self, old: list[Line], new: list[Line]) -> tuple[list[Line], list[Line]]:
+        old, new = ([line for line in side if line not in self.partner] for side in (old, new))
+        texts = {line.text for line in old} & {line.text for line in new}
+        return [line for line in old if line.text in texts], [line for line in new if line.text in texts]
+
     def _group(
         self, lines: Sequence[Line], likeness: Callable[[Line], Hashable]
     ) -> dict[Hashable, dict[Patch, list[Line]]]:
         groups: dict[Hashable, dict[Patch, list[Line]]] = {}
         for line in lines:
-            if line not in self.partner:
-                groups.setdefault(likeness(line), {}).setdefault(self.owner[line], []).append(line)
+            groups.setdefault(likeness(line), {}).setdefault(self.owner[line], []).append(line)
         return groups
 
 
@@ -105,7 +116,7 @@ def _overlap(old: Sequence[Patch], new: Sequence[Patch]) -> dict[Pair, float]:
         weights: Counter[Hashable] = Counter()
         for line in patch.lines:
             if line.has_words:
-                weights[_LIKENESSES[-1](line)] += line.weight
+                weights[_anywhere(line)] += line.weight
         return weights
 
     holders: dict[Hashable, list[tuple[Patch, int]]] = defaultdict(list)

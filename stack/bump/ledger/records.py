@@ -16,7 +16,7 @@ class Excerpt:
 
     path: str
     line: int  # of the first of them; 0 for a change to the file as a whole, such as its mode
-    diff: str  # each line starts with + or -
+    diff: str  # each line starts with + or -, but for the " ..." that stands for lines left out
 
     @property
     def place(self) -> str:
