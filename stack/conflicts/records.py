@@ -66,6 +66,11 @@ class Conflict:
     follow_ups: tuple[FollowUp, ...] = ()
 
     @property
+    def has_one_path(self) -> bool:
+        """Whether the sides agree on where the file belongs, so that either can be taken as it is."""
+        return self.kind in ("content", "add-add", "binary", "modify-delete", "submodule")
+
+    @property
     def is_textual(self) -> bool:
         """Whether resolving its hunks is all that there is to do."""
         modes = {side.mode for side in (self.upstream, self.fork) if side}

@@ -16,9 +16,6 @@ from stack.git.objects import FILE, Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.text import printable, short
 
-# The kinds whose file has a fork's side at the same path.
-_ONE_PATH_KINDS = ("content", "add-add", "binary", "modify-delete", "submodule")
-
 
 @dataclass(frozen=True)
 class Settlement:
@@ -37,7 +34,7 @@ class Settlement:
             if conflict.hunks and marked:
                 text = with_texts(repo.read(marked.oid), conflict.hunks, list(map(stand_in, conflict.hunks)))
                 edits[conflict.path] = Entry(marked.mode, repo.write("blob", text))
-            elif conflict.kind in _ONE_PATH_KINDS:
+            elif conflict.has_one_path:
                 edits[conflict.path] = conflict.fork
         return repo.edit_tree(self.tree, edits) if edits else self.tree
 

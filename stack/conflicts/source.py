@@ -42,6 +42,17 @@ def word(phrase: bytes) -> re.Pattern[bytes]:
     return re.compile(literal + rb"(?![\w\x80-\xff])(?<![\w\x80-\xff]" + literal + rb")")
 
 
+def defines(text: bytes, name: bytes) -> bool:
+    """Whether the text seems to define `name`: in a signature, by assignment, or as C defines a function."""
+    forms = (
+        rb"\b(?:def|class|fn|func|function|struct|enum|interface|define)\b[^=]*%s",
+        rb"%s[ \t]*(?:=(?!=)|:[ \t]*[\w=])",
+        rb"^\w[\w:<>*& ]*[ *&:]%s\([^;]*$",
+    )
+    pattern = re.compile(b"|".join(form % word(name).pattern for form in forms))
+    return any(pattern.search(line[:300]) for line in text.split(b"\n") if name in line)
+
+
 def uses(text: bytes, name: bytes) -> bool:
     """Whether Python code names `name` other than as an attribute or in a comment. Strings count."""
     for found in word(name).finditer(text):

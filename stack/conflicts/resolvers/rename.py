@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from stack.conflicts.combine import combine_lines
 from stack.conflicts.resolvers.renamed_names import Rename
 from stack.conflicts.resolvers.scene import Scene
-from stack.conflicts.source import NAME, STRING, indent, language, word
+from stack.conflicts.source import NAME, STRING, defines, indent, language, word
 from stack.text import split_lines
 
 _MOST_TOKENS = 4000
@@ -63,10 +63,7 @@ def _fork_disagrees(scene: Scene, rename: Rename) -> bool:
     old, new = word(rename.old), word(rename.new)
     if new.search(scene.hunk.fork) and old.search(scene.hunk.fork) and not new.search(scene.hunk.base):
         return True
-    definition = re.compile(
-        rb"\b(?:def|class|fn|func|function|struct)\s+%s|%s\s*[:=](?!=)" % ((old.pattern,) * 2)
-    )
-    if definition.search(scene.hunk.base) and not old.search(scene.hunk.fork):
+    if defines(scene.hunk.base, rename.old) and not old.search(scene.hunk.fork):
         return True
     # Where the fork swaps this very name for another, the two sides have chosen differently.
     theirs = _candidates(scene.hunk.base, scene.hunk.fork)

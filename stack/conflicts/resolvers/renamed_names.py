@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+from stack.conflicts.source import defines
 from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 
 _FEWEST_REPLACED = 2  # a definition and one use
-_FEWEST_FOR_A_KNOWN_NAME = 5  # where the new name was in use before, it may be another thing
+_BEYOND_DOUBT = 5
 _REPLACED_FOR_EACH_LEFT = 5  # a few are left where upstream keeps an alias
 _FILES_COUNTED = 300
 
@@ -48,4 +49,8 @@ class Renames:
         paths = [path for path, _ in new_now.most_common(_FILES_COUNTED)]
         then = occurrences(self._repo, self._old_base, rename, paths=paths)
         replaced = ((then[rename.old] - old_now) & (new_now - then[rename.new])).total()
-        return replaced >= max(needed, _FEWEST_FOR_A_KNOWN_NAME if then[rename.new] else 0)
+        if replaced < needed or replaced >= _BEYOND_DOUBT:
+            return replaced >= needed
+        # A few uses prove little: the name must have been the project's own, and the new one must be new.
+        sources = (self._repo.file(self._old_base, path) or b"" for path in then[rename.old])
+        return not then[rename.new] and any(defines(source, rename.old) for source in sources)

@@ -1,0 +1,122 @@
+"""Where the code that the fork edits has gone, and the same edit made there."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from stack.conflicts.align import kept_lines
+from stack.conflicts.source import indent, language
+from stack.git.diffs import Edit, edits
+from stack.git.markers import Hunk
+from stack.git.objects import Oid
+from stack.git.occurrences import occurrences
+from stack.git.repo import Repo
+from stack.text import split_lines
+
+_LANDMARKS = 6  # lines searched for, for each hunk
+_LANDMARK_LENGTHS = range(8, 200)
+_MOST_HUNKS = 30
+_FILES_TRIED = 8
+
+
+@dataclass(frozen=True)
+class Port:
+    """Whole lines of a file, and what replaces them."""
+
+    path: str
+    line: int
+    old: bytes
+    new: bytes
+
+
+@dataclass(frozen=True)
+class Move:
+    path: str
+    line: int
+    ports: tuple[Port, ...]  # empty where the lines that the fork edits have changed too
+
+
+def find_moves(
+    repo: Repo, old_tree: Oid, new_tree: Oid, hunks: Sequence[tuple[str, Hunk]], read: Callable[[str], bytes]
+) -> list[Move | None]:
+    """For each path and hunk, from one search. `read` gives a file as the person has it."""
+    landmarks = [_landmarks(hunk) if n < _MOST_HUNKS else [] for n, (_, hunk) in enumerate(hunks)]
+    suffixes = {
+        suffix for (path, _), lines in zip(hunks, landmarks, strict=True) if lines for suffix in _kin(path)
+    }
+    found = occurrences(repo, new_tree, {line for lines in landmarks for line in lines}, suffixes=suffixes)
+    moves = []
+    for (path, hunk), lines in zip(hunks, landmarks, strict=True):
+        holders = Counter(holder for line in lines for holder in found[line])
+        arrivals = {}
+        for holder, _ in holders.most_common(_FILES_TRIED):
+            before, now = (repo.file(tree, holder) or b"" for tree in (old_tree, new_tree))
+            # A line that moved within its file is there as often as before.
+            arrivals[holder] = [
+                line for line in lines if now.count(line) + (holder == path) > before.count(line)
+            ]
+        home = max(arrivals, key=lambda holder: len(arrivals[holder]), default=None)
+        arrived = home is not None and 2 * len(arrivals[home]) >= len(lines)
+        moves.append(_follow(hunk, home, read(home), arrivals[home]) if home and arrived else None)
+    return moves
+
+
+def _kin(path: str) -> tuple[str, ...]:
+    return language(path) or (posixpath.splitext(path)[1],)
+
+
+def _landmarks(hunk: Hunk) -> list[bytes]:
+    """Telling lines that upstream took out of the hunk, those nearest to the fork's edits first."""
+    changed = edits(hunk.base, hunk.fork)
+    distances: dict[bytes, int] = {}
+    for number, line in enumerate(map(bytes.strip, split_lines(hunk.base))):
+        telling = len(line) in _LANDMARK_LENGTHS and not line.startswith((b"import ", b"from "))
+        if telling and line not in hunk.upstream:
+            distance = min((max(e.old_start - number, number + 1 - e.old_end, 0) for e in changed), default=0)
+            distances[line] = min(distance, distances.get(line, distance))
+    return sorted(distances, key=distances.__getitem__)[:_LANDMARKS]
+
+
+def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -> Move | None:
+    base, home = split_lines(hunk.base), split_lines(content)
+    hits = [number for number, line in enumerate(home) if any(mark in line for mark in landmarks)]
+    if not hits:
+        return None
+    centre = max(hits, key=lambda hit: len({home[n].strip() for n in hits if 0 <= n - hit < 2 * _LANDMARKS}))
+    start = max(centre - len(base), 0)
+    nearby = home[start : centre + 2 * len(base)]
+    kept = kept_lines(*(b"".join(line.strip() + b"\n" for line in lines) for lines in (base, nearby)))
+    places = {old: start + new for old, new in kept.items()}
+    ports = [_port(path, hunk, edit, home, places) for edit in edits(hunk.base, hunk.fork)]
+    complete = tuple(port for port in ports if port) if all(ports) else ()
+    return Move(path, complete[0].line if complete else centre + 1, complete)
+
+
+def _port(path: str, hunk: Hunk, edit: Edit, home: list[bytes], places: dict[int, int]) -> Port | None:
+    base, fork = split_lines(hunk.base), split_lines(hunk.fork)
+    start, end, new = edit.old_start, edit.old_end, fork[edit.new_start : edit.new_end]
+    if start == end:
+        # An insertion goes with the nearest line above it that has text, or else the one below.
+        above = next((n for n in reversed(range(start)) if base[n].strip()), None)
+        if above is not None:
+            start, new = above, base[above:end] + new
+        elif end < len(base):
+            end, new = end + 1, [*new, base[end]]
+    first = places.get(start)
+    if first is None or any(places.get(n) != first + n - start for n in range(start, end)):
+        return None
+    old = home[first : first + end - start]
+    margins = [
+        (indent(was), indent(now)) for was, now in zip(base[start:end], old, strict=True) if was.strip()
+    ]
+    if not margins:
+        return None
+    return Port(path, first + 1, b"".join(old), b"".join(_shifted(line, *margins[0]) for line in new))
+
+
+def _shifted(line: bytes, was: bytes, now: bytes) -> bytes:
+    """The line, indented by as much more or less as its neighbour is."""
+    if not line.strip():
+        return line
+    return now[len(was) :] + line if len(now) >= len(was) else line.removeprefix(was[len(now) :])

@@ -1,0 +1,113 @@
+"""The document of `explain --json`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from stack.bump.explain import Explanation, Question
+from stack.bump.run import Run
+from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.resolution_diff import hunk_diff
+from stack.conflicts.suggestions import Suggestion
+from stack.git.objects import Entry
+from stack.report.links import Links
+
+
+def explanation_document(explanation: Explanation, run: Run, worktree: Path, links: Links) -> dict[str, Any]:
+    pick = explanation.pick
+    questions = {(question.conflict.path, question.hunk): question for question in explanation.questions}
+    return {
+        "state": run.state,
+        "from": run.source.stack.base.ref,
+        "onto": run.onto.ref,
+        "worktree": str(worktree) if explanation.stopped else None,
+        "pick": {
+            "id": pick.id,
+            "commit": pick.commit,
+            "new_commit": pick.new_commit,
+            "subject": pick.subject,
+            "message": explanation.commit.text,
+            "outcome": pick.outcome,
+            "note": pick.note,
+            "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
+        },
+        "conflicts": [_conflict(conflict, questions) for conflict in pick.conflicts],
+        "commits": {
+            oid: {
+                "subject": commit.subject,
+                "url": links.pull_request_of(commit.subject) or links.commit(oid),
+            }
+            for oid, commit in explanation.causes.items()
+        },
+        "notes": [asdict(note) for note in explanation.notes],
+    }
+
+
+def _conflict(conflict: Conflict, questions: dict[tuple[str, HunkRecord | None], Question]) -> dict[str, Any]:
+    return {
+        "path": conflict.path,
+        "kind": conflict.kind,
+        "state": conflict.ended,
+        "versions": {
+            "upstream": _entry(conflict.upstream),
+            "base": _entry(conflict.base),
+            "fork": _entry(conflict.fork),
+            "result": _entry(conflict.result),
+        },
+        "causes": conflict.causes,
+        "remembered": conflict.remembered,
+        "follow_ups": [edit.path for edit in conflict.follow_ups],
+        "question": _question(questions.get((conflict.path, None))),
+        "hunks": [_hunk(hunk, questions.get((conflict.path, hunk))) for hunk in conflict.hunks],
+    }
+
+
+def _entry(entry: Entry | None) -> dict[str, str] | None:
+    return entry._asdict() if entry else None
+
+
+def _hunk(hunk: HunkRecord, question: Question | None) -> dict[str, Any]:
+    return {
+        "line": hunk.settled_line,
+        "symbol": hunk.symbol,
+        "upstream": _text(hunk.upstream),
+        "base": _text(hunk.base),
+        "fork": _text(hunk.fork),
+        "resolver": hunk.resolver,
+        "resolution": None if hunk.resolution is None else _text(hunk.resolution),
+        "diff": hunk_diff(hunk) or None,
+        "causes": hunk.causes,
+        "question": _question(question),
+    }
+
+
+def _question(question: Question | None) -> dict[str, Any] | None:
+    if question is None:
+        return None
+    return {
+        "number": question.number,
+        "answered": question.answered,
+        "line": question.line,
+        "moved_to": question.move and {"path": question.move.path, "line": question.move.line},
+        "later_picks": [pick.id for pick in question.later_picks],
+        "suggestions": [_suggestion(question, suggestion) for suggestion in question.suggestions],
+        "sides": [f"{question.number}:{side}" for side in question.sides],
+    }
+
+
+def _suggestion(question: Question, suggestion: Suggestion) -> dict[str, Any]:
+    return {
+        "name": suggestion.name,
+        "apply": f"{question.number}:{suggestion.name}",
+        "reason": suggestion.reason,
+        "resolution": _text(suggestion.resolution) if question.hunk else None,
+        "edits": [
+            {"path": port.path, "line": port.line, "old": _text(port.old), "new": _text(port.new)}
+            for port in suggestion.ports
+        ],
+    }
+
+
+def _text(content: bytes) -> str:
+    """A script gets the same bytes back by encoding with surrogateescape."""
+    return content.decode("utf-8", "surrogateescape")

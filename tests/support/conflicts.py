@@ -1,0 +1,60 @@
+"""One pick that conflicts, settled in memory."""
+
+import textwrap
+
+from stack.conflicts.memory import Memory
+from stack.conflicts.settle import Settler, close_conflicts
+from stack.git.merge import Merger
+from stack.git.objects import FILE, Entry
+
+
+def as_bytes(content):
+    return textwrap.dedent(content).removeprefix("\n").encode() if isinstance(content, str) else content
+
+
+def edited(repo, tree, files):
+    entries = {
+        path: None if content is None else Entry(FILE, repo.write("blob", as_bytes(content)))
+        for path, content in files.items()
+    }
+    return repo.edit_tree(tree, entries)
+
+
+class Clash:
+    """Upstream and the fork each change the base. A side given as text stands for the file `a.py`."""
+
+    def __init__(self, repo, base, upstream, fork, memory=None, auto=True):
+        base, upstream, fork = (s if isinstance(s, dict) else {"a.py": s} for s in (base, upstream, fork))
+        self.repo = repo
+        old = repo.write_internal_commit(edited(repo, repo.empty_tree, base), [], b"old\n")
+        new, pick = (
+            repo.commit(repo.write_internal_commit(edited(repo, old, side), [old], b"change\n"))
+            for side in (upstream, fork)
+        )
+        with Merger(repo) as merger:
+            merge = merger.pick(pick, new.tree)
+        assert merge.unmerged, "git merges this by itself"
+        self.settlement = Settler(repo, old, new.oid, memory or Memory(repo), auto).settle(
+            merge, pick, new.tree
+        )
+        self.conflicts = self.settlement.conflicts
+
+    @property
+    def resolvers(self):
+        return [hunk.resolver for conflict in self.conflicts for hunk in conflict.hunks]
+
+    @property
+    def endings(self):
+        return [conflict.ended for conflict in self.conflicts]
+
+    def file(self, path="a.py"):
+        return self.repo.file(self.settlement.tree, path)
+
+    def resolve(self, files, memory=None):
+        """Close the conflicts as a person does who writes these files."""
+        tree = self.settlement.tree
+        resolved = edited(self.repo, tree, files if isinstance(files, dict) else {"a.py": files})
+        closed = close_conflicts(self.repo, tree, resolved, self.conflicts)
+        if memory:
+            memory.learn("patch", closed)
+        return closed
