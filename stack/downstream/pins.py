@@ -134,8 +134,10 @@ def _matches(pin: Pin, file: TextFile, shapes: Mapping[str, str]) -> list[tuple[
 def _no_match(pin: Pin, lines: Sequence[str]) -> BadInput:
     hint = "copy the whole line from the file, and put a field where its value is"
     longest = max(pin.parts[::2], key=len)
-    alike = [line for line in lines if longest in line and len(line) < 500] or lines[:5000]
-    if close := difflib.get_close_matches(pin.line, alike[:5000], n=1, cutoff=0.5):
+    # difflib is slow on many lines, and on long ones.
+    usable = [line for line in lines if 0 < len(line) < 300]
+    alike = [line for line in usable if longest in line]
+    if close := difflib.get_close_matches(pin.line, (alike or usable)[:2000], 1, 0 if alike else 0.6):
         hint = f"a pin is the whole line; the nearest is {pin.file}:{lines.index(close[0]) + 1}: {close[0]}"
     return pin.place.error(f"the pin matches no line of {pin.file}: {pin.line}", hint)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Literal
 
 from stack.downstream.formats.declared import Declared, VcsSource
@@ -61,6 +62,7 @@ def _packages(repo: Repo, commit: Oid, folder: str, name: str | None) -> list[st
     """The paths that the wheel holds: the one with the project's name, else each package that is no test."""
     module = (name or "").replace("-", "_").lower()
     found = []
+    folder = "/".join(PurePosixPath(folder).parts)
     for parent in (folder, posixpath.join(folder, "src")):
         top = repo.entry(commit, parent) if parent else None
         if parent and not (top and top.mode == FOLDER):

@@ -1,0 +1,107 @@
+"""Telling the downstream code what a bump is: its two bases, its branch and its patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stack.bump.project import Project
+from stack.bump.run import Run
+from stack.bump.store import list_runs
+from stack.downstream.check import DownstreamCheck, check_downstream
+from stack.downstream.target import CarriedPatch, Target
+from stack.downstream.update import Update, plan_update
+from stack.errors import BadInput, StackError
+from stack.git.history import first_parent_commits
+from stack.git.objects import Oid
+from stack.git.revisions import Revision, find_commit, resolve
+from stack.manifest.downstream import Downstream
+from stack.text import short
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    reason: str
+
+
+def check_release(project: Project, new: str, branch: str | None) -> DownstreamCheck:
+    return check_downstream(project.repo, _settings(project), _release_target(project, new, branch))
+
+
+def plan_release(project: Project, new: str, branch: str | None) -> Update:
+    return plan_update(_settings(project), _release_target(project, new, branch))
+
+
+def check_run(project: Project, run: Run) -> DownstreamCheck | NotChecked | None:
+    """For a report, which is still worth having where the downstream is not checked out. None without one."""
+    settings = project.manifest.downstream
+    if settings is None:
+        return None
+    try:
+        return check_downstream(project.repo, settings, _target(project, run.onto, None, run))
+    except StackError as error:
+        return NotChecked(error.message)
+
+
+def _settings(project: Project) -> Downstream:
+    settings = project.manifest.downstream
+    if settings is None:
+        raise BadInput(
+            f"{project.manifest.path.name} has no downstream section",
+            "add one with root, and any of pins, assumptions and dependencies; see docs/downstream.md",
+        )
+    return settings
+
+
+def _release_target(project: Project, name: str, branch: str | None) -> Target:
+    if branch is not None and (branch.split() != [branch] or not branch.isprintable()):
+        raise BadInput(f'"{branch}" cannot be a branch name', "give --branch one word")
+    new = resolve(project.repo, name)
+    runs = [run for run in list_runs(project) if run.onto.commit == new.commit]
+    return _target(project, new, branch, runs[-1] if runs else None)
+
+
+def _target(project: Project, new: Revision, branch: str | None, run: Run | None) -> Target:
+    manifest, stack, base = project.manifest, project.stack, project.base()
+    promoted = base.commit == new.commit
+    own_branch = stack.branch if promoted else run.branch if run else stack.candidate_name(new.ref)
+    runs = list_runs(project)
+    patches = _patches(project, run, promoted)
+    tip = _tip(project, branch or own_branch)
+    return Target(
+        old=_base_before(new, runs) if promoted else run.production.base if run and run.release else base,
+        new=new,
+        branch=branch or own_branch,
+        # With no patch to carry, the candidate would be the release itself.
+        commit=tip or (None if patches else new.commit),
+        patches=patches,
+        replayed=promoted or (run is not None and run.state == "done"),
+        earlier_bases=tuple(ref for old in runs for ref in (old.production.base.ref, old.onto.ref)),
+        urls=tuple(remote.url for remote in (manifest.upstream, manifest.fork) if remote and remote.url),
+        package=manifest.patch_sets.package if manifest.patch_sets else None,
+        subdir=manifest.patch_sets.subdir if manifest.patch_sets else None,
+    )
+
+
+def _base_before(new: Revision, runs: Sequence[Run]) -> Revision:
+    """Where production was before it came to `new`. Without a record of that, `new` itself."""
+    bases = (run.production.base for run in reversed(runs) if run.onto.commit == new.commit)
+    return next((base for base in bases if base.commit != new.commit), new)
+
+
+def _tip(project: Project, branch: str) -> Oid | None:
+    fork = project.manifest.fork
+    names = (f"refs/heads/{branch}", f"refs/remotes/{fork.remote if fork else 'origin'}/{branch}", branch)
+    return next(filter(None, (find_commit(project.repo, name) for name in names)), None)
+
+
+def _patches(project: Project, run: Run | None, promoted: bool) -> tuple[CarriedPatch, ...]:
+    if promoted or run is None:
+        due = (patch for patch in project.patches() if promoted or not patch.drop)
+        return tuple(CarriedPatch(patch.id, Oid(patch.commit)) for patch in due)
+    tip = _tip(project, run.branch) or run.tip
+    if run.state != "done" or tip is None:
+        picks = (pick for pick in run.picks if pick.outcome not in ("dropped", "empty"))
+        return tuple(CarriedPatch(pick.id, pick.commit) for pick in picks)
+    # The branch, not the record, since repairs may have been committed on it.
+    ids = {pick.new_commit: pick.id for pick in run.picks if pick.outcome != "folded"}
+    commits = first_parent_commits(project.repo, run.onto.commit, tip)
+    return tuple(CarriedPatch(ids.get(commit.oid, short(commit.oid)), commit.oid) for commit in commits)

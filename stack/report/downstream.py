@@ -1,0 +1,237 @@
+"""The downstream's results as JSON, as Markdown, and as the sentences that both share with the terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from stack.bump.downstream import NotChecked
+from stack.downstream.assumptions import AssumptionResult
+from stack.downstream.check import DownstreamCheck
+from stack.downstream.dependencies import Disagreement, UpstreamChange
+from stack.downstream.pins import PinResult
+from stack.downstream.target import Target
+from stack.downstream.update import Update
+from stack.downstream.wheel import Install, PatchFiles
+from stack.report import markdown
+from stack.report.links import Links
+from stack.text import counted, short
+
+_PATHS_NAMED = 3
+
+
+def summary(check: DownstreamCheck) -> str:
+    statuses = [result.status for result in check.assumptions]
+    counts = {
+        "stale pin": sum(not pin.ok for pin in check.pins),
+        "broken assumption": statuses.count("broken"),
+        "unavailable assumption": statuses.count("unavailable"),
+        "new conflict": len({row.name for row in check.disagreements if row.fails}),
+    }
+    faults = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+    release = check.target.new.ref
+    verdict = f"not ready for {release}: {faults}" if faults else f"ready for {release}"
+    downgrades = sorted(
+        {row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged}
+    )
+    return f"The downstream is {verdict}." + (
+        f" Now a downgrade: {', '.join(downgrades)}." if downgrades else ""
+    )
+
+
+def places(row: Disagreement) -> str:
+    return ", ".join(f"{entry.place.file}:{entry.place.line}" for entry in row.entries)
+
+
+def remark(row: Disagreement) -> str:
+    """What the status and the versions alone do not say."""
+    remarks = []
+    if row.direction == "downgrade":
+        remarks.append("has become a downgrade" if row.became_downgrade else "still a downgrade")
+    if row.acknowledged:
+        remarks.append(f"acknowledged: {row.acknowledged}")
+    return "; ".join(remarks)
+
+
+def movement(row: Disagreement | UpstreamChange) -> str:
+    """What upstream asks for, and asked for before."""
+    if row.old == row.new or (isinstance(row, UpstreamChange) and row.status != "changed"):
+        return row.new or row.old or ""
+    return f"{row.old or 'nothing'} -> {row.new or 'nothing'}"
+
+
+def install_verdict(check: DownstreamCheck) -> str:
+    """Only our own words, so it is Markdown as it stands."""
+    install, target = check.install, check.target
+    if install.needs == "wheel":
+        return "No patch is left: the released wheel will do."
+    patches = counted(len(target.patches), "patch", "patches") + (
+        "" if target.replayed else " due to be replayed"
+    )
+    if install.needs == "wheel-and-patches":
+        return f"The released wheel plus `patches apply` will do for the {patches}."
+    return f"A source build is still needed, for {len(install.forcing)} of the {patches}."
+
+
+def some_paths(patch: PatchFiles) -> str:
+    more = len(patch.paths) - _PATHS_NAMED
+    return ", ".join(patch.paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def downstream_document(check: DownstreamCheck | NotChecked) -> dict[str, Any]:
+    if isinstance(check, NotChecked):
+        return {"ok": None, "not_checked": check.reason, "pins": [], "assumptions": [], "dependencies": []}
+    return {
+        "ok": check.ok,
+        **_target(check.target),
+        "pins": [_pin(pin) for pin in check.pins],
+        "assumptions": [_assumption(result) for result in check.assumptions],
+        "dependencies": [*map(_change, check.changes), *map(_disagreement, check.disagreements)],
+        "install": _install(check.install) | {"message": install_verdict(check)},
+        "notes": list(check.notes),
+    }
+
+
+def update_document(update: Update, written: bool) -> dict[str, Any]:
+    """`pins` are as they were found."""
+    return {
+        **_target(update.target),
+        "written": written,
+        "files": [rewrite.file.name for rewrite in update.rewrites],
+        "pins": [_pin(pin) for pin in update.pins],
+        "diff": update.diff,
+    }
+
+
+def _target(target: Target) -> dict[str, Any]:
+    return {"from": target.old.ref, "onto": target.new.ref, "branch": target.branch}
+
+
+def _pin(result: PinResult) -> dict[str, Any]:
+    lines = [{"line": line.number, "found": line.found, "wanted": line.wanted} for line in result.lines]
+    return {"file": result.pin.file, "ok": result.ok, "template": result.pin.line, "lines": lines}
+
+
+def _assumption(result: AssumptionResult) -> dict[str, Any]:
+    commit = result.broken_by
+    return {
+        "name": result.assumption.name,
+        "status": result.status,
+        "path": result.assumption.path,
+        "ref": result.ref,
+        "message": result.message,
+        "broken_by": commit and {"commit": commit.oid, "subject": commit.subject},
+    }
+
+
+def _change(row: UpstreamChange) -> dict[str, Any]:
+    return {"name": row.name, "status": row.status, "old": row.old, "new": row.new, "extra": row.extra}
+
+
+def _disagreement(row: Disagreement) -> dict[str, Any]:
+    return {
+        "name": row.name,
+        "status": row.status,
+        "old": row.old,
+        "new": row.new,
+        "ours": row.ours,
+        "places": [{"file": e.place.file, "line": e.place.line, "role": e.role} for e in row.entries],
+        "direction": row.direction,
+        "acknowledged": row.acknowledged,
+        "message": remark(row),
+    }
+
+
+def _install(install: Install) -> dict[str, Any]:
+    def patches(found: Sequence[PatchFiles]) -> list[dict[str, Any]]:
+        return [{"id": patch.id, "paths": list(patch.paths)} for patch in found]
+
+    return {
+        "needs": install.needs,
+        "forcing": patches(install.forcing),
+        "never_installed": patches(install.never_installed),
+        "removable_sources": [
+            {"name": source.name, "file": source.place.file, "line": source.place.line}
+            for source in install.sources
+        ],
+    }
+
+
+def downstream_section(check: DownstreamCheck | NotChecked, links: Links) -> str:
+    """For the pull request's description, with its heading and no final newline."""
+    if isinstance(check, NotChecked):
+        return f"## Downstream\n\nNot checked: {markdown.text(check.reason)}"
+    parts = [
+        "## Downstream",
+        markdown.text(summary(check)),
+        markdown.bullets(
+            [*_pin_items(check), *_assumption_items(check, links), *map(markdown.text, check.notes)]
+        ),
+        *_dependency_tables(check),
+        install_verdict(check),
+        markdown.bullets(_install_items(check.install)),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _pin_items(check: DownstreamCheck) -> Iterator[str]:
+    if check.pins:
+        yield f"Pins up to date: {sum(pin.ok for pin in check.pins)} of {len(check.pins)}"
+    for result in check.pins:
+        for line in result.lines:
+            if not line.ok:
+                place, found = markdown.code(f"{result.pin.file}:{line.number}"), markdown.code(line.found)
+                yield f"**Stale:** {place} has {found}, not {markdown.code(line.wanted or result.pin.line)}"
+
+
+def _assumption_items(check: DownstreamCheck, links: Links) -> Iterator[str]:
+    failed = [result for result in check.assumptions if result.status != "holds"]
+    if check.assumptions:
+        yield f"Assumptions that hold: {len(check.assumptions) - len(failed)} of {len(check.assumptions)}"
+    for result in failed:
+        item = f"**{result.status.title()}:** {markdown.text(f'{result.assumption.name}: {result.message}')}"
+        if commit := result.broken_by:
+            home = Links() if result.assumption.repo else links
+            named = markdown.link(markdown.code(short(commit.oid)), home.commit(commit.oid))
+            item += f", since {named} {markdown.text(commit.subject, home)}"
+        yield item
+
+
+def _dependency_tables(check: DownstreamCheck) -> Iterator[str]:
+    def table(rows: Sequence[Disagreement]) -> str:
+        return markdown.table(
+            ("Package", "Status", "Downstream", "Upstream", "Where"),
+            (
+                (
+                    markdown.text(row.name),
+                    markdown.text("; ".join(filter(None, (row.status, remark(row))))),
+                    *map(markdown.code, (row.ours, movement(row), places(row))),
+                )
+                for row in rows
+            ),
+        )
+
+    if conflicts := [row for row in check.disagreements if row.is_conflict]:
+        yield table(conflicts)
+    if settled := [row for row in check.disagreements if not row.is_conflict]:
+        yield markdown.folded(f"{counted(len(settled), 'requirement')} resolved or redundant", table(settled))
+    if check.changes:
+        rows = (
+            (
+                markdown.text(row.name),
+                row.status,
+                markdown.code(movement(row)),
+                markdown.text(row.extra or ""),
+            )
+            for row in check.changes
+        )
+        yield markdown.folded(
+            f"{counted(len(check.changes), 'change')} to upstream's requirements",
+            markdown.table(("Package", "Status", "Requirement", "Extra"), rows),
+        )
+
+
+def _install_items(install: Install) -> Iterator[str]:
+    for patch in install.forcing:
+        yield f"{markdown.code(patch.id)}: {markdown.text(some_paths(patch))}"
+    for source in install.sources:
+        place = markdown.code(f"{source.place.file}:{source.place.line}")
+        yield f"The VCS source of {markdown.text(source.name or 'the fork')} at {place} can go."
