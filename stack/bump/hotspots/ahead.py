@@ -1,0 +1,92 @@
+"""Looking ahead: where upstream's recent commits meet the lines that the stack touches."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from stack.bump.hotspots.lineage import follow_renames
+from stack.conflicts.causes import file_histories
+from stack.conflicts.causes_spans import Span
+from stack.git.diffs import Edit, edits
+from stack.git.file_log import Touch, touches_of
+from stack.git.history import is_ancestor
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision, find_commit
+
+
+@dataclass(frozen=True)
+class Overlap:
+    path: str
+    commits: tuple[Oid, ...]  # upstream's, newest first
+    patches: tuple[str, ...]
+    places: int  # how many of the stack's edits they meet
+
+
+@dataclass(frozen=True)
+class Ahead:
+    upstream: Range  # the commits that count as recent
+    overlaps: tuple[Overlap, ...]  # busiest first
+
+
+def upstream_head(repo: Repo, remote: str, stack: Range, first_patch: Oid) -> Revision | None:
+    """Upstream's main branch, if this clone has one that has gone on from the stack's base."""
+    branches = ("main", "master")
+    names = [*(f"{remote}/{branch}" for branch in ("HEAD", *branches)), *branches]
+    for name in names:
+        commit = find_commit(repo, f"refs/{'remotes' if '/' in name else 'heads'}/{name}")
+        if (
+            commit
+            and repo.commit(commit).committed_at >= repo.commit(stack.base.commit).committed_at
+            and not is_ancestor(repo, commit, stack.base.commit)
+            and not is_ancestor(repo, first_patch, commit)
+        ):
+            return Revision(name, commit)
+    return None
+
+
+def look_ahead(repo: Repo, base: Oid, patches: Mapping[Oid, str], upstream: Range) -> Ahead:
+    """`patches` names the stack's commits, in order, and `base` is what they sit on."""
+    head = upstream.tip.commit
+    places = {path: spans for path, spans in _places(repo, patches).items() if repo.entry(base, path)}
+    names = follow_renames(repo, base, head, places)
+    logs = file_histories(repo, upstream.base.commit, head, set(names.values()))
+    overlaps = []
+    for path, spans in places.items():
+        if log := logs[names[path]]:
+            since = edits(repo.file(base, path) or b"", repo.file(head, names[path]) or b"")
+            met = [
+                (patch, commits) for patch, span in spans if (commits := _meeting(span.forward(since), log))
+            ]
+            involved = {commit for _, commits in met for commit in commits}
+            newest_first = tuple(touch.commit for touch in log if touch.commit in involved)
+            if met:
+                overlaps.append(Overlap(names[path], newest_first, tuple(dict(met)), len(met)))
+    overlaps.sort(key=lambda overlap: (-len(overlap.commits), -overlap.places, overlap.path))
+    return Ahead(upstream, tuple(overlaps))
+
+
+def _places(repo: Repo, patches: Mapping[Oid, str]) -> dict[str, list[tuple[str, Span]]]:
+    """For each file, the lines of the base that each patch edits."""
+    places: dict[str, list[tuple[str, Span]]] = defaultdict(list)
+    earlier: dict[str, list[list[Edit]]] = defaultdict(list)
+    for commit, changed in touches_of(repo, map(repo.commit, patches)).items():
+        for touch in changed:
+            own = [rewrite.edit for rewrite in touch.rewrites]
+            for edit in own:
+                span = Span(edit.old_start, edit.old_end)
+                for before in reversed(earlier[touch.path]):
+                    span = span.backward(before)
+                places[touch.path].append((patches[commit], span))
+            earlier[touch.path].append(own)
+    return places
+
+
+def _meeting(span: Span, log: Sequence[Touch]) -> list[Oid]:
+    commits = []
+    for touch in log:
+        own = [rewrite.edit for rewrite in touch.rewrites]
+        if any(span.meets(edit.new_start, edit.new_end) for edit in own):
+            commits.append(touch.commit)
+        span = span.backward(own)
+    return commits

@@ -1,0 +1,154 @@
+"""The bumps of an audit: those that were recorded, and those that are replayed from past stacks."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stack import __version__
+from stack.bump.forecast import foreseen, reenact
+from stack.bump.run import Outcome, Pick, Run
+from stack.bump.stored import decode, encode
+from stack.conflicts.upstream import judge_picks
+from stack.errors import BadInput
+from stack.files import replace_file
+from stack.git.history import drift, is_ancestor, stack_commits
+from stack.git.objects import Commit, Oid
+from stack.git.process import version
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision
+from stack.manifest.model import Patch
+from stack.progress import Progress
+
+_FILES_CACHED = 200
+
+
+@dataclass(frozen=True)
+class Bump:
+    source: Range
+    onto: Revision
+    drift: int
+    picks: tuple[Pick, ...]
+    recorded: bool = False  # else it was replayed for the audit, and its picks' ids are their commits
+    finished: bool = True
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class _Cached:
+    picks: tuple[Pick, ...]
+
+
+def recorded(run: Run) -> Bump:
+    picks = tuple(pick for pick in run.picks if pick.origin != "repair")
+    return Bump(run.source.stack, run.onto, run.source.drift, picks, True, run.state == "done", run.note)
+
+
+def gather(
+    repo: Repo, stacks: Sequence[Range], onto: Revision | None, runs: Sequence[Run], progress: Progress
+) -> list[Bump]:
+    """Each stack onto the next one's base, the last onto `onto`, and the recorded runs. Oldest first."""
+    targets = [*(stack.base for stack in stacks[1:]), *([onto] if onto else [])]
+    stack_commits(repo, stacks[-1])  # refused now if it is no stack, not after the replays
+    commits = [_patches(repo, stack) for stack in stacks[: len(targets)]]
+    for stack, target in zip(stacks, targets, strict=False):
+        _require_newer(repo, stack, target)
+    records = {run.onto.commit: recorded(run) for run in runs}
+    total = sum(map(len, commits))
+    bumps: list[Bump] = []
+    for stack, target, own in zip(stacks, targets, commits, strict=False):
+        record = records.pop(target.commit, None)
+        if record and record.finished and record.source.tip.commit == stack.tip.commit:
+            bumps.append(record)
+            continue
+        before = sum(map(len, commits[: len(bumps)]))
+
+        def report(task: str, done: int, of: int, before: int = before, name: str = target.ref) -> None:
+            progress(f"Replaying onto {name}", before + done, total)
+
+        picks = _replayed(repo, stack.base.commit, target.commit, own, report)
+        bumps.append(Bump(stack, target, drift(repo, stack.base.commit, target.commit), picks))
+    if records:
+        bumps = sorted([*bumps, *records.values()], key=lambda b: repo.commit(b.onto.commit).committed_at)
+    return bumps
+
+
+def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
+    """The bump with what upstream already has, so that nobody is told to send that again."""
+    if bump.recorded:
+        return bump
+    old, new = bump.source.base.commit, bump.onto.commit
+    file = _cache_file(repo, old, new, bump.source.tip.commit, "judged")
+    picks = _load(file)
+    if picks is None:
+        empty = [pick.commit for pick in bump.picks if pick.outcome == "empty"]
+        verdicts = judge_picks(
+            repo, old, new, [repo.commit(pick.commit) for pick in bump.picks], empty, progress
+        )
+        picks = tuple(replace(pick, upstream=verdicts[pick.commit]) for pick in bump.picks)
+        _store(file, picks)
+    return replace(bump, picks=picks)
+
+
+def standing_patches(repo: Repo, stack: Range, listed: Sequence[Patch]) -> list[Pick]:
+    """The commits of today's stack, with the ids and intents that a manifest has for them."""
+    known = {patch.commit: patch for patch in listed}
+    picks = []
+    for commit in stack_commits(repo, stack):
+        patch = known.get(commit.oid, Patch(commit.oid, commit.oid))
+        outcome: Outcome = "pending" if patch.drop is None else "dropped"
+        picks.append(Pick(patch.id, commit.oid, commit.subject, outcome=outcome, fold=patch.fold))
+    return picks
+
+
+def _patches(repo: Repo, stack: Range) -> list[Commit]:
+    commits = stack_commits(repo, stack)
+    if not commits:
+        raise BadInput(
+            f"{stack} is not a stack: it has no commits",
+            f"name the fork's branch: patchstack hotspots {stack.base.ref}..BRANCH --onto NEW",
+        )
+    return commits
+
+
+def _require_newer(repo: Repo, stack: Range, target: Revision) -> None:
+    if is_ancestor(repo, target.commit, stack.base.commit):
+        raise BadInput(
+            f"{stack} would be replayed onto {target.ref}, which is no newer than its base",
+            "give one stack for each release, oldest first, and a later release as --onto",
+        )
+
+
+def _replayed(
+    repo: Repo, old: Oid, new: Oid, commits: Sequence[Commit], progress: Progress
+) -> tuple[Pick, ...]:
+    file = _cache_file(repo, old, new, commits[-1].oid)
+    picks = _load(file)
+    if picks is None:
+        outlooks = reenact(repo, old, new, {commit.oid: commit for commit in commits}, progress)
+        picks = tuple(foreseen(repo, [Pick(c.oid, c.oid, c.subject)], outlooks)[0] for c in commits)
+        _store(file, picks)
+    return picks
+
+
+def _cache_file(repo: Repo, *subject: str) -> Path:
+    """Named after all that a replay depends on, so that no version reads another's."""
+    settings = repo.git.run("config", "--get-regexp", r"^(merge|diff)\.", ok=(0, 1))
+    key = repr((__version__, version(), settings, subject))
+    return repo.state_dir / "hotspots" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+
+def _load(file: Path) -> tuple[Pick, ...] | None:
+    try:
+        return decode(file.read_bytes(), _Cached, "the cache", "").picks
+    except (OSError, BadInput):
+        return None
+
+
+def _store(file: Path, picks: tuple[Pick, ...]) -> None:
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, encode(_Cached(picks)))
+        for stale in sorted(file.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[_FILES_CACHED:]:
+            stale.unlink()

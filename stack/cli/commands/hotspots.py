@@ -1,0 +1,103 @@
+"""`hotspots`: rank the files and patches that conflict most."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from stack.bump.hotspots.audit import Audit, audit
+from stack.bump.hotspots.bumps import gather, standing_patches
+from stack.bump.store import list_runs
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.hotspots import show_audit
+from stack.errors import BadInput
+from stack.files import replace_file
+from stack.git.revisions import resolve, resolve_range
+from stack.progress import Progress
+from stack.report.hotspots_html import hotspots_page
+from stack.report.hotspots_json import hotspots_document
+from stack.report.links import upstream_links
+
+_REBUILD = "patchstack hotspots v1..fork-v1 v2..fork-v2 --onto v3"
+
+
+@click.command("hotspots")
+@click.argument("ranges", metavar="[RANGE]...", nargs=-1)
+@click.option("--onto", metavar="NEW", help="Replay the last stack onto NEW.")
+@click.option(
+    "--html",
+    "page",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Also write the audit as one page that needs no network.",
+)
+@json_option
+@pass_app
+def hotspots_command(
+    app: App, ranges: tuple[str, ...], onto: str | None, page: Path | None, as_json: bool
+) -> int:
+    """Rank the files, functions, patches and upstream commits behind the conflicts of past bumps.
+
+    It uses the recorded runs. Given past stacks as ranges, oldest first, it also replays each onto the next
+    one's base, which needs no manifest and changes no ref or file.
+    """
+    target = page and _page_path(app, page)
+    with output.progress() as progress:
+        found = _audit(app, ranges, onto, progress)
+    manifest = app.optional_manifest
+    links = upstream_links(app.repo, manifest)
+    if target:
+        name = manifest.optional_stack.name if manifest and manifest.optional_stack else None
+        replace_file(target, hotspots_page(found, links, name).encode())
+    if as_json:
+        output.emit({**hotspots_document(found, links), "html": target and str(target)})
+        if not found.bumps:
+            output.notice(f"no bump has been recorded yet; replay past stacks, oldest first: {_REBUILD}")
+        return 0
+    show_audit(found)
+    if not found.bumps:
+        output.next_step(
+            ("patchstack hotspots --onto NEW", "audit the next bump"), (_REBUILD, "or past ones")
+        )
+    elif target:
+        output.say()
+        output.say("Wrote ", (str(target), "name"), ": open it in a browser.")
+    elif found.spots:
+        again = ["patchstack", "hotspots", *ranges, *(("--onto", onto) if onto else ())]
+        output.next_step((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks"))
+    return 0
+
+
+def _page_path(app: App, typed: Path) -> Path:
+    """Checked first, so that a slip does not cost a whole audit."""
+    path = Path(os.path.realpath(app.path(typed)))
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{typed} is not a regular file", "name a file, as in --html hotspots.html")
+    if not path.parent.is_dir():
+        raise BadInput(f"the folder {path.parent} does not exist", "make it, or give --html another path")
+    return path
+
+
+def _audit(app: App, ranges: Sequence[str], onto: str | None, progress: Progress) -> Audit:
+    repo, manifest = app.repo, app.optional_manifest
+    project = app.project if manifest and manifest.optional_stack else None
+    stacks = [resolve_range(repo, text) for text in ranges]
+    if not stacks and project is None:
+        raise BadInput(
+            "there is no history yet: no stack.yaml describes a stack here, and no range was given",
+            f"give past stacks, oldest first: {_REBUILD}",
+        )
+    stacks = stacks or [app.project.production()]
+    target = resolve(repo, onto) if onto is not None else None
+    bumps = gather(repo, stacks, target, list_runs(project) if project else [], progress)
+    if ranges and not bumps:
+        raise BadInput(
+            "one stack makes no bump: it needs a release to be replayed onto",
+            f"patchstack hotspots {shlex.quote(ranges[0])} --onto NEW",
+        )
+    patches = standing_patches(repo, stacks[-1], project.patches() if project else ())
+    remote = manifest.upstream.remote if manifest and manifest.upstream else "upstream"
+    return audit(repo, bumps, stacks[-1], patches, remote, progress)

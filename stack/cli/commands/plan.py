@@ -1,0 +1,61 @@
+"""`plan`: forecast a bump and change nothing."""
+
+import shlex
+from itertools import chain
+
+import click
+
+from stack.bump.plan import plan
+from stack.bump.run import Run
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.forecast import show_forecast
+from stack.report.links import upstream_links
+from stack.report.run_json import run_document
+
+
+@click.command("plan")
+@click.argument("new")
+@click.option("--from", "source", metavar="RANGE|BRANCH", help="Forecast this stack, not the nearest one.")
+@click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions.")
+@json_option
+@pass_app
+def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json: bool) -> int:
+    """Forecast the replay onto NEW, a tag, branch or commit. No ref, file or manifest changes.
+
+    Shows each pick's outcome and conflicts, what the resolvers will clear, the upstream commits behind the
+    conflicts, and what upstream already has. Exits 0 whatever it forecasts.
+    """
+    with output.progress() as progress:
+        run = plan(app.project, new, source, not no_auto, progress)
+    links = upstream_links(app.repo, app.manifest)
+    if as_json:
+        causes = {
+            commit: app.repo.commit(commit).subject
+            for pick in run.picks
+            for conflict in pick.conflicts
+            for commit in chain(conflict.causes, *(hunk.causes for hunk in conflict.hunks))
+        }
+        listed = [
+            {
+                "commit": commit,
+                "subject": subject,
+                "url": links.pull_request_of(subject) or links.commit(commit),
+            }
+            for commit, subject in causes.items()
+        ]
+        output.emit({**run_document(run), "causes": listed})
+        return 0
+    show_forecast(app.repo, run, links)
+    replay = ["patchstack", "replay", new, *(("--from", source) if source else ()), *["--no-auto"] * no_auto]
+    output.next_step(*_drops(run), shlex.join(replay))
+    return 0
+
+
+def _drops(run: Run) -> list[tuple[str, str]]:
+    """An empty pick goes by itself. Any other that upstream has is the maintainer's to drop."""
+    return [
+        (shlex.join(["patchstack", "drop", pick.id, "--reason", f"in {run.onto.ref}"]), "upstream has it")
+        for pick in run.picks
+        if pick.upstream.verdict == "yes" and pick.outcome not in ("empty", "dropped")
+    ]

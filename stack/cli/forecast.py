@@ -1,0 +1,144 @@
+"""A forecast, for the terminal."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from stack.bump.hotspots.spots import Spot, cost, grouped
+from stack.bump.run import Outcome, Pick, Run
+from stack.cli import output
+from stack.cli.output import Style, say
+from stack.conflicts.records import Conflict
+from stack.git.repo import Repo
+from stack.report.links import Links
+from stack.text import counted, short
+
+_CAUSES_SHOWN = 10
+_NAMES_SHOWN = 3
+_OUTCOMES: dict[Outcome, tuple[str, Style]] = {
+    "conflict": ("for you", "bad"),
+    "auto": ("resolved automatically", "good"),
+    "reused": ("resolved from memory", "good"),
+    "clean": ("clean", "good"),
+    "empty": ("empty", "warn"),
+    "dropped": ("dropped", "warn"),
+    "folded": ("folded", ""),
+}
+
+
+def show_forecast(repo: Repo, run: Run, links: Links) -> None:
+    spots = [
+        Spot(0, pick.id, conflict.path, pick, conflict, hunk)
+        for pick in run.picks
+        for conflict in pick.conflicts
+        if conflict.certain
+        for hunk in conflict.hunks or [None]
+    ]
+    _show_summary(run, spots)
+    _show_picks(run.picks)
+    _show_causes(repo, spots, links)
+    _show_upstream(run.picks)
+
+
+def _is_open(spot: Spot) -> bool:
+    return spot.conflict.ended == "open" and not (spot.hunk and spot.hunk.resolver)
+
+
+def _show_summary(run: Run, spots: Sequence[Spot]) -> None:
+    outcomes = Counter(pick.outcome for pick in run.picks)
+    stops, size = outcomes["conflict"], counted(len(run.picks), "pick")
+    verdict = f"{stops} of {size} will stop for you" if stops else f"{size}, and no stop"
+    say((f"Forecast for {run.onto.ref}: ", "bold"), (verdict, "bad" if stops else "good"))
+    for source in (
+        run.source,
+        *(s for s in run.sources if s.stack.tip.commit != run.source.stack.tip.commit),
+    ):
+        stack = source.stack
+        described = f"{stack.tip.ref} on {stack.base.ref}, drift {source.drift:,}"
+        say(f"From {described}" if source is run.source else (f"  not {described}", "dim"))
+    tally = [f"{outcomes[name]} {words}" for name, (words, _) in _OUTCOMES.items() if name in outcomes]
+    output.paragraph(f"Picks: {', '.join(tally) or 'none'}")
+    if spots:
+        yours = [spot for spot in spots if _is_open(spot)]
+        hunks, whole_files = cost(yours).hunks, sum(spot.hunk is None for spot in yours)
+        cleared = _cleared(run.picks)
+        also = f", and {counted(whole_files, 'whole file')}" if whole_files else ""
+        output.paragraph(f"Hunks: {hunks} of {cost(spots).hunks} for you{also}{cleared and '; '}{cleared}")
+
+
+def _cleared(picks: Iterable[Pick]) -> str:
+    conflicts = [conflict for pick in picks for conflict in pick.conflicts if conflict.certain]
+    resolvers = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
+    each = ", ".join(f"{number} {name}" for name, number in resolvers.most_common())
+    return each and f"cleared: {each}"
+
+
+def _show_picks(picks: Sequence[Pick]) -> None:
+    if not picks:
+        return
+    say()
+    say(("Picks", "bold"))
+    id_width = max(len(pick.id) for pick in picks)
+    for pick in picks:
+        subject = output.fit(pick.subject, output.width() - id_width - 14)
+        outcome = (f"  {pick.outcome:10}", _OUTCOMES[pick.outcome][1])
+        say(outcome, (pick.id.ljust(id_width + 2), "name" if pick.conflicts else ""), (subject, "dim"))
+        if pick.reason or pick.fold:
+            output.paragraph(pick.reason or f"into {pick.fold}", indent="    ")
+        for conflict in pick.conflicts:
+            _show_conflict(conflict)
+        if cleared := _cleared([pick]):
+            output.paragraph(cleared, indent="    ", style="good")
+
+
+def _show_conflict(conflict: Conflict) -> None:
+    if conflict.ended != "open":
+        return
+    hunks = sum(hunk.resolver is None for hunk in conflict.hunks)
+    what = [counted(hunks, "hunk")] if hunks else []
+    what += [conflict.kind] if conflict.kind != "content" else []
+    say(f"    {', '.join(what) if conflict.certain else 'likely':8} ", conflict.path)
+    if not conflict.certain:
+        say((f"             {', '.join(what)}, depending on how {conflict.depends_on} is resolved", "dim"))
+
+
+def _show_causes(repo: Repo, spots: Sequence[Spot], links: Links) -> None:
+    groups = grouped(spots, lambda spot: spot.causes)
+    ranked = sorted(groups, key=lambda commit: (-sum(map(_is_open, groups[commit])), -len(groups[commit])))
+    if not ranked:
+        return
+    # A sweeping change that the resolvers clear is still worth knowing of.
+    largest = max(ranked, key=lambda commit: len(groups[commit]))
+    shown = list(dict.fromkeys([*ranked[:_CAUSES_SHOWN], largest]))
+    say()
+    say(("Upstream commits behind the conflicts", "bold"), (" (most work first)", "dim"))
+    for commit in shown:
+        subject, own = repo.commit(commit).subject, groups[commit]
+        say("  ", (short(commit), "name"), "  ", output.fit(subject, output.width() - 14))
+        files = _some(spot.path.rpartition("/")[2] for spot in own)
+        size = counted(len(own), "hunk" if all(spot.hunk for spot in own) else "conflict")
+        patches = _some(spot.patch for spot in own)
+        output.paragraph(f"{size}, {sum(map(_is_open, own))} for you, in {files} ({patches})", indent="    ")
+        if url := links.pull_request_of(subject) or links.commit(commit):
+            say("    ", (url, "dim"))
+    if len(ranked) > len(shown):
+        say((f"  and {len(ranked) - len(shown)} more, which --json lists", "dim"))
+
+
+def _some(names: Iterable[str]) -> str:
+    ranked = [name for name, _ in Counter(names).most_common()]
+    rest = len(ranked) - _NAMES_SHOWN
+    return ", ".join(ranked[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _show_upstream(picks: Sequence[Pick]) -> None:
+    judged = [pick for pick in picks if pick.upstream.evidence]
+    if judged:
+        say()
+        say(("Already upstream?", "bold"))
+    for pick in judged:
+        verdict = pick.upstream
+        say((f"  {verdict.verdict:8}", "good" if verdict.verdict == "yes" else "warn"), (pick.id, "name"))
+        for evidence in verdict.evidence:
+            output.paragraph(evidence, indent="    ")
+        for path, number in Counter(path for path, _ in verdict.remaining).items():
+            say(f"    still lacks {counted(number, 'hunk')} in ", path)
