@@ -17,6 +17,7 @@ class Problem:
     message: str
     scope: str = ""
     homes: tuple[str, ...] = ()  # the files in which the name was looked for
+    subject: tuple[str, ...] = ()  # the chain of the reference at fault
 
     def finding(self) -> Finding:
         return Finding(

@@ -1,13 +1,18 @@
-"""Checking a stack."""
+"""Checking a stack: at its tip, or after every pick."""
 
-from collections.abc import Collection
+import contextlib
+import gc
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
+from stack.checks.cache import Cache
+from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, run_commands
-from stack.checks.findings import CheckResult
-from stack.checks.markers import marker_problems
-from stack.checks.problems import unmatched
-from stack.git.diffs import changes
-from stack.git.objects import Oid
+from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
+from stack.checks.ignore import apply_ignores
+from stack.git.history import first_parent_commits
+from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
@@ -23,10 +28,90 @@ def check_stack(
     progress: Progress = silent,
     only_paths: Collection[str] | None = None,
 ) -> CheckResult:
-    findings = []
-    for change in changes(repo, base, tip):
-        if only_paths is None or change.path in only_paths:
-            new, old = (marker_problems(change.path, repo.file(at, change.path) or b"") for at in (tip, base))
-            findings += [problem.finding() for problem in unmatched(new, old, lambda *_: b"")]
+    """What `tip` breaks that `base` does not. `previous` is the base and tip of the stack that it came from.
+
+    With `only_paths`, for a stack that is not whole yet, only those files are checked and no command runs.
+    """
+    _require_roots(repo, settings, base, tip)
+    with _checker(repo, base, previous, settings, progress) as checker:
+        result = checker.check(tip, only_paths)
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
-    return CheckResult((*findings, *command_findings(runs)), commands=runs)
+    return _finish(
+        replace(result, findings=(*result.findings, *command_findings(runs)), commands=runs), settings
+    )
+
+
+def check_each(
+    repo: Repo,
+    base: Oid,
+    tip: Oid,
+    *,
+    previous: tuple[Oid, Oid] | None,
+    settings: CheckSettings,
+    progress: Progress = silent,
+) -> CheckResult:
+    """The findings of the tip, and the errors that stand between the pick that brings and the one that ends them."""
+    _require_roots(repo, settings, base, tip)
+    picks = [commit.oid for commit in first_parent_commits(repo, base, tip)] or [tip]
+    result = CheckResult()
+    repaired: list[Finding] = []
+    runs: list[CommandRun] = []
+    with _checker(repo, base, previous, settings, silent) as checker:
+        for number, pick in enumerate(picks):
+            progress("Checking each pick", number, len(picks))
+            standing = result.findings
+            result = checker.check(pick, final=pick == tip)
+            ran = run_commands(repo, base, pick, settings.commands, silent)
+            failing_since = {
+                finding.symbol: finding.commit for finding in standing if finding.rule == "command"
+            }
+            failed = [replace(f, commit=failing_since.get(f.symbol, pick)) for f in command_findings(ran)]
+            result = replace(result, findings=(*result.findings, *failed))
+            runs += ran
+            repaired += [
+                replace(f, repaired_by=pick)
+                for f in _ended(standing, result.findings)
+                if f.severity == "error"
+            ]
+    return _finish(replace(result, findings=(*result.findings, *repaired), commands=tuple(runs)), settings)
+
+
+def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[Finding]:
+    left = Counter((finding.path, finding.rule, finding.symbol) for finding in after)
+    for finding in before:
+        key = finding.path, finding.rule, finding.symbol
+        left[key] -= 1
+        if left[key] < 0:
+            yield finding
+
+
+@contextlib.contextmanager
+def _checker(
+    repo: Repo, base: Oid, previous: tuple[Oid, Oid] | None, settings: CheckSettings, progress: Progress
+) -> Iterator[Checker]:
+    # Parse trees and facts are millions of objects with no cycles, which the collector would scan in vain.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with contextlib.closing(Cache(repo.state_dir / "cache")) as cache:
+            yield Checker(repo, cache, base, previous, settings, progress)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _require_roots(repo: Repo, settings: CheckSettings, *commits: Oid) -> None:
+    for root in settings.roots:
+        entries = [repo.entry(commit, root.folder) for commit in commits]
+        if root.folder and not any(entry and entry.mode == FOLDER for entry in entries):
+            raise root.place.error(
+                f'the root "{root.folder}" is no folder of the stack or its base',
+                "give the folder that holds the packages, from the repository's top, or remove checks.roots",
+            )
+
+
+def _finish(result: CheckResult, settings: CheckSettings) -> CheckResult:
+    ordered = sorted(
+        result.findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
+    )
+    return apply_ignores(replace(result, findings=tuple(ordered)), settings.ignore)

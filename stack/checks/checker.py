@@ -1,0 +1,160 @@
+"""Comparing a stack with its base and with the previous stack."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from stack.checks.cache import Cache
+from stack.checks.culprits import Culprits
+from stack.checks.findings import CheckResult, Finding
+from stack.checks.lint import Linter
+from stack.checks.lost import lost_definitions
+from stack.checks.problems import Problem
+from stack.checks.python.judge import judge
+from stack.checks.python.layout import SUFFIXES
+from stack.checks.python.library import Library
+from stack.checks.python.past import Past
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.suspects import find_impact, select, spread
+from stack.checks.removals import explain_removals
+from stack.checks.survey import Survey, is_checked, moved
+from stack.git.diffs import changes_with_renames
+from stack.git.file_log import Touch, touches_of
+from stack.git.history import first_parent_commits
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.manifest.checks import CheckSettings
+from stack.progress import Progress
+
+
+class Checker:
+    """Checks any number of tips on one base, and shares what it has read between them."""
+
+    def __init__(
+        self,
+        repo: Repo,
+        cache: Cache,
+        base: Oid,
+        previous: tuple[Oid, Oid] | None,
+        settings: CheckSettings,
+        progress: Progress,
+    ) -> None:
+        self._repo = repo
+        self._settings = settings
+        self._progress = progress
+        self._library = Library(repo, cache, progress)
+        self._linter = Linter(repo, cache)
+        self._previous_range = previous
+        self._base = self._listed(base)
+        self._previous = self._listed(previous[1]) if previous else None
+
+    def check(self, tip: Oid, only_paths: Collection[str] | None = None, final: bool = True) -> CheckResult:
+        """`final` says that no pick follows, so that what the stack lacks is lost."""
+        base, tree = self._base, self._resolver(self._base.snapshot.at(tip))
+        snapshot = tree.snapshot
+        changed = changes_with_renames(self._repo, base.snapshot.commit, tip)
+        old_paths = {change.path: change.old_path for change in changed if change.old and change.new}
+        touched = [c.path for c in changed if c.new and (only_paths is None or c.path in only_paths)]
+        replaced = [
+            c.old_path
+            for c in changed
+            if c.old_path in base.snapshot.sources and (only_paths is None or c.path in only_paths)
+        ]
+        sources = [path for path in touched if path in snapshot.sources]
+        self._library.load_uses(
+            [*(snapshot.sources[p] for p in sources), *(base.snapshot.sources[p] for p in replaced)]
+        )
+
+        impact = find_impact(base, tree, replaced)
+        reached = (
+            spread(impact, base, snapshot) if only_paths is None else snapshot.sources.keys() & only_paths
+        )
+        paths = [path for path in sorted({*sources, *reached}) if is_checked(snapshot, path)]
+        self._library.load_uses(snapshot.sources[path] for path in paths)
+
+        self._progress("Following references", 0, 0)
+        picks = touches_of(self._repo, first_parent_commits(self._repo, base.snapshot.commit, tip))
+        past = Past(
+            base,
+            self._previous,
+            self._previous_range and self._previous_range[0],
+            drafts=_drafts(picks.values(), snapshot),
+            removed=impact.removed_members,
+        )
+        survey = Survey(tree, past, self._linter)
+        own = survey.file_problems(touched)
+        unread = [problem for problem in own if problem.rule == "not-checked"]
+        problems = [problem for problem in own if problem not in unread]
+        problems += judge(tree, past, select(snapshot, base.snapshot, paths, impact.words()))
+
+        self._progress("Comparing with the base", 0, 0)
+        problems = sorted(
+            [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
+        )
+        findings = self._explain(survey, problems, picks)
+        if self._previous and final and only_paths is None:
+            findings += lost_definitions(self._previous_base.snapshot, self._previous.snapshot, snapshot)
+        others = sum(not is_checked(snapshot, path) for path in touched)
+        return CheckResult(tuple(findings), python_files=len(paths), other_files=others)
+
+    def _explain(
+        self, survey: Survey, problems: Sequence[Problem], picks: dict[Oid, list[Touch]]
+    ) -> list[Finding]:
+        self._progress("Tracing causes", 0, 0)
+        surveys = {survey.snapshot.commit: survey}
+
+        def survey_at(pick: Oid) -> Survey:
+            if pick not in surveys:
+                surveys[pick] = survey.of(self._resolver(survey.snapshot.at(pick)))
+            return surveys[pick]
+
+        culprits = Culprits(survey, picks, survey_at).find(problems)
+        findings = explain_removals(survey, problems)
+        new = Counter(self._not_in_previous(survey, problems))
+        explained = []
+        for problem in problems:
+            explained.append(
+                replace(findings[problem], commit=culprits[problem], inherited=new[problem] <= 0)
+            )
+            new[problem] -= 1
+        return explained
+
+    def _not_in_previous(self, survey: Survey, problems: Sequence[Problem]) -> Sequence[Problem]:
+        if not self._previous or not problems:
+            return problems
+        previous = Survey(self._previous, Past(self._previous_base), self._linter)
+        old_paths = {}
+        if any(problem.path not in previous.snapshot.files for problem in problems):
+            renamed = changes_with_renames(self._repo, previous.snapshot.commit, survey.snapshot.commit)
+            old_paths = {change.path: change.old_path for change in renamed}
+        theirs = previous.problems_like(moved(problems, old_paths))
+        # What the previous base had was upstream's, and excuses no further one of the fork's.
+        unread = [problem for problem in theirs if problem.rule == "not-checked"]
+        theirs = previous.beyond(previous.of(self._previous_base), [p for p in theirs if p not in unread], {})
+        return survey.without(problems, previous, [*theirs, *unread], old_paths)
+
+    @cached_property
+    def _previous_base(self) -> Resolver:
+        assert self._previous and self._previous_range
+        return self._resolver(self._previous.snapshot.at(self._previous_range[0]))
+
+    def _listed(self, commit: Oid) -> Resolver:
+        roots = [root.folder for root in self._settings.roots]
+        return self._resolver(Snapshot(self._library, commit, self._repo.files(commit), roots))
+
+    def _resolver(self, snapshot: Snapshot) -> Resolver:
+        return Resolver(snapshot, self._settings.decorators)
+
+
+def _drafts(picks: Iterable[Sequence[Touch]], tip: Snapshot) -> list[tuple[str, Oid]]:
+    """The versions of Python files that a pick made and a later pick replaced."""
+    return [
+        (touch.path, touch.new_blob)
+        for touches in picks
+        for touch in touches
+        if touch.path.endswith(SUFFIXES)
+        and touch.status in "AM"
+        and touch.new_blob != tip.sources.get(touch.path)
+    ]

@@ -1,0 +1,71 @@
+"""Which pick brought each problem."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from stack.checks.problems import Problem
+from stack.checks.survey import Survey
+from stack.git.blame import blame_lines
+from stack.git.file_log import Touch
+from stack.git.objects import Oid
+
+
+class Culprits:
+    """Usually it is the pick that wrote the line. Where a later one may have broken it, trees are checked."""
+
+    def __init__(
+        self, tip: Survey, picks: Mapping[Oid, Sequence[Touch]], survey_at: Callable[[Oid], Survey]
+    ) -> None:
+        self._tip = tip
+        self._picks = picks
+        self._order = list(picks)
+        self._survey_at = survey_at
+
+    def find(self, problems: Sequence[Problem]) -> dict[Problem, Oid | None]:
+        if len(self._order) < 2:
+            return dict.fromkeys(problems, self._order[0] if self._order else None)
+        repo, snapshot = self._tip.snapshot.library.repo, self._tip.snapshot
+        culprits = {}
+        for path in {problem.path for problem in problems}:
+            own = [problem for problem in problems if problem.path == path]
+            authors = blame_lines(
+                repo, self._tip.past.base.snapshot.commit, snapshot.commit, path, {p.line for p in own}
+            )
+            culprits.update({problem: self._culprit(problem, authors.get(problem.line)) for problem in own})
+        return culprits
+
+    def _culprit(self, problem: Problem, author: Oid | None) -> Oid | None:
+        written = self._order.index(author) if author in self._picks else -1
+        later = [pick for pick in self._order[written + 1 :] if self._may_break(pick, problem)]
+        suspects = [*self._order[max(written, 0) : written + 1], *later] or self._order
+        # The problem stands from its culprit onwards, so halving finds it.
+        low, high = 0, len(suspects) - 1
+        while low < high:
+            middle = (low + high) // 2 if low else 0
+            if self._stands_at(suspects[middle], problem):
+                high = middle
+            else:
+                low = middle + 1
+        return suspects[high]
+
+    def _may_break(self, pick: Oid, problem: Problem) -> bool:
+        word = problem.symbol.rpartition(".")[2].encode("utf-8", "replace")
+        for touch in self._picks[pick]:
+            at_home = touch.path in problem.homes
+            if at_home and (touch.status == "D" or problem.rule in ("call-arguments", "syntax")):
+                return True
+            if problem.rule == "duplicate-definition":
+                lines = (
+                    [line for edit in touch.rewrites for line in edit.added]
+                    if touch.path == problem.path
+                    else []
+                )
+            elif touch.path.endswith(".py") and (at_home or word in touch.patch):
+                lines = [line for edit in touch.rewrites for line in edit.removed]
+            else:
+                continue
+            if any(word in line or (at_home and line.lstrip().startswith(b"class ")) for line in lines):
+                return True
+        return False
+
+    def _stands_at(self, pick: Oid, problem: Problem) -> bool:
+        return any(found.scope == problem.scope for found in self._survey_at(pick).problems_like([problem]))

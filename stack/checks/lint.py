@@ -1,0 +1,204 @@
+"""Syntax, undefined names and redefinitions within one file, as ruff reports them."""
+
+import ast
+import contextlib
+import importlib.util
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from stack.checks.cache import Cache
+from stack.checks.findings import Severity
+from stack.checks.problems import Problem
+from stack.checks.python.duplicates import duplicate_problem
+from stack.checks.python.facts import Duplicate
+from stack.checks.python.scopes import imports_of
+from stack.checks.python.syntax import FunctionNode, parse
+from stack.errors import BadInput
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.text import decode
+
+# F70x are statements out of place, such as `return` outside a function, which Python refuses to compile.
+_OPTIONS = (
+    *("check", "--isolated", "--no-cache", "--no-fix", "--exit-zero", "--output-format=json"),
+    *("--target-version=py313", "--select=F821,F822,F811,F701,F702,F706,F707"),
+)
+_FILES_AT_ONCE = 1000
+_NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
+
+
+class _Location(msgspec.Struct):
+    row: int
+
+
+class _Diagnostic(msgspec.Struct):
+    code: str | None
+    message: str
+    filename: str
+    location: _Location
+
+
+class Linter:
+    def __init__(self, repo: Repo, cache: Cache) -> None:
+        self._repo = repo
+        self._cache = cache
+
+    def problems(self, files: Mapping[str, Oid]) -> list[Problem]:
+        """The problems of each file, by path."""
+        if not files:
+            return []
+        ruff = _find_ruff()
+        installed = os.stat(ruff)
+        kind = f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
+        # Ruff treats a package's __init__.py differently, so the name is part of what it is asked.
+        names = {
+            path: f"{oid}/{'__init__' if path.endswith('__init__.py') else 'module'}.py"
+            for path, oid in files.items()
+        }
+        found = {}
+        for name, encoded in self._cache.get(kind, names.values()).items():
+            with contextlib.suppress(msgspec.DecodeError):
+                found[name] = msgspec.msgpack.decode(encoded, type=list[Problem])
+        unread = sorted(set(names.values()) - found.keys())
+        for start in range(0, len(unread), _FILES_AT_ONCE):
+            fresh = self._lint(ruff, unread[start : start + _FILES_AT_ONCE])
+            self._cache.put(
+                kind, {name: msgspec.msgpack.encode(problems) for name, problems in fresh.items()}
+            )
+            found.update(fresh)
+        return [
+            replace(problem, path=path, homes=(path,))
+            for path, name in names.items()
+            for problem in found[name]
+        ]
+
+    def _lint(self, ruff: str, names: Sequence[str]) -> dict[str, list[Problem]]:
+        sources = {name: self._repo.read(Oid(name.partition("/")[0])) for name in names}
+        found: dict[str, list[Problem]] = {}
+        with tempfile.TemporaryDirectory(dir=self._repo.scratch) as folder:
+            for name, source in sources.items():
+                try:
+                    text = importlib.util.decode_source(source).encode()
+                except (SyntaxError, ValueError, LookupError):
+                    found[name] = [
+                        Problem(
+                            "error",
+                            "syntax",
+                            "",
+                            1,
+                            "",
+                            "the file is not in the encoding that it declares, or in UTF-8",
+                        )
+                    ]
+                    continue
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(text)
+            readable = [name for name in names if name not in found]
+            for name, diagnostics in _run(ruff, folder, readable).items():
+                found[name] = _interpret(diagnostics, sources[name])
+        return found
+
+
+def _find_ruff() -> str:
+    try:
+        from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+        return os.fsdecode(find_ruff_bin())
+    except (ImportError, FileNotFoundError):
+        raise BadInput("ruff is not installed beside patchstack", "pip install ruff") from None
+
+
+def _run(ruff: str, folder: str, names: Sequence[str]) -> dict[str, list[_Diagnostic] | None]:
+    """None for a file that ruff itself fails on."""
+    if not names:
+        return {}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
+    done = subprocess.run(
+        [ruff, *_OPTIONS, *names], cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode == 0:
+        found: dict[str, list[_Diagnostic]] = {name: [] for name in names}
+        for diagnostic in msgspec.json.decode(done.stdout, type=list[_Diagnostic]):
+            found["/".join(Path(diagnostic.filename).parts[-2:])].append(diagnostic)
+        return dict(found)
+    if done.returncode > 0 and b"panic" not in done.stderr:
+        raise BadInput(f"ruff failed: {' '.join(decode(done.stderr).split())[:300]}", "reinstall patchstack")
+    if len(names) == 1:
+        return {names[0]: None}
+    half = len(names) // 2
+    return _run(ruff, folder, names[:half]) | _run(ruff, folder, names[half:])
+
+
+def _interpret(diagnostics: Sequence[_Diagnostic] | None, source: bytes) -> list[Problem]:
+    if diagnostics is None:
+        return [
+            Problem("warning", "not-checked", "", 1, "", "not checked for undefined names: ruff fails on it")
+        ]
+    for diagnostic in diagnostics:
+        if not (diagnostic.code or "").startswith("F8") and not _NEWER_SYNTAX.search(diagnostic.message):
+            message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
+            return [Problem("error", "syntax", "", diagnostic.location.row, "", message)]
+    about_names = [diagnostic for diagnostic in diagnostics if (diagnostic.code or "").startswith("F8")]
+    module = parse(source) if about_names else None
+    places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []))
+    return [_about_name(diagnostic, places) for diagnostic in about_names]
+
+
+class _Places:
+    """Where a file's scopes lie, and which names stand only in annotations that are never evaluated."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self._scopes: list[ast.ClassDef | FunctionNode] = []
+        self._evaluated: set[tuple[int, str]] = set()
+        self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
+        postponed = any(
+            isinstance(node, ast.ImportFrom)
+            and node.module == "__future__"
+            and any(a.name == "annotations" for a in node.names)
+            for node in module.body
+        )
+        self._parsed = bool(module.body)
+        pending: list[ast.AST] = [module]
+        for node in pending:
+            if isinstance(node, ast.ClassDef | FunctionNode):
+                self._scopes.append(node)
+            elif isinstance(node, ast.Name):
+                self._evaluated.add((node.lineno, node.id))
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                for alias, chain in imports_of(node):
+                    self._imports[alias.lineno, alias.asname or alias.name.partition(".")[0]] = chain
+            skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)] if postponed else []
+            pending += [child for child in ast.iter_child_nodes(node) if child not in skipped]
+
+    def scope(self, line: int) -> str:
+        return ".".join(node.name for node in self._scopes if node.lineno < line <= (node.end_lineno or 0))
+
+    def is_evaluated(self, line: int, name: str) -> bool:
+        return not self._parsed or (line, name) in self._evaluated
+
+    def same_import(self, line: int, other_line: int, name: str) -> bool:
+        return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
+
+
+def _about_name(diagnostic: _Diagnostic, places: _Places) -> Problem:
+    line = diagnostic.location.row
+    name = diagnostic.message.split("`")[1]
+    severity: Severity
+    if diagnostic.code == "F811":
+        first = int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
+        identical = places.same_import(line, first, name)
+        return duplicate_problem("", Duplicate(places.scope(line), name, line, first, identical))
+    if diagnostic.code == "F822":
+        severity, message = "error", f'"{name}" is in __all__, and is not defined'
+    elif places.is_evaluated(line, name):
+        severity, message = "error", f'"{name}" is not defined'
+    else:
+        severity, message = "note", f'"{name}" is not defined, in an annotation that Python does not evaluate'
+    return Problem(severity, "undefined-name", "", line, name, message, places.scope(line))

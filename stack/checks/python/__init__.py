@@ -1,0 +1,1 @@
+"""The cross-file reference checker for Python. It reads parse trees and never runs the code."""

@@ -1,0 +1,126 @@
+"""The small facts kept about one blob. None depends on the blob's path or on any other file."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+# An expression as a root and its steps: `runner.build().name` is ("runner", "build", CALL, "name").
+# The root is a global name of the file, MODULE + a dotted name as imported, CLASS + the qualified name of a
+# class of the file, or "?". A step is an attribute or one of the marks below.
+Chain: TypeAlias = tuple[str, ...]
+
+MODULE, CLASS = "@", "#"
+UNKNOWN: Chain = ("?",)
+CALL = "()"
+TYPED = ":"  # something annotated with the class
+SELF = "<self>"
+CLS = "<cls>"
+SUPER = "<super>"
+
+
+class Signature(Struct, frozen=True, omit_defaults=True):
+    positional: tuple[str, ...] = ()
+    positional_only: int = 0
+    keyword_only: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    any_positional: bool = False
+    any_keyword: bool = False
+
+
+class Function(Struct, frozen=True, omit_defaults=True):
+    name: str
+    signature: Signature
+    decorators: tuple[Chain, ...] = ()
+    returns: Chain = UNKNOWN
+    transparent: bool = False  # as a decorator, it leaves the signature as it is
+
+
+Binding: TypeAlias = Function | Chain
+
+
+class Field(Struct, frozen=True, omit_defaults=True):
+    """An annotated name in a class body, as a dataclass would take it."""
+
+    name: str
+    optional: bool = False
+    keyword_only: bool = False
+    in_init: bool = True
+
+
+class Namespace(Struct, omit_defaults=True):
+    """The names of a module or class. A name has several bindings where branches differ."""
+
+    names: dict[str, list[Binding]] = {}
+    patterns: list[str] = []  # regular expressions, for names set as f"{name}_x"
+    dynamic: bool = False  # it also sets names that cannot be known
+
+
+class Class(Namespace, omit_defaults=True):
+    bases: tuple[Chain, ...] = ()
+    decorators: tuple[Chain, ...] = ()
+    metaclass: Chain | None = None
+    attributes: dict[str, list[Chain]] = {}  # what its methods set on `self`
+    fields: list[Field] = []
+    generates_init: bool = True  # False for dataclass(init=False)
+
+
+class Duplicate(Struct, frozen=True):
+    scope: str
+    name: str
+    line: int
+    first_line: int
+    identical: bool
+
+
+class Outline(Namespace, omit_defaults=True):
+    """What a file defines. Functions inside functions are among `names`, under their qualified names."""
+
+    classes: dict[str, Class] = {}
+    stars: list[str] = []  # the modules of `from module import *`
+    exported: list[str] | None = None  # `__all__`, where it is a plain list
+    answers_anything: bool = False  # a module `__getattr__` whose names cannot be listed
+    edits_search_path: bool = False
+    writes: dict[str, list[Chain]] = {}  # attributes set on anything but `self`, with the receivers
+    unreadable: Literal["syntax", "size", "depth"] | None = None
+
+
+class Arguments(Struct, frozen=True, array_like=True):
+    positional: int
+    keywords: tuple[str, ...]
+    more_positional: bool  # *args
+    more_keywords: bool  # **kwargs
+
+
+class Reference(Struct, frozen=True, array_like=True):
+    """A use of the last step of `chain`."""
+
+    kind: Literal["import", "name", "export", "read", "write", "call"]
+    scope: str
+    chain: Chain
+    arguments: Arguments | None = None
+    swallowed: bool = False  # an import whose failure `except Exception` hides
+    fallback_for: tuple[Chain, ...] = ()  # an import that runs only where one of these fails
+
+
+class Uses(Struct):
+    """What a file refers to, with the lines."""
+
+    references: list[tuple[Reference, list[int]]] = []
+    duplicates: list[Duplicate] = []
+
+
+class Words(Struct, array_like=True):
+    """A file's vocabulary, which says without parsing whether the file can matter."""
+
+    names: bytes  # every word, with a space on both sides
+    attributes: bytes  # likewise, the words that follow a dot
+    bases: list[bytes]  # the words in class headers
+    has_star: bool
+
+
+def imported(module: str, *names: str) -> Chain:
+    return (MODULE + module, *names)
+
+
+def is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")

@@ -1,0 +1,171 @@
+"""Which file an import means, worked out from the paths of a tree alone."""
+
+import posixpath
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from stack.git.objects import Entry
+
+SUFFIXES = (".py", ".pyi")
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_SOURCE_FOLDERS = ("src", "python", "lib")
+_SIDE_FOLDERS = ("test", "example", "doc", "bench", "script", "tool", "sample", "demo")
+_COMPILED = (".pyx", ".so", ".pyd", ".pyc", ".c", ".cc", ".cpp", ".cu", ".rs", ".in", ".j2", ".tmpl")
+
+
+@dataclass(frozen=True)
+class Module:
+    stems: tuple[str, ...]  # its path without a suffix; a namespace package can lie in several folders
+    path: str | None = None  # None for a namespace package
+    opaque: bool = False  # compiled, generated, a link or a submodule: it exists, and cannot be read
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, ending with the top, which is the empty path."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def stem_of(path: str) -> str:
+    stem = path.rpartition(".")[0]
+    return posixpath.dirname(stem) if posixpath.basename(stem) == "__init__" else stem
+
+
+def files_for(stem: str) -> list[str]:
+    return [join(stem, "__init__.py"), f"{stem}.py", join(stem, "__init__.pyi"), f"{stem}.pyi"]
+
+
+def is_side_file(path: str) -> bool:
+    """A test, example or script: code that the rest of the project does not import."""
+    return any(part.startswith(_SIDE_FOLDERS) for part in path.split("/")[:-1]) or "test_" in path
+
+
+class Layout:
+    def __init__(self, files: Mapping[str, Entry], roots: Sequence[str]) -> None:
+        self._files = files
+        self._given_roots = roots
+        self._folders = _folders_of(list(files))
+        self._code_folders = _folders_of([path for path in files if path.endswith(SUFFIXES)])
+        self._tops: dict[tuple[str, str], Module | None] = {}
+
+    def at(self, *stems: str) -> Module | None:
+        for stem in stems:
+            for path in files_for(stem):
+                if entry := self._files.get(path):
+                    return Module((stem,), path, opaque=not entry.is_file)
+            if stem in self._opaque:
+                return Module((stem,), opaque=True)
+        folders = tuple(stem for stem in stems if stem in self._folders)
+        return Module(folders) if folders else None
+
+    def child(self, package: Module, name: str) -> Module | None:
+        return self.at(*(join(stem, name) for stem in package.stems))
+
+    def relative(self, importer: str, level: int) -> Module | None:
+        folders = list(folders_above(importer))
+        if level > len(folders):
+            return None
+        folder = folders[level - 1]
+        return self.at(folder) if self._is_package(folder) else Module((folder,))
+
+    def top(self, name: str, importer: str) -> Module | None:
+        """The first-party module that `import name` means in that file, if there is one."""
+        key = name, posixpath.dirname(importer)
+        if key not in self._tops:
+            self._tops[key] = None if name in sys.stdlib_module_names else self._find_top(name, importer)
+        found = self._tops[key]
+        # A script named after the library that it uses means the library.
+        return None if found and found.path == importer and not importer.endswith("/__init__.py") else found
+
+    def _find_top(self, name: str, importer: str) -> Module | None:
+        near = self.roots_above(importer)
+        portions = []
+        distant = []
+        for root in (*near, *(root for root in self.roots if root not in near)):
+            stem = join(root, name)
+            found = self.at(stem)
+            on_path = root in near or root in self._given_roots or posixpath.basename(root) in _SOURCE_FOLDERS
+            if found and found.path and root in near:
+                return found
+            if found and found.path and (on_path or self._is_package(stem)):
+                distant.append(found)
+            elif found and stem in self._code_folders and on_path and root in self.roots:
+                portions.append(stem)
+        if distant:
+            return distant[0] if len(distant) == 1 or self._given_roots else None
+        return Module(tuple(portions)) if portions else None
+
+    def roots_above(self, path: str) -> list[str]:
+        """Where a file's imports start first: its own folder if it is a script, then the roots around it."""
+        above = list(folders_above(path))
+        roots = [folder for folder in above if folder in self.roots]
+        if roots and (roots[0] in self._given_roots or posixpath.basename(roots[0]) in _SOURCE_FOLDERS):
+            return roots
+        packages = [folder for folder in above if folder and self._is_package(folder)]
+        own = posixpath.dirname(packages[-1] if packages else path)
+        return sorted({own, *roots}, key=len, reverse=True)
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """The folders that any file of the project can import from."""
+        if self._given_roots:
+            return list(self._given_roots)
+        projects = {""} | {
+            posixpath.dirname(path) for path in self._files if path.rpartition("/")[2] in PROJECT_FILES
+        }
+        found = projects | {join(project, name) for project in projects for name in _SOURCE_FOLDERS}
+        for package in filter(self._is_package, self._code_folders):
+            folder = posixpath.dirname(package)
+            if ("/" not in folder or posixpath.basename(folder) in _SOURCE_FOLDERS) and not is_side_file(
+                package
+            ):
+                found.add(folder)
+        return sorted(
+            folder
+            for folder in found
+            if not folder
+            or (
+                folder in self._code_folders
+                and not any(above and self._is_package(above) for above in folders_above(f"{folder}/"))
+            )
+        )
+
+    def dotted(self, stem: str) -> str:
+        """The name under which a module is imported."""
+        root = next((folder for folder in folders_above(stem) if folder in self.roots), "")
+        return stem.removeprefix(root).strip("/").replace("/", ".") or "the top package"
+
+    def is_top_level(self, module: Module) -> bool:
+        return any(posixpath.dirname(stem) in self.roots for stem in module.stems)
+
+    def stems_named(self, name: str) -> set[str]:
+        stems = (stem_of(path) for path in self._files if name in path and path.endswith(SUFFIXES))
+        return {stem for stem in stems if posixpath.basename(stem) == name}
+
+    def _is_package(self, folder: str) -> bool:
+        return join(folder, "__init__.py") in self._files
+
+    @cached_property
+    def _opaque(self) -> set[str]:
+        stems = set()
+        for path, entry in self._files.items():
+            if path.endswith((*_COMPILED, ".proto")) or not entry.is_file:
+                folder, _, name = path.rpartition("/")
+                stem = join(folder, name.partition(".")[0])
+                stems.update((f"{stem}_pb2", f"{stem}_pb2_grpc") if path.endswith(".proto") else (stem,))
+        return stems
+
+
+def _folders_of(paths: Sequence[str]) -> set[str]:
+    return {
+        above
+        for folder in {path.rpartition("/")[0] for path in paths}
+        for above in folders_above(f"{folder}/")
+    }

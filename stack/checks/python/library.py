@@ -1,0 +1,149 @@
+"""The facts about blobs: from memory, else from the cache, else by reading them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Generic, TypeVar
+
+import msgspec
+
+from stack.checks.cache import Cache
+from stack.checks.python.facts import Outline, Uses, Words
+from stack.checks.python.outline import read_outline
+from stack.checks.python.scopes import read_scopes
+from stack.checks.python.syntax import parse
+from stack.checks.python.uses import read_uses
+from stack.checks.python.words import read_words
+from stack.checks.workers import map_blobs
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.progress import Progress
+
+Fact = TypeVar("Fact")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Postponed(Exception):
+    """Work needs outlines that are not loaded yet."""
+
+    def __init__(self, oids: Collection[Oid]) -> None:
+        self.oids = oids
+
+
+class _Shelf(Generic[Fact]):
+    """The facts of one kind."""
+
+    def __init__(self, kind: type[Fact], cache: Cache) -> None:
+        self._kind = kind.__name__
+        self._decoder = msgspec.msgpack.Decoder(kind)
+        self._cache = cache
+        self.facts: dict[Oid, Fact] = {}
+
+    def lacking(self, oids: Iterable[Oid]) -> list[Oid]:
+        """Load what the cache has, and return the rest."""
+        wanted = [oid for oid in dict.fromkeys(oids) if oid not in self.facts]
+        for oid, encoded in self._cache.get(self._kind, wanted).items():
+            try:
+                self.facts[Oid(oid)] = self._decoder.decode(encoded)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                continue
+        return [oid for oid in wanted if oid not in self.facts]
+
+    def add(self, encoded: Mapping[str, bytes]) -> None:
+        self.facts.update({Oid(oid): self._decoder.decode(value) for oid, value in encoded.items()})
+        self._cache.put(self._kind, encoded)
+
+
+class Library:
+    def __init__(self, repo: Repo, cache: Cache, progress: Progress) -> None:
+        self.repo = repo
+        self._progress = progress
+        self._outlines = _Shelf(Outline, cache)
+        self._uses = _Shelf(Uses, cache)
+        self._words = _Shelf(Words, cache)
+        self._postponing = False
+
+    def outline(self, oid: Oid) -> Outline:
+        if oid not in self._outlines.facts:
+            self.load_outlines([oid])
+        return self._outlines.facts[oid]
+
+    def uses(self, oid: Oid) -> Uses:
+        self.load_uses([oid])
+        return self._uses.facts[oid]
+
+    def words(self, oids: Collection[Oid]) -> Mapping[Oid, Words]:
+        self._read("Indexing names", self._words.lacking(oids), _encode_words, self._words)
+        return self._words.facts
+
+    def load_outlines(self, oids: Iterable[Oid]) -> None:
+        lacking = self._outlines.lacking(oids)
+        if lacking and self._postponing:
+            raise _Postponed(lacking)
+        self._read("Reading definitions", lacking, _encode_outline, self._outlines)
+
+    def load_uses(self, oids: Iterable[Oid]) -> None:
+        self._read("Reading references", self._uses.lacking(oids), _encode_all, self._outlines, self._uses)
+
+    def in_waves(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`work` on each item, in any order. It must bear being started again.
+
+        Resolving a name discovers one by one which files it needs. An item that meets an unread file is put
+        off, so that all the files that a wave of items met can be parsed side by side.
+        """
+        results = []
+        waiting = list(items)
+        while waiting:
+            wave, waiting = waiting, []
+            wanted: list[Oid] = []
+            self._postponing = True
+            try:
+                for item in wave:
+                    try:
+                        results.append(work(item))
+                    except _Postponed as postponed:
+                        waiting.append(item)
+                        wanted += postponed.oids
+            finally:
+                self._postponing = False
+            self.load_outlines(wanted)
+        return results
+
+    def _read(
+        self,
+        task: str,
+        oids: list[Oid],
+        encode: Callable[[bytes], tuple[bytes, ...]],
+        *shelves: _Shelf[Outline] | _Shelf[Uses] | _Shelf[Words],
+    ) -> None:
+        results = {}
+        for oid, result in map_blobs(self.repo, encode, oids):
+            results[oid] = result
+            self._progress(task, len(results), len(oids))
+        for position, shelf in enumerate(shelves):
+            shelf.add({oid: result[position] for oid, result in results.items()})
+
+
+def _encode_words(source: bytes) -> tuple[bytes, ...]:
+    return (msgspec.msgpack.encode(read_words(source)),)
+
+
+def _encode_outline(source: bytes) -> tuple[bytes, ...]:
+    return _encode(source, with_uses=False)
+
+
+def _encode_all(source: bytes) -> tuple[bytes, ...]:
+    return _encode(source, with_uses=True)
+
+
+def _encode(source: bytes, with_uses: bool) -> tuple[bytes, ...]:
+    module = parse(source)
+    try:
+        if not isinstance(module, str):
+            scopes = read_scopes(module)
+            outline = read_outline(scopes, source)
+            uses = read_uses(scopes, outline) if with_uses else Uses()
+            return msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses)
+    except RecursionError:
+        module = "depth"
+    assert isinstance(module, str)
+    return msgspec.msgpack.encode(Outline(unreadable=module)), msgspec.msgpack.encode(Uses())

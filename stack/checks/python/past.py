@@ -1,0 +1,80 @@
+"""What earlier trees say about a name that is missing now."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from stack.checks.python.definitions import Definition, defining_line, definitions, owners
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.snapshot import has_line, mentions
+from stack.git.file_log import Touch, touches
+from stack.git.history import rev_list
+from stack.git.objects import Oid
+
+# How far back upstream's history is searched when no previous stack says where to stop.
+MAX_COMMITS = 3000
+
+
+class Past:
+    def __init__(
+        self,
+        base: Resolver,
+        previous: Resolver | None = None,
+        previous_base: Oid | None = None,
+        drafts: Sequence[tuple[str, Oid]] = (),
+        removed: Collection[str] = (),
+    ) -> None:
+        """`drafts` are the versions of files that picks made and later picks replaced.
+
+        `removed` are the attributes that the stack takes from a class.
+        """
+        self.removed = removed
+        self.base = base
+        self.previous = previous
+        self._previous_base = previous_base
+        self._drafts = drafts
+        self._library = base.snapshot.library
+        self._touches: dict[str, list[Touch]] = {}
+
+    @property
+    def trees(self) -> list[Resolver]:
+        return [self.base, self.previous] if self.previous else [self.base]
+
+    def base_uses(self, attribute: str) -> bool:
+        return attribute.encode() in self.base.snapshot.attributes
+
+    def previous_definitions(self, name: str) -> list[Definition]:
+        return definitions(self.previous.snapshot, name) if self.previous else []
+
+    def draft_definitions(self, name: str) -> Iterator[Definition]:
+        words = self._library.words([oid for _, oid in self._drafts])
+        for path, oid in self._drafts:
+            if mentions(words[oid], name) and has_line(
+                self._library.repo.read(oid), name, defining_line(name)
+            ):
+                yield from (Definition(path, owner) for owner in owners(self._library.outline(oid), name))
+
+    def had_file(self, paths: Collection[str]) -> bool:
+        """Whether any of the paths was a file in the base, the previous stack, a pick or upstream's history."""
+        return (
+            any(path in tree.snapshot.files for tree in self.trees for path in paths)
+            or any(path in paths for path, _ in self._drafts)
+            or any(self.upstream_touches(paths).values())
+        )
+
+    def upstream_touches(self, paths: Collection[str]) -> dict[str, list[Touch]]:
+        """Upstream's changes to each of the paths on its way to the base, newest first."""
+        unread = [path for path in paths if path not in self._touches]
+        self._touches.update({path: [] for path in unread})
+        if unread:
+            base = self.base.snapshot.commit
+            for touch in touches(self._library.repo, self._horizon, base, unread, lines=False):
+                if touch.path in unread:
+                    self._touches[touch.path].append(touch)
+        return {path: self._touches[path] for path in paths}
+
+    @cached_property
+    def _horizon(self) -> Oid:
+        base = self.base.snapshot.commit
+        if self._previous_base and self._previous_base != base:
+            return self._previous_base
+        return rev_list(self._library.repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]

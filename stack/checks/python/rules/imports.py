@@ -1,0 +1,166 @@
+"""Imports of first-party modules and names that do not exist."""
+
+import itertools
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stack.checks.problems import Problem
+from stack.checks.python.facts import Reference
+from stack.checks.python.layout import PROJECT_FILES, Module, files_for, folders_above, join
+from stack.checks.python.rules.module_names import lacks_name
+from stack.checks.python.rules.site import Site
+from stack.checks.python.snapshot import Snapshot, mentions
+from stack.checks.python.values import Absent, External
+
+_BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
+_IMPORTERS_READ = 20
+
+
+def missing_import(site: Site) -> Iterator[Problem]:
+    reference = site.reference
+    if reference.kind != "import" or not (problem := _broken(site)):
+        return
+    tried = [replace(site, reference=Reference("import", "", chain)) for chain in reference.fallback_for]
+    if tried and all(
+        isinstance(site.tree.value(site.path, t.reference.chain[:1]), Module) and not _broken(t)
+        for t in tried
+    ):
+        return
+    if reference.swallowed:
+        yield replace(
+            problem, severity="warning", message=f'{problem.message}, and "except" hides the failure'
+        )
+    else:
+        yield problem
+
+
+def _broken(site: Site) -> Problem | None:
+    chain = site.reference.chain
+    source = site.tree.value(site.path, chain[:1])
+    layout = site.tree.snapshot.layout
+    if isinstance(source, External):
+        return _lost_top_level(site, source.dotted)
+    if isinstance(source, Absent):
+        homes = _files_of(source.package, source.name)
+        if _made_elsewhere(site, source.package, source.name):
+            return None
+        typed = chain[0][1:]
+        above = layout.relative(site.path, len(typed) - len(typed.lstrip("."))) if typed[0] == "." else None
+        dotted = f"{layout.dotted(above.stems[0])}.{typed.lstrip('.')}" if above and above.stems[0] else typed
+        deeper = _files_of(
+            source.package, dotted.partition(f".{source.name}.")[2].replace(".", "/"), source.name
+        )
+        return site.problem(
+            "error", "missing-import", dotted, f'there is no module "{dotted}"', *deeper, *homes
+        )
+    if isinstance(source, Module) and chain[1:] and lacks_name(site, source, site.name):
+        is_package = source.path is None or "__init__" in source.path
+        if is_package and _made_elsewhere(site, source, site.name):
+            return None
+        message = f'{layout.dotted(source.stems[0])} has no "{site.name}" to import'
+        homes = [*filter(None, [source.path]), *(_files_of(source, site.name) if is_package else ())]
+        return site.problem("error", "missing-import", site.name, message, *homes)
+    return None
+
+
+def _files_of(package: Module, name: str, below: str = "") -> list[str]:
+    stems = [join(stem, join(below, name)) for stem in package.stems if name]
+    return [path for stem in stems for path in files_for(stem)[:2]]
+
+
+def _lost_top_level(site: Site, dotted: str) -> Problem | None:
+    """A module that looks third-party only because the last file of that name is gone."""
+    top = dotted.partition(".")[0]
+    layout = site.tree.snapshot.layout
+    if top in sys.stdlib_module_names or layout.stems_named(top):
+        return None
+    roots = dict.fromkeys([*layout.roots_above(site.path), *layout.roots])
+    homes = [
+        path
+        for root in roots
+        for name in (top, dotted.replace(".", "/"))
+        for path in files_for(join(root, name))[:2]
+    ]
+    in_base = site.past.base.snapshot.layout.top(top, site.path)
+    if not (in_base and in_base.path):
+        importing = re.compile(rb"^\s*(from|import)\s+%s\b" % re.escape(top.encode()))
+        if any(site.past.base.snapshot.matching(top, importing)) or not site.past.had_file(homes):
+            return None
+    return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}" any more', *homes)
+
+
+def _made_elsewhere(site: Site, package: Module, name: str) -> bool:
+    """Whether a module that git lacks is built, generated, or part of another distribution."""
+    snapshot = site.tree.snapshot
+    if site.tree.outline_of(package) is None:
+        return True
+    looks_made = (
+        (package.path is not None and b"__path__" in snapshot.read(package.path))
+        or _named_by_build(snapshot, package, name)
+        or (
+            package.path is None
+            and snapshot.layout.is_top_level(package)
+            and not _is_imported(snapshot, package)
+        )
+        or _upstream_imports(site, package, name)
+    )
+    if not looks_made or any(
+        not lacks_name(replace(site, tree=tree), package, name)
+        for tree in site.past.trees
+        if tree.snapshot.layout.at(*package.stems) == package
+    ):
+        return False
+    return not site.past.had_file(_files_of(package, name))
+
+
+def _named_by_build(snapshot: Snapshot, package: Module, name: str) -> bool:
+    word = re.escape(name.encode())
+    parent = re.escape(posixpath.basename(package.stems[0]).encode())
+    private = rb"|\b%s\b" % word if name.startswith("_") and not name.startswith("__") else b""
+    named = re.compile(rb"\b%s[./]%s\b|\b%s\.(py|so)\b%s" % (parent, word, word, private))
+    folders = folders_above(f"{package.stems[0]}/")
+    generated = name.endswith(("_pb2", "_pb2_grpc"))
+    return generated or any(
+        named.search(snapshot.read(join(folder, file))) for folder in folders for file in _BUILD_FILES
+    )
+
+
+def _is_imported(snapshot: Snapshot, package: Module) -> bool:
+    """Whether a folder with no `__init__.py` is used as a package, and does not just share a library's name."""
+    name = posixpath.basename(package.stems[0])
+    inside = (
+        path.removeprefix(f"{stem}/")
+        for stem in package.stems
+        for path in snapshot.sources
+        if path.startswith(f"{stem}/")
+    )
+    children = b"|".join(
+        re.escape(child.encode("utf-8", "replace"))
+        for child in {re.split(r"[./]", path)[0] for path in inside}
+    )
+    importing = re.compile(
+        rb"(from|import)\s+%s(\.|\s+import\s+)(%s)\b" % (re.escape(name.encode()), children)
+    )
+    return posixpath.dirname(package.stems[0]) != "" or any(snapshot.matching(name, importing))
+
+
+def _upstream_imports(site: Site, package: Module, name: str) -> bool:
+    base = site.past.base
+    folder = package.stems[0]
+    parent = posixpath.basename(folder)
+    importing = re.compile(rb"^\s*(from|import)\s.*\b%s\b" % re.escape(name.encode()))
+    near = (
+        path
+        for path in base.snapshot.matching(name, importing)
+        if path.startswith(f"{folder}/") or mentions(base.snapshot.words[path], parent)
+    )
+    for path in itertools.islice(near, _IMPORTERS_READ):
+        for reference, _ in base.snapshot.uses(path).references:
+            if reference.kind == "import" and name in ".".join(reference.chain):
+                source = base.value(path, reference.chain[:1])
+                if source == Absent(package, name) or (source == package and reference.chain[1:] == (name,)):
+                    return True
+    return False

@@ -1,0 +1,77 @@
+"""Names that a first-party module does not have."""
+
+from collections.abc import Iterator
+
+from stack.checks.problems import Problem
+from stack.checks.python.layout import Module
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.rules.site import Site
+
+_IMPLICIT = (
+    "__file__",
+    "__name__",
+    "__doc__",
+    "__path__",
+    "__package__",
+    "__spec__",
+    "__loader__",
+    "__dict__",
+)
+
+
+def missing_module_attribute(site: Site) -> Iterator[Problem]:
+    kind = site.reference.kind
+    module = site.receiver if kind in ("read", "write") else None
+    if not isinstance(module, Module) or not lacks_name(site, module, site.name):
+        return
+    layout = site.tree.snapshot.layout
+    if module.path is None and layout.is_top_level(module):
+        return  # the folder may only share its name with a library
+    message = f'{layout.dotted(module.stems[0])} has no "{site.name}"'
+    if kind == "write":
+        message += ", so setting it changes nothing there"
+    yield site.problem("error", "missing-module-attribute", site.name, message, *filter(None, [module.path]))
+
+
+def undefined_global(site: Site) -> Iterator[Problem]:
+    """What ruff leaves open: names under `import *`, and the `__all__` of a package."""
+    kind = site.reference.kind
+    if kind not in ("name", "export"):
+        return
+    module = site.tree.module_of(site.path)
+    stars = site.tree.stars(module)
+    left_to_ruff = kind == "export" and not stars and not site.path.endswith("__init__.py")
+    if not left_to_ruff and lacks_name(site, module, site.name):
+        where = (
+            "is in __all__, and is not defined"
+            if kind == "export"
+            else 'is not defined, nor given by any "import *"'
+        )
+        homes = [star.path for star in stars if isinstance(star, Module) and star.path]
+        yield site.problem("error", "undefined-name", site.name, f'"{site.name}" {where}', site.path, *homes)
+
+
+def lacks_name(site: Site, module: Module, name: str) -> bool:
+    tree = site.tree
+    if name in _IMPLICIT or _has(tree, module, name):
+        return False
+    if not tree.is_open(module):
+        return True
+    # One dynamic line does not excuse a name that had to be spelt out beside that same line before.
+    outline = tree.outline_of(module)
+    return (
+        outline is not None
+        and not outline.answers_anything
+        and not outline.stars
+        and any(
+            past.snapshot.layout.at(*module.stems) == module
+            and _has(past, module, name)
+            and past.is_open(module)
+            for past in site.past.trees
+        )
+        and f'"{name}"'.encode() not in tree.snapshot.read(module.path or "").replace(b"'", b'"')
+    )
+
+
+def _has(tree: Resolver, module: Module, name: str) -> bool:
+    return bool(tree.provider(module, name) or tree.snapshot.layout.child(module, name))

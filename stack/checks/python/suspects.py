@@ -1,0 +1,202 @@
+"""Choosing the references that a stack can have broken.
+
+Any other reference is in the base too and means the same there, so whatever is wrong with it is upstream's.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from stack.checks.python.facts import CLASS, MODULE, Binding, Class, Function, Outline, Reference, is_dunder
+from stack.checks.python.judge import Suspect
+from stack.checks.python.layout import Module, folders_above, stem_of
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.signatures import of_fields, takes_all_that
+from stack.checks.python.snapshot import Snapshot, mentions
+from stack.checks.python.values import ClassId, Receiver
+
+# A member's name that more files than this use is a common word: only files that name its class are read.
+_FEW_FILES = 40
+_WORDS = re.compile(r"\w+")
+
+
+@dataclass
+class Impact:
+    """What a stack removes, or changes so that a use of it may break."""
+
+    modules: set[str] = field(default_factory=set)  # stems, where any name may be affected
+    globals: set[tuple[str, str]] = field(default_factory=set)  # stem and name
+    classes: set[ClassId] = field(default_factory=set)  # their constructors or bases
+    members: set[tuple[ClassId, str]] = field(default_factory=set)
+    removed_members: set[str] = field(default_factory=set)
+
+    def words(self) -> set[str]:
+        return {
+            *map(posixpath.basename, self.modules),
+            *(name for _, name in self.globals),
+            *(changed.name for changed in self.classes),
+            *(name for _, name in self.members),
+        }
+
+
+def find_impact(base: Resolver, tip: Resolver, paths: Collection[str]) -> Impact:
+    """`paths` are the base's Python files that the stack changes, deletes or renames."""
+    impact = Impact()
+    for path in paths:
+        old, stem = base.snapshot.outline(path), stem_of(path)
+        new = tip.snapshot.outline(path) if path in tip.snapshot.sources else None
+        if new and new.unreadable:
+            continue
+        if new is None or _loses_wholesale(old, new):
+            impact.modules.add(stem)
+        if new is None:
+            impact.modules.update(f for f in folders_above(path) if f and not tip.snapshot.layout.at(f))
+            new = Outline()
+        changed = {name for name, bindings in old.names.items() if _breaks(bindings, new.names.get(name))}
+        if new.exported is not None:
+            changed |= set(old.names if old.exported is None else old.exported) - set(new.exported)
+        impact.globals.update((stem, name) for name in changed)
+        for name, before in old.classes.items():
+            _compare_class(impact, base, ClassId(path, name), new.classes.get(name), before, changed)
+    return impact
+
+
+def _loses_wholesale(old: Outline, new: Outline) -> bool:
+    return (
+        not set(old.stars) <= set(new.stars)
+        or not set(old.patterns) <= set(new.patterns)
+        or old.answers_anything > new.answers_anything
+        or old.dynamic > new.dynamic
+    )
+
+
+def _breaks(old: Sequence[Binding], new: Sequence[Binding] | None) -> bool:
+    if new is None:
+        return True
+    if len(old) == len(new) == 1 and isinstance(old[0], Function) and isinstance(new[0], Function):
+        return old[0].decorators != new[0].decorators or not takes_all_that(
+            new[0].signature, old[0].signature
+        )
+    return old != new and any(
+        isinstance(b, Function) or b[0].startswith((MODULE, CLASS)) or b[-1].isidentifier() for b in new
+    )
+
+
+def _compare_class(
+    impact: Impact, base: Resolver, which: ClassId, new: Class | None, old: Class, rebound: set[str]
+) -> None:
+    reshaped = (
+        new is None
+        or (old.bases, old.decorators, old.metaclass, old.patterns)
+        != (new.bases, new.decorators, new.metaclass, new.patterns)
+        or any(chain[0] in rebound for chain in old.bases)
+    )
+    new = new or Class()
+    removed = {*old.names, *old.attributes} - {*new.names, *new.attributes}
+    altered = {
+        name for name in old.names.keys() & new.names.keys() if _breaks(old.names[name], new.names[name])
+    }
+    impact.removed_members |= removed
+    constructs_alike = (
+        "__init__" not in altered
+        and ("__init__" in old.names) == ("__init__" in new.names)
+        and takes_all_that(of_fields(new.fields), of_fields(old.fields))
+    )
+    if reshaped or not constructs_alike or "__getattr__" in removed:
+        impact.classes.add(which)
+    # A base that is dropped takes its members away from the class's other bases too.
+    for lost in (
+        base.value(which.path, chain) for chain in old.bases if chain not in new.bases and new.bases
+    ):
+        if isinstance(lost, Receiver):
+            removed |= {*base.classes.read(lost.of).names, *base.classes.read(lost.of).attributes}
+    impact.members.update((which, name) for name in removed | altered if not is_dunder(name))
+
+
+def spread(impact: Impact, base: Resolver, tip: Snapshot) -> set[str]:
+    """The files that may use what is affected. Subclasses and re-exports are added to `impact` on the way."""
+    paths: set[str] = set()
+    for changed in list(impact.classes):
+        impact.classes.update(base.classes.subclasses(changed))
+    for changed in impact.classes:
+        paths.update(_relatives(base, changed))
+        impact.globals.add((stem_of(changed.path), changed.qualified.partition(".")[0].partition("~")[0]))
+    for owner, name in impact.members:
+        users = [
+            path for path in tip.mentioning(name) if b" %s " % name.encode() in tip.words[path].attributes
+        ]
+        if len(users) > _FEW_FILES:
+            family = [owner, *base.classes.subclasses(owner)]
+            near = {path for member in family for path in _relatives(base, member)}
+            users = [
+                p for p in users if p in near or any(mentions(tip.words[p], member.name) for member in family)
+            ]
+        paths.update(users)
+    pending: list[tuple[str, str | None]] = [*impact.globals, *((stem, None) for stem in impact.modules)]
+    seen = set(pending)
+    while pending:
+        found = {key: _importers(tip, *key) for key in pending}
+        paths.update(*found.values())
+        tip.library.load_uses(tip.sources[path] for users in found.values() for path in users)
+        passed_on = {
+            k for key, users in found.items() for path in users for k in _passed_on(base, path, *key)
+        }
+        pending = list(passed_on - seen)
+        seen |= passed_on
+    impact.globals.update((stem, name) for stem, name in seen if name)
+    impact.modules.update(stem for stem, name in seen if not name)
+    return paths & tip.sources.keys()
+
+
+def _relatives(base: Resolver, which: ClassId) -> list[str]:
+    return [entry.path for entry in base.classes.order(which) if isinstance(entry, ClassId)]
+
+
+def _importers(tip: Snapshot, stem: str, name: str | None) -> list[str]:
+    module = posixpath.basename(stem)
+    if not module.isidentifier() or not (name or module).isidentifier():
+        return []
+    starred = [path for path, words in tip.words.items() if words.has_star]
+    return [
+        path
+        for path in dict.fromkeys([*tip.mentioning(name or module), *starred])
+        if mentions(tip.words[path], module) or path.startswith(f"{stem}/")
+    ]
+
+
+def _passed_on(base: Resolver, path: str, stem: str, name: str | None) -> Iterator[tuple[str, str | None]]:
+    """The names under which a file offers what it takes from the module at `stem`."""
+    if path not in base.snapshot.sources:
+        return
+    outline = base.snapshot.outline(path)
+
+    def is_source(root: str) -> bool:
+        found = base.value(path, (root,))
+        return isinstance(found, Module) and stem in found.stems
+
+    if any(is_source(MODULE + star) for star in outline.stars):
+        yield stem_of(path), name
+    for alias, bindings in outline.names.items():
+        for chain in (bound for bound in bindings if not isinstance(bound, Function)):
+            if (name and chain[-1] == name and (chain == (name,) or is_source(chain[0]))) or (not name and _WORDS.findall(chain[-1])[-1:] == [posixpath.basename(stem)]):
+                yield stem_of(path), alias
+
+
+def select(tip: Snapshot, base: Snapshot, paths: Iterable[str], affected: set[str]) -> Iterator[Suspect]:
+    """The references that are new or name something affected. In a file that moved, all are new."""
+    for path in paths:
+        outline = tip.outline(path)
+        known = {reference: len(lines) for reference, lines in base.uses(path).references}
+        for reference, lines in tip.uses(path).references:
+            if len(lines) > known.get(reference, 0) or _names_any(reference, affected, outline):
+                yield Suspect(path, reference, lines)
+
+
+def _names_any(reference: Reference, affected: set[str], outline: Outline) -> bool:
+    chain = reference.chain
+    if not affected.isdisjoint(chain):
+        return True
+    if chain[0].startswith((MODULE, CLASS)):
+        return not affected.isdisjoint(_WORDS.findall(chain[0]))
+    return bool(outline.stars) and chain[0] not in outline.names

@@ -1,0 +1,121 @@
+"""Parsing, and small questions about parse trees."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+MAX_BYTES = 2_000_000
+
+FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+Unreadable: TypeAlias = Literal["syntax", "size", "depth"]
+
+
+def parse(source: bytes) -> ast.Module | Unreadable:
+    if len(source) > MAX_BYTES:
+        return "size"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (RecursionError, MemoryError):
+        return "depth"
+    except (SyntaxError, ValueError) as error:
+        return "depth" if str(error).startswith("too many") else "syntax"
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The `c` of `a.b.c`, `a.b.c(...)` or `a.b.c[...]`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    elif isinstance(node, ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def text_of(node: ast.AST | None) -> str | None:
+    """A string literal's value, with any lone surrogate replaced so that it can be stored."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value.encode("utf-8", "replace").decode()
+    return None
+
+
+def is_none(node: object) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def literal_texts(node: ast.AST | None) -> list[str] | None:
+    """The strings of a literal collection, or a dictionary's keys. None where it holds anything else."""
+    if (
+        isinstance(node, ast.Call)
+        and last_name(node) in ("frozenset", "set", "tuple")
+        and len(node.args) == 1
+    ):
+        node = node.args[0]
+    if not isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
+        return None
+    texts = [text_of(item) for item in (node.keys if isinstance(node, ast.Dict) else node.elts)]
+    return None if None in texts else [text for text in texts if text]
+
+
+def name_pattern(node: ast.expr) -> str | None:
+    """A regular expression for the names that a computed string can be, if any part of it is fixed."""
+    pattern = re.sub(r"(\.\*)+", ".*", _pattern(node).encode("utf-8", "replace").decode().replace("?", "_"))
+    return pattern if pattern != ".*" and pattern.count(".*") <= 4 else None
+
+
+def _pattern(node: ast.expr) -> str:
+    match node:
+        case ast.Constant(value=str(text)):
+            return re.escape(text)
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_pattern, parts))
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            return _pattern(left) + _pattern(right)
+        case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod()):
+            return ".*".join(map(re.escape, re.split(r"%[^a-z]*[a-z]", text)))
+        case ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format")):
+            return ".*".join(map(re.escape, re.split(r"\{[^}]*\}", text)))
+    return ".*"
+
+
+def targets_in(target: ast.expr) -> Iterator[ast.expr]:
+    """The names, attributes and items that an assignment's target unpacks to."""
+    if isinstance(target, ast.Tuple | ast.List):
+        for item in target.elts:
+            yield from targets_in(item)
+    elif isinstance(target, ast.Starred):
+        yield from targets_in(target.value)
+    else:
+        yield target
+
+
+def unquoted(annotation: ast.expr) -> ast.expr:
+    text = text_of(annotation)
+    parsed = parse(f"({text})".encode()) if text else None
+    if isinstance(parsed, ast.Module) and parsed.body and isinstance(parsed.body[0], ast.Expr):
+        return parsed.body[0].value
+    return annotation
+
+
+def annotated_class(annotation: ast.expr) -> ast.expr:
+    """The `C` of `C`, `"C"`, `C[T]`, `Optional[C]` or `C | None`."""
+    node = unquoted(annotation)
+    if isinstance(node, ast.BinOp) and (is_none(node.left) or is_none(node.right)):
+        return annotated_class(node.left if is_none(node.right) else node.right)
+    if not isinstance(node, ast.Subscript):
+        return node
+    if last_name(node) in ("Optional", "Final", "ClassVar", "Annotated"):
+        return annotated_class(
+            node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
+        )
+    return node.value
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
+    return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
+
+
+def import_source(node: ast.ImportFrom) -> str:
+    return "." * node.level + (node.module or "")

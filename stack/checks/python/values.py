@@ -1,0 +1,53 @@
+"""What an expression can be known to be. None stands for anything else."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from stack.checks.python.facts import Function
+from stack.checks.python.layout import Module
+
+
+class ClassId(NamedTuple):
+    path: str
+    qualified: str
+
+    @property
+    def name(self) -> str:
+        return self.qualified.rpartition(".")[2].partition("~")[0]
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """A first-party class, or an instance of one."""
+
+    of: ClassId
+    is_instance: bool
+    # How that is known: it is `self` or `cls`, `super()`, the very class named or built, or only annotated.
+    known: Literal["self", "super", "exact", "annotation"]
+
+
+@dataclass(frozen=True)
+class Functions:
+    """A function, or the several that different branches define under one name."""
+
+    path: str
+    options: tuple[Function, ...]
+    through: Receiver | None = None
+
+
+@dataclass(frozen=True)
+class External:
+    """Something from the standard library or a third party."""
+
+    dotted: str
+
+
+@dataclass(frozen=True)
+class Absent:
+    """A first-party package lacks this module."""
+
+    package: Module
+    name: str
+
+
+Value: TypeAlias = Module | Receiver | Functions | External | Absent | None

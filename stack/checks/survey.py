@@ -1,0 +1,128 @@
+"""Finding the problems of chosen files in one tree."""
+
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from stack.checks.lint import Linter
+from stack.checks.markers import marker_problems
+from stack.checks.problems import Problem, unmatched
+from stack.checks.python.duplicates import duplicate_problem
+from stack.checks.python.judge import Suspect, judge
+from stack.checks.python.past import Past
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.syntax import MAX_BYTES
+
+MAX_TEXT_BYTES = 50_000_000
+_FILE_RULES = ("conflict-marker", "syntax", "not-checked", "duplicate-definition", "undefined-name")
+_REASONS = {
+    "size": f"it is larger than {MAX_BYTES:,} bytes",
+    "depth": "it is nested too deeply to parse",
+    "syntax": f"its syntax is newer than Python {sys.version_info[0]}.{sys.version_info[1]}, which patchstack runs on",
+}
+
+
+@dataclass(frozen=True)
+class Survey:
+    tree: Resolver
+    past: Past
+    linter: Linter
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.tree.snapshot
+
+    def of(self, tree: Resolver) -> "Survey":
+        return replace(self, tree=tree)
+
+    def file_problems(self, paths: Collection[str]) -> list[Problem]:
+        """What shows in a file by itself."""
+        snapshot, repo = self.snapshot, self.snapshot.library.repo
+        problems = [
+            problem
+            for path in paths
+            if (entry := snapshot.files.get(path))
+            and entry.is_file
+            and repo.size(entry.oid) <= MAX_TEXT_BYTES
+            for problem in marker_problems(path, snapshot.read(path))
+        ]
+        marked = {problem.path for problem in problems}
+        sources = {path: snapshot.sources[path] for path in paths if is_checked(snapshot, path)}
+        snapshot.library.load_uses(sources.values())
+        unreadable = {path: why for path in sources if (why := snapshot.outline(path).unreadable)}
+        # Markers explain a file's syntax errors better than the parser does.
+        linted = self.linter.problems(
+            {
+                p: oid
+                for p, oid in sources.items()
+                if p not in unreadable or (unreadable[p] == "syntax" and p not in marked)
+            }
+        )
+        duplicates = [
+            duplicate_problem(path, found) for path in sources for found in snapshot.uses(path).duplicates
+        ]
+        known = {(problem.path, problem.line, problem.rule) for problem in duplicates}
+        problems += duplicates + [
+            problem for problem in linted if (problem.path, problem.line, problem.rule) not in known
+        ]
+        explained = marked | {problem.path for problem in linted if problem.rule in ("syntax", "not-checked")}
+        return problems + [
+            Problem("warning", "not-checked", path, 1, "", f"not checked: {_REASONS[why]}")
+            for path, why in unreadable.items()
+            if path not in explained
+        ]
+
+    def problems_like(self, models: Collection[Problem]) -> list[Problem]:
+        """This tree's problems with the file, rule and symbol of one of the models."""
+        symbols: dict[str, set[str]] = {}
+        for model in models:
+            if model.path in self.snapshot.sources:
+                symbols.setdefault(model.path, set()).update((model.symbol, *model.subject[-1:]))
+        self.snapshot.library.load_uses(self.snapshot.sources[path] for path in symbols)
+        suspects = [
+            Suspect(path, reference, lines)
+            for path, wanted in symbols.items()
+            for reference, lines in self.snapshot.uses(path).references
+            if not wanted.isdisjoint(reference.chain)
+        ]
+        found = judge(self.tree, self.past, suspects)
+        found += self.file_problems({model.path for model in models if model.rule in _FILE_RULES})
+        keys = {(model.path, model.rule, model.symbol) for model in models}
+        return [problem for problem in found if (problem.path, problem.rule, problem.symbol) in keys]
+
+    def beyond(
+        self, other: "Survey", problems: Sequence[Problem], old_paths: Mapping[str, str]
+    ) -> list[Problem]:
+        """Those of this tree's problems that the other tree, where files may have other paths, lacks."""
+        return self.without(problems, other, other.problems_like(moved(problems, old_paths)), old_paths)
+
+    def without(
+        self,
+        problems: Sequence[Problem],
+        other: "Survey",
+        theirs: Iterable[Problem],
+        old_paths: Mapping[str, str],
+    ) -> list[Problem]:
+        lines: dict[tuple[str, bool], list[bytes]] = {}
+
+        def line_of(problem: Problem, is_other: bool) -> bytes:
+            if (problem.path, is_other) not in lines:
+                source = (
+                    other.snapshot.read(old_paths.get(problem.path, problem.path))
+                    if is_other
+                    else self.snapshot.read(problem.path)
+                )
+                lines[problem.path, is_other] = source.splitlines()
+            return b"".join(lines[problem.path, is_other][problem.line - 1 : problem.line]).strip()
+
+        return unmatched(problems, moved(theirs, {old: new for new, old in old_paths.items()}), line_of)
+
+
+def is_checked(snapshot: Snapshot, path: str) -> bool:
+    """Stubs give definitions, and are not themselves checked."""
+    return path in snapshot.sources and path.endswith(".py")
+
+
+def moved(problems: Iterable[Problem], paths: Mapping[str, str]) -> list[Problem]:
+    return [replace(problem, path=paths.get(problem.path, problem.path)) for problem in problems]
