@@ -9,7 +9,7 @@ from stack.text import pr_numbers
 
 _REMOTE_URL = re.compile(
     r"(?:(?:https?|ssh|git)://(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+)?/|[\w.-]+@(?P<scp_host>[\w.-]+):)"
-    r"(?P<path>[\w.-]+(?:/[\w.-]+)+?)(?:\.git)?/?"
+    r"(?P<path>[\w.-]+/[\w./-]+?)(?:\.git)?/?"
 )
 
 
