@@ -10,7 +10,7 @@ from stack.downstream.check import DownstreamCheck, check_downstream
 from stack.downstream.target import CarriedPatch, Target
 from stack.downstream.update import Update, plan_update
 from stack.errors import BadInput, StackError
-from stack.git.history import first_parent_commits
+from stack.git.history import first_parent_commits, rev_list
 from stack.git.objects import Oid
 from stack.git.revisions import Revision, find_commit, resolve
 from stack.manifest.downstream import Downstream
@@ -74,6 +74,7 @@ def _target(project: Project, new: Revision, branch: str | None, run: Run | None
         commit=tip or (None if patches else new.commit),
         patches=patches,
         replayed=promoted or (run is not None and run.state == "done"),
+        unlisted=_unlisted(project) if promoted or run is None else 0,
         earlier_bases=tuple(ref for old in runs for ref in (old.production.base.ref, old.onto.ref)),
         urls=tuple(remote.url for remote in (manifest.upstream, manifest.fork) if remote and remote.url),
         package=manifest.patch_sets.package if manifest.patch_sets else None,
@@ -91,6 +92,12 @@ def _tip(project: Project, branch: str) -> Oid | None:
     fork = project.manifest.fork
     names = (f"refs/heads/{branch}", f"refs/remotes/{fork.remote if fork else 'origin'}/{branch}", branch)
     return next(filter(None, (find_commit(project.repo, name) for name in names)), None)
+
+
+def _unlisted(project: Project) -> int:
+    tip = _tip(project, project.stack.branch)
+    commits = rev_list(project.repo, "--first-parent", f"{project.base().commit}..{tip}") if tip else []
+    return len(set(commits) - {patch.commit for patch in project.patches()})
 
 
 def _patches(project: Project, run: Run | None, promoted: bool) -> tuple[CarriedPatch, ...]:

@@ -3,24 +3,26 @@
 import contextlib
 import os
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stack.downstream.patience import patience
+from stack.downstream import patience
 from stack.downstream.pins import read_ref
 from stack.downstream.target import Target
 from stack.downstream.textfile import read_blob
 from stack.errors import BadInput, GitFailed
-from stack.git.history import rev_list
+from stack.git.history import merge_base, rev_list
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Revision, find_commit, resolve
 from stack.manifest.downstream import Assumption, Exists, Occurs, Pin, Unchanged
 from stack.text import counted, short
 
-MAX_COMMITS_SEARCHED = 300
+MAX_COMMITS_SEARCHED = 2_000
+MAX_SEARCH_CPU_SECONDS = 10
 
 Status = Literal["holds", "broken", "unavailable"]
 
@@ -108,7 +110,8 @@ class _Probe:
             return text.count(claim.text)
         if claim.kind == "snippet":
             return _bare_lines(text).count(_bare_lines(claim.text))
-        with patience(
+        with patience.within(
+            patience.MATCH_SECONDS,
             self.assumption.place,
             f'the regex of "{self.assumption.name}" in {self.assumption.path}',
             "it backtracks; avoid a repeat inside a repeat, such as (a+)+",
@@ -163,16 +166,25 @@ def _judge(probe: _Probe, at: Revision) -> AssumptionResult:
         history.append(f"^{old.commit}")
     elif old and old.commit != at.commit:
         message += f"; it did not hold at {old.ref} either"
-    return AssumptionResult(assumption, at.ref, "broken", message, _breaking_commit(probe, history))
+    commit = _breaking_commit(probe, history)
+    # A release branch has fixes of its own, so the line that leads here may never have had its version.
+    if not commit and old and isinstance(assumption.claim, Unchanged):
+        parted = merge_base(probe.repo, old.commit, at.commit)
+        if parted and parted != old.commit:
+            commit = _breaking_commit(_Probe(probe.repo, assumption, Revision(old.ref, parted)), history)
+    return AssumptionResult(assumption, at.ref, "broken", message, commit)
 
 
 def _breaking_commit(probe: _Probe, history: Sequence[str]) -> Commit | None:
     """The latest commit at which the assumption went from holding to broken."""
     repo, options = probe.repo, ("--topo-order", f"--max-count={MAX_COMMITS_SEARCHED}")
+    deadline = time.process_time() + MAX_SEARCH_CPU_SECONDS
     # A partial clone may lack old versions. The assumption is broken all the same.
     with contextlib.suppress(GitFailed):
         for oid in rev_list(repo, *options, *history, paths=[probe.assumption.path]):
             commit = repo.commit(oid)
             if probe.fault(oid) and any(probe.fault(parent) is None for parent in commit.parents):
                 return commit
+            if time.process_time() > deadline:
+                break
     return None

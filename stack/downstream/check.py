@@ -20,6 +20,7 @@ from stack.git.repo import Repo
 from stack.git.revisions import Revision
 from stack.manifest.downstream import Dependencies, Downstream, ListedFile
 from stack.manifest.fields import Place
+from stack.text import counted
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
     old, new, ours = Declared(), Declared(), Declared()
     rows: list[Disagreement] = []
     notes: list[str] = []
+    if target.unlisted:
+        commits = counted(target.unlisted, "commit")
+        notes.append(
+            f"the need for a build is judged without {commits} that the manifest lacks: patchstack sync"
+        )
     folder = ""
     if listed := settings.dependencies:
         new = _read_upstream(repo, target.new, listed.upstream)

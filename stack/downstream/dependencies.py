@@ -184,7 +184,7 @@ def _compare(
         name=first.name,
         status=status,
         ours=_wording(ours if first.role == "lock" else [first]) or "",
-        entries=tuple(ours),
+        entries=tuple(sorted(ours, key=lambda entry: (entry.place.file, entry.place.line))),
         old=_wording(clashed or old),
         new=_wording(clashes or new),
         direction=_direction(ours, clashes),

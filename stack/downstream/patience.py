@@ -1,4 +1,4 @@
-"""A time limit for patterns that come from the manifest."""
+"""A time limit for work that bad input can make endless, such as a regex that backtracks."""
 
 import contextlib
 import signal
@@ -6,18 +6,19 @@ from collections.abc import Iterator
 
 from stack.manifest.fields import Place
 
-MAX_CPU_SECONDS = 2.0
+MATCH_SECONDS = 2.0
+PARSE_SECONDS = 10.0
 
 
 @contextlib.contextmanager
-def patience(place: Place, what: str, hint: str) -> Iterator[None]:
+def within(seconds: float, place: Place, what: str, hint: str) -> Iterator[None]:
     """`re` has no timeout, but it lets signal handlers run. It is CPU time, so load makes no difference."""
 
     def give_up(*_: object) -> None:
-        raise place.error(f"gave up on {what} after {MAX_CPU_SECONDS:g} s of matching", hint)
+        raise place.error(f"gave up on {what} after {seconds:g} s", hint)
 
     previous = signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
         yield
     finally:

@@ -55,7 +55,11 @@ def movement(row: Disagreement | UpstreamChange) -> str:
     """What upstream asks for, and asked for before."""
     if row.old == row.new or (isinstance(row, UpstreamChange) and row.status != "changed"):
         return row.new or row.old or ""
-    return f"{row.old or 'nothing'} -> {row.new or 'nothing'}"
+    old, new = row.old or "nothing", row.new or "nothing"
+    # A marker that stayed the same is long and says nothing.
+    if old.partition(";")[2] == new.partition(";")[2]:
+        old, new = old.partition(";")[0], new.partition(";")[0]
+    return f"{old} -> {new}"
 
 
 def install_verdict(check: DownstreamCheck) -> str:

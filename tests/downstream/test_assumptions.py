@@ -54,6 +54,19 @@ def test_each_kind_holds_until_the_commit_that_breaks_it(bump):
     assert f"{removed[:10]} Remove the hooks" in bump.check(code=1).out
 
 
+def test_a_change_is_traced_though_the_old_release_was_a_branch(bump):
+    story = bump.story
+    story.upstream("Start", {"a": "1"})
+    story.branch("fork", "main")
+    story.commit("A fix for the release", {"a": "1, fixed"})
+    story.git("tag", "v1.0")
+    changed = story.upstream("Change it", {"a": "2"})
+    story.release("v1.1", {"a": "3"})
+    bump.old, bump.new = "v1.0", "v1.1"
+    bump.downstream("assumptions: [{file: a, unchanged: true}]")
+    assert results(bump, 1)["a"]["broken_by"]["commit"] == changed
+
+
 def test_what_never_held_blames_no_commit(bump):
     bump.upstream({"a": "subtotal = 1\n"}, {"a": "subtotal = 12\n"})
     bump.downstream("assumptions: [{file: a, snippet: total = 1}]")
@@ -82,7 +95,7 @@ def test_another_repository_tells_a_missing_path_from_a_missing_ref(bump):
 
 
 def test_a_regex_that_backtracks_for_ever_is_given_up(bump, monkeypatch):
-    monkeypatch.setattr(patience, "MAX_CPU_SECONDS", 0.05)
+    monkeypatch.setattr(patience, "MATCH_SECONDS", 0.05)
     bump.upstream({"a": "a" * 80 + "!"})
     bump.downstream("assumptions: [{name: slow, file: a, regex: '(a+)+$'}]")
     assert 'stack.yaml:7: gave up on the regex of "slow"' in bump.check(code=2).err

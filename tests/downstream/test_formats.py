@@ -2,6 +2,7 @@ import functools
 
 import pytest
 
+from stack.downstream import patience
 from stack.downstream.formats.load import load
 from stack.downstream.textfile import MAX_FILE_BYTES, read_from_folder
 from stack.errors import BadInput
@@ -96,6 +97,8 @@ def test_includes_are_followed_once(tmp_path):
 def test_what_cannot_be_judged_is_said(tmp_path):
     write_files(tmp_path, {"Dockerfile": "RUN pip install a==$A b==$(cat version)"})
     assert [note.split()[1] for note in read(tmp_path, "Dockerfile").notes] == ["a==$A", "b==$(cat"]
+    write_files(tmp_path, {"uv.lock": ""})
+    assert read(tmp_path, "uv.lock").notes == ["uv.lock is empty"]
 
 
 BAD = {
@@ -114,6 +117,9 @@ BAD = {
     ),
     "not a string": ("p.toml", "[project]\ndependencies = [1]", "p.toml:2: project.dependencies holds 1"),
     "deep toml": ("p.toml", "a = " + "[" * 5000, "p.toml:1"),
+    "long key": ("p.toml", "\n" + "a." * 500 + "a = 1", "p.toml:2: a key has more than"),
+    "no-break space": ("p.toml", "a\xa0= 1", "\\xa0"),
+    "many": ("r.txt", "a\n" * 20_001, "r.txt:20001: more than"),
     "poetry": ("p.toml", '[tool.poetry.dependencies]\na = "^1"', "list poetry.lock"),
     "code": ("setup.py", "", "cannot read requirements from"),
 }
@@ -126,6 +132,19 @@ def test_bad_input_names_its_cause(tmp_path, case):
     with pytest.raises(BadInput) as caught:
         read(tmp_path, name)
     assert message in f"{caught.value.message} {caught.value.hint}"
+
+
+def test_variables_that_double_stay_small(tmp_path):
+    doubling = "ARG A=x\n" + "ARG A=$A$A\n" * 60
+    write_files(tmp_path, {"Dockerfile": doubling + "RUN pip install a==1"})
+    assert [entry.name for entry in read(tmp_path, "Dockerfile").entries] == ["a"]
+
+
+def test_a_file_that_takes_too_long_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(patience, "PARSE_SECONDS", 0.05)
+    write_files(tmp_path, {"p.toml": "x = {" + "a." * 200_000 + "a = 1}"})
+    with pytest.raises(BadInput, match="gave up on reading p"):
+        read(tmp_path, "p.toml")
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -83,7 +83,7 @@ def test_a_branch_name_is_text(bump):
 
 def test_a_pin_with_the_wrong_number_of_lines_stops_the_whole_update(bump):
     bump.upstream()
-    bump.downstream(TWO_FILES, {"Dockerfile": "ARG TAG=v1.0\n", "other": "\nlib==1.0  # why\n"})
+    bump.downstream(TWO_FILES, {"Dockerfile": "ARG TAG=v1.0\n", "other": b"\nlib==1.0  # why\n"})
     said = bump.update(code=2).err
     assert "stack.yaml:9: the pin matches no line of other" in said
     assert "the nearest is other:2" in said

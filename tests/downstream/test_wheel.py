@@ -37,6 +37,12 @@ def test_without_patches_the_wheel_will_do_and_the_vcs_sources_can_go(bump):
     assert "the VCS source of kernel can go: pyproject.toml:3" in bump.check().out
 
 
+def test_commits_that_the_manifest_lacks_are_not_passed_over_in_silence(bump):
+    install(bump, {})
+    bump.story.commit("Unlisted", {"fast.c": ""})
+    assert "without 1 commit that the manifest lacks" in bump.check().err
+
+
 def test_python_patches_go_onto_the_wheel(bump):
     found = install(bump, {"fix": {"python/my_lib/fix.py": "", "test/test_fix.py": ""}})
     assert found["needs"] == "wheel-and-patches"

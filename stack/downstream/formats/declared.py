@@ -14,6 +14,7 @@ from stack.downstream.textfile import TextFile
 from stack.manifest.fields import Place
 
 MAX_REQUIREMENT_LENGTH = 2_000
+MAX_REQUIREMENTS = 20_000
 
 Role = Literal["dependency", "override", "constraint", "install", "lock"]
 # Opens a path that the file being read names, from that file's folder. The place is where it is named.
@@ -55,6 +56,10 @@ class Declared:
     unpackaged: tuple[str, ...] = ()  # patterns for the packages that the wheel leaves out
 
     def add(self, text: str, role: Role, place: Place, extra: str | None = None) -> None:
+        if len(self.entries) >= MAX_REQUIREMENTS:
+            raise place.error(
+                f"more than {MAX_REQUIREMENTS:,} requirements", "check that this is the right file"
+            )
         entry = Entry(_parse(text.strip(), place), role, place, extra)
         self.entries.append(entry)
         if url := _VCS_URL.match(entry.requirement.url or ""):
@@ -77,6 +82,12 @@ class Declared:
 Reader: TypeAlias = Callable[[TextFile, Opener], Declared]
 
 
+def odd_character(text: str) -> str | None:
+    """A hint for text that was pasted with a no-break space, a curly quote or the like."""
+    odd = re.search(r"[^\t -~]", text)
+    return odd and f"retype it: it holds the character {odd[0]!a}"
+
+
 def _parse(text: str, place: Place) -> Requirement:
     if len(text) > MAX_REQUIREMENT_LENGTH:
         raise place.error(
@@ -86,9 +97,7 @@ def _parse(text: str, place: Place) -> Requirement:
         return Requirement(text)
     except (InvalidRequirement, RecursionError) as error:
         cause = str(error).partition("\n")[0]
-    hint = 'write it as pip takes it, such as: name[extra]>=1.2; sys_platform == "linux"'
-    if odd := re.search(r"[^\t -~]", text):
-        hint = f"retype it: it holds the character {odd[0]!a}"
-    elif text.startswith(("'", '"')):
+    hint = odd_character(text) or 'write it as pip takes it: name[extra]>=1.2; sys_platform == "linux"'
+    if text.startswith(("'", '"')):
         hint = "remove the quotes around it"
     raise place.error(f'cannot parse the requirement "{text}": {cause}', hint)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from stack.downstream import patience
 from stack.downstream.formats.declared import Declared, Reader
 from stack.downstream.formats.lock import read_lock
 from stack.downstream.formats.pyproject import read_pyproject
@@ -45,6 +46,10 @@ def load(path: str, asked_at: Place, read: Callable[[str, Place], TextFile]) -> 
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), named))
             return follow(beside, place, read_requirements, depth + 1)
 
-        return reader(read(path, asked_at), open_file)
+        file = read(path, asked_at)
+        return reader(file, open_file) if file.text.strip() else Declared(notes=[f"{file.name} is empty"])
 
-    return follow(posixpath.normpath(path), asked_at, reader, 0)
+    with patience.within(
+        patience.PARSE_SECONDS, asked_at, f"reading {path}", "check that it is the right file"
+    ):
+        return follow(posixpath.normpath(path), asked_at, reader, 0)

@@ -21,7 +21,8 @@ _TOKEN = re.compile(
 )
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
 _INSTALLER = re.compile(r"(?i)(.*[/${])?(pip[\d.]*|uv)\}?")
-_MAX_VALUE_LENGTH = 10_000
+# Variables that are made of each other would otherwise grow without bound.
+_MAX_VALUE_LENGTH = 4_000
 
 
 def read_shell(file: TextFile, open_file: Opener) -> Declared:
@@ -79,6 +80,8 @@ def _commands(script: str, line: int) -> Iterator[list[tuple[str, int]]]:
 
 def _expand(word: str, variables: Mapping[str, str]) -> str:
     """A word without its quotes, and with the variables whose values the file gives."""
+    if len(word) > _MAX_VALUE_LENGTH:
+        return word
     bare = re.sub(r""""([^"]*)"|'([^']*)'""", lambda quoted: quoted[1] or quoted[2] or "", word)
     return _VARIABLE.sub(
         lambda used: variables.get(used[1] or used[2]) or used[3] or used[0], re.sub(_GOES_ON, "", bare)

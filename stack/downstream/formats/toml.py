@@ -5,9 +5,14 @@ import re
 import tomllib
 from typing import Any, TypeVar
 
+from stack.downstream.formats.declared import odd_character
 from stack.downstream.textfile import TextFile
 from stack.manifest.fields import Place
 
+MAX_KEY_PARTS = 100
+
+# tomllib needs memory for the square of a key's parts.
+_LONG_KEY = re.compile(rf"""^[ \t\[]*+(?:[\w"' \t-]++\.){{{MAX_KEY_PARTS}}}""", re.MULTILINE)
 _KEY = r"""(?:[\w.-]|"[^"\n]*"|'[^'\n]*')(?:[\w. \t-]|"[^"\n]*"|'[^'\n]*')*+"""
 _TOKEN = re.compile(
     rf"""^[ \t]*\[\[?[ \t]*(?P<table>{_KEY})\]\]?[ \t]*(?:\#.*)?$ | ^[ \t]*(?P<key>{_KEY})= | \#.*
@@ -22,16 +27,22 @@ Kind = TypeVar("Kind", dict[str, Any], list[Any], str)
 class Toml:
     def __init__(self, file: TextFile) -> None:
         self._file = file
+        if long_key := _LONG_KEY.search(file.plain):
+            place = Place(file.name, file.plain.count("\n", 0, long_key.start()) + 1)
+            raise place.error(
+                f"a key has more than {MAX_KEY_PARTS} parts", "check that this is the right file"
+            )
         try:
             self._document = tomllib.loads(file.plain)
         except RecursionError:
             raise Place(file.name, 1).error("nested too deeply to read", "check the brackets") from None
         except ValueError as error:
             cause, _, where = str(error).partition(" (at ")
-            line = re.match(r"line (\d+)", where)
-            raise Place(file.name, int(line[1]) if line else len(file.lines)).error(
-                f"not valid TOML: {cause}", "check the quotes, commas and brackets there"
-            ) from None
+            found = re.match(r"line (\d+)", where)
+            number = min(int(found[1]), len(file.lines)) if found else len(file.lines)
+            line = file.lines[number - 1].rstrip("\r\n")[:200]
+            hint = odd_character(line) or f"check the quotes, commas and brackets at: {line.strip()}"
+            raise Place(file.name, number).error(f"not valid TOML: {cause}", hint) from None
 
     def get(self, kind: type[Kind], *keys: str) -> Kind:
         """The value under `keys`, or an empty one where there is none."""
