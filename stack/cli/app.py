@@ -5,16 +5,31 @@ import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import click
 
+from stack.cli import output
 from stack.errors import BadInput
 from stack.git.repo import Repo
 from stack.manifest.model import FILE_NAME, Manifest
 from stack.manifest.read import load_manifest
 
+if TYPE_CHECKING:
+    from stack.bump.project import Project
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def _not_blank(context: click.Context, option: click.Parameter, text: str) -> str:
+    if not text.strip():
+        raise click.BadParameter("it cannot be blank")
+    return text
+
+
+reason_option = click.option(
+    "--reason", required=True, metavar="TEXT", callback=_not_blank, help="Why; it goes into the report."
+)
 
 
 class App:
@@ -28,13 +43,29 @@ class App:
         """A path from the command line, which -C applies to."""
         return self.folder / typed
 
+    @property
+    def new_manifest_path(self) -> Path:
+        return self.path(self._named_manifest or FILE_NAME)
+
     @functools.cached_property
     def manifest_path(self) -> Path:
         """The manifest given with -f, else the nearest one, else where `init` would write it."""
         if self._named_manifest:
-            return self.path(self._named_manifest)
-        nearest = (folder / FILE_NAME for folder in (self.folder, *self.folder.parents))
-        return next((path for path in nearest if path.is_file()), self.folder / FILE_NAME)
+            return self.new_manifest_path
+        clone = None
+        for folder in (self.folder, *self.folder.parents):
+            if folder.parent.parts[-2:] == ("patchstack", "work"):
+                from stack.bump.workplace import manifest_of
+
+                if manifest := manifest_of(folder):
+                    return manifest
+        for folder in (self.folder, *self.folder.parents):
+            path = folder / FILE_NAME
+            # A manifest above the clone that we stand in counts only if it is about that clone.
+            if path.is_file() and (clone is None or _is_about(path, clone)):
+                return path
+            clone = clone or (folder if (folder / ".git").exists() else None)
+        return self.new_manifest_path
 
     @functools.cached_property
     def manifest(self) -> Manifest:
@@ -55,6 +86,27 @@ class App:
             hint = "patchstack fetch" if remote and remote.url else f"git clone URL {clone}"
             raise BadInput(f"the manifest's repository {clone} does not exist", hint)
         return self._context.with_resource(Repo(manifest.repo if manifest else self.folder))
+
+    @functools.cached_property
+    def project(self) -> "Project":
+        """The manifest's stack, after finishing any operation that was interrupted."""
+        from stack.bump.operations import recover
+        from stack.bump.project import Project
+
+        project = Project(self.manifest, self.repo, output.notice)
+        recover(project)
+        self.manifest = project.manifest
+        return project
+
+
+def _is_about(manifest: Path, clone: Path) -> bool:
+    named = load_manifest(manifest).repo
+    if not named.exists() or named.samefile(clone):
+        return named.exists()
+    try:
+        return Repo(named).common_dir == Repo(clone).common_dir
+    except BadInput:
+        return False
 
 
 Options = ParamSpec("Options")

@@ -125,7 +125,8 @@ def main(args: Sequence[str]) -> int:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         cause = "the disk is full" if full else error.strerror or str(error)
         message, code = f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, 2
-        hint = f"{'free some space' if full else 'check the path and its permissions'}, and run the command again"
+        remedy = "free some space" if full else "check the path and its permissions"
+        hint = f"{remedy}, and run the command again"
     except Exception as error:
         message, hint, code = f"a bug in patchstack: {error!r}", _log_bug(args), 70
     output.error(message, hint)

@@ -62,3 +62,10 @@ def patch_ids(repo: Repo, commits: Sequence[Oid]) -> dict[Oid, str]:
     diffs = repo.git.run("diff-tree", "--stdin", "-p", "--root", "--full-index", stdin=listed)
     rows = repo.git.run("patch-id", "--stable", stdin=diffs).decode().splitlines()
     return {Oid(commit): patch_id for patch_id, commit in map(str.split, rows)}
+
+
+def nearest_tag(repo: Repo, commit: Oid, pattern: str) -> str | None:
+    found = repo.git.line(
+        "describe", "--tags", "--abbrev=0", "--first-parent", f"--match={pattern}", commit, ok=(0, 128)
+    )
+    return found or None

@@ -1,14 +1,15 @@
 """Reading refs, and moving several in one transaction."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stack.errors import BadInput
+from stack.git.guard import run_guarded
 from stack.git.objects import Oid
-from stack.git.process import failure
 from stack.git.repo import Repo
+
+BRANCHES, TAGS = "refs/heads/", "refs/tags/"
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,11 @@ def update_refs(repo: Repo, changes: Sequence[RefChange], reason: str) -> None:
         else f"update {change.ref} {change.new or absent} {change.old or absent}"
         for change in changes
     ]
-    args = ("update-ref", "-m", f"patchstack: {reason}", "--stdin")
-    # With its input and its complaints in files, and a process group of its own, git finishes even if we die.
-    with tempfile.TemporaryFile() as script, tempfile.TemporaryFile() as complaints:
-        script.write(os.fsencode("".join(f"{command}\n" for command in commands)))
-        script.seek(0)
-        with repo.git.start(args, stdin=script, stderr=complaints, own_group=True) as process:
-            code = process.wait()
-        if code:
-            complaints.seek(0)
-            raise failure(args, code, complaints.read())
+    script = os.fsencode("".join(f"{command}\n" for command in commands))
+    locked = (*(change.ref for change in changes), "HEAD", "packed-refs", "reftable/tables.list")
+    locks = [repo.common_dir / f"{name}.lock" for name in locked] + [repo.common_dir / "packed-refs.new"]
+    run_guarded(repo, repo.git, ("update-ref", "-m", f"patchstack: {reason}", "--stdin"), locks, script)
+
+
+def current_branch(repo: Repo) -> str | None:
+    return repo.git.line("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)).removeprefix(BRANCHES) or None

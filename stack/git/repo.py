@@ -184,11 +184,15 @@ class Repo:
             )
         return asked.stdout.rstrip(b"\n")
 
+    def require_identity(self) -> None:
+        """Fail before the work, not at its first commit."""
+        _ = self.identity
+
     def write_commit(
         self, tree: Oid, parents: Sequence[Oid], message: bytes, author: bytes, encoding: bytes | None = None
     ) -> Oid:
         """A commit for the user's branches: committed by the user, and signed if they sign."""
-        if self._signs:
+        if self.signs:
             return self._write_signed(tree, parents, message, author, encoding)
         return self.write("commit", _format_commit(tree, parents, author, self.identity, encoding, message))
 
@@ -198,7 +202,7 @@ class Repo:
         return self.write("commit", _format_commit(tree, parents, nobody, nobody, None, message))
 
     @functools.cached_property
-    def _signs(self) -> bool:
+    def signs(self) -> bool:
         return self.config("commit.gpgsign", "bool") == "true"
 
     def _write_signed(

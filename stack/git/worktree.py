@@ -12,16 +12,16 @@ from stack.git.process import Git
 from stack.git.repo import Repo
 
 # Hooks are the user's programs for their own checkouts; a sparse checkout would hide conflicted files.
-_PLAIN = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
+PLAIN = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 
 
 def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Twice --force takes over the registration of a work tree that was deleted or never finished.
     repo.git.run(
-        *_PLAIN, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(path), commit
+        *PLAIN, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(path), commit
     )
-    Git(path).run(*_PLAIN, "read-tree", "--reset", "-u", commit)
+    Git(path).run(*PLAIN, "read-tree", "--reset", "-u", commit)
 
 
 def remove_worktree(repo: Repo, path: Path) -> None:

@@ -1,0 +1,117 @@
+"""From the manifest's intents to the changes that a replay picks, in order."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump.run import Pick, Run
+from stack.git.merge import Merger
+from stack.git.objects import Commit
+from stack.manifest.model import Patch
+
+
+@dataclass(frozen=True)
+class Change:
+    """One commit to pick, and the picks that it stands for."""
+
+    picks: tuple[str, ...]
+    commit: Commit
+
+
+def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]) -> Run:
+    """Apply the manifest's drops, folds and moves, by id. Work that they make void is pending again."""
+    intents = {patch.id: patch for patch in patches}
+    picks = {pick.id: pick for pick in run.picks}
+    for name, pick in picks.items():
+        if name in intents and not pick.skipped:
+            picks[name] = replace(pick, reason=intents[name].drop, fold=intents[name].fold)
+    for name, pick in picks.items():
+        if pick.reason:
+            picks[name] = replace(pick, outcome="dropped", new_commit=None, fold=None)
+        elif pick.outcome == "dropped":
+            picks[name] = reset(pick)
+        if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
+            picks[name] = replace(picks[name], fold=None)
+    order = reordered(list(picks), [patch.id for patch in patches], branch_order)
+    arranged = [picks[name] for name in order]
+    # A new commit that holds several picks is of no use once they are no longer one group.
+    lead_of = {pick.id: lead_id(picks, pick) for pick in arranged if not pick.reason}
+    leads: dict[str, set[str | None]] = {}
+    for pick in run.picks:
+        if pick.new_commit:
+            leads.setdefault(pick.new_commit, set()).add(lead_of.get(pick.id))
+    split = {commit for commit, found in leads.items() if len(found) > 1}
+    return replace(run, picks=tuple(reset(pick) if pick.new_commit in split else pick for pick in arranged))
+
+
+def reset(pick: Pick) -> Pick:
+    return replace(pick, outcome="pending", new_commit=None, conflicts=(), edited=False)
+
+
+def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequence[str]) -> list[str]:
+    """`names` after the moves that turn production's order into the manifest's.
+
+    Only the moves are applied, so that a source made by hand keeps an order of its own.
+    """
+    blocks = difflib.SequenceMatcher(None, branch_order, wanted, autojunk=False).get_matching_blocks()
+    unmoved = {name for block in blocks for name in wanted[block.b : block.b + block.size]}
+    present = [name for name in wanted if name in set(names)] if len(unmoved) < len(wanted) else []
+    order = list(names)
+    for number, name in enumerate(present):
+        if name not in unmoved:
+            order.remove(name)
+            order.insert(order.index(present[number - 1]) + 1 if number else 0, name)
+    return order
+
+
+def lead_id(picks: dict[str, Pick], pick: Pick) -> str:
+    """The patch at the end of a chain of folds."""
+    while pick.fold:
+        pick = picks[pick.fold]
+    return pick.id
+
+
+def groups(run: Run) -> list[tuple[Pick, list[Pick]]]:
+    """For each commit of the candidate, the patch that leads it and all of its picks, in their order."""
+    picks = {pick.id: pick for pick in run.picks}
+    members: dict[str, list[Pick]] = {pick.id: [] for pick in run.picks if not pick.reason and not pick.fold}
+    for pick in run.picks:
+        if not pick.reason:
+            members[lead_id(picks, pick)].append(pick)
+    return [(picks[name], group) for name, group in members.items()]
+
+
+def changes_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Change]:
+    """What to pick for a group.
+
+    Picks that were already replayed are taken from their new commit, which holds their resolutions. The rest
+    are combined on the source's side where they can be, so that a line which a fix replaces never conflicts.
+    """
+    repo = merger.repo
+    waiting = list(group)
+    while waiting:
+        first = waiting[0]
+        if first.new_commit:
+            taken = [pick for pick in waiting if pick.new_commit == first.new_commit]
+            commit = repo.commit(first.new_commit)
+        else:
+            taken, commit = _combine(merger, waiting)
+        waiting = [pick for pick in waiting if pick not in taken]
+        yield Change(tuple(pick.id for pick in taken), commit)
+
+
+def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commit]:
+    repo, first = merger.repo, merger.repo.commit(waiting[0].commit)
+    taken, tree = [waiting[0]], first.tree
+    for pick in waiting[1:]:
+        # A repair was made on the new base, so it has no place on the source's.
+        if pick.new_commit or pick.origin == "repair":
+            break
+        merge = merger.pick(repo.commit(pick.commit), tree)
+        if merge.unmerged:
+            break
+        taken.append(pick)
+        tree = merge.tree
+    if len(taken) == 1:
+        return taken, first
+    return taken, repo.commit(repo.write_internal_commit(tree, first.parents[:1], first.message))

@@ -1,0 +1,78 @@
+"""The candidate branch, which people also change with plain git."""
+
+from dataclasses import replace
+
+from stack.bump.project import Project
+from stack.bump.run import Pick, Run
+from stack.bump.store import current_run
+from stack.bump.subjects import match_commits, name_commits
+from stack.errors import BadInput
+from stack.git.history import is_ancestor, stack_commits
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES
+from stack.git.revisions import Range, Revision, find_commit
+
+
+def candidate_tip(project: Project, run: Run) -> Oid | None:
+    return find_commit(project.repo, BRANCHES + run.branch)
+
+
+def candidate_range(run: Run) -> Range:
+    return Range(run.onto, Revision(run.branch, run.tip or run.onto.commit))
+
+
+def require_no_stop(run: Run | None) -> None:
+    if run and run.stop:
+        raise BadInput(
+            f"the replay onto {run.onto.ref} is stopped at a conflict in {run.stop.picks[0]}",
+            "resolve it and run patchstack continue, or end the run with patchstack abort",
+        )
+
+
+def current_candidate(project: Project) -> Run:
+    """The latest run, which must be finished, with what was done to its branch by hand taken in."""
+    run = current_run(project)
+    if run is None:
+        raise BadInput("there is no candidate yet", "make one with: patchstack replay NEW")
+    require_no_stop(run)
+    if run.release == "promoted":
+        return run
+    if candidate_tip(project, run) is None:
+        restore = project.git_command("branch", run.branch, run.tip or "")
+        raise BadInput(f"the candidate branch {run.branch} was deleted", f"bring it back with: {restore}")
+    return with_hand_work(project, run)
+
+
+def with_hand_work(project: Project, run: Run) -> Run:
+    """Commits on top of the candidate become repairs. A rewritten one is matched to the picks again."""
+    repo, tip = project.repo, candidate_tip(project, run)
+    if tip is None or run.tip is None or tip == run.tip:
+        return run
+    taken = [pick.id for pick in (*run.picks, *run.left_out)] + [patch.id for patch in project.stack.patches]
+    if run.stop:
+        if not is_ancestor(repo, run.tip, tip):
+            return run
+        added = stack_commits(repo, Range(Revision(run.branch, run.tip), Revision(run.branch, tip)))
+        named = zip(added, name_commits(added, {}, taken), strict=True)
+        pending = (Pick(name, commit.oid, commit.subject, "repair") for commit, name in named)
+        return replace(run, tip=tip, picks=(*run.picks, *pending))
+
+    commits = stack_commits(repo, Range(run.onto, Revision(run.branch, tip)))
+    leads = {pick.id: pick.new_commit for pick in run.picks if pick.new_commit and not pick.fold}
+    matched = match_commits(repo, leads, commits)
+    picks = []
+    for commit, name in zip(commits, name_commits(commits, matched, taken), strict=True):
+        if name not in leads:
+            picks.append(Pick(name, commit.oid, commit.subject, "repair", "clean", commit.oid))
+            continue
+        edited = commit.oid != leads[name]
+        group = (pick for pick in run.picks if pick.new_commit == leads[name])
+        picks += [replace(pick, new_commit=commit.oid, edited=pick.edited or edited) for pick in group]
+    present = {pick.id for pick in picks}
+    for number, pick in enumerate(run.picks):
+        # A patch that was taken out by hand keeps its place, so that `verify` asks what became of it.
+        if pick.id not in present and (pick.origin != "repair" or pick.reason):
+            picks.insert(
+                number, replace(pick, new_commit=None, outcome="pending") if pick.new_commit else pick
+            )
+    return replace(run, tip=tip, picks=tuple(picks))

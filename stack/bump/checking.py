@@ -1,0 +1,78 @@
+"""Running the checks on a candidate, and remembering what they said about which tip."""
+
+import hashlib
+from dataclasses import replace
+
+from stack.bump.candidate import candidate_range, current_candidate
+from stack.bump.operations import perform, writing
+from stack.bump.project import Project
+from stack.bump.run import Run
+from stack.bump.store import current_run, save_run
+from stack.checks.findings import CheckResult
+from stack.git.revisions import Range
+from stack.progress import Progress
+
+
+def _settings_digest(project: Project) -> str:
+    return hashlib.sha256(repr(project.manifest.checks).encode()).hexdigest()[:16]
+
+
+def is_checked(project: Project, run: Run) -> bool:
+    return run.state == "done" and run.checked == run.tip and run.checked_with == _settings_digest(project)
+
+
+def previous_stack(run: Run) -> Range:
+    """What may pass its errors on as inherited: never a candidate, whose errors production did not have."""
+    return run.source.stack if run.source.kind == "given" else run.production
+
+
+def _check(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+    from stack.checks.run import check_stack
+
+    return check_stack(
+        project.repo,
+        stack.base.commit,
+        stack.tip.commit,
+        previous=(previous.base.commit, previous.tip.commit) if previous else None,
+        settings=project.manifest.checks,
+        progress=progress,
+    )
+
+
+def with_checks(project: Project, run: Run, progress: Progress) -> Run:
+    result = _check(project, candidate_range(run), previous_stack(run), progress)
+    return replace(run, checks=result, checked=run.tip, checked_with=_settings_digest(project))
+
+
+def check_and_record(project: Project, run: Run, progress: Progress) -> Run:
+    run = with_checks(project, run, progress)
+    perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
+    return run
+
+
+def _unreleased(project: Project) -> Run | None:
+    run = current_run(project)
+    return current_candidate(project) if run and run.release != "promoted" else None
+
+
+def current_ranges(project: Project) -> tuple[Range, Range | None]:
+    """The candidate and the stack before it; production where there is no candidate."""
+    run = _unreleased(project)
+    return (
+        (candidate_range(run), previous_stack(run))
+        if run
+        else (project.production(), _before_production(project))
+    )
+
+
+def _before_production(project: Project) -> Range | None:
+    run = current_run(project)
+    return previous_stack(run) if run and run.onto.commit == project.base().commit else None
+
+
+def check_current(project: Project, progress: Progress) -> tuple[Range, CheckResult]:
+    with writing(project):
+        if run := _unreleased(project):
+            return candidate_range(run), check_and_record(project, run, progress).checks
+    stack, previous = current_ranges(project)
+    return stack, _check(project, stack, previous, progress)

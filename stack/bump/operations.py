@@ -1,0 +1,123 @@
+"""Every change to refs or the manifest: one at a time, journalled first, and logged.
+
+with writing(project):
+    ...read the state...
+    perform(project, "note lora", [save_run(project, run)])
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from stack.bump import journal
+from stack.bump.project import Project
+from stack.bump.stored import decode, write_record
+from stack.errors import Refused
+from stack.git.guard import lock_within
+from stack.git.objects import Oid
+from stack.git.refs import RefChange, read_ref
+from stack.manifest.read import load_manifest
+from stack.progress import Progress, silent
+
+_OPERATION_FILE = "operation.json"
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One entry of the log. It is stored under refs/patchstack/: a new field needs a default."""
+
+    summary: str
+    time: int
+    refs: tuple[RefChange, ...]
+    previous: Oid | None
+    manifest: journal.ManifestChange | None = None
+    pushed: journal.Push | None = None
+    incidental: bool = False  # it only recorded a result, so `undo` takes it along with the one before
+    undoes: tuple[Oid, ...] = ()
+
+
+@contextlib.contextmanager
+def _lock(project: Project) -> Iterator[bool]:
+    project.repo.state_dir.mkdir(exist_ok=True)
+    with (project.repo.state_dir / "lock").open("a+b", buffering=0) as lock:
+        taken = lock_within(lock, 0)
+        if taken:
+            lock.truncate(0)
+            lock.write(b"%d" % os.getpid())
+        yield taken
+
+
+@contextlib.contextmanager
+def writing(project: Project) -> Iterator[None]:
+    """Be the only writer in this repository, starting from a state that is whole."""
+    with _lock(project) as taken:
+        if not taken:
+            holder = (project.repo.state_dir / "lock").read_text()
+            raise Refused(
+                f"another patchstack command (process {holder or 'unknown'}) is running in this repository",
+                "wait for it to end, and run the command again",
+            )
+        _catch_up(project)
+        yield
+
+
+@contextlib.contextmanager
+def writing_if_free(project: Project) -> Iterator[bool]:
+    """For commands that only read, and mend what they find unless a writer is at work."""
+    with _lock(project) as taken:
+        if taken:
+            _catch_up(project)
+        yield taken
+
+
+def recover(project: Project) -> None:
+    """Finish an operation whose process died."""
+    if journal.is_pending(project):
+        with writing_if_free(project):
+            pass
+
+
+def _catch_up(project: Project) -> None:
+    journal.finish_pending(project)
+    if project.manifest.path.read_bytes() != project.manifest.content:
+        project.manifest = load_manifest(project.manifest.path)
+
+
+def perform(
+    project: Project,
+    summary: str,
+    refs: Sequence[RefChange] = (),
+    manifest: bytes | None = None,
+    *,
+    push: journal.Push | None = None,
+    incidental: bool = False,
+    undoes: Sequence[Oid] = (),
+    progress: Progress = silent,
+) -> None:
+    """Move the refs and give the manifest its new content, all or nothing. Call it while `writing`."""
+    before = project.manifest.content
+    edit = journal.ManifestChange(before, manifest) if manifest not in (None, before) and manifest else None
+    moved = tuple(change for change in refs if change.old != change.new)
+    if not (moved or edit or push):
+        return
+    log = project.ref("log")
+    previous = read_ref(project.repo, log)
+    operation = Operation(summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes))
+    holds = [previous, *(oid for change in moved for oid in (change.old, change.new))]
+    logged = RefChange(log, previous, write_record(project.repo, _OPERATION_FILE, operation, holds))
+    journal.carry_out(project, summary, [*refs, logged], edit, push, progress)
+    if edit:
+        project.manifest = load_manifest(project.manifest.path)
+
+
+def read_log(project: Project) -> Iterator[tuple[Oid, Operation]]:
+    """Newest first."""
+    ref = project.ref("log")
+    remedy = f"start a new log with: {project.git_command('update-ref', '-d', ref)}"
+    record = read_ref(project.repo, ref)
+    while record:
+        operation = decode(project.repo.file(record, _OPERATION_FILE), Operation, f"the log {ref}", remedy)
+        yield record, operation
+        record = operation.previous

@@ -1,0 +1,100 @@
+"""How the production branch differs from the manifest's list."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump.project import Project
+from stack.bump.subjects import match_commits, name_commits
+from stack.errors import Refused
+from stack.git.history import is_ancestor, nearest_tag, stack_commits
+from stack.git.objects import Oid
+from stack.git.revisions import Range, Revision, resolve
+from stack.manifest.model import Base, Patch
+from stack.manifest.write import with_stack
+from stack.text import counted, short
+
+
+@dataclass(frozen=True)
+class Survey:
+    stack: Range
+    patches: tuple[Patch, ...]  # the manifest's, with the gained ones in their places
+    gained: tuple[Patch, ...]  # on production, and not in the manifest
+    gone: tuple[Patch, ...]  # in the manifest, and not on production
+    branch_order: tuple[str, ...]  # the ids as production has them
+
+    def require_unrewritten(self) -> None:
+        if self.gone:
+            names = ", ".join(f"{patch.id} ({short(patch.commit)})" for patch in self.gone[:3])
+            raise _rewritten(
+                self.stack, f"it no longer has {counted(len(self.gone), 'listed commit')}: {names}"
+            )
+
+
+def _rewritten(stack: Range, evidence: str) -> Refused:
+    return Refused(
+        f"production ({stack.tip.ref}) was rewritten: {evidence}",
+        "if that was meant, take it as it is now with: patchstack sync --rewritten",
+    )
+
+
+def survey(project: Project, reserved: Iterable[str] = ()) -> Survey:
+    """`reserved` holds ids that a gained commit must not get."""
+    project.repo.require_history()
+    stack, listed = project.production(), project.patches()
+    if not is_ancestor(project.repo, stack.base.commit, stack.tip.commit):
+        raise _rewritten(stack, f"it no longer sits on {stack.base.ref}")
+    commits = stack_commits(project.repo, stack)
+    known = {Oid(patch.commit): patch.id for patch in listed}
+    names = name_commits(commits, known, reserved)
+    patches, gained = list(listed), []
+    for number, (commit, name) in enumerate(zip(commits, names, strict=True)):
+        if commit.oid not in known:
+            gained.append(Patch(name, commit.oid))
+            # A new commit goes last; one whose line was deleted goes back before the next that is listed.
+            following = next((known[later.oid] for later in commits[number:] if later.oid in known), None)
+            place = next((n for n, patch in enumerate(patches) if patch.id == following), len(patches))
+            patches.insert(place, gained[-1])
+    on_branch = {commit.oid for commit in commits}
+    gone = tuple(patch for patch in listed if patch.commit not in on_branch)
+    return Survey(stack, tuple(patches), tuple(gained), gone, tuple(names))
+
+
+def patches_of(project: Project, stack: Range) -> list[Patch]:
+    """A stack made by hand, with the manifest's ids and intents for the patches that it recognises."""
+    listed = {patch.id: patch for patch in project.stack.patches}
+    known = {name: oid for name, patch in listed.items() if (oid := project.repo.find(f"{patch.commit}^0"))}
+    commits = stack_commits(project.repo, stack)
+    names = name_commits(commits, match_commits(project.repo, known, commits), listed)
+    patches = [
+        replace(listed[name], commit=commit.oid) if name in listed else Patch(name, commit.oid)
+        for commit, name in zip(commits, names, strict=True)
+    ]
+    return without_dangling_folds(patches)
+
+
+def without_dangling_folds(patches: Sequence[Patch]) -> list[Patch]:
+    targets = {patch.id for patch in patches if not patch.drop}
+    return [patch if patch.fold in targets else replace(patch, fold=None) for patch in patches]
+
+
+def guess_base(project: Project, tip: Oid) -> Revision | None:
+    """The nearest tag below `tip` that is named like the manifest's base, else that base itself."""
+    base = project.stack.base
+    prefix = re.match(r"\D*(?=\d)", base.ref)
+    if prefix and (tag := nearest_tag(project.repo, tip, f"{prefix[0]}[0-9]*")):
+        return resolve(project.repo, tag)
+    recorded = project.base()
+    return recorded if is_ancestor(project.repo, recorded.commit, tip) else None
+
+
+def manifest_with(project: Project, base: Revision, patches: Sequence[Patch]) -> bytes:
+    """The manifest's content for this stack. An id that was abbreviated stays as it was typed."""
+    typed = {patch.id: patch.commit for patch in project.stack.patches}
+    spelled = [
+        replace(patch, commit=typed[patch.id]) if patch.commit.startswith(typed.get(patch.id, "-")) else patch
+        for patch in patches
+    ]
+    old = project.stack.base
+    same = old.ref == base.ref and base.commit.startswith(old.commit or "")
+    return with_stack(project.manifest, old if same else Base(base.ref, base.commit), spelled)

@@ -1,0 +1,99 @@
+"""A manifest held against its repository."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stack.errors import BadInput
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, TAGS
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision, find_commit, resolve
+from stack.manifest.model import Manifest, Patch, Stack
+from stack.manifest.read import patch_error
+from stack.text import short
+
+
+@dataclass
+class Project:
+    manifest: Manifest  # replaced when an operation writes the file
+    repo: Repo
+    notify: Callable[[str], None] = lambda text: None  # for what the user should know besides the result
+
+    @property
+    def stack(self) -> Stack:
+        return self.manifest.stack
+
+    @property
+    def production_ref(self) -> str:
+        return BRANCHES + self.stack.branch
+
+    @property
+    def worktree(self) -> Path:
+        """Where a person resolves conflicts."""
+        return self.repo.state_dir / "work" / self.stack.name.replace("/", "+")
+
+    def ref(self, name: str) -> str:
+        return f"refs/patchstack/{self.stack.name}/{name}"
+
+    def git_command(self, *words: str) -> str:
+        """A git command for the user to type, wherever they stand."""
+        return shlex.join(["git", "-C", str(self.repo.path), *words])
+
+    def base(self) -> Revision:
+        base = self.stack.base
+        if base.commit is None:
+            return resolve(self.repo, base.ref)
+        recorded = self._commit(base.commit)
+        tagged = find_commit(self.repo, TAGS + base.ref.removeprefix(TAGS))
+        if recorded and tagged in (None, recorded):
+            return Revision(base.ref, recorded)
+        if tagged:
+            raise moved_tag(base.ref, base.commit, tagged)
+        message, hint = (
+            f"the base {base.ref} ({short(base.commit)}) is not in the repository",
+            "patchstack fetch",
+        )
+        raise base.place.error(message, hint) if base.place else BadInput(message, hint)
+
+    def production(self) -> Range:
+        branch = self.stack.branch
+        tip = find_commit(self.repo, self.production_ref) or find_commit(self.repo, branch)
+        if tip is None:
+            raise BadInput(
+                f'the production branch "{branch}" does not exist in {self.repo.path}',
+                'get it with "patchstack fetch", or correct "branch" in the manifest',
+            )
+        return Range(self.base(), Revision(branch, tip))
+
+    def patches(self) -> list[Patch]:
+        """The manifest's patches, with whole commit ids."""
+        found: dict[Oid, Patch] = {}
+        for patch in self.stack.patches:
+            commit = self._commit(patch.commit)
+            if commit is None:
+                self.repo.require_history()
+                raise patch_error(
+                    patch,
+                    f'patch "{patch.id}": {patch.commit} names no commit, or more than one',
+                    "correct the id, or get the commit with: patchstack fetch",
+                )
+            if commit in found:
+                message = f'patches "{found[commit].id}" and "{patch.id}" are the same commit'
+                raise patch_error(patch, message, "remove one of them")
+            found[commit] = replace(patch, commit=commit)
+        return list(found.values())
+
+    def _commit(self, typed: str) -> Oid | None:
+        # Git would prefer a ref that is named like an abbreviated id.
+        commit = find_commit(self.repo, typed)
+        return commit if commit and (commit.startswith(typed) or len(typed) == self.repo.oid_length) else None
+
+
+def moved_tag(tag: str, recorded: str, now: Oid) -> BadInput:
+    return BadInput(
+        f"the tag {tag} has moved: it was {recorded} and is now {now}",
+        f"to stay on the old commit, set the base's ref to {short(recorded)} in the manifest; "
+        f"then replay onto {short(now)} to take the new one",
+    )

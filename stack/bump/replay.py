@@ -1,0 +1,238 @@
+"""Starting, continuing and ending a run. Each is one operation: all of it is recorded, or none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump import workplace
+from stack.bump.arrange import groups, reset, with_intents
+from stack.bump.candidate import candidate_tip, require_no_stop, with_hand_work
+from stack.bump.checking import check_and_record, is_checked
+from stack.bump.engine import advance
+from stack.bump.operations import perform, writing, writing_if_free
+from stack.bump.prepare import prepare_from, survey_production
+from stack.bump.production import manifest_with
+from stack.bump.project import Project
+from stack.bump.run import Pick, Run, Stop
+from stack.bump.store import (
+    current_run,
+    keep,
+    list_runs,
+    load_memory,
+    read_run,
+    run_ref,
+    save_memory,
+    save_run,
+)
+from stack.checks.findings import CheckResult
+from stack.conflicts.memory import Memory
+from stack.conflicts.settle import close_conflicts
+from stack.errors import BadInput, Refused
+from stack.git.diffs import changes
+from stack.git.history import first_parent_commits, is_ancestor
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, RefChange, read_ref
+from stack.progress import Progress
+from stack.text import counted
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A resolution that has new errors. The run is still at its stop."""
+
+    run: Run
+    checks: CheckResult
+
+
+def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
+    project.repo.require_identity()
+    with writing(project):
+        runs = list_runs(project)
+        require_no_stop(runs[-1] if runs else None)
+        found = survey_production(project, runs)
+        run = prepare_from(project, found, runs, new, source, auto, check)
+        if found.gained:
+            names = ", ".join(patch.id for patch in found.gained)
+            project.notify(
+                f"synced {counted(len(found.gained), 'new commit')} from production first: {names}"
+            )
+        manifest = manifest_with(project, found.stack.base, found.patches)
+        return proceed(
+            project, f"replay {new}", judged(project, run, run.picks, progress), progress, manifest
+        )
+
+
+def judged(project: Project, run: Run, picks: Sequence[Pick], progress: Progress) -> Run:
+    """The run, with a verdict on whether upstream has each of these picks."""
+    from stack.conflicts.upstream import judge_picks
+
+    commits = [project.repo.commit(pick.commit) for pick in picks if pick.origin != "repair"]
+    verdicts = judge_picks(
+        project.repo, run.source.stack.base.commit, run.onto.commit, commits, progress=progress
+    )
+    return replace(
+        run, picks=tuple(replace(p, upstream=verdicts.get(p.commit, p.upstream)) for p in run.picks)
+    )
+
+
+def proceed(
+    project: Project,
+    summary: str,
+    run: Run,
+    progress: Progress,
+    manifest: bytes | None = None,
+    memory: Memory | None = None,
+) -> Run:
+    """Pick what is left, record the result, and show the stop or run the checks. Call it while `writing`."""
+    repo, memory = project.repo, memory or load_memory(project)
+    if run.state != "stopped":
+        run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
+    run = advance(project, run, memory, progress)
+    refs = [save_run(project, run), save_memory(project, memory)]
+    kept = None
+    if run.state == "done" and run.tip:
+        old = candidate_tip(project, run)
+        refs.append(RefChange(BRANCHES + run.branch, old, run.tip))
+        if old and not is_ancestor(repo, old, run.tip):
+            kept = keep(project, run.branch, old)
+            refs.append(kept)
+    perform(project, summary, refs, manifest)
+    if kept:
+        project.notify(f"the earlier {run.branch} is kept under {kept.ref}")
+    progress("Preparing the work tree", 0, 0)
+    workplace.bring_in_step(project, run)
+    if run.state == "done" and run.check and not is_checked(project, run):
+        return check_and_record(project, run, progress)
+    return run
+
+
+def run_with_worktree(project: Project) -> Run | None:
+    """The current run, for a command that only reads. A work tree that is missing or stale is mended."""
+    run = current_run(project)
+    if not workplace.is_in_step(project, run):
+        with writing_if_free(project) as free:
+            run = current_run(project)
+            if free:
+                workplace.bring_in_step(project, run)
+    return run
+
+
+def _stopped_run(project: Project) -> tuple[Run, Stop]:
+    run = current_run(project)
+    if run is None or run.stop is None:
+        workplace.bring_in_step(project, run)
+        raise BadInput("no replay is in progress", "patchstack status")
+    return run, run.stop
+
+
+def with_current_intents(project: Project, run: Run) -> Run:
+    """The run as the manifest, which may have been edited since it stopped, now wants it."""
+    listed = {patch.commit: patch.id for patch in project.patches()}
+    production = project.production()
+    commits = first_parent_commits(project.repo, production.base.commit, production.tip.commit)
+    order = [listed[commit.oid] for commit in commits if commit.oid in listed]
+    return with_intents(with_hand_work(project, run), project.stack.patches, order)
+
+
+def resume(project: Project, note: str | None, force: bool, progress: Progress) -> Run | Rejected:
+    project.repo.require_identity()
+    with writing(project):
+        run, stop = _stopped_run(project)
+        name = stop.picks[0]
+        if not workplace.is_in_step(project, run):
+            workplace.bring_in_step(project, run)
+            project.notify("the work tree was missing or out of date, and has been made anew")
+            return run
+        withdrawn = with_current_intents(project, _without_stop(run, stop))
+        if any(withdrawn.pick(picked).reason for picked in stop.picks):
+            return proceed(project, f"continue without {name}", withdrawn, progress)
+        try:
+            tree = workplace.read_resolution(project, run, stop)
+        except Refused:
+            # With the stack rearranged, this conflict may not arise at all.
+            if _order_up_to(withdrawn, name) == _order_up_to(run, name):
+                raise
+            return proceed(project, "continue with the stack rearranged", withdrawn, progress)
+        if (
+            run.check
+            and not force
+            and (checks := _check_resolution(project, run, stop, tree, progress)).new_errors
+        ):
+            return Rejected(run, checks)
+        memory = load_memory(project)
+        resolved = _resolved(project, run, stop, tree, note)
+        memory.learn(name, resolved.pick(name).conflicts)
+        workplace.note_accepted(project, stop, tree)
+        return proceed(
+            project, f"continue {name}", with_current_intents(project, resolved), progress, None, memory
+        )
+
+
+def _order_up_to(run: Run, name: str) -> list[list[str]]:
+    order = [[pick.id for pick in group] for _, group in groups(run)]
+    return order[: next(number for number, group in enumerate(order) if name in group) + 1]
+
+
+def _with_picks(run: Run, changed: Sequence[Pick]) -> Run:
+    by_id = {pick.id: pick for pick in changed}
+    return replace(run, picks=tuple(by_id.get(pick.id, pick) for pick in run.picks))
+
+
+def _without_stop(run: Run, stop: Stop) -> Run:
+    pick = run.pick(stop.picks[0])
+    closed = tuple(conflict for conflict in pick.conflicts if conflict.ended != "open")
+    return _with_picks(run, [replace(pick, conflicts=closed) if pick.new_commit else reset(pick)])
+
+
+def _resolved(project: Project, run: Run, stop: Stop, tree: Oid, note: str | None) -> Run:
+    repo, first = project.repo, run.pick(stop.picks[0])
+    model = repo.commit(stop.change)
+    commit = repo.write_commit(tree, [stop.head], model.message, model.author, model.encoding)
+    conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
+    first = replace(first, conflicts=conflicts, note=note or first.note, outcome="manual")
+    return _with_picks(
+        run, [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
+    )
+
+
+def _check_resolution(project: Project, run: Run, stop: Stop, tree: Oid, progress: Progress) -> CheckResult:
+    from stack.checks.run import check_stack
+
+    repo = project.repo
+    paths = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
+    paths |= {change.path for change in changes(repo, stop.tree, tree)}
+    # Against the commit below, so that only this pick's errors count. The source's are inherited.
+    return check_stack(
+        repo,
+        stop.head,
+        repo.write_internal_commit(tree, [stop.head]),
+        previous=(run.source.stack.base.commit, stop.change),
+        settings=project.manifest.checks,
+        progress=progress,
+        only_paths=paths,
+    )
+
+
+def skip(project: Project, reason: str, progress: Progress) -> Run:
+    project.repo.require_identity()
+    with writing(project):
+        run, stop = _stopped_run(project)
+        skipped = []
+        for pick in map(run.pick, stop.picks):
+            conflicts = tuple(replace(c, ended="skipped") if c.ended == "open" else c for c in pick.conflicts)
+            skipped.append(replace(pick, reason=reason, skipped=True, conflicts=conflicts))
+        run = with_current_intents(project, _with_picks(run, skipped))
+        return proceed(project, f"skip {stop.picks[0]}", run, progress)
+
+
+def abort(project: Project) -> Run:
+    """Return to the state before the run. Its resolutions stay in memory, and its record in the log."""
+    with writing(project):
+        run, _ = _stopped_run(project)
+        ref = run_ref(project, run.onto.ref)
+        if run.replaces:
+            change = save_run(project, read_run(project, run.replaces, ref))
+        else:
+            change = RefChange(ref, read_ref(project.repo, ref), None)
+        perform(project, f"abort the replay onto {run.onto.ref}", [change])
+        workplace.bring_in_step(project, current_run(project))
+        return run

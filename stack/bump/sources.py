@@ -1,0 +1,81 @@
+"""The stacks that a replay could start from."""
+
+import re
+from collections.abc import Sequence
+
+from stack.bump.project import Project
+from stack.bump.run import Run, Source
+from stack.errors import BadInput
+from stack.git.history import drift, is_ancestor
+from stack.git.refs import BRANCHES, TAGS, list_refs
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
+
+
+def list_sources(project: Project, production: Range, onto: Revision, runs: Sequence[Run]) -> list[Source]:
+    """Production and the candidates that lie between it and `onto`, nearest first."""
+    repo = project.repo
+    recorded = {run.branch: run for run in runs}
+    sources = [Source(production, drift(repo, production.base.commit, onto.commit), "production")]
+    for ref, tip in list_refs(repo, BRANCHES).items():
+        branch = ref.removeprefix(BRANCHES)
+        run = recorded.get(branch)
+        if branch == production.tip.ref or (run and (run.state != "done" or run.release)):
+            continue
+        base = run.onto if run else base_in_name(project, project.stack.names.candidate, branch)
+        between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
+        if base and between and is_ancestor(repo, base.commit, tip):
+            stack = Range(base, Revision(branch, tip))
+            sources.append(Source(stack, drift(repo, base.commit, onto.commit), "candidate"))
+    return sorted(sources, key=lambda source: source.drift)
+
+
+def named_source(
+    project: Project, production: Range, onto: Revision, runs: Sequence[Run], name: str
+) -> Source:
+    """The source that `--from` gives, as a range or a branch."""
+    repo = project.repo
+    stack = resolve_range(repo, name) if ".." in name else _branch_stack(project, production, runs, name)
+    distance = drift(repo, stack.base.commit, onto.commit)
+    if (stack.base.commit, stack.tip.commit) == (production.base.commit, production.tip.commit):
+        return Source(production, distance, "production")
+    return Source(stack, distance, "candidate" if is_newer(repo, stack.base, production.base) else "given")
+
+
+def _branch_stack(project: Project, production: Range, runs: Sequence[Run], name: str) -> Range:
+    tip, branch = resolve(project.repo, name), name.removeprefix(BRANCHES)
+    if branch == production.tip.ref:
+        return production
+    recorded = next((run.onto for run in reversed(runs) if run.branch == branch), None)
+    pattern = project.stack.names.candidate
+    # The second try is for a remote's copy, such as origin/NAME.
+    named = (base_in_name(project, pattern, part) for part in (branch, branch.partition("/")[2]))
+    base = recorded or next(filter(None, named), None)
+    if base is None:
+        raise BadInput(
+            f'cannot tell which release "{name}" is built on', f"give a range: --from BASE..{name}"
+        )
+    return Range(base, tip)
+
+
+def base_in_name(project: Project, pattern: str, name: str) -> Revision | None:
+    """The release that a branch or tag is named after, by one of the manifest's patterns."""
+    before, _, after = pattern.replace("{name}", project.stack.name).partition("{base}")
+    match = re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}(?:-\\d+)?", name)
+    commit = match and find_commit(project.repo, TAGS + match[1])
+    return Revision(match[1], commit) if match and commit else None
+
+
+def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
+    """Release tags need not descend from each other, so versions decide, and failing them the history."""
+    if one.commit == other.commit:
+        return False
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        versions = [Version(re.sub(r"^\D*", "", side.ref)) for side in (one, other) if "." in side.ref]
+    except InvalidVersion:
+        versions = []
+    if len(set(versions)) == 2:
+        return versions[0] > versions[1]
+    return drift(repo, other.commit, one.commit) > drift(repo, one.commit, other.commit)

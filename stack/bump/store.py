@@ -1,0 +1,67 @@
+"""Runs, memory and kept work under refs/patchstack/. Writers return ref changes, for one transaction."""
+
+from stack.bump.project import Project
+from stack.bump.run import Run
+from stack.bump.stored import decode, write_record
+from stack.conflicts.memory import Memory
+from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid
+from stack.git.refs import RefChange, list_refs, read_ref
+from stack.manifest.model import label
+from stack.text import short
+
+_RUN_FILE = "run.json"
+
+
+def run_ref(project: Project, onto: str) -> str:
+    return project.ref(f"runs/{label(onto)}")
+
+
+def read_run(project: Project, record: Oid, ref: str) -> Run:
+    remedy = f"remove it with: {project.git_command('update-ref', '-d', ref)}"
+    return decode(project.repo.file(record, _RUN_FILE), Run, f"the run record {ref}", remedy)
+
+
+def list_runs(project: Project) -> list[Run]:
+    """Oldest first."""
+    records = list_refs(project.repo, project.ref("runs"))
+    runs = [read_run(project, record, ref) for ref, record in records.items()]
+    return sorted(runs, key=lambda run: (run.state == "stopped", run.sequence))
+
+
+def current_run(project: Project) -> Run | None:
+    """The run in progress, else the latest."""
+    return next(reversed(list_runs(project)), None)
+
+
+def save_run(project: Project, run: Run) -> RefChange:
+    ref = run_ref(project, run.onto.ref)
+    earlier = read_ref(project.repo, ref)
+    picks = (*run.picks, *run.left_out)
+    holds = [earlier, run.tip, run.onto.commit, run.source.stack.tip.commit, run.production.tip.commit]
+    holds += [commit for pick in picks for commit in (pick.commit, pick.new_commit)]
+    entries = {
+        f"files/{side.oid}": Entry(FILE, side.oid)
+        for pick in picks
+        for conflict in pick.conflicts
+        for side in (conflict.base, conflict.upstream, conflict.fork, conflict.result)
+        if side and side.mode not in (SUBMODULE, FOLDER)
+    }
+    if run.stop:
+        holds += [run.stop.head, run.stop.change]
+        entries["stop"] = Entry(FOLDER, run.stop.tree)
+    return RefChange(ref, earlier, write_record(project.repo, _RUN_FILE, run, holds, entries))
+
+
+def load_memory(project: Project) -> Memory:
+    return Memory.load(project.repo, read_ref(project.repo, project.ref("memory")))
+
+
+def save_memory(project: Project, memory: Memory) -> RefChange:
+    ref = project.ref("memory")
+    return RefChange(ref, read_ref(project.repo, ref), memory.save())
+
+
+def keep(project: Project, what: str, commit: Oid) -> RefChange:
+    """A ref for work that would otherwise be left without one. The tool never removes it."""
+    ref = project.ref(f"kept/{label(what)}-{short(commit)}")
+    return RefChange(ref, read_ref(project.repo, ref), commit)

@@ -1,0 +1,102 @@
+"""replay, continue, skip and abort."""
+
+import shlex
+
+import click
+
+from stack.bump import replay
+from stack.bump.project import Project
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app, reason_option
+from stack.cli.runs import conclude, leave_worktree
+from stack.report.findings import findings_document
+from stack.report.run_json import run_document
+
+
+@click.command("replay")
+@click.argument("new")
+@click.option("--from", "source", metavar="RANGE|BRANCH", help="Replay this stack, not the nearest one.")
+@click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions in this run.")
+@click.option("--no-check", is_flag=True, help="Run no checks in this run.")
+@json_option
+@pass_app
+def replay_command(
+    app: App, new: str, source: str | None, no_auto: bool, no_check: bool, as_json: bool
+) -> int:
+    """Replay the stack onto NEW, a tag, branch or commit, as a candidate branch.
+
+    Production stays where it is. Exits 3 at a conflict that needs you, and 1 if the checks find new errors.
+    """
+    with output.progress() as progress:
+        run = replay.start(app.project, new, source, not no_auto, not no_check, progress)
+    return conclude(app.project, run, as_json)
+
+
+@click.command("continue")
+@click.option("--note", metavar="TEXT", help="What you decided, for the report and for later bumps.")
+@click.option("--force", is_flag=True, help="Go on although the resolved files have new errors.")
+@json_option
+@pass_app
+def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> int:
+    """Take the files in the conflict work tree as the resolution, and go on.
+
+    Edited files need no `git add`; new files do. Leftover markers and new errors are refused with exit 1.
+    """
+    project = app.project
+    was_inside = leave_worktree(project)
+    with output.progress() as progress:
+        result = replay.resume(project, note, force, progress)
+    if not isinstance(result, replay.Rejected):
+        _say_if_stranded(project, was_inside)
+        return conclude(project, result, as_json)
+    if as_json:
+        output.emit({**run_document(result.run, project.worktree), **findings_document(result.checks)})
+        return 1
+    from stack.cli.findings import show_findings
+
+    output.say(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
+    show_findings(result.checks, {})
+    output.next_step(
+        ("patchstack continue", f"after mending them in {project.worktree}"),
+        ("patchstack continue --force", "to mend them later"),
+    )
+    return 1
+
+
+@click.command("skip")
+@reason_option
+@json_option
+@pass_app
+def skip_command(app: App, reason: str, as_json: bool) -> int:
+    """Leave the conflicted pick out of the candidate, and go on."""
+    was_inside = leave_worktree(app.project)
+    with output.progress() as progress:
+        run = replay.skip(app.project, reason, progress)
+    _say_if_stranded(app.project, was_inside)
+    return conclude(app.project, run, as_json)
+
+
+@click.command("abort")
+@json_option
+@pass_app
+def abort_command(app: App, as_json: bool) -> int:
+    """End the run in progress. Resolutions stay in memory, and unfinished edits are kept under a ref."""
+    was_inside = leave_worktree(app.project)
+    run = replay.abort(app.project)
+    _say_if_stranded(app.project, was_inside)
+    if as_json:
+        output.emit({"aborted": run.onto.ref})
+    else:
+        output.say(f"Ended the replay onto {run.onto.ref}. No branch has changed.")
+        output.next_step(
+            (f"patchstack replay {shlex.quote(run.onto.ref)}", "start again"),
+            ("patchstack undo", "go back to the stop"),
+        )
+    return 0
+
+
+def _say_if_stranded(project: Project, was_inside: bool) -> None:
+    if was_inside and not project.worktree.exists():
+        output.notice(
+            f"the work tree is gone; leave it with: cd {shlex.quote(str(project.manifest.path.parent))}"
+        )

@@ -1,0 +1,139 @@
+"""Showing a run: where it stopped or how it ended, and what to type next."""
+
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from stack.bump.checking import is_checked
+from stack.bump.project import Project
+from stack.bump.run import Outcome, Pick, Run, Stop
+from stack.cli import output
+from stack.cli.output import Part, Style, say
+from stack.report.run_json import run_document
+from stack.text import counted, short
+
+_OUTCOMES: dict[Outcome, tuple[str, Style]] = {
+    "clean": ("clean", "good"),
+    "auto": ("resolved automatically", "good"),
+    "reused": ("resolved from memory", "good"),
+    "manual": ("resolved by hand", "good"),
+    "empty": ("empty", "warn"),
+    "dropped": ("dropped", "warn"),
+    "folded": ("folded", ""),
+    "conflict": ("in conflict", "bad"),
+    "pending": ("to go", "dim"),
+}
+
+
+def conclude(project: Project, run: Run, as_json: bool) -> int:
+    """Print the result of a command that picks, and give its exit code."""
+    if as_json:
+        output.emit(run_document(run, project.worktree))
+    else:
+        show_run(project, run)
+    if run.stop:
+        return 3
+    return 1 if is_checked(project, run) and run.checks.new_errors else 0
+
+
+def leave_worktree(project: Project) -> bool:
+    """Step out of the work tree, which may be removed: programs fail to start in a deleted folder."""
+    inside = Path.cwd().is_relative_to(project.worktree.resolve())
+    if inside:
+        os.chdir(project.manifest.path.parent)
+    return inside
+
+
+def show_run(project: Project, run: Run) -> None:
+    if run.stop:
+        _show_stopped(project, run, run.stop)
+    else:
+        _show_done(project, run)
+
+
+def _tally(run: Run) -> str:
+    counts = Counter(pick.outcome for pick in run.picks)
+    return ", ".join(f"{counts[name]} {words}" for name, (words, _) in _OUTCOMES.items() if counts[name])
+
+
+def _show_source(run: Run) -> None:
+    def described(branch: str, base: str, drift: int) -> str:
+        return f"{branch} on {base}, drift {drift:,}"
+
+    chosen = run.source
+    say("From ", described(chosen.stack.tip.ref, chosen.stack.base.ref, chosen.drift))
+    for other in run.sources:
+        if other.stack.tip.commit != chosen.stack.tip.commit:
+            say(("  not " + described(other.stack.tip.ref, other.stack.base.ref, other.drift), "dim"))
+
+
+def _show_stopped(project: Project, run: Run, stop: Stop) -> None:
+    from stack.cli.explanation import show_stop
+
+    pick = run.pick(stop.picks[0])
+    place = f"pick {run.picks.index(pick) + 1} of {len(run.picks)} onto {run.onto.ref}"
+    say(("Stopped at a conflict", "bad"), " in ", (pick.id, "name"), f", {place}")
+    _show_source(run)
+    output.paragraph(f"Picks: {_tally(run)}")
+    say()
+    show_stop(project, run)
+    output.next_step(
+        (f"cd {shlex.quote(str(project.worktree))}", "edit the files there"),
+        ("patchstack explain", "both sides of each hunk, and suggestions"),
+        ('patchstack continue --note "what you decided"', "or skip, or abort"),
+    )
+
+
+def _detail(pick: Pick) -> str:
+    if pick.reason:
+        return pick.reason
+    if pick.fold:
+        return f"into {pick.fold}"
+    if pick.outcome == "empty":
+        return "upstream has it" if pick.upstream.verdict == "yes" else "nothing was left of it once resolved"
+    if pick.outcome == "pending":
+        return "no longer on the candidate"
+    resolvers = Counter(hunk.resolver for c in pick.conflicts for hunk in c.hunks if hunk.resolver)
+    cleared = ", ".join(f"{count} {name}" for name, count in resolvers.items())
+    files = counted(len(pick.conflicts), "file") + (f" (hunks: {cleared})" if cleared else "")
+    origins = {"repair": "a repair", "production": "carried over from production", "source": ""}
+    verdict = {"yes": "upstream seems to have it", "partly": "upstream has part of it", "no": ""}
+    parts = (files if pick.conflicts else "", origins[pick.origin], verdict[pick.upstream.verdict], pick.note)
+    return "; ".join(filter(None, parts))
+
+
+def _show_done(project: Project, run: Run) -> None:
+    size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.tip or '')}"
+    checked = is_checked(project, run)
+    errors = len(run.checks.new_errors) if checked else 0
+    failing: Part = (f", has {counted(errors, 'new error')}", "bad") if errors else ""
+    say(("Candidate ", "bold"), (run.branch, "name"), f": {size}", failing)
+    _show_source(run)
+    output.paragraph(f"Picks: {_tally(run) or 'none'}")
+    output.table(
+        [(pick.outcome, _OUTCOMES[pick.outcome][1]), pick.id, detail]
+        for pick in run.picks
+        if (detail := _detail(pick))
+    )
+    say()
+    if not checked:
+        say(("Not checked.", "warn"))
+        output.next_step(("patchstack check", "find what broke without a conflict"))
+        return
+    from stack.cli.findings import show_findings
+
+    show_findings(
+        run.checks, {pick.new_commit: pick.id for pick in run.picks if pick.new_commit and not pick.fold}
+    )
+    if errors:
+        output.next_step(
+            (project.git_command("switch", run.branch), "repair it there"),
+            ("patchstack fixup ID", "or commit the repair and run patchstack check"),
+        )
+    else:
+        output.next_step(
+            ("patchstack report", "the pull request's description"),
+            ("patchstack tag", "mark this candidate as checked"),
+            ("patchstack promote", f"make it {project.stack.branch}"),
+        )

@@ -1,0 +1,99 @@
+"""The user's own work trees, where a branch that has to move is checked out."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from stack.errors import Refused
+from stack.git.guard import run_guarded
+from stack.git.objects import Oid
+from stack.git.process import Git
+from stack.git.refs import BRANCHES, RefChange
+from stack.git.repo import Repo
+
+# What editors, merge tools and Python leave lying around is nobody's work.
+LITTER = ("*.orig", "*.pyc", ".*.sw?", "*~", ".DS_Store")
+
+
+def checkouts_of(repo: Repo, ref: str) -> list[Path]:
+    found = []
+    for record in os.fsdecode(repo.git.run("worktree", "list", "--porcelain", "-z")).split("\0\0"):
+        fields = record.split("\0")
+        folder = Path(fields[0].removeprefix("worktree "))
+        if f"branch {ref}" in fields and folder.is_dir():
+            found.append(folder)
+    return found
+
+
+def checkouts_to_update(repo: Repo, change: RefChange) -> list[Path]:
+    """The work trees that must follow a branch. If one cannot without loss, the move is refused."""
+    if change.old == change.new or not change.ref.startswith(BRANCHES):
+        return []
+    branch = change.ref.removeprefix(BRANCHES)
+    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+        if any(
+            os.fsdecode(file.read_bytes()).strip() == change.ref for file in repo.common_dir.glob(pattern)
+        ):
+            raise Refused(f"{branch} is in the middle of a git rebase", "finish or abort the rebase first")
+    following = []
+    for folder in checkouts_of(repo, change.ref):
+        git, detach = Git(folder), f"git -C {shlex.quote(str(folder))} switch --detach"
+        if change.new is None:
+            raise Refused(f"{branch} would be deleted, but it is checked out in {folder}", detach)
+        old, new = (
+            repo.commit(change.old).tree if change.old else repo.empty_tree,
+            repo.commit(change.new).tree,
+        )
+        if old == new or git.holds("diff-index", "--cached", "--quiet", new):
+            continue
+        if git.run("status", "--porcelain", "--untracked-files=no"):
+            raise Refused(
+                f"{branch} is checked out in {folder}, which has uncommitted changes",
+                f"commit or stash them, or leave the branch: {detach}",
+            )
+        git.attempt("update-index", "-q", "--refresh")
+        if git.attempt("read-tree", "--dry-run", "-m", "-u", old, new).returncode:
+            raise Refused(
+                f"{branch} is checked out in {folder}, where untracked files or another git are in the way",
+                f"move them, or leave the branch: {detach}",
+            )
+        following.append(folder)
+    return following
+
+
+def update_checkout(repo: Repo, folder: Path, change: RefChange, force: bool = False) -> None:
+    """Bring a work tree's index and files to where its branch now is."""
+    new = change.new or repo.empty_tree
+    trees = ("--reset", new) if force else ("-m", change.old or repo.empty_tree, new)
+    run_guarded(repo, Git(folder), ("read-tree", "-u", *trees), [git_path(folder, "index.lock")])
+
+
+def git_path(folder: Path, name: str) -> Path:
+    return Path(Git(folder).line("rev-parse", "--path-format=absolute", "--git-path", name))
+
+
+def stage_changes(folder: Path) -> Oid:
+    """The tree that `git commit` would make, or `git commit -a` where nothing is staged."""
+    git = Git(folder)
+    if git.holds("diff-index", "--cached", "--quiet", "HEAD"):
+        git.run("add", "--update")
+    return Oid(git.line("write-tree"))
+
+
+def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> Oid:
+    """The files in a folder as a tree, leaving its index as it is."""
+    copy = repo.scratch / "snapshot-index"
+    copy.unlink(missing_ok=True)
+    if index and index.exists():
+        # Git compares the index's own time with its entries' to notice very recent edits.
+        shutil.copy2(index, copy)
+    env = {"GIT_INDEX_FILE": str(copy), "GIT_LITERAL_PATHSPECS": "0"}
+    where = () if index else (f"--git-dir={repo.common_dir}", "--work-tree=.")
+    git, plain = Git(folder), ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", *where)
+    git.run(*plain, "add", "--update", env=env)
+    if untracked:
+        skip = [f"--exclude={pattern}" for pattern in LITTER]
+        others = git.run(*plain, "ls-files", "-z", "--others", "--exclude-standard", *skip, env=env)
+        git.run(*plain, "update-index", "--add", "--replace", "-z", "--stdin", stdin=others, env=env)
+    return Oid(git.line(*plain, "write-tree", env=env))

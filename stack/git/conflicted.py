@@ -1,0 +1,61 @@
+"""A linked work tree in the state of a cherry-pick that stopped."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stack.git.objects import Commit, Entry, Oid
+from stack.git.process import Git
+from stack.git.repo import Repo
+from stack.git.worktree import PLAIN, add_worktree, remove_worktree
+
+
+@dataclass(frozen=True)
+class WorktreeState:
+    head: Oid
+    index: Path
+    picking: bool  # git still takes it to be in a cherry-pick
+    unmerged: frozenset[str]
+
+
+def read_state(folder: Path) -> WorktreeState | None:
+    """None where the folder is not a working work tree, as after someone deleted it."""
+    if not (folder / ".git").is_file():
+        return None
+    git = Git(folder)
+    found = git.attempt("rev-parse", "--path-format=absolute", "--git-path", "index", "HEAD")
+    staged = git.attempt("ls-files", "-z", "--unmerged")
+    if found.returncode or staged.returncode:
+        return None
+    index, head = os.fsdecode(found.stdout).removesuffix("\n").rsplit("\n", 1)
+    unmerged = frozenset(row.partition("\t")[2] for row in os.fsdecode(staged.stdout).split("\0") if row)
+    picking = git.holds("rev-parse", "--quiet", "--verify", "CHERRY_PICK_HEAD")
+    return WorktreeState(Oid(head), Path(index), picking, unmerged)
+
+
+def show_conflict(
+    repo: Repo,
+    folder: Path,
+    head: Oid,
+    change: Commit,
+    merged: Oid,
+    stages: Mapping[str, Sequence[Entry | None]],
+    reuse: bool,
+) -> None:
+    """Make `folder` show the tree `merged`. Whatever it held is discarded."""
+    git = Git(folder)
+    if reuse:
+        git.run(*PLAIN, "update-ref", "--no-deref", "HEAD", head)
+    else:
+        remove_worktree(repo, folder)
+        add_worktree(repo, folder, head)
+    git.run(*PLAIN, "read-tree", "--reset", "-u", merged)
+    git.run(*PLAIN, "clean", "-fdq")
+    rows = []
+    for path, sides in stages.items():
+        rows.append(f"0 {'0' * repo.oid_length}\t{path}\0")
+        rows += [f"{side.mode} {side.oid} {n}\t{path}\0" for n, side in enumerate(sides, 1) if side]
+    git.run(*PLAIN, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
+    git.run(*PLAIN, "update-ref", "--no-deref", "CHERRY_PICK_HEAD", change.oid)
+    (Path(git.line("rev-parse", "--absolute-git-dir")) / "MERGE_MSG").write_bytes(change.message)

@@ -1,0 +1,102 @@
+"""Talking to remotes."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, cast
+
+from stack.errors import GitFailed, Refused
+from stack.git.guard import guarded_input
+from stack.git.objects import Oid
+from stack.git.process import Git, failure
+from stack.git.refs import RefChange
+from stack.git.repo import Repo
+from stack.progress import Progress
+from stack.text import decode
+
+_PROGRESS = re.compile(rb"([A-Z][a-z ]+): +\d+% \((\d+)/(\d+)\)")
+
+
+def clone(url: str, remote: str, path: Path, progress: Progress) -> None:
+    """An interrupted clone leaves nothing at `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.patchstack-clone")
+    shutil.rmtree(partial, ignore_errors=True)
+    _transfer(
+        Git(path.parent), ("clone", "--progress", f"--origin={remote}", "--", url, str(partial)), progress
+    )
+    partial.rename(path)
+
+
+def remote_names(repo: Repo) -> list[str]:
+    return repo.git.line("remote").split()
+
+
+def add_remote(repo: Repo, name: str, url: str) -> None:
+    repo.git.run("remote", "add", "--", name, url)
+
+
+def remote_refs(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
+    """A remote's refs, with each annotated tag's commit under NAME^{}, and its default branch."""
+    done = repo.git.attempt("ls-remote", "--symref", "--", remote)
+    if done.returncode:
+        said = failure(["ls-remote"], done.returncode, done.stderr).message
+        raise GitFailed(f'cannot reach the remote "{remote}": {said}', "check its URL and your access to it")
+    refs, default = {}, None
+    for value, _, ref in (row.partition("\t") for row in os.fsdecode(done.stdout).split("\n") if row):
+        if not value.startswith("ref: "):
+            refs[ref] = Oid(value)
+        elif ref == "HEAD":
+            default = value.removeprefix("ref: ")
+    return refs, default
+
+
+def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) -> None:
+    if refspecs:
+        args = (
+            "fetch",
+            "--progress",
+            "--no-tags",
+            "--no-prune",
+            "--no-write-fetch-head",
+            "--stdin",
+            "--",
+            remote,
+        )
+        with guarded_input(repo, os.fsencode("\n".join(refspecs))) as listed:
+            _transfer(repo.git, args, progress, listed)
+
+
+def push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress) -> None:
+    """Change all of the remote's refs, or none if one is not at its old value."""
+    leases = [f"--force-with-lease={change.ref}:{change.old or ''}" for change in changes]
+    refspecs = [f"{change.new or ''}:{change.ref}" for change in changes]
+    args = ("push", "--progress", "--atomic", "--no-follow-tags", *leases, "--", remote, *refspecs)
+    with guarded_input(repo) as nothing:
+        _transfer(repo.git, args, progress, nothing)
+
+
+def _transfer(
+    git: Git, args: Sequence[str], progress: Progress, stdin: int | IO[bytes] = subprocess.DEVNULL
+) -> None:
+    said = b""
+    with git.start(args, stdin=stdin, stderr=subprocess.STDOUT) as process:
+        while chunk := os.read(cast(IO[bytes], process.stdout).fileno(), 65536):
+            said += chunk
+            for task, done, total in _PROGRESS.findall(chunk)[-1:]:
+                progress(task.decode(), int(done), int(total))
+    if not process.returncode:
+        return
+    rejected = re.findall(r"\[(?:remote )?rejected\] +\S+ -> (.*)", decode(said))
+    if rejected and args[0] == "push":
+        # The other refs of an atomic push are rejected only because of these.
+        causes = [line for line in rejected if "atomic" not in line] or rejected
+        remarks = re.findall(r"^remote: (?![A-Z][a-z ]+: +\d+%)(\S.*?)\s*$", decode(said), re.MULTILINE)
+        raise Refused(
+            f"the remote rejected the push, so nothing changed: {'; '.join(causes[:2] + remarks[:3])}",
+            "if it has moved, run patchstack fetch; otherwise check that you may force-push there",
+        )
+    raise failure(args, process.returncode, said)

@@ -1,0 +1,240 @@
+"""Writing stack.yaml. Edits are spliced into the text, so that comments and layout stay as typed."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from stack.errors import BadInput
+from stack.manifest.fields import decode_manifest, parse_yaml
+from stack.manifest.model import VERSION, Base, Manifest, Patch, Remote
+from stack.manifest.read import parse_manifest
+
+_PLAIN = re.compile(
+    r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w./+-]*|\.\.?(/[\w.-]+)*", re.ASCII
+)
+_NOT_TEXT = re.compile(r"[-+]?[\d.][\w.:+-]*|(?i:y|n|yes|no|on|off|true|false|null)|~")
+_COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Item:
+    """One patch as it stands in the text, with the comment lines above it."""
+
+    above: str
+    text: str
+
+
+def quote(text: str) -> str:
+    if _PLAIN.fullmatch(text):
+        return text
+    return _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    # YAML reads JSON's strings, except that it forbids or folds some characters that JSON leaves bare.
+    bare = json.dumps(text, ensure_ascii=False)
+    return re.sub(
+        "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", bare
+    )
+
+
+def _written(key: str, value: str) -> str:
+    return _quoted(value) if key in ("commit", "drop", "url") else quote(value)
+
+
+def _flow(fields: Mapping[str, str | None]) -> str:
+    return "{" + ", ".join(f"{key}: {_written(key, value)}" for key, value in fields.items() if value) + "}"
+
+
+def _fields(patch: Patch) -> dict[str, str | None]:
+    return {"id": patch.id, "commit": patch.commit, "fold": patch.fold, "drop": patch.drop}
+
+
+def stack_section(name: str, branch: str, base: Base, patches: Sequence[Patch]) -> str:
+    return (
+        f"name: {quote(name)}\nbranch: {quote(branch)}\n"
+        f"base: {_flow({'ref': base.ref, 'commit': base.commit})}\n"
+        f"patches:{'' if patches else ' []'}\n"
+        + "".join(f"  - {_flow(_fields(patch))}\n" for patch in patches)
+    )
+
+
+def new_manifest(repo: str, upstream: Remote | None, stack: str) -> bytes:
+    remote = f"upstream: {_flow({'remote': upstream.remote, 'url': upstream.url})}\n" if upstream else ""
+    return f"version: {VERSION}\nrepo: {quote(repo)}\n{remote}{stack}".encode()
+
+
+def with_section(manifest: Manifest, section: str) -> bytes:
+    return _encode(_text(manifest) + section, manifest)
+
+
+def with_stack(manifest: Manifest, base: Base, patches: Sequence[Patch]) -> bytes:
+    """The manifest's content with this base and these patches, and everything else as it was."""
+    if (base, tuple(patches)) == (manifest.stack.base, manifest.stack.patches):
+        return manifest.content
+    try:
+        text = _quote_lookalikes(_text(manifest), manifest.path)
+        text = _set_fields(
+            text, _top(text, manifest.path, "base")[1], {"ref": base.ref, "commit": base.commit}
+        )
+        content = _encode(_set_patches(text, manifest.path, patches), manifest)
+        written = parse_manifest(content, manifest.path).stack
+        if (written.base, written.patches) == (base, tuple(patches)):
+            return content
+    except BadInput:
+        pass
+    raise BadInput(
+        f"cannot edit {manifest.path.name} without damaging its layout",
+        'write "base" and "patches" without anchors, aliases or multi-line text, and run the command again',
+    )
+
+
+def _text(manifest: Manifest) -> str:
+    return decode_manifest(manifest.content, manifest.path).removesuffix("\n") + "\n"
+
+
+def _encode(text: str, like: Manifest) -> bytes:
+    if b"\r" in like.content:
+        text = text.replace("\n", "\r\n")
+    return text.encode("utf-8-sig" if like.content.startswith(b"\xef\xbb\xbf") else "utf-8")
+
+
+def _top(text: str, file: Path, key: str) -> tuple[Node, Node]:
+    return next((name, value) for name, value in parse_yaml(text, file).node.value if name.value == key)
+
+
+def _is_block(node: Node) -> bool:
+    return not getattr(node, "flow_style", True)
+
+
+def _scalars(node: Node) -> Iterator[ScalarNode]:
+    if isinstance(node, ScalarNode):
+        yield node
+        return
+    for child in node.value:
+        for part in child if isinstance(node, MappingNode) else (child,):
+            yield from _scalars(part)
+
+
+def _splice(text: str, edits: Sequence[tuple[int, int, str]]) -> str:
+    parts, done = [], 0
+    for start, end, new in sorted(set(edits)):
+        parts += [text[done:start], new]
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def _quote_lookalikes(text: str, file: Path) -> str:
+    """Quote text that another YAML reader would take for a number, a flag or nothing."""
+    edits = [
+        (node.start_mark.index, node.end_mark.index, _quoted(node.value))
+        for key, value in parse_yaml(text, file).node.value
+        if key.value in ("name", "branch", "base", "patches")
+        for node in _scalars(value)
+        if not node.style and _NOT_TEXT.fullmatch(node.value)
+    ]
+    return _splice(text, edits)
+
+
+def _line_start(text: str, index: int) -> int:
+    return text.rfind("\n", 0, index) + 1
+
+
+def _line_end(text: str, index: int) -> int:
+    return text.index("\n", index - 1) + 1
+
+
+def _end_of(node: Node) -> int:
+    """A block's end mark lies after the comments that follow it, so its last value's is used."""
+    if not _is_block(node):
+        return int(node.end_mark.index)
+    return _end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+
+
+def _comments(text: str, start: int, end: int, node: Node) -> list[str]:
+    values = [(value.start_mark.index - start, value.end_mark.index - start, "x") for value in _scalars(node)]
+    return _COMMENT.findall(_splice(text[start:end], values))
+
+
+def _field_edits(text: str, mapping: Node, fields: Mapping[str, str | None]) -> list[tuple[int, int, str]]:
+    edits = []
+    pairs, indent = mapping.value, " " * mapping.value[0][0].start_mark.column
+    for number, (key, value) in enumerate(pairs):
+        start, end, wanted = value.start_mark.index, value.end_mark.index, fields[key.value]
+        line_break = "\n" if text[start:end].endswith("\n") else ""
+        if wanted is not None:
+            if wanted != value.value:
+                edits.append((start, end, _written(key.value, wanted) + line_break))
+        elif number == 0:
+            following = pairs[1][0].start_mark.index
+            remarks = "".join(f"{remark}\n{indent}" for remark in _COMMENT.findall(text[end:following]))
+            edits.append((key.start_mark.index, following, remarks))
+        elif not _is_block(mapping):
+            edits.append((pairs[number - 1][1].end_mark.index, end, ""))
+        else:
+            remark = text[end : _line_end(text, end)].strip()
+            line = f"{indent}{remark}\n" if remark else ""
+            edits.append((_line_start(text, key.start_mark.index), _line_end(text, end), line))
+    present = {key.value for key, _ in pairs}
+    added = [
+        f"{key}: {_written(key, value)}" for key, value in fields.items() if value and key not in present
+    ]
+    last = pairs[-1][1].end_mark.index
+    if not _is_block(mapping):
+        return [*edits, (last, last, "".join(f", {field}" for field in added))]
+    last = _line_end(text, last)
+    return [*edits, (last, last, "".join(f"{indent}{field}\n" for field in added))]
+
+
+def _set_fields(text: str, mapping: Node, fields: Mapping[str, str | None]) -> str:
+    return _splice(text, _field_edits(text, mapping, fields))
+
+
+def _set_patches(text: str, file: Path, patches: Sequence[Patch]) -> str:
+    if all(key.value != "patches" for key, _ in parse_yaml(text, file).node.value):
+        text += "patches:\n"
+    key, listed = _top(text, file, "patches")
+    wanted = {patch.id: _fields(patch) for patch in patches}
+    items: dict[str, _Item] = {}
+    if not _is_block(listed):
+        start, indent = key.start_mark.index, " " * (key.start_mark.column + 2)
+        end = _line_end(text, listed.end_mark.index if listed.value != "" else key.end_mark.index)
+        remarks = _comments(text, start, end, listed) if listed.value else _COMMENT.findall(text[start:end])
+        heading = "".join(f"  {remark}" for remark in remarks) + "\n"
+    else:
+        start, end = key.start_mark.index, _line_end(text, key.end_mark.index)
+        heading = text[text.index(":", key.end_mark.index) + 1 : end]
+        items, indent, end = _block_items(text, end, listed, wanted)
+    lines = [
+        items[name].above + items[name].text if name in items else f"{indent}- {_flow(fields)}\n"
+        for name, fields in wanted.items()
+    ]
+    lines += [item.above + item.text for name, item in items.items() if name not in wanted]
+    return f"{text[:start]}patches:{'' if patches else ' []'}{heading}{''.join(lines)}{text[end:]}"
+
+
+def _block_items(
+    text: str, at: int, listed: Node, wanted: Mapping[str, Mapping[str, str | None]]
+) -> tuple[dict[str, _Item], str, int]:
+    """The list's items with their new values, its indentation, and where it ends."""
+    items, indent, orphaned = {}, "", ""
+    for node in listed.value:
+        name = next(value.value for key, value in node.value if key.value == "id")
+        dash = re.compile(r"^( *)-(?=\s)", re.MULTILINE).search(text, at)
+        start, indent = (dash.start(), dash[1]) if dash else (at, indent)
+        end = _line_end(text, _end_of(node))
+        if name in wanted:
+            edits = [(a - start, b - start, new) for a, b, new in _field_edits(text, node, wanted[name])]
+            items[name] = _Item(orphaned + text[at:start], _splice(text[start:end], edits))
+            orphaned = ""
+        else:
+            # The comments of a patch that leaves stay where it stood, under its name.
+            remarks = _comments(text, start, end, node)
+            orphaned += text[at:start] + "".join(f"{indent}# {name} (removed): {r}\n" for r in remarks)
+        at = end
+    items[""] = _Item(orphaned, "")
+    return items, indent, at
