@@ -1,0 +1,120 @@
+"""`patches test`: every patch set against the releases that it claims, and the next."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from stack.bump.patch_sets import Result, SetTrial, TagTrial, try_patch_sets
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.errors import BadInput
+from stack.manifest.model import label
+from stack.text import counted
+
+_WORDS: dict[Result, tuple[str, output.Style]] = {
+    "applies": ("applies", "good"),
+    "replays": ("replays", "warn"),
+    "upstream": ("already upstream", "name"),
+    "conflicts": ("conflicts", "bad"),
+}
+
+
+@click.command("test")
+@json_option
+@pass_app
+def test_command(app: App, as_json: bool) -> int:
+    """Try each of the manifest's patch sets on every tag that it claims, and on the next one.
+
+    A patch applies as it is, replays with a three-way merge, conflicts, or is already upstream. It exits 1 if
+    a set does not simply apply on a tag that it claims, or if the repository has no such tag.
+    """
+    sets = app.manifest.patch_sets
+    if sets is None:
+        raise BadInput(
+            f"{app.manifest.path.name} has no patch_sets",
+            'add them: patch_sets: {package: NAME, sets: [{versions: "==1.0", dir: patches/v1.0}]}',
+        )
+    with output.progress() as progress:
+        trials = try_patch_sets(app.repo, sets, progress)
+    failing = [trial for trial in trials if trial.failures or trial.is_untested]
+    if as_json:
+        output.emit({"package": sets.package, "ok": not failing, "sets": [_document(t) for t in trials]})
+    else:
+        if failing:
+            output.say(
+                (f"Not shown to apply on the tags claimed: {counted(len(failing), 'patch set')}", "bad")
+            )
+        else:
+            output.say(("Every patch set applies on the tags that it claims", "good"))
+        for trial in trials:
+            _show_set(app, trial)
+        _show_next_step(app, trials)
+    return 1 if failing else 0
+
+
+def _document(trial: SetTrial) -> dict[str, Any]:
+    entry = trial.entry
+    return {
+        "versions": entry.versions,
+        "dir": os.path.normpath(entry.folder) if entry.folder else None,
+        "none": entry.none,
+        "base": trial.base.ref if trial.base else None,
+        "tags": [
+            {
+                "tag": tag.tag,
+                "claimed": tag.claimed,
+                "result": tag.result,
+                "patches": [{"name": p.name, "result": p.result, "detail": p.detail} for p in tag.patches],
+            }
+            for tag in trial.tags
+        ],
+    }
+
+
+def _show_set(app: App, trial: SetTrial) -> None:
+    entry = trial.entry
+    output.say()
+    what = os.path.relpath(entry.folder, app.folder) if entry.folder else f"no patches: {entry.none}"
+    output.say((entry.versions, "bold"), f"  {what}")
+    if trial.is_untested:
+        output.say("  ", ("not tested", "bad"), ": the repository has no tag for these versions")
+    elif trial.tags and not trial.base:
+        output.say('  It applies whole on no tag, so no replay is tried; "base" can name its commit.')
+    room = max((len(tag.tag) for tag in trial.tags), default=0)
+    for tag in trial.tags:
+        output.say(f"  {tag.tag:{room}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
+        exceptions = [patch for patch in tag.patches if patch.result != "applies"]
+        output.table(
+            ([_WORDS[patch.result], patch.name, (patch.detail, "dim")] for patch in exceptions),
+            indent="    ",
+            cut_last=False,
+        )
+
+
+def _summary(tag: TagTrial) -> list[output.Part]:
+    counts = Counter(patch.result for patch in tag.patches)
+    parts: list[output.Part] = []
+    for result, (word, style) in _WORDS.items():
+        if counts[result]:
+            parts += [", ", (f"{word}: {counts[result]}", style)]
+    return parts[1:]
+
+
+def _show_next_step(app: App, trials: Sequence[SetTrial]) -> None:
+    if any(trial.is_untested for trial in trials):
+        output.next_step(("git fetch --tags", 'or set patch_sets\' "tags" if releases are named otherwise'))
+        return
+    due = [(trial, tag) for trial in trials for tag in trial.failures]
+    due = due or [(trial, tag) for trial in trials for tag in trial.tags if not tag.covered][-1:]
+    for trial, tag in due[:1]:
+        if tag.result == "applies":
+            output.say()
+            output.say(f'No entry covers {tag.tag}. The set for "{trial.entry.versions}" applies there.')
+        elif trial.base and trial.entry.folder:
+            folder = os.path.relpath(trial.entry.folder, app.folder)
+            words = [folder, "--base", trial.base.ref, "--branch", f"patches-{label(trial.base.ref)}"]
+            output.next_step((f"patchstack patches import {shlex.join(words)}", f"to carry it to {tag.tag}"))

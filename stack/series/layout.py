@@ -1,0 +1,75 @@
+"""From the repository's paths, which patches use, to the paths of a wheel."""
+
+import posixpath
+import shlex
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from stack.errors import BadInput, Refused
+from stack.git.objects import SUBMODULE
+from stack.series.model import FileDiff, PatchFile
+from stack.series.paths import escape_route, parents
+
+
+@dataclass(frozen=True)
+class Layout:
+    subdir: str = ""  # the folder of the repository that the target holds
+    exclude: tuple[str, ...] = ()
+
+    @property
+    def prefix(self) -> str:
+        folder = posixpath.normpath(self.subdir)
+        if folder == ".":
+            return ""
+        if problem := escape_route(folder):
+            raise BadInput(
+                f'the subdir "{self.subdir}" {problem}', 'name a folder of the repository, such as "src"'
+            )
+        return f"{folder}/"
+
+    def excludes(self, path: str) -> bool:
+        """A pattern names the file or a folder above it, by its path in the repository or the target."""
+        names = [
+            name for whole in (path, path.removeprefix(self.prefix)) for name in (whole, *parents(whole))
+        ]
+        patterns = [posixpath.normpath(pattern) for pattern in self.exclude]
+        return any(name == pattern or fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+    def place(self, patch: PatchFile) -> PatchFile:
+        """The patch without its excluded files, and with the target's paths."""
+        try:
+            unstripped = self._place(patch.name, patch.unstripped)
+        except Refused:
+            unstripped = ()
+        try:
+            return replace(patch, diffs=self._place(patch.name, patch.diffs), unstripped=unstripped)
+        except Refused:
+            if not unstripped:
+                raise
+            return replace(patch, diffs=unstripped, unstripped=())
+
+    def _place(self, name: str, diffs: tuple[FileDiff, ...]) -> tuple[FileDiff, ...]:
+        placed = []
+        for diff in diffs:
+            if self.excludes(diff.path):
+                if diff.removes_old_path and not self.excludes(diff.old_path):
+                    raise Refused(
+                        f"{name}: {diff.old_path} is renamed to {diff.path}, which is excluded",
+                        exclusion_hint(diff.old_path),
+                    )
+                continue
+            for path in (diff.old_path, diff.path):
+                if not path.startswith(self.prefix):
+                    raise Refused(
+                        f"{name}: {path} is outside {self.prefix}, so the target lacks it",
+                        exclusion_hint(diff.path),
+                    )
+            if SUBMODULE in (diff.old_mode, diff.new_mode):
+                raise Refused(f"{name}: {diff.path} is a submodule, not a file", exclusion_hint(diff.path))
+            old_path, path = (whole.removeprefix(self.prefix) for whole in (diff.old_path, diff.path))
+            placed.append(replace(diff, old_path=old_path, path=path))
+        return tuple(placed)
+
+
+def exclusion_hint(path: str) -> str:
+    return f"if the target does not need that change, add: --exclude {shlex.quote(path)}"

@@ -1,0 +1,101 @@
+"""What a patch file says."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from stack.errors import BadInput
+
+MAX_PATCH_BYTES = 64_000_000
+MAX_PATCH_LINES = 1_000_000
+MAX_FILE_BYTES = 128_000_000  # one file, before or after a patch
+MAX_SERIES_BYTES = 512_000_000  # all patches of a series, and again all files that they change
+
+
+class File(NamedTuple):
+    """A file as git sees it. The content of a symlink is its target."""
+
+    mode: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old_start: int
+    new_start: int
+    old: tuple[bytes, ...]  # with their line ends
+    new: tuple[bytes, ...]
+    ends_in_context: bool
+    line: int  # of its header in the patch file
+
+    def reversed(self) -> "Hunk":
+        return replace(self, old_start=self.new_start, new_start=self.old_start, old=self.new, new=self.old)
+
+
+@dataclass(frozen=True)
+class BinaryData:
+    is_delta: bool
+    size: int
+    deflated: bytes
+
+
+@dataclass(frozen=True)
+class BinaryChange:
+    old_id: str  # blob ids, which stand in for context
+    new_id: str
+    forward: BinaryData | None
+    backward: BinaryData | None
+
+    def reversed(self) -> "BinaryChange":
+        return BinaryChange(self.new_id, self.old_id, self.backward, self.forward)
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """The change to one file. The two paths differ only for a rename or a copy."""
+
+    old_path: str
+    path: str
+    creates: bool = False
+    deletes: bool = False
+    copies: bool = False
+    old_mode: str | None = None
+    new_mode: str | None = None
+    hunks: tuple[Hunk, ...] = ()
+    binary: BinaryChange | None = None
+
+    @property
+    def removes_old_path(self) -> bool:
+        return self.deletes or (self.old_path != self.path and not self.copies)
+
+    def reversed(self) -> "FileDiff":
+        if self.copies:
+            raise BadInput(f"the copy to {self.path} cannot be reversed", "write the reversed patch out")
+        return FileDiff(
+            old_path=self.path,
+            path=self.old_path,
+            creates=self.deletes,
+            deletes=self.creates,
+            old_mode=self.new_mode or self.old_mode,
+            new_mode=self.old_mode,
+            hunks=tuple(hunk.reversed() for hunk in self.hunks),
+            binary=self.binary.reversed() if self.binary else None,
+        )
+
+
+@dataclass(frozen=True)
+class PatchFile:
+    """One patch. A mailbox gives one for each of its mails."""
+
+    name: str
+    sha256: str
+    preamble: bytes  # headers and message
+    diffs: tuple[FileDiff, ...]
+    unstripped: tuple[FileDiff, ...] = ()  # the reading at -p0, where the paths leave that open
+    saved_with_crlf: bool = False
+
+    def reversed(self) -> "PatchFile":
+        return replace(
+            self,
+            diffs=tuple(diff.reversed() for diff in self.diffs[::-1]),
+            unstripped=tuple(diff.reversed() for diff in self.unstripped[::-1]),
+        )

@@ -1,0 +1,121 @@
+"""A patch file as people save it, to its patches: encodings, line ends, mailboxes and preambles."""
+
+import codecs
+import hashlib
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from stack.errors import BadInput
+from stack.series.diff_parser import parse_diffs
+from stack.series.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, PatchFile
+
+_MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [^\n]{4,12}\n(?=[\w-]+:)", re.M)
+_DIFF_START = re.compile(
+    rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|Binary files .* differ$)", re.M
+)
+_FIRST_HEADER = re.compile(rb"^(diff --git |--- |\+\+\+ ).*\n", re.M)
+_DIFFSTAT = re.compile(
+    rb"^ \d+ files? changed.*\n(?: (?:create|delete|rename|copy|mode|rewrite) .*\n)*+", re.M
+)
+_SEPARATOR = re.compile(rb"^---[ \t]*\n", re.M)
+_PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
+_ENCODED = re.compile(
+    rb"^content-(transfer-encoding: *(base64|quoted-printable)|type: *multipart/)", re.M | re.I
+)
+_COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]*PATCH[^\]\n]* 0+/\d+\]", re.M)
+
+
+def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
+    """`strip` is patch's -p. Without one it is 1, or 0 where only that finds the files."""
+    if len(content) > MAX_PATCH_BYTES or content.count(b"\n") > MAX_PATCH_LINES:
+        raise BadInput(
+            f"{name} has more than {MAX_PATCH_BYTES:,} bytes or {MAX_PATCH_LINES:,} lines",
+            "check that this file is a patch; if so, split it",
+        )
+    text = without_byte_order_mark(content, name)
+    if b"\r@@ -" in text and b"\n@@ -" not in text:
+        raise BadInput(f"{name} has bare CR line ends", "save the file with LF line ends")
+    header = _FIRST_HEADER.search(text)
+    crlf = (header[0] if header else text[: text.find(b"\n") + 1]).endswith(b"\r\n")
+    mails = list(_mails(text.replace(b"\r\n", b"\n") if crlf else text))
+    patches = []
+    for number, (first_line, mail) in enumerate(mails, 1):
+        preamble, start, mail = _split(mail, name)
+        body, line = mail[start:], first_line + mail.count(b"\n", 0, start)
+        diffs = parse_diffs(body, name, line, 1 if strip is None else strip)
+        if not diffs:
+            if _COVER_LETTER.search(preamble):
+                continue
+            _require_empty_commit(mail, name)
+        open_to_p0 = strip is None and b"diff --git " not in body and not _PREFIXED.search(body)
+        patches.append(
+            PatchFile(
+                name=name if len(mails) == 1 else f"{name}#{number}",
+                sha256=hashlib.sha256(body).hexdigest(),
+                preamble=preamble,
+                diffs=diffs,
+                unstripped=parse_diffs(body, name, line, 0) if open_to_p0 else (),
+                saved_with_crlf=crlf,
+            )
+        )
+    return patches
+
+
+def without_byte_order_mark(content: bytes, name: str) -> bytes:
+    """UTF-16, which is what PowerShell's ">" writes, becomes UTF-8."""
+    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.removeprefix(codecs.BOM_UTF8)
+    try:
+        return content.decode("utf-16").encode()
+    except UnicodeError:
+        raise BadInput(f"{name} starts as UTF-16 text, but is not", "save the file as UTF-8") from None
+
+
+def _mails(text: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each mail of a mailbox with the number of its first line. Any other text is one piece."""
+    starts = [found.start() for found in _MAIL_START.finditer(text)]
+    if not starts or text[: starts[0]].strip():
+        starts.insert(0, 0)
+    line = 1 + text.count(b"\n", 0, starts[0])
+    for start, end in pairwise([*starts, len(text)]):
+        yield line, text[start:end]
+        line += text.count(b"\n", start, end)
+
+
+def _split(mail: bytes, name: str) -> tuple[bytes, int, bytes]:
+    """The preamble, the offset of the diff, and the decoded mail that the offset is in."""
+    head, _, _ = mail.partition(b"\n\n")
+    if _ENCODED.search(head) and not _DIFF_START.search(head):
+        mail = head + b"\n\n" + _decoded_body(mail, name)
+    # A diff before git's own diffstat is one that the message quotes.
+    stats = [stat.end() for stat in _DIFFSTAT.finditer(mail) if mail.startswith(b"\ndiff --git ", stat.end())]
+    after = stats[0] if stats and _SEPARATOR.search(mail, 0, stats[0]) else 0
+    diff = _DIFF_START.search(mail, after)
+    start = diff.start() if diff else len(mail)
+    separators = [found.start() for found in _SEPARATOR.finditer(mail, 0, start)]
+    return mail[: separators[-1] if separators else start], start, mail
+
+
+def _decoded_body(mail: bytes, name: str) -> bytes:
+    import email
+
+    try:
+        parts = [part.get_payload(decode=True) for part in email.message_from_bytes(mail).walk()]
+    except (RecursionError, ValueError):
+        raise BadInput(f"{name} is a mail that cannot be decoded", "save the patch as plain text") from None
+    return b"".join(part for part in parts if isinstance(part, bytes))
+
+
+def _require_empty_commit(mail: bytes, name: str) -> None:
+    """A file without a diff is an empty commit only if it is a mail that shows no trace of one."""
+    head = mail.lstrip().partition(b"\n\n")[0]
+    is_mail = all(re.search(rb"^%s:" % field, head, re.M) for field in (b"From", b"Subject"))
+    if re.search(rb"^(@@ -|\+\+\+ |--- \S|diff -| \S.* \| +(\d|Bin))", mail, re.M):
+        raise BadInput(
+            f'{name} has parts of a diff, but no "---" and "+++" lines that name a file',
+            "the patch may be cut short; make it again",
+        )
+    if not is_mail:
+        cause = "is empty" if not mail.strip() else "holds no diff"
+        raise BadInput(f"{name} {cause}", "give a file made by git diff, git format-patch or diff -u")

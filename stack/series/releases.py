@@ -1,0 +1,41 @@
+"""Upstream's releases, as its tags name them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
+
+from stack.manifest.patch_sets import PatchSets
+
+
+@dataclass(frozen=True, order=True)
+class Release:
+    version: Version
+    tag: str
+
+
+def find_releases(tags: Iterable[str], sets: PatchSets) -> list[Release]:
+    """Oldest first. By default a tag is a version, perhaps after "v" or the package's name."""
+    before, _, after = (sets.tags or "").partition("{version}")
+    prefix = re.escape(before) if sets.tags else f"(?:{re.escape(sets.package)}[-_/])?v?"
+    releases = []
+    for tag in tags:
+        if found := re.fullmatch(rf"{prefix}(\d.*){re.escape(after)}", tag):
+            try:
+                releases.append(Release(Version(found[1]), tag))
+            except InvalidVersion:
+                continue
+    return sorted(releases)
+
+
+def next_releases(releases: Sequence[Release], last: Release) -> list[Release]:
+    """The next full release and the post-releases on the way to it; or else the newest pre-release."""
+    later = [release for release in releases if release.version > last.version]
+    found = []
+    for release in later:
+        if not release.version.is_prerelease:
+            found.append(release)
+            if release.version.base_version != last.version.base_version:
+                break
+    return found or later[-1:]
