@@ -65,7 +65,7 @@ def judge_picks(
     suspects = {oid for oid, own in pieces.items() if oid in absorbed or _worth_a_look(own, moved[oid])}
 
     log = subjects(repo, old_base, new_base)
-    matches = _named_alike(repo, bases, commits, changed, log)
+    matches = _named_alike(repo, bases, commits, changed, log, suspects)
     for oid, source in _sources(repo, old_base, new_base, {oid: pieces[oid] for oid in suspects}).items():
         if all(match.commit != source for match in matches[oid]):
             matches[oid].append(_Match(source, log.get(source, ""), "lines"))
@@ -100,11 +100,13 @@ def _found(piece: Piece, moved: Collection[bytes]) -> set[bytes]:
     return set(piece.lines).difference(_lacking(piece, moved))
 
 
+def _has_trace(pieces: Sequence[Piece], moved: Collection[bytes]) -> bool:
+    """Whether the new base has anything of the pick that is not there by chance."""
+    return any(piece.in_place or any(map(is_telling, _found(piece, moved))) for piece in _deciding(pieces))
+
+
 def _worth_a_look(pieces: Sequence[Piece], moved: Collection[bytes]) -> bool:
-    deciding = _deciding(pieces)
-    found = (line for piece in deciding for line in _found(piece, moved))
-    no_chance = any(piece.in_place for piece in deciding) or any(map(is_telling, found))
-    return no_chance and _share(deciding, moved).ratio >= _WORTH_A_LOOK
+    return _has_trace(pieces, moved) and _share(_deciding(pieces), moved).ratio >= _WORTH_A_LOOK
 
 
 def _displaced_lines(pieces: Sequence[Piece]) -> set[bytes]:
@@ -141,6 +143,7 @@ def _named_alike(
     commits: Sequence[Commit],
     changed: Mapping[Oid, Sequence[Touch]],
     log: Mapping[Oid, str],
+    suspects: Collection[Oid],
 ) -> dict[Oid, list[_Match]]:
     """The upstream commits that share a file with a pick, and its subject or a PR number."""
     index: dict[str | int, list[Oid]] = defaultdict(list)
@@ -161,8 +164,16 @@ def _named_alike(
         paths = {touch.path for touch in changed[pick]}
         for oid, likeness in found.items():
             if shared := [touch for touch in theirs[oid] if touch.path in paths]:
-                matches[pick].append(_Match(oid, log[oid], likeness, bases.keeps(shared)))
+                stands = bases.keeps(shared) and (pick in suspects or not _is_reverted(oid, log))
+                matches[pick].append(_Match(oid, log[oid], likeness, stands))
     return matches
+
+
+def _is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
+    """Whether the latest commit to quote this one's subject is its revert, and not the revert of that."""
+    quoted = re.sub(r"\s*\(#\d+\)$", "", log[commit]).lower()
+    latest = next(subject.lower() for subject in log.values() if quoted in subject.lower())
+    return latest.partition(quoted)[0].count("revert") % 2 == 1 if quoted else False
 
 
 def _sources(
@@ -207,15 +218,15 @@ def _verdict(
     commits = tuple(match.commit for match in matches)
     if empty:
         return Verdict("yes", tuple(evidence), commits)
-    some_lines = _share(_deciding(pieces), moved).found > 0
-    if not (suspect or standing & {"patch-id", "subject"} or ("PR number" in standing and some_lines)):
+    named = standing & {"patch-id", "subject"} or ("PR number" in standing and _has_trace(pieces, moved))
+    if not (suspect or named):
         return Verdict("no", tuple(evidence), commits)
     evidence += _describe_shares(pieces, moved)
     remaining = [piece for piece in pieces if _remains(piece, moved)]
     same_patch = "patch-id" in standing and _share(pieces, moved).ratio >= _NEARLY_ALL
     # Lines that turn up in another file may be a like fix to a sibling, unless the pick's file is gone.
     all_here = all(piece.in_place or piece.file_gone or _is_distinctive(piece) for piece in pieces)
-    if not remaining and (all_here or standing & {"patch-id", "subject", "PR number"}):
+    if not remaining and (all_here or named):
         return Verdict("yes", tuple(evidence), commits)
     if same_patch and not any(piece.undone for piece in pieces):
         return Verdict("yes", tuple(evidence), commits)
