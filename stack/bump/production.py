@@ -78,11 +78,16 @@ def without_dangling_folds(patches: Sequence[Patch]) -> list[Patch]:
     return [patch if patch.fold in targets else replace(patch, fold=None) for patch in patches]
 
 
+def release_pattern(project: Project) -> str | None:
+    """A glob for upstream's release tags, going by the name of the base."""
+    prefix = re.match(r"\D*(?=\d)", project.stack.base.ref)
+    return f"{prefix[0]}[0-9]*" if prefix else None
+
+
 def guess_base(project: Project, tip: Oid) -> Revision | None:
-    """The nearest tag below `tip` that is named like the manifest's base, else that base itself."""
-    base = project.stack.base
-    prefix = re.match(r"\D*(?=\d)", base.ref)
-    if prefix and (tag := nearest_tag(project.repo, tip, f"{prefix[0]}[0-9]*")):
+    """The nearest release below `tip`, else the manifest's base if `tip` is on it."""
+    pattern = release_pattern(project)
+    if pattern and (tag := nearest_tag(project.repo, tip, pattern)):
         return resolve(project.repo, tag)
     recorded = project.base()
     return recorded if is_ancestor(project.repo, recorded.commit, tip) else None

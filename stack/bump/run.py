@@ -75,6 +75,12 @@ class Run:
         return next(pick for pick in self.picks if pick.id == patch_id)
 
     @property
+    def ids_by_commit(self) -> dict[Oid, str]:
+        return {
+            pick.new_commit: pick.id for pick in self.picks if pick.new_commit and pick.outcome != "folded"
+        }
+
+    @property
     def size(self) -> int:
         """How many commits the candidate has."""
         return len({pick.new_commit for pick in self.picks if pick.new_commit})

@@ -21,7 +21,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     "Start": [
         ("demo", "demo", "Go through a whole bump on a small example"),
         ("init", "init", "Write stack.yaml for a range of commits"),
-        ("fetch", "fetch", "Get upstream's tags and the production branch"),
+        ("fetch", "remote", "Get upstream's tags and the production branch"),
         ("status", "status", "Say where things stand and what to type next"),
     ],
     "Look ahead": [("plan", "plan", "Forecast a bump and change nothing")],
@@ -37,7 +37,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
         ("drop", "curate", "Leave a patch out of the next stack"),
         ("fold", "curate", "Make a patch part of another"),
         ("move", "curate", "Change a patch's place in the order"),
-        ("fixup", "fixup", "Fold a repair on the candidate into its patch"),
+        ("fixup", "curate", "Fold a repair on the candidate into its patch"),
         ("sync", "sync", "Take in the commits that production has gained"),
     ],
     "Prove": [
@@ -50,10 +50,10 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
         ("hotspots", "hotspots", "Rank the files and patches that conflict most"),
     ],
     "Release": [
-        ("tag", "tag", "Tag a checked candidate, or freeze production"),
-        ("publish", "publish", "Push the candidate and its records to the fork"),
-        ("promote", "promote", "Move production to the candidate"),
-        ("rollback", "rollback", "List rollback points, or return to one"),
+        ("tag", "release", "Tag a checked candidate, or freeze production"),
+        ("publish", "remote", "Push the candidate and its records to the fork"),
+        ("promote", "release", "Move production to the candidate"),
+        ("rollback", "release", "List rollback points, or return to one"),
         ("log", "log", "List the operations that changed something"),
         ("undo", "log", "Reverse the last operation"),
     ],

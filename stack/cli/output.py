@@ -57,6 +57,10 @@ def fit(text: str, room: int) -> str:
     return text if len(text) <= room else text[: room - 3] + "..."
 
 
+def local_time(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
 def paragraph(text: str, indent: str = "", style: Style = "") -> None:
     """Prose, wrapped between words."""
     import textwrap

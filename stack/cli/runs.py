@@ -3,7 +3,9 @@
 import os
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from stack.bump.checking import is_checked
 from stack.bump.project import Project
@@ -26,10 +28,10 @@ _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
 }
 
 
-def conclude(project: Project, run: Run, as_json: bool) -> int:
+def conclude(project: Project, run: Run, as_json: bool, more: Mapping[str, Any] | None = None) -> int:
     """Print the result of a command that picks, and give its exit code."""
     if as_json:
-        output.emit(run_document(run, project.worktree))
+        output.emit({**run_document(run, project.worktree), **(more or {})})
     else:
         show_run(project, run)
     if run.stop:
@@ -45,11 +47,13 @@ def leave_worktree(project: Project) -> bool:
     return inside
 
 
-def show_run(project: Project, run: Run) -> None:
+def show_run(project: Project, run: Run, remedy: str | None = None) -> None:
+    """`remedy` is a command that has to come before the usual next steps."""
     if run.stop:
         _show_stopped(project, run, run.stop)
     else:
         _show_done(project, run)
+        output.next_step(*([remedy] if remedy else _steps_when_done(project, run)))
 
 
 def _tally(run: Run) -> str:
@@ -119,21 +123,22 @@ def _show_done(project: Project, run: Run) -> None:
     say()
     if not checked:
         say(("Not checked.", "warn"))
-        output.next_step(("patchstack check", "find what broke without a conflict"))
         return
     from stack.cli.findings import show_findings
 
-    show_findings(
-        run.checks, {pick.new_commit: pick.id for pick in run.picks if pick.new_commit and not pick.fold}
-    )
-    if errors:
-        output.next_step(
+    show_findings(run.checks, run.ids_by_commit)
+
+
+def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
+    if not is_checked(project, run):
+        return [("patchstack check", "find what broke without a conflict")]
+    if run.checks.new_errors:
+        return [
             (project.git_command("switch", run.branch), "repair it there"),
             ("patchstack fixup ID", "or commit the repair and run patchstack check"),
-        )
-    else:
-        output.next_step(
-            ("patchstack report", "the pull request's description"),
-            ("patchstack tag", "mark this candidate as checked"),
-            ("patchstack promote", f"make it {project.stack.branch}"),
-        )
+        ]
+    return [
+        ("patchstack report", "the pull request's description"),
+        ("patchstack tag", "mark this candidate as checked"),
+        ("patchstack promote", f"make it {project.stack.branch}"),
+    ]

@@ -1,11 +1,14 @@
 """The JSON document of a run, as plan, replay, continue, skip, status and report print it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stack.bump.run import Pick, Run, Source
 from stack.conflicts.records import Conflict
 from stack.report.findings import findings_document
+
+if TYPE_CHECKING:
+    from stack.bump.status import Status
 
 
 def run_document(run: Run, worktree: Path | None = None) -> dict[str, Any]:
@@ -80,3 +83,27 @@ def conflict_document(conflict: Conflict) -> dict[str, Any]:
             for hunk in conflict.hunks
         ],
     }
+
+
+def status_document(status: "Status", worktree: Path) -> dict[str, Any]:
+    """The latest run's document; before the first run, the same keys with the state "idle"."""
+    found = status.production
+    production = {
+        "branch": found.stack.tip.ref,
+        "tip": found.stack.tip.commit,
+        "base": found.stack.base.ref,
+        "patches": [{"id": patch.id, "commit": patch.commit} for patch in found.patches],
+        "unsynced": [patch.commit for patch in found.gained],
+        "rewritten": bool(found.gone),
+    }
+    if status.run:
+        return {**run_document(status.run, worktree), "production": production}
+    unknown = dict.fromkeys(("onto", "drift", "branch", "tip", "worktree"))
+    idle: dict[str, Any] = {
+        "state": "idle",
+        "from": found.stack.base.ref,
+        **unknown,
+        "picks": [],
+        "findings": [],
+    }
+    return {**idle, "production": production}

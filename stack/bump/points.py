@@ -1,0 +1,140 @@
+"""Rollback points: annotated tags that say which stack they hold, and tags and branches made by hand."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.bump.production import guess_base, patches_of
+from stack.bump.project import Project
+from stack.bump.sources import base_in_name
+from stack.bump.stored import decode, encode
+from stack.errors import BadInput
+from stack.git.history import first_parent_commits, is_ancestor
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, require_ref_name
+from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
+from stack.git.tags import read_tag, write_tag
+from stack.text import counted
+
+_MARK = b"\npatchstack rollback point\n"
+
+CheckState = Literal["passed", "failed", "unchecked"]
+
+
+@dataclass(frozen=True)
+class PointPatch:
+    id: str
+    commit: Oid
+    drop: str | None = None
+    fold: str | None = None
+
+
+@dataclass(frozen=True)
+class PointRecord:
+    """What a tag's message holds. It is stored: a new field needs a default."""
+
+    name: str  # the stack's
+    kind: Literal["candidate", "production"]
+    base: Revision
+    patches: tuple[PointPatch, ...]
+    check: CheckState
+    errors: int
+    forced: bool
+    manifest: str  # the whole file as it stood
+
+
+@dataclass(frozen=True)
+class Point:
+    name: str
+    commit: Oid
+    base: Revision
+    time: int
+    size: int
+    record: PointRecord | None  # None for one made by hand
+
+    @property
+    def check(self) -> str:
+        if self.record is None:
+            return "unchecked"
+        return self.record.check + (", forced" if self.record.forced else "")
+
+
+def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -> RefChange:
+    """A tag of that name on the same commit is reused. One on another commit stays, and ours is numbered."""
+    repo = project.repo
+    require_ref_name(repo, wanted, "tag")
+    existing = list_refs(repo, TAGS, BRANCHES)
+    for name in itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2))):
+        ref = TAGS + name
+        if ref in existing and find_commit(repo, ref) == commit:
+            return RefChange(ref, existing[ref], existing[ref])
+        # A tag named like a branch would make that name ambiguous.
+        if ref not in existing and BRANCHES + name not in existing:
+            break
+    results = {
+        "passed": "no broken references",
+        "failed": counted(record.errors, "new error"),
+        "unchecked": "not checked",
+    }
+    summary = f"{record.name} on {record.base.ref}: {counted(len(record.patches), 'patch', 'patches')}"
+    summary += f", {results[record.check]}" + (" (forced)" if record.forced else "")
+    return RefChange(
+        ref, None, write_tag(repo, name, commit, f"{summary}\n".encode() + _MARK + encode(record))
+    )
+
+
+def _recorded(project: Project, name: str, oid: Oid) -> Point | None:
+    time, message = read_tag(project.repo, oid) or (0, b"")
+    if _MARK not in message:
+        return None
+    record = decode(message.partition(_MARK)[2], PointRecord, f"the tag {name}", "give its range: BASE..TAG")
+    return Point(name, project.repo.commit(oid).oid, record.base, time, len(record.patches), record)
+
+
+def _by_hand(project: Project, name: str, commit: Oid, base: Revision | None) -> Point | None:
+    repo = project.repo
+    if base is None or not is_ancestor(repo, base.commit, commit):
+        return None
+    size = len(first_parent_commits(repo, base.commit, commit))
+    return Point(name, commit, base, repo.commit(commit).committed_at, size, None)
+
+
+def list_points(project: Project) -> list[Point]:
+    """Newest first."""
+    repo, stack = project.repo, project.stack
+    points: list[Point | None] = []
+    for ref, oid in list_refs(repo, TAGS, BRANCHES).items():
+        name = ref.split("/", 2)[2]
+        if point := _recorded(project, name, oid) if ref.startswith(TAGS) else None:
+            points.append(point if point.record and point.record.name == stack.name else None)
+        elif (base := base_in_name(project, stack.names.rollback, name)) and (
+            commit := find_commit(repo, oid)
+        ):
+            points.append(_by_hand(project, name, commit, base))
+    for ref, commit in list_refs(repo, project.ref("kept")).items():
+        if ref.startswith(project.ref("kept/production-")):
+            points.append(_by_hand(project, ref, commit, guess_base(project, commit)))
+    return sorted(filter(None, points), key=lambda point: (point.time, point.name), reverse=True)
+
+
+def find_point(project: Project, name: str) -> Point:
+    repo, names = project.repo, project.stack.names
+    if ".." in name:
+        stack = resolve_range(repo, name)
+        point = _by_hand(project, stack.tip.ref, stack.tip.commit, stack.base)
+    else:
+        commit, tag = resolve(repo, name).commit, repo.find(TAGS + name.removeprefix(TAGS))
+        named = (base_in_name(project, pattern, name) for pattern in (names.rollback, names.candidate))
+        point = (tag and _recorded(project, name, tag)) or _by_hand(
+            project, name, commit, next(filter(None, named), None) or guess_base(project, commit)
+        )
+    if point is None:
+        raise BadInput(f'cannot tell which release "{name}" is built on', "give its range: BASE..POINT")
+    return point
+
+
+def patches_at(project: Project, point: Point) -> tuple[PointPatch, ...]:
+    if point.record:
+        return point.record.patches
+    found = patches_of(project, Range(point.base, Revision(point.name, point.commit)))
+    return tuple(PointPatch(patch.id, Oid(patch.commit), patch.drop, patch.fold) for patch in found)

@@ -1,0 +1,92 @@
+"""Bringing the manifest, and the candidate, up to date with production."""
+
+from dataclasses import dataclass, replace
+
+from stack.bump.arrange import with_intents
+from stack.bump.candidate import candidate_tip, current_candidate, require_no_stop
+from stack.bump.operations import perform, writing
+from stack.bump.prepare import pending, survey_production
+from stack.bump.production import Survey, guess_base, manifest_with, patches_of
+from stack.bump.project import Project
+from stack.bump.replay import judged, proceed
+from stack.bump.run import Run
+from stack.bump.store import keep, list_runs
+from stack.errors import BadInput
+from stack.git.history import is_ancestor, rev_list
+from stack.git.objects import Oid
+from stack.git.revisions import Range
+from stack.manifest.model import Patch
+from stack.progress import Progress
+
+
+@dataclass(frozen=True)
+class Synced:
+    added: tuple[Patch, ...]  # to the manifest
+    removed: tuple[Patch, ...]  # from it, where production was rewritten
+    changed: tuple[Patch, ...]
+    run: Run | None  # the candidate, if it had to follow
+
+
+def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
+    with writing(project):
+        runs = list_runs(project)
+        require_no_stop(runs[-1] if runs else None)
+        if rewritten:
+            return _take_rewritten(project)
+        found = survey_production(project, runs)
+        found.require_unrewritten()
+        manifest = manifest_with(project, found.stack.base, found.patches)
+        wanted = _caught_up(project, runs[-1], found, progress) if runs and not runs[-1].release else None
+        if wanted is None:
+            perform(project, "sync", manifest=manifest)
+            return Synced(found.gained, (), (), None)
+        project.repo.require_identity()
+        return Synced(found.gained, (), (), proceed(project, "sync", wanted, progress, manifest))
+
+
+def _caught_up(project: Project, recorded: Run, found: Survey, progress: Progress) -> Run | None:
+    """The candidate's run with production's late commits to pick, or None if there is nothing to do."""
+    repo, then, now = project.repo, recorded.production, found.stack
+    if candidate_tip(project, recorded) is None:
+        return None
+    if then.base.commit != now.base.commit or not is_ancestor(repo, then.tip.commit, now.tip.commit):
+        project.notify(f"{recorded.branch} was made from another production: replay it again")
+        return None
+    run = current_candidate(project)
+    known = {pick.id for pick in (*run.picks, *run.left_out)}
+    since = set(rev_list(repo, f"{then.tip.commit}..{now.tip.commit}"))
+    late = [
+        pending(project, p, "production") for p in found.patches if p.commit in since and p.id not in known
+    ]
+    run = with_intents(
+        replace(run, production=now, picks=(*run.picks, *late)), found.patches, found.branch_order
+    )
+    return None if run == recorded else judged(project, run, late, progress)
+
+
+def _take_rewritten(project: Project) -> Synced:
+    tip = project.production().tip
+    base = guess_base(project, tip.commit)
+    if base is None:
+        raise BadInput(
+            f"cannot tell which release {tip.ref} is now built on", 'correct "base" in the manifest'
+        )
+    before = {patch.id: patch for patch in project.stack.patches}
+    after = {patch.id: patch for patch in patches_of(project, Range(base, tip))}
+    outdated = [
+        patch
+        for name, patch in before.items()
+        if name not in after or not after[name].commit.startswith(patch.commit)
+    ]
+    old_commits = [oid for patch in outdated if (oid := project.repo.find(f"{patch.commit}^0"))]
+    below = {parent for oid in old_commits for parent in project.repo.commit(oid).parents}
+    kept = [keep(project, tip.ref, Oid(oid)) for oid in old_commits if oid not in below]
+    perform(project, "sync --rewritten", kept, manifest_with(project, base, list(after.values())))
+    for change in kept:
+        project.notify(f"the commits that were listed before are kept under {change.ref}")
+    return Synced(
+        added=tuple(patch for name, patch in after.items() if name not in before),
+        removed=tuple(patch for patch in outdated if patch.id not in after),
+        changed=tuple(after[patch.id] for patch in outdated if patch.id in after),
+        run=None,
+    )

@@ -1,0 +1,88 @@
+"""Reversing the last operation. Undoing again goes further back."""
+
+from dataclasses import dataclass
+
+from stack.bump import workplace
+from stack.bump.operations import Operation, perform, read_log, writing
+from stack.bump.project import Project
+from stack.bump.store import current_run, keep
+from stack.errors import Refused
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, RefChange, list_refs
+from stack.manifest.read import parse_manifest
+from stack.manifest.write import with_stack
+from stack.text import short
+
+
+@dataclass(frozen=True)
+class Undone:
+    operation: Operation
+    refs: tuple[RefChange, ...]
+
+
+def undo(project: Project) -> Undone:
+    with writing(project):
+        records = _last(project)
+        operations = list(records.values())
+        operation = operations[-1]
+        changes = _reversed_refs(project, operations)
+        kept = [
+            keep(project, change.ref, change.old)
+            for change in changes
+            if change.old and change.ref.startswith(BRANCHES)
+        ]
+        manifest = _earlier_manifest(project, operation)
+        perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
+        workplace.bring_in_step(project, current_run(project))
+        return Undone(operation, tuple(changes))
+
+
+def _last(project: Project) -> dict[Oid, Operation]:
+    """The last operation that still stands, after the incidental ones that followed it."""
+    undone: set[Oid] = set()
+    found = {}
+    for record, operation in read_log(project):
+        undone.update(operation.undoes)
+        if operation.undoes or record in undone:
+            continue
+        found[record] = operation
+        if not operation.incidental:
+            return found
+    raise Refused("there is nothing to undo", "patchstack log")
+
+
+def _reversed_refs(project: Project, operations: list[Operation]) -> list[RefChange]:
+    now = list_refs(project.repo, *(change.ref for operation in operations for change in operation.refs))
+    wanted: dict[str, Oid | None] = {}
+    for operation in operations:
+        # Kept work and remembered resolutions stay, unless changing the memory was the whole operation.
+        lasting = (project.ref("kept/"), *([project.ref("memory")] if len(operation.refs) > 1 else []))
+        for change in operation.refs:
+            if change.ref.startswith(lasting):
+                continue
+            value = wanted.get(change.ref, now.get(change.ref))
+            if value != change.new:
+                raise Refused(
+                    f'cannot undo "{operations[-1].summary}": {change.ref} has moved since, '
+                    f"from {short(change.new or 'nothing')} to {short(value or 'nothing')}",
+                    "patchstack log shows the old values, and patchstack rollback moves production",
+                )
+            wanted[change.ref] = change.old
+    return [RefChange(ref, now.get(ref), value) for ref, value in wanted.items()]
+
+
+def _earlier_manifest(project: Project, operation: Operation) -> bytes | None:
+    change, manifest = operation.manifest, project.manifest
+    if change is None:
+        return None
+    if manifest.content == change.after:
+        return change.before
+    before, after = (
+        parse_manifest(content, manifest.path).stack for content in (change.before, change.after)
+    )
+    if (project.stack.base, project.stack.patches) != (after.base, after.patches):
+        raise Refused(
+            f'cannot undo "{operation.summary}": the stack in {manifest.path.name} has been edited since',
+            "take that edit back first, or reverse the operation by hand",
+        )
+    return with_stack(manifest, before.base, before.patches)

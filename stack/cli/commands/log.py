@@ -1,0 +1,68 @@
+"""log and undo."""
+
+import time
+
+import click
+
+from stack.bump.operations import read_log
+from stack.bump.undo import undo
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.output import say
+from stack.cli.refs import changes_document, show_changes
+from stack.cli.runs import leave_worktree
+
+
+@click.command("log")
+@json_option
+@pass_app
+def log_command(app: App, as_json: bool) -> int:
+    """List every operation that moved a ref or changed the manifest, newest first."""
+    log = dict(read_log(app.project))
+    undone = {record for operation in log.values() for record in operation.undoes}
+    if as_json:
+        operations = [
+            {
+                "id": record,
+                "summary": operation.summary,
+                "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(operation.time)),
+                "refs": changes_document(operation.refs),
+                "pushed": changes_document(operation.pushed.refs if operation.pushed else ()),
+                "manifest": operation.manifest is not None,
+                "undone": record in undone,
+            }
+            for record, operation in log.items()
+        ]
+        output.emit({"operations": operations})
+        return 0
+    if not log:
+        say("No operation has changed anything yet.")
+    records = tuple(app.project.ref(name) for name in ("runs/", "memory"))
+    for record, operation in log.items():
+        remarks = "  (changed the manifest)" * bool(operation.manifest) + "  (undone)" * (record in undone)
+        say((output.local_time(operation.time), "dim"), "  ", (operation.summary, "bold"), (remarks, "dim"))
+        show_changes(change for change in operation.refs if not change.ref.startswith(records))
+        if operation.pushed:
+            show_changes(operation.pushed.refs, f"{operation.pushed.remote}: ")
+    return 0
+
+
+@click.command("undo")
+@json_option
+@pass_app
+def undo_command(app: App, as_json: bool) -> int:
+    """Reverse the last operation, in this clone only. Undoing again goes further back.
+
+    Exits 1 if a ref or the manifest's stack has changed since.
+    """
+    leave_worktree(app.project)
+    undone = undo(app.project)
+    if pushed := undone.operation.pushed:
+        output.notice(f"that was pushed, and {pushed.remote} stays as it is; see: patchstack rollback --help")
+    if as_json:
+        output.emit({"undone": undone.operation.summary, "refs": changes_document(undone.refs)})
+        return 0
+    say("Undid: ", (undone.operation.summary, "bold"))
+    show_changes(undone.refs)
+    output.next_step("patchstack status")
+    return 0

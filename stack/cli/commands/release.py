@@ -1,0 +1,201 @@
+"""tag, promote and rollback."""
+
+import shlex
+import time
+
+import click
+
+from stack.bump import release
+from stack.bump.points import list_points
+from stack.bump.project import Project
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.output import say
+from stack.cli.refs import changes_document, show_changes
+from stack.errors import BadInput, Refused
+from stack.text import counted, short
+
+_push_option = click.option("--push", is_flag=True, help="Also push to the fork: atomically, with a lease.")
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the ref changes.")
+
+
+@click.command("tag")
+@click.argument("name", required=False)
+@click.option("--production", is_flag=True, help="Freeze production as it stands, not the candidate.")
+@click.option("--force", is_flag=True, help="Tag unchecked or failing work; the tag says so.")
+@json_option
+@pass_app
+def tag_command(app: App, name: str | None, production: bool, force: bool, as_json: bool) -> int:
+    """Make a rollback point: an annotated tag that holds the base, the manifest and the check result.
+
+    An existing tag is never moved: on another commit, the new tag gets -2, -3 and so on.
+    """
+    project = app.project
+    tagged = (
+        release.tag_production(project, name) if production else release.tag_candidate(project, name, force)
+    )
+    record = tagged.record
+    if as_json:
+        facts = {"base": record.base.ref, "check": record.check, "forced": record.forced}
+        output.emit({"tag": tagged.name, "commit": tagged.commit, "reused": tagged.reused, **facts})
+        return 0
+    result = record.check + (", forced" if record.forced else "")
+    what = f"{counted(len(record.patches), 'patch', 'patches')} on {record.base.ref}, {result}"
+    say(
+        "Already tagged " if tagged.reused else "Tagged ",
+        (tagged.name, "name"),
+        f" at {short(tagged.commit)}: {what}",
+    )
+    output.next_step(
+        (f"patchstack rollback {shlex.quote(tagged.name)}", "returns here")
+        if production
+        else "patchstack promote"
+    )
+    return 0
+
+
+@click.command("promote")
+@_push_option
+@_dry_run_option
+@json_option
+@pass_app
+def promote_command(app: App, push: bool, dry_run: bool, as_json: bool) -> int:
+    """Freeze production as a rollback point and move it to the candidate, in one transaction.
+
+    Stale checks are run first. Exits 1 on new errors, a lost patch, or a production that has moved.
+    """
+    project = app.project
+    with output.progress() as progress:
+        result = release.promote(project, push, dry_run, progress)
+    if isinstance(result, release.Blocked):
+        raise _refusal(result, as_json)
+    _show_release(project, result, dry_run, as_json)
+    if not as_json:
+        steps = [("patchstack promote" + " --push" * push, "do it")] if dry_run else []
+        if not dry_run and not push and project.manifest.fork:
+            steps.append(("patchstack promote --push", "nothing has been pushed yet"))
+        if not dry_run and project.manifest.downstream:
+            steps.append((f"patchstack downstream update {shlex.quote(result.base.ref)}", "repoint the pins"))
+        if not dry_run and result.way_back:
+            steps.append((f"patchstack rollback {shlex.quote(result.way_back)}", "if it goes wrong"))
+        output.next_step(*steps or [("patchstack status", "")])
+    return 0
+
+
+def _refusal(blocked: release.Blocked, as_json: bool) -> Refused:
+    from stack.cli.findings import show_findings
+    from stack.cli.ledger import show_ledger
+
+    run, errors, lost = blocked.run, blocked.run.checks.new_errors, blocked.ledger.lost
+    if errors:
+        if not as_json:
+            show_findings(run.checks, run.ids_by_commit)
+        return Refused(
+            f"{run.branch} has {counted(len(errors), 'new error')}, the first in {errors[0].path}",
+            "repair them on the candidate (see patchstack check and fixup), and promote again",
+        )
+    if not as_json:
+        show_ledger(blocked.ledger)
+    commits = ", ".join(short(row.commit) for row in lost)
+    return Refused(
+        f"{run.branch} has lost {counted(len(lost), 'patch', 'patches')}: {commits}",
+        f'replay onto {run.onto.ref} again, or record why with: patchstack drop ID --reason "..."',
+    )
+
+
+@click.command("rollback")
+@click.argument("point", required=False)
+@_push_option
+@_dry_run_option
+@json_option
+@pass_app
+def rollback_command(app: App, point: str | None, push: bool, dry_run: bool, as_json: bool) -> int:
+    """Return production and the manifest to POINT, keeping the current tip under a ref.
+
+    POINT is a tag, a branch or a range. Without one, the rollback points are listed.
+    """
+    project = app.project
+    if point is None:
+        if push:
+            raise BadInput("--push needs a POINT", "patchstack rollback lists them")
+        _list_points(project, as_json)
+        return 0
+    with output.progress() as progress:
+        result = release.rollback(project, point, push, dry_run, progress)
+    _show_release(project, result, dry_run, as_json)
+    if not as_json:
+        again = f"patchstack rollback {shlex.quote(point)}"
+        if dry_run:
+            output.next_step((again + " --push" * push, "do it"))
+        elif project.manifest.fork and not push:
+            output.next_step((f"{again} --push", "nothing has been pushed yet"))
+        else:
+            output.next_step("patchstack status")
+    return 0
+
+
+def _show_release(project: Project, result: release.Release, dry_run: bool, as_json: bool) -> None:
+    pushed = result.push.refs if result.push else ()
+    if as_json:
+        output.emit(
+            {
+                "branch": project.stack.branch,
+                "base": result.base.ref,
+                "tip": result.tip,
+                "dry_run": dry_run,
+                "previous": result.way_back,
+                "refs": changes_document(result.refs),
+                "pushed": changes_document(pushed),
+                "losing": [{"commit": commit.oid, "subject": commit.subject} for commit in result.losing],
+            }
+        )
+        return
+    verb = "is already" if result.way_back is None else "would be" if dry_run else "is now"
+    say((project.stack.branch, "name"), f" {verb} at {short(result.tip)}, on {result.base.ref}.")
+    show_changes(result.refs)
+    if result.push:
+        say(f"{'Would push' if dry_run else 'Pushed'} to {result.push.remote}:")
+        show_changes(pushed)
+    if result.losing:
+        say(f"Production loses {counted(len(result.losing), 'commit')}, kept under {result.way_back}:")
+        output.table([(short(commit.oid), "dim"), commit.subject] for commit in result.losing)
+
+
+def _list_points(project: Project, as_json: bool) -> None:
+    points = list_points(project)
+    if as_json:
+        output.emit(
+            {
+                "points": [
+                    {
+                        "name": point.name,
+                        "commit": point.commit,
+                        "base": point.base.ref,
+                        "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(point.time)),
+                        "size": point.size,
+                        "check": point.record.check if point.record else "unchecked",
+                        "forced": bool(point.record and point.record.forced),
+                    }
+                    for point in points
+                ]
+            }
+        )
+    elif points:
+        say(f"{counted(len(points), 'rollback point')}, newest first:")
+        output.table(
+            (
+                [
+                    (p.name, "name"),
+                    p.base.ref,
+                    output.local_time(p.time),
+                    counted(p.size, "patch", "patches"),
+                    p.check,
+                ]
+                for p in points
+            ),
+            cut_last=False,
+        )
+        output.next_step("patchstack rollback POINT")
+    else:
+        say("There is no rollback point yet.")
+        output.next_step(("patchstack tag --production", "freeze production as it stands"))

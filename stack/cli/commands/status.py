@@ -1,0 +1,46 @@
+"""status."""
+
+import click
+
+from stack.bump.status import Status, read_status
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.output import say
+from stack.cli.runs import show_run
+from stack.git.objects import Oid
+from stack.report.run_json import status_document
+from stack.text import counted, short
+
+
+@click.command("status")
+@json_option
+@pass_app
+def status_command(app: App, as_json: bool) -> int:
+    """Say where production, the manifest and the latest run stand, and what to type next."""
+    project = app.project
+    status = read_status(project)
+    if as_json:
+        output.emit(status_document(status, project.worktree))
+        return 0
+    production, run = status.production, status.run
+    size = counted(len(production.branch_order), "patch", "patches")
+    where = f"{size} on {production.stack.base.ref}, at {short(production.stack.tip.commit)}"
+    say(("Production ", "bold"), (project.stack.branch, "name"), f": {where}")
+    for problem in status.problems:
+        say("  ", (problem, "warn"))
+    if run and run.release != "promoted":
+        say()
+        show_run(project, run, status.remedy)
+        return 0
+    _show_patches(app, status)
+    output.next_step(status.remedy or (f"patchstack plan {status.newest or 'NEW'}", "forecast the next bump"))
+    return 0
+
+
+def _show_patches(app: App, status: Status) -> None:
+    rows: list[list[output.Part]] = []
+    for patch in status.production.patches:
+        intent = f"drop: {patch.drop}" if patch.drop else f"fold into {patch.fold}" if patch.fold else ""
+        subject = app.repo.commit(Oid(patch.commit)).subject
+        rows.append([(patch.id, "name"), (intent, "warn") if intent else subject])
+    output.table(rows)

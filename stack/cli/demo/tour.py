@@ -1,0 +1,87 @@
+"""One bump of the example, with the real commands."""
+
+import shlex
+from pathlib import Path
+
+from stack.cli.demo import example
+from stack.cli.main import main
+from stack.cli.output import paragraph, say
+from stack.errors import StackError
+from stack.git.example import ExampleRepo
+from stack.manifest.model import FILE_NAME
+
+_CLONE, _PRODUCTION, _CANDIDATE = "tinyserve", "tinyserve-rl", "tinyserve-rl-v1.1"
+
+
+def _edit(folder: Path, edits: example.Edits) -> None:
+    for name, edit in edits.items():
+        path = folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(edit if isinstance(edit, str) else path.read_text().replace(*edit))
+
+
+class Tour:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.clone = folder, folder / _CLONE
+        self.repo = ExampleRepo(self.clone)
+
+    def go(self) -> None:
+        self._build()
+        self._tell("The fork has six commits on tinyserve v1.0. A manifest lists them.")
+        self._run(f"init v1.0..{_PRODUCTION} --repo {_CLONE}")
+        with (self.folder / FILE_NAME).open("a") as manifest:
+            manifest.write(example.SETTINGS)
+        self._tell("The last one only completes the first, so they become one.")
+        self._run("fold hold-batches-while-paused --into pause-scheduler")
+        self._tell("Upstream has released v1.1. What will the bump take?")
+        self._run("plan v1.1")
+        self._tell("The replay clears a conflict between imports, and stops at one that needs thought.")
+        self._run("replay v1.1", expect=3)
+        self._tell("We keep the fork's value. The rest merges cleanly, but the checks find a broken import.")
+        _edit(self.clone / ".git/patchstack/work" / _PRODUCTION, example.RESOLUTION)
+        self._run("continue --note 'Training still needs 64'", expect=1)
+        self._tell("We mend the import on the candidate, and fold the repair into the patch that owns it.")
+        self.repo.switch(_CANDIDATE)
+        _edit(self.clone, example.REPAIR)
+        self._run("fixup load-weights-rank")
+        self._tell("Meanwhile a commit has landed on production.")
+        self.repo.switch(_PRODUCTION)
+        self._commit(*example.LATE_COMMIT)
+        self._run("sync")
+        self._tell("Was anything lost?")
+        self._run("verify")
+        self._tell("No. We tag the candidate, move production to it, and repoint the project that uses it.")
+        self._run("tag")
+        self._run("promote")
+        self._run("downstream update v1.1")
+        self._tell("The stack can also ship as patch files, and the way back is one command.")
+        self._run("patches export")
+        self._run("rollback")
+
+    def _build(self) -> None:
+        self._commit("Release v1.0", example.FIRST_RELEASE)
+        self.repo.tag("v1.0")
+        for subject, edits in example.SECOND_RELEASE:
+            self._commit(subject, edits)
+        self.repo.tag("v1.1")
+        self.repo.switch("--create", _PRODUCTION, "v1.0")
+        for subject, edits in example.FORK:
+            self._commit(subject, edits)
+        _edit(self.folder, {"trainer/Dockerfile": example.DOCKERFILE})
+
+    def _commit(self, subject: str, edits: example.Edits) -> None:
+        _edit(self.clone, edits)
+        self.repo.commit(subject)
+
+    def _tell(self, text: str) -> None:
+        say()
+        paragraph(f"# {text}", style="warn")
+
+    def _run(self, command: str, expect: int = 0) -> None:
+        say()
+        say((f"$ patchstack {command}", "bold"))
+        code = main(["-C", str(self.folder), *shlex.split(command)])
+        if code == 130:
+            raise KeyboardInterrupt
+        if code != expect:
+            raise StackError(f'the demo\'s "{command}" exited {code}, not {expect}', "see the message above")
