@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stack.bump.ledger.records import FATES, Excerpt, Fate, Ledger, Row
+from stack.bump.ledger.records import Excerpt, Fate, Ledger, Row
 from stack.cli import output
 from stack.text import counted, short
 
@@ -48,11 +48,10 @@ def show_ledger(ledger: Ledger, in_full: bool = False) -> None:
     for row in ledger.lost:
         _show_excerpts(_name(row), row.subject, row.missing, in_full, row.reason)
     output.say()
-    counts = ", ".join(f"{len(rows)} {fate}" for fate in FATES if (rows := ledger.with_fate(fate)))
     verdict: output.Part = ("Nothing is lost.", "good")
     if ledger.lost:
         verdict = (f"{counted(len(ledger.lost), 'patch is', 'patches are')} lost.", "bad")
-    output.say(verdict, f" {counted(len(ledger.patches), 'commit')}{counts and ': '}{counts}.")
+    output.say(verdict, f" {counted(len(ledger.patches), 'commit')}: {ledger.tally}.")
 
 
 def _heading(text: str, style: output.Style = "bold") -> None:

@@ -10,12 +10,15 @@ from stack.report.links import Links
 from stack.text import printable
 
 # GitHub finds mentions and references after it has undone backslash escapes, so only code hides them.
+_REFERENCE = r"#\d+|GH-\d+|:[a-z][\w+-]*:|@[\w/-]+"
 _TOKEN = re.compile(
     r"(?P<url>\bhttps?://[\w.~:/?#@!$&+,;=%-]*[\w/])"
-    r"|(?<![\w/])#(?P<number>\d{1,9})\b"
-    r"|(?P<reference>(?:(?<![A-Za-z0-9])@[\w/-]+|#\d+|\bGH-\d+|(?<!\w):[a-z][\w+-]*:)+)"
+    rf"|(?P<qualified>(?<![\w/.-])[a-z0-9][a-z0-9-]*/[a-z0-9.-]+#\d+\b)(?!{_REFERENCE})"
+    rf"|(?<!\w)#(?P<number>\d{{1,9}})\b(?!{_REFERENCE})"
+    # References that touch share one code span, since two spans in a row would read as one.
+    rf"|(?P<reference>(?:(?<![a-z0-9])|(?=#))(?:{_REFERENCE})+)"
     r"|(?P<entity>[<>&])"
-    r"|[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[#+=-]|(?P<ordinal>^\d+)[.)](?= |$)",
+    r"|[\\`*\[\]|~$]|!(?=#)|(?<![a-z0-9])_|_(?![a-z0-9])|^[#+=-]|^\d+[.)](?= |$)",
     re.ASCII | re.IGNORECASE,
 )
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -27,6 +30,8 @@ def text(plain: str, links: Links | None = None) -> str:
     def escape(match: re.Match[str]) -> str:
         if match["url"]:
             return f"<{match['url']}>"
+        if match["qualified"]:
+            return match[0]
         if match["number"]:
             url = links and links.pull_request(int(match["number"]))
             return link(match[0], url) if url else code(match[0])

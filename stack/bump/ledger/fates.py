@@ -110,7 +110,7 @@ def _without_effect(matching: Matching, patch: Patch, later: Mapping[Patch, Row]
         return row("dropped", "it changed nothing")
     own = set(patch.lines)
     undoer = next(
-        (later[other] for other in reversed(later) if own.intersection(other.undoes.values())), None
+        (later[other] for other in reversed([*later]) if own.intersection(other.undoes.values())), None
     )
     if undoer and any(line.rewritten for line in own):
         fate: Fate = "folded" if undoer.into else "upstream" if undoer.fate == "upstream" else "dropped"

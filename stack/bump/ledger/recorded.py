@@ -1,54 +1,74 @@
 """The ledger of a run: the record explains what is absent, and only content proves what is present."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from stack.bump.candidate import candidate_tip
 from stack.bump.ledger.fates import account
 from stack.bump.ledger.records import Ledger, Row
+from stack.bump.project import Project
 from stack.bump.run import Pick, Run
-from stack.errors import BadInput
-from stack.git.revisions import Range, Revision, find_commit
+from stack.bump.subjects import match_commits
+from stack.git.history import stack_commits
+from stack.git.objects import Oid
+from stack.git.revisions import Range, Revision
 from stack.progress import Progress, silent
 
-if TYPE_CHECKING:
-    from stack.bump.project import Project
 
-
-def account_run(project: "Project", run: Run, progress: Progress = silent) -> Ledger:
+def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledger:
     """Production against the candidate branch as it really is."""
-    tip = find_commit(project.repo, f"refs/heads/{run.branch}") or run.tip
-    if tip is None:
-        raise BadInput(f"the replay onto {run.onto.ref} has no candidate yet", "patchstack status")
-    # A promotion rewrites the manifest, so only the record still knows the stack that it replaced.
-    promoted = run.release == "promoted"
-    old, listed = (run.production, []) if promoted else (project.production(), project.patches())
-    by_id = {pick.id: pick for pick in (*run.left_out, *run.picks)}
-    picks: dict[str, Pick] = {pick.commit: pick for pick in by_id.values()}
-    picks |= {patch.commit: by_id[patch.id] for patch in listed if patch.id in by_id}
-    ids = {commit: pick.id for commit, pick in picks.items()} | {patch.commit: patch.id for patch in listed}
-    drops = {patch.commit: patch.drop for patch in listed}
-    made = {commit: pick.new_commit for commit, pick in picks.items() if pick.new_commit}
-    ledger = account(project.repo, old, Range(run.onto, Revision(run.branch, tip)), progress, made)
-    rows = [
-        replace(_explained(row, picks.get(row.commit), drops.get(row.commit)), id=ids.get(row.commit))
-        for row in ledger.patches
-    ]
-    return replace(ledger, patches=tuple(rows))
+    repo = project.repo
+    picks = {pick.id: pick for pick in (*run.left_out, *run.picks)}
+    drops: dict[str, str | None] = {}
+    if run.release == "promoted":
+        # The manifest has moved on, so only the record still knows the stack that was replaced.
+        old, tip = run.production, run.tip
+        ids = match_commits(
+            repo, {name: pick.commit for name, pick in picks.items()}, stack_commits(repo, old)
+        )
+    else:
+        old, tip = project.production(), candidate_tip(project, run) or run.tip
+        listed = project.patches()
+        ids = {pick.commit: name for name, pick in picks.items()} | {Oid(p.commit): p.id for p in listed}
+        drops = {patch.id: patch.drop for patch in listed}
+    made = {
+        commit: new_commit
+        for commit, name in ids.items()
+        if name in picks and (new_commit := _lead(picks, picks[name]).new_commit)
+    }
+    new = Range(run.onto, Revision(run.branch, tip or run.onto.commit))
+    ledger = account(repo, old, new, progress, made)
+    rows = (replace(row, id=ids.get(row.commit)) for row in ledger.patches)
+    return replace(ledger, patches=tuple(_explained(row, picks, drops) for row in rows))
 
 
-def _explained(row: Row, pick: Pick | None, drop: str | None) -> Row:
+def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
+    """The pick whose commit a folded one is part of."""
+    # The record of an earlier replay may fold one way and this one the other, so the walk is bounded.
+    for _ in picks:
+        if pick.outcome != "folded" or not pick.fold or pick.fold not in picks:
+            break
+        pick = picks[pick.fold]
+    return pick
+
+
+def _explained(row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None]) -> Row:
+    pick = picks.get(row.id or "")
+    lead = pick and _lead(picks, pick)
     if row.into:
-        if pick and pick.new_commit == row.into[0]:
-            return replace(row, fate="folded" if pick.fold else "kept")
-        return row
-    if pick and pick.outcome == "dropped":
-        drop = pick.reason or drop or "dropped"
-    if drop:
-        return replace(row, fate="dropped", reason=drop, missing=())
-    if row.fate == "lost" and pick and pick.outcome == "empty" and not _emptied_by_a_person(pick):
-        return replace(row, fate="upstream", reason="the pick came out empty")
+        as_recorded = lead and lead.new_commit == row.into[0]
+        return replace(row, fate="kept" if lead is pick else "folded") if as_recorded else row
+    if reason := (lead and lead.reason) or drops.get(row.id or ""):
+        return replace(row, fate="dropped", reason=reason, missing=())
+    if row.fate == "lost" and pick and lead and emptied_by_upstream(lead) and not _by_a_person(pick):
+        return replace(row, fate="upstream", reason="the pick came out empty", missing=())
     return row
 
 
-def _emptied_by_a_person(pick: Pick) -> bool:
-    return pick.edited or any(conflict.ended != "auto" for conflict in pick.conflicts)
+def emptied_by_upstream(pick: Pick) -> bool:
+    """Git or a resolver found nothing left to pick. The verdict outlasts the record of conflicts."""
+    return pick.outcome == "empty" and pick.upstream.verdict == "yes" and not _by_a_person(pick)
+
+
+def _by_a_person(pick: Pick) -> bool:
+    return any(conflict.ended != "auto" for conflict in pick.conflicts)

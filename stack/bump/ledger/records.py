@@ -1,13 +1,12 @@
 """What a ledger says."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from stack.git.objects import Oid
 from stack.git.revisions import Range
 
 Fate = Literal["kept", "folded", "upstream", "dropped", "lost"]
-FATES: tuple[Fate, ...] = ("kept", "folded", "upstream", "dropped", "lost")
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,9 @@ class Ledger:
 
     @property
     def lost(self) -> list[Row]:
-        return self.with_fate("lost")
+        return [row for row in self.patches if row.fate == "lost"]
 
-    def with_fate(self, fate: Fate) -> list[Row]:
-        return [row for row in self.patches if row.fate == fate]
+    @property
+    def tally(self) -> str:
+        fates = [row.fate for row in self.patches]
+        return ", ".join(f"{fates.count(fate)} {fate}" for fate in get_args(Fate) if fate in fates) or "none"

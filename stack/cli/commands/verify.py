@@ -2,6 +2,7 @@
 
 import click
 
+from stack.bump.candidate import current_candidate
 from stack.bump.ledger import Ledger, account, account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app

@@ -1,0 +1,38 @@
+"""`report`: the description of the bump's pull request."""
+
+import click
+
+from stack.bump.notes import reported_run
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.report.description.as_html import as_html
+from stack.report.description.as_json import report_document
+from stack.report.description.as_markdown import as_markdown
+from stack.report.description.describe import describe
+from stack.report.description.facts import gather
+
+
+@click.command("report")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["md", "html", "json"]),
+    help="md, the default, fits a GitHub pull request; html adds each resolution as a diff.",
+)
+@json_option
+@pass_app
+def report_command(app: App, form: str | None, as_json: bool) -> int:
+    """Write the description of the bump's pull request to standard output.
+
+    It tells of the replay in progress, or else of the latest one, and exits 0 whatever it has to tell.
+    """
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"--json and --format {form} ask for different things")
+    project = app.project
+    with output.progress() as progress:
+        facts = gather(project, reported_run(project), progress)
+    if as_json or form == "json":
+        output.emit(report_document(facts, project.worktree))
+    else:
+        output.write_document((as_html if form == "html" else as_markdown)(describe(facts)))
+    return 0

@@ -1,0 +1,20 @@
+"""A report as JSON: the run's document, and what else the description is made from."""
+
+from pathlib import Path
+from typing import Any
+
+from stack.report.description.facts import Facts
+from stack.report.downstream import downstream_document
+from stack.report.ledger_json import ledger_document
+from stack.report.run_json import pick_document, run_document
+
+
+def report_document(facts: Facts, worktree: Path) -> dict[str, Any]:
+    return {
+        **run_document(facts.run, worktree),
+        "left_out": [pick_document(pick) for pick in facts.run.left_out],
+        "not_carried": [commit.oid for commit in facts.not_carried],
+        "ledger": facts.ledger and ledger_document(facts.ledger),
+        "downstream": facts.downstream and downstream_document(facts.downstream),
+        "rollback_points": [point.name for point in facts.points],
+    }

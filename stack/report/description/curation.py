@@ -1,0 +1,83 @@
+"""How the list of patches changed: drops, folds and repairs, and the stack that results."""
+
+from collections import defaultdict
+
+from stack.bump.ledger.recorded import emptied_by_upstream
+from stack.bump.run import Pick
+from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
+from stack.report.description.facts import Facts
+from stack.report.description.phrases import note, patch
+from stack.text import counted, short
+
+_OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "manual": "resolved by hand"}
+
+
+def drops(facts: Facts) -> Section:
+    def item(pick: Pick) -> Item:
+        why: list[Inline] = ["Nothing was left of it on the new base."]
+        if pick.outcome == "dropped":
+            why = [
+                "Skipped at a conflict: " if pick.skipped else "Reason: ",
+                Prose(pick.reason or "", facts.links),
+            ]
+        elif not emptied_by_upstream(pick):
+            why = ["Its conflicts were resolved in a way that left nothing of it."]
+        evidence = [Item(["Evidence: ", Prose(said, facts.upstream)]) for said in pick.upstream.evidence]
+        earlier = [" (in an earlier replay)"] if pick in facts.run.left_out else []
+        return Item([*patch(facts, pick), *earlier], [Item(why), *evidence, *note(facts, pick)])
+
+    gone = [pick for pick in (*facts.run.left_out, *facts.run.picks) if pick.outcome in ("dropped", "empty")]
+    return Section("Drops", bullets(map(item, gone)))
+
+
+def folds(facts: Facts) -> Section:
+    groups: dict[str, list[Item]] = defaultdict(list)
+    for pick in (*facts.run.left_out, *facts.run.picks):
+        if pick.fold and pick.outcome not in ("dropped", "empty") and pick.origin != "repair":
+            groups[pick.fold].append(Item(patch(facts, pick), note(facts, pick)))
+    return Section(
+        "Folds", bullets(Item(["Into ", Code(into), ":"], items) for into, items in groups.items())
+    )
+
+
+def repairs(facts: Facts) -> Section:
+    def item(pick: Pick) -> Item:
+        if pick.origin != "repair":
+            return Item([*patch(facts, pick), ": edited by hand after the replay"])
+        into: list[Inline] = [", folded into ", Code(pick.fold)] if pick.fold else []
+        return Item([*patch(facts, pick), *into], note(facts, pick))
+
+    repaired = [pick for pick in facts.run.picks if pick.origin == "repair" or pick.edited]
+    return Section("Repairs after the picks", bullets(map(item, repaired)))
+
+
+def other_notes(facts: Facts) -> Section:
+    """The notes that no other section has a place for."""
+    plain = [
+        pick
+        for pick in facts.run.picks
+        if pick.note
+        and not pick.fold
+        and pick.origin != "repair"
+        and pick.outcome not in ("dropped", "empty")
+        if all(conflict.ended == "auto" for conflict in pick.conflicts)
+    ]
+    return Section(
+        "Notes", bullets(Item([Code(p.id), ": ", Prose(p.note or "", facts.links)]) for p in plain)
+    )
+
+
+def stack(facts: Facts) -> Section:
+    rows: list[list[Text]] = [
+        [
+            [Code(short(pick.new_commit))],
+            [Code(pick.id)],
+            [Prose(facts.subjects[pick.new_commit], facts.links)],
+            ["repair" if pick.origin == "repair" else _OUTCOMES.get(pick.outcome, pick.outcome)],
+        ]
+        for pick in facts.run.picks
+        if pick.new_commit and pick.outcome != "folded"
+    ]
+    table = Table(("Commit", "Patch", "Subject", "Pick"), rows)
+    so_far = " so far" if facts.run.stop else ""
+    return Section("The stack", [Folded(counted(len(rows), "commit") + so_far, table)] if rows else [])

@@ -1,0 +1,29 @@
+"""Ways of naming things that several sections share."""
+
+from stack.bump.run import Pick
+from stack.git.objects import Oid
+from stack.report.description.blocks import Code, Inline, Item, Prose
+from stack.report.description.facts import Facts
+from stack.text import pr_numbers, short
+
+
+def patch(facts: Facts, pick: Pick) -> list[Inline]:
+    return [Code(pick.id), " ", Prose(pick.subject, facts.links)]
+
+
+def patch_of(facts: Facts, commit: Oid) -> str:
+    """The id of the patch that a commit of the candidate is."""
+    leads = (pick.id for pick in facts.run.picks if pick.new_commit == commit and not pick.fold)
+    return next(leads, short(commit))
+
+
+def note(facts: Facts, pick: Pick) -> list[Item]:
+    return [Item(["Note: ", Prose(pick.note, facts.links)])] if pick.note else []
+
+
+def upstream_commit(facts: Facts, oid: Oid) -> Inline:
+    """By its pull request, where its subject names one."""
+    numbers = pr_numbers(facts.subjects[oid])
+    if numbers and facts.upstream.home:
+        return Prose(f"#{numbers[-1]}", facts.upstream)
+    return Code(short(oid), facts.upstream.commit(oid))

@@ -1,0 +1,150 @@
+"""The evidence that the candidate is sound: checks and the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from stack.bump.ledger.records import Excerpt, Ledger, Row
+from stack.bump.run import Run
+from stack.checks.findings import CommandRun, Finding
+from stack.git.objects import Oid
+from stack.report.description.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Diff,
+    Folded,
+    Inline,
+    Item,
+    Prose,
+    Section,
+    Strong,
+    Text,
+    bullets,
+    joined,
+)
+from stack.report.description.facts import Facts
+from stack.report.description.phrases import patch_of
+from stack.report.findings import origin_notes
+from stack.text import counted, short
+
+
+def check_verdict(run: Run) -> Inline:
+    if run.state != "done":
+        return "they run when the replay is finished."
+    if run.checked != run.tip:
+        return Strong("not run on this tip.")
+    result = run.checks
+    new = [finding.severity for finding in result.findings if not finding.inherited]
+    counts = (
+        (new.count("warning"), "warning", ""),
+        (len(result.findings) - len(new), "inherited finding", ""),
+        (len(result.ignored), "finding", " ignored"),
+        (sum(command.exit_code == 0 for command in result.commands), "command", " passed"),
+    )
+    rest = "".join(f", {counted(number, noun)}{ending}" for number, noun, ending in counts if number)
+    if result.new_errors:
+        return Strong(f"{counted(len(result.new_errors), 'new error')}{rest}.")
+    return f"no new errors in {counted(result.python_files, 'Python file')}{rest}."
+
+
+def ledger_verdict(ledger: Ledger | None) -> Inline:
+    if ledger is None:
+        return "it follows when the replay is finished."
+    if ledger.lost:
+        return Strong(f"{counted(len(ledger.lost), 'patch is', 'patches are')} lost.")
+    return f"nothing is lost of production's {counted(len(ledger.patches), 'commit')} ({ledger.tally})."
+
+
+def checks(facts: Facts) -> Section:
+    run = facts.run
+    if run.state != "done" or run.checked != run.tip:
+        return Section("Checks", [])
+    result = run.checks
+    errors = result.new_errors
+    lesser = [finding for finding in result.findings if not finding.inherited and finding.severity != "error"]
+    inherited = [finding for finding in result.findings if finding.inherited]
+    reasons = Counter(entry.reason for entry in result.ignored)
+    ignored = [
+        Item([f"{counted(number, 'finding')} ignored: ", Prose(reason, facts.links)])
+        for reason, number in reasons.items()
+    ]
+    blocks = [
+        *bullets(_findings(facts, errors), counted(len(errors), "new error")),
+        *bullets([*map(_command, result.commands), *ignored]),
+        *_folded(counted(len(lesser), "warning or note", "warnings and notes"), _findings(facts, lesser)),
+        *_folded(
+            f"{counted(len(inherited), 'finding')} that the previous stack had too",
+            _findings(facts, inherited),
+        ),
+    ]
+    return Section("Checks", blocks)
+
+
+def _findings(facts: Facts, findings: Iterable[Finding]) -> list[Item]:
+    """By the pick that brought them. Those that differ only in their line are one thing to repair."""
+    by_commit: dict[Oid | None, dict[Finding, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for finding in findings:
+        by_commit[finding.commit][replace(finding, line=0, scope="", commit=None)].append(finding.line)
+
+    def item(finding: Finding, lines: Sequence[int]) -> Item:
+        place = f"{finding.path}:{','.join(map(str, dict.fromkeys(lines)))}" if any(lines) else finding.path
+        said = "; ".join([finding.message, *origin_notes(finding, {})])
+        where: Text = [Code(place), " "] if place else []
+        return Item([*where, Prose(said, facts.upstream), f" ({finding.severity}: {finding.rule})"])
+
+    items = []
+    for commit, found in by_commit.items():
+        listed = [item(finding, lines) for finding, lines in found.items()]
+        items += [Item(["Brought by ", Code(patch_of(facts, commit))], listed)] if commit else listed
+    return items
+
+
+def _command(command: CommandRun) -> Item:
+    result = {0: "passed", None: "ran out of time"}.get(command.exit_code, f"exited {command.exit_code}")
+    return Item([f"{command.name} (", Code(command.run), f") {result} on ", Code(short(command.commit))])
+
+
+def lost(facts: Facts) -> Section:
+    def item(row: Row) -> Item:
+        text: Text = [
+            Code(row.id or short(row.commit)),
+            " ",
+            Prose(row.subject, facts.links),
+            f": {row.reason}",
+        ]
+        return Item(text, diffs=_diffs(row.missing))
+
+    return Section("Lost patches", bullets(map(item, facts.ledger.lost if facts.ledger else ())))
+
+
+def differences(facts: Facts) -> Section:
+    patches = facts.ledger.patches if facts.ledger else ()
+    missing = [
+        _excerpts(row.id or short(row.commit), row.missing) for row in patches if row.missing and row.into
+    ]
+    by_patch: dict[str, list[Excerpt]] = defaultdict(list)
+    for removal in facts.ledger.removed_upstream if facts.ledger else ():
+        by_patch[patch_of(facts, removal.commit)].append(removal.excerpt)
+    removed = [_excerpts(name, excerpts) for name, excerpts in by_patch.items()]
+    blocks = [
+        *_folded(f"{counted(len(missing), 'patch', 'patches')} with hunks that did not survive", missing),
+        *_folded(
+            f"{counted(len(removed), 'patch', 'patches')} removing other upstream lines than before",
+            removed,
+        ),
+    ]
+    return Section("Differences from production to review", blocks)
+
+
+def _excerpts(name: str, excerpts: Sequence[Excerpt]) -> Item:
+    paths = joined(map(Code, dict.fromkeys(excerpt.path for excerpt in excerpts)), 3)
+    return Item([Code(name), f": {counted(len(excerpts), 'hunk')} in ", *paths], diffs=_diffs(excerpts))
+
+
+def _diffs(excerpts: Iterable[Excerpt]) -> list[Diff]:
+    return [Diff(excerpt.place, excerpt.diff) for excerpt in excerpts]
+
+
+def _folded(summary: str, items: Sequence[Item]) -> list[Block]:
+    return [Folded(summary, Bullets(items))] if items else []
