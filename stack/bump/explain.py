@@ -12,6 +12,7 @@ from stack.conflicts.moved import Move, find_moves
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.conflicts.suggestions import Suggestion, following, suggest
 from stack.conflicts.workbench import Workbench
+from stack.git.conflicted import read_state
 from stack.git.diffs import changes, edits
 from stack.git.markers import Hunk, render
 from stack.git.objects import Commit, Oid, is_binary
@@ -34,9 +35,15 @@ class Question:
     @property
     def sides(self) -> tuple[str, ...]:
         """The sides that can be taken as they are."""
-        stages = (self.conflict.upstream, self.conflict.fork)
-        whole_file = self.conflict.has_one_path and all(stage.is_file for stage in stages if stage)
-        return ("upstream", "fork") if self.hunk or whole_file else ()
+        conflict = self.conflict
+        stages = {"upstream": conflict.upstream, "fork": conflict.fork}
+        if self.hunk:
+            return tuple(stages)
+        if not all(stage.is_file for stage in stages.values() if stage):
+            return ()
+        if conflict.kind == "file-location":
+            return tuple(name for name, stage in stages.items() if stage)
+        return tuple(stages) if conflict.has_one_path else ()
 
 
 @dataclass(frozen=True)
@@ -87,13 +94,15 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
         lambda path: _outside_hunks(repo, stop, pick, path),
     )
     memory, bench = load_memory(project), Workbench(repo, stop.tree, project.worktree)
+    state = read_state(project.worktree)
+    unmerged = state.unmerged if state else {conflict.path for conflict, _ in places}
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
     for number, ((conflict, hunk), move) in enumerate(zip(places, moves, strict=True), 1):
         if hunk:
             line = bench.line_of(conflict.path, hunk)
             answered, suggestions = line is None, suggest(conflict.path, hunk, memory, move)
         else:
-            line, answered = None, bench.is_edited(conflict.path)
+            line, answered = None, conflict.path not in unmerged or bench.is_edited(conflict.path)
             suggestions = [following(move, b"")] if move and move.ports else []
         yield Question(
             number,
@@ -158,7 +167,7 @@ def _fork_span(hunk: HunkRecord, files: Hunk) -> Span:
 def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
     """Newest first: what was noted on this patch, or on another that conflicted in the same files."""
     paths = {conflict.path for conflict in pick.conflicts}
-    seen = {(pick.id, pick.note)}
+    seen = {(pick.id, pick.note)}  # its own note is shown with it
     for earlier in reversed(list_runs(project)):
         for other in earlier.picks:
             shared = tuple(conflict.path for conflict in other.conflicts if conflict.path in paths)

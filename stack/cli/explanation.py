@@ -8,6 +8,7 @@ from stack.bump.explain import Explanation, Question, explain
 from stack.bump.project import Project
 from stack.bump.run import Run
 from stack.cli import output
+from stack.conflicts.memory import conflict_key
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import follow_up_diffs, hunk_diff
 from stack.conflicts.suggestions import Suggestion
@@ -27,7 +28,7 @@ _LABEL_WIDTH = 10
 _KINDS = {
     "add-add": "both sides added this file",
     "binary": "both sides changed this binary file",
-    "file-location": "one side added this file to a folder that the other moved",
+    "file-location": "one side added this file to a folder that the other moved; git has put it here",
     "rename-delete": "one side renamed this file and the other deleted it",
     "rename-rename": "the two sides gave this file different names",
     "submodule": "both sides moved this submodule",
@@ -39,6 +40,8 @@ def show_stop(project: Project, run: Run) -> None:
     assert run.stop
     explanation = explain(project, run, run.pick(run.stop.picks[0]))
     links = upstream_links(project.repo, project.manifest)
+    output.paragraph(explanation.pick.subject, style="bold")
+    _show_remarks(explanation)
     _show_tally(explanation)
     _show_verdict(explanation)
     for question in explanation.questions[:_QUESTIONS_AT_A_STOP]:
@@ -61,9 +64,7 @@ def show_explanation(project: Project, explanation: Explanation, with_resolution
         output.say(_INDENT, (line, "dim"))
     if len(body) > _MESSAGE_LINES:
         output.say(_INDENT, (f"... the rest: git show -s {short(pick.commit)}", "dim"))
-    for label, text in (("Reason", pick.reason), ("Note", pick.note)):
-        if text:
-            output.paragraph(f"{label}: {text}")
+    _show_remarks(explanation)
     output.say()
     _show_tally(explanation)
     _show_verdict(explanation)
@@ -72,6 +73,12 @@ def show_explanation(project: Project, explanation: Explanation, with_resolution
     for question in explanation.questions:
         _show_question(explanation, question, links, whole=True)
     _show_notes(explanation, len(explanation.notes))
+
+
+def _show_remarks(explanation: Explanation) -> None:
+    for label, text in (("Reason", explanation.pick.reason), ("Note", explanation.pick.note)):
+        if text:
+            output.paragraph(f"{label}: {' '.join(text.split())}")
 
 
 def _show_tally(explanation: Explanation) -> None:
@@ -120,6 +127,9 @@ def _show_question(explanation: Explanation, question: Question, links: Links, w
         _fact("suggested", f"{question.number}:{suggestion.name} ({suggestion.reason})")
         if whole:
             _show_suggestion(hunk, suggestion)
+    if not hunk and question.sides:
+        choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
+        _fact("to take", f"a side as it is: patchstack explain --apply {choices}")
 
 
 def _describe(conflict: Conflict) -> str:
@@ -145,7 +155,7 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
 
 def _show_suggestion(hunk: HunkRecord | None, suggestion: Suggestion) -> None:
     if hunk and suggestion.resolution != hunk.upstream:
-        _show_diff("", "it changes upstream's side so:", unified(hunk.upstream, suggestion.resolution))
+        _show_diff("", "it does this to upstream's side:", unified(hunk.upstream, suggestion.resolution))
     else:
         _fact("", "it takes upstream's side here" if hunk else "it deletes this file")
     for port in suggestion.ports:
@@ -153,14 +163,14 @@ def _show_suggestion(hunk: HunkRecord | None, suggestion: Suggestion) -> None:
 
 
 def _show_resolutions(project: Project, explanation: Explanation, conflict: Conflict, links: Links) -> None:
-    entries = ", ".join(conflict.remembered)
+    entries = ", ".join(conflict.remembered) or conflict_key(conflict)
     for hunk in conflict.hunks:
         if hunk.resolver or conflict.ended != "open":
             output.say()
             _heading("*", conflict.path, hunk.settled_line, hunk.symbol)
             _show_causes(explanation, hunk.causes, links, whole=False)
             _fact("resolved", _resolved_by(conflict, hunk.resolver, entries))
-            output.diff(_without_header(hunk_diff(hunk)), 2 * _INDENT)
+            output.diff(_compact(hunk_diff(hunk)), 2 * _INDENT)
     if not conflict.hunks and conflict.ended != "open":
         output.say()
         _heading("*", conflict.path, None, None)
@@ -190,7 +200,7 @@ def _describe_result(conflict: Conflict) -> str:
 def _show_notes(explanation: Explanation, most: int) -> None:
     if explanation.notes:
         output.say()
-        output.say(("Notes from earlier bumps", "bold"))
+        output.say(("Earlier notes", "bold"))
     for note in explanation.notes[:most]:
         where = f" in {', '.join(note.paths)}" if note.paths else ""
         output.paragraph(f"{note.onto}, {note.patch}{where}: {' '.join(note.text.split())}", _INDENT)
@@ -216,12 +226,17 @@ def _fact(label: str, text: str) -> None:
 
 def _show_diff(label: str, text: str, diff: bytes) -> None:
     _fact(label, text)
-    lines = _without_header(decode(diff)).removesuffix("\n").split("\n")
+    lines = _compact(decode(diff)).removesuffix("\n").split("\n")
     output.diff("\n".join(lines[:_DIFF_LINES]), 2 * _INDENT)
     if len(lines) > _DIFF_LINES:
         output.say(2 * _INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}", "dim"))
 
 
-def _without_header(diff: str) -> str:
-    """Line numbers that count from a hunk's start would only mislead."""
-    return "\n".join("@@" if line.startswith("@@") else line for line in diff.split("\n")[1:])
+def _compact(diff: str) -> str:
+    """Without the margin that all lines share, or line numbers, which count from the hunk's start."""
+    lines = ["@@" if line.startswith("@@") else line for line in diff.split("\n")[1:]]
+    code = [line[1:] for line in lines if line[1:].strip() and not line.startswith(("@@", "\\"))]
+    margin = min((len(line) - len(line.lstrip(" ")) for line in code), default=0)
+    return "\n".join(
+        line if line.startswith(("@@", "\\")) else line[:1] + line[1 + margin :] for line in lines
+    )

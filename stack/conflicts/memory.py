@@ -9,11 +9,15 @@ from typing import Self
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
 from stack.errors import BadInput, newer_format
 from stack.git.history import is_ancestor
-from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid
+from stack.git.objects import FILE, Entry, Oid
 from stack.git.repo import Repo
 
 FORMAT = 1
 _INDEX = "memory.json"
+
+
+class DamagedMemory(BadInput):
+    """The stored memory cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,8 @@ class Memory:
         """Whether all that a person decided in a resolved conflict is still remembered, and not corrected."""
         if conflict.ended not in ("manual", "reused"):
             return True
-        keys = [conflict_key(conflict)] if conflict.ended == "manual" else conflict.remembered
+        own = conflict_key(conflict)
+        keys = (own,) if own in self._lessons or conflict.ended == "manual" else conflict.remembered or (own,)
         if not all(key in self._lessons for key in keys):
             return False
         taught = [self._lessons[key].conflict for key in keys]
@@ -139,13 +144,8 @@ class Memory:
         repo = self._repo
         files = {_INDEX: Entry(FILE, repo.write("blob", _encode(self._lessons, self._forgotten)))}
         for lesson in self._lessons.values():
-            follow_ups = lesson.conflict.follow_ups
-            for entry in (
-                lesson.conflict.result,
-                *(side for f in follow_ups for side in (f.before, f.after)),
-            ):
-                if entry and entry.mode != SUBMODULE:
-                    files[f"objects/{entry.oid}"] = Entry(FOLDER if entry.mode == FOLDER else FILE, entry.oid)
+            for oid in lesson.conflict.blobs:
+                files[f"blobs/{oid}"] = Entry(FILE, oid)
         return repo.edit_tree(repo.empty_tree, files)
 
 
@@ -186,7 +186,7 @@ def _decode(index: bytes, commit: Oid) -> tuple[dict[str, Lesson], dict[str, int
             raise newer_format("the memory of resolutions", version, FORMAT)
         stored = msgspec.convert(document, _Stored)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise BadInput(
+        raise DamagedMemory(
             f"the memory of resolutions in commit {commit} is damaged: {error}",
             "start it afresh with: patchstack forget --all",
         ) from None

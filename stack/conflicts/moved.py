@@ -47,7 +47,8 @@ def find_moves(
     }
     found = occurrences(repo, new_tree, {line for lines in landmarks for line in lines}, suffixes=suffixes)
     moves = []
-    for (path, hunk), lines in zip(hunks, landmarks, strict=True):
+    for (path, hunk), searched in zip(hunks, landmarks, strict=True):
+        lines = [line for line in searched if len(found[line]) <= _FILES_TRIED]  # the others are boilerplate
         holders = Counter(holder for line in lines for holder in found[line])
         arrivals = {}
         for holder, _ in holders.most_common(_FILES_TRIED):
@@ -95,24 +96,22 @@ def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -
 
 def _port(path: str, hunk: Hunk, edit: Edit, home: list[bytes], places: dict[int, int]) -> Port | None:
     base, fork = split_lines(hunk.base), split_lines(hunk.fork)
-    start, end, new = edit.old_start, edit.old_end, fork[edit.new_start : edit.new_end]
+    start, end, added = edit.old_start, edit.old_end, fork[edit.new_start : edit.new_end]
     if start == end:
         # An insertion goes with the nearest line above it that has text, or else the one below.
         above = next((n for n in reversed(range(start)) if base[n].strip()), None)
-        if above is not None:
-            start, new = above, base[above:end] + new
-        elif end < len(base):
-            end, new = end + 1, [*new, base[end]]
+        start, end = (start, end + 1) if above is None else (above, end)
     first = places.get(start)
     if first is None or any(places.get(n) != first + n - start for n in range(start, end)):
         return None
     old = home[first : first + end - start]
-    margins = [
-        (indent(was), indent(now)) for was, now in zip(base[start:end], old, strict=True) if was.strip()
-    ]
-    if not margins:
-        return None
-    return Port(path, first + 1, b"".join(old), b"".join(_shifted(line, *margins[0]) for line in new))
+    # Parts of the code may have been indented further than others, so a line at the same depth is the guide.
+    depth = min((len(indent(line)) for line in added if line.strip()), default=0)
+    guides = [n for n in places if n < end and base[n].strip() and len(indent(base[n])) <= depth]
+    guide = max(guides, default=start)
+    shifted = [_shifted(line, indent(base[guide]), indent(home[places[guide]])) for line in added]
+    lines = [*old[: edit.old_start - start], *shifted, *old[edit.old_end - start :]]
+    return Port(path, first + 1, b"".join(old), b"".join(lines))
 
 
 def _shifted(line: bytes, was: bytes, now: bytes) -> bytes:

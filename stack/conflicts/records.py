@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stack.git.markers import Hunk
-from stack.git.objects import Entry, Oid
+from stack.git.objects import FOLDER, SUBMODULE, Entry, Oid
 
 MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
 
@@ -64,6 +64,13 @@ class Conflict:
     depends_on: str | None = None  # in a forecast, the earlier pick whose resolution decides it
     remembered: tuple[str, ...] = ()  # the keys of the memory entries that were reused
     follow_ups: tuple[FollowUp, ...] = ()
+
+    @property
+    def blobs(self) -> set[Oid]:
+        """The objects that a stored record of it must keep from gc."""
+        edited = (side for edit in self.follow_ups for side in (edit.before, edit.after))
+        entries = (self.base, self.upstream, self.fork, self.result, *edited)
+        return {entry.oid for entry in entries if entry and entry.mode not in (FOLDER, SUBMODULE)}
 
     @property
     def has_one_path(self) -> bool:

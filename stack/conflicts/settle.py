@@ -97,13 +97,24 @@ def close_conflicts(
     repo: Repo, stop_tree: Oid, resolved_tree: Oid, conflicts: Sequence[Conflict]
 ) -> tuple[Conflict, ...]:
     """The conflicts of a stop as a person left them. A cleared file that they changed is theirs too."""
-    conflicted = {conflict.path for conflict in conflicts}
+    # A pick that stops a second time also holds the conflicts of its first stop.
+    latest = {conflict.path: conflict for conflict in conflicts}
+    current = {
+        path: conflict
+        for path, conflict in latest.items()
+        if conflict.ended == "open" or conflict.result == repo.entry(stop_tree, path)
+    }
     others = {
         change.path: FollowUp(change.path, change.old, change.new)
         for change in changes(repo, stop_tree, resolved_tree)
-        if change.path not in conflicted
+        if change.path not in current
     }
-    return tuple(_close(repo, stop_tree, resolved_tree, conflict, others) for conflict in conflicts)
+    return tuple(
+        _close(repo, stop_tree, resolved_tree, conflict, others)
+        if current.get(conflict.path) is conflict
+        else conflict
+        for conflict in conflicts
+    )
 
 
 def _close(

@@ -1,5 +1,6 @@
 """Reading fragments of source code, which need not parse."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -15,7 +16,8 @@ _LANGUAGES = (
 
 NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
 STRING = rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_STRING_OR_COMMENT = re.compile(rb"(" + STRING + rb")|#[^\n]*")
+_STRING_OR_COMMENT = re.compile(rb"(?s:\"\"\".*?\"\"\"|'''.*?''')|" + STRING + rb"|#[^\n]*")
+_SENTENCE = re.compile(rb"\w \w")
 
 
 def language(path: str) -> tuple[str, ...]:
@@ -54,15 +56,22 @@ def defines(text: bytes, name: bytes) -> bool:
 
 
 def uses(text: bytes, name: bytes) -> bool:
-    """Whether Python code names `name` other than as an attribute or in a comment. Strings count."""
-    for found in word(name).finditer(text):
-        start = text.rfind(b"\n", 0, found.start()) + 1
-        end = text.find(b"\n", found.end())
-        pieces = _STRING_OR_COMMENT.finditer(text, start, end if end >= 0 else len(text))
-        in_comment = any(not piece[1] and piece.start() < found.start() for piece in pieces)
-        if not in_comment and text[found.start() - 1 : found.start()] != b".":
-            return True
-    return False
+    """Whether Python code names `name`, other than as an attribute or in prose."""
+    pattern = word(name)
+    code = _without_prose(text) if pattern.search(text) else b""
+    return any(code[found.start() - 1 : found.start()] != b"." for found in pattern.finditer(code))
+
+
+@functools.lru_cache(maxsize=2)
+def _without_prose(text: bytes) -> bytes:
+    """Comments and sentences go. F-strings stay, and strings that may be annotations or exported names."""
+
+    def kept(piece: re.Match[bytes]) -> bytes:
+        prefix = text[max(piece.start() - 2, 0) : piece.start()].lower()
+        is_code = b"f" in prefix or not _SENTENCE.search(piece[0])
+        return piece[0] if is_code and not piece[0].startswith(b"#") else b" "
+
+    return _STRING_OR_COMMENT.sub(kept, text)
 
 
 def in_docstring(before: bytes) -> bool:

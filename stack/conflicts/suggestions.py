@@ -47,9 +47,9 @@ def _tokens(hunk: Hunk) -> bytes | None:
 
 
 _MERGES: dict[str, tuple[Callable[[Hunk], bytes | None], str]] = {
-    "superset": (_fork_includes_upstream, "the fork's side already has upstream's change"),
-    "adjacent": (_adjacent, "the two sides edit neighbouring lines: make both edits"),
-    "tokens": (_tokens, "the two sides edit different words: make both edits"),
+    "superset": (_fork_includes_upstream, "the pick's side, which has upstream's change"),
+    "adjacent": (_adjacent, "both edits, which are on neighbouring lines"),
+    "tokens": (_tokens, "both edits, which are to different words"),
 }
 
 
@@ -79,4 +79,4 @@ def _suggestions(path: str, hunk: HunkRecord, memory: Memory, move: Move | None)
 
 
 def following(move: Move, left_behind: bytes) -> Suggestion:
-    return Suggestion("moved", "make the fork's edit where the code now lives", left_behind, move.ports)
+    return Suggestion("moved", "the pick's edit, made where the code now lives", left_behind, move.ports)

@@ -10,6 +10,7 @@ from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.objects import EXECUTABLE, Entry, Oid
 from stack.git.repo import Repo
+from stack.git.staging import stage
 from stack.text import split_lines
 
 _BY_HAND = "finish it by hand; nothing was changed"
@@ -23,7 +24,7 @@ class Workbench:
         self._tree = tree
         self._folder = folder
         self._edited: dict[str, bytes | None] = {}
-        self._modes: dict[str, int] = {}
+        self._modes: dict[str, int] = {}  # of the files that are replaced whole
 
     def line_of(self, path: str, hunk: HunkRecord) -> int | None:
         """Where the hunk's markers start now. None once the person has changed anything between them."""
@@ -54,6 +55,9 @@ class Workbench:
             else:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 replace_file(file, content, self._modes.get(path))
+        # A whole file has no markers whose absence would show that it is resolved.
+        if self._modes:
+            stage(self._folder, self._modes)
         return list(self._edited)
 
     def _read(self, path: str) -> bytes | None:
@@ -71,11 +75,8 @@ class Workbench:
             [n for n, line in enumerate(lines) if line == block[0] and lines[n : n + len(block)] == block]
             for lines in (old, new)
         )
-        if len(before) == len(after):
-            start = after[before.index(span.start)]
-        else:
-            # Some of several equal blocks are gone: the lines around them tell which.
-            start = kept_lines(then, now).get(span.start, -1)
+        # Where there are several equal blocks, the lines around them tell which is which.
+        start = after[0] if len(before) == len(after) == 1 else kept_lines(then, now).get(span.start, -1)
         return slice(start, start + len(block)) if start in after else None
 
     def _replace(self, path: str, span: slice, text: bytes) -> None:

@@ -66,6 +66,14 @@ def test_a_name_that_one_side_drops_and_the_other_begins_to_use_is_kept(story):
     assert clash.file().decode() == module("a, b, c", "b", "a + c")
 
 
+@pytest.mark.parametrize(
+    ("mention", "kept"), [("'a'", True), ("f'it is {a}'", True), ("'a word'  # a", False), ("str.a", False)]
+)
+def test_annotations_count_as_uses_and_prose_does_not(story, mention, kept):
+    clash = Clash(story.repo, module("a", "a", 0), module("b", "b", 0), module("a, c", "a", f"c, {mention}"))
+    assert clash.file().startswith(b"from lib import a, b, c\n" if kept else b"from lib import b, c\n")
+
+
 def test_a_needed_name_that_its_module_no_longer_has_goes_to_a_person(story):
     base = {"a.py": module("a", "a", 0), "lib.py": "a = c = 1\n"}
     upstream = {"a.py": module("b", "b", 0), "lib.py": "b = 2\nc = 1\n"}

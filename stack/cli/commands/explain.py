@@ -1,4 +1,4 @@
-"""patchstack explain"""
+"""`explain`: the facts about a conflict, and applying a suggestion."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ import click
 
 from stack.bump.explain import Explanation, Question, apply_choices, explain
 from stack.bump.project import Project
+from stack.bump.replay import run_with_worktree
 from stack.bump.run import Pick, Run
-from stack.bump.store import current_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.explanation import show_explanation
@@ -37,7 +37,7 @@ def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as
     current run, it also shows each resolution made in that pick as a diff.
     """
     project = app.project
-    run = current_run(project)
+    run = run_with_worktree(project)
     if run is None:
         raise BadInput("there is no run to explain", "patchstack replay NEW")
     explanation = explain(project, run, _chosen_pick(run, patch_id))

@@ -59,15 +59,23 @@ def _mostly_gone(scene: Scene, name: bytes) -> bool:
 
 
 def _fork_disagrees(scene: Scene, rename: Rename) -> bool:
-    """The fork uses the new name for something else, or has its own idea of what the thing is called."""
+    """Whether the fork does something with either name that following the rename would get wrong."""
     old, new = word(rename.old), word(rename.new)
     if new.search(scene.hunk.fork) and old.search(scene.hunk.fork) and not new.search(scene.hunk.base):
         return True
     if defines(scene.hunk.base, rename.old) and not old.search(scene.hunk.fork):
         return True
+    # Lines that the fork has moved out of the hunk would keep the old name there.
+    leaving = {line.strip() for line in split_lines(scene.hunk.base) if old.search(line)}
+    if any(line not in scene.hunk.fork and _has_moved(scene, line) for line in leaving):
+        return True
     # Where the fork swaps this very name for another, the two sides have chosen differently.
     theirs = _candidates(scene.hunk.base, scene.hunk.fork)
     return any(other.old == rename.old and other.new != rename.new for other in theirs)
+
+
+def _has_moved(scene: Scene, line: bytes) -> bool:
+    return scene.files.fork.count(line) >= scene.files.base.count(line)
 
 
 def _apply(renames: set[Rename], text: bytes) -> bytes:

@@ -1,0 +1,60 @@
+"""Removing remembered resolutions, so that the next replay asks again."""
+
+import posixpath
+from collections.abc import Sequence
+
+from stack.bump.operations import perform, writing
+from stack.bump.project import Project
+from stack.bump.store import current_run, load_memory, save_memory
+from stack.conflicts.memory import DamagedMemory, Lesson, Memory
+from stack.errors import BadInput, near_miss
+
+_SHORTEST_KEY = 4
+
+
+def forget(project: Project, targets: Sequence[str]) -> list[Lesson]:
+    """Remove the entries that each target names: a patch, a path or a key. Returns what was removed."""
+    with writing(project):
+        memory = load_memory(project)
+        removed = memory.forget({key for target in targets for key in _keys(project, memory, target)})
+        perform(project, f"forget {' '.join(targets)}", [save_memory(project, memory)])
+        return removed
+
+
+def forget_all(project: Project) -> list[Lesson]:
+    with writing(project):
+        try:
+            memory = load_memory(project)
+        except DamagedMemory:
+            memory = Memory(project.repo)
+        removed = memory.forget(lesson.key for lesson in memory.lessons)
+        perform(project, "forget --all", [save_memory(project, memory)])
+        return removed
+
+
+def _keys(project: Project, memory: Memory, target: str) -> set[str]:
+    lessons, run = memory.lessons, current_run(project)
+    path = posixpath.normpath(target).removeprefix(f"{project.worktree}/")
+    # An entry may have been reused in another patch, or in a file that has moved since.
+    reused = {
+        key
+        for pick in (run.picks if run else ())
+        for conflict in pick.conflicts
+        if target == pick.id or path == conflict.path
+        for key in conflict.remembered
+    }
+    named = {
+        lesson.key
+        for lesson in lessons
+        if target == lesson.patch or path == lesson.conflict.path or lesson.key in reused
+    }
+    if named:
+        return named
+    keys = {lesson.key for lesson in lessons if lesson.key.startswith(target.lower())}
+    if len(keys) == 1 and len(target) >= _SHORTEST_KEY:
+        return keys
+    known = (word for lesson in lessons for word in (lesson.key, lesson.patch, lesson.conflict.path))
+    raise BadInput(
+        f'no remembered resolution has the key, patch or path "{target}"',
+        near_miss(target, known, "patchstack forget lists them"),
+    )
