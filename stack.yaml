@@ -47,3 +47,18 @@ patches:
   - {id: nextn-loading, commit: "31ad05a54d8074072236f0fd6785eb36030b8a3e"}
   - {id: dsa-page-table, commit: "c447264eba460045e6e961fd7cf1bfbaf038db6b"}
   - {id: nemotron, commit: "cb05a44f35a7c9e27e46d74112cc841ca674ef43"}
+
+downstream:
+  root: ../miles
+  pins:
+    - {file: docker/Dockerfile, line: "ARG SGLANG_IMAGE_TAG={base}"}
+    - {file: docker/Dockerfile, line: "ARG SGLANG_BRANCH={branch}"}
+    - {file: docker/build.py, line: '"SGLANG_IMAGE_TAG": "{base}-cu129",'}
+  # The CUDA 12 image rewrites these three with sed, which says nothing when it finds no match.
+  assumptions:
+    - {name: cuda-python marker, file: python/pyproject.toml, literal: "cuda-python>=13.0", count: 1}
+    - {name: flashinfer marker, file: python/pyproject.toml, literal: "flashinfer_python[cu13]", count: 1}
+    - {name: cutlass marker, file: python/pyproject.toml, literal: "nvidia-cutlass-dsl[cu13]", count: 1}
+  dependencies:
+    upstream: python/pyproject.toml
+    files: [requirements.txt, docker/Dockerfile]
