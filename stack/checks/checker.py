@@ -11,6 +11,7 @@ from stack.checks.findings import CheckResult, Finding
 from stack.checks.lint import Linter
 from stack.checks.lost import lost_definitions
 from stack.checks.problems import Problem
+from stack.checks.python.definitions import members
 from stack.checks.python.judge import judge
 from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.library import Library
@@ -82,6 +83,7 @@ class Checker:
             self._previous_range and self._previous_range[0],
             drafts=_drafts(picks.values(), snapshot),
             removed=impact.removed_members,
+            kept={name for path in sources for name in members(snapshot.outline(path))},
         )
         survey = Survey(tree, past, self._linter)
         own = survey.file_problems(touched)

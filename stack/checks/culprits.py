@@ -1,12 +1,15 @@
 """Which pick brought each problem."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from stack.checks.problems import Problem
 from stack.checks.survey import Survey
-from stack.git.blame import blame_lines
+from stack.git.blame import blame
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
+
+_BLAMES_AT_ONCE = 4
 
 
 class Culprits:
@@ -23,18 +26,22 @@ class Culprits:
     def find(self, problems: Sequence[Problem]) -> dict[Problem, Oid | None]:
         if len(self._order) < 2:
             return dict.fromkeys(problems, self._order[0] if self._order else None)
-        repo, snapshot = self._tip.snapshot.library.repo, self._tip.snapshot
-        culprits = {}
-        for path in {problem.path for problem in problems}:
-            own = [problem for problem in problems if problem.path == path]
-            authors = blame_lines(
-                repo, self._tip.past.base.snapshot.commit, snapshot.commit, path, {p.line for p in own}
+        repo, base, tip = self._tip.snapshot.library.repo, self._tip.past.base.snapshot, self._tip.snapshot
+        paths = list({problem.path for problem in problems})
+        with ThreadPoolExecutor(_BLAMES_AT_ONCE) as pool:
+            authors = dict(
+                zip(
+                    paths,
+                    pool.map(lambda path: blame(repo, base.commit, tip.commit, path), paths),
+                    strict=True,
+                )
             )
-            culprits.update({problem: self._culprit(problem, authors.get(problem.line)) for problem in own})
-        return culprits
+        return {
+            problem: self._culprit(problem, authors[problem.path].get(problem.line)) for problem in problems
+        }
 
     def _culprit(self, problem: Problem, author: Oid | None) -> Oid | None:
-        written = self._order.index(author) if author in self._picks else -1
+        written = self._order.index(author) if author and author in self._picks else -1
         later = [pick for pick in self._order[written + 1 :] if self._may_break(pick, problem)]
         suspects = [*self._order[max(written, 0) : written + 1], *later] or self._order
         # The problem stands from its culprit onwards, so halving finds it.

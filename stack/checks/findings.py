@@ -21,8 +21,8 @@ class Removal:
 class Finding:
     severity: Severity
     rule: str
-    path: str  # empty, with line 0, for a failed command
-    line: int
+    path: str  # empty for a failed command
+    line: int  # 0 where there is none
     symbol: str
     message: str
     commit: Oid | None = None  # the pick that brought it

@@ -19,8 +19,8 @@ def lost_definitions(previous_base: Snapshot, previous: Snapshot, tip: Snapshot)
         for match in _DEFINITION.finditer(source):
             name = match[1].decode()
             before = source[source.rfind(b"\n", 0, match.start()) + 1 : match.start()]
-            if match[1] in elsewhere or before.strip() not in (b"", b"async") or match[1] in tip.vocabulary:
+            if match[1] in elsewhere or before.strip() not in (b"", b"async") or tip.mentioning(name):
                 continue
             elsewhere.add(match[1])
             message = f'the previous stack added "{name}"; it is gone, and nothing refers to it'
-            yield Finding("note", "lost-definition", path, 1, name, message)
+            yield Finding("note", "lost-definition", path, 0, name, message)

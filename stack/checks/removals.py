@@ -1,31 +1,34 @@
 """The upstream commit that removed a missing name, and where the name lives now."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding, Removal
 from stack.checks.problems import Problem
-from stack.checks.python.definitions import definitions
+from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file, stem_of
-from stack.checks.python.snapshot import has_line
+from stack.checks.python.snapshot import has_line, line_pattern
 from stack.checks.survey import Survey
 from stack.git.diffs import changes, changes_with_renames
 from stack.git.file_log import Touch
 
-_RULES = (
-    "missing-import",
-    "missing-module-attribute",
-    "missing-attribute",
-    "vanished-attribute",
-    "undefined-name",
-    "call-arguments",
-)
+_GLOBAL = line_pattern(r"^(async def|def|class) WORD\b|^WORD\s*[:=]")
+_GLOBAL_OR_IMPORT = line_pattern(r"(def|class) WORD\b|^WORD\s*[:=]|import .*\bWORD\b|^    WORD,\s*$")
+_MEMBER = line_pattern(r"def WORD\b|(^\s+|self\.)WORD\s*(:|=\s)")
+_PARAMETER = line_pattern(r"(^\s*|def .*[(,]\s*)WORD\s*[:,)=]")
+_DEFINED_BY_RULE = {
+    "missing-import": _GLOBAL_OR_IMPORT,
+    "missing-module-attribute": _GLOBAL_OR_IMPORT,
+    "undefined-name": _GLOBAL_OR_IMPORT,
+    "missing-attribute": _MEMBER,
+    "vanished-attribute": _MEMBER,
+    "call-arguments": _PARAMETER,
+}
 _HOMES_SEARCHED = 12
 
 
 def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, Finding]:
-    missing = [problem for problem in problems if problem.rule in _RULES]
+    missing = [problem for problem in problems if problem.rule in _DEFINED_BY_RULE]
     tip.past.upstream_touches({path for problem in missing for path in problem.homes[:_HOMES_SEARCHED]})
     findings = {problem: problem.finding() for problem in problems}
     traced: dict[tuple[object, ...], tuple[Removal | None, str | None]] = {}
@@ -44,7 +47,7 @@ def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, 
 def _trace(tip: Survey, problem: Problem) -> tuple[Removal | None, str | None]:
     repo = tip.snapshot.library.repo
     touch = _removing_touch(tip, problem)
-    removal = touch and Removal(touch.commit, repo.commit(touch.commit).subject)
+    removal = Removal(touch.commit, repo.commit(touch.commit).subject) if touch else None
     if problem.rule in ("call-arguments", "vanished-attribute"):
         return removal, None
     if _is_module(problem) or (
@@ -55,22 +58,12 @@ def _trace(tip: Survey, problem: Problem) -> tuple[Removal | None, str | None]:
 
 
 def _is_module(problem: Problem) -> bool:
-    return (
-        (problem.rule == "missing-import"
-        and problem.symbol != problem.subject[-1])
-        or "no module" in problem.message
-    )
+    return problem.rule == "missing-import" and problem.subject[1:] != (problem.symbol,)
 
 
 def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
     repo, name = tip.snapshot.library.repo, problem.symbol
-    word = re.escape(name.encode("utf-8", "replace"))
-    if problem.rule == "call-arguments":
-        defining = re.compile(rb"(^\s*|def .*[(,]\s*)%s\s*(:| = |,|\)|=)" % word)
-    elif "attribute" in problem.rule and problem.rule != "missing-module-attribute":
-        defining = re.compile(rb"def %s\b|(^\s+|self\.)%s\s*(:|=\s)" % (word, word))
-    else:
-        defining = re.compile(rb"(def|class) %s\b|^%s\s*[:=]|import .*\b%s\b|^    %s,\s*$" % ((word,) * 4))
+    defining = _DEFINED_BY_RULE[problem.rule]
     for path, touches in tip.past.upstream_touches(problem.homes[:_HOMES_SEARCHED]).items():
         if (
             touches
@@ -97,28 +90,26 @@ def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | N
 
 
 def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
-    repo = tip.snapshot.library.repo
+    snapshot, name = tip.snapshot, problem.symbol
     is_member = problem.rule == "missing-attribute"
-    # Many unrelated classes share an attribute's name; only the commit that removed it tells them apart.
-    if is_member and not touch:
-        return None
-    places = [
-        found
-        for found in definitions(tip.snapshot, problem.symbol)
-        if found.owner is not None and bool(found.owner) == is_member and not is_side_file(found.path)
-    ]
-    if touch and (is_member or len(places) > 1):
-        declared = re.compile(rb"(def |class |^\s*|self\.)%s\b\s*[(:=]" % re.escape(problem.symbol.encode()))
-        gained = {
+    paths = [] if is_member else [path for path in snapshot.matching(name, _GLOBAL) if not is_side_file(path)]
+    # Unrelated classes and modules can share a name; the commit that removed it tells them apart.
+    if touch and len(paths) != 1:
+        repo, defining = snapshot.library.repo, _MEMBER if is_member else _GLOBAL
+        paths = [
             change.path
             for change in changes(repo, repo.commit(touch.commit).parents[0], touch.commit)
-            if change.path == touch.path
-            or (
-                any(change.path == place.path for place in places)
-                and not (change.old and has_line(repo.read(change.old.oid), problem.symbol, declared))
+            if change.path in snapshot.sources
+            and not is_side_file(change.path)
+            and has_line(snapshot.read(change.path), name, defining)
+            and not (
+                change.old and change.old.is_file and has_line(repo.read(change.old.oid), name, defining)
             )
-        }
-        places = [place for place in places if place.path in gained]
-    if len(places) != 1:
-        return None
-    return ".".join(filter(None, (tip.snapshot.layout.dotted(stem_of(places[0].path)), places[0].owner)))
+        ]
+    places = [
+        ".".join(filter(None, (snapshot.layout.dotted(stem_of(path)), owner)))
+        for path, outline in snapshot.outlines(paths[:_HOMES_SEARCHED])
+        for owner in owners(outline, name)
+        if owner is not None and bool(owner) == is_member
+    ]
+    return places[0] if len(places) == 1 else None

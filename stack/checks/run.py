@@ -96,6 +96,9 @@ def _checker(
         with contextlib.closing(Cache(repo.state_dir / "cache")) as cache:
             yield Checker(repo, cache, base, previous, settings, progress)
     finally:
+        # This moves them to the oldest generation, which spares the scan that enabling would start.
+        gc.freeze()
+        gc.unfreeze()
         if collecting:
             gc.enable()
 

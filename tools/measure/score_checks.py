@@ -61,7 +61,7 @@ def score_latent(clone: Path, rows: list[Row]) -> None:
         "\n| Stack | Broken rows reported | Duplicate rows reported | Unlisted errors | Unlisted warnings |"
     )
     print("|---|--:|--:|--:|--:|")
-    remarks = []
+    remarks: list[tuple[str, ...]] = []
     previous = None
     for tip in dict.fromkeys(row["tip"] for row in rows):
         stack = f"{tip[tip.rindex('-v') + 1 :]}..{tip}"

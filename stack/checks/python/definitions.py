@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stack.checks.python.facts import MODULE, Function, Outline
-from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.facts import MODULE, Binding, Function, Outline
+from stack.checks.python.snapshot import Snapshot, line_pattern
+
+# The lines that may define a name. Files that only use it need no parsing.
+DEFINING = line_pattern(
+    r"(def|class|global)\s[\w, ]*\bWORD\b|(^\s*|\.)WORD\s*(:|=(?!=))|\bWORD\s*,[^(=]*=(?!=)"
+    r"|,\s*WORD\s*\)?\s+=\s|[\"']WORD[\"']|\.WORD\s*,\s*$"
+)
 
 
 class Definition(NamedTuple):
@@ -13,28 +19,27 @@ class Definition(NamedTuple):
     owner: str | None  # a class; empty for the module; None where it is set on some other object
 
 
-def defining_line(name: str) -> re.Pattern[bytes]:
-    """Matches the lines that may define `name`, and so saves parsing the files that only use it."""
-    word = re.escape(name.encode())
-    return re.compile(
-        rb"(?:def|class|global)\s[\w, ]*\b%s\b|(?:^\s*|\.)%s\s*(?::|=(?!=))|\b%s\s*,[^(=]*=(?!=)"
-        rb"|,\s*%s\s*\)?\s+=\s|[\"']%s[\"']|\.%s\s*,\s*$" % ((word,) * 6)
-    )
-
-
-def definitions(snapshot: Snapshot, name: str) -> list[Definition]:
-    outlines = snapshot.outlines(snapshot.matching(name, defining_line(name)))
+def definitions(snapshot: Snapshot, name: str, pattern: re.Pattern[bytes] = DEFINING) -> list[Definition]:
+    outlines = snapshot.outlines(snapshot.matching(name, pattern))
     return [Definition(path, owner) for path, outline in outlines for owner in owners(outline, name)]
 
 
 def owners(outline: Outline, name: str) -> Iterator[str | None]:
-    if any(
-        isinstance(bound, Function) or not bound[0].startswith(MODULE)
-        for bound in outline.names.get(name, ())
-    ) or outline.names.get(name) == []:
+    if _is_own(outline.names.get(name)):
         yield ""
     for qualified, defined in outline.classes.items():
         if name in defined.names or name in defined.attributes:
             yield qualified
     if name in outline.writes:
         yield None
+
+
+def members(outline: Outline) -> set[str]:
+    return {name for defined in outline.classes.values() for name in (*defined.names, *defined.attributes)}
+
+
+def _is_own(bindings: list[Binding] | None) -> bool:
+    """Defined here, not just imported. A name that is only ever None has no bindings."""
+    if bindings is None:
+        return False
+    return not bindings or any(isinstance(b, Function) or not b[0].startswith(MODULE) for b in bindings)

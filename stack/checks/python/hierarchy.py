@@ -1,6 +1,6 @@
 """The bases and subclasses of first-party classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from stack.checks.python.facts import CALL, Chain, Class
@@ -83,13 +83,21 @@ class Hierarchy:
             self._subclasses[base] = found[1:]
         return self._subclasses[base]
 
+    def orders_for(self, receiver: Receiver) -> Iterator[Order]:
+        """Where a receiver's attributes are looked up: as its own class, then as each subclass it may be."""
+        skipped = receiver.known == "super"
+        yield self.order(receiver.of)[skipped:]
+        for subclass in self.subclasses(receiver.of) if receiver.known != "exact" else ():
+            order = self.order(subclass)
+            yield order[order.index(receiver.of) + 1 :] if skipped and receiver.of in order else order
+
     def holder(self, order: Order, name: str) -> ClassId | None:
         """The class whose body gives `name`. None also where a foreign base might give it first."""
         for entry in order:
             if isinstance(entry, ClassId):
                 if name in self.read(entry).names:
                     return entry
-            elif (known := entry and attributes_of(entry.dotted)) is None or name in known:
+            elif entry is None or (known := attributes_of(entry.dotted)) is None or name in known:
                 return None
         return None
 

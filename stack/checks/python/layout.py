@@ -154,7 +154,7 @@ class Layout:
 
     @cached_property
     def _opaque(self) -> set[str]:
-        stems = set()
+        stems: set[str] = set()
         for path, entry in self._files.items():
             if path.endswith((*_COMPILED, ".proto")) or not entry.is_file:
                 folder, _, name = path.rpartition("/")

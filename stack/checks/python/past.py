@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from stack.checks.python.definitions import Definition, defining_line, definitions, owners
+from stack.checks.python.definitions import DEFINING, Definition, definitions, owners
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import has_line, mentions
 from stack.git.file_log import Touch, touches
@@ -22,11 +22,14 @@ class Past:
         previous_base: Oid | None = None,
         drafts: Sequence[tuple[str, Oid]] = (),
         removed: Collection[str] = (),
+        kept: Collection[str] = (),
     ) -> None:
         """`drafts` are the versions of files that picks made and later picks replaced.
 
-        `removed` are the attributes that the stack takes from a class.
+        `removed` are the attributes that the stack takes from a class. `kept` are those of the classes in
+        its files, which therefore have not vanished.
         """
+        self.kept = kept
         self.removed = removed
         self.base = base
         self.previous = previous
@@ -48,13 +51,11 @@ class Past:
     def draft_definitions(self, name: str) -> Iterator[Definition]:
         words = self._library.words([oid for _, oid in self._drafts])
         for path, oid in self._drafts:
-            if mentions(words[oid], name) and has_line(
-                self._library.repo.read(oid), name, defining_line(name)
-            ):
+            if mentions(words[oid], name) and has_line(self._library.repo.read(oid), name, DEFINING):
                 yield from (Definition(path, owner) for owner in owners(self._library.outline(oid), name))
 
     def had_file(self, paths: Collection[str]) -> bool:
-        """Whether any of the paths was a file in the base, the previous stack, a pick or upstream's history."""
+        """Whether one of the paths was a file in any earlier tree, upstream's history included."""
         return (
             any(path in tree.snapshot.files for tree in self.trees for path in paths)
             or any(path in paths for path, _ in self._drafts)

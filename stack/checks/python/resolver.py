@@ -222,7 +222,7 @@ class Resolver:
         if not isinstance(value, Receiver):
             return None
         if step.isidentifier():
-            return self.member(value, step, self.classes.order(value.of)[value.known == "super" :])
+            return self.member(value, step, next(self.classes.orders_for(value)))
         if value.is_instance:
             return None
         if step == CALL:

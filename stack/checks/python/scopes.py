@@ -20,7 +20,8 @@ _LONGEST_CHAIN = 12
 _IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
-class Annotated(NamedTuple):
+@dataclass(frozen=True)
+class Annotated:
     annotation: ast.expr
     mark: str = TYPED
 

@@ -54,6 +54,12 @@ def bound(signature: Signature) -> Signature:
     )
 
 
+def unbound(signature: Signature) -> Signature:
+    return msgspec.structs.replace(
+        signature, positional=("self", *signature.positional), positional_only=signature.positional_only + 1
+    )
+
+
 def of_fields(fields: Iterable[Field]) -> Signature:
     """The constructor of a dataclass with these fields, bases first."""
     merged: dict[str, Field] = {}
@@ -73,8 +79,15 @@ def of_fields(fields: Iterable[Field]) -> Signature:
 def takes_all_that(new: Signature, old: Signature) -> bool:
     """Whether every call that `old` took, `new` takes too."""
     old_names, new_names = ({*s.positional, *s.keyword_only} for s in (old, new))
+    places = {name: place for place, name in enumerate(new.positional)}
     return (
-        new.positional[: len(old.positional)] == old.positional
+        # An optional parameter may move further back: no call then gives it twice or not at all.
+        all(
+            places.get(name, -1) == place or (places.get(name, -1) > place and name in new.optional)
+            for place, name in enumerate(old.positional)
+        )
+        and (len(new.positional) == len(old.positional) or not (old.any_positional or old.any_keyword))
+        and places.keys().isdisjoint(old.keyword_only)
         and new.positional_only <= old.positional_only
         and old_names <= new_names
         and new_names - set(new.optional) <= old_names - set(old.optional)

@@ -11,6 +11,10 @@ from stack.checks.python.library import Library
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
 
+_PLACEHOLDER = b"_0_"
+_PARTS = re.compile(rb"([\w\x80-\xff]+)")
+_LONGEST_LINE = 300
+
 
 class Snapshot:
     def __init__(
@@ -61,20 +65,18 @@ class Snapshot:
 
     def mentioning(self, word: str) -> list[str]:
         if word not in self._mentions:
-            needle = b" %s " % word.encode()
-            self._mentions[word] = [path for path, words in self.words.items() if needle in words.names]
+            # The search skips ahead by the needle's last byte, so one that ends in a space is slow.
+            start = b" " + word.encode("utf-8", "surrogateescape")
+            likely = (path for path, words in self.words.items() if start in words.names)
+            self._mentions[word] = [path for path in likely if mentions(self.words[path], word)]
         return self._mentions[word]
 
-    def matching(self, word: str, pattern: re.Pattern[bytes]) -> Iterator[str]:
-        """The files with a line that holds the word and matches the pattern."""
-        return (path for path in self.mentioning(word) if has_line(self.read(path), word, pattern))
-
-    @cached_property
-    def vocabulary(self) -> set[bytes]:
-        found: set[bytes] = set()
-        for words in self.words.values():
-            found.update(words.names.split())
-        return found
+    def matching(self, word: str, pattern: re.Pattern[bytes], *also: str) -> Iterator[str]:
+        """The files in which `has_line` holds, and which mention one of `also`, if any is given."""
+        for path in self.mentioning(word):
+            is_near = not also or any(mentions(self.words[path], other) for other in also)
+            if is_near and has_line(self.read(path), word, pattern):
+                yield path
 
     @cached_property
     def attributes(self) -> set[bytes]:
@@ -92,16 +94,28 @@ class Snapshot:
 
 
 def mentions(words: Words, word: str) -> bool:
-    return b" %s " % word.encode() in words.names
+    return b" %s " % word.encode("utf-8", "surrogateescape") in words.names
+
+
+def line_pattern(pattern: str) -> re.Pattern[bytes]:
+    """A pattern for `has_line`, in which WORD stands for the word that is looked for."""
+    return re.compile(pattern.encode().replace(b"WORD", _PLACEHOLDER))
 
 
 def has_line(source: bytes, word: str, pattern: re.Pattern[bytes]) -> bool:
-    """Far quicker than searching the whole file, since most patterns have no fixed start."""
-    needle = word.encode()
-    at = source.find(needle)
+    """Whether a line that holds the word matches. Far quicker than a pattern for each word on the whole file."""
+    needle = word.encode("utf-8", "surrogateescape")
+    at = source.find(needle) if needle else -1
     while at >= 0:
-        end = source.find(b"\n", at) % (len(source) + 1)
-        if pattern.search(source[max(source.rfind(b"\n", 0, at) + 1, at - 300) : min(end, at + 300)]):
+        start, end = source.rfind(b"\n", 0, at) + 1, source.find(b"\n", at) % (len(source) + 1)
+        line = source[max(start, at - _LONGEST_LINE) : min(end, at + _LONGEST_LINE)]
+        # Only whole words, or a short one would be found inside the pattern's own keywords.
+        if pattern.search(
+            b"".join([_PLACEHOLDER if part == needle else part for part in _PARTS.split(line)])
+        ):
             return True
         at = source.find(needle, end)
     return False
+
+
+IMPORTING = line_pattern(r"^\s*(from|import)\s.*\bWORD\b|^\s*WORD( as \w+)?\s*(,|\)|$)|\.WORD\.")

@@ -8,12 +8,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from stack.checks.python.facts import CLASS, MODULE, Binding, Class, Function, Outline, Reference, is_dunder
+from stack.checks.python.facts import CLASS, MODULE, Binding, Class, Function, Outline, is_dunder
 from stack.checks.python.judge import Suspect
 from stack.checks.python.layout import Module, folders_above, stem_of
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.signatures import of_fields, takes_all_that
-from stack.checks.python.snapshot import Snapshot, mentions
+from stack.checks.python.snapshot import IMPORTING, Snapshot, has_line, mentions
 from stack.checks.python.values import ClassId, Receiver
 
 # A member's name that more files than this use is a common word: only files that name its class are read.
@@ -72,13 +72,13 @@ def _loses_wholesale(old: Outline, new: Outline) -> bool:
 
 
 def _breaks(old: Sequence[Binding], new: Sequence[Binding] | None) -> bool:
-    if new is None:
-        return True
+    if new is None or old == new:
+        return new is None
     if len(old) == len(new) == 1 and isinstance(old[0], Function) and isinstance(new[0], Function):
         return old[0].decorators != new[0].decorators or not takes_all_that(
             new[0].signature, old[0].signature
         )
-    return old != new and any(
+    return any(
         isinstance(b, Function) or b[0].startswith((MODULE, CLASS)) or b[-1].isidentifier() for b in new
     )
 
@@ -161,7 +161,8 @@ def _importers(tip: Snapshot, stem: str, name: str | None) -> list[str]:
     return [
         path
         for path in dict.fromkeys([*tip.mentioning(name or module), *starred])
-        if mentions(tip.words[path], module) or path.startswith(f"{stem}/")
+        if path.startswith(f"{stem}/")
+        or (mentions(tip.words[path], module) and has_line(tip.read(path), module, IMPORTING))
     ]
 
 
@@ -179,24 +180,29 @@ def _passed_on(base: Resolver, path: str, stem: str, name: str | None) -> Iterat
         yield stem_of(path), name
     for alias, bindings in outline.names.items():
         for chain in (bound for bound in bindings if not isinstance(bound, Function)):
-            if (name and chain[-1] == name and (chain == (name,) or is_source(chain[0]))) or (not name and _WORDS.findall(chain[-1])[-1:] == [posixpath.basename(stem)]):
+            if (name and chain[-1] == name and (chain == (name,) or is_source(chain[0]))) or (
+                not name and _WORDS.findall(chain[-1])[-1:] == [posixpath.basename(stem)]
+            ):
                 yield stem_of(path), alias
 
 
 def select(tip: Snapshot, base: Snapshot, paths: Iterable[str], affected: set[str]) -> Iterator[Suspect]:
     """The references that are new or name something affected. In a file that moved, all are new."""
     for path in paths:
-        outline = tip.outline(path)
-        known = {reference: len(lines) for reference, lines in base.uses(path).references}
-        for reference, lines in tip.uses(path).references:
-            if len(lines) > known.get(reference, 0) or _names_any(reference, affected, outline):
+        outline, references = tip.outline(path), tip.uses(path).references
+        is_touched = base.sources.get(path) != tip.sources[path]
+        known = {reference: len(lines) for reference, lines in base.uses(path).references if is_touched}
+        roots = {
+            root
+            for root in {reference.chain[0] for reference, _ in references}
+            if (root.startswith((MODULE, CLASS)) and not affected.isdisjoint(_WORDS.findall(root)))
+            or (outline.stars and root not in outline.names and root.isidentifier())
+        }
+        for reference, lines in references:
+            chain = reference.chain
+            if (
+                chain[0] in roots
+                or not affected.isdisjoint(chain)
+                or (is_touched and len(lines) > known.get(reference, 0))
+            ):
                 yield Suspect(path, reference, lines)
-
-
-def _names_any(reference: Reference, affected: set[str], outline: Outline) -> bool:
-    chain = reference.chain
-    if not affected.isdisjoint(chain):
-        return True
-    if chain[0].startswith((MODULE, CLASS)):
-        return not affected.isdisjoint(_WORDS.findall(chain[0]))
-    return bool(outline.stars) and chain[0] not in outline.names

@@ -1,46 +1,54 @@
 """Attributes that a first-party class, its bases, subclasses and mixins all lack."""
 
 import difflib
-import re
 from collections.abc import Iterator, Sequence
 
 from stack.checks.problems import Problem
+from stack.checks.python.facts import CLASS, SUPER
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
+from stack.checks.python.snapshot import line_pattern
 from stack.checks.python.stdlib import attributes_of
 from stack.checks.python.values import ClassId, External, Receiver
+
+_SETTING = line_pattern(r"(?<!self)\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
+_ANNOTATING_SELF = line_pattern(r"^(def .*|    )self: [\w\"'.]*WORD")
 
 
 def missing_attribute(site: Site) -> Iterator[Problem]:
     receiver = site.receiver if site.reference.kind == "read" else None
     if not isinstance(receiver, Receiver):
         return
-    tree = site.tree
-    family = list(tree.classes.order(receiver.of)[receiver.known == "super" :])
-    if _gives(tree, family, site.name) or tree.classes.is_protocol(receiver.of):
+    classes = site.tree.classes
+    orders = classes.orders_for(receiver)
+    family = list(next(orders))
+    if _gives(site.tree, family, site.name) or classes.is_protocol(receiver.of):
         return
-    subclasses = [] if receiver.known == "exact" else tree.classes.subclasses(receiver.of)
-    for subclass in subclasses:
-        order = tree.classes.order(subclass)
-        family += (
-            order[order.index(receiver.of) + 1 :]
-            if receiver.known == "super" and receiver.of in order
-            else order
-        )
-    own = [entry for entry in dict.fromkeys(family) if isinstance(entry, ClassId)]
-    if _gives(tree, family, site.name) or _set_from_outside(site, receiver, own):
+    family = list(dict.fromkeys([*family, *(entry for order in orders for entry in order)]))
+    own = [entry for entry in family if isinstance(entry, ClassId)]
+    if _gives(site.tree, family, site.name) or _set_from_outside(site, receiver, own):
         return
-    if any({"__getattr__", "__getattribute__"} & tree.classes.read(c).names.keys() for c in own):
-        return
-    lone_mixin = "Mixin" in receiver.of.name and not subclasses and receiver.known != "exact"
-    if any(tree.classes.read(c).dynamic for c in own):
-        if not _had(site, receiver.of, while_dynamic=True):
-            return
-    elif (lone_mixin or _has_foreign_part(tree, family)) and not _had(site, receiver.of):
-        if receiver.known != "self" or site.past.base_uses(site.name):
-            return
-    yield _problem(site, receiver, own)
+    if not _may_come_unseen(site, receiver, family):
+        yield _problem(site, receiver, own)
+
+
+def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
+    """Whether dynamic code or a library may supply it. What earlier trees had and used decides."""
+    classes = site.tree.classes
+    read = [classes.read(entry) for entry in family if isinstance(entry, ClassId)]
+    if any("__getattr__" in each.names or "__getattribute__" in each.names for each in read):
+        return True
+    if any(each.dynamic for each in read):
+        return not _had(site, receiver, while_dynamic=True)
+    lacks_host = (
+        "Mixin" in receiver.of.name and receiver.known != "exact" and not classes.subclasses(receiver.of)
+    )
+    if not (lacks_host or _has_foreign_part(site.tree, family)):
+        return False
+    if _had(site, receiver):
+        return _was_inherited(site, receiver.of)
+    return receiver.known != "self" or site.past.base_uses(site.name)
 
 
 def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
@@ -49,15 +57,20 @@ def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
         "self": f'{owner} has no attribute "{site.name}", nor has any base, subclass or mixin',
         "super": f'no base of {owner} has "{site.name}"',
         "exact": f'{owner} has no attribute "{site.name}"',
-        "annotation": f'{owner} has no attribute "{site.name}", if that is what the object is',
+        "annotation": f'the object is declared as {owner}, which has no attribute "{site.name}"',
     }[receiver.known]
     classes = [site.tree.classes.read(c) for c in own]
     known = {name for read in classes for name in (*read.names, *read.attributes)}
     if close := difflib.get_close_matches(site.name, sorted(known), n=1, cutoff=0.8):
         message += f'; the nearest is "{close[0]}"'
-    homes = dict.fromkeys(c.path for c in own)
-    severity = "warning" if receiver.known == "annotation" else "error"
-    return site.problem(severity, "missing-attribute", site.name, message, *homes)
+    homes = dict.fromkeys([receiver.of.path, *(c.path for c in own)])
+    return site.problem(
+        "warning" if receiver.known == "annotation" else "error",
+        "missing-attribute",
+        site.name,
+        message,
+        *homes,
+    )
 
 
 def _gives(tree: Resolver, order: Order, name: str) -> bool:
@@ -87,16 +100,26 @@ def _has_foreign_part(tree: Resolver, order: Order) -> bool:
     return False
 
 
-def _had(site: Site, wanted: ClassId, while_dynamic: bool = False) -> bool:
+def _had(site: Site, receiver: Receiver, while_dynamic: bool = False) -> bool:
     """Whether the class had the attribute in the base or in the previous stack."""
     for past in site.past.trees:
-        if past.classes.exists(wanted):
-            own = [entry for entry in past.classes.order(wanted) if isinstance(entry, ClassId)]
-            if _gives(past, own, site.name) and (
-                not while_dynamic or any(past.classes.read(c).dynamic for c in own)
-            ):
+        if past.classes.exists(receiver.of):
+            own = [entry for entry in next(past.classes.orders_for(receiver)) if isinstance(entry, ClassId)]
+            was_dynamic = any(past.classes.read(entry).dynamic for entry in own)
+            if _gives(past, own, site.name) and was_dynamic >= while_dynamic:
                 return True
     return False
+
+
+def _was_inherited(site: Site, wanted: ClassId) -> bool:
+    """Whether the class only overrode a library's attribute: it called it on `super()`."""
+    extends = (CLASS + wanted.qualified, SUPER, site.name)
+    return any(
+        reference.chain == extends
+        for past in site.past.trees
+        if past.classes.exists(wanted) and not _gives(past, past.classes.order(wanted)[1:], site.name)
+        for reference, _ in past.snapshot.uses(wanted.path).references
+    )
 
 
 def _set_from_outside(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> bool:
@@ -104,9 +127,11 @@ def _set_from_outside(site: Site, receiver: Receiver, own: Sequence[ClassId]) ->
     snapshot = site.tree.snapshot
     if any(site.name in snapshot.outline(path).writes for path in (site.path, receiver.of.path)):
         return True
-    word = re.escape(site.name.encode())
-    setting = re.compile(rb"\.%s\s*(:.*)?=(?!=)|setattr.*[\"']%s[\"']" % (word, word))
-    for path, outline in snapshot.outlines(snapshot.matching(site.name, setting)):
+    # An annotated object can be written to under any name; the class and its `self` only under the class's.
+    named = [entry.name for entry in own]
+    writers = {*snapshot.matching(site.name, _SETTING, *(named if receiver.known != "annotation" else ()))}
+    writers.update(snapshot.matching(receiver.of.name, _ANNOTATING_SELF, site.name))
+    for path, outline in snapshot.outlines(sorted(writers)):
         for chain in outline.writes.get(site.name, ()):
             target = site.tree.value(path, chain)
             if isinstance(target, Receiver):

@@ -9,7 +9,7 @@ from stack.checks.python.facts import Signature
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
-from stack.checks.python.signatures import bound, mismatches, of_fields
+from stack.checks.python.signatures import bound, mismatches, of_fields, unbound
 from stack.checks.python.stdlib import RECORD_BASES
 from stack.checks.python.values import ClassId, External, Functions, Receiver, Value
 
@@ -54,21 +54,17 @@ def _callees(site: Site) -> Iterator[_Callee | None]:
         return
     if classes.is_protocol(receiver.of):
         yield None
-    yield _method(tree, receiver, site.name, classes.order(receiver.of)[receiver.known == "super" :])
-    for subclass in classes.subclasses(receiver.of) if receiver.known != "exact" else ():
-        order = classes.order(subclass)
-        start = order.index(receiver.of) + 1 if receiver.known == "super" and receiver.of in order else 0
-        yield _method(tree, receiver, site.name, order[start:])
+    for order in classes.orders_for(receiver):
+        yield _method(tree, receiver, site.name, order)
 
 
 def _method(tree: Resolver, receiver: Receiver, name: str, order: Order) -> _Callee | None:
-    if name == "__init__" and receiver.is_instance:
-        return _constructor(tree, order)
-    return (
-        None
-        if name == "__init__" and any(isinstance(c, ClassId) and tree.classes.is_dataclass(c) for c in order)
-        else _callee(tree, tree.member(receiver, name, order))
-    )
+    if name != "__init__":
+        return _callee(tree, tree.member(receiver, name, order))
+    found = _constructor(tree, order)
+    if found and not receiver.is_instance:  # Base.__init__(self, ...)
+        return found._replace(signatures=[unbound(signature) for signature in found.signatures])
+    return found
 
 
 def _callee(tree: Resolver, called: Value) -> _Callee | None:
@@ -125,7 +121,7 @@ def _constructor(tree: Resolver, order: Order) -> _Callee | None:
             return written and _Callee(name, written.signatures, homes)
         if is_record or (classes.is_dataclass(entry) and read.generates_init):
             generated = _generated(tree, classes.order(entry))
-            return generated and _Callee(name, [generated], homes)
+            return _Callee(name, [generated], homes) if generated else None
     return _Callee(name, [Signature()], homes)
 
 

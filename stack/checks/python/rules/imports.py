@@ -12,11 +12,12 @@ from stack.checks.python.facts import Reference
 from stack.checks.python.layout import PROJECT_FILES, Module, files_for, folders_above, join
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
-from stack.checks.python.snapshot import Snapshot, mentions
+from stack.checks.python.snapshot import IMPORTING, Snapshot, line_pattern, mentions
 from stack.checks.python.values import Absent, External
 
 _BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
 _IMPORTERS_READ = 20
+_IMPORTING_TOP = line_pattern(r"^\s*(from|import)\s+WORD\b")
 
 
 def missing_import(site: Site) -> Iterator[Problem]:
@@ -86,8 +87,8 @@ def _lost_top_level(site: Site, dotted: str) -> Problem | None:
     ]
     in_base = site.past.base.snapshot.layout.top(top, site.path)
     if not (in_base and in_base.path):
-        importing = re.compile(rb"^\s*(from|import)\s+%s\b" % re.escape(top.encode()))
-        if any(site.past.base.snapshot.matching(top, importing)) or not site.past.had_file(homes):
+        is_library = any(site.past.base.snapshot.matching(top, _IMPORTING_TOP))
+        if is_library or not site.past.had_file(homes):
             return None
     return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}" any more', *homes)
 
@@ -137,13 +138,8 @@ def _is_imported(snapshot: Snapshot, package: Module) -> bool:
         for path in snapshot.sources
         if path.startswith(f"{stem}/")
     )
-    children = b"|".join(
-        re.escape(child.encode("utf-8", "replace"))
-        for child in {re.split(r"[./]", path)[0] for path in inside}
-    )
-    importing = re.compile(
-        rb"(from|import)\s+%s(\.|\s+import\s+)(%s)\b" % (re.escape(name.encode()), children)
-    )
+    children = "|".join(filter(str.isidentifier, {re.split(r"[./]", path)[0] for path in inside}))
+    importing = line_pattern(rf"(from|import)\s+WORD(\.|\s+import\s+)({children})\b")
     return posixpath.dirname(package.stems[0]) != "" or any(snapshot.matching(name, importing))
 
 
@@ -151,10 +147,9 @@ def _upstream_imports(site: Site, package: Module, name: str) -> bool:
     base = site.past.base
     folder = package.stems[0]
     parent = posixpath.basename(folder)
-    importing = re.compile(rb"^\s*(from|import)\s.*\b%s\b" % re.escape(name.encode()))
     near = (
         path
-        for path in base.snapshot.matching(name, importing)
+        for path in base.snapshot.matching(name, IMPORTING)
         if path.startswith(f"{folder}/") or mentions(base.snapshot.words[path], parent)
     )
     for path in itertools.islice(near, _IMPORTERS_READ):

@@ -8,38 +8,38 @@ from stack.checks.python.definitions import Definition, definitions
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
-from stack.checks.python.snapshot import Snapshot, has_line, mentions
+from stack.checks.python.snapshot import Snapshot, has_line, line_pattern, mentions
 from stack.checks.python.values import ClassId, External, Receiver
 
-_PROBE = re.compile(rb"(?:has|get)attr\([^\"']*[\"']\w+[\"']")
+_QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 
 
 def vanished_attribute(site: Site) -> Iterator[Problem]:
     name, past = site.name, site.past
-    if site.reference.kind != "read":
+    if site.reference.kind != "read" or name in past.kept:
         return
-    if past.base_uses(name):
-        # Upstream's own use may mean a library's attribute, so this is only a warning, and only for
-        # a name that the stack took away and that is too particular to be a coincidence.
-        if name in past.removed and "_" in name.strip("_") and _is_unresolved(site):
-            before = [found for found in definitions(past.base.snapshot, name) if found.owner]
-            if before and not _is_defined(site, before):
-                message = f'nothing defines "{name}" any more; the stack took it from {before[0].owner}'
-                yield site.problem("warning", "vanished-attribute", name, message, *(d.path for d in before))
+    # Upstream's own use may mean a library's attribute. That leaves only a warning, and only for a name that
+    # the stack took away and that is too particular to be a coincidence.
+    in_base = past.base_uses(name)
+    if (in_base and not (name in past.removed and "_" in name.strip("_"))) or not _is_unresolved(site):
         return
-    if not _is_unresolved(site) or definitions(site.tree.snapshot, name):
+    if definitions(site.tree.snapshot, name):
         return
-    source, before = "the previous stack", past.previous_definitions(name)
-    if not before:
-        source, before = "an earlier pick", list(past.draft_definitions(name))
-    if not before:
-        source, before = "the base", definitions(past.base.snapshot, name) if name in past.removed else []
-    if before and not _is_defined(site, before):
+    source, before = _earlier_definitions(site)
+    if before and not _may_be_hidden(site, before):
         first = min(before, key=lambda found: (is_side_file(found.path), not found.owner))
         message = f'nothing defines "{name}" any more; {source} had it in {first.owner or first.path}'
-        yield site.problem(
-            "error", "vanished-attribute", name, message, *dict.fromkeys(d.path for d in before)
-        )
+        homes = dict.fromkeys(found.path for found in (first, *before))
+        yield site.problem("warning" if in_base else "error", "vanished-attribute", name, message, *homes)
+
+
+def _earlier_definitions(site: Site) -> tuple[str, list[Definition]]:
+    name, past = site.name, site.past
+    if name in past.removed:
+        return "the base", definitions(past.base.snapshot, name)
+    if before := past.previous_definitions(name):
+        return "the previous stack", before
+    return "an earlier pick", list(past.draft_definitions(name))
 
 
 def _is_unresolved(site: Site) -> bool:
@@ -54,9 +54,10 @@ def _is_unresolved(site: Site) -> bool:
     )
 
 
-def _is_defined(site: Site, before: Sequence[Definition]) -> bool:
+def _may_be_hidden(site: Site, before: Sequence[Definition]) -> bool:
+    """Whether it may still be defined in a way that an outline does not list."""
     snapshot = site.tree.snapshot
-    if definitions(snapshot, site.name) or _made_from_text(snapshot, site.name, site.path):
+    if _made_from_text(snapshot, site.name, site.path):
         return True
     for path, owner in before:
         if path in snapshot.sources and snapshot.outline(path).unreadable:
@@ -70,17 +71,13 @@ def _is_defined(site: Site, before: Sequence[Definition]) -> bool:
 
 def _made_from_text(snapshot: Snapshot, name: str, user: str) -> bool:
     """Whether a command-line flag, a string or a namespace's keyword may give the attribute."""
-    word = re.escape(name.encode())
-    quoted = re.compile(rb"[\"'](?:\w+,? )*%s(?:,? \w+)*[\"']" % word)
+    keyword = re.compile(rb"Namespace\((?:[^()]|\([^()]*\))*?\b%s=" % re.escape(name.encode()))
     for path in snapshot.mentioning(name):
         # A test's stand-in often keeps an old name that the real object has lost.
         if path != user and is_side_file(path):
             continue
         source = snapshot.read(path)
-        if re.search(rb"Namespace\((?:[^()]|\([^()]*\))*?\b%s=" % word, source):
-            return True
-        exact = quoted if b"namedtuple" in source else re.compile(rb"[\"']%s[\"']" % word)
-        if has_line(_PROBE.sub(b"", source), name, exact):
+        if keyword.search(source) or has_line(source, name, _QUOTED):
             return True
     flag = b"--" + name.replace("_", "-").encode()
     parts = [part for part in name.split("_") if part]
