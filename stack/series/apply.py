@@ -45,6 +45,7 @@ def apply_patches(
         else:
             _refuse_revision(others, patch)
             added.append(AppliedPatch(patch.name, patch.sha256, tuple(_stage(staged, patch, layout))))
+    _refuse_new_packages(folder, added, layout)
     unchecked = _require_compiling(folder, staged.files, added, python)
     tracker = _Tracker(folder, state)
     if added:
@@ -100,14 +101,26 @@ def _stage(staged: Staged, patch: PatchFile, layout: Layout) -> dict[str, File |
     except DoesNotApply as error:
         hint = f"nothing was changed; {error.hint}"
         if missing := error.missing:
-            hint = exclusion_hint(layout.prefix + missing)
+            hint = f"check the target and its version; {exclusion_hint(layout.prefix + missing)}"
             for folder in parents(missing):
                 if staged.read(missing.removeprefix(f"{folder}/")):
-                    hint = (
-                        f"the target has it without the leading folder; add: --subdir {layout.prefix}{folder}"
-                    )
+                    hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{folder}"
                     break
         raise Refused(error.message, hint) from None
+
+
+def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout: Layout) -> None:
+    """Among installed packages, a new top-level folder is nearly always a test or a forgotten --subdir."""
+    if not any(folder.root.glob("*.dist-info")):
+        return
+    for patch in patches:
+        for path in patch.files:
+            top, slash, _ = path.partition("/")
+            if slash and not (folder.root / top).exists():
+                raise Refused(
+                    f"{patch.name}: {path} would go into {top}/, which no package has installed",
+                    f"check --subdir, or make that folder first; {exclusion_hint(layout.prefix + path)}",
+                )
 
 
 def _require_compiling(

@@ -15,6 +15,7 @@ VERSION = 1
 ID_FIELD = "X-Patchstack-Id"
 _EXACT_FIELD = "X-Patchstack-Exact"
 
+_LONGEST_DECODED = 20_000  # the standard library's decoder is quadratic
 _FIELD = re.compile(r"([A-Za-z][\w-]*):(.*(?:\n[ \t].*)*+)\n")
 _DESCRIBING = ("subject", "description", "from", "author", "date", "last-update")
 _TRAILER = re.compile(r"origin|bug(-.+)?|forwarded|reviewed-by|acked-by|applied-upstream|last-update")
@@ -105,7 +106,7 @@ def _read_fields(text: str) -> tuple[list[tuple[str, str]], str]:
     if not any(name.lower() in _DESCRIBING for name, _ in fields):
         fields, at = [], 0
     # A mail that someone else sent names its author again at the top of the body.
-    if sender := re.compile(r"\n(From):(.*<.*>)\n\n").match(text, at):
+    if sender := re.compile(r"\n(From):([^<\n]*<.*>)\n\n").match(text, at):
         fields, at = [(sender[1], sender[2]), *fields], sender.end()
     lines = text[at:].split("\n")
     while lines and _DIFF_COMMAND.match(lines[-1]):
@@ -127,8 +128,10 @@ def _visible(fields: list[tuple[str, str]], prose: str, name: str) -> Descriptio
     if not any(map(str.strip, paragraphs)):
         paragraphs = [re.sub(r"\.(patch|diff)$", "", name.rpartition("/")[2], flags=re.I)]
     kept = [part.strip("\n").rstrip() for part in (*paragraphs, "\n".join(trailers)) if part.strip()]
+    # DEP-3 allows more fields after the prose.
+    late_author = re.search(r"^Author:(.*)", prose, re.M)
     return Description(
-        _person(first.get("from") or first.get("author") or ""),
+        _person(first.get("from") or first.get("author") or (late_author[1] if late_author else "")),
         _moment(first.get("date") or first.get("last-update") or ""),
         ("\n\n".join(kept) + "\n").encode(errors="replace"),
     )
@@ -147,14 +150,15 @@ def _decode_words(value: str) -> str:
             for word, charset in words
         )
 
+    text = re.sub(r"\n[ \t]+", " ", value).strip()
     word = r"=\?[\w-]+\?[qQbB]\?[!->@-~]*\?="
-    return re.sub(rf"{word}(\s+{word})*", decoded, re.sub(r"\n[ \t]+", " ", value).strip())
+    return text if len(text) > _LONGEST_DECODED else re.sub(rf"{word}(\s+{word})*", decoded, text)
 
 
 def _person(value: str) -> bytes | None:
     name, bracket, address = value.partition("<")
     if not bracket:
-        found = re.fullmatch(r"\s*(\S+@\S+)(?:\s+\((.*)\))?\s*", value)
+        found = re.fullmatch(r"\s*([^\s@]+@\S+)(?:\s+\((.*)\))?\s*", value)
         name, address = (found[2] or found[1], found[1]) if found else (value, "")
     name = name.strip()
     if len(name) > 1 and name[0] == name[-1] == '"':
@@ -178,9 +182,8 @@ def _moment(value: str) -> bytes | None:
 
 def _format_visible(description: Description) -> str:
     name, _, address = _as_text(description.person or b"", description.encoding).partition("<")
-    lines = [
-        line.rstrip() for line in _as_text(description.message, description.encoding).strip().split("\n")
-    ]
+    message = _as_text(description.message, description.encoding)
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", message.strip())]
     blank = lines.index("") if "" in lines else len(lines)
     subject, body = " ".join(lines[:blank]), "\n".join(lines[blank:]).strip("\n")
     name = name.strip()

@@ -98,7 +98,7 @@ def _still_serves(repo: Repo, commit: Commit, old: bytes, new: bytes) -> bool:
 
 def _caveat(diff: bytes) -> str | None:
     if not diff:
-        return "changes nothing: git am needs --empty=keep, and git apply --allow-empty"
+        return "changes nothing: git am needs --empty=keep, git apply --allow-empty, and quilt push -f"
     if b"\nGIT binary patch\n" in diff:
         return "changes a binary file, which quilt cannot apply"
     if b"\r\n" in diff:

@@ -108,10 +108,8 @@ class Folder:
         folder, slash, name = path.removesuffix(".py").rpartition("/")
         cache = f"{folder}{slash}{BYTECODE_FOLDER}"
         on_disk = os.listdir(self.root / cache) if is_real_folder(self.root, cache) else []
-        known = {*(f"{cache}/{entry}" for entry in on_disk), *self.pending}
-        compiled = [
-            other for other in known if other.startswith(f"{cache}/{name}.") and other.endswith(".pyc")
-        ]
+        known, stem = (*(f"{cache}/{entry}" for entry in on_disk), *self.pending), f"{cache}/{name}."
+        compiled = {other for other in known if other.startswith(stem) and other.endswith(".pyc")}
         return [other for other in (*sorted(compiled), f"{path}c") if self.get(other)]
 
     def read(self, path: str, as_link: bool) -> File | None:

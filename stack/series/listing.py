@@ -39,6 +39,9 @@ def read_patches(paths: Iterable[Path]) -> list[PatchFile]:
             raise BadInput(f"the patches pass {MAX_SERIES_BYTES:,} bytes in all", "split the series")
         found = parse_patch_file(content, listed.name, listed.strip)
         patches += [patch.reversed() for patch in found] if listed.reverse else found
+    if not patches:
+        # An empty series is more often a failed export than a wish to change nothing.
+        raise BadInput("the series lists no patch", "list the patch files in it, one on a line")
     return patches
 
 

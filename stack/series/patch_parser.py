@@ -23,7 +23,7 @@ _PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
 _ENCODED = re.compile(
     rb"^content-(transfer-encoding: *(base64|quoted-printable)|type: *multipart/)", re.M | re.I
 )
-_COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]*PATCH[^\]\n]* 0+/\d+\]", re.M)
+_COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]{0,80}PATCH[^\]\n]{0,80} 0+/\d+\]", re.M)
 
 
 def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:

@@ -33,6 +33,7 @@ class Staged:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._bytes = 0
+        self._below: dict[str, set[str]] = {}  # the staged paths in each folder
         self.files: dict[str, File | None] = {}  # None for a file that is deleted
 
     def read(self, path: str, as_link: bool = False) -> File | None:
@@ -48,6 +49,8 @@ class Staged:
             raise
         for path, file in changed.items():
             self._bytes += _size(file) - _size(self.files.get(path))
+            for folder in parents(path):
+                self._below.setdefault(folder, set()).add(path)
         self.files.update(changed)
         return changed
 
@@ -128,8 +131,7 @@ class Staged:
             if blocker:
                 raise DoesNotApply(f"{patch.name}: {path}: {folder} is not a folder")
         if not self.read(path, as_link=True):
-            staged = (other for other in self.files if other.startswith(f"{path}/"))
-            for other in (*self._source.files_below(path), *staged):
+            for other in (*self._source.files_below(path), *self._below.get(path, ())):
                 if changed.get(other, self.files.get(other, True)):
                     raise DoesNotApply(f"{patch.name}: {path}: this is a folder, and the patch needs a file")
 

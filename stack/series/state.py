@@ -94,7 +94,9 @@ def _file_status(folder: Folder, state: State, records: Records, path: str) -> F
         content = fingerprint(folder.resolved(path))
         if records.listed_hash(path) == (record_hash(content.sha256) if content else None):
             return "reinstalled"
-    return "patched" if now == tracked.after else "edited"
+    if now == tracked.after:
+        return "patched"
+    return "reinstalled" if uninstalled else "edited"
 
 
 def _load(folder: Folder) -> State:

@@ -185,10 +185,8 @@ def _show_application(application: Application, where: str, target: _Target) -> 
         output.table(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False)
         if present:
             output.say(f"Already applied: {_patches(present)}")
-    elif present:
-        output.say(("Already applied", "good"), f": {_patches(present)} in {where}. Nothing changed.")
     else:
-        output.say("The series is empty. Nothing changed.")
+        output.say(("Already applied", "good"), f": {_patches(present)} in {where}. Nothing changed.")
     for path in application.excluded:
         output.say(("Excluded: ", "warn"), path)
     if application.others:

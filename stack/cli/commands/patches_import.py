@@ -38,8 +38,6 @@ def import_command(app: App, paths: tuple[str, ...], base: str, branch: str, as_
         )
     start = resolve(repo, base)
     patches = read_patches(map(app.path, paths))
-    if not patches:
-        raise BadInput("the series lists no patch", "name the patch files, or list them in the series")
     with output.progress() as progress:
         try:
             commits = commit_patches(repo, start.commit, patches, progress)
