@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 
+from tests.support.cli import patchstack
 from tests.support.forks import fork, settings, three_releases
+from tests.support.story import Story
 
 
 def audit(story, *args):
@@ -147,3 +150,30 @@ def test_bumps_without_conflicts_make_a_page_too(story):
 def test_bad_input_says_what_to_do(story, args, message):
     three_releases(story)
     assert message in story.run("hotspots", *args.split(), code=2).err
+
+
+def test_every_kind_of_conflict_is_forecast_and_audited_in_a_bare_sha256_repository(tmp_path):
+    odd = os.fsdecode(b"caf\xe9 \n.py")
+
+    def links(story, target):
+        (story.path / "link").unlink(missing_ok=True)
+        (story.path / "link").symlink_to(target)
+
+    with Story(tmp_path / "story", "--object-format=sha256") as story:
+        links(story, "a")
+        story.release("v1", {odd: settings(), "moved.py": settings(s0="'m'"), "tool": "run\n"})
+        links(story, "b")
+        renamed = {"moved.py": None, "theirs.py": settings(s0="'m'")}
+        story.release("v2", {odd: settings(s5=50), "both.txt": "up\n", "place/in.txt": "in\n", **renamed})
+        story.branch("fork", "v1")
+        links(story, "c")
+        (story.path / "tool").chmod(0o755)
+        renamed = {"moved.py": None, "ours.py": settings(s0="'m'")}
+        story.commit(b"Caf\xe9\n", {odd: settings(s5=-5), "both.txt": "fork\n", "place": "file\n", **renamed})
+        story.git("clone", "-q", "--bare", ".", "../bare")
+        patchstack(story.folder, "init", "v1..fork", "--repo", "bare")
+        assert "caf\\xe9 \\x0a.py" in story.run("plan", "v2").out
+        for _ in ("replayed", "cached"):
+            found = audit(story, "--onto", "v2", "--html", "page.html")
+            assert {odd, "link", "both.txt", "theirs.py"} <= {file["path"] for file in found["files"]}
+        assert "caf\\xe9" in (story.folder / "page.html").read_text()
