@@ -5,7 +5,8 @@ from html.parser import HTMLParser
 
 from markdown_it import MarkdownIt
 
-from tests.support.bumps import intend, resolve, start
+from tests.support.bumps import append_to_manifest, resolve, stop
+from tests.support.candidates import start
 
 TIMEOUT = ("Timeout (#7)", {"limits.cfg": "timeout = 2\n"})
 CACHE = ("Cache", {"cache.txt": "keep the keys warm\n"})
@@ -32,10 +33,6 @@ def section(report, title):
     return report.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
 
 
-def add_to_manifest(story, text):
-    story.manifest.write_text(story.manifest.read_text() + text)
-
-
 def test_the_report_tells_the_whole_bump(story):
     patches = [
         CACHE,
@@ -49,10 +46,15 @@ def test_the_report_tells_the_whole_bump(story):
     start(
         story, patches, upstream, {"limits.cfg": "timeout = 1\n", "app.py": "import os\n\nprint(os, sys)\n"}
     )
-    intend(story, "fix", "fold: cache")
-    intend(story, "old", "drop: nobody uses it")
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, {"limits.cfg": "timeout = 6\n"}, "--note", "twice upstream's, as before")
+    story.run("fold", "fix", "--into", "cache")
+    story.run("drop", "old", "--reason", "nobody uses it")
+    resolve(
+        story,
+        stop(story, "replay", "v2", "--no-check"),
+        {"limits.cfg": "timeout = 6\n"},
+        "--note",
+        "twice upstream's, as before",
+    )
     story.git("checkout", "-q", "fork-v2")
     story.commit("Mend", {"mend.py": "missing()\n"})
     assert "**not run on this tip.**" in story.run("report").out
@@ -89,7 +91,7 @@ def test_the_report_tells_the_whole_bump(story):
 
 def test_a_stopped_run_is_reported_as_far_as_it_got(story):
     start(story, [TIMEOUT, CACHE], RAISED)
-    story.run("replay", "v2", "--no-check", code=3)
+    worktree = stop(story, "replay", "v2", "--no-check")
     story.run("note", "timeout", "ask the owner")
 
     report = story.run("report").out
@@ -97,14 +99,13 @@ def test_a_stopped_run_is_reported_as_far_as_it_got(story):
     assert "stopped at `timeout`, with 1 pick to come" in report
     assert "Still open" in section(report, "Conflict decisions")
     assert "ask the owner" in story.run("report", "--format", "html").out
-    resolve(story, {"limits.cfg": "timeout = 6\n"})
+    resolve(story, worktree, {"limits.cfg": "timeout = 6\n"})
     assert "ask the owner" in story.run("report").out
 
 
 def test_a_loss_and_a_late_commit_are_not_hidden(story):
     start(story, [TIMEOUT], RAISED)
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, RAISED)
+    resolve(story, stop(story, "replay", "v2", "--no-check"), RAISED)
     story.git("checkout", "-q", "fork")
     story.commit(*CACHE)
 
@@ -115,7 +116,7 @@ def test_a_loss_and_a_late_commit_are_not_hidden(story):
 
 def test_it_says_why_the_source_was_chosen_and_what_was_carried_over(story):
     start(story, [TIMEOUT, ("Old", {"old.txt": "old\n"})], NEWS)
-    intend(story, "old", "drop: unused")
+    story.run("drop", "old", "--reason", "unused")
     story.run("replay", "v2", "--no-check")
     story.git("checkout", "-q", "fork")
     story.commit(*CACHE)
@@ -131,12 +132,19 @@ def test_it_says_why_the_source_was_chosen_and_what_was_carried_over(story):
 
 def test_numbers_link_to_the_repository_that_they_belong_to(story):
     start(story, [TIMEOUT, ("Cherry-pick of #55: cache (#8)", CACHE[1])], RAISED)
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, {"limits.cfg": "timeout = 6\n"}, "--note", "#7 is needed less since #901")
+    resolve(
+        story,
+        stop(story, "replay", "v2", "--no-check"),
+        {"limits.cfg": "timeout = 6\n"},
+        "--note",
+        "#7 is needed less since #901",
+    )
     assert not re.search(r"(?<!`)#\d", story.run("report").out)
 
-    add_to_manifest(story, 'upstream: {remote: up, url: "https://user:secret@example.com/up/stream.git"}\n')
-    add_to_manifest(story, 'fork: {remote: ours, url: "git@example.com:our/fork.git"}\n')
+    append_to_manifest(
+        story, 'upstream: {remote: up, url: "https://user:secret@example.com/up/stream.git"}\n'
+    )
+    append_to_manifest(story, 'fork: {remote: ours, url: "git@example.com:our/fork.git"}\n')
     expected = {f"https://example.com/our/fork/pull/{number}" for number in (7, 8)}
     expected |= {f"https://example.com/up/stream/pull/{number}" for number in (55, 900, 901)}
     for html in (MarkdownIt().render(story.run("report").out), story.run("report", "--format", "html").out):
@@ -146,8 +154,13 @@ def test_numbers_link_to_the_repository_that_they_belong_to(story):
 def test_subjects_notes_paths_and_code_stay_text(story):
     path = "<img src=x> `a` | @b.cfg"
     start(story, [(HOSTILE, {path: "<script>fork</script>\n"})], {path: "```\n"}, {path: "base\n"})
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, {path: "</pre><script>mine</script>\n"}, "--note", HOSTILE)
+    resolve(
+        story,
+        stop(story, "replay", "v2", "--no-check"),
+        {path: "</pre><script>mine</script>\n"},
+        "--note",
+        HOSTILE,
+    )
     story.run("note", f"# {HOSTILE}\n</details>")
 
     report, html = story.run("report").out, story.run("report", "--format", "html").out
@@ -165,8 +178,7 @@ def test_a_huge_report_is_shortened_to_fit_and_keeps_every_section(story):
         return {f"folder/{'é' * 100}-{number}.cfg": f"{word}\n" for number in range(30)}
 
     start(story, [("Many", files("fork")), CACHE], files("upstream"), files("base"))
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, files("both"), "--note", "see <#1> " * 9000)
+    resolve(story, stop(story, "replay", "v2", "--no-check"), files("both"), "--note", "see <#1> " * 9000)
     story.run("note", "<" * 70_000)
 
     report = story.run("report").out
@@ -180,7 +192,9 @@ def test_a_huge_report_is_shortened_to_fit_and_keeps_every_section(story):
 def test_the_downstream_is_reported_or_said_to_be_missing(story):
     start(story, [CACHE], NEWS)
     story.run("replay", "v2", "--no-check")
-    add_to_manifest(story, 'downstream:\n  root: app\n  pins: [{file: Dockerfile, line: "ARG TAG={base}"}]\n')
+    append_to_manifest(
+        story, 'downstream:\n  root: app\n  pins: [{file: Dockerfile, line: "ARG TAG={base}"}]\n'
+    )
     assert "Not checked" in section(story.run("report").out, "Downstream")
 
     (story.folder / "app").mkdir()

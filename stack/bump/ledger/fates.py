@@ -1,16 +1,17 @@
 """Deciding each old commit's fate from content."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack.bump.ledger.excerpts import missing_hunks, removed_upstream
-from stack.bump.ledger.lines import Line, weight, words
+from stack.bump.ledger.lines import weight
 from stack.bump.ledger.matching import Matching
 from stack.bump.ledger.records import Addition, Fate, Ledger, Row
 from stack.bump.ledger.stacks import Patch, read_stack
 from stack.bump.ledger.successors import find_successors
 from stack.bump.ledger.upstream import Upstream
+from stack.bump.ledger.wordings import Wordings
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range
@@ -77,15 +78,16 @@ class _Judge:
         if not total:
             return None
         carried, theirs = homes.total() / total, weight(in_upstream.intersection(essence)) / total
-        unfound = [line for line in essence if line in gone and line not in matching.partner]
+        unfound = [
+            line for line in essence if line.sign == "+" and line in gone and line not in matching.partner
+        ]
         if carried + theirs > _FOLDED and 4 * carried > theirs:
             return replace(row, fate="folded", into=_main_homes(homes))
         for other in self._naming(patch):
-            reworded = _reworded(unfound, [words(matching.unclaimed(other))])
+            reworded = weight(filter(Wordings([matching.unclaimed(other)]).hold_most_of, unfound))
             if (homes[other] + reworded) / total >= _FOLDED_WITH_HINT:
                 return replace(row, fate="folded", into=_main_homes(homes, other))
-        by_file = ((line, self._upstream.added_words(line.file)) for line in unfound)
-        reworded = sum(_reworded([line], added) for line, added in by_file)
+        reworded = weight(filter(self._upstream.reworded, unfound))
         if theirs >= _UPSTREAM_VERBATIM and theirs + reworded / total >= _UPSTREAM:
             return replace(row, fate="upstream", reason=f"the new base has {_percent(theirs)} of its change")
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
@@ -122,16 +124,6 @@ def _without_effect(matching: Matching, patch: Patch, later: Mapping[Patch, Row]
     undone = matching.owner[next(iter(patch.undoes.values()))]
     into = _main_homes(matching.homes(line for line in undone.lines if line.live))
     return row("folded" if into else "dropped", f"it only undid lines of {short(undone.commit.oid)}", into)
-
-
-def _reworded(lines: Iterable[Line], places: Sequence[set[bytes]]) -> int:
-    """The weight of the added lines that have most of their words in one of the places."""
-    return weight(
-        line
-        for line in lines
-        if line.sign == "+" and (own := words([line]))
-        if any(4 * len(own & place) >= 3 * len(own) for place in places)
-    )
 
 
 def _main_homes(homes: Counter[Patch], first: Patch | None = None) -> tuple[Oid, ...]:

@@ -12,6 +12,8 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range
 from stack.progress import Progress
 
+_EQUAL_LINES_TRIED = 20
+
 
 @dataclass(eq=False)
 class Patch:
@@ -62,8 +64,7 @@ def _mark_live(repo: Repo, patches: Sequence[Patch], history: dict[str, list[Cha
         for line in lines:
             earlier = written[line.opposite]
             if earlier and not net[line.key]:
-                undone = next(filter(line.shares_a_neighbour, reversed(earlier)), earlier[-1])
-                earlier.remove(undone)
+                undone = _take_nearest(earlier, line)
                 undone.live = line.live = False
                 patch.undoes[line] = undone
         for line in lines:
@@ -72,6 +73,12 @@ def _mark_live(repo: Repo, patches: Sequence[Patch], history: dict[str, list[Cha
     for key, lines in written.items():
         for line in lines[: max(len(lines) - net[key], 0)]:
             line.live = False
+
+
+def _take_nearest(earlier: list[Line], line: Line) -> Line:
+    """Of equal lines, the latest that has a neighbour in common with `line`, else the latest."""
+    places = range(len(earlier) - 1, max(len(earlier) - _EQUAL_LINES_TRIED, 0) - 1, -1)
+    return earlier.pop(next((place for place in places if line.shares_a_neighbour(earlier[place])), -1))
 
 
 def _mark_rewritten(patches: Sequence[Patch]) -> None:

@@ -2,9 +2,10 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from stack.bump.ledger.lines import Key, Line, read_hunks, words
+from stack.bump.ledger.lines import Hunk, Line, read_hunks
+from stack.bump.ledger.wordings import Wordings
 from stack.conflicts.upstream import judge_picks
 from stack.git.diffs import Change, changes_with_renames
 from stack.git.objects import FOLDER, Commit, Entry, Oid
@@ -15,8 +16,8 @@ from stack.progress import Progress
 class Upstream:
     def __init__(self, repo: Repo, old: Oid, new: Oid) -> None:
         self._repo, self._old, self._new = repo, old, new
-        self._changed: dict[str, dict[Key, list[Line]]] = {}
-        self._words: dict[str, list[set[bytes]]] = defaultdict(list)
+        self._hunks = functools.cache(self._read_hunks)
+        self._wordings = functools.cache(lambda path: Wordings(hunk.added for hunk in self._hunks(path)))
 
     def new_path(self, path: str) -> str:
         """Where the new base has a file of the old one."""
@@ -25,21 +26,26 @@ class Upstream:
 
     def made(self, lines: Sequence[Line]) -> set[Line]:
         """Those of one patch's lines that upstream has added, or removed, as well."""
-        found = set()
-        used: set[Line] = set()
+        keys = {line.key for line in lines}
+        waiting: dict[Hashable, list[Line]] = defaultdict(list)
+        for file in {line.file for line in lines}:
+            for theirs in (line for hunk in self._hunks(file) for line in hunk.lines if line.key in keys):
+                for mark in _marks(theirs):
+                    waiting[mark].append(theirs)
+        found, used = set(), set()
         for line in lines:
-            same = self._changes_in(line.file).get(line.key, [])
-            for theirs in same:
-                if theirs not in used and (line.distinctive or line.shares_a_neighbour(theirs)):
-                    used.add(theirs)
+            for mark in _marks(line):
+                same = waiting[mark]
+                while same and same[-1] in used:
+                    same.pop()
+                if same:
+                    used.add(same.pop())
                     found.add(line)
                     break
         return found
 
-    def added_words(self, path: str) -> list[set[bytes]]:
-        """The words of each hunk that upstream added to a file."""
-        self._changes_in(path)
-        return self._words[path]
+    def reworded(self, line: Line) -> bool:
+        return self._wordings(line.file).hold_most_of(line)
 
     def has_elsewhere(self, commits: Sequence[Commit], progress: Progress) -> dict[Commit, str]:
         """The commits that upstream has in full after all, in code that it moved. This search is slow."""
@@ -54,21 +60,19 @@ class Upstream:
         found = changes_with_renames(self._repo, self._old, self._new)
         return {change.old_path: change.path for change in found if change.old_path != change.path}
 
-    def _changes_in(self, path: str) -> dict[Key, list[Line]]:
-        if path not in self._changed:
-            old, new = self._entry(self._old, path), self._entry(self._new, path)
-            old_path = path
-            if new and not old:
-                old_path = next((was for was, now in self._renames.items() if now == path), path)
-                old = self._entry(self._old, old_path)
-            changed = self._changed[path] = defaultdict(list)
-            if old != new or old_path != path:
-                for hunk in read_hunks(self._repo, Change(old_path, path, old, new), path):
-                    self._words[path].append(words(hunk.added))
-                    for line in hunk.lines:
-                        changed[line.key].append(line)
-        return self._changed[path]
+    def _read_hunks(self, path: str) -> list[Hunk]:
+        old, new = self._entry(self._old, path), self._entry(self._new, path)
+        if old == new:
+            return []
+        old_path = path if old else next((was for was, now in self._renames.items() if now == path), path)
+        return read_hunks(self._repo, Change(old_path, path, self._entry(self._old, old_path), new), path)
 
     def _entry(self, commit: Oid, path: str) -> Entry | None:
         entry = self._repo.entry(commit, path)
         return None if entry and entry.mode == FOLDER else entry
+
+
+def _marks(line: Line) -> list[Hashable]:
+    """What shows another line to be this one. A short line needs a neighbour in common."""
+    placed: list[Hashable] = [(line.key, "after", line.before), (line.key, "before", line.after)]
+    return [*placed, line.key] if line.distinctive else placed

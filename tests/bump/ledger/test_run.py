@@ -1,6 +1,7 @@
 """`verify` on a candidate, where a record says what was meant."""
 
-from tests.support.bumps import intend, resolve, start
+from tests.support.bumps import resolve, stop
+from tests.support.candidates import start
 
 TIMEOUT = ("Timeout", {"limits.cfg": "timeout = 2\n"})
 CACHE = ("Cache", {"cache.txt": "keep the keys warm\n"})
@@ -21,8 +22,8 @@ def test_the_record_explains_drops_skips_folds_and_empty_picks(story):
     start(
         story, [CACHE, fix, ("News", UNRELATED), ("Old", {"old.txt": "old\n"}), TIMEOUT], RAISED | UNRELATED
     )
-    intend(story, "fix", "fold: cache")
-    intend(story, "old", "drop: unused")
+    story.run("fold", "fix", "--into", "cache")
+    story.run("drop", "old", "--reason", "unused")
     story.run("replay", "v2", "--no-check", code=3)
     story.run("skip", "--reason", "three will do")
 
@@ -34,19 +35,17 @@ def test_the_record_explains_drops_skips_folds_and_empty_picks(story):
 
 def test_a_patch_resolved_to_nothing_is_lost_until_it_has_a_reason(story):
     start(story, [TIMEOUT, CACHE], RAISED)
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, RAISED)
+    resolve(story, stop(story, "replay", "v2", "--no-check"), RAISED)
 
     assert fates(story, code=1) == {"timeout": "lost", "cache": "kept"}
     assert "patchstack drop timeout --reason" in story.run("verify", code=1).out
-    intend(story, "timeout", "drop: three will do")
+    story.run("drop", "timeout", "--reason", "three will do")
     assert fates(story) == {"timeout": "dropped", "cache": "kept"}
 
 
 def test_a_patch_reworked_beyond_recognition_is_kept(story):
     start(story, [TIMEOUT], RAISED)
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, {"limits.cfg": "timeout = 3\nscale: double\n"})
+    resolve(story, stop(story, "replay", "v2", "--no-check"), {"limits.cfg": "timeout = 3\nscale: double\n"})
 
     row = rows(story)["timeout"]
     assert (row["fate"], row["missing"][0]["diff"]) == ("kept", "+timeout = 2\n")
@@ -71,19 +70,17 @@ def test_the_record_does_not_vouch_for_a_branch_that_was_reset(story):
 
 def test_a_folded_fix_that_a_resolution_left_out_is_lost(story):
     start(story, [CACHE, TIMEOUT], RAISED)
-    intend(story, "timeout", "fold: cache")
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, RAISED)
+    story.run("fold", "timeout", "--into", "cache")
+    resolve(story, stop(story, "replay", "v2", "--no-check"), RAISED)
 
     assert fates(story, code=1) == {"cache": "kept", "timeout": "lost"}
 
 
 def test_fates_hold_through_a_candidate_that_was_never_promoted(story):
     start(story, [CACHE, ("Fix", {"fix.txt": "fix\n"}), ("Old", {"old.txt": "old\n"}), TIMEOUT], RAISED)
-    intend(story, "fix", "fold: cache")
-    intend(story, "old", "drop: unused")
-    story.run("replay", "v2", "--no-check", code=3)
-    resolve(story, RAISED)
+    story.run("fold", "fix", "--into", "cache")
+    story.run("drop", "old", "--reason", "unused")
+    resolve(story, stop(story, "replay", "v2", "--no-check"), RAISED)
     story.release("v3", UNRELATED)
     assert story.run("replay", "v3", "--no-check", "--json").json["from"] == "v2"
 
