@@ -155,13 +155,18 @@ def promote(project: Project, push: bool, dry_run: bool, progress: Progress) -> 
             if not was_checked and not dry_run:
                 perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
             return Blocked(run, ledger)
+        patches = _promoted_patches(run, found)
+        if unspent := [patch.id for patch in patches if patch.drop or patch.fold]:
+            project.notify(
+                f"{run.branch} still has {', '.join(unspent)}; the drop or fold waits for the next bump"
+            )
         frozen, _ = _frozen(project, found)
         moves = (frozen, RefChange(project.production_ref, old, tip))
         pushed = plan_push(project, remote, moves) if remote else None
         checkouts_to_update(project.repo, moves[1])
         if not dry_run:
             refs = [*moves, save_run(project, replace(run, release="promoted"))]
-            manifest = manifest_with(project, run.onto, _promoted_patches(run, found))
+            manifest = manifest_with(project, run.onto, patches)
             perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
         return Release(run.onto, tip, moves, pushed, frozen.ref.removeprefix(TAGS))
 
