@@ -25,6 +25,7 @@ from stack.git.diffs import changes_with_renames
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
+from stack.git.prefetch import prefetch
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
@@ -144,7 +145,9 @@ class Checker:
 
     def _listed(self, commit: Oid) -> Resolver:
         roots = [root.folder for root in self._settings.roots]
-        return self._resolver(Snapshot(self._library, commit, self._repo.files(commit), roots))
+        snapshot = Snapshot(self._library, commit, self._repo.files(commit), roots)
+        prefetch(self._repo, commit, snapshot.sources.values(), SUFFIXES)
+        return self._resolver(snapshot)
 
     def _resolver(self, snapshot: Snapshot) -> Resolver:
         return Resolver(snapshot, self._settings.decorators)

@@ -148,7 +148,11 @@ def _interpret(diagnostics: Sequence[_Diagnostic] | None, source: bytes) -> list
     about_names = [diagnostic for diagnostic in diagnostics if (diagnostic.code or "").startswith("F8")]
     module = parse(source) if about_names else None
     places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []))
-    return [_about_name(diagnostic, places) for diagnostic in about_names]
+    problems = [_about_name(diagnostic, places) for diagnostic in about_names]
+    # A parameter that hides an import is how pytest fixtures are used, and no second definition.
+    return [
+        p for p in problems if p.rule != "duplicate-definition" or (p.line, p.symbol) not in places.parameters
+    ]
 
 
 class _Places:
@@ -164,11 +168,14 @@ class _Places:
             and any(a.name == "annotations" for a in node.names)
             for node in module.body
         )
+        self.parameters: set[tuple[int, str]] = set()
         self._parsed = bool(module.body)
         pending: list[ast.AST] = [module]
         for node in pending:
             if isinstance(node, ast.ClassDef | FunctionNode):
                 self._scopes.append(node)
+            elif isinstance(node, ast.arg):
+                self.parameters.add((node.lineno, node.arg))
             elif isinstance(node, ast.Name):
                 self._evaluated.add((node.lineno, node.id))
             elif isinstance(node, ast.Import | ast.ImportFrom):

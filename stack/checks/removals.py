@@ -86,7 +86,7 @@ def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | N
             if change.old_path == touch.path and change.path in tip.snapshot.sources:
                 return layout.dotted(stem_of(change.path))
     stems = layout.stems_named(problem.symbol.rpartition(".")[2])
-    return layout.dotted(stems.pop()) if len(stems) == 1 else None
+    return layout.dotted(min(stems)) if len(stems) == 1 else None
 
 
 def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:

@@ -50,7 +50,7 @@ def check_each(
     settings: CheckSettings,
     progress: Progress = silent,
 ) -> CheckResult:
-    """The findings of the tip, and the errors that stand between the pick that brings and the one that ends them."""
+    """The findings of the tip, and each error that one pick brings and a later pick repairs."""
     _require_roots(repo, settings, base, tip)
     picks = [commit.oid for commit in first_parent_commits(repo, base, tip)] or [tip]
     result = CheckResult()

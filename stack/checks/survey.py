@@ -1,6 +1,6 @@
 """Finding the problems of chosen files in one tree."""
 
-import sys
+import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,7 +19,7 @@ _FILE_RULES = ("conflict-marker", "syntax", "not-checked", "duplicate-definition
 _REASONS = {
     "size": f"it is larger than {MAX_BYTES:,} bytes",
     "depth": "it is nested too deeply to parse",
-    "syntax": f"its syntax is newer than Python {sys.version_info[0]}.{sys.version_info[1]}, which patchstack runs on",
+    "syntax": f"its syntax is newer than this Python ({platform.python_version()})",
 }
 
 

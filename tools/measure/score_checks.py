@@ -150,9 +150,7 @@ def score_seeds(clone: Path, stack: str, count: int) -> None:
             outcomes[outcome] += 1
             if previous and outcome != "error":
                 print(f"  {outcome}: {seed.path} {seed.name}", flush=True)
-        print(
-            f"{title}: {outcomes['error']} errors, {outcomes['warning']} warnings, {outcomes['missed']} missed"
-        )
+        print(f"{title}:", ", ".join(f"{outcomes[kind]} {kind}" for kind in ("error", "warning", "missed")))
 
 
 def main() -> None:

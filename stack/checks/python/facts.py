@@ -112,8 +112,8 @@ class Uses(Struct):
 class Words(Struct, array_like=True):
     """A file's vocabulary, which says without parsing whether the file can matter."""
 
-    names: bytes  # every word, with a space on both sides
-    attributes: bytes  # likewise, the words that follow a dot
+    names: dict[int, bytes]  # every word, joined by spaces and kept by length, so that a search reads little
+    attributes: bytes  # the words that follow a dot, with a space on both sides
     bases: list[bytes]  # the words in class headers
     has_star: bool
 

@@ -2,17 +2,18 @@
 
 import posixpath
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from stack.git.objects import Entry
+from stack.git.objects import SUBMODULE, SYMLINK, Entry
 
 SUFFIXES = (".py", ".pyi")
+LINKS = (SYMLINK, SUBMODULE)
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "python", "lib")
 _SIDE_FOLDERS = ("test", "example", "doc", "bench", "script", "tool", "sample", "demo")
-_COMPILED = (".pyx", ".so", ".pyd", ".pyc", ".c", ".cc", ".cpp", ".cu", ".rs", ".in", ".j2", ".tmpl")
+_BUILT_FROM = (".pyx", ".so", ".pyd", ".pyc", ".c", ".cc", ".cpp", ".cu", ".rs", ".in", ".j2", ".proto")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def folders_above(path: str) -> Iterator[str]:
 
 def stem_of(path: str) -> str:
     stem = path.rpartition(".")[0]
-    return posixpath.dirname(stem) if posixpath.basename(stem) == "__init__" else stem
+    return "" if stem == "__init__" else stem.removesuffix("/__init__")
 
 
 def files_for(stem: str) -> list[str]:
@@ -51,7 +52,7 @@ class Layout:
     def __init__(self, files: Mapping[str, Entry], roots: Sequence[str]) -> None:
         self._files = files
         self._given_roots = roots
-        self._folders = _folders_of(list(files))
+        self._folders = _folders_of(files)
         self._code_folders = _folders_of([path for path in files if path.endswith(SUFFIXES)])
         self._tops: dict[tuple[str, str], Module | None] = {}
 
@@ -118,7 +119,9 @@ class Layout:
         if self._given_roots:
             return list(self._given_roots)
         projects = {""} | {
-            posixpath.dirname(path) for path in self._files if path.rpartition("/")[2] in PROJECT_FILES
+            posixpath.dirname(path)
+            for path in self._files
+            if path.endswith(PROJECT_FILES) and posixpath.basename(path) in PROJECT_FILES
         }
         found = projects | {join(project, name) for project in projects for name in _SOURCE_FOLDERS}
         for package in filter(self._is_package, self._code_folders):
@@ -146,8 +149,17 @@ class Layout:
         return any(posixpath.dirname(stem) in self.roots for stem in module.stems)
 
     def stems_named(self, name: str) -> set[str]:
-        stems = (stem_of(path) for path in self._files if name in path and path.endswith(SUFFIXES))
-        return {stem for stem in stems if posixpath.basename(stem) == name}
+        """Every module of that name, in whatever folder."""
+        return self._stems_by_name.get(name, set())
+
+    @cached_property
+    def _stems_by_name(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for path in self._files:
+            if path.endswith(SUFFIXES):
+                stem = stem_of(path)
+                found.setdefault(stem.rpartition("/")[2], set()).add(stem)
+        return found
 
     def _is_package(self, folder: str) -> bool:
         return join(folder, "__init__.py") in self._files
@@ -156,16 +168,15 @@ class Layout:
     def _opaque(self) -> set[str]:
         stems: set[str] = set()
         for path, entry in self._files.items():
-            if path.endswith((*_COMPILED, ".proto")) or not entry.is_file:
+            if path.endswith(_BUILT_FROM) or entry.mode in LINKS:
                 folder, _, name = path.rpartition("/")
                 stem = join(folder, name.partition(".")[0])
                 stems.update((f"{stem}_pb2", f"{stem}_pb2_grpc") if path.endswith(".proto") else (stem,))
         return stems
 
 
-def _folders_of(paths: Sequence[str]) -> set[str]:
-    return {
-        above
-        for folder in {path.rpartition("/")[0] for path in paths}
-        for above in folders_above(f"{folder}/")
-    }
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    while paths := {path.rpartition("/")[0] for path in paths} - folders:
+        folders |= paths
+    return folders

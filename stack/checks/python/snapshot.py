@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stack.checks.python.facts import Outline, Uses, Words
-from stack.checks.python.layout import SUFFIXES, Layout
+from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
@@ -24,7 +24,9 @@ class Snapshot:
         self.commit = commit
         self.files = files
         self.sources = {
-            path: entry.oid for path, entry in files.items() if path.endswith(SUFFIXES) and entry.is_file
+            path: entry.oid
+            for path, entry in files.items()
+            if path.endswith(SUFFIXES) and entry.mode not in LINKS
         }
         self._roots = roots
         self._mentions: dict[str, list[str]] = {}
@@ -65,10 +67,11 @@ class Snapshot:
 
     def mentioning(self, word: str) -> list[str]:
         if word not in self._mentions:
-            # The search skips ahead by the needle's last byte, so one that ends in a space is slow.
-            start = b" " + word.encode("utf-8", "surrogateescape")
-            likely = (path for path, words in self.words.items() if start in words.names)
-            self._mentions[word] = [path for path in likely if mentions(self.words[path], word)]
+            needle = word.encode("utf-8", "surrogateescape")
+            size = len(needle)
+            self._mentions[word] = [
+                path for path, words in self.words.items() if needle in words.names.get(size, b"")
+            ]
         return self._mentions[word]
 
     def matching(self, word: str, pattern: re.Pattern[bytes], *also: str) -> Iterator[str]:
@@ -94,7 +97,8 @@ class Snapshot:
 
 
 def mentions(words: Words, word: str) -> bool:
-    return b" %s " % word.encode("utf-8", "surrogateescape") in words.names
+    needle = word.encode("utf-8", "surrogateescape")
+    return needle in words.names.get(len(needle), b"")
 
 
 def line_pattern(pattern: str) -> re.Pattern[bytes]:
@@ -103,7 +107,7 @@ def line_pattern(pattern: str) -> re.Pattern[bytes]:
 
 
 def has_line(source: bytes, word: str, pattern: re.Pattern[bytes]) -> bool:
-    """Whether a line that holds the word matches. Far quicker than a pattern for each word on the whole file."""
+    """Whether a line that holds the word matches: far quicker than a new pattern on the whole file."""
     needle = word.encode("utf-8", "surrogateescape")
     at = source.find(needle) if needle else -1
     while at >= 0:

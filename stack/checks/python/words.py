@@ -1,5 +1,6 @@
 """A file's vocabulary, taken from its bytes. Comments and strings count, so a hit is only a candidate."""
 
+import itertools
 import re
 
 from stack.checks.python.facts import Words
@@ -15,8 +16,9 @@ def read_words(source: bytes) -> Words:
     attributes = set(
         b".".join([word.partition(b".")[2] for word in dotted.split() if b"." in word]).split(b".")
     )
+    names = sorted(set(dotted.replace(b".", b" ").split()), key=len)
     return Words(
-        names=b" %s " % b" ".join(set(dotted.replace(b".", b" ").split())),
+        names={length: b" ".join(words) for length, words in itertools.groupby(names, len)},
         attributes=b" %s " % b" ".join(attributes),
         bases=_base_words(source),
         has_star=b"import *" in source,

@@ -130,7 +130,7 @@ def _named_by_build(snapshot: Snapshot, package: Module, name: str) -> bool:
 
 
 def _is_imported(snapshot: Snapshot, package: Module) -> bool:
-    """Whether a folder with no `__init__.py` is used as a package, and does not just share a library's name."""
+    """Whether a folder with no `__init__.py` is used as a package, or only shares a library's name."""
     name = posixpath.basename(package.stems[0])
     inside = (
         path.removeprefix(f"{stem}/")

@@ -1,0 +1,105 @@
+"""What is subtracted, what is inherited, and who is named."""
+
+from stack.checks.run import check_stack
+from stack.manifest.checks import CheckSettings
+from tests.support.checking import brief, commit_files
+
+TWO_READS = "class Worker:\n    def report(self):\n        print(self.rank)\n        print(self.rank, 2)\n"
+THREE_READS = TWO_READS.replace(
+    "        print(self.rank, 2)", "        len(self.rank)\n        print(self.rank, 2)"
+)
+
+
+def check_picks(repo, upstream, *picks, **options):
+    commits = [commit_files(repo, None, upstream)]
+    for files in picks:
+        commits.append(commit_files(repo, commits[-1], files))
+    result = check_stack(repo, commits[0], commits[-1], previous=None, settings=CheckSettings(), **options)
+    return result.findings, commits[1:]
+
+
+def test_the_base_is_subtracted_by_counts_and_the_new_line_is_named(findings):
+    [finding] = findings({"w.py": TWO_READS}, {"w.py": "\n\n# moved down\n" + THREE_READS})
+    assert (finding.symbol, finding.line, finding.scope) == ("rank", 6, "Worker.report")
+
+
+def test_the_base_is_subtracted_through_a_renamed_file_or_function(found):
+    code = TWO_READS + "print(gone)\n"
+    assert found({"w.py": code}, {"w.py": None, "moved.py": code}) == []
+    assert found({"w.py": code}, {"w.py": code.replace("report", "tell")}) == []
+
+
+def test_only_as_many_are_inherited_as_the_previous_stack_itself_had(findings):
+    upstream = {"w.py": TWO_READS}
+    fork = {"w.py": THREE_READS + "        abs(self.rank)\n"}
+    results = findings(upstream, fork, release={}, old_fork={"w.py": THREE_READS})
+    assert [(finding.line, finding.inherited) for finding in results] == [(6, False), (4, True)]
+
+
+def test_a_finding_is_inherited_through_upstreams_rename(findings):
+    code = "".join(f"n{number} = {number}\n" for number in range(20))
+    [finding] = findings(
+        {"old.py": code},
+        {"new.py": code + "gone"},
+        release={"old.py": None, "new.py": code},
+        old_fork={"old.py": code + "gone"},
+    )
+    assert finding.inherited
+
+
+def test_a_definition_lost_with_all_its_callers_is_a_note(found):
+    old_fork = {"a.py": "def kept(): ...\ndef moved(): ...\ndef lost(): ..."}
+    fork = {"a.py": "def kept(): ...", "b.py": "def moved(): ..."}
+    assert found({"a.py": ""}, fork, release={}, old_fork=old_fork) == ["note lost-definition lost"]
+
+
+def test_the_pick_that_wrote_the_line_is_named(shelf):
+    [finding], picks = check_picks(
+        shelf.repo, {"a.py": ""}, {"b.py": ""}, {"a.py": "gone\n"}, {"a.py": "gone\nb = 1\n"}
+    )
+    assert finding.commit == picks[1]
+
+
+def test_a_later_pick_that_breaks_an_earlier_line_is_named(shelf):
+    findings, picks = check_picks(
+        shelf.repo,
+        {"lib.py": "def send(to): ...\n", "old.py": "import lib\nlib.send(1)\n"},
+        {"lib.py": "def send(to): ...\ndef extra(): ...\n", "new.py": "from lib import extra\n"},
+        {"lib.py": "def send(to): ...\n"},
+        {"lib.py": "def send(to, body): ...\n"},
+        {"lib.py": "def send(to, body): ...\nmore = 1\n"},
+    )
+    assert [(f.symbol, f.commit) for f in findings] == [("extra", picks[1]), ("send", picks[2])]
+
+
+def test_an_earlier_pick_shows_what_has_vanished(shelf):
+    findings, picks = check_picks(
+        shelf.repo,
+        {"a.py": ""},
+        {"a.py": "class Pool:\n    def drain(self): ...\n", "b.py": "def f(pool):\n    pool.drain()\n"},
+        {"a.py": "class Pool: ...\n"},
+    )
+    assert brief(findings) == ["error vanished-attribute drain"]
+    assert findings[0].commit == picks[1]
+
+
+def test_only_the_files_asked_for_are_reported(shelf):
+    findings, _ = check_picks(
+        shelf.repo, {"a.py": ""}, {"a.py": "gone", "b.py": "lost"}, only_paths=["b.py", "c.py"]
+    )
+    assert brief(findings) == ["error undefined-name lost"]
+
+
+def test_a_moved_member_or_module_is_traced(findings):
+    body = "".join(f"n{number} = {number}\n" for number in range(20))
+    upstream = {"app/__init__.py": "", "app/pad.py": body, "app/run.py": "class Runner:\n    group = 1\n"}
+    release = {
+        "app/pad.py": None,
+        "app/padding.py": body,
+        "app/run.py": "class Runner: ...\n",
+        "app/update.py": "class Updater:\n    group = 1\n",
+    }
+    fork = {"use.py": "import app.pad\nfrom app.run import Runner\nRunner.group"}
+    results = findings(upstream, fork, release=release)
+    assert [finding.moved_to for finding in results] == ["app.padding", "app.update.Updater"]
+    assert all(finding.removed_by for finding in results)
