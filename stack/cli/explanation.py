@@ -68,8 +68,10 @@ def show_explanation(project: Project, explanation: Explanation, with_resolution
     output.say()
     _show_tally(explanation)
     _show_verdict(explanation)
-    for conflict in pick.conflicts if with_resolutions else ():
-        _show_resolutions(project, explanation, conflict, links)
+    if with_resolutions:
+        for conflict in pick.conflicts:
+            _show_resolutions(explanation, conflict, links)
+        _show_follow_ups(project, pick.conflicts)
     for question in explanation.questions:
         _show_question(explanation, question, links, whole=True)
     _show_notes(explanation, len(explanation.notes))
@@ -162,7 +164,7 @@ def _show_suggestion(hunk: HunkRecord | None, suggestion: Suggestion) -> None:
         _show_diff("", f"and at {port.path}:{port.line}:", unified(port.old, port.new))
 
 
-def _show_resolutions(project: Project, explanation: Explanation, conflict: Conflict, links: Links) -> None:
+def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links) -> None:
     entries = ", ".join(conflict.remembered) or conflict_key(conflict)
     for hunk in conflict.hunks:
         if hunk.resolver or conflict.ended != "open":
@@ -179,8 +181,15 @@ def _show_resolutions(project: Project, explanation: Explanation, conflict: Conf
         _fact("resolved", _resolved_by(conflict, MEMORY if conflict.ended == "reused" else None, entries))
         if conflict.ended != "skipped":
             _fact("result", _describe_result(conflict))
-    for path, diff in follow_up_diffs(project.repo, conflict).items():
-        _fact("with it", f"this edit to {path}:")
+
+
+def _show_follow_ups(project: Project, conflicts: Sequence[Conflict]) -> None:
+    # An edit to a file without conflicts is recorded with each file that had one.
+    diffs = (edit for conflict in conflicts for edit in follow_up_diffs(project.repo, conflict).items())
+    for path, diff in dict.fromkeys(diffs):
+        output.say()
+        _heading("*", path, None, None)
+        _fact("edited", "outside the hunks, along with the resolution")
         output.diff(diff, 2 * _INDENT)
 
 

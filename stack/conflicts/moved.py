@@ -14,7 +14,7 @@ from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 from stack.text import split_lines
 
-_LANDMARKS = 6  # lines searched for, for each hunk
+_NEAR, _FAR = 6, 4  # lines searched for, for each hunk: next to the fork's edits, and spread over the rest
 _LANDMARK_LENGTHS = range(8, 200)
 _MOST_HUNKS = 30
 _FILES_TRIED = 8
@@ -58,7 +58,7 @@ def find_moves(
                 line for line in lines if now.count(line) + (holder == path) > before.count(line)
             ]
         home = max(arrivals, key=lambda holder: len(arrivals[holder]), default=None)
-        arrived = home is not None and 2 * len(arrivals[home]) >= len(lines)
+        arrived = home is not None and 2 * len(arrivals[home]) >= min(len(lines), _NEAR)
         moves.append(_follow(hunk, home, read(home), arrivals[home]) if home and arrived else None)
     return moves
 
@@ -76,7 +76,9 @@ def _landmarks(hunk: Hunk) -> list[bytes]:
         if telling and line not in hunk.upstream:
             distance = min((max(e.old_start - number, number + 1 - e.old_end, 0) for e in changed), default=0)
             distances[line] = min(distance, distances.get(line, distance))
-    return sorted(distances, key=distances.__getitem__)[:_LANDMARKS]
+    ranked = sorted(distances, key=distances.__getitem__)
+    rest = ranked[_NEAR:]
+    return ranked[:_NEAR] + rest[:: len(rest) // _FAR + 1]
 
 
 def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -> Move | None:
@@ -84,14 +86,20 @@ def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -
     hits = [number for number, line in enumerate(home) if any(mark in line for mark in landmarks)]
     if not hits:
         return None
-    centre = max(hits, key=lambda hit: len({home[n].strip() for n in hits if 0 <= n - hit < 2 * _LANDMARKS}))
+    centre = max(hits, key=lambda hit: len({home[n].strip() for n in hits if 0 <= n - hit < 2 * _NEAR}))
     start = max(centre - len(base), 0)
     nearby = home[start : centre + 2 * len(base)]
     kept = kept_lines(*(b"".join(line.strip() + b"\n" for line in lines) for lines in (base, nearby)))
     places = {old: start + new for old, new in kept.items()}
-    ports = [_port(path, hunk, edit, home, places) for edit in edits(hunk.base, hunk.fork)]
+    changed = edits(hunk.base, hunk.fork)
+    ports = [_port(path, hunk, edit, home, places) for edit in changed]
     complete = tuple(port for port in ports if port) if all(ports) else ()
-    return Move(path, complete[0].line if complete else centre + 1, complete)
+    # The place of the fork's first edit, or of the last line above it that is still the same.
+    edited = min((edit.old_start for edit in changed), default=0)
+    line = (
+        max((new for old, new in places.items() if old <= edited and base[old].strip()), default=centre) + 1
+    )
+    return Move(path, complete[0].line if complete else line, complete)
 
 
 def _port(path: str, hunk: Hunk, edit: Edit, home: list[bytes], places: dict[int, int]) -> Port | None:

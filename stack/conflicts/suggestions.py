@@ -14,7 +14,7 @@ from stack.conflicts.resolvers.already_upstream import upstream_includes_fork
 from stack.git.markers import Hunk
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\r?\n|[ \t]+|.", re.DOTALL)
-_MOST_TOKENS = 4000
+_MOST_TOKENS = 1500
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,17 @@ def occurrences(
         ok=(0, 1),
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )
-    for path, needle in _ROW.findall(rows):
-        found[needle][os.fsdecode(path)] += 1
+    matches = Counter(_ROW.findall(rows))
+    # Git reports only the longest needle at each place, which may hold shorter ones.
+    inside = {
+        outer: [inner for inner in found if inner in outer and _has_words(outer, inner)]
+        for outer in {outer for _, outer in matches}
+    }
+    for (path, outer), count in matches.items():
+        for needle in inside[outer]:
+            found[needle][os.fsdecode(path)] += count
     return found
+
+
+def _has_words(text: bytes, words: bytes) -> bool:
+    return bool(re.search(rb"(?<!\w)%s(?!\w)" % re.escape(words), text))

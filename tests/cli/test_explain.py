@@ -16,7 +16,7 @@ def bump(story, base, upstream, *patches):
     story.upstream("Rework the settings (#42)", upstream, tag="v2")
     story.git("remote", "add", "origin", "https://example.com/team/app.git")
     story.init("v1..fork")
-    stopped = story.run("replay", "v2", code=3)
+    stopped = story.run("replay", "v2", "--no-check", code=3)
     return stopped.out, Path(story.run("status", "--json", code=None).json["worktree"])
 
 

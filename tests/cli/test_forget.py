@@ -12,7 +12,7 @@ def resolved(story):
     story.commit("Second", {"b.txt": "ours\n"})
     story.release("v2", {"a.txt": "up\n", "b.txt": "up\n"})
     story.init("v1..fork")
-    folder = Path(story.run("replay", "v2", "--json", code=3).json["worktree"])
+    folder = Path(story.run("replay", "v2", "--no-check", "--json", code=3).json["worktree"])
     for name, code in (("a.txt", 3), ("b.txt", 0)):
         (folder / name).write_text("both\n")
         story.run("continue", code=code)
@@ -20,7 +20,9 @@ def resolved(story):
 
 
 def outcomes(story, code):
-    return [pick["outcome"] for pick in story.run("replay", "v2", "--json", code=code).json["picks"]]
+    return [
+        pick["outcome"] for pick in story.run("replay", "v2", "--no-check", "--json", code=code).json["picks"]
+    ]
 
 
 def test_without_an_argument_it_lists_and_a_second_replay_makes_no_stop(resolved):

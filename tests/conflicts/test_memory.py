@@ -115,6 +115,14 @@ def test_a_correction_of_the_memory_replaces_it(story, memory):
     assert (memory.knows(wrong), memory.knows(right)) == (False, True)
 
 
+def test_a_second_stop_leaves_the_conflicts_of_the_first_as_they_were(story):
+    (earlier,) = clash(story, None).resolve(text("both", "mine"))
+    second = clash(story, None, top="moved\n")
+    second.conflicts = (earlier, *second.conflicts)
+    closed = second.resolve(text("other", "mine", top="moved\n"))
+    assert (closed[0], closed[1].hunks[0].resolution) == (earlier, b"first other\n")
+
+
 def test_forgetting_an_entry_leaves_no_other_to_answer_for_it(story, memory):
     (manual,) = clash(story, memory, ONLY_FIRST).resolve(text("both"), memory)
     (reused,) = clash(story, memory, ONLY_FIRST).conflicts

@@ -110,6 +110,13 @@ def test_a_name_that_lives_on_elsewhere_was_not_renamed(story):
     assert renamed(story.repo, USER.replace("(x)\n", "(x, 1)\n"), other=USER).resolvers == [None]
 
 
+def test_a_line_that_the_fork_moved_would_not_follow_a_rename(story):
+    lines = ["import lib\n", "lib.load_all(1)\n", *(f"x = {number}\n" for number in range(4))]
+    base = {"lib.py": LIBRARY, "a.py": "".join(lines)}
+    upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
+    assert Clash(story.repo, base, upstream, "".join([lines[0], *lines[2:], lines[1]])).resolvers == [None]
+
+
 def test_two_new_names_for_one_thing_go_to_a_person(story):
     fork = {"lib.py": LIBRARY.replace("load_all", "read"), "a.py": USER.replace("load_all", "read")}
     assert renamed(story.repo, fork).resolvers == [None, None]

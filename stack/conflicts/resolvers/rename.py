@@ -10,6 +10,7 @@ from stack.conflicts.combine import combine_lines
 from stack.conflicts.resolvers.renamed_names import Rename
 from stack.conflicts.resolvers.scene import Scene
 from stack.conflicts.source import NAME, STRING, defines, indent, language, word
+from stack.git.markers import Hunk
 from stack.text import split_lines
 
 _MOST_TOKENS = 4000
@@ -24,14 +25,28 @@ def resolve(scene: Scene) -> bytes | None:
     renames = set(_candidates(hunk.base, hunk.upstream)) if suffixes else set()
     # A name that upstream's file goes on using was not renamed, which saves a search.
     renames = {rename for rename in renames if _mostly_gone(scene, rename.old)}
-    if not renames or len({rename.old for rename in renames}) < len(renames):
+    merged = _merge(hunk, renames)
+    if merged is None or any(_fork_disagrees(scene, rename) for rename in renames):
         return None
-    if any(_fork_disagrees(scene, rename) for rename in renames):
+    return merged if scene.project.renames.confirmed(renames, suffixes, _upcoming(scene)) else None
+
+
+def _merge(hunk: Hunk, renames: set[Rename]) -> bytes | None:
+    """The resolution, supposing that these are renames."""
+    if not renames or len({rename.old for rename in renames}) < len(renames):
         return None
     base, fork = _apply(renames, hunk.base), _apply(renames, hunk.fork)
     rewrapped = _layout_free(base) == _layout_free(hunk.upstream)
-    merged = fork if rewrapped else combine_lines(base, hunk.upstream, fork)
-    return merged if merged is not None and scene.project.renames.confirmed(renames, suffixes) else None
+    return fork if rewrapped else combine_lines(base, hunk.upstream, fork)
+
+
+def _upcoming(scene: Scene) -> Iterator[Rename]:
+    """The candidates that would clear the pick's other hunks."""
+    for draft in scene.project.drafts.values():
+        for hunk in (draft.hunks[index].sides for index in draft.open):
+            renames = set(_candidates(hunk.base, hunk.upstream))
+            if _merge(hunk, renames) is not None:
+                yield from renames
 
 
 def _candidates(base: bytes, upstream: bytes) -> Iterator[Rename]:

@@ -1,7 +1,8 @@
 """Telling a rename throughout the project from an edit that only looks like one."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from stack.conflicts.source import defines
@@ -13,6 +14,7 @@ _FEWEST_REPLACED = 2  # a definition and one use
 _BEYOND_DOUBT = 5
 _REPLACED_FOR_EACH_LEFT = 5  # a few are left where upstream keeps an alias
 _FILES_COUNTED = 300
+_MOST_UPCOMING = 100
 
 
 class Rename(NamedTuple):
@@ -23,23 +25,31 @@ class Rename(NamedTuple):
 
 
 class Renames:
-    """Each question costs a search of the new release, so only candidates are counted, and only once."""
+    """Counting a name takes a search of the new release, so only candidates are counted, and only once."""
 
     def __init__(self, repo: Repo, old_base: Oid, new_base: Oid) -> None:
         self._repo = repo
         self._old_base = old_base
         self._new_base = new_base
+        self._counts: dict[tuple[bytes, tuple[str, ...]], Counter[str]] = {}
         self._known: dict[tuple[Rename, tuple[str, ...]], bool] = {}
 
-    def confirmed(self, candidates: Collection[Rename], suffixes: tuple[str, ...]) -> bool:
-        """Whether upstream made all of these renames throughout the files with these suffixes."""
-        if any(self._known.get((rename, suffixes)) is False for rename in candidates):
-            return False
-        unknown = [rename for rename in candidates if (rename, suffixes) not in self._known]
-        names = {name for rename in unknown for name in rename}
-        now = occurrences(self._repo, self._new_base, names, suffixes=suffixes)
-        for rename in unknown:
-            self._known[rename, suffixes] = self._was_renamed(rename, now[rename.old], now[rename.new])
+    def confirmed(
+        self, candidates: Collection[Rename], suffixes: tuple[str, ...], upcoming: Iterable[Rename]
+    ) -> bool:
+        """Whether upstream made all of these renames throughout the files with these suffixes.
+
+        If that takes a search, the names of `upcoming` questions are counted in the same one.
+        """
+        names = {name for rename in candidates for name in rename if (name, suffixes) not in self._counts}
+        if names:
+            names |= {name for rename in islice(upcoming, _MOST_UPCOMING) for name in rename}
+            for name, count in occurrences(self._repo, self._new_base, names, suffixes=suffixes).items():
+                self._counts[name, suffixes] = count
+        for rename in candidates:
+            if (rename, suffixes) not in self._known:
+                counts = (self._counts[name, suffixes] for name in rename)
+                self._known[rename, suffixes] = self._was_renamed(rename, *counts)
         return all(self._known[rename, suffixes] for rename in candidates)
 
     def _was_renamed(self, rename: Rename, old_now: Counter[str], new_now: Counter[str]) -> bool:
