@@ -56,8 +56,9 @@ def judge_picks(
     """A verdict for each commit. `empty` names the picks that came out empty."""
     progress("Looking for the picks upstream", 0, 0)
     bases = Bases(repo, old_base, new_base)
-    changed = touches_of(repo, commits)
-    pieces = {commit.oid: bases.pieces(commit, changed[commit.oid]) for commit in commits}
+    changed = touches_of(repo, commits, lines=False)
+    diffs = touches_of(repo, (commit for commit in commits if bases.may_have(changed[commit.oid])))
+    pieces = {commit.oid: bases.pieces(commit, diffs.get(commit.oid, ())) for commit in commits}
     elsewhere = _search_other_files(repo, old_base, new_base, list(pieces.values()))
     moved = {oid: _lines_elsewhere(own, elsewhere) for oid, own in pieces.items()}
     # A pick can also be empty because of the picks before it, which says nothing about upstream.

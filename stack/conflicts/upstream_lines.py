@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stack.git.file_log import Rewrite, Touch
+from stack.git.file_log import Rewrite, Touch, statuses
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.text import decode
@@ -63,10 +63,18 @@ class Bases:
     def __init__(self, repo: Repo, old: Oid, new: Oid) -> None:
         self._repo = repo
         self._old, self._new = old, new
+        self._changed = statuses(repo, old, new)
         self._versions: dict[tuple[Oid, str], _Version] = {}
 
     def differ_at(self, path: str) -> bool:
-        return self._repo.entry(self._old, path) != self._repo.entry(self._new, path)
+        return path in self._changed
+
+    def may_have(self, touches: Iterable[Touch]) -> bool:
+        """Whether upstream changed one of a commit's files, or may have added one under another name."""
+        return any(
+            self.differ_at(touch.path) or (touch.status == "A" and "A" in self._changed.values())
+            for touch in touches
+        )
 
     def pieces(self, commit: Commit, touches: Iterable[Touch]) -> list[Piece]:
         return [piece for touch in touches for piece in self._file_pieces(commit, touch)]

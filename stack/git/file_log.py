@@ -57,13 +57,20 @@ def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool 
     return found
 
 
-def touches_of(repo: Repo, commits: Iterable[Commit]) -> dict[Oid, list[Touch]]:
+def touches_of(repo: Repo, commits: Iterable[Commit], lines: bool = True) -> dict[Oid, list[Touch]]:
     """What each commit changes, against its first parent."""
     pairs = {commit.oid: " ".join((commit.oid, *commit.parents[:1])) + "\n" for commit in commits}
     found: dict[Oid, list[Touch]] = {oid: [] for oid in pairs}
-    for touch in _diff_pairs(repo, "".join(pairs.values()).encode(), (), lines=True):
+    for touch in _diff_pairs(repo, "".join(pairs.values()).encode(), (), lines):
         found[touch.commit].append(touch)
     return found
+
+
+def statuses(repo: Repo, old: Oid, new: Oid) -> dict[str, str]:
+    """Git's letter for each file that differs between two commits."""
+    return {
+        touch.path: touch.status for touch in _diff_pairs(repo, f"{new} {old}\n".encode(), (), lines=False)
+    }
 
 
 def _diff_pairs(repo: Repo, pairs: bytes, paths: Sequence[str], lines: bool) -> list[Touch]:
