@@ -28,6 +28,7 @@ _LABEL_WIDTH = 10
 _KINDS = {
     "add-add": "both sides added this file",
     "binary": "both sides changed this binary file",
+    "file-directory": "one side has a folder where the other has this file; git has put the file here",
     "file-location": "one side added this file to a folder that the other moved; git has put it here",
     "rename-delete": "one side renamed this file and the other deleted it",
     "rename-rename": "the two sides gave this file different names",

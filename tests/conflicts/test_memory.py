@@ -182,3 +182,14 @@ def test_whatever_a_person_wrote_comes_back_byte_for_byte(story):
         assert clash(story, memory).file("a.txt") == written
 
     comes_back()
+
+
+def test_a_file_that_both_sides_renamed_and_edited_is_remembered(story, memory):
+    def renamed():
+        upstream, fork = ({"old": None, name: f"{GAP * 3}{name}\n"} for name in ("up", "ours"))
+        return Clash(story.repo, {"old": f"{GAP * 3}old\n"}, upstream, fork, memory)
+
+    renamed().resolve({"ours": None, "up": "both\n"}, memory)
+    again = renamed()
+    assert set(again.endings) == {"reused"}
+    assert [again.file(path) for path in ("old", "ours", "up")] == [None, None, b"both\n"]

@@ -78,12 +78,13 @@ def _wanted(
 
     wanted = (upstream & fork) | (upstream - base) | (fork - base)
     # Each side may have added the same import at a place of its own.
-    wanted -= ((upstream ^ fork) - base) & elsewhere - top_level_bindings(scene.files.base)
+    wanted -= ((upstream ^ fork) - base) & (elsewhere - top_level_bindings(scene.files.base))
     if not undecided:
         wanted -= {binding for binding in upstream - base - fork if _no_longer_used(scene, binding, rest)}
     if any(is_gone(scene, binding) for binding in wanted - (upstream & fork)):
         return None
-    for binding in sorted((upstream | fork) & base - wanted):
+    # An import that one side dropped comes back if the other side needs it.
+    for binding in sorted(((upstream | fork) & base) - wanted):
         if _is_provided(binding, wanted | elsewhere, rest):
             continue
         name = binding.bound
