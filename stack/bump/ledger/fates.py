@@ -71,7 +71,9 @@ class _Judge:
         row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=tuple(missing_hunks(patch, gone)))
 
         essence = [line for hunk in patch.hunks for line in hunk.essence if line.live]
-        homes = matching.homes(line for line in essence if line not in in_upstream)
+        # A line that a later commit rewrote still counts, unless what it replaced is back.
+        counted = (line for line in essence if line not in in_upstream and not (back and line in gone))
+        homes = matching.homes(counted)
         if own := self._successors.get(patch):
             return replace(row, fate="kept", into=_main_homes(homes, own))
         total = weight(essence) or weight(back)
@@ -118,9 +120,8 @@ def _without_effect(matching: Matching, patch: Patch, later: Mapping[Patch, Row]
         fate: Fate = "folded" if undoer.into else "upstream" if undoer.fate == "upstream" else "dropped"
         return row(fate, f"the old stack itself overwrote it, in {short(undoer.commit)}", undoer.into)
     if undoer or not patch.undoes:
-        return row(
-            "dropped", "the old stack itself undid it" + (f", in {short(undoer.commit)}" if undoer else "")
-        )
+        where = f", in {short(undoer.commit)}" if undoer else ""
+        return row("dropped", f"the old stack itself undid it{where}")
     undone = matching.owner[next(iter(patch.undoes.values()))]
     into = _main_homes(matching.homes(line for line in undone.lines if line.live))
     return row("folded" if into else "dropped", f"it only undid lines of {short(undone.commit.oid)}", into)

@@ -82,10 +82,13 @@ def _take_nearest(earlier: list[Line], line: Line) -> Line:
 
 
 def _mark_rewritten(patches: Sequence[Patch]) -> None:
-    replaced: set[Key] = set()
+    replacements: dict[Key, set[bytes]] = {}
     for patch in reversed(patches):
-        for line in patch.lines:
-            line.rewritten = not line.live and line.key in replaced
         for hunk in patch.hunks:
-            if any(line.stands and line.has_words for line in hunk.added):
-                replaced.update(line.opposite for line in hunk.removed)
+            # Putting back what the hunk took out is a revert, not a rewrite.
+            before = {line.text for line in hunk.removed}
+            for line in hunk.added:
+                line.rewritten = not line.live and not replacements.get(line.key, set()) <= before
+        for hunk in patch.hunks:
+            if standing := {line.text for line in hunk.added if line.stands and line.has_words}:
+                replacements.update((line.opposite, standing) for line in hunk.removed)

@@ -49,7 +49,7 @@ def _account(app: App, old: str | None, new: str | None, progress: Progress) -> 
 def _show_next_step(ledger: Ledger, has_run: bool) -> None:
     if not ledger.lost:
         if has_run:
-            output.next_step("patchstack report", "patchstack promote")
+            output.next_step(("patchstack report", "to write the pull request's description"))
         return
     first = ledger.lost[0]
     restore = (f"git cherry-pick {short(first.commit)}", f"on {ledger.new.tip.ref}, to bring it back")

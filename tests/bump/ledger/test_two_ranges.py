@@ -174,6 +174,13 @@ def test_a_lost_fix_is_lost_though_its_patch_is_kept(story):
     assert fates(verify(story, old, old[:1], code=1)) == ["kept", "lost"]
 
 
+@pytest.mark.parametrize("squashed", [False, True])
+def test_a_fix_that_is_reverted_on_top_is_lost_though_its_patch_is_kept(story, squashed):
+    old = [("Tune", settings(a=2, d=2)), ("Fix the tuning", settings(a=2, d=3))]
+    new = [("Tune", old[1][1])] if squashed else old
+    assert fates(verify(story, old, [*new, ("Undo the fix", old[0][1])], code=1)) == ["kept", "lost"]
+
+
 def test_a_split_patch_names_both_commits(story):
     old = [("Both", {"cache.py": CACHE, "retry.py": RETRY})]
     (row,) = verify(story, old, [("Cache", {"cache.py": CACHE}), ("Retry", {"retry.py": RETRY})])["patches"]
