@@ -7,7 +7,7 @@ from stack.checks.findings import Finding, Removal
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file, stem_of
-from stack.checks.python.snapshot import has_line, line_pattern
+from stack.checks.python.words import has_line, line_pattern
 from stack.checks.survey import Survey
 from stack.git.diffs import changes, changes_with_renames
 from stack.git.file_log import Touch

@@ -104,7 +104,8 @@ def test_the_manifest_can_name_a_root(bumped):
 def test_commands_run_in_a_work_tree_of_the_tip_and_keep_their_output(bumped):
     configure(
         bumped,
-        "{commands: [{name: read, run: 'cat app/util.py; touch litter'}, {name: build, run: 'echo no >&2; exit 4'},"
+        "{commands: [{name: read, run: 'cat app/util.py; touch litter'},"
+        " {name: build, run: 'echo no >&2; exit 4'},"
         " {name: hang, run: 'echo started; sleep 60', timeout: 1}]}",
     )
     document = bumped.run("check", "v1..old", "--json", code=1).json

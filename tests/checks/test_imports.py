@@ -2,12 +2,24 @@ import pytest
 
 UPSTREAM = {
     "shop/__init__.py": "from .cart import total\nfrom . import cart\n",
-    "shop/cart.py": "LIMIT = 3\ndef total(): ...\ndef _round(): ...\ndef open_till():\n    global till\n    till = 1\n",
+    "shop/cart.py": """
+        LIMIT = 3
+        def total(): ...
+        def _round(): ...
+        def open_till():
+            global till
+            till = 1
+    """,
     "shop/listed.py": "__all__ = ['shown']\nshown = hidden = 1\n",
     "shop/everything.py": "from shop.cart import *\nfrom shop.listed import *\n",
     "shop/wrapper.py": "from numpy import *\n",
     "shop/lazy.py": "def __getattr__(name):\n    return load(name)\n",
-    "shop/few.py": "def __getattr__(name):\n    if name in ('a', 'b'):\n        return 1\n    raise AttributeError\n",
+    "shop/few.py": """
+        def __getattr__(name):
+            if name in ("a", "b"):
+                return 1
+            raise AttributeError(name)
+    """,
     "shop/made.py": "for n in 'ab':\n    globals()[f'{n}_rate'] = 1\n",
     "shop/fast.pyx": "",
     "shop/native.py": "from shop._built import speed\n",
@@ -100,7 +112,9 @@ def test_a_folder_or_script_that_shares_a_librarys_name_is_not_the_library(found
 
 def test_a_top_level_module_that_upstream_deleted_is_not_taken_for_a_library(found):
     fork = {"tool.py": "import helpers"}
-    assert found({"helpers.py": ""}, fork, release={"helpers.py": None}) == ["error missing-import helpers"]
+    assert found({"helpers.py": ""}, fork, release={"helpers.py": None, "pkg/helpers.py": ""}) == [
+        "error missing-import helpers"
+    ]
 
 
 def test_a_package_cannot_list_what_it_lacks(found):

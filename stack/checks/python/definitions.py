@@ -1,11 +1,11 @@
 """Searching a whole tree for whatever defines a name."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from stack.checks.python.facts import MODULE, Binding, Function, Outline
-from stack.checks.python.snapshot import Snapshot, line_pattern
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.words import line_pattern
 
 # The lines that may define a name. Files that only use it need no parsing.
 DEFINING = line_pattern(
@@ -19,8 +19,8 @@ class Definition(NamedTuple):
     owner: str | None  # a class; empty for the module; None where it is set on some other object
 
 
-def definitions(snapshot: Snapshot, name: str, pattern: re.Pattern[bytes] = DEFINING) -> list[Definition]:
-    outlines = snapshot.outlines(snapshot.matching(name, pattern))
+def definitions(snapshot: Snapshot, name: str) -> list[Definition]:
+    outlines = snapshot.outlines(snapshot.matching(name, DEFINING))
     return [Definition(path, owner) for path, outline in outlines for owner in owners(outline, name)]
 
 
@@ -35,7 +35,8 @@ def owners(outline: Outline, name: str) -> Iterator[str | None]:
 
 
 def members(outline: Outline) -> set[str]:
-    return {name for defined in outline.classes.values() for name in (*defined.names, *defined.attributes)}
+    held = (name for defined in outline.classes.values() for name in (*defined.names, *defined.attributes))
+    return {*held, *outline.writes}
 
 
 def _is_own(bindings: list[Binding] | None) -> bool:

@@ -1,5 +1,6 @@
 """The facts about blobs: from memory, else from the cache, else by reading them."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Generic, TypeVar
 
@@ -11,7 +12,7 @@ from stack.checks.python.outline import read_outline
 from stack.checks.python.scopes import read_scopes
 from stack.checks.python.syntax import parse
 from stack.checks.python.uses import read_uses
-from stack.checks.python.words import read_words
+from stack.checks.python.words import has_line, read_words
 from stack.checks.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -60,6 +61,7 @@ class Library:
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache)
         self._words = _Shelf(Words, cache)
+        self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
 
     def outline(self, oid: Oid) -> Outline:
@@ -74,6 +76,12 @@ class Library:
     def words(self, oids: Collection[Oid]) -> Mapping[Oid, Words]:
         self._read("Indexing names", self._words.lacking(oids), _encode_words, self._words)
         return self._words.facts
+
+    def has_line(self, oid: Oid, word: str, pattern: re.Pattern[bytes]) -> bool:
+        key = oid, word, pattern
+        if key not in self._searched:
+            self._searched[key] = has_line(self.repo.read(oid), word, pattern)
+        return self._searched[key]
 
     def load_outlines(self, oids: Iterable[Oid]) -> None:
         lacking = self._outlines.lacking(oids)

@@ -1,11 +1,12 @@
 """What earlier trees say about a name that is missing now."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stack.checks.python.definitions import DEFINING, Definition, definitions, owners
+from stack.checks.python.facts import Words
 from stack.checks.python.resolver import Resolver
-from stack.checks.python.snapshot import has_line, mentions
+from stack.checks.python.words import mentions
 from stack.git.file_log import Touch, touches
 from stack.git.history import rev_list
 from stack.git.objects import Oid
@@ -49,10 +50,13 @@ class Past:
         return definitions(self.previous.snapshot, name) if self.previous else []
 
     def draft_definitions(self, name: str) -> Iterator[Definition]:
-        words = self._library.words([oid for _, oid in self._drafts])
         for path, oid in self._drafts:
-            if mentions(words[oid], name) and has_line(self._library.repo.read(oid), name, DEFINING):
+            if mentions(self._draft_words[oid], name) and self._library.has_line(oid, name, DEFINING):
                 yield from (Definition(path, owner) for owner in owners(self._library.outline(oid), name))
+
+    @cached_property
+    def _draft_words(self) -> Mapping[Oid, Words]:
+        return self._library.words([oid for _, oid in self._drafts])
 
     def had_file(self, paths: Collection[str]) -> bool:
         """Whether one of the paths was a file in any earlier tree, upstream's history included."""

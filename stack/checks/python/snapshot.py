@@ -8,12 +8,9 @@ from functools import cached_property
 from stack.checks.python.facts import Outline, Uses, Words
 from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
+from stack.checks.python.words import mentions
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
-
-_PLACEHOLDER = b"_0_"
-_PARTS = re.compile(rb"([\w\x80-\xff]+)")
-_LONGEST_LINE = 300
 
 
 class Snapshot:
@@ -78,7 +75,7 @@ class Snapshot:
         """The files in which `has_line` holds, and which mention one of `also`, if any is given."""
         for path in self.mentioning(word):
             is_near = not also or any(mentions(self.words[path], other) for other in also)
-            if is_near and has_line(self.read(path), word, pattern):
+            if is_near and self.library.has_line(self.sources[path], word, pattern):
                 yield path
 
     @cached_property
@@ -94,32 +91,3 @@ class Snapshot:
             for base in words.bases:
                 paths[base].append(path)
         return dict(paths)
-
-
-def mentions(words: Words, word: str) -> bool:
-    needle = word.encode("utf-8", "surrogateescape")
-    return needle in words.names.get(len(needle), b"")
-
-
-def line_pattern(pattern: str) -> re.Pattern[bytes]:
-    """A pattern for `has_line`, in which WORD stands for the word that is looked for."""
-    return re.compile(pattern.encode().replace(b"WORD", _PLACEHOLDER))
-
-
-def has_line(source: bytes, word: str, pattern: re.Pattern[bytes]) -> bool:
-    """Whether a line that holds the word matches: far quicker than a new pattern on the whole file."""
-    needle = word.encode("utf-8", "surrogateescape")
-    at = source.find(needle) if needle else -1
-    while at >= 0:
-        start, end = source.rfind(b"\n", 0, at) + 1, source.find(b"\n", at) % (len(source) + 1)
-        line = source[max(start, at - _LONGEST_LINE) : min(end, at + _LONGEST_LINE)]
-        # Only whole words, or a short one would be found inside the pattern's own keywords.
-        if pattern.search(
-            b"".join([_PLACEHOLDER if part == needle else part for part in _PARTS.split(line)])
-        ):
-            return True
-        at = source.find(needle, end)
-    return False
-
-
-IMPORTING = line_pattern(r"^\s*(from|import)\s.*\bWORD\b|^\s*WORD( as \w+)?\s*(,|\)|$)|\.WORD\.")

@@ -1,4 +1,4 @@
-"""A file's vocabulary, taken from its bytes. Comments and strings count, so a hit is only a candidate."""
+"""Searching source as text, to choose what to parse. Comments and strings count, so a hit is a candidate."""
 
 import itertools
 import re
@@ -9,6 +9,9 @@ _WORD_BYTES = b"._0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ
 _BLANK_THE_REST = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
 _CLASS_HEADER = re.compile(rb"class +\w+ *(?:\[[^\]]{0,500}\] *)?\(((?:[^:#]|#.*){0,2000}+)")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
+_PLACEHOLDER = b"_0_"
+_PARTS = re.compile(rb"([\w\x80-\xff]+)")
+_LONGEST_LINE = 300
 
 
 def read_words(source: bytes) -> Words:
@@ -34,3 +37,32 @@ def _base_words(source: bytes) -> list[bytes]:
         if (at := source.find(b"\n%s = " % word)) >= 0:
             words.update(_WORD.findall(source[at + 1 : at + 200].partition(b"\n")[0]))
     return list(words)
+
+
+def mentions(words: Words, word: str) -> bool:
+    needle = word.encode("utf-8", "surrogateescape")
+    return needle in words.names.get(len(needle), b"")
+
+
+def line_pattern(pattern: str) -> re.Pattern[bytes]:
+    """A pattern for `has_line`, in which WORD stands for the word that is looked for."""
+    return re.compile(pattern.encode().replace(b"WORD", _PLACEHOLDER))
+
+
+def has_line(source: bytes, word: str, pattern: re.Pattern[bytes]) -> bool:
+    """Whether a line that holds the word matches: far quicker than a new pattern on the whole file."""
+    needle = word.encode("utf-8", "surrogateescape")
+    at = source.find(needle) if needle else -1
+    while at >= 0:
+        start, end = source.rfind(b"\n", 0, at) + 1, source.find(b"\n", at) % (len(source) + 1)
+        line = source[max(start, at - _LONGEST_LINE) : min(end, at + _LONGEST_LINE)]
+        # Only whole words, or a short one would be found inside the pattern's own keywords.
+        if pattern.search(
+            b"".join([_PLACEHOLDER if part == needle else part for part in _PARTS.split(line)])
+        ):
+            return True
+        at = source.find(needle, end)
+    return False
+
+
+IMPORTING = line_pattern(r"^\s*(from|import)\s.*\bWORD\b|^\s*WORD( as \w+)?\s*(,|\)|$)|\.WORD\.")

@@ -8,9 +8,9 @@ from stack.checks.python.facts import CLASS, SUPER
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
-from stack.checks.python.snapshot import line_pattern
 from stack.checks.python.stdlib import attributes_of
 from stack.checks.python.values import ClassId, External, Receiver
+from stack.checks.python.words import line_pattern
 
 _SETTING = line_pattern(r"(?<!self)\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
 _ANNOTATING_SELF = line_pattern(r"^(def .*|    )self: [\w\"'.]*WORD")

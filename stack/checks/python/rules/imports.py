@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stack.checks.problems import Problem
-from stack.checks.python.facts import Reference
+from stack.checks.python.facts import MODULE, Reference
 from stack.checks.python.layout import PROJECT_FILES, Module, files_for, folders_above, join
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
-from stack.checks.python.snapshot import IMPORTING, Snapshot, line_pattern, mentions
+from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import Absent, External
+from stack.checks.python.words import IMPORTING, line_pattern, mentions
 
 _BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
 _IMPORTERS_READ = 20
@@ -45,18 +46,7 @@ def _broken(site: Site) -> Problem | None:
     if isinstance(source, External):
         return _lost_top_level(site, source.dotted)
     if isinstance(source, Absent):
-        homes = _files_of(source.package, source.name)
-        if _made_elsewhere(site, source.package, source.name):
-            return None
-        typed = chain[0][1:]
-        above = layout.relative(site.path, len(typed) - len(typed.lstrip("."))) if typed[0] == "." else None
-        dotted = f"{layout.dotted(above.stems[0])}.{typed.lstrip('.')}" if above and above.stems[0] else typed
-        deeper = _files_of(
-            source.package, dotted.partition(f".{source.name}.")[2].replace(".", "/"), source.name
-        )
-        return site.problem(
-            "error", "missing-import", dotted, f'there is no module "{dotted}"', *deeper, *homes
-        )
+        return None if _made_elsewhere(site, source.package, source.name) else _lost_module(site, source)
     if isinstance(source, Module) and chain[1:] and lacks_name(site, source, site.name):
         is_package = source.path is None or "__init__" in source.path
         if is_package and _made_elsewhere(site, source, site.name):
@@ -67,24 +57,36 @@ def _broken(site: Site) -> Problem | None:
     return None
 
 
-def _files_of(package: Module, name: str, below: str = "") -> list[str]:
-    stems = [join(stem, join(below, name)) for stem in package.stems if name]
-    return [path for stem in stems for path in files_for(stem)[:2]]
+def _files_of(package: Module, name: str) -> list[str]:
+    return [path for stem in package.stems for path in files_for(join(stem, name))[:2]]
+
+
+def _lost_module(site: Site, absent: Absent) -> Problem:
+    layout = site.tree.snapshot.layout
+    dotted = site.reference.chain[0].removeprefix(MODULE)
+    if dotted.startswith("."):
+        above = layout.relative(site.path, len(dotted) - len(dotted.lstrip(".")))
+        if above and above.stems[0]:
+            dotted = f"{layout.dotted(above.stems[0])}.{dotted.lstrip('.')}"
+    homes = _files_of(absent.package, absent.name)
+    if below := dotted.partition(f".{absent.name}.")[2]:
+        homes = _files_of(absent.package, f"{absent.name}/{below.replace('.', '/')}") + homes
+    return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}"', *homes)
 
 
 def _lost_top_level(site: Site, dotted: str) -> Problem | None:
-    """A module that looks third-party only because the last file of that name is gone."""
+    """A module that looks third-party only because its file is gone."""
     top = dotted.partition(".")[0]
-    layout = site.tree.snapshot.layout
-    if top in sys.stdlib_module_names or layout.stems_named(top):
+    snapshot = site.tree.snapshot
+    layout = snapshot.layout
+    if top in sys.stdlib_module_names or (
+        snapshot.outline(site.path).edits_search_path and layout.stems_named(top)
+    ):
         return None
-    roots = dict.fromkeys([*layout.roots_above(site.path), *layout.roots])
-    homes = [
-        path
-        for root in roots
-        for name in (top, dotted.replace(".", "/"))
-        for path in files_for(join(root, name))[:2]
-    ]
+    roots = Module(tuple(dict.fromkeys([*layout.roots_above(site.path), *layout.roots])))
+    homes = [*_files_of(roots, dotted.replace(".", "/")), *_files_of(roots, top)]
+    if any(path in snapshot.files for path in homes):
+        return None
     in_base = site.past.base.snapshot.layout.top(top, site.path)
     if not (in_base and in_base.path):
         is_library = any(site.past.base.snapshot.matching(top, _IMPORTING_TOP))

@@ -8,8 +8,9 @@ from stack.checks.python.definitions import Definition, definitions
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
-from stack.checks.python.snapshot import Snapshot, has_line, line_pattern, mentions
+from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, External, Receiver
+from stack.checks.python.words import has_line, line_pattern, mentions
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 
