@@ -17,6 +17,7 @@ _EXACT_FIELD = "X-Patchstack-Exact"
 
 _LONGEST_DECODED = 20_000  # the standard library's decoder is quadratic
 _FIELD = re.compile(r"([A-Za-z][\w-]*):(.*(?:\n[ \t].*)*+)\n")
+_CHARSET = re.compile(rb'^content-type:.*charset="?([\w-]+)', re.M | re.I)
 _DESCRIBING = ("subject", "description", "from", "author", "date", "last-update")
 _TRAILER = re.compile(r"origin|bug(-.+)?|forwarded|reviewed-by|acked-by|applied-upstream|last-update")
 _MAIL_PREFIX = re.compile(r"\[(?=[^\]]*\bPATCH(\b|v\d))[^\]]*\]\s*")
@@ -38,7 +39,8 @@ class Description:
 
 
 def describe(patch: PatchFile) -> Description:
-    fields, prose = _read_fields(_as_text(patch.preamble))
+    charset = _CHARSET.search(patch.preamble.partition(b"\n\n")[0])
+    fields, prose = _read_fields(_as_text(patch.preamble, charset[1] if charset else None))
     visible = _visible(fields, prose, patch.name)
     exact = _read_exact(dict(fields).get(_EXACT_FIELD, ""), patch.name)
     # If someone has edited the readable text since the export, the edit counts.
@@ -84,9 +86,8 @@ def _read_exact(value: str, name: str) -> Description | None:
     )
 
 
-def _as_text(content: bytes, encoding: bytes | None = None) -> str:
-    declared = re.search(rb'^content-type:.*charset="?([\w-]+)', content, re.M | re.I)
-    for charset in (encoding or (declared[1] if declared else b"utf-8"), b"utf-8"):
+def _as_text(content: bytes, encoding: bytes | None) -> str:
+    for charset in (encoding or b"utf-8", b"utf-8"):
         try:
             return content.decode(charset.decode()).encode().decode().replace("\0", "")
         except (LookupError, ValueError):

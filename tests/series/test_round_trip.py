@@ -151,6 +151,12 @@ def test_an_empty_commit_and_a_submodule_come_back_too(fork):
     assert fork.git(*described, "again") == fork.git(*described, "fork")
 
 
+def test_a_header_that_a_message_quotes_is_not_obeyed(fork):
+    fork.commit("Quote\n\nContent-Type: text/plain; charset=cp037", {"core.py": CORE})
+    fork.run("patches", "import", *exported(fork), "--base", "v1", "--branch", "again")
+    assert fork.git("log", "--format=%B", "again") == fork.git("log", "--format=%B", "fork")
+
+
 def test_an_edit_to_an_exported_message_counts(fork):
     first = exported(fork)[0]
     first.write_bytes(first.read_bytes().replace(b"[lora] fix", b"[lora] mend"))
