@@ -38,8 +38,9 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
     }
     new = Range(run.onto, Revision(run.branch, tip or run.onto.commit))
     ledger = account(repo, old, new, progress, made)
-    rows = (replace(row, id=ids.get(row.commit)) for row in ledger.patches)
-    return replace(ledger, patches=tuple(_explained(row, picks, drops) for row in rows))
+    rows = [replace(row, id=ids.get(row.commit)) for row in ledger.patches]
+    standing = {row.into[0] for row in rows if row.into}
+    return replace(ledger, patches=tuple(_explained(row, picks, drops, standing) for row in rows))
 
 
 def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
@@ -52,7 +53,9 @@ def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
     return pick
 
 
-def _explained(row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None]) -> Row:
+def _explained(
+    row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None], standing: set[Oid]
+) -> Row:
     pick = picks.get(row.id or "")
     lead = pick and _lead(picks, pick)
     if row.into:
@@ -62,7 +65,17 @@ def _explained(row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | No
         return replace(row, fate="dropped", reason=reason, missing=())
     if row.fate == "lost" and pick and lead and emptied_by_upstream(lead) and not _by_a_person(pick):
         return replace(row, fate="upstream", reason="the pick came out empty", missing=())
+    if row.fate == "lost" and pick and pick.fold and pick.new_commit in standing:
+        reworked = _reworked_files(picks, pick.new_commit)
+        if {hunk.path for hunk in row.missing} <= reworked:
+            return replace(row, fate="folded", into=(pick.new_commit,), reason=None)
     return row
+
+
+def _reworked_files(picks: Mapping[str, Pick], commit: Oid) -> set[str]:
+    """Where a person wrote a commit's change anew, rather than give it up for upstream's side."""
+    conflicts = (c for pick in picks.values() if pick.new_commit == commit for c in pick.conflicts)
+    return {c.path for c in conflicts if c.ended in ("manual", "reused") and c.result != c.upstream}
 
 
 def emptied_by_upstream(pick: Pick) -> bool:

@@ -76,6 +76,16 @@ def test_a_folded_fix_that_a_resolution_left_out_is_lost(story):
     assert fates(story, code=1) == {"cache": "kept", "timeout": "lost"}
 
 
+def test_a_folded_fix_that_a_resolution_reworked_is_folded(story):
+    start(story, [TIMEOUT, ("Fix", {"limits.cfg": "timeout = 20\n"})], RAISED)
+    story.run("fold", "fix", "--into", "timeout")
+    resolve(story, stop(story, "replay", "v2", "--no-check"), {"limits.cfg": "timeout = 30\n"})
+    assert fates(story) == {"timeout": "kept", "fix": "folded"}
+
+    story.git("branch", "-f", "fork-v2", "v2")
+    assert fates(story, code=1)["fix"] == "lost"
+
+
 def test_fates_hold_through_a_candidate_that_was_never_promoted(story):
     start(story, [CACHE, ("Fix", {"fix.txt": "fix\n"}), ("Old", {"old.txt": "old\n"}), TIMEOUT], RAISED)
     story.run("fold", "fix", "--into", "cache")
