@@ -16,7 +16,7 @@ from stack.errors import GitFailed, Refused
 from stack.files import replace_file
 from stack.git import remotes
 from stack.git.checkouts import checkouts_of, checkouts_to_update, git_path, snapshot, update_checkout
-from stack.git.guard import wait_for_earlier_git
+from stack.git.guard import may_have_left_locks, wait_for_earlier_git
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs, update_refs
@@ -50,7 +50,7 @@ def _path(project: Project) -> Path:
 
 
 def is_pending(project: Project) -> bool:
-    return _path(project).exists()
+    return _path(project).exists() or may_have_left_locks(project.repo)
 
 
 def carry_out(
@@ -91,12 +91,13 @@ def carry_out(
 
 def finish_pending(project: Project) -> None:
     path = _path(project)
+    if is_pending(project):
+        wait_for_earlier_git(project.repo)
     if not path.exists():
         return
     journal = decode(
         path.read_bytes(), _Journal, f"the journal {path}", "remove it, then see: patchstack log"
     )
-    wait_for_earlier_git(project.repo)
     done, waiting, disturbed = _compare(project, journal.refs)
     if disturbed or not (done or _is_due(project, journal)):
         undone = [RefChange(change.ref, change.new, change.old) for change in done]

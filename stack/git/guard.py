@@ -29,8 +29,9 @@ def run_guarded(repo: Repo, git: Git, args: Sequence[str], locks: Sequence[Path]
         listed.write_bytes(b"\0".join(os.fsencode(lock) for lock in locks if not lock.exists()))
         with git.start(args, stdin=script, stderr=complaints, own_group=True) as process:
             code = process.wait()
-        if code >= 0:
-            listed.unlink()
+        if code < 0:
+            _clear_dead_locks(listed)
+        listed.unlink(missing_ok=True)
         if code:
             complaints.seek(0)
             raise failure(args, code, complaints.read())
@@ -51,6 +52,10 @@ def guarded_input(repo: Repo, content: bytes = b"") -> Iterator[IO[bytes]]:
         script.write(content)
         script.seek(0)
         yield script
+
+
+def may_have_left_locks(repo: Repo) -> bool:
+    return _lock_list(repo).exists()
 
 
 def wait_for_earlier_git(repo: Repo) -> None:

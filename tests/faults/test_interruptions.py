@@ -63,6 +63,11 @@ def before_rollback(story):
     return "rollback", "fork-v1-final"
 
 
+def start(story, *args):
+    command = [sys.executable, "-m", "stack", "-C", story.folder, *args]
+    return subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE)
+
+
 def state(story):
     """All that a user can see, once the next command has run."""
     run = story.run("status", "--json").json
@@ -103,8 +108,9 @@ def test_a_fault_at_every_step_that_writes(story, prepare, fault, code):
     assert endings == {False, True}
 
 
+@pytest.mark.parametrize("with_us", [False, True])
 @pytest.mark.parametrize("moved", ["none", "refs/heads/fork", "refs/tags/fork-v1-final"])
-def test_a_git_that_is_killed_inside_the_transaction(story, moved):
+def test_a_git_that_is_killed_inside_the_transaction(story, moved, with_us):
     before_promote(story)
     old, saved = state(story), Saved(story.folder)
     story.run("promote")
@@ -112,15 +118,18 @@ def test_a_git_that_is_killed_inside_the_transaction(story, moved):
     saved.restore()
     git_dir = story.path / ".git"
     half = f"mv {git_dir}/{moved}.lock {git_dir}/{moved};" if moved != "none" else ""
+    us = f"$(cat {git_dir}/patchstack/lock)" if with_us else ""
     hook = install_hook(
-        git_dir, "reference-transaction", f'[ "$1" != prepared ] || {{ {half} kill -9 $PPID; }}'
+        git_dir, "reference-transaction", f'[ "$1" != prepared ] || {{ {half} kill -9 {us} $PPID; }}'
     )
 
-    assert "killed by signal 9" in story.run("promote", code=2).err
-    assert list(git_dir.glob("**/*.lock"))
+    with start(story, "promote") as process:
+        said = process.stderr.read()
+    assert (process.returncode, b"killed by signal 9" in said) == ((-9, False) if with_us else (2, True))
+    assert bool(list(git_dir.glob("**/*.lock"))) == with_us
     hook.unlink()
 
-    assert state(story) == (old if moved == "none" else new)
+    assert state(story) == (old if moved == "none" and not with_us else new)
     story.git("fsck", "--no-dangling")
 
 
@@ -180,14 +189,14 @@ def test_a_second_writer_is_refused_and_a_dead_one_blocks_nothing(story):
     os.mkfifo(entered)
     os.mkfifo(release)
     install_hook(story.path / ".git", "reference-transaction", f'rm "$0"; echo >{entered}; cat {release}')
-    first = subprocess.Popen([sys.executable, "-m", "stack", "-C", story.folder, "replay", "v2"], cwd=PROJECT)
+    first = start(story, "replay", "v2")
     try:
         entered.read_text()
         assert f"process {first.pid}" in story.run("drop", "one", "--reason", "x", code=1).err
         assert story.run("status", "--json").json["state"] == "idle"
     finally:
         first.kill()
-        first.wait()
+        first.communicate()
         release.write_text("")
     story.run("drop", "one", "--reason", "x")
     assert subjects(story, "v2..fork-v2") == ["One", "Two", "Three"]
