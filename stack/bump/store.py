@@ -4,7 +4,7 @@ from stack.bump.project import Project
 from stack.bump.run import Run
 from stack.bump.stored import decode, write_record
 from stack.conflicts.memory import Memory
-from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid
+from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
 from stack.manifest.model import label
 from stack.text import short
@@ -39,13 +39,8 @@ def save_run(project: Project, run: Run) -> RefChange:
     picks = (*run.picks, *run.left_out)
     holds = [earlier, run.tip, run.onto.commit, run.source.stack.tip.commit, run.production.tip.commit]
     holds += [commit for pick in picks for commit in (pick.commit, pick.new_commit)]
-    entries = {
-        f"files/{side.oid}": Entry(FILE, side.oid)
-        for pick in picks
-        for conflict in pick.conflicts
-        for side in (conflict.base, conflict.upstream, conflict.fork, conflict.result)
-        if side and side.mode not in (SUBMODULE, FOLDER)
-    }
+    blobs = {oid for pick in picks for conflict in pick.conflicts for oid in conflict.blobs}
+    entries = {f"files/{oid}": Entry(FILE, oid) for oid in blobs}
     if run.stop:
         holds += [run.stop.head, run.stop.change]
         entries["stop"] = Entry(FOLDER, run.stop.tree)

@@ -118,7 +118,7 @@ def _show_causes(repo: Repo, spots: Sequence[Spot], links: Links) -> None:
         size = counted(len(own), "hunk" if all(spot.hunk for spot in own) else "conflict")
         patches = _some(spot.patch for spot in own)
         output.paragraph(f"{size}, {sum(map(_is_open, own))} for you, in {files} ({patches})", indent="    ")
-        if url := links.pull_request_of(subject) or links.commit(commit):
+        if url := links.change(commit, subject):
             say("    ", (url, "dim"))
     if len(ranked) > len(shown):
         say((f"  and {len(ranked) - len(shown)} more, which --json lists", "dim"))

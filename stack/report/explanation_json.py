@@ -35,7 +35,7 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
         "commits": {
             oid: {
                 "subject": commit.subject,
-                "url": links.pull_request_of(commit.subject) or links.commit(oid),
+                "url": links.change(oid, commit.subject),
             }
             for oid, commit in explanation.causes.items()
         },

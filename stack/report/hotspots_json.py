@@ -59,7 +59,7 @@ def hotspots_document(audit: Audit, links: Links) -> dict[str, Any]:
             {
                 "commit": cause.name,
                 "subject": cause.detail,
-                "url": links.pull_request_of(cause.detail) or links.commit(cause.name),
+                "url": links.change(cause.name, cause.detail),
                 **counts(cause),
                 "patches": patches_in(cause),
             }

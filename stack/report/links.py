@@ -29,6 +29,10 @@ class Links:
     def commit(self, oid: str) -> str | None:
         return self.home and f"{self.home}/commit/{oid}"
 
+    def change(self, oid: str, subject: str) -> str | None:
+        """The best page for a commit: its pull request, where it names one."""
+        return self.pull_request_of(subject) or self.commit(oid)
+
 
 def links_to(url: str | None) -> Links:
     """Credentials in the URL are left out."""

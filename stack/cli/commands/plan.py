@@ -40,7 +40,7 @@ def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json:
             {
                 "commit": commit,
                 "subject": subject,
-                "url": links.pull_request_of(subject) or links.commit(commit),
+                "url": links.change(commit, subject),
             }
             for commit, subject in causes.items()
         ]
