@@ -165,12 +165,12 @@ def _fork_span(hunk: HunkRecord, files: Hunk) -> Span:
 
 
 def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
-    """Newest first: what was noted on this patch, or on another that conflicted in the same files."""
+    """Newest first: what was noted on this patch, or on another that needed a person in the same files."""
     paths = {conflict.path for conflict in pick.conflicts}
     seen = {(pick.id, pick.note)}  # its own note is shown with it
     for earlier in reversed(list_runs(project)):
         for other in earlier.picks:
-            shared = tuple(conflict.path for conflict in other.conflicts if conflict.path in paths)
+            shared = tuple(c.path for c in other.conflicts if c.path in paths and c.ended != "auto")
             if other.note and (shared or other.id == pick.id) and (other.id, other.note) not in seen:
                 seen.add((other.id, other.note))
                 yield EarlierNote(earlier.onto.ref, other.id, shared, other.note)

@@ -19,7 +19,7 @@ _LINES_SHOWN = 3
 
 def show_ledger(ledger: Ledger, in_full: bool = False) -> None:
     """The fates, then what to review, and last what matters most: the patches that are lost."""
-    output.say((f"{ledger.old}", "name"), " against ", (f"{ledger.new}", "name"))
+    output.say((f"{ledger.old}", "name"), " against ", (f"{ledger.new}", "name"), f": {ledger.tally}")
     output.table(
         [(row.fate, _STYLES[row.fate]), (short(row.commit), "dim"), _into(row), row.subject]
         for row in ledger.patches
