@@ -46,6 +46,7 @@ class Release:
     push: Push | None
     way_back: str | None  # the ref that holds the old production; None if it did not move
     losing: tuple[Commit, ...] = ()
+    wholly: frozenset[Oid] = frozenset()  # those of which the new production has no earlier version
 
 
 @dataclass(frozen=True)
@@ -212,12 +213,22 @@ def rollback(project: Project, name: str, push: bool, dry_run: bool, progress: P
         # What the remote's production loses is kept there too.
         pushed = plan_push(project, remote, moves) if remote else None
         checkouts_to_update(repo, moves[-1])
+        patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
+        wholly = _without_counterpart(project, losing, patches)
         if not dry_run:
-            patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
             refs = [*moves, *_release_marks(project, point.commit, {commit.oid for commit in losing} | {old})]
             manifest = manifest_with(project, point.base, patches)
             perform(project, f"rollback {point.name}", refs, manifest, push=pushed, progress=progress)
-        return Release(point.base, point.commit, moves, pushed, kept[0].ref if kept else None, losing[::-1])
+        way_back = kept[0].ref if kept else None
+        return Release(point.base, point.commit, moves, pushed, way_back, losing[::-1], wholly)
+
+
+def _without_counterpart(
+    project: Project, losing: Sequence[Commit], patches: Sequence[Patch]
+) -> frozenset[Oid]:
+    staying = {patch.id for patch in patches}
+    carried = tuple(patch.commit for patch in project.stack.patches if patch.id in staying)
+    return frozenset(commit.oid for commit in losing if not commit.oid.startswith(carried))
 
 
 def _bases(project: Project) -> list[str]:

@@ -132,10 +132,11 @@ def _show_done(project: Project, run: Run) -> None:
 def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
     if not is_checked(project, run):
         return [("patchstack check", "find what broke without a conflict")]
-    if run.checks.new_errors:
+    if errors := run.checks.new_errors:
+        owner = run.ids_by_commit.get(errors[0].commit, "ID") if errors[0].commit else "ID"
         return [
             (project.git_command("switch", run.branch), "repair it there"),
-            ("patchstack fixup ID", "or commit the repair and run patchstack check"),
+            (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]
     return [
         ("patchstack report", "the pull request's description"),

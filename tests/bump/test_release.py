@@ -90,6 +90,12 @@ def test_rollback_restores_the_stack_and_no_other_key_and_names_what_is_lost(sto
     append_to_manifest(story, "renumber: true\n")
     (point,) = story.run("rollback", "--json").json["points"]
     assert (point["name"], point["base"], point["size"]) == ("fork-v1-final", "v1", 3)
+    foreseen = story.run("rollback", "fork-v1-final", "--dry-run").out
+    assert [line.split()[-1] for line in foreseen.splitlines() if "  goes back" in line] == [
+        "One",
+        "Two",
+        "Three",
+    ]
 
     result = story.run("rollback", "fork-v1-final", "--json").json
 

@@ -158,7 +158,12 @@ def _show_release(project: Project, result: release.Release, dry_run: bool, as_j
         show_changes(pushed)
     if result.losing:
         say(f"Production loses {counted(len(result.losing), 'commit')}, kept under {result.way_back}:")
-        output.table([(short(commit.oid), "dim"), commit.subject] for commit in result.losing)
+        output.table(
+            [("goes", "bad") if c.oid in result.wholly else "goes back", (short(c.oid), "dim"), c.subject]
+            for c in result.losing
+        )
+        if len(result.wholly) < len(result.losing):
+            say(("A patch that goes back stays in production, as it was at that point.", "dim"))
 
 
 def _list_points(project: Project, as_json: bool) -> None:
