@@ -75,6 +75,7 @@ def _other_tools(source: Path, folder: Path, base: str, tip: str, onto: str) -> 
     if shutil.which("jj"):
         workspace = scratch_clone(source, folder / "jj")
         jj = ["jj", "--quiet", "--ignore-working-copy", "--ignore-immutable"]
+        jj += ["--config=user.name=Benchmark", "--config=user.email=benchmark@example.com"]
         subprocess.run(["jj", "git", "init", "--colocate"], cwd=workspace, check=True, capture_output=True)
         first = subprocess.check_output([*jj, "op", "log", "-n1", "-GTid"], cwd=workspace, text=True)
         rebase = [*jj, "rebase", "-r", f'"{base}".."{tip}"', "-d", f'"{onto}"']

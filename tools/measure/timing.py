@@ -1,5 +1,6 @@
 """Timing whole commands side by side."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -10,6 +11,8 @@ import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import stack
 
 PATCHSTACK = (sys.executable, "-P", "-m", "stack")
 
@@ -49,6 +52,7 @@ def scratch_clone(source: Path, target: Path) -> Path:
 
 def compare(title: str, contenders: Sequence[Contender], rounds: int = 5) -> dict[str, Timing]:
     """Print each contender's median time, its ratio to the first one's, and its peak memory."""
+    compileall.compile_dir(Path(stack.__file__).parent, quiet=1)  # as pip does on install
     runs: dict[str, list[Timing]] = {contender.name: [] for contender in contenders}
     # The first round warms the caches and measures memory, which slows a command down; the others are timed.
     for number in range(rounds + 1):
