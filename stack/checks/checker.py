@@ -77,7 +77,8 @@ class Checker:
         self._library.load_uses(snapshot.sources[path] for path in paths)
 
         self._progress("Following references", 0, 0)
-        picks = touches_of(self._repo, first_parent_commits(self._repo, base.snapshot.commit, tip))
+        commits = first_parent_commits(self._repo, base.snapshot.commit, tip)
+        picks = touches_of(self._repo, commits, lines=False)
         past = Past(
             base,
             self._previous,
@@ -129,7 +130,7 @@ class Checker:
             return problems
         previous = Survey(self._previous, Past(self._previous_base), self._linter)
         old_paths = {}
-        if any(problem.path not in previous.snapshot.files for problem in problems):
+        if any(_may_have_moved(problem, previous.snapshot, survey.snapshot) for problem in problems):
             renamed = changes_with_renames(self._repo, previous.snapshot.commit, survey.snapshot.commit)
             old_paths = {change.path: change.old_path for change in renamed}
         theirs = previous.problems_like(moved(problems, old_paths))
@@ -151,6 +152,15 @@ class Checker:
 
     def _resolver(self, snapshot: Snapshot) -> Resolver:
         return Resolver(snapshot, self._settings.decorators)
+
+
+def _may_have_moved(problem: Problem, previous: Snapshot, tip: Snapshot) -> bool:
+    """Whether the previous stack may have had it in another file. Finding a release's renames is slow."""
+    if problem.path in previous.files:
+        return False
+    word = problem.symbol.rpartition(".")[2]
+    is_spelt = word.isidentifier() and word in problem.subject
+    return not is_spelt or any(path not in tip.files for path in previous.mentioning(word))
 
 
 def _drafts(picks: Iterable[Sequence[Touch]], tip: Snapshot) -> list[tuple[str, Oid]]:

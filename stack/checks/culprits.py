@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from stack.checks.problems import Problem
+from stack.checks.python.layout import SUFFIXES
 from stack.checks.survey import Survey
 from stack.git.blame import blame
-from stack.git.file_log import Touch
+from stack.git.file_log import Touch, touches
 from stack.git.objects import Oid
 
 _BLAMES_AT_ONCE = 4
@@ -20,15 +21,19 @@ class Culprits:
     ) -> None:
         self._tip = tip
         self._picks = picks
+        self._sources: dict[Oid, list[Touch]] = {}
         self._order = list(picks)
         self._survey_at = survey_at
 
     def find(self, problems: Sequence[Problem]) -> dict[Problem, Oid | None]:
-        if len(self._order) < 2:
+        if len(self._order) < 2 or not problems:
             return dict.fromkeys(problems, self._order[0] if self._order else None)
         repo, base, tip = self._tip.snapshot.library.repo, self._tip.past.base.snapshot, self._tip.snapshot
         paths = list({problem.path for problem in problems})
+        # Only Python's lines matter, and a pick may add data of any size.
+        sources = {t.path for pick in self._picks.values() for t in pick if t.path.endswith(SUFFIXES)}
         with ThreadPoolExecutor(_BLAMES_AT_ONCE) as pool:
+            diffed = pool.submit(touches, repo, base.commit, tip.commit, sources)
             authors = dict(
                 zip(
                     paths,
@@ -36,6 +41,8 @@ class Culprits:
                     strict=True,
                 )
             )
+        for touch in diffed.result():
+            self._sources.setdefault(touch.commit, []).append(touch)
         return {
             problem: self._culprit(problem, authors[problem.path].get(problem.line)) for problem in problems
         }
@@ -56,7 +63,7 @@ class Culprits:
 
     def _may_break(self, pick: Oid, problem: Problem) -> bool:
         word = problem.symbol.rpartition(".")[2].encode("utf-8", "replace")
-        for touch in self._picks[pick]:
+        for touch in self._sources.get(pick, ()):
             at_home = touch.path in problem.homes
             if at_home and (touch.status == "D" or problem.rule in ("call-arguments", "syntax")):
                 return True

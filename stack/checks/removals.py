@@ -112,4 +112,5 @@ def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | Non
         for owner in owners(outline, name)
         if owner is not None and bool(owner) == is_member
     ]
-    return places[0] if len(places) == 1 else None
+    importable = [place for place in places if all(part.isidentifier() for part in place.split("."))]
+    return importable[0] if len(importable) == 1 else None

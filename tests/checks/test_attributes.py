@@ -136,3 +136,36 @@ def test_with_nothing_to_compare_an_unknown_receiver_is_left_alone(found):
 
 def test_upstreams_use_of_what_the_stack_renamed_is_a_warning(found):
     assert found(GRAPH | READER, RENAMED) == ["warning vanished-attribute row_width"]
+
+
+def test_a_library_base_that_upstream_never_extends_leaves_a_warning(findings):
+    (finding,) = findings(UPSTREAM, worker("self.reconnect()", "torch.rpc.Channel"))
+    assert finding.severity == "warning"
+    assert finding.message == 'Worker has no attribute "reconnect", unless torch.rpc.Channel gives it'
+
+
+def test_under_such_a_base_a_method_that_the_previous_stack_had_is_an_error(found):
+    old = worker("self.reconnect()", "torch.rpc.Channel", "    def reconnect(self): ...")
+    new = worker("self.reconnect()", "torch.rpc.Channel")
+    assert found(UPSTREAM, new, release={}, old_fork=old) == ["error missing-attribute reconnect"]
+
+
+def test_a_class_that_is_loaded_by_name_may_use_its_hosts_attributes(found):
+    fork = worker("self.parameters(), self.gone", "") | {"app/run.py": "EXTENSION = 'app.new.Worker'"}
+    assert found(UPSTREAM, fork) == ["error missing-attribute gone"]
+
+
+def test_a_subclass_in_a_file_that_cannot_be_parsed_may_give_the_attribute(found):
+    upstream = UPSTREAM | {"app/sub.py": "class Sub(Base):\n    late = 1\n    print `Sub.late`"}
+    assert found(upstream, {"app/use.py": "from app.base import Base\ndef f(x: Base):\n    x.late"}) == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class Meta(type):\n    def has(cls, other): ...\n    def f(cls):\n        cls.has(1), cls.rows",
+        "class Config:\n    def adjust(schema, model):\n        schema.pop('title'), schema.rows",
+    ],
+)
+def test_a_first_parameter_is_not_always_the_class_or_its_instance(found, source):
+    assert found(UPSTREAM, {"app/new.py": source}) == []

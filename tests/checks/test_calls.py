@@ -147,3 +147,14 @@ def test_an_untouched_caller_of_a_subclass_meets_the_changed_constructor(found):
     }
     fork = {"box.py": "class Box:\n    def __init__(self, size): ..."}
     assert found(upstream, fork) == ["error call-arguments Crate"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import pytest\ndef f(name): ...\nwith pytest.raises(TypeError):\n    class Model:\n        x = f()",
+        "class Point: ...\nPoint.__init__ = lambda self, x: None\nPoint(x=1)",
+    ],
+)
+def test_a_call_that_is_meant_to_fail_or_whose_constructor_is_replaced_is_left_alone(found, source):
+    assert found({"app/__init__.py": ""}, {"app/new.py": source}) == []

@@ -154,3 +154,15 @@ def test_an_untouched_file_that_imports_a_deleted_module_is_reported(found):
         "error missing-import shop.cart",
         "error missing-import cart",
     ]
+
+
+def test_a_generated_module_may_be_reached_through_its_package(found):
+    upstream = {"app/__init__.py": "", ".gitignore": "app/_version.py\n"}
+    fork = {"app/new.py": "import app\napp._version.number, app._other"}
+    assert found(upstream, fork) == ["error missing-module-attribute _other"]
+
+
+def test_a_name_is_not_said_to_live_where_nothing_can_import_it(findings):
+    upstream = {"app/__init__.py": "", "app/util.py": "", "one-off/job.py": "def launch(): ..."}
+    (finding,) = findings(upstream, {"app/new.py": "from app.util import launch"})
+    assert finding.moved_to is None

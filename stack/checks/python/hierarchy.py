@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from stack.checks.python.facts import CALL, Chain, Class
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.stdlib import DATACLASS, EMPTY_BASES, PROTOCOLS, attributes_of
+from stack.checks.python.stdlib import DATACLASS, EMPTY_BASES, METACLASSES, PROTOCOLS, attributes_of
 from stack.checks.python.values import ClassId, External, Receiver, Value
 
 # A class and its bases in the order of look-up. None is a base that could not be resolved.
@@ -113,6 +113,11 @@ class Hierarchy:
     def has_metaclass(self, wanted: ClassId) -> bool:
         chain = self.read(wanted).metaclass
         return chain is not None and self._value(wanted.path, chain) != External("abc.ABCMeta")
+
+    def is_metaclass(self, wanted: ClassId) -> bool:
+        return any(
+            isinstance(entry, External) and entry.dotted in METACLASSES for entry in self.order(wanted)
+        )
 
     def builds_itself(self, wanted: ClassId) -> bool:
         """Whether calling the class is known to give an instance of it."""

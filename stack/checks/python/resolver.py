@@ -227,6 +227,8 @@ class Resolver:
             return None
         if step == CALL:
             return replace(value, is_instance=True) if self.classes.builds_itself(value.of) else None
+        if step in (SELF, CLS) and self.classes.is_metaclass(value.of):
+            return None  # it stands for any class that is made with this one
         return {
             TYPED: Receiver(value.of, True, "annotation"),
             SELF: Receiver(value.of, True, "self"),

@@ -41,6 +41,7 @@ class Scope:
     node: ast.Module | ast.ClassDef | FunctionNode
     name: str  # qualified; empty for the module
     parent: "Scope | None"
+    guard: Guard = field(default_factory=Guard)  # a class's body runs under what surrounds the class
     bound: dict[str, list[Bound]] = field(default_factory=dict)
     statements: list[tuple[ast.stmt, Guard]] = field(default_factory=list)  # at any depth of if, try...
     blocks: list[list[ast.stmt]] = field(default_factory=list)
@@ -131,7 +132,7 @@ def read_scopes(module: ast.Module) -> list[Scope]:
         if isinstance(scope.node, FunctionNode):
             _bind_parameters(scope, scope.node)
         _flatten(scope)
-        for statement, _ in scope.statements:
+        for statement, guard in scope.statements:
             if isinstance(statement, FunctionNode):
                 scope.bind(statement.name, statement)
                 scopes.append(Scope(statement, scope.qualify(statement.name), scope))
@@ -141,7 +142,7 @@ def read_scopes(module: ast.Module) -> list[Scope]:
                 name += f"~{len(taken)}" if name in taken else ""
                 taken.add(name)
                 scope.bind(statement.name, (CLASS + name,))
-                scopes.append(Scope(statement, name, scope))
+                scopes.append(Scope(statement, name, scope, guard))
             else:
                 _bind_statement(scope, statement)
     return scopes
@@ -171,7 +172,8 @@ def _bind_parameters(scope: Scope, function: FunctionNode) -> None:
         on_class = (
             "classmethod" in decorators or function.name in _IMPLICIT_CLASS_METHODS or first.arg == "cls"
         )
-        if on_class or first.arg == "self" or not decorators:
+        # Under any other name it is often a plain function that the class only holds.
+        if on_class or first.arg == "self":
             scope.bound[first.arg] = [(CLASS + scope.parent.name, CLS if on_class else SELF)]
     elif first.arg == "self" and first.annotation:
         scope.bound[first.arg] = [Annotated(first.annotation, SELF)]
@@ -180,7 +182,7 @@ def _bind_parameters(scope: Scope, function: FunctionNode) -> None:
 def _flatten(scope: Scope) -> None:
     scope.blocks.append(scope.node.body)
     # A stack, not recursion: a long elif ladder nests as deep as it is long.
-    pending = [(statement, Guard()) for statement in reversed(scope.node.body)]
+    pending = [(statement, scope.guard) for statement in reversed(scope.node.body)]
     while pending:
         statement, guard = entry = pending.pop()
         scope.statements.append(entry)

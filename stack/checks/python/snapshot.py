@@ -8,7 +8,7 @@ from functools import cached_property
 from stack.checks.python.facts import Outline, Uses, Words
 from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
-from stack.checks.python.words import mentions
+from stack.checks.python.words import WordIndex, mentions
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
 
@@ -64,12 +64,12 @@ class Snapshot:
 
     def mentioning(self, word: str) -> list[str]:
         if word not in self._mentions:
-            needle = word.encode("utf-8", "surrogateescape")
-            size = len(needle)
-            self._mentions[word] = [
-                path for path, words in self.words.items() if needle in words.names.get(size, b"")
-            ]
+            self._mentions[word] = self._index.mentioning(word)
         return self._mentions[word]
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex(self.words)
 
     def matching(self, word: str, pattern: re.Pattern[bytes], *also: str) -> Iterator[str]:
         """The files in which `has_line` holds, and which mention one of `also`, if any is given."""

@@ -27,6 +27,7 @@ DATACLASS = "dataclasses.dataclass"
 # Bases whose subclasses get a constructor from their annotations.
 RECORD_BASES = frozenset({"msgspec.Struct", "typing.NamedTuple", "typing_extensions.NamedTuple"})
 PROTOCOLS = frozenset({"typing.Protocol", "typing_extensions.Protocol"})
+METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
 # Bases that add neither attributes nor a constructor.
 EMPTY_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", *PROTOCOLS})
 

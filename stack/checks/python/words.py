@@ -1,7 +1,9 @@
 """Searching source as text, to choose what to parse. Comments and strings count, so a hit is a candidate."""
 
+import bisect
 import itertools
 import re
+from collections.abc import Mapping
 
 from stack.checks.python.facts import Words
 
@@ -42,6 +44,31 @@ def _base_words(source: bytes) -> list[bytes]:
 def mentions(words: Words, word: str) -> bool:
     needle = word.encode("utf-8", "surrogateescape")
     return needle in words.names.get(len(needle), b"")
+
+
+class WordIndex:
+    """`mentions` for all files at once: the words of one length lie end to end, and one scan finds a word."""
+
+    def __init__(self, words: Mapping[str, Words]) -> None:
+        self._paths = list(words)
+        self._names = [each.names for each in words.values()]
+        self._by_length: dict[int, tuple[bytes, list[int]]] = {}
+
+    def mentioning(self, word: str) -> list[str]:
+        needle = word.encode("utf-8", "surrogateescape")
+        size = len(needle)
+        if size not in self._by_length:
+            parts = [names.get(size, b"") for names in self._names]
+            ends = list(itertools.accumulate([len(part) + 1 for part in parts]))
+            self._by_length[size] = b" ".join(parts), ends
+        text, ends = self._by_length[size]
+        found = []
+        at = text.find(needle) if needle else -1
+        while at >= 0:
+            position = bisect.bisect(ends, at)
+            found.append(self._paths[position])
+            at = text.find(needle, ends[position])
+        return found
 
 
 def line_pattern(pattern: str) -> re.Pattern[bytes]:

@@ -2,10 +2,12 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stack.checks.problems import Problem
 from stack.checks.python.facts import CLASS, SUPER
 from stack.checks.python.hierarchy import Order
+from stack.checks.python.layout import is_side_file
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
 from stack.checks.python.stdlib import attributes_of
@@ -13,6 +15,7 @@ from stack.checks.python.values import ClassId, External, Receiver
 from stack.checks.python.words import line_pattern
 
 _SETTING = line_pattern(r"(?<!self)\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
+_DOTTED_IN_TEXT = line_pattern(r"[\"'][\w.]+[.:]WORD[\"']")
 _ANNOTATING_SELF = line_pattern(r"^(def .*|    )self: [\w\"'.]*WORD")
 
 
@@ -29,8 +32,13 @@ def missing_attribute(site: Site) -> Iterator[Problem]:
     own = [entry for entry in family if isinstance(entry, ClassId)]
     if _gives(site.tree, family, site.name) or _set_from_outside(site, receiver, own):
         return
-    if not _may_come_unseen(site, receiver, family):
-        yield _problem(site, receiver, own)
+    if _may_come_unseen(site, receiver, family):
+        return
+    problem = _problem(site, receiver, own)
+    if (library := _unfamiliar_base(site, family)) and not _had(site, receiver):
+        message = f'{receiver.of.name} has no attribute "{site.name}", unless {library.dotted} gives it'
+        problem = replace(problem, severity="warning", message=message)
+    yield problem
 
 
 def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
@@ -41,14 +49,46 @@ def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
         return True
     if any(each.dynamic for each in read):
         return not _had(site, receiver, while_dynamic=True)
-    lacks_host = (
-        "Mixin" in receiver.of.name and receiver.known != "exact" and not classes.subclasses(receiver.of)
-    )
-    if not (lacks_host or _has_foreign_part(site.tree, family)):
+    if not (_has_foreign_part(site.tree, family) or _has_unseen_subclass(site.tree, receiver)):
         return False
     if _had(site, receiver):
         return _was_inherited(site, receiver.of)
     return receiver.known != "self" or site.past.base_uses(site.name)
+
+
+def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
+    """Whether it is mixed into a host outside the tree, or extended in a file that cannot be parsed."""
+    if receiver.known == "exact":
+        return False
+    snapshot, classes = tree.snapshot, tree.classes
+    below = [receiver.of, *classes.subclasses(receiver.of)]
+    if "Mixin" in receiver.of.name and len(below) == 1:
+        return True
+    deriving = {path for c in below for path in snapshot.deriving.get(c.name.encode(), ())}
+    if any(outline.unreadable for _, outline in snapshot.outlines(sorted(deriving))):
+        return True
+    # A library that is handed a class by its dotted name can graft it onto one of its own.
+    is_built = any(
+        "__init__" in classes.read(entry).names or classes.is_dataclass(entry)
+        for entry in classes.order(receiver.of)
+        if isinstance(entry, ClassId)
+    )
+    return not is_built and any(
+        not is_side_file(path) for c in below for path in snapshot.matching(c.name, _DOTTED_IN_TEXT)
+    )
+
+
+def _unfamiliar_base(site: Site, family: Order) -> External | None:
+    """A library's class that upstream never extends: that upstream never uses a name then says little."""
+    base = site.past.base.snapshot
+    for entry in family:
+        if (
+            isinstance(entry, External)
+            and attributes_of(entry.dotted) is None
+            and entry.dotted.rpartition(".")[2].encode() not in base.deriving
+        ):
+            return entry
+    return None
 
 
 def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:

@@ -31,7 +31,8 @@ def call_arguments(site: Site) -> Iterator[Problem]:
         if callee is None or not all(mismatches(signature, arguments) for signature in callee.signatures):
             return
     assert first
-    if site.name in site.tree.snapshot.outline(site.path).writes:
+    writes = site.tree.snapshot.outline(site.path).writes
+    if site.name in writes or site.reference.chain in writes.get("__init__", ()):
         return  # the file replaces it, as a test does with a stand-in
     symbol = first.name.removesuffix(".__init__").rpartition(".")[2]
     for keyword, complaint in mismatches(first.signatures[0], arguments):

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 from stack.checks.problems import Problem
 from stack.checks.python.facts import MODULE, Reference
-from stack.checks.python.layout import PROJECT_FILES, Module, files_for, folders_above, join
+from stack.checks.python.layout import Module, files_for, join
+from stack.checks.python.rules.built import named_by_build
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import Absent, External
 from stack.checks.python.words import IMPORTING, line_pattern, mentions
 
-_BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
 _IMPORTERS_READ = 20
 _IMPORTING_TOP = line_pattern(r"^\s*(from|import)\s+WORD\b")
 
@@ -102,7 +102,7 @@ def _made_elsewhere(site: Site, package: Module, name: str) -> bool:
         return True
     looks_made = (
         (package.path is not None and b"__path__" in snapshot.read(package.path))
-        or _named_by_build(snapshot, package, name)
+        or named_by_build(snapshot, package, name)
         or (
             package.path is None
             and snapshot.layout.is_top_level(package)
@@ -117,18 +117,6 @@ def _made_elsewhere(site: Site, package: Module, name: str) -> bool:
     ):
         return False
     return not site.past.had_file(_files_of(package, name))
-
-
-def _named_by_build(snapshot: Snapshot, package: Module, name: str) -> bool:
-    word = re.escape(name.encode())
-    parent = re.escape(posixpath.basename(package.stems[0]).encode())
-    private = rb"|\b%s\b" % word if name.startswith("_") and not name.startswith("__") else b""
-    named = re.compile(rb"\b%s[./]%s\b|\b%s\.(py|so)\b%s" % (parent, word, word, private))
-    folders = folders_above(f"{package.stems[0]}/")
-    generated = name.endswith(("_pb2", "_pb2_grpc"))
-    return generated or any(
-        named.search(snapshot.read(join(folder, file))) for folder in folders for file in _BUILD_FILES
-    )
 
 
 def _is_imported(snapshot: Snapshot, package: Module) -> bool:

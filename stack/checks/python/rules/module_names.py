@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from stack.checks.problems import Problem
 from stack.checks.python.layout import Module
 from stack.checks.python.resolver import Resolver
+from stack.checks.python.rules.built import named_by_build
 from stack.checks.python.rules.site import Site
 
 _IMPLICIT = (
@@ -27,6 +28,13 @@ def missing_module_attribute(site: Site) -> Iterator[Problem]:
     layout = site.tree.snapshot.layout
     if module.path is None and layout.is_top_level(module):
         return  # the folder may only share its name with a library
+    is_package = module.path is None or "__init__" in module.path
+    had = any(
+        past.snapshot.layout.at(*module.stems) == module and _has(past, module, site.name)
+        for past in site.past.trees
+    )
+    if is_package and not had and named_by_build(site.tree.snapshot, module, site.name):
+        return
     message = f'{layout.dotted(module.stems[0])} has no "{site.name}"'
     if kind == "write":
         message += ", so setting it changes nothing there"
