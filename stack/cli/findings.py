@@ -1,6 +1,6 @@
 """A check's result in the terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import CheckResult, CommandRun, Finding, Severity
@@ -24,7 +24,9 @@ def show_findings(result: CheckResult, names: Mapping[Oid, str]) -> None:
         if groups and inherited:
             output.say(("Inherited from the previous stack; these fail nothing:", "bold"))
         for finding, lines in groups.items():
-            _show_finding(finding, lines, names)
+            if finding.rule != "lost-definition":
+                _show_finding(finding, lines, names)
+    _show_lost([finding for finding in result.findings if finding.rule == "lost-definition"])
     if result.ignored:
         output.say()
         reasons = [entry.reason for entry in result.ignored]
@@ -79,15 +81,30 @@ def _show_finding(finding: Finding, lines: list[int], names: Mapping[Oid, str]) 
     first, *others = dict.fromkeys(lines)
     place = f"{finding.path}:{first}" if first else finding.path
     listed = ", ".join(map(str, others[:_LINES_LISTED])) + (", ..." if others[_LINES_LISTED:] else "")
+    # An inherited error must not read, or be searched for, as one that needs repair now.
+    label = f"inherited {finding.severity}" if finding.inherited else finding.severity
     output.say(
-        (f"{finding.severity}: ", "dim" if finding.inherited else _STYLES[finding.severity]),
+        (f"{label}: ", "dim" if finding.inherited else _STYLES[finding.severity]),
         (place and f"{place} ", "name"),
         (f"[{finding.rule}]", "dim"),
-        (f" also on {'lines' if others[1:] else 'line'} {listed}" if others else "", "dim"),
     )
-    output.paragraph(finding.message, "    ")
+    also = f" (also on {'lines' if others[1:] else 'line'} {listed})" if others else ""
+    output.paragraph(finding.message + also, "    ")
     for note in origin_notes(finding, names):
         output.say("    ", (output.fit(note, output.width() - 4), "dim"))
+
+
+def _show_lost(lost: Sequence[Finding]) -> None:
+    """These all say the same, so each file gets one entry."""
+    if lost:
+        output.say()
+        output.say(
+            ("Added by the previous stack, and now gone with all callers ", "bold"),
+            ("[lost-definition]", "dim"),
+        )
+    for path in dict.fromkeys(finding.path for finding in lost):
+        output.say(("note: ", "dim"), (path, "name"))
+        output.paragraph(", ".join(finding.symbol for finding in lost if finding.path == path), "    ")
 
 
 def _show_output(run: CommandRun) -> None:
