@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.project import Project
 from stack.bump.subjects import match_commits, name_commits
-from stack.errors import Refused
+from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor, nearest_tag, stack_commits
 from stack.git.objects import Oid
 from stack.git.revisions import Range, Revision, resolve
@@ -42,9 +42,12 @@ def survey(project: Project, reserved: Iterable[str] = ()) -> Survey:
     """`reserved` holds ids that a gained commit must not get."""
     project.repo.require_history()
     stack, listed = project.production(), project.patches()
-    if not is_ancestor(project.repo, stack.base.commit, stack.tip.commit):
-        raise _rewritten(stack, f"it no longer sits on {stack.base.ref}")
-    commits = stack_commits(project.repo, stack)
+    try:
+        commits = stack_commits(project.repo, stack)
+    except BadInput:
+        if is_ancestor(project.repo, stack.base.commit, stack.tip.commit):
+            raise
+        raise _rewritten(stack, f"it no longer sits on {stack.base.ref}") from None
     known = {Oid(patch.commit): patch.id for patch in listed}
     names = name_commits(commits, known, reserved)
     patches, gained = list(listed), []

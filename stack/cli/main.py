@@ -1,6 +1,7 @@
 """The command group, and the one place where an error becomes a message and an exit code."""
 
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -146,4 +147,8 @@ def _log_bug(args: Sequence[str]) -> str:
 
 
 def run() -> NoReturn:
-    sys.exit(main(sys.argv[1:]))
+    # Starting up and shutting down make many objects and next to no garbage.
+    gc.set_threshold(50_000)
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from stack.git.diffs import changes
 from stack.git.markers import Hunk, Segment, parse_markers, render
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Conversation, Git, failure, version
@@ -115,7 +114,7 @@ class Merger:
     def _follow_attributes(self, tree: Oid) -> None:
         """Have git read the attributes of `tree`, as a cherry-pick on a checkout of it would."""
         known = self._attributes_from
-        if known is None or any(_is_attributes(change.path) for change in changes(self.repo, known, tree)):
+        if known is None or self.repo.differ_in(known, tree, b".gitattributes"):
             self.close()
             if version() < _ATTR_SOURCE_WORKS:
                 self._write_attributes(tree)
@@ -124,11 +123,13 @@ class Merger:
     def _write_attributes(self, tree: Oid) -> None:
         shutil.rmtree(self._attribute_folder)
         self._attribute_folder.mkdir()
-        for path, entry in self.repo.files(tree).items():
-            if _is_attributes(path) and entry.is_file and ".." not in path.split("/"):
+        for name in self.repo.git.run("ls-tree", "-rz", "--name-only", tree).split(b"\0"):
+            if name.rpartition(b"/")[2] != b".gitattributes" or b".." in name.split(b"/"):
+                continue
+            if (content := self.repo.file(tree, path := os.fsdecode(name))) is not None:
                 file = self._attribute_folder / path
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(self.repo.read(entry.oid))
+                file.write_bytes(content)
 
     def _describe(
         self, tree: Oid, label: Oid, path: str, sides: list[Entry | None], kinds: list[str]
@@ -180,10 +181,6 @@ def with_content(repo: Repo, tree: Oid, contents: dict[str, bytes]) -> Oid:
         old = repo.entry(tree, path)
         edits[path] = Entry(old.mode if old else "100644", repo.write("blob", content))
     return repo.edit_tree(tree, edits) if edits else tree
-
-
-def _is_attributes(path: str) -> bool:
-    return path.rpartition("/")[2] == ".gitattributes"
 
 
 def _read_stages(field: Callable[[], bytes]) -> dict[str, list[Entry | None]]:

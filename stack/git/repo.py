@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from stack.git.process import Conversation, Git, version
 from stack.text import decode
 
 _TREES_KEPT = 512
+_DESCRIBED_REF = re.compile(r"refs/[^~^]*-g[0-9a-fA-F]{4,}(?=$|[~^])")
 
 
 class Repo:
@@ -83,6 +85,10 @@ class Repo:
         """The object that a revision names, if there is exactly one."""
         if not name or "\n" in name or "\0" in name:
             return None
+        # Git takes a missing ref whose name ends as git describe's do to mean the commit in that ending.
+        described = _DESCRIBED_REF.match(name)
+        if described and not self.git.holds("show-ref", "--verify", "--quiet", described[0]):
+            return None
         batch = self._conversation("cat-file", "--batch-check=%(objectname)")
         batch.ask(os.fsencode(name))
         answer = batch.read_line()
@@ -133,6 +139,13 @@ class Repo:
             mode, _, oid = fields.split(" ")
             listing[path] = Entry(mode, Oid(oid))
         return listing
+
+    def differ_in(self, old: Oid, new: Oid, name: bytes) -> bool:
+        """Whether two trees differ in a file whose path holds `name`."""
+        batch = self._conversation("diff-tree", "--stdin", "-r", "--name-only")
+        # Git repeats a line that names no object, and no path is empty, so that ends the answer.
+        batch.ask(f"{old} {new}\n".encode())
+        return name in b"\n".join(iter(batch.read_line, b""))
 
     def parent_tree(self, commit: Commit) -> Oid:
         return self.commit(commit.parents[0]).tree if commit.parents else self.empty_tree

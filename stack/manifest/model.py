@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stack.errors import BadInput
 from stack.manifest.checks import CheckSettings
-from stack.manifest.downstream import Downstream
 from stack.manifest.fields import Place
-from stack.manifest.patch_sets import PatchSets
+
+if TYPE_CHECKING:
+    from stack.manifest.downstream import Downstream
+    from stack.manifest.patch_sets import PatchSets
 
 VERSION = 1
 FILE_NAME = "stack.yaml"
@@ -71,8 +74,8 @@ class Manifest:
     fork: Remote | None
     optional_stack: Stack | None  # None in a manifest that has only patch sets or settings
     checks: CheckSettings
-    patch_sets: PatchSets | None
-    downstream: Downstream | None
+    patch_sets: "PatchSets | None"
+    downstream: "Downstream | None"
 
     @property
     def stack(self) -> Stack:

@@ -8,10 +8,8 @@ from ruamel.yaml.nodes import MappingNode
 
 from stack.errors import BadInput, near_miss, newer_format
 from stack.manifest.checks import CheckSettings, read_checks
-from stack.manifest.downstream import read_downstream
 from stack.manifest.fields import MAX_BYTES, Section, Value, decode_manifest, parse_yaml
 from stack.manifest.model import VERSION, Base, Manifest, Names, Patch, Remote, Stack
-from stack.manifest.patch_sets import read_patch_sets
 
 KEYS = (
     *("version", "name", "repo", "upstream", "fork", "branch", "base", "names", "renumber", "patches"),
@@ -32,6 +30,15 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
     root = parse_yaml(decode_manifest(content, path), path)
     _check_version(root)
     top = root.section(*KEYS)
+    patch_sets = downstream = None
+    if "patch_sets" in top:
+        from stack.manifest.patch_sets import read_patch_sets
+
+        patch_sets = read_patch_sets(top["patch_sets"])
+    if "downstream" in top:
+        from stack.manifest.downstream import read_downstream
+
+        downstream = read_downstream(top["downstream"])
     return Manifest(
         path=path,
         content=content,
@@ -40,8 +47,8 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
         fork=_remote(top["fork"]) if "fork" in top else None,
         optional_stack=_stack(top) if any(key in top for key in ("branch", "base", "patches")) else None,
         checks=read_checks(top["checks"]) if "checks" in top else CheckSettings(),
-        patch_sets=read_patch_sets(top["patch_sets"]) if "patch_sets" in top else None,
-        downstream=read_downstream(top["downstream"]) if "downstream" in top else None,
+        patch_sets=patch_sets,
+        downstream=downstream,
     )
 
 

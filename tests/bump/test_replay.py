@@ -46,6 +46,15 @@ def test_the_stack_is_the_manifests_list_where_releases_do_not_descend_from_each
     assert subjects(story, "v2..fork-v2") == ["One"]
 
 
+def test_a_release_can_be_named_as_git_describe_names_it(story):
+    quiet_bump(story)
+    story.upstream("Nightly", {"app.txt": "third\n"})
+    nightly = story.git("describe", "--tags", "main")
+    assert story.run("replay", nightly, "--json").json["branch"] == f"fork-{nightly}"
+    story.run("promote")
+    assert story.oid("fork~3") == story.oid("main")
+
+
 def test_an_empty_stack_replays_to_the_release_itself(story):
     story.release("v1", {"a": "1\n"})
     story.git("branch", "fork")
