@@ -1,4 +1,4 @@
-"""Facts by blob id, kept between runs. It holds only data, and losing any of it costs only time."""
+"""Facts and results by object id, kept between runs. It holds only data; losing any costs only time."""
 
 import contextlib
 import functools
@@ -84,6 +84,7 @@ def _checksum(key: str, value: bytes) -> int:
 def _version() -> int:
     """Taken from the checker's source and the parser's version, so that nobody can forget to raise it."""
     digest = hashlib.sha256(sys.version.encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    package = Path(__file__).parent.parent
+    for path in sorted([*package.glob("checks/**/*.py"), *package.glob("git/*.py")]):
         digest.update(path.read_bytes())
     return int(digest.hexdigest()[:7], 16) + 1

@@ -82,4 +82,10 @@ class Culprits:
         return False
 
     def _stands_at(self, pick: Oid, problem: Problem) -> bool:
-        return any(found.scope == problem.scope for found in self._survey_at(pick).problems_like([problem]))
+        """Upstream may have the same fault in the same place, so it takes one more than the base has."""
+        count = _count(self._survey_at(pick), problem)
+        return count > 0 and count > _count(self._tip.of(self._tip.past.base), problem)
+
+
+def _count(survey: Survey, problem: Problem) -> int:
+    return sum(found.scope == problem.scope for found in survey.problems_like([problem]))

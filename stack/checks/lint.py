@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,8 +55,7 @@ class Linter:
         if not files:
             return []
         ruff = _find_ruff()
-        installed = os.stat(ruff)
-        kind = f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
+        kind = ruff_build()
         # Ruff treats a package's __init__.py differently, so the name is part of what it is asked.
         names = {
             path: f"{oid}/{'__init__' if path.endswith('__init__.py') else 'module'}.py"
@@ -106,6 +105,12 @@ class Linter:
         return found
 
 
+def ruff_build() -> str:
+    """Changes when ruff does, and costs no process."""
+    installed = os.stat(_find_ruff())
+    return f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
+
+
 def _find_ruff() -> str:
     try:
         from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
@@ -147,7 +152,8 @@ def _interpret(diagnostics: Sequence[_Diagnostic] | None, source: bytes) -> list
             return [Problem("error", "syntax", "", diagnostic.location.row, "", message)]
     about_names = [diagnostic for diagnostic in diagnostics if (diagnostic.code or "").startswith("F8")]
     module = parse(source) if about_names else None
-    places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []))
+    lines = {line for found in about_names for line in (found.location.row, _earlier_line(found))}
+    places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []), lines)
     problems = [_about_name(diagnostic, places) for diagnostic in about_names]
     # A parameter that hides an import is how pytest fixtures are used, and no second definition.
     return [
@@ -156,9 +162,9 @@ def _interpret(diagnostics: Sequence[_Diagnostic] | None, source: bytes) -> list
 
 
 class _Places:
-    """Where a file's scopes lie, and which names stand only in annotations that are never evaluated."""
+    """The scopes around some lines, and which names there stand only in annotations that never run."""
 
-    def __init__(self, module: ast.Module) -> None:
+    def __init__(self, module: ast.Module, lines: Collection[int]) -> None:
         self._scopes: list[ast.ClassDef | FunctionNode] = []
         self._evaluated: set[tuple[int, str]] = set()
         self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
@@ -173,6 +179,9 @@ class _Places:
         pending: list[ast.AST] = [module]
         for node in pending:
             if isinstance(node, ast.ClassDef | FunctionNode):
+                start = min(part.lineno for part in (node, *node.decorator_list))
+                if not any(start <= line <= (node.end_lineno or 0) for line in lines):
+                    continue
                 self._scopes.append(node)
             elif isinstance(node, ast.arg):
                 self.parameters.add((node.lineno, node.arg))
@@ -194,12 +203,16 @@ class _Places:
         return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
 
 
+def _earlier_line(diagnostic: _Diagnostic) -> int:
+    return int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
+
+
 def _about_name(diagnostic: _Diagnostic, places: _Places) -> Problem:
     line = diagnostic.location.row
     name = diagnostic.message.split("`")[1]
     severity: Severity
     if diagnostic.code == "F811":
-        first = int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
+        first = _earlier_line(diagnostic)
         identical = places.same_import(line, first, name)
         return duplicate_problem("", Duplicate(places.scope(line), name, line, first, identical))
     if diagnostic.code == "F822":

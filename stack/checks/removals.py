@@ -12,6 +12,7 @@ from stack.checks.survey import Survey
 from stack.git.diffs import changes, changes_with_renames
 from stack.git.file_log import Touch
 
+_DEFINED = line_pattern(r"^(async def|def|class) WORD\b")
 _GLOBAL = line_pattern(r"^(async def|def|class) WORD\b|^WORD\s*[:=]")
 _GLOBAL_OR_IMPORT = line_pattern(r"(def|class) WORD\b|^WORD\s*[:=]|import .*\bWORD\b|^    WORD,\s*$")
 _MEMBER = line_pattern(r"def WORD\b|(^\s+|self\.)WORD\s*(:|=\s)")
@@ -29,7 +30,6 @@ _HOMES_SEARCHED = 12
 
 def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, Finding]:
     missing = [problem for problem in problems if problem.rule in _DEFINED_BY_RULE]
-    tip.past.upstream_touches({path for problem in missing for path in problem.homes[:_HOMES_SEARCHED]})
     findings = {problem: problem.finding() for problem in problems}
     traced: dict[tuple[object, ...], tuple[Removal | None, str | None]] = {}
     for problem in missing:
@@ -92,7 +92,10 @@ def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | N
 def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
     snapshot, name = tip.snapshot, problem.symbol
     is_member = problem.rule == "missing-attribute"
-    paths = [] if is_member else [path for path in snapshot.matching(name, _GLOBAL) if not is_side_file(path)]
+    # An undefined variable is most often a local one, whatever other modules call theirs.
+    is_variable_likely = problem.rule == "undefined-name" and not touch and name.islower()
+    candidates = () if is_member else snapshot.matching(name, _DEFINED if is_variable_likely else _GLOBAL)
+    paths = [path for path in candidates if not is_side_file(path)]
     # Unrelated classes and modules can share a name; the commit that removed it tells them apart.
     if touch and len(paths) != 1:
         repo, defining = snapshot.library.repo, _MEMBER if is_member else _GLOBAL

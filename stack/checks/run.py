@@ -2,15 +2,19 @@
 
 import contextlib
 import gc
+import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+
+import msgspec
 
 from stack.checks.cache import Cache
 from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, run_commands
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
 from stack.checks.ignore import apply_ignores
+from stack.checks.lint import ruff_build
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
@@ -33,8 +37,15 @@ def check_stack(
     With `only_paths`, for a stack that is not whole yet, only those files are checked and no command runs.
     """
     _require_roots(repo, settings, base, tip)
-    with _checker(repo, base, previous, settings, progress) as checker:
-        result = checker.check(tip, only_paths)
+    roots = [root.folder for root in settings.roots]
+    question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
+    key = hashlib.sha256(ascii((*question, ruff_build())).encode()).hexdigest()
+    with _cache(repo) as cache:
+        result = _recall(cache, key)
+        if result is None:
+            result = Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths)
+            with contextlib.suppress(UnicodeEncodeError):  # a path that is not UTF-8
+                cache.put("result", {key: msgspec.msgpack.encode(result)})
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
     return _finish(
         replace(result, findings=(*result.findings, *command_findings(runs)), commands=runs), settings
@@ -56,7 +67,8 @@ def check_each(
     result = CheckResult()
     repaired: list[Finding] = []
     runs: list[CommandRun] = []
-    with _checker(repo, base, previous, settings, silent) as checker:
+    with _cache(repo) as cache:
+        checker = Checker(repo, cache, base, previous, settings, silent)
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
             standing = result.findings
@@ -85,16 +97,21 @@ def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[
             yield finding
 
 
+def _recall(cache: Cache, key: str) -> CheckResult | None:
+    try:
+        return msgspec.msgpack.decode(cache.get("result", [key])[key], type=CheckResult)
+    except (KeyError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 @contextlib.contextmanager
-def _checker(
-    repo: Repo, base: Oid, previous: tuple[Oid, Oid] | None, settings: CheckSettings, progress: Progress
-) -> Iterator[Checker]:
+def _cache(repo: Repo) -> Iterator[Cache]:
     # Parse trees and facts are millions of objects with no cycles, which the collector would scan in vain.
     collecting = gc.isenabled()
     gc.disable()
     try:
         with contextlib.closing(Cache(repo.state_dir / "cache")) as cache:
-            yield Checker(repo, cache, base, previous, settings, progress)
+            yield cache
     finally:
         # This moves them to the oldest generation, which spares the scan that enabling would start.
         gc.freeze()

@@ -15,6 +15,7 @@ from stack.git.process import failure
 from stack.git.repo import Repo
 
 _PATHS_AT_ONCE = 1000  # keeps the command line well under the system's limit
+_LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames")
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
 _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
@@ -48,13 +49,26 @@ def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool 
     """Each file's changes in `old..new`, newest first. A merge stands for all that it brought in."""
     if not paths:
         return []
-    rows = repo.git.run("rev-list", "--first-parent", "--parents", f"{old}..{new}").splitlines()
-    pairs = b"".join(b" ".join(row.split()[:2]) + b"\n" for row in rows)
+    pairs = _first_parent_pairs(repo, old, new)
     listed = sorted(paths)
     found: list[Touch] = []
     for start in range(0, len(listed), _PATHS_AT_ONCE):
         found += _diff_pairs(repo, pairs, listed[start : start + _PATHS_AT_ONCE], lines)
     return found
+
+
+def status_log(repo: Repo, old: Oid, new: Oid, suffixes: Collection[str]) -> bytes:
+    """For `parse_log`: the same, with no lines, for all files of some kinds. Git lists these far sooner."""
+    return repo.git.run(
+        *(*_LISTING, "--", *(f"*{end}" for end in suffixes)),
+        stdin=_first_parent_pairs(repo, old, new),
+        env={"GIT_LITERAL_PATHSPECS": "0"},
+    )
+
+
+def _first_parent_pairs(repo: Repo, old: Oid, new: Oid) -> bytes:
+    rows = repo.git.run("rev-list", "--first-parent", "--parents", f"{old}..{new}").splitlines()
+    return b"".join(b" ".join(row.split()[:2]) + b"\n" for row in rows)
 
 
 def touches_of(repo: Repo, commits: Iterable[Commit], lines: bool = True) -> dict[Oid, list[Touch]]:
@@ -77,15 +91,15 @@ def _diff_pairs(repo: Repo, pairs: bytes, paths: Sequence[str], lines: bool) -> 
     if not pairs:
         return []
     log = repo.git.run(
-        *("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"),
+        *_LISTING,
         *(("-p", "-U0", "--full-index") if lines else ()),
         *("--", *paths),
         stdin=pairs,
     )
-    return list(_parse_log(log, repo.oid_length))
+    return list(parse_log(log, repo.oid_length))
 
 
-def _parse_log(log: bytes, oid_length: int) -> Iterator[Touch]:
+def parse_log(log: bytes, oid_length: int) -> Iterator[Touch]:
     header = re.compile(rb"\n(?=[0-9a-f]{%d}\0:)" % oid_length)
     at = 0
     while at < len(log):

@@ -155,6 +155,14 @@ def test_a_damaged_or_unwritable_cache_changes_no_result(bumped, damage):
     assert bumped.run("check", "v2..new", "--json", code=1).json == first
 
 
+def test_a_remembered_result_is_not_given_for_other_settings_or_another_previous_stack(bumped):
+    bumped.commit("Add a plugin", {"x/y/plug.py": "", "app/feature.py": "from plug import gone"})
+    bumped.run("check", "v2..new")
+    configure(bumped, "{roots: ['.', x/y]}")
+    bumped.run("check", "v2..new", code=1)
+    bumped.run("check", "v2..new", "--previous", "v2..new")
+
+
 def test_a_bare_partial_clone_is_enough(bumped):
     bumped.git("config", "uploadpack.allowFilter", "true")
     bumped.git("clone", "-q", "--bare", "--filter=blob:none", f"file://{bumped.path}", bumped.folder / "bare")

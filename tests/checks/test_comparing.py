@@ -72,6 +72,23 @@ def test_a_later_pick_that_breaks_an_earlier_line_is_named(shelf):
     assert [(f.symbol, f.commit) for f in findings] == [("extra", picks[1]), ("send", picks[2])]
 
 
+def test_a_pick_is_not_named_for_a_fault_that_the_base_has_beside_it(shelf):
+    code = "import lib\ndef run():\n    lib.send()\n    lib.send(1)\n"
+    [finding], picks = check_picks(
+        shelf.repo,
+        {"lib.py": "def send(to): ...\n", "a.py": code},
+        {"lib.py": "def send(to): ...\nmore = 1\n"},
+        {"lib.py": "def send(to, body): ...\nmore = 1\n"},
+    )
+    assert (finding.line, finding.commit) == (4, picks[1])
+
+
+def test_an_undefined_name_is_traced_to_a_function_but_not_to_another_modules_variable(findings):
+    upstream = {"app/__init__.py": "", "app/tool.py": "size = 1\ndef pad(): ...\n"}
+    found = findings(upstream, {"app/new.py": "def run():\n    pad(size)\n"})
+    assert {f.symbol: f.moved_to for f in found} == {"pad": "app.tool", "size": None}
+
+
 def test_an_earlier_pick_shows_what_has_vanished(shelf):
     findings, picks = check_picks(
         shelf.repo,

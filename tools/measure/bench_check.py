@@ -4,6 +4,7 @@ tools/python -m tools.measure.bench_check LAB.git RANGE [--previous RANGE] [--ty
 """
 
 import argparse
+import itertools
 import shlex
 import shutil
 import tempfile
@@ -41,6 +42,15 @@ def main() -> None:
         def forget() -> None:
             shutil.rmtree(clone / ".git" / "patchstack", ignore_errors=True)
 
+        base, tip = options.range.split("..")
+        amendments = itertools.count()
+
+        def amend() -> None:
+            """A tip that was never checked, whose files all were."""
+            message = f"Amended {next(amendments)}"
+            amended = git(clone, "commit-tree", f"{tip}^{{tree}}", "-p", f"{tip}~", "-m", message)
+            git(clone, "update-ref", "refs/heads/amended", amended)
+
         checks = {"check": [*PATCHSTACK, "check", options.range]}
         if options.previous:
             checks["check --previous"] = [*checks["check"], "--previous", options.previous]
@@ -52,6 +62,8 @@ def main() -> None:
         for name, command in checks.items():
             contenders.append(Contender(f"{name}, cold", command, clone, forget, ok=(0, 1)))
             contenders.append(Contender(f"{name}, warm", command, clone, ok=(0, 1)))
+            again = [f"{base}..amended" if word == options.range else word for word in command]
+            contenders.append(Contender(f"{name}, warm, amended tip", again, clone, amend, ok=(0, 1)))
         compare(f"Checking {options.range}", contenders, options.rounds)
 
 

@@ -57,6 +57,7 @@ class _Shelf(Generic[Fact]):
 class Library:
     def __init__(self, repo: Repo, cache: Cache, progress: Progress) -> None:
         self.repo = repo
+        self.cache = cache
         self._progress = progress
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache)

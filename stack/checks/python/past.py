@@ -5,9 +5,10 @@ from functools import cached_property
 
 from stack.checks.python.definitions import DEFINING, Definition, definitions, owners
 from stack.checks.python.facts import Words
+from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.words import mentions
-from stack.git.file_log import Touch, touches
+from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
 
@@ -37,7 +38,6 @@ class Past:
         self._previous_base = previous_base
         self._drafts = drafts
         self._library = base.snapshot.library
-        self._touches: dict[str, list[Touch]] = {}
 
     @property
     def trees(self) -> list[Resolver]:
@@ -68,18 +68,19 @@ class Past:
 
     def upstream_touches(self, paths: Collection[str]) -> dict[str, list[Touch]]:
         """Upstream's changes to each of the paths on its way to the base, newest first."""
-        unread = [path for path in paths if path not in self._touches]
-        self._touches.update({path: [] for path in unread})
-        if unread:
-            base = self.base.snapshot.commit
-            for touch in touches(self._library.repo, self._horizon, base, unread, lines=False):
-                if touch.path in unread:
-                    self._touches[touch.path].append(touch)
-        return {path: self._touches[path] for path in paths}
+        return {path: self._history.get(path, []) for path in paths}
 
     @cached_property
-    def _horizon(self) -> Oid:
-        base = self.base.snapshot.commit
-        if self._previous_base and self._previous_base != base:
-            return self._previous_base
-        return rev_list(self._library.repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]
+    def _history(self) -> dict[str, list[Touch]]:
+        repo, cache, base = self._library.repo, self._library.cache, self.base.snapshot.commit
+        since = self._previous_base if self._previous_base != base else None
+        key = f"{since}..{base}"
+        log = cache.get("history", [key]).get(key)
+        if log is None:
+            since = since or rev_list(repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]
+            log = status_log(repo, since, base, SUFFIXES)
+            cache.put("history", {key: log})
+        by_path: dict[str, list[Touch]] = {}
+        for touch in parse_log(log, repo.oid_length):
+            by_path.setdefault(touch.path, []).append(touch)
+        return by_path
