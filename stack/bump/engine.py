@@ -156,7 +156,11 @@ def _ended(pick: Pick, is_empty: bool) -> Pick:
         endings = {conflict.ended for conflict in pick.conflicts}
         outcomes: tuple[Outcome, ...] = ("manual", "reused", "auto")
         return replace(pick, outcome=next((outcome for outcome in outcomes if outcome in endings), "clean"))
-    verdict = pick.upstream
-    if verdict.verdict != "yes" and not _by_hand(pick.conflicts):
+    return with_verdict(replace(pick, outcome="empty", new_commit=None), pick.upstream)
+
+
+def with_verdict(pick: Pick, verdict: Verdict) -> Pick:
+    """A pick that came out empty by itself is upstream, whatever its lines suggested."""
+    if pick.outcome == "empty" and verdict.verdict != "yes" and not _by_hand(pick.conflicts):
         verdict = Verdict("yes", (_EMPTY, *verdict.evidence), verdict.commits)
-    return replace(pick, outcome="empty", new_commit=None, upstream=verdict)
+    return replace(pick, upstream=verdict)

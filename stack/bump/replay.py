@@ -1,6 +1,6 @@
 """Starting, continuing and ending a run. Each is one operation: all of it is recorded, or none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump import workplace
@@ -23,6 +23,7 @@ from stack.bump.store import (
     save_memory,
     save_run,
 )
+from stack.bump.verdicts import advance_and_judge
 from stack.checks.findings import CheckResult
 from stack.conflicts.memory import Memory
 from stack.conflicts.settle import close_conflicts
@@ -56,22 +57,7 @@ def start(project: Project, new: str, source: str | None, auto: bool, check: boo
                 f"synced {counted(len(found.gained), 'new commit')} from production first: {names}"
             )
         manifest = manifest_with(project, found.stack.base, found.patches)
-        return proceed(
-            project, f"replay {new}", judged(project, run, run.picks, progress), progress, manifest
-        )
-
-
-def judged(project: Project, run: Run, picks: Sequence[Pick], progress: Progress) -> Run:
-    """The run, with a verdict on whether upstream has each of these picks."""
-    from stack.conflicts.upstream import judge_picks
-
-    commits = [project.repo.commit(pick.commit) for pick in picks if pick.origin != "repair"]
-    verdicts = judge_picks(
-        project.repo, run.source.stack.base.commit, run.onto.commit, commits, progress=progress
-    )
-    return replace(
-        run, picks=tuple(replace(p, upstream=verdicts.get(p.commit, p.upstream)) for p in run.picks)
-    )
+        return proceed(project, f"replay {new}", run, progress, manifest, picking=advance_and_judge)
 
 
 def proceed(
@@ -81,12 +67,13 @@ def proceed(
     progress: Progress,
     manifest: bytes | None = None,
     memory: Memory | None = None,
+    picking: Callable[[Project, Run, Memory, Progress], Run] = advance,
 ) -> Run:
     """Pick what is left, record the result, and show the stop or run the checks. Call it while `writing`."""
     repo, memory = project.repo, memory or load_memory(project)
     if run.state != "stopped":
         run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
-    run = advance(project, run, memory, progress)
+    run = picking(project, run, memory, progress)
     refs = [save_run(project, run), save_memory(project, memory)]
     kept = None
     if run.state == "done" and run.tip:

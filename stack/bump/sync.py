@@ -8,9 +8,10 @@ from stack.bump.operations import perform, writing
 from stack.bump.prepare import pending, survey_production
 from stack.bump.production import Survey, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
-from stack.bump.replay import judged, proceed
+from stack.bump.replay import proceed
 from stack.bump.run import Run
 from stack.bump.store import keep, list_runs
+from stack.bump.verdicts import judged
 from stack.errors import BadInput
 from stack.git.history import is_ancestor, rev_list
 from stack.git.objects import Oid
