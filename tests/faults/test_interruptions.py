@@ -83,6 +83,7 @@ def state(story):
     return [*seen, len(story.git("worktree", "list").splitlines()), list(story.path.glob(".git/**/*.lock"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "code"), [("kill", -signal.SIGKILL), ("ctrl-c", 130), ("full disk", 2)])
 @pytest.mark.parametrize(
     "prepare", [before_replay, before_continue, before_sync, before_promote, before_rollback]

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings, strategies
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -117,6 +118,7 @@ class Maintainer(RuleBasedStateMachine):
         assert story.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_the_promise_holds_in_any_order(tmp_path):
     run_state_machine_as_test(
         lambda: Maintainer(tmp_path), settings=settings(max_examples=RUNS, stateful_step_count=20)

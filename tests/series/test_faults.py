@@ -69,6 +69,7 @@ def restore(site, copy):
     shutil.copytree(copy, site)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "codes"), [(kill, {KILLED}), (interrupt, {130}), (fill_disk, {0, 2})])
 @pytest.mark.parametrize("command", [("apply", "set"), ("revert",)], ids=lambda command: command[0])
 def test_after_a_fault_at_any_step_the_next_command_finds_all_old_or_all_new(
@@ -104,6 +105,7 @@ def kill_just_before_the_commit(site, patches):
     assert run_with_fault(lambda: patches("apply", "set"), 0, kill_once_the_state_is_written) == KILLED
 
 
+@pytest.mark.slow
 def test_a_kill_during_the_recovery_is_recovered_too(site, patches):
     clean = snapshot(site)
     kill_just_before_the_commit(site, patches)
