@@ -79,6 +79,10 @@ class Snapshot:
                 yield path
 
     @cached_property
+    def with_stars(self) -> list[str]:
+        return [path for path, words in self.words.items() if words.has_star]
+
+    @cached_property
     def attributes(self) -> set[bytes]:
         """Every word that follows a dot somewhere."""
         return set(b"".join([words.attributes for words in self.words.values()]).split())

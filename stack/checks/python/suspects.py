@@ -15,7 +15,7 @@ from stack.checks.python.resolver import Resolver
 from stack.checks.python.signatures import of_fields, takes_all_that
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Receiver
-from stack.checks.python.words import IMPORTING, has_line, mentions
+from stack.checks.python.words import IMPORTING, mentions
 
 # A member's name that more files than this use is a common word: only files that name its class are read.
 _FEW_FILES = 40
@@ -158,12 +158,11 @@ def _importers(tip: Snapshot, stem: str, name: str | None) -> list[str]:
     module = posixpath.basename(stem)
     if not module.isidentifier() or not (name or module).isidentifier():
         return []
-    starred = [path for path, words in tip.words.items() if words.has_star]
     return [
         path
-        for path in dict.fromkeys([*tip.mentioning(name or module), *starred])
+        for path in dict.fromkeys([*tip.mentioning(name or module), *tip.with_stars])
         if path.startswith(f"{stem}/")
-        or (mentions(tip.words[path], module) and has_line(tip.read(path), module, IMPORTING))
+        or (mentions(tip.words[path], module) and tip.library.has_line(tip.sources[path], module, IMPORTING))
     ]
 
 
