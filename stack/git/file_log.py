@@ -14,7 +14,7 @@ from stack.git.objects import Commit, Oid
 from stack.git.process import failure
 from stack.git.repo import Repo
 
-_PATHS_AT_ONCE = 1000  # keeps the command line well under the system's limit
+_FEW_PATHS = 50
 _LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames")
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
@@ -50,11 +50,27 @@ def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool 
     if not paths:
         return []
     pairs = _first_parent_pairs(repo, old, new)
-    listed = sorted(paths)
+    if len(paths) <= _FEW_PATHS:
+        return _diff_pairs(repo, pairs, sorted(paths), lines)
+    # Git holds every entry of every tree against every path, so it is asked about a few at a time.
+    wanted = set(paths)
+    listed = [touch for touch in _diff_pairs(repo, pairs, (), lines=False) if _is_among(touch.path, wanted)]
+    if not lines:
+        return listed
+    pair_of = {pair.split()[0].decode(): pair for pair in pairs.splitlines(keepends=True)}
     found: list[Touch] = []
-    for start in range(0, len(listed), _PATHS_AT_ONCE):
-        found += _diff_pairs(repo, pairs, listed[start : start + _PATHS_AT_ONCE], lines)
+    for start in range(0, len(listed), _FEW_PATHS):
+        batch = {(touch.commit, touch.path) for touch in listed[start : start + _FEW_PATHS]}
+        commits = dict.fromkeys(touch.commit for touch in listed[start : start + _FEW_PATHS])
+        diffs = _diff_pairs(repo, b"".join(map(pair_of.__getitem__, commits)), [p for _, p in batch], lines)
+        found += [touch for touch in diffs if (touch.commit, touch.path) in batch]
     return found
+
+
+def _is_among(path: str, files_and_folders: Container[str]) -> bool:
+    while path and path not in files_and_folders:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def status_log(repo: Repo, old: Oid, new: Oid, suffixes: Collection[str]) -> bytes:

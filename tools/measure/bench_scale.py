@@ -17,7 +17,8 @@ def measure(scale: int, rounds: int) -> dict[str, Timing]:
 
         def cold(*args: str) -> Contender:
             def forget() -> None:
-                shutil.rmtree(clone / ".git/patchstack/cache", ignore_errors=True)
+                for cache in ("cache", "hotspots"):
+                    shutil.rmtree(clone / ".git/patchstack" / cache, ignore_errors=True)
 
             return Contender(f"patchstack {args[0]}", [*PATCHSTACK, *args], clone, forget)
 
@@ -37,7 +38,7 @@ def measure(scale: int, rounds: int) -> dict[str, Timing]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=int, default=10)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     small, large = measure(1, options.rounds), measure(options.scale, options.rounds)
     print(f"\nGrowth for {options.scale} times the job\n\n| Command | Time | Memory |\n|---|--:|--:|")

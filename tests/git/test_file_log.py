@@ -1,0 +1,23 @@
+import pytest
+
+from stack.git.file_log import touches
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_many_paths_give_what_git_says_of_each_one(story, lines):
+    files = [f"part{number % 3}/file {number}.txt" for number in range(70)]
+    story.release("v1", {**dict.fromkeys(files, "0\n"), "folder/inner.txt": "0\n", "other.txt": "0\n"})
+    story.upstream("All", {**dict.fromkeys(files, "1\n"), "other.txt": "1\n"})
+    story.upstream("Some", {**dict.fromkeys(files[::2], "2\n"), "folder/inner.txt": "2\n"})
+    story.upstream("Delete", {files[0]: None})
+    old, new = story.oid("v1"), story.oid("main")
+    paths = [*files, "folder"]
+
+    together = touches(story.repo, old, new, paths, lines)
+
+    assert len(together) == 70 + 35 + 1 + 1
+    for path in paths:
+        own = [touch for touch in together if touch.path.startswith(path)]
+        alone = touches(story.repo, old, new, [path], lines)
+        assert [touch.commit for touch in own] == story.git("rev-list", "v1..main", "--", path).split()
+        assert [(t.status, t.rewrites) for t in own] == [(t.status, t.rewrites) for t in alone]
