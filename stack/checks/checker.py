@@ -99,7 +99,8 @@ class Checker:
         )
         findings = self._explain(survey, problems, picks)
         if self._previous and final and only_paths is None:
-            findings += lost_definitions(self._previous_base.snapshot, self._previous.snapshot, snapshot)
+            trees = self._previous_base.snapshot, self._previous.snapshot, snapshot
+            findings += lost_definitions(*trees, reported={problem.symbol for problem in problems})
         others = sum(not is_checked(snapshot, path) for path in touched)
         return CheckResult(tuple(findings), python_files=len(paths), other_files=others)
 

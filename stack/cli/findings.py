@@ -24,9 +24,9 @@ def show_findings(result: CheckResult, names: Mapping[Oid, str]) -> None:
         if groups and inherited:
             output.say(("Inherited from the previous stack; these fail nothing:", "bold"))
         for finding, lines in groups.items():
-            if finding.rule != "lost-definition":
+            if not _is_unused_loss(finding):
                 _show_finding(finding, lines, names)
-    _show_lost([finding for finding in result.findings if finding.rule == "lost-definition"])
+    _show_lost([finding for finding in result.findings if _is_unused_loss(finding)])
     if result.ignored:
         output.say()
         reasons = [entry.reason for entry in result.ignored]
@@ -92,6 +92,10 @@ def _show_finding(finding: Finding, lines: list[int], names: Mapping[Oid, str]) 
     output.paragraph(finding.message + also, "    ")
     for note in origin_notes(finding, names):
         output.say("    ", (output.fit(note, output.width() - 4), "dim"))
+
+
+def _is_unused_loss(finding: Finding) -> bool:
+    return (finding.rule, finding.severity) == ("lost-definition", "note")
 
 
 def _show_lost(lost: Sequence[Finding]) -> None:

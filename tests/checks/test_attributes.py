@@ -138,6 +138,12 @@ def test_upstreams_use_of_what_the_stack_renamed_is_a_warning(found):
     assert found(GRAPH | READER, RENAMED) == ["warning vanished-attribute row_width"]
 
 
+def test_a_name_that_pydantic_reserves_is_taken_to_be_its_own(found):
+    header = "from pydantic import BaseModel\nclass Config(BaseModel):\n    size: int\n"
+    method = "    def given(self):\n        return self.model_fields_set, self.gone\n"
+    assert found({"a.py": header}, {"a.py": header + method}) == ["error missing-attribute gone"]
+
+
 def test_a_library_base_that_upstream_never_extends_leaves_a_warning(findings):
     (finding,) = findings(UPSTREAM, worker("self.reconnect()", "torch.rpc.Channel"))
     assert finding.severity == "warning"

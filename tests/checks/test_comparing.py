@@ -53,6 +53,24 @@ def test_a_definition_lost_with_all_its_callers_is_a_note(found):
     assert found({"a.py": ""}, fork, release={}, old_fork=old_fork) == ["note lost-definition lost"]
 
 
+def test_a_lost_override_is_a_warning_unless_it_moved(findings):
+    base = "class Model:\n    def scale(self): ...\n    def load(self):\n        self.scale()\n"
+    plain, overriding = "class {}(Model):\n    size = 1\n", "class {}(Model):\n    def scale(self): ...\n"
+    upstream = {"a.py": base + plain.format("Large") + plain.format("Small")}
+    old_fork = {"a.py": base + overriding.format("Large") + plain.format("Small")}
+
+    [lost] = findings(upstream, {"b.py": ""}, release={}, old_fork=old_fork)
+    assert (lost.severity, lost.rule, lost.scope, lost.symbol) == (
+        "warning",
+        "lost-definition",
+        "Large",
+        "scale",
+    )
+
+    moved = {"b.py": "from a import Model\n" + overriding.format("Largest")}
+    assert findings(upstream, moved, release={}, old_fork=old_fork) == ()
+
+
 def test_the_pick_that_wrote_the_line_is_named(shelf):
     [finding], picks = check_picks(
         shelf.repo, {"a.py": ""}, {"b.py": ""}, {"a.py": "gone\n"}, {"a.py": "gone\nb = 1\n"}

@@ -31,6 +31,11 @@ METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.
 # Bases that add neither attributes nor a constructor.
 EMPTY_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", *PROTOCOLS})
 
+# Libraries' classes that keep the names with one prefix for themselves.
+RESERVED_PREFIXES = dict.fromkeys(
+    ("pydantic.BaseModel", "pydantic.RootModel", "pydantic_settings.BaseSettings"), "model_"
+)
+
 # Only these are ever imported: they are harmless to load, and their classes are commonly derived from.
 _INSPECTED_MODULES = frozenset(
     {

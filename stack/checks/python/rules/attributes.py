@@ -10,7 +10,7 @@ from stack.checks.python.hierarchy import Order
 from stack.checks.python.layout import is_side_file
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
-from stack.checks.python.stdlib import attributes_of
+from stack.checks.python.stdlib import RESERVED_PREFIXES, attributes_of
 from stack.checks.python.values import ClassId, External, Receiver
 from stack.checks.python.words import line_pattern
 
@@ -53,7 +53,12 @@ def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
         return False
     if _had(site, receiver):
         return _was_inherited(site, receiver.of)
-    return receiver.known != "self" or site.past.base_uses(site.name)
+    reserved = tuple(
+        RESERVED_PREFIXES[entry.dotted]
+        for entry in family
+        if isinstance(entry, External) and entry.dotted in RESERVED_PREFIXES
+    )
+    return receiver.known != "self" or site.name.startswith(reserved) or site.past.base_uses(site.name)
 
 
 def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
