@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -14,7 +13,8 @@ import click
 
 from stack import __version__
 from stack.cli import output
-from stack.errors import StackError, near_miss
+from stack.cli.lazy_group import LazyGroup
+from stack.errors import StackError
 
 # For each step of the work: command, module in stack.cli.commands, summary. Modules load on use, so that
 # --help stays quick. A module offers the command NAME as `NAME_command`.
@@ -64,20 +64,8 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
 _MODULES = {name: module for commands in STEPS.values() for name, module, _ in commands}
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            if ctx.resilient_parsing:
-                return None
-            raise StackError(
-                f'there is no command "{cmd_name}"', near_miss(cmd_name, _MODULES, "patchstack --help")
-            )
-        module = importlib.import_module(f"stack.cli.commands.{_MODULES[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
-        return command
+class _Commands(LazyGroup):
+    modules = _MODULES
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for step, commands in STEPS.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.story import git
+from tools.measure.score_replay import take_the_forks_files
 
 WORDS = ["alpha", "beta", "gamma", "delta", "=======", ""]
 
@@ -38,18 +38,6 @@ def change_something(folder, chance):
         fresh.write_text("".join(f"{chance.choice(WORDS)}\n" for _ in range(4)))
 
 
-def take_the_forks_side(folder):
-    """Resolve from the index stages alone, and say what they were."""
-    stages = git(folder, "ls-files", "--unmerged").splitlines()
-    for path in {row.split("\t")[1] for row in stages}:
-        if any(row.endswith(f" 3\t{path}") for row in stages):
-            git(folder, "checkout", "--theirs", "--", path)
-            git(folder, "add", "--", path)
-        else:
-            git(folder, "rm", "-qf", "--", path)
-    return stages
-
-
 @pytest.mark.parametrize("seed", range(16))
 def test_a_generated_bump(story, seed):
     chance = random.Random(seed)
@@ -67,7 +55,7 @@ def test_a_generated_bump(story, seed):
     story.git("checkout", "-q", "--detach", "v2")
     for commit in story.git("rev-list", "--reverse", "v1..fork").split():
         story.git("cherry-pick", "--no-commit", commit, check=False)
-        if stages := take_the_forks_side(story.path):
+        if stages := take_the_forks_files(story.path):
             expected.append((commit, stages))
         story.git("commit", "-q", "--allow-empty", "-m", "picked")
 
@@ -76,7 +64,7 @@ def test_a_generated_bump(story, seed):
     run = story.run("replay", "v2", "--no-auto", "--no-check", "--json", code=None).json
     while run["state"] == "stopped":
         commit = next(pick["commit"] for pick in run["picks"] if pick["outcome"] == "conflict")
-        stops.append((commit, take_the_forks_side(Path(run["worktree"]))))
+        stops.append((commit, take_the_forks_files(Path(run["worktree"]))))
         run = story.run("continue", "--json", code=None).json
 
     assert stops == expected
