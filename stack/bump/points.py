@@ -130,6 +130,16 @@ def find_point(project: Project, name: str) -> Point:
         )
     if point is None:
         raise BadInput(f'cannot tell which release "{name}" is built on', "give its range: BASE..POINT")
+    if point.size == 0 and point.record is None and ".." not in name:
+        # Someone who names a release almost always means the stack that was on it.
+        meant = [other.name for other in list_points(project) if other.base.commit == point.commit]
+        if name not in meant:
+            raise BadInput(
+                f'"{name}" holds none of the fork\'s patches',
+                f"did you mean: patchstack rollback {meant[0]}"
+                if meant
+                else f"patchstack rollback lists the points; to drop every patch, give {name}..{name}",
+            )
     return point
 
 

@@ -35,7 +35,16 @@ def say(*parts: Part, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     line = "".join(_styled(part) for part in parts).rstrip(" ")
     encoding = stream.encoding or "utf-8"
-    click.echo(line.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    _write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n", err)
+
+
+def _write(text: str | bytes, err: bool = False) -> None:
+    try:
+        click.echo(text, nl=False, err=err)
+    except BrokenPipeError:
+        # A reader that has seen enough, such as head, changes neither the work nor the exit code.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
 
 
 def _split(part: Part) -> tuple[str, Style]:
@@ -112,12 +121,12 @@ def error(message: str, hint: str) -> None:
 
 def emit(document: Mapping[str, Any]) -> None:
     """The one JSON document of a command."""
-    click.echo(json.dumps({"schema": SCHEMA, **document}, indent=2))
+    _write(json.dumps({"schema": SCHEMA, **document}, indent=2) + "\n")
 
 
 def write_document(text: str) -> None:
     """A whole Markdown or HTML document, which its maker has escaped."""
-    click.echo(text.encode("utf-8", "backslashreplace"), nl=False)
+    _write(text.encode("utf-8", "backslashreplace"))
 
 
 @contextlib.contextmanager

@@ -117,6 +117,17 @@ def test_rollback_takes_a_point_made_by_hand(story, made):
     assert production(story) == before
 
 
+def test_rollback_to_a_bare_release_needs_a_range(story):
+    quiet_bump(story)
+    story.run("replay", "v2")
+    story.run("promote")
+    before = production(story)
+    assert "rollback fork-v1-final" in story.run("rollback", "v1", code=2).err
+    assert production(story) == before
+    story.run("rollback", "v1..v1")
+    assert story.oid("fork") == story.oid("v1")
+
+
 def test_undo_goes_back_one_operation_at_a_time(story):
     quiet_bump(story)
     states = []

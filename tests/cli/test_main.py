@@ -15,6 +15,18 @@ from tests.support.bumps import (
 from tests.support.cli import PROJECT, patchstack
 
 
+@pytest.mark.parametrize("options", [(), ("--json",)])
+def test_a_closed_pipe_changes_neither_the_work_nor_the_exit_code(story, options):
+    quiet_bump(story)
+    commit_on(story, "fork", "Late", {"late.txt": "late\n"})
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "stack", "-C", story.folder, "replay", "v2", *options]
+    with open(writer, "wb") as closed:
+        assert subprocess.run(command, cwd=PROJECT, stdout=closed, stderr=closed).returncode == 0
+    assert story.run("status", "--json").json["checked"]
+
+
 def test_init_gives_readable_unique_ids_and_leaves_tokens_out(story):
     story.release("v1", {"a": "a\n"})
     story.branch("fork", "v1")
