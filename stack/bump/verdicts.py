@@ -31,9 +31,11 @@ def advance_and_judge(project: Project, run: Run, memory: Memory, progress: Prog
 
     judging = threading.Thread(target=judge_apart, daemon=True)
     judging.start()
-    advanced = advance(project, run, memory, progress)
-    progress("Looking for the picks upstream", 0, 0)
-    judging.join()
+    try:
+        advanced = advance(project, run, memory, progress)
+        progress("Looking for the picks upstream", 0, 0)
+    finally:
+        judging.join()
     # What the thread failed at is done here, where an error can be reported.
     return _marked(advanced, found[0] if found else _judge(project.repo, run, run.picks, progress))
 

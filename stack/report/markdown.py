@@ -1,6 +1,6 @@
 """GitHub's Markdown, in which users' text stays text: it formats nothing and notifies nobody.
 
-`text`, `code` and `fenced` take plain text. The others take Markdown, which those three have made safe.
+`text` and `code` take plain text. The others take Markdown, which those two have made safe.
 """
 
 import re
@@ -46,19 +46,9 @@ def text(plain: str, links: Links | None = None) -> str:
 
 def code(plain: str) -> str:
     shown = printable(plain) or " "
-    ticks = _longer_than_any_in(shown, 1)
+    ticks = "`" * (max(map(len, re.findall("`+", shown)), default=0) + 1)
     padding = " " if shown.strip() and (shown[0] in "` " or shown[-1] in "` ") else ""
     return f"{ticks}{padding}{shown}{padding}{ticks}"
-
-
-def fenced(plain: str, language: str = "") -> str:
-    lines = [printable(line.removesuffix("\r")) for line in plain.removesuffix("\n").split("\n")]
-    fence = _longer_than_any_in(plain, 3)
-    return "\n".join([fence + language, *lines, fence])
-
-
-def _longer_than_any_in(plain: str, at_least: int) -> str:
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", plain))])
 
 
 def link(label: str, url: str | None) -> str:

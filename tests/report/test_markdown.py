@@ -51,9 +51,7 @@ def test_nothing_is_left_for_github_to_link_or_notify(plain):
 def test_code_cannot_be_broken_out_of(plain):
     line = plain.replace("\n", " ")
     ((span,),) = spans(markdown.code(line))
-    (block,) = PARSER.parse(markdown.fenced(plain))
     assert (span.type, span.content) == ("code_inline", line)
-    assert block.content == plain.removesuffix("\n") + "\n"
 
 
 @pytest.mark.parametrize(
