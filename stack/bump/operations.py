@@ -100,7 +100,7 @@ def perform(
     before = project.manifest.content
     edit = journal.ManifestChange(before, manifest) if manifest not in (None, before) and manifest else None
     moved = tuple(change for change in refs if change.old != change.new)
-    if not (moved or edit or push):
+    if not (moved or edit or push or undoes):
         return
     log = project.ref("log")
     previous = read_ref(project.repo, log)

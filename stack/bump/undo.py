@@ -18,6 +18,7 @@ from stack.text import short
 class Undone:
     operation: Operation
     refs: tuple[RefChange, ...]
+    remote: str | None  # where it was pushed, then or later
 
 
 def undo(project: Project) -> Undone:
@@ -34,7 +35,8 @@ def undo(project: Project) -> Undone:
         manifest = _earlier_manifest(project, operation)
         perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
         workplace.bring_in_step(project, current_run(project))
-        return Undone(operation, tuple(changes))
+        remote = next((each.pushed.remote for each in operations if each.pushed), None)
+        return Undone(operation, tuple(changes), remote)
 
 
 def _last(project: Project) -> dict[Oid, Operation]:
@@ -46,7 +48,8 @@ def _last(project: Project) -> dict[Oid, Operation]:
         if operation.undoes or record in undone:
             continue
         found[record] = operation
-        if not operation.incidental:
+        # One that only pushed has nothing to reverse here.
+        if not operation.incidental and (operation.refs or operation.manifest):
             return found
     raise Refused("there is nothing to undo", "patchstack log")
 

@@ -20,6 +20,17 @@ from tests.support.cli import PROJECT, patchstack
 from tests.support.story import git, write_files
 
 
+def test_undo_reaches_past_a_push_that_came_by_itself(story):
+    quiet_bump(story)
+    remote, before = add_fork_remote(story), story.oid("fork")
+    for command in (("replay", "v2"), ("promote",), ("promote", "--push")):
+        story.run(*command)
+    undone = story.run("undo")
+    assert "Undid: promote" in undone.out and "that was pushed" in undone.err
+    assert (story.oid("fork"), git(remote, "rev-parse", "fork")) == (before, story.oid("fork-v2"))
+    assert "Undid: replay" in story.run("undo").out
+
+
 def colleague_of(story, remote):
     """A folder with only a manifest, whose clone `fetch` makes."""
     folder = story.folder / "colleague"

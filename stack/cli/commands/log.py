@@ -57,8 +57,8 @@ def undo_command(app: App, as_json: bool) -> int:
     """
     leave_worktree(app.project)
     undone = undo(app.project)
-    if pushed := undone.operation.pushed:
-        output.notice(f"that was pushed, and {pushed.remote} stays as it is; see: patchstack rollback --help")
+    if undone.remote:
+        output.notice(f"that was pushed, and {undone.remote} stays as it is; see: patchstack rollback --help")
     if as_json:
         output.emit({"undone": undone.operation.summary, "refs": changes_document(undone.refs)})
         return 0
