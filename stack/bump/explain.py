@@ -31,6 +31,7 @@ class Question:
     move: Move | None
     later_picks: tuple[Pick, ...]  # those that change the same lines
     suggestions: tuple[Suggestion, ...]
+    added_by: Pick | None  # for a missing file that is the fork's own
 
     @property
     def sides(self) -> tuple[str, ...]:
@@ -113,7 +114,19 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
             move,
             tuple(_touching(repo, stop.change, conflict, hunk, later)),
             tuple(suggestions),
+            _adding(repo, run, conflict),
         )
+
+
+def _adding(repo: Repo, run: Run, conflict: Conflict) -> Pick | None:
+    is_missing = conflict.kind == "modify-delete" and conflict.upstream is None
+    if not is_missing or repo.entry(run.source.stack.base.commit, conflict.path):
+        return None
+    for pick in (*run.picks, *run.left_out):
+        commit = repo.commit(pick.commit)
+        if repo.entry(commit.tree, conflict.path) and not repo.entry(repo.parent_tree(commit), conflict.path):
+            return pick
+    return None
 
 
 def _deleted_file(repo: Repo, conflict: Conflict) -> Hunk:

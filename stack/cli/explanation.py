@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stack.bump.explain import Explanation, Question, explain
 from stack.bump.project import Project
-from stack.bump.run import Run
+from stack.bump.run import Pick, Run
 from stack.cli import output
 from stack.conflicts.memory import conflict_key
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
@@ -117,7 +117,7 @@ def _show_question(explanation: Explanation, question: Question, links: Links, w
         _fact("done", "you have changed this")
         return
     if not hunk or conflict.kind != "content":
-        _fact("conflict", _describe(conflict))
+        _fact("conflict", _describe(conflict, question.added_by))
     _show_causes(explanation, (hunk or conflict).causes, links, whole)
     if question.move:
         output.say(_INDENT, _label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
@@ -135,7 +135,11 @@ def _show_question(explanation: Explanation, question: Question, links: Links, w
         _fact("to take", f"a side as it is: patchstack explain --apply {choices}")
 
 
-def _describe(conflict: Conflict) -> str:
+def _describe(conflict: Conflict, added_by: Pick | None = None) -> str:
+    if added_by:
+        why = "comes later" if added_by.outcome == "pending" else "no longer does"
+        why = "is dropped" if added_by.reason else why
+        return f"the pick changes a file that is missing: the patch that added it, {added_by.id}, {why}"
     if conflict.kind == "modify-delete":
         who = ("upstream", "the pick") if conflict.upstream is None else ("the pick", "upstream")
         return "{} deleted this file, and {} changed it".format(*who)

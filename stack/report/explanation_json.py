@@ -89,6 +89,7 @@ def _question(question: Question | None) -> dict[str, Any] | None:
         "answered": question.answered,
         "line": question.line,
         "moved_to": question.move and {"path": question.move.path, "line": question.move.line},
+        "added_by": question.added_by and question.added_by.id,
         "later_picks": [pick.id for pick in question.later_picks],
         "suggestions": [_suggestion(question, suggestion) for suggestion in question.suggestions],
         "sides": [f"{question.number}:{side}" for side in question.sides],

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.bumps import commit_on, quiet_bump
 from tests.support.story import git
 
 GAP = "".join(f"filler {number}\n" for number in range(6))
@@ -167,3 +168,16 @@ def test_notes_of_an_earlier_bump_come_back(story):
     story.run("continue", "--note", "ours must \x1b[31mwin")
     story.release("v3", {"a.txt": "3\n"})
     assert "v2, edit in a.txt: ours must \\x1b[31mwin" in story.run("replay", "v3", code=3).out
+
+
+@pytest.mark.parametrize(
+    ("curate", "why"),
+    [(("drop", "one", "--reason", "x"), "is dropped"), (("move", "one", "--after", "more"), "comes later")],
+)
+def test_a_missing_file_of_the_forks_own_is_not_blamed_on_upstream(story, curate, why):
+    quiet_bump(story)
+    commit_on(story, "fork", "More", {"one.txt": "the one patch\nand more\n"})
+    story.run("sync")
+    story.run(*curate)
+    said = " ".join(story.run("replay", "v2", code=3).out.split())
+    assert f"the patch that added it, one, {why}" in said and "upstream deleted" not in said
