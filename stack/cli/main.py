@@ -91,11 +91,18 @@ class _Commands(LazyGroup):
 @click.version_option(__version__, message="patchstack %(version)s")
 def cli(folder: Path | None, manifest: Path | None) -> None:
     """Carry a fork's patches across upstream releases."""
+    if manifest:
+        import shlex
+
+        # Typed without it, the next command would act on another stack.
+        path = os.path.abspath((folder or Path()) / manifest)
+        output.repeat_option(f"-f {shlex.quote(path)} ", _MODULES)
 
 
 def main(args: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     wants_json = "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
+    output.repeat_option("", ())
     try:
         return cli.main(list(args), "patchstack", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -28,6 +29,8 @@ _STYLES: dict[Style, dict[str, Any]] = {
     "name": {"fg": "cyan"},
 }
 _SECONDS_BETWEEN_LOG_LINES = 5
+
+_repeated = ("", "")
 
 
 def say(*parts: Part, err: bool = False) -> None:
@@ -97,6 +100,19 @@ def diff(text: str, indent: str = "") -> None:
         say(indent, (line.removesuffix("\r"), styles.get(line[:1], "")))
 
 
+def repeat_option(option: str, commands: Iterable[str]) -> None:
+    """Put a global option into every command that is suggested from now on."""
+    global _repeated
+    _repeated = (option, "|".join(commands))
+
+
+def _as_typed_next(text: str) -> str:
+    option, commands = _repeated
+    return (
+        re.sub(rf"\bpatchstack (?=({commands})\b)", lambda found: found[0] + option, text) if option else text
+    )
+
+
 def next_step(*steps: str | tuple[str, str]) -> None:
     """The commands to type next, each with an optional reason."""
     say()
@@ -104,7 +120,7 @@ def next_step(*steps: str | tuple[str, str]) -> None:
         command, why = (step, "") if isinstance(step, str) else step
         say(
             ("      " if number else "Next: ", "bold"),
-            (command, "name"),
+            (_as_typed_next(command), "name"),
             (f"  # {why}" if why else "", "dim"),
         )
 
@@ -116,7 +132,7 @@ def notice(text: str) -> None:
 
 def error(message: str, hint: str) -> None:
     say(("error: ", "bad"), message, err=True)
-    say(("hint: ", "warn"), hint, err=True)
+    say(("hint: ", "warn"), _as_typed_next(hint), err=True)
 
 
 def emit(document: Mapping[str, Any]) -> None:

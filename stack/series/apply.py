@@ -68,7 +68,7 @@ def _is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
 
 def _state_to_build_on(folder: Folder, status: Status, patches: Sequence[PatchFile]) -> State:
     """The state without the patches that a reinstall, or the like, has taken away."""
-    refuse_edits(status, "nothing was applied")
+    refuse_edits(folder, status, "nothing was applied")
     state = status.state
     if status.overall in ("applied", "not-applied"):
         return state

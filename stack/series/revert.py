@@ -1,5 +1,7 @@
 """Putting a patched folder back as it was."""
 
+import shlex
+
 from stack.errors import Refused
 from stack.series.folder import BYTECODE_FOLDER, DiskFile, Folder, fingerprint
 from stack.series.installed import Records, record_hash
@@ -12,7 +14,7 @@ def revert_patches(folder: Folder, discard_edits: bool = False) -> Status:
     """Returns how the folder stood before. Files that an installer has replaced since are left alone."""
     status = read_status(folder)
     if not discard_edits:
-        refuse_edits(status, "reverting would discard that")
+        refuse_edits(folder, status, "reverting would discard that")
     if status.state.patches:
         stage_revert(folder, status)
         save_state(folder, State(), {})
@@ -20,12 +22,13 @@ def revert_patches(folder: Folder, discard_edits: bool = False) -> Status:
     return status
 
 
-def refuse_edits(status: Status, consequence: str) -> None:
+def refuse_edits(folder: Folder, status: Status, consequence: str) -> None:
     if edited := status.paths("edited"):
         others = f" and {counted(len(edited) - 3, 'other file')}" if len(edited) > 3 else ""
         raise Refused(
             f"{', '.join(edited[:3])}{others} changed after the patches were applied; {consequence}",
-            "undo the edit, or save a copy and discard it with patches revert --force",
+            "undo the edit, or save a copy and discard it with: "
+            f"patchstack patches revert --force --to {shlex.quote(str(folder.root))}",
         )
 
 

@@ -27,6 +27,14 @@ def test_a_closed_pipe_changes_neither_the_work_nor_the_exit_code(story, options
     assert story.run("status", "--json").json["checked"]
 
 
+def test_suggested_commands_keep_the_manifest_that_was_named(story):
+    quiet_bump(story)
+    other = story.manifest.rename(story.folder / "other.yaml")
+    assert f"Next: patchstack -f {other} replay v2" in story.run("-f", other, "plan", "v2").out
+    assert f"hint: patchstack -f {other} status" in story.run("-f", other, "continue", code=2).err
+    assert "-f /" not in story.run("status", code=2).err
+
+
 def test_init_gives_readable_unique_ids_and_leaves_tokens_out(story):
     story.release("v1", {"a": "a\n"})
     story.branch("fork", "v1")

@@ -167,7 +167,8 @@ def test_a_later_edit_is_seen_and_never_discarded_unasked(site, patches):
     status = patches("status", "--json", code=1).json
     assert [patch["state"] for patch in status["patches"]] == ["edited", "edited", "applied"]
     assert "edited  widget/core.py" in patches("status", code=1).out
-    assert "widget/core.py" in patches("revert", code=1).err
+    refusal = patches("revert", code=1).err
+    assert "widget/core.py" in refusal and f"revert --force --to {site}" in refusal
     patches("apply", "set", code=1)
     assert snapshot(site) == edited
     patches("revert", "--force")
