@@ -1,6 +1,7 @@
 """Running ruff on sources that are held in memory. The project's own ruff settings play no part."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,10 @@ from stack.errors import BadInput
 from stack.text import decode
 
 SYNTAX_ERROR = "invalid-syntax"
+
+
+class Crashed(BadInput):
+    """Ruff itself failed on one of the sources."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,9 @@ class Diagnostic:
         return quoted[1] if len(quoted) > 2 else None
 
 
-def lint(sources: Mapping[str, bytes], rules: Sequence[str], *options: str) -> dict[str, list[Diagnostic]]:
+def lint(
+    sources: Mapping[str, bytes], rules: Sequence[str], target: str = "py314"
+) -> dict[str, list[Diagnostic]]:
     """What ruff reports for each path, from one process. Syntax errors are always reported."""
     found: dict[str, list[Diagnostic]] = {path: [] for path in sources}
     if not sources:
@@ -37,7 +44,7 @@ def lint(sources: Mapping[str, bytes], rules: Sequence[str], *options: str) -> d
             file = Path(folder, str(number), _neutral_name(path))
             file.parent.mkdir()
             file.write_bytes(sources[path])
-        report = _run(folder, f"--select={','.join(rules)}", *options)
+        report = _run(folder, f"--select={','.join(rules)}", f"--target-version={target}")
     for row in json.loads(report):
         path = paths[int(Path(row["filename"]).parent.name)]
         found[path].append(Diagnostic(row["code"] or SYNTAX_ERROR, row["location"]["row"], row["message"]))
@@ -50,17 +57,29 @@ def _neutral_name(path: str) -> str:
     return stem + (".pyi" if path.endswith(".pyi") else ".py")
 
 
-def _run(folder: str, *options: str) -> bytes:
-    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+def ruff_build() -> str:
+    """Changes when ruff does, and costs no process."""
+    installed = os.stat(_program())
+    return f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
 
-    fixed = ("--isolated", "--no-cache", "--no-respect-gitignore", "--exit-zero", "--target-version=py314")
+
+def _program() -> str:
     try:
-        command = [find_ruff_bin(), "check", *fixed, "--output-format=json", *options, "."]
-        # RUFF_OUTPUT_FILE and its kin would redirect the report.
-        done = subprocess.run(command, cwd=folder, env={}, stdin=subprocess.DEVNULL, capture_output=True)
-    except FileNotFoundError:
-        raise BadInput("ruff's program is missing", "install patchstack again") from None
+        from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+        return os.fsdecode(find_ruff_bin())
+    except (ImportError, FileNotFoundError):
+        raise BadInput("ruff is not installed beside patchstack", "pip install ruff") from None
+
+
+def _run(folder: str, *options: str) -> bytes:
+    fixed = ("--isolated", "--no-cache", "--no-fix", "--no-respect-gitignore", "--exit-zero")
+    command = [_program(), "check", *fixed, "--output-format=json", *options, "."]
+    # RUFF_OUTPUT_FILE and its kin would redirect the report.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
+    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
-        cause = " ".join(decode(done.stderr).split()) or f"exit code {done.returncode}"
-        raise BadInput(f"ruff failed: {cause}", "run the command again, or install patchstack again")
+        cause = " ".join(decode(done.stderr).split())[:300] or f"exit code {done.returncode}"
+        kind = Crashed if done.returncode < 0 or b"panic" in done.stderr else BadInput
+        raise kind(f"ruff failed: {cause}", "run the command again, or install patchstack again")
     return done.stdout

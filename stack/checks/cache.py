@@ -85,6 +85,6 @@ def _version() -> int:
     """Taken from the checker's source and the parser's version, so that nobody can forget to raise it."""
     digest = hashlib.sha256(sys.version.encode())
     package = Path(__file__).parent.parent
-    for path in sorted([*package.glob("checks/**/*.py"), *package.glob("git/*.py")]):
+    for path in sorted([*package.glob("checks/**/*.py"), *package.glob("git/*.py"), package / "ruff.py"]):
         digest.update(path.read_bytes())
     return int(digest.hexdigest()[:7], 16) + 1

@@ -3,13 +3,9 @@
 import ast
 import contextlib
 import importlib.util
-import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
@@ -20,29 +16,14 @@ from stack.checks.python.duplicates import duplicate_problem
 from stack.checks.python.facts import Duplicate
 from stack.checks.python.scopes import imports_of
 from stack.checks.python.syntax import FunctionNode, parse
-from stack.errors import BadInput
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.text import decode
+from stack.ruff import Crashed, Diagnostic, lint, ruff_build
 
 # F70x are statements out of place, such as `return` outside a function, which Python refuses to compile.
-_OPTIONS = (
-    *("check", "--isolated", "--no-cache", "--no-fix", "--exit-zero", "--output-format=json"),
-    *("--target-version=py313", "--select=F821,F822,F811,F701,F702,F706,F707"),
-)
+_RULES = ("F821", "F822", "F811", "F701", "F702", "F706", "F707")
 _FILES_AT_ONCE = 1000
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
-
-
-class _Location(msgspec.Struct):
-    row: int
-
-
-class _Diagnostic(msgspec.Struct):
-    code: str | None
-    message: str
-    filename: str
-    location: _Location
 
 
 class Linter:
@@ -54,7 +35,6 @@ class Linter:
         """The problems of each file, by path."""
         if not files:
             return []
-        ruff = _find_ruff()
         kind = ruff_build()
         # Ruff treats a package's __init__.py differently, so the name is part of what it is asked.
         names = {
@@ -67,7 +47,7 @@ class Linter:
                 found[name] = msgspec.msgpack.decode(encoded, type=list[Problem])
         unread = sorted(set(names.values()) - found.keys())
         for start in range(0, len(unread), _FILES_AT_ONCE):
-            fresh = self._lint(ruff, unread[start : start + _FILES_AT_ONCE])
+            fresh = self._lint(unread[start : start + _FILES_AT_ONCE])
             self._cache.put(
                 kind, {name: msgspec.msgpack.encode(problems) for name, problems in fresh.items()}
             )
@@ -78,81 +58,44 @@ class Linter:
             for problem in found[name]
         ]
 
-    def _lint(self, ruff: str, names: Sequence[str]) -> dict[str, list[Problem]]:
+    def _lint(self, names: Sequence[str]) -> dict[str, list[Problem]]:
         sources = {name: self._repo.read(Oid(name.partition("/")[0])) for name in names}
         found: dict[str, list[Problem]] = {}
-        with tempfile.TemporaryDirectory(dir=self._repo.scratch) as folder:
-            for name, source in sources.items():
-                try:
-                    text = importlib.util.decode_source(source).encode()
-                except (SyntaxError, ValueError, LookupError):
-                    found[name] = [
-                        Problem(
-                            "error",
-                            "syntax",
-                            "",
-                            1,
-                            "",
-                            "the file is not in the encoding that it declares, or in UTF-8",
-                        )
-                    ]
-                    continue
-                Path(folder, name).parent.mkdir(exist_ok=True)
-                Path(folder, name).write_bytes(text)
-            readable = [name for name in names if name not in found]
-            for name, diagnostics in _run(ruff, folder, readable).items():
-                found[name] = _interpret(diagnostics, sources[name])
+        readable = {}
+        for name, source in sources.items():
+            try:
+                readable[name] = importlib.util.decode_source(source).encode()
+            except (SyntaxError, ValueError, LookupError):
+                message = "the file is not in the encoding that it declares, or in UTF-8"
+                found[name] = [Problem("error", "syntax", "", 1, "", message)]
+        for name, diagnostics in _diagnose(list(readable.items())):
+            found[name] = _interpret(diagnostics, sources[name])
         return found
 
 
-def ruff_build() -> str:
-    """Changes when ruff does, and costs no process."""
-    installed = os.stat(_find_ruff())
-    return f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
-
-
-def _find_ruff() -> str:
-    try:
-        from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
-
-        return os.fsdecode(find_ruff_bin())
-    except (ImportError, FileNotFoundError):
-        raise BadInput("ruff is not installed beside patchstack", "pip install ruff") from None
-
-
-def _run(ruff: str, folder: str, names: Sequence[str]) -> dict[str, list[_Diagnostic] | None]:
+def _diagnose(sources: Sequence[tuple[str, bytes]]) -> list[tuple[str, list[Diagnostic] | None]]:
     """None for a file that ruff itself fails on."""
-    if not names:
-        return {}
-    env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}
-    done = subprocess.run(
-        [ruff, *_OPTIONS, *names], cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True
-    )
-    if done.returncode == 0:
-        found: dict[str, list[_Diagnostic]] = {name: [] for name in names}
-        for diagnostic in msgspec.json.decode(done.stdout, type=list[_Diagnostic]):
-            found["/".join(Path(diagnostic.filename).parts[-2:])].append(diagnostic)
-        return dict(found)
-    if done.returncode > 0 and b"panic" not in done.stderr:
-        raise BadInput(f"ruff failed: {' '.join(decode(done.stderr).split())[:300]}", "reinstall patchstack")
-    if len(names) == 1:
-        return {names[0]: None}
-    half = len(names) // 2
-    return _run(ruff, folder, names[:half]) | _run(ruff, folder, names[half:])
+    try:
+        return list(lint(dict(sources), _RULES, target="py313").items())
+    except Crashed:
+        if len(sources) == 1:
+            return [(sources[0][0], None)]
+        half = len(sources) // 2
+        return _diagnose(sources[:half]) + _diagnose(sources[half:])
 
 
-def _interpret(diagnostics: Sequence[_Diagnostic] | None, source: bytes) -> list[Problem]:
+def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes) -> list[Problem]:
     if diagnostics is None:
         return [
             Problem("warning", "not-checked", "", 1, "", "not checked for undefined names: ruff fails on it")
         ]
     for diagnostic in diagnostics:
-        if not (diagnostic.code or "").startswith("F8") and not _NEWER_SYNTAX.search(diagnostic.message):
+        if not diagnostic.code.startswith("F8") and not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
-            return [Problem("error", "syntax", "", diagnostic.location.row, "", message)]
-    about_names = [diagnostic for diagnostic in diagnostics if (diagnostic.code or "").startswith("F8")]
+            return [Problem("error", "syntax", "", diagnostic.line, "", message)]
+    about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
     module = parse(source) if about_names else None
-    lines = {line for found in about_names for line in (found.location.row, _earlier_line(found))}
+    lines = {line for found in about_names for line in (found.line, _earlier_line(found))}
     places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []), lines)
     problems = [_about_name(diagnostic, places) for diagnostic in about_names]
     # A parameter that hides an import is how pytest fixtures are used, and no second definition.
@@ -203,12 +146,12 @@ class _Places:
         return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
 
 
-def _earlier_line(diagnostic: _Diagnostic) -> int:
+def _earlier_line(diagnostic: Diagnostic) -> int:
     return int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
 
 
-def _about_name(diagnostic: _Diagnostic, places: _Places) -> Problem:
-    line = diagnostic.location.row
+def _about_name(diagnostic: Diagnostic, places: _Places) -> Problem:
+    line = diagnostic.line
     name = diagnostic.message.split("`")[1]
     severity: Severity
     if diagnostic.code == "F811":

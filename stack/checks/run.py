@@ -14,12 +14,12 @@ from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, run_commands
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
 from stack.checks.ignore import apply_ignores
-from stack.checks.lint import ruff_build
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
+from stack.ruff import ruff_build
 
 
 def check_stack(
