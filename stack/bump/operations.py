@@ -34,7 +34,7 @@ class Operation:
     previous: Oid | None
     manifest: journal.ManifestChange | None = None
     pushed: journal.Push | None = None
-    incidental: bool = False  # it only recorded a result, so `undo` takes it along with the one before
+    incidental: bool = False  # it only pushed or recorded a result, so `undo` takes it with the one before
     undoes: tuple[Oid, ...] = ()
 
 
@@ -104,6 +104,7 @@ def perform(
         return
     log = project.ref("log")
     previous = read_ref(project.repo, log)
+    incidental = incidental or not (moved or edit)
     operation = Operation(summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes))
     holds = [previous, *(oid for change in moved for oid in (change.old, change.new))]
     logged = RefChange(log, previous, write_record(project.repo, _OPERATION_FILE, operation, holds))

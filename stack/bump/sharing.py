@@ -69,5 +69,5 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
         if tip := candidate_tip(project, run):
             refs[BRANCHES + run.branch] = tip
         push = plan_push(project, remote, [RefChange(ref, oid, oid) for ref, oid in refs.items()])
-        perform(project, f"publish {run.branch}", push=push, incidental=True, progress=progress)
+        perform(project, f"publish {run.branch}", push=push, progress=progress)
         return remote, push

@@ -48,8 +48,7 @@ def _last(project: Project) -> dict[Oid, Operation]:
         if operation.undoes or record in undone:
             continue
         found[record] = operation
-        # One that only pushed has nothing to reverse here.
-        if not operation.incidental and (operation.refs or operation.manifest):
+        if not operation.incidental:
             return found
     raise Refused("there is nothing to undo", "patchstack log")
 
