@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 
 from stack.checks.findings import Finding
+from stack.checks.python.definitions import owners
 from stack.checks.python.snapshot import Snapshot
 
 _DEFINITION = re.compile(rb"(?:def|class) (\w+)[(:\[]")
@@ -51,8 +52,7 @@ def _lost_methods(
 
 
 def _having(tree: Snapshot, path: str, name: str) -> set[str]:
-    classes = tree.outline(path).classes if path in tree.sources else {}
-    return {owner for owner, held in classes.items() if name in held.names or name in held.attributes}
+    return set(filter(None, owners(tree.outline(path), name))) if path in tree.sources else set()
 
 
 def _has_moved(previous: Snapshot, tip: Snapshot, name: str) -> bool:
