@@ -23,7 +23,6 @@ from stack.bump.store import (
     save_memory,
     save_run,
 )
-from stack.bump.verdicts import advance_and_judge
 from stack.checks.findings import CheckResult
 from stack.conflicts.memory import Memory
 from stack.conflicts.settle import close_conflicts
@@ -45,6 +44,8 @@ class Rejected:
 
 
 def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
+    from stack.bump.verdicts import advance_and_judge
+
     project.repo.require_identity()
     with writing(project):
         runs = list_runs(project)
