@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
-from stack.bump.store import current_run
+from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import current_run
 from stack.bump.subjects import match_commits, name_commits
 from stack.errors import BadInput
 from stack.git.history import is_ancestor, stack_commits

@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import replace
 
 from stack.bump.candidate import candidate_range, current_candidate
-from stack.bump.operations import perform, writing
 from stack.bump.project import Project
-from stack.bump.run import Run
-from stack.bump.store import current_run, save_run
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.run import Run
+from stack.bump.records.store import current_run, save_run
 from stack.checks.findings import CheckResult
 from stack.git.revisions import Range
 from stack.progress import Progress

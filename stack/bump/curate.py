@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.operations import perform, writing
+from stack.bump.picking.replay import proceed, with_current_intents
 from stack.bump.project import Project
-from stack.bump.replay import proceed, with_current_intents
-from stack.bump.run import Pick, Run
-from stack.bump.store import current_run, save_run
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import current_run, save_run
 from stack.bump.subjects import fresh_id
 from stack.errors import BadInput, near_miss
 from stack.git.checkouts import checkouts_of, stage_changes

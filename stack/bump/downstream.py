@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stack.bump.project import Project
-from stack.bump.run import Run
-from stack.bump.store import list_runs
+from stack.bump.records.run import Run
+from stack.bump.records.store import list_runs
 from stack.downstream.check import DownstreamCheck, check_downstream
 from stack.downstream.target import CarriedPatch, Target
 from stack.downstream.update import Update, plan_update

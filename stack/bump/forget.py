@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Sequence
 
-from stack.bump.operations import perform, writing
 from stack.bump.project import Project
-from stack.bump.store import current_run, load_memory, save_memory
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.store import current_run, load_memory, save_memory
 from stack.conflicts.memory import DamagedMemory, Lesson, Memory
 from stack.errors import BadInput, near_miss
 

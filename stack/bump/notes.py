@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from stack.bump.candidate import with_hand_work
-from stack.bump.operations import perform, writing
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
-from stack.bump.store import current_run, save_run
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import current_run, save_run
 from stack.errors import BadInput, near_miss
 
 

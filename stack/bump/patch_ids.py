@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stack.bump.project import Project
-from stack.bump.store import list_runs
+from stack.bump.records.store import list_runs
 from stack.bump.subjects import match_commits, name_commits
 from stack.git.objects import Commit, Oid
 

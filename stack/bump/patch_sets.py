@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.bump.forecast import Outlook, forecast
+from stack.bump.picking.forecast import Outlook, forecast
 from stack.conflicts.memory import Memory
 from stack.conflicts.upstream import judge_picks
 from stack.git.objects import Commit, Oid

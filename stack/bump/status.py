@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from stack.bump.candidate import candidate_tip, with_hand_work
-from stack.bump.prepare import survey_production
+from stack.bump.picking.prepare import survey_production
+from stack.bump.picking.replay import run_with_worktree, with_current_intents
 from stack.bump.production import Survey, release_pattern
 from stack.bump.project import Project
-from stack.bump.replay import run_with_worktree, with_current_intents
-from stack.bump.run import Run
-from stack.bump.store import list_runs
+from stack.bump.records.run import Run
+from stack.bump.records.store import list_runs
 from stack.git.history import newest_tag
 from stack.text import counted
 

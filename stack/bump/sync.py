@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from stack.bump.arrange import with_intents
 from stack.bump.candidate import candidate_tip, current_candidate, require_no_stop
-from stack.bump.operations import perform, writing
-from stack.bump.prepare import pending, survey_production
+from stack.bump.picking.arrange import with_intents
+from stack.bump.picking.prepare import pending, survey_production
+from stack.bump.picking.replay import proceed
+from stack.bump.picking.verdicts import judged
 from stack.bump.production import Survey, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
-from stack.bump.replay import proceed
-from stack.bump.run import Run
-from stack.bump.store import keep, list_runs
-from stack.bump.verdicts import judged
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.run import Run
+from stack.bump.records.store import keep, list_runs
 from stack.errors import BadInput
 from stack.git.history import is_ancestor, rev_list
 from stack.git.objects import Oid

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from stack.bump import workplace
-from stack.bump.operations import Operation, perform, read_log, writing
+from stack.bump.picking import worktree
 from stack.bump.project import Project
-from stack.bump.store import current_run, keep
+from stack.bump.records.operations import Operation, perform, read_log, writing
+from stack.bump.records.store import current_run, keep
 from stack.errors import Refused
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs
@@ -34,7 +34,7 @@ def undo(project: Project) -> Undone:
         ]
         manifest = _earlier_manifest(project, operation)
         perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
-        workplace.bring_in_step(project, current_run(project))
+        worktree.update_worktree(project, current_run(project))
         remote = next((each.pushed.remote for each in operations if each.pushed), None)
         return Undone(operation, tuple(changes), remote)
 

@@ -55,7 +55,7 @@ class App:
         clone = None
         for folder in (self.folder, *self.folder.parents):
             if folder.parent.parts[-2:] == ("patchstack", "work"):
-                from stack.bump.workplace import manifest_of
+                from stack.bump.picking.worktree import manifest_of
 
                 if manifest := manifest_of(folder):
                     return manifest
@@ -90,8 +90,8 @@ class App:
     @functools.cached_property
     def project(self) -> "Project":
         """The manifest's stack, after finishing any operation that was interrupted."""
-        from stack.bump.operations import recover
         from stack.bump.project import Project
+        from stack.bump.records.operations import recover
 
         project = Project(self.manifest, self.repo, output.notice)
         recover(project)

@@ -4,9 +4,9 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.bump.explain import Explanation, Question, explain
+from stack.bump.picking.explain import Explanation, Question, explain
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
+from stack.bump.records.run import Pick, Run
 from stack.cli import output
 from stack.conflicts.memory import conflict_key
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord

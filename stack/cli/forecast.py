@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from stack.bump.hotspots.spots import Spot, cost, grouped
-from stack.bump.run import Outcome, Pick, Run
+from stack.bump.records.run import Outcome, Pick, Run
 from stack.cli import output
 from stack.cli.output import Style, say
 from stack.conflicts.records import Conflict
 from stack.git.repo import Repo
+from stack.hotspots.spots import Spot, cost, grouped
 from stack.report.links import Links
 from stack.text import counted, short
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from stack.bump.hotspots.ahead import Ahead
-from stack.bump.hotspots.audit import Audit, Hotspot
 from stack.cli import output
+from stack.hotspots.ahead import Ahead
+from stack.hotspots.audit import Audit, Hotspot
 from stack.text import counted, short
 
 _ROWS = 8

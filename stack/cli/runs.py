@@ -9,7 +9,7 @@ from typing import Any
 
 from stack.bump.checking import is_checked
 from stack.bump.project import Project
-from stack.bump.run import Outcome, Pick, Run, Stop
+from stack.bump.records.run import Outcome, Pick, Run, Stop
 from stack.cli import output
 from stack.cli.output import Part, Style, say
 from stack.report.run_json import run_document

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from stack.bump.explain import Explanation, Question
-from stack.bump.run import Run
+from stack.bump.picking.explain import Explanation, Question
+from stack.bump.records.run import Run
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.conflicts.suggestions import Suggestion

@@ -4,8 +4,8 @@ import base64
 import hashlib
 from importlib.resources import files
 
-from stack.bump.hotspots.audit import Audit
-from stack.bump.hotspots.spots import Spot, cost, grouped
+from stack.hotspots.audit import Audit
+from stack.hotspots.spots import Spot, cost, grouped
 from stack.report.links import Links
 from stack.text import counted, decode, printable, short
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from stack.bump.hotspots.ahead import Ahead
-from stack.bump.hotspots.audit import Audit, Hotspot
+from stack.hotspots.ahead import Ahead
+from stack.hotspots.audit import Audit, Hotspot
 from stack.report.links import Links
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stack.bump.run import Pick, Run, Source
+from stack.bump.records.run import Pick, Run, Source
 from stack.conflicts.records import Conflict
 from stack.report.findings import findings_document
 

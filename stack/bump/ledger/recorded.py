@@ -7,7 +7,7 @@ from stack.bump.candidate import candidate_tip
 from stack.bump.ledger.fates import account
 from stack.bump.ledger.records import Ledger, Row
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
+from stack.bump.records.run import Pick, Run
 from stack.bump.subjects import match_commits
 from stack.git.history import stack_commits
 from stack.git.objects import Oid

@@ -3,7 +3,7 @@
 import click
 
 from stack.bump.checking import check_current, current_ranges
-from stack.bump.store import current_run
+from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
 from stack.checks.run import check_each, check_stack
 from stack.cli import output

@@ -3,7 +3,7 @@
 import click
 
 from stack.bump import curate
-from stack.bump.run import Run
+from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.runs import conclude

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import click
 
-from stack.bump.explain import Explanation, Question, apply_choices, explain
+from stack.bump.picking.explain import Explanation, Question, apply_choices, explain
+from stack.bump.picking.replay import run_with_worktree
 from stack.bump.project import Project
-from stack.bump.replay import run_with_worktree
-from stack.bump.run import Pick, Run
+from stack.bump.records.run import Pick, Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.explanation import show_explanation

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import click
 
-from stack.bump.hotspots.audit import Audit, audit
-from stack.bump.hotspots.bumps import gather, standing_patches
-from stack.bump.store import list_runs
+from stack.bump.records.store import list_runs
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.hotspots import show_audit
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.revisions import resolve, resolve_range
+from stack.hotspots.audit import Audit, audit
+from stack.hotspots.bumps import gather, standing_patches
 from stack.progress import Progress
 from stack.report.hotspots_html import hotspots_page
 from stack.report.hotspots_json import hotspots_document

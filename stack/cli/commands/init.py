@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stack.bump.messages import is_numbered
+from stack.bump.picking.messages import is_numbered
 from stack.bump.start import write_first_manifest
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from stack.bump.operations import read_log
+from stack.bump.records.operations import read_log
 from stack.bump.undo import undo
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app

@@ -5,7 +5,7 @@ import shlex
 
 import click
 
-from stack.bump.operations import perform, writing
+from stack.bump.records.operations import perform, writing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.errors import BadInput, Refused

@@ -5,8 +5,8 @@ from itertools import chain
 
 import click
 
-from stack.bump.plan import plan
-from stack.bump.run import Run
+from stack.bump.picking.plan import plan
+from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.forecast import show_forecast

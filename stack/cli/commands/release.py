@@ -5,9 +5,9 @@ import time
 
 import click
 
-from stack.bump import release
-from stack.bump.points import list_points
 from stack.bump.project import Project
+from stack.bump.releasing import release
+from stack.bump.releasing.points import list_points
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.output import say

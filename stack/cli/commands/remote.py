@@ -2,8 +2,8 @@
 
 import click
 
-from stack.bump.fetching import clone_if_missing, fetch
-from stack.bump.sharing import publish
+from stack.bump.releasing.fetching import clone_if_missing, fetch
+from stack.bump.releasing.pushing import publish
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.output import say

@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from stack.bump import replay
+from stack.bump.picking import replay
 from stack.bump.project import Project
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option

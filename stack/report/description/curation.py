@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from stack.bump.ledger.recorded import emptied_by_upstream
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
 from stack.report.description.facts import Facts
 from stack.report.description.phrases import note, patch

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined

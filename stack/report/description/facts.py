@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, check_run
 from stack.bump.ledger import Ledger, account_run
-from stack.bump.points import Point, list_points
 from stack.bump.project import Project
-from stack.bump.run import Run
+from stack.bump.records.run import Run
+from stack.bump.releasing.points import Point, list_points
 from stack.conflicts.records import Conflict, FollowUp
 from stack.conflicts.resolution_diff import follow_up_diffs
 from stack.downstream.check import DownstreamCheck

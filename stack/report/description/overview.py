@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from stack.bump.run import Source
+from stack.bump.records.run import Source
 from stack.conflicts.records import Ending
 from stack.report.description.blocks import (
     Block,

@@ -1,6 +1,6 @@
 """Ways of naming things that several sections share."""
 
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.git.objects import Oid
 from stack.report.description.blocks import Code, Inline, Item, Prose
 from stack.report.description.facts import Facts

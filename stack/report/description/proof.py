@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from stack.bump.ledger.records import Excerpt, Ledger, Row
-from stack.bump.run import Run
+from stack.bump.records.run import Run
 from stack.checks.findings import CommandRun, Finding
 from stack.git.objects import Oid
 from stack.report.description.blocks import (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.git.repo import Repo
 from stack.manifest.model import Manifest
 from stack.report.links import Links, links_to

@@ -7,10 +7,10 @@ nothing while the tree below it is the same, and keeps its resolutions when the 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.arrange import Change, changes_of, groups
-from stack.bump.messages import folded, numbered, person
+from stack.bump.picking.arrange import Change, changes_of, groups
+from stack.bump.picking.messages import folded, numbered, person
 from stack.bump.project import Project
-from stack.bump.run import Outcome, Pick, Run, Stop
+from stack.bump.records.run import Outcome, Pick, Run, Stop
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import Conflict, Verdict
 from stack.conflicts.settle import Settler

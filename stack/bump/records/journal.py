@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stack.bump.project import Project
-from stack.bump.store import keep
-from stack.bump.stored import decode, encode
+from stack.bump.records.store import keep
+from stack.bump.records.stored import decode, encode
 from stack.errors import GitFailed, Refused
 from stack.files import replace_file
 from stack.git import remotes

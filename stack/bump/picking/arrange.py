@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.run import Pick, Run
+from stack.bump.records.run import Pick, Run
 from stack.git.merge import Merger
 from stack.git.objects import Commit
 from stack.manifest.model import Patch

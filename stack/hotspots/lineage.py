@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.bump.subjects import fresh_id
 from stack.conflicts.upstream_lines import is_telling, worded
 from stack.git.diffs import changes, changes_with_renames

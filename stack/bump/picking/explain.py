@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run, Stop
-from stack.bump.store import list_runs, load_memory
+from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.store import list_runs, load_memory
 from stack.conflicts.causes_spans import Span
 from stack.conflicts.draft import read_versions, with_texts
 from stack.conflicts.moved import Move, find_moves

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from stack.bump.candidate import candidate_tip
-from stack.bump.journal import Push
-from stack.bump.operations import perform, writing
 from stack.bump.project import Project
-from stack.bump.store import current_run, run_ref
+from stack.bump.records.journal import Push
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.store import current_run, run_ref
 from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid

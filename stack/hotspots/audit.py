@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stack.bump.hotspots import advice
-from stack.bump.hotspots.ahead import Ahead, look_ahead, upstream_head
-from stack.bump.hotspots.bumps import Bump, with_verdicts
-from stack.bump.hotspots.lineage import find_heirs, follow_renames, name_patches
-from stack.bump.hotspots.spots import Cost, Spot, cost, grouped
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range
+from stack.hotspots import advice
+from stack.hotspots.ahead import Ahead, look_ahead, upstream_head
+from stack.hotspots.bumps import Bump, with_verdicts
+from stack.hotspots.lineage import find_heirs, follow_renames, name_patches
+from stack.hotspots.spots import Cost, Spot, cost, grouped
 from stack.progress import Progress
 
 _WORST = 3

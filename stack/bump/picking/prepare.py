@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stack.bump.arrange import reset, with_intents
 from stack.bump.candidate import with_hand_work
+from stack.bump.picking.arrange import reset, with_intents
+from stack.bump.picking.sources import list_sources, named_source
 from stack.bump.production import Survey, patches_of, survey
 from stack.bump.project import Project
-from stack.bump.run import Origin, Pick, Run, Source
-from stack.bump.sources import list_sources, named_source
-from stack.bump.store import list_runs, load_memory
+from stack.bump.records.run import Origin, Pick, Run, Source
+from stack.bump.records.store import list_runs, load_memory
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
 from stack.errors import BadInput

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from stack.bump.engine import advance, with_verdict
+from stack.bump.picking.engine import advance, with_verdict
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
+from stack.bump.records.run import Pick, Run
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import Verdict
 from stack.conflicts.upstream import judge_picks

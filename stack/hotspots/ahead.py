@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from stack.bump.hotspots.lineage import follow_renames
 from stack.conflicts.causes import file_histories
 from stack.conflicts.causes_spans import Span
 from stack.git.diffs import Edit, edits
@@ -13,6 +12,7 @@ from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit
+from stack.hotspots.lineage import follow_renames
 
 
 @dataclass(frozen=True)

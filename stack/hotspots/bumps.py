@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stack import __version__
-from stack.bump.forecast import foreseen, reenact
-from stack.bump.run import Outcome, Pick, Run
-from stack.bump.stored import decode, encode
+from stack.bump.picking.forecast import foreseen, reenact
+from stack.bump.records.run import Outcome, Pick, Run
+from stack.bump.records.stored import decode, encode
 from stack.conflicts.upstream import judge_picks
 from stack.errors import BadInput
 from stack.files import replace_file

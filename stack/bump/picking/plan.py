@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from stack.bump.arrange import changes_of, groups
-from stack.bump.forecast import forecast, foreseen
-from stack.bump.prepare import prepare_run
+from stack.bump.picking.arrange import changes_of, groups
+from stack.bump.picking.forecast import forecast, foreseen
+from stack.bump.picking.prepare import prepare_run
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run
-from stack.bump.store import load_memory
+from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import load_memory
 from stack.conflicts.upstream import judge_picks
 from stack.git.merge import Merger
 from stack.progress import Progress

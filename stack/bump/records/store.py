@@ -1,8 +1,8 @@
 """Runs, memory and kept work under refs/patchstack/. Writers return ref changes, for one transaction."""
 
 from stack.bump.project import Project
-from stack.bump.run import Run
-from stack.bump.stored import decode, write_record
+from stack.bump.records.run import Run
+from stack.bump.records.stored import decode, write_record
 from stack.conflicts.memory import Memory
 from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref

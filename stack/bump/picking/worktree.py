@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stack.bump.project import Project
-from stack.bump.run import Run, Stop
-from stack.bump.store import keep
-from stack.bump.stored import decode, encode
+from stack.bump.records.run import Run, Stop
+from stack.bump.records.store import keep
+from stack.bump.records.stored import decode, encode
 from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
@@ -56,16 +56,16 @@ def open_conflicts(run: Run) -> list[Conflict]:
     return [c for c in run.pick(run.stop.picks[0]).conflicts if c.ended == "open"] if run.stop else []
 
 
-def is_in_step(project: Project, run: Run | None) -> bool:
+def is_current(project: Project, run: Run | None) -> bool:
     sign, stop = _read_sign(project.worktree), run.stop if run else None
     if stop is None:
         return sign is None and not project.worktree.exists()
     return sign is not None and sign.shows == stop and read_state(project.worktree) is not None
 
 
-def bring_in_step(project: Project, run: Run | None, afresh: bool = False) -> None:
+def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> None:
     """Make the work tree show the run's stop, or remove it if there is none."""
-    if is_in_step(project, run) and not afresh:
+    if is_current(project, run) and not afresh:
         return
     repo, folder = project.repo, project.worktree
     sign, state = _read_sign(folder), read_state(folder)
@@ -118,7 +118,7 @@ def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
         )
     tree = snapshot(repo, folder, state.index, untracked=False)
     if not state.picking and state.head == stop.head and tree == repo.commit(stop.head).tree:
-        bring_in_step(project, run, afresh=True)
+        update_worktree(project, run, afresh=True)
         raise Refused(
             f"the pick was reset in {folder}; its conflict is there again",
             'resolve it, or leave the patch out with: patchstack skip --reason "..."',

@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass
 from typing import Literal
 
+from stack.bump.picking.sources import base_in_name
 from stack.bump.production import guess_base, patches_of
 from stack.bump.project import Project
-from stack.bump.sources import base_in_name
-from stack.bump.stored import decode, encode
+from stack.bump.records.stored import decode, encode
 from stack.errors import BadInput
 from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid

@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stack.bump import journal
 from stack.bump.project import Project
-from stack.bump.stored import decode, write_record
+from stack.bump.records import journal
+from stack.bump.records.stored import decode, write_record
 from stack.errors import Refused
 from stack.git.guard import lock_within
 from stack.git.objects import Oid

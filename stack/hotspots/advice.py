@@ -6,7 +6,7 @@ A saving is what the audited bumps would have been spared, not a promise about t
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from stack.bump.hotspots.spots import Cost, Spot, cost
+from stack.hotspots.spots import Cost, Spot, cost
 from stack.text import counted
 
 

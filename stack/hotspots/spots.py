@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from stack.bump.run import Pick
+from stack.bump.records.run import Pick
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
 from stack.git.objects import Oid
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from stack.bump.run import Outcome, Pick
+from stack.bump.records.run import Outcome, Pick
 from stack.conflicts.causes import with_causes
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import Conflict

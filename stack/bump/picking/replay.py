@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump import workplace
-from stack.bump.arrange import groups, reset, with_intents
 from stack.bump.candidate import candidate_tip, require_no_stop, with_hand_work
 from stack.bump.checking import check_and_record, is_checked
-from stack.bump.engine import advance
-from stack.bump.operations import perform, writing, writing_if_free
-from stack.bump.prepare import prepare_from, survey_production
+from stack.bump.picking import worktree
+from stack.bump.picking.arrange import groups, reset, with_intents
+from stack.bump.picking.engine import advance
+from stack.bump.picking.prepare import prepare_from, survey_production
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
-from stack.bump.run import Pick, Run, Stop
-from stack.bump.store import (
+from stack.bump.records.operations import perform, writing, writing_if_free
+from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.store import (
     current_run,
     keep,
     list_runs,
@@ -44,7 +44,7 @@ class Rejected:
 
 
 def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
-    from stack.bump.verdicts import advance_and_judge
+    from stack.bump.picking.verdicts import advance_and_judge
 
     project.repo.require_identity()
     with writing(project):
@@ -87,7 +87,7 @@ def proceed(
     if kept:
         project.notify(f"the earlier {run.branch} is kept under {kept.ref}")
     progress("Preparing the work tree", 0, 0)
-    workplace.bring_in_step(project, run)
+    worktree.update_worktree(project, run)
     if run.state == "done" and run.check and not is_checked(project, run):
         return check_and_record(project, run, progress)
     return run
@@ -96,18 +96,18 @@ def proceed(
 def run_with_worktree(project: Project) -> Run | None:
     """The current run, for a command that only reads. A work tree that is missing or stale is mended."""
     run = current_run(project)
-    if not workplace.is_in_step(project, run):
+    if not worktree.is_current(project, run):
         with writing_if_free(project) as free:
             run = current_run(project)
             if free:
-                workplace.bring_in_step(project, run)
+                worktree.update_worktree(project, run)
     return run
 
 
 def _stopped_run(project: Project) -> tuple[Run, Stop]:
     run = current_run(project)
     if run is None or run.stop is None:
-        workplace.bring_in_step(project, run)
+        worktree.update_worktree(project, run)
         raise BadInput("no replay is in progress", "patchstack status")
     return run, run.stop
 
@@ -126,15 +126,15 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
     with writing(project):
         run, stop = _stopped_run(project)
         name = stop.picks[0]
-        if not workplace.is_in_step(project, run):
-            workplace.bring_in_step(project, run)
+        if not worktree.is_current(project, run):
+            worktree.update_worktree(project, run)
             project.notify("the work tree was missing or out of date, and has been made anew")
             return run
         withdrawn = with_current_intents(project, _without_stop(run, stop))
         if any(withdrawn.pick(picked).reason for picked in stop.picks):
             return proceed(project, f"continue without {name}", withdrawn, progress)
         try:
-            tree = workplace.read_resolution(project, run, stop)
+            tree = worktree.read_resolution(project, run, stop)
         except Refused:
             # With the stack rearranged, this conflict may not arise at all.
             if _order_up_to(withdrawn, name) == _order_up_to(run, name):
@@ -149,7 +149,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
         memory = load_memory(project)
         resolved = _resolved(project, run, stop, tree, note)
         memory.learn(name, resolved.pick(name).conflicts)
-        workplace.note_accepted(project, stop, tree)
+        worktree.note_accepted(project, stop, tree)
         return proceed(
             project, f"continue {name}", with_current_intents(project, resolved), progress, None, memory
         )
@@ -222,5 +222,5 @@ def abort(project: Project) -> Run:
         else:
             change = RefChange(ref, read_ref(project.repo, ref), None)
         perform(project, f"abort the replay onto {run.onto.ref}", [change])
-        workplace.bring_in_step(project, current_run(project))
+        worktree.update_worktree(project, current_run(project))
         return run

@@ -4,10 +4,10 @@ import fnmatch
 import os
 from dataclasses import dataclass
 
-from stack.bump import workplace
-from stack.bump.operations import perform, writing
+from stack.bump.picking import worktree
 from stack.bump.project import Project, moved_tag
-from stack.bump.store import current_run, list_runs, load_memory, read_run
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.store import current_run, list_runs, load_memory, read_run
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused
 from stack.git import remotes
@@ -87,7 +87,7 @@ def fetch(project: Project, progress: Progress) -> Fetched:
         perform(project, "fetch", refs)
         if fork:
             _remember_published(project, offered[fork][0])
-        workplace.bring_in_step(project, current_run(project))
+        worktree.update_worktree(project, current_run(project))
     return Fetched(_added_tags(repo, before), tuple(change for change in refs if change.old != change.new))
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.arrange import reordered
 from stack.bump.candidate import current_candidate
 from stack.bump.checking import is_checked, with_checks
-from stack.bump.journal import Push
 from stack.bump.ledger import Ledger, account_run
-from stack.bump.operations import perform, writing
-from stack.bump.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
-from stack.bump.prepare import survey_production
+from stack.bump.picking.arrange import reordered
+from stack.bump.picking.prepare import survey_production
 from stack.bump.production import Survey, manifest_with, without_dangling_folds
 from stack.bump.project import Project
-from stack.bump.run import Run
-from stack.bump.sharing import fork_remote, plan_push
-from stack.bump.store import keep, list_runs, save_run
+from stack.bump.records.journal import Push
+from stack.bump.records.operations import perform, writing
+from stack.bump.records.run import Run
+from stack.bump.records.store import keep, list_runs, save_run
+from stack.bump.releasing.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
+from stack.bump.releasing.pushing import fork_remote, plan_push
 from stack.errors import BadInput, Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import rev_list

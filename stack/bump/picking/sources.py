@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from stack.bump.project import Project
-from stack.bump.run import Run, Source
+from stack.bump.records.run import Run, Source
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
 from stack.git.refs import BRANCHES, TAGS, list_refs

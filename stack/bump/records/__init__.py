@@ -1,0 +1,1 @@
+"""What is stored under refs/patchstack/, and the one way to change it."""

@@ -1,0 +1,1 @@
+"""Moving production: the gate, rollback points, and the remote."""
