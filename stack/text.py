@@ -1,6 +1,7 @@
 """Small conversions between bytes, lines and text for people."""
 
 import re
+from collections.abc import Iterable
 
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 # Control characters, bidirectional overrides, and the surrogates that stand for undecodable bytes.
@@ -31,6 +32,11 @@ def _escape(match: re.Match[str]) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if listed[most:] else "")
 
 
 def short(oid: str) -> str:

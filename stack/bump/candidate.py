@@ -17,10 +17,6 @@ def candidate_tip(project: Project, run: Run) -> Oid | None:
     return find_commit(project.repo, BRANCHES + run.branch)
 
 
-def candidate_range(run: Run) -> Range:
-    return Range(run.onto, Revision(run.branch, run.tip or run.onto.commit))
-
-
 def require_no_stop(run: Run | None) -> None:
     if run and run.stop:
         raise BadInput(
@@ -34,6 +30,10 @@ def current_candidate(project: Project) -> Run:
     run = current_run(project)
     if run is None:
         raise BadInput("there is no candidate yet", "make one with: patchstack replay NEW")
+    return as_candidate(project, run)
+
+
+def as_candidate(project: Project, run: Run) -> Run:
     require_no_stop(run)
     if run.release == "promoted":
         return run
@@ -43,12 +43,20 @@ def current_candidate(project: Project) -> Run:
     return with_hand_work(project, run)
 
 
+def with_hand_work_if_on_base(project: Project, run: Run) -> Run:
+    """A branch that was moved off its base has nothing to take in; a replay keeps it under a ref."""
+    try:
+        return with_hand_work(project, run)
+    except BadInput:
+        return run
+
+
 def with_hand_work(project: Project, run: Run) -> Run:
     """Commits on top of the candidate become repairs. A rewritten one is matched to the picks again."""
     repo, tip = project.repo, candidate_tip(project, run)
     if tip is None or run.tip is None or tip == run.tip:
         return run
-    taken = [pick.id for pick in (*run.picks, *run.left_out)] + [patch.id for patch in project.stack.patches]
+    taken = [pick.id for pick in run.all_picks] + [patch.id for patch in project.stack.patches]
     if run.stop:
         if not is_ancestor(repo, run.tip, tip):
             return run

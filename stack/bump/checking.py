@@ -1,9 +1,6 @@
 """Running the checks on a candidate, and remembering what they said about which tip."""
 
-import hashlib
-from dataclasses import replace
-
-from stack.bump.candidate import candidate_range, current_candidate
+from stack.bump.candidate import current_candidate
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
@@ -13,20 +10,12 @@ from stack.git.revisions import Range
 from stack.progress import Progress
 
 
-def _settings_digest(project: Project) -> str:
-    return hashlib.sha256(repr(project.manifest.checks).encode()).hexdigest()[:16]
-
-
-def is_checked(project: Project, run: Run) -> bool:
-    return run.state == "done" and run.checked == run.tip and run.checked_with == _settings_digest(project)
-
-
 def previous_stack(run: Run) -> Range:
     """What may pass its errors on as inherited: never a candidate, whose errors production did not have."""
     return run.source.stack if run.source.kind == "given" else run.production
 
 
-def _check(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+def check_range(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
     from stack.checks.run import check_stack
 
     return check_stack(
@@ -40,8 +29,8 @@ def _check(project: Project, stack: Range, previous: Range | None, progress: Pro
 
 
 def with_checks(project: Project, run: Run, progress: Progress) -> Run:
-    result = _check(project, candidate_range(run), previous_stack(run), progress)
-    return replace(run, checks=result, checked=run.tip, checked_with=_settings_digest(project))
+    result = check_range(project, run.candidate, previous_stack(run), progress)
+    return run.with_checks(result, project.manifest.checks)
 
 
 def check_and_record(project: Project, run: Run, progress: Progress) -> Run:
@@ -59,9 +48,7 @@ def current_ranges(project: Project) -> tuple[Range, Range | None]:
     """The candidate and the stack before it; production where there is no candidate."""
     run = _unreleased(project)
     return (
-        (candidate_range(run), previous_stack(run))
-        if run
-        else (project.production(), _before_production(project))
+        (run.candidate, previous_stack(run)) if run else (project.production(), _before_production(project))
     )
 
 
@@ -73,6 +60,6 @@ def _before_production(project: Project) -> Range | None:
 def check_current(project: Project, progress: Progress) -> tuple[Range, CheckResult]:
     with writing(project):
         if run := _unreleased(project):
-            return candidate_range(run), check_and_record(project, run, progress).checks
+            return run.candidate, check_and_record(project, run, progress).checks
     stack, previous = current_ranges(project)
-    return stack, _check(project, stack, previous, progress)
+    return stack, check_range(project, stack, previous, progress)

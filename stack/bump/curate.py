@@ -68,6 +68,14 @@ def _curate(
             return run
         run = current_candidate(project) if run and not run.stop else run
         picks = {pick.id: pick for pick in run.picks} if run else {}
+        if run and name == other and name not in ids and name in {pick.id for pick in run.left_out}:
+            # A repair that the source had folded away: all that is left to record is why it may be gone.
+            left_out = (
+                replace(p, reason=edit([Patch(p.id, p.commit)])[0].drop or p.reason) for p in run.left_out
+            )
+            run = replace(run, left_out=tuple(left_out))
+            perform(project, summary, [save_run(project, run)])
+            return run
         for given in (name, other):
             _require_known(given, [*ids, *picks])
         if run is None or name in ids or other not in picks:
@@ -110,7 +118,7 @@ def _with_uncommitted_repair(project: Project, run: Run, name: str) -> Run:
         if run.tip and tree != repo.commit(run.tip).tree:
             subject = f"Repair {name}"
             commit = repo.write_commit(tree, [run.tip], f"{subject}\n".encode(), repo.identity)
-            taken = {pick.id for pick in (*run.picks, *run.left_out)} | {p.id for p in project.stack.patches}
+            taken = {pick.id for pick in run.all_picks} | {p.id for p in project.stack.patches}
             repair = Pick(fresh_id(subject, taken), commit, subject, "repair", "clean", commit)
             moved = RefChange(ref, run.tip, commit)
             run = replace(run, tip=commit, picks=(*run.picks, repair))

@@ -15,7 +15,7 @@ def reported_run(project: Project) -> Run:
     run = current_run(project)
     if run is None:
         raise BadInput("there is no replay to tell about yet", "start one with: patchstack replay NEW")
-    return run if run.stop or run.release else with_hand_work(project, run)
+    return run if run.stop or run.release == "promoted" else with_hand_work(project, run)
 
 
 def set_note(project: Project, patch_id: str | None, text: str) -> str | None:
@@ -27,7 +27,7 @@ def set_note(project: Project, patch_id: str | None, text: str) -> str | None:
 
     with writing(project):
         run = reported_run(project)
-        notes = {pick.id: pick.note for pick in (*run.left_out, *run.picks)}
+        notes = {pick.id: pick.note for pick in run.all_picks}
         if patch_id is None and note in notes:
             raise BadInput(f'"{note}" is a patch, and its note is missing', f'patchstack note {note} "TEXT"')
         if patch_id is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.project import Project
+from stack.bump.records.run import Run
 from stack.bump.subjects import match_commits, name_commits
 from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor, nearest_tag, stack_commits
@@ -74,6 +75,20 @@ def patches_of(project: Project, stack: Range) -> list[Patch]:
         for commit, name in zip(commits, names, strict=True)
     ]
     return without_dangling_folds(patches)
+
+
+def production_commits(project: Project, run: Run) -> dict[str, Oid]:
+    """By id, the commits of the production that a run was made from."""
+    commits = stack_commits(project.repo, run.production)
+    on_branch = {commit.oid for commit in commits}
+    known = {pick.id: pick.commit for pick in run.all_picks} | dict(run.listed)
+    # A record of version 1 has no list, and its picks may be those of a candidate.
+    known |= {
+        p.id: Oid(p.commit)
+        for p in project.patches()
+        if p.commit in on_branch and p.id in known and not run.listed
+    }
+    return {name: commit for commit, name in match_commits(project.repo, known, commits).items()}
 
 
 def without_dangling_folds(patches: Sequence[Patch]) -> list[Patch]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stack.errors import BadInput
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES, TAGS
+from stack.git.refs import BRANCHES, TAGS, read_ref
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve
 from stack.manifest.model import Manifest, Patch, Stack
@@ -66,6 +66,16 @@ class Project:
                 'get it with "patchstack fetch", or correct "branch" in the manifest',
             )
         return Range(self.base(), Revision(branch, tip))
+
+    def production_tip(self) -> Oid:
+        """Of the local branch, which alone can be moved."""
+        tip = read_ref(self.repo, self.production_ref)
+        if tip is None:
+            branch = self.stack.branch
+            raise BadInput(
+                f'production ("{branch}") is no local branch', f"patchstack fetch, or git branch {branch}"
+            )
+        return tip
 
     def patches(self) -> list[Patch]:
         """The manifest's patches, with whole commit ids."""

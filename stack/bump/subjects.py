@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
+from stack.git.file_log import touches_of
 from stack.git.history import patch_ids
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -59,3 +60,24 @@ def name_commits(commits: Sequence[Commit], matched: Mapping[Oid, str], taken: I
         names.append(matched.get(commit.oid) or fresh_id(commit.subject, used))
         used.add(names[-1])
     return names
+
+
+def make_the_same_change(repo: Repo, one: Oid, other: Oid) -> bool:
+    """Whether two commits add and remove exactly the same lines. Git's patch-id would ignore indentation."""
+    if one == other:
+        return True
+    commits = [repo.commit(one), repo.commit(other)]
+    diffs = touches_of(repo, commits)
+
+    def change(commit: Commit) -> list[object]:
+        return [
+            (
+                touch.path,
+                entry and entry.mode,
+                [(edit.removed, edit.added) for edit in touch.rewrites] or touch.new_blob,
+            )
+            for touch in diffs[commit.oid]
+            for entry in [repo.entry(commit.tree, touch.path)]
+        ]
+
+    return change(commits[0]) == change(commits[1])

@@ -4,20 +4,23 @@ from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, current_candidate, require_no_stop
 from stack.bump.picking.arrange import with_intents
-from stack.bump.picking.prepare import pending, survey_production
+from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import proceed
+from stack.bump.picking.sources import source_change
 from stack.bump.picking.verdicts import judged
 from stack.bump.production import Survey, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run
+from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import keep, list_runs
+from stack.bump.subjects import match_commits, name_commits
 from stack.errors import BadInput
-from stack.git.history import is_ancestor, rev_list
+from stack.git.history import first_parent_commits, is_ancestor, rev_list
 from stack.git.objects import Oid
 from stack.git.revisions import Range
 from stack.manifest.model import Patch
 from stack.progress import Progress
+from stack.text import counted
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,35 @@ def _caught_up(project: Project, recorded: Run, found: Survey, progress: Progres
         project.notify(f"{recorded.branch} was made from another production: replay it again")
         return None
     run = current_candidate(project)
-    known = {pick.id for pick in (*run.picks, *run.left_out)}
+    known = {pick.id for pick in run.all_picks}
     since = set(rev_list(repo, f"{then.tip.commit}..{now.tip.commit}"))
     late = [
-        pending(project, p, "production") for p in found.patches if p.commit in since and p.id not in known
+        Pick.of(patch.id, repo.commit(Oid(patch.commit)), "production")
+        for patch in found.patches
+        if patch.commit in since and patch.id not in known
     ]
-    run = with_intents(
-        replace(run, production=now, picks=(*run.picks, *late)), found.patches, found.branch_order
+    run = _with_source_repairs(project, replace(run, production=now, picks=(*run.picks, *late)))
+    run = with_intents(run, found.patches, found.branch_order)
+    return None if replace(run, listed=recorded.listed) == recorded else judged(project, run, late, progress)
+
+
+def _with_source_repairs(project: Project, run: Run) -> Run:
+    """Commits on top of the source candidate come along. One that was rewritten needs a new replay."""
+    repo, moved = project.repo, source_change(project, run)
+    if moved is None:
+        return run
+    if not is_ancestor(repo, moved.base.commit, moved.tip.commit):
+        project.notify(f"{moved.tip.ref} was rewritten since {run.branch} was made from it: replay it again")
+        return run
+    added = first_parent_commits(repo, moved.base.commit, moved.tip.commit)
+    matched = match_commits(
+        repo, {pick.id: pick.commit for pick in run.picks if pick.origin == "production"}, added
     )
-    return None if run == recorded else judged(project, run, late, progress)
+    added = [commit for commit in added if commit.oid not in matched]
+    names = name_commits(added, {}, (pick.id for pick in run.all_picks))
+    project.notify(f"carrying over {counted(len(added), 'repair')} of {moved.tip.ref}: {', '.join(names)}")
+    source = replace(run.source, stack=Range(run.source.stack.base, moved.tip))
+    return replace(run, source=source, picks=(*run.picks, *map(Pick.of, names, added)))
 
 
 def _take_rewritten(project: Project) -> Synced:

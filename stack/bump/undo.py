@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from stack.bump.picking import worktree
 from stack.bump.project import Project
-from stack.bump.records.operations import Operation, perform, read_log, writing
+from stack.bump.records.operations import Operation, perform, standing_operations, writing
 from stack.bump.records.store import current_run, keep
 from stack.errors import Refused
 from stack.git.objects import Oid
@@ -41,12 +41,8 @@ def undo(project: Project) -> Undone:
 
 def _last(project: Project) -> dict[Oid, Operation]:
     """The last operation that still stands, after the incidental ones that followed it."""
-    undone: set[Oid] = set()
     found = {}
-    for record, operation in read_log(project):
-        undone.update(operation.undoes)
-        if operation.undoes or record in undone:
-            continue
+    for record, operation in standing_operations(project):
         found[record] = operation
         if not operation.incidental:
             return found

@@ -55,10 +55,11 @@ class App:
         clone = None
         for folder in (self.folder, *self.folder.parents):
             if folder.parent.parts[-2:] == ("patchstack", "work"):
-                from stack.bump.picking.worktree import manifest_of
+                from stack.bump.picking.worktree import manifests_of
 
-                if manifest := manifest_of(folder):
-                    return manifest
+                for manifest in manifests_of(folder):
+                    if manifest.is_file() and _is_about(manifest, folder.parents[2]):
+                        return manifest
         for folder in (self.folder, *self.folder.parents):
             path = folder / FILE_NAME
             # A manifest above the clone that we stand in counts only if it is about that clone.

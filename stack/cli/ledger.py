@@ -30,6 +30,20 @@ def show_ledger(ledger: Ledger, in_full: bool = False) -> None:
         output.table(
             ([(_name(row), "name"), f"{row.fate}: {row.reason}"] for row in explained), cut_last=False
         )
+    show_review(ledger, in_full)
+    if ledger.lost:
+        _heading("Lost", "bad")
+    for row in ledger.lost:
+        _show_excerpts(_name(row), row.subject, row.missing, in_full, row.reason)
+    output.say()
+    verdict: output.Part = ("Nothing is lost.", "good")
+    if ledger.lost:
+        verdict = (f"{counted(len(ledger.lost), 'patch is', 'patches are')} lost.", "bad")
+    output.say(verdict, f" {counted(len(ledger.patches), 'commit')}: {ledger.tally}.")
+
+
+def show_review(ledger: Ledger, in_full: bool = False) -> None:
+    """What fails nothing, and is for a person to look at."""
     if ledger.added:
         _heading("Only in the new stack")
         output.table([(short(added.commit), "dim"), added.subject] for added in ledger.added)
@@ -43,15 +57,6 @@ def show_ledger(ledger: Ledger, in_full: bool = False) -> None:
     for commit, subject in dict.fromkeys((item.commit, item.subject) for item in ledger.removed_upstream):
         excerpts = [item.excerpt for item in ledger.removed_upstream if item.commit == commit]
         _show_excerpts(short(commit), subject, excerpts, in_full)
-    if ledger.lost:
-        _heading("Lost", "bad")
-    for row in ledger.lost:
-        _show_excerpts(_name(row), row.subject, row.missing, in_full, row.reason)
-    output.say()
-    verdict: output.Part = ("Nothing is lost.", "good")
-    if ledger.lost:
-        verdict = (f"{counted(len(ledger.lost), 'patch is', 'patches are')} lost.", "bad")
-    output.say(verdict, f" {counted(len(ledger.patches), 'commit')}: {ledger.tally}.")
 
 
 def _heading(text: str, style: output.Style = "bold") -> None:

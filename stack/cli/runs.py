@@ -5,15 +5,17 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from stack.bump.checking import is_checked
 from stack.bump.project import Project
 from stack.bump.records.run import Outcome, Pick, Run, Stop
 from stack.cli import output
 from stack.cli.output import Part, Style, say
 from stack.report.run_json import run_document
 from stack.text import counted, short
+
+if TYPE_CHECKING:
+    from stack.bump.releasing.gate import Ruling
 
 _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
     "clean": ("clean", "good"),
@@ -31,12 +33,12 @@ _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
 def conclude(project: Project, run: Run, as_json: bool, more: Mapping[str, Any] | None = None) -> int:
     """Print the result of a command that picks, and give its exit code."""
     if as_json:
-        output.emit({**run_document(run, project.worktree), **(more or {})})
+        output.emit({**run_document(run, project), **(more or {})})
     else:
         show_run(project, run)
     if run.stop:
         return 3
-    return 1 if is_checked(project, run) and run.checks.new_errors else 0
+    return 1 if run.is_checked(project.manifest.checks) and run.checks.new_errors else 0
 
 
 def leave_worktree(project: Project) -> bool:
@@ -47,13 +49,21 @@ def leave_worktree(project: Project) -> bool:
     return inside
 
 
-def show_run(project: Project, run: Run, remedy: str | None = None) -> None:
+def show_run(project: Project, run: Run, remedy: str | None = None, ruling: "Ruling | None" = None) -> None:
     """`remedy` is a command that has to come before the usual next steps."""
     if run.stop:
         _show_stopped(project, run, run.stop)
-    else:
-        _show_done(project, run)
-        output.next_step(*([remedy] if remedy else _steps_when_done(project, run)))
+        return
+    _show_done(project, run)
+    objections = ruling.objections if ruling else ()
+    if ruling:
+        say()
+        say(("Not ready to promote:", "bad") if objections else ("Ready to promote.", "good"))
+    for objection in objections:
+        output.paragraph(objection.message, "  ")
+    if objections and objections[0].reason not in ("unchecked", "errors"):
+        remedy = remedy or ("patchstack verify" if objections[0].reason == "lost" else objections[0].hint)
+    output.next_step(*([remedy] if remedy else _steps_when_done(project, run)))
 
 
 def _tally(run: Run) -> str:
@@ -109,7 +119,7 @@ def _detail(pick: Pick) -> str:
 
 def _show_done(project: Project, run: Run) -> None:
     size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.tip or '')}"
-    checked = is_checked(project, run)
+    checked = run.is_checked(project.manifest.checks)
     errors = len(run.checks.new_errors) if checked else 0
     failing: Part = (f", has {counted(errors, 'new error')}", "bad") if errors else ""
     say(("Candidate ", "bold"), (run.branch, "name"), f": {size}", failing)
@@ -130,7 +140,7 @@ def _show_done(project: Project, run: Run) -> None:
 
 
 def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
-    if not is_checked(project, run):
+    if not run.is_checked(project.manifest.checks):
         return [("patchstack check", "find what broke without a conflict")]
     if errors := run.checks.new_errors:
         owner = run.ids_by_commit.get(errors[0].commit, "ID") if errors[0].commit else "ID"

@@ -66,6 +66,10 @@ class Conflict:
     follow_ups: tuple[FollowUp, ...] = ()
 
     @property
+    def by_hand(self) -> bool:
+        return self.ended in ("manual", "reused")
+
+    @property
     def blobs(self) -> set[Oid]:
         """The objects that a stored record of it must keep from gc."""
         edited = (side for edit in self.follow_ups for side in (edit.before, edit.after))

@@ -1,14 +1,20 @@
 """A linked work tree in the state of a cherry-pick that stopped."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stack.git.checkouts import git_path
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
 from stack.git.worktree import PLAIN, add_worktree, remove_worktree
+
+_MADE = re.compile(
+    r"\w+ (?!.*: fast-forward$)(commit|cherry-pick|revert|am|rebase.*\((?!start|finish|abort)\w+\))\W"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,23 @@ def read_state(folder: Path) -> WorktreeState | None:
     return WorktreeState(Oid(head), Path(index), picking, unmerged)
 
 
+def commits_made(folder: Path) -> list[Oid]:
+    """The commits that were made in a work tree, newest first, as its reflog tells."""
+    rows = Git(folder).line("reflog", "show", "--format=%H %gs", "HEAD", "--", ok=(0, 128)).split("\n")
+    return [Oid(row.split()[0]) for row in rows if _MADE.match(row)]
+
+
+def is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
+    """Whether a file has the bytes that git wrote for `entry`. Added again, those may make another blob."""
+    file = folder / path
+    if not entry.is_file or file.is_symlink() or not file.is_file():
+        return False
+    content = file.read_bytes()
+    return content == repo.read(entry.oid) or content == Git(folder).run(
+        "cat-file", "--filters", f"--path={path}", entry.oid
+    )
+
+
 def show_conflict(
     repo: Repo,
     folder: Path,
@@ -50,6 +73,10 @@ def show_conflict(
     else:
         remove_worktree(repo, folder)
         add_worktree(repo, folder, head)
+    # An empty reflog makes git keep one whatever the settings, and this one tells of this stop only.
+    reflog = git_path(folder, "logs/HEAD")
+    reflog.parent.mkdir(exist_ok=True)
+    reflog.write_bytes(b"")
     git.run(*PLAIN, "read-tree", "--reset", "-u", merged)
     git.run(*PLAIN, "clean", "-fdq")
     rows = []

@@ -43,6 +43,10 @@ class Commit:
         return " ".join(self.text.strip("\n").split("\n\n", 1)[0].split("\n")).strip()
 
     @property
+    def committer_name(self) -> str:
+        return self.committer.partition(b" <")[0].decode("utf-8", "replace")
+
+    @property
     def committed_at(self) -> int:
         return int(self.committer.split()[-2])
 

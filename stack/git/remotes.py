@@ -54,6 +54,18 @@ def remote_refs(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
     return refs, default
 
 
+def push_targets(repo: Repo, remote: str) -> list[str]:
+    """Where a push to a remote goes: the remote itself, unless it has push URLs of their own."""
+    urls = repo.git.line("remote", "get-url", "--push", "--all", "--", remote).split("\n")
+    return [remote] if urls == [repo.git.line("remote", "get-url", "--", remote)] else urls
+
+
+def last_pushed(repo: Repo, tracking_ref: str) -> Oid | None:
+    """What this clone last pushed to a branch, with any program, as far as the reflog tells."""
+    rows = repo.git.line("reflog", "show", "--format=%H %gs", tracking_ref, "--", ok=(0, 128)).split("\n")
+    return next((Oid(row.split()[0]) for row in rows if row.endswith(" update by push")), None)
+
+
 def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) -> None:
     if refspecs:
         args = (
@@ -61,6 +73,7 @@ def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) 
             "--progress",
             "--no-tags",
             "--no-prune",
+            "--refmap=",  # a mirror clone's own refspec would force the local branches along
             "--no-write-fetch-head",
             "--stdin",
             "--",
@@ -71,10 +84,25 @@ def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) 
 
 
 def push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress) -> None:
-    """Change all of the remote's refs, or none if one is not at its old value."""
+    """Change the remote's refs, each only from its old value: all at once, or else the last one last."""
+    try:
+        _push(repo, remote, changes, progress, "--atomic")
+    except _NotAtomic:
+        for part in filter(None, (changes[:-1], changes[-1:])):
+            _push(repo, remote, part, progress, "--no-atomic")
+
+
+class _NotAtomic(Exception):
+    """The server lacks this optional capability."""
+
+
+def _push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress, manner: str) -> None:
     leases = [f"--force-with-lease={change.ref}:{change.old or ''}" for change in changes]
     refspecs = [f"{change.new or ''}:{change.ref}" for change in changes]
-    args = ("push", "--progress", "--atomic", "--no-follow-tags", *leases, "--", remote, *refspecs)
+    # Git takes no refspec for a remote that mirrors.
+    mirrors = repo.config(f"remote.{remote}.mirror", "bool") == "true"
+    settings = ("-c", f"remote.{remote}.mirror=false") if mirrors else ()
+    args = (*settings, "push", "--progress", manner, "--no-follow-tags", *leases, "--", remote, *refspecs)
     with guarded_input(repo) as nothing:
         _transfer(repo.git, args, progress, nothing)
 
@@ -90,13 +118,15 @@ def _transfer(
                 progress(task.decode(), int(done), int(total))
     if not process.returncode:
         return
+    if b"does not support --atomic" in said:
+        raise _NotAtomic
     rejected = re.findall(r"\[(?:remote )?rejected\] +\S+ -> (.*)", decode(said))
-    if rejected and args[0] == "push":
+    if rejected and "push" in args:
         # The other refs of an atomic push are rejected only because of these.
         causes = [line for line in rejected if "atomic" not in line] or rejected
         remarks = re.findall(r"^remote: (?![A-Z][a-z ]+: +\d+%)(\S.*?)\s*$", decode(said), re.MULTILINE)
         raise Refused(
-            f"the remote rejected the push, so nothing changed: {'; '.join(causes[:2] + remarks[:3])}",
+            f"the remote rejected the push, so nothing changed here: {'; '.join(causes[:2] + remarks[:3])}",
             "if it has moved, run patchstack fetch; otherwise check that you may force-push there",
         )
     raise failure(args, process.returncode, said)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from stack.files import replace_file
 from stack.git.objects import Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
@@ -21,7 +22,46 @@ def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
     repo.git.run(
         *PLAIN, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(path), commit
     )
+    relink(repo, path)
     Git(path).run(*PLAIN, "read-tree", "--reset", "-u", commit)
+
+
+def admin_folder(repo: Repo, path: Path) -> Path | None:
+    """Where this repository keeps a linked work tree's HEAD and index, wherever the work tree says it is."""
+    link = path / ".git"
+    name = Path(os.fsdecode(link.read_bytes()).strip()).name if link.is_file() else ""
+    folder = repo.common_dir / "worktrees" / name
+    if not name or not (folder / "gitdir").is_file():
+        return None
+    # The name may have gone to another work tree since this one was pruned.
+    registered = Path(os.fsdecode((folder / "gitdir").read_bytes()).strip())
+    return folder if registered.parts[-3:] == link.parts[-3:] else None
+
+
+def relink(repo: Repo, path: Path) -> None:
+    """Tie a work tree to this repository. In a copied clone, git's absolute links lead to the original."""
+    admin, link = admin_folder(repo, path), path.resolve() / ".git"
+    if admin is None:
+        # Without its link, no git that runs there can reach into another repository.
+        if link.is_file():
+            link.unlink()
+        return
+    wanted = {
+        link: f"gitdir: {os.path.relpath(admin.resolve(), link.parent)}\n",
+        admin / "gitdir": f"{link}\n",
+    }
+    for file, text in wanted.items():
+        if file.read_bytes() != os.fsencode(text):
+            replace_file(file, os.fsencode(text))
+
+
+def nested_repositories(path: Path) -> list[Path]:
+    found = []
+    for folder, folders, files in os.walk(path):
+        if folder != str(path) and ".git" in (*folders, *files):
+            found.append(Path(folder))
+            folders.clear()
+    return found
 
 
 def remove_worktree(repo: Repo, path: Path) -> None:

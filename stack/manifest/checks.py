@@ -1,5 +1,6 @@
 """The manifest's `checks` section."""
 
+import hashlib
 import posixpath
 from dataclasses import dataclass, field
 
@@ -57,6 +58,11 @@ class CheckSettings:
     ignore: tuple[Ignore, ...] = ()
     roots: tuple[Root, ...] = ()
     decorators: tuple[str, ...] = ()  # more decorators that keep a function's signature
+
+    @property
+    def digest(self) -> str:
+        """Stored with a check's result, which holds only as long as this is the same."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
 
 
 def read_checks(value: Value) -> CheckSettings:

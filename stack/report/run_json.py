@@ -1,20 +1,20 @@
 """The JSON document of a run, as plan, replay, continue, skip, status and report print it."""
 
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, Source
 from stack.conflicts.records import Conflict
 from stack.report.findings import findings_document
 
 if TYPE_CHECKING:
+    from stack.bump.releasing.gate import Ruling
     from stack.bump.status import Status
 
 
-def run_document(run: Run, worktree: Path | None = None) -> dict[str, Any]:
-    """`worktree` is shown only while the run is stopped."""
-    done = run.state == "done"
-    checked = done and run.checked == run.tip
+def run_document(run: Run, project: Project) -> dict[str, Any]:
+    done, checked = run.state == "done", run.is_checked(project.manifest.checks)
     return {
         "state": run.state,
         "from": run.source.stack.base.ref,
@@ -25,7 +25,7 @@ def run_document(run: Run, worktree: Path | None = None) -> dict[str, Any]:
         "sources": [_source(source) for source in run.sources],
         "branch": run.branch,
         "tip": run.tip if done else None,
-        "worktree": str(worktree) if run.stop and worktree else None,
+        "worktree": str(project.worktree) if run.stop else None,
         "stopped_at": run.stop.picks[0] if run.stop else None,
         "release": run.release,
         "note": run.note,
@@ -85,7 +85,14 @@ def conflict_document(conflict: Conflict) -> dict[str, Any]:
     }
 
 
-def status_document(status: "Status", worktree: Path) -> dict[str, Any]:
+def ruling_document(ruling: "Ruling | None") -> dict[str, Any]:
+    return {
+        "ready": ruling is not None and not ruling.objections,
+        "objections": [asdict(objection) for objection in ruling.objections] if ruling else [],
+    }
+
+
+def status_document(status: "Status", project: Project) -> dict[str, Any]:
     """The latest run's document; before the first run, the same keys with the state "idle"."""
     found = status.production
     production = {
@@ -97,7 +104,11 @@ def status_document(status: "Status", worktree: Path) -> dict[str, Any]:
         "rewritten": bool(found.gone),
     }
     if status.run:
-        return {**run_document(status.run, worktree), "production": production}
+        return {
+            **run_document(status.run, project),
+            **ruling_document(status.ruling),
+            "production": production,
+        }
     unknown = dict.fromkeys(("onto", "drift", "branch", "tip", "worktree"))
     idle: dict[str, Any] = {
         "state": "idle",
@@ -106,4 +117,4 @@ def status_document(status: "Status", worktree: Path) -> dict[str, Any]:
         "picks": [],
         "findings": [],
     }
-    return {**idle, "production": production}
+    return {**idle, **ruling_document(None), "production": production}

@@ -97,7 +97,7 @@ def test_taking_a_fold_back_gives_two_commits_again(story):
     story.run("fold", "three", "--into", "one")
     story.run("replay", "v2")
     story.manifest.write_text(story.manifest.read_text().replace(", fold: one", ""))
-    assert "has not reached fork-v2" in story.run("status").out
+    assert "fork-v2 does not reflect: three" in story.run("status").out
     story.run("sync")
     assert subjects(story, "v2..fork-v2") == ["One", "Two", "Three"]
     assert story.git("show", "--format=", "--name-only", "fork-v2~2") == "one.txt"

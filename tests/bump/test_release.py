@@ -53,14 +53,6 @@ def test_promote_freezes_production_moves_it_and_rewrites_the_stack(story):
     assert ("# A remark." in text, "drop" in text, "fold" in text) == (True, False, False)
 
 
-def test_an_intent_that_the_candidate_has_not_spent_stays(story):
-    quiet_bump(story)
-    story.run("replay", "v2")
-    story.run("drop", "two", "--reason", "next time")
-    assert "two" in story.run("promote").err
-    assert 'drop: "next time"' in story.manifest.read_text()
-
-
 def test_an_existing_tag_is_never_overwritten(story):
     quiet_bump(story)
     story.git("tag", "fork-v1-final", "fork~1")

@@ -17,6 +17,7 @@ from tests.support.bumps import (
     subjects,
 )
 from tests.support.cli import PROJECT, patchstack
+from tests.support.remotes import colleague_of, land_on_the_remote
 from tests.support.story import git, write_files
 
 
@@ -29,27 +30,6 @@ def test_undo_reaches_past_a_push_that_came_by_itself(story):
     assert "Undid: promote" in undone.out and "that was pushed" in undone.err
     assert (story.oid("fork"), git(remote, "rev-parse", "fork")) == (before, story.oid("fork-v2"))
     assert "Undid: replay" in story.run("undo").out
-
-
-def colleague_of(story, remote):
-    """A folder with only a manifest, whose clone `fetch` makes."""
-    folder = story.folder / "colleague"
-    folder.mkdir()
-    text = story.manifest.read_text().replace(
-        "upstream: {remote: origin", "upstream: {url: ../remote.git, remote: origin"
-    )
-    (folder / "stack.yaml").write_text(text)
-    assert "patchstack fetch" in patchstack(folder, "status", code=2).err
-    assert patchstack(folder, "fetch", "--json").json["cloned"]
-    return folder
-
-
-def land_on_the_remote(story, remote, message, files):
-    tip = story.oid("fork")
-    commit = commit_on(story, "fork", message, files)
-    story.git("push", "-q", "origin", "fork")
-    story.git("branch", "-f", "fork", tip)
-    return commit
 
 
 def state(story, remote):

@@ -62,7 +62,7 @@ def test_a_candidate_past_the_target_or_rolled_back_is_no_source(story):
     story.release("v3", {"later.txt": "x\n"})
     story.run("replay", "v3")
     assert story.run("replay", "v2", "--json").json["from"] == "v1"
-    story.run("promote")
+    story.run("promote", "fork-v2")
     story.run("rollback", "fork-v1-final")
     assert story.run("plan", "v3", "--json").json["from"] == "v1"
 

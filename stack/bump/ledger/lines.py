@@ -5,6 +5,7 @@ that one comparison serves for everything.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -87,6 +88,10 @@ def weight(lines: Iterable[Line]) -> int:
 
 def words(lines: Iterable[Line]) -> set[bytes]:
     return {word for line in lines for word in _WORD.findall(line.text)}
+
+
+def word_counts(text: bytes) -> Counter[bytes]:
+    return Counter(_WORD.findall(text))
 
 
 def read_hunks(repo: Repo, change: Change, file: str) -> list[Hunk]:

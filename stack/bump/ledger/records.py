@@ -33,6 +33,7 @@ class Row:
     missing: tuple[Excerpt, ...] = ()
     reason: str | None = None
     id: str | None = None  # known where there is a manifest
+    repair: bool = False  # it was made on a candidate, and the old stack never had it
 
 
 @dataclass(frozen=True)

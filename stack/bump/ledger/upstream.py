@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from stack.bump.ledger.lines import Hunk, Line, read_hunks
 from stack.bump.ledger.wordings import Wordings
 from stack.conflicts.upstream import judge_picks
-from stack.git.diffs import Change, changes_with_renames
+from stack.git.diffs import Change, changes, changes_with_renames
 from stack.git.objects import FOLDER, Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.progress import Progress
@@ -76,3 +76,23 @@ def _marks(line: Line) -> list[Hashable]:
     """What shows another line to be this one. A short line needs a neighbour in common."""
     placed: list[Hashable] = [(line.key, "after", line.before), (line.key, "before", line.after)]
     return [*placed, line.key] if line.distinctive else placed
+
+
+def taken_back(repo: Repo, old: Oid, between: Oid, new: Oid, commits: Sequence[Commit]) -> set[Oid]:
+    """The commits with lines that the release `between` had taken, and that `new` has in no form."""
+    earlier, later = Upstream(repo, old, between), Upstream(repo, old, new)
+    found = set()
+    for commit in commits:
+        changed = changes(repo, repo.parent_tree(commit), commit.tree)
+        sides = []
+        for upstream in (earlier, later):
+            hunks = (hunk for c in changed for hunk in read_hunks(repo, c, upstream.new_path(c.path)))
+            lines = [line for hunk in hunks for line in hunk.essence if line.has_words]
+            sides.append((lines, upstream.made(lines)))
+        (then, had), (now, has) = sides
+        if any(
+            one in had and other not in has and not (other.sign == "+" and later.reworded(other))
+            for one, other in zip(then, now, strict=True)
+        ):
+            found.add(commit.oid)
+    return found

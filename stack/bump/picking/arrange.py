@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.records.run import Pick, Run
 from stack.git.merge import Merger
-from stack.git.objects import Commit
+from stack.git.objects import Commit, Oid
 from stack.manifest.model import Patch
 
 
@@ -29,10 +29,13 @@ def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]
         if pick.reason:
             picks[name] = replace(pick, outcome="dropped", new_commit=None, fold=None)
         elif pick.outcome == "dropped":
-            picks[name] = reset(pick)
+            picks[name] = pick.reset()
         if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
             picks[name] = replace(picks[name], fold=None)
-    order = reordered(list(picks), [patch.id for patch in patches], branch_order)
+    wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
+    # A move that the run has made may since have been withdrawn.
+    order = reordered(list(picks), [name for name in wanted if name in applied], applied)
+    order = reordered(order, wanted, branch_order)
     arranged = [picks[name] for name in order]
     # A new commit that holds several picks is of no use once they are no longer one group.
     lead_of = {pick.id: lead_id(picks, pick) for pick in arranged if not pick.reason}
@@ -41,11 +44,11 @@ def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]
         if pick.new_commit:
             leads.setdefault(pick.new_commit, set()).add(lead_of.get(pick.id))
     split = {commit for commit, found in leads.items() if len(found) > 1}
-    return replace(run, picks=tuple(reset(pick) if pick.new_commit in split else pick for pick in arranged))
-
-
-def reset(pick: Pick) -> Pick:
-    return replace(pick, outcome="pending", new_commit=None, conflicts=(), edited=False)
+    return replace(
+        run,
+        picks=tuple(pick.reset() if pick.new_commit in split else pick for pick in arranged),
+        listed=tuple((patch.id, Oid(patch.commit)) for patch in patches),
+    )
 
 
 def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequence[str]) -> list[str]:

@@ -122,7 +122,7 @@ def _adding(repo: Repo, run: Run, conflict: Conflict) -> Pick | None:
     is_missing = conflict.kind == "modify-delete" and conflict.upstream is None
     if not is_missing or repo.entry(run.source.stack.base.commit, conflict.path):
         return None
-    for pick in (*run.picks, *run.left_out):
+    for pick in run.all_picks:
         commit = repo.commit(pick.commit)
         if repo.entry(commit.tree, conflict.path) and not repo.entry(repo.parent_tree(commit), conflict.path):
             return pick

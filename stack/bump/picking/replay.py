@@ -1,18 +1,19 @@
 """Starting, continuing and ending a run. Each is one operation: all of it is recorded, or none."""
 
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, require_no_stop, with_hand_work
-from stack.bump.checking import check_and_record, is_checked
+from stack.bump.checking import check_and_record
 from stack.bump.picking import worktree
-from stack.bump.picking.arrange import groups, reset, with_intents
+from stack.bump.picking.arrange import groups, with_intents
 from stack.bump.picking.engine import advance
 from stack.bump.picking.prepare import prepare_from, survey_production
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
-from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.run import Run, Stop
 from stack.bump.records.store import (
     current_run,
     keep,
@@ -32,7 +33,7 @@ from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, read_ref
 from stack.progress import Progress
-from stack.text import counted
+from stack.text import counted, short, some
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def proceed(
         project.notify(f"the earlier {run.branch} is kept under {kept.ref}")
     progress("Preparing the work tree", 0, 0)
     worktree.update_worktree(project, run)
-    if run.state == "done" and run.check and not is_checked(project, run):
+    if run.state == "done" and run.check and not run.is_checked(project.manifest.checks):
         return check_and_record(project, run, progress)
     return run
 
@@ -118,7 +119,7 @@ def with_current_intents(project: Project, run: Run) -> Run:
     production = project.production()
     commits = first_parent_commits(project.repo, production.base.commit, production.tip.commit)
     order = [listed[commit.oid] for commit in commits if commit.oid in listed]
-    return with_intents(with_hand_work(project, run), project.stack.patches, order)
+    return with_intents(with_hand_work(project, run), project.patches(), order)
 
 
 def resume(project: Project, note: str | None, force: bool, progress: Progress) -> Run | Rejected:
@@ -140,6 +141,13 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
             if _order_up_to(withdrawn, name) == _order_up_to(run, name):
                 raise
             return proceed(project, "continue with the stack rearranged", withdrawn, progress)
+        if not force and (reverted := worktree.reverted_files(project, run, stop, tree)):
+            restore = ["git", "-C", str(project.worktree), "restore", "-SW", f"--source={short(stop.tree)}"]
+            raise Refused(
+                f"the resolution takes back upstream's changes to {counted(len(reverted), 'file')} "
+                f"that did not conflict: {some(reverted)}",
+                f"{shlex.join(restore)} -- FILE; if it is meant: patchstack continue --force",
+            )
         if (
             run.check
             and not force
@@ -160,15 +168,10 @@ def _order_up_to(run: Run, name: str) -> list[list[str]]:
     return order[: next(number for number, group in enumerate(order) if name in group) + 1]
 
 
-def _with_picks(run: Run, changed: Sequence[Pick]) -> Run:
-    by_id = {pick.id: pick for pick in changed}
-    return replace(run, picks=tuple(by_id.get(pick.id, pick) for pick in run.picks))
-
-
 def _without_stop(run: Run, stop: Stop) -> Run:
     pick = run.pick(stop.picks[0])
     closed = tuple(conflict for conflict in pick.conflicts if conflict.ended != "open")
-    return _with_picks(run, [replace(pick, conflicts=closed) if pick.new_commit else reset(pick)])
+    return run.with_picks([replace(pick, conflicts=closed) if pick.new_commit else pick.reset()])
 
 
 def _resolved(project: Project, run: Run, stop: Stop, tree: Oid, note: str | None) -> Run:
@@ -177,8 +180,8 @@ def _resolved(project: Project, run: Run, stop: Stop, tree: Oid, note: str | Non
     commit = repo.write_commit(tree, [stop.head], model.message, model.author, model.encoding)
     conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
     first = replace(first, conflicts=conflicts, note=note or first.note, outcome="manual")
-    return _with_picks(
-        run, [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
+    return run.with_picks(
+        [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
     )
 
 
@@ -208,7 +211,7 @@ def skip(project: Project, reason: str, progress: Progress) -> Run:
         for pick in map(run.pick, stop.picks):
             conflicts = tuple(replace(c, ended="skipped") if c.ended == "open" else c for c in pick.conflicts)
             skipped.append(replace(pick, reason=reason, skipped=True, conflicts=conflicts))
-        run = with_current_intents(project, _with_picks(run, skipped))
+        run = with_current_intents(project, run.with_picks(skipped))
         return proceed(project, f"skip {stop.picks[0]}", run, progress)
 
 

@@ -2,14 +2,71 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Source
+from stack.bump.records.run import Pick, Run, Source
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
+from stack.git.merge import Merger
+from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, list_refs
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
+
+
+class Inherited(NamedTuple):
+    """What a run takes from its source. The fields are those of a run."""
+
+    picks: tuple[Pick, ...]
+    left_out: tuple[Pick, ...] = ()
+    listed: tuple[tuple[str, Oid], ...] = ()
+
+
+def record_of(project: Project, stack: Range, runs: Sequence[Run]) -> Run | None:
+    """The run that made a stack, with what was done to it by hand."""
+    made = (
+        with_hand_work_if_on_base(project, run)
+        for run in runs
+        if run.state == "done" and run.onto.commit == stack.base.commit
+    )
+    return next((run for run in made if run.tip == stack.tip.commit), None)
+
+
+def ancestry(run: Run, runs: Sequence[Run]) -> list[Run]:
+    """The run, the one that made its source, and so on."""
+    by_branch = {other.branch: other for other in runs if other.release != "promoted"}
+    chain = [run]
+    while chain[-1].source.kind == "candidate":
+        before = by_branch.pop(chain[-1].source.stack.tip.ref.removeprefix(BRANCHES), None)
+        if before is None:
+            break
+        chain.append(before)
+    return chain
+
+
+def source_change(project: Project, run: Run) -> Range | None:
+    """How the run's source candidate has moved since, if that brought something which the run lacks."""
+    repo, then = project.repo, run.source.stack.tip
+    now = (
+        find_commit(repo, BRANCHES + then.ref.removeprefix(BRANCHES))
+        if run.source.kind == "candidate"
+        else None
+    )
+    if now is None or now == then.commit:
+        return None
+    before, ours, after = (
+        repo.commit(oid).tree for oid in (then.commit, candidate_tip(project, run) or run.head, now)
+    )
+    with Merger(repo) as merger:
+        merge = merger.merge(before, ours, after)
+    return Range(then, Revision(then.ref, now)) if merge.unmerged or merge.tree != ours else None
+
+
+def outdated_link(project: Project, run: Run, runs: Sequence[Run]) -> Run | None:
+    """The earliest run on the way to this one whose source has moved on."""
+    return next((link for link in reversed(ancestry(run, runs)) if source_change(project, link)), None)
 
 
 def list_sources(project: Project, production: Range, onto: Revision, runs: Sequence[Run]) -> list[Source]:
@@ -25,6 +82,11 @@ def list_sources(project: Project, production: Range, onto: Revision, runs: Sequ
         base = run.onto if run else base_in_name(project, project.stack.names.candidate, branch)
         between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
         if base and between and is_ancestor(repo, base.commit, tip):
+            if run and (link := outdated_link(project, run, runs)):
+                project.notify(
+                    f"{branch} is passed over: it lacks what {link.source.stack.tip.ref} has gained since"
+                )
+                continue
             stack = Range(base, Revision(branch, tip))
             sources.append(Source(stack, drift(repo, base.commit, onto.commit), "candidate"))
     return sorted(sources, key=lambda source: source.drift)

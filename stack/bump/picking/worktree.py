@@ -1,6 +1,9 @@
 """The work tree for resolving a stop: made from the run record, and never cleared with work in it."""
 
+import os
 import re
+import shlex
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,13 +15,14 @@ from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
 from stack.git.checkouts import snapshot
-from stack.git.conflicted import WorktreeState, read_state, show_conflict
+from stack.git.conflicted import WorktreeState, commits_made, is_as_checked_out, read_state, show_conflict
 from stack.git.diffs import changes
+from stack.git.history import is_ancestor, rev_list
 from stack.git.markers import marker_lines
 from stack.git.objects import Oid
 from stack.git.refs import update_refs
-from stack.git.worktree import remove_worktree
-from stack.text import counted
+from stack.git.worktree import admin_folder, nested_repositories, relink, remove_worktree
+from stack.text import counted, short, some
 
 _DIVIDER = re.compile(rb"^=======\r?$", re.MULTILINE)
 
@@ -31,6 +35,7 @@ class _Sign:
     shows: Stop | None  # None while it is being changed
     heads: tuple[Oid, ...]  # commits and trees that the records hold, so that finding them there is no work
     trees: tuple[Oid, ...]
+    relative_manifest: str = ""  # from the work tree, for when both are copied or moved
 
 
 def _sign_path(worktree: Path) -> Path:
@@ -44,12 +49,15 @@ def _read_sign(worktree: Path) -> _Sign | None:
 
 def _write_sign(project: Project, shows: Stop | None, heads: tuple[Oid, ...], trees: tuple[Oid, ...]) -> None:
     project.worktree.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(_sign_path(project.worktree), encode(_Sign(str(project.manifest.path), shows, heads, trees)))
+    manifest = project.manifest.path
+    sign = _Sign(str(manifest), shows, heads, trees, os.path.relpath(manifest, project.worktree))
+    replace_file(_sign_path(project.worktree), encode(sign))
 
 
-def manifest_of(worktree: Path) -> Path | None:
+def manifests_of(worktree: Path) -> list[Path]:
+    """Where the manifest that a work tree was made for may be now."""
     sign = _read_sign(worktree)
-    return Path(sign.manifest) if sign else None
+    return [Path(os.path.normpath(worktree / sign.relative_manifest)), Path(sign.manifest)] if sign else []
 
 
 def open_conflicts(run: Run) -> list[Conflict]:
@@ -57,6 +65,7 @@ def open_conflicts(run: Run) -> list[Conflict]:
 
 
 def is_current(project: Project, run: Run | None) -> bool:
+    relink(project.repo, project.worktree)
     sign, stop = _read_sign(project.worktree), run.stop if run else None
     if stop is None:
         return sign is None and not project.worktree.exists()
@@ -71,7 +80,10 @@ def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> 
     sign, state = _read_sign(folder), read_state(folder)
     heads, trees = (sign.heads, sign.trees) if sign else ((), ())
     if folder.is_dir():
-        _keep_work(project, state, heads, trees)
+        _set_repositories_aside(project)
+        _keep_files(project, state, heads, trees)
+        if state:
+            _keep_commits(project, state, heads, trees)
     if run is None or run.stop is None:
         _write_sign(project, None, heads, trees)
         remove_worktree(repo, folder)
@@ -85,27 +97,76 @@ def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> 
     _write_sign(project, stop, (stop.head,), (stop.tree,))
 
 
-def _keep_work(
+def _set_repositories_aside(project: Project) -> None:
+    """No ref can keep another repository's commits, stashes and edits, so it is moved out whole."""
+    repo, folder = project.repo, project.worktree
+    admin = admin_folder(repo, folder)
+    moving = {path: Path("files", path.relative_to(folder)) for path in nested_repositories(folder)}
+    if admin and (admin / "modules").is_dir():
+        moving[admin / "modules"] = Path("modules")
+    if not moving:
+        return
+    (repo.state_dir / "kept").mkdir(exist_ok=True)
+    aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}-", dir=repo.state_dir / "kept"))
+    for path, name in moving.items():
+        (aside / name).parent.mkdir(parents=True, exist_ok=True)
+        path.rename(aside / name)
+        # A submodule's folder that is missing would read as its deletion.
+        path.mkdir()
+        project.notify(f"a repository in the conflict work tree was moved to {aside / name}")
+        if (aside / name / ".git").is_dir():
+            files = snapshot(repo, aside / name, None, untracked=True)
+            _keep(
+                project, repo.write_internal_commit(files, [], b"Files of a nested repository\n"), "its files"
+            )
+
+
+def _files(project: Project, index: Path | None, untracked: bool, shown: Oid | None) -> Oid:
+    """The work tree's files as a tree. Those that nobody edited stay as the tree `shown` has them."""
+    repo, folder = project.repo, project.worktree
+    tree = snapshot(repo, folder, index, untracked)
+    renormalised = {
+        change.path: change.old
+        for change in (changes(repo, shown, tree) if shown and index else ())
+        if change.old and change.new and change.old.mode == change.new.mode
+        if is_as_checked_out(repo, folder, change.path, change.old)
+    }
+    return repo.edit_tree(tree, renormalised) if renormalised else tree
+
+
+def _keep(project: Project, commit: Oid, what: str) -> None:
+    kept = keep(project, "worktree", commit)
+    update_refs(project.repo, [kept], "keep what the work tree held")
+    if what:
+        project.notify(f"{what}: kept under {kept.ref}")
+
+
+def _keep_files(
     project: Project, state: WorktreeState | None, heads: tuple[Oid, ...], trees: tuple[Oid, ...]
 ) -> None:
     repo = project.repo
-    files = snapshot(repo, project.worktree, state.index if state else None, untracked=True)
     known = [oid for oid in (*trees, *heads) if repo.find(f"{oid}^{{tree}}")] or [repo.empty_tree]
+    files = _files(project, state.index if state else None, untracked=True, shown=known[0])
     new_files = set.intersection(*({c.path for c in changes(repo, oid, files) if c.new} for oid in known))
-    parents = [state.head] if state else []
     if new_files:
+        parents = [state.head] if state else []
         commit = repo.write_internal_commit(files, parents, b"Files left in the conflict work tree\n")
-    elif state and state.head not in heads:
-        commit = state.head
-    else:
-        return
-    kept = keep(project, "worktree", commit)
-    update_refs(repo, [kept], "keep the work tree's files")
-    if new_files:
-        names = ", ".join(sorted(new_files)[:3]) + (", ..." if len(new_files) > 3 else "")
-        project.notify(
-            f"{counted(len(new_files), 'file')} that no commit took ({names}): kept under {kept.ref}"
+        _keep(
+            project,
+            commit,
+            f"{counted(len(new_files), 'file')} that no commit took ({some(sorted(new_files))})",
         )
+
+
+def _keep_commits(
+    project: Project, state: WorktreeState, heads: tuple[Oid, ...], trees: tuple[Oid, ...]
+) -> None:
+    """Also those that HEAD has left behind: their reflog goes with the work tree."""
+    repo = project.repo
+    for commit in map(repo.commit, dict.fromkeys([state.head, *commits_made(project.worktree)])):
+        if commit.oid not in heads and rev_list(repo, "-1", commit.oid, "--not", "--glob=refs/*"):
+            what = f'the commit "{commit.subject}" in the conflict work tree'
+            _keep(project, commit.oid, "" if commit.tree in trees else what)
 
 
 def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
@@ -116,7 +177,8 @@ def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
         raise Refused(
             f"git cannot read the work tree {folder}", "run the command again, to have it made anew"
         )
-    tree = snapshot(repo, folder, state.index, untracked=False)
+    _require_built_on_stop(project, stop, state.head)
+    tree = _files(project, state.index, untracked=False, shown=stop.tree)
     if not state.picking and state.head == stop.head and tree == repo.commit(stop.head).tree:
         update_worktree(project, run, afresh=True)
         raise Refused(
@@ -135,13 +197,44 @@ def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
                 f"in {folder}, keep it with git add or remove it with git rm, and continue",
             )
     if any(change.new is None for change in touched):
-        added = changes(repo, tree, snapshot(repo, folder, state.index, untracked=True))
+        added = changes(repo, tree, _files(project, state.index, untracked=True, shown=stop.tree))
         if added:
             raise Refused(
                 f"a file was deleted, and {added[0].path} is new but not added, as in half of a move",
                 f"in {folder}, git add it or delete it; then: patchstack continue",
             )
     return tree
+
+
+def _require_built_on_stop(project: Project, stop: Stop, head: Oid) -> None:
+    """The files of any other commit would undo, or bring in, all that it differs by."""
+    repo, folder = project.repo, project.worktree
+    if head == stop.head:
+        return
+    on_top = set(rev_list(repo, f"{stop.head}..{head}"))
+    if not (is_ancestor(repo, stop.head, head) and on_top <= set(commits_made(folder))):
+        back = shlex.join(["git", "-C", str(folder), "switch", "--detach", short(stop.head)])
+        raise Refused(
+            f"the conflict work tree is at {short(head)}, which was not made there on top of the stop",
+            f"go back with: {back}; patchstack continue then shows the conflict again",
+        )
+
+
+def reverted_files(project: Project, run: Run, stop: Stop, tree: Oid) -> list[str]:
+    """The files, not in conflict, that a resolution puts back as they were before the new release."""
+    repo = project.repo
+    conflicted = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
+    own = {change.path for change in changes(repo, stop.head, stop.tree)}
+    earlier = (stop.change, run.source.stack.tip.commit, run.production.tip.commit)
+    return [
+        change.path
+        for change in changes(repo, stop.tree, tree)
+        if change.path not in conflicted
+        # Leaving the pick's change out of a file is a decision like any other.
+        and not (change.path in own and change.new == repo.entry(stop.head, change.path))
+        and any(change.new == repo.entry(commit, change.path) for commit in earlier)
+        and repo.entry(run.production.base.commit, change.path) != repo.entry(run.onto.commit, change.path)
+    ]
 
 
 def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:

@@ -80,6 +80,9 @@ def carry_out(
         except Refused:
             _path(project).unlink()
             raise
+        # In a mirror clone, git itself moves the refs that it has pushed.
+        moved = _compare(project, refs)[0]
+        refs = [change for change in refs if change not in moved]
     try:
         update_refs(repo, refs, summary)
     except GitFailed:
@@ -114,7 +117,9 @@ def finish_pending(project: Project) -> None:
 def _is_due(project: Project, journal: _Journal) -> bool:
     """Whether an operation that moved no local ref should go ahead."""
     if journal.push:
-        there, _ = remotes.remote_refs(project.repo, journal.push.remote)
+        there, _ = remotes.remote_refs(
+            project.repo, remotes.push_targets(project.repo, journal.push.remote)[0]
+        )
         return all(there.get(change.ref) == change.new for change in journal.push.refs)
     # A gc may have pruned the objects, which no ref held yet.
     return all(project.repo.find(f"{change.new}^{{object}}") for change in journal.refs if change.new)
@@ -163,7 +168,9 @@ def _follow_refs(project: Project, journal: _Journal) -> None:
         if still_there and Path(folder) in checkouts_of(project.repo, change.ref):
             _update_checkout(project, Path(folder), change)
     if journal.manifest:
-        _write_manifest(project, Path(journal.manifest_path), journal.manifest)
+        file = Path(journal.manifest_path)
+        # The clone may have been moved since, with its manifest.
+        _write_manifest(project, file if file.parent.is_dir() else project.manifest.path, journal.manifest)
     _path(project).unlink()
 
 

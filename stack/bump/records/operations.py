@@ -37,6 +37,18 @@ class Operation:
     incidental: bool = False  # it only pushed or recorded a result, so `undo` takes it with the one before
     undoes: tuple[Oid, ...] = ()
 
+    @property
+    def command(self) -> str:
+        return self.summary.partition(" ")[0]
+
+    def move_of(self, ref: str) -> RefChange | None:
+        return next((change for change in self.refs if change.ref == ref), None)
+
+    def push_of(self, ref: str) -> RefChange | None:
+        return (
+            next((change for change in self.pushed.refs if change.ref == ref), None) if self.pushed else None
+        )
+
 
 @contextlib.contextmanager
 def _lock(project: Project) -> Iterator[bool]:
@@ -122,3 +134,12 @@ def read_log(project: Project) -> Iterator[tuple[Oid, Operation]]:
         operation = decode(project.repo.file(record, _OPERATION_FILE), Operation, f"the log {ref}", remedy)
         yield record, operation
         record = operation.previous
+
+
+def standing_operations(project: Project) -> Iterator[tuple[Oid, Operation]]:
+    """Newest first, without those that were undone and the undoing of them."""
+    undone: set[Oid] = set()
+    for record, operation in read_log(project):
+        undone.update(operation.undoes)
+        if not operation.undoes and record not in undone:
+            yield record, operation

@@ -1,12 +1,14 @@
 """The record of one replay. It is stored under refs/patchstack/: a new field needs a default."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stack.checks.findings import CheckResult
 from stack.conflicts.records import Conflict, Verdict
-from stack.git.objects import Oid
+from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision
+from stack.manifest.checks import CheckSettings
 
 Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dropped", "folded", "pending"]
 # A pick comes from the source, from production if the source lacked it, or from a repair on the candidate.
@@ -28,6 +30,23 @@ class Pick:
     note: str | None = None
     upstream: Verdict = field(default_factory=Verdict)
     conflicts: tuple[Conflict, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Pick":
+        return cls(name, commit.oid, commit.subject, origin)
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether a person resolved one of its conflicts, this time or earlier."""
+        return any(conflict.by_hand for conflict in self.conflicts)
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the replay left nothing of it."""
+        return self.outcome in ("dropped", "empty")
+
+    def reset(self) -> "Pick":
+        return replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False)
 
 
 @dataclass(frozen=True)
@@ -70,6 +89,31 @@ class Run:
     release: Literal["promoted", "rolled-back"] | None = None
     sequence: int = 0  # the highest is the latest run
     replaces: Oid | None = None  # while stopped, the record that `abort` returns to
+    listed: tuple[tuple[str, Oid], ...] = ()  # the manifest's ids and commits, in the order last applied
+
+    @property
+    def head(self) -> Oid:
+        """The candidate's commit. With no pick made, that is the release itself."""
+        return self.tip or self.onto.commit
+
+    @property
+    def candidate(self) -> Range:
+        return Range(self.onto, Revision(self.branch, self.head))
+
+    @property
+    def all_picks(self) -> tuple[Pick, ...]:
+        return (*self.left_out, *self.picks)
+
+    def is_checked(self, settings: CheckSettings) -> bool:
+        """Whether `checks` is about this very tip, and was made with these settings."""
+        return self.state == "done" and self.checked == self.tip and self.checked_with == settings.digest
+
+    def with_checks(self, result: CheckResult, settings: CheckSettings) -> "Run":
+        return replace(self, checks=result, checked=self.tip, checked_with=settings.digest)
+
+    def with_picks(self, changed: Iterable[Pick]) -> "Run":
+        by_id = {pick.id: pick for pick in changed}
+        return replace(self, picks=tuple(by_id.get(pick.id, pick) for pick in self.picks))
 
     def pick(self, patch_id: str) -> Pick:
         return next(pick for pick in self.picks if pick.id == patch_id)

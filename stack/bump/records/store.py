@@ -4,8 +4,10 @@ from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.stored import decode, write_record
 from stack.conflicts.memory import Memory
+from stack.git.history import is_ancestor
 from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
+from stack.git.revisions import find_commit
 from stack.manifest.model import label
 from stack.text import short
 
@@ -22,10 +24,25 @@ def read_run(project: Project, record: Oid, ref: str) -> Run:
 
 
 def list_runs(project: Project) -> list[Run]:
-    """Oldest first."""
+    """Oldest first, and last the one that commands act on."""
     records = list_refs(project.repo, project.ref("runs"))
     runs = [read_run(project, record, ref) for ref, record in records.items()]
-    return sorted(runs, key=lambda run: (run.state == "stopped", run.sequence))
+    return sorted(runs, key=lambda run: _standing(project, run)) if runs[1:] else runs
+
+
+def _standing(project: Project, run: Run) -> tuple[bool, bool, bool, int]:
+    """The number comes last: each clone counts its own runs, and any candidate may be promoted."""
+    base = run.onto if run.release == "promoted" else run.production.base
+    return run.state == "stopped", is_live(project, run), base.ref == project.stack.base.ref, run.sequence
+
+
+def is_live(project: Project, run: Run) -> bool:
+    """Whether a run is unreleased, and made from a production that has at most gained commits since."""
+    base = project.stack.base
+    if run.release == "promoted" or run.production.base.ref != base.ref:
+        return False
+    tip = find_commit(project.repo, project.production_ref)
+    return tip is not None and is_ancestor(project.repo, run.production.tip.commit, tip)
 
 
 def current_run(project: Project) -> Run | None:
@@ -36,7 +53,12 @@ def current_run(project: Project) -> Run | None:
 def save_run(project: Project, run: Run) -> RefChange:
     ref = run_ref(project, run.onto.ref)
     earlier = read_ref(project.repo, ref)
-    picks = (*run.picks, *run.left_out)
+    return RefChange(ref, earlier, write_run(project, run, earlier))
+
+
+def write_run(project: Project, run: Run, earlier: Oid | None) -> Oid:
+    """The record's commit, which descends from the `earlier` one."""
+    picks = run.all_picks
     holds = [earlier, run.tip, run.onto.commit, run.source.stack.tip.commit, run.production.tip.commit]
     holds += [commit for pick in picks for commit in (pick.commit, pick.new_commit)]
     blobs = {oid for pick in picks for conflict in pick.conflicts for oid in conflict.blobs}
@@ -44,7 +66,7 @@ def save_run(project: Project, run: Run) -> RefChange:
     if run.stop:
         holds += [run.stop.head, run.stop.change]
         entries["stop"] = Entry(FOLDER, run.stop.tree)
-    return RefChange(ref, earlier, write_record(project.repo, _RUN_FILE, run, holds, entries))
+    return write_record(project.repo, _RUN_FILE, run, holds, entries)
 
 
 def load_memory(project: Project) -> Memory:

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 
 from stack.bump.picking import worktree
 from stack.bump.project import Project, moved_tag
-from stack.bump.records.operations import perform, writing
-from stack.bump.records.store import current_run, list_runs, load_memory, read_run
-from stack.conflicts.memory import Memory
-from stack.errors import BadInput, Refused
+from stack.bump.records.operations import perform, standing_operations, writing
+from stack.bump.records.store import current_run
+from stack.bump.releasing.published import follow_published, if_movable, remember_published, take_published
+from stack.bump.releasing.pushing import described
+from stack.errors import BadInput
 from stack.git import remotes
-from stack.git.checkouts import checkouts_to_update
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref, update_refs
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
 from stack.git.repo import Repo
 from stack.git.revisions import find_commit
 from stack.manifest.model import Manifest, Remote
 from stack.progress import Progress
 from stack.text import short
-
-_PUBLISHED = "refs/patchstack-remote/"
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def _remote_name(manifest: Manifest, repo: Repo, remote: Remote) -> str:
     return remote.remote
 
 
-def fetch(project: Project, progress: Progress) -> Fetched:
+def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
     manifest, repo = project.manifest, project.repo
     if not (manifest.upstream or manifest.fork):
         raise BadInput("the manifest names no remote", 'add "upstream: {remote: origin}" to it')
@@ -78,15 +76,20 @@ def fetch(project: Project, progress: Progress) -> Fetched:
         offered = {remote: remotes.remote_refs(repo, remote) for remote in filter(None, (upstream, fork))}
         if upstream:
             _check_moved_tags(project, offered[upstream][0])
+        home = fork or upstream or ""
+        before_fetch = read_ref(repo, f"refs/remotes/{home}/{project.stack.branch}")
         for remote, (there, default) in offered.items():
             remotes.fetch(repo, remote, _refspecs(project, remote, there, default, upstream, fork), progress)
-        home = fork or upstream or ""
-        refs = _follow_production(project, home, offered[home][0].get(project.production_ref), bool(fork))
+        refs = _follow_production(
+            project, home, before_fetch, offered[home][0].get(project.production_ref), bool(fork)
+        )
         if fork:
-            refs += _follow_published(project, offered[fork][0])
+            refs += follow_published(project, offered[fork][0], quiet_about=take)
         perform(project, "fetch", refs)
         if fork:
-            _remember_published(project, offered[fork][0])
+            remember_published(project, offered[fork][0])
+        if take:
+            take_published(project, take)
         worktree.update_worktree(project, current_run(project))
     return Fetched(_added_tags(repo, before), tuple(change for change in refs if change.old != change.new))
 
@@ -139,14 +142,26 @@ def _check_moved_tags(project: Project, there: dict[str, Oid]) -> None:
             )
 
 
-def _follow_production(project: Project, remote: str, theirs: Oid | None, is_fork: bool) -> list[RefChange]:
+def _follow_production(
+    project: Project, remote: str, seen: Oid | None, theirs: Oid | None, is_fork: bool
+) -> list[RefChange]:
+    """`seen` is where the remote's production was before this fetch."""
     repo, branch = project.repo, project.stack.branch
     ours = read_ref(repo, project.production_ref)
-    if theirs is None or (ours and is_ancestor(repo, theirs, ours)):
+    if theirs is None or theirs == ours:
+        return []
+    if ours and is_ancestor(repo, theirs, ours):
+        was_rewound = seen is not None and not is_ancestor(repo, seen, theirs)
+        project.notify(
+            f"{remote}/{branch} {'was rewound' if was_rewound else 'is behind, or was rewound'}: "
+            f"it lacks {described(project, ours, theirs)}. To follow it: patchstack rollback "
+            f"{remote}/{branch}"
+        )
         return []
     if ours and not is_ancestor(repo, ours, theirs):
         project.notify(
-            f"{branch} stays at {short(ours)}: it and {remote}/{branch} ({short(theirs)}) have diverged. "
+            f"{branch} stays at {short(ours)}: it and {remote}/{branch} ({short(theirs)}) have diverged"
+            f"{', as that was rewound or replaced' if seen and not is_ancestor(repo, seen, theirs) else ''}. "
             f"To take theirs: patchstack rollback {remote}/{branch}"
         )
         return []
@@ -155,71 +170,21 @@ def _follow_production(project: Project, remote: str, theirs: Oid | None, is_for
             f'{remote}/{branch} is ahead of {branch}; set "fork" in the manifest to have it followed'
         )
         return []
-    return _if_movable(project, RefChange(project.production_ref, ours, theirs))
-
-
-def _if_movable(project: Project, change: RefChange) -> list[RefChange]:
-    try:
-        checkouts_to_update(project.repo, change)
-    except Refused as refusal:
-        project.notify(f"cannot follow the fork: {refusal.message}; {refusal.hint}")
-        return []
-    return [change]
-
-
-def _last_seen_ref(ref: str) -> str:
-    return _PUBLISHED + ref.removeprefix("refs/patchstack/")
-
-
-def _follow_published(project: Project, there: dict[str, Oid]) -> list[RefChange]:
-    """Take the records that have moved on from ours, with their candidates, and merge the memories."""
-    repo, changes = project.repo, []
-    here, seen = list_refs(repo, project.ref("")), list_refs(repo, _PUBLISHED)
-    stopped = {run.branch for run in list_runs(project) if run.stop}
-    for ref, theirs in there.items():
-        ours = here.get(ref)
-        if ref == project.ref("memory") and theirs not in (ours, seen.get(_last_seen_ref(ref))):
-            memory = load_memory(project)
-            memory.absorb(Memory.load(repo, theirs))
-            changes.append(RefChange(ref, ours, memory.save() if ours else theirs))
-        if not ref.startswith(project.ref("runs/")) or (
-            ours is None and seen.get(_last_seen_ref(ref)) == theirs
-        ):
-            continue
-        run = read_run(project, theirs, ref)
-        if ours and is_ancestor(repo, theirs, ours):
-            changes += _follow_candidate(project, BRANCHES + run.branch, there, theirs)
-        elif (ours and not is_ancestor(repo, ours, theirs)) or (run.stop and stopped - {run.branch}):
-            project.notify(
-                f"the published run onto {run.onto.ref} and your work have diverged, so yours stays"
-            )
-        else:
-            changes += [
-                RefChange(ref, ours, theirs),
-                *_follow_candidate(project, BRANCHES + run.branch, there, theirs),
-            ]
-    return changes
-
-
-def _follow_candidate(project: Project, ref: str, there: dict[str, Oid], record: Oid) -> list[RefChange]:
-    repo, theirs, ours = project.repo, there.get(ref), read_ref(project.repo, ref)
-    if theirs is None or (ours and is_ancestor(repo, theirs, ours)):
-        return []
-    log = read_ref(repo, project.ref("log"))
-    if ours and log and is_ancestor(repo, theirs, log):
-        return []
-    if ours and not any(is_ancestor(repo, ours, holder) for holder in (theirs, record)):
+    if ours and _was_taken_out_here(project, theirs):
         project.notify(
-            f"{ref.removeprefix(BRANCHES)} has commits that the published one lacks, so yours stays"
+            f"{branch} stays at {short(ours)}: you rolled back from {remote}/{branch}. "
+            f"To push that: patchstack rollback {branch} --push"
         )
         return []
-    return _if_movable(project, RefChange(ref, ours, theirs))
+    return if_movable(project, RefChange(project.production_ref, ours, theirs))
 
 
-def _remember_published(project: Project, there: dict[str, Oid]) -> None:
-    """So that a run which was aborted here, or a resolution which was forgotten, does not come back."""
-    seen = list_refs(project.repo, _PUBLISHED)
-    published = {_last_seen_ref(ref): oid for ref, oid in there.items() if ref.startswith(project.ref(""))}
-    changes = [RefChange(ref, seen.get(ref), oid) for ref, oid in published.items() if seen.get(ref) != oid]
-    if changes:
-        update_refs(project.repo, changes, "fetch")
+def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
+    """Whether production's last move was a rollback from `theirs` that has not been pushed."""
+    for _, operation in standing_operations(project):
+        if operation.push_of(project.production_ref):
+            return False
+        if move := operation.move_of(project.production_ref):
+            followed = operation.summary.endswith(f"/{project.stack.branch}")
+            return operation.command == "rollback" and move.old == theirs and not followed
+    return False

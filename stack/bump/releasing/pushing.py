@@ -1,27 +1,28 @@
-"""Pushing to the fork. A push replaces only what this clone has had, and states it as a lease."""
+"""Pushing to the fork. Each ref is replaced only from a value that was accounted for: that is its lease."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stack.bump.candidate import candidate_tip
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
-from stack.bump.records.operations import perform, writing
-from stack.bump.records.store import current_run, run_ref
+from stack.bump.records.operations import perform, read_log, standing_operations, writing
+from stack.bump.records.store import current_run, keep, run_ref
+from stack.bump.releasing.points import list_points
 from stack.errors import BadInput, Refused
-from stack.git.history import is_ancestor
+from stack.git import remotes
+from stack.git.history import is_ancestor, rev_list
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
-from stack.git.remotes import remote_names, remote_refs
 from stack.git.revisions import find_commit
 from stack.progress import Progress
-from stack.text import short
+from stack.text import counted, short, some
 
 
 def fork_remote(project: Project) -> str:
     fork = project.manifest.fork
     if fork is None:
         raise BadInput("the manifest names no fork to push to", 'add "fork: {remote: origin}" to it')
-    if fork.remote not in remote_names(project.repo):
+    if fork.remote not in remotes.remote_names(project.repo):
         raise BadInput(
             f'the repository has no remote "{fork.remote}"',
             "patchstack fetch" if fork.url else project.git_command("remote", "add", fork.remote, "URL"),
@@ -29,45 +30,202 @@ def fork_remote(project: Project) -> str:
     return fork.remote
 
 
-def plan_push(project: Project, remote: str, changes: Sequence[RefChange]) -> Push | None:
-    """What makes the remote's refs equal the new local ones; None if they already do."""
-    there, _ = remote_refs(project.repo, remote)
-    planned = []
-    for change in changes:
-        theirs = there.get(change.ref)
-        if theirs == change.new:
-            continue
-        if theirs and change.ref.startswith(TAGS):
-            if change.new and there.get(f"{change.ref}^{{}}", theirs) == find_commit(
-                project.repo, change.new
-            ):
-                continue
-            raise Refused(f"{remote} already has another {change.ref}", "patchstack fetch, and try again")
-        if theirs and not _was_ours(project, theirs, change):
-            raise Refused(
-                f"{change.ref} has moved on {remote}: this clone has not taken in {short(theirs)}",
-                "patchstack fetch, then patchstack status",
+class Fork:
+    """The fork's refs, read from where a push goes."""
+
+    def __init__(self, project: Project) -> None:
+        self.project, self.name = project, fork_remote(project)
+        targets = remotes.push_targets(project.repo, self.name)
+        self.refs = {target: remotes.remote_refs(project.repo, target)[0] for target in targets}
+
+    def push(self, wanted: dict[str, Oid], require: Callable[[str, str, Oid], None]) -> Push | None:
+        """What gives these refs their values, in this order. `require` refuses a value that may not go."""
+        planned = []
+        for ref, new in wanted.items():
+            behind = {
+                target: refs.get(ref) for target, refs in self.refs.items() if not self._has(refs, ref, new)
+            }
+            for target, old in behind.items():
+                if old and ref.startswith(TAGS):
+                    raise Refused(
+                        f"{target} already has another {ref}",
+                        f"{self.project.git_command('tag', '--delete', ref.removeprefix(TAGS))} "
+                        "if you have one, then patchstack fetch, and try again",
+                    )
+                if old:
+                    require(target, ref, old)
+            if len(set(behind.values())) > 1:
+                raise Refused(
+                    f"the push URLs of {self.name} disagree about {ref}: {', '.join(behind)}",
+                    "bring them in line with git push, and try again",
+                )
+            planned += [RefChange(ref, old, new) for old in set(behind.values())]
+        return Push(self.name, tuple(planned)) if planned else None
+
+    def _has(self, refs: dict[str, Oid], ref: str, new: Oid) -> bool:
+        """A colleague's tag on the same commit is as good as ours."""
+        return refs.get(f"{ref}^{{}}", refs.get(ref)) == find_commit(self.project.repo, new)
+
+
+def push_production(
+    project: Project,
+    new: Oid,
+    compared: Oid,
+    way_back: Sequence[RefChange],
+    rolling_back: bool,
+    progress: Progress,
+) -> Push | None:
+    """Replace the fork's production by `new`. `compared` is the production that the gate held it against."""
+    fork, ref = Fork(project), project.production_ref
+    leases = _leases(project, fork.name, new, compared, rolling_back)
+
+    def require(target: str, name: str, theirs: Oid) -> None:
+        if name == ref and theirs not in leases:
+            raise _moved(
+                project,
+                fork.name,
+                target,
+                theirs,
+                leases[-1] if new == compared else compared,
+                leases,
+                progress,
             )
-        planned.append(RefChange(change.ref, theirs, change.new))
-    return Push(remote, tuple(planned)) if planned else None
+
+    wanted = {change.ref: change.new for change in way_back if change.new}
+    held = {find_commit(project.repo, oid) for oid in wanted.values()}
+    # What the fork's production loses is kept there too.
+    for theirs in {refs.get(ref) for refs in fork.refs.values()} - held - {new}:
+        if theirs in leases:
+            wanted |= _holder(project, theirs)
+    return fork.push({**wanted, ref: new}, require)
 
 
-def _was_ours(project: Project, theirs: Oid, change: RefChange) -> bool:
-    repo = project.repo
-    held = (change.old, change.new, read_ref(repo, project.ref("log")))
-    return bool(find_commit(repo, theirs)) and any(oid and is_ancestor(repo, theirs, oid) for oid in held)
+def _leases(project: Project, remote: str, new: Oid, compared: Oid, rolling_back: bool) -> list[Oid]:
+    """`compared`, then each earlier production that the gate replaced here without the fork seeing it."""
+    repo, ref = project.repo, project.production_ref
+    log = [operation for _, operation in read_log(project)]
+    tracking = f"refs/remotes/{remote}/{project.stack.branch}"
+    by_git = None if rolling_back else remotes.last_pushed(repo, tracking)
+    logged = {push.new for operation in log if (push := operation.push_of(ref))}
+    seen_there = {read_ref(repo, tracking), None if by_git in logged else by_git}
+    # A promote proves nothing about what a rollback took out before it.
+    gated = ("promote ", "rollback ", "undo promote ", "undo rollback ") if rolling_back else ("promote ",)
+    leases = [compared]
+    for operation in log if rolling_back else (each for _, each in standing_operations(project)):
+        if leases[-1] in seen_there or operation.push_of(ref):
+            break
+        move = operation.move_of(ref)
+        if move is None:
+            continue
+        if operation.summary == f"rollback {remote}/{project.stack.branch}":
+            break
+        if not (move.old and move.new and operation.summary.startswith(gated)):
+            break
+        if move.new in seen_there or not is_ancestor(repo, move.new, leases[-1]):
+            break
+        leases.append(move.old)
+    return leases
+
+
+def _holder(project: Project, commit: Oid) -> dict[str, Oid]:
+    for point in list_points(project):
+        if point.commit == commit and (tag := read_ref(project.repo, TAGS + point.name)):
+            return {TAGS + point.name: tag}
+    return {keep(project, "production", commit).ref: commit}
+
+
+def _moved(
+    project: Project,
+    remote: str,
+    target: str,
+    theirs: Oid,
+    expected: Oid,
+    leases: Sequence[Oid],
+    progress: Progress,
+) -> Refused:
+    repo, branch = project.repo, project.stack.branch
+    if not find_commit(repo, theirs):
+        remotes.fetch(repo, target, [project.production_ref], progress)
+    where = f"{branch} on {target}" + ("" if target == remote else f" (the push URL of {remote})")
+    said = f"{where} is at {short(theirs)}, and this release was held against {short(expected)}"
+    get = "patchstack fetch" if target == remote else project.git_command("fetch", target, branch)
+    take = (
+        f"patchstack rollback {remote}/{branch}"
+        if target == remote
+        else f"patchstack rollback {short(theirs)}"
+    )
+    if not find_commit(repo, theirs):
+        return Refused(said, get)
+    if is_ancestor(repo, theirs, expected):
+        return Refused(
+            f"{said}: it lacks {described(project, expected, theirs)}, so it was rewound there or "
+            "never got them",
+            f"to follow it: {get}, then {take}; to give it those commits: "
+            f"{project.git_command('push', remote, branch)}",
+        )
+    if any(is_ancestor(repo, lease, theirs) for lease in leases):
+        steps = (
+            f"{get}, then patchstack sync" if target == remote and is_ancestor(repo, expected, theirs) else ""
+        )
+        return Refused(
+            f"{said}: it has gained {described(project, theirs, *leases)}",
+            f"to take that in: {steps or f'{get}, {take}, then patchstack sync'}",
+        )
+    committer = repo.commit(theirs).committer_name
+    return Refused(
+        f"{said}: it was replaced there by another stack, whose tip {committer} committed",
+        f"to follow it: {get}, then {take}; if it is your rollback that was never pushed: "
+        f"patchstack rollback {branch} --push",
+    )
+
+
+def described(project: Project, tip: Oid, *others: Oid) -> str:
+    """The commits that only `tip` has, with who made them."""
+    commits = [
+        project.repo.commit(oid) for oid in rev_list(project.repo, "--first-parent", tip, "--not", *others)
+    ]
+    each = some(f'{short(commit.oid)} "{commit.subject}" by {commit.committer_name}' for commit in commits)
+    return f"{counted(len(commits), 'commit')} ({each})"
 
 
 def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
     """Push the current run's record, its candidate and the memory. The log and kept work stay local."""
-    remote = fork_remote(project)
+    repo = project.repo
+    fork_remote(project)
     with writing(project):
         run = current_run(project)
         if run is None:
             raise BadInput("there is no run to publish", "patchstack replay NEW")
-        refs = list_refs(project.repo, run_ref(project, run.onto.ref), project.ref("memory"))
-        if tip := candidate_tip(project, run):
-            refs[BRANCHES + run.branch] = tip
-        push = plan_push(project, remote, [RefChange(ref, oid, oid) for ref, oid in refs.items()])
+        record = list_refs(repo, run_ref(project, run.onto.ref))
+        tip = candidate_tip(project, run)
+        # The record goes last, so that whoever fetches it finds the rest.
+        wanted = {
+            **({BRANCHES + run.branch: tip} if tip else {}),
+            **list_refs(repo, project.ref("memory")),
+            **record,
+        }
+
+        def require(target: str, ref: str, theirs: Oid) -> None:
+            if not has_taken_in(project, ref, theirs, wanted[ref]):
+                raise Refused(
+                    f"{ref} has moved on {target}: this clone has not taken in {short(theirs)}",
+                    "patchstack fetch, then patchstack status",
+                )
+
+        fork = Fork(project)
+        push = fork.push(wanted, require)
         perform(project, f"publish {run.branch}", push=push, progress=progress)
-        return remote, push
+        return fork.name, push
+
+
+def has_taken_in(project: Project, ref: str, theirs: Oid, ours: Oid) -> bool:
+    """Whether a published value was once ours: we pushed it, or an operation that still stands had it."""
+    repo = project.repo
+    if not find_commit(repo, theirs):
+        return False
+    pushed = {push.new for _, operation in read_log(project) if (push := operation.push_of(ref))}
+    if theirs in pushed or is_ancestor(repo, theirs, ours):
+        return True
+    moves = (operation.move_of(ref) for _, operation in standing_operations(project))
+    held = {oid for move in moves if move for oid in (move.old, move.new) if oid}
+    return any(is_ancestor(repo, theirs, oid) for oid in held)

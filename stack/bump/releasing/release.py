@@ -4,28 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.checking import is_checked, with_checks
-from stack.bump.ledger import Ledger, account_run
-from stack.bump.picking.arrange import reordered
+from stack.bump.ledger.records import Ledger
 from stack.bump.picking.prepare import survey_production
 from stack.bump.production import Survey, manifest_with, without_dangling_folds
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run
+from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import keep, list_runs, save_run
+from stack.bump.releasing import gate
+from stack.bump.releasing.choice import choose_candidate
+from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
-from stack.bump.releasing.pushing import fork_remote, plan_push
-from stack.errors import BadInput, Refused
+from stack.bump.releasing.pushing import described, fork_remote, push_production
+from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import rev_list
 from stack.git.objects import Commit, Oid
-from stack.git.refs import TAGS, RefChange, read_ref
+from stack.git.refs import TAGS, RefChange
 from stack.git.revisions import Revision
 from stack.manifest.fields import decode_manifest
 from stack.manifest.model import Patch, label
 from stack.progress import Progress
-from stack.text import counted
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,11 @@ class Release:
     way_back: str | None  # the ref that holds the old production; None if it did not move
     losing: tuple[Commit, ...] = ()
     wholly: frozenset[Oid] = frozenset()  # those of which the new production has no earlier version
-
-
-@dataclass(frozen=True)
-class Blocked:
-    """A candidate that may not be promoted: it has new errors, or it lost a patch."""
-
-    run: Run
-    ledger: Ledger
+    ledger: Ledger | None = None  # of a promotion, for what it lists for review
 
 
 def _check_state(project: Project, run: Run | None) -> tuple[CheckState, int]:
-    if run is None or not is_checked(project, run):
+    if run is None or not run.is_checked(project.manifest.checks):
         return "unchecked", 0
     errors = len(run.checks.new_errors)
     return "failed" if errors else "passed", errors
@@ -93,20 +86,14 @@ def tag_production(project: Project, name: str | None) -> Tagged:
         return _tag(project, change, found.stack.tip.commit, record)
 
 
-def tag_candidate(project: Project, name: str | None, force: bool) -> Tagged:
+def tag_candidate(project: Project, name: str | None, force: bool, progress: Progress) -> Tagged:
     with writing(project):
         run = current_candidate(project)
-        record = replace(_record(project, run, run.onto, _candidate_patches(run)), kind="candidate")
-        if record.check == "unchecked" and not force:
-            raise Refused(
-                f"{run.branch} has not been checked as it is now", "patchstack check, or tag --force"
-            )
-        if record.check == "failed" and not force:
-            raise Refused(
-                f"{run.branch} has {counted(record.errors, 'new error')}",
-                "patchstack check shows them; repair them, or tag --force",
-            )
-        record, tip = replace(record, forced=record.check != "passed"), run.tip or run.onto.commit
+        refusal = gate.ask(project, run, progress, check=False).refusal
+        if refusal and not force:
+            raise Refused(refusal.message, f"{refusal.hint}; or tag --force")
+        record = _record(project, run, run.onto, _candidate_patches(run))
+        record, tip = replace(record, kind="candidate", forced=refusal is not None), run.head
         wanted = name or f"{project.stack.name}-{label(run.onto.ref)}-checked"
         return _tag(project, tag_point(project, wanted, tip, record), tip, record)
 
@@ -120,98 +107,102 @@ def _candidate_patches(run: Run) -> list[Patch]:
     return without_dangling_folds(list(by_commit.values()))
 
 
-def _promoted_patches(run: Run, found: Survey) -> list[Patch]:
-    intents = {patch.id: patch for patch in found.patches}
-    patches = {
-        patch.id: replace(intents[patch.id], commit=patch.commit) if patch.id in intents else patch
-        for patch in _candidate_patches(run)
-    }
-    order = reordered(list(patches), list(intents), found.branch_order)
-    return without_dangling_folds([patches[name] for name in order])
-
-
-def _production_tip(project: Project) -> Oid:
-    tip = read_ref(project.repo, project.production_ref)
-    if tip is None:
-        branch = project.stack.branch
-        raise BadInput(
-            f'production ("{branch}") is no local branch', f"patchstack fetch, or git branch {branch}"
-        )
-    return tip
-
-
-def promote(project: Project, push: bool, dry_run: bool, progress: Progress) -> Release | Blocked:
-    remote = fork_remote(project) if push else None
+def promote(
+    project: Project, name: str | None, push: bool, dry_run: bool, progress: Progress
+) -> Release | Ruling:
+    """A ruling is returned where it objects."""
+    if push:
+        fork_remote(project)
     with writing(project):
-        run, old = current_candidate(project), _production_tip(project)
-        tip = run.tip or run.onto.commit
-        if run.release == "promoted":
-            return _push_again(project, run, old, remote, dry_run, progress)
-        found = survey_production(project, list_runs(project))
-        _require_caught_up(run, found)
-        was_checked = is_checked(project, run)
-        run = run if was_checked else with_checks(project, run, progress)
-        ledger = account_run(project, run, progress)
-        if run.checks.new_errors or ledger.lost:
-            if not was_checked and not dry_run:
-                perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
-            return Blocked(run, ledger)
-        patches = _promoted_patches(run, found)
-        if unspent := [patch.id for patch in patches if patch.drop or patch.fold]:
-            project.notify(
-                f"{run.branch} still has {', '.join(unspent)}; the drop or fold waits for the next bump"
-            )
-        frozen, _ = _frozen(project, found)
-        moves = (frozen, RefChange(project.production_ref, old, tip))
-        pushed = plan_push(project, remote, moves) if remote else None
+        project.production_tip()
+        chosen = choose_candidate(project, name, may_take=not dry_run)
+        ruling = gate.ask(project, chosen, progress, check=True)
+        run = ruling.run or chosen
+        is_out = run.release == "promoted"
+        if run != chosen and not dry_run and (ruling.objections or is_out):
+            perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
+        if ruling.objections:
+            return ruling
+        if is_out:
+            return _push_again(project, run, ruling, push, dry_run, progress)
+        frozen, _ = _frozen(project, survey_production(project, list_runs(project)))
+        moves = (frozen, RefChange(project.production_ref, ruling.compared, ruling.commit))
+        pushed = (
+            push_production(project, ruling.commit, ruling.compared, [frozen], False, progress)
+            if push
+            else None
+        )
         checkouts_to_update(project.repo, moves[1])
         if not dry_run:
-            refs = [*moves, save_run(project, replace(run, release="promoted"))]
-            manifest = manifest_with(project, run.onto, patches)
+            refs = [*moves, save_run(project, _as_promoted(project, run))]
+            manifest = manifest_with(project, run.onto, _candidate_patches(run))
             perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
-        return Release(run.onto, tip, moves, pushed, frozen.ref.removeprefix(TAGS))
+        return Release(
+            run.onto, ruling.commit, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger
+        )
 
 
-def _require_caught_up(run: Run, found: Survey) -> None:
-    found.require_unrewritten()
-    if found.gained:
-        raise Refused(
-            f"production has moved: it has {counted(len(found.gained), 'commit')} that the manifest lacks",
-            "patchstack sync",
+def _as_promoted(project: Project, run: Run) -> Run:
+    """With the manifest's reasons for what the candidate lacks, since the manifest will forget them."""
+    drops = {patch.id: patch.drop for patch in project.stack.patches}
+
+    def explained(picks: Sequence[Pick]) -> tuple[Pick, ...]:
+        return tuple(replace(pick, reason=pick.reason or drops.get(pick.id)) for pick in picks)
+
+    known = {pick.id for pick in run.all_picks}
+    unpicked = [
+        replace(
+            Pick.of(patch.id, project.repo.commit(Oid(patch.commit))), outcome="dropped", reason=patch.drop
         )
-    if run.production.tip.commit != found.stack.tip.commit:
-        raise Refused(
-            f"production has moved since {run.branch} was made",
-            f"patchstack sync, or if it was rewritten or rolled back: patchstack replay {run.onto.ref}",
-        )
+        for patch in project.patches()
+        if patch.drop and patch.id not in known
+    ]
+    return replace(
+        run, release="promoted", picks=explained(run.picks), left_out=(*explained(run.left_out), *unpicked)
+    )
 
 
 def _push_again(
-    project: Project, run: Run, tip: Oid, remote: str | None, dry_run: bool, progress: Progress
+    project: Project, run: Run, ruling: Ruling, push: bool, dry_run: bool, progress: Progress
 ) -> Release:
     """The candidate is production already. What may be left is to push that, with its rollback point."""
-    pushed = None
-    if remote:
+    pushed, tip = None, project.production_tip()
+    if push:
         wanted = project.stack.rollback_name(run.production.base.ref)
         frozen = tag_point(project, wanted, run.production.tip.commit, _record(project, None, run.onto, ()))
-        tags = [frozen] if frozen.old else []
-        pushed = plan_push(project, remote, [*tags, RefChange(project.production_ref, tip, tip)])
+        pushed = push_production(
+            project, ruling.commit, ruling.compared, [frozen] if frozen.old else [], False, progress
+        )
         if not dry_run:
             perform(project, f"push {project.stack.branch}", push=pushed, progress=progress)
-    return Release(run.onto, tip, (), pushed, None)
+    if tip != ruling.commit:
+        later = described(project, tip, ruling.commit)
+        project.notify(
+            f"{project.stack.branch} has {later} on top of the release; promote pushes none of them"
+        )
+    return Release(run.onto, ruling.commit, (), pushed, None)
 
 
-def rollback(project: Project, name: str, push: bool, dry_run: bool, progress: Progress) -> Release:
-    remote = fork_remote(project) if push else None
+def rollback(
+    project: Project, name: str, push: bool, force: bool, dry_run: bool, progress: Progress
+) -> Release:
+    if push:
+        fork_remote(project)
     with writing(project):
-        repo, point, old = project.repo, find_point(project, name), _production_tip(project)
+        repo, point = project.repo, find_point(project, name)
+        ruling = gate.ask(project, point, progress, check=not force)
+        if (refusal := ruling.refusal) and not force:
+            raise Refused(
+                f"{point.name} has never been production, and {refusal.message}",
+                f"{refusal.hint}; to go there all the same, add --force",
+            )
+        old = ruling.compared
         losing = tuple(
             map(repo.commit, rev_list(repo, "--first-parent", old, f"^{point.commit}", *_bases(project)))
         )
         kept = [keep(project, "production", old)] if old != point.commit else []
-        moves = (*kept, RefChange(project.production_ref, old, point.commit))
-        # What the remote's production loses is kept there too.
-        pushed = plan_push(project, remote, moves) if remote else None
+        moves = (*kept, RefChange(project.production_ref, old, ruling.commit))
+        pushed = push_production(project, ruling.commit, old, kept, True, progress) if push else None
         checkouts_to_update(repo, moves[-1])
         patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
         wholly = _without_counterpart(project, losing, patches)

@@ -44,7 +44,7 @@ def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json:
             }
             for commit, subject in causes.items()
         ]
-        output.emit({**run_document(run), "causes": listed})
+        output.emit({**run_document(run, app.project), "causes": listed})
         return 0
     show_forecast(app.repo, run, links)
     replay = ["patchstack", "replay", new, *(("--from", source) if source else ()), *["--no-auto"] * no_auto]

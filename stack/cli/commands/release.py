@@ -7,22 +7,28 @@ import click
 
 from stack.bump.project import Project
 from stack.bump.releasing import release
+from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import list_points
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.findings import show_findings
+from stack.cli.ledger import show_ledger, show_review
 from stack.cli.output import say
 from stack.cli.refs import changes_document, show_changes
 from stack.errors import BadInput, Refused
+from stack.report.ledger_json import ledger_document
 from stack.text import counted, short
 
-_push_option = click.option("--push", is_flag=True, help="Also push to the fork: atomically, with a lease.")
+_push_option = click.option(
+    "--push", is_flag=True, help="Also push to the fork, if its production is the one that this replaces."
+)
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the ref changes.")
 
 
 @click.command("tag")
 @click.argument("name", required=False)
 @click.option("--production", is_flag=True, help="Freeze production as it stands, not the candidate.")
-@click.option("--force", is_flag=True, help="Tag unchecked or failing work; the tag says so.")
+@click.option("--force", is_flag=True, help="Tag a candidate that promote would refuse; the tag says so.")
 @json_option
 @pass_app
 def tag_command(app: App, name: str | None, production: bool, force: bool, as_json: bool) -> int:
@@ -31,9 +37,12 @@ def tag_command(app: App, name: str | None, production: bool, force: bool, as_js
     An existing tag is never moved: on another commit, the new tag gets -2, -3 and so on.
     """
     project = app.project
-    tagged = (
-        release.tag_production(project, name) if production else release.tag_candidate(project, name, force)
-    )
+    with output.progress() as progress:
+        tagged = (
+            release.tag_production(project, name)
+            if production
+            else release.tag_candidate(project, name, force, progress)
+        )
     record = tagged.record
     if as_json:
         facts = {"base": record.base.ref, "check": record.check, "forced": record.forced}
@@ -55,25 +64,30 @@ def tag_command(app: App, name: str | None, production: bool, force: bool, as_js
 
 
 @click.command("promote")
+@click.argument("candidate", required=False)
 @_push_option
 @_dry_run_option
 @json_option
 @pass_app
-def promote_command(app: App, push: bool, dry_run: bool, as_json: bool) -> int:
+def promote_command(app: App, candidate: str | None, push: bool, dry_run: bool, as_json: bool) -> int:
     """Freeze production as a rollback point and move it to the candidate, in one transaction.
 
-    Stale checks are run first. Exits 1 on new errors, a lost patch, or a production that has moved.
+    CANDIDATE is needed where two could be meant. Stale checks are run first. Exits 1 if the release gate
+    objects: to new errors, a lost patch, a stray file, or a production, source or manifest that has moved on.
     """
     project = app.project
     with output.progress() as progress:
-        result = release.promote(project, push, dry_run, progress)
-    if isinstance(result, release.Blocked):
+        result = release.promote(project, candidate, push, dry_run, progress)
+    if isinstance(result, Ruling):
         raise _refusal(result, as_json)
     _show_release(project, result, dry_run, as_json)
     if not as_json:
-        steps = [("patchstack promote" + " --push" * push, "do it")] if dry_run else []
+        if result.ledger:
+            show_review(result.ledger)
+        again = "patchstack promote" + (f" {shlex.quote(candidate)}" if candidate else "")
+        steps = [(again + " --push" * push, "do it")] if dry_run else []
         if not dry_run and not push and project.manifest.fork:
-            steps.append(("patchstack promote --push", "nothing has been pushed yet"))
+            steps.append((f"{again} --push", "nothing has been pushed yet"))
         if not dry_run and project.manifest.downstream:
             steps.append((f"patchstack downstream update {shlex.quote(result.base.ref)}", "repoint the pins"))
         if not dry_run and result.way_back:
@@ -82,34 +96,29 @@ def promote_command(app: App, push: bool, dry_run: bool, as_json: bool) -> int:
     return 0
 
 
-def _refusal(blocked: release.Blocked, as_json: bool) -> Refused:
-    from stack.cli.findings import show_findings
-    from stack.cli.ledger import show_ledger
-
-    run, errors, lost = blocked.run, blocked.run.checks.new_errors, blocked.ledger.lost
-    if errors:
-        if not as_json:
-            show_findings(run.checks, run.ids_by_commit)
-        return Refused(
-            f"{run.branch} has {counted(len(errors), 'new error')}, the first in {errors[0].path}",
-            "repair them on the candidate (see patchstack check and fixup), and promote again",
-        )
-    if not as_json:
-        show_ledger(blocked.ledger)
-    commits = ", ".join(short(row.commit) for row in lost)
-    return Refused(
-        f"{run.branch} has lost {counted(len(lost), 'patch', 'patches')}: {commits}",
-        f'replay onto {run.onto.ref} again, or record why with: patchstack drop ID --reason "..."',
-    )
+def _refusal(ruling: Ruling, as_json: bool) -> Refused:
+    first, *others = ruling.objections
+    if not as_json and first.reason == "errors" and ruling.run:
+        show_findings(ruling.run.checks, ruling.run.ids_by_commit)
+    if not as_json and first.reason == "lost" and ruling.ledger:
+        show_ledger(ruling.ledger)
+    for other in others if first.reason in ("errors", "lost") else ():
+        output.notice(f"also, {other.message}")
+    return Refused(first.message, first.hint)
 
 
 @click.command("rollback")
 @click.argument("point", required=False)
 @_push_option
+@click.option(
+    "--force", is_flag=True, help="Go to a point that has never been production, whatever the gate says."
+)
 @_dry_run_option
 @json_option
 @pass_app
-def rollback_command(app: App, point: str | None, push: bool, dry_run: bool, as_json: bool) -> int:
+def rollback_command(
+    app: App, point: str | None, push: bool, force: bool, dry_run: bool, as_json: bool
+) -> int:
     """Return production and the manifest to POINT, keeping the current tip under a ref.
 
     POINT is a tag, a branch or a range. Without one, the rollback points are listed.
@@ -121,10 +130,10 @@ def rollback_command(app: App, point: str | None, push: bool, dry_run: bool, as_
         _list_points(project, as_json)
         return 0
     with output.progress() as progress:
-        result = release.rollback(project, point, push, dry_run, progress)
+        result = release.rollback(project, point, push, force, dry_run, progress)
     _show_release(project, result, dry_run, as_json)
     if not as_json:
-        again = f"patchstack rollback {shlex.quote(point)}"
+        again = f"patchstack rollback {shlex.quote(point)}" + " --force" * force
         if dry_run:
             output.next_step((again + " --push" * push, "do it"))
         elif project.manifest.fork and not push:
@@ -147,6 +156,7 @@ def _show_release(project: Project, result: release.Release, dry_run: bool, as_j
                 "refs": changes_document(result.refs),
                 "pushed": changes_document(pushed),
                 "losing": [{"commit": commit.oid, "subject": commit.subject} for commit in result.losing],
+                "ledger": result.ledger and ledger_document(result.ledger),
             }
         )
         return

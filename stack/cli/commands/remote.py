@@ -14,13 +14,14 @@ _TAGS_SHOWN = 8
 
 
 @click.command("fetch")
+@click.option("--take", metavar="CANDIDATE", help="Go on with this published run, and not with your own.")
 @json_option
 @pass_app
-def fetch_command(app: App, as_json: bool) -> int:
+def fetch_command(app: App, take: str | None, as_json: bool) -> int:
     """Get upstream's tags, production and what colleagues have published. Clones first if need be."""
     with output.progress() as progress:
         cloned = clone_if_missing(app.manifest, progress)
-        fetched = fetch(app.project, progress)
+        fetched = fetch(app.project, take, progress)
     if as_json:
         output.emit({"cloned": cloned, "tags": fetched.tags, "refs": changes_document(fetched.refs)})
         return 0

@@ -34,7 +34,9 @@ def replay_command(
 
 @click.command("continue")
 @click.option("--note", metavar="TEXT", help="What you decided, for the report and for later bumps.")
-@click.option("--force", is_flag=True, help="Go on although the resolved files have new errors.")
+@click.option(
+    "--force", is_flag=True, help="Go on despite new errors, or files that undo upstream's changes."
+)
 @json_option
 @pass_app
 def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> int:
@@ -50,7 +52,7 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
         _say_if_stranded(project, was_inside)
         return conclude(project, result, as_json)
     if as_json:
-        output.emit({**run_document(result.run, project.worktree), **findings_document(result.checks)})
+        output.emit({**run_document(result.run, project), **findings_document(result.checks)})
         return 1
     from stack.cli.findings import show_findings
 

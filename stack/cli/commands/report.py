@@ -32,7 +32,7 @@ def report_command(app: App, form: str | None, as_json: bool) -> int:
     with output.progress() as progress:
         facts = gather(project, reported_run(project), progress)
     if as_json or form == "json":
-        output.emit(report_document(facts, project.worktree))
+        output.emit(report_document(facts, project))
     else:
         output.write_document((as_html if form == "html" else as_markdown)(describe(facts)))
     return 0

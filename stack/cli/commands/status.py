@@ -18,9 +18,10 @@ from stack.text import counted, short
 def status_command(app: App, as_json: bool) -> int:
     """Say where production, the manifest and the latest run stand, and what to type next."""
     project = app.project
-    status = read_status(project)
+    with output.progress() as progress:
+        status = read_status(project, progress)
     if as_json:
-        output.emit(status_document(status, project.worktree))
+        output.emit(status_document(status, project))
         return 0
     production, run = status.production, status.run
     size = counted(len(production.branch_order), "patch", "patches")
@@ -30,7 +31,7 @@ def status_command(app: App, as_json: bool) -> int:
         say("  ", (problem, "warn"))
     if run and run.release != "promoted":
         say()
-        show_run(project, run, status.remedy)
+        show_run(project, run, status.remedy, status.ruling)
         return 0
     _show_patches(app, status)
     output.next_step(status.remedy or (f"patchstack plan {status.newest or 'NEW'}", "forecast the next bump"))

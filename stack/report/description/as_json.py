@@ -1,17 +1,18 @@
 """A report as JSON: the run's document, and what else the description is made from."""
 
-from pathlib import Path
 from typing import Any
 
+from stack.bump.project import Project
 from stack.report.description.facts import Facts
 from stack.report.downstream import downstream_document
 from stack.report.ledger_json import ledger_document
-from stack.report.run_json import pick_document, run_document
+from stack.report.run_json import pick_document, ruling_document, run_document
 
 
-def report_document(facts: Facts, worktree: Path) -> dict[str, Any]:
+def report_document(facts: Facts, project: Project) -> dict[str, Any]:
     return {
-        **run_document(facts.run, worktree),
+        **run_document(facts.run, project),
+        **ruling_document(facts.ruling),
         "left_out": [pick_document(pick) for pick in facts.run.left_out],
         "not_carried": [commit.oid for commit in facts.not_carried],
         "ledger": facts.ledger and ledger_document(facts.ledger),

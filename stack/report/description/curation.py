@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from stack.bump.ledger.recorded import emptied_by_upstream
 from stack.bump.records.run import Pick
+from stack.bump.verify import emptied_by_upstream
 from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
 from stack.report.description.facts import Facts
 from stack.report.description.phrases import note, patch
@@ -26,13 +26,13 @@ def drops(facts: Facts) -> Section:
         earlier = [" (in an earlier replay)"] if pick in facts.run.left_out else []
         return Item([*patch(facts, pick), *earlier], [Item(why), *evidence, *note(facts, pick)])
 
-    gone = [pick for pick in (*facts.run.left_out, *facts.run.picks) if pick.outcome in ("dropped", "empty")]
+    gone = [pick for pick in facts.run.all_picks if pick.outcome in ("dropped", "empty")]
     return Section("Drops", bullets(map(item, gone)))
 
 
 def folds(facts: Facts) -> Section:
     groups: dict[str, list[Item]] = defaultdict(list)
-    for pick in (*facts.run.left_out, *facts.run.picks):
+    for pick in facts.run.all_picks:
         if pick.fold and pick.outcome not in ("dropped", "empty") and pick.origin != "repair":
             groups[pick.fold].append(Item(patch(facts, pick), note(facts, pick)))
     return Section(

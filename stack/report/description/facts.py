@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, check_run
-from stack.bump.ledger import Ledger, account_run
+from stack.bump.ledger.records import Ledger
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.releasing import gate
+from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import Point, list_points
 from stack.conflicts.records import Conflict, FollowUp
 from stack.conflicts.resolution_diff import follow_up_diffs
@@ -28,6 +30,7 @@ class Facts:
     subjects: Mapping[Oid, str]  # of the candidate's commits, and of the upstream commits behind conflicts
     follow_ups: Mapping[Conflict, Mapping[str, str]]  # by path, a resolution's edits outside its hunks
     not_carried: tuple[Commit, ...]  # what production has gained since the run took in its commits
+    ruling: Ruling
     ledger: Ledger | None  # None until the run is done
     downstream: DownstreamCheck | NotChecked | None
     points: tuple[Point, ...]
@@ -41,15 +44,17 @@ def gather(project: Project, run: Run, progress: Progress = silent) -> Facts:
     named = {oid for conflict in conflicts for oid in causes(conflict)}
     named.update(pick.new_commit for pick in run.picks if pick.new_commit)
     production = run.production if run.release else project.production()
+    ruling = gate.ask(project, run, progress, check=False)
     return Facts(
         name=project.stack.name,
         run=run,
-        links=bump_links(repo, project.manifest, upstream, (*run.picks, *run.left_out)),
+        links=bump_links(repo, project.manifest, upstream, run.all_picks),
         upstream=upstream,
         subjects={oid: repo.commit(oid).subject for oid in named},
         follow_ups={conflict: _edits(repo, conflict) for conflict in conflicts},
         not_carried=tuple(first_parent_commits(repo, run.production.tip.commit, production.tip.commit)),
-        ledger=account_run(project, run, progress) if run.state == "done" else None,
+        ruling=ruling,
+        ledger=ruling.ledger,
         downstream=check_run(project, run),
         points=tuple(list_points(project)),
         next_point=None if run.release else project.stack.rollback_name(production.base.ref),

@@ -18,7 +18,7 @@ from stack.report.description.blocks import (
     joined,
 )
 from stack.report.description.facts import Facts
-from stack.report.description.proof import check_verdict, ledger_verdict
+from stack.report.description.proof import check_verdict, ledger_verdict, release_verdict
 from stack.text import counted, short
 
 _ENDINGS: dict[Ending, str] = {
@@ -54,8 +54,9 @@ def opening(facts: Facts) -> Iterator[Block]:
         "Production": _production(facts),
         "Picks": [_picks(facts)],
         "Conflicts": [_conflicts(facts)],
-        "Checks": [check_verdict(run)],
+        "Checks": [check_verdict(facts)],
         "Accounting": [ledger_verdict(facts.ledger)],
+        "Release": release_verdict(facts),
     }
     yield Bullets([Item([Strong(f"{title}:"), " ", *text]) for title, text in lines.items()])
 

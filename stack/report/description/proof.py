@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from stack.bump.ledger.records import Excerpt, Ledger, Row
-from stack.bump.records.run import Run
 from stack.checks.findings import CommandRun, Finding
 from stack.git.objects import Oid
 from stack.report.description.blocks import (
@@ -29,12 +28,14 @@ from stack.report.findings import origin_notes
 from stack.text import counted, short
 
 
-def check_verdict(run: Run) -> Inline:
-    if run.state != "done":
+def check_verdict(facts: Facts) -> Inline:
+    result = facts.ruling.checks
+    if facts.run.state != "done":
         return "they run when the replay is finished."
-    if run.checked != run.tip:
-        return Strong("not run on this tip.")
-    result = run.checks
+    if result is None:
+        return Strong(
+            "not run with today's settings." if facts.run.checked == facts.run.tip else "not run on this tip."
+        )
     new = [finding.severity for finding in result.findings if not finding.inherited]
     counts = (
         (new.count("warning"), "warning", ""),
@@ -53,14 +54,23 @@ def ledger_verdict(ledger: Ledger | None) -> Inline:
         return "it follows when the replay is finished."
     if ledger.lost:
         return Strong(f"{counted(len(ledger.lost), 'patch is', 'patches are')} lost.")
-    return f"nothing is lost of production's {counted(len(ledger.patches), 'commit')} ({ledger.tally})."
+    repairs = sum(row.repair for row in ledger.patches)
+    size = counted(
+        len(ledger.patches) - repairs, "commit"
+    ) + f" and the source's {counted(repairs, 'repair')}" * bool(repairs)
+    return f"nothing is lost of production's {size} ({ledger.tally})."
+
+
+def release_verdict(facts: Facts) -> Text:
+    if said := "; ".join(objection.message for objection in facts.ruling.objections):
+        return [Strong("not ready:"), f" {said}."]
+    return ["it passes the release gate."]
 
 
 def checks(facts: Facts) -> Section:
-    run = facts.run
-    if run.state != "done" or run.checked != run.tip:
+    result = facts.ruling.checks
+    if result is None:
         return Section("Checks", [])
-    result = run.checks
     errors = result.new_errors
     lesser = [finding for finding in result.findings if not finding.inherited and finding.severity != "error"]
     inherited = [finding for finding in result.findings if finding.inherited]

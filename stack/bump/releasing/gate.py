@@ -1,0 +1,226 @@
+"""The release gate: may this very commit become production? Every command that cares asks `ask`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.bump.candidate import candidate_tip, with_hand_work, with_hand_work_if_on_base
+from stack.bump.checking import check_range, with_checks
+from stack.bump.ledger.records import Ledger
+from stack.bump.picking.prepare import survey_production
+from stack.bump.picking.replay import with_current_intents
+from stack.bump.picking.sources import ancestry, outdated_link
+from stack.bump.production import guess_base
+from stack.bump.project import Project
+from stack.bump.records.operations import read_log
+from stack.bump.records.run import Run
+from stack.bump.records.store import list_runs
+from stack.bump.releasing.points import Point, list_points
+from stack.bump.releasing.strays import stray_files
+from stack.bump.verify import account_run
+from stack.checks.findings import CheckResult
+from stack.errors import Refused
+from stack.git.history import is_ancestor, rev_list
+from stack.git.objects import Oid
+from stack.git.refs import list_refs
+from stack.git.revisions import Range, Revision
+from stack.progress import Progress
+from stack.text import counted, short, some
+
+Reason = Literal["unfinished", "production", "source", "manifest", "unchecked", "errors", "lost", "stray"]
+
+
+@dataclass(frozen=True)
+class Objection:
+    reason: Reason
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Ruling:
+    commit: Oid  # what may be released, if nothing objects
+    compared: Oid  # the production that it was held against, and so the only one that it may replace
+    objections: tuple[Objection, ...]
+    run: Run | None = None  # with any checks that were made for this ruling
+    checks: CheckResult | None = None
+    ledger: Ledger | None = None
+
+    @property
+    def refusal(self) -> Refused | None:
+        return next((Refused(each.message, each.hint) for each in self.objections), None)
+
+
+def ask(project: Project, proposal: Run | Point, progress: Progress, *, check: bool) -> Ruling:
+    """`check` runs the checks where they are stale. Without it, that is an objection."""
+    runs = list_runs(project)
+    if isinstance(proposal, Run):
+        return _about_run(project, proposal, runs, progress, check)
+    return _about_point(project, proposal, runs, progress, check)
+
+
+def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progress, check: bool) -> Ruling:
+    is_out = run.release == "promoted"
+    compared = run.head if is_out else project.production().tip.commit
+    if unfinished := _unfinished(project, run):
+        return Ruling(run.head, compared, (unfinished,), run)
+    objections = list(_moved_since_release(project, run) if is_out else _outdated(project, run, runs))
+    # Checks can take long, and a candidate that is out of date will be made again anyway.
+    if check and not objections and not run.is_checked(project.manifest.checks):
+        run = with_checks(project, run, progress)
+    checks = run.checks if run.is_checked(project.manifest.checks) else None
+    objections += _check_objections(run.branch, checks)
+    ledger = account_run(project, run, progress)
+    if ledger.lost:
+        names = ", ".join(
+            f"{row.id} ({short(row.commit)})" if row.id else short(row.commit) for row in ledger.lost
+        )
+        message = f"{run.branch} has lost {counted(len(ledger.lost), 'patch', 'patches')}: {names}"
+        hint = f'replay onto {run.onto.ref} again, or record why with: patchstack drop ID --reason "..."'
+        objections.append(Objection("lost", message, hint))
+    if strays := stray_files(
+        project, [run, *(with_hand_work_if_on_base(project, source) for source in ancestry(run, runs)[1:])]
+    ):
+        message = (
+            f"{run.branch} changes {counted(len(strays), 'file')} that the old stack did not, "
+            f"and no resolution or repair says why: {some(strays)}"
+        )
+        hint = 'take that back, or say why the patch was amended: patchstack note ID "..."'
+        objections.append(Objection("stray", message, hint))
+    return Ruling(run.head, compared, tuple(objections), run, checks, ledger)
+
+
+def _unfinished(project: Project, run: Run) -> Objection | None:
+    if run.stop:
+        return Objection(
+            "unfinished", f"the replay onto {run.onto.ref} is stopped at a conflict", "patchstack continue"
+        )
+    tip = run.head if run.release == "promoted" else candidate_tip(project, run)
+    if tip != run.head:
+        what = "has moved while the command ran" if tip else "was deleted"
+        return Objection(
+            "unfinished", f"the candidate branch {run.branch} {what}", f"patchstack replay {run.onto.ref}"
+        )
+    return None
+
+
+def _moved_since_release(project: Project, run: Run) -> Iterator[Objection]:
+    production = project.production()
+    if production.base.commit != run.onto.commit or not is_ancestor(
+        project.repo, run.head, production.tip.commit
+    ):
+        yield Objection(
+            "production",
+            f"production or its manifest was changed after {run.branch} was promoted, and is no "
+            "longer that release",
+            f"patchstack status; to return to the release: patchstack rollback {run.branch}",
+        )
+
+
+def _outdated(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objection]:
+    """How production, the source and the manifest have moved on from what the run was made of."""
+    found, again = survey_production(project, runs), f"patchstack replay {run.onto.ref}"
+    now, then = found.stack, run.production
+    try:
+        found.require_unrewritten()
+    except Refused as refusal:
+        yield Objection("production", refusal.message, refusal.hint)
+        return
+    if found.gained:
+        lacking = counted(len(found.gained), "commit")
+        yield Objection(
+            "production", f"production has moved: it has {lacking} that the manifest lacks", "patchstack sync"
+        )
+    elif (then.base.commit, then.tip.commit) != (now.base.commit, now.tip.commit):
+        gained = then.base.commit == now.base.commit and is_ancestor(
+            project.repo, then.tip.commit, now.tip.commit
+        )
+        message = f"production has moved since {run.branch} was made"
+        yield Objection("production", message, "patchstack sync" if gained and not run.release else again)
+    elif changed := _changed_intents(project, run):
+        in_source = any(pick.id in changed for pick in run.left_out)
+        message = (
+            f"{project.manifest.path.name} has a drop, fold or move that {run.branch} does not reflect: "
+            f"{some(changed)}"
+        )
+        yield Objection("manifest", message, again if in_source or run.release else "patchstack sync")
+    if link := outdated_link(project, run, runs):
+        message = f"{link.source.stack.tip.ref} has changed since {link.branch} was made from it"
+        yield Objection("source", message, again)
+
+
+def _changed_intents(project: Project, run: Run) -> list[str]:
+    """The patches whose drop, fold or place on the candidate is not the one that is wanted now."""
+    wanted = with_current_intents(project, run)
+    changed = []
+    for pick in run.picks:
+        now = wanted.pick(pick.id)
+        if now.reason:
+            differs = pick.new_commit is not None
+        else:
+            differs = (
+                pick.outcome == "dropped"
+                or now.fold != pick.fold
+                or bool(now.fold) != (pick.outcome == "folded")
+            )
+        changed += [pick.id] * differs
+    listed = {patch.id: patch for patch in project.stack.patches}
+    for pick in run.left_out:
+        patch = listed.get(pick.id)
+        if (patch and pick.outcome == "dropped" and not (pick.skipped or patch.drop)) or (
+            patch and pick.outcome == "folded" and patch.fold != pick.fold
+        ):
+            changed.append(pick.id)
+    before, after = (
+        [pick.id for pick in each.picks if pick.new_commit and not pick.fold] for each in (run, wanted)
+    )
+    return changed or [name for name, other in zip(after, before, strict=False) if name != other][:1]
+
+
+def _check_objections(name: str, checks: CheckResult | None) -> list[Objection]:
+    if checks is None:
+        return [Objection("unchecked", f"{name} has not been checked as it is now", "patchstack check")]
+    if not (errors := checks.new_errors):
+        return []
+    message = (
+        f"{name} has {counted(len(errors), 'new error')}, the first in {errors[0].path or errors[0].symbol}"
+    )
+    return [Objection("errors", message, "repair them on the candidate: see patchstack check and fixup")]
+
+
+def _about_point(
+    project: Project, point: Point, runs: Sequence[Run], progress: Progress, check: bool
+) -> Ruling:
+    """Going back needs no proof.
+
+    Going to something that production never was is a release by another name.
+    """
+    repo, current = project.repo, project.production_tip()
+    released = _released(project)
+    if point.commit in released:
+        return Ruling(point.commit, current, ())
+    for run in reversed(runs):
+        if run.state == "done" and not run.release and point.commit == candidate_tip(project, run):
+            return _about_run(project, with_hand_work(project, run), runs, progress, check)
+    # The point may be production as it stands here, so errors are inherited only from below that.
+    former = (oid for oid in rev_list(repo, "--first-parent", "-1000", current) if oid in released)
+    before = next(former, current) if is_ancestor(repo, current, point.commit) else current
+    base = guess_base(project, before)
+    stack = Range(point.base, Revision(point.name, point.commit))
+    previous = Range(base, Revision(project.stack.branch, before)) if base else None
+    checks = check_range(project, stack, previous, progress) if check else None
+    return Ruling(point.commit, current, tuple(_check_objections(point.name, checks)), checks=checks)
+
+
+def _released(project: Project) -> set[Oid]:
+    """The commits that are known to have been production, here or on a remote."""
+    known = {
+        point.commit
+        for point in list_points(project)
+        if not (point.record and point.record.kind == "candidate")
+    }
+    known |= set(list_refs(project.repo, f"refs/remotes/*/{project.stack.branch}").values())
+    for _, operation in read_log(project):
+        if operation.command in ("promote", "fetch") and (move := operation.move_of(project.production_ref)):
+            known |= set(filter(None, (move.old, move.new)))
+    return known
