@@ -1,16 +1,22 @@
 """Links to pull requests and commits in the repository that they belong to."""
 
+import functools
 import re
+import shutil
+import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from stack.git.repo import Repo
 from stack.manifest.model import Manifest
-from stack.text import pr_numbers
+from stack.text import decode, pr_numbers
 
 _REMOTE_URL = re.compile(
-    r"(?:(?:https?|ssh|git)://(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+)?/|[\w.-]+@(?P<scp_host>[\w.-]+):)"
+    r"(?:(?P<scheme>https?|ssh|git)://)?(?:[^@/]+@)?(?P<host>\w[\w.-]*)(?(scheme)(?P<port>:\d+)?/|:)"
     r"(?P<path>[\w.-]+/[\w./-]+?)(?:\.git)?/?"
 )
+_DOMAIN = re.compile(r"(?:[\w-]+\.)+(?:[a-z]+|xn--[\w-]+)", re.IGNORECASE)
+_ADDRESS = re.compile(r"\d+(?:\.\d+){3}")
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,27 @@ class Links:
 def links_to(url: str | None) -> Links:
     """Credentials in the URL are left out."""
     match = _REMOTE_URL.fullmatch(url or "")
-    return Links(f"https://{match['host'] or match['scp_host']}/{match['path']}" if match else None)
+    if not match:
+        return Links()
+    scheme, host, port, path = match.groups("")
+    if scheme.startswith("http"):
+        return Links(f"{scheme}://{host}{port}/{path}")
+    site = host if scheme == "git" else _site_of(host, Path.home() / ".ssh/config")
+    return Links(site and f"https://{site}/{path}")
+
+
+@functools.cache
+def _site_of(host: str, ssh_config: Path) -> str | None:
+    """The web host behind a name that ssh is given. None for an alias that leads to none."""
+    names = [host]
+    if ssh_config.is_file() and shutil.which("ssh"):
+        # With -G, ssh prints its settings and connects to nothing.
+        asking = ["ssh", "-G", "-F", str(ssh_config), "-o", "CanonicalizeHostname=no", host]
+        said = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True).stdout
+        names = re.findall(r"^hostname (\S+)$", decode(said), re.MULTILINE) + names
+    site = next((name for form in (_DOMAIN, _ADDRESS) for name in names if form.fullmatch(name)), None)
+    # GitHub, GitLab and Bitbucket serve ssh on port 443 under such a name.
+    return site and re.sub(r"^(?:alt)?ssh\.(?=.+\.)", "", site)
 
 
 def upstream_links(repo: Repo, manifest: Manifest | None) -> Links:
