@@ -1,7 +1,6 @@
 """What differs between two trees, or between two versions of a file."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,19 +29,27 @@ class Edit(NamedTuple):
 
 def changes(repo: Repo, old: Oid, new: Oid) -> list[Change]:
     """The files that differ, without looking for renames. It starts no process, so it suits small changes."""
-    return list(_walk(repo, old, new, ""))
-
-
-def _walk(repo: Repo, old: Oid | None, new: Oid | None, prefix: str) -> Iterator[Change]:
-    before, after = repo.tree(old) if old else {}, repo.tree(new) if new else {}
-    for name in sorted({name for name, _ in before.items() ^ after.items()}):
-        sides = before.get(name), after.get(name)
+    found = []
+    # No recursion: git's trees can be deeper than Python's stack.
+    pending = _differing(repo, old, new, "")
+    while pending:
+        path, sides = pending.pop()
         folders = [side.oid if side and side.mode == FOLDER else None for side in sides]
         files = [side if side and side.mode != FOLDER else None for side in sides]
         if any(files):
-            yield Change(prefix + name, prefix + name, files[0], files[1])
+            found.append(Change(path, path, files[0], files[1]))
         if any(folders):
-            yield from _walk(repo, folders[0], folders[1], f"{prefix}{name}/")
+            pending += _differing(repo, folders[0], folders[1], f"{path}/")
+    return found
+
+
+def _differing(
+    repo: Repo, old: Oid | None, new: Oid | None, prefix: str
+) -> list[tuple[str, tuple[Entry | None, Entry | None]]]:
+    """The entries of one folder that differ, last first."""
+    before, after = repo.tree(old) if old else {}, repo.tree(new) if new else {}
+    names = sorted({name for name, _ in before.items() ^ after.items()}, reverse=True)
+    return [(prefix + name, (before.get(name), after.get(name))) for name in names]
 
 
 def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:

@@ -166,25 +166,30 @@ class Repo:
 
     def edit_tree(self, treeish: Oid, edits: Mapping[str, Entry | None]) -> Oid:
         """A tree with the given paths set, or removed where the entry is None."""
-        entries = dict(self.tree(treeish))
-        below: dict[str, dict[str, Entry | None]] = {}
-        for path, entry in edits.items():
-            name, slash, rest = path.partition("/")
-            if slash:
-                below.setdefault(name, {})[rest] = entry
-            elif entry:
-                entries[name] = entry
-            else:
-                entries.pop(name, None)
-        for name, inner in below.items():
-            old = entries.get(name)
-            was_folder = old is not None and old.mode == FOLDER
-            folder = self.edit_tree(old.oid if old and was_folder else self.empty_tree, inner)
-            if folder != self.empty_tree:
-                entries[name] = Entry(FOLDER, folder)
-            elif was_folder:
-                del entries[name]
-        return self.write("tree", format_tree(entries))
+        # No recursion: git's trees can be deeper than Python's stack.
+        top = dict(self.tree(treeish))
+        pending = [(top, edits)]
+        opened = []  # each folder's parent, name and entries, outermost first
+        while pending:
+            entries, inside = pending.pop()
+            below: dict[str, dict[str, Entry | None]] = {}
+            for path, entry in inside.items():
+                name, slash, rest = path.partition("/")
+                if slash:
+                    below.setdefault(name, {})[rest] = entry
+                elif entry:
+                    entries[name] = entry
+                else:
+                    entries.pop(name, None)
+            for name, inner in below.items():
+                was_folder = name in entries and entries[name].mode == FOLDER
+                folder = dict(self.tree(entries.pop(name).oid)) if was_folder else {}
+                opened.append((entries, name, folder))
+                pending.append((folder, inner))
+        for parent, name, folder in reversed(opened):
+            if folder:
+                parent[name] = Entry(FOLDER, self.write("tree", format_tree(folder)))
+        return self.write("tree", format_tree(top))
 
     @functools.cached_property
     def identity(self) -> bytes:
