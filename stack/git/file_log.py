@@ -11,7 +11,7 @@ from typing import IO, NamedTuple, cast
 
 from stack.git.diffs import Edit
 from stack.git.objects import Commit, Oid
-from stack.git.process import failure
+from stack.git.process import failure, literal
 from stack.git.repo import Repo
 
 _FEW_PATHS = 50
@@ -78,7 +78,6 @@ def status_log(repo: Repo, old: Oid, new: Oid, suffixes: Collection[str]) -> byt
     return repo.git.run(
         *(*_LISTING, "--", *(f"*{end}" for end in suffixes)),
         stdin=_first_parent_pairs(repo, old, new),
-        env={"GIT_LITERAL_PATHSPECS": "0"},
     )
 
 
@@ -109,7 +108,7 @@ def _diff_pairs(repo: Repo, pairs: bytes, paths: Sequence[str], lines: bool) -> 
     log = repo.git.run(
         *_LISTING,
         *(("-p", "-U0", "--full-index") if lines else ()),
-        *("--", *paths),
+        *("--", *literal(paths)),
         stdin=pairs,
     )
     return list(parse_log(log, repo.oid_length))
@@ -178,7 +177,7 @@ def gained_lines(
     header = b""
     # The diff of two releases can be large, so it is never held whole.
     with tempfile.TemporaryFile() as complaints:
-        with repo.git.start(args, env={"GIT_LITERAL_PATHSPECS": "0"}, stderr=complaints) as process:
+        with repo.git.start(args, stderr=complaints) as process:
             for row in cast(IO[bytes], process.stdout):
                 line = row[1:].strip()
                 if line in wanted and row.startswith((b"+", b"-")):

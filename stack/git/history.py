@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from stack.errors import BadInput
 from stack.git.objects import Commit, Oid
+from stack.git.process import literal
 from stack.git.repo import Repo
 from stack.git.revisions import Range
 
 
 def rev_list(repo: Repo, *args: str, paths: Sequence[str] = ()) -> list[Oid]:
-    lines = "".join(f"{line}\n" for line in ("--", *paths)) if paths else ""
+    lines = "".join(f"{line}\n" for line in ("--", *literal(paths))) if paths else ""
     if any("\n" in path for path in paths):
-        found = repo.git.run("rev-list", *args, "--", *paths)
+        found = repo.git.run("rev-list", *args, "--", *literal(paths))
     else:
         found = repo.git.run("rev-list", *args, "--stdin", stdin=lines.encode("utf-8", "surrogateescape"))
     return [Oid(oid) for oid in found.decode().split()]

@@ -24,7 +24,10 @@ Segment: TypeAlias = bytes | Hunk
 
 
 def parse_markers(merged: bytes, label: bytes, base: bytes, fork: bytes) -> list[Segment]:
-    """Split git's merged file. `label` is git's name for our side, which no line of the file itself holds."""
+    """Split a merged file. `label` is git's name for our side, which no line of the file itself holds.
+
+    A merge driver writes what markers it likes. Unless all of them have three sides, there are no segments.
+    """
     opening = re.compile(rb"(<+) " + re.escape(label))
     lines = split_lines(merged)
     segments: list[Segment] = []
@@ -39,6 +42,8 @@ def parse_markers(merged: bytes, label: bytes, base: bytes, fork: bytes) -> list
         end = _next_marker(lines, middle, b">" * size, len(label))
         # The file's own text can hold a line of equals signs, as under a heading.
         splits = [n for n in range(middle + 1, end) if lines[n].rstrip(b"\r\n") == b"=" * size]
+        if end == len(lines) or not splits or any(line.startswith(opened[0]) for line in lines[at + 1 : end]):
+            return []
         hunks = [
             Hunk(
                 b"".join(lines[at + 1 : middle]),
@@ -51,14 +56,14 @@ def parse_markers(merged: bytes, label: bytes, base: bytes, fork: bytes) -> list
         segments += [b"".join(lines[done:at]), (fitting or hunks)[0]]
         done = at = end + 1
     segments.append(b"".join(lines[done:]))
-    return [segment for segment in segments if segment]
+    return [segment for segment in segments if segment] if done else []
 
 
 def _next_marker(lines: Sequence[bytes], start: int, marker: bytes, oid_length: int) -> int:
     # Git abbreviates the base's label; the fork's is a whole id.
     digits = b"{%d}" % oid_length if marker.startswith(b">") else b"{4,}"
     pattern = re.compile(re.escape(marker) + rb" [0-9a-f]" + digits + rb"(:|\r?\n)")
-    return next(n for n in range(start + 1, len(lines)) if pattern.match(lines[n]))
+    return next((n for n in range(start + 1, len(lines)) if pattern.match(lines[n])), len(lines))
 
 
 def render(segments: Iterable[Segment], labels: tuple[str, str, str] = ("upstream", "base", "fork")) -> bytes:

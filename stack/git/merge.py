@@ -1,19 +1,22 @@
-"""Three-way merges of trees by git's own merge, with no checkout."""
+"""Three-way merges of trees by git's own merge, with no checkout unless a program of the user's needs one."""
 
+import functools
 import os
-import shutil
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-from stack.git.markers import Hunk, Segment, parse_markers, render
+from stack.git.drivers import Drivers
+from stack.git.folders import make_folders, remove_folder
+from stack.git.markers import Hunk, Segment, parse_markers
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Conversation, Git, failure, version
 from stack.git.repo import Repo
 
 _ATTR_SOURCE_WORKS = (2, 43)
+_PICKS_READ_DIFF_ALGORITHM = (2, 47)
 _STDIN_WORKS = (2, 49)
 _KINDS = {
     "contents": "content",
@@ -31,7 +34,7 @@ class Unmerged:
     base: Entry | None
     upstream: Entry | None
     fork: Entry | None
-    segments: tuple[Segment, ...] = ()  # empty where git wrote no markers
+    segments: tuple[Segment, ...] = ()  # empty where there are no markers with three sides
 
     @property
     def hunks(self) -> list[Hunk]:
@@ -46,23 +49,42 @@ class Merge:
     unmerged: tuple[Unmerged, ...]
 
 
+class _Trees(NamedTuple):
+    base: Oid
+    upstream: Oid
+    fork: Oid
+
+
+class _Answer(NamedTuple):
+    """What `merge-tree` said."""
+
+    clean: bool
+    label: Oid  # upstream's name in the markers
+    tree: Oid
+    stages: dict[str, list[Entry | None]]
+    kinds: dict[str, list[str]]
+
+
 class Merger:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._server: Conversation | None = None
+        self._servers: dict[tuple[str, ...], Conversation] = {}
         self._attributes_from: Oid | None = None
         self._attribute_folder = Path(tempfile.mkdtemp(dir=repo.scratch))
+        self._config = repo.settings(r"^(merge\.|filter\.|diff\.algorithm$)")
+        self._drivers = Drivers(repo, self._config)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.close()
+        self._stop_servers()
+        self._drivers.close()
+        remove_folder(self._attribute_folder)
 
-    def close(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
+    def _stop_servers(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].close()
 
     def pick(self, commit: Commit, onto: Oid) -> Merge:
         """What `git cherry-pick -m 1` makes of `commit` on the tree `onto`."""
@@ -75,77 +97,108 @@ class Merger:
         if base == fork:
             return Merge(upstream, ())
         self._follow_attributes(upstream)
-        ask = self._ask_server if version() >= _STDIN_WORKS else self._ask_once
-        clean, label, field = ask(base, upstream, fork)
-        tree = Oid(field().decode())
-        stages, kinds = _read_stages(field), _read_kinds(field)
-        if not clean and not stages:
+        trees = _Trees(base, upstream, fork)
+        # The conflict style decides what merges and what merge=union keeps, so the result needs the user's.
+        answer = self._ask(trees, self._drivers.stand_ins)
+        if self._drivers.were_called():
+            answer = self._ask_in_checkout(trees, self._drivers.real)
+
+        @functools.cache
+        def in_diff3() -> _Answer:
+            again = self._ask(trees, (*self._drivers.stand_ins, "-c", "merge.conflictStyle=diff3"))
+            self._drivers.were_called()  # these calls must not count for the next merge
+            return again
+
+        stages = answer.stages
+        if not answer.clean and not stages:
             # Some conflicts about renamed folders leave no unmerged file, yet git stops for them.
-            stages = {path: [None, None, self.repo.entry(tree, path)] for path in kinds}
-        unmerged = [
-            self._describe(tree, label, path, sides, kinds.get(path, [])) for path, sides in stages.items()
-        ]
-        return self._without_agreed_hunks(tree, unmerged)
+            stages = {path: [None, None, self.repo.entry(answer.tree, path)] for path in answer.kinds}
+        return Merge(answer.tree, tuple(self._describe(*file, answer, in_diff3) for file in stages.items()))
 
-    def _ask_server(self, base: Oid, upstream: Oid, fork: Oid) -> tuple[bool, Oid, Callable[[], bytes]]:
-        if self._server is None:
-            source = f"--attr-source={self._attributes_from}"
-            self._server = Conversation(self.repo.git, source, "merge-tree", "--stdin", "--messages")
-        self._server.ask(f"{base} -- {upstream} {fork}".encode())
-        return self._server.read_field() == b"1", upstream, self._server.read_field
+    @functools.cached_property
+    def _options(self) -> tuple[str, ...]:
+        # merge-tree does not read this setting. A git whose cherry-pick reads it in vain ignores -X too.
+        algorithm = self._config.get("diff.algorithm")
+        follows = algorithm and version() >= _PICKS_READ_DIFF_ALGORITHM
+        return ("--messages", f"-Xdiff-algorithm={algorithm}") if follows else ("--messages",)
 
-    def _ask_once(self, base: Oid, upstream: Oid, fork: Oid) -> tuple[bool, Oid, Callable[[], bytes]]:
-        # Throwaway commits force the merge base on every version; --merge-base takes trees only from 2.45.
-        root = self.repo.write_internal_commit(base, [])
-        ours, theirs = (self.repo.write_internal_commit(tree, [root]) for tree in (upstream, fork))
-        args: tuple[str, ...] = ("merge-tree", "--write-tree", "-z", "--messages", ours, theirs)
+    @functools.cached_property
+    def _runs_filters(self) -> bool:
+        has_filters = any(key.startswith("filter.") for key in self._config)
+        return has_filters and self.repo.config("merge.renormalize", "bool") == "true"
+
+    def _ask(self, trees: _Trees, settings: tuple[str, ...]) -> _Answer:
+        if self._runs_filters:
+            return self._ask_in_checkout(trees, settings)
+        source = f"--attr-source={self._attributes_from}"
+        if version() >= _STDIN_WORKS:
+            if settings not in self._servers:
+                args = (*settings, source, "merge-tree", "--stdin", *self._options)
+                self._servers[settings] = Conversation(self.repo.git, *args)
+            server = self._servers[settings]
+            server.ask(f"{trees.base} -- {trees.upstream} {trees.fork}".encode())
+            return _read_answer(server.read_field() == b"1", trees.upstream, server.read_field)
         if version() >= _ATTR_SOURCE_WORKS:
-            done = self.repo.git.attempt(f"--attr-source={self._attributes_from}", *args)
-        else:
-            # Git falls back on the index for attributes, so it gets one that does not exist.
-            env = {"GIT_INDEX_FILE": str(self.repo.scratch / "no-index")}
-            where = (f"--git-dir={self.repo.common_dir}", "--work-tree=.")
-            done = Git(self._attribute_folder).attempt(*where, *args, env=env)
+            return self._ask_once(self.repo.git, trees, (*settings, source))
+        # Git falls back on the index for attributes, so it gets one that does not exist.
+        env = {"GIT_INDEX_FILE": str(self.repo.scratch / "no-index")}
+        where = (f"--git-dir={self.repo.common_dir}", "--work-tree=.")
+        return self._ask_once(Git(self._attribute_folder), trees, (*settings, *where), env)
+
+    def _ask_in_checkout(self, trees: _Trees, settings: Sequence[str]) -> _Answer:
+        return self._ask_once(self._drivers.checkout(trees.upstream), trees, settings)
+
+    def _ask_once(
+        self, git: Git, trees: _Trees, settings: Sequence[str], env: dict[str, str] | None = None
+    ) -> _Answer:
+        # Throwaway commits force the merge base on every version; --merge-base takes trees only from 2.45.
+        root = self.repo.write_internal_commit(trees.base, [])
+        ours, theirs = (self.repo.write_internal_commit(t, [root]) for t in (trees.upstream, trees.fork))
+        args = ("merge-tree", "--write-tree", "-z", *self._options, ours, theirs)
+        done = git.attempt(*settings, *args, env=env)
         if done.returncode not in (0, 1) or not done.stdout:
             raise failure(args, done.returncode, done.stderr)
         fields = iter(done.stdout.split(b"\0"))
-        return done.returncode == 0, ours, lambda: next(fields, b"")
+        return _read_answer(done.returncode == 0, ours, lambda: next(fields, b""))
 
     def _follow_attributes(self, tree: Oid) -> None:
         """Have git read the attributes of `tree`, as a cherry-pick on a checkout of it would."""
         known = self._attributes_from
         if known is None or self.repo.differ_in(known, tree, b".gitattributes"):
-            self.close()
+            self._stop_servers()
             if version() < _ATTR_SOURCE_WORKS:
                 self._write_attributes(tree)
         self._attributes_from = tree
 
     def _write_attributes(self, tree: Oid) -> None:
-        shutil.rmtree(self._attribute_folder)
+        remove_folder(self._attribute_folder)
         self._attribute_folder.mkdir()
         for name in self.repo.git.run("ls-tree", "-rz", "--name-only", tree).split(b"\0"):
             if name.rpartition(b"/")[2] != b".gitattributes" or b".." in name.split(b"/"):
                 continue
             if (content := self.repo.file(tree, path := os.fsdecode(name))) is not None:
                 file = self._attribute_folder / path
-                file.parent.mkdir(parents=True, exist_ok=True)
+                make_folders(file.parent)
                 file.write_bytes(content)
 
     def _describe(
-        self, tree: Oid, label: Oid, path: str, sides: list[Entry | None], kinds: list[str]
+        self, path: str, sides: list[Entry | None], answer: _Answer, in_diff3: Callable[[], _Answer]
     ) -> Unmerged:
         base, upstream, fork = sides
-        structural = [kind for kind in kinds if kind != "content"]
+        structural = [kind for kind in answer.kinds.get(path, []) if kind != "content"]
         kind = structural[0] if structural else "content" if base else "add-add"
-        merged = self.repo.file(tree, path) or b""
-        if label.encode() not in merged:
-            return Unmerged(path, kind, base, upstream, fork)
-        before, after = (self.repo.read(side.oid) if side and side.is_file else b"" for side in (base, fork))
-        segments = parse_markers(merged, label.encode(), before, after)
-        last = segments[-1]
-        if isinstance(last, Hunk):
-            segments[-1] = self._with_true_ending(last, sides)
+        segments: list[Segment] = []
+        if answer.label.encode() in (self.repo.file(answer.tree, path) or b""):
+            # Only diff3 gives three whole sides. It runs no driver, so a driver's file is read as it is.
+            segments = self._segments(in_diff3(), path, sides) or self._segments(answer, path, sides)
         return Unmerged(path, kind, base, upstream, fork, tuple(segments))
+
+    def _segments(self, answer: _Answer, path: str, sides: list[Entry | None]) -> list[Segment]:
+        base, fork = (self.repo.read(side.oid) if side and side.is_file else b"" for side in sides[::2])
+        segments = parse_markers(self.repo.file(answer.tree, path) or b"", answer.label.encode(), base, fork)
+        if segments and isinstance(last := segments[-1], Hunk):
+            segments[-1] = self._with_true_ending(last, sides)
+        return _without_agreed_hunks(segments)
 
     def _with_true_ending(self, hunk: Hunk, sides: list[Entry | None]) -> Hunk:
         """Take off the line end that git adds before a marker where a file has no final one."""
@@ -159,28 +212,15 @@ class Merger:
         base, upstream, fork = sides
         return Hunk(trimmed(hunk.upstream, upstream), trimmed(hunk.base, base), trimmed(hunk.fork, fork))
 
-    def _without_agreed_hunks(self, tree: Oid, unmerged: list[Unmerged]) -> Merge:
-        """The diff3 style also reports hunks whose two sides are equal, which git's default style merges."""
-        remaining = []
-        for file in unmerged:
-            agreed = [hunk for hunk in file.hunks if hunk.upstream == hunk.fork]
-            if not agreed or file.kind != "content":
-                remaining.append(file)
-                continue
-            segments = tuple(s.fork if isinstance(s, Hunk) and s in agreed else s for s in file.segments)
-            tree = with_content(self.repo, tree, {file.path: render(segments)})
-            if len(agreed) < len(file.hunks):
-                remaining.append(replace(file, segments=segments))
-        return Merge(tree, tuple(remaining))
+
+def _without_agreed_hunks(segments: list[Segment]) -> list[Segment]:
+    """The diff3 style also reports hunks whose two sides are equal. They stay if git stops for no others."""
+    merged = [s.fork if isinstance(s, Hunk) and s.upstream == s.fork else s for s in segments]
+    return merged if any(isinstance(segment, Hunk) for segment in merged) else segments
 
 
-def with_content(repo: Repo, tree: Oid, contents: dict[str, bytes]) -> Oid:
-    """`tree` with new content in some of its files, which keep their modes."""
-    edits = {}
-    for path, content in contents.items():
-        old = repo.entry(tree, path)
-        edits[path] = Entry(old.mode if old else "100644", repo.write("blob", content))
-    return repo.edit_tree(tree, edits) if edits else tree
+def _read_answer(clean: bool, label: Oid, field: Callable[[], bytes]) -> _Answer:
+    return _Answer(clean, label, Oid(field().decode()), _read_stages(field), _read_kinds(field))
 
 
 def _read_stages(field: Callable[[], bytes]) -> dict[str, list[Entry | None]]:

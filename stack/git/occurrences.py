@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from stack.git.objects import Oid
+from stack.git.process import literal
 from stack.git.repo import Repo
 
 _ROW = re.compile(rb"[0-9a-f]+:([^\0]*)\0([^\n]*)\n")
@@ -23,12 +24,13 @@ def occurrences(
     found: dict[bytes, Counter[str]] = {needle: Counter() for needle in needles}
     if not needles:
         return found
-    where = [*(f"*{suffix}" for suffix in suffixes), *(f":(literal){path}" for path in paths)]
+    where = [*(f"*{suffix}" for suffix in suffixes), *literal(paths)]
     rows = repo.git.run(
-        *("grep", "-zoIFw", "--no-color", "--no-line-number", "--no-column", "-f", "-", tree, "--", *where),
+        *("grep", "-zoIFw", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"),
+        *("-f", "-", tree, "--", *where),
         stdin=b"".join(needle + b"\n" for needle in needles),
         ok=(0, 1),
-        env={"GIT_LITERAL_PATHSPECS": "0"},
+        env={"LC_ALL": "C"},  # the needles are bytes, in any encoding
     )
     matches = Counter(_ROW.findall(rows))
     # Git reports only the longest needle at each place, which may hold shorter ones.

@@ -18,5 +18,4 @@ def prefetch(repo: Repo, commit: Oid, blobs: Collection[Oid], suffixes: Collecti
         repo.git.run(
             *("diff-tree", "-r", "--shortstat", repo.empty_tree, commit, "--"),
             *(f"*{suffix}" for suffix in suffixes),
-            env={"GIT_LITERAL_PATHSPECS": "0"},
         )

@@ -1,4 +1,8 @@
-"""Starting git, with an environment and settings that make its answers the same for every user."""
+"""Starting git.
+
+Git hands its environment and its `-c` settings to every hook, helper, filter and driver that it runs. So it
+gets the user's environment as it is, except in the queries whose output has to be the same for every user.
+"""
 
 import contextlib
 import functools
@@ -6,7 +10,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
@@ -16,34 +20,47 @@ from stack.text import decode
 
 OLDEST_GIT = (2, 39)
 
-# Other GIT_* variables, such as the GIT_DIR that a hook inherits, would redirect or reshape our commands.
-_KEPT_VARIABLES = (
-    *("GIT_ALLOW_PROTOCOL", "GIT_ASKPASS", "GIT_AUTHOR_", "GIT_CEILING_", "GIT_COMMITTER_", "GIT_CONFIG_"),
-    *("GIT_DISCOVERY_", "GIT_EXEC_PATH", "GIT_HTTP_", "GIT_LFS_", "GIT_NO_LAZY_FETCH", "GIT_PROXY_"),
-    *("GIT_SSH", "GIT_SSL_", "GIT_TEMPLATE_DIR", "GIT_TERMINAL_PROMPT"),
-)
-_SETTINGS = (
-    "color.ui=never",
-    "core.fsmonitor=false",
-    "core.quotePath=false",
-    "gc.auto=0",
-    "i18n.logOutputEncoding=UTF-8",
-    "log.showSignature=false",
-    "maintenance.auto=false",
-    "merge.conflictStyle=diff3",
-    "rerere.enabled=false",
-    "submodule.recurse=false",
-)
-_SETTING_FLAGS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+# What a hook of another repository inherits: `git rev-parse --local-env-vars` less the user's settings, and
+# the last two, which git sets as well.
+_REPOSITORY_VARIABLES = {
+    *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE"),
+    *("GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE"),
+    *("GIT_ATTR_SOURCE", "GIT_QUARANTINE_PATH"),
+}
+# These run none of the user's programs, but for the fetch of an object that a partial clone lacks.
+_QUERIES = {"blame", "cat-file", "diff-tree", "for-each-ref", "grep", "ls-tree", "rev-list", "rev-parse"}
+_QUERY_SETTINGS = ("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8")
+_QUERY_VARIABLES = {
+    "LANGUAGE": "C",  # unlike LC_ALL, it changes only the language of messages
+    "GIT_DIFF_OPTS": "",
+    **{f"GIT_{kind}_PATHSPECS": "0" for kind in ("GLOB", "ICASE", "LITERAL", "NOGLOB")},
+}
 
 
 def environment() -> dict[str, str]:
     """The user's environment without the variables that tie git to one repository."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
-    }
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def literal(paths: Iterable[str]) -> list[str]:
+    """Pathspecs that match these files and folders, whatever characters their names hold."""
+    return [f":(literal){path}" for path in paths]
+
+
+class _Waits:
+    """Counts the `with` blocks in which the terminal is git's, to ask for a password or about a host key."""
+
+    count = 0
+
+    def __enter__(self) -> None:
+        self.count += 1
+
+    def __exit__(self, *error: object) -> None:
+        self.count -= 1
+
+
+waiting_for_git = _Waits()
 
 
 @dataclass(frozen=True)
@@ -87,6 +104,7 @@ class Git:
                 raise
         return subprocess.CompletedProcess(args, process.returncode, out, err)
 
+    @contextlib.contextmanager
     def start(
         self,
         args: Sequence[str],
@@ -95,15 +113,30 @@ class Git:
         stdin: int | IO[bytes] = subprocess.PIPE,
         stderr: int | IO[bytes] = subprocess.PIPE,
         own_group: bool = False,
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """A git that is waited for at the end of the block."""
+        with waiting_for_git, self._spawn(args, env, stdin, stderr, own_group) as process:
+            yield process
+
+    def _spawn(
+        self,
+        args: Sequence[str],
+        env: Mapping[str, str] | None,
+        stdin: int | IO[bytes],
+        stderr: int | IO[bytes],
+        own_group: bool = False,
     ) -> subprocess.Popen[bytes]:
-        fixed = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
-        if not os.isatty(0):
-            fixed["GIT_TERMINAL_PROMPT"] = "0"
+        command, words = _command(args), list(args)
+        if command in _QUERIES:
+            words, env = [*_QUERY_SETTINGS, *words], {**_QUERY_VARIABLES, **(env or {})}
+        elif command == "read-tree":
+            # submodule.recurse would have it check out submodules, which fails in a new work tree.
+            words.insert(words.index(command) + 1, "--no-recurse-submodules")
         try:
             return subprocess.Popen(
-                ["git", *_SETTING_FLAGS, *args],
+                ["git", *words],
                 cwd=self.folder,
-                env={**environment(), **fixed, **(env or {})},
+                env={**environment(), **(env or {})},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
@@ -118,11 +151,12 @@ class Git:
 class Conversation:
     """A long-lived git that answers one request at a time."""
 
-    def __init__(self, git: Git, *args: str, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, git: Git, *args: str) -> None:
         self._args = args
         # A pipe that nobody reads would fill up and stall git.
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = git.start(args, env=env, stderr=self._stderr)
+        # With the user's GIT_FLUSH=0, git would hold its answers back.
+        self._process = git._spawn(args, {"GIT_FLUSH": "1"}, subprocess.PIPE, self._stderr)
         self._requests = cast(IO[bytes], self._process.stdin)
         self._answers = cast(IO[bytes], self._process.stdout)
 
@@ -134,13 +168,15 @@ class Conversation:
             raise self._ended() from None
 
     def read(self, size: int) -> bytes:
-        data = self._answers.read(size)
+        with waiting_for_git:
+            data = self._answers.read(size)
         if len(data) < size:
             raise self._ended()
         return data
 
     def read_line(self) -> bytes:
-        line = self._answers.readline()
+        with waiting_for_git:
+            line = self._answers.readline()
         if not line.endswith(b"\n"):
             raise self._ended()
         return line[:-1]
@@ -162,9 +198,12 @@ class Conversation:
         return failure(self._args, code, self._stderr.read())
 
 
+def _command(args: Sequence[str]) -> str:
+    return next((arg for arg in args if re.fullmatch(r"[a-z][a-z-]*", arg)), "")
+
+
 def failure(args: Sequence[str], code: int, stderr: bytes) -> GitFailed:
-    said = decode(stderr)
-    command = next((arg for arg in args if re.fullmatch(r"[a-z][a-z-]*", arg)), "")
+    said, command = decode(stderr), _command(args)
     if "promisor" in said or "lazy fetch" in said:
         return GitFailed(
             "this clone is partial, and git cannot fetch an object that it lacks",

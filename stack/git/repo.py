@@ -74,6 +74,11 @@ class Repo:
         typed = [f"--type={kind}"] if kind else []
         return self.git.line("config", *typed, "--get", key, ok=(0, 1)) or None
 
+    def settings(self, pattern: str) -> dict[str, str]:
+        """The last value of each key that matches."""
+        rows = os.fsdecode(self.git.run("config", "-z", "--get-regexp", pattern, ok=(0, 1))).split("\0")[:-1]
+        return {key: value for key, _, value in (row.partition("\n") for row in rows)}
+
     def require_history(self) -> None:
         if self.is_shallow:
             raise BadInput(
