@@ -29,6 +29,7 @@ _STYLES: dict[Style, dict[str, Any]] = {
     "name": {"fg": "cyan"},
 }
 _SECONDS_BETWEEN_LOG_LINES = 5
+_SECONDS_BETWEEN_FRAMES = 0.1
 
 _repeated = ("", "")
 
@@ -160,18 +161,54 @@ def progress() -> Iterator[Progress]:
         yield log
         return
 
-    from rich import console, progress
+    with _bar() as show:
+        yield show
 
-    with progress.Progress(
+
+@contextlib.contextmanager
+def _bar() -> Iterator[Progress]:
+    """Drawing erases the cursor's line, so the bar moves by itself only while git cannot be asking there."""
+    import threading
+
+    from rich import console, live, progress
+
+    from stack.git.process import waiting_for_git
+
+    terminal = console.Console(stderr=True)
+    bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
-        console=console.Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        row = bar.add_task("Working", total=None)
-        yield lambda task, done, total: bar.update(
-            row, description=fit(task, 40), completed=done, total=total or None
-        )
+        console=terminal,
+    )
+    row = bar.add_task("Working", total=None)
+    # The empty line under the bar is where a prompt starts.
+    screen = live.Live(
+        console.Group(bar, ""), console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    ended, drawn_at = threading.Event(), 0.0
+
+    def show(task: str, done: int, total: int) -> None:
+        nonlocal drawn_at
+        title = fit(task, 40)
+        is_new = title != bar.tasks[0].description
+        bar.update(row, description=title, completed=done, total=total or None)
+        if is_new or time.monotonic() - drawn_at > _SECONDS_BETWEEN_FRAMES:
+            drawn_at = time.monotonic()
+            screen.refresh()
+
+    def animate() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_FRAMES):
+            if not waiting_for_git.count:
+                screen.refresh()
+
+    animation = threading.Thread(target=animate, daemon=True)
+    with screen:
+        terminal.show_cursor()
+        animation.start()
+        try:
+            yield show
+        finally:
+            ended.set()
+            animation.join()
