@@ -8,6 +8,7 @@ from stack.conflicts.moved import Port
 from stack.conflicts.records import HunkRecord
 from stack.errors import BadInput
 from stack.files import replace_file
+from stack.git.folders import make_folders
 from stack.git.objects import EXECUTABLE, Entry, Oid
 from stack.git.repo import Repo
 from stack.git.staging import stage
@@ -53,7 +54,7 @@ class Workbench:
             if content is None:
                 file.unlink(missing_ok=True)
             else:
-                file.parent.mkdir(parents=True, exist_ok=True)
+                make_folders(file.parent)
                 replace_file(file, content, self._modes.get(path))
         # A whole file has no markers whose absence would show that it is resolved.
         if self._modes:

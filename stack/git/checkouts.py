@@ -88,7 +88,7 @@ def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> O
     if index and index.exists():
         # Git compares the index's own time with its entries' to notice very recent edits.
         shutil.copy2(index, copy)
-    env = {"GIT_INDEX_FILE": str(copy), "GIT_LITERAL_PATHSPECS": "0"}
+    env = {"GIT_INDEX_FILE": str(copy)}
     where = () if index else (f"--git-dir={repo.common_dir}", "--work-tree=.")
     git, plain = Git(folder), ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", *where)
     git.run(*plain, "add", "--update", env=env)

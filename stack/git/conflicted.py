@@ -42,7 +42,11 @@ def read_state(folder: Path) -> WorktreeState | None:
 
 def commits_made(folder: Path) -> list[Oid]:
     """The commits that were made in a work tree, newest first, as its reflog tells."""
-    rows = Git(folder).line("reflog", "show", "--format=%H %gs", "HEAD", "--", ok=(0, 128)).split("\n")
+    rows = (
+        Git(folder)
+        .line("reflog", "show", "--no-show-signature", "--format=%H %gs", "HEAD", "--", ok=(0, 128))
+        .split("\n")
+    )
     return [Oid(row.split()[0]) for row in rows if _MADE.match(row)]
 
 

@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from stack.git.folders import remove_folder
 from stack.git.objects import Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
@@ -54,7 +53,6 @@ class Drivers:
 
     def close(self) -> None:
         if self._head:
-            remove_folder(self._folder)
             remove_worktree(self._repo, self._folder)
             self._head = None
 

@@ -1,33 +1,28 @@
-"""Talking to remotes."""
+"""Talking to remotes. GitPython runs the transfers and reads their progress."""
 
+import io
 import os
 import re
-import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
 
 from stack.errors import GitFailed, Refused
+from stack.git.folders import remove_folder
 from stack.git.guard import guarded_input
 from stack.git.objects import Oid
-from stack.git.process import Git, failure
+from stack.git.process import environment, failure, waiting_for_git
 from stack.git.refs import RefChange
 from stack.git.repo import Repo
 from stack.progress import Progress
-from stack.text import decode
-
-_PROGRESS = re.compile(rb"([A-Z][a-z ]+): +\d+% \((\d+)/(\d+)\)")
 
 
 def clone(url: str, remote: str, path: Path, progress: Progress) -> None:
     """An interrupted clone leaves nothing at `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.patchstack-clone")
-    shutil.rmtree(partial, ignore_errors=True)
-    _transfer(
-        Git(path.parent), ("clone", "--progress", f"--origin={remote}", "--", url, str(partial)), progress
-    )
+    remove_folder(partial)
+    _transfer(path.parent, ("clone", "--progress", f"--origin={remote}", "--", url, str(partial)), progress)
     partial.rename(path)
 
 
@@ -62,7 +57,9 @@ def push_targets(repo: Repo, remote: str) -> list[str]:
 
 def last_pushed(repo: Repo, tracking_ref: str) -> Oid | None:
     """What this clone last pushed to a branch, with any program, as far as the reflog tells."""
-    rows = repo.git.line("reflog", "show", "--format=%H %gs", tracking_ref, "--", ok=(0, 128)).split("\n")
+    rows = repo.git.line(
+        "reflog", "show", "--no-show-signature", "--format=%H %gs", tracking_ref, "--", ok=(0, 128)
+    ).split("\n")
     return next((Oid(row.split()[0]) for row in rows if row.endswith(" update by push")), None)
 
 
@@ -75,12 +72,14 @@ def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) 
             "--no-prune",
             "--refmap=",  # a mirror clone's own refspec would force the local branches along
             "--no-write-fetch-head",
+            "--no-auto-maintenance",
+            "--no-recurse-submodules",
             "--stdin",
             "--",
             remote,
         )
         with guarded_input(repo, os.fsencode("\n".join(refspecs))) as listed:
-            _transfer(repo.git, args, progress, listed)
+            _transfer(repo.path, args, progress, listed)
 
 
 def push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress) -> None:
@@ -102,31 +101,60 @@ def _push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progr
     # Git takes no refspec for a remote that mirrors.
     mirrors = repo.config(f"remote.{remote}.mirror", "bool") == "true"
     settings = ("-c", f"remote.{remote}.mirror=false") if mirrors else ()
-    args = (*settings, "push", "--progress", manner, "--no-follow-tags", *leases, "--", remote, *refspecs)
+    options = ("--progress", manner, "--no-follow-tags", "--no-recurse-submodules")
+    args = (*settings, "push", *options, *leases, "--", remote, *refspecs)
     with guarded_input(repo) as nothing:
-        _transfer(repo.git, args, progress, nothing)
+        _transfer(repo.path, args, progress, nothing)
 
 
-def _transfer(
-    git: Git, args: Sequence[str], progress: Progress, stdin: int | IO[bytes] = subprocess.DEVNULL
-) -> None:
-    said = b""
-    with git.start(args, stdin=stdin, stderr=subprocess.STDOUT) as process:
-        while chunk := os.read(cast(IO[bytes], process.stdout).fileno(), 65536):
-            said += chunk
-            for task, done, total in _PROGRESS.findall(chunk)[-1:]:
-                progress(task.decode(), int(done), int(total))
-    if not process.returncode:
+def _transfer(folder: Path, args: Sequence[str], progress: Progress, stdin: IO[bytes] | None = None) -> None:
+    code, said = _run_with_progress(folder, args, progress, stdin)
+    if not code:
         return
-    if b"does not support --atomic" in said:
+    # Git translates this message, but for the option's name.
+    if "--atomic" in args and re.search(r"^(?!remote:).*--atomic", said, re.MULTILINE):
         raise _NotAtomic
-    rejected = re.findall(r"\[(?:remote )?rejected\] +\S+ -> (.*)", decode(said))
+    rejected = re.findall(r"\[(?:remote )?rejected\] +\S+ -> (.*)", said)
     if rejected and "push" in args:
         # The other refs of an atomic push are rejected only because of these.
         causes = [line for line in rejected if "atomic" not in line] or rejected
-        remarks = re.findall(r"^remote: (?![A-Z][a-z ]+: +\d+%)(\S.*?)\s*$", decode(said), re.MULTILINE)
+        remarks = re.findall(r"^remote: (?![^:]+: +\d+%)(\S.*?)\s*$", said, re.MULTILINE)
         raise Refused(
             f"the remote rejected the push, so nothing changed here: {'; '.join(causes[:2] + remarks[:3])}",
             "if it has moved, run patchstack fetch; otherwise check that you may force-push there",
         )
-    raise failure(args, process.returncode, said)
+    raise failure(args, code, said.encode())
+
+
+def _run_with_progress(
+    folder: Path, args: Sequence[str], progress: Progress, stdin: IO[bytes] | None
+) -> tuple[int, str]:
+    """Git's exit code, and all that it said."""
+    # GitPython can add to the environment but not take from it, and it runs git as soon as it is imported.
+    for name in os.environ.keys() - environment().keys():
+        del os.environ[name]
+    import git
+
+    class Meter(git.RemoteProgress):
+        def update(
+            self,
+            op_code: int,
+            cur_count: str | float,
+            max_count: str | float | None = None,
+            message: str = "",
+        ) -> None:
+            progress("Pushing" if "push" in args else "Fetching", int(cur_count), int(max_count or 0))
+
+    # It would also set these to C, for the user's hooks too.
+    locale = {name: os.environ.get(name, "") for name in ("LANGUAGE", "LC_ALL")}
+    said, measure = [], Meter().new_message_handler()
+    with waiting_for_git:
+        program: Any = git.Git(folder)  # its overloads do not cover a process that is read as it runs
+        running = program.execute(
+            ["git", *args], istream=stdin, as_process=True, with_stdout=False, env=locale
+        )
+        with running.proc as process:
+            for line in io.TextIOWrapper(process.stderr, "utf-8", "replace"):
+                said.append(line)
+                measure(line)
+    return process.returncode, "".join(said)

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stack.files import replace_file
+from stack.git.folders import remove_folder
 from stack.git.objects import Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
 
 # Hooks are the user's programs for their own checkouts; a sparse checkout would hide conflicted files.
-PLAIN = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
+_OFF = ("core.sparseCheckout", "index.sparse", "core.fsmonitor")
+PLAIN = ("-c", f"core.hooksPath={os.devnull}", *(word for key in _OFF for word in ("-c", f"{key}=false")))
 
 
 def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
@@ -56,16 +58,19 @@ def relink(repo: Repo, path: Path) -> None:
 
 
 def nested_repositories(path: Path) -> list[Path]:
-    found = []
-    for folder, folders, files in os.walk(path):
-        if folder != str(path) and ".git" in (*folders, *files):
-            found.append(Path(folder))
-            folders.clear()
+    found, pending = [], [path]
+    while pending:
+        folder = pending.pop()
+        if folder != path and os.path.lexists(folder / ".git"):
+            found.append(folder)
+        else:
+            with os.scandir(folder) as entries:
+                pending += [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
     return found
 
 
 def remove_worktree(repo: Repo, path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
+    remove_folder(path)
     # Not `git worktree prune`, which would also drop the user's work trees on unmounted disks.
     for link in repo.common_dir.glob("worktrees/*/gitdir"):
         target = link.parent / os.fsdecode(link.read_bytes()).removesuffix("\n")

@@ -42,9 +42,13 @@ def test_walking_and_editing(story):
     assert repo.edit_tree(old, {f"{DEEP}f.py": None}) == repo.empty_tree
 
 
-def test_a_conflict_is_shown(story):
+def test_a_conflict_is_shown_and_resolved(story):
     diverge(story)
     assert "a = 2\n>>>>>>> fork" in (stop(story) / DEEP / "f.py").read_text()
+    story.run("explain", "--apply", "1:fork")
+    story.run("continue")
+    story.run("promote")
+    assert story.show("fork", f"{DEEP}f.py") == "a = 2\n"
 
 
 def test_attributes_and_a_driver(story):

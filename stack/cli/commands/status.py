@@ -1,13 +1,17 @@
 """status."""
 
+from contextlib import nullcontext
+
 import click
 
+from stack.bump.records.store import current_run
 from stack.bump.status import Status, read_status
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.output import say
 from stack.cli.runs import show_run
 from stack.git.objects import Oid
+from stack.progress import silent
 from stack.report.run_json import status_document
 from stack.text import counted, short
 
@@ -18,7 +22,8 @@ from stack.text import counted, short
 def status_command(app: App, as_json: bool) -> int:
     """Say where production, the manifest and the latest run stand, and what to type next."""
     project = app.project
-    with output.progress() as progress:
+    # Only a run has anything slow to be asked about it.
+    with output.progress() if current_run(project) else nullcontext(silent) as progress:
         status = read_status(project, progress)
     if as_json:
         output.emit(status_document(status, project))
