@@ -1,16 +1,20 @@
 """The candidate branch, which people also change with plain git."""
 
+from collections.abc import Container
 from dataclasses import replace
 
+from stack.bump.ids import fresh_id, name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import current_run
-from stack.bump.subjects import match_commits, name_commits
+from stack.compare.identity import match_commits
 from stack.errors import BadInput
 from stack.git.history import is_ancestor, stack_commits
+from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES
 from stack.git.revisions import Range, Revision, find_commit
+from stack.text import short
 
 
 def candidate_tip(project: Project, run: Run) -> Oid | None:
@@ -75,7 +79,15 @@ def with_hand_work(project: Project, run: Run) -> Run:
             continue
         edited = commit.oid != leads[name]
         group = (pick for pick in run.picks if pick.new_commit == leads[name])
-        picks += [replace(pick, new_commit=commit.oid, edited=pick.edited or edited) for pick in group]
+        picks += [
+            replace(
+                pick,
+                new_commit=commit.oid,
+                edited=pick.edited or edited,
+                unedited=pick.unedited or (leads[name] if edited else None),
+            )
+            for pick in group
+        ]
     present = {pick.id for pick in picks}
     for number, pick in enumerate(run.picks):
         # A patch that was taken out by hand keeps its place, so that `verify` asks what became of it.
@@ -84,3 +96,32 @@ def with_hand_work(project: Project, run: Run) -> Run:
                 number, replace(pick, new_commit=None, outcome="pending") if pick.new_commit else pick
             )
     return replace(run, tip=tip, picks=tuple(picks))
+
+
+def edit_as_repair(project: Project, pick: Pick, taken: Container[str]) -> list[Pick]:
+    """What was edited by hand in a pick's commit, as a repair to fold into a new pick of that patch."""
+    repo = project.repo
+    if not (pick.edited and pick.new_commit) or pick.fold:
+        return []
+    edited = repo.commit(pick.new_commit)
+    with Merger(repo) as merger:
+        before = merger.pick(repo.commit(pick.unedited or pick.commit), repo.parent_tree(edited))
+    if before.unmerged:
+        project.notify(f"what was edited by hand in {pick.id} stays behind, in {short(edited.oid)}")
+    if before.unmerged or before.tree == edited.tree:
+        return []
+    subject = f"Repair {pick.id}"
+    parent = repo.write_internal_commit(before.tree, edited.parents[:1])
+    commit = repo.write_internal_commit(edited.tree, [parent], f"{subject}\n".encode())
+    project.notify(f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair")
+    return [Pick(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id)]
+
+
+def keeping_edits(project: Project, before: Run, after: Run) -> Run:
+    """`after`, with a repair for each edit by hand whose commit it no longer uses."""
+    afresh = {pick.id for pick in after.picks if not (pick.new_commit or pick.reason)}
+    for pick in before.picks:
+        if pick.id in afresh:
+            repairs = edit_as_repair(project, pick, {other.id for other in after.all_picks})
+            after = replace(after, picks=(*after.picks, *repairs))
+    return after

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from stack.bump.candidate import current_candidate
+from stack.bump.candidate import current_candidate, keeping_edits
+from stack.bump.ids import fresh_id
 from stack.bump.picking.replay import proceed, with_current_intents
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import current_run, save_run
-from stack.bump.subjects import fresh_id
 from stack.errors import BadInput, near_miss
 from stack.git.checkouts import checkouts_of, stage_changes
 from stack.git.refs import BRANCHES, RefChange
@@ -108,7 +108,12 @@ def fixup(project: Project, name: str, progress: Progress) -> Run:
         run = replace(
             run, picks=tuple(replace(pick, fold=name) if pick is last else pick for pick in run.picks)
         )
-        return proceed(project, f"fixup {name}", with_current_intents(project, run), progress)
+        return proceed(
+            project,
+            f"fixup {name}",
+            keeping_edits(project, run, with_current_intents(project, run)),
+            progress,
+        )
 
 
 def _with_uncommitted_repair(project: Project, run: Run, name: str) -> Run:

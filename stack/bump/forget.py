@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.store import current_run, load_memory, save_memory
-from stack.conflicts.memory import DamagedMemory, Lesson, Memory
+from stack.conflicts.memory import Lesson, Memory
 from stack.errors import BadInput, near_miss
+from stack.storage.documents import Damaged
 
 _SHORTEST_KEY = 4
 
@@ -25,7 +26,7 @@ def forget_all(project: Project) -> list[Lesson]:
     with writing(project):
         try:
             memory = load_memory(project)
-        except DamagedMemory:
+        except Damaged:
             memory = Memory(project.repo)
         removed = memory.forget(lesson.key for lesson in memory.lessons)
         perform(project, "forget --all", [save_memory(project, memory)])

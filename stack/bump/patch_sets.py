@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.bump.picking.forecast import Outlook, forecast
+from stack.bump.picking.engine import pick_stack
+from stack.bump.records.run import Pick
+from stack.compare.upstream import between
+from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
-from stack.conflicts.upstream import judge_picks
+from stack.conflicts.settle import Settler
 from stack.git.objects import Commit, Oid
 from stack.git.refs import TAGS, list_refs
 from stack.git.repo import Repo
@@ -127,26 +130,20 @@ def _try_on(
     if not commits or commits[0].parents[0] == onto.commit:
         return tuple(trials)
     repo.require_history()
-    base = commits[0].parents[0]
-    outlooks = forecast(
-        repo, base, onto.commit, {commit.oid: commit for commit in commits}, Memory(repo), auto=True
-    )
-    empty = [commit.oid for commit in commits if _comes_out_empty(repo, commit, outlooks[commit.oid])]
-    doubtful = [commit for number, commit in enumerate(commits) if number in failures or commit.oid in empty]
-    verdicts = judge_picks(repo, base, onto.commit, doubtful, empty) if doubtful else {}
-    for commit in doubtful:
-        number, outlook, verdict = commits.index(commit), outlooks[commit.oid], verdicts[commit.oid]
-        paths = [c.path for c in outlook.conflicts if c.ended == "open" and c.certain]
+    upstream = between(repo, commits[0].parents[0], onto.commit)
+    stack = [Pick.of(commit.oid, commit) for commit in commits]
+    picks = pick_stack(Settler(upstream, Memory(repo), auto=True), stack, "foresee", silent).picks
+    doubtful = [number for number, pick in enumerate(picks) if number in failures or pick.outcome == "empty"]
+    verdicts = judge_picks(upstream, [commits[number] for number in doubtful])
+    for number in doubtful:
+        pick = picks[number].judged(verdicts[picks[number].commit])
+        verdict, paths = pick.upstream, [conflict.path for conflict in pick.open_conflicts]
         if verdict.verdict == "yes":
             trials[number] = replace(trials[number], result="upstream", detail=verdict.evidence[-1])
         elif paths:
             trials[number] = replace(trials[number], result="conflicts", detail=", ".join(paths))
         else:
-            resolved = any(conflict.certain for conflict in outlook.conflicts)
+            resolved = any(conflict.certain for conflict in pick.conflicts)
             how = "its conflicts are resolved automatically" if resolved else "git merges it"
             trials[number] = replace(trials[number], result="replays", detail=how)
     return tuple(trials)
-
-
-def _comes_out_empty(repo: Repo, commit: Commit, outlook: Outlook) -> bool:
-    return not outlook.has_effect and commit.tree != repo.parent_tree(commit)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from stack.bump.ids import name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.bump.subjects import match_commits, name_commits
+from stack.compare.identity import match_commits
 from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor, nearest_tag, stack_commits
 from stack.git.objects import Oid
-from stack.git.revisions import Range, Revision, resolve
+from stack.git.revisions import Range, Revision, find_commit, resolve
 from stack.manifest.model import Base, Patch
 from stack.manifest.write import with_stack
 from stack.text import counted, short
@@ -48,6 +49,17 @@ def survey(project: Project, reserved: Iterable[str] = ()) -> Survey:
     except BadInput:
         if is_ancestor(project.repo, stack.base.commit, stack.tip.commit):
             raise
+        fork, last = project.manifest.fork, listed[-1].commit if listed else stack.base.commit
+        theirs = fork and f"{fork.remote}/{stack.tip.ref}"
+        if (
+            theirs
+            and (tip := find_commit(project.repo, f"refs/remotes/{theirs}"))
+            and is_ancestor(project.repo, Oid(last), tip)
+        ):
+            raise Refused(
+                f"the manifest describes {theirs}, and your {stack.tip.ref} is still another stack",
+                f"to follow that release: patchstack rollback {stack.base.ref}..{theirs}",
+            ) from None
         raise _rewritten(stack, f"it no longer sits on {stack.base.ref}") from None
     known = {Oid(patch.commit): patch.id for patch in listed}
     names = name_commits(commits, known, reserved)

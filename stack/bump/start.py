@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from stack.bump.subjects import name_commits
+from stack.bump.ids import name_commits
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.history import stack_commits

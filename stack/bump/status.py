@@ -43,6 +43,13 @@ def read_status(project: Project, progress: Progress) -> Status:
         run = with_hand_work(project, run)
     if run and run.release == "rolled-back":
         problems.append((f"It was rolled back from {run.branch}.", f"patchstack replay {run.onto.ref}"))
+    ruling = gate.ask(project, run, progress, check=False) if run else None
+    if run and run.release == "promoted" and ruling:
+        problems += [
+            (f"{each.message}.", each.hint)
+            for each in ruling.objections
+            if each.reason in ("source", "published")
+        ]
     pattern = release_pattern(project)
     newest = newest_tag(project.repo, pattern) if pattern else None
     return Status(
@@ -51,5 +58,5 @@ def read_status(project: Project, progress: Progress) -> Status:
         problems=tuple(text for text, _ in problems),
         remedy=problems[0][1] if problems else None,
         newest=newest if newest != found.stack.base.ref else None,
-        ruling=gate.ask(project, run, progress, check=False) if run else None,
+        ruling=ruling,
     )

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from stack.bump.candidate import candidate_tip, current_candidate, require_no_stop
+from stack.bump.candidate import candidate_tip, current_candidate, keeping_edits, require_no_stop
+from stack.bump.ids import name_commits
 from stack.bump.picking.arrange import with_intents
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import proceed
 from stack.bump.picking.sources import source_change
-from stack.bump.picking.verdicts import judged
 from stack.bump.production import Survey, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import keep, list_runs
-from stack.bump.subjects import match_commits, name_commits
+from stack.compare.identity import match_commits
 from stack.errors import BadInput
 from stack.git.history import first_parent_commits, is_ancestor, rev_list
 from stack.git.objects import Oid
@@ -40,15 +40,19 @@ def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
         found = survey_production(project, runs)
         found.require_unrewritten()
         manifest = manifest_with(project, found.stack.base, found.patches)
-        wanted = _caught_up(project, runs[-1], found, progress) if runs and not runs[-1].release else None
+        wanted = _caught_up(project, runs[-1], found) if runs and not runs[-1].release else None
         if wanted is None:
             perform(project, "sync", manifest=manifest)
             return Synced(found.gained, (), (), None)
         project.repo.require_identity()
-        return Synced(found.gained, (), (), proceed(project, "sync", wanted, progress, manifest))
+        known = {pick.id for pick in runs[-1].picks}
+        late = [pick for pick in wanted.picks if pick.id not in known]
+        return Synced(
+            found.gained, (), (), proceed(project, "sync", wanted, progress, manifest, unjudged=late)
+        )
 
 
-def _caught_up(project: Project, recorded: Run, found: Survey, progress: Progress) -> Run | None:
+def _caught_up(project: Project, recorded: Run, found: Survey) -> Run | None:
     """The candidate's run with production's late commits to pick, or None if there is nothing to do."""
     repo, then, now = project.repo, recorded.production, found.stack
     if candidate_tip(project, recorded) is None:
@@ -65,8 +69,8 @@ def _caught_up(project: Project, recorded: Run, found: Survey, progress: Progres
         if patch.commit in since and patch.id not in known
     ]
     run = _with_source_repairs(project, replace(run, production=now, picks=(*run.picks, *late)))
-    run = with_intents(run, found.patches, found.branch_order)
-    return None if replace(run, listed=recorded.listed) == recorded else judged(project, run, late, progress)
+    run = keeping_edits(project, run, with_intents(run, found.patches, found.branch_order))
+    return None if replace(run, listed=recorded.listed) == recorded else run
 
 
 def _with_source_repairs(project: Project, run: Run) -> Run:

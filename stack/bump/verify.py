@@ -1,19 +1,20 @@
 """The ledger of a run: the record explains what is absent, and only content proves what is present."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.bump.candidate import candidate_tip
-from stack.bump.ledger.fates import account
-from stack.bump.ledger.records import Ledger, Row
-from stack.bump.ledger.traces import has_no_trace, overwrites
 from stack.bump.production import production_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
+from stack.compare.fates import account
+from stack.compare.records import Fate, Ledger, Row
+from stack.compare.traces import has_no_trace, is_in_effect, overwrites
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.progress import Progress, silent
+from stack.storage.cache import Cache
 
 
 def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledger:
@@ -32,16 +33,27 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         ids = {pick.commit: name for name, pick in picks.items()} | {Oid(p.commit): p.id for p in listed}
         drops = {patch.id: patch.drop for patch in listed}
 
+    rewritten = {
+        pick.new_commit
+        for pick in run.picks
+        if pick.new_commit
+        and pick.note
+        and (pick.by_hand or pick.edited)
+        and is_in_effect(repo, pick.new_commit, new)
+    }
+
     def against(stack: Range, names: Mapping[Oid, str]) -> Ledger:
         made = {
             commit: new_commit
             for commit, name in names.items()
             if name in picks and (new_commit := _lead(picks, picks[name]).new_commit)
         }
-        ledger = account(repo, stack, new, progress, made)
+        with Cache(repo) as cache:
+            ledger = cache.remembered(
+                ("ledger", stack, new, made), Ledger, lambda: account(repo, stack, new, progress, made)
+            )
         rows = [replace(row, id=names.get(row.commit)) for row in ledger.patches]
-        standing = {row.into[0] for row in rows if row.into}
-        return replace(ledger, patches=tuple(_explained(row, picks, drops, standing, run) for row in rows))
+        return replace(ledger, patches=tuple(_explained(row, picks, drops, rewritten) for row in rows))
 
     ledger = against(old, ids)
     rows = list(ledger.patches)
@@ -60,24 +72,20 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
 def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> Iterator[Row]:
     """Repairs that no stack has as a commit: folded into a patch, or resolved to nothing."""
     by_id = {pick.id: pick for pick in run.all_picks}
+    listed = {name for name, _ in run.listed}
+    repairs = [pick for pick in run.all_picks if pick.origin == "repair" or pick.id not in listed]
     for pick in picks:
         lead = _lead(by_id, pick)
-        if pick.reason or lead.reason or (pick.origin != "repair" and pick not in run.left_out):
+        if pick.reason or lead.reason or pick not in repairs or pick.outcome not in ("folded", "empty"):
             continue
         commit = repo.commit(pick.commit)
-        if pick.outcome == "empty":
-            suspect = not emptied_by_upstream(pick)
-        elif pick in run.left_out:
-            suspect = not has_no_trace(repo, commit, run.source.stack)
-        else:
-            # A later repair may also overwrite it, on purpose.
-            later = [other for other in run.picks if other.origin == "repair" and other.id != pick.id]
-            group = [other for other in run.picks if _lead(by_id, other) is lead]
-            suspect = bool(pick.fold) and any(other.by_hand for other in group)
-            suspect = suspect and not any(
-                overwrites(repo, repo.commit(other.commit), commit) for other in later
-            )
-        if suspect and has_no_trace(repo, commit, new):
+        # Another repair may have overwritten it, on purpose.
+        others = (repo.commit(other.commit) for other in repairs if other.id != pick.id and not other.reason)
+        if (
+            not pick.is_upstream
+            and has_no_trace(repo, commit, new)
+            and not any(overwrites(repo, other, commit) for other in others)
+        ):
             yield Row(
                 pick.commit,
                 pick.subject,
@@ -99,8 +107,9 @@ def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
 
 
 def _explained(
-    row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None], standing: set[Oid], run: Run
+    row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None], commits: Container[Oid]
 ) -> Row:
+    """`commits` are those of the candidate that a person has written code in."""
     pick = picks.get(row.id or "")
     lead = pick and _lead(picks, pick)
     if row.into:
@@ -108,33 +117,8 @@ def _explained(
         return replace(row, fate="kept" if lead is pick else "folded") if as_recorded else row
     if reason := (lead and lead.reason) or drops.get(row.id or ""):
         return replace(row, fate="dropped", reason=reason, missing=())
-    # What an earlier release had, this one may have reverted.
-    if (
-        row.fate == "lost"
-        and pick
-        and lead
-        and lead in run.picks
-        and emptied_by_upstream(lead)
-        and not _by_a_person(pick)
-    ):
-        return replace(row, fate="upstream", reason="the pick came out empty", missing=())
-    if row.fate == "lost" and pick and pick.fold and pick.new_commit in standing:
-        reworked = _reworked_files(picks, pick.new_commit)
-        if {hunk.path for hunk in row.missing} <= reworked:
-            return replace(row, fate="folded", into=(pick.new_commit,), reason=None)
+    # Content cannot tell a patch written anew elsewhere from a lost one. Its author's note is a reason.
+    if row.fate == "lost" and pick and lead and pick.note and lead.new_commit and lead.new_commit in commits:
+        fate: Fate = "kept" if lead is pick else "folded"
+        return replace(row, fate=fate, into=(lead.new_commit,), reason=f"written anew: {pick.note}")
     return row
-
-
-def _reworked_files(picks: Mapping[str, Pick], commit: Oid) -> set[str]:
-    """Where a person wrote a commit's change anew, rather than give it up for upstream's side."""
-    conflicts = (c for pick in picks.values() if pick.new_commit == commit for c in pick.conflicts)
-    return {c.path for c in conflicts if c.ended in ("manual", "reused") and c.result != c.upstream}
-
-
-def emptied_by_upstream(pick: Pick) -> bool:
-    """Git or a resolver found nothing left to pick. The verdict outlasts the record of conflicts."""
-    return pick.outcome == "empty" and pick.upstream.verdict == "yes" and not _by_a_person(pick)
-
-
-def _by_a_person(pick: Pick) -> bool:
-    return any(conflict.ended != "auto" for conflict in pick.conflicts)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from stack.checks.cache import Cache
 from stack.checks.culprits import Culprits
 from stack.checks.findings import CheckResult, Finding
 from stack.checks.lint import Linter
@@ -21,6 +20,7 @@ from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.suspects import find_impact, select, spread
 from stack.checks.removals import explain_removals
 from stack.checks.survey import Survey, is_checked, moved
+from stack.compare.upstream import between
 from stack.git.diffs import changes_with_renames
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
@@ -29,6 +29,7 @@ from stack.git.prefetch import prefetch
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
+from stack.storage.cache import Cache
 
 
 class Checker:
@@ -132,8 +133,7 @@ class Checker:
         previous = Survey(self._previous, Past(self._previous_base), self._linter)
         old_paths = {}
         if any(_may_have_moved(problem, previous.snapshot, survey.snapshot) for problem in problems):
-            renamed = changes_with_renames(self._repo, previous.snapshot.commit, survey.snapshot.commit)
-            old_paths = {change.path: change.old_path for change in renamed}
+            old_paths = between(self._repo, previous.snapshot.commit, survey.snapshot.commit).former_paths
         theirs = previous.problems_like(moved(problems, old_paths))
         # What the previous base had was upstream's, and excuses no further one of the fork's.
         unread = [problem for problem in theirs if problem.rule == "not-checked"]

@@ -9,16 +9,15 @@ from dataclasses import replace
 
 import msgspec
 
-from stack.checks.cache import Cache
 from stack.checks.findings import Severity
-from stack.checks.problems import Problem
-from stack.checks.python.duplicates import duplicate_problem
-from stack.checks.python.facts import Duplicate
-from stack.checks.python.scopes import imports_of
-from stack.checks.python.syntax import FunctionNode, parse
+from stack.checks.problems import Problem, duplicate_problem
 from stack.git.objects import Oid
 from stack.git.repo import Repo
+from stack.languages.python.facts import Duplicate
+from stack.languages.python.scopes import imports_of
+from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import Crashed, Diagnostic, lint, ruff_build
+from stack.storage.cache import Cache
 
 # F70x are statements out of place, such as `return` outside a function, which Python refuses to compile.
 _RULES = ("F821", "F822", "F811", "F701", "F702", "F706", "F707")

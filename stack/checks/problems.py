@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 from stack.checks.findings import Finding, Severity
+from stack.languages.python.facts import Duplicate
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,13 @@ def unmatched(
                 still_left.append(problem)
         left, spare = still_left, [other for alike in waiting.values() for other in alike]
     return left
+
+
+def duplicate_problem(path: str, duplicate: Duplicate) -> Problem:
+    name, first = duplicate.name, duplicate.first_line
+    if duplicate.identical:
+        message = f'"{name}" repeats the definition on line {first}'
+    else:
+        message = f'"{name}" replaces a different definition on line {first}'
+    severity: Severity = "note" if duplicate.identical else "warning"
+    return Problem(severity, "duplicate-definition", path, duplicate.line, name, message, duplicate.scope)

@@ -7,10 +7,11 @@ from stack.checks.findings import Finding, Removal
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file, stem_of
-from stack.checks.python.words import has_line, line_pattern
 from stack.checks.survey import Survey
-from stack.git.diffs import changes, changes_with_renames
+from stack.compare.upstream import in_commit
+from stack.git.diffs import changes
 from stack.git.file_log import Touch
+from stack.languages.python.words import has_line, line_pattern
 
 _DEFINED = line_pattern(r"^(async def|def|class) WORD\b")
 _GLOBAL = line_pattern(r"^(async def|def|class) WORD\b|^WORD\s*[:=]")
@@ -81,10 +82,8 @@ def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
 
 def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
     repo, layout = tip.snapshot.library.repo, tip.snapshot.layout
-    if touch:
-        for change in changes_with_renames(repo, repo.commit(touch.commit).parents[0], touch.commit):
-            if change.old_path == touch.path and change.path in tip.snapshot.sources:
-                return layout.dotted(stem_of(change.path))
+    if touch and (path := in_commit(repo, touch.commit).renames.get(touch.path)) in tip.snapshot.sources:
+        return layout.dotted(stem_of(path or ""))
     stems = layout.stems_named(problem.symbol.rpartition(".")[2])
     return layout.dotted(min(stems)) if len(stems) == 1 else None
 

@@ -2,14 +2,10 @@
 
 import contextlib
 import gc
-import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-import msgspec
-
-from stack.checks.cache import Cache
 from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, run_commands
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
@@ -20,6 +16,7 @@ from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
 from stack.ruff import ruff_build
+from stack.storage.cache import Cache
 
 
 def check_stack(
@@ -39,13 +36,12 @@ def check_stack(
     _require_roots(repo, settings, base, tip)
     roots = [root.folder for root in settings.roots]
     question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
-    key = hashlib.sha256(ascii((*question, ruff_build())).encode()).hexdigest()
     with _cache(repo) as cache:
-        result = _recall(cache, key)
-        if result is None:
-            result = Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths)
-            with contextlib.suppress(UnicodeEncodeError):  # a path that is not UTF-8
-                cache.put("result", {key: msgspec.msgpack.encode(result)})
+        result = cache.remembered(
+            (*question, ruff_build()),
+            CheckResult,
+            lambda: Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths),
+        )
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
     return _finish(
         replace(result, findings=(*result.findings, *command_findings(runs)), commands=runs), settings
@@ -97,20 +93,13 @@ def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[
             yield finding
 
 
-def _recall(cache: Cache, key: str) -> CheckResult | None:
-    try:
-        return msgspec.msgpack.decode(cache.get("result", [key])[key], type=CheckResult)
-    except (KeyError, msgspec.DecodeError, UnicodeDecodeError):
-        return None
-
-
 @contextlib.contextmanager
 def _cache(repo: Repo) -> Iterator[Cache]:
     # Parse trees and facts are millions of objects with no cycles, which the collector would scan in vain.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        with contextlib.closing(Cache(repo.state_dir / "cache")) as cache:
+        with Cache(repo) as cache:
             yield cache
     finally:
         # This moves them to the oldest generation, which spares the scan that enabling would start.

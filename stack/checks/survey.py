@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 from stack.checks.lint import Linter
 from stack.checks.markers import marker_problems
-from stack.checks.problems import Problem, unmatched
-from stack.checks.python.duplicates import duplicate_problem
+from stack.checks.problems import Problem, duplicate_problem, unmatched
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.syntax import MAX_BYTES
+from stack.languages.python.syntax import MAX_BYTES
 
 MAX_TEXT_BYTES = 50_000_000
 _FILE_RULES = ("conflict-marker", "syntax", "not-checked", "duplicate-definition", "undefined-name")

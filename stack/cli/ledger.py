@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from stack.bump.ledger.records import Excerpt, Fate, Ledger, Row
 from stack.cli import output
+from stack.compare.records import Excerpt, Fate, Ledger, Row
 from stack.text import counted, short
 
 _STYLES: dict[Fate, output.Style] = {

@@ -105,7 +105,11 @@ def _detail(pick: Pick) -> str:
     if pick.fold:
         return f"into {pick.fold}"
     if pick.outcome == "empty":
-        return "upstream has it" if pick.upstream.verdict == "yes" else "nothing was left of it once resolved"
+        if pick.by_hand:
+            return "nothing was left of it once resolved"
+        return (
+            "upstream has it" if pick.is_upstream else "it changes nothing, yet upstream does not have it all"
+        )
     if pick.outcome == "pending":
         return "no longer on the candidate"
     resolvers = Counter(hunk.resolver for c in pick.conflicts for hunk in c.hunks if hunk.resolver)

@@ -4,13 +4,14 @@ A hunk's lines are followed back through upstream's log. A commit is a cause whe
 fork's change was written against, or wrote one that stands there now. Blame sees only the second kind.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack.conflicts.causes_spans import Span
+from stack.compare.spans import Span
+from stack.compare.upstream import Upstream, between
 from stack.conflicts.records import Conflict, HunkRecord
-from stack.git.diffs import Edit, changes_with_renames, edits, unified
+from stack.git.diffs import Edit, edits
 from stack.git.file_log import Touch, touches
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
@@ -18,48 +19,24 @@ from stack.git.repo import Repo
 _WHOLE_FILE_CAUSES = 5  # where no lines tell the commits apart, only the latest are named
 
 
-def with_causes(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequence[Conflict]) -> list[Conflict]:
+def with_causes(upstream: Upstream, conflicts: Sequence[Conflict]) -> list[Conflict]:
     """The same conflicts with their causes, the one that explains most lines first."""
+    repo, old_base, new_base = upstream.repo, upstream.old, upstream.new
     paths = _upstream_paths(repo, old_base, new_base, conflicts)
-    logs = file_histories(repo, old_base, new_base, set(paths))
+    logs = upstream.histories(set(paths))
     explained = [
         _explain(repo, conflict, repo.file(new_base, path) or b"", logs[path])
         for conflict, path in zip(conflicts, paths, strict=True)
     ]
     # A release branch can hold fixes that the next release lacks, or has in another form.
     unexplained = {path for conflict, path in zip(explained, paths, strict=True) if _lacks_cause(conflict)}
-    old_logs = file_histories(repo, new_base, old_base, unexplained)
+    old_logs = between(repo, new_base, old_base).histories(unexplained)
     return [
         _explain_by_old_branch(repo, old_base, new_base, conflict, old_logs[path])
         if _lacks_cause(conflict)
         else conflict
         for conflict, path in zip(explained, paths, strict=True)
     ]
-
-
-def file_histories(repo: Repo, old: Oid, new: Oid, paths: Collection[str]) -> dict[str, list[Touch]]:
-    """Each file's changes in `old..new`, newest first, followed back through renames."""
-    logs: dict[str, list[Touch]] = {path: [] for path in paths}
-    for touch in touches(repo, old, new, paths):
-        if touch.path in logs:
-            logs[touch.path].append(touch)
-    born: dict[Oid, list[str]] = defaultdict(list)
-    for path, log in logs.items():
-        if log and log[-1].status == "A" and repo.commit(log[-1].commit).parents:
-            born[log[-1].commit].append(path)
-    for commit, added in born.items():
-        parent = repo.commit(commit).parents[0]
-        renames = {
-            change.path: (change.old_path, change.old.oid)
-            for change in changes_with_renames(repo, parent, commit)
-            if change.path in added and change.old
-        }
-        earlier = file_histories(repo, old, parent, {old_path for old_path, _ in renames.values()})
-        for path, (old_path, old_blob) in renames.items():
-            birth = logs[path].pop()
-            patch = unified(repo.read(old_blob), repo.read(birth.new_blob), context=0)
-            logs[path] += [replace(birth, status="R", old_blob=old_blob, patch=patch), *earlier[old_path]]
-    return logs
 
 
 def _upstream_paths(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequence[Conflict]) -> list[str]:

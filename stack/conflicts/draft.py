@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from stack.conflicts.records import Conflict, HeldBack, HunkRecord
-from stack.conflicts.symbols import enclosing_symbol
 from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
 from stack.git.repo import Repo
+from stack.languages.known import read_source
 from stack.text import split_lines
 
 
@@ -56,15 +56,19 @@ class Draft:
 
 
 def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
-    lines = split_lines(upstream_text(file.segments))
-    index = 0
-    for segment in file.segments:
+    # Each hunk is read with the side that shows best where it stands: what was there before, if anything.
+    shown = [s if isinstance(s, bytes) else s.base or s.fork or s.upstream for s in file.segments]
+    source = read_source(file.path, b"".join(shown))
+    line = shown_line = 0
+    for segment, text in zip(file.segments, shown, strict=True):
         if isinstance(segment, Hunk):
-            symbol = enclosing_symbol(
-                file.path, lines, index, segment.base or segment.fork or segment.upstream
+            inside = range(shown_line, min(shown_line + len(split_lines(text)), len(source.lines)))
+            first = next(
+                (n for n in inside if source.code(n).strip()), min(shown_line, len(source.lines) - 1)
             )
-            yield HunkRecord(segment.upstream, segment.base, segment.fork, index + 1, symbol)
-        index += (segment if isinstance(segment, bytes) else segment.upstream).count(b"\n")
+            yield HunkRecord(segment.upstream, segment.base, segment.fork, line + 1, source.symbol(first))
+        line += (segment if isinstance(segment, bytes) else segment.upstream).count(b"\n")
+        shown_line += text.count(b"\n")
 
 
 def upstream_text(segments: Iterable[Segment]) -> bytes:

@@ -7,17 +7,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
-from stack.errors import BadInput, newer_format
 from stack.git.history import is_ancestor
 from stack.git.objects import FILE, Entry, Oid
 from stack.git.repo import Repo
+from stack.storage.documents import decode, encode
 
-FORMAT = 1
 _INDEX = "memory.json"
-
-
-class DamagedMemory(BadInput):
-    """The stored memory cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,15 @@ class Memory:
     def load(cls, repo: Repo, commit: Oid | None) -> Self:
         memory = cls(repo)
         if commit:
-            memory._lessons, memory._forgotten = _decode(repo.file(commit, _INDEX) or b"", commit)
+            what, remedy = (
+                f"the memory of resolutions in commit {commit}",
+                "start it afresh with: patchstack forget --all",
+            )
+            stored = decode(repo.file(commit, _INDEX), _Stored, what, remedy)
+            memory._lessons, memory._forgotten = (
+                {lesson.key: lesson for lesson in stored.lessons},
+                stored.forgotten,
+            )
             memory._parents = [commit]
         return memory
 
@@ -142,7 +145,10 @@ class Memory:
 
     def _write_tree(self) -> Oid:
         repo = self._repo
-        files = {_INDEX: Entry(FILE, repo.write("blob", _encode(self._lessons, self._forgotten)))}
+        stored = _Stored(
+            [self._lessons[key] for key in sorted(self._lessons)], dict(sorted(self._forgotten.items()))
+        )
+        files = {_INDEX: Entry(FILE, repo.write("blob", encode(stored)))}
         for lesson in self._lessons.values():
             for oid in lesson.conflict.blobs:
                 files[f"blobs/{oid}"] = Entry(FILE, oid)
@@ -154,40 +160,6 @@ def _questions(lesson: Lesson) -> set[tuple[str, object]]:
 
 
 @dataclass(frozen=True)
-class _Header:
-    version: int
-
-
-@dataclass(frozen=True)
-class _Stored(_Header):
+class _Stored:
     lessons: list[Lesson]
     forgotten: dict[str, int]
-
-
-def _encode(lessons: dict[str, Lesson], forgotten: dict[str, int]) -> bytes:
-    import json
-
-    import msgspec
-
-    # The standard encoder, unlike msgspec's, can write the paths that are not UTF-8.
-    stored = _Stored(FORMAT, [lessons[key] for key in sorted(lessons)], forgotten)
-    return json.dumps(msgspec.to_builtins(stored), sort_keys=True).encode()
-
-
-def _decode(index: bytes, commit: Oid) -> tuple[dict[str, Lesson], dict[str, int]]:
-    import json
-
-    import msgspec
-
-    try:
-        document = json.loads(index)
-        version = msgspec.convert(document, _Header).version
-        if version > FORMAT:
-            raise newer_format("the memory of resolutions", version, FORMAT)
-        stored = msgspec.convert(document, _Stored)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise DamagedMemory(
-            f"the memory of resolutions in commit {commit} is damaged: {error}",
-            "start it afresh with: patchstack forget --all",
-        ) from None
-    return {lesson.key: lesson for lesson in stored.lessons}, stored.forgotten

@@ -86,13 +86,3 @@ class Conflict:
         """Whether resolving its hunks is all that there is to do."""
         modes = {side.mode for side in (self.upstream, self.fork) if side}
         return bool(self.hunks) and (self.kind == "content" or (self.kind == "add-add" and len(modes) == 1))
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """Whether the new base already has a pick."""
-
-    verdict: Literal["yes", "partly", "no"] = "no"
-    evidence: tuple[str, ...] = ()
-    commits: tuple[Oid, ...] = ()  # the upstream commits that the evidence names
-    remaining: tuple[tuple[str, str], ...] = ()  # for "partly": the path and text of each hunk upstream lacks

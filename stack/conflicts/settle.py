@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from stack.compare.upstream import Upstream
 from stack.conflicts.align import align
 from stack.conflicts.draft import Draft, with_texts
 from stack.conflicts.memory import Memory
 from stack.conflicts.recall import elsewhere, own_follow_up, recall, stand_in
 from stack.conflicts.records import Conflict, FollowUp, HunkRecord
-from stack.conflicts.resolvers.renamed_names import Renames
 from stack.git.diffs import changes
 from stack.git.markers import render
 from stack.git.merge import Merge
@@ -40,11 +40,11 @@ class Settlement:
 
 
 class Settler:
-    """Clears conflicts for the picks of one bump. `old_base` and `new_base` are the two releases."""
+    """Clears conflicts for the picks of one bump."""
 
-    def __init__(self, repo: Repo, old_base: Oid, new_base: Oid, memory: Memory, auto: bool) -> None:
-        self._repo = repo
-        self._renames = Renames(repo, old_base, new_base)
+    def __init__(self, upstream: Upstream, memory: Memory, auto: bool) -> None:
+        self.upstream, self._repo = upstream, upstream.repo
+        self._renames = upstream.names
         self._memory = memory
         self._auto = auto
 
@@ -55,6 +55,12 @@ class Settler:
         drafts = [Draft(file) for file in merge.unmerged]
         if self._auto:
             self._clear(drafts, merge, change, onto_tree)
+        return self._settled(drafts, merge, change)
+
+    def as_git_left_it(self, merge: Merge, change: Commit) -> Settlement:
+        return self._settled([Draft(file) for file in merge.unmerged], merge, change)
+
+    def _settled(self, drafts: list[Draft], merge: Merge, change: Commit) -> Settlement:
         subject = change.subject if len(change.subject) <= 60 else change.subject[:57] + "..."
         labels = ("upstream", "base", f"fork: {short(change.oid)} {printable(subject)}")
         edits: dict[str, Entry | None] = {}
@@ -64,7 +70,7 @@ class Settler:
             conflicts.append(conflict)
             if conflict.hunks or conflict.ended != "open":
                 edits |= {edit.path: edit.after for edit in conflict.follow_ups} | {conflict.path: entry}
-        return Settlement(self._repo.edit_tree(merge.tree, edits), tuple(conflicts))
+        return Settlement(self._repo.edit_tree(merge.tree, edits) if edits else merge.tree, tuple(conflicts))
 
     def _clear(self, drafts: list[Draft], merge: Merge, change: Commit, onto_tree: Oid) -> None:
         # A replay without conflicts does not pay for loading the resolvers.

@@ -50,6 +50,15 @@ def commits_made(folder: Path) -> list[Oid]:
     return [Oid(row.split()[0]) for row in rows if _MADE.match(row)]
 
 
+def staged_entries(folder: Path, tree: Oid) -> dict[str, Entry]:
+    """The files that the index holds otherwise than `tree` does, but for those in conflict."""
+    rows = os.fsdecode(
+        Git(folder).run("diff-index", "--cached", "-z", "--diff-filter=AMT", tree, "--")
+    ).split("\0")
+    headers = (row.split(" ") for row in rows[:-1:2])
+    return {path: Entry(fields[1], Oid(fields[3])) for fields, path in zip(headers, rows[1::2], strict=True)}
+
+
 def is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
     """Whether a file has the bytes that git wrote for `entry`. Added again, those may make another blob."""
     file = folder / path

@@ -4,9 +4,9 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from stack.errors import BadInput, GitFailed
 from stack.git.objects import FOLDER, Commit, Entry, Oid, format_tree, parse_commit, parse_tree
@@ -43,6 +43,7 @@ class Repo:
         self.git = Git(self.path)
         self._conversations: dict[tuple[str, ...], Conversation] = {}
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self.memo: dict[Hashable, Any] = {}  # for what other layers work out once about its objects
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
 

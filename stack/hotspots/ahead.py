@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from stack.conflicts.causes import file_histories
-from stack.conflicts.causes_spans import Span
+from stack.compare.spans import Span
+from stack.compare.upstream import between
 from stack.git.diffs import Edit, edits
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit
-from stack.hotspots.lineage import follow_renames
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ def look_ahead(repo: Repo, base: Oid, patches: Mapping[Oid, str], upstream: Rang
     """`patches` names the stack's commits, in order, and `base` is what they sit on."""
     head = upstream.tip.commit
     places = {path: spans for path, spans in _places(repo, patches).items() if repo.entry(base, path)}
-    names = follow_renames(repo, base, head, places)
-    logs = file_histories(repo, upstream.base.commit, head, set(names.values()))
+    names = between(repo, base, head).follow(places)
+    logs = between(repo, upstream.base.commit, head).histories(set(names.values()))
     overlaps = []
     for path, spans in places.items():
         if log := logs[names[path]]:

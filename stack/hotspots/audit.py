@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stack.bump.records.run import Pick
+from stack.compare.upstream import between
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -12,7 +13,7 @@ from stack.git.revisions import Range
 from stack.hotspots import advice
 from stack.hotspots.ahead import Ahead, look_ahead, upstream_head
 from stack.hotspots.bumps import Bump, with_verdicts
-from stack.hotspots.lineage import find_heirs, follow_renames, name_patches
+from stack.hotspots.lineage import find_heirs, name_patches
 from stack.hotspots.spots import Cost, Spot, cost, grouped
 from stack.progress import Progress
 
@@ -130,7 +131,7 @@ def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]
     for number, bump in enumerate(bumps):
         if number:
             known = {path for earlier in paths for path in earlier.values()}
-            renamed = follow_renames(repo, bumps[number - 1].onto.commit, bump.onto.commit, known)
+            renamed = between(repo, bumps[number - 1].onto.commit, bump.onto.commit).follow(known)
             paths = [{then: renamed[now] for then, now in earlier.items()} for earlier in paths]
         paths.append({conflict.path: conflict.path for pick in bump.picks for conflict in pick.conflicts})
     return [

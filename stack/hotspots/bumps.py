@@ -1,18 +1,15 @@
 """The bumps of an audit: those that were recorded, and those that are replayed from past stacks."""
 
-import hashlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from stack import __version__
-from stack.bump.picking.forecast import foreseen, reenact
+from stack.bump.picking.engine import pick_stack
 from stack.bump.records.run import Outcome, Pick, Run
-from stack.bump.records.stored import decode, encode
-from stack.conflicts.upstream import judge_picks
+from stack.compare.upstream import between
+from stack.compare.verdicts import judge_picks
+from stack.conflicts.memory import Memory
+from stack.conflicts.settle import Settler
 from stack.errors import BadInput
-from stack.files import replace_file
 from stack.git.history import drift, is_ancestor, stack_commits
 from stack.git.objects import Commit, Oid
 from stack.git.process import version
@@ -20,8 +17,7 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.manifest.model import Patch
 from stack.progress import Progress
-
-_FILES_CACHED = 200
+from stack.storage.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -33,11 +29,6 @@ class Bump:
     recorded: bool = False  # else it was replayed for the audit, and its picks' ids are their commits
     finished: bool = True
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class _Cached:
-    picks: tuple[Pick, ...]
 
 
 def recorded(run: Run) -> Bump:
@@ -79,16 +70,14 @@ def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
     if bump.recorded:
         return bump
     old, new = bump.source.base.commit, bump.onto.commit
-    file = _cache_file(repo, old, new, bump.source.tip.commit, "judged")
-    picks = _load(file)
-    if picks is None:
-        empty = [pick.commit for pick in bump.picks if pick.outcome == "empty"]
+
+    def judged() -> tuple[Pick, ...]:
         verdicts = judge_picks(
-            repo, old, new, [repo.commit(pick.commit) for pick in bump.picks], empty, progress
+            between(repo, old, new), [repo.commit(pick.commit) for pick in bump.picks], progress
         )
-        picks = tuple(replace(pick, upstream=verdicts[pick.commit]) for pick in bump.picks)
-        _store(file, picks)
-    return replace(bump, picks=picks)
+        return tuple(pick.judged(verdicts[pick.commit]) for pick in bump.picks)
+
+    return replace(bump, picks=_cached(repo, ("judged", old, new, bump.source.tip.commit), judged))
 
 
 def standing_patches(repo: Repo, stack: Range, listed: Sequence[Patch]) -> list[Pick]:
@@ -123,32 +112,17 @@ def _require_newer(repo: Repo, stack: Range, target: Revision) -> None:
 def _replayed(
     repo: Repo, old: Oid, new: Oid, commits: Sequence[Commit], progress: Progress
 ) -> tuple[Pick, ...]:
-    file = _cache_file(repo, old, new, commits[-1].oid)
-    picks = _load(file)
-    if picks is None:
-        outlooks = reenact(repo, old, new, {commit.oid: commit for commit in commits}, progress)
-        picks = tuple(foreseen(repo, [Pick(c.oid, c.oid, c.subject)], outlooks)[0] for c in commits)
-        _store(file, picks)
-    return picks
+    def picked() -> tuple[Pick, ...]:
+        settler = Settler(between(repo, old, new), Memory(repo), auto=True)
+        return pick_stack(
+            settler, [Pick.of(commit.oid, commit) for commit in commits], "audit", progress
+        ).picks
+
+    return _cached(repo, ("replayed", old, new, commits[-1].oid), picked)
 
 
-def _cache_file(repo: Repo, *subject: str) -> Path:
-    """Named after all that a replay depends on, so that no version reads another's."""
-    settings = repo.git.run("config", "--get-regexp", r"^(merge|diff)\.", ok=(0, 1))
-    key = repr((__version__, version(), settings, subject))
-    return repo.state_dir / "hotspots" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
-
-
-def _load(file: Path) -> tuple[Pick, ...] | None:
-    try:
-        return decode(file.read_bytes(), _Cached, "the cache", "").picks
-    except (OSError, BadInput):
-        return None
-
-
-def _store(file: Path, picks: tuple[Pick, ...]) -> None:
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(file, encode(_Cached(picks)))
-        for stale in sorted(file.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[_FILES_CACHED:]:
-            stale.unlink()
+def _cached(repo: Repo, subject: tuple[str, ...], work: Callable[[], tuple[Pick, ...]]) -> tuple[Pick, ...]:
+    with Cache(repo) as cache:
+        return cache.remembered(
+            (subject, version(), repo.settings(r"^(merge|diff)\.")), tuple[Pick, ...], work
+        )

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from stack.bump.ledger.records import Ledger
+from stack.compare.records import Ledger
 from stack.git.revisions import Range
 
 

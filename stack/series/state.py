@@ -10,6 +10,7 @@ from stack.series import stored
 from stack.series.folder import Attributes, DiskFile, Fingerprint, Folder, fingerprint, is_real_folder
 from stack.series.installed import Records, record_hash
 from stack.series.paths import STATE_FOLDER, escape_route
+from stack.storage.documents import encode
 
 _STATE = f"{STATE_FOLDER}/state.json"
 _ORIGINALS = f"{STATE_FOLDER}/originals"
@@ -141,7 +142,7 @@ def save_state(folder: Folder, state: State, originals: Mapping[str, DiskFile]) 
         if (path := f"{_ORIGINALS}/{digest}") in needed:
             folder.pending[path] = DiskFile(FILE, file.content, _as_copy(file.attributes))
     folder.pending[f"{STATE_FOLDER}/.gitignore"] = DiskFile(FILE, b"*\n")
-    folder.pending[_STATE] = DiskFile(FILE, stored.encode(state))
+    folder.pending[_STATE] = DiskFile(FILE, encode(state))
 
 
 def _as_copy(attributes: Attributes | None) -> Attributes | None:

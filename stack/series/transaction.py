@@ -20,6 +20,7 @@ from stack.git.objects import EXECUTABLE, SYMLINK
 from stack.series import stored
 from stack.series.folder import DiskFile, Fingerprint, Folder, fingerprint, is_real_folder, read_disk_file
 from stack.series.paths import WORK_FOLDER, escape_route, parents
+from stack.storage.documents import encode
 
 _JOURNAL = "journal.json"
 _COMMITTED = "committed.json"
@@ -106,7 +107,7 @@ def _stage(folder: Folder) -> _Journal:
         steps.append(_Step(path, fingerprint(old), fingerprint(new)))
     new_folders = missing_folders(folder.root, (step.path for step in steps if step.new))
     journal = _Journal(tuple(steps), tuple(new_folders), tuple(sorted(folder.spent_folders)))
-    replace_file(work / _JOURNAL, stored.encode(journal))
+    replace_file(work / _JOURNAL, encode(journal))
     _sync(work)
     return journal
 

@@ -162,3 +162,12 @@ def test_where_two_candidates_could_be_meant_promote_asks(story, other):
     story.run("promote", "fork-v2")
     assert story.oid("fork") == story.oid("fork-v2")
     assert story.run("status", "--json").json["release"] == "promoted"
+
+
+def test_a_tag_of_a_candidate_that_has_moved_on_is_no_way_to_release_it(story):
+    quiet_bump(story)
+    for command in (("replay", "v2"), ("tag",), ("drop", "two", "--reason", "unsafe"), ("sync",)):
+        story.run(*command)
+    assert "has changed since it was tagged" in story.run("rollback", "fork-v2-checked", code=1).err
+    story.git("branch", "by-hand", "fork-v2~")
+    assert "has lost 1 patch" in story.run("rollback", "by-hand", code=1).err

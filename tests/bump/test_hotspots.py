@@ -50,13 +50,12 @@ def test_the_terminal_starts_with_the_worst_and_keeps_subjects_as_text(story):
 def test_a_second_audit_reads_the_cache_and_a_damaged_cache_is_rebuilt(story):
     ranges = three_releases(story)
     first = audit(story, *ranges)
-    cached = list((story.path / ".git/patchstack/hotspots").iterdir())
-    written = [file.stat().st_ino for file in cached]
-    assert cached
+    cache = story.path / ".git/patchstack/cache/checks.sqlite"
+    written = cache.read_bytes()
+    assert b"Sampler.draw" in written
     assert audit(story, *ranges) == first
-    assert [file.stat().st_ino for file in cached] == written
-    for file in cached:
-        file.write_text('{"version": 1, "picks": [7]}')
+    assert cache.read_bytes() == written
+    cache.write_bytes(written.replace(b"Sampler.draw", b"Damaged.here"))
     assert audit(story, *ranges) == first
 
 

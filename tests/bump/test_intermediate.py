@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.bumps import commit_on, quiet_bump, resolve, stop, subjects
+from tests.support.bumps import add_fork_remote, commit_on, quiet_bump, resolve, stop, subjects
 from tests.support.forks import fork, settings
 from tests.support.releases import amend, objections
 from tests.support.story import write_files
@@ -151,8 +151,10 @@ def test_a_repair_two_candidates_back_is_not_passed_over(story):
         story.run("replay", release)
     commit_on(story, "fork-v2", "Mend", {"mend.txt": "mended\n"})
     assert objections(story) == ["source"]
-    assert "fork-v3 is passed over" in story.run("replay", "v4").err
-    story.run("promote", "fork-v4")
+    assert "patchstack replay v3" in story.run("replay", "v4", code=1).err
+    for release in ("v3", "v4"):
+        story.run("replay", release)
+    story.run("promote")
     assert story.show("fork", "mend.txt") == "mended\n"
 
 
@@ -182,3 +184,50 @@ def test_a_repair_of_the_source_that_is_resolved_away_is_lost(story, folded):
     assert objections(story) == ["lost"]
     story.run("drop", "repair-three", "--reason", "upstream mended it")
     story.run("promote")
+
+
+def test_a_dropped_repair_stays_dropped_in_the_next_replay(story):
+    three_releases(story)
+    story.run("replay", "v2")
+    commit_on(story, "fork-v2", "Mend", {"mend.txt": "mended\n"})
+    story.run("replay", "v3")
+    story.run("drop", "mend", "--reason", "no longer needed")
+    finish(story)
+    assert "mend.txt" not in files(story)
+
+
+def test_a_repair_that_was_taken_off_with_no_reason_is_picked_again(story):
+    three_releases(story)
+    story.release("v4", {"later.txt": "y\n"})
+    story.run("replay", "v2")
+    commit_on(story, "fork-v2", "Mend", {"mend.txt": "mended\n"})
+    story.run("replay", "v3")
+    story.git("branch", "-f", "fork-v3", "fork-v3~")
+    assert "mend is picked again" in story.run("replay", "v4").err
+    assert story.show("fork-v4", "mend.txt") == "mended\n"
+
+
+@pytest.mark.parametrize("again", [("sync",), ("replay", "v2"), ("replay", "v3")])
+def test_an_edit_by_hand_outlives_the_fold_group_that_it_was_made_in(story, again):
+    three_releases(story)
+    plain = story.manifest.read_text()
+    story.run("fold", "three", "--into", "two")
+    story.run("replay", "v2")
+    amend(story, "fork-v2", {"two.txt": "the two patch\nedited\n"})
+    story.manifest.write_text(plain)
+    story.run(*again)
+    story.run("promote")
+    assert story.show("fork", "two.txt") == "the two patch\nedited\n"
+    assert subjects(story, "fork~3..fork") == ["One", "Two", "Three"]
+
+
+def test_a_later_push_does_not_leave_a_repair_of_the_source_behind(story):
+    three_releases(story)
+    add_fork_remote(story)
+    for command in (("replay", "v2"), ("replay", "v3"), ("promote",)):
+        story.run(*command)
+    commit_on(story, "fork-v2", "Mend", {"mend.txt": "mended\n"})
+    assert "rollback fork-v1-final; then patchstack replay v3" in story.run("promote", "--push", code=1).err
+    for command in (("rollback", "fork-v1-final"), ("replay", "v3"), ("promote", "--push")):
+        story.run(*command)
+    assert "mend.txt" in files(story)

@@ -179,3 +179,69 @@ def test_any_kind_of_clone_can_release_and_go_back(story, remote, kind):
     assert git(remote, "rev-parse", "fork") == git(folder / "repo", "rev-parse", "fork-v2")
     patchstack(folder, "rollback", "fork-v1-final", "--push")
     assert git(remote, "rev-parse", "fork") == git(folder / "repo", "rev-parse", "fork") == old
+
+
+def publish_a_repair(other):
+    git(other / "repo", "switch", "-q", "fork-v2")
+    (other / "repo" / "theirs.txt").write_text("their repair\n")
+    git(other / "repo", "add", ".")
+    git(other / "repo", "commit", "-qm", "Their repair")
+    patchstack(other, "check")
+    patchstack(other, "publish")
+
+
+@pytest.mark.parametrize("first", [(), ("fetch",), ("promote",)])
+def test_a_repair_that_a_colleague_has_published_is_not_left_out(story, remote, first):
+    story.run("replay", "v2")
+    story.run("publish")
+    other = colleague_of(story, remote)
+    commit_on(story, "fork-v2", "My repair", {"mine.txt": "my repair\n"})
+    publish_a_repair(other)
+    if first:
+        story.run(*first)
+    assert "Their repair" in refused(story, remote, "promote")
+    if first == ("promote",):
+        story.run("rollback", "fork-v1-final")
+    story.git("switch", "-q", "fork-v2")
+    story.git("cherry-pick", "origin/fork-v2")
+    story.run("promote", "--push")
+    assert {"mine.txt", "theirs.txt"} <= set(git(remote, "ls-tree", "--name-only", "fork").split())
+
+
+def test_a_record_is_not_taken_without_its_branch(story, remote):
+    story.run("replay", "v2")
+    story.run("publish")
+    publish_a_repair(colleague_of(story, remote))
+    commit_on(story, "fork-v2", "My repair", {"mine.txt": "my repair\n"})
+    before = refs(story.path, "refs/patchstack/fork/runs")
+    assert "yours stays" in story.run("fetch").err
+    assert refs(story.path, "refs/patchstack/fork/runs") == before
+
+
+def test_a_rollback_that_is_yet_to_be_pushed_outlasts_a_further_commit_on_the_fork(story, remote):
+    land_on_the_remote(story, remote, "Late", {"late.txt": "late\n"})
+    story.run("rollback", "v1..fork~1")
+    tip = story.oid("fork")
+    assert "you rolled back" in story.run("fetch").err
+    assert story.oid("fork") == tip
+
+
+def test_the_hint_of_a_later_push_takes_a_hotfix_in(story, remote):
+    story.run("replay", "v2")
+    land_on_the_remote(story, remote, "Hotfix", {"hotfix.txt": "fix\n"})
+    story.run("promote")
+    assert "rollback origin/fork, then replay" in refused(story, remote, "promote")
+    for command in (("fetch",), ("rollback", "origin/fork"), ("replay", "v2"), ("promote", "--push")):
+        story.run(*command)
+    assert git(remote, "show", "fork:hotfix.txt") == "fix"
+
+
+def test_a_colleague_who_gets_the_new_manifest_first_is_told_how_to_follow(story, remote):
+    other = colleague_of(story, remote)
+    story.run("replay", "v2")
+    story.run("promote", "--push")
+    patchstack(other, "fetch")
+    shutil.copy(story.manifest, other)
+    assert "patchstack rollback v2..origin/fork" in patchstack(other, "status", code=1).err
+    patchstack(other, "rollback", "v2..origin/fork")
+    assert (other / "stack.yaml").read_text() == story.manifest.read_text()

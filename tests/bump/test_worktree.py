@@ -110,3 +110,11 @@ def test_a_nested_repository_is_moved_out_whole(story, worktree, ignored):
         "edited\n",
     )
     assert "edited" in kept_texts(story, "notes.txt")
+
+
+def test_a_staged_version_is_kept_beside_the_edited_one(story, worktree):
+    write_files(worktree, {"limit.txt": "staged\n"})
+    git(worktree, "add", "limit.txt")
+    write_files(worktree, {"limit.txt": "edited\n"})
+    story.run("abort")
+    assert sorted(kept_texts(story, "limit.txt")) == ["edited", "staged"]

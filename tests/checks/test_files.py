@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from stack.checks.python.syntax import MAX_BYTES
+from stack.languages.python.syntax import MAX_BYTES
 
 MARKED = "<<<<<<< upstream\na = 1\n=======\na = 2\n>>>>>>> fork\n"
 

@@ -3,7 +3,7 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stack.conflicts.causes_spans import Span
+from stack.compare.spans import Span
 from stack.git.diffs import edits
 from tests.support.forks import fork, plan, settings
 

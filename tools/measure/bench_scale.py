@@ -17,7 +17,7 @@ def measure(scale: int, rounds: int) -> dict[str, Timing]:
 
         def cold(*args: str) -> Contender:
             def forget() -> None:
-                for cache in ("cache", "hotspots"):
+                for cache in ("cache",):
                     shutil.rmtree(clone / ".git/patchstack" / cache, ignore_errors=True)
 
             return Contender(f"patchstack {args[0]}", [*PATCHSTACK, *args], clone, forget)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
@@ -36,7 +37,7 @@ class Case:
 
 def cases(repo: Repo, stack: str, onto: str) -> Iterator[Case]:
     source, new = resolve_range(repo, stack), resolve(repo, onto).commit
-    settler = Settler(repo, source.base.commit, new, Memory(repo), auto=True)
+    settler = Settler(between(repo, source.base.commit, new), Memory(repo), auto=True)
     tree = repo.commit(new).tree
     with Merger(repo) as merger:
         for commit in stack_commits(repo, source):

@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from stack.bump.ledger.fates import account
+from stack.compare.fates import account
 from stack.git.history import stack_commits
 from stack.git.merge import Merger
 from stack.git.repo import Repo

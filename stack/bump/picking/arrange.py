@@ -11,7 +11,7 @@ from stack.manifest.model import Patch
 
 
 @dataclass(frozen=True)
-class Change:
+class Step:
     """One commit to pick, and the picks that it stands for."""
 
     picks: tuple[str, ...]
@@ -74,17 +74,17 @@ def lead_id(picks: dict[str, Pick], pick: Pick) -> str:
     return pick.id
 
 
-def groups(run: Run) -> list[tuple[Pick, list[Pick]]]:
+def groups(stack: Sequence[Pick]) -> list[tuple[Pick, list[Pick]]]:
     """For each commit of the candidate, the patch that leads it and all of its picks, in their order."""
-    picks = {pick.id: pick for pick in run.picks}
-    members: dict[str, list[Pick]] = {pick.id: [] for pick in run.picks if not pick.reason and not pick.fold}
-    for pick in run.picks:
+    picks = {pick.id: pick for pick in stack}
+    members: dict[str, list[Pick]] = {pick.id: [] for pick in stack if not pick.reason and not pick.fold}
+    for pick in stack:
         if not pick.reason:
             members[lead_id(picks, pick)].append(pick)
     return [(picks[name], group) for name, group in members.items()]
 
 
-def changes_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Change]:
+def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
     """What to pick for a group.
 
     Picks that were already replayed are taken from their new commit, which holds their resolutions. The rest
@@ -100,7 +100,7 @@ def changes_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Change]:
         else:
             taken, commit = _combine(merger, waiting)
         waiting = [pick for pick in waiting if pick not in taken]
-        yield Change(tuple(pick.id for pick in taken), commit)
+        yield Step(tuple(pick.id for pick in taken), commit)
 
 
 def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commit]:

@@ -1,4 +1,4 @@
-"""Picking a run's patches in memory, up to the end or the first conflict that needs a person.
+"""Picking a stack in memory: the one loop behind replay, plan, hotspots and the test of patch sets.
 
 It always starts from the new base. What was replayed before is picked from its new commit, which costs
 nothing while the tree below it is the same, and keeps its resolutions when the stack was rearranged.
@@ -6,25 +6,28 @@ nothing while the tree below it is the same, and keeps its resolutions when the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
 
-from stack.bump.picking.arrange import Change, changes_of, groups
-from stack.bump.picking.messages import folded, numbered, person
-from stack.bump.project import Project
-from stack.bump.records.run import Outcome, Pick, Run, Stop
-from stack.conflicts.memory import Memory
-from stack.conflicts.records import Conflict, Verdict
-from stack.conflicts.settle import Settler
-from stack.git.history import first_parent_commits
-from stack.git.merge import Merger
-from stack.git.objects import Commit, Oid
+from stack.bump.picking.arrange import Step, groups, steps_of
+from stack.bump.records.run import Pick
+from stack.compare.upstream import Upstream
+from stack.conflicts.records import Conflict
+from stack.conflicts.settle import Settlement, Settler
+from stack.git.diffs import changes
+from stack.git.merge import Merge, Merger
+from stack.git.objects import Oid
 from stack.progress import Progress
-from stack.text import pr_numbers
 
-_EMPTY = "picking it changes nothing"
+# What to do at a conflict that needs a person:
+#   stop     end there
+#   foresee  go on with the fork's side, and try the later picks to those files alone, for what may follow
+#   audit    go on with the fork's side of all that git left, so that resolvers mark hunks and change no tree
+Policy = Literal["stop", "foresee", "audit"]
 
 
 @dataclass(frozen=True)
-class _Built:
+class Built:
     """A commit to be: the tree after a group's picks."""
 
     lead: str
@@ -32,135 +35,110 @@ class _Built:
     tree: Oid
 
 
-def advance(project: Project, run: Run, memory: Memory, progress: Progress) -> Run:
-    return _Replay(project, run, memory).advance(progress)
+@dataclass(frozen=True)
+class Picked:
+    picks: tuple[Pick, ...]
+    built: tuple[Built, ...]
+    stopped: tuple[Step, Oid] | None  # the step that needs a person, and its tree with markers
 
 
-class _Replay:
-    def __init__(self, project: Project, run: Run, memory: Memory) -> None:
-        self.project, self.repo, self.run = project, project.repo, run
-        self.picks = {pick.id: pick for pick in run.picks}
-        self.settler = Settler(self.repo, run.source.stack.base.commit, run.onto.commit, memory, run.auto)
-        self.tree = self.repo.commit(run.onto.commit).tree
-        self.built: list[_Built] = []
-        self.unexplained: list[tuple[str, int]] = []  # a pick, and the place of a new conflict in it
+def pick_stack(settler: Settler, picks: Sequence[Pick], policy: Policy, progress: Progress) -> Picked:
+    with Merger(settler.upstream.repo) as merger:
+        return _Engine(settler, merger, picks, policy).run(progress)
 
-    def advance(self, progress: Progress) -> Run:
-        todo = groups(self.run)
-        with Merger(self.repo) as merger:
-            for number, (lead, group) in enumerate(todo):
-                progress(f"Picking {lead.id}", number, len(todo))
-                stopped = self._pick_group(merger, lead, group)
-                if stopped:
-                    change, tree = stopped
-                    stop = Stop(change.picks, change.commit.oid, self._write_commits(renumber=False), tree)
-                    return replace(self.run, picks=self._explained(), state="stopped", stop=stop)
-        tip = self._write_commits(self.project.stack.renumber)
-        return replace(self.run, picks=self._explained(), state="done", stop=None, tip=tip, replaces=None)
 
-    def _pick_group(self, merger: Merger, lead: Pick, group: Sequence[Pick]) -> tuple[Change, Oid] | None:
-        """The change that needs a person and its tree with markers, if there is one."""
-        before, stopped = self.tree, None
-        applied = [pick.id for pick in group if _was_resolved_to_nothing(pick)]
-        for change in changes_of(merger, [pick for pick in group if pick.id not in applied]):
-            tree, is_open = self._pick(merger, change)
-            if is_open:
-                stopped = change, tree
+class _Engine:
+    def __init__(self, settler: Settler, merger: Merger, picks: Sequence[Pick], policy: Policy) -> None:
+        self.settler, self.merger, self.policy = settler, merger, policy
+        self.upstream: Upstream = settler.upstream
+        self.repo = merger.repo
+        self.picks = {pick.id: pick for pick in picks}
+        self.tree = self.release = self.repo.commit(self.upstream.new).tree
+        self.built: list[Built] = []
+        self.fresh: dict[str, list[Conflict]] = {}  # by pick, the conflicts that have no causes yet
+        self.undecided: dict[str, str] = {}  # by file, the latest pick that leaves it to a person
+
+    def run(self, progress: Progress) -> Picked:
+        todo, stopped = groups(list(self.picks.values())), None
+        for number, (lead, group) in enumerate(todo):
+            progress(f"Picking {lead.subject}", number, len(todo))
+            if stopped := self._pick_group(lead, group):
                 break
-            self.tree = tree
-            applied += change.picks
+        if self.fresh:
+            progress("Finding causes", 0, 0)
+            self._explain()
+        return Picked(tuple(self.picks.values()), tuple(self.built), stopped)
+
+    def _pick_group(self, lead: Pick, group: Sequence[Pick]) -> tuple[Step, Oid] | None:
+        before, stopped, is_open = self.tree, None, False
+        applied = [pick.id for pick in group if _was_resolved_to_nothing(pick)]
+        for step in steps_of(self.merger, [pick for pick in group if pick.id not in applied]):
+            settlement = self._pick(step)
+            is_open |= bool(settlement.open)
+            if settlement.open and self.policy == "stop":
+                self.picks[step.picks[0]] = replace(self.picks[step.picks[0]], outcome="conflict")
+                stopped = step, settlement.tree
+                break
+            applied += step.picks
         # A commit that never changed anything is there for its message, as in git.
         originals = [self.repo.commit(pick.commit) for pick in group]
         always_empty = all(commit.tree == self.repo.parent_tree(commit) for commit in originals)
-        is_empty = self.tree == before and not always_empty
+        is_empty = self.tree == before and not always_empty and (self.policy == "stop" or not is_open)
         if applied and not is_empty:
-            self.built.append(_Built(lead.id, tuple(applied), self.tree))
+            self.built.append(Built(lead.id, tuple(applied), self.tree))
         for name in applied:
-            self.picks[name] = _ended(self.picks[name], is_empty)
+            self.picks[name] = self.picks[name].ended(is_empty)
         return stopped
 
-    def _pick(self, merger: Merger, change: Change) -> tuple[Oid, bool]:
-        for name in change.picks:
+    def _pick(self, step: Step) -> Settlement:
+        for name in step.picks:
             if not self.picks[name].new_commit:
                 self.picks[name] = replace(self.picks[name], conflicts=())
-        merge = merger.pick(change.commit, self.tree)
-        if not merge.unmerged:
-            return merge.tree, False
-        settlement = self.settler.settle(merge, change.commit, self.tree)
-        is_open = any(conflict.ended == "open" for conflict in settlement.conflicts)
-        pick = self.picks[change.picks[0]]
-        conflicts = (*pick.conflicts, *settlement.conflicts)
-        self.unexplained += [(pick.id, place) for place in range(len(pick.conflicts), len(conflicts))]
-        self.picks[pick.id] = replace(
-            pick, conflicts=conflicts, outcome="conflict" if is_open else pick.outcome
-        )
-        return settlement.tree, is_open
+        before, name = self.tree, step.picks[0]
+        merge = self.merger.pick(step.commit, before)
+        settlement = self.settler.settle(merge, step.commit, before)
+        conflicts = settlement.conflicts
+        if self.policy == "audit":
+            self.tree = self.settler.as_git_left_it(merge, step.commit).fork_wins(self.repo)
+        elif self.policy == "foresee":
+            self.tree = settlement.fork_wins(self.repo)
+            conflicts += self._may_follow(step, before, conflicts)
+            self.undecided |= {conflict.path: name for conflict in settlement.open}
+        elif not settlement.open:
+            self.tree = settlement.tree
+        if conflicts:
+            self.fresh.setdefault(name, []).extend(conflicts)
+            self.picks[name] = replace(self.picks[name], conflicts=(*self.picks[name].conflicts, *conflicts))
+        return settlement
 
-    def _write_commits(self, renumber: bool) -> Oid:
-        repo, head = self.repo, self.run.onto.commit
-        # A commit that would come out the same keeps its id, and with it its tags and CI results.
-        earlier = [repo.commit(pick.new_commit) for pick in self.run.picks if pick.new_commit]
-        if self.run.tip and not repo.signs:
-            earlier += first_parent_commits(repo, head, self.run.tip)
-        reusable = {(c.parents, c.tree, c.author, c.message): c.oid for c in earlier}
-        for number, built in enumerate(self.built, 1):
-            model = self._model(built)
-            if renumber:
-                model = numbered(model, number, len(self.built))
-            same = reusable.get(((head,), built.tree, model.author, model.message))
-            head = same or repo.write_commit(built.tree, [head], model.message, model.author, model.encoding)
-            for name in built.picks:
-                self.picks[name] = replace(self.picks[name], new_commit=head)
-        return head
+    def _may_follow(self, step: Step, before: Oid, certain: Sequence[Conflict]) -> tuple[Conflict, ...]:
+        """The conflicts that a step would have if an earlier one were resolved upstream's way."""
+        shaky = {file.path for file in changes(self.repo, before, self.tree)} & self.undecided.keys()
+        shaky -= {conflict.path for conflict in certain}
+        if not shaky:
+            return ()
+        merge = self.merger.pick(step.commit, self.release)
+        merge = Merge(merge.tree, tuple(file for file in merge.unmerged if file.path in shaky))
+        alone = self.settler.settle(merge, step.commit, self.release)
+        return tuple(replace(c, certain=False, depends_on=self.undecided[c.path]) for c in alone.open)
 
-    def _model(self, built: _Built) -> Commit:
-        """The commit whose author and message the new one gets."""
-        lead = self.picks[built.lead]
-        others = [self.picks[name] for name in built.picks if name != lead.id]
-        if lead.edited and lead.new_commit:
-            others = [pick for pick in others if pick.new_commit != lead.new_commit]
-        model = self.repo.commit(lead.new_commit if lead.edited and lead.new_commit else lead.commit)
-        parts = [(pick, self.repo.commit(pick.commit)) for pick in others]
-        return folded(model, [commit for pick, commit in parts if not self._is_own_fixup(pick, commit)])
+    def _explain(self) -> None:
+        from stack.conflicts.causes import with_causes
 
-    def _is_own_fixup(self, pick: Pick, commit: Commit) -> bool:
-        """Like git's fixup, the maintainer's own repair leaves the message alone."""
-        is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
-        return is_own and not pr_numbers(commit.text)
-
-    def _explained(self) -> tuple[Pick, ...]:
-        if self.unexplained:
-            from stack.conflicts.causes import with_causes
-
-            found = [self.picks[name].conflicts[place] for name, place in self.unexplained]
-            explained = with_causes(self.repo, self.run.source.stack.base.commit, self.run.onto.commit, found)
-            for (name, place), conflict in zip(self.unexplained, explained, strict=True):
-                conflicts = self.picks[name].conflicts
-                conflicts = (*conflicts[:place], conflict, *conflicts[place + 1 :])
-                self.picks[name] = replace(self.picks[name], conflicts=conflicts)
-        return tuple(self.picks.values())
+        explained = iter(with_causes(self.upstream, [c for found in self.fresh.values() for c in found]))
+        for name, found in self.fresh.items():
+            earlier = self.picks[name].conflicts[: -len(found)]
+            told = filter(None, map(_worth_telling, islice(explained, len(found))))
+            self.picks[name] = replace(self.picks[name], conflicts=(*earlier, *told))
 
 
 def _was_resolved_to_nothing(pick: Pick) -> bool:
-    return pick.outcome in ("empty", "folded") and not pick.new_commit and _by_hand(pick.conflicts)
+    return pick.outcome in ("empty", "folded") and not pick.new_commit and pick.by_hand
 
 
-def _by_hand(conflicts: Sequence[Conflict]) -> bool:
-    return any(conflict.ended in ("manual", "reused") for conflict in conflicts)
-
-
-def _ended(pick: Pick, is_empty: bool) -> Pick:
-    if pick.fold:
-        return replace(pick, outcome="folded", new_commit=None if is_empty else pick.new_commit)
-    if not is_empty:
-        endings = {conflict.ended for conflict in pick.conflicts}
-        outcomes: tuple[Outcome, ...] = ("manual", "reused", "auto")
-        return replace(pick, outcome=next((outcome for outcome in outcomes if outcome in endings), "clean"))
-    return with_verdict(replace(pick, outcome="empty", new_commit=None), pick.upstream)
-
-
-def with_verdict(pick: Pick, verdict: Verdict) -> Pick:
-    """A pick that came out empty by itself is upstream, whatever its lines suggested."""
-    if pick.outcome == "empty" and verdict.verdict != "yes" and not _by_hand(pick.conflicts):
-        verdict = Verdict("yes", (_EMPTY, *verdict.evidence), verdict.commits)
-    return replace(pick, upstream=verdict)
+def _worth_telling(conflict: Conflict) -> Conflict | None:
+    """Tried alone, a pick also misses the lines of the picks before it. Upstream has no part in that."""
+    if conflict.certain or conflict.causes:
+        return conflict
+    caused = tuple(hunk for hunk in conflict.hunks if hunk.causes)
+    return replace(conflict, hunks=caused) if any(hunk.resolver is None for hunk in caused) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, Stop
 from stack.bump.records.store import list_runs, load_memory
-from stack.conflicts.causes_spans import Span
+from stack.compare.spans import Span
 from stack.conflicts.draft import read_versions, with_texts
 from stack.conflicts.moved import Move, find_moves
 from stack.conflicts.records import Conflict, HunkRecord

@@ -8,14 +8,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from stack.bump.ledger.fates import account
-from stack.bump.ledger.upstream import taken_back
+from stack.bump.candidate import edit_as_repair
 from stack.bump.picking.sources import Inherited
 from stack.bump.production import Survey, patches_of, production_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
-from stack.bump.subjects import make_the_same_change
-from stack.conflicts.upstream import judge_picks
+from stack.compare.fates import account
+from stack.compare.identity import make_the_same_change
+from stack.compare.traces import taken_back
+from stack.compare.upstream import between
+from stack.compare.verdicts import judge_picks
 from stack.git.history import first_parent_commits
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
@@ -49,8 +51,7 @@ def from_record(project: Project, found: Survey, record: Run, onto: Revision) ->
             left_out.append(_removed(project, pick, record.branch))
         elif name in stale and name in today:
             project.notify(f"{name} is picked from production, not from {record.branch}: {stale[name]}")
-            if picks[leads[name]].edited:
-                project.notify(f"what was edited by hand in {name} stays behind on {record.branch}")
+            apart += edit_as_repair(project, pick, {*picks, *today})
             late.append(name)
         elif name in stale:
             project.notify(f"the repair {name} is picked by itself: {stale[name]}")
@@ -65,6 +66,11 @@ def from_record(project: Project, found: Survey, record: Run, onto: Revision) ->
                 f"{name} is picked from production: it was taken off {record.branch} with no reason"
             )
             late.append(name)
+        else:
+            project.notify(
+                f"the repair {name} is picked again: it was taken off {record.branch} with no reason"
+            )
+            apart.append(Pick(name, pick.commit, pick.subject, "repair", reason=pick.reason))
     if repairs := [pick.id for pick in carried if pick.id not in today]:
         project.notify(
             f"carrying over {counted(len(repairs), 'repair')} of {record.branch}: {', '.join(repairs)}"
@@ -137,12 +143,8 @@ def _reverted(
     live = {
         name: repo.commit(commits.get(name, pick.commit)) for name, pick in picks.items() if not pick.reason
     }
-    absorbed = [
-        name
-        for name in live
-        if (lead := picks[_lead(picks, name)]).outcome == "empty" and lead.upstream.verdict == "yes"
-    ]
-    verdicts = judge_picks(repo, old, onto.commit, [live[name] for name in absorbed]) if absorbed else {}
+    absorbed = [name for name in live if picks[_lead(picks, name)].is_upstream]
+    verdicts = judge_picks(between(repo, old, onto.commit), [live[name] for name in absorbed])
     partly = taken_back(
         repo, old, record.onto.commit, onto.commit, [live[name] for name in live if name in commits]
     )

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stack.bump.candidate import with_hand_work_if_on_base
+from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
 from stack.bump.picking.arrange import with_intents
-from stack.bump.picking.sources import Inherited, list_sources, named_source, record_of
+from stack.bump.picking.sources import Inherited, list_sources, named_source, outdated_link, record_of
 from stack.bump.production import Survey, patches_of, survey
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, Source
-from stack.bump.records.store import list_runs, load_memory
+from stack.bump.records.store import load_memory
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
-from stack.errors import BadInput
+from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import require_ref_name
@@ -25,12 +25,7 @@ def survey_production(project: Project, runs: Sequence[Run]) -> Survey:
     return survey(project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"])
 
 
-def prepare_run(project: Project, new: str, source: str | None, auto: bool, check: bool) -> Run:
-    runs = list_runs(project)
-    return prepare_from(project, survey_production(project, runs), runs, new, source, auto, check)
-
-
-def prepare_from(
+def prepare_run(
     project: Project, found: Survey, runs: Sequence[Run], new: str, name: str | None, auto: bool, check: bool
 ) -> Run:
     onto = resolve(project.repo, new)
@@ -60,12 +55,15 @@ def prepare_from(
         sequence=max((run.sequence for run in runs), default=0) + 1,
     )
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
-    if earlier and earlier.state == "done" and earlier.release != "promoted":
-        run = _carry_over(project, with_hand_work_if_on_base(project, earlier), run)
+    is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
+    earlier = with_hand_work_if_on_base(project, earlier) if earlier and is_again else None
+    if earlier:
+        run = _carry_over(project, earlier, run)
     for pick in run.picks:
         if len(project.repo.commit(pick.commit).parents) > 1:
             project.notify(f"{pick.id} is a merge: all that it brought in is carried as one commit")
-    return with_intents(run, found.patches, found.branch_order)
+    run = with_intents(run, found.patches, found.branch_order)
+    return keeping_edits(project, earlier, run) if earlier else run
 
 
 def _source_picks(
@@ -77,6 +75,11 @@ def _source_picks(
     from stack.bump.picking import intermediate
 
     if record := record_of(project, stack, runs):
+        if link := outdated_link(project, record, runs):
+            raise Refused(
+                f"{record.branch} lacks what {link.source.stack.tip.ref} has gained since",
+                f"bring it in with: patchstack replay {link.onto.ref}; or choose another source with --from",
+            )
         return intermediate.from_record(project, found, record, onto)
     if source.kind == "candidate":
         return intermediate.from_content(project, found, stack, onto)
@@ -90,7 +93,7 @@ def _source_picks(
 def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
     """Bring the repairs, notes, skips and resolutions of the last replay onto this base into a new one."""
     before = {pick.id: pick for pick in earlier.picks}
-    names = {pick.id for pick in run.picks}
+    names, listed = {pick.id for pick in run.picks}, {patch.id for patch in project.stack.patches}
     source_tip = run.source.stack.tip.commit
     repairs = [
         pick.reset()
@@ -110,15 +113,16 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         if commit and unchanged and same_base and _holds_work(piece, memory, run.auto):
             for pick in piece:
                 fresh[pick.id] = replace(pick, conflicts=tuple(map(_as_reused, pick.conflicts)))
-        elif commit and any(pick.edited for pick in piece):
-            project.notify(
-                f"{piece[0].id} was edited on {earlier.branch}, and is picked afresh from the source"
-            )
     for name, pick in fresh.items():
         if old := before.get(name):
             skip = run.auto and old.skipped and old.commit == pick.commit
             fresh[name] = old if skip else replace(pick, note=old.note)
-    return replace(run, picks=tuple(fresh.values()), note=earlier.note, tip=earlier.tip)
+            # The manifest does not list a repair, so only the run knows that it was dropped or folded.
+            if name not in listed and not old.skipped and (old.reason or old.fold):
+                fresh[name] = replace(fresh[name], reason=old.reason, fold=old.fold)
+    reasons = {pick.id: pick.reason for pick in earlier.left_out if pick.id not in listed}
+    left_out = tuple(replace(pick, reason=pick.reason or reasons.get(pick.id)) for pick in run.left_out)
+    return replace(run, picks=tuple(fresh.values()), left_out=left_out, note=earlier.note, tip=earlier.tip)
 
 
 def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:

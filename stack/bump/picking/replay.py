@@ -1,19 +1,19 @@
 """Starting, continuing and ending a run. Each is one operation: all of it is recorded, or none."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, require_no_stop, with_hand_work
 from stack.bump.checking import check_and_record
 from stack.bump.picking import worktree
+from stack.bump.picking.advance import advance, foresee
 from stack.bump.picking.arrange import groups, with_intents
-from stack.bump.picking.engine import advance
-from stack.bump.picking.prepare import prepare_from, survey_production
+from stack.bump.picking.prepare import prepare_run, survey_production
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
-from stack.bump.records.run import Run, Stop
+from stack.bump.records.run import Pick, Run, Stop
 from stack.bump.records.store import (
     current_run,
     keep,
@@ -44,22 +44,27 @@ class Rejected:
     checks: CheckResult
 
 
-def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
-    from stack.bump.picking.verdicts import advance_and_judge
+def plan(project: Project, new: str, source: str | None, auto: bool, progress: Progress) -> Run:
+    """The run that `start` would make, as a forecast. No ref, file or manifest changes."""
+    runs = list_runs(project)
+    run = prepare_run(project, survey_production(project, runs), runs, new, source, auto, check=False)
+    return foresee(project, run, load_memory(project), progress)
 
+
+def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
     project.repo.require_identity()
     with writing(project):
         runs = list_runs(project)
         require_no_stop(runs[-1] if runs else None)
         found = survey_production(project, runs)
-        run = prepare_from(project, found, runs, new, source, auto, check)
+        run = prepare_run(project, found, runs, new, source, auto, check)
         if found.gained:
             names = ", ".join(patch.id for patch in found.gained)
             project.notify(
                 f"synced {counted(len(found.gained), 'new commit')} from production first: {names}"
             )
         manifest = manifest_with(project, found.stack.base, found.patches)
-        return proceed(project, f"replay {new}", run, progress, manifest, picking=advance_and_judge)
+        return proceed(project, f"replay {new}", run, progress, manifest, unjudged=run.picks)
 
 
 def proceed(
@@ -69,13 +74,13 @@ def proceed(
     progress: Progress,
     manifest: bytes | None = None,
     memory: Memory | None = None,
-    picking: Callable[[Project, Run, Memory, Progress], Run] = advance,
+    unjudged: Sequence[Pick] = (),
 ) -> Run:
     """Pick what is left, record the result, and show the stop or run the checks. Call it while `writing`."""
     repo, memory = project.repo, memory or load_memory(project)
     if run.state != "stopped":
         run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
-    run = picking(project, run, memory, progress)
+    run = advance(project, run, memory, unjudged, progress)
     refs = [save_run(project, run), save_memory(project, memory)]
     kept = None
     if run.state == "done" and run.tip:
@@ -164,7 +169,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
 
 
 def _order_up_to(run: Run, name: str) -> list[list[str]]:
-    order = [[pick.id for pick in group] for _, group in groups(run)]
+    order = [[pick.id for pick in group] for _, group in groups(run.picks)]
     return order[: next(number for number, group in enumerate(order) if name in group) + 1]
 
 

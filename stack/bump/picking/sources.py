@@ -82,11 +82,6 @@ def list_sources(project: Project, production: Range, onto: Revision, runs: Sequ
         base = run.onto if run else base_in_name(project, project.stack.names.candidate, branch)
         between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
         if base and between and is_ancestor(repo, base.commit, tip):
-            if run and (link := outdated_link(project, run, runs)):
-                project.notify(
-                    f"{branch} is passed over: it lacks what {link.source.stack.tip.ref} has gained since"
-                )
-                continue
             stack = Range(base, Revision(branch, tip))
             sources.append(Source(stack, drift(repo, base.commit, onto.commit), "candidate"))
     return sorted(sources, key=lambda source: source.drift)

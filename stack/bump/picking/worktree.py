@@ -10,7 +10,6 @@ from pathlib import Path
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.records.store import keep
-from stack.bump.records.stored import decode, encode
 from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
@@ -19,9 +18,10 @@ from stack.git.conflicted import WorktreeState, commits_made, is_as_checked_out,
 from stack.git.diffs import changes
 from stack.git.history import is_ancestor, rev_list
 from stack.git.markers import marker_lines
-from stack.git.objects import Oid
+from stack.git.objects import Entry, Oid
 from stack.git.refs import update_refs
 from stack.git.worktree import admin_folder, nested_repositories, relink, remove_worktree
+from stack.storage.documents import decode, encode
 from stack.text import counted, short, some
 
 _DIVIDER = re.compile(rb"^=======\r?$", re.MULTILINE)
@@ -156,6 +156,21 @@ def _keep_files(
             commit,
             f"{counted(len(new_files), 'file')} that no commit took ({some(sorted(new_files))})",
         )
+    staged = {
+        path: entry
+        for path, entry in (staged_entries(project.worktree, files) if state else {}).items()
+        if all(entry != repo.entry(oid, path) for oid in known)
+        and _differs_in_text(project, known[0], path, entry)
+    }
+    if staged:
+        commit = repo.write_internal_commit(repo.edit_tree(files, staged), [], b"Files as they were staged\n")
+        _keep(project, commit, f"the staged version of {some(staged)}")
+
+
+def _differs_in_text(project: Project, shown: Oid, path: str, entry: Entry) -> bool:
+    """`git add` may do no more than change a file's line ends."""
+    repo = project.repo
+    return entry.is_file and repo.read(entry.oid).splitlines() != (repo.file(shown, path) or b"").splitlines()
 
 
 def _keep_commits(

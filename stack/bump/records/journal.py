@@ -11,7 +11,6 @@ from pathlib import Path
 
 from stack.bump.project import Project
 from stack.bump.records.store import keep
-from stack.bump.records.stored import decode, encode
 from stack.errors import GitFailed, Refused
 from stack.files import replace_file
 from stack.git import remotes
@@ -21,6 +20,7 @@ from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs, update_refs
 from stack.progress import Progress
+from stack.storage.documents import decode, encode
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 
 from stack.bump.project import Project
 from stack.bump.records import journal
-from stack.bump.records.stored import decode, write_record
 from stack.errors import Refused
 from stack.git.guard import lock_within
 from stack.git.objects import Oid
 from stack.git.refs import RefChange, read_ref
 from stack.manifest.read import load_manifest
 from stack.progress import Progress, silent
+from stack.storage.documents import decode, write_record
 
 _OPERATION_FILE = "operation.json"
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stack.checks.findings import CheckResult
-from stack.conflicts.records import Conflict, Verdict
+from stack.compare.records import Verdict
+from stack.conflicts.records import Conflict
 from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision
 from stack.manifest.checks import CheckSettings
@@ -13,6 +14,8 @@ from stack.manifest.checks import CheckSettings
 Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dropped", "folded", "pending"]
 # A pick comes from the source, from production if the source lacked it, or from a repair on the candidate.
 Origin = Literal["source", "production", "repair"]
+
+_NOTHING_LEFT = "nothing is left of it on the new base"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Pick:
     reason: str | None = None  # why it is dropped or was skipped
     skipped: bool = False
     edited: bool = False  # its new commit was changed by hand after the replay
+    unedited: Oid | None = None  # the new commit before that
     note: str | None = None
     upstream: Verdict = field(default_factory=Verdict)
     conflicts: tuple[Conflict, ...] = ()
@@ -45,8 +49,40 @@ class Pick:
         """Whether the replay left nothing of it."""
         return self.outcome in ("dropped", "empty")
 
+    @property
+    def is_upstream(self) -> bool:
+        """Whether it came out empty by itself, and the new base has it."""
+        return self.outcome == "empty" and self.upstream.verdict == "yes" and not self.by_hand
+
+    @property
+    def open_conflicts(self) -> list[Conflict]:
+        return [conflict for conflict in self.conflicts if conflict.ended == "open" and conflict.certain]
+
+    def ended(self, is_empty: bool) -> "Pick":
+        """With the outcome that it has once its fold group is picked."""
+        endings = {conflict.ended for conflict in self.conflicts if conflict.certain}
+        in_order: dict[Outcome, bool] = {
+            "conflict": "open" in endings,
+            "folded": self.fold is not None,
+            "empty": is_empty,
+            "manual": "manual" in endings,
+            "reused": "reused" in endings,
+            "auto": "auto" in endings,
+            "clean": True,
+        }
+        outcome = next(outcome for outcome, holds in in_order.items() if holds)
+        return replace(self, outcome=outcome, new_commit=None if is_empty else self.new_commit).judged(
+            self.upstream
+        )
+
+    def judged(self, verdict: Verdict) -> "Pick":
+        """Coming out empty is evidence, but no proof: a merge driver or an earlier pick may be the cause."""
+        evidence = tuple(said for said in verdict.evidence if said != _NOTHING_LEFT)
+        is_empty = self.outcome == "empty" and not self.by_hand and verdict.verdict != "no"
+        return replace(self, upstream=replace(verdict, evidence=(_NOTHING_LEFT,) * is_empty + evidence))
+
     def reset(self) -> "Pick":
-        return replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False)
+        return replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False, unedited=None)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.bump.records.stored import decode, write_record
 from stack.conflicts.memory import Memory
 from stack.git.history import is_ancestor
 from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
 from stack.git.revisions import find_commit
 from stack.manifest.model import label
+from stack.storage.documents import decode, write_record
 from stack.text import short
 
 _RUN_FILE = "run.json"

@@ -173,18 +173,20 @@ def _follow_production(
     if ours and _was_taken_out_here(project, theirs):
         project.notify(
             f"{branch} stays at {short(ours)}: you rolled back from {remote}/{branch}. "
-            f"To push that: patchstack rollback {branch} --push"
+            f"To push that: patchstack rollback {branch} --push; to take it back: patchstack "
+            f"rollback {remote}/{branch}"
         )
         return []
     return if_movable(project, RefChange(project.production_ref, ours, theirs))
 
 
 def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
-    """Whether production's last move was a rollback from `theirs` that has not been pushed."""
+    """Whether production's last move was a rollback, not yet pushed, from what `theirs` has."""
     for _, operation in standing_operations(project):
         if operation.push_of(project.production_ref):
             return False
         if move := operation.move_of(project.production_ref):
             followed = operation.summary.endswith(f"/{project.stack.branch}")
-            return operation.command == "rollback" and move.old == theirs and not followed
+            is_rollback = operation.command == "rollback" and not followed
+            return is_rollback and move.old is not None and is_ancestor(project.repo, move.old, theirs)
     return False

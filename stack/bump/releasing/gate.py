@@ -1,33 +1,37 @@
 """The release gate: may this very commit become production? Every command that cares asks `ask`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from stack.bump.candidate import candidate_tip, with_hand_work, with_hand_work_if_on_base
 from stack.bump.checking import check_range, with_checks
-from stack.bump.ledger.records import Ledger
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import with_current_intents
-from stack.bump.picking.sources import ancestry, outdated_link
+from stack.bump.picking.sources import ancestry, is_newer, outdated_link
 from stack.bump.production import guess_base
 from stack.bump.project import Project
 from stack.bump.records.operations import read_log
 from stack.bump.records.run import Run
 from stack.bump.records.store import list_runs
 from stack.bump.releasing.points import Point, list_points
+from stack.bump.releasing.published import colleagues_work
 from stack.bump.releasing.strays import stray_files
 from stack.bump.verify import account_run
 from stack.checks.findings import CheckResult
+from stack.compare.fates import account
+from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.history import is_ancestor, rev_list
 from stack.git.objects import Oid
-from stack.git.refs import list_refs
+from stack.git.refs import list_refs, read_ref
 from stack.git.revisions import Range, Revision
 from stack.progress import Progress
 from stack.text import counted, short, some
 
-Reason = Literal["unfinished", "production", "source", "manifest", "unchecked", "errors", "lost", "stray"]
+Reason = Literal[
+    "unfinished", "production", "source", "published", "manifest", "unchecked", "errors", "lost", "stray"
+]
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
     if unfinished := _unfinished(project, run):
         return Ruling(run.head, compared, (unfinished,), run)
     objections = list(_moved_since_release(project, run) if is_out else _outdated(project, run, runs))
+    if not (is_out and _is_pushed(project, run)):
+        objections += _left_behind(project, run, runs)
     # Checks can take long, and a candidate that is out of date will be made again anyway.
     if check and not objections and not run.is_checked(project.manifest.checks):
         run = with_checks(project, run, progress)
@@ -87,6 +93,14 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
         )
         hint = 'take that back, or say why the patch was amended: patchstack note ID "..."'
         objections.append(Objection("stray", message, hint))
+    if is_out:
+        back = f"patchstack rollback {project.stack.rollback_name(run.production.base.ref)}"
+        objections = [
+            each
+            if each.reason in ("production", "unchecked")
+            else replace(each, hint=f"take the promote back with: {back}; then {each.hint}")
+            for each in objections
+        ]
     return Ruling(run.head, compared, tuple(objections), run, checks, ledger)
 
 
@@ -144,9 +158,32 @@ def _outdated(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objec
             f"{some(changed)}"
         )
         yield Objection("manifest", message, again if in_source or run.release else "patchstack sync")
+
+
+def _is_pushed(project: Project, run: Run) -> bool:
+    """With no fork to push to, a promote is the whole release."""
+    fork = project.manifest.fork
+    theirs = fork and read_ref(project.repo, f"refs/remotes/{fork.remote}/{project.stack.branch}")
+    if fork is None or (theirs and is_ancestor(project.repo, run.head, theirs)):
+        return True
+    pushes = (operation.push_of(project.production_ref) for _, operation in read_log(project))
+    return any(push and push.new == run.head for push in pushes)
+
+
+def _left_behind(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objection]:
+    """Work that was meant for this candidate, and that it does not have."""
     if link := outdated_link(project, run, runs):
         message = f"{link.source.stack.tip.ref} has changed since {link.branch} was made from it"
-        yield Objection("source", message, again)
+        steps = dict.fromkeys(f"patchstack replay {each.onto.ref}" for each in (link, run))
+        yield Objection("source", message, ", then ".join(steps))
+    tip = candidate_tip(project, run)
+    later = rev_list(project.repo, "--first-parent", f"{run.head}..{tip}") if tip else []
+    if missing := colleagues_work(project, run) or list(map(project.repo.commit, later)):
+        each = some(
+            f'{short(commit.oid)} "{commit.subject}" by {commit.committer_name}' for commit in missing
+        )
+        hint = f"patchstack fetch; if you have both worked on it, git cherry-pick that onto {run.branch}"
+        yield Objection("published", f"{run.branch} has work that this release lacks: {each}", hint)
 
 
 def _changed_intents(project: Project, run: Run) -> list[str]:
@@ -202,14 +239,37 @@ def _about_point(
     for run in reversed(runs):
         if run.state == "done" and not run.release and point.commit == candidate_tip(project, run):
             return _about_run(project, with_hand_work(project, run), runs, progress, check)
+    stack = Range(point.base, Revision(point.name, point.commit))
+    if is_newer(repo, point.base, project.base()) and (
+        objection := _as_a_bump(project, point, stack, progress)
+    ):
+        return Ruling(point.commit, current, (objection,))
     # The point may be production as it stands here, so errors are inherited only from below that.
     former = (oid for oid in rev_list(repo, "--first-parent", "-1000", current) if oid in released)
     before = next(former, current) if is_ancestor(repo, current, point.commit) else current
     base = guess_base(project, before)
-    stack = Range(point.base, Revision(point.name, point.commit))
     previous = Range(base, Revision(project.stack.branch, before)) if base else None
     checks = check_range(project, stack, previous, progress) if check else None
     return Ruling(point.commit, current, tuple(_check_objections(point.name, checks)), checks=checks)
+
+
+def _as_a_bump(project: Project, point: Point, stack: Range, progress: Progress) -> Objection | None:
+    """A stack on a later release that is no run's candidate now."""
+    again = f"patchstack replay {point.base.ref}"
+    if point.record:
+        return Objection(
+            "unfinished", "its candidate has changed since it was tagged", f"{again}, and promote"
+        )
+    dropped = {patch.commit for patch in project.patches() if patch.drop}
+    lost = [
+        row
+        for row in account(project.repo, project.production(), stack, progress).lost
+        if row.commit not in dropped
+    ]
+    message = (
+        f"it has lost {counted(len(lost), 'patch', 'patches')}: {some(short(row.commit) for row in lost)}"
+    )
+    return Objection("lost", message, f"{again}, and promote") if lost else None
 
 
 def _released(project: Project) -> set[Oid]:

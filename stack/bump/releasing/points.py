@@ -7,13 +7,13 @@ from typing import Literal
 from stack.bump.picking.sources import base_in_name
 from stack.bump.production import guess_base, patches_of
 from stack.bump.project import Project
-from stack.bump.records.stored import decode, encode
 from stack.errors import BadInput
 from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, require_ref_name
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
 from stack.git.tags import read_tag, write_tag
+from stack.storage.documents import decode, encode
 from stack.text import counted
 
 _MARK = b"\npatchstack rollback point\n"

@@ -17,13 +17,15 @@ from stack.bump.records.store import (
     run_ref,
     write_run,
 )
-from stack.bump.releasing.pushing import has_taken_in
+from stack.bump.releasing.pushing import Fork, has_taken_in
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused, near_miss
+from stack.git import remotes
 from stack.git.checkouts import checkouts_to_update
-from stack.git.history import is_ancestor
-from stack.git.objects import Oid
+from stack.git.history import is_ancestor, patch_ids, rev_list
+from stack.git.objects import Commit, Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs, read_ref, update_refs
+from stack.progress import Progress
 
 _SEEN = "refs/patchstack-remote/"
 
@@ -76,7 +78,7 @@ def follow_published(project: Project, there: dict[str, Oid], quiet_about: str |
             continue
         run = read_run(project, theirs, ref)
         if ours and is_ancestor(repo, theirs, ours):
-            changes += _follow_candidate(project, BRANCHES + run.branch, there, theirs)
+            changes += _follow_candidate(project, BRANCHES + run.branch, there, theirs) or []
             continue
         mine = own.get(run.branch)
         if ours and not is_ancestor(repo, ours, theirs):
@@ -88,10 +90,9 @@ def follow_published(project: Project, there: dict[str, Oid], quiet_about: str |
         elif not ours and not run.release and not _is_on_our_base(project, run, there):
             continue
         else:
-            changes += [
-                RefChange(ref, ours, theirs),
-                *_follow_candidate(project, BRANCHES + run.branch, there, theirs),
-            ]
+            # The record tells of its branch, so one never comes without the other.
+            if (branch := _follow_candidate(project, BRANCHES + run.branch, there, theirs)) is not None:
+                changes += [RefChange(ref, ours, theirs), *branch]
             continue
         if quiet_about not in (run.branch, run.onto.ref) and not (is_known and not ours):
             project.notify(f"{why}. To take theirs: patchstack fetch --take {run.branch}")
@@ -105,7 +106,10 @@ def _is_on_our_base(project: Project, run: Run, there: dict[str, Oid]) -> bool:
     return is_current_there or run.production.base.ref == project.stack.base.ref or run.tip == theirs
 
 
-def _follow_candidate(project: Project, ref: str, there: dict[str, Oid], record: Oid) -> list[RefChange]:
+def _follow_candidate(
+    project: Project, ref: str, there: dict[str, Oid], record: Oid
+) -> list[RefChange] | None:
+    """None where it would have to move, and cannot."""
     repo, theirs, ours = project.repo, there.get(ref), read_ref(project.repo, ref)
     if theirs is None or (ours and has_taken_in(project, ref, theirs, ours)):
         return []
@@ -115,8 +119,8 @@ def _follow_candidate(project: Project, ref: str, there: dict[str, Oid], record:
             f"{branch} has commits that the published one lacks, so yours stays. "
             f"To take theirs: patchstack fetch --take {branch}"
         )
-        return []
-    return if_movable(project, RefChange(ref, ours, theirs))
+        return None
+    return if_movable(project, RefChange(ref, ours, theirs)) or None
 
 
 def remember_published(project: Project, there: dict[str, Oid]) -> None:
@@ -158,3 +162,38 @@ def take_published(project: Project, name: str) -> Run:
         project.notify(f"your {run.branch} is kept under {change.ref}")
     worktree.update_worktree(project, current_run(project))
     return run
+
+
+def look_at_published(project: Project, run: Run, progress: Progress) -> None:
+    """Note how a run is published now, where a push would go. Nothing of ours moves."""
+    fork, branch, record = Fork(project), BRANCHES + run.branch, run_ref(project, run.onto.ref)
+    places = {branch: f"refs/remotes/{fork.name}/{run.branch}", record: _seen_ref(record)}
+    for target, there in fork.refs.items():
+        stale = [
+            ref
+            for ref, place in places.items()
+            if there.get(ref) not in (None, read_ref(project.repo, place))
+        ]
+        remotes.fetch(project.repo, target, [f"+{ref}:{places[ref]}" for ref in stale], progress)
+
+
+def colleagues_work(project: Project, run: Run) -> list[Commit]:
+    """The commits that were published on this very run's candidate, and that it has never had."""
+    repo, fork, ref = project.repo, project.manifest.fork, run_ref(project, run.onto.ref)
+    theirs = fork and read_ref(repo, f"refs/remotes/{fork.remote}/{run.branch}")
+    ours, record = read_ref(repo, ref), read_ref(repo, _seen_ref(ref))
+    if not (theirs and ours) or has_taken_in(project, BRANCHES + run.branch, theirs, run.head):
+        return []
+    # Somebody's own replay onto the same release is another candidate, not work on this one.
+    if record and read_run(project, record, ref).sequence != run.sequence:
+        return []
+    if not any(
+        operation.push_of(ref) or (operation.command in ("fetch", "take") and operation.move_of(ref))
+        for _, operation in read_log(project)
+    ):
+        return []
+    fresh = rev_list(repo, "--first-parent", theirs, "--not", ours, run.head)
+    own = rev_list(repo, "--first-parent", f"{run.onto.commit}..{run.head}")
+    ids = patch_ids(repo, [*fresh, *own])
+    had = {ids.get(oid) for oid in own}
+    return [repo.commit(oid) for oid in fresh if oid in ids and ids[oid] not in had]

@@ -164,12 +164,11 @@ def _moved(
             f"{project.git_command('push', remote, branch)}",
         )
     if any(is_ancestor(repo, lease, theirs) for lease in leases):
-        steps = (
-            f"{get}, then patchstack sync" if target == remote and is_ancestor(repo, expected, theirs) else ""
-        )
+        can_follow = target == remote and is_ancestor(repo, leases[0], theirs)
+        steps = f"{get}, then patchstack sync" if can_follow else f"{get}, {take}, then replay again"
         return Refused(
             f"{said}: it has gained {described(project, theirs, *leases)}",
-            f"to take that in: {steps or f'{get}, {take}, then patchstack sync'}",
+            f"to take that in: {steps}",
         )
     committer = repo.commit(theirs).committer_name
     return Refused(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.ledger.records import Ledger
 from stack.bump.picking.prepare import survey_production
 from stack.bump.production import Survey, manifest_with, without_dangling_folds
 from stack.bump.project import Project
@@ -16,7 +15,9 @@ from stack.bump.releasing import gate
 from stack.bump.releasing.choice import choose_candidate
 from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
+from stack.bump.releasing.published import look_at_published
 from stack.bump.releasing.pushing import described, fork_remote, push_production
+from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import rev_list
@@ -116,6 +117,8 @@ def promote(
     with writing(project):
         project.production_tip()
         chosen = choose_candidate(project, name, may_take=not dry_run)
+        if push:
+            look_at_published(project, chosen, progress)
         ruling = gate.ask(project, chosen, progress, check=True)
         run = ruling.run or chosen
         is_out = run.release == "promoted"

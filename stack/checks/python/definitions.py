@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stack.checks.python.facts import MODULE, Binding, Function, Outline
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.words import line_pattern
+from stack.languages.python.facts import MODULE, Binding, Function, Outline
+from stack.languages.python.words import line_pattern
 
 # The lines that may define a name. Files that only use it need no parsing.
 DEFINING = line_pattern(

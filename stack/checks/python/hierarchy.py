@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
-from stack.checks.python.facts import CALL, Chain, Class
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.stdlib import DATACLASS, EMPTY_BASES, METACLASSES, PROTOCOLS, attributes_of
 from stack.checks.python.values import ClassId, External, Receiver, Value
+from stack.languages.python.facts import CALL, Chain, Class
 
 # A class and its bases in the order of look-up. None is a base that could not be resolved.
 Order: TypeAlias = Sequence[ClassId | External | None]

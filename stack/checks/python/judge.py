@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.problems import Problem
-from stack.checks.python.facts import Reference
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.attributes import missing_attribute
@@ -14,6 +13,7 @@ from stack.checks.python.rules.imports import missing_import
 from stack.checks.python.rules.module_names import missing_module_attribute, undefined_global
 from stack.checks.python.rules.site import Site
 from stack.checks.python.rules.vanished import vanished_attribute
+from stack.languages.python.facts import Reference
 
 # One reference gets the findings of one rule: the first with an error, else the first with anything.
 RULES: tuple[Callable[[Site], Iterator[Problem]], ...] = (

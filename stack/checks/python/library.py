@@ -6,17 +6,17 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from stack.checks.cache import Cache
-from stack.checks.python.facts import Outline, Uses, Words
-from stack.checks.python.outline import read_outline
-from stack.checks.python.scopes import read_scopes
-from stack.checks.python.syntax import parse
-from stack.checks.python.uses import read_uses
-from stack.checks.python.words import has_line, read_words
 from stack.checks.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
+from stack.languages.python.facts import Outline, Uses, Words
+from stack.languages.python.outline import read_outline
+from stack.languages.python.scopes import read_scopes
+from stack.languages.python.syntax import parse
+from stack.languages.python.uses import read_uses
+from stack.languages.python.words import has_line, read_words
 from stack.progress import Progress
+from stack.storage.cache import Cache
 
 Fact = TypeVar("Fact")
 Item = TypeVar("Item")

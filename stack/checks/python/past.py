@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stack.checks.python.definitions import DEFINING, Definition, definitions, owners
-from stack.checks.python.facts import Words
 from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.resolver import Resolver
-from stack.checks.python.words import mentions
 from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
+from stack.languages.python.facts import Words
+from stack.languages.python.words import mentions
 
 # How far back upstream's history is searched when no previous stack says where to stop.
 MAX_COMMITS = 3000

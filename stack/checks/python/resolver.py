@@ -5,7 +5,12 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from stack.checks.python.facts import (
+from stack.checks.python.hierarchy import Hierarchy
+from stack.checks.python.layout import Module, stem_of
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.stdlib import KEEP_SIGNATURE, PROPERTIES
+from stack.checks.python.values import Absent, ClassId, External, Functions, Receiver, Value
+from stack.languages.python.facts import (
     CALL,
     CLASS,
     CLS,
@@ -19,11 +24,6 @@ from stack.checks.python.facts import (
     Namespace,
     Outline,
 )
-from stack.checks.python.hierarchy import Hierarchy
-from stack.checks.python.layout import Module, stem_of
-from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.stdlib import KEEP_SIGNATURE, PROPERTIES
-from stack.checks.python.values import Absent, ClassId, External, Functions, Receiver, Value
 
 _MAX_DEPTH = 40
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from stack.checks.python.facts import Arguments, Field, Signature
 from stack.errors import near_miss
+from stack.languages.python.facts import Arguments, Field, Signature
 from stack.text import counted
 
 

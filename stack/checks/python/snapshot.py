@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from stack.checks.python.facts import Outline, Uses, Words
 from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
-from stack.checks.python.words import WordIndex, mentions
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
+from stack.languages.python.facts import Outline, Uses, Words
+from stack.languages.python.words import WordIndex, mentions
 
 
 class Snapshot:

@@ -6,8 +6,7 @@ import shlex
 
 import click
 
-from stack.bump.patch_ids import known_ids
-from stack.bump.subjects import name_commits
+from stack.bump.ids import known_ids, name_commits
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.errors import BadInput

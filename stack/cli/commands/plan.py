@@ -5,7 +5,7 @@ from itertools import chain
 
 import click
 
-from stack.bump.picking.plan import plan
+from stack.bump.picking.replay import plan
 from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app

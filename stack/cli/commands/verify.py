@@ -3,12 +3,12 @@
 import click
 
 from stack.bump.candidate import current_candidate
-from stack.bump.ledger.fates import account
-from stack.bump.ledger.records import Ledger
 from stack.bump.verify import account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.ledger import show_ledger
+from stack.compare.fates import account
+from stack.compare.records import Ledger
 from stack.errors import BadInput
 from stack.git.revisions import resolve_range
 from stack.progress import Progress

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from stack.compare.renamed_names import Rename
 from stack.conflicts.combine import combine_lines
-from stack.conflicts.resolvers.renamed_names import Rename
 from stack.conflicts.resolvers.scene import Scene
 from stack.conflicts.source import NAME, STRING, defines, indent, language, word
 from stack.git.markers import Hunk

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from stack.compare.renamed_names import Renames
 from stack.conflicts.draft import Draft, upstream_text
-from stack.conflicts.resolvers.renamed_names import Renames
 from stack.git.markers import Hunk, Segment
 from stack.git.objects import Oid
 from stack.git.repo import Repo

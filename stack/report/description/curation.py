@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from stack.bump.records.run import Pick
-from stack.bump.verify import emptied_by_upstream
 from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
 from stack.report.description.facts import Facts
 from stack.report.description.phrases import note, patch
@@ -20,7 +19,7 @@ def drops(facts: Facts) -> Section:
                 "Skipped at a conflict: " if pick.skipped else "Reason: ",
                 Prose(pick.reason or "", facts.links),
             ]
-        elif not emptied_by_upstream(pick):
+        elif pick.by_hand:
             why = ["Its conflicts were resolved in a way that left nothing of it."]
         evidence = [Item(["Evidence: ", Prose(said, facts.upstream)]) for said in pick.upstream.evidence]
         earlier = [" (in an earlier replay)"] if pick in facts.run.left_out else []

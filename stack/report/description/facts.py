@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, check_run
-from stack.bump.ledger.records import Ledger
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.releasing import gate
 from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import Point, list_points
+from stack.compare.records import Ledger
 from stack.conflicts.records import Conflict, FollowUp
 from stack.conflicts.resolution_diff import follow_up_diffs
 from stack.downstream.check import DownstreamCheck

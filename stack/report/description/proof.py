@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from stack.bump.ledger.records import Excerpt, Ledger, Row
 from stack.checks.findings import CommandRun, Finding
+from stack.compare.records import Excerpt, Ledger, Row
 from stack.git.objects import Oid
 from stack.report.description.blocks import (
     Block,

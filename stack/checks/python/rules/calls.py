@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stack.checks.problems import Problem
-from stack.checks.python.facts import Signature
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import bound, mismatches, of_fields, unbound
 from stack.checks.python.stdlib import RECORD_BASES
 from stack.checks.python.values import ClassId, External, Functions, Receiver, Value
+from stack.languages.python.facts import Signature
 
 
 class _Callee(NamedTuple):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
-from stack.checks.python.facts import Reference
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.values import Value
+from stack.languages.python.facts import Reference
 
 
 @dataclass(frozen=True)

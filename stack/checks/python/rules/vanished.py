@@ -10,7 +10,7 @@ from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, External, Receiver
-from stack.checks.python.words import has_line, line_pattern, mentions
+from stack.languages.python.words import has_line, line_pattern, mentions
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 

@@ -1,0 +1,56 @@
+"""Giving commits their ids."""
+
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+from stack.bump.project import Project
+from stack.bump.records.store import list_runs
+from stack.compare.identity import match_commits
+from stack.git.objects import Commit, Oid
+from stack.text import bare_subject
+
+_FILLER_WORDS = "a an and are as at be by for from in into is it its of on or that the to when with"
+_FILLER = frozenset(_FILLER_WORDS.split())
+_KIND = re.compile(r"^(feat|fix|chore|docs|refactor|test|perf|build|ci)(\([^)]*\))?!?:\s*")
+_ID_LENGTH = 28
+
+
+def fresh_id(subject: str, taken: Container[str]) -> str:
+    """A short readable id that depends on the subject alone, unless that one is taken."""
+    words: list[str] = re.findall(r"[^\W_]+", _KIND.sub("", bare_subject(subject)))
+    telling = [word for word in words if word not in _FILLER] or words or ["patch"]
+    stem = telling[0][:_ID_LENGTH]
+    for word in telling[1:4]:
+        if len(stem) + 1 + len(word) > _ID_LENGTH:
+            break
+        stem += f"-{word}"
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def name_commits(commits: Sequence[Commit], matched: Mapping[Oid, str], taken: Iterable[str]) -> list[str]:
+    """An id for each commit: the matched one, else a fresh one that is not taken."""
+    used = {*taken, *matched.values()}
+    names = []
+    for commit in commits:
+        names.append(matched.get(commit.oid) or fresh_id(commit.subject, used))
+        used.add(names[-1])
+    return names
+
+
+def known_ids(project: Project, commits: Sequence[Commit]) -> list[str]:
+    """Each commit's id in the manifest or a run, else that of the patch that it copies, else a fresh one."""
+    listed = {patch.id: Oid(patch.commit) for patch in project.patches()}
+    recorded = {
+        pick.new_commit: pick.id
+        for run in list_runs(project)
+        for pick in run.picks
+        if pick.new_commit and not pick.fold
+    }
+    recorded |= {commit: patch_id for patch_id, commit in listed.items()}
+    # Going by id keeps two commits from getting the same one.
+    exact = {recorded[commit.oid]: commit.oid for commit in commits if commit.oid in recorded}
+    return name_commits(commits, match_commits(project.repo, listed | exact, commits), listed)

@@ -1,1 +1,0 @@
-"""The ledger: what became of each commit of an old stack in a new one."""

@@ -1,0 +1,121 @@
+"""Taking a run through the engine: to a forecast, or to commits and perhaps a stop."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from stack.bump.picking.engine import Built, Picked, Policy, pick_stack
+from stack.bump.picking.messages import folded, numbered, person
+from stack.bump.project import Project
+from stack.bump.records.run import Pick, Run, Stop
+from stack.compare.records import Verdict
+from stack.compare.upstream import between
+from stack.conflicts.memory import Memory
+from stack.conflicts.settle import Settler
+from stack.git.history import first_parent_commits
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.progress import Progress, silent
+from stack.text import pr_numbers
+
+
+def foresee(project: Project, run: Run, memory: Memory, progress: Progress) -> Run:
+    picked = _pick(project, run, memory, "foresee", run.picks, progress)
+    return replace(
+        run, picks=tuple(replace(pick, new_commit=None) for pick in picked.picks), state="forecast", tip=None
+    )
+
+
+def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick], progress: Progress) -> Run:
+    """Pick up to the end or the first conflict that needs a person. `unjudged` get a verdict on the way."""
+    picked = _pick(project, run, memory, "stop", unjudged, progress)
+    run = replace(run, picks=picked.picks)
+    run, head = _with_commits(project.repo, run, picked.built, project.stack.renumber and not picked.stopped)
+    if picked.stopped:
+        step, tree = picked.stopped
+        return replace(run, state="stopped", stop=Stop(step.picks, step.commit.oid, head, tree))
+    return replace(run, state="done", stop=None, tip=head, replaces=None)
+
+
+def _pick(
+    project: Project, run: Run, memory: Memory, policy: Policy, unjudged: Sequence[Pick], progress: Progress
+) -> Picked:
+    settler = Settler(between(project.repo, run.source.stack.base.commit, run.onto.commit), memory, run.auto)
+    with _judging(project.repo, run, unjudged, progress) as verdicts:
+        picked = pick_stack(settler, run.picks, policy, progress)
+        found = verdicts()
+    return replace(
+        picked, picks=tuple(pick.judged(found.get(pick.commit, pick.upstream)) for pick in picked.picks)
+    )
+
+
+@contextlib.contextmanager
+def _judging(
+    repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress
+) -> Iterator[Callable[[], dict[Oid, Verdict]]]:
+    """Judge beside the picking, since each mostly waits for git and neither needs the other."""
+    found: list[dict[Oid, Verdict]] = []
+
+    def judge_apart() -> None:
+        with contextlib.suppress(Exception), Repo(repo.path) as own:
+            found.append(_judge(own, run, picks, silent))
+
+    def verdicts() -> dict[Oid, Verdict]:
+        progress("Looking for the picks upstream", 0, 0)
+        thread.join()
+        # What the thread failed at is done here, where an error can be reported.
+        return found[0] if found else _judge(repo, run, picks, progress)
+
+    if not picks:
+        yield dict
+        return
+    thread = threading.Thread(target=judge_apart, daemon=True)
+    thread.start()
+    try:
+        yield verdicts
+    finally:
+        thread.join()
+
+
+def _judge(repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress) -> dict[Oid, Verdict]:
+    from stack.compare.verdicts import judge_picks
+
+    verdicts: dict[Oid, Verdict] = {}
+    for origin, stack in (("source", run.source.stack), ("production", run.production)):
+        commits = [repo.commit(pick.commit) for pick in picks if pick.origin == origin]
+        verdicts |= judge_picks(between(repo, stack.base.commit, run.onto.commit), commits, progress)
+    return verdicts
+
+
+def _with_commits(repo: Repo, run: Run, built: Sequence[Built], renumber: bool) -> tuple[Run, Oid]:
+    head, picks = run.onto.commit, {pick.id: pick for pick in run.picks}
+    # A commit that would come out the same keeps its id, and with it its tags and CI results.
+    earlier = [repo.commit(pick.new_commit) for pick in run.picks if pick.new_commit]
+    if run.tip and not repo.signs:
+        earlier += first_parent_commits(repo, head, run.tip)
+    reusable = {(c.parents, c.tree, c.author, c.message): c.oid for c in earlier}
+    made = []
+    for number, each in enumerate(built, 1):
+        model = _model(repo, picks[each.lead], [picks[name] for name in each.picks if name != each.lead])
+        if renumber:
+            model = numbered(model, number, len(built))
+        same = reusable.get(((head,), each.tree, model.author, model.message))
+        head = same or repo.write_commit(each.tree, [head], model.message, model.author, model.encoding)
+        made += [replace(picks[name], new_commit=head) for name in each.picks]
+    return run.with_picks(made), head
+
+
+def _model(repo: Repo, lead: Pick, others: Sequence[Pick]) -> Commit:
+    """The commit whose author and message the new one gets."""
+    if lead.edited and lead.new_commit:
+        others = [pick for pick in others if pick.new_commit != lead.new_commit]
+    model = repo.commit(lead.new_commit if lead.edited and lead.new_commit else lead.commit)
+    parts = [(pick, repo.commit(pick.commit)) for pick in others]
+    return folded(model, [commit for pick, commit in parts if not _is_own_fixup(pick, commit)])
+
+
+def _is_own_fixup(pick: Pick, commit: Commit) -> bool:
+    """Like git's fixup, the maintainer's own repair leaves the message alone."""
+    is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
+    return is_own and not pr_numbers(commit.text)

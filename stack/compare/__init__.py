@@ -1,0 +1,1 @@
+"""What became of a change in another tree, and what upstream did between two bases."""

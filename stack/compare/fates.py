@@ -1,0 +1,172 @@
+"""Deciding each old commit's fate from content."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from stack.compare.excerpts import missing_hunks, removed_upstream
+from stack.compare.lines import Line, proof, weight, words
+from stack.compare.matching import Matching
+from stack.compare.places import Version
+from stack.compare.presence import Judge
+from stack.compare.records import Addition, Fate, Ledger, Row
+from stack.compare.stacks import Patch, read_stack
+from stack.compare.successors import find_successors, is_reworked
+from stack.compare.upstream import between
+from stack.compare.verdicts import judge_picks
+from stack.compare.wordings import Wordings
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Range
+from stack.languages.known import read_source
+from stack.progress import Progress, silent
+from stack.text import bare_subject, pr_numbers, short
+
+# How much of a patch with no commit of its own has to be found, for it not to be lost.
+_FOLDED = 0.5
+_FOLDED_WITH_HINT = 0.1
+_UPSTREAM = 0.75
+_UPSTREAM_VERBATIM = 0.5
+_CLAIMS_TRIED = 8
+_VERSIONS_KEPT = 16
+
+
+def account(
+    repo: Repo, old: Range, new: Range, progress: Progress = silent, recorded: Mapping[Oid, Oid] | None = None
+) -> Ledger:
+    """`recorded` says which new commit was made from an old one, where that is known."""
+    upstream = between(repo, old.base.commit, new.base.commit)
+    before = read_stack(repo, old, upstream.new_path, progress)
+    after = read_stack(repo, new, str, progress)
+    progress("Comparing the stacks", 0, 0)
+
+    @functools.lru_cache(_VERSIONS_KEPT)
+    def at_tip(path: str) -> Version:
+        content = repo.file(new.tip.commit, path)
+        return Version(read_source(path, content or b""), exists=content is not None)
+
+    matching = Matching(before, after, recorded or {}, at_tip)
+    fates = _Fates(matching, Judge(upstream))
+    rows = {patch: fates.row(patch) for patch in before}
+    doubted = {patch.commit.oid: patch for patch, row in rows.items() if row and row.fate == "lost"}
+    # Upstream may have one in full after all, in code that it moved.
+    commits = [patch.commit for patch in doubted.values()] if upstream.old != upstream.new else []
+    for oid, verdict in judge_picks(upstream, commits, progress).items():
+        if verdict.verdict == "yes":
+            rows[doubted[oid]] = Row(
+                oid, doubted[oid].commit.subject, "upstream", reason="; ".join(verdict.evidence)
+            )
+    # Latest first, since a patch that the stack overwrote shares the fate of the one that did.
+    undoers = {line: patch for patch in before for line in patch.undoes.values()}
+    settled: dict[Patch, Row] = {}
+    for patch in reversed(before):
+        undoer = min(
+            (undoers[line] for line in patch.lines if line in undoers), key=lambda p: p.position, default=None
+        )
+        settled[patch] = rows[patch] or _without_effect(matching, patch, settled[undoer] if undoer else None)
+    carriers = {oid for row in settled.values() for oid in row.into}
+    return Ledger(
+        old,
+        new,
+        tuple(settled[patch] for patch in before),
+        tuple(removed_upstream(matching, [patch for patch in after if patch.commit.oid in carriers])),
+        tuple(Addition(p.commit.oid, p.commit.subject) for p in after if p.commit.oid not in carriers),
+    )
+
+
+class _Fates:
+    def __init__(self, matching: Matching, judge: Judge) -> None:
+        self._matching = matching
+        self._judge = judge
+        self._successors = find_successors(matching)
+        self._strays = {line.key for line in matching.strays}
+
+    def row(self, patch: Patch) -> Row | None:
+        """None for a commit that has nothing of its own in effect at the old tip."""
+        matching = self._matching
+        absent = {line for line in patch.lines if line.live and not matching.survives(line)}
+        in_upstream = self._in_upstream(patch, absent)
+        # The undoing of an earlier commit's line is missing too, if the new stack has that line in effect.
+        back = [line for line in patch.undoes if line.has_words and line.opposite in self._strays]
+        gone = {*absent, *back} - in_upstream
+        row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=tuple(missing_hunks(patch, gone)))
+        essence = proof(line for hunk in patch.hunks for line in hunk.essence if line.live)
+        # A line that a later commit rewrote still counts, unless what it replaced is back.
+        homes = matching.homes(
+            line for line in essence if line not in in_upstream and not (back and line in gone)
+        )
+        if own := self._successors.get(patch):
+            return replace(row, fate="kept", into=_main_homes(homes, own))
+        total = weight(essence) or weight(back)
+        if not total:
+            return None
+
+        carried, theirs = homes.total() / total, weight(in_upstream.intersection(essence)) / total
+        unfound = [
+            line for line in essence if line.sign == "+" and line in gone and line not in matching.partner
+        ]
+        if carried + theirs > _FOLDED and 4 * carried > theirs:
+            return replace(row, fate="folded", into=_main_homes(homes))
+        for other in self._naming(patch):
+            rest = Wordings([words(line for line in matching.unclaimed(other) if line.is_code)])
+            share = (homes[other] + weight(filter(rest.hold_most_of, unfound))) / total
+            if share >= _FOLDED_WITH_HINT or is_reworked(matching, patch, other, beside=True):
+                return replace(row, fate="folded", into=_main_homes(homes, other))
+        if (
+            theirs >= _UPSTREAM_VERBATIM
+            and theirs + weight(filter(self._judge.has_reworded, unfound)) / total >= _UPSTREAM
+        ):
+            return replace(row, fate="upstream", reason=f"the new base has {_percent(theirs)} of its change")
+        return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
+
+    def _in_upstream(self, patch: Patch, absent: set[Line]) -> set[Line]:
+        hunks = [hunk for hunk in patch.hunks if not absent.isdisjoint(hunk.lines)]
+        return absent & self._judge.presence(hunks, follow=patch not in self._successors).made
+
+    def _naming(self, patch: Patch) -> list[Patch]:
+        """The new commits that claim to hold a patch, as the message of a squash does."""
+        made, subject = self._matching.recorded.get(patch.commit.oid), patch.commit.subject
+        claims = (
+            self._claims.get(sign, [])[:_CLAIMS_TRIED]
+            for sign in (made, *pr_numbers(subject), bare_subject(subject))
+        )
+        return list(dict.fromkeys(other for found in claims for other in found))
+
+    @functools.cached_property
+    def _claims(self) -> dict[str | int | None, list[Patch]]:
+        found: dict[str | int | None, list[Patch]] = {}
+        for other in self._matching.new:
+            listed = (bare_subject(line.lstrip("*- ")) for line in other.commit.text.split("\n")[1:])
+            signs: set[str | int] = {other.commit.oid, *pr_numbers(other.commit.subject), *listed}
+            for sign in signs:
+                found.setdefault(sign, []).append(other)
+        return found
+
+
+def _without_effect(matching: Matching, patch: Patch, undoer: Row | None) -> Row:
+    def row(fate: Fate, reason: str, into: Sequence[Oid] = ()) -> Row:
+        return Row(patch.commit.oid, patch.commit.subject, fate, tuple(into[:1]), reason=reason)
+
+    if not patch.lines:
+        return row("dropped", "it changed nothing")
+    if undoer and any(line.rewritten for line in patch.lines):
+        fate: Fate = "folded" if undoer.into else "upstream" if undoer.fate == "upstream" else "dropped"
+        return row(fate, f"the old stack itself overwrote it, in {short(undoer.commit)}", undoer.into)
+    if undoer or not patch.undoes:
+        where = f", in {short(undoer.commit)}" if undoer else ""
+        return row("dropped", f"the old stack itself undid it{where}")
+    undone = matching.owner[next(iter(patch.undoes.values()))]
+    into = _main_homes(matching.homes(line for line in undone.lines if line.live))
+    return row("folded" if into else "dropped", f"it only undid lines of {short(undone.commit.oid)}", into)
+
+
+def _main_homes(homes: Counter[Patch], first: Patch | None = None) -> tuple[Oid, ...]:
+    """Leaves out the commits that have only a stray line or two of the patch."""
+    ranked = [patch for patch, _ in homes.most_common()]
+    main = [patch for patch in ranked if 10 * homes[patch] >= homes.total() and homes[patch] > 1]
+    return tuple(patch.commit.oid for patch in dict.fromkeys([first, *main] if first else ranked[:1] + main))
+
+
+def _percent(share: float) -> str:
+    return "all" if share >= 1 else f"{int(100 * share)}%" if share >= 0.01 else "none"

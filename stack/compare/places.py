@@ -1,0 +1,112 @@
+"""Whether a place in one version of a file is the place that a line has in another.
+
+It is if scope, depth and block are the same, or if the difference is the other side's own doing: it renamed
+the scope, or moved or re-indented the code that the line stood beside.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from stack.compare.lines import Anchor, Line, evened
+from stack.languages.source import Place, Source
+
+_EQUAL_LINES_TRIED = 200
+
+
+class Version:
+    """One version of a file, for looking lines up."""
+
+    def __init__(self, source: Source, exists: bool = True) -> None:
+        self.source, self.exists = source, exists
+        self._scopes: dict[tuple[str, ...], bool] = {(): exists}
+
+    @functools.cached_property
+    def numbers(self) -> dict[bytes, list[int]]:
+        found = defaultdict(list)
+        for number, line in enumerate(self.source.lines):
+            found[evened(line)].append(number)
+        return dict(found)
+
+    def places_of(self, text: bytes) -> list[Place]:
+        return [self.source.place(number) for number in self.numbers.get(text, ())[:_EQUAL_LINES_TRIED]]
+
+    def has_scope(self, scope: tuple[str, ...]) -> bool:
+        if scope not in self._scopes:
+            word, source = scope[-1].split()[-1].encode(), self.source
+            mentions = (
+                (n for n, line in enumerate(source.lines) if word in line) if word in source.text else ()
+            )
+            # A directive is not inside its own block, so the line after it is asked too.
+            near = (n + step for n in mentions for step in (0, 1) if n + step < len(source.lines))
+            self._scopes[scope] = any(source.place(n).scope[: len(scope)] == scope for n in near)
+        return self._scopes[scope]
+
+    def has_anchor(self, anchor: Anchor, scope: tuple[str, ...]) -> bool:
+        return any(place.scope == scope for place in self.places_of(anchor.text))
+
+    def departed_anchors(self, line: Line) -> list[Anchor]:
+        """The lines beside a line, in its scope, that this version no longer has there."""
+        scope = line.place.scope
+        beside = (
+            anchor for anchor in line.hunk.anchors if scope[: len(anchor.place.scope)] == anchor.place.scope
+        )
+        return [anchor for anchor in beside if not self.has_anchor(anchor, anchor.place.scope)]
+
+    def is_displaced(self, line: Line) -> bool:
+        """Whether the code that a line belongs with is not where it was."""
+        return not self.has_scope(line.place.scope) or bool(self.departed_anchors(line))
+
+    def is_same_spot(self, line: Line, place: Place) -> bool:
+        """For a place in the line's own scope."""
+        own = line.place
+        if own.depth == place.depth and (own.block == place.block or not self._has_block(own)):
+            return True
+        # Otherwise the code beside the line must have been wrapped or unwrapped by just as much.
+        shifts = [
+            there.depth - anchor.place.depth
+            for anchor in line.hunk.anchors
+            for there in self.places_of(anchor.text)
+            if anchor.place.scope == there.scope == own.scope and there != anchor.place
+            if anchor.place not in self.places_of(anchor.text)
+        ]
+        return place.depth - own.depth in shifts
+
+    def _has_block(self, place: Place) -> bool:
+        headers = (n for n, line in enumerate(self.source.lines) if place.block in evened(line))
+        return any(self.source.place(number).scope == place.scope for number in headers)
+
+    def find(self, line: Line, origin: "Version") -> Iterator[int]:
+        """The lines here that are this line. `origin` is the version that it was written against."""
+        for number in self.numbers.get(line.text, ())[:_EQUAL_LINES_TRIED]:
+            place = self.source.place(number)
+            if place.scope == line.place.scope:
+                if self.is_same_spot(line, place) and not self._is_out_of_order(line, number):
+                    yield number
+            elif self is not origin and self.has_moved(line, place, origin):
+                yield number
+
+    def has_moved(self, line: Line, place: Place, origin: "Version") -> bool:
+        """Whether the code that a line belongs with has gone to the scope of `place`."""
+        own = line.place
+        if not self.has_scope(own.scope):
+            return not origin.has_scope(place.scope) and own.depth == place.depth
+        return any(
+            there.scope == place.scope and there.depth - anchor.place.depth == place.depth - own.depth
+            for anchor in self.departed_anchors(line)
+            if not origin.has_anchor(anchor, place.scope)
+            for there in self.places_of(anchor.text)
+        )
+
+    def _is_out_of_order(self, line: Line, number: int) -> bool:
+        """Whether it runs on the wrong side of a line that it was written beside."""
+        for anchor, wrong in ((line.hunk.above, number.__lt__), (line.hunk.below, number.__gt__)):
+            if anchor and anchor.place.scope == line.place.scope and line.is_code:
+                there = [
+                    n
+                    for n in self.numbers.get(anchor.text, ())
+                    if self.source.place(n).scope == line.place.scope
+                ]
+                if there and all(map(wrong, there)) and self.source.runs_in_order(number):
+                    return True
+        return False

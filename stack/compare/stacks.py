@@ -1,0 +1,113 @@
+"""A stack read into lines, each marked with whether it is still in effect at the tip."""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from stack.compare.lines import Hunk, Key, Line, proof, read_hunks, weight
+from stack.git.diffs import Change, changes, changes_with_renames
+from stack.git.history import stack_commits
+from stack.git.objects import Commit
+from stack.git.repo import Repo
+from stack.git.revisions import Range
+from stack.progress import Progress
+
+_EQUAL_LINES_TRIED = 20
+
+
+@dataclass(eq=False)
+class Patch:
+    commit: Commit
+    position: int
+    hunks: list[Hunk]
+    lines: list[Line]
+    undoes: dict[Line, Line] = field(default_factory=dict)  # its lines that cancel an earlier commit's
+
+    @functools.cached_property
+    def proof(self) -> list[Line]:
+        return proof(self.lines)
+
+    @functools.cached_property
+    def weight(self) -> int:
+        return weight(self.proof)
+
+
+def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> list[Hunk]:
+    """A commit by itself. `name_of` gives the name by which a path is compared."""
+    return [
+        hunk
+        for c in changes_of(repo, commit)
+        for hunk in read_hunks(repo, c, name_of(c.old_path), whole=True)
+    ]
+
+
+def read_stack(repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress) -> list[Patch]:
+    """`name_of` gives the name by which a path of the stack's base is compared."""
+    commits = stack_commits(repo, stack)
+    names: dict[str, str] = {}
+    history: dict[str, list[Change]] = defaultdict(list)
+    patches = []
+    for position, commit in enumerate(commits):
+        progress(f"Reading {stack.tip.ref}", position, len(commits))
+        hunks = []
+        for change in changes_of(repo, commit):
+            file = names[change.path] = names.get(change.old_path) or name_of(change.old_path)
+            history[file].append(change)
+            # The lines of a file that the stack itself added must cancel one by one.
+            hunks += read_hunks(repo, change, file, whole=history[file][0].old is not None)
+        patches.append(Patch(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
+    _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1})
+    _mark_rewritten(patches)
+    return patches
+
+
+def changes_of(repo: Repo, commit: Commit) -> list[Change]:
+    parent = repo.parent_tree(commit)
+    found = changes(repo, parent, commit.tree)
+    may_rename = any(not change.old for change in found) and any(not change.new for change in found)
+    return changes_with_renames(repo, parent, commit.tree) if may_rename else found
+
+
+def _mark_live(repo: Repo, patches: Sequence[Patch], history: dict[str, list[Change]]) -> None:
+    """In a file that several commits change, only the difference from base to tip is in effect."""
+    net: Counter[Key] = Counter()
+    for file, (first, *_, last) in history.items():
+        if (first.old_path, first.old) != (last.path, last.new):
+            whole = Change(first.old_path, last.path, first.old, last.new)
+            net.update(line.key for hunk in read_hunks(repo, whole, file, whole=True) for line in hunk.lines)
+    # A commit that takes out a line which an earlier one put in cancels that one, and the reverse.
+    written: dict[Key, list[Line]] = defaultdict(list)
+    for patch in patches:
+        lines = [line for line in patch.lines if line.file in history]
+        for line in lines:
+            earlier = written[line.opposite]
+            if earlier and not net[line.key]:
+                undone = _take_nearest(earlier, line)
+                undone.live = line.live = False
+                patch.undoes[line] = undone
+        for line in lines:
+            if line.live:
+                written[line.key].append(line)
+    for key, lines in written.items():
+        for line in lines[: max(len(lines) - net[key], 0)]:
+            line.live = False
+
+
+def _take_nearest(earlier: list[Line], line: Line) -> Line:
+    """Of equal lines, the latest that has a neighbour in common with `line`, else the latest."""
+    places = range(len(earlier) - 1, max(len(earlier) - _EQUAL_LINES_TRIED, 0) - 1, -1)
+    return earlier.pop(next((place for place in places if line.shares_a_neighbour(earlier[place])), -1))
+
+
+def _mark_rewritten(patches: Sequence[Patch]) -> None:
+    replacements: dict[Key, set[bytes]] = {}
+    for patch in reversed(patches):
+        for hunk in patch.hunks:
+            # Putting back what the hunk took out is a revert, not a rewrite.
+            before = {line.text for line in hunk.removed}
+            for line in hunk.added:
+                line.rewritten = not line.live and not replacements.get(line.key, set()) <= before
+        for hunk in patch.hunks:
+            if standing := {line.text for line in hunk.added if line.stands and line.has_words}:
+                replacements.update((line.opposite, standing) for line in hunk.removed)

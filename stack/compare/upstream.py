@@ -1,0 +1,118 @@
+"""What upstream did between two bases: the files and names that it changed, renamed and moved.
+
+Each part is worked out when it is first asked for, once for each pair of bases.
+"""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from stack.compare.renamed_names import Renames
+from stack.git.diffs import changes_with_renames, unified
+from stack.git.file_log import Touch, statuses, subjects, touches
+from stack.git.objects import FOLDER, Entry, Oid
+from stack.git.occurrences import occurrences
+from stack.git.repo import Repo
+
+
+def between(repo: Repo, old: Oid, new: Oid) -> "Upstream":
+    found: Upstream = repo.memo.setdefault((Upstream, old, new), Upstream(repo, old, new))
+    return found
+
+
+def in_commit(repo: Repo, commit: Oid) -> "Upstream":
+    return between(repo, repo.commit(commit).parents[0], commit)
+
+
+class Upstream:
+    def __init__(self, repo: Repo, old: Oid, new: Oid) -> None:
+        self.repo, self.old, self.new = repo, old, new
+        self._histories: dict[str, list[Touch]] = {}
+
+    @functools.cached_property
+    def statuses(self) -> dict[str, str]:
+        """Git's letter for each file that differs."""
+        return statuses(self.repo, self.old, self.new)
+
+    @functools.cached_property
+    def subjects(self) -> dict[Oid, str]:
+        """Newest first."""
+        return subjects(self.repo, self.old, self.new)
+
+    @functools.cached_property
+    def names(self) -> Renames:
+        return Renames(self.repo, self.old, self.new)
+
+    @functools.cached_property
+    def renames(self) -> dict[str, str]:
+        """The new path of each renamed file, as git's merge finds them."""
+        found = changes_with_renames(self.repo, self.old, self.new)
+        return {change.old_path: change.path for change in found if change.old_path != change.path}
+
+    @functools.cached_property
+    def former_paths(self) -> dict[str, str]:
+        return {new: old for old, new in self.renames.items()}
+
+    def entries(self, path: str) -> tuple[Entry | None, Entry | None]:
+        """What the two bases have under a path, unless that is a folder."""
+        old, new = (self.repo.entry(base, path) for base in (self.old, self.new))
+        return (old if old and old.mode != FOLDER else None, new if new and new.mode != FOLDER else None)
+
+    def new_path(self, path: str) -> str:
+        """Where the new base has a file of the old one."""
+        old, new = self.entries(path)
+        return self.renames.get(path, path) if old and not new else path
+
+    def follow(self, paths: Collection[str]) -> dict[str, str]:
+        """`new_path` commit by commit, which also finds a file that was rewritten along the way."""
+        names = {path: path for path in paths}
+        lost = {path for path in paths if (sides := self.entries(path))[0] and not sides[1]}
+        deletions: dict[str, Oid] = {}
+        for touch in touches(self.repo, self.old, self.new, lost, lines=False):
+            if touch.status == "D" and touch.path in lost:
+                deletions.setdefault(touch.path, touch.commit)
+        for commit in dict.fromkeys(deletions.values()):
+            renames = {
+                old: new
+                for old, new in in_commit(self.repo, commit).renames.items()
+                if deletions.get(old) == commit
+            }
+            onward = between(self.repo, commit, self.new).follow(renames.values())
+            names |= {path: onward[renamed] for path, renamed in renames.items()}
+        return names
+
+    def histories(self, paths: Collection[str]) -> dict[str, list[Touch]]:
+        """Each file's changes, newest first, followed back through renames."""
+        repo = self.repo
+        logs: dict[str, list[Touch]] = {path: [] for path in paths if path not in self._histories}
+        for touch in touches(repo, self.old, self.new, logs):
+            if touch.path in logs:
+                logs[touch.path].append(touch)
+        born: dict[Oid, list[str]] = defaultdict(list)
+        for path, log in logs.items():
+            if log and log[-1].status == "A" and repo.commit(log[-1].commit).parents:
+                born[log[-1].commit].append(path)
+        for commit, added in born.items():
+            birth = in_commit(repo, commit)
+            former = {path: birth.former_paths[path] for path in added if path in birth.former_paths}
+            earlier = between(repo, self.old, birth.old).histories(set(former.values()))
+            for path, old_path in former.items():
+                touch, old = logs[path].pop(), birth.entries(old_path)[0]
+                blob = old.oid if old else touch.new_blob
+                patch = unified(repo.read(blob), repo.read(touch.new_blob), context=0)
+                logs[path] += [replace(touch, status="R", old_blob=blob, patch=patch), *earlier[old_path]]
+        self._histories |= logs
+        return {path: self._histories[path] for path in paths}
+
+    def arrivals(self, lines: Collection[bytes], suffixes: Collection[str]) -> dict[bytes, Counter[str]]:
+        """For each stripped line, the files that have more of it than before: where code has moved to."""
+        now = occurrences(self.repo, self.new, lines, suffixes=suffixes)
+        holders = {path for files in now.values() for path in files}
+        changed = [path for path in holders if self.statuses.get(path) == "M"]
+        then = occurrences(self.repo, self.old, lines, paths=changed) if changed else {}
+        return {
+            line: Counter({path: n for path, n in files.items() if path in self.statuses})
+            - then.get(line, Counter())
+            for line, files in now.items()
+        }

@@ -1,0 +1,151 @@
+"""Whether upstream already has a pick. The new base's tree decides; upstream's log only gives evidence."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from stack.compare.lines import Hunk, Line, proof
+from stack.compare.lookalikes import Lookalike, find_lookalikes
+from stack.compare.presence import Judge, Presence, kin
+from stack.compare.records import Verdict
+from stack.compare.stacks import read_commit
+from stack.compare.upstream import Upstream
+from stack.git.file_log import gained_lines, touches_of
+from stack.git.objects import Commit, Oid
+from stack.progress import Progress, silent
+from stack.text import counted
+
+_WORTH_A_LOOK = 0.5
+_FEWEST_BEYOND_CHANCE = 3  # distinctive lines
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
+)
+
+
+@dataclass
+class _Evidence:
+    """What the new base has of one commit."""
+
+    hunks: Sequence[Hunk]
+    presence: Presence
+    elsewhere: dict[Line, str] = field(default_factory=dict)  # lines found in another file
+    files_gone: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        self.proof = proof(line for hunk in self.hunks for line in hunk.essence)
+        self.tests = [line for line in self.proof if _TEST_PATH.search(line.file)]
+        self.others = [line for line in self.proof if not _TEST_PATH.search(line.file)]
+        # Tests are often taken or left by themselves, so they decide only for a pick that has nothing else.
+        self.deciding = self.others or self.tests
+        self.displaced = [line for line in self.proof if line in self.presence.displaced and not line.is_fact]
+
+    def found(self, lines: Iterable[Line], supposing: Iterable[Line] = ()) -> list[Line]:
+        also = {*self.elsewhere, *supposing}
+        return [line for line in lines if line in self.presence.made or line in also]
+
+    def has_trace(self, supposing: Iterable[Line] = ()) -> bool:
+        """Whether the new base has anything of the pick that is not there by chance."""
+        found = self.found(self.deciding, supposing)
+        return any(
+            line in self.presence.in_place or (line.distinctive and line.sign == "+") for line in found
+        )
+
+    def is_worth_a_look(self, supposing: Sequence[Line] = ()) -> bool:
+        added = [line for line in self.deciding if line.sign == "+"]
+        share = max(len(self.found(lines, supposing)) / (len(lines) or 1) for lines in (self.deciding, added))
+        return share >= _WORTH_A_LOOK and self.has_trace(supposing)
+
+    def lacking(self) -> list[Hunk]:
+        """The hunks that the new base does not wholly have."""
+        absent = set(self.proof).difference(self.found(self.proof))
+        standing = {line for line in self.presence.standing if line.is_code}
+        return [hunk for hunk in self.hunks if any(line in absent or line in standing for line in hunk.lines)]
+
+    def doubtful(self) -> list[Hunk]:
+        """The hunks whose lines may be there by chance, or as a like fix to a sibling file."""
+        by_hunk = defaultdict(list)
+        for line in self.proof:
+            by_hunk[line.hunk].append(line)
+        return [hunk for hunk, lines in by_hunk.items() if not self._is_beyond_chance(lines)]
+
+    def _is_beyond_chance(self, lines: Sequence[Line]) -> bool:
+        here = [line for line in lines if line in self.presence.made]
+        if len(here) < len(lines):
+            return lines[0].file in self.files_gone
+        placed = (line in self.presence.in_place or (line.distinctive and line.place.scope) for line in here)
+        return any(placed) or sum(line.distinctive for line in here) >= _FEWEST_BEYOND_CHANCE
+
+
+def judge_picks(
+    upstream: Upstream, commits: Sequence[Commit], progress: Progress = silent
+) -> dict[Oid, Verdict]:
+    """A verdict for each commit."""
+    if not commits:
+        return {}
+    repo, judge = upstream.repo, Judge(upstream)
+    changed = touches_of(repo, commits, lines=False)
+    adds_files = "A" in upstream.statuses.values()
+    evidence = {}
+    for done, commit in enumerate(commits):
+        progress("Looking for the picks upstream", done, len(commits))
+        # Where upstream changed none of its files, it can only have a new one under another name.
+        may_have = any(
+            t.path in upstream.statuses or (t.status == "A" and adds_files) for t in changed[commit.oid]
+        )
+        hunks = read_commit(repo, commit, upstream.new_path) if may_have else []
+        evidence[commit.oid] = _Evidence(hunks, judge.presence(hunks))
+    _search_other_files(upstream, list(evidence.values()))
+    suspects = {oid: found.found(found.proof) for oid, found in evidence.items() if found.is_worth_a_look()}
+    lookalikes = find_lookalikes(upstream, commits, changed, suspects)
+    return {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}
+
+
+def _search_other_files(upstream: Upstream, picks: Sequence[_Evidence]) -> None:
+    """This reads the whole release, so it is done only for picks whose verdict it could change."""
+    open_cases = [pick for pick in picks if pick.displaced and pick.is_worth_a_look(pick.displaced)]
+    lines = [line for pick in open_cases for line in pick.displaced]
+    if not lines:
+        return
+    suffixes = {suffix for line in lines for suffix in kin(line.file)}
+    wanted = {line.shown.strip() for line in lines}
+    gained = gained_lines(upstream.repo, upstream.old, upstream.new, wanted, suffixes)
+    for pick in open_cases:
+        found = {
+            line: gained[text]
+            for line in pick.displaced
+            if gained.get(text := line.shown.strip(), line.file) != line.file
+        }
+        pick.files_gone = frozenset(
+            file
+            for file in {line.file for line in pick.displaced}
+            if (sides := upstream.entries(file))[0] and not sides[1]
+        )
+        enough = 1 if all(line.file in pick.files_gone for line in pick.displaced) else _FEWEST_BEYOND_CHANCE
+        if len({line.text for line in found if line.distinctive}) >= enough:
+            pick.elsewhere = found
+
+
+def _verdict(found: _Evidence, lookalikes: Sequence[Lookalike], suspect: bool) -> Verdict:
+    standing = {each.likeness for each in lookalikes if each.stands}
+    said, commits = [each.description for each in lookalikes], tuple(each.commit for each in lookalikes)
+    named = bool(standing & {"patch-id", "subject"}) or ("PR number" in standing and found.has_trace())
+    if not (suspect or named):
+        return Verdict("no", tuple(said), commits)
+    said += _describe_shares(found)
+    remaining = found.lacking() or ([] if named else found.doubtful())
+    if found.proof and not remaining:
+        return Verdict("yes", tuple(said), commits)
+    return Verdict("partly", tuple(said), commits, tuple((hunk.path, hunk.diff) for hunk in remaining))
+
+
+def _describe_shares(found: _Evidence) -> list[str]:
+    said = [
+        f"{(have := len(found.found(lines)))} of {counted(len(lines), noun)} ({100 * have // len(lines)}%)"
+        for noun, lines in (("changed line", found.others), ("test line", found.tests))
+        if lines
+    ]
+    evidence = [f"upstream has {' and '.join(said)}"] if said else []
+    for path, number in Counter(found.elsewhere.values()).most_common(1):
+        evidence.append(f"{counted(number, 'line')} found in {path}")
+    return evidence

@@ -1,0 +1,1 @@
+"""Reading source code: one protocol, and a module for each language."""

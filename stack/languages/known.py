@@ -1,0 +1,21 @@
+"""The list of languages."""
+
+import functools
+
+from stack.languages.python.source import Python
+from stack.languages.source import Source
+from stack.languages.text import BRACE_LANGUAGES, Keys, Prose, Script, Sections, Text
+
+# The first whose suffix fits is taken.
+LANGUAGES: tuple[type[Source], ...] = (Python, *BRACE_LANGUAGES, Sections, Keys, Script, Prose)
+
+
+@functools.cache
+def language_of(path: str) -> type[Source]:
+    return next((language for language in LANGUAGES if path.endswith(language.suffixes)), Text)
+
+
+@functools.lru_cache(maxsize=24)
+def read_source(path: str, text: bytes) -> Source:
+    """What one commit leaves is what the next starts from, so the same text is often asked for again."""
+    return language_of(path)(text)

@@ -1,0 +1,49 @@
+"""One name defined twice in one block: what a mangled resolution or an already-upstream pick leaves."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from stack.languages.python.facts import Duplicate
+from stack.languages.python.scopes import Scope
+from stack.languages.python.syntax import FunctionNode, last_name
+
+_MEANT_TO_REPEAT = {"overload", "register", "dispatch", "setter", "getter", "deleter"}
+
+
+def find_duplicates(scope: Scope) -> Iterator[Duplicate]:
+    for block in scope.blocks:
+        seen: dict[str, int] = {}
+        for position, statement in enumerate(block):
+            name = _defined_name(statement, scope)
+            if not name or name == "_":
+                continue
+            if name in seen and not _builds_on(name, block[seen[name] + 1 : position + 1], scope):
+                first = block[seen[name]]
+                identical = ast.dump(first) == ast.dump(statement)
+                yield Duplicate(scope.name, name, statement.lineno, first.lineno, identical)
+            seen[name] = position
+
+
+def _defined_name(statement: ast.stmt, scope: Scope) -> str | None:
+    if isinstance(statement, FunctionNode | ast.ClassDef):
+        return None if _MEANT_TO_REPEAT & set(map(last_name, statement.decorator_list)) else statement.name
+    if isinstance(scope.node, FunctionNode):
+        return None
+    match statement:
+        case ast.AnnAssign(target=ast.Name(id=name)) if scope.parent or (name.isupper() and statement.value):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) if name.isupper():
+            return name
+    return None
+
+
+def _builds_on(name: str, statements: Sequence[ast.stmt], scope: Scope) -> bool:
+    """Whether the first definition is put to use before the second replaces it."""
+    pending: list[ast.AST] = list(statements)
+    for node in pending:
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
+            return True
+        # The body of a method or a global function runs later, and sees only the last definition.
+        runs_later = isinstance(node, FunctionNode) and not isinstance(scope.node, FunctionNode)
+        pending += vars(node)["decorator_list"] if runs_later else ast.iter_child_nodes(node)
+    return False

@@ -1,0 +1,186 @@
+"""What can be told without a parser: sections, keys, `#if` blocks, and definitions by their look."""
+
+import bisect
+import functools
+import re
+
+from stack.languages.source import QUOTED, Place, Source, as_name
+
+_HASH_COMMENT = rb"(?<!\S)#[^\n]*"
+
+
+class Prose(Source):
+    """Its indentation is only layout."""
+
+    suffixes = (".md", ".mdx", ".rst", ".txt", ".adoc")
+
+    def parent(self, line: int) -> int | None:
+        return None
+
+
+class Text(Source):
+    """A file of a kind that is not known. Its blocks go by indentation, and `#if` encloses lines too."""
+
+    _DIRECTIVE = re.compile(rb"[ \t]*#[ \t]*(if|ifdef|ifndef|elif|else|endif)\b")
+
+    def place(self, line: int) -> Place:
+        place = super().place(line)
+        starts, conditions = self._conditions
+        around = conditions[bisect.bisect_right(starts, line) - 1]
+        return place._replace(scope=(*around, *place.scope)) if around else place
+
+    @functools.cached_property
+    def _conditions(self) -> tuple[list[int], list[tuple[str, ...]]]:
+        """The lines at which the `#if` blocks around change, and those blocks from there on."""
+        starts, conditions = [0], [tuple[str, ...]()]
+        for number, line in enumerate(self.lines if b"#endif" in self.text else ()):
+            if found := self._DIRECTIVE.match(line):
+                around, text = conditions[-1], as_name(b" ".join((self.code(number).strip() or line).split()))
+                if found[1].startswith(b"if"):
+                    around = (*around, text)
+                else:
+                    around = (
+                        around[:-1]
+                        if found[1] == b"endif"
+                        else (*around[:-1], *(f"{last} {text}" for last in around[-1:]))
+                    )
+                starts.append(number + 1)
+                conditions.append(around)
+        return starts, conditions
+
+
+class Script(Text):
+    suffixes = (
+        ".sh",
+        ".bash",
+        ".rb",
+        ".pl",
+        ".cmake",
+        ".mk",
+        ".bzl",
+        ".conf",
+        "Dockerfile",
+        "Makefile",
+        "CMakeLists.txt",
+    )
+    COMMENT, STRING = _HASH_COMMENT, QUOTED
+    _DEFINITION = re.compile(rb"\s*(?:(?:def|class|module|function|sub)\s+([\w.:]+)|(\w+)\s*\(\)\s*\{?\s*$)")
+
+    def name_of(self, line: int) -> str | None:
+        found = self._DEFINITION.match(self.lines[line])
+        return as_name(found[1] or found[2]) if found else None
+
+
+class Sections(Source):
+    """INI and TOML."""
+
+    suffixes = (
+        ".toml",
+        ".ini",
+        ".cfg",
+        ".service",
+        ".desktop",
+        ".gitconfig",
+        ".gitmodules",
+        ".editorconfig",
+        "Cargo.lock",
+        "uv.lock",
+        "poetry.lock",
+    )
+    COMMENT, STRING = _HASH_COMMENT + rb"|^\s*;[^\n]*", QUOTED
+    LONG_STRING = rb'(?s:""".*?""")'
+    _HEADER = re.compile(rb"""\s*\[\[?((?:[^][,"']|%s)+)\]\]?\s*$""" % QUOTED)
+
+    def place(self, line: int) -> Place:
+        starts, names = self._sections
+        return super().place(line)._replace(scope=names[bisect.bisect_right(starts, line) - 1])
+
+    @functools.cached_property
+    def _sections(self) -> tuple[list[int], list[tuple[str, ...]]]:
+        starts, names = [0], [tuple[str, ...]()]
+        for number, line in enumerate(self.lines):
+            if (
+                line.lstrip().startswith(b"[")
+                and number not in self._long
+                and (found := self._HEADER.match(self.code(number)))
+            ):
+                # The tables of an array share their name, so the first key tells them apart.
+                first = self.lines[number + 1 : number + 2] if line.lstrip().startswith(b"[[") else []
+                starts.append(number)
+                names.append((as_name(b" ".join([found[1].strip(), *b"".join(first).split()])),))
+        return starts, names
+
+
+class Keys(Source):
+    """YAML and indented JSON: a key encloses its value, and an item of a list goes by its first line."""
+
+    suffixes = (".yaml", ".yml", ".json")
+    COMMENT, STRING = _HASH_COMMENT, QUOTED
+    _KEY = re.compile(
+        rb"""\s*(?:(- +\S.*?:(?: .*?)?)|["']?([^\s"'].*?)["']?:\s*(?:[|>][-+]?|&\S+|[{[])?)\s*$"""
+    )
+
+    def name_of(self, line: int) -> str | None:
+        found = self._KEY.match(self.code(line)[:300])
+        return as_name(found[1] or found[2]) if found else None
+
+    def parent(self, line: int) -> int | None:
+        # A list may stand at the margin of its own key.
+        text = self.lines[line]
+        margin = text[: len(text) - len(text.lstrip())]
+        if text.startswith(margin + b"- "):
+            for above in reversed(range(line)):
+                other = self.lines[above]
+                if self.is_statement(above) and not other.startswith((margin + b" ", margin + b"- ")):
+                    return above
+        return super().parent(line)
+
+
+class Braces(Text):
+    """C and the languages that look like it."""
+
+    is_code = True
+    reserved = frozenset(
+        b"if else for while return switch case break true false null nil this self const void int".split()
+    )
+    COMMENT, STRING = rb"//[^\n]*", QUOTED
+    LONG_COMMENT, LONG_STRING = rb"(?s:/\*.*?\*/)", rb"`[^`]*`"
+    _DEFINITION = re.compile(
+        rb"\s*(?:(?:async|export|default|pub(?:\(\w+\))?|public|private|protected|static|abstract|final|unsafe)\s+)*"
+        rb"(?:class|fn|func|fun|def|function|struct|impl|trait|interface|enum|type)\s+(?:\([^)]*\)\s*)?(\w+)[^;]*$"
+    )
+    _FUNCTION = re.compile(
+        rb"\s*(?!(?:return|else|new|throw|await|go|defer|case|if|for|while|switch)\b)"
+        rb"\w[\w:<>,*& ]*[ *&]([\w:~]+)\([^;]*$"
+    )
+    _LABEL = re.compile(rb"\s*(#|\w+:\s*$)")
+
+    def name_of(self, line: int) -> str | None:
+        text = self.code(line)[:300]
+        found = self._DEFINITION.match(text) or self._FUNCTION.match(text)
+        return as_name(found[1]) if found else None
+
+    def is_statement(self, line: int) -> bool:
+        text = self.lines[line]
+        return text.lstrip().startswith(b"} else") or (
+            super().is_statement(line) and not self._LABEL.match(text)
+        )
+
+    def runs_in_order(self, line: int) -> bool:
+        return any(b"(" in self.lines[above] and self.name_of(above) for above in self.enclosing(line))
+
+    def _floats(self, line: int) -> bool:
+        return self.lines[line].lstrip()[:1] in (b"", b"#")
+
+
+def _braces(*suffixes: str) -> type[Source]:
+    return type("Braces", (Braces,), {"suffixes": suffixes})
+
+
+# Each is a family of files that share their names.
+BRACE_LANGUAGES = (
+    _braces(".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hip", ".hpp"),
+    _braces(".js", ".jsx", ".mjs", ".ts", ".tsx"),
+    _braces(".java", ".kt", ".scala"),
+    *map(_braces, (".cs", ".go", ".php", ".rs", ".swift", ".proto")),
+)

@@ -1,0 +1,1 @@
+"""How a versioned record, and a cache entry, is stored."""
