@@ -14,7 +14,14 @@ from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
 from stack.git.checkouts import snapshot
-from stack.git.conflicted import WorktreeState, commits_made, is_as_checked_out, read_state, show_conflict
+from stack.git.conflicted import (
+    WorktreeState,
+    commits_made,
+    is_as_checked_out,
+    read_state,
+    show_conflict,
+    staged_entries,
+)
 from stack.git.diffs import changes
 from stack.git.history import is_ancestor, rev_list
 from stack.git.markers import marker_lines
