@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack.compare.excerpts import missing_hunks, removed_upstream
-from stack.compare.lines import Line, proof, weight, words
+from stack.compare.lines import Line, deciding, proof, weight, words
 from stack.compare.matching import Matching
 from stack.compare.places import Version
 from stack.compare.presence import Judge
@@ -113,11 +113,13 @@ class _Fates:
             share = (homes[other] + weight(filter(rest.hold_most_of, unfound))) / total
             if share >= _FOLDED_WITH_HINT or is_reworked(matching, patch, other, beside=True):
                 return replace(row, fate="folded", into=_main_homes(homes, other))
-        if (
-            theirs >= _UPSTREAM_VERBATIM
-            and theirs + weight(filter(self._judge.has_reworded, unfound)) / total >= _UPSTREAM
-        ):
-            return replace(row, fate="upstream", reason=f"the new base has {_percent(theirs)} of its change")
+        counted = deciding(essence)
+        verbatim = weight(in_upstream.intersection(counted)) / (weight(counted) or 1)
+        reworded = filter(self._judge.has_reworded, set(unfound).intersection(counted))
+        if verbatim >= _UPSTREAM_VERBATIM and verbatim + weight(reworded) / weight(counted) >= _UPSTREAM:
+            return replace(
+                row, fate="upstream", reason=f"the new base has {_percent(verbatim)} of its change"
+            )
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
 
     def _in_upstream(self, patch: Patch, absent: set[Line]) -> set[Line]:

@@ -6,7 +6,7 @@ that one comparison serves for everything.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -22,6 +22,9 @@ Key: TypeAlias = tuple[str, Sign, bytes]
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _NOT_WORD = bytes(byte for byte in range(256) if not _WORD.match(bytes([byte])))
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
+)
 _HEAVIEST = 40
 _DISTINCTIVE = 16
 _NEIGHBOUR_REACH = 4
@@ -70,6 +73,10 @@ class Line:
     @property
     def is_code(self) -> bool:
         return has_words(self.code)
+
+    @property
+    def is_test(self) -> bool:
+        return bool(_TEST_PATH.search(self.file))
 
     @property
     def is_fact(self) -> bool:
@@ -133,6 +140,11 @@ def proof(lines: Iterable[Line]) -> list[Line]:
     """The lines that can prove a change. Comments count only where it has no code, and then blank lines."""
     listed = list(lines)
     return [line for line in listed if line.is_code] or [line for line in listed if line.has_words] or listed
+
+
+def deciding(lines: Sequence[Line]) -> Sequence[Line]:
+    """Upstream often takes or leaves tests by themselves, so they decide only where there is nothing else."""
+    return [line for line in lines if not line.is_test] or lines
 
 
 def weight(lines: Iterable[Line]) -> int:

@@ -8,7 +8,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from stack.compare.lines import Anchor, Line, evened
+from stack.compare.lines import Anchor, Line
 from stack.languages.source import Place, Source
 
 _EQUAL_LINES_TRIED = 200
@@ -24,8 +24,8 @@ class Version:
     @functools.cached_property
     def numbers(self) -> dict[bytes, list[int]]:
         found = defaultdict(list)
-        for number, line in enumerate(self.source.lines):
-            found[evened(line)].append(number)
+        for number, text in enumerate(map(b" ".join, map(bytes.split, self.source.lines))):
+            found[text].append(number)
         return dict(found)
 
     def places_of(self, text: bytes) -> list[Place]:
@@ -73,8 +73,7 @@ class Version:
         return place.depth - own.depth in shifts
 
     def _has_block(self, place: Place) -> bool:
-        headers = (n for n, line in enumerate(self.source.lines) if place.block in evened(line))
-        return any(self.source.place(number).scope == place.scope for number in headers)
+        return any(there.scope == place.scope for there in self.places_of(place.block))
 
     def find(self, line: Line, origin: "Version") -> Iterator[int]:
         """The lines here that are this line. `origin` is the version that it was written against."""

@@ -33,6 +33,7 @@ _FRESH_LINES_TRIED = 2000
 class Presence:
     made: set[Line] = field(default_factory=set)  # added there too, or gone in every form
     in_place: set[Line] = field(default_factory=set)  # those of them that have a neighbour in common
+    nearby: set[Line] = field(default_factory=set)  # added to the same file, in whatever place
     standing: set[Line] = field(default_factory=set)  # removed lines that are still there
     displaced: set[Line] = field(default_factory=set)  # added lines whose surroundings have gone elsewhere
 
@@ -173,6 +174,8 @@ class _FileJudge:
     def _is_added(self, line: Line) -> bool | None:
         """None where it was there all along: a diff may give a hunk one line in place of its twin."""
         there = list(self._new.find(line, self._old))
+        if len(self._new.numbers.get(line.text, ())) > len(self._old.numbers.get(line.text, ())):
+            self._found.nearby.add(line)
         if not there:
             if self._new.is_displaced(line) and (
                 self._old.has_scope(line.place.scope)

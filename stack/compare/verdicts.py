@@ -1,11 +1,10 @@
 """Whether upstream already has a pick. The new base's tree decides; upstream's log only gives evidence."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import Hunk, Line, proof
+from stack.compare.lines import Hunk, Line, deciding, proof
 from stack.compare.lookalikes import Lookalike, find_lookalikes
 from stack.compare.presence import Judge, Presence, kin
 from stack.compare.records import Verdict
@@ -17,16 +16,15 @@ from stack.progress import Progress, silent
 from stack.text import counted
 
 _WORTH_A_LOOK = 0.5
+_VERBATIM = 1 / 3
 _FEWEST_BEYOND_CHANCE = 3  # distinctive lines
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
-)
 
 
 @dataclass
 class _Evidence:
     """What the new base has of one commit."""
 
+    judge: Judge
     hunks: Sequence[Hunk]
     presence: Presence
     elsewhere: dict[Line, str] = field(default_factory=dict)  # lines found in another file
@@ -34,10 +32,7 @@ class _Evidence:
 
     def __post_init__(self) -> None:
         self.proof = proof(line for hunk in self.hunks for line in hunk.essence)
-        self.tests = [line for line in self.proof if _TEST_PATH.search(line.file)]
-        self.others = [line for line in self.proof if not _TEST_PATH.search(line.file)]
-        # Tests are often taken or left by themselves, so they decide only for a pick that has nothing else.
-        self.deciding = self.others or self.tests
+        self.deciding = deciding(self.proof)
         self.displaced = [line for line in self.proof if line in self.presence.displaced and not line.is_fact]
 
     def found(self, lines: Iterable[Line], supposing: Iterable[Line] = ()) -> list[Line]:
@@ -52,9 +47,20 @@ class _Evidence:
         )
 
     def is_worth_a_look(self, supposing: Sequence[Line] = ()) -> bool:
-        added = [line for line in self.deciding if line.sign == "+"]
-        share = max(len(self.found(lines, supposing)) / (len(lines) or 1) for lines in (self.deciding, added))
-        return share >= _WORTH_A_LOOK and self.has_trace(supposing)
+        """Whether upstream has half of its distinct lines in some place or form, and a third as they are."""
+        verbatim = [*supposing, *self.presence.nearby]
+
+        def share(also: Sequence[Line]) -> float:
+            sides = (self.deciding, [line for line in self.deciding if line.sign == "+"])
+            return max(
+                len({line.key for line in self.found(lines, also)}) / (len({line.key for line in lines}) or 1)
+                for lines in sides
+            )
+
+        if share(verbatim) < _VERBATIM or not self.has_trace(verbatim):
+            return False
+        reworded = (line for line in self.deciding if line.sign == "+" and self.judge.has_reworded(line))
+        return share(verbatim) >= _WORTH_A_LOOK or share([*verbatim, *reworded]) >= _WORTH_A_LOOK
 
     def lacking(self) -> list[Hunk]:
         """The hunks that the new base does not wholly have."""
@@ -94,9 +100,13 @@ def judge_picks(
             t.path in upstream.statuses or (t.status == "A" and adds_files) for t in changed[commit.oid]
         )
         hunks = read_commit(repo, commit, upstream.new_path) if may_have else []
-        evidence[commit.oid] = _Evidence(hunks, judge.presence(hunks))
+        evidence[commit.oid] = _Evidence(judge, hunks, judge.presence(hunks))
     _search_other_files(upstream, list(evidence.values()))
-    suspects = {oid: found.found(found.proof) for oid, found in evidence.items() if found.is_worth_a_look()}
+    suspects = {
+        oid: found.found(found.proof, found.presence.nearby)
+        for oid, found in evidence.items()
+        if found.is_worth_a_look()
+    }
     lookalikes = find_lookalikes(upstream, commits, changed, suspects)
     return {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}
 
@@ -142,10 +152,12 @@ def _verdict(found: _Evidence, lookalikes: Sequence[Lookalike], suspect: bool) -
 def _describe_shares(found: _Evidence) -> list[str]:
     said = [
         f"{(have := len(found.found(lines)))} of {counted(len(lines), noun)} ({100 * have // len(lines)}%)"
-        for noun, lines in (("changed line", found.others), ("test line", found.tests))
-        if lines
+        for noun, is_test in (("changed line", False), ("test line", True))
+        if (lines := [line for line in found.proof if line.is_test == is_test])
     ]
     evidence = [f"upstream has {' and '.join(said)}"] if said else []
+    if astray := set(found.found(found.proof, found.presence.nearby)).difference(found.found(found.proof)):
+        evidence.append(f"it has {counted(len(astray), 'more line')} in another scope, block or order")
     for path, number in Counter(found.elsewhere.values()).most_common(1):
         evidence.append(f"{counted(number, 'line')} found in {path}")
     return evidence

@@ -15,7 +15,7 @@ def language_of(path: str) -> type[Source]:
     return next((language for language in LANGUAGES if path.endswith(language.suffixes)), Text)
 
 
-@functools.lru_cache(maxsize=24)
+@functools.lru_cache(maxsize=96)
 def read_source(path: str, text: bytes) -> Source:
     """What one commit leaves is what the next starts from, so the same text is often asked for again."""
     return language_of(path)(text)

@@ -13,6 +13,7 @@ from typing import ClassVar, Literal, NamedTuple, cast
 NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
 QUOTED = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 NEVER = rb"(?!)"
+_COMMENT_SIGN = re.compile(rb"[#/;]")
 
 Kind = Literal["name", "number", "string", "comment", "symbol"]
 
@@ -60,6 +61,7 @@ class Source:
         self.lines = text.split(b"\n")
         self._parents: dict[int, int | None] = {}
         self._long_starts: set[int] = set()
+        self._places: dict[int, Place] = {}
         self._inside: dict[int | None, Place] = {None: Place()}
 
     def definitions(self) -> list[Definition]:
@@ -104,7 +106,7 @@ class Source:
         raw, long = self.lines[line], self._long.get(line)
         if long is not None:
             return raw if long == "string" else b""
-        found = _before_comment(self.STRING, self.COMMENT).match(raw)
+        found = _COMMENT_SIGN.search(raw) and _before_comment(self.STRING, self.COMMENT).match(raw)
         return found[0] if found else raw
 
     def is_statement(self, line: int) -> bool:
@@ -140,14 +142,18 @@ class Source:
         return range(line, end + 1)
 
     def place(self, line: int) -> Place:
-        chain = []
-        for above in (*self.enclosing(line), None):
-            if above in self._inside:
-                break
-            chain.append(cast(int, above))
+        if line not in self._places:
+            self._places[line] = self._find_place(line)
+        return self._places[line]
+
+    def _find_place(self, line: int) -> Place:
+        chain, above = [], self.parent(line)
+        while above is not None and above not in self._inside:
+            chain.append(above)
+            above = self.parent(above)
         place = self._inside[above]
         for header in reversed(chain):
-            name, text = self.name_of(header), b" ".join(self.code(header).split())
+            name, text = self.name_of(header), b" ".join(self.lines[header].split())
             place = Place((*place.scope, name)) if name else Place(place.scope, place.depth + 1, text)
             self._inside[header] = place
         name = self.name_of(line) if line not in self._long else None
@@ -168,12 +174,11 @@ class Source:
         margin = indent(lines[start]) + b" " * (width - len(indent(lines[start])))
         for above in reversed(range(min(start, line) if width else 0)):
             text = lines[above]
-            if (
-                text
-                and not text.startswith(margin)
-                and len(indent(text)) < width
-                and self.is_statement(above)
-            ):
+            if text.startswith(margin):
+                # A sibling has the same parent.
+                if above in self._parents and text[width : width + 1].isalnum() and above not in self._long:
+                    return self._parents[above]
+            elif text and len(indent(text)) < width and self.is_statement(above):
                 return above
         return None
 
