@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.store import current_run, load_memory, save_memory
-from stack.conflicts.memory import Lesson, Memory
+from stack.conflicts.memory import Memory, Resolution
 from stack.errors import BadInput, near_miss
 from stack.storage.documents import Damaged
 
 _SHORTEST_KEY = 4
 
 
-def forget(project: Project, targets: Sequence[str]) -> list[Lesson]:
+def forget(project: Project, targets: Sequence[str]) -> list[Resolution]:
     """Remove the entries that each target names: a patch, a path or a key. Returns what was removed."""
     with writing(project):
         memory = load_memory(project)
@@ -22,7 +22,7 @@ def forget(project: Project, targets: Sequence[str]) -> list[Lesson]:
         return removed
 
 
-def forget_all(project: Project) -> list[Lesson]:
+def forget_all(project: Project) -> list[Resolution]:
     with writing(project):
         try:
             memory = load_memory(project)

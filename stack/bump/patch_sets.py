@@ -20,7 +20,7 @@ from stack.series.commits import TreeSource, patched_tree
 from stack.series.description import describe
 from stack.series.listing import read_patches
 from stack.series.model import PatchFile
-from stack.series.releases import Release, find_releases, next_releases
+from stack.series.releases import TaggedRelease, find_releases, next_releases
 from stack.series.staging import DoesNotApply, Staged
 
 Result = Literal["applies", "replays", "conflicts", "upstream"]
@@ -94,7 +94,7 @@ def try_patch_sets(repo: Repo, sets: PatchSets, progress: Progress = silent) -> 
     return trials
 
 
-def _revision(repo: Repo, release: Release) -> Revision:
+def _revision(repo: Repo, release: TaggedRelease) -> Revision:
     return replace(resolve(repo, TAGS + release.tag), ref=release.tag)
 
 

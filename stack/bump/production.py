@@ -18,7 +18,7 @@ from stack.text import counted, short
 
 
 @dataclass(frozen=True)
-class Survey:
+class Production:
     stack: Range
     patches: tuple[Patch, ...]  # the manifest's, with the gained ones in their places
     gained: tuple[Patch, ...]  # on production, and not in the manifest
@@ -40,7 +40,7 @@ def _rewritten(stack: Range, evidence: str) -> Refused:
     )
 
 
-def survey(project: Project, reserved: Iterable[str] = ()) -> Survey:
+def survey(project: Project, reserved: Iterable[str] = ()) -> Production:
     """`reserved` holds ids that a gained commit must not get."""
     project.repo.require_history()
     stack, listed = project.production(), project.patches()
@@ -73,7 +73,7 @@ def survey(project: Project, reserved: Iterable[str] = ()) -> Survey:
             patches.insert(place, gained[-1])
     on_branch = {commit.oid for commit in commits}
     gone = tuple(patch for patch in listed if patch.commit not in on_branch)
-    return Survey(stack, tuple(patches), tuple(gained), gone, tuple(names))
+    return Production(stack, tuple(patches), tuple(gained), gone, tuple(names))
 
 
 def patches_of(project: Project, stack: Range) -> list[Patch]:

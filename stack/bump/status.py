@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stack.bump.candidate import with_hand_work
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import run_with_worktree
-from stack.bump.production import Survey, release_pattern
+from stack.bump.production import Production, release_pattern
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import list_runs
@@ -18,7 +18,7 @@ from stack.text import counted
 
 @dataclass(frozen=True)
 class Status:
-    production: Survey
+    production: Production
     run: Run | None
     problems: tuple[str, ...]
     remedy: str | None  # the command for the first problem

@@ -8,7 +8,7 @@ from stack.bump.picking.arrange import with_intents
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import proceed
 from stack.bump.picking.sources import source_change
-from stack.bump.production import Survey, guess_base, manifest_with, patches_of
+from stack.bump.production import Production, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
@@ -52,7 +52,7 @@ def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
         )
 
 
-def _caught_up(project: Project, recorded: Run, found: Survey) -> Run | None:
+def _caught_up(project: Project, recorded: Run, found: Production) -> Run | None:
     """The candidate's run with production's late commits to pick, or None if there is nothing to do."""
     repo, then, now = project.repo, recorded.production, found.stack
     if candidate_tip(project, recorded) is None:

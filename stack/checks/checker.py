@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from stack.checks.columns import with_columns
 from stack.checks.culprits import Culprits
 from stack.checks.findings import CheckResult, Finding
 from stack.checks.lint import Linter
@@ -98,7 +99,7 @@ class Checker:
         problems = sorted(
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )
-        findings = self._explain(survey, problems, picks)
+        findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
         if self._previous and final and only_paths is None:
             trees = self._previous_base.snapshot, self._previous.snapshot, snapshot
             findings += lost_definitions(*trees, reported={problem.symbol for problem in problems})

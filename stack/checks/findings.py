@@ -1,6 +1,6 @@
 """What a check finds. These are stored in run records: a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from stack.git.objects import Oid
@@ -31,6 +31,13 @@ class Finding:
     removed_by: Removal | None = None
     moved_to: str | None = None  # the module or class that has the name now
     repaired_by: Oid | None = None  # where every pick is checked, the later pick that ends it
+    column: int = 0  # of the name at fault, in characters from 1; 0 where no name on the line is
+    end_column: int = 0  # just past it
+
+    @property
+    def without_place(self) -> "Finding":
+        """Findings that differ only in where they stand in a file are one thing to repair."""
+        return replace(self, line=0, scope="", column=0, end_column=0)
 
 
 @dataclass(frozen=True)

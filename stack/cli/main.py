@@ -14,6 +14,7 @@ import click
 from stack import __version__
 from stack.cli import output
 from stack.cli.lazy_group import LazyGroup
+from stack.cli.streams import repeat_option
 from stack.errors import StackError
 
 # For each step of the work: command, module in stack.cli.commands, summary. Modules load on use, so that
@@ -96,13 +97,13 @@ def cli(folder: Path | None, manifest: Path | None) -> None:
 
         # Typed without it, the next command would act on another stack.
         path = os.path.abspath((folder or Path()) / manifest)
-        output.repeat_option(f"-f {shlex.quote(path)} ", _MODULES)
+        repeat_option(f"-f {shlex.quote(path)} ", _MODULES)
 
 
 def main(args: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     wants_json = "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
-    output.repeat_option("", ())
+    repeat_option("", ())
     try:
         return cli.main(list(args), "patchstack", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

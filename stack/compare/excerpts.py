@@ -4,17 +4,17 @@ import functools
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
-from stack.compare.lines import Hunk, Line, words
+from stack.compare.lines import DiffHunk, Line, words
 from stack.compare.matching import Matching
-from stack.compare.records import Excerpt, Removal
-from stack.compare.stacks import Patch
+from stack.compare.records import Excerpt, RemovedLines
+from stack.compare.stacks import StackCommit
 from stack.compare.wordings import Wordings
 from stack.text import decode
 
 _GAP = " ..."
 
 
-def missing_hunks(patch: Patch, gone: Container[Line]) -> Iterator[Excerpt]:
+def missing_hunks(patch: StackCommit, gone: Container[Line]) -> Iterator[Excerpt]:
     """Blank lines and brackets alone make no hunk missing, unless the patch has nothing else."""
     wordless = not any(line.has_words for line in patch.lines)
     for hunk in patch.hunks:
@@ -23,7 +23,7 @@ def missing_hunks(patch: Patch, gone: Container[Line]) -> Iterator[Excerpt]:
             yield _excerpt(hunk, lines)
 
 
-def removed_upstream(matching: Matching, carriers: Sequence[Patch]) -> Iterator[Removal]:
+def removed_upstream(matching: Matching, carriers: Sequence[StackCommit]) -> Iterator[RemovedLines]:
     """What the carried patches take out of the new base beyond what the old stack took out of the old one."""
     strays = {line for line in matching.strays if line not in matching.partner}
     moved = {line.opposite for line in strays}
@@ -33,7 +33,7 @@ def removed_upstream(matching: Matching, carriers: Sequence[Patch]) -> Iterator[
             unpaired[line.file].append(line)
     forerunners = functools.cache(lambda file: Wordings.of(unpaired[file]))
 
-    def unintended(hunk: Hunk) -> list[Line]:
+    def unintended(hunk: DiffHunk) -> list[Line]:
         lines = [line for line in hunk.removed if line in strays and line.key not in moved]
         if not lines:
             return []
@@ -51,10 +51,10 @@ def removed_upstream(matching: Matching, carriers: Sequence[Patch]) -> Iterator[
     for patch in carriers:
         for hunk in patch.hunks:
             if lines := unintended(hunk):
-                yield Removal(patch.commit.oid, patch.commit.subject, _excerpt(hunk, lines))
+                yield RemovedLines(patch.commit.oid, patch.commit.subject, _excerpt(hunk, lines))
 
 
-def _excerpt(hunk: Hunk, lines: Sequence[Line]) -> Excerpt:
+def _excerpt(hunk: DiffHunk, lines: Sequence[Line]) -> Excerpt:
     rows = []
     for previous, line in zip([None, *lines], lines, strict=False):
         if previous and previous.sign == line.sign and previous.number + 1 != line.number:

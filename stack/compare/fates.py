@@ -11,7 +11,7 @@ from stack.compare.matching import Matching
 from stack.compare.places import Version
 from stack.compare.presence import Judge
 from stack.compare.records import Addition, Fate, Ledger, Row
-from stack.compare.stacks import Patch, read_stack
+from stack.compare.stacks import StackCommit, read_stack
 from stack.compare.successors import find_successors, is_reworked
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
@@ -59,7 +59,7 @@ def account(
             )
     # Latest first, since a patch that the stack overwrote shares the fate of the one that did.
     undoers = {line: patch for patch in before for line in patch.undoes.values()}
-    settled: dict[Patch, Row] = {}
+    settled: dict[StackCommit, Row] = {}
     for patch in reversed(before):
         undoer = min(
             (undoers[line] for line in patch.lines if line in undoers), key=lambda p: p.position, default=None
@@ -82,7 +82,7 @@ class _Fates:
         self._successors = find_successors(matching)
         self._strays = {line.key for line in matching.strays}
 
-    def row(self, patch: Patch) -> Row | None:
+    def row(self, patch: StackCommit) -> Row | None:
         """None for a commit that has nothing of its own in effect at the old tip."""
         matching = self._matching
         absent = {line for line in patch.lines if line.live and not matching.survives(line)}
@@ -122,11 +122,11 @@ class _Fates:
             )
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
 
-    def _in_upstream(self, patch: Patch, absent: set[Line]) -> set[Line]:
+    def _in_upstream(self, patch: StackCommit, absent: set[Line]) -> set[Line]:
         hunks = [hunk for hunk in patch.hunks if not absent.isdisjoint(hunk.lines)]
         return absent & self._judge.presence(hunks, follow=patch not in self._successors).made
 
-    def _naming(self, patch: Patch) -> list[Patch]:
+    def _naming(self, patch: StackCommit) -> list[StackCommit]:
         """The new commits that claim to hold a patch, as the message of a squash does."""
         made, subject = self._matching.recorded.get(patch.commit.oid), patch.commit.subject
         claims = (
@@ -136,8 +136,8 @@ class _Fates:
         return list(dict.fromkeys(other for found in claims for other in found))
 
     @functools.cached_property
-    def _claims(self) -> dict[str | int | None, list[Patch]]:
-        found: dict[str | int | None, list[Patch]] = {}
+    def _claims(self) -> dict[str | int | None, list[StackCommit]]:
+        found: dict[str | int | None, list[StackCommit]] = {}
         for other in self._matching.new:
             listed = (bare_subject(line.lstrip("*- ")) for line in other.commit.text.split("\n")[1:])
             signs: set[str | int] = {other.commit.oid, *pr_numbers(other.commit.subject), *listed}
@@ -146,7 +146,7 @@ class _Fates:
         return found
 
 
-def _without_effect(matching: Matching, patch: Patch, undoer: Row | None) -> Row:
+def _without_effect(matching: Matching, patch: StackCommit, undoer: Row | None) -> Row:
     def row(fate: Fate, reason: str, into: Sequence[Oid] = ()) -> Row:
         return Row(patch.commit.oid, patch.commit.subject, fate, tuple(into[:1]), reason=reason)
 
@@ -163,7 +163,7 @@ def _without_effect(matching: Matching, patch: Patch, undoer: Row | None) -> Row
     return row("folded" if into else "dropped", f"it only undid lines of {short(undone.commit.oid)}", into)
 
 
-def _main_homes(homes: Counter[Patch], first: Patch | None = None) -> tuple[Oid, ...]:
+def _main_homes(homes: Counter[StackCommit], first: StackCommit | None = None) -> tuple[Oid, ...]:
     """Leaves out the commits that have only a stray line or two of the patch."""
     ranked = [patch for patch, _ in homes.most_common()]
     main = [patch for patch in ranked if 10 * homes[patch] >= homes.total() and homes[patch] > 1]

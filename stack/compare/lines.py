@@ -47,7 +47,7 @@ class Line:
     number: int
     weight: int  # its letters and digits, up to a limit: how much finding it elsewhere proves
     code: bytes  # without its comment
-    hunk: "Hunk"
+    hunk: "DiffHunk"
     place: Place = field(default=Place())
     before: bytes = b""  # the nearest lines that have words
     after: bytes = b""
@@ -92,7 +92,7 @@ class Line:
 
 
 @dataclass(eq=False, slots=True)
-class Hunk:
+class DiffHunk:
     change: Change
     edit: Edit | None = None  # None for a fact
     removed: list[Line] = field(default_factory=list)
@@ -172,7 +172,7 @@ def evened(text: bytes) -> bytes:
     return b" ".join(text.split())
 
 
-def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> list[Hunk]:
+def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> list[DiffHunk]:
     """With `whole`, a file's deletion is one fact, whatever the file held."""
     if whole and change.new is None:
         return [_fact(change, file, "the file", None)]
@@ -182,7 +182,7 @@ def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> li
         return hunks
     before, after = read_source(change.old_path, old), read_source(change.path, new)
     for edit in edits(old, new):
-        hunk = Hunk(change, edit)
+        hunk = DiffHunk(change, edit)
         hunk.removed = _lines(file, "-", hunk, before, range(edit.old_start, edit.old_end))
         hunk.added = _lines(file, "+", hunk, after, range(edit.new_start, edit.new_end))
         hunk.above = _anchor(before, range(edit.old_start - 1, max(edit.old_start - _ANCHOR_REACH, -1), -1))
@@ -201,8 +201,8 @@ def text_of(repo: Repo, entry: Entry | None) -> bytes | None:
     return None if content is None or is_binary(content) else content
 
 
-def _fact(change: Change, file: str, old: str | None, new: str | None) -> Hunk:
-    hunk = Hunk(change)
+def _fact(change: Change, file: str, old: str | None, new: str | None) -> DiffHunk:
+    hunk = DiffHunk(change)
 
     def side(sign: Sign, fact: str | None) -> list[Line]:
         text = f"({fact})".encode("utf-8", "surrogateescape")
@@ -213,7 +213,7 @@ def _fact(change: Change, file: str, old: str | None, new: str | None) -> Hunk:
     return hunk
 
 
-def _facts(change: Change, file: str, opaque: bool, has_text: bool) -> Iterator[Hunk]:
+def _facts(change: Change, file: str, opaque: bool, has_text: bool) -> Iterator[DiffHunk]:
     old, new = change.old, change.new
     if change.old_path != change.path:
         yield _fact(change, file, f"file named {change.old_path}", f"file named {change.path}")
@@ -226,7 +226,7 @@ def _facts(change: Change, file: str, opaque: bool, has_text: bool) -> Iterator[
         yield _fact(change, file, *("empty file" if side else None for side in (old, new)))
 
 
-def _lines(file: str, sign: Sign, hunk: Hunk, source: Source, numbers: range) -> list[Line]:
+def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range) -> list[Line]:
     lines = []
     nearest = neighbour(source, numbers.start, -1) if numbers else b""
     for number in numbers:

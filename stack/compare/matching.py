@@ -9,12 +9,12 @@ from typing import TypeAlias
 from stack.compare.identity import hints
 from stack.compare.lines import Line, words
 from stack.compare.places import Version
-from stack.compare.stacks import Patch
+from stack.compare.stacks import StackCommit
 from stack.compare.wordings import are_alike
 from stack.git.objects import Oid
 
-Pair: TypeAlias = tuple[Patch, Patch]
-_Groups: TypeAlias = dict[Patch, list[Line]]
+Pair: TypeAlias = tuple[StackCommit, StackCommit]
+_Groups: TypeAlias = dict[StackCommit, list[Line]]
 
 # These bounds keep the work linear where many patches share a line.
 _FEW = 8
@@ -40,8 +40,8 @@ class Matching:
 
     def __init__(
         self,
-        old: Sequence[Patch],
-        new: Sequence[Patch],
+        old: Sequence[StackCommit],
+        new: Sequence[StackCommit],
         recorded: Mapping[Oid, Oid],
         at_tip: Callable[[str], Version],
     ) -> None:
@@ -61,9 +61,9 @@ class Matching:
         # What the new stack has in effect and the old one had not.
         self.strays = [line for patch in new for line in patch.lines if line.live and not self.survives(line)]
 
-    def homes(self, lines: Iterable[Line]) -> Counter[Patch]:
+    def homes(self, lines: Iterable[Line]) -> Counter[StackCommit]:
         """How much of `lines` each commit of the other stack has."""
-        found: Counter[Patch] = Counter()
+        found: Counter[StackCommit] = Counter()
         for line in lines:
             if line in self.partner:
                 found[self.owner[self.partner[line]]] += line.weight
@@ -72,7 +72,7 @@ class Matching:
     def survives(self, line: Line) -> bool:
         return line in self.partner and self.partner[line].live
 
-    def unclaimed(self, patch: Patch) -> list[Line]:
+    def unclaimed(self, patch: StackCommit) -> list[Line]:
         return [line for line in patch.lines if line.stands and line not in self.partner]
 
     def rank(self, pair: Pair) -> tuple[int, float, int, int]:
@@ -155,8 +155,8 @@ class Matching:
         yield from zip(*([patch for patch in side if side[patch]] for side in (ours, theirs)), strict=False)
 
     @functools.cached_property
-    def _related(self) -> dict[Patch, list[Patch]]:
-        found: dict[Patch, list[Patch]] = {patch: [] for patch in self.old}
+    def _related(self) -> dict[StackCommit, list[StackCommit]]:
+        found: dict[StackCommit, list[StackCommit]] = {patch: [] for patch in self.old}
         for one, other in sorted({*self.hints, *self._overlap}, key=self.rank):
             found[one] += [other] * (len(found[one]) < _FEW)
         return found
@@ -173,16 +173,16 @@ class Matching:
         return groups
 
 
-def _overlap(old: Sequence[Patch], new: Sequence[Patch]) -> dict[Pair, float]:
+def _overlap(old: Sequence[StackCommit], new: Sequence[StackCommit]) -> dict[Pair, float]:
     """The share of their lines that two commits have in common. A line that many have tells nothing."""
 
-    def content(patch: Patch) -> Counter[Hashable]:
+    def content(patch: StackCommit) -> Counter[Hashable]:
         weights: Counter[Hashable] = Counter()
         for line in patch.proof:
             weights[_anywhere(line)] += line.weight
         return weights
 
-    holders: dict[Hashable, list[tuple[Patch, int]]] = defaultdict(list)
+    holders: dict[Hashable, list[tuple[StackCommit, int]]] = defaultdict(list)
     for patch in new:
         for key, amount in content(patch).items():
             holders[key].append((patch, amount))

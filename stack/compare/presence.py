@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stack.compare.lines import (
-    Hunk,
+    DiffHunk,
     Line,
     evened,
     neighbour,
@@ -44,7 +44,7 @@ class Judge:
         self._version = functools.lru_cache(_VERSIONS_KEPT)(self._read_version)
         self._wordings = functools.lru_cache(_VERSIONS_KEPT)(self._read_wordings)
 
-    def presence(self, hunks: Sequence[Hunk], follow: bool = True) -> Presence:
+    def presence(self, hunks: Sequence[DiffHunk], follow: bool = True) -> Presence:
         """Of the hunks of one commit. `follow` looks for deleted lines in other files, which is slow."""
         found = Presence()
         by_file = defaultdict(list)
@@ -74,7 +74,7 @@ class Judge:
             new = upstream.entries(change.path)[1]
         return old_path, old, new
 
-    def _judge_file(self, change: Change, hunks: Sequence[Hunk], found: Presence) -> None:
+    def _judge_file(self, change: Change, hunks: Sequence[DiffHunk], found: Presence) -> None:
         file = hunks[0].lines[0].file
         old_path, old, new = self._sides(change, file)
         lines = [line for hunk in hunks for line in hunk.lines]
@@ -97,7 +97,7 @@ class Judge:
             before, now, own = (self._version(file, entry) for entry in (old, new, change.new))
             _FileJudge(before, now, own, found).judge(texts)
 
-    def _follow_deletions(self, hunks: Sequence[Hunk], found: Presence) -> None:
+    def _follow_deletions(self, hunks: Sequence[DiffHunk], found: Presence) -> None:
         """What a patch mainly deletes is not gone if upstream moved it to another file."""
         essence = proof(line for hunk in hunks for line in hunk.essence)
         gone = [line for line in essence if line.sign == "-" and line in found.made and not line.is_fact]
@@ -141,7 +141,7 @@ class _FileJudge:
         self._old, self._new, self._own, self._found = old, new, own, found
         self._claimed: Counter[object] = Counter()  # one line there cannot stand for two of the commit's
 
-    def judge(self, hunks: Sequence[Hunk]) -> None:
+    def judge(self, hunks: Sequence[DiffHunk]) -> None:
         for hunk in hunks:
             worded = [line for line in hunk.lines if line.has_words]
             sides = ([line.text for line in side if line.has_words] for side in (hunk.removed, hunk.added))
@@ -158,7 +158,7 @@ class _FileJudge:
                 line for line in hunk.lines if verdicts.get(line) or (verdicts.get(line) is None and is_whole)
             )
 
-    def _judge_layout(self, hunk: Hunk) -> None:
+    def _judge_layout(self, hunk: DiffHunk) -> None:
         """Only blank lines, brackets or indentation change, so the text itself is compared."""
         assert hunk.edit
         lines = self._own.source.lines[max(hunk.edit.new_start - 1, 0) : hunk.edit.new_end + 1]

@@ -37,7 +37,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Removal:
+class RemovedLines:
     """Upstream lines that a carried patch removes, though the old stack never touched them."""
 
     commit: Oid  # of the new stack
@@ -58,7 +58,7 @@ class Ledger:
     old: Range
     new: Range
     patches: tuple[Row, ...]
-    removed_upstream: tuple[Removal, ...] = ()
+    removed_upstream: tuple[RemovedLines, ...] = ()
     added: tuple[Addition, ...] = ()
 
     @property

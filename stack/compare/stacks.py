@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import Hunk, Key, Line, proof, read_hunks, weight
+from stack.compare.lines import DiffHunk, Key, Line, proof, read_hunks, weight
 from stack.git.diffs import Change, changes, changes_with_renames
 from stack.git.history import stack_commits
 from stack.git.objects import Commit
@@ -17,10 +17,10 @@ _EQUAL_LINES_TRIED = 20
 
 
 @dataclass(eq=False)
-class Patch:
+class StackCommit:
     commit: Commit
     position: int
-    hunks: list[Hunk]
+    hunks: list[DiffHunk]
     lines: list[Line]
     undoes: dict[Line, Line] = field(default_factory=dict)  # its lines that cancel an earlier commit's
 
@@ -33,7 +33,7 @@ class Patch:
         return weight(self.proof)
 
 
-def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> list[Hunk]:
+def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> list[DiffHunk]:
     """A commit by itself. `name_of` gives the name by which a path is compared."""
     return [
         hunk
@@ -42,7 +42,9 @@ def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> li
     ]
 
 
-def read_stack(repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress) -> list[Patch]:
+def read_stack(
+    repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress
+) -> list[StackCommit]:
     """`name_of` gives the name by which a path of the stack's base is compared."""
     commits = stack_commits(repo, stack)
     names: dict[str, str] = {}
@@ -56,7 +58,7 @@ def read_stack(repo: Repo, stack: Range, name_of: Callable[[str], str], progress
             history[file].append(change)
             # The lines of a file that the stack itself added must cancel one by one.
             hunks += read_hunks(repo, change, file, whole=history[file][0].old is not None)
-        patches.append(Patch(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
+        patches.append(StackCommit(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
     _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1})
     _mark_rewritten(patches)
     return patches
@@ -69,7 +71,7 @@ def changes_of(repo: Repo, commit: Commit) -> list[Change]:
     return changes_with_renames(repo, parent, commit.tree) if may_rename else found
 
 
-def _mark_live(repo: Repo, patches: Sequence[Patch], history: dict[str, list[Change]]) -> None:
+def _mark_live(repo: Repo, patches: Sequence[StackCommit], history: dict[str, list[Change]]) -> None:
     """In a file that several commits change, only the difference from base to tip is in effect."""
     net: Counter[Key] = Counter()
     for file, (first, *_, last) in history.items():
@@ -100,7 +102,7 @@ def _take_nearest(earlier: list[Line], line: Line) -> Line:
     return earlier.pop(next((place for place in places if line.shares_a_neighbour(earlier[place])), -1))
 
 
-def _mark_rewritten(patches: Sequence[Patch]) -> None:
+def _mark_rewritten(patches: Sequence[StackCommit]) -> None:
     replacements: dict[Key, set[bytes]] = {}
     for patch in reversed(patches):
         for hunk in patch.hunks:

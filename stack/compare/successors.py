@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from stack.compare.lines import Line, proof, words
 from stack.compare.matching import Matching, Pair
-from stack.compare.stacks import Patch
+from stack.compare.stacks import StackCommit
 from stack.languages.known import language_of
 
 # The share of an old commit that a new one has to have, or to be made of, to count as the same commit.
@@ -17,24 +17,24 @@ _REWORKED = 0.6
 _TRIED = 20
 
 
-def find_successors(matching: Matching) -> dict[Patch, Patch]:
-    successors: dict[Patch, Patch] = {}
+def find_successors(matching: Matching) -> dict[StackCommit, StackCommit]:
+    successors: dict[StackCommit, StackCommit] = {}
     free = dict.fromkeys(matching.new)
     shares = {patch: _shares(matching, patch) for patch in matching.old}
     unclaimed = functools.cache(lambda patch: _unclaimed_words(matching, patch))
 
-    def take(pairs: Iterable[Pair], belong_together: Callable[[Patch, Patch], bool]) -> None:
+    def take(pairs: Iterable[Pair], belong_together: Callable[[StackCommit, StackCommit], bool]) -> None:
         for one, other in pairs:
             if one not in successors and other in free and belong_together(one, other):
                 successors[one] = other
                 del free[other]
 
-    def is_reworded(one: Patch, other: Patch) -> bool:
+    def is_reworded(one: StackCommit, other: StackCommit) -> bool:
         ours, theirs = unclaimed(one), unclaimed(other)
         is_alike = 2 * len(ours & theirs) >= _REWORKED * (len(ours) + len(theirs) or 1)
         return is_alike and is_reworked(matching, one, other, beside=False)
 
-    def bears_out_hint(one: Patch, other: Patch) -> bool:
+    def bears_out_hint(one: StackCommit, other: StackCommit) -> bool:
         if not one.lines or not other.lines:
             return not one.lines and not other.lines
         return max(shares[one].get(other, (0, 0))) >= _SAME_WITH_HINT or is_reworked(
@@ -59,7 +59,7 @@ def _is_first_of(of_old: float, of_new: float) -> bool:
     return min(of_old, of_new) >= _SAME or of_new >= 2 * _SAME or (of_old >= 2 * _SAME and of_new > 0)
 
 
-def is_reworked(matching: Matching, one: Patch, other: Patch, beside: bool) -> bool:
+def is_reworked(matching: Matching, one: StackCommit, other: StackCommit, beside: bool) -> bool:
     """Whether a new commit has code of its own where an old one's is missing, as after a conflict there.
 
     In a definition or a section, anywhere will do, unless `beside` asks for a neighbour in common.
@@ -107,7 +107,7 @@ def _drops_words(line: Line) -> bool:
     return bool(words(removed for removed in line.hunk.removed if removed.is_code) - words(line.hunk.added))
 
 
-def _shares(matching: Matching, patch: Patch) -> dict[Patch, tuple[float, float]]:
+def _shares(matching: Matching, patch: StackCommit) -> dict[StackCommit, tuple[float, float]]:
     """What a patch has in common with each new commit, as a share of the patch and of that commit."""
     in_effect = any(line.live for line in patch.lines)
     essence = proof(line for hunk in patch.hunks for line in hunk.essence)
@@ -125,7 +125,7 @@ def _shares(matching: Matching, patch: Patch) -> dict[Patch, tuple[float, float]
     }
 
 
-def _unclaimed_words(matching: Matching, patch: Patch) -> set[tuple[str, str, bytes]]:
+def _unclaimed_words(matching: Matching, patch: StackCommit) -> set[tuple[str, str, bytes]]:
     return {
         (line.file, line.sign, word) for line in proof(matching.unclaimed(patch)) for word in words([line])
     }

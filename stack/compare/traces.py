@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.compare.lines import Hunk, Line, proof, read_hunks, word_counts, words
+from stack.compare.lines import DiffHunk, Line, proof, read_hunks, word_counts, words
 from stack.compare.presence import Judge
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import between
@@ -70,7 +70,7 @@ def taken_back(repo: Repo, old: Oid, middle: Oid, new: Oid, commits: Sequence[Co
     return found
 
 
-def _essence(hunks: Sequence[Hunk]) -> list[Line]:
+def _essence(hunks: Sequence[DiffHunk]) -> list[Line]:
     return proof(line for hunk in hunks for line in hunk.essence)
 
 

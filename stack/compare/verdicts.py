@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import Hunk, Line, deciding, proof
+from stack.compare.lines import DiffHunk, Line, deciding, proof
 from stack.compare.lookalikes import Lookalike, find_lookalikes
 from stack.compare.presence import Judge, Presence, kin
 from stack.compare.records import Verdict
@@ -25,7 +25,7 @@ class _Evidence:
     """What the new base has of one commit."""
 
     judge: Judge
-    hunks: Sequence[Hunk]
+    hunks: Sequence[DiffHunk]
     presence: Presence
     elsewhere: dict[Line, str] = field(default_factory=dict)  # lines found in another file
     files_gone: frozenset[str] = frozenset()
@@ -62,13 +62,13 @@ class _Evidence:
         reworded = (line for line in self.deciding if line.sign == "+" and self.judge.has_reworded(line))
         return share(verbatim) >= _WORTH_A_LOOK or share([*verbatim, *reworded]) >= _WORTH_A_LOOK
 
-    def lacking(self) -> list[Hunk]:
+    def lacking(self) -> list[DiffHunk]:
         """The hunks that the new base does not wholly have."""
         absent = set(self.proof).difference(self.found(self.proof))
         standing = {line for line in self.presence.standing if line.is_code}
         return [hunk for hunk in self.hunks if any(line in absent or line in standing for line in hunk.lines)]
 
-    def doubtful(self) -> list[Hunk]:
+    def doubtful(self) -> list[DiffHunk]:
         """The hunks whose lines may be there by chance, or as a like fix to a sibling file."""
         by_hunk = defaultdict(list)
         for line in self.proof:

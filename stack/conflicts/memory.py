@@ -16,7 +16,7 @@ _INDEX = "memory.json"
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Resolution:
     """One entry: how a person resolved one file."""
 
     key: str
@@ -43,7 +43,7 @@ def decided_hunks(conflict: Conflict) -> list[HunkRecord]:
 class Memory:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._lessons: dict[str, Lesson] = {}
+        self._lessons: dict[str, Resolution] = {}
         # Kept with their revisions, so that a colleague's older copy does not bring them back.
         self._forgotten: dict[str, int] = {}
         self._parents: list[Oid] = []
@@ -66,7 +66,7 @@ class Memory:
         return memory
 
     @property
-    def lessons(self) -> list[Lesson]:
+    def lessons(self) -> list[Resolution]:
         """Newest first."""
         return sorted(self._lessons.values(), key=lambda lesson: (-lesson.revision, lesson.conflict.path))
 
@@ -76,7 +76,7 @@ class Memory:
         for conflict in conflicts:
             if conflict.ended == "manual":
                 key = conflict_key(conflict)
-                self._put(Lesson(key, patch_id, conflict, revision))
+                self._put(Resolution(key, patch_id, conflict, revision))
 
     def knows(self, conflict: Conflict) -> bool:
         """Whether all that a person decided in a resolved conflict is still remembered, and not corrected."""
@@ -92,7 +92,7 @@ class Memory:
         answers = {(hunk.sides, hunk.resolution) for earlier in taught for hunk in earlier.hunks}
         return all((hunk.sides, hunk.resolution) in answers for hunk in decided_hunks(conflict))
 
-    def forget(self, keys: Iterable[str]) -> list[Lesson]:
+    def forget(self, keys: Iterable[str]) -> list[Resolution]:
         """Remove these entries, and any other that would answer one of their hunks in their place."""
         named = set(keys)
         hunks = {hunk for key in named for hunk in _questions(self._lessons[key])}
@@ -127,7 +127,7 @@ class Memory:
             self._changed = False
         return self._parents[0] if self._parents else None
 
-    def _put(self, lesson: Lesson) -> None:
+    def _put(self, lesson: Resolution) -> None:
         self._lessons[lesson.key] = lesson
         self._forgotten.pop(lesson.key, None)
         self._changed = True
@@ -155,11 +155,11 @@ class Memory:
         return repo.edit_tree(repo.empty_tree, files)
 
 
-def _questions(lesson: Lesson) -> set[tuple[str, object]]:
+def _questions(lesson: Resolution) -> set[tuple[str, object]]:
     return {(lesson.conflict.path, hunk.sides) for hunk in decided_hunks(lesson.conflict)}
 
 
 @dataclass(frozen=True)
 class _Stored:
-    lessons: list[Lesson]
+    lessons: list[Resolution]
     forgotten: dict[str, int]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stack.conflicts.combine import combine_lines
 from stack.conflicts.draft import Draft
-from stack.conflicts.memory import Lesson, Memory, conflict_key, decided_hunks
+from stack.conflicts.memory import Memory, Resolution, conflict_key, decided_hunks
 from stack.conflicts.records import MEMORY, Conflict, FollowUp, HunkRecord
 from stack.git.merge import Merge
 from stack.git.objects import Entry, is_binary
@@ -24,7 +24,7 @@ def recall(repo: Repo, memory: Memory, merge: Merge, draft: Draft) -> None:
             _reuse_hunks(repo, lesson, merge, draft)
 
 
-def _reuse_file(repo: Repo, lesson: Lesson, merge: Merge, draft: Draft) -> bool:
+def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> bool:
     taught = lesson.conflict
     carried = _carry_elsewhere(repo, taught, merge)
     if carried is None:
@@ -49,7 +49,7 @@ def _reuse_file(repo: Repo, lesson: Lesson, merge: Merge, draft: Draft) -> bool:
     return True
 
 
-def _reuse_hunks(repo: Repo, lesson: Lesson, merge: Merge, draft: Draft) -> None:
+def _reuse_hunks(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> None:
     taught = lesson.conflict
     pairs = list(recurring(taught, {index: draft.hunks[index] for index in draft.open}))
     # Nothing tells which hunk a follow-up belongs to, so it is carried only when they all recur.

@@ -66,6 +66,11 @@ class Conflict:
     follow_ups: tuple[FollowUp, ...] = ()
 
     @property
+    def all_causes(self) -> list[Oid]:
+        """An upstream commit is listed once for each hunk that it caused."""
+        return [*self.causes, *(oid for hunk in self.hunks for oid in hunk.causes)]
+
+    @property
     def by_hand(self) -> bool:
         return self.ended in ("manual", "reused")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from stack.downstream import patience
+from stack.downstream import timeout
 from stack.downstream.pins import read_ref
 from stack.downstream.target import Target
 from stack.downstream.textfile import read_blob
@@ -110,8 +110,8 @@ class _Probe:
             return text.count(claim.text)
         if claim.kind == "snippet":
             return _bare_lines(text).count(_bare_lines(claim.text))
-        with patience.within(
-            patience.MATCH_SECONDS,
+        with timeout.within(
+            timeout.MATCH_SECONDS,
             self.assumption.place,
             f'the regex of "{self.assumption.name}" in {self.assumption.path}',
             "it backtracks; avoid a repeat inside a repeat, such as (a+)+",

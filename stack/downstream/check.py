@@ -19,7 +19,7 @@ from stack.downstream.wheel import Install, judge_install
 from stack.git.repo import Repo
 from stack.git.revisions import Revision
 from stack.manifest.downstream import Dependencies, Downstream, ListedFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 from stack.text import counted
 
 
@@ -79,7 +79,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
 
 
 def _read_upstream(repo: Repo, base: Revision, listed: ListedFile) -> Declared:
-    def read(path: str, asked_at: Place) -> TextFile:
+    def read(path: str, asked_at: Position) -> TextFile:
         entry = repo.entry(base.commit, path)
         if not (entry and entry.is_file):
             raise asked_at.error(

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from stack.downstream import ranges
-from stack.downstream.formats.declared import Declared, Entry
+from stack.downstream.formats.declared import Declaration, Declared
 from stack.downstream.markers import can_coincide
 from stack.errors import near_miss
 from stack.manifest.downstream import Dependencies
@@ -32,7 +32,7 @@ class Disagreement:
     name: str
     status: Status
     ours: str
-    entries: tuple[Entry, ...]  # where the downstream says so
+    entries: tuple[Declaration, ...]  # where the downstream says so
     old: str | None  # what upstream asked for, if anything
     new: str | None
     direction: ranges.Direction | None = None
@@ -79,7 +79,7 @@ def disagreements(old: Declared, new: Declared, ours: Declared, settings: Depend
     return sorted(rows, key=lambda row: (get_args(Status).index(row.status), row.name))
 
 
-def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Entry]]:
+def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Declaration]]:
     found = defaultdict(list)
     for entry in upstream.entries:
         if entry.role == "dependency" and entry.name != upstream.project:
@@ -87,7 +87,7 @@ def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Entry]]
     return found
 
 
-def _meaning(entries: Iterable[Entry]) -> set[object]:
+def _meaning(entries: Iterable[Declaration]) -> set[object]:
     """Equal for two spellings of the same requirements."""
     return {
         (frozenset(map(canonicalize_name, asked.extras)), asked.specifier, asked.url, asked.marker)
@@ -95,7 +95,7 @@ def _meaning(entries: Iterable[Entry]) -> set[object]:
     }
 
 
-def _wording(entries: Iterable[Entry]) -> str | None:
+def _wording(entries: Iterable[Declaration]) -> str | None:
     """Requirements without their name."""
     texts = (str(entry.requirement).removeprefix(entry.requirement.name).strip() for entry in entries)
     whole = (f"any version{text}" if text[:1] in ("", ";") else text for text in texts)
@@ -111,7 +111,7 @@ def _listed_extras(settings: Dependencies, old: Declared, new: Declared) -> Iter
         yield extra
 
 
-def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[Entry]]:
+def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[Declaration]]:
     """What installing upstream with these extras asks for. An extra may name others of the same project."""
     found = defaultdict(list)
     waiting: list[str | None] = [None, *map(canonicalize_name, extras)]
@@ -130,7 +130,7 @@ def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[En
     return found
 
 
-def _installed_beside(uses: Sequence[Entry], ours: Declared) -> list[Entry]:
+def _installed_beside(uses: Sequence[Declaration], ours: Declared) -> list[Declaration]:
     """Our entries, but for those in extras that uv keeps apart from every extra that installs upstream."""
 
     def apart(extra: str | None, other: str | None) -> bool:
@@ -140,9 +140,9 @@ def _installed_beside(uses: Sequence[Entry], ours: Declared) -> list[Entry]:
     return [entry for entry in ours.entries if not all(apart(entry.extra, home) for home in homes)]
 
 
-def _statements(entries: Iterable[Entry]) -> Iterable[list[Entry]]:
+def _statements(entries: Iterable[Declaration]) -> Iterable[list[Declaration]]:
     """Entries judged as one: the same requirement in several places, or a lock's versions of a package."""
-    groups: dict[object, dict[object, Entry]] = defaultdict(dict)
+    groups: dict[object, dict[object, Declaration]] = defaultdict(dict)
     for entry in entries:
         asked = entry.requirement
         if asked.specifier:
@@ -154,7 +154,7 @@ def _statements(entries: Iterable[Entry]) -> Iterable[list[Entry]]:
 
 
 def _compare(
-    ours: Sequence[Entry], old: Sequence[Entry], new: Sequence[Entry], pythons: SpecifierSet
+    ours: Sequence[Declaration], old: Sequence[Declaration], new: Sequence[Declaration], pythons: SpecifierSet
 ) -> Disagreement | None:
     first = ours[0]
     old, new = (
@@ -192,7 +192,7 @@ def _compare(
     )
 
 
-def _clashes(ours: Sequence[Entry], upstream: Sequence[Entry]) -> list[Entry]:
+def _clashes(ours: Sequence[Declaration], upstream: Sequence[Declaration]) -> list[Declaration]:
     met = [
         theirs
         for theirs in upstream
@@ -205,7 +205,7 @@ def _clashes(ours: Sequence[Entry], upstream: Sequence[Entry]) -> list[Entry]:
     return unmet
 
 
-def _direction(ours: Sequence[Entry], clashes: Sequence[Entry]) -> ranges.Direction | None:
+def _direction(ours: Sequence[Declaration], clashes: Sequence[Declaration]) -> ranges.Direction | None:
     found = {
         ranges.direction(mine.requirement.specifier, theirs.requirement.specifier)
         for mine in ours

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stack.downstream import patience
+from stack.downstream import timeout
 from stack.downstream.target import Target
 from stack.downstream.textfile import TextFile, read_from_folder
 from stack.errors import BadInput
@@ -118,8 +118,8 @@ def _matches(pin: Pin, file: TextFile, shapes: Mapping[str, str]) -> list[tuple[
         )
     )
     lines = [line.strip() for line in file.lines]
-    with patience.within(
-        patience.MATCH_SECONDS, pin.place, f"the pin in {pin.file}", "put more fixed text between its fields"
+    with timeout.within(
+        timeout.MATCH_SECONDS, pin.place, f"the pin in {pin.file}", "put more fixed text between its fields"
     ):
         found = [(n, match) for n, line in enumerate(lines, 1) if line and (match := pattern.fullmatch(line))]
     if not found:

@@ -10,7 +10,7 @@ from typing import Self
 from stack.errors import BadInput, near_miss
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 MAX_FILE_BYTES = 20_000_000
 
@@ -52,7 +52,7 @@ def _codec(bom: bytes) -> tuple[str, str]:
     return encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 
-def read_from_folder(root: Path, name: str, asked_at: Place) -> TextFile:
+def read_from_folder(root: Path, name: str, asked_at: Position) -> TextFile:
     path = root / name
     if not path.is_file():
         beside = os.listdir(path.parent) if path.parent.is_dir() else []
@@ -65,12 +65,12 @@ def read_from_folder(root: Path, name: str, asked_at: Place) -> TextFile:
     return TextFile.decode(name, path.read_bytes())
 
 
-def read_blob(repo: Repo, blob: Oid, name: str, asked_at: Place) -> TextFile:
+def read_blob(repo: Repo, blob: Oid, name: str, asked_at: Position) -> TextFile:
     _require_size(name, repo.size(blob), asked_at)
     return TextFile.decode(name, repo.read(blob))
 
 
-def _require_size(name: str, size: int, asked_at: Place) -> None:
+def _require_size(name: str, size: int, asked_at: Position) -> None:
     if size > MAX_FILE_BYTES:
         raise asked_at.error(
             f"{name} is larger than {MAX_FILE_BYTES:,} bytes", "check that this is the file that you mean"

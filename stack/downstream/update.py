@@ -16,7 +16,7 @@ from stack.manifest.downstream import Downstream
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class FileUpdate:
     path: Path
     file: TextFile
     new_lines: list[str]
@@ -26,7 +26,7 @@ class Rewrite:
 class Update:
     target: Target
     pins: tuple[PinResult, ...]  # as they were found
-    rewrites: tuple[Rewrite, ...]
+    rewrites: tuple[FileUpdate, ...]
 
     @property
     def diff(self) -> str:
@@ -42,10 +42,10 @@ class Update:
 
 def plan_update(settings: Downstream, target: Target) -> Update:
     pins = find_pins(settings.root, settings.pins, target)
-    rewrites: dict[Path, Rewrite] = {}
+    rewrites: dict[Path, FileUpdate] = {}
     for result in (pin for pin in pins if not pin.ok):
         old_lines = result.file.lines
-        rewrite = rewrites.setdefault(result.path, Rewrite(result.path, result.file, list(old_lines)))
+        rewrite = rewrites.setdefault(result.path, FileUpdate(result.path, result.file, list(old_lines)))
         for line in result.lines:
             if line.wanted is None:
                 raise result.pin.place.error(

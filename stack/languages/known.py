@@ -4,10 +4,10 @@ import functools
 
 from stack.languages.python.source import Python
 from stack.languages.source import Source
-from stack.languages.text import BRACE_LANGUAGES, Keys, Prose, Script, Sections, Text
+from stack.languages.text import BRACE_LANGUAGES, Keys, Script, Sections, Text, Writing
 
 # The first whose suffix fits is taken.
-LANGUAGES: tuple[type[Source], ...] = (Python, *BRACE_LANGUAGES, Sections, Keys, Script, Prose)
+LANGUAGES: tuple[type[Source], ...] = (Python, *BRACE_LANGUAGES, Sections, Keys, Script, Writing)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from stack.languages.source import QUOTED, Place, Source, as_name
 _HASH_COMMENT = rb"(?<!\S)#[^\n]*"
 
 
-class Prose(Source):
+class Writing(Source):
     """Its indentation is only layout."""
 
     suffixes = (".md", ".mdx", ".rst", ".txt", ".adoc")

@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import dataclass, field
 
 from stack.errors import near_miss
-from stack.manifest.fields import Place, Value
+from stack.manifest.fields import Position, Value
 
 DEFAULT_TIMEOUT = 600
 MAX_TIMEOUT = 7 * 24 * 3600
@@ -49,7 +49,7 @@ class Root:
     """A folder of the repository that imports start from."""
 
     folder: str
-    place: Place = field(compare=False, repr=False)
+    place: Position = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)

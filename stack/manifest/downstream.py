@@ -8,7 +8,7 @@ from pathlib import Path
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from stack.errors import near_miss
-from stack.manifest.fields import Place, Section, Value
+from stack.manifest.fields import Fields, Position, Value
 
 PIN_FIELDS = ("base", "version", "branch", "commit")
 REF_FIELDS = ("ref", *PIN_FIELDS)
@@ -21,7 +21,7 @@ class Pin:
     line: str
     parts: tuple[str, ...]  # the line split at its fields: text, field, text, ..., text
     count: int
-    place: Place
+    place: Position
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -52,13 +52,13 @@ class Assumption:
     claim: Exists | Occurs | Unchanged
     repo: Path | None  # None for the fork's repository
     ref: str | Pin | None  # None for the new base
-    place: Place
+    place: Position
 
 
 @dataclass(frozen=True)
 class ListedFile:
     path: str
-    place: Place
+    place: Position
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Dependencies:
     files: tuple[ListedFile, ...]  # relative to the downstream's root
     extras: tuple[str, ...]
     acknowledged: tuple[Acknowledgement, ...]
-    place: Place
+    place: Position
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Downstream:
     pins: tuple[Pin, ...]
     assumptions: tuple[Assumption, ...]
     dependencies: Dependencies | None
-    place: Place
+    place: Position
 
 
 def read_downstream(value: Value) -> Downstream:
@@ -96,7 +96,7 @@ def read_downstream(value: Value) -> Downstream:
     )
 
 
-def _pin(section: Section, fields: tuple[str, ...]) -> Pin:
+def _pin(section: Fields, fields: tuple[str, ...]) -> Pin:
     line, place = section["line"].text().strip(), section["line"].place
     if "\n" in line:
         raise place.error("a pin is one line, and this has several", "make a pin of each")
@@ -142,7 +142,7 @@ def _assumption(value: Value) -> Assumption:
     )
 
 
-def _claim(section: Section) -> Exists | Occurs | Unchanged:
+def _claim(section: Fields) -> Exists | Occurs | Unchanged:
     kind, *others = [key for key in _CLAIMS if key in section] or [""]
     if others:
         raise section.place.error(f'an assumption has both "{kind}" and "{others[0]}"', "make two of it")
@@ -203,7 +203,7 @@ def _dependencies(value: Value) -> Dependencies:
     )
 
 
-def _one_or_many(section: Section, key: str) -> list[Value]:
+def _one_or_many(section: Fields, key: str) -> list[Value]:
     if key in section and not section[key].is_blank and not isinstance(section[key].node, SequenceNode):
         return [section[key]]
     return section.items(key)

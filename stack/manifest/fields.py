@@ -16,7 +16,7 @@ MAX_VALUES = 200_000
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     """A line of the manifest, for errors that are found after it was read."""
 
     file: str
@@ -33,8 +33,8 @@ class Value:
     file: Path
 
     @property
-    def place(self) -> Place:
-        return Place(self.file.name, self.node.start_mark.line + 1)
+    def place(self) -> Position:
+        return Position(self.file.name, self.node.start_mark.line + 1)
 
     @property
     def is_blank(self) -> bool:
@@ -74,10 +74,10 @@ class Value:
             raise self.place.error(f'"{self.name}" must be a list', 'start each entry with "- "')
         return [Value(item, self.name, self.file) for item in self.node.value]
 
-    def section(self, *keys: str) -> "Section":
+    def section(self, *keys: str) -> "Fields":
         """This value as a mapping that may hold only `keys`."""
         if self.is_blank:
-            return Section(self, {})
+            return Fields(self, {})
         if not isinstance(self.node, MappingNode):
             raise self.place.error(f'"{self.name}" must hold keys', f"its keys are: {', '.join(keys)}")
         values: dict[str, Value] = {}
@@ -93,16 +93,16 @@ class Value:
                     f'duplicate key "{name}", first given on line {first}', "keep one of them"
                 )
             values[name] = Value(node, name, self.file)
-        return Section(self, values)
+        return Fields(self, values)
 
 
 @dataclass(frozen=True)
-class Section:
+class Fields:
     whole: Value
     values: dict[str, Value]
 
     @property
-    def place(self) -> Place:
+    def place(self) -> Position:
         return self.whole.place
 
     def __contains__(self, key: str) -> bool:
@@ -129,7 +129,7 @@ def decode_manifest(content: bytes, file: Path) -> str:
     try:
         text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:
-        place = Place(file.name, content.count(b"\n", 0, error.start) + 1)
+        place = Position(file.name, content.count(b"\n", 0, error.start) + 1)
         raise place.error("the text is not UTF-8", "save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -140,7 +140,7 @@ def parse_yaml(text: str, file: Path) -> Value:
     except MarkedYAMLError as error:
         raise _syntax_error(error, text, file) from None
     except (YAMLError, AssertionError, ValueError) as error:
-        place = Place(file.name, text.count("\n", 0, getattr(error, "position", 0)) + 1)
+        place = Position(file.name, text.count("\n", 0, getattr(error, "position", 0)) + 1)
         raise place.error(f"not valid YAML: {str(error).splitlines()[0]}", "retype that line") from None
     if root is None:
         raise BadInput(f"{file.name} is empty", "remove it and run: patchstack init BASE..TIP")
@@ -154,7 +154,7 @@ def _compose(stream: Iterator[events.Event], file: Path) -> Node | None:
     anchors: dict[str | None, tuple[Node, int]] = {}
     values = 0
     for event in stream:
-        place = Place(file.name, event.start_mark.line + 1)
+        place = Position(file.name, event.start_mark.line + 1)
         node: Node
         if isinstance(event, events.CollectionStartEvent):
             kind = MappingNode if isinstance(event, events.MappingStartEvent) else SequenceNode
@@ -191,7 +191,7 @@ def _compose(stream: Iterator[events.Event], file: Path) -> Node | None:
         open_nodes[-1][0].value.append(node)
     documents = [node for node in top.value if node.value]
     if len(documents) > 1:
-        raise Place(file.name, documents[1].start_mark.line + 1).error(
+        raise Position(file.name, documents[1].start_mark.line + 1).error(
             "a second document", 'remove the "---"'
         )
     return documents[0] if documents else None
@@ -204,11 +204,11 @@ def _syntax_error(error: MarkedYAMLError, text: str, file: Path) -> BadInput:
     ]
     for line in marks:
         if "\t" in lines[line]:
-            return Place(file.name, line + 1).error("a tab, which YAML does not allow here", "use spaces")
+            return Position(file.name, line + 1).error("a tab, which YAML does not allow here", "use spaces")
     # A bracket or quote that is never closed is noticed only on a later line.
     unclosed = error.context_mark and ("flow" in (error.context or "") or "quoted" in (error.context or ""))
     line = marks[-1 if unclosed else 0] if marks else 0
-    return Place(file.name, line + 1).error(
+    return Position(file.name, line + 1).error(
         f"not valid YAML: {error.problem}",
         'check indentation and brackets, and put text that holds "#", ":", "," or a bracket in quotes',
     )

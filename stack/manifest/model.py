@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from stack.errors import BadInput
 from stack.manifest.checks import CheckSettings
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 if TYPE_CHECKING:
     from stack.manifest.downstream import Downstream
@@ -26,7 +26,7 @@ class Remote:
 class Base:
     ref: str
     commit: str | None  # as typed, so perhaps abbreviated
-    place: Place | None = field(default=None, compare=False)
+    place: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Patch:
     commit: str  # as typed, so perhaps abbreviated
     drop: str | None = None
     fold: str | None = None
-    place: Place | None = field(default=None, compare=False)
+    place: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

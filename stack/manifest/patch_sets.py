@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stack.errors import Refused
-from stack.manifest.fields import Place, Section, Value
+from stack.manifest.fields import Fields, Position, Value
 
 # Every command reads the manifest, and few need `packaging`, so it is imported where it is used.
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class PatchSet:
     none: str | None  # why these versions need no patch
     base: str | None  # the commit that the patches were made on, where no tag of theirs is
     exclude: tuple[str, ...]
-    place: Place
+    place: Position
 
     def covers(self, version: "Version") -> bool:
         from packaging.specifiers import SpecifierSet
@@ -91,7 +91,7 @@ def _patch_set(value: Value, excluded_from_all: tuple[str, ...]) -> PatchSet:
     )
 
 
-def _exclude(section: Section) -> tuple[str, ...]:
+def _exclude(section: Fields) -> tuple[str, ...]:
     return tuple(item.text() for item in section.items("exclude"))
 
 

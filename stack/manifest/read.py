@@ -8,7 +8,7 @@ from ruamel.yaml.nodes import MappingNode
 
 from stack.errors import BadInput, near_miss, newer_format
 from stack.manifest.checks import CheckSettings, read_checks
-from stack.manifest.fields import MAX_BYTES, Section, Value, decode_manifest, parse_yaml
+from stack.manifest.fields import MAX_BYTES, Fields, Value, decode_manifest, parse_yaml
 from stack.manifest.model import VERSION, Base, Manifest, Names, Patch, Remote, Stack
 
 KEYS = (
@@ -71,7 +71,7 @@ def _remote(value: Value) -> Remote:
     return Remote(name, section.text("url"))
 
 
-def _stack(top: Section) -> Stack:
+def _stack(top: Fields) -> Stack:
     branch = _ref_name(top["branch"])
     base = top["base"].section("ref", "commit")
     patches = tuple(_patch(item) for item in top.items("patches"))

@@ -13,6 +13,7 @@ from stack.downstream.update import Update
 from stack.downstream.wheel import Install, PatchFiles
 from stack.report import markdown
 from stack.report.links import Links
+from stack.report.screen import Columns, Line, Part, Style, View, Wrapped
 from stack.text import counted, short
 
 _PATHS_NAMED = 3
@@ -239,3 +240,75 @@ def _install_items(install: Install) -> Iterator[str]:
     for source in install.sources:
         place = markdown.code(f"{source.place.file}:{source.place.line}")
         yield f"The VCS source of {markdown.text(source.name or 'the fork')} at {place} can go."
+
+
+def downstream_view(found: DownstreamCheck) -> View:
+    yield Wrapped(summary(found), style="good" if found.ok else "bad")
+    for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
+        yield from section(found)
+
+
+def _section(title: str, rows: list[list[Part]]) -> View:
+    if rows:
+        yield Line()
+        yield Line((title, "bold"))
+        yield Columns(rows, cut_last=False)
+
+
+def _show_pins(found: DownstreamCheck) -> View:
+    rows: list[list[Part]] = []
+    for result in found.pins:
+        for line in result.lines:
+            status: Part = ("ok", "good") if line.ok else ("stale", "bad")
+            rows.append([status, f"{result.pin.file}:{line.number}", line.found])
+            if not line.ok:
+                wanted = line.wanted or f"the tip of {found.target.branch}, which does not exist yet"
+                rows.append(["", ("should be", "dim"), wanted])
+    yield from _section("Pins", rows)
+
+
+def _show_assumptions(found: DownstreamCheck) -> View:
+    rows: list[list[Part]] = []
+    for result in found.assumptions:
+        style: Style = "good" if result.status == "holds" else "bad"
+        rows.append([(result.status, style), result.assumption.name, result.message])
+        if commit := result.broken_by:
+            rows.append(["", ("broken by", "dim"), f"{short(commit.oid)} {commit.subject}"])
+    yield from _section("Assumptions", rows)
+
+
+def _show_disagreements(found: DownstreamCheck) -> View:
+    rows: list[list[Part]] = []
+    for row in found.disagreements:
+        versions = f"{row.ours} at {places(row)}; upstream {movement(row)}"
+        rows.append([(row.status, _style(row)), row.name, "; ".join(filter(None, (versions, remark(row))))])
+    yield from _section("Dependencies", rows)
+
+
+def _style(row: Disagreement) -> Style:
+    return "bad" if row.fails else "warn" if row.is_conflict and not row.acknowledged else "dim"
+
+
+def _show_changes(found: DownstreamCheck) -> View:
+    yield from _section(
+        f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}",
+        [
+            [row.status, row.name + (f" (extra {row.extra})" if row.extra else ""), movement(row)]
+            for row in found.changes
+        ],
+    )
+
+
+def _show_install(found: DownstreamCheck) -> View:
+    install = found.install
+    yield Line()
+    yield Line((install_verdict(found), "bold"))
+    yield Columns(([patch.id, some_paths(patch)] for patch in install.forcing), cut_last=False)
+    for source in install.sources:
+        yield Line(
+            f"  the VCS source of {source.name or 'the fork'} can go: {source.place.file}:{source.place.line}"
+        )
+    if install.never_installed and not install.forcing:
+        yield Line("  These tests and documents are part of no install:")
+        rows = ([patch.id, some_paths(patch)] for patch in install.never_installed)
+        yield Columns(rows, indent="    ", cut_last=False)

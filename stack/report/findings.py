@@ -1,12 +1,124 @@
-"""A check's result as JSON and as GitHub annotations."""
+"""A check's result: on the screen, as JSON, and as GitHub annotations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stack.checks.findings import SEVERITIES, CheckResult, Finding
+from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Severity
 from stack.git.objects import Oid
-from stack.text import printable, short
+from stack.report.screen import Line, Part, Style, View, Wrapped
+from stack.text import counted, printable, short
+
+_STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
+_OUTPUT_LINES = 20
+_LINES_LISTED = 8
+
+
+def findings_view(result: CheckResult, names: Mapping[Oid, str]) -> View:
+    """The verdict, then the findings, worst first. `names` says what to call a pick."""
+    yield from _show_verdict(result)
+    for inherited in (False, True):
+        groups = _grouped(finding for finding in result.findings if finding.inherited == inherited)
+        if groups:
+            yield Line()
+        if groups and inherited:
+            yield Line(("Inherited from the previous stack; these fail nothing:", "bold"))
+        for finding, lines in groups.items():
+            if not _is_unused_loss(finding):
+                yield from _show_finding(finding, lines, names)
+    yield from _show_lost([finding for finding in result.findings if _is_unused_loss(finding)])
+    if result.ignored:
+        yield Line()
+        reasons = [entry.reason for entry in result.ignored]
+        for reason in dict.fromkeys(reasons):
+            yield Line((f"{counted(reasons.count(reason), 'finding')} ignored: {reason}", "dim"))
+    for run in result.commands:
+        if run.exit_code != 0:
+            yield from _show_output(run)
+
+
+def _show_verdict(result: CheckResult) -> View:
+    new = [finding.severity for finding in result.findings if not finding.inherited]
+    inherited = [finding.severity for finding in result.findings if finding.inherited]
+    unread = sum(finding.rule == "not-checked" for finding in result.findings)
+    passed = sum(run.exit_code == 0 for run in result.commands)
+    details = [
+        counted(number, noun) + ending
+        for number, noun, ending in (
+            (new.count("warning"), "warning", ""),
+            (new.count("note"), "note", ""),
+            (len(inherited), "inherited finding", ""),
+            (unread, "file", " not checked"),
+            (passed, "command", " passed"),
+        )
+        if number
+    ]
+    verdict: Part
+    if result.new_errors:
+        verdict = (counted(len(result.new_errors), "new error"), "bad")
+    else:
+        verdict = ("no new broken references" if "error" in inherited else "no broken references", "good")
+    reach = f" in {counted(result.python_files, 'Python file')}" if not result.new_errors else ""
+    yield Line(("Check: ", "bold"), verdict, reach, f" ({', '.join(details)})" if details else "")
+    if result.other_files and not result.python_files and not result.commands:
+        yield Line(
+            (
+                "Only Python is analysed. For other languages, list a build or test under checks.commands.",
+                "dim",
+            )
+        )
+
+
+def _grouped(findings: Iterable[Finding]) -> dict[Finding, list[int]]:
+    groups: dict[Finding, list[int]] = {}
+    for finding in findings:
+        groups.setdefault(finding.without_place, []).append(finding.line)
+    return groups
+
+
+def _show_finding(finding: Finding, lines: list[int], names: Mapping[Oid, str]) -> View:
+    first, *others = dict.fromkeys(lines)
+    place = f"{finding.path}:{first}" if first else finding.path
+    listed = ", ".join(map(str, others[:_LINES_LISTED])) + (", ..." if others[_LINES_LISTED:] else "")
+    # An inherited error must not read, or be searched for, as one that needs repair now.
+    label = f"inherited {finding.severity}" if finding.inherited else finding.severity
+    yield Line(
+        (f"{label}: ", "dim" if finding.inherited else _STYLES[finding.severity]),
+        (place and f"{place} ", "name"),
+        (f"[{finding.rule}]", "dim"),
+    )
+    also = f" (also on {'lines' if others[1:] else 'line'} {listed})" if others else ""
+    yield Wrapped(finding.message + also, "    ")
+    for note in origin_notes(finding, names):
+        yield Line("    ", (note, "dim"), cut=True)
+
+
+def _is_unused_loss(finding: Finding) -> bool:
+    return (finding.rule, finding.severity) == ("lost-definition", "note")
+
+
+def _show_lost(lost: Sequence[Finding]) -> View:
+    """These all say the same, so each file gets one entry."""
+    if lost:
+        yield Line()
+        yield Line(
+            ("Added by the previous stack, and now gone with all callers ", "bold"),
+            ("[lost-definition]", "dim"),
+        )
+    for path in dict.fromkeys(finding.path for finding in lost):
+        yield Line(("note: ", "dim"), (path, "name"))
+        yield Wrapped(", ".join(finding.symbol for finding in lost if finding.path == path), "    ")
+
+
+def _show_output(run: CommandRun) -> View:
+    lines = run.output.splitlines()
+    if not lines:
+        return
+    part = f"The last {_OUTPUT_LINES} lines" if len(lines) > _OUTPUT_LINES else "The output"
+    yield Line()
+    yield Line((f'{part} of "{run.name}":', "bold"))
+    for line in lines[-_OUTPUT_LINES:]:
+        yield Line("    ", line)
 
 
 def findings_document(result: CheckResult) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from stack.git.objects import SYMLINK
 from stack.series.folder import DiskFile, Folder, fingerprint
 from stack.series.installed import Records
 from stack.series.interpreter import MAX_COMPILED_BYTES, syntax_errors
-from stack.series.layout import Layout, exclusion_hint
+from stack.series.layout import FolderLayout, exclusion_hint
 from stack.series.model import File, PatchFile
 from stack.series.paths import parents
 from stack.series.revert import refuse_edits, stage_revert
 from stack.series.staging import DoesNotApply, Staged
-from stack.series.state import AppliedPatch, State, Status, Tracked, read_status, save_state
+from stack.series.state import AppliedPatch, SetStatus, State, Tracked, read_status, save_state
 from stack.series.transaction import commit, missing_folders
 
 
@@ -29,7 +29,7 @@ class Application:
 
 
 def apply_patches(
-    folder: Folder, patches: Sequence[PatchFile], layout: Layout, python: str | None = None
+    folder: Folder, patches: Sequence[PatchFile], layout: FolderLayout, python: str | None = None
 ) -> Application:
     """`python` is the interpreter for which the changed files must compile."""
     paths = dict.fromkeys(diff.path for patch in patches for diff in patch.diffs)
@@ -66,7 +66,7 @@ def _is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
     )
 
 
-def _state_to_build_on(folder: Folder, status: Status, patches: Sequence[PatchFile]) -> State:
+def _state_to_build_on(folder: Folder, status: SetStatus, patches: Sequence[PatchFile]) -> State:
     """The state without the patches that a reinstall, or the like, has taken away."""
     refuse_edits(folder, status, "nothing was applied")
     state = status.state
@@ -95,7 +95,7 @@ def _refuse_revision(applied: Sequence[AppliedPatch], patch: PatchFile) -> None:
         )
 
 
-def _stage(staged: Staged, patch: PatchFile, layout: Layout) -> dict[str, File | None]:
+def _stage(staged: Staged, patch: PatchFile, layout: FolderLayout) -> dict[str, File | None]:
     try:
         return staged.apply(patch)
     except DoesNotApply as error:
@@ -109,7 +109,7 @@ def _stage(staged: Staged, patch: PatchFile, layout: Layout) -> dict[str, File |
         raise Refused(error.message, hint) from None
 
 
-def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout: Layout) -> None:
+def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout: FolderLayout) -> None:
     """Among installed packages, a new top-level folder is nearly always a test or a forgotten --subdir."""
     if not any(folder.root.glob("*.dist-info")):
         return

@@ -8,7 +8,7 @@ from datetime import datetime
 from stack.errors import BadInput
 from stack.git.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 from stack.series.binary import decode_line
-from stack.series.model import MAX_FILE_BYTES, BinaryChange, BinaryData, FileDiff, Hunk
+from stack.series.model import MAX_FILE_BYTES, BinaryChange, BinaryData, FileDiff, PatchHunk
 from stack.series.paths import QUOTED, escape_route, reserved_folder, unquote
 from stack.text import split_lines
 
@@ -174,8 +174,8 @@ class _Parser:
             raise self._error(f'"{mode[:20]}" is not a file mode', at=at)
         return mode
 
-    def _hunks(self, diff: FileDiff) -> tuple[Hunk, ...]:
-        hunks: list[Hunk] = []
+    def _hunks(self, diff: FileDiff) -> tuple[PatchHunk, ...]:
+        hunks: list[PatchHunk] = []
         while not hunks or self._peek().startswith(b"@@ "):
             where = f"{diff.path}: hunk {len(hunks) + 1}"
             hunks.append(self._hunk(where))
@@ -184,7 +184,7 @@ class _Parser:
             self._refuse_uncounted_lines(where)
         return tuple(hunks)
 
-    def _hunk(self, where: str) -> Hunk:
+    def _hunk(self, where: str) -> PatchHunk:
         header = _HUNK.match(self._peek())
         if not header:
             raise self._error(f'{where} lacks a header of the form "@@ -1,2 +1,3 @@"')
@@ -217,7 +217,7 @@ class _Parser:
             raise self._error(f"{where} does not have the lines that its header counts", at=start)
         if not all(line.endswith(b"\n") for line in old[:-1] + new[:-1]):
             raise self._error(f'{where} goes on after "No newline at end of file"', at=start)
-        return Hunk(
+        return PatchHunk(
             int(header[1]), int(header[3]), tuple(old), tuple(new), sign == b" ", self._first_line + start
         )
 

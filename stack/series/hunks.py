@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stack.series.model import Hunk
+from stack.series.model import PatchHunk
 from stack.text import split_lines
 
 _MATCHES_NOTHING = "\0"
 
 
 class HunkMismatch(Exception):
-    def __init__(self, number: int, hunk: Hunk) -> None:
+    def __init__(self, number: int, hunk: PatchHunk) -> None:
         super().__init__(number, hunk)
         self.number = number
         self.hunk = hunk
 
 
-def apply_hunks(content: bytes, hunks: Sequence[Hunk]) -> bytes:
+def apply_hunks(content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
     lines = split_lines(content)
     # With one letter for each line, finding a run of lines is a search in a string.
     wanted = dict.fromkeys(line for hunk in hunks for line in hunk.old)
@@ -33,7 +33,7 @@ def apply_hunks(content: bytes, hunks: Sequence[Hunk]) -> bytes:
     return b"".join(lines)
 
 
-def _place(image: str, old: str, hunk: Hunk) -> int | None:
+def _place(image: str, old: str, hunk: PatchHunk) -> int | None:
     last = len(image) - len(old)
     if last < 0:
         return None
@@ -56,14 +56,14 @@ def _place(image: str, old: str, hunk: Hunk) -> int | None:
     return below if below >= 0 else None
 
 
-def with_crlf(hunk: Hunk) -> Hunk:
+def with_crlf(hunk: PatchHunk) -> PatchHunk:
     def converted(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
         return tuple(line.replace(b"\n", b"\r\n") for line in lines)
 
     return replace(hunk, old=converted(hunk.old), new=converted(hunk.new))
 
 
-def mismatch_cause(content: bytes, hunk: Hunk) -> str:
+def mismatch_cause(content: bytes, hunk: PatchHunk) -> str:
     """Why a hunk found no place, in words that follow "does not apply: "."""
     old = b"".join(hunk.old)
     if not old:

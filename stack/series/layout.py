@@ -12,7 +12,7 @@ from stack.series.paths import escape_route, parents
 
 
 @dataclass(frozen=True)
-class Layout:
+class FolderLayout:
     subdir: str = ""  # the folder of the repository that the target holds
     exclude: tuple[str, ...] = ()
 

@@ -19,7 +19,7 @@ class File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hunk:
+class PatchHunk:
     old_start: int
     new_start: int
     old: tuple[bytes, ...]  # with their line ends
@@ -27,7 +27,7 @@ class Hunk:
     ends_in_context: bool
     line: int  # of its header in the patch file
 
-    def reversed(self) -> "Hunk":
+    def reversed(self) -> "PatchHunk":
         return replace(self, old_start=self.new_start, new_start=self.old_start, old=self.new, new=self.old)
 
 
@@ -60,7 +60,7 @@ class FileDiff:
     copies: bool = False
     old_mode: str | None = None
     new_mode: str | None = None
-    hunks: tuple[Hunk, ...] = ()
+    hunks: tuple[PatchHunk, ...] = ()
     binary: BinaryChange | None = None
 
     @property

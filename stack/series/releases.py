@@ -10,12 +10,12 @@ from stack.manifest.patch_sets import PatchSets
 
 
 @dataclass(frozen=True, order=True)
-class Release:
+class TaggedRelease:
     version: Version
     tag: str
 
 
-def find_releases(tags: Iterable[str], sets: PatchSets) -> list[Release]:
+def find_releases(tags: Iterable[str], sets: PatchSets) -> list[TaggedRelease]:
     """Oldest first. By default a tag is a version, perhaps after "v" or the package's name."""
     before, _, after = (sets.tags or "").partition("{version}")
     prefix = re.escape(before) if sets.tags else f"(?:{re.escape(sets.package)}[-_/])?v?"
@@ -23,13 +23,13 @@ def find_releases(tags: Iterable[str], sets: PatchSets) -> list[Release]:
     for tag in tags:
         if found := re.fullmatch(rf"{prefix}(\d.*){re.escape(after)}", tag):
             try:
-                releases.append(Release(Version(found[1]), tag))
+                releases.append(TaggedRelease(Version(found[1]), tag))
             except InvalidVersion:
                 continue
     return sorted(releases)
 
 
-def next_releases(releases: Sequence[Release], last: Release) -> list[Release]:
+def next_releases(releases: Sequence[TaggedRelease], last: TaggedRelease) -> list[TaggedRelease]:
     """The next full release and the post-releases on the way to it; or else the newest pre-release."""
     later = [release for release in releases if release.version > last.version]
     found = []

@@ -5,12 +5,12 @@ import shlex
 from stack.errors import Refused
 from stack.series.folder import BYTECODE_FOLDER, DiskFile, Folder, fingerprint
 from stack.series.installed import Records, record_hash
-from stack.series.state import State, Status, original, read_status, save_state
+from stack.series.state import SetStatus, State, original, read_status, save_state
 from stack.series.transaction import commit
 from stack.text import counted
 
 
-def revert_patches(folder: Folder, discard_edits: bool = False) -> Status:
+def revert_patches(folder: Folder, discard_edits: bool = False) -> SetStatus:
     """Returns how the folder stood before. Files that an installer has replaced since are left alone."""
     status = read_status(folder)
     if not discard_edits:
@@ -22,7 +22,7 @@ def revert_patches(folder: Folder, discard_edits: bool = False) -> Status:
     return status
 
 
-def refuse_edits(folder: Folder, status: Status, consequence: str) -> None:
+def refuse_edits(folder: Folder, status: SetStatus, consequence: str) -> None:
     if edited := status.paths("edited"):
         others = f" and {counted(len(edited) - 3, 'other file')}" if len(edited) > 3 else ""
         raise Refused(
@@ -32,7 +32,7 @@ def refuse_edits(folder: Folder, status: Status, consequence: str) -> None:
         )
 
 
-def stage_revert(folder: Folder, status: Status) -> None:
+def stage_revert(folder: Folder, status: SetStatus) -> None:
     state = status.state
     restored = [*status.paths("patched"), *status.paths("edited")]
     for path in restored:

@@ -12,7 +12,7 @@ from stack.series.model import MAX_SERIES_BYTES, BinaryChange, File, FileDiff, P
 from stack.series.paths import parents
 
 
-class Source(Protocol):
+class FileSource(Protocol):
     """The files before any patch."""
 
     def read(self, path: str, as_link: bool) -> File | None:
@@ -30,7 +30,7 @@ class DoesNotApply(Refused):
 
 
 class Staged:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         self._source = source
         self._bytes = 0
         self._below: dict[str, set[str]] = {}  # the staged paths in each folder

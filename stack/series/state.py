@@ -50,7 +50,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Status:
+class SetStatus:
     state: State
     files: dict[str, FileStatus]
 
@@ -74,10 +74,10 @@ def _standing(statuses: Iterable[FileStatus]) -> Standing:
     return "partial" if "patched" in found else "reinstalled"
 
 
-def read_status(folder: Folder) -> Status:
+def read_status(folder: Folder) -> SetStatus:
     state = _load(folder)
     records = Records(folder, state.files)
-    return Status(state, {path: _file_status(folder, state, records, path) for path in state.files})
+    return SetStatus(state, {path: _file_status(folder, state, records, path) for path in state.files})
 
 
 def _file_status(folder: Folder, state: State, records: Records, path: str) -> FileStatus:

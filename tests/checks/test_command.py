@@ -30,6 +30,8 @@ def test_a_finding_names_the_pick_the_upstream_commit_and_the_new_home(bumped, p
         "rule": "missing-import",
         "path": "app/feature.py",
         "line": 1,
+        "column": 22,
+        "end_column": 25,
         "symbol": "pad",
         "message": 'app.util has no "pad" to import; moved to app.layout',
         "commit": bumped.oid("new"),

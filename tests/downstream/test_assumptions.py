@@ -1,6 +1,6 @@
 import pytest
 
-from stack.downstream import patience
+from stack.downstream import timeout
 from tests.support.story import Story
 
 SERVER = """
@@ -95,7 +95,7 @@ def test_another_repository_tells_a_missing_path_from_a_missing_ref(bump):
 
 
 def test_a_regex_that_backtracks_for_ever_is_given_up(bump, monkeypatch):
-    monkeypatch.setattr(patience, "MATCH_SECONDS", 0.05)
+    monkeypatch.setattr(timeout, "MATCH_SECONDS", 0.05)
     bump.upstream({"a": "a" * 80 + "!"})
     bump.downstream("assumptions: [{name: slow, file: a, regex: '(a+)+$'}]")
     assert 'stack.yaml:7: gave up on the regex of "slow"' in bump.check(code=2).err

@@ -2,11 +2,11 @@ import functools
 
 import pytest
 
-from stack.downstream import patience
+from stack.downstream import timeout
 from stack.downstream.formats.load import load
 from stack.downstream.textfile import MAX_FILE_BYTES, read_from_folder
 from stack.errors import BadInput
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 from tests.support.story import write_files
 
 SAMPLES = {
@@ -74,7 +74,7 @@ SAVED = {
 
 
 def read(folder, name):
-    return load(name, Place("stack.yaml", 1), functools.partial(read_from_folder, folder))
+    return load(name, Position("stack.yaml", 1), functools.partial(read_from_folder, folder))
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -89,8 +89,8 @@ def test_files_as_people_save_them(tmp_path, name, way):
 def test_includes_are_followed_once(tmp_path):
     write_files(tmp_path, {"a.txt": "-r more/b.txt\na==1", "more/b.txt": "--constraint=../a.txt\nb==1"})
     assert [entry.place for entry in read(tmp_path, "a.txt").entries] == [
-        Place("more/b.txt", 2),
-        Place("a.txt", 2),
+        Position("more/b.txt", 2),
+        Position("a.txt", 2),
     ]
 
 
@@ -141,7 +141,7 @@ def test_variables_that_double_stay_small(tmp_path):
 
 
 def test_a_file_that_takes_too_long_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(patience, "PARSE_SECONDS", 0.05)
+    monkeypatch.setattr(timeout, "PARSE_SECONDS", 0.05)
     write_files(tmp_path, {"p.toml": "x = {" + "a." * 200_000 + "a = 1}"})
     with pytest.raises(BadInput, match="gave up on reading p"):
         read(tmp_path, "p.toml")

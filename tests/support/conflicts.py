@@ -2,6 +2,7 @@
 
 import textwrap
 
+from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.conflicts.settle import Settler, close_conflicts
 from stack.git.merge import Merger
@@ -34,7 +35,7 @@ class Clash:
         with Merger(repo) as merger:
             merge = merger.pick(pick, new.tree)
         assert merge.unmerged, "git merges this by itself"
-        self.settlement = Settler(repo, old, new.oid, memory or Memory(repo), auto).settle(
+        self.settlement = Settler(between(repo, old, new.oid), memory or Memory(repo), auto).settle(
             merge, pick, new.tree
         )
         self.conflicts = self.settlement.conflicts

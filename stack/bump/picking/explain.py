@@ -10,8 +10,9 @@ from stack.compare.spans import Span
 from stack.conflicts.draft import read_versions, with_texts
 from stack.conflicts.moved import Move, find_moves
 from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.resolution_diff import follow_up_diffs
+from stack.conflicts.stop_files import StopFiles
 from stack.conflicts.suggestions import Suggestion, following, suggest
-from stack.conflicts.workbench import Workbench
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes, edits
 from stack.git.markers import Hunk, render
@@ -63,6 +64,7 @@ class Explanation:
     causes: dict[Oid, Commit]
     questions: tuple[Question, ...]
     notes: tuple[EarlierNote, ...]
+    follow_ups: tuple[tuple[str, str], ...]  # the path and diff of each edit outside the hunks
 
 
 def explain(project: Project, run: Run, pick: Pick) -> Explanation:
@@ -71,11 +73,12 @@ def explain(project: Project, run: Run, pick: Pick) -> Explanation:
     pick = run.pick(stop.picks[0]) if stop else pick
     questions = tuple(_questions(project, run, stop, pick)) if stop else ()
     notes = tuple(_earlier_notes(project, pick))
-    named = (
-        oid for c in pick.conflicts for causes in (c.causes, *(h.causes for h in c.hunks)) for oid in causes
+    causes = {oid: project.repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
+    # An edit to a file without conflicts is recorded with each file that had one.
+    diffs = dict.fromkeys(edit for c in pick.conflicts for edit in follow_up_diffs(project.repo, c).items())
+    return Explanation(
+        pick, project.repo.commit(pick.commit), stop is not None, causes, questions, notes, tuple(diffs)
     )
-    causes = {oid: project.repo.commit(oid) for oid in named}
-    return Explanation(pick, project.repo.commit(pick.commit), stop is not None, causes, questions, notes)
 
 
 def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Question]:
@@ -94,7 +97,7 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
         [(conflict.path, hunk.sides if hunk else _deleted_file(repo, conflict)) for conflict, hunk in places],
         lambda path: _outside_hunks(repo, stop, pick, path),
     )
-    memory, bench = load_memory(project), Workbench(repo, stop.tree, project.worktree)
+    memory, bench = load_memory(project), StopFiles(repo, stop.tree, project.worktree)
     state = read_state(project.worktree)
     unmerged = state.unmerged if state else {conflict.path for conflict, _ in places}
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
@@ -191,7 +194,7 @@ def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
 
 def apply_choices(project: Project, stop: Stop, choices: Sequence[tuple[Question, str]]) -> list[str]:
     """Answer each question with the named suggestion or side, all or none. Returns the paths that changed."""
-    bench = Workbench(project.repo, stop.tree, project.worktree)
+    bench = StopFiles(project.repo, stop.tree, project.worktree)
     for question, name in choices:
         conflict, hunk = question.conflict, question.hunk
         suggestion = next((offered for offered in question.suggestions if offered.name == name), None)

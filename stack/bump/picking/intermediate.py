@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from stack.bump.candidate import edit_as_repair
 from stack.bump.picking.sources import Inherited
-from stack.bump.production import Survey, patches_of, production_commits
+from stack.bump.production import Production, patches_of, production_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
 from stack.compare.fates import account
@@ -29,7 +29,7 @@ from stack.text import counted
 _REMOVED = "production no longer has it"
 
 
-def from_record(project: Project, found: Survey, record: Run, onto: Revision) -> Inherited:
+def from_record(project: Project, found: Production, record: Run, onto: Revision) -> Inherited:
     """From a candidate that a replay made."""
     repo, today = project.repo, {patch.id: patch for patch in found.patches}
     then = production_commits(project, record)
@@ -135,7 +135,7 @@ def _is_same_patch(project: Project, one: Oid, other: Oid) -> bool:
 
 
 def _reverted(
-    project: Project, found: Survey, record: Run, picks: Mapping[str, Pick], onto: Revision
+    project: Project, found: Production, record: Run, picks: Mapping[str, Pick], onto: Revision
 ) -> list[str]:
     """The patches that the source's base had, wholly or in part, and that `onto` has not."""
     repo, old = project.repo, found.stack.base.commit
@@ -182,7 +182,7 @@ def carry_over(project: Project, branch: str, patches: Sequence[Patch]) -> list[
     return [Pick.of(patch.id, project.repo.commit(Oid(patch.commit)), "production") for patch in patches]
 
 
-def from_content(project: Project, found: Survey, stack: Range, onto: Revision) -> Inherited:
+def from_content(project: Project, found: Production, stack: Range, onto: Revision) -> Inherited:
     """From a candidate made by hand.
 
     It has no record of what it folded or dropped, so its content has to tell.
@@ -230,7 +230,7 @@ def _is_amended(project: Project, theirs: Commit, copy: Commit) -> bool:
     return not merge.unmerged and merge.tree != copy.tree
 
 
-def _former_patches(project: Project, found: Survey) -> set[tuple[bytes, str]]:
+def _former_patches(project: Project, found: Production) -> set[tuple[bytes, str]]:
     """The author and subject of each commit that a rollback or a rewrite took off production."""
     repo = project.repo
     kinds = (project.ref(f"kept/{name}-") for name in ("production", label(project.stack.branch)))
@@ -250,7 +250,9 @@ def _former_patches(project: Project, found: Survey) -> set[tuple[bytes, str]]:
     }
 
 
-def _gained_since(project: Project, found: Survey, stack: Range, unmatched: Sequence[Patch]) -> list[Patch]:
+def _gained_since(
+    project: Project, found: Production, stack: Range, unmatched: Sequence[Patch]
+) -> list[Patch]:
     if not unmatched:
         return []
     lost = {row.commit for row in account(project.repo, found.stack, stack).lost}

@@ -6,9 +6,9 @@ from dataclasses import replace
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
 from stack.bump.picking.arrange import with_intents
 from stack.bump.picking.sources import Inherited, list_sources, named_source, outdated_link, record_of
-from stack.bump.production import Survey, patches_of, survey
+from stack.bump.production import Production, patches_of, survey
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, Source
+from stack.bump.records.run import Pick, Run, SourceStack
 from stack.bump.records.store import load_memory
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
@@ -20,13 +20,19 @@ from stack.git.revisions import Revision, resolve
 from stack.manifest.model import label
 
 
-def survey_production(project: Project, runs: Sequence[Run]) -> Survey:
+def survey_production(project: Project, runs: Sequence[Run]) -> Production:
     """A gained commit never gets the id of a repair, which the manifest does not list yet."""
     return survey(project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"])
 
 
 def prepare_run(
-    project: Project, found: Survey, runs: Sequence[Run], new: str, name: str | None, auto: bool, check: bool
+    project: Project,
+    found: Production,
+    runs: Sequence[Run],
+    new: str,
+    name: str | None,
+    auto: bool,
+    check: bool,
 ) -> Run:
     onto = resolve(project.repo, new)
     if found.gone and found.gained:
@@ -67,7 +73,7 @@ def prepare_run(
 
 
 def _source_picks(
-    project: Project, found: Survey, source: Source, onto: Revision, runs: Sequence[Run]
+    project: Project, found: Production, source: SourceStack, onto: Revision, runs: Sequence[Run]
 ) -> Inherited:
     repo, stack = project.repo, source.stack
     if source.kind == "production":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, Source
+from stack.bump.records.run import Pick, Run, SourceStack
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
 from stack.git.merge import Merger
@@ -69,11 +69,13 @@ def outdated_link(project: Project, run: Run, runs: Sequence[Run]) -> Run | None
     return next((link for link in reversed(ancestry(run, runs)) if source_change(project, link)), None)
 
 
-def list_sources(project: Project, production: Range, onto: Revision, runs: Sequence[Run]) -> list[Source]:
+def list_sources(
+    project: Project, production: Range, onto: Revision, runs: Sequence[Run]
+) -> list[SourceStack]:
     """Production and the candidates that lie between it and `onto`, nearest first."""
     repo = project.repo
     recorded = {run.branch: run for run in runs}
-    sources = [Source(production, drift(repo, production.base.commit, onto.commit), "production")]
+    sources = [SourceStack(production, drift(repo, production.base.commit, onto.commit), "production")]
     for ref, tip in list_refs(repo, BRANCHES).items():
         branch = ref.removeprefix(BRANCHES)
         run = recorded.get(branch)
@@ -83,20 +85,22 @@ def list_sources(project: Project, production: Range, onto: Revision, runs: Sequ
         between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
         if base and between and is_ancestor(repo, base.commit, tip):
             stack = Range(base, Revision(branch, tip))
-            sources.append(Source(stack, drift(repo, base.commit, onto.commit), "candidate"))
+            sources.append(SourceStack(stack, drift(repo, base.commit, onto.commit), "candidate"))
     return sorted(sources, key=lambda source: source.drift)
 
 
 def named_source(
     project: Project, production: Range, onto: Revision, runs: Sequence[Run], name: str
-) -> Source:
+) -> SourceStack:
     """The source that `--from` gives, as a range or a branch."""
     repo = project.repo
     stack = resolve_range(repo, name) if ".." in name else _branch_stack(project, production, runs, name)
     distance = drift(repo, stack.base.commit, onto.commit)
     if (stack.base.commit, stack.tip.commit) == (production.base.commit, production.tip.commit):
-        return Source(production, distance, "production")
-    return Source(stack, distance, "candidate" if is_newer(repo, stack.base, production.base) else "given")
+        return SourceStack(production, distance, "production")
+    return SourceStack(
+        stack, distance, "candidate" if is_newer(repo, stack.base, production.base) else "given"
+    )
 
 
 def _branch_stack(project: Project, production: Range, runs: Sequence[Run], name: str) -> Range:

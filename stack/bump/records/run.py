@@ -86,7 +86,7 @@ class Pick:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceStack:
     """A stack that could be replayed."""
 
     stack: Range
@@ -106,13 +106,13 @@ class Stop:
 
 @dataclass(frozen=True)
 class Run:
-    source: Source
+    source: SourceStack
     onto: Revision
     branch: str  # the candidate
     production: Range  # as it stood when the run last took in its commits
     picks: tuple[Pick, ...]  # in the order of replay
     state: Literal["forecast", "stopped", "done"] = "forecast"
-    sources: tuple[Source, ...] = ()  # all that could have been replayed, nearest first
+    sources: tuple[SourceStack, ...] = ()  # all that could have been replayed, nearest first
     left_out: tuple[Pick, ...] = ()  # dropped, folded or found upstream on the way to the source
     auto: bool = True
     check: bool = True

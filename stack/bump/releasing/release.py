@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.candidate import current_candidate
 from stack.bump.picking.prepare import survey_production
-from stack.bump.production import Survey, manifest_with, without_dangling_folds
+from stack.bump.production import Production, manifest_with, without_dangling_folds
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
@@ -66,7 +66,7 @@ def _record(project: Project, run: Run | None, base: Revision, patches: Sequence
     )
 
 
-def _frozen(project: Project, found: Survey, name: str | None = None) -> tuple[RefChange, PointRecord]:
+def _frozen(project: Project, found: Production, name: str | None = None) -> tuple[RefChange, PointRecord]:
     found.require_unrewritten()
     base, tip = found.stack.base, found.stack.tip.commit
     run = next((run for run in list_runs(project) if run.tip == tip), None)

@@ -14,14 +14,14 @@ DEFINING = line_pattern(
 )
 
 
-class Definition(NamedTuple):
+class Home(NamedTuple):
     path: str
     owner: str | None  # a class; empty for the module; None where it is set on some other object
 
 
-def definitions(snapshot: Snapshot, name: str) -> list[Definition]:
+def definitions(snapshot: Snapshot, name: str) -> list[Home]:
     outlines = snapshot.outlines(snapshot.matching(name, DEFINING))
-    return [Definition(path, owner) for path, outline in outlines for owner in owners(outline, name)]
+    return [Home(path, owner) for path, outline in outlines for owner in owners(outline, name)]
 
 
 def owners(outline: Outline, name: str) -> Iterator[str | None]:

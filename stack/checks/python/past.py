@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from stack.checks.python.definitions import DEFINING, Definition, definitions, owners
+from stack.checks.python.definitions import DEFINING, Home, definitions, owners
 from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.resolver import Resolver
 from stack.git.file_log import Touch, parse_log, status_log
@@ -46,13 +46,13 @@ class Past:
     def base_uses(self, attribute: str) -> bool:
         return attribute.encode() in self.base.snapshot.attributes
 
-    def previous_definitions(self, name: str) -> list[Definition]:
+    def previous_definitions(self, name: str) -> list[Home]:
         return definitions(self.previous.snapshot, name) if self.previous else []
 
-    def draft_definitions(self, name: str) -> Iterator[Definition]:
+    def draft_definitions(self, name: str) -> Iterator[Home]:
         for path, oid in self._drafts:
             if mentions(self._draft_words[oid], name) and self._library.has_line(oid, name, DEFINING):
-                yield from (Definition(path, owner) for owner in owners(self._library.outline(oid), name))
+                yield from (Home(path, owner) for owner in owners(self._library.outline(oid), name))
 
     @cached_property
     def _draft_words(self) -> Mapping[Oid, Words]:

@@ -8,7 +8,7 @@ from stack.checks.findings import CheckResult
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.findings import show_findings
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
@@ -16,7 +16,8 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, resolve_range
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
-from stack.report.findings import findings_document, github_annotations
+from stack.report.findings import findings_document, findings_view, github_annotations
+from stack.report.screen import Next
 from stack.text import short
 
 
@@ -67,9 +68,9 @@ def check_command(
     names = _pick_names(app, result, by_id=typed_range is None)
     if form == "github":
         for annotation in github_annotations(result, names):
-            output.say(annotation)
+            say(annotation)
     else:
-        show_findings(result, names)
+        show(findings_view(result, names))
         _show_next_step(app, stack, result, recorded)
     return 1 if result.new_errors else 0
 
@@ -114,14 +115,16 @@ def _show_next_step(app: App, stack: Range, result: CheckResult, recorded: bool)
     run = current_run(app.project) if recorded else None
     on_candidate = run is not None and run.checked == stack.tip.commit and run.release != "promoted"
     if result.new_errors and on_candidate:
-        output.next_step(
-            (
-                "patchstack fixup ID",
-                f"after committing a repair on {stack.tip.ref}, to fold it into its patch",
-            ),
-            "patchstack check",
+        show(
+            Next(
+                (
+                    "patchstack fixup ID",
+                    f"after committing a repair on {stack.tip.ref}, to fold it into its patch",
+                ),
+                "patchstack check",
+            )
         )
     elif on_candidate:
-        output.next_step(("patchstack verify", "to account for every commit"), "patchstack tag")
+        show(Next(("patchstack verify", "to account for every commit"), "patchstack tag"))
     elif result.new_errors and (first := result.new_errors[0]).commit:
-        output.next_step((f"git show {short(first.commit)}", "to see the pick behind the first error"))
+        show(Next((f"git show {short(first.commit)}", "to see the pick behind the first error")))

@@ -7,6 +7,8 @@ from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.runs import conclude
+from stack.cli.terminal import say, show
+from stack.report.screen import Next
 
 
 @click.command("drop")
@@ -46,13 +48,13 @@ def _recorded(sentence: str, document: dict[str, str], run: Run | None, as_json:
     if as_json:
         output.emit(document)
         return 0
-    output.say(sentence)
+    say(sentence)
     if run is None:
-        output.next_step("patchstack replay NEW")
+        show(Next("patchstack replay NEW"))
     elif run.stop:
-        output.next_step(("patchstack continue", "applies it to the run in progress"))
+        show(Next(("patchstack continue", "applies it to the run in progress")))
     else:
-        output.next_step(("patchstack sync", f"applies it to {run.branch}"))
+        show(Next(("patchstack sync", f"applies it to {run.branch}")))
     return 0
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
-from stack.cli import output
 from stack.cli.app import App, pass_app
 from stack.cli.demo.tour import Tour
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.git.process import version
+from stack.report.screen import Next
 
 
 @click.command("demo")
@@ -28,11 +29,13 @@ def demo_command(app: App, folder: Path | None) -> int:
         raise BadInput(f"{target} exists and is not an empty folder", "name a new one: patchstack demo DIR")
     Tour(target).go()
     there = f"patchstack -C {shlex.quote(str(target))}"
-    output.say()
-    output.say((f"That was a whole bump. Its files are in {target}", "bold"))
-    output.next_step(
-        (f"{there} report", "the pull request's description"),
-        (f"{there} hotspots --html audit.html", "what conflicts most"),
-        (f"{there} log", "all that was done"),
+    say()
+    say((f"That was a whole bump. Its files are in {target}", "bold"))
+    show(
+        Next(
+            (f"{there} report", "the pull request's description"),
+            (f"{there} hotspots --html audit.html", "what conflicts most"),
+            (f"{there} log", "all that was done"),
+        )
     )
     return 0

@@ -7,12 +7,12 @@ import click
 from stack.bump.downstream import check_release, plan_release
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.output import Part, Style
+from stack.cli.terminal import say, show
 from stack.downstream.check import DownstreamCheck
-from stack.downstream.dependencies import Disagreement
 from stack.downstream.update import apply_update
 from stack.report import downstream as report
-from stack.text import counted, short
+from stack.report.screen import DiffLines, Next
+from stack.text import counted
 
 _branch_option = click.option(
     "--branch",
@@ -45,15 +45,15 @@ def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool)
         return 0
     stale = sum(not pin.ok for pin in planned.pins)
     if not planned.pins:
-        output.say("The manifest lists no pins, so there is nothing to update.")
+        say("The manifest lists no pins, so there is nothing to update.")
     elif not stale:
-        output.say((f"Every pin is up to date for {new}.", "good"))
+        say((f"Every pin is up to date for {new}.", "good"))
     else:
         what = f"{counted(stale, 'pin')} in {counted(len(planned.rewrites), 'file')} for {new}"
-        output.say((f"Would update {what}." if dry_run else f"Updated {what}.", "bold"))
-        output.say()
-        output.diff(planned.diff)
-    output.next_step(_command("update" if dry_run and stale else "check", new, branch))
+        say((f"Would update {what}." if dry_run else f"Updated {what}.", "bold"))
+        say()
+        show(DiffLines(planned.diff))
+    show(Next(_command("update" if dry_run and stale else "check", new, branch)))
     return 0
 
 
@@ -72,85 +72,15 @@ def check(app: App, new: str, branch: str | None, as_json: bool) -> int:
     if as_json:
         output.emit(report.downstream_document(found))
     else:
-        output.paragraph(report.summary(found), style="good" if found.ok else "bad")
-        for show in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
-            show(found)
+        show(report.downstream_view(found))
         for note in found.notes:
             output.notice(note)
-        output.next_step(*_next_steps(found, new, branch))
+        show(Next(*_next_steps(found, new, branch)))
     return 0 if found.ok else 1
 
 
 def _command(name: str, new: str, branch: str | None) -> str:
     return shlex.join(["patchstack", "downstream", name, new, *(["--branch", branch] if branch else [])])
-
-
-def _section(title: str, rows: list[list[Part]]) -> None:
-    if rows:
-        output.say()
-        output.say((title, "bold"))
-        output.table(rows, cut_last=False)
-
-
-def _show_pins(found: DownstreamCheck) -> None:
-    rows: list[list[Part]] = []
-    for result in found.pins:
-        for line in result.lines:
-            status: Part = ("ok", "good") if line.ok else ("stale", "bad")
-            rows.append([status, f"{result.pin.file}:{line.number}", line.found])
-            if not line.ok:
-                wanted = line.wanted or f"the tip of {found.target.branch}, which does not exist yet"
-                rows.append(["", ("should be", "dim"), wanted])
-    _section("Pins", rows)
-
-
-def _show_assumptions(found: DownstreamCheck) -> None:
-    rows: list[list[Part]] = []
-    for result in found.assumptions:
-        style: Style = "good" if result.status == "holds" else "bad"
-        rows.append([(result.status, style), result.assumption.name, result.message])
-        if commit := result.broken_by:
-            rows.append(["", ("broken by", "dim"), f"{short(commit.oid)} {commit.subject}"])
-    _section("Assumptions", rows)
-
-
-def _show_disagreements(found: DownstreamCheck) -> None:
-    rows: list[list[Part]] = []
-    for row in found.disagreements:
-        versions = f"{row.ours} at {report.places(row)}; upstream {report.movement(row)}"
-        rows.append(
-            [(row.status, _style(row)), row.name, "; ".join(filter(None, (versions, report.remark(row))))]
-        )
-    _section("Dependencies", rows)
-
-
-def _style(row: Disagreement) -> Style:
-    return "bad" if row.fails else "warn" if row.is_conflict and not row.acknowledged else "dim"
-
-
-def _show_changes(found: DownstreamCheck) -> None:
-    _section(
-        f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}",
-        [
-            [row.status, row.name + (f" (extra {row.extra})" if row.extra else ""), report.movement(row)]
-            for row in found.changes
-        ],
-    )
-
-
-def _show_install(found: DownstreamCheck) -> None:
-    install = found.install
-    output.say()
-    output.say((report.install_verdict(found), "bold"))
-    output.table(([patch.id, report.some_paths(patch)] for patch in install.forcing), cut_last=False)
-    for source in install.sources:
-        output.say(
-            f"  the VCS source of {source.name or 'the fork'} can go: {source.place.file}:{source.place.line}"
-        )
-    if install.never_installed and not install.forcing:
-        output.say("  These tests and documents are part of no install:")
-        rows = ([patch.id, report.some_paths(patch)] for patch in install.never_installed)
-        output.table(rows, indent="    ", cut_last=False)
 
 
 def _next_steps(found: DownstreamCheck, new: str, branch: str | None) -> list[tuple[str, str]]:

@@ -11,10 +11,11 @@ from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.explanation import show_explanation
+from stack.cli.terminal import say, show
 from stack.errors import BadInput, near_miss
-from stack.report.explanation_json import explanation_document
+from stack.report.explanation import explanation_document, explanation_view
 from stack.report.links import upstream_links
+from stack.report.screen import Next
 
 
 @click.command("explain")
@@ -47,14 +48,14 @@ def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as
             raise BadInput(f'the run is not stopped at "{explanation.pick.id}"', "patchstack status")
         changed = apply_choices(project, run.stop, _read_choices(explanation, choices))
         explanation = explain(project, run, explanation.pick)
+    links = upstream_links(project.repo, project.manifest)
     if as_json:
-        links = upstream_links(project.repo, project.manifest)
         output.emit(explanation_document(explanation, run, project.worktree, links) | {"changed": changed})
         return 0
     for path in changed:
-        output.say(("Changed ", "good"), path)
+        say(("Changed ", "good"), path)
     if not choices:
-        show_explanation(project, explanation, with_resolutions=patch_id is not None)
+        show(explanation_view(explanation, links, with_resolutions=patch_id is not None))
     if explanation.stopped:
         _show_next_steps(project, explanation, offer_resolutions=not (patch_id or choices))
     return 0
@@ -100,11 +101,9 @@ def _show_next_steps(project: Project, explanation: Explanation, offer_resolutio
     waiting = [question for question in explanation.questions if not question.answered]
     steps: list[tuple[str, str]] = []
     if waiting:
-        output.say()
-        output.say(
-            f"Still open: {', '.join(str(question.number) for question in waiting)}. Edit the files in"
-        )
-        output.say("  ", (shlex.quote(str(project.worktree)), "name"))
+        say()
+        say(f"Still open: {', '.join(str(question.number) for question in waiting)}. Edit the files in")
+        say("  ", (shlex.quote(str(project.worktree)), "name"))
     if suggested := next((question for question in waiting if question.suggestions), None):
         choice = f"{suggested.number}:{suggested.suggestions[0].name}"
         steps.append((f"patchstack explain --apply {choice}", "if you agree with it"))
@@ -114,4 +113,4 @@ def _show_next_steps(project: Project, explanation: Explanation, offer_resolutio
     if cleared and offer_resolutions:
         steps.append((f"patchstack explain {explanation.pick.id}", "see what was cleared"))
     steps.append(("patchstack continue", "once all are resolved" if waiting else ""))
-    output.next_step(*steps)
+    show(Next(*steps))

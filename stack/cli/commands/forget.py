@@ -9,8 +9,10 @@ from stack.bump.forget import forget, forget_all
 from stack.bump.records.store import current_run, load_memory
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.conflicts.memory import Lesson, decided_hunks
+from stack.cli.terminal import say, show
+from stack.conflicts.memory import Resolution, decided_hunks
 from stack.errors import BadInput
+from stack.report.screen import Columns, Next
 from stack.text import counted
 
 
@@ -38,34 +40,41 @@ def forget_command(app: App, targets: tuple[str, ...], everything: bool, as_json
             restart = (
                 [("patchstack abort", "what this run has resolved stays until then")] if run.stop else []
             )
-            output.next_step(*restart, (f"patchstack replay {run.onto.ref}", "asks again"))
+            show(Next(*restart, (f"patchstack replay {run.onto.ref}", "asks again")))
     elif remaining:
         _show(f"{counted(len(remaining), 'resolution')} remembered, newest first:", remaining)
-        output.next_step(
-            (f"patchstack forget {remaining[0].key}", "or name a patch or a path"),
-            "patchstack forget --all",
+        show(
+            Next(
+                (f"patchstack forget {remaining[0].key}", "or name a patch or a path"),
+                "patchstack forget --all",
+            )
         )
     else:
-        output.say("No resolution is remembered.")
+        say("No resolution is remembered.")
     return 0
 
 
-def _show(title: str, lessons: Sequence[Lesson]) -> None:
-    output.say(title)
-    output.table(
-        ([(lesson.key, "name"), lesson.patch, _extent(lesson), lesson.conflict.path] for lesson in lessons),
-        cut_last=False,
+def _show(title: str, lessons: Sequence[Resolution]) -> None:
+    say(title)
+    show(
+        Columns(
+            (
+                [(lesson.key, "name"), lesson.patch, _extent(lesson), lesson.conflict.path]
+                for lesson in lessons
+            ),
+            cut_last=False,
+        )
     )
 
 
-def _extent(lesson: Lesson) -> str:
+def _extent(lesson: Resolution) -> str:
     conflict = lesson.conflict
     if not conflict.is_textual:
         return conflict.kind
     return counted(len(decided_hunks(conflict)), "hunk") if decided_hunks(conflict) else "an edit"
 
 
-def _entry(lesson: Lesson) -> dict[str, Any]:
+def _entry(lesson: Resolution) -> dict[str, Any]:
     conflict = lesson.conflict
     return {
         "key": lesson.key,

@@ -10,16 +10,17 @@ import click
 from stack.bump.records.store import list_runs
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.hotspots import show_audit
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.revisions import resolve, resolve_range
 from stack.hotspots.audit import Audit, audit
 from stack.hotspots.bumps import gather, standing_patches
 from stack.progress import Progress
+from stack.report.hotspots import audit_view, hotspots_document
 from stack.report.hotspots_html import hotspots_page
-from stack.report.hotspots_json import hotspots_document
 from stack.report.links import upstream_links
+from stack.report.screen import Next
 
 _REBUILD = "patchstack hotspots v1..fork-v1 v2..fork-v2 --onto v3"
 
@@ -57,17 +58,15 @@ def hotspots_command(
         if not found.bumps:
             output.notice(f"no bump has been recorded yet; replay past stacks, oldest first: {_REBUILD}")
         return 0
-    show_audit(found)
+    show(audit_view(found))
     if not found.bumps:
-        output.next_step(
-            ("patchstack hotspots --onto NEW", "audit the next bump"), (_REBUILD, "or past ones")
-        )
+        show(Next(("patchstack hotspots --onto NEW", "audit the next bump"), (_REBUILD, "or past ones")))
     elif target:
-        output.say()
-        output.say("Wrote ", (str(target), "name"), ": open it in a browser.")
+        say()
+        say("Wrote ", (str(target), "name"), ": open it in a browser.")
     elif found.spots:
         again = ["patchstack", "hotspots", *ranges, *(("--onto", onto) if onto else ())]
-        output.next_step((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks"))
+        show(Next((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks")))
     return 0
 
 

@@ -8,11 +8,13 @@ from stack.bump.picking.messages import is_numbered
 from stack.bump.start import write_first_manifest
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES
 from stack.git.repo import Repo
 from stack.manifest.read import load_manifest
+from stack.report.screen import Columns, Next
 from stack.text import counted, short
 
 
@@ -45,7 +47,7 @@ def init_command(app: App, stack_range: str, clone: Path | None, name: str | Non
         patches = [{"id": patch.id, "commit": patch.commit} for patch in stack.patches]
         output.emit({"manifest": str(path), "name": stack.name, "base": stack.base.ref, "patches": patches})
         return 0
-    output.say(f"Wrote {path.name}: {counted(len(rows), 'patch', 'patches')} on {stack.base.ref}")
-    output.table([(patch.id, "name"), (short(commit.oid), "dim"), commit.subject] for patch, commit in rows)
-    output.next_step(("patchstack plan NEW", "forecast the bump to the release NEW"))
+    say(f"Wrote {path.name}: {counted(len(rows), 'patch', 'patches')} on {stack.base.ref}")
+    show(Columns([(patch.id, "name"), (short(commit.oid), "dim"), commit.subject] for patch, commit in rows))
+    show(Next(("patchstack plan NEW", "forecast the bump to the release NEW")))
     return 0

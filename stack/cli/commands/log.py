@@ -8,9 +8,10 @@ from stack.bump.records.operations import read_log
 from stack.bump.undo import undo
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.output import say
-from stack.cli.refs import changes_document, show_changes
 from stack.cli.runs import leave_worktree
+from stack.cli.terminal import say, show
+from stack.report.refs import changes_document, changes_view
+from stack.report.screen import Next
 
 
 @click.command("log")
@@ -41,9 +42,9 @@ def log_command(app: App, as_json: bool) -> int:
     for record, operation in log.items():
         remarks = "  (changed the manifest)" * bool(operation.manifest) + "  (undone)" * (record in undone)
         say((output.local_time(operation.time), "dim"), "  ", (operation.summary, "bold"), (remarks, "dim"))
-        show_changes(change for change in operation.refs if not change.ref.startswith(records))
+        show(changes_view(change for change in operation.refs if not change.ref.startswith(records)))
         if operation.pushed:
-            show_changes(operation.pushed.refs, f"{operation.pushed.remote}: ")
+            show(changes_view(operation.pushed.refs, f"{operation.pushed.remote}: "))
     return 0
 
 
@@ -63,6 +64,6 @@ def undo_command(app: App, as_json: bool) -> int:
         output.emit({"undone": undone.operation.summary, "refs": changes_document(undone.refs)})
         return 0
     say("Undid: ", (undone.operation.summary, "bold"))
-    show_changes(undone.refs)
-    output.next_step("patchstack status")
+    show(changes_view(undone.refs))
+    show(Next("patchstack status"))
     return 0

@@ -5,6 +5,8 @@ import click
 from stack.bump.notes import set_note
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
+from stack.report.screen import Next, Wrapped
 
 
 @click.command("note")
@@ -26,8 +28,8 @@ def note_command(app: App, first: str, second: str | None, as_json: bool) -> int
         done = "Changed the note" if earlier else "Added a note"
     else:
         done = "Removed the note" if earlier else "There was no note"
-    output.say(done, " on ", (patch_id or "the run", "name"), ".")
+    say(done, " on ", (patch_id or "the run", "name"), ".")
     if earlier:
-        output.paragraph(f"It was: {' '.join(earlier.split())}", style="dim")
-    output.next_step("patchstack report")
+        show(Wrapped(f"It was: {' '.join(earlier.split())}", style="dim"))
+    show(Next("patchstack report"))
     return 0

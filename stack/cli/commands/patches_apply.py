@@ -12,24 +12,26 @@ from packaging.version import Version
 
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.manifest.patch_sets import PatchSets
+from stack.report.screen import Columns, Next, Style
 from stack.series.apply import Application, apply_patches
 from stack.series.folder import Folder
 from stack.series.installed import installed_version
 from stack.series.interpreter import site_folders
-from stack.series.layout import Layout
+from stack.series.layout import FolderLayout
 from stack.series.listing import read_patches
 from stack.series.model import PatchFile
 from stack.series.paths import STATE_FOLDER, WORK_FOLDER
 from stack.series.revert import revert_patches
-from stack.series.state import AppliedPatch, Standing, Status, read_status
+from stack.series.state import AppliedPatch, SetStatus, Standing, read_status
 from stack.series.transaction import open_folder
 from stack.text import counted
 
 Command = TypeVar("Command", bound=Callable[..., int])
 
-_HEADLINES: dict[Standing, tuple[str, output.Style]] = {
+_HEADLINES: dict[Standing, tuple[str, Style]] = {
     "applied": ("every file is as they left it", "good"),
     "edited": ("files were edited since", "bad"),
     "partial": ("only some of their files are still patched", "bad"),
@@ -99,7 +101,7 @@ def apply_command(
     target = _target(app, to, python)
     document: dict[str, Any] = {"package": None, "version": None, "none": None}
     if paths:
-        layout = Layout(subdir or "", exclude)
+        layout = FolderLayout(subdir or "", exclude)
         patches = read_patches(map(app.path, paths))
         root = target.first(lambda folder: _has_top_level(folder, patches, layout))
     else:
@@ -108,7 +110,7 @@ def apply_command(
         entry = sets.select(version)
         document = {"package": sets.package, "version": str(version), "none": entry.none}
         in_repository = subdir is None and bool(sets.subdir) and _is_repository_tree(root, sets)
-        layout = Layout("" if in_repository else subdir or sets.subdir, entry.exclude + exclude)
+        layout = FolderLayout("" if in_repository else subdir or sets.subdir, entry.exclude + exclude)
         patches = read_patches([entry.folder]) if entry.folder else []
     with open_folder(root, output.notice) as folder:
         application = apply_patches(folder, patches, layout, target.python)
@@ -121,7 +123,7 @@ def apply_command(
     if as_json:
         output.emit({**document, **_application_document(folder, application)})
     elif document["none"]:
-        output.say(f"{document['package']} {document['version']} needs no patches: {document['none']}")
+        say(f"{document['package']} {document['version']} needs no patches: {document['none']}")
     else:
         what = f"{document['package']} {document['version']} in " if document["package"] else ""
         _show_application(application, f"{what}{folder.root}", target)
@@ -153,7 +155,7 @@ def _is_repository_tree(root: Path, sets: PatchSets) -> bool:
     return (root / "PKG-INFO").exists() and (root / sets.subdir).is_dir()
 
 
-def _has_top_level(folder: Path, patches: Iterable[PatchFile], layout: Layout) -> bool:
+def _has_top_level(folder: Path, patches: Iterable[PatchFile], layout: FolderLayout) -> bool:
     paths = (diff.old_path.removeprefix(layout.prefix) for patch in patches for diff in patch.diffs)
     return any(os.path.exists(folder / path.partition("/")[0]) for path in paths)
 
@@ -181,20 +183,22 @@ def _show_application(application: Application, where: str, target: _Target) -> 
     added, present = application.added, application.present
     if added:
         files = counted(len({path for patch in added for path in patch.files}), "file")
-        output.say((f"Applied {_patches(added)}", "good"), f" to {where}: {files} changed")
-        output.table(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False)
+        say((f"Applied {_patches(added)}", "good"), f" to {where}: {files} changed")
+        show(Columns(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False))
         if present:
-            output.say(f"Already applied: {_patches(present)}")
+            say(f"Already applied: {_patches(present)}")
     else:
-        output.say(("Already applied", "good"), f": {_patches(present)} in {where}. Nothing changed.")
+        say(("Already applied", "good"), f": {_patches(present)} in {where}. Nothing changed.")
     for path in application.excluded:
-        output.say(("Excluded: ", "warn"), path)
+        say(("Excluded: ", "warn"), path)
     if application.others:
-        output.say(("Also applied there: ", "warn"), ", ".join(patch.name for patch in application.others))
+        say(("Also applied there: ", "warn"), ", ".join(patch.name for patch in application.others))
     if added:
-        output.next_step(
-            (f"patchstack patches status {target.options}", "to check them later"),
-            (f"patchstack patches revert {target.options}", "to take them off"),
+        show(
+            Next(
+                (f"patchstack patches status {target.options}", "to check them later"),
+                (f"patchstack patches revert {target.options}", "to take them off"),
+            )
         )
 
 
@@ -221,13 +225,13 @@ def status_command(app: App, to: str | None, python: str | None, as_json: bool) 
     if as_json:
         output.emit(_status_document(folder, status))
     elif status.overall == "not-applied":
-        output.say(f"No patches are applied to {folder.root}")
+        say(f"No patches are applied to {folder.root}")
     else:
         _show_status(folder, status, target)
     return 0 if status.overall in ("applied", "not-applied") else 1
 
 
-def _status_document(folder: Folder, status: Status) -> dict[str, Any]:
+def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:
     return {
         "target": str(folder.root),
         "state": status.overall,
@@ -236,20 +240,22 @@ def _status_document(folder: Folder, status: Status) -> dict[str, Any]:
     }
 
 
-def _show_status(folder: Folder, status: Status, target: _Target) -> None:
+def _show_status(folder: Folder, status: SetStatus, target: _Target) -> None:
     patches = status.state.patches
-    output.say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
-    output.table(([(status.of(p), _HEADLINES[status.of(p)][1]), p.name] for p in patches), cut_last=False)
+    say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
+    show(Columns(([(status.of(p), _HEADLINES[status.of(p)][1]), p.name] for p in patches), cut_last=False))
     if status.overall in ("edited", "partial"):
-        output.say("Files that differ:")
+        say("Files that differ:")
         differing = ([state, path] for path, state in status.files.items() if state != "patched")
-        output.table(differing, cut_last=False)
+        show(Columns(differing, cut_last=False))
     if status.overall == "edited":
-        output.next_step((f"patchstack patches revert --force {target.options}", "once the edits are saved"))
+        show(Next((f"patchstack patches revert --force {target.options}", "once the edits are saved")))
     elif status.overall != "applied":
-        output.next_step(
-            (f"patchstack patches apply [PATH] {target.options}", "to patch the files again"),
-            (f"patchstack patches revert {target.options}", "to clear away what is left"),
+        show(
+            Next(
+                (f"patchstack patches apply [PATH] {target.options}", "to patch the files again"),
+                (f"patchstack patches revert {target.options}", "to clear away what is left"),
+            )
         )
 
 
@@ -279,12 +285,12 @@ def revert_command(app: App, to: str | None, python: str | None, force: bool, as
             }
         )
     elif not patches:
-        output.say(f"No patches are applied to {folder.root}. Nothing changed.")
+        say(f"No patches are applied to {folder.root}. Nothing changed.")
     else:
         files = counted(len(restored), "file")
-        output.say((f"Reverted {_patches(patches)}", "good"), f" in {folder.root}: {files} restored")
+        say((f"Reverted {_patches(patches)}", "good"), f" in {folder.root}: {files} restored")
         for path in discarded:
-            output.say(("Discarded the edit to ", "warn"), path)
+            say(("Discarded the edit to ", "warn"), path)
         if untouched:
-            output.say(f"Left alone: {counted(len(untouched), 'file')}, reinstalled or restored since")
+            say(f"Left alone: {counted(len(untouched), 'file')}, reinstalled or restored since")
     return 0

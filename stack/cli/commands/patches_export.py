@@ -9,14 +9,16 @@ import click
 from stack.bump.ids import known_ids, name_commits
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.git.history import stack_commits
 from stack.git.revisions import resolve_range
 from stack.manifest.model import label
+from stack.report.screen import Columns, Next, Style
 from stack.series.export import Export, export_patches
 from stack.text import counted
 
-_STYLES: dict[str, output.Style] = {"added": "good", "changed": "warn", "removed": "bad"}
+_STYLES: dict[str, Style] = {"added": "good", "changed": "warn", "removed": "bad"}
 
 
 @click.command("export")
@@ -61,13 +63,11 @@ def export_command(app: App, folder: str | None, stack_range: str | None, as_jso
 def _show(export: Export, stack: str, folder: str) -> None:
     rows = [(patch.change, patch.file) for patch in export.patches if patch.change != "unchanged"]
     unchanged = len(export.patches) - len(rows)
-    output.say(
+    say(
         (f"Exported {counted(len(export.patches), 'patch', 'patches')}", "good"),
         f" of {stack} to {folder}",
         f" ({unchanged} unchanged)" if unchanged else "",
     )
     removed = [("removed", name) for name in export.removed]
-    output.table(([(change, _STYLES[change]), name] for change, name in (*rows, *removed)), cut_last=False)
-    output.next_step(
-        (f"patchstack patches apply {shlex.quote(folder)} --to DIR", "to patch a tree or a package")
-    )
+    show(Columns(([(change, _STYLES[change]), name] for change, name in (*rows, *removed)), cut_last=False))
+    show(Next((f"patchstack patches apply {shlex.quote(folder)} --to DIR", "to patch a tree or a package")))

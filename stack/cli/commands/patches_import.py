@@ -8,10 +8,12 @@ import click
 from stack.bump.records.operations import perform, writing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
 from stack.git.refs import BRANCHES, RefChange, read_ref, require_ref_name, update_refs
 from stack.git.revisions import resolve
 from stack.manifest.model import label
+from stack.report.screen import Columns, Next
 from stack.series.commits import commit_patches
 from stack.series.listing import read_patches
 from stack.series.staging import DoesNotApply
@@ -52,11 +54,11 @@ def import_command(app: App, paths: tuple[str, ...], base: str, branch: str, as_
         ]
         output.emit({"branch": branch, "base": start.commit, "tip": commits[-1].oid, "patches": rows})
         return 0
-    output.say(
+    say(
         (f"Imported {counted(len(commits), 'patch', 'patches')}", "good"), f" on {base} as ", (branch, "name")
     )
-    output.table([(short(commit.oid), "dim"), commit.subject] for commit in commits)
-    output.next_step((_init_command(app, f"{base}..{branch}", branch), "to carry them to another release"))
+    show(Columns([(short(commit.oid), "dim"), commit.subject] for commit in commits))
+    show(Next((_init_command(app, f"{base}..{branch}", branch), "to carry them to another release")))
     return 0
 
 

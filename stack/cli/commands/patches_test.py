@@ -11,11 +11,13 @@ import click
 from stack.bump.patch_sets import Result, SetTrial, TagTrial, try_patch_sets
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.manifest.model import label
+from stack.report.screen import Columns, Next, Part, Style
 from stack.text import counted
 
-_WORDS: dict[Result, tuple[str, output.Style]] = {
+_WORDS: dict[Result, tuple[str, Style]] = {
     "applies": ("applies", "good"),
     "replays": ("replays", "warn"),
     "upstream": ("already upstream", "name"),
@@ -45,11 +47,9 @@ def test_command(app: App, as_json: bool) -> int:
         output.emit({"package": sets.package, "ok": not failing, "sets": [_document(t) for t in trials]})
     else:
         if failing:
-            output.say(
-                (f"Not shown to apply on the tags claimed: {counted(len(failing), 'patch set')}", "bad")
-            )
+            say((f"Not shown to apply on the tags claimed: {counted(len(failing), 'patch set')}", "bad"))
         else:
-            output.say(("Every patch set applies on the tags that it claims", "good"))
+            say(("Every patch set applies on the tags that it claims", "good"))
         for trial in trials:
             _show_set(app, trial)
         _show_next_step(app, trials)
@@ -77,27 +77,29 @@ def _document(trial: SetTrial) -> dict[str, Any]:
 
 def _show_set(app: App, trial: SetTrial) -> None:
     entry = trial.entry
-    output.say()
+    say()
     what = os.path.relpath(entry.folder, app.folder) if entry.folder else f"no patches: {entry.none}"
-    output.say((entry.versions, "bold"), f"  {what}")
+    say((entry.versions, "bold"), f"  {what}")
     if trial.is_untested:
-        output.say("  ", ("not tested", "bad"), ": the repository has no tag for these versions")
+        say("  ", ("not tested", "bad"), ": the repository has no tag for these versions")
     elif trial.tags and not trial.base:
-        output.say('  It applies whole on no tag, so no replay is tried; "base" can name its commit.')
+        say('  It applies whole on no tag, so no replay is tried; "base" can name its commit.')
     room = max((len(tag.tag) for tag in trial.tags), default=0)
     for tag in trial.tags:
-        output.say(f"  {tag.tag:{room}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
+        say(f"  {tag.tag:{room}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
         exceptions = [patch for patch in tag.patches if patch.result != "applies"]
-        output.table(
-            ([_WORDS[patch.result], patch.name, (patch.detail, "dim")] for patch in exceptions),
-            indent="    ",
-            cut_last=False,
+        show(
+            Columns(
+                ([_WORDS[patch.result], patch.name, (patch.detail, "dim")] for patch in exceptions),
+                indent="    ",
+                cut_last=False,
+            )
         )
 
 
-def _summary(tag: TagTrial) -> list[output.Part]:
+def _summary(tag: TagTrial) -> list[Part]:
     counts = Counter(patch.result for patch in tag.patches)
-    parts: list[output.Part] = []
+    parts: list[Part] = []
     for result, (word, style) in _WORDS.items():
         if counts[result]:
             parts += [", ", (f"{word}: {counts[result]}", style)]
@@ -106,15 +108,15 @@ def _summary(tag: TagTrial) -> list[output.Part]:
 
 def _show_next_step(app: App, trials: Sequence[SetTrial]) -> None:
     if any(trial.is_untested for trial in trials):
-        output.next_step(("git fetch --tags", 'or set patch_sets\' "tags" if releases are named otherwise'))
+        show(Next(("git fetch --tags", 'or set patch_sets\' "tags" if releases are named otherwise')))
         return
     due = [(trial, tag) for trial in trials for tag in trial.failures]
     due = due or [(trial, tag) for trial in trials for tag in trial.tags if not tag.covered][-1:]
     for trial, tag in due[:1]:
         if tag.result == "applies":
-            output.say()
-            output.say(f'No entry covers {tag.tag}. The set for "{trial.entry.versions}" applies there.')
+            say()
+            say(f'No entry covers {tag.tag}. The set for "{trial.entry.versions}" applies there.')
         elif trial.base and trial.entry.folder:
             folder = os.path.relpath(trial.entry.folder, app.folder)
             words = [folder, "--base", trial.base.ref, "--branch", f"patches-{label(trial.base.ref)}"]
-            output.next_step((f"patchstack patches import {shlex.join(words)}", f"to carry it to {tag.tag}"))
+            show(Next((f"patchstack patches import {shlex.join(words)}", f"to carry it to {tag.tag}")))

@@ -1,7 +1,6 @@
 """`plan`: forecast a bump and change nothing."""
 
 import shlex
-from itertools import chain
 
 import click
 
@@ -9,9 +8,10 @@ from stack.bump.picking.replay import plan
 from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.forecast import show_forecast
+from stack.cli.terminal import show
+from stack.report.forecast import forecast_document, forecast_view
 from stack.report.links import upstream_links
-from stack.report.run_json import run_document
+from stack.report.screen import Next
 
 
 @click.command("plan")
@@ -29,26 +29,14 @@ def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json:
     with output.progress() as progress:
         run = plan(app.project, new, source, not no_auto, progress)
     links = upstream_links(app.repo, app.manifest)
+    causes = (oid for pick in run.picks for conflict in pick.conflicts for oid in conflict.all_causes)
+    subjects = {oid: app.repo.commit(oid).subject for oid in causes}
     if as_json:
-        causes = {
-            commit: app.repo.commit(commit).subject
-            for pick in run.picks
-            for conflict in pick.conflicts
-            for commit in chain(conflict.causes, *(hunk.causes for hunk in conflict.hunks))
-        }
-        listed = [
-            {
-                "commit": commit,
-                "subject": subject,
-                "url": links.change(commit, subject),
-            }
-            for commit, subject in causes.items()
-        ]
-        output.emit({**run_document(run, app.project), "causes": listed})
+        output.emit(forecast_document(run, app.project, subjects, links))
         return 0
-    show_forecast(app.repo, run, links)
+    show(forecast_view(run, subjects, links))
     replay = ["patchstack", "replay", new, *(("--from", source) if source else ()), *["--no-auto"] * no_auto]
-    output.next_step(*_drops(run), shlex.join(replay))
+    show(Next(*_drops(run), shlex.join(replay)))
     return 0
 
 

@@ -11,12 +11,12 @@ from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import list_points
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.findings import show_findings
-from stack.cli.ledger import show_ledger, show_review
-from stack.cli.output import say
-from stack.cli.refs import changes_document, show_changes
+from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
-from stack.report.ledger_json import ledger_document
+from stack.report.findings import findings_view
+from stack.report.ledger import ledger_document, ledger_view, review_view
+from stack.report.refs import changes_document, changes_view
+from stack.report.screen import Columns, Next
 from stack.text import counted, short
 
 _push_option = click.option(
@@ -55,10 +55,12 @@ def tag_command(app: App, name: str | None, production: bool, force: bool, as_js
         (tagged.name, "name"),
         f" at {short(tagged.commit)}: {what}",
     )
-    output.next_step(
-        (f"patchstack rollback {shlex.quote(tagged.name)}", "returns here")
-        if production
-        else "patchstack promote"
+    show(
+        Next(
+            (f"patchstack rollback {shlex.quote(tagged.name)}", "returns here")
+            if production
+            else "patchstack promote"
+        )
     )
     return 0
 
@@ -83,7 +85,7 @@ def promote_command(app: App, candidate: str | None, push: bool, dry_run: bool, 
     _show_release(project, result, dry_run, as_json)
     if not as_json:
         if result.ledger:
-            show_review(result.ledger)
+            show(review_view(result.ledger))
         again = "patchstack promote" + (f" {shlex.quote(candidate)}" if candidate else "")
         steps = [(again + " --push" * push, "do it")] if dry_run else []
         if not dry_run and not push and project.manifest.fork:
@@ -92,16 +94,16 @@ def promote_command(app: App, candidate: str | None, push: bool, dry_run: bool, 
             steps.append((f"patchstack downstream update {shlex.quote(result.base.ref)}", "repoint the pins"))
         if not dry_run and result.way_back:
             steps.append((f"patchstack rollback {shlex.quote(result.way_back)}", "if it goes wrong"))
-        output.next_step(*steps or [("patchstack status", "")])
+        show(Next(*steps or [("patchstack status", "")]))
     return 0
 
 
 def _refusal(ruling: Ruling, as_json: bool) -> Refused:
     first, *others = ruling.objections
     if not as_json and first.reason == "errors" and ruling.run:
-        show_findings(ruling.run.checks, ruling.run.ids_by_commit)
+        show(findings_view(ruling.run.checks, ruling.run.ids_by_commit))
     if not as_json and first.reason == "lost" and ruling.ledger:
-        show_ledger(ruling.ledger)
+        show(ledger_view(ruling.ledger))
     for other in others if first.reason in ("errors", "lost") else ():
         output.notice(f"also, {other.message}")
     return Refused(first.message, first.hint)
@@ -135,11 +137,11 @@ def rollback_command(
     if not as_json:
         again = f"patchstack rollback {shlex.quote(point)}" + " --force" * force
         if dry_run:
-            output.next_step((again + " --push" * push, "do it"))
+            show(Next((again + " --push" * push, "do it")))
         elif project.manifest.fork and not push:
-            output.next_step((f"{again} --push", "nothing has been pushed yet"))
+            show(Next((f"{again} --push", "nothing has been pushed yet")))
         else:
-            output.next_step("patchstack status")
+            show(Next("patchstack status"))
     return 0
 
 
@@ -162,15 +164,17 @@ def _show_release(project: Project, result: release.Release, dry_run: bool, as_j
         return
     verb = "is already" if result.way_back is None else "would be" if dry_run else "is now"
     say((project.stack.branch, "name"), f" {verb} at {short(result.tip)}, on {result.base.ref}.")
-    show_changes(result.refs)
+    show(changes_view(result.refs))
     if result.push:
         say(f"{'Would push' if dry_run else 'Pushed'} to {result.push.remote}:")
-        show_changes(pushed)
+        show(changes_view(pushed))
     if result.losing:
         say(f"Production loses {counted(len(result.losing), 'commit')}, kept under {result.way_back}:")
-        output.table(
-            [("goes", "bad") if c.oid in result.wholly else "goes back", (short(c.oid), "dim"), c.subject]
-            for c in result.losing
+        show(
+            Columns(
+                [("goes", "bad") if c.oid in result.wholly else "goes back", (short(c.oid), "dim"), c.subject]
+                for c in result.losing
+            )
         )
         if len(result.wholly) < len(result.losing):
             say(("A patch that goes back stays in production, as it was at that point.", "dim"))
@@ -197,20 +201,22 @@ def _list_points(project: Project, as_json: bool) -> None:
         )
     elif points:
         say(f"{counted(len(points), 'rollback point')}, newest first:")
-        output.table(
-            (
-                [
-                    (p.name, "name"),
-                    p.base.ref,
-                    output.local_time(p.time),
-                    counted(p.size, "patch", "patches"),
-                    p.check,
-                ]
-                for p in points
-            ),
-            cut_last=False,
+        show(
+            Columns(
+                (
+                    [
+                        (p.name, "name"),
+                        p.base.ref,
+                        output.local_time(p.time),
+                        counted(p.size, "patch", "patches"),
+                        p.check,
+                    ]
+                    for p in points
+                ),
+                cut_last=False,
+            )
         )
-        output.next_step("patchstack rollback POINT")
+        show(Next("patchstack rollback POINT"))
     else:
         say("There is no rollback point yet.")
-        output.next_step(("patchstack tag --production", "freeze production as it stands"))
+        show(Next(("patchstack tag --production", "freeze production as it stands")))

@@ -6,8 +6,9 @@ from stack.bump.releasing.fetching import clone_if_missing, fetch
 from stack.bump.releasing.pushing import publish
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.output import say
-from stack.cli.refs import changes_document, show_changes
+from stack.cli.terminal import say, show
+from stack.report.refs import changes_document, changes_view
+from stack.report.screen import Next, Wrapped
 from stack.text import counted
 
 _TAGS_SHOWN = 8
@@ -29,13 +30,13 @@ def fetch_command(app: App, take: str | None, as_json: bool) -> int:
         say(f"Cloned into {app.repo.path}.")
     if fetched.tags:
         more = ", ..." if len(fetched.tags) > _TAGS_SHOWN else ""
-        output.paragraph(
-            f"{counted(len(fetched.tags), 'new tag')}: {', '.join(fetched.tags[:_TAGS_SHOWN])}{more}"
+        show(
+            Wrapped(f"{counted(len(fetched.tags), 'new tag')}: {', '.join(fetched.tags[:_TAGS_SHOWN])}{more}")
         )
     elif not cloned:
         say("No new tags.")
-    show_changes(fetched.refs)
-    output.next_step("patchstack status")
+    show(changes_view(fetched.refs))
+    show(Next("patchstack status"))
     return 0
 
 
@@ -53,8 +54,8 @@ def publish_command(app: App, as_json: bool) -> int:
         output.emit({"remote": remote, "pushed": changes_document(push.refs if push else ())})
     elif push:
         say(f"Pushed to {remote}:")
-        show_changes(push.refs)
-        output.next_step(("patchstack fetch", "in another clone, to take over"))
+        show(changes_view(push.refs))
+        show(Next(("patchstack fetch", "in another clone, to take over")))
     else:
         say(f"{remote} has it all already.")
     return 0

@@ -9,8 +9,10 @@ from stack.bump.project import Project
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.runs import conclude, leave_worktree
+from stack.cli.terminal import say, show
 from stack.report.findings import findings_document
-from stack.report.run_json import run_document
+from stack.report.run import run_document
+from stack.report.screen import Next
 
 
 @click.command("replay")
@@ -54,13 +56,15 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
     if as_json:
         output.emit({**run_document(result.run, project), **findings_document(result.checks)})
         return 1
-    from stack.cli.findings import show_findings
+    from stack.report.findings import findings_view
 
-    output.say(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
-    show_findings(result.checks, {})
-    output.next_step(
-        ("patchstack continue", f"after mending them in {project.worktree}"),
-        ("patchstack continue --force", "to mend them later"),
+    say(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
+    show(findings_view(result.checks, {}))
+    show(
+        Next(
+            ("patchstack continue", f"after mending them in {project.worktree}"),
+            ("patchstack continue --force", "to mend them later"),
+        )
     )
     return 1
 
@@ -89,10 +93,12 @@ def abort_command(app: App, as_json: bool) -> int:
     if as_json:
         output.emit({"aborted": run.onto.ref})
     else:
-        output.say(f"Ended the replay onto {run.onto.ref}. No branch has changed.")
-        output.next_step(
-            (f"patchstack replay {shlex.quote(run.onto.ref)}", "start again"),
-            ("patchstack undo", "go back to the stop"),
+        say(f"Ended the replay onto {run.onto.ref}. No branch has changed.")
+        show(
+            Next(
+                (f"patchstack replay {shlex.quote(run.onto.ref)}", "start again"),
+                ("patchstack undo", "go back to the stop"),
+            )
         )
     return 0
 

@@ -3,13 +3,16 @@
 import click
 
 from stack.bump.notes import reported_run
+from stack.bump.summary import gather
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.report.description.as_html import as_html
 from stack.report.description.as_json import report_document
 from stack.report.description.as_markdown import as_markdown
 from stack.report.description.describe import describe
-from stack.report.description.facts import gather
+from stack.report.description.facts import Facts
+from stack.report.links import upstream_links
+from stack.report.pull_requests import bump_links
 
 
 @click.command("report")
@@ -34,5 +37,8 @@ def report_command(app: App, form: str | None, as_json: bool) -> int:
     if as_json or form == "json":
         output.emit(report_document(facts, project))
     else:
+        upstream = upstream_links(project.repo, project.manifest)
+        links = bump_links(project.repo, project.manifest, upstream, facts.run.all_picks)
+        facts = Facts(**vars(facts), links=links, upstream=upstream)
         output.write_document((as_html if form == "html" else as_markdown)(describe(facts)))
     return 0

@@ -8,11 +8,12 @@ from stack.bump.records.store import current_run
 from stack.bump.status import Status, read_status
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.output import say
-from stack.cli.runs import show_run
+from stack.cli.runs import stop_of
+from stack.cli.terminal import say, show
 from stack.git.objects import Oid
 from stack.progress import silent
-from stack.report.run_json import status_document
+from stack.report.run import run_view, status_document
+from stack.report.screen import Columns, Next, Part
 from stack.text import counted, short
 
 
@@ -36,17 +37,17 @@ def status_command(app: App, as_json: bool) -> int:
         say("  ", (problem, "warn"))
     if run and run.release != "promoted":
         say()
-        show_run(project, run, status.remedy, status.ruling)
+        show(run_view(project, run, stop_of(project, run), status.remedy, status.ruling))
         return 0
     _show_patches(app, status)
-    output.next_step(status.remedy or (f"patchstack plan {status.newest or 'NEW'}", "forecast the next bump"))
+    show(Next(status.remedy or (f"patchstack plan {status.newest or 'NEW'}", "forecast the next bump")))
     return 0
 
 
 def _show_patches(app: App, status: Status) -> None:
-    rows: list[list[output.Part]] = []
+    rows: list[list[Part]] = []
     for patch in status.production.patches:
         intent = f"drop: {patch.drop}" if patch.drop else f"fold into {patch.fold}" if patch.fold else ""
         subject = app.repo.commit(Oid(patch.commit)).subject
         rows.append([(patch.id, "name"), (intent, "warn") if intent else subject])
-    output.table(rows)
+    show(Columns(rows))

@@ -6,6 +6,8 @@ from stack.bump.sync import sync
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import conclude
+from stack.cli.terminal import say, show
+from stack.report.screen import Columns, Next
 from stack.text import counted, short
 
 
@@ -27,14 +29,14 @@ def sync_command(app: App, rewritten: bool, as_json: bool) -> int:
         counts = ", ".join(
             f"{counted(len(patches), 'patch', 'patches')} {key}" for key, patches in lists.items() if patches
         )
-        output.say(f"Manifest: {counts}." if counts else "The manifest lists all of production.")
-        output.table(
-            [key, (p.id, "name"), short(p.commit)] for key, patches in lists.items() for p in patches
+        say(f"Manifest: {counts}." if counts else "The manifest lists all of production.")
+        show(
+            Columns([key, (p.id, "name"), short(p.commit)] for key, patches in lists.items() for p in patches)
         )
     if synced.run:
         return conclude(app.project, synced.run, as_json, document)
     if as_json:
         output.emit(document)
     else:
-        output.next_step("patchstack status")
+        show(Next("patchstack status"))
     return 0

@@ -6,13 +6,14 @@ from stack.bump.candidate import current_candidate
 from stack.bump.verify import account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.ledger import show_ledger
+from stack.cli.terminal import show
 from stack.compare.fates import account
 from stack.compare.records import Ledger
 from stack.errors import BadInput
 from stack.git.revisions import resolve_range
 from stack.progress import Progress
-from stack.report.ledger_json import ledger_document
+from stack.report.ledger import ledger_document, ledger_view
+from stack.report.screen import Next
 from stack.text import short
 
 
@@ -33,7 +34,7 @@ def verify_command(app: App, old: str | None, new: str | None, full: bool, as_js
     if as_json:
         output.emit(ledger_document(ledger))
     else:
-        show_ledger(ledger, full)
+        show(ledger_view(ledger, full))
         _show_next_step(ledger, has_run=old is None)
     return 1 if ledger.lost else 0
 
@@ -51,13 +52,13 @@ def _account(app: App, old: str | None, new: str | None, progress: Progress) -> 
 def _show_next_step(ledger: Ledger, has_run: bool) -> None:
     if not ledger.lost:
         if has_run:
-            output.next_step(("patchstack report", "to write the pull request's description"))
+            show(Next(("patchstack report", "to write the pull request's description")))
         return
     first = ledger.lost[0]
     restore = (f"git cherry-pick {short(first.commit)}", f"on {ledger.new.tip.ref}, to bring it back")
     if not has_run:
-        output.next_step((f"git show {short(first.commit)}", "to see what it did"), restore)
+        show(Next((f"git show {short(first.commit)}", "to see what it did"), restore))
     elif first.id:
-        output.next_step(restore, (f"patchstack drop {first.id} --reason TEXT", "if it is meant to go"))
+        show(Next(restore, (f"patchstack drop {first.id} --reason TEXT", "if it is meant to go")))
     else:
-        output.next_step(("patchstack sync", "to take in what production has gained"))
+        show(Next(("patchstack sync", "to take in what production has gained")))

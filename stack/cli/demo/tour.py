@@ -5,10 +5,11 @@ from pathlib import Path
 
 from stack.cli.demo import example
 from stack.cli.main import main
-from stack.cli.output import paragraph, say
+from stack.cli.terminal import say, show
 from stack.errors import StackError
 from stack.git.example import ExampleRepo
 from stack.manifest.model import FILE_NAME
+from stack.report.screen import Wrapped
 
 _CLONE, _PRODUCTION, _CANDIDATE = "tinyserve", "tinyserve-rl", "tinyserve-rl-v1.1"
 
@@ -75,7 +76,7 @@ class Tour:
 
     def _tell(self, text: str) -> None:
         say()
-        paragraph(f"# {text}", style="warn")
+        show(Wrapped(f"# {text}", style="warn"))
 
     def _run(self, command: str, expect: int = 0) -> None:
         say()

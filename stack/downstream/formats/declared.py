@@ -11,23 +11,23 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from stack.downstream.textfile import TextFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 MAX_REQUIREMENT_LENGTH = 2_000
 MAX_REQUIREMENTS = 20_000
 
 Role = Literal["dependency", "override", "constraint", "install", "lock"]
 # Opens a path that the file being read names, from that file's folder. The place is where it is named.
-Opener: TypeAlias = Callable[[str, Place], "Declared"]
+Opener: TypeAlias = Callable[[str, Position], "Declared"]
 
 _VCS_URL = re.compile(r"\b(?:git|hg|svn|bzr)\+\S+")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Declaration:
     requirement: Requirement
     role: Role
-    place: Place
+    place: Position
     extra: str | None = None  # or the dependency group
     only_on: Marker | None = None  # what the kind of file implies
 
@@ -42,12 +42,12 @@ class VcsSource:
 
     name: str | None
     url: str
-    place: Place
+    place: Position
 
 
 @dataclass
 class Declared:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Declaration] = field(default_factory=list)
     sources: list[VcsSource] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be judged
     pythons: SpecifierSet = field(default_factory=SpecifierSet)
@@ -55,17 +55,17 @@ class Declared:
     project: str | None = None
     unpackaged: tuple[str, ...] = ()  # patterns for the packages that the wheel leaves out
 
-    def add(self, text: str, role: Role, place: Place, extra: str | None = None) -> None:
+    def add(self, text: str, role: Role, place: Position, extra: str | None = None) -> None:
         if len(self.entries) >= MAX_REQUIREMENTS:
             raise place.error(
                 f"more than {MAX_REQUIREMENTS:,} requirements", "check that this is the right file"
             )
-        entry = Entry(_parse(text.strip(), place), role, place, extra)
+        entry = Declaration(_parse(text.strip(), place), role, place, extra)
         self.entries.append(entry)
         if url := _VCS_URL.match(entry.requirement.url or ""):
             self.sources.append(VcsSource(entry.name, url[0], place))
 
-    def add_location(self, text: str, place: Place) -> None:
+    def add_location(self, text: str, place: Position) -> None:
         """A path or URL that pip takes in place of a requirement. It states no version."""
         if url := _VCS_URL.search(text):
             named = re.search(r"[#&]egg=([\w.-]+)", text) or re.match(r"([\w.-]+)(\[.*\])?\s*@", text)
@@ -88,7 +88,7 @@ def odd_character(text: str) -> str | None:
     return odd and f"retype it: it holds the character {odd[0]!a}"
 
 
-def _parse(text: str, place: Place) -> Requirement:
+def _parse(text: str, place: Position) -> Requirement:
     if len(text) > MAX_REQUIREMENT_LENGTH:
         raise place.error(
             f"a requirement is longer than {MAX_REQUIREMENT_LENGTH:,} characters", "put each on its own line"

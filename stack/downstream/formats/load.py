@@ -4,14 +4,14 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from stack.downstream import patience
+from stack.downstream import timeout
 from stack.downstream.formats.declared import Declared, Reader
 from stack.downstream.formats.lock import read_lock
 from stack.downstream.formats.pyproject import read_pyproject
 from stack.downstream.formats.requirements import read_requirements
 from stack.downstream.formats.shell import read_shell
 from stack.downstream.textfile import TextFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 MAX_INCLUDE_DEPTH = 20
 
@@ -25,7 +25,7 @@ _READERS: list[tuple[str, Reader]] = [
 ]
 
 
-def load(path: str, asked_at: Place, read: Callable[[str, Place], TextFile]) -> Declared:
+def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile]) -> Declared:
     name = posixpath.basename(path).lower()
     reader = next((reader for pattern, reader in _READERS if re.fullmatch(pattern, name)), None)
     if reader is None:
@@ -35,21 +35,21 @@ def load(path: str, asked_at: Place, read: Callable[[str, Place], TextFile]) -> 
         )
     seen: set[str] = set()
 
-    def follow(path: str, asked_at: Place, reader: Reader, depth: int) -> Declared:
+    def follow(path: str, asked_at: Position, reader: Reader, depth: int) -> Declared:
         if depth > MAX_INCLUDE_DEPTH:
             raise asked_at.error(f"includes are more than {MAX_INCLUDE_DEPTH} deep", "include fewer files")
         if path in seen:
             return Declared()
         seen.add(path)
 
-        def open_file(named: str, place: Place) -> Declared:
+        def open_file(named: str, place: Position) -> Declared:
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), named))
             return follow(beside, place, read_requirements, depth + 1)
 
         file = read(path, asked_at)
         return reader(file, open_file) if file.text.strip() else Declared(notes=[f"{file.name} is empty"])
 
-    with patience.within(
-        patience.PARSE_SECONDS, asked_at, f"reading {path}", "check that it is the right file"
+    with timeout.within(
+        timeout.PARSE_SECONDS, asked_at, f"reading {path}", "check that it is the right file"
     ):
         return follow(posixpath.normpath(path), asked_at, reader, 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stack.downstream.formats.declared import Declared, Opener
 from stack.downstream.textfile import TextFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 _INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)[= ]) ?(.+)")
 _EDITABLE = re.compile(r"(?:-e|--editable[= ]) ?(.+)")
@@ -15,7 +15,7 @@ _LOCATION = re.compile(r"[./~]|[\w+]+://|[\w.-]+/|[^\s@]+\.(whl|zip|tar\.gz)(\[|
 def read_requirements(file: TextFile, open_file: Opener) -> Declared:
     declared = Declared()
     for number, line in _logical_lines(file):
-        place = Place(file.name, number)
+        place = Position(file.name, number)
         included = _INCLUDE.fullmatch(line)
         if included and "://" in line:
             declared.notes.append(f"{file.name}:{number}: {included[1]} is not read, since it is a URL")

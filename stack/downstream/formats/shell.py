@@ -8,7 +8,7 @@ from packaging.markers import Marker
 
 from stack.downstream.formats.declared import Declared, Opener
 from stack.downstream.textfile import TextFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 # A continuation, which in a Dockerfile reaches across comments and blank lines.
 _GOES_ON = r"\\[ \t]*\n(?:[ \t]*(?:\#[^\n]*)?\n)*+"
@@ -28,7 +28,7 @@ _MAX_VALUE_LENGTH = 4_000
 def read_shell(file: TextFile, open_file: Opener) -> Declared:
     declared = Declared()
     for word, line in _installed(file.plain, 1, {}):
-        place = Place(file.name, line)
+        place = Position(file.name, line)
         if "://" in word:
             declared.add_location(word, place)
         elif "==" not in word.partition(";")[0] or word.startswith("-"):

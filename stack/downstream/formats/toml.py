@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from stack.downstream.formats.declared import odd_character
 from stack.downstream.textfile import TextFile
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 MAX_KEY_PARTS = 100
 
@@ -28,21 +28,21 @@ class Toml:
     def __init__(self, file: TextFile) -> None:
         self._file = file
         if long_key := _LONG_KEY.search(file.plain):
-            place = Place(file.name, file.plain.count("\n", 0, long_key.start()) + 1)
+            place = Position(file.name, file.plain.count("\n", 0, long_key.start()) + 1)
             raise place.error(
                 f"a key has more than {MAX_KEY_PARTS} parts", "check that this is the right file"
             )
         try:
             self._document = tomllib.loads(file.plain)
         except RecursionError:
-            raise Place(file.name, 1).error("nested too deeply to read", "check the brackets") from None
+            raise Position(file.name, 1).error("nested too deeply to read", "check the brackets") from None
         except ValueError as error:
             cause, _, where = str(error).partition(" (at ")
             found = re.match(r"line (\d+)", where)
             number = min(int(found[1]), len(file.lines)) if found else len(file.lines)
             line = file.lines[number - 1].rstrip("\r\n")[:200]
             hint = odd_character(line) or f"check the quotes, commas and brackets at: {line.strip()}"
-            raise Place(file.name, number).error(f"not valid TOML: {cause}", hint) from None
+            raise Position(file.name, number).error(f"not valid TOML: {cause}", hint) from None
 
     def get(self, kind: type[Kind], *keys: str) -> Kind:
         """The value under `keys`, or an empty one where there is none."""
@@ -51,13 +51,13 @@ class Toml:
             raise self.place(*keys).error(f"{'.'.join(keys)} must be {_KINDS[kind]}", "mend that value")
         return value
 
-    def place(self, *keys: str, string: str | None = None) -> Place:
+    def place(self, *keys: str, string: str | None = None) -> Position:
         """Where a key, or a string under it, is written. In an inline table, the nearest known line."""
         for wanted in dict.fromkeys((string, None)):
             for depth in range(len(keys), 0, -1):
                 if line := self._lines.get((".".join(keys[:depth]), wanted)):
-                    return Place(self._file.name, line)
-        return Place(self._file.name, 1)
+                    return Position(self._file.name, line)
+        return Position(self._file.name, 1)
 
     @functools.cached_property
     def _lines(self) -> dict[tuple[str, str | None], int]:

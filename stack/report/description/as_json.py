@@ -3,13 +3,13 @@
 from typing import Any
 
 from stack.bump.project import Project
-from stack.report.description.facts import Facts
+from stack.bump.summary import Summary
 from stack.report.downstream import downstream_document
-from stack.report.ledger_json import ledger_document
-from stack.report.run_json import pick_document, ruling_document, run_document
+from stack.report.ledger import ledger_document
+from stack.report.run import pick_document, ruling_document, run_document
 
 
-def report_document(facts: Facts, project: Project) -> dict[str, Any]:
+def report_document(facts: Summary, project: Project) -> dict[str, Any]:
     return {
         **run_document(facts.run, project),
         **ruling_document(facts.ruling),

@@ -7,7 +7,7 @@ from stack.bump.records.run import Pick
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
-from stack.report.description.facts import Facts, causes
+from stack.report.description.facts import Facts
 from stack.report.description.phrases import upstream_commit
 from stack.text import counted
 
@@ -40,7 +40,7 @@ def _decision(facts: Facts, pick: Pick, paths: Sequence[str]) -> Item:
     )
     if any(conflict.ended == "reused" for conflict in conflicts):
         summary += ", as resolved before"
-    blamed = Counter(oid for conflict in conflicts for oid in causes(conflict))
+    blamed = Counter(oid for conflict in conflicts for oid in conflict.all_causes)
     named = joined((upstream_commit(facts, oid) for oid, _ in blamed.most_common()), _CAUSES_NAMED)
     detail: list[Inline] = [
         summary[:1].upper() + summary[1:],

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from stack.bump.records.run import Source
+from stack.bump.records.run import SourceStack
 from stack.conflicts.records import Ending
 from stack.report.description.blocks import (
     Block,
@@ -50,7 +50,7 @@ def opening(facts: Facts) -> Iterator[Block]:
     if run.note:
         yield Paragraph([Prose(run.note, facts.links)])
     lines: dict[str, Text] = {
-        "Source": _source(facts),
+        "SourceStack": _source(facts),
         "Production": _production(facts),
         "Picks": [_picks(facts)],
         "Conflicts": [_conflicts(facts)],
@@ -74,7 +74,7 @@ def _source(facts: Facts) -> list[Inline]:
     return [*text, why, *[part for other in others for part in (", ", *_distance(other))][1:], "."]
 
 
-def _distance(source: Source) -> list[Inline]:
+def _distance(source: SourceStack) -> list[Inline]:
     return [Code(source.stack.tip.ref), f" has a drift of {source.drift:,}"]
 
 

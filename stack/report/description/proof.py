@@ -95,7 +95,7 @@ def _findings(facts: Facts, findings: Iterable[Finding]) -> list[Item]:
     """By the pick that brought them. Those that differ only in their line are one thing to repair."""
     by_commit: dict[Oid | None, dict[Finding, list[int]]] = defaultdict(lambda: defaultdict(list))
     for finding in findings:
-        by_commit[finding.commit][replace(finding, line=0, scope="", commit=None)].append(finding.line)
+        by_commit[finding.commit][replace(finding.without_place, commit=None)].append(finding.line)
 
     def item(finding: Finding, lines: Sequence[int]) -> Item:
         place = f"{finding.path}:{','.join(map(str, dict.fromkeys(lines)))}" if any(lines) else finding.path

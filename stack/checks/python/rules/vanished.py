@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stack.checks.problems import Problem
-from stack.checks.python.definitions import Definition, definitions
+from stack.checks.python.definitions import Home, definitions
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
@@ -34,7 +34,7 @@ def vanished_attribute(site: Site) -> Iterator[Problem]:
         yield site.problem("warning" if in_base else "error", "vanished-attribute", name, message, *homes)
 
 
-def _earlier_definitions(site: Site) -> tuple[str, list[Definition]]:
+def _earlier_definitions(site: Site) -> tuple[str, list[Home]]:
     name, past = site.name, site.past
     if name in past.removed:
         return "the base", definitions(past.base.snapshot, name)
@@ -55,7 +55,7 @@ def _is_unresolved(site: Site) -> bool:
     )
 
 
-def _may_be_hidden(site: Site, before: Sequence[Definition]) -> bool:
+def _may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
     """Whether it may still be defined in a way that an outline does not list."""
     snapshot = site.tree.snapshot
     if _made_from_text(snapshot, site.name, site.path):

@@ -1,15 +1,15 @@
-"""Showing ref changes."""
+"""Ref changes."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from stack.cli import output
 from stack.git.refs import RefChange
+from stack.report.screen import Columns, View
 from stack.text import short
 
 
-def show_changes(changes: Iterable[RefChange], where: str = "") -> None:
-    output.table(
+def changes_view(changes: Iterable[RefChange], where: str = "") -> View:
+    yield Columns(
         (
             [
                 (where + change.ref, "name"),

@@ -4,14 +4,14 @@ import contextlib
 import signal
 from collections.abc import Iterator
 
-from stack.manifest.fields import Place
+from stack.manifest.fields import Position
 
 MATCH_SECONDS = 2.0
 PARSE_SECONDS = 10.0
 
 
 @contextlib.contextmanager
-def within(seconds: float, place: Place, what: str, hint: str) -> Iterator[None]:
+def within(seconds: float, place: Position, what: str, hint: str) -> Iterator[None]:
     """`re` has no timeout, but it lets signal handlers run. It is CPU time, so load makes no difference."""
 
     def give_up(*_: object) -> None:

@@ -17,7 +17,7 @@ from stack.text import split_lines
 _BY_HAND = "finish it by hand; nothing was changed"
 
 
-class Workbench:
+class StopFiles:
     """`tree` is what was checked out in `folder`. Edits are held back until `save`."""
 
     def __init__(self, repo: Repo, tree: Oid, folder: Path) -> None:

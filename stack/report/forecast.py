@@ -1,15 +1,17 @@
-"""A forecast, for the terminal."""
+"""A forecast."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+from stack.bump.project import Project
 from stack.bump.records.run import Outcome, Pick, Run
-from stack.cli import output
-from stack.cli.output import Style, say
 from stack.conflicts.records import Conflict
-from stack.git.repo import Repo
+from stack.git.objects import Oid
 from stack.hotspots.spots import Spot, cost, grouped
 from stack.report.links import Links
+from stack.report.run import run_document
+from stack.report.screen import Line, Style, View, Wrapped
 from stack.text import counted, short
 
 _CAUSES_SHOWN = 10
@@ -25,7 +27,7 @@ _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
 }
 
 
-def show_forecast(repo: Repo, run: Run, links: Links) -> None:
+def forecast_view(run: Run, subjects: Mapping[Oid, str], links: Links) -> View:
     spots = [
         Spot(0, pick.id, conflict.path, pick, conflict, hunk)
         for pick in run.picks
@@ -33,36 +35,36 @@ def show_forecast(repo: Repo, run: Run, links: Links) -> None:
         if conflict.certain
         for hunk in conflict.hunks or [None]
     ]
-    _show_summary(run, spots)
-    _show_picks(run.picks)
-    _show_causes(repo, spots, links)
-    _show_upstream(run.picks)
+    yield from _show_summary(run, spots)
+    yield from _show_picks(run.picks)
+    yield from _show_causes(subjects, spots, links)
+    yield from _show_upstream(run.picks)
 
 
 def _is_open(spot: Spot) -> bool:
     return spot.conflict.ended == "open" and not (spot.hunk and spot.hunk.resolver)
 
 
-def _show_summary(run: Run, spots: Sequence[Spot]) -> None:
+def _show_summary(run: Run, spots: Sequence[Spot]) -> View:
     outcomes = Counter(pick.outcome for pick in run.picks)
     stops, size = outcomes["conflict"], counted(len(run.picks), "pick")
     verdict = f"{stops} of {size} will stop for you" if stops else f"{size}, and no stop"
-    say((f"Forecast for {run.onto.ref}: ", "bold"), (verdict, "bad" if stops else "good"))
+    yield Line((f"Forecast for {run.onto.ref}: ", "bold"), (verdict, "bad" if stops else "good"))
     for source in (
         run.source,
         *(s for s in run.sources if s.stack.tip.commit != run.source.stack.tip.commit),
     ):
         stack = source.stack
         described = f"{stack.tip.ref} on {stack.base.ref}, drift {source.drift:,}"
-        say(f"From {described}" if source is run.source else (f"  not {described}", "dim"))
+        yield Line(f"From {described}" if source is run.source else (f"  not {described}", "dim"))
     tally = [f"{outcomes[name]} {words}" for name, (words, _) in _OUTCOMES.items() if name in outcomes]
-    output.paragraph(f"Picks: {', '.join(tally) or 'none'}")
+    yield Wrapped(f"Picks: {', '.join(tally) or 'none'}")
     if spots:
         yours = [spot for spot in spots if _is_open(spot)]
         hunks, whole_files = cost(yours).hunks, sum(spot.hunk is None for spot in yours)
         cleared = _cleared(run.picks)
         also = f", and {counted(whole_files, 'whole file')}" if whole_files else ""
-        output.paragraph(f"Hunks: {hunks} of {cost(spots).hunks} for you{also}{cleared and '; '}{cleared}")
+        yield Wrapped(f"Hunks: {hunks} of {cost(spots).hunks} for you{also}{cleared and '; '}{cleared}")
 
 
 def _cleared(picks: Iterable[Pick]) -> str:
@@ -72,36 +74,42 @@ def _cleared(picks: Iterable[Pick]) -> str:
     return each and f"cleared: {each}"
 
 
-def _show_picks(picks: Sequence[Pick]) -> None:
+def _show_picks(picks: Sequence[Pick]) -> View:
     if not picks:
         return
-    say()
-    say(("Picks", "bold"))
+    yield Line()
+    yield Line(("Picks", "bold"))
     id_width = max(len(pick.id) for pick in picks)
     for pick in picks:
-        subject = output.fit(pick.subject, output.width() - id_width - 14)
         outcome = (f"  {pick.outcome:10}", _OUTCOMES[pick.outcome][1])
-        say(outcome, (pick.id.ljust(id_width + 2), "name" if pick.conflicts else ""), (subject, "dim"))
+        yield Line(
+            outcome,
+            (pick.id.ljust(id_width + 2), "name" if pick.conflicts else ""),
+            (pick.subject, "dim"),
+            cut=True,
+        )
         if pick.reason or pick.fold:
-            output.paragraph(pick.reason or f"into {pick.fold}", indent="    ")
+            yield Wrapped(pick.reason or f"into {pick.fold}", indent="    ")
         for conflict in pick.conflicts:
-            _show_conflict(conflict)
+            yield from _show_conflict(conflict)
         if cleared := _cleared([pick]):
-            output.paragraph(cleared, indent="    ", style="good")
+            yield Wrapped(cleared, indent="    ", style="good")
 
 
-def _show_conflict(conflict: Conflict) -> None:
+def _show_conflict(conflict: Conflict) -> View:
     if conflict.ended != "open":
         return
     hunks = sum(hunk.resolver is None for hunk in conflict.hunks)
     what = [counted(hunks, "hunk")] if hunks else []
     what += [conflict.kind] if conflict.kind != "content" else []
-    say(f"    {', '.join(what) if conflict.certain else 'likely':8} ", conflict.path)
+    yield Line(f"    {', '.join(what) if conflict.certain else 'likely':8} ", conflict.path)
     if not conflict.certain:
-        say((f"             {', '.join(what)}, depending on how {conflict.depends_on} is resolved", "dim"))
+        yield Line(
+            (f"             {', '.join(what)}, depending on how {conflict.depends_on} is resolved", "dim")
+        )
 
 
-def _show_causes(repo: Repo, spots: Sequence[Spot], links: Links) -> None:
+def _show_causes(subjects: Mapping[Oid, str], spots: Sequence[Spot], links: Links) -> View:
     groups = grouped(spots, lambda spot: spot.causes)
     ranked = sorted(groups, key=lambda commit: (-sum(map(_is_open, groups[commit])), -len(groups[commit])))
     if not ranked:
@@ -109,19 +117,29 @@ def _show_causes(repo: Repo, spots: Sequence[Spot], links: Links) -> None:
     # A sweeping change that the resolvers clear is still worth knowing of.
     largest = max(ranked, key=lambda commit: len(groups[commit]))
     shown = list(dict.fromkeys([*ranked[:_CAUSES_SHOWN], largest]))
-    say()
-    say(("Upstream commits behind the conflicts", "bold"), (" (most work first)", "dim"))
+    yield Line()
+    yield Line(("Upstream commits behind the conflicts", "bold"), (" (most work first)", "dim"))
     for commit in shown:
-        subject, own = repo.commit(commit).subject, groups[commit]
-        say("  ", (short(commit), "name"), "  ", output.fit(subject, output.width() - 14))
+        subject, own = subjects[commit], groups[commit]
+        yield Line("  ", (short(commit), "name"), "  ", subject, cut=True)
         files = _some(spot.path.rpartition("/")[2] for spot in own)
         size = counted(len(own), "hunk" if all(spot.hunk for spot in own) else "conflict")
         patches = _some(spot.patch for spot in own)
-        output.paragraph(f"{size}, {sum(map(_is_open, own))} for you, in {files} ({patches})", indent="    ")
+        yield Wrapped(f"{size}, {sum(map(_is_open, own))} for you, in {files} ({patches})", indent="    ")
         if url := links.change(commit, subject):
-            say("    ", (url, "dim"))
+            yield Line("    ", (url, "dim"))
     if len(ranked) > len(shown):
-        say((f"  and {len(ranked) - len(shown)} more, which --json lists", "dim"))
+        yield Line((f"  and {len(ranked) - len(shown)} more, which --json lists", "dim"))
+
+
+def forecast_document(
+    run: Run, project: Project, subjects: Mapping[Oid, str], links: Links
+) -> dict[str, Any]:
+    causes = [
+        {"commit": oid, "subject": subject, "url": links.change(oid, subject)}
+        for oid, subject in subjects.items()
+    ]
+    return {**run_document(run, project), "causes": causes}
 
 
 def _some(names: Iterable[str]) -> str:
@@ -130,15 +148,17 @@ def _some(names: Iterable[str]) -> str:
     return ", ".join(ranked[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _show_upstream(picks: Sequence[Pick]) -> None:
+def _show_upstream(picks: Sequence[Pick]) -> View:
     judged = [pick for pick in picks if pick.upstream.evidence]
     if judged:
-        say()
-        say(("Already upstream?", "bold"))
+        yield Line()
+        yield Line(("Already upstream?", "bold"))
     for pick in judged:
         verdict = pick.upstream
-        say((f"  {verdict.verdict:8}", "good" if verdict.verdict == "yes" else "warn"), (pick.id, "name"))
+        yield Line(
+            (f"  {verdict.verdict:8}", "good" if verdict.verdict == "yes" else "warn"), (pick.id, "name")
+        )
         for evidence in verdict.evidence:
-            output.paragraph(evidence, indent="    ")
+            yield Wrapped(evidence, indent="    ")
         for path, number in Counter(path for path, _ in verdict.remaining).items():
-            say(f"    still lacks {counted(number, 'hunk')} in ", path)
+            yield Line(f"    still lacks {counted(number, 'hunk')} in ", path)

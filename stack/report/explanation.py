@@ -1,0 +1,349 @@
+"""A pick's conflicts, for the person who has to resolve or review them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from stack.bump.picking.explain import Explanation, Question
+from stack.bump.records.run import Pick, Run
+from stack.conflicts.memory import conflict_key
+from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.conflicts.resolution_diff import hunk_diff
+from stack.conflicts.suggestions import Suggestion
+from stack.git.diffs import unified
+from stack.git.objects import Entry, Oid
+from stack.report.links import Links
+from stack.report.screen import DiffLines, Line, Part, View, Wrapped
+from stack.text import counted, decode, short
+
+_QUESTIONS_AT_A_STOP = 8
+_CAUSES_SHOWN = 3
+_NOTES_AT_A_STOP = 3
+_MESSAGE_LINES = 12
+_DIFF_LINES = 40
+_INDENT = "    "
+_LABEL_WIDTH = 10
+
+_KINDS = {
+    "add-add": "both sides added this file",
+    "binary": "both sides changed this binary file",
+    "file-directory": "one side has a folder where the other has this file; git has put the file here",
+    "file-location": "one side added this file to a folder that the other moved; git has put it here",
+    "rename-delete": "one side renamed this file and the other deleted it",
+    "rename-rename": "the two sides gave this file different names",
+    "submodule": "both sides moved this submodule",
+}
+
+
+def stop_view(explanation: Explanation, links: Links) -> View:
+    """The short form."""
+    yield Wrapped(explanation.pick.subject, style="bold")
+    yield from _show_remarks(explanation)
+    yield from _show_tally(explanation)
+    yield from _show_verdict(explanation)
+    for question in explanation.questions[:_QUESTIONS_AT_A_STOP]:
+        yield from _show_question(explanation, question, links, whole=False)
+    if rest := explanation.questions[_QUESTIONS_AT_A_STOP:]:
+        yield Line()
+        yield Line(f"{len(rest)} more, in:")
+        for path, count in Counter(question.conflict.path for question in rest).items():
+            yield Line(_INDENT, path, (f" ({count})" if count > 1 else "", "dim"))
+    yield from _show_notes(explanation, _NOTES_AT_A_STOP)
+
+
+def explanation_view(explanation: Explanation, links: Links, with_resolutions: bool) -> View:
+    pick = explanation.pick
+    outcome = "stopped" if explanation.stopped else pick.outcome
+    yield Line((pick.id, "bold"), f" ({short(pick.commit)}): {outcome}")
+    yield Wrapped(pick.subject, _INDENT)
+    body = explanation.commit.text.strip().partition("\n\n")[2].splitlines()
+    for line in body[:_MESSAGE_LINES]:
+        yield Line(_INDENT, (line, "dim"))
+    if len(body) > _MESSAGE_LINES:
+        yield Line(_INDENT, (f"... the rest: git show -s {short(pick.commit)}", "dim"))
+    yield from _show_remarks(explanation)
+    yield Line()
+    yield from _show_tally(explanation)
+    yield from _show_verdict(explanation)
+    if with_resolutions:
+        for conflict in pick.conflicts:
+            yield from _show_resolutions(explanation, conflict, links)
+        yield from _show_follow_ups(explanation)
+    for question in explanation.questions:
+        yield from _show_question(explanation, question, links, whole=True)
+    yield from _show_notes(explanation, len(explanation.notes))
+
+
+def _show_remarks(explanation: Explanation) -> View:
+    for label, text in (("Reason", explanation.pick.reason), ("Note", explanation.pick.note)):
+        if text:
+            yield Wrapped(f"{label}: {' '.join(text.split())}")
+
+
+def _show_tally(explanation: Explanation) -> View:
+    conflicts = explanation.pick.conflicts
+    cleared = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
+    cleared[MEMORY] += sum(conflict.ended == "reused" and not conflict.hunks for conflict in conflicts)
+    sentences = [] if conflicts else ["It has met no conflict."]
+    if waiting := [question for question in explanation.questions if not question.answered]:
+        files = counted(len({question.conflict.path for question in waiting}), "file")
+        sentences.append(f"Left for you: {counted(len(waiting), 'conflict')} in {files}.")
+    elif explanation.stopped:
+        sentences.append("You have been at every conflict.")
+    elif by_hand := sum(conflict.ended == "manual" for conflict in conflicts):
+        sentences.append(f"A person resolved {counted(by_hand, 'file')}.")
+    if cleared.total():
+        each = ", ".join(f"{count} {name}" for name, count in cleared.most_common() if count)
+        sentences.append(f"Cleared automatically: {cleared.total()} ({each}).")
+    yield Wrapped(" ".join(sentences))
+
+
+def _show_verdict(explanation: Explanation) -> View:
+    upstream = explanation.pick.upstream
+    if upstream.verdict != "no":
+        share = "this pick" if upstream.verdict == "yes" else "part of this pick"
+        yield Wrapped(f"Upstream has {share}: {'; '.join(upstream.evidence)}.", style="warn")
+
+
+def _show_question(explanation: Explanation, question: Question, links: Links, whole: bool) -> View:
+    conflict, hunk = question.conflict, question.hunk
+    yield Line()
+    yield from _heading(f"{question.number}.", conflict.path, question.line, hunk.symbol if hunk else None)
+    if question.answered:
+        yield from _fact("done", "you have changed this")
+        return
+    if not hunk or conflict.kind != "content":
+        yield from _fact("conflict", _describe(conflict, question.added_by))
+    yield from _show_causes(explanation, (hunk or conflict).causes, links, whole)
+    if question.move:
+        yield Line(_INDENT, _label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
+    if question.later_picks:
+        yield from _fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
+    if whole and hunk:
+        yield from _show_diff("upstream", "did this:", unified(hunk.base, hunk.upstream))
+        yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
+    for suggestion in question.suggestions:
+        yield from _fact("suggested", f"{question.number}:{suggestion.name} ({suggestion.reason})")
+        if whole:
+            yield from _show_suggestion(hunk, suggestion)
+    if not hunk and question.sides:
+        choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
+        yield from _fact("to take", f"a side as it is: patchstack explain --apply {choices}")
+
+
+def _describe(conflict: Conflict, added_by: Pick | None = None) -> str:
+    if added_by:
+        why = "comes later" if added_by.outcome == "pending" else "no longer does"
+        why = "is dropped" if added_by.reason else why
+        return f"the pick changes a file that is missing: the patch that added it, {added_by.id}, {why}"
+    if conflict.kind == "modify-delete":
+        who = ("upstream", "the pick") if conflict.upstream is None else ("the pick", "upstream")
+        return "{} deleted this file, and {} changed it".format(*who)
+    return _KINDS.get(conflict.kind, f"git reports a {conflict.kind} conflict")
+
+
+def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, whole: bool) -> View:
+    shown = causes if whole else causes[:_CAUSES_SHOWN]
+    for number, oid in enumerate(shown):
+        subject = explanation.causes[oid].subject
+        yield Line(_INDENT, _label("" if number else "cause"), (short(oid), "warn"), " ", subject, cut=True)
+        if url := links.pull_request_of(subject):
+            yield Line(_INDENT, _label(""), (url, "dim"))
+    if len(shown) < len(causes):
+        yield from _fact("", f"and {len(causes) - len(shown)} more")
+
+
+def _show_suggestion(hunk: HunkRecord | None, suggestion: Suggestion) -> View:
+    if hunk and suggestion.resolution != hunk.upstream:
+        yield from _show_diff(
+            "", "it does this to upstream's side:", unified(hunk.upstream, suggestion.resolution)
+        )
+    else:
+        yield from _fact("", "it takes upstream's side here" if hunk else "it deletes this file")
+    for port in suggestion.ports:
+        yield from _show_diff("", f"and at {port.path}:{port.line}:", unified(port.old, port.new))
+
+
+def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links) -> View:
+    entries = ", ".join(conflict.remembered) or conflict_key(conflict)
+    for hunk in conflict.hunks:
+        if hunk.resolver or conflict.ended != "open":
+            yield Line()
+            yield from _heading("*", conflict.path, hunk.settled_line, hunk.symbol)
+            yield from _show_causes(explanation, hunk.causes, links, whole=False)
+            yield from _fact("resolved", _resolved_by(conflict, hunk.resolver, entries))
+            yield DiffLines(_compact(hunk_diff(hunk)), 2 * _INDENT)
+    if not conflict.hunks and conflict.ended != "open":
+        yield Line()
+        yield from _heading("*", conflict.path, None, None)
+        yield from _fact("conflict", _describe(conflict))
+        yield from _show_causes(explanation, conflict.causes, links, whole=False)
+        yield from _fact(
+            "resolved", _resolved_by(conflict, MEMORY if conflict.ended == "reused" else None, entries)
+        )
+        if conflict.ended != "skipped":
+            yield from _fact("result", _describe_result(conflict))
+
+
+def _show_follow_ups(explanation: Explanation) -> View:
+    for path, diff in explanation.follow_ups:
+        yield Line()
+        yield from _heading("*", path, None, None)
+        yield from _fact("edited", "outside the hunks, along with the resolution")
+        yield DiffLines(diff, 2 * _INDENT)
+
+
+def _resolved_by(conflict: Conflict, resolver: str | None, entries: str) -> str:
+    if resolver == MEMORY:
+        return f"from memory (entry {entries})"
+    if resolver:
+        return f"by the {resolver} resolver"
+    return "never: the pick was skipped" if conflict.ended == "skipped" else "by hand"
+
+
+def _describe_result(conflict: Conflict) -> str:
+    versions = {conflict.fork: "the pick's version", conflict.upstream: "upstream's version", None: "deleted"}
+    return versions.get(conflict.result, "a new version")
+
+
+def _show_notes(explanation: Explanation, most: int) -> View:
+    if explanation.notes:
+        yield Line()
+        yield Line(("Earlier notes", "bold"))
+    for note in explanation.notes[:most]:
+        where = f" in {', '.join(note.paths)}" if note.paths else ""
+        yield Wrapped(f"{note.onto}, {note.patch}{where}: {' '.join(note.text.split())}", _INDENT)
+
+
+def _heading(mark: str, path: str, line: int | None, symbol: str | None) -> View:
+    place = f"{path}:{line}" if line else path
+    yield Line((f"{mark:<3} ", "bold"), (place, "bold"), f" in {symbol}" if symbol else "")
+
+
+def _label(text: str) -> Part:
+    return text.ljust(_LABEL_WIDTH), "dim"
+
+
+def _fact(label: str, text: str) -> View:
+    yield Wrapped(text, _INDENT, label=label.ljust(_LABEL_WIDTH))
+
+
+def _show_diff(label: str, text: str, diff: bytes) -> View:
+    yield from _fact(label, text)
+    lines = _compact(decode(diff)).removesuffix("\n").split("\n")
+    yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * _INDENT)
+    if len(lines) > _DIFF_LINES:
+        yield Line(2 * _INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}", "dim"))
+
+
+def _compact(diff: str) -> str:
+    """Without the margin that all lines share, or line numbers, which count from the hunk's start."""
+    lines = ["@@" if line.startswith("@@") else line for line in diff.split("\n")[1:]]
+    code = [line[1:] for line in lines if line[1:].strip() and not line.startswith(("@@", "\\"))]
+    margin = min((len(line) - len(line.lstrip(" ")) for line in code), default=0)
+    return "\n".join(
+        line if line.startswith(("@@", "\\")) else line[:1] + line[1 + margin :] for line in lines
+    )
+
+
+def explanation_document(explanation: Explanation, run: Run, worktree: Path, links: Links) -> dict[str, Any]:
+    pick = explanation.pick
+    questions = {(question.conflict.path, question.hunk): question for question in explanation.questions}
+    return {
+        "state": run.state,
+        "from": run.source.stack.base.ref,
+        "onto": run.onto.ref,
+        "worktree": str(worktree) if explanation.stopped else None,
+        "pick": {
+            "id": pick.id,
+            "commit": pick.commit,
+            "new_commit": pick.new_commit,
+            "subject": pick.subject,
+            "message": explanation.commit.text,
+            "outcome": pick.outcome,
+            "note": pick.note,
+            "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
+        },
+        "conflicts": [_conflict(conflict, questions) for conflict in pick.conflicts],
+        "commits": {
+            oid: {
+                "subject": commit.subject,
+                "url": links.change(oid, commit.subject),
+            }
+            for oid, commit in explanation.causes.items()
+        },
+        "notes": [asdict(note) for note in explanation.notes],
+    }
+
+
+def _conflict(conflict: Conflict, questions: dict[tuple[str, HunkRecord | None], Question]) -> dict[str, Any]:
+    return {
+        "path": conflict.path,
+        "kind": conflict.kind,
+        "state": conflict.ended,
+        "versions": {
+            "upstream": _entry(conflict.upstream),
+            "base": _entry(conflict.base),
+            "fork": _entry(conflict.fork),
+            "result": _entry(conflict.result),
+        },
+        "causes": conflict.causes,
+        "remembered": conflict.remembered,
+        "follow_ups": [edit.path for edit in conflict.follow_ups],
+        "question": _question(questions.get((conflict.path, None))),
+        "hunks": [_hunk(hunk, questions.get((conflict.path, hunk))) for hunk in conflict.hunks],
+    }
+
+
+def _entry(entry: Entry | None) -> dict[str, str] | None:
+    return entry._asdict() if entry else None
+
+
+def _hunk(hunk: HunkRecord, question: Question | None) -> dict[str, Any]:
+    return {
+        "line": hunk.settled_line,
+        "symbol": hunk.symbol,
+        "upstream": _text(hunk.upstream),
+        "base": _text(hunk.base),
+        "fork": _text(hunk.fork),
+        "resolver": hunk.resolver,
+        "resolution": None if hunk.resolution is None else _text(hunk.resolution),
+        "diff": hunk_diff(hunk) or None,
+        "causes": hunk.causes,
+        "question": _question(question),
+    }
+
+
+def _question(question: Question | None) -> dict[str, Any] | None:
+    if question is None:
+        return None
+    return {
+        "number": question.number,
+        "answered": question.answered,
+        "line": question.line,
+        "moved_to": question.move and {"path": question.move.path, "line": question.move.line},
+        "added_by": question.added_by and question.added_by.id,
+        "later_picks": [pick.id for pick in question.later_picks],
+        "suggestions": [_suggestion(question, suggestion) for suggestion in question.suggestions],
+        "sides": [f"{question.number}:{side}" for side in question.sides],
+    }
+
+
+def _suggestion(question: Question, suggestion: Suggestion) -> dict[str, Any]:
+    return {
+        "name": suggestion.name,
+        "apply": f"{question.number}:{suggestion.name}",
+        "reason": suggestion.reason,
+        "resolution": _text(suggestion.resolution) if question.hunk else None,
+        "edits": [
+            {"path": port.path, "line": port.line, "old": _text(port.old), "new": _text(port.new)}
+            for port in suggestion.ports
+        ],
+    }
+
+
+def _text(content: bytes) -> str:
+    """A script gets the same bytes back by encoding with surrogateescape."""
+    return content.decode("utf-8", "surrogateescape")
