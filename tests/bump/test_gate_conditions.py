@@ -111,12 +111,40 @@ def test_promote_spends_no_checks_on_an_outdated_candidate(story):
     assert not ran.exists()
 
 
-def test_a_fold_into_another_patch_must_reach_the_candidate(story):
+def test_a_drop_of_the_last_patch_must_reach_the_candidate(story):
+    # Dropping any other also changes the order, which the gate would notice by itself.
     quiet_bump(story)
-    story.run("fold", "three", "--into", "one")
     story.run("replay", "v2")
-    story.run("fold", "three", "--into", "two")
+    story.run("drop", "three", "--reason", "no")
     assert objections(story) == ["manifest"]
+
+
+@pytest.mark.parametrize(("first", "then"), [("one", "two"), ("two", "one")])
+def test_a_fold_into_another_patch_must_reach_the_candidate(story, first, then):
+    quiet_bump(story)
+    story.run("fold", "three", "--into", first)
+    story.run("replay", "v2")
+    story.run("fold", "three", "--into", then)
+    assert objections(story) == ["manifest"]
+
+
+def test_a_fold_of_a_repair_must_reach_the_candidate(story):
+    quiet_bump(story)
+    story.run("replay", "v2")
+    commit_on(story, "fork-v2", "Repair", {"repair.txt": "mended\n"})
+    story.run("check")
+    story.run("fold", "repair", "--into", "one")
+    assert objections(story) == ["manifest"]
+
+
+def test_going_back_to_a_release_that_no_tag_holds_runs_no_checks(story):
+    quiet_bump(story)
+    story.run("replay", "v2")
+    story.run("promote")
+    commit_on(story, "fork", "Hotfix", {"hotfix.txt": "fix\n"})
+    append_to_manifest(story, 'checks:\n  commands: [{name: unit, run: "test -f hotfix.txt"}]\n')
+    story.run("rollback", "fork-v2")
+    assert story.oid("fork") == story.oid("fork-v2")
 
 
 def test_rollback_to_a_candidate_asks_the_whole_gate(story):

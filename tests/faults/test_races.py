@@ -111,11 +111,13 @@ def test_a_commit_on_the_old_tip_is_not_taken_for_a_rollback_that_happened(story
 
 
 def test_once_every_ref_has_moved_a_later_reset_neither_undoes_the_release_nor_is_undone(story, remote):
+    story.git("branch", "other", "fork-v2~1")
+    other = commit_on(story, "other", "Other", {"app.txt": "ours\n"})
     story.git("checkout", "-q", "fork")
     die(story, "promote", having_moved="refs/")
-    story.git("reset", "-q", "--hard", "fork-v2~1")
+    story.git("reset", "-q", "--hard", "other")
     assert 'finished "promote fork-v2"' in story.run("status").err
-    assert (story.oid("fork"), release_tags(story)) == (story.oid("fork-v2~1"), ["fork-v1-final"])
+    assert (story.oid("fork"), release_tags(story)) == (other, ["fork-v1-final"])
     assert story.git("status", "--porcelain") == ""
 
 
