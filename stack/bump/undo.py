@@ -23,20 +23,25 @@ class Undone:
 
 def undo(project: Project) -> Undone:
     with writing(project):
-        records = _last(project)
-        operations = list(records.values())
-        operation = operations[-1]
-        changes = _reversed_refs(project, operations)
-        kept = [
-            keep(project, change.ref, change.old)
-            for change in changes
-            if change.old and change.ref.startswith(BRANCHES)
-        ]
-        manifest = _earlier_manifest(project, operation)
-        perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
-        worktree.update_worktree(project, current_run(project))
-        remote = next((each.pushed.remote for each in operations if each.pushed), None)
-        return Undone(operation, tuple(changes), remote)
+        return take_back_last(project)
+
+
+def take_back_last(project: Project) -> Undone:
+    """Call it while `writing`."""
+    records = _last(project)
+    operations = list(records.values())
+    operation = operations[-1]
+    changes = _reversed_refs(project, operations)
+    kept = [
+        keep(project, change.ref, change.old)
+        for change in changes
+        if change.old and change.ref.startswith(BRANCHES)
+    ]
+    manifest = _earlier_manifest(project, operation)
+    perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
+    worktree.update_worktree(project, current_run(project))
+    remote = next((each.pushed.remote for each in operations if each.pushed), None)
+    return Undone(operation, tuple(changes), remote)
 
 
 def _last(project: Project) -> dict[Oid, Operation]:

@@ -290,7 +290,6 @@ class Maintainer:
     def promote(self, release=None, push=None):
         fork, old = self.fork, self.tip
         push = self.random.random() < 0.5 if push is None else push
-        # Never a candidate that is only published: see test_found.py.
         release = release or self.random.choice([None, *self.ahead])
         stack = self.stack("fork", self.production.base)
         dropped = {line for name in self.drops & set(stack) for line in lines_added(self.path, stack[name])}

@@ -74,6 +74,7 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
     # Checks can take long, and a candidate that is out of date will be made again anyway.
     if check and not objections and not run.is_checked(project.manifest.checks):
         run = with_checks(project, run, progress)
+        objections += filter(None, [_unfinished(project, run)])
     checks = run.checks if run.is_checked(project.manifest.checks) else None
     objections += _check_objections(run.branch, checks)
     ledger = account_run(project, run, progress)

@@ -7,6 +7,7 @@ from stack.bump.candidate import current_candidate
 from stack.bump.picking.prepare import survey_production
 from stack.bump.production import Production, manifest_with, without_dangling_folds
 from stack.bump.project import Project
+from stack.bump.records import journal
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
@@ -17,12 +18,13 @@ from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
 from stack.bump.releasing.published import look_at_published
 from stack.bump.releasing.pushing import described, fork_remote, push_production
+from stack.bump.undo import take_back_last
 from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import rev_list
 from stack.git.objects import Commit, Oid
-from stack.git.refs import TAGS, RefChange
+from stack.git.refs import BRANCHES, TAGS, RefChange
 from stack.git.revisions import Revision
 from stack.manifest.fields import decode_manifest
 from stack.manifest.model import Patch, label
@@ -115,34 +117,48 @@ def promote(
     if push:
         fork_remote(project)
     with writing(project):
-        project.production_tip()
+        before = project.production_tip()
+        own = {run.branch for run in list_runs(project)}
         chosen = choose_candidate(project, name, may_take=not dry_run)
-        if push:
-            look_at_published(project, chosen, progress)
-        ruling = gate.ask(project, chosen, progress, check=True)
-        run = ruling.run or chosen
-        is_out = run.release == "promoted"
-        if run != chosen and not dry_run and (ruling.objections or is_out):
-            perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
-        if ruling.objections:
-            return ruling
-        if is_out:
-            return _push_again(project, run, ruling, push, dry_run, progress)
-        frozen, _ = _frozen(project, survey_production(project, list_runs(project)))
-        moves = (frozen, RefChange(project.production_ref, ruling.compared, ruling.commit))
-        pushed = (
-            push_production(project, ruling.commit, ruling.compared, [frozen], False, progress)
-            if push
-            else None
-        )
-        checkouts_to_update(project.repo, moves[1])
-        if not dry_run:
-            refs = [*moves, save_run(project, _as_promoted(project, run))]
-            manifest = manifest_with(project, run.onto, _candidate_patches(run))
-            perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
-        return Release(
-            run.onto, ruling.commit, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger
-        )
+        result = None
+        try:
+            result = _promote(project, chosen, push, dry_run, progress)
+            return result
+        finally:
+            is_refused = not (isinstance(result, Release) or journal.is_pending(project))
+            # A colleague's run was taken only in order to release it.
+            if is_refused and chosen.branch not in own and project.production_tip() == before:
+                take_back_last(project)
+
+
+def _promote(
+    project: Project, chosen: Run, push: bool, dry_run: bool, progress: Progress
+) -> Release | Ruling:
+    if push:
+        look_at_published(project, chosen, progress)
+    ruling = gate.ask(project, chosen, progress, check=True)
+    run = ruling.run or chosen
+    is_out = run.release == "promoted"
+    if run != chosen and not dry_run and (ruling.objections or is_out):
+        perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
+    if ruling.objections:
+        return ruling
+    if is_out:
+        return _push_again(project, run, ruling, push, dry_run, progress)
+    frozen, _ = _frozen(project, survey_production(project, list_runs(project)))
+    moves = (frozen, RefChange(project.production_ref, ruling.compared, ruling.commit))
+    pushed = (
+        push_production(project, ruling.commit, ruling.compared, [frozen], False, progress) if push else None
+    )
+    checkouts_to_update(project.repo, moves[1])
+    if not dry_run:
+        unmoved = RefChange(BRANCHES + run.branch, ruling.commit, ruling.commit)
+        refs = [*moves, unmoved, save_run(project, _as_promoted(project, run))]
+        manifest = manifest_with(project, run.onto, _candidate_patches(run))
+        perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
+    return Release(
+        run.onto, ruling.commit, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger
+    )
 
 
 def _as_promoted(project: Project, run: Run) -> Run:

@@ -1,6 +1,6 @@
 """The files that a candidate changes though nothing says why."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
@@ -11,16 +11,17 @@ from stack.git.objects import Commit
 from stack.git.repo import Repo
 
 
-def stray_files(project: Project, chain: Sequence[Run]) -> list[str]:
-    """`chain` is the run, the one that made its source, and so on."""
+def stray_files(project: Project, chain: Sequence[Run], noted: Set[str] = frozenset()) -> list[str]:
+    """`chain` is the run, the one that made its source, and so on. `noted` are picks with a later note."""
     repo, run = project.repo, chain[0]
+    noted = {*noted, *(pick.id for pick in run.picks if pick.note)}
     changed = {change.path for change in changes(repo, run.onto.commit, run.head)}
     old_stack = first_parent_commits(repo, run.production.base.commit, run.production.tip.commit)
-    strays = changed.difference(*(_paths(repo, commit) for commit in old_stack)) - _decided(repo, run)
+    strays = changed.difference(*(_paths(repo, commit) for commit in old_stack)) - _decided(repo, run, noted)
     if not strays:
         return []
     # Where upstream renamed a file or a folder, git's merge says where a pick's change belongs.
-    inherited = strays.intersection(stray_files(project, chain[1:])) if chain[1:] else set()
+    inherited = strays.intersection(stray_files(project, chain[1:], noted)) if chain[1:] else set()
     with Merger(repo) as merger:
         for pick in run.picks:
             made = repo.commit(pick.new_commit) if pick.new_commit else None
@@ -35,7 +36,7 @@ def _paths(repo: Repo, commit: Commit) -> set[str]:
     return {change.path for change in changes(repo, repo.parent_tree(commit), commit.tree)}
 
 
-def _decided(repo: Repo, run: Run) -> set[str]:
+def _decided(repo: Repo, run: Run, noted: Set[str]) -> set[str]:
     """The files of recorded resolutions and repairs. An amended commit counts once a note says why."""
     paths: set[str] = set()
     for pick in run.picks:
@@ -43,6 +44,6 @@ def _decided(repo: Repo, run: Run) -> set[str]:
             paths |= {conflict.path, *(edit.path for edit in conflict.follow_ups)}
         if pick.origin == "repair" and not pick.reason:
             paths |= _paths(repo, repo.commit(pick.commit))
-        if pick.new_commit and pick.edited and (pick.note or pick.origin == "repair"):
+        if pick.new_commit and pick.edited and (pick.id in noted or pick.origin == "repair"):
             paths |= _paths(repo, repo.commit(pick.new_commit))
     return paths
