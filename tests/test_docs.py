@@ -2,11 +2,12 @@ import re
 
 import pytest
 
-from stack.conflicts.resolvers.apply import RESOLVERS
 from stack.manifest.checks import RULES
 from tests.support.cli import PROJECT
 from tools.reference import reference
 
+SOURCES = "".join(path.read_text() for path in (PROJECT / "stack/conflicts").rglob("*.py"))
+RESOLVERS = set(re.findall(r'(?:Edit\(|tree, )\s*"([\w-]+)"', SOURCES))
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from stack.bump.ids import fresh_id, name_commits
 from stack.bump.project import Project
+from stack.bump.records.acceptance import without_lapsed
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import current_run
 from stack.compare.identity import match_commits
@@ -95,7 +96,7 @@ def with_hand_work(project: Project, run: Run) -> Run:
             picks.insert(
                 number, replace(pick, new_commit=None, outcome="pending") if pick.new_commit else pick
             )
-    return replace(run, tip=tip, picks=tuple(picks))
+    return without_lapsed(repo, replace(run, tip=tip, picks=tuple(picks)))
 
 
 def edit_as_repair(project: Project, pick: Pick, taken: Container[str]) -> list[Pick]:

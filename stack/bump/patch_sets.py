@@ -9,7 +9,7 @@ from stack.bump.records.run import Pick
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Settler
+from stack.conflicts.settle import Means, Settler
 from stack.git.objects import Commit, Oid
 from stack.git.refs import TAGS, list_refs
 from stack.git.repo import Repo
@@ -132,7 +132,7 @@ def _try_on(
     repo.require_history()
     upstream = between(repo, commits[0].parents[0], onto.commit)
     stack = [Pick.of(commit.oid, commit) for commit in commits]
-    picks = pick_stack(Settler(upstream, Memory(repo), auto=True), stack, "foresee", silent).picks
+    picks = pick_stack(Settler(upstream, Memory(repo), Means()), stack, "foresee", silent).picks
     doubtful = [number for number, pick in enumerate(picks) if number in failures or pick.outcome == "empty"]
     verdicts = judge_picks(upstream, [commits[number] for number in doubtful])
     for number in doubtful:

@@ -10,9 +10,10 @@ from stack.bump.releasing import gate
 from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import Point, list_points
 from stack.compare.records import Ledger
-from stack.conflicts.records import Conflict, FollowUp
+from stack.conflicts.records import Conflict
 from stack.conflicts.resolution_diff import follow_up_diffs
 from stack.downstream.check import DownstreamCheck
+from stack.edits import FileEdit
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -57,6 +58,6 @@ def gather(project: Project, run: Run, progress: Progress = silent) -> Summary:
 def _edits(repo: Repo, conflict: Conflict) -> dict[str, str]:
     """A file that had no hunks to resolve, and that is neither side's now, counts as edited too."""
     if not conflict.hunks and conflict.result not in (None, conflict.upstream, conflict.fork):
-        own = FollowUp(conflict.path, conflict.fork or conflict.upstream, conflict.result)
+        own = FileEdit(conflict.path, conflict.fork or conflict.upstream, conflict.result)
         conflict = replace(conflict, follow_ups=(own, *conflict.follow_ups))
     return follow_up_diffs(repo, conflict)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from stack.bump.picking import worktree
 from stack.bump.project import Project
 from stack.bump.records.operations import Operation, perform, standing_operations, writing
-from stack.bump.records.store import current_run, keep
+from stack.bump.records.store import current_run, keep, load_memory, save_memory
+from stack.conflicts.memory import Memory
 from stack.errors import Refused
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs
@@ -37,11 +38,22 @@ def take_back_last(project: Project) -> Undone:
         for change in changes
         if change.old and change.ref.startswith(BRANCHES)
     ]
+    kept += _untaught(project, operation)
     manifest = _earlier_manifest(project, operation)
     perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
     worktree.update_worktree(project, current_run(project))
     remote = next((each.pushed.remote for each in operations if each.pushed), None)
     return Undone(operation, tuple(changes), remote)
+
+
+def _untaught(project: Project, operation: Operation) -> list[RefChange]:
+    """The memory, without what the step taught. What a fetch brought is a colleague's, and stays."""
+    move = operation.move_of(project.ref("memory"))
+    if move is None or len(operation.refs) == 1 or operation.command == "fetch":
+        return []
+    memory = load_memory(project)
+    memory.take_back(Memory.load(project.repo, move.old), Memory.load(project.repo, move.new))
+    return [save_memory(project, memory)]
 
 
 def _last(project: Project) -> dict[Oid, Operation]:
@@ -58,7 +70,7 @@ def _reversed_refs(project: Project, operations: list[Operation]) -> list[RefCha
     now = list_refs(project.repo, *(change.ref for operation in operations for change in operation.refs))
     wanted: dict[str, Oid | None] = {}
     for operation in operations:
-        # Kept work and remembered resolutions stay, unless changing the memory was the whole operation.
+        # Kept work stays. The memory only moves forward, unless changing it was the whole operation.
         lasting = (project.ref("kept/"), *([project.ref("memory")] if len(operation.refs) > 1 else []))
         for change in operation.refs:
             if change.ref.startswith(lasting):

@@ -10,6 +10,7 @@ from stack.bump.records.run import Pick, Run
 from stack.compare.fates import account
 from stack.compare.records import Fate, Ledger, Row
 from stack.compare.traces import has_no_trace, is_in_effect, overwrites
+from stack.conflicts.records import RULE
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
@@ -37,8 +38,10 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         pick.new_commit
         for pick in run.picks
         if pick.new_commit
-        and pick.note
-        and (pick.by_hand or pick.edited)
+        and (
+            (pick.note and (pick.by_hand or pick.edited))
+            or any(c.is_likely or c.resolver == RULE for c in pick.conflicts)
+        )
         and is_in_effect(repo, pick.new_commit, new)
     }
 
@@ -109,7 +112,7 @@ def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
 def _explained(
     row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None], commits: Container[Oid]
 ) -> Row:
-    """`commits` are those of the candidate that a person has written code in."""
+    """`commits` are in effect on the candidate, and a person, a rule or a likely resolution shaped them."""
     pick = picks.get(row.id or "")
     lead = pick and _lead(picks, pick)
     if row.into:
@@ -117,8 +120,37 @@ def _explained(
         return replace(row, fate="kept" if lead is pick else "folded") if as_recorded else row
     if reason := (lead and lead.reason) or drops.get(row.id or ""):
         return replace(row, fate="dropped", reason=reason, missing=())
+    if row.fate == "lost" and pick and lead and (reason := _given_up(pick, row)):
+        if lead.outcome == "empty":
+            return replace(row, fate="dropped", reason=reason)
+        if lead.new_commit and lead.new_commit in commits:
+            return replace(
+                row, fate="kept" if lead is pick else "folded", into=(lead.new_commit,), reason=reason
+            )
     # Content cannot tell a patch written anew elsewhere from a lost one. Its author's note is a reason.
-    if row.fate == "lost" and pick and lead and pick.note and lead.new_commit and lead.new_commit in commits:
+    if (
+        row.fate == "lost"
+        and pick
+        and lead
+        and pick.note
+        and (lead.by_hand or lead.edited)
+        and lead.new_commit
+        and lead.new_commit in commits
+    ):
         fate: Fate = "kept" if lead is pick else "folded"
         return replace(row, fate=fate, into=(lead.new_commit,), reason=f"written anew: {pick.note}")
     return row
+
+
+def _given_up(pick: Pick, row: Row) -> str | None:
+    """Why a pick's text was left out on purpose: by a resolution that was accepted, or by a rule."""
+    reasons: dict[str, str] = {}
+    for conflict in pick.conflicts:
+        paths = (conflict.path, *(edit.path for edit in conflict.follow_ups))
+        if conflict.resolver == RULE:
+            reasons |= dict.fromkeys(paths, f"by the rule that {conflict.evidence}")
+        elif conflict.is_likely and pick.review:
+            evidence = conflict.evidence or next(hunk.evidence for hunk in conflict.hunks if hunk.likely)
+            reasons |= dict.fromkeys(paths, f"{evidence} (review {pick.review})")
+    missing = [excerpt.path for excerpt in row.missing] or list(reasons)
+    return reasons[missing[0]] if missing and all(path in reasons for path in missing) else None

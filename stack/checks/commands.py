@@ -32,19 +32,19 @@ def run_commands(
     with temporary_worktree(repo, tip) as folder:
         for number, command in enumerate(commands):
             progress(f"Running {command.name}", number, len(commands))
-            runs.append(_run(command, folder, base, tip))
+            runs.append(run_command(command, folder, base, tip))
     return tuple(runs)
 
 
 def command_findings(runs: Sequence[CommandRun]) -> list[Finding]:
     return [
-        Finding("error", "command", "", 0, run.name, f'the command "{run.name}" {_ending(run)}')
+        Finding("error", "command", "", 0, run.name, f'the command "{run.name}" {ending(run)}')
         for run in runs
         if run.exit_code != 0
     ]
 
 
-def _ending(run: CommandRun) -> str:
+def ending(run: CommandRun) -> str:
     if run.exit_code is None:
         return f"timed out after {counted(int(run.seconds), 'second')}"
     if run.exit_code < 0:
@@ -52,7 +52,7 @@ def _ending(run: CommandRun) -> str:
     return f"failed with exit code {run.exit_code}"
 
 
-def _run(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandRun:
+def run_command(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandRun:
     started = time.monotonic()
     # A file, not a pipe: a child left in the background would hold a pipe open.
     with tempfile.TemporaryFile() as log:

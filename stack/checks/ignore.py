@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from stack.checks.findings import CheckResult, Finding, Ignored
 from stack.manifest.checks import Ignore
+from stack.manifest.fields import covers
 
 
 def apply_ignores(result: CheckResult, ignores: Sequence[Ignore]) -> CheckResult:
@@ -22,13 +23,5 @@ def _matches(entry: Ignore, finding: Finding) -> bool:
     return (
         entry.rule in (None, finding.rule)
         and (entry.symbol is None or fnmatch.fnmatchcase(finding.symbol, entry.symbol))
-        and (entry.path is None or _covers(entry.path, finding.path))
+        and (entry.path is None or covers(entry.path, finding.path))
     )
-
-
-def _covers(pattern: str, path: str) -> bool:
-    """A pattern covers what it matches and all that lies below. `**/` also stands for no folder at all."""
-    if not pattern or path == pattern:
-        return bool(path)
-    patterns = (pattern, pattern.replace("**/", ""))
-    return any(fnmatch.fnmatchcase(path, each + below) for each in patterns for below in ("", "/*"))

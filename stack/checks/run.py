@@ -36,7 +36,7 @@ def check_stack(
     _require_roots(repo, settings, base, tip)
     roots = [root.folder for root in settings.roots]
     question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
-    with _cache(repo) as cache:
+    with without_collection(), Cache(repo) as cache:
         result = cache.remembered(
             (*question, ruff_build()),
             CheckResult,
@@ -63,7 +63,7 @@ def check_each(
     result = CheckResult()
     repaired: list[Finding] = []
     runs: list[CommandRun] = []
-    with _cache(repo) as cache:
+    with without_collection(), Cache(repo) as cache:
         checker = Checker(repo, cache, base, previous, settings, silent)
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
@@ -94,13 +94,12 @@ def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[
 
 
 @contextlib.contextmanager
-def _cache(repo: Repo) -> Iterator[Cache]:
+def without_collection() -> Iterator[None]:
     # Parse trees and facts are millions of objects with no cycles, which the collector would scan in vain.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        with Cache(repo) as cache:
-            yield cache
+        yield
     finally:
         # This moves them to the oldest generation, which spares the scan that enabling would start.
         gc.freeze()

@@ -33,6 +33,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
         ("continue", "replay", "Take the resolved conflict and go on"),
         ("skip", "replay", "Leave the conflicted pick out and go on"),
         ("abort", "replay", "End the run in progress"),
+        ("review", "review", "Show, accept or reject the likely resolutions"),
         ("forget", "forget", "Remove remembered resolutions"),
     ],
     "Curate": [

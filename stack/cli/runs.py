@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import click
+
+from stack.bump.picking.prepare import Manner
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.terminal import show
+from stack.errors import BadInput
 from stack.report.run import run_document, run_view
 from stack.report.screen import View
 
@@ -42,3 +46,14 @@ def stop_of(project: Project, run: Run) -> View | None:
     return stop_view(
         explain(project, run, run.pick(run.stop.picks[0])), upstream_links(project.repo, project.manifest)
     )
+
+
+likely_option = click.option(
+    "--likely", is_flag=True, help="Also apply likely resolutions. They wait for patchstack review."
+)
+
+
+def manner_of(no_auto: bool, likely: bool, no_check: bool) -> Manner:
+    if no_auto and likely:
+        raise BadInput("--likely asks for more resolutions, and --no-auto for none", "give one of the two")
+    return Manner(not no_auto, likely, not no_check)

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from typing import TYPE_CHECKING
 
 from stack.cli.streams import as_typed_next, write_line
@@ -133,8 +133,9 @@ def _columns(block: Columns) -> None:
         table.add_row(*(Text.assemble((text, _STYLES.get(style, ""))) for text, style in map(_split, cells)))
     with console.capture() as drawn:
         console.print(table)
-    for line in drawn.get().split("\n")[:-1]:
+    for line, details in zip(drawn.get().split("\n")[:-1], chain(block.details, repeat(())), strict=False):
         write_line((block.indent + line).rstrip(" "))
+        show(*details)
 
 
 def _next(block: Next) -> None:

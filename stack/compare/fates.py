@@ -1,12 +1,12 @@
 """Deciding each old commit's fate from content."""
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack.compare.excerpts import missing_hunks, removed_upstream
-from stack.compare.lines import Line, deciding, proof, weight, words
+from stack.compare.lines import Line, deciding, proof, weight, words, words_in
 from stack.compare.matching import Matching
 from stack.compare.places import Version
 from stack.compare.presence import Judge
@@ -15,7 +15,7 @@ from stack.compare.stacks import StackCommit, read_stack
 from stack.compare.successors import find_successors, is_reworked
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
-from stack.compare.wordings import Wordings
+from stack.compare.wordings import Wordings, are_alike
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range
@@ -28,6 +28,8 @@ _FOLDED = 0.5
 _FOLDED_WITH_HINT = 0.1
 _UPSTREAM = 0.75
 _UPSTREAM_VERBATIM = 0.5
+_SMALL = 8  # lines
+_STRAYS_TRIED = 200
 _CLAIMS_TRIED = 8
 _VERSIONS_KEPT = 16
 
@@ -89,13 +91,15 @@ class _Fates:
         in_upstream = self._in_upstream(patch, absent)
         # The undoing of an earlier commit's line is missing too, if the new stack has that line in effect.
         back = [line for line in patch.undoes if line.has_words and line.opposite in self._strays]
-        gone = {*absent, *back} - in_upstream
+        gone = ({*absent, *back} - in_upstream) | self._revived(patch)
         row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=tuple(missing_hunks(patch, gone)))
         essence = proof(line for hunk in patch.hunks for line in hunk.essence if line.live)
         # A line that a later commit rewrote still counts, unless what it replaced is back.
         homes = matching.homes(
             line for line in essence if line not in in_upstream and not (back and line in gone)
         )
+        if self._has_lost_its_point(deciding(essence), gone):
+            return replace(row, reason="what it was for is gone, though something like it is left")
         if own := self._successors.get(patch):
             return replace(row, fate="kept", into=_main_homes(homes, own))
         total = weight(essence) or weight(back)
@@ -109,18 +113,76 @@ class _Fates:
         if carried + theirs > _FOLDED and 4 * carried > theirs:
             return replace(row, fate="folded", into=_main_homes(homes))
         for other in self._naming(patch):
-            rest = Wordings([words(line for line in matching.unclaimed(other) if line.is_code)])
+            # The very line in another place has been judged already, and is no rewording.
+            texts = {line.text for line in unfound}
+            rest = Wordings(
+                [words(line for line in matching.unclaimed(other) if line.is_code and line.text not in texts)]
+            )
             share = (homes[other] + weight(filter(rest.hold_most_of, unfound))) / total
             if share >= _FOLDED_WITH_HINT or is_reworked(matching, patch, other, beside=True):
                 return replace(row, fate="folded", into=_main_homes(homes, other))
         counted = deciding(essence)
         verbatim = weight(in_upstream.intersection(counted)) / (weight(counted) or 1)
-        reworded = filter(self._judge.has_reworded, set(unfound).intersection(counted))
-        if verbatim >= _UPSTREAM_VERBATIM and verbatim + weight(reworded) / weight(counted) >= _UPSTREAM:
+        reworded = list(filter(self._judge.has_reworded, set(unfound).intersection(counted)))
+        # In a small patch each line counts.
+        enough = _UPSTREAM if len(counted) > _SMALL else 0.999
+        if verbatim >= _UPSTREAM_VERBATIM and verbatim + weight(reworded) / weight(counted) >= enough:
             return replace(
                 row, fate="upstream", reason=f"the new base has {_percent(verbatim)} of its change"
             )
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
+
+    def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
+        """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""
+        if (
+            not 0 < len(lines) <= _SMALL
+            or not gone.issuperset(lines)
+            or not all(line.is_code for line in lines)
+        ):
+            return False
+        if all(line.sign == "-" for line in lines):
+            return all(self._matching.survives(line) for line in lines)
+        brought = {
+            word for line in lines if line.sign == "+" for word in words([line]) - words(line.hunk.removed)
+        }
+        brought -= {word for line in lines for anchor in line.hunk.anchors for word in words_in(anchor.text)}
+        replaced = words(removed for line in lines for removed in line.hunk.removed)
+        is_reworked_in_place = any(
+            words([other]) - words(other.hunk.removed) - replaced
+            for file in {line.file for line in lines}
+            for other in self._added.get(file, ())
+        )
+        is_upstream = any(self._judge.has_gained(line, brought) for line in lines)
+        return (
+            bool(brought)
+            and brought.isdisjoint(self._added_words)
+            and not (is_upstream or is_reworked_in_place)
+        )
+
+    @functools.cached_property
+    def _added(self) -> dict[str, list[Line]]:
+        """By file, the code that only the new stack adds."""
+        found = defaultdict(list)
+        for line in self._matching.strays:
+            if line.sign == "+" and line.is_code and not line.is_test and not line.is_incidental:
+                found[line.file].append(line)
+        return found
+
+    @functools.cached_property
+    def _added_words(self) -> set[bytes]:
+        return words(line for lines in self._added.values() for line in lines)
+
+    def _revived(self, patch: StackCommit) -> set[Line]:
+        """Deleted lines that the new stack puts back in their place, with a little more in them."""
+        deleted = (line for hunk in patch.hunks if hunk.deletes and not hunk.added for line in hunk.removed)
+        return {
+            line
+            for line in deleted
+            if line.live and line.is_code and not line.is_fact
+            for other in self._added.get(line.file, ())[:_STRAYS_TRIED]
+            if other.place == line.place and other.shares_a_neighbour(line)
+            if words([line]) <= words([other]) and are_alike(words([line]), words([other]))
+        }
 
     def _in_upstream(self, patch: StackCommit, absent: set[Line]) -> set[Line]:
         hunks = [hunk for hunk in patch.hunks if not absent.isdisjoint(hunk.lines)]

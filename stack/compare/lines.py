@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from stack.git.diffs import Change, Edit, edits
+from stack.git.diffs import Change, Delta, deltas
 from stack.git.objects import FILE, SUBMODULE, Entry, is_binary
 from stack.git.repo import Repo
-from stack.languages.known import read_source
+from stack.languages.known import language_of, read_source
 from stack.languages.source import Place, Source
 from stack.text import decode
 
@@ -25,6 +25,7 @@ _NOT_WORD = bytes(byte for byte in range(256) if not _WORD.match(bytes([byte])))
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
 )
+_PROSE = (".md", ".mdx", ".rst", ".adoc", "CHANGELOG", "ChangeLog", "CHANGES", "NEWS")
 _HEAVIEST = 40
 _DISTINCTIVE = 16
 _NEIGHBOUR_REACH = 4
@@ -79,6 +80,11 @@ class Line:
         return bool(_TEST_PATH.search(self.file))
 
     @property
+    def is_incidental(self) -> bool:
+        language = language_of(self.file)
+        return self.file.endswith(_PROSE) or any(map(language.IMPORT.match, (self.text, self.place.block)))
+
+    @property
     def is_fact(self) -> bool:
         return not self.number
 
@@ -94,7 +100,7 @@ class Line:
 @dataclass(eq=False, slots=True)
 class DiffHunk:
     change: Change
-    edit: Edit | None = None  # None for a fact
+    edit: Delta | None = None  # None for a fact
     removed: list[Line] = field(default_factory=list)
     added: list[Line] = field(default_factory=list)
     above: Anchor | None = None
@@ -143,8 +149,9 @@ def proof(lines: Iterable[Line]) -> list[Line]:
 
 
 def deciding(lines: Sequence[Line]) -> Sequence[Line]:
-    """Upstream often takes or leaves tests by themselves, so they decide only where there is nothing else."""
-    return [line for line in lines if not line.is_test] or lines
+    """Tests, prose and imports often stay or go alone, so they decide only where nothing else does."""
+    untested = [line for line in lines if not line.is_test]
+    return [line for line in untested if not line.is_incidental] or untested or lines
 
 
 def weight(lines: Iterable[Line]) -> int:
@@ -181,7 +188,7 @@ def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> li
     if old is None or new is None or old == new:
         return hunks
     before, after = read_source(change.old_path, old), read_source(change.path, new)
-    for edit in edits(old, new):
+    for edit in deltas(old, new):
         hunk = DiffHunk(change, edit)
         hunk.removed = _lines(file, "-", hunk, before, range(edit.old_start, edit.old_end))
         hunk.added = _lines(file, "+", hunk, after, range(edit.new_start, edit.new_end))

@@ -68,6 +68,20 @@ def find_lookalikes(
     }
 
 
+def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
+    """The upstream commit that a pick is a backport of, unless that was reverted."""
+    log, numbers = upstream.subjects, set(pr_numbers(commit.subject))
+    if not _named_alike([commit], log)[commit.oid]:
+        return None
+    changed = touches_of(upstream.repo, [commit], lines=False)
+    for each in find_lookalikes(upstream, [commit], changed, {})[commit.oid]:
+        is_cited = f"cherry picked from commit {each.commit}" in commit.text
+        is_named = each.likeness == "subject" and (is_cited or numbers.intersection(pr_numbers(each.subject)))
+        if each.stands and (each.likeness == "patch-id" or is_named):
+            return each
+    return None
+
+
 def _comparable(subject: str) -> str:
     return bare_subject(_CHERRY_PICK.sub("", bare_subject(subject)))
 

@@ -7,8 +7,9 @@ the scope, or moved or re-indented the code that the line stood beside.
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
-from stack.compare.lines import Anchor, Line
+from stack.compare.lines import Anchor, Line, words_in
 from stack.languages.source import Place, Source
 
 _EQUAL_LINES_TRIED = 200
@@ -33,10 +34,7 @@ class Version:
 
     def has_scope(self, scope: tuple[str, ...]) -> bool:
         if scope not in self._scopes:
-            word, source = scope[-1].split()[-1].encode(), self.source
-            mentions = (
-                (n for n, line in enumerate(source.lines) if word in line) if word in source.text else ()
-            )
+            source, mentions = self.source, self.source.lines_with(scope[-1].split()[-1].encode())
             # A directive is not inside its own block, so the line after it is asked too.
             near = (n + step for n in mentions for step in (0, 1) if n + step < len(source.lines))
             self._scopes[scope] = any(source.place(n).scope[: len(scope)] == scope for n in near)
@@ -101,11 +99,27 @@ class Version:
         """Whether it runs on the wrong side of a line that it was written beside."""
         for anchor, wrong in ((line.hunk.above, number.__lt__), (line.hunk.below, number.__gt__)):
             if anchor and anchor.place.scope == line.place.scope and line.is_code:
-                there = [
-                    n
-                    for n in self.numbers.get(anchor.text, ())
-                    if self.source.place(n).scope == line.place.scope
-                ]
+                there = self._standing_for(anchor)
                 if there and all(map(wrong, there)) and self.source.runs_in_order(number):
                     return True
         return False
+
+    def _standing_for(self, anchor: Anchor) -> list[int]:
+        """The lines of its scope that are the anchor, or else that have all of its words and a few more."""
+        scope, source = anchor.place.scope, self.source
+        found = [
+            n
+            for n in self.numbers.get(anchor.text, ())[:_EQUAL_LINES_TRIED]
+            if source.place(n).scope == scope
+        ]
+        own = words_in(anchor.text)
+        if found or not own - source.reserved:
+            return found
+        alike = islice(source.lines_with(max(sorted(own), key=len)), _EQUAL_LINES_TRIED)
+        return [
+            n
+            for n in alike
+            if source.place(n).scope == scope
+            and own <= (there := words_in(source.code(n)))
+            and len(there) <= 2 * len(own)
+        ]

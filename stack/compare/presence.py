@@ -4,6 +4,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from stack.compare.lines import (
     DiffHunk,
@@ -20,11 +21,14 @@ from stack.compare.lines import (
 from stack.compare.places import Version
 from stack.compare.upstream import Upstream
 from stack.compare.wordings import Wordings, are_alike
-from stack.git.diffs import Change, edits
+from stack.git.diffs import Change, deltas
 from stack.git.objects import Entry
 from stack.languages.known import language_of, read_source
 
 _VERSIONS_KEPT = 16
+_DELETIONS_FOLLOWED = 200
+_MARKS_OF_A_FILE = 3
+_TELLING_SETTING = 10  # letters
 _SPOT = 6  # lines
 _FRESH_LINES_TRIED = 2000
 
@@ -56,6 +60,16 @@ class Judge:
             self._follow_deletions(hunks, found)
         return found
 
+    def presence_in_file(self, hunks: Sequence[DiffHunk], old: Entry | None, new: Entry | None) -> Presence:
+        """Of the hunks of one file, between two given versions of it."""
+        found = Presence()
+        if texts := [hunk for hunk in hunks if hunk.edit]:
+            change = texts[0].change
+            before, now, own = (self._version(change.path, entry) for entry in (old, new, change.new))
+            _FileJudge(before, now, own, found).judge(texts)
+            self._follow_deletions(texts, found)
+        return found
+
     def has_reworded(self, line: Line) -> bool:
         """Whether upstream added most of a line's words together, in its scope if that is still there."""
         _, old, new = self._sides(line.hunk.change, line.file)
@@ -64,6 +78,11 @@ class Judge:
         scopes = self._wordings(line.file, old, new)
         is_there = self._version(line.file, new).has_scope(line.place.scope)
         return scopes.get(line.place.scope if is_there else None, Wordings([])).hold_most_of(line)
+
+    def has_gained(self, line: Line, wanted: set[bytes]) -> bool:
+        """Whether upstream added any of these words to a line's file."""
+        _, old, new = self._sides(line.hunk.change, line.file)
+        return old != new and self._wordings(line.file, old, new).get(None, Wordings([])).hold_any(wanted)
 
     def _sides(self, change: Change, file: str) -> tuple[str, Entry | None, Entry | None]:
         """A file's path in the old base, and what each base has of it."""
@@ -100,14 +119,39 @@ class Judge:
     def _follow_deletions(self, hunks: Sequence[DiffHunk], found: Presence) -> None:
         """What a patch mainly deletes is not gone if upstream moved it to another file."""
         essence = proof(line for hunk in hunks for line in hunk.essence)
-        gone = [line for line in essence if line.sign == "-" and line in found.made and not line.is_fact]
-        left = [line for line in gone if line.distinctive and line not in found.in_place]
-        if left and 2 * weight(gone) > weight(essence):
-            suffixes = {suffix for line in left for suffix in kin(line.file)}
-            arrivals = self.upstream.arrivals({line.shown.strip() for line in left}, suffixes)
-            moved = {line for line in left if arrivals[line.shown.strip()].keys() - {line.file}}
-            found.made -= moved
-            found.standing |= moved
+        gone = [line for line in essence if line.sign == "-" and line in found.made]
+        if 2 * weight(gone) <= weight(essence):
+            return
+        wanted = ((line, texts) for line in gone if (texts := self._marks_of(line, found)))
+        marks = dict(islice(wanted, _DELETIONS_FOLLOWED))
+        if not marks:
+            return
+        # A dependency or a setting may move to a file of any other kind.
+        is_code = all(language_of(line.file).is_code for line in marks)
+        suffixes = {suffix for line in marks for suffix in kin(line.file)} if is_code else ()
+        arrivals = self.upstream.arrivals({text for texts in marks.values() for text in texts}, suffixes)
+        moved = {
+            line
+            for line, texts in marks.items()
+            if 2 * sum(bool(arrivals[text].keys() - {line.file}) for text in texts) > len(texts)
+        }
+        found.made -= moved
+        found.in_place -= moved
+        found.standing |= moved
+
+    def _marks_of(self, line: Line, found: Presence) -> list[bytes]:
+        """What to look for in other files: the line, or for a whole file its longest lines."""
+        if not line.is_fact:
+            is_telling = line.distinctive or (
+                line.weight >= _TELLING_SETTING and not language_of(line.file).is_code
+            )
+            is_open = line not in found.in_place or self.upstream.entries(line.file)[1] is None
+            return [line.shown.strip()] if is_telling and is_open else []
+        change = line.hunk.change
+        source = self._version(change.old_path, None if change.new else change.old).source
+        code = {source.code(number).strip() for number in range(min(len(source.lines), _FRESH_LINES_TRIED))}
+        telling = (text for text in code if len(text) >= _TELLING_SETTING and not source.IMPORT.match(text))
+        return sorted(telling, key=lambda text: (-len(text), text))[:_MARKS_OF_A_FILE]
 
     def _read_version(self, path: str, entry: Entry | None) -> Version:
         return Version(read_source(path, text_of(self._repo, entry) or b""), exists=entry is not None)
@@ -118,7 +162,7 @@ class Judge:
         """What upstream added to each scope of a file, hunk by hunk; under None, to all of them."""
         before, after = (self._version(path, entry).source for entry in (old, new))
         pieces: dict[tuple[str, ...] | None, list[set[bytes]]] = defaultdict(list)
-        for edit in edits(before.text, after.text):
+        for edit in deltas(before.text, after.text):
             by_scope: dict[tuple[str, ...] | None, set[bytes]] = defaultdict(set)
             for number in range(edit.new_start, edit.new_end):
                 for scope in (after.place(number).scope, None):
@@ -222,11 +266,17 @@ class _FileJudge:
         if line.distinctive and has >= had > leaves:
             return True
         wording, has_scope = words([line]), new.has_scope(line.place.scope)
-        for number, replaced in self._fresh.get(line.place.scope if has_scope else None, ()):
+        scopes = [line.place.scope] if has_scope else [None, line.place.scope[:-1]]
+        is_an_item = not new.source.is_code and len(wording) == 1
+        for number, replaced in (fresh for scope in scopes for fresh in self._fresh.get(scope, ())):
             text = new.source.code(number) if line.is_code else new.source.lines[number]
             # In the very spot, one word in common is enough.
             is_in_its_spot = line.text in replaced and not wording.isdisjoint(words_in(text))
-            if is_in_its_spot or are_alike(wording, words_in(text)):
+            if (
+                is_in_its_spot
+                or are_alike(wording, words_in(text))
+                or (is_an_item and wording < words_in(text))
+            ):
                 return True
         return False
 
@@ -235,7 +285,7 @@ class _FileJudge:
         """By scope, the lines that only the new base has, each with those in whose place it stands."""
         old, new = self._old.source, self._new.source
         found: dict[tuple[str, ...] | None, list[tuple[int, frozenset[bytes]]]] = defaultdict(list)
-        for edit in edits(old.text, new.text):
+        for edit in deltas(old.text, new.text):
             is_small = edit.old_end - edit.old_start <= _SPOT and edit.new_end - edit.new_start <= 2 * _SPOT
             replaced = frozenset(map(evened, old.lines[edit.old_start : edit.old_end] if is_small else ()))
             for number in range(edit.new_start, edit.new_end):

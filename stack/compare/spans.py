@@ -1,9 +1,10 @@
 """Following a run of lines from one version of a file to another."""
 
-from collections.abc import Iterable
+import bisect
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from stack.git.diffs import Edit
+from stack.git.diffs import Delta
 
 
 class Span(NamedTuple):
@@ -16,12 +17,10 @@ class Span(NamedTuple):
         """Whether they overlap or are adjacent, which is when git calls two changes a conflict."""
         return start <= self.end and self.start <= end
 
-    def forward(self, edits: Iterable[Edit]) -> "Span":
+    def forward(self, edits: Sequence[Delta]) -> "Span":
         """Where these lines are after the edits, grown to hold whatever replaced some of them."""
         start, end = self
-        for edit in edits:
-            if edit.old_start > self.end:
-                break
+        for edit in edits[self._reach(edits, 0)]:
             shift = edit.new_end - edit.old_end
             # Lines inserted at either end join the span.
             if edit.old_end <= self.start and edit.old_start < self.start:
@@ -34,6 +33,14 @@ class Span(NamedTuple):
                 end = edit.new_end
         return Span(start, max(start, end))
 
-    def backward(self, edits: Iterable[Edit]) -> "Span":
+    def backward(self, edits: Sequence[Delta]) -> "Span":
         """Where these lines were before the edits."""
-        return self.forward(Edit(*edit[2:], *edit[:2]) for edit in edits)
+        return self.forward([Delta(*edit[2:], *edit[:2]) for edit in edits[self.reach_back(edits)]])
+
+    def reach_back(self, edits: Sequence[Delta]) -> slice:
+        """The edits whose new lines bear on this span: those that meet it, and the last before it."""
+        return self._reach(edits, 2)
+
+    def _reach(self, edits: Sequence[Delta], side: int) -> slice:
+        first = bisect.bisect_left(edits, self.start, key=lambda edit: edit[side + 1])
+        return slice(max(first - 1, 0), bisect.bisect_right(edits, self.end, key=lambda edit: edit[side]))

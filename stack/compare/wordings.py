@@ -31,6 +31,9 @@ class Wordings:
         own = words([line])
         return any(len(own & piece) >= _MOST * len(own) for piece in self._sharing(own))
 
+    def hold_any(self, wanted: set[bytes]) -> bool:
+        return not wanted.isdisjoint(self._holders)
+
     def hold_a_form_of(self, line: Line) -> bool:
         own = words([line])
         return any(are_alike(own, piece) for piece in self._sharing(own))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stack.conflicts.draft import settled_span
 from stack.conflicts.records import HunkRecord
-from stack.git.diffs import edits
+from stack.git.diffs import deltas
 from stack.text import split_lines
 
 _FENCE = b"\x01 the edge of a hunk \x01\n"
@@ -51,7 +51,7 @@ def kept_lines(old: bytes, new: bytes) -> dict[int, int]:
     """For each line of `old` that is unchanged, its index in `new`."""
     kept: dict[int, int] = {}
     old_at = new_at = 0
-    for edit in edits(old, new):
+    for edit in deltas(old, new):
         kept.update((n, n - old_at + new_at) for n in range(old_at, edit.old_start))
         old_at, new_at = edit.old_end, edit.new_end
     kept.update((n, n - old_at + new_at) for n in range(old_at, len(split_lines(old))))

@@ -4,6 +4,7 @@ A hunk's lines are followed back through upstream's log. A commit is a cause whe
 fork's change was written against, or wrote one that stands there now. Blame sees only the second kind.
 """
 
+import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from dataclasses import replace
 from stack.compare.spans import Span
 from stack.compare.upstream import Upstream, between
 from stack.conflicts.records import Conflict, HunkRecord
-from stack.git.diffs import Edit, edits
+from stack.git.diffs import Delta, deltas
 from stack.git.file_log import Touch, touches
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
@@ -60,16 +61,16 @@ def _explain(repo: Repo, conflict: Conflict, released: bytes, log: Sequence[Touc
     if not conflict.hunks:
         return replace(conflict, causes=_whole_file_causes(log))
     base, upstream, fork = (_text(repo, side) for side in (conflict.base, conflict.upstream, conflict.fork))
-    upstreams_edits = edits(base, upstream)
-    contested = [Span(*edit[:2]).forward(upstreams_edits) for edit in edits(base, fork)]
+    upstreams_edits = deltas(base, upstream)
+    contested = [Span(*edit[:2]).forward(upstreams_edits) for edit in deltas(base, fork)]
     # The upstream side also holds the earlier picks, which upstream's log knows nothing of.
-    earlier_picks = edits(released, upstream)
+    earlier_picks = deltas(released, upstream)
     has_lines = any(touch.rewrites for touch in log)  # not where attributes turn the file's diff off
-    hunks = []
+    hunks, history = [], [(touch, [rewrite.edit for rewrite in touch.rewrites]) for touch in log]
     for hunk in conflict.hunks:
         span = _locate(hunk, base, upstream, upstreams_edits, contested).backward(earlier_picks)
         hunks.append(
-            replace(hunk, causes=_line_causes(hunk, span, log) if has_lines else _whole_file_causes(log))
+            replace(hunk, causes=_line_causes(hunk, span, history) if has_lines else _whole_file_causes(log))
         )
     return replace(conflict, hunks=tuple(hunks))
 
@@ -84,21 +85,21 @@ def _whole_file_causes(log: Sequence[Touch]) -> tuple[Oid, ...]:
 
 
 def _locate(
-    hunk: HunkRecord, base: bytes, upstream: bytes, upstreams_edits: list[Edit], contested: list[Span]
+    hunk: HunkRecord, base: bytes, upstream: bytes, upstreams_edits: list[Delta], contested: list[Span]
 ) -> Span:
     """The hunk's lines in the upstream side. Its own number is off by what the fork changed above it."""
     if hunk.upstream:
         places = list(_occurrences(hunk.upstream, upstream))
     else:
         places = [place.forward(upstreams_edits) for place in _occurrences(hunk.base, base)]
-    return min(
-        places,
-        key=lambda place: (
-            not any(place.meets(*span) for span in contested),
-            abs(place.start - hunk.line + 1),
-        ),
-        default=Span(hunk.line - 1, hunk.line - 1 + hunk.upstream.count(b"\n")),
-    )
+
+    def rank(place: Span) -> tuple[bool, int]:
+        at = bisect.bisect_left(contested, place.start, key=lambda span: span.end)
+        return not any(place.meets(*span) for span in contested[at : at + 1]), abs(
+            place.start - hunk.line + 1
+        )
+
+    return min(places, key=rank, default=Span(hunk.line - 1, hunk.line - 1 + hunk.upstream.count(b"\n")))
 
 
 def _occurrences(lines: bytes, content: bytes) -> Iterator[Span]:
@@ -115,14 +116,16 @@ def _lines(text: bytes) -> list[bytes]:
     return text.removesuffix(b"\n").split(b"\n") if text else []
 
 
-def _line_causes(hunk: HunkRecord, span: Span, log: Sequence[Touch]) -> tuple[Oid, ...]:
+def _line_causes(
+    hunk: HunkRecord, span: Span, history: Sequence[tuple[Touch, list[Delta]]]
+) -> tuple[Oid, ...]:
     before, after = Counter(_lines(hunk.base)), Counter(_lines(hunk.upstream))
     # Lines that were only put in another order are all in question.
     gone, come = (before - after, after - before) if before != after else (before, after)
     explained: Counter[Oid] = Counter()
     nearby = []
-    for touch in log:
-        for edit, removed, added in touch.rewrites:
+    for touch, edits in history:
+        for edit, removed, added in touch.rewrites[span.reach_back(edits)]:
             if not span.meets(edit.new_start, edit.new_end):
                 continue
             nearby.append(touch.commit)
@@ -132,7 +135,7 @@ def _line_causes(hunk: HunkRecord, span: Span, log: Sequence[Touch]) -> tuple[Oi
                     if wanted[line] > 0:
                         wanted[line] -= 1
                         explained[touch.commit] += _weight(line)
-        span = span.backward(rewrite.edit for rewrite in touch.rewrites)
+        span = span.backward(edits)
     ranked = [commit for commit, weight in explained.most_common() if weight]
     return tuple(ranked or explained or dict.fromkeys(nearby))
 

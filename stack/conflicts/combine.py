@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stack.git.diffs import edits
+from stack.git.diffs import deltas
 from stack.text import split_lines
 
 Replacement = tuple[int, int, tuple[bytes, ...]]  # base[start:end] becomes these
@@ -11,29 +11,22 @@ Replacement = tuple[int, int, tuple[bytes, ...]]  # base[start:end] becomes thes
 
 def line_replacements(base: bytes, changed: bytes) -> list[Replacement]:
     lines = split_lines(changed)
-    return [(e.old_start, e.old_end, tuple(lines[e.new_start : e.new_end])) for e in edits(base, changed)]
+    return [(e.old_start, e.old_end, tuple(lines[e.new_start : e.new_end])) for e in deltas(base, changed)]
 
 
-def combine_lines(base: bytes, one: bytes, other: bytes, touching: bool = False) -> bytes | None:
-    """`base` with the edits of both sides, or None where they collide.
-
-    As in git, edits to adjacent lines collide, unless `touching` allows them.
-    """
+def combine_lines(base: bytes, one: bytes, other: bytes) -> bytes | None:
+    """`base` with the edits of both sides, or None where they collide. As in git, adjacent ones do."""
     if base == one or one == other:
         return other
     if base == other:
         return one
-    return combine(
-        split_lines(base), [*line_replacements(base, one), *line_replacements(base, other)], touching
-    )
+    return combine(split_lines(base), [*line_replacements(base, one), *line_replacements(base, other)])
 
 
-def combine(base: Sequence[bytes], replacements: Sequence[Replacement], touching: bool) -> bytes | None:
+def combine(base: Sequence[bytes], replacements: Sequence[Replacement]) -> bytes | None:
     ordered = sorted(set(replacements))
-    for (start, end, _), (next_start, next_end, _) in pairwise(ordered):
-        insert_at_one_place = start == end == next_start == next_end
-        if next_start < end or insert_at_one_place or (next_start == end and not touching):
-            return None
+    if any(next_start <= end for (_, end, _), (next_start, _, _) in pairwise(ordered)):
+        return None
     parts = list(base)
     for start, end, new in reversed(ordered):
         parts[start:end] = new

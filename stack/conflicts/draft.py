@@ -1,58 +1,95 @@
 """A conflicted file while its hunks are being cleared."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Self
 
 from stack.conflicts.records import Conflict, HeldBack, HunkRecord
+from stack.edits import Edit
 from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
 from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.text import split_lines
 
+Spot = tuple[str, int]  # a file, and the index of a hunk in it
+
 
 class Draft:
-    def __init__(self, file: Unmerged) -> None:
-        self.path = file.path
-        self._segments = file.segments
-        self.hunks = list(_record_hunks(file))
-        self.conflict = Conflict(file.path, file.kind, file.base, file.upstream, file.fork, tuple(self.hunks))
+    def __init__(self, conflict: Conflict, as_merged: Sequence[Segment]) -> None:
+        self.path = conflict.path
+        self.as_merged = as_merged
+        self.hunks = list(conflict.hunks)
+        self.conflict = conflict
+
+    @classmethod
+    def of(cls, file: Unmerged) -> Self:
+        hunks = tuple(_record_hunks(file))
+        return cls(Conflict(file.path, file.kind, file.base, file.upstream, file.fork, hunks), file.segments)
+
+    @classmethod
+    def at_stop(cls, conflict: Conflict, settled: bytes) -> Self:
+        """From an open conflict, and its file as it is checked out."""
+        lines, done = split_lines(settled), 0
+        segments: list[Segment] = []
+        for hunk in conflict.hunks:
+            span = settled_span(hunk)
+            segments += [b"".join(lines[done : span.start]), hunk.sides]
+            done = span.stop
+        return cls(conflict, [*segments, b"".join(lines[done:])])
+
+    def copy(self) -> "Draft":
+        return Draft(replace(self.conflict, hunks=tuple(self.hunks)), self.as_merged)
 
     @property
     def open(self) -> list[int]:
         """The indexes of the hunks that nothing has cleared."""
         return [index for index, hunk in enumerate(self.hunks) if hunk.resolver is None]
 
-    def clear(self, index: int, resolver: str, resolution: bytes | None) -> None:
-        self.hunks[index] = replace(self.hunks[index], resolver=resolver, resolution=resolution)
+    @property
+    def is_open(self) -> bool:
+        return self.conflict.ended == "open" and (not self.hunks or bool(self.open))
 
-    def hold_back(self, index: int, objection: str) -> None:
-        """Open a hunk again, and keep the resolver's answer for a person to weigh."""
-        hunk = self.hunks[index]
-        held = HeldBack(hunk.resolver or "", hunk.resolution or b"", objection)
-        self.hunks[index] = replace(hunk, resolver=None, resolution=None, held_back=held)
+    def clear(self, index: int, edit: Edit) -> None:
+        self.hunks[index] = replace(
+            self.hunks[index],
+            resolver=edit.name,
+            resolution=edit.resolution,
+            likely=edit.confidence == "likely",
+            evidence=edit.evidence,
+            held_back=None,
+        )
 
-    def around(self, index: int) -> tuple[list[Segment], list[Segment]]:
-        """The segments before and after a hunk."""
-        at = [n for n, segment in enumerate(self._segments) if isinstance(segment, Hunk)][index]
-        segments = self.segments()
-        return segments[:at], segments[at + 1 :]
+    def hold_back(self, index: int, edit: Edit, objection: str) -> None:
+        held = HeldBack(edit.name, edit.resolution or b"", objection)
+        self.hunks[index] = replace(self.hunks[index], held_back=held)
+
+    def settle_whole(self, conflict: Conflict) -> None:
+        self.conflict, self.hunks = conflict, list(conflict.hunks)
 
     def segments(self) -> list[Segment]:
         """The file, with the cleared hunks applied."""
         resolutions = (hunk.resolution for hunk in self.hunks)
         return [
-            s if isinstance(s, bytes) or (text := next(resolutions)) is None else text for s in self._segments
+            s if isinstance(s, bytes) or (text := next(resolutions)) is None else text for s in self.as_merged
         ]
+
+    def filled(self, texts: Sequence[bytes]) -> tuple[bytes, list[range]]:
+        """The file with these in the place of its hunks, and the lines that each takes up."""
+        parts, spans, line, upcoming = [], [], 0, iter(texts)
+        for segment in self.as_merged:
+            parts.append(segment if isinstance(segment, bytes) else next(upcoming))
+            if isinstance(segment, Hunk):
+                spans.append(range(line, line + len(split_lines(parts[-1]))))
+            line += parts[-1].count(b"\n")
+        return b"".join(parts), spans
 
     def placed_hunks(self) -> tuple[HunkRecord, ...]:
         """The hunks, each with its line in the rendered file."""
-        hunks, placed, line = iter(self.hunks), [], 1
-        for original, segment in zip(self._segments, self.segments(), strict=True):
-            if isinstance(original, Hunk):
-                placed.append(replace(next(hunks), settled_line=line))
-            line += render([segment]).count(b"\n")
-        return tuple(placed)
+        _, spans = self.filled([_settled_text(hunk) for hunk in self.hunks])
+        return tuple(
+            replace(hunk, settled_line=span.start + 1) for hunk, span in zip(self.hunks, spans, strict=True)
+        )
 
 
 def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
@@ -71,21 +108,19 @@ def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
         shown_line += text.count(b"\n")
 
 
-def upstream_text(segments: Iterable[Segment]) -> bytes:
-    """The text, with upstream's side of each hunk."""
-    return b"".join(segment if isinstance(segment, bytes) else segment.upstream for segment in segments)
-
-
 def read_versions(repo: Repo, conflict: Conflict) -> Hunk:
     """The three whole versions of a conflicted file. One that is no file reads as empty."""
     stages = (conflict.upstream, conflict.base, conflict.fork)
     return Hunk(*(repo.read(stage.oid) if stage and stage.is_file else b"" for stage in stages))
 
 
+def _settled_text(hunk: HunkRecord) -> bytes:
+    return render([hunk.sides]) if hunk.resolution is None else hunk.resolution
+
+
 def settled_span(hunk: HunkRecord) -> slice:
     """The lines that a hunk takes up in the settled file: its resolution, or its markers and sides."""
-    text = render([hunk.sides]) if hunk.resolution is None else hunk.resolution
-    return slice(hunk.settled_line - 1, hunk.settled_line - 1 + len(split_lines(text)))
+    return slice(hunk.settled_line - 1, hunk.settled_line - 1 + len(split_lines(_settled_text(hunk))))
 
 
 def with_texts(settled: bytes, hunks: tuple[HunkRecord, ...], texts: list[bytes | None]) -> bytes:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
@@ -33,6 +33,10 @@ def conflict_key(conflict: Conflict) -> str:
     else:
         parts += [" ".join(side or ()).encode() for side in (conflict.base, conflict.upstream, conflict.fork)]
     return hashlib.sha256(b"".join(b"%d:%s" % (len(part), part) for part in parts)).hexdigest()[:12]
+
+
+def scopes_of(conflict: Conflict) -> list[str | None]:
+    return [hunk.symbol for hunk in conflict.hunks]
 
 
 def decided_hunks(conflict: Conflict) -> list[HunkRecord]:
@@ -75,14 +79,31 @@ class Memory:
         revision = self._next_revision()
         for conflict in conflicts:
             if conflict.ended == "manual":
-                key = conflict_key(conflict)
-                self._put(Resolution(key, patch_id, conflict, revision))
+                self._put(Resolution(self.key_of(conflict), patch_id, conflict, revision))
+
+    def key_of(self, conflict: Conflict) -> str:
+        """The same hunks in other functions are another question, and get an entry of their own."""
+        key = conflict_key(conflict)
+        scoped = hashlib.sha256(ascii((key, scopes_of(conflict))).encode()).hexdigest()[:12]
+        is_taken = key in self._lessons and scopes_of(self._lessons[key].conflict) != scopes_of(conflict)
+        return scoped if is_taken or scoped in self._lessons else key
+
+    def take_back(self, before: "Memory", after: "Memory") -> None:
+        """Undo what led from `before` to `after`, as a later word, so that no colleague's copy redoes it."""
+        revision = self._next_revision()
+        for key, lesson in after._lessons.items():
+            earlier = before._lessons.get(key)
+            if earlier != lesson and key in self._lessons and self._lessons[key].conflict == lesson.conflict:
+                if earlier:
+                    self._put(replace(earlier, revision=revision))
+                else:
+                    self._drop(key, revision)
 
     def knows(self, conflict: Conflict) -> bool:
         """Whether all that a person decided in a resolved conflict is still remembered, and not corrected."""
         if conflict.ended not in ("manual", "reused"):
             return True
-        own = conflict_key(conflict)
+        own = self.key_of(conflict)
         keys = (own,) if own in self._lessons or conflict.ended == "manual" else conflict.remembered or (own,)
         if not all(key in self._lessons for key in keys):
             return False
@@ -156,7 +177,7 @@ class Memory:
 
 
 def _questions(lesson: Resolution) -> set[tuple[str, object]]:
-    return {(lesson.conflict.path, hunk.sides) for hunk in decided_hunks(lesson.conflict)}
+    return {(lesson.conflict.path, (hunk.symbol, hunk.sides)) for hunk in decided_hunks(lesson.conflict)}
 
 
 @dataclass(frozen=True)

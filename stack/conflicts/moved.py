@@ -1,17 +1,19 @@
 """Where the code that the fork edits has gone, and the same edit made there."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from stack.compare.places import Version
+from stack.compare.presence import kin
 from stack.conflicts.align import kept_lines
-from stack.conflicts.source import indent, language
-from stack.git.diffs import Edit, edits
+from stack.edits import Splice
+from stack.git.diffs import Delta, deltas
 from stack.git.markers import Hunk
 from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
+from stack.languages.source import Source, indent, shifted, word
 from stack.text import split_lines
 
 _NEAR, _FAR = 6, 4  # lines searched for, for each hunk: next to the fork's edits, and spread over the rest
@@ -21,20 +23,10 @@ _FILES_TRIED = 8
 
 
 @dataclass(frozen=True)
-class Port:
-    """Whole lines of a file, and what replaces them."""
-
-    path: str
-    line: int
-    old: bytes
-    new: bytes
-
-
-@dataclass(frozen=True)
 class Move:
     path: str
     line: int
-    ports: tuple[Port, ...]  # empty where the lines that the fork edits have changed too
+    ports: tuple[Splice, ...]  # empty where the lines that the fork edits have changed too
 
 
 def find_moves(
@@ -43,7 +35,7 @@ def find_moves(
     """For each path and hunk, from one search. `read` gives a file as the person has it."""
     landmarks = [_landmarks(hunk) if n < _MOST_HUNKS else [] for n, (_, hunk) in enumerate(hunks)]
     suffixes = {
-        suffix for (path, _), lines in zip(hunks, landmarks, strict=True) if lines for suffix in _kin(path)
+        suffix for (path, _), lines in zip(hunks, landmarks, strict=True) if lines for suffix in kin(path)
     }
     found = occurrences(repo, new_tree, {line for lines in landmarks for line in lines}, suffixes=suffixes)
     moves = []
@@ -63,13 +55,32 @@ def find_moves(
     return moves
 
 
-def _kin(path: str) -> tuple[str, ...]:
-    return language(path) or (posixpath.splitext(path)[1],)
+def has_definition_moved(base: Source, left: Source, home: Source, home_before: Source, port: Splice) -> bool:
+    """Like lines in a like function prove nothing: the function itself must have left, and arrived there."""
+    old = [line.strip() for line in split_lines(port.old)]
+    at = next((number for number, line in enumerate(old) if line), 0)
+    there = home.place(port.line - 1 + at)
+    here = (base.place(n) for n, line in enumerate(base.lines) if line.strip() == old[at])
+    for place in (place for place in here if place.scope[-1:] == there.scope[-1:]):
+        if not place.scope:
+            header = place.block or old[at]
+            if place.block == there.block and header not in left.text:
+                return True
+        elif not Version(left).has_scope(place.scope) and not Version(home_before).has_scope(there.scope):
+            # A method may go to a class that its own now derives from or holds.
+            is_kin = (
+                len(place.scope) == 1
+                or place.scope == there.scope
+                or word(there.scope[0].encode()).search(left.text)
+            )
+            if is_kin:
+                return True
+    return False
 
 
 def _landmarks(hunk: Hunk) -> list[bytes]:
     """Telling lines that upstream took out of the hunk, those nearest to the fork's edits first."""
-    changed = edits(hunk.base, hunk.fork)
+    changed = deltas(hunk.base, hunk.fork)
     distances: dict[bytes, int] = {}
     for number, line in enumerate(map(bytes.strip, split_lines(hunk.base))):
         telling = len(line) in _LANDMARK_LENGTHS and not line.startswith((b"import ", b"from "))
@@ -91,7 +102,7 @@ def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -
     nearby = home[start : centre + 2 * len(base)]
     kept = kept_lines(*(b"".join(line.strip() + b"\n" for line in lines) for lines in (base, nearby)))
     places = {old: start + new for old, new in kept.items()}
-    changed = edits(hunk.base, hunk.fork)
+    changed = deltas(hunk.base, hunk.fork)
     ports = [_port(path, hunk, edit, home, places) for edit in changed]
     complete = tuple(port for port in ports if port) if all(ports) else ()
     # The place of the fork's first edit, or of the last line above it that is still the same.
@@ -102,7 +113,7 @@ def _follow(hunk: Hunk, path: str, content: bytes, landmarks: Sequence[bytes]) -
     return Move(path, complete[0].line if complete else line, complete)
 
 
-def _port(path: str, hunk: Hunk, edit: Edit, home: list[bytes], places: dict[int, int]) -> Port | None:
+def _port(path: str, hunk: Hunk, edit: Delta, home: list[bytes], places: dict[int, int]) -> Splice | None:
     base, fork = split_lines(hunk.base), split_lines(hunk.fork)
     start, end, added = edit.old_start, edit.old_end, fork[edit.new_start : edit.new_end]
     if start == end:
@@ -117,13 +128,6 @@ def _port(path: str, hunk: Hunk, edit: Edit, home: list[bytes], places: dict[int
     depth = min((len(indent(line)) for line in added if line.strip()), default=0)
     guides = [n for n in places if n < end and base[n].strip() and len(indent(base[n])) <= depth]
     guide = max(guides, default=start)
-    shifted = [_shifted(line, indent(base[guide]), indent(home[places[guide]])) for line in added]
-    lines = [*old[: edit.old_start - start], *shifted, *old[edit.old_end - start :]]
-    return Port(path, first + 1, b"".join(old), b"".join(lines))
-
-
-def _shifted(line: bytes, was: bytes, now: bytes) -> bytes:
-    """The line, indented by as much more or less as its neighbour is."""
-    if not line.strip():
-        return line
-    return now[len(was) :] + line if len(now) >= len(was) else line.removeprefix(was[len(now) :])
+    moved = [shifted(line, indent(base[guide]), indent(home[places[guide]])) for line in added]
+    lines = [*old[: edit.old_start - start], *moved, *old[edit.old_end - start :]]
+    return Splice(path, first + 1, b"".join(old), b"".join(lines))

@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from stack.conflicts.combine import combine_lines
 from stack.conflicts.draft import Draft
-from stack.conflicts.memory import Memory, Resolution, conflict_key, decided_hunks
-from stack.conflicts.records import MEMORY, Conflict, FollowUp, HunkRecord
+from stack.conflicts.memory import Memory, Resolution, conflict_key, decided_hunks, scopes_of
+from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.edits import Confidence, Edit, FileEdit
 from stack.git.merge import Merge
 from stack.git.objects import Entry, is_binary
 from stack.git.repo import Repo
 
 
-def recall(repo: Repo, memory: Memory, merge: Merge, draft: Draft) -> None:
+def recall(repo: Repo, memory: Memory, merge: Merge, draft: Draft, likely: bool) -> None:
     """Clear what the memory has an answer for. A resolution comes with its follow-ups or not at all."""
     key = conflict_key(draft.conflict)
     for lesson in memory.lessons:
-        if lesson.key == key and not draft.conflict.remembered and _reuse_file(repo, lesson, merge, draft):
+        is_same = lesson.conflict.path == draft.path and conflict_key(lesson.conflict) == key
+        is_same = is_same and scopes_of(lesson.conflict) == scopes_of(draft.conflict)
+        may_reuse = is_same and not draft.conflict.remembered and (likely or not lesson.conflict.is_likely)
+        if may_reuse and _reuse_file(repo, lesson, merge, draft):
             return
         path = lesson.conflict.path
         # Upstream may have moved the file since.
@@ -30,6 +34,8 @@ def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> b
     if carried is None:
         return False
     result = taught.result
+    if taught.resolver:
+        return False
     if taught.is_textual:
         answers = iter(taught.hunks)
         text = b"".join(s if isinstance(s, bytes) else stand_in(next(answers)) for s in draft.segments())
@@ -42,7 +48,8 @@ def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> b
             carried.append(carried_own)
             result = carried_own.after
     for index, hunk in enumerate(taught.hunks):
-        draft.clear(index, hunk.resolver or MEMORY, hunk.resolution)
+        confidence: Confidence = "likely" if hunk.likely else "sure"
+        draft.clear(index, Edit(hunk.resolver or MEMORY, confidence, hunk.evidence, hunk.resolution))
     draft.conflict = replace(
         draft.conflict, ended="reused", result=result, remembered=(lesson.key,), follow_ups=tuple(carried)
     )
@@ -51,7 +58,7 @@ def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> b
 
 def _reuse_hunks(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> None:
     taught = lesson.conflict
-    pairs = list(recurring(taught, {index: draft.hunks[index] for index in draft.open}))
+    pairs = list(recurring(taught, {index: draft.hunks[index] for index in draft.open}, same_scope=True))
     # Nothing tells which hunk a follow-up belongs to, so it is carried only when they all recur.
     if not pairs or own_follow_up(taught) or (taught.follow_ups and len(pairs) < len(decided_hunks(taught))):
         return
@@ -59,18 +66,21 @@ def _reuse_hunks(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> 
     if carried is None:
         return
     for index, resolution in pairs:
-        draft.clear(index, MEMORY, resolution)
+        draft.clear(index, Edit(MEMORY, "sure", "", resolution))
     conflict = draft.conflict
     draft.conflict = replace(
         conflict, remembered=(*conflict.remembered, lesson.key), follow_ups=(*conflict.follow_ups, *carried)
     )
 
 
-def recurring(taught: Conflict, hunks: dict[int, HunkRecord]) -> Iterator[tuple[int, bytes]]:
+def recurring(
+    taught: Conflict, hunks: dict[int, HunkRecord], same_scope: bool
+) -> Iterator[tuple[int, bytes]]:
     """The earlier resolution of each of `hunks` that has one. Equal hunks are told apart by their symbols."""
     for index, hunk in hunks.items():
         same = [earlier for earlier in decided_hunks(taught) if earlier.sides == hunk.sides]
-        answers = {earlier.resolution for earlier in [e for e in same if e.symbol == hunk.symbol] or same}
+        here = [earlier for earlier in same if earlier.symbol == hunk.symbol]
+        answers = {earlier.resolution for earlier in (here if here or same_scope else same)}
         if len(answers) == 1 and (answer := answers.pop()) is not None:
             yield index, answer
 
@@ -80,11 +90,11 @@ def stand_in(hunk: HunkRecord) -> bytes:
     return hunk.fork if hunk.resolution is None else hunk.resolution
 
 
-def own_follow_up(conflict: Conflict) -> FollowUp | None:
+def own_follow_up(conflict: Conflict) -> FileEdit | None:
     return next((edit for edit in conflict.follow_ups if edit.path == conflict.path), None)
 
 
-def _carry_elsewhere(repo: Repo, taught: Conflict, merge: Merge) -> list[FollowUp] | None:
+def _carry_elsewhere(repo: Repo, taught: Conflict, merge: Merge) -> list[FileEdit] | None:
     unmerged = {file.path for file in merge.unmerged}
     carried = []
     for edit in elsewhere(taught.follow_ups, taught.path):
@@ -95,14 +105,14 @@ def _carry_elsewhere(repo: Repo, taught: Conflict, merge: Merge) -> list[FollowU
     return carried
 
 
-def elsewhere(follow_ups: Iterable[FollowUp], path: str) -> list[FollowUp]:
+def elsewhere(follow_ups: Iterable[FileEdit], path: str) -> list[FileEdit]:
     return [edit for edit in follow_ups if edit.path != path]
 
 
-def _carry(repo: Repo, edit: FollowUp, now: Entry | None) -> FollowUp | None:
+def _carry(repo: Repo, edit: FileEdit, now: Entry | None) -> FileEdit | None:
     """The same edit, made to the file as it is now. None where it no longer fits."""
     if now in (edit.before, edit.after):
-        return FollowUp(edit.path, now, edit.after)
+        return FileEdit(edit.path, now, edit.after)
     if not (
         now and edit.before and edit.after and now.is_file and edit.before.is_file and edit.after.is_file
     ):
@@ -112,4 +122,4 @@ def _carry(repo: Repo, edit: FollowUp, now: Entry | None) -> FollowUp | None:
     if merged is None:
         return None
     mode = now.mode if edit.before.mode == edit.after.mode else edit.after.mode
-    return FollowUp(edit.path, now, Entry(mode, repo.write("blob", merged)))
+    return FileEdit(edit.path, now, Entry(mode, repo.write("blob", merged)))

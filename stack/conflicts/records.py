@@ -1,12 +1,14 @@
 """What is recorded about a conflict. These are stored in run records: a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from stack.edits import FileEdit
 from stack.git.markers import Hunk
 from stack.git.objects import FOLDER, SUBMODULE, Entry, Oid
 
 MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
+RULE = "rule"  # and where the manifest says which side to take
 
 Ending = Literal["open", "auto", "reused", "manual", "skipped"]
 
@@ -32,19 +34,12 @@ class HunkRecord:
     causes: tuple[Oid, ...] = ()
     settled_line: int = 0  # where it starts in the file as it is checked out at a stop
     held_back: HeldBack | None = None
+    likely: bool = False  # the resolution waits for review
+    evidence: str = ""
 
     @property
     def sides(self) -> Hunk:
         return Hunk(self.upstream, self.base, self.fork)
-
-
-@dataclass(frozen=True)
-class FollowUp:
-    """An edit outside the hunks that came with a resolution, such as porting a change to another file."""
-
-    path: str
-    before: Entry | None
-    after: Entry | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,36 @@ class Conflict:
     certain: bool = True
     depends_on: str | None = None  # in a forecast, the earlier pick whose resolution decides it
     remembered: tuple[str, ...] = ()  # the keys of the memory entries that were reused
-    follow_ups: tuple[FollowUp, ...] = ()
+    follow_ups: tuple[FileEdit, ...] = ()  # edits outside the hunks that came with the resolution
+    resolver: str | None = None  # where one answered for the whole file
+    likely: bool = False
+    evidence: str = ""
+    unused: tuple[str, ...] = ()  # imports and helpers that nothing in the resolved file uses any more
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether any of it rests on a likely resolution."""
+        return self.likely or any(hunk.likely for hunk in self.hunks)
+
+    def settled_whole(self, resolver: str, evidence: str, result: Entry | None, likely: bool) -> "Conflict":
+        """`result` stands for the file, whatever its hunks are."""
+        hunks = []
+        for hunk in self.hunks:
+            texts = {self.upstream: hunk.upstream, self.fork: hunk.fork}
+            hunks.append(
+                replace(hunk, resolver=resolver, resolution=texts.get(result), likely=likely, held_back=None)
+            )
+        return replace(
+            self,
+            hunks=tuple(hunks),
+            ended="auto",
+            result=result,
+            follow_ups=(),
+            remembered=(),
+            resolver=resolver,
+            likely=likely,
+            evidence=evidence,
+        )
 
     @property
     def all_causes(self) -> list[Oid]:

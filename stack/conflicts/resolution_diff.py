@@ -1,9 +1,9 @@
 """A resolution as a diff: from the hunk with its markers to what took its place."""
 
 from stack.conflicts.records import Conflict, HunkRecord
+from stack.edits import diff_of
 from stack.git.diffs import unified
 from stack.git.markers import render
-from stack.git.objects import is_binary
 from stack.git.repo import Repo
 from stack.text import decode
 
@@ -15,10 +15,4 @@ def hunk_diff(hunk: HunkRecord) -> str:
 
 def follow_up_diffs(repo: Repo, conflict: Conflict) -> dict[str, str]:
     """By path, the edits outside the hunks that came with a person's resolution."""
-    diffs = {}
-    for edit in conflict.follow_ups:
-        old, new = (
-            repo.read(side.oid) if side and side.is_file else b"" for side in (edit.before, edit.after)
-        )
-        diffs[edit.path] = "(binary)" if is_binary(old) or is_binary(new) else decode(unified(old, new))
-    return diffs
+    return {edit.path: diff_of(repo, edit) for edit in conflict.follow_ups}

@@ -1,26 +1,30 @@
-"""From git's unmerged files to recorded conflicts: what is cleared unasked, and what a person did."""
+"""From git's unmerged files to recorded conflicts: rules first, then the memory, then the resolvers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from stack.compare.upstream import Upstream
-from stack.conflicts.align import align
 from stack.conflicts.draft import Draft, with_texts
 from stack.conflicts.memory import Memory
-from stack.conflicts.recall import elsewhere, own_follow_up, recall, stand_in
-from stack.conflicts.records import Conflict, FollowUp, HunkRecord
-from stack.git.diffs import changes
+from stack.conflicts.recall import recall, stand_in
+from stack.conflicts.records import Conflict
 from stack.git.markers import render
 from stack.git.merge import Merge
 from stack.git.objects import FILE, Commit, Entry, Oid
 from stack.git.repo import Repo
+from stack.manifest.resolve import PathRule
 from stack.text import printable, short
+
+if TYPE_CHECKING:
+    from stack.conflicts.gate import Checker
 
 
 @dataclass(frozen=True)
 class Settlement:
     tree: Oid  # with the cleared hunks applied, and markers around the rest
     conflicts: tuple[Conflict, ...]
+    is_avoidable: bool = False  # likely resolutions would clear all that is open
 
     @property
     def open(self) -> tuple[Conflict, ...]:
@@ -39,26 +43,63 @@ class Settlement:
         return repo.edit_tree(self.tree, edits) if edits else self.tree
 
 
+@dataclass(frozen=True)
+class Means:
+    """What may clear a conflict without a person."""
+
+    auto: bool = True
+    likely: bool = False
+    rules: Sequence[PathRule] = ()
+    checker: "Checker | None" = None  # for the gate, to follow references between files
+    forecasts_likely: bool = False  # without applying them, tell whether likely resolutions would do
+
+
 class Settler:
     """Clears conflicts for the picks of one bump."""
 
-    def __init__(self, upstream: Upstream, memory: Memory, auto: bool) -> None:
+    def __init__(self, upstream: Upstream, memory: Memory, means: Means) -> None:
         self.upstream, self._repo = upstream, upstream.repo
-        self._renames = upstream.names
-        self._memory = memory
-        self._auto = auto
+        self._memory, self.means = memory, means
 
-    def settle(self, merge: Merge, change: Commit, onto_tree: Oid) -> Settlement:
-        """`merge` is what git made of picking `change` onto `onto_tree`."""
+    def settle(
+        self,
+        merge: Merge,
+        change: Commit,
+        onto_tree: Oid,
+        earlier: Sequence[Commit] = (),
+        only_sure: bool = False,
+    ) -> Settlement:
+        """`merge` is what git made of picking `change` onto `onto_tree`. `earlier` are its older versions."""
         if not merge.unmerged:
             return Settlement(merge.tree, ())
-        drafts = [Draft(file) for file in merge.unmerged]
-        if self._auto:
-            self._clear(drafts, merge, change, onto_tree)
-        return self._settled(drafts, merge, change)
+        if not self.means.auto:
+            return self.as_git_left_it(merge, change)
+        # A replay without conflicts does not pay for loading the resolvers.
+        from stack.conflicts.clearing import Clearing
+        from stack.conflicts.context import PickContext
+        from stack.conflicts.gate import Gate
+        from stack.conflicts.rules import apply_rules
+
+        means, drafts = self.means, [Draft.of(file) for file in merge.unmerged]
+        may_be_likely = means.likely and not only_sure
+        apply_rules(self._repo, means.rules, drafts, change, merge.tree)
+        for draft in drafts:
+            if draft.is_open:
+                recall(self._repo, self._memory, merge, draft, may_be_likely)
+        clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts))
+        chosen, is_avoidable = clearing.sure(), False
+        if not clearing.clears_all(chosen) and not only_sure and (means.likely or means.forecasts_likely):
+            likely = clearing.likely(
+                chosen, earlier, Gate(clearing.pick, means.checker if means.likely else None)
+            )
+            is_avoidable = clearing.clears_all(likely)
+            if may_be_likely:
+                chosen = likely
+        clearing.apply(chosen)
+        return replace(self._settled(drafts, merge, change), is_avoidable=is_avoidable)
 
     def as_git_left_it(self, merge: Merge, change: Commit) -> Settlement:
-        return self._settled([Draft(file) for file in merge.unmerged], merge, change)
+        return self._settled([Draft.of(file) for file in merge.unmerged], merge, change)
 
     def _settled(self, drafts: list[Draft], merge: Merge, change: Commit) -> Settlement:
         subject = change.subject if len(change.subject) <= 60 else change.subject[:57] + "..."
@@ -72,22 +113,12 @@ class Settler:
                 edits |= {edit.path: edit.after for edit in conflict.follow_ups} | {conflict.path: entry}
         return Settlement(self._repo.edit_tree(merge.tree, edits) if edits else merge.tree, tuple(conflicts))
 
-    def _clear(self, drafts: list[Draft], merge: Merge, change: Commit, onto_tree: Oid) -> None:
-        # A replay without conflicts does not pay for loading the resolvers.
-        from stack.conflicts.resolvers.apply import apply_resolvers
-        from stack.conflicts.resolvers.scene import Surroundings
-
-        for draft in drafts:
-            recall(self._repo, self._memory, merge, draft)
-        by_path = {draft.path: draft for draft in drafts}
-        apply_resolvers(Surroundings(self._repo, onto_tree, change.tree, merge.tree, by_path, self._renames))
-
     def _finish(
         self, draft: Draft, marked: Entry | None, labels: tuple[str, str, str]
     ) -> tuple[Conflict, Entry | None]:
         """The record of a file, and what the settled tree holds for it."""
         conflict = replace(draft.conflict, hunks=draft.placed_hunks())
-        if conflict.ended == "reused":
+        if conflict.ended != "open":
             return conflict, conflict.result
         if not conflict.hunks:
             return conflict, marked
@@ -96,60 +127,9 @@ class Settler:
         )
         if draft.open:
             return conflict, entry
-        return replace(conflict, ended="reused" if conflict.remembered else "auto", result=entry), entry
+        from stack.conflicts.leftovers import tidied
 
-
-def close_conflicts(
-    repo: Repo, stop_tree: Oid, resolved_tree: Oid, conflicts: Sequence[Conflict]
-) -> tuple[Conflict, ...]:
-    """The conflicts of a stop as a person left them. A cleared file that they changed is theirs too."""
-    # A pick that stops a second time also holds the conflicts of its first stop.
-    latest = {conflict.path: conflict for conflict in conflicts}
-    current = {
-        path: conflict
-        for path, conflict in latest.items()
-        if conflict.ended == "open" or conflict.result == repo.entry(stop_tree, path)
-    }
-    others = {
-        change.path: FollowUp(change.path, change.old, change.new)
-        for change in changes(repo, stop_tree, resolved_tree)
-        if change.path not in current
-    }
-    return tuple(
-        _close(repo, stop_tree, resolved_tree, conflict, others)
-        if current.get(conflict.path) is conflict
-        else conflict
-        for conflict in conflicts
-    )
-
-
-def _close(
-    repo: Repo, stop_tree: Oid, resolved_tree: Oid, conflict: Conflict, others: dict[str, FollowUp]
-) -> Conflict:
-    settled, result = (repo.entry(tree, conflict.path) for tree in (stop_tree, resolved_tree))
-    reused = {edit.path: edit for edit in elsewhere(conflict.follow_ups, conflict.path)}
-    if conflict.ended != "open" and result == settled and not reused.keys() & others.keys():
-        return conflict
-    follow_ups = others | {
-        path: replace(edit, after=repo.entry(resolved_tree, path)) for path, edit in reused.items()
-    }
-    hunks = conflict.hunks
-    if own := own_follow_up(conflict):
-        # The reused follow-up has moved the hunks' lines, so the correction becomes part of it.
-        follow_ups[own.path] = replace(own, after=result)
-    elif conflict.is_textual and settled:
-        before = repo.read(settled.oid)
-        after = repo.file(resolved_tree, conflict.path)
-        texts = [None] * len(hunks) if after is None else align(before, hunks, after)
-        hunks = tuple(map(_as_resolved, hunks, texts))
-        hunks_only = with_texts(before, conflict.hunks, list(map(stand_in, hunks)))
-        start = Entry(settled.mode, repo.write("blob", hunks_only))
-        if start != result:
-            follow_ups[conflict.path] = FollowUp(conflict.path, start, result)
-    return replace(
-        conflict, hunks=hunks, ended="manual", result=result, follow_ups=tuple(follow_ups.values())
-    )
-
-
-def _as_resolved(hunk: HunkRecord, text: bytes | None) -> HunkRecord:
-    return hunk if text == hunk.resolution else replace(hunk, resolver=None, resolution=text)
+        conflict = tidied(
+            self._repo, replace(conflict, ended="reused" if conflict.remembered else "auto", result=entry)
+        )
+        return conflict, conflict.result

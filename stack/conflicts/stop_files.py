@@ -1,11 +1,12 @@
 """Editing the files of a stop around whatever the person has done to them so far."""
 
+import functools
 from pathlib import Path
 
 from stack.conflicts.align import kept_lines
 from stack.conflicts.draft import settled_span
-from stack.conflicts.moved import Port
 from stack.conflicts.records import HunkRecord
+from stack.edits import FileEdit, splices_of
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.folders import make_folders
@@ -25,11 +26,12 @@ class StopFiles:
         self._tree = tree
         self._folder = folder
         self._edited: dict[str, bytes | None] = {}
+        self._files: dict[str, _EditedFile] = {}
         self._modes: dict[str, int] = {}  # of the files that are replaced whole
 
     def line_of(self, path: str, hunk: HunkRecord) -> int | None:
         """Where the hunk's markers start now. None once the person has changed anything between them."""
-        found = self._find(path, settled_span(hunk))
+        found = self._file(path).find(settled_span(hunk))
         return None if found is None else found.start + 1
 
     def is_edited(self, path: str) -> bool:
@@ -39,16 +41,18 @@ class StopFiles:
     def replace_hunk(self, path: str, hunk: HunkRecord, text: bytes) -> None:
         self._replace(path, settled_span(hunk), text)
 
-    def apply_port(self, port: Port) -> None:
-        self._replace(port.path, slice(port.line - 1, port.line - 1 + len(split_lines(port.old))), port.new)
+    def apply(self, edit: FileEdit) -> None:
+        for splice in splices_of(self._repo, edit):
+            self._replace(edit.path, splice.span, splice.new)
 
     def replace_file(self, path: str, entry: Entry | None) -> None:
-        if self.is_edited(path):
+        if self.is_edited(path) or (path in self._files and self._files[path].replaced):
             raise BadInput(f"{path} has been changed since the stop", _BY_HAND)
         self._edited[path] = entry and self._repo.read(entry.oid)
         self._modes[path] = 0o755 if entry and entry.mode == EXECUTABLE else 0o644
 
     def save(self) -> list[str]:
+        self._edited |= {path: file.text for path, file in self._files.items() if file.replaced}
         for path, content in self._edited.items():
             file = self._folder / path
             if content is None:
@@ -67,29 +71,51 @@ class StopFiles:
             return self._edited[path]
         return file.read_bytes() if file.is_file() and not file.is_symlink() else None
 
-    def _find(self, path: str, span: slice) -> slice | None:
-        """Where lines of the checked-out file stand now, if they are all still there and together."""
-        then, now = _plain(self._repo.file(self._tree, path) or b""), _plain(self._read(path) or b"")
-        old, new = split_lines(then), split_lines(now)
-        block = old[span]
-        before, after = (
-            [n for n, line in enumerate(lines) if line == block[0] and lines[n : n + len(block)] == block]
-            for lines in (old, new)
-        )
-        # Where there are several equal blocks, the lines around them tell which is which.
-        start = after[0] if len(before) == len(after) == 1 else kept_lines(then, now).get(span.start, -1)
-        return slice(start, start + len(block)) if start in after else None
+    def _file(self, path: str) -> "_EditedFile":
+        if path not in self._files:
+            self._files[path] = _EditedFile(self._repo.file(self._tree, path) or b"", self._read(path) or b"")
+        return self._files[path]
 
     def _replace(self, path: str, span: slice, text: bytes) -> None:
-        found = self._find(path, span)
-        if found is None:
+        if path in self._edited or not self._file(path).replace(span, text):
             raise BadInput(f"the lines that were at {path}:{span.start + 1} have been changed", _BY_HAND)
-        lines = split_lines(self._read(path) or b"")
+
+
+class _EditedFile:
+    def __init__(self, then: bytes, now: bytes) -> None:
+        self._lines, self._texts = split_lines(now), (_plain(then), _plain(now))
+        self._old, self._new = map(split_lines, self._texts)
+        self.replaced: dict[int, bytes] = {}  # by line
+
+    @property
+    def text(self) -> bytes:
+        return b"".join(self.replaced.get(number, line) for number, line in enumerate(self._lines))
+
+    @functools.cached_property
+    def _kept(self) -> dict[int, int]:
+        return kept_lines(*self._texts)
+
+    def find(self, span: slice) -> slice | None:
+        """Where lines of the checked-out file stand now, if they are all still there and together."""
+        block, start = self._old[span], self._kept.get(span.start, -1)
+        if start < 0 or self._new[start : start + len(block)] != block:
+            # A diff may pair the first marker with another hunk's.
+            then, now = (b"\n" + text for text in self._texts)
+            wanted = b"\n" + b"".join(block)
+            if not then.count(wanted) == now.count(wanted) == 1:
+                return None
+            start = now.count(b"\n", 0, now.index(wanted))
+        return slice(start, start + len(block))
+
+    def replace(self, span: slice, text: bytes) -> bool:
+        found = self.find(span)
+        if found is None or not self.replaced.keys().isdisjoint(range(found.start, found.stop)):
+            return False
         # Git or an editor may have given the file other line ends.
-        if lines[found.start].endswith(b"\r\n") and b"\r\n" not in text:
+        if self._lines[found.start].endswith(b"\r\n") and b"\r\n" not in text:
             text = text.replace(b"\n", b"\r\n")
-        lines[found] = [text]
-        self._edited[path] = b"".join(lines)
+        self.replaced |= dict.fromkeys(range(found.start, found.stop), b"") | {found.start: text}
+        return True
 
 
 def _plain(content: bytes) -> bytes:

@@ -1,82 +1,110 @@
-"""Resolutions that are often right and, when wrong, still parse. A person decides on them."""
+"""What is offered at a stop: the likely resolution first, then guesses. Each has passed the gate."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from stack.conflicts.combine import Replacement, combine, combine_lines
+from stack.conflicts.clearing import WHOLE, Clearing
+from stack.conflicts.context import FileContext, HunkContext, PickContext
+from stack.conflicts.draft import Spot
+from stack.conflicts.gate import Checker, Gate
 from stack.conflicts.memory import Memory
-from stack.conflicts.moved import Move, Port
+from stack.conflicts.moved import Move, has_definition_moved
 from stack.conflicts.recall import recurring
-from stack.conflicts.records import HunkRecord
-from stack.conflicts.resolvers.already_upstream import upstream_includes_fork
-from stack.git.markers import Hunk
+from stack.conflicts.resolvers import imports
+from stack.conflicts.resolvers.known import ALL, GUESSES
+from stack.edits import Edit, rewritten, spliced
+from stack.git.objects import Commit
+from stack.languages.known import read_source
 
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|\r?\n|[ \t]+|.", re.DOTALL)
-_MOST_TOKENS = 1500
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)
-class Suggestion:
-    name: str
-    reason: str
-    resolution: bytes
-    ports: tuple[Port, ...] = ()  # edits elsewhere that go with it
+class Offers:
+    suggestions: Mapping[Spot, Sequence[Edit]]  # a file without hunks has the index 0
+    refused: Mapping[Spot, Sequence[tuple[Edit, str]]]  # with the gate's objection
 
 
-def _fork_includes_upstream(hunk: Hunk) -> bytes | None:
-    return hunk.fork if upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)) else None
+def suggest(
+    pick: PickContext,
+    memory: Memory,
+    moves: Mapping[Spot, Move | None],
+    earlier: Sequence[Commit],
+    checker: Checker | None,
+) -> Offers:
+    """`pick` has the files as they are at the stop. `moves` has an entry for each open hunk or file."""
+    clearing, gate = Clearing(pick), Gate(pick, checker)
+    likely = clearing.likely({}, earlier, gate)
+    refused: dict[Spot, list[tuple[Edit, str]]] = {spot: [] for spot in moves}
+    for (spot, edit), objection in clearing.held_back.items():
+        refused[spot].append((edit, objection))
+    offered = {spot: [first] if (first := likely.get(WHOLE) or likely.get(spot)) else [] for spot in moves}
+    waiting = {
+        spot: _distinct(
+            _candidates(clearing, spot, memory, move), [*offered[spot], *(e for e, _ in refused[spot])]
+        )
+        for spot, move in moves.items()
+    }
+    while trial := {spot: edits.pop(0) for spot, edits in waiting.items() if edits}:
+        objections = _objections(gate, trial)
+        for spot, edit in trial.items():
+            if spot in objections:
+                refused[spot].append((edit, objections[spot]))
+            else:
+                offered[spot].append(edit)
+    return Offers(offered, refused)
 
 
-def _adjacent(hunk: Hunk) -> bytes | None:
-    return combine_lines(hunk.base, hunk.upstream, hunk.fork, touching=True)
+def _objections(gate: Gate, trial: Mapping[Spot, Edit]) -> dict[Spot, str]:
+    """One suggestion for each hunk is tried at once, so that a stop costs no check for each hunk."""
+    said: dict[Spot, str] = {}
+    for _ in range(_ROUNDS):
+        left = {spot: edit for spot, edit in trial.items() if spot not in said}
+        found = gate.objections(left) if left else {}
+        if not found:
+            return said
+        said |= found
+    return dict.fromkeys(trial, "the gate could not tell which suggestion is at fault") | said
 
 
-def _tokens(hunk: Hunk) -> bytes | None:
-    base, upstream, fork = (_TOKEN.findall(side) for side in (hunk.base, hunk.upstream, hunk.fork))
-    if not (upstream and fork) or max(map(len, (base, upstream, fork))) > _MOST_TOKENS:
+def _distinct(edits: Iterator[Edit], known: Sequence[Edit]) -> list[Edit]:
+    seen, names = {(edit.resolution, edit.files) for edit in known}, {edit.name for edit in known}
+    found = []
+    for edit in edits:
+        if (edit.resolution, edit.files) not in seen and edit.name not in names:
+            seen.add((edit.resolution, edit.files))
+            names.add(edit.name)
+            found.append(replace(edit, confidence="guess"))
+    return found
+
+
+def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Edit]:
+    file = clearing.pick.files[spot[0]]
+    hunk = file.draft.hunks[spot[1]] if file.draft.hunks else None
+    for lesson in (
+        sorted(memory.lessons, key=lambda lesson: lesson.conflict.path != file.path) if hunk else ()
+    ):
+        for _, resolution in recurring(lesson.conflict, {0: hunk} if hunk else {}, same_scope=False):
+            place = next(each.symbol for each in lesson.conflict.hunks if each.resolution == resolution)
+            where = f"{lesson.conflict.path}{f', in {place}' if place else ''}"
+            yield Edit("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
+    if move and move.ports and (ported := _ported(file, move, hunk.upstream if hunk else b"")):
+        yield ported
+    if spot in clearing.spots:
+        yield from clearing.answers(spot, (*ALL, *GUESSES))
+        yield from filter(None, [imports.resolve(HunkContext(file, spot[1]))])
+
+
+def _ported(file: FileContext, move: Move, left_behind: bytes) -> Edit | None:
+    pick, repo = file.pick, file.pick.repo
+    text = repo.file(pick.merged_tree, move.path) or b""
+    before = repo.file(repo.parent_tree(pick.change), move.path) or b""
+    base, left = file.version("base"), file.version("upstream")
+    home, home_before = read_source(move.path, text), read_source(move.path, before)
+    if not all(has_definition_moved(base, left, home, home_before, port) for port in move.ports):
         return None
-    replacements: list[Replacement] = [
-        (start, end, tuple(side[new_start:new_end]))
-        for side in (upstream, fork)
-        for action, start, end, new_start, new_end in SequenceMatcher(None, base, side, False).get_opcodes()
-        if action != "equal"
-    ]
-    return combine(base, replacements, touching=False)
-
-
-_MERGES: dict[str, tuple[Callable[[Hunk], bytes | None], str]] = {
-    "superset": (_fork_includes_upstream, "the pick's side, which has upstream's change"),
-    "adjacent": (_adjacent, "both edits, which are on neighbouring lines"),
-    "tokens": (_tokens, "both edits, which are to different words"),
-}
-
-
-def suggest(path: str, hunk: HunkRecord, memory: Memory, move: Move | None) -> list[Suggestion]:
-    """Distinct suggestions for an open hunk, the most trustworthy first."""
-    distinct: dict[object, Suggestion] = {}
-    for suggestion in _suggestions(path, hunk, memory, move):
-        distinct.setdefault((suggestion.resolution, suggestion.ports), suggestion)
-    return list(distinct.values())
-
-
-def _suggestions(path: str, hunk: HunkRecord, memory: Memory, move: Move | None) -> Iterator[Suggestion]:
-    earlier = (
-        Suggestion("memory", f"how the same hunk was resolved in {lesson.conflict.path}", resolution)
-        for lesson in sorted(memory.lessons, key=lambda lesson: lesson.conflict.path != path)
-        for _, resolution in recurring(lesson.conflict, {0: hunk})
+    edit = rewritten(repo, move.path, repo.entry(pick.merged_tree, move.path), spliced(text, move.ports))
+    there = "" if move.path == file.path else f"edits {move.path}: "
+    return Edit(
+        "moved", "guess", f"{there}the pick's edit, made where the code now lives", left_behind, (edit,)
     )
-    if remembered := next(earlier, None):
-        yield remembered
-    if held := hunk.held_back:
-        yield Suggestion(held.resolver, f"held back, because {held.objection}", held.resolution)
-    if move and move.ports:
-        yield following(move, hunk.upstream)
-    for name, (merge, reason) in _MERGES.items():
-        if (resolution := merge(hunk.sides)) is not None:
-            yield Suggestion(name, reason, resolution)
-
-
-def following(move: Move, left_behind: bytes) -> Suggestion:
-    return Suggestion("moved", "the pick's edit, made where the code now lives", left_behind, move.ports)

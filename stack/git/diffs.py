@@ -18,7 +18,7 @@ class Change:
     new: Entry | None
 
 
-class Edit(NamedTuple):
+class Delta(NamedTuple):
     """`old_lines[old_start:old_end]` became `new_lines[new_start:new_end]`."""
 
     old_start: int
@@ -70,7 +70,7 @@ def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:
     return found
 
 
-def edits(old: bytes, new: bytes) -> list[Edit]:
+def deltas(old: bytes, new: bytes) -> list[Delta]:
     """The runs of lines that differ, numbered as `split_lines` numbers them."""
     import pygit2
 
@@ -80,7 +80,7 @@ def edits(old: bytes, new: bytes) -> list[Edit]:
         # A side with no lines is numbered by the line before it.
         old_start = hunk.old_start - bool(hunk.old_lines)
         new_start = hunk.new_start - bool(hunk.new_lines)
-        found.append(Edit(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+        found.append(Delta(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return found
 
 

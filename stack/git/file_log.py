@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, NamedTuple, cast
 
-from stack.git.diffs import Edit
+from stack.git.diffs import Delta
 from stack.git.objects import Commit, Oid
 from stack.git.process import failure, literal
 from stack.git.repo import Repo
@@ -24,7 +24,7 @@ _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
 class Rewrite(NamedTuple):
     """An edit with its lines, which have no ends."""
 
-    edit: Edit
+    edit: Delta
     removed: list[bytes]
     added: list[bytes]
 
@@ -152,7 +152,7 @@ def parse_rewrites(patch: bytes) -> list[Rewrite]:
         new_start -= bool(new_size)
         found.append(
             Rewrite(
-                Edit(old_start, old_start + old_size, new_start, new_start + new_size),
+                Delta(old_start, old_start + old_size, new_start, new_start + new_size),
                 [line[1:] for line in lines if line.startswith(b"-")],
                 [line[1:] for line in lines if line.startswith(b"+")],
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stack.compare.spans import Span
 from stack.compare.upstream import between
-from stack.git.diffs import Edit, edits
+from stack.git.diffs import Delta, deltas
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
@@ -53,7 +53,7 @@ def look_ahead(repo: Repo, base: Oid, patches: Mapping[Oid, str], upstream: Rang
     overlaps = []
     for path, spans in places.items():
         if log := logs[names[path]]:
-            since = edits(repo.file(base, path) or b"", repo.file(head, names[path]) or b"")
+            since = deltas(repo.file(base, path) or b"", repo.file(head, names[path]) or b"")
             met = [
                 (patch, commits) for patch, span in spans if (commits := _meeting(span.forward(since), log))
             ]
@@ -68,7 +68,7 @@ def look_ahead(repo: Repo, base: Oid, patches: Mapping[Oid, str], upstream: Rang
 def _places(repo: Repo, patches: Mapping[Oid, str]) -> dict[str, list[tuple[str, Span]]]:
     """For each file, the lines of the base that each patch edits."""
     places: dict[str, list[tuple[str, Span]]] = defaultdict(list)
-    earlier: dict[str, list[list[Edit]]] = defaultdict(list)
+    earlier: dict[str, list[list[Delta]]] = defaultdict(list)
     for commit, changed in touches_of(repo, map(repo.commit, patches)).items():
         for touch in changed:
             own = [rewrite.edit for rewrite in touch.rewrites]

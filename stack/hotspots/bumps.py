@@ -8,7 +8,7 @@ from stack.bump.records.run import Outcome, Pick, Run
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Settler
+from stack.conflicts.settle import Means, Settler
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor, stack_commits
 from stack.git.objects import Commit, Oid
@@ -113,7 +113,7 @@ def _replayed(
     repo: Repo, old: Oid, new: Oid, commits: Sequence[Commit], progress: Progress
 ) -> tuple[Pick, ...]:
     def picked() -> tuple[Pick, ...]:
-        settler = Settler(between(repo, old, new), Memory(repo), auto=True)
+        settler = Settler(between(repo, old, new), Memory(repo), Means())
         return pick_stack(
             settler, [Pick.of(commit.oid, commit) for commit in commits], "audit", progress
         ).picks

@@ -4,10 +4,32 @@ import functools
 
 from stack.languages.python.source import Python
 from stack.languages.source import Source
-from stack.languages.text import BRACE_LANGUAGES, Keys, Script, Sections, Text, Writing
+from stack.languages.text import (
+    BRACE_LANGUAGES,
+    Dockerfile,
+    Json,
+    Markdown,
+    Script,
+    Sections,
+    Text,
+    Toml,
+    Writing,
+    Yaml,
+)
 
 # The first whose suffix fits is taken.
-LANGUAGES: tuple[type[Source], ...] = (Python, *BRACE_LANGUAGES, Sections, Keys, Script, Writing)
+LANGUAGES: tuple[type[Source], ...] = (
+    Python,
+    *BRACE_LANGUAGES,
+    Toml,
+    Sections,
+    Yaml,
+    Json,
+    Dockerfile,
+    Script,
+    Markdown,
+    Writing,
+)
 
 
 @functools.cache

@@ -6,6 +6,7 @@ overrides what it can answer better. Nothing here needs the file to parse. Lines
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, cast
@@ -13,6 +14,8 @@ from typing import ClassVar, Literal, NamedTuple, cast
 NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
 QUOTED = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 NEVER = rb"(?!)"
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+_SEARCHES_BEFORE_INDEX = 200
 _COMMENT_SIGN = re.compile(rb"[#/;]")
 
 Kind = Literal["name", "number", "string", "comment", "symbol"]
@@ -47,10 +50,24 @@ class Import:
     is_plain: bool = True  # False under a condition, in a try block or in a function
 
 
+@dataclass(frozen=True)
+class Member:
+    """A definition, field, named argument or entry of a table."""
+
+    name: str
+    claim: str | None = None  # what a sibling must not have too, such as an enum's value
+    is_ordered: bool = False  # its position among its siblings means something
+    is_required: bool = False  # a field or parameter with no default
+    is_definition: bool = False
+
+
 class Source:
     suffixes: ClassVar[tuple[str, ...]] = ()
     is_code: ClassVar[bool] = False  # its names are shared with other files of these suffixes
     reserved: ClassVar[frozenset[bytes]] = frozenset()
+    definers: ClassVar[frozenset[bytes]] = frozenset()  # keywords before a name that is being defined
+    exits: ClassVar[frozenset[bytes]] = frozenset(b"return break continue throw raise goto exit".split())
+    IMPORT: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # the start of one
     COMMENT: ClassVar[bytes] = NEVER
     STRING: ClassVar[bytes] = NEVER
     LONG_COMMENT: ClassVar[bytes] = NEVER  # these two may span lines
@@ -60,6 +77,7 @@ class Source:
         self.text = text
         self.lines = text.split(b"\n")
         self._parents: dict[int, int | None] = {}
+        self._searches = 0
         self._long_starts: set[int] = set()
         self._places: dict[int, Place] = {}
         self._inside: dict[int | None, Place] = {None: Place()}
@@ -71,15 +89,64 @@ class Source:
     def imports(self) -> list[Import]:
         return []
 
-    def uses(self) -> set[str]:
-        """The names that the code mentions, other than as attributes or by importing them."""
-        tokens = self.tokens(self.text)
-        after = [b"", *(token.text for token in tokens)]
-        return {
-            as_name(t.text)
-            for t, before in zip(tokens, after, strict=False)
-            if t.kind == "name" and before != b"."
-        }
+    def uses(self, name: str) -> bool:
+        """Whether the code needs a name that stands by itself, other than to import or define it."""
+        return any(
+            self._uses_on(line, name.encode())
+            for line in self.lines_with(name.encode())
+            if line not in self._import_lines
+        )
+
+    def _uses_on(self, line: int, name: bytes) -> bool:
+        tokens = self.tokens(self.code(line))
+        before = [b"", *(token.text for token in tokens)]
+        return any(
+            token.text == name and previous != b"." and previous not in self.definers
+            for token, previous in zip(tokens, before, strict=False)
+        )
+
+    @functools.cached_property
+    def _import_lines(self) -> set[int]:
+        return {line for found in self.imports() for line in found.lines}
+
+    def lines_with(self, name: bytes) -> Iterator[int]:
+        """The lines that have this whole word, be it in a comment or a string."""
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEX and (parts := _WORD.findall(name)):
+            # Of a phrase, the rarest word narrows the search most.
+            rarest = min((self._index.get(each, []) for each in parts), key=len)
+            yield from (line for line in rarest if word(name).search(self.lines[line]))
+            return
+        line = counted = 0
+        for found in word(name).finditer(self.text):
+            passed = self.text.count(b"\n", counted, found.start())
+            if passed or not counted:
+                yield line + passed
+            line, counted = line + passed, found.end()
+
+    @functools.cached_property
+    def _index(self) -> dict[bytes, list[int]]:
+        found: dict[bytes, list[int]] = {}
+        for number, line in enumerate(self.lines):
+            for each in set(_WORD.findall(line)):
+                found.setdefault(each, []).append(number)
+        return found
+
+    def is_in_long_text(self, line: int) -> bool:
+        """Whether a line begins inside a string or comment that began above."""
+        return line in self._long and line not in self._long_starts
+
+    def members(self, lines: range) -> list[Member] | None:
+        """What these lines add to the block or bracket around them. None unless all of it has a name."""
+        return None
+
+    def flaw(self) -> str | None:
+        """Why the file cannot be right, as far as that shows without a compiler."""
+        if self.is_code:
+            symbols = Counter(token.text for token in self.tokens(self.text) if token.kind == "symbol")
+            if any(symbols[pair[:1]] != symbols[pair[1:]] for pair in (b"()", b"[]", b"{}")):
+                return "its brackets would not match"
+        return None
 
     def name_of(self, line: int) -> str | None:
         """The scope that a line opens."""
@@ -214,6 +281,26 @@ class Source:
 
 def indent(line: bytes) -> bytes:
     return line[: len(line) - len(line.lstrip(b" \t"))]
+
+
+def shifted(line: bytes, was: bytes, now: bytes) -> bytes:
+    """The line, indented by as much more or less as its neighbour is."""
+    if not line.strip():
+        return line
+    return now[len(was) :] + line if len(now) >= len(was) else line.removeprefix(was[len(now) :])
+
+
+def line_end(text: bytes) -> bytes:
+    return b"\r\n" if b"\r\n" in text else b"\n"
+
+
+@functools.lru_cache(maxsize=4096)
+def word(phrase: bytes) -> re.Pattern[bytes]:
+    literal, letter = re.escape(phrase), rb"[\w\x80-\xff]"
+    after = b"(?!%s)" % letter if re.match(letter, phrase[-1:]) else b""
+    # The look-behind comes last so that the search can skip ahead to the literal.
+    before = b"(?<!%s%s)" % (letter, literal) if re.match(letter, phrase) else b""
+    return re.compile(literal + after + before)
 
 
 def as_name(text: bytes) -> str:

@@ -3,19 +3,65 @@
 import bisect
 import functools
 import re
+from typing import ClassVar
 
 from stack.languages.source import QUOTED, Place, Source, as_name
 
 _HASH_COMMENT = rb"(?<!\S)#[^\n]*"
 
 
-class Writing(Source):
+class Headed(Source):
+    """Headers divide the file into sections, which do not nest."""
+
+    def header_of(self, line: int) -> tuple[str, ...] | None:
+        """The scope that begins at a line."""
+        return None
+
+    def place(self, line: int) -> Place:
+        starts, names = self._sections
+        return super().place(line)._replace(scope=names[bisect.bisect_right(starts, line) - 1])
+
+    @functools.cached_property
+    def _sections(self) -> tuple[list[int], list[tuple[str, ...]]]:
+        starts, names = [0], [tuple[str, ...]()]
+        for number in range(len(self.lines)):
+            if number not in self._long and (name := self.header_of(number)) is not None:
+                starts.append(number)
+                names.append(name)
+        return starts, names
+
+
+class Writing(Headed):
     """Its indentation is only layout."""
 
-    suffixes = (".md", ".mdx", ".rst", ".txt", ".adoc")
+    suffixes: ClassVar[tuple[str, ...]] = (".rst", ".txt", ".adoc")
 
     def parent(self, line: int) -> int | None:
         return None
+
+
+class Markdown(Writing):
+    suffixes = (".md", ".mdx")
+    _HEADING = re.compile(rb"#{1,6} +(\w.*?)\s*$")
+
+    def header_of(self, line: int) -> tuple[str, ...] | None:
+        found = self._HEADING.match(self.lines[line])
+        is_code = found and bisect.bisect(self._fences, line) % 2
+        return (as_name(found[1]),) if found and not is_code else None
+
+    @functools.cached_property
+    def _fences(self) -> list[int]:
+        return [number for number, line in enumerate(self.lines) if line.lstrip().startswith(b"```")]
+
+
+class Dockerfile(Headed):
+    suffixes = ("Dockerfile", "Containerfile", ".dockerfile")
+    COMMENT, STRING = _HASH_COMMENT, QUOTED
+    _STAGE = re.compile(rb"FROM\s.*?(?:\sAS\s+(\S+))?\s*$", re.IGNORECASE)
+
+    def header_of(self, line: int) -> tuple[str, ...] | None:
+        found = self._STAGE.match(self.lines[line][:300])
+        return None if found is None else (as_name(found[1]),) if found[1] else ()
 
 
 class Text(Source):
@@ -59,7 +105,6 @@ class Script(Text):
         ".mk",
         ".bzl",
         ".conf",
-        "Dockerfile",
         "Makefile",
         "CMakeLists.txt",
     )
@@ -71,11 +116,10 @@ class Script(Text):
         return as_name(found[1] or found[2]) if found else None
 
 
-class Sections(Source):
-    """INI and TOML."""
+class Sections(Headed):
+    """INI and its kin."""
 
-    suffixes = (
-        ".toml",
+    suffixes: ClassVar[tuple[str, ...]] = (
         ".ini",
         ".cfg",
         ".service",
@@ -83,38 +127,35 @@ class Sections(Source):
         ".gitconfig",
         ".gitmodules",
         ".editorconfig",
-        "Cargo.lock",
-        "uv.lock",
-        "poetry.lock",
     )
     COMMENT, STRING = _HASH_COMMENT + rb"|^\s*;[^\n]*", QUOTED
     LONG_STRING = rb'(?s:""".*?""")'
     _HEADER = re.compile(rb"""\s*\[\[?((?:[^][,"']|%s)+)\]\]?\s*$""" % QUOTED)
 
-    def place(self, line: int) -> Place:
-        starts, names = self._sections
-        return super().place(line)._replace(scope=names[bisect.bisect_right(starts, line) - 1])
+    def header_of(self, line: int) -> tuple[str, ...] | None:
+        start = self.lines[line].lstrip()[:2]
+        found = self._HEADER.match(self.code(line)) if start.startswith(b"[") else None
+        # The tables of an array share their name, so the first key tells them apart.
+        first = self.lines[line + 1 : line + 2] if start == b"[[" else []
+        return (as_name(b" ".join([found[1].strip(), *b"".join(first).split()])),) if found else None
 
-    @functools.cached_property
-    def _sections(self) -> tuple[list[int], list[tuple[str, ...]]]:
-        starts, names = [0], [tuple[str, ...]()]
-        for number, line in enumerate(self.lines):
-            if (
-                line.lstrip().startswith(b"[")
-                and number not in self._long
-                and (found := self._HEADER.match(self.code(number)))
-            ):
-                # The tables of an array share their name, so the first key tells them apart.
-                first = self.lines[number + 1 : number + 2] if line.lstrip().startswith(b"[[") else []
-                starts.append(number)
-                names.append((as_name(b" ".join([found[1].strip(), *b"".join(first).split()])),))
-        return starts, names
+
+class Toml(Sections):
+    suffixes = (".toml", "Cargo.lock", "uv.lock", "poetry.lock")
+
+    def flaw(self) -> str | None:
+        import tomllib
+
+        try:
+            tomllib.loads(self.text.decode("utf-8-sig"))
+        except (ValueError, RecursionError):
+            return "it would not be valid TOML"
+        return None
 
 
 class Keys(Source):
     """YAML and indented JSON: a key encloses its value, and an item of a list goes by its first line."""
 
-    suffixes = (".yaml", ".yml", ".json")
     COMMENT, STRING = _HASH_COMMENT, QUOTED
     _KEY = re.compile(
         rb"""\s*(?:(- +\S.*?:(?: .*?)?)|["']?([^\s"'].*?)["']?:\s*(?:[|>][-+]?|&\S+|[{[])?)\s*$"""
@@ -136,6 +177,36 @@ class Keys(Source):
         return super().parent(line)
 
 
+class Yaml(Keys):
+    suffixes = (".yaml", ".yml")
+
+    def flaw(self) -> str | None:
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
+
+        try:
+            list(YAML().load_all(self.text))
+        except (YAMLError, ValueError, RecursionError):
+            return "it would not be valid YAML"
+        return None
+
+
+class Json(Keys):
+    suffixes = (".json",)
+
+    def flaw(self) -> str | None:
+        import json
+
+        repeats: list[bool] = []
+        try:
+            json.loads(
+                self.text, object_pairs_hook=lambda pairs: repeats.append(len(dict(pairs)) < len(pairs))
+            )
+        except (ValueError, RecursionError):
+            return "it would not be valid JSON"
+        return "it would have a key twice" if any(repeats) else None
+
+
 class Braces(Text):
     """C and the languages that look like it."""
 
@@ -143,6 +214,8 @@ class Braces(Text):
     reserved = frozenset(
         b"if else for while return switch case break true false null nil this self const void int".split()
     )
+    definers = frozenset(b"class fn func fun function struct enum interface trait define".split())
+    IMPORT = re.compile(rb"\s*(#\s*include|import|use|using)\b")
     COMMENT, STRING = rb"//[^\n]*", QUOTED
     LONG_COMMENT, LONG_STRING = rb"(?s:/\*.*?\*/)", rb"`[^`]*`"
     _DEFINITION = re.compile(

@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import dataclass, field
 
 from stack.errors import near_miss
-from stack.manifest.fields import Position, Value
+from stack.manifest.fields import Fields, Position, Value
 
 DEFAULT_TIMEOUT = 600
 MAX_TIMEOUT = 7 * 24 * 3600
@@ -75,7 +75,7 @@ def read_checks(value: Value) -> CheckSettings:
     return CheckSettings(
         tuple(commands.values()),
         tuple(map(_read_ignore, section.items("ignore"))),
-        tuple(Root(_read_path(item), item.place) for item in section.items("roots")),
+        tuple(Root(read_path(item), item.place) for item in section.items("roots")),
         tuple(map(_read_decorator, section.items("decorators"))),
     )
 
@@ -83,12 +83,16 @@ def read_checks(value: Value) -> CheckSettings:
 def _read_command(value: Value) -> Command:
     section = value.section("name", "run", "timeout")
     run = section["run"].text()
+    return Command((section.text("name") or run).strip(), run, read_timeout(section))
+
+
+def read_timeout(section: Fields) -> int:
     timeout = section["timeout"].number() if "timeout" in section else DEFAULT_TIMEOUT
     if not 0 < timeout <= MAX_TIMEOUT:
         raise section["timeout"].place.error(
             f'"timeout" is {timeout}', f"give the time limit in seconds, from 1 to {MAX_TIMEOUT:,}"
         )
-    return Command((section.text("name") or run).strip(), run, timeout)
+    return timeout
 
 
 def _read_ignore(value: Value) -> Ignore:
@@ -103,11 +107,11 @@ def _read_ignore(value: Value) -> Ignore:
     if rule and rule not in RULES:
         hint = near_miss(rule, RULES, f"the rules are: {', '.join(RULES)}")
         raise section["rule"].place.error(f'there is no rule "{rule}"', hint)
-    path = _read_path(section["path"]) if "path" in section else None
+    path = read_path(section["path"]) if "path" in section else None
     return Ignore(section["reason"].text().strip(), rule, path, symbol)
 
 
-def _read_path(value: Value) -> str:
+def read_path(value: Value) -> str:
     """A path inside the repository. Its top is the empty path."""
     path = posixpath.normpath(value.text().strip())
     if path.startswith("/") or path.split("/")[0] == "..":

@@ -1,5 +1,6 @@
 """Strict, friendly reading of YAML: every value is the text that was typed, and knows its line."""
 
+import fnmatch
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -212,3 +213,11 @@ def _syntax_error(error: MarkedYAMLError, text: str, file: Path) -> BadInput:
         f"not valid YAML: {error.problem}",
         'check indentation and brackets, and put text that holds "#", ":", "," or a bracket in quotes',
     )
+
+
+def covers(pattern: str, path: str) -> bool:
+    """A pattern covers what it matches and all that lies below. `**/` also stands for no folder at all."""
+    if not pattern or path == pattern:
+        return bool(path)
+    patterns = (pattern, pattern.replace("**/", ""))
+    return any(fnmatch.fnmatchcase(path, each + below) for each in patterns for below in ("", "/*"))

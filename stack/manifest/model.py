@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from stack.errors import BadInput
 from stack.manifest.checks import CheckSettings
 from stack.manifest.fields import Position
+from stack.manifest.resolve import ResolveSettings
 
 if TYPE_CHECKING:
     from stack.manifest.downstream import Downstream
@@ -74,6 +75,7 @@ class Manifest:
     fork: Remote | None
     optional_stack: Stack | None  # None in a manifest that has only patch sets or settings
     checks: CheckSettings
+    resolve: ResolveSettings
     patch_sets: "PatchSets | None"
     downstream: "Downstream | None"
 

@@ -10,10 +10,11 @@ from stack.errors import BadInput, near_miss, newer_format
 from stack.manifest.checks import CheckSettings, read_checks
 from stack.manifest.fields import MAX_BYTES, Fields, Value, decode_manifest, parse_yaml
 from stack.manifest.model import VERSION, Base, Manifest, Names, Patch, Remote, Stack
+from stack.manifest.resolve import ResolveSettings, read_resolve
 
 KEYS = (
     *("version", "name", "repo", "upstream", "fork", "branch", "base", "names", "renumber", "patches"),
-    *("checks", "patch_sets", "downstream"),
+    *("checks", "resolve", "patch_sets", "downstream"),
 )
 _ID = re.compile(r"\w[\w.+-]*")
 _REF_NAME = re.compile(r"(?![-./])(?!.*(\.\.|//|/\.|@\{|\.lock(/|$)))[^\x00-\x20\x7f~^:?*\[\\]+(?<![./])")
@@ -47,6 +48,7 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
         fork=_remote(top["fork"]) if "fork" in top else None,
         optional_stack=_stack(top) if any(key in top for key in ("branch", "base", "patches")) else None,
         checks=read_checks(top["checks"]) if "checks" in top else CheckSettings(),
+        resolve=read_resolve(top["resolve"]) if "resolve" in top else ResolveSettings(),
         patch_sets=patch_sets,
         downstream=downstream,
     )

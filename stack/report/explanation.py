@@ -1,17 +1,18 @@
 """A pick's conflicts, for the person who has to resolve or review them."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from stack.bump.picking.explain import Explanation, Question
+from stack.bump.picking.explain import Explanation, Question, Splices
 from stack.bump.records.run import Pick, Run
 from stack.conflicts.memory import conflict_key
-from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.conflicts.records import MEMORY, RULE, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
-from stack.conflicts.suggestions import Suggestion
+from stack.edits import Edit, Splice
 from stack.git.diffs import unified
 from stack.git.objects import Entry, Oid
 from stack.report.links import Links
@@ -23,7 +24,7 @@ _CAUSES_SHOWN = 3
 _NOTES_AT_A_STOP = 3
 _MESSAGE_LINES = 12
 _DIFF_LINES = 40
-_INDENT = "    "
+INDENT = "    "
 _LABEL_WIDTH = 10
 
 _KINDS = {
@@ -33,6 +34,7 @@ _KINDS = {
     "file-location": "one side added this file to a folder that the other moved; git has put it here",
     "rename-delete": "one side renamed this file and the other deleted it",
     "rename-rename": "the two sides gave this file different names",
+    "regenerate": "a rule's side is in place, and its command failed; regenerate the file by hand",
     "submodule": "both sides moved this submodule",
 }
 
@@ -43,13 +45,13 @@ def stop_view(explanation: Explanation, links: Links) -> View:
     yield from _show_remarks(explanation)
     yield from _show_tally(explanation)
     yield from _show_verdict(explanation)
-    for question in explanation.questions[:_QUESTIONS_AT_A_STOP]:
+    for question in _by_number(explanation)[:_QUESTIONS_AT_A_STOP]:
         yield from _show_question(explanation, question, links, whole=False)
-    if rest := explanation.questions[_QUESTIONS_AT_A_STOP:]:
+    if rest := [sharing[0] for sharing in _by_number(explanation)[_QUESTIONS_AT_A_STOP:]]:
         yield Line()
         yield Line(f"{len(rest)} more, in:")
         for path, count in Counter(question.conflict.path for question in rest).items():
-            yield Line(_INDENT, path, (f" ({count})" if count > 1 else "", "dim"))
+            yield Line(INDENT, path, (f" ({count})" if count > 1 else "", "dim"))
     yield from _show_notes(explanation, _NOTES_AT_A_STOP)
 
 
@@ -57,12 +59,12 @@ def explanation_view(explanation: Explanation, links: Links, with_resolutions: b
     pick = explanation.pick
     outcome = "stopped" if explanation.stopped else pick.outcome
     yield Line((pick.id, "bold"), f" ({short(pick.commit)}): {outcome}")
-    yield Wrapped(pick.subject, _INDENT)
+    yield Wrapped(pick.subject, INDENT)
     body = explanation.commit.text.strip().partition("\n\n")[2].splitlines()
     for line in body[:_MESSAGE_LINES]:
-        yield Line(_INDENT, (line, "dim"))
+        yield Line(INDENT, (line, "dim"))
     if len(body) > _MESSAGE_LINES:
-        yield Line(_INDENT, (f"... the rest: git show -s {short(pick.commit)}", "dim"))
+        yield Line(INDENT, (f"... the rest: git show -s {short(pick.commit)}", "dim"))
     yield from _show_remarks(explanation)
     yield Line()
     yield from _show_tally(explanation)
@@ -71,25 +73,28 @@ def explanation_view(explanation: Explanation, links: Links, with_resolutions: b
         for conflict in pick.conflicts:
             yield from _show_resolutions(explanation, conflict, links)
         yield from _show_follow_ups(explanation)
-    for question in explanation.questions:
+    for question in _by_number(explanation):
         yield from _show_question(explanation, question, links, whole=True)
     yield from _show_notes(explanation, len(explanation.notes))
 
 
 def _show_remarks(explanation: Explanation) -> View:
-    for label, text in (("Reason", explanation.pick.reason), ("Note", explanation.pick.note)):
+    for name, text in (("Reason", explanation.pick.reason), ("Note", explanation.pick.note)):
         if text:
-            yield Wrapped(f"{label}: {' '.join(text.split())}")
+            yield Wrapped(f"{name}: {' '.join(text.split())}")
 
 
 def _show_tally(explanation: Explanation) -> View:
     conflicts = explanation.pick.conflicts
     cleared = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
     cleared[MEMORY] += sum(conflict.ended == "reused" and not conflict.hunks for conflict in conflicts)
+    cleared.update(conflict.resolver for conflict in conflicts if conflict.resolver and not conflict.hunks)
     sentences = [] if conflicts else ["It has met no conflict."]
     if waiting := [question for question in explanation.questions if not question.answered]:
         files = counted(len({question.conflict.path for question in waiting}), "file")
-        sentences.append(f"Left for you: {counted(len(waiting), 'conflict')} in {files}.")
+        sentences.append(
+            f"Left for you: {counted(len({question.number for question in waiting}), 'conflict')} in {files}."
+        )
     elif explanation.stopped:
         sentences.append("You have been at every conflict.")
     elif by_hand := sum(conflict.ended == "manual" for conflict in conflicts):
@@ -98,6 +103,9 @@ def _show_tally(explanation: Explanation) -> View:
         each = ", ".join(f"{count} {name}" for name, count in cleared.most_common() if count)
         sentences.append(f"Cleared automatically: {cleared.total()} ({each}).")
     yield Wrapped(" ".join(sentences))
+    for conflict in conflicts:
+        if conflict.unused:
+            yield Wrapped(f"Now unused in {conflict.path}: {', '.join(conflict.unused)}.", style="warn")
 
 
 def _show_verdict(explanation: Explanation) -> View:
@@ -107,30 +115,37 @@ def _show_verdict(explanation: Explanation) -> View:
         yield Wrapped(f"Upstream has {share}: {'; '.join(upstream.evidence)}.", style="warn")
 
 
-def _show_question(explanation: Explanation, question: Question, links: Links, whole: bool) -> View:
+def _show_question(explanation: Explanation, sharing: Sequence[Question], links: Links, whole: bool) -> View:
+    question = sharing[0]
+    if question.folder:
+        yield from _show_folder(sharing)
+        return
     conflict, hunk = question.conflict, question.hunk
     yield Line()
-    yield from _heading(f"{question.number}.", conflict.path, question.line, hunk.symbol if hunk else None)
+    yield from heading(f"{question.number}.", conflict.path, question.line, hunk.symbol if hunk else None)
     if question.answered:
-        yield from _fact("done", "you have changed this")
+        yield from fact("done", "you have changed this")
         return
     if not hunk or conflict.kind != "content":
-        yield from _fact("conflict", _describe(conflict, question.added_by))
+        yield from fact("conflict", _describe(conflict, question.added_by))
     yield from _show_causes(explanation, (hunk or conflict).causes, links, whole)
     if question.move:
-        yield Line(_INDENT, _label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
+        yield Line(INDENT, label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
     if question.later_picks:
-        yield from _fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
+        yield from fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
     if whole and hunk:
         yield from _show_diff("upstream", "did this:", unified(hunk.base, hunk.upstream))
         yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
     for suggestion in question.suggestions:
-        yield from _fact("suggested", f"{question.number}:{suggestion.name} ({suggestion.reason})")
+        kind = "likely" if suggestion.confidence == "likely" else "suggested"
+        yield from fact(kind, f"{question.number}:{suggestion.name} ({suggestion.evidence})")
         if whole:
-            yield from _show_suggestion(hunk, suggestion)
+            yield from _show_suggestion(hunk, suggestion, explanation.splices)
+    for edit, objection in question.refused if whole else ():
+        yield from fact("refused", f"{edit.name}, because {objection}")
     if not hunk and question.sides:
         choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
-        yield from _fact("to take", f"a side as it is: patchstack explain --apply {choices}")
+        yield from fact("to take", f"a side as it is: patchstack explain --apply {choices}")
 
 
 def _describe(conflict: Conflict, added_by: Pick | None = None) -> str:
@@ -148,22 +163,54 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
     shown = causes if whole else causes[:_CAUSES_SHOWN]
     for number, oid in enumerate(shown):
         subject = explanation.causes[oid].subject
-        yield Line(_INDENT, _label("" if number else "cause"), (short(oid), "warn"), " ", subject, cut=True)
+        yield Line(INDENT, label("" if number else "cause"), (short(oid), "warn"), " ", subject, cut=True)
         if url := links.pull_request_of(subject):
-            yield Line(_INDENT, _label(""), (url, "dim"))
+            yield Line(INDENT, label(""), (url, "dim"))
     if len(shown) < len(causes):
-        yield from _fact("", f"and {len(causes) - len(shown)} more")
+        yield from fact("", f"and {len(causes) - len(shown)} more")
 
 
-def _show_suggestion(hunk: HunkRecord | None, suggestion: Suggestion) -> View:
+def _show_suggestion(hunk: HunkRecord | None, suggestion: Edit, splices: Splices) -> View:
+    if suggestion.resolution is None:
+        yield from fact(
+            "", f"it settles the whole pick, and changes {counted(len(suggestion.files), 'file')}"
+        )
+        return
+    for splice in (splice for edit in suggestion.files for splice in splices[edit]):
+        yield from _show_diff("", f"it edits {splice.path}:{splice.line}:", unified(splice.old, splice.new))
     if hunk and suggestion.resolution != hunk.upstream:
         yield from _show_diff(
             "", "it does this to upstream's side:", unified(hunk.upstream, suggestion.resolution)
         )
     else:
-        yield from _fact("", "it takes upstream's side here" if hunk else "it deletes this file")
-    for port in suggestion.ports:
-        yield from _show_diff("", f"and at {port.path}:{port.line}:", unified(port.old, port.new))
+        yield from fact("", "it takes upstream's side here" if hunk else "it deletes this file")
+
+
+def _show_folder(questions: Sequence[Question]) -> View:
+    first, waiting = questions[0], [question for question in questions if not question.answered]
+    yield Line()
+    yield from heading(f"{first.number}.", f"{first.folder}/", None, None)
+    if not waiting:
+        yield from fact("done", "you have changed these")
+        return
+    who = ("upstream", "the pick") if first.conflict.upstream is None else ("the pick", "upstream")
+    yield from fact(
+        "conflict", f"{who[0]} deleted {counted(len(waiting), 'file')} here that {who[1]} changed"
+    )
+    yield from fact(
+        "to take",
+        f"a side as it is: patchstack explain --apply {first.number}:upstream or {first.number}:fork",
+    )
+    side = "upstream" if first.conflict.upstream is None else "fork"
+    rule = f"{{path: {json.dumps(f'{first.folder}/**')}, take: {side}}}"
+    yield from fact("for good", f"in the manifest: resolve: {{paths: [{rule}]}}")
+
+
+def _by_number(explanation: Explanation) -> list[list[Question]]:
+    grouped: dict[int, list[Question]] = {}
+    for question in explanation.questions:
+        grouped.setdefault(question.number, []).append(question)
+    return list(grouped.values())
 
 
 def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links) -> View:
@@ -171,33 +218,38 @@ def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links
     for hunk in conflict.hunks:
         if hunk.resolver or conflict.ended != "open":
             yield Line()
-            yield from _heading("*", conflict.path, hunk.settled_line, hunk.symbol)
+            yield from heading("*", conflict.path, hunk.settled_line, hunk.symbol)
             yield from _show_causes(explanation, hunk.causes, links, whole=False)
-            yield from _fact("resolved", _resolved_by(conflict, hunk.resolver, entries))
-            yield DiffLines(_compact(hunk_diff(hunk)), 2 * _INDENT)
+            yield from fact("resolved", _resolved_by(conflict, hunk.resolver, entries))
+            if evidence := hunk.evidence or conflict.evidence:
+                yield from fact("likely" if hunk.likely else "because", evidence)
+            yield DiffLines(compact(hunk_diff(hunk)), 2 * INDENT)
     if not conflict.hunks and conflict.ended != "open":
         yield Line()
-        yield from _heading("*", conflict.path, None, None)
-        yield from _fact("conflict", _describe(conflict))
+        yield from heading("*", conflict.path, None, None)
+        yield from fact("conflict", _describe(conflict))
         yield from _show_causes(explanation, conflict.causes, links, whole=False)
-        yield from _fact(
-            "resolved", _resolved_by(conflict, MEMORY if conflict.ended == "reused" else None, entries)
+        yield from fact(
+            "resolved",
+            _resolved_by(conflict, MEMORY if conflict.ended == "reused" else conflict.resolver, entries),
         )
         if conflict.ended != "skipped":
-            yield from _fact("result", _describe_result(conflict))
+            yield from fact("result", _describe_result(conflict))
 
 
 def _show_follow_ups(explanation: Explanation) -> View:
     for path, diff in explanation.follow_ups:
         yield Line()
-        yield from _heading("*", path, None, None)
-        yield from _fact("edited", "outside the hunks, along with the resolution")
-        yield DiffLines(diff, 2 * _INDENT)
+        yield from heading("*", path, None, None)
+        yield from fact("edited", "outside the hunks, along with the resolution")
+        yield DiffLines(diff, 2 * INDENT)
 
 
 def _resolved_by(conflict: Conflict, resolver: str | None, entries: str) -> str:
     if resolver == MEMORY:
         return f"from memory (entry {entries})"
+    if resolver == RULE:
+        return "by a rule of the manifest"
     if resolver:
         return f"by the {resolver} resolver"
     return "never: the pick was skipped" if conflict.ended == "skipped" else "by hand"
@@ -214,31 +266,31 @@ def _show_notes(explanation: Explanation, most: int) -> View:
         yield Line(("Earlier notes", "bold"))
     for note in explanation.notes[:most]:
         where = f" in {', '.join(note.paths)}" if note.paths else ""
-        yield Wrapped(f"{note.onto}, {note.patch}{where}: {' '.join(note.text.split())}", _INDENT)
+        yield Wrapped(f"{note.onto}, {note.patch}{where}: {' '.join(note.text.split())}", INDENT)
 
 
-def _heading(mark: str, path: str, line: int | None, symbol: str | None) -> View:
+def heading(mark: str, path: str, line: int | None, symbol: str | None) -> View:
     place = f"{path}:{line}" if line else path
     yield Line((f"{mark:<3} ", "bold"), (place, "bold"), f" in {symbol}" if symbol else "")
 
 
-def _label(text: str) -> Part:
+def label(text: str) -> Part:
     return text.ljust(_LABEL_WIDTH), "dim"
 
 
-def _fact(label: str, text: str) -> View:
-    yield Wrapped(text, _INDENT, label=label.ljust(_LABEL_WIDTH))
+def fact(name: str, text: str) -> View:
+    yield Wrapped(text, INDENT, label=name.ljust(_LABEL_WIDTH))
 
 
-def _show_diff(label: str, text: str, diff: bytes) -> View:
-    yield from _fact(label, text)
-    lines = _compact(decode(diff)).removesuffix("\n").split("\n")
-    yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * _INDENT)
+def _show_diff(name: str, text: str, diff: bytes) -> View:
+    yield from fact(name, text)
+    lines = compact(decode(diff)).removesuffix("\n").split("\n")
+    yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * INDENT)
     if len(lines) > _DIFF_LINES:
-        yield Line(2 * _INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}", "dim"))
+        yield Line(2 * INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}", "dim"))
 
 
-def _compact(diff: str) -> str:
+def compact(diff: str) -> str:
     """Without the margin that all lines share, or line numbers, which count from the hunk's start."""
     lines = ["@@" if line.startswith("@@") else line for line in diff.split("\n")[1:]]
     code = [line[1:] for line in lines if line[1:].strip() and not line.startswith(("@@", "\\"))]
@@ -263,10 +315,11 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
             "subject": pick.subject,
             "message": explanation.commit.text,
             "outcome": pick.outcome,
+            "review": pick.review,
             "note": pick.note,
             "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
         },
-        "conflicts": [_conflict(conflict, questions) for conflict in pick.conflicts],
+        "conflicts": [_conflict(conflict, questions, explanation.splices) for conflict in pick.conflicts],
         "commits": {
             oid: {
                 "subject": commit.subject,
@@ -278,7 +331,9 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
     }
 
 
-def _conflict(conflict: Conflict, questions: dict[tuple[str, HunkRecord | None], Question]) -> dict[str, Any]:
+def _conflict(
+    conflict: Conflict, questions: dict[tuple[str, HunkRecord | None], Question], splices: Splices
+) -> dict[str, Any]:
     return {
         "path": conflict.path,
         "kind": conflict.kind,
@@ -290,10 +345,12 @@ def _conflict(conflict: Conflict, questions: dict[tuple[str, HunkRecord | None],
             "result": _entry(conflict.result),
         },
         "causes": conflict.causes,
+        "resolver": conflict.resolver,
+        "unused": conflict.unused,
         "remembered": conflict.remembered,
         "follow_ups": [edit.path for edit in conflict.follow_ups],
-        "question": _question(questions.get((conflict.path, None))),
-        "hunks": [_hunk(hunk, questions.get((conflict.path, hunk))) for hunk in conflict.hunks],
+        "question": _question(questions.get((conflict.path, None)), splices),
+        "hunks": [_hunk(hunk, questions.get((conflict.path, hunk)), splices) for hunk in conflict.hunks],
     }
 
 
@@ -301,7 +358,7 @@ def _entry(entry: Entry | None) -> dict[str, str] | None:
     return entry._asdict() if entry else None
 
 
-def _hunk(hunk: HunkRecord, question: Question | None) -> dict[str, Any]:
+def _hunk(hunk: HunkRecord, question: Question | None, splices: Splices) -> dict[str, Any]:
     return {
         "line": hunk.settled_line,
         "symbol": hunk.symbol,
@@ -312,11 +369,13 @@ def _hunk(hunk: HunkRecord, question: Question | None) -> dict[str, Any]:
         "resolution": None if hunk.resolution is None else _text(hunk.resolution),
         "diff": hunk_diff(hunk) or None,
         "causes": hunk.causes,
-        "question": _question(question),
+        "likely": hunk.likely,
+        "evidence": hunk.evidence or None,
+        "question": _question(question, splices),
     }
 
 
-def _question(question: Question | None) -> dict[str, Any] | None:
+def _question(question: Question | None, splices: Splices) -> dict[str, Any] | None:
     if question is None:
         return None
     return {
@@ -326,22 +385,26 @@ def _question(question: Question | None) -> dict[str, Any] | None:
         "moved_to": question.move and {"path": question.move.path, "line": question.move.line},
         "added_by": question.added_by and question.added_by.id,
         "later_picks": [pick.id for pick in question.later_picks],
-        "suggestions": [_suggestion(question, suggestion) for suggestion in question.suggestions],
+        "suggestions": [_suggestion(question, suggestion, splices) for suggestion in question.suggestions],
         "sides": [f"{question.number}:{side}" for side in question.sides],
     }
 
 
-def _suggestion(question: Question, suggestion: Suggestion) -> dict[str, Any]:
+def _suggestion(question: Question, suggestion: Edit, splices: Splices) -> dict[str, Any]:
     return {
         "name": suggestion.name,
         "apply": f"{question.number}:{suggestion.name}",
-        "reason": suggestion.reason,
-        "resolution": _text(suggestion.resolution) if question.hunk else None,
-        "edits": [
-            {"path": port.path, "line": port.line, "old": _text(port.old), "new": _text(port.new)}
-            for port in suggestion.ports
-        ],
+        "reason": suggestion.evidence,
+        "likely": suggestion.confidence == "likely",
+        "resolution": _text(suggestion.resolution)
+        if question.hunk and suggestion.resolution is not None
+        else None,
+        "edits": [splice_document(splice) for edit in suggestion.files for splice in splices.get(edit, ())],
     }
+
+
+def splice_document(splice: Splice) -> dict[str, Any]:
+    return {"path": splice.path, "line": splice.line, "old": _text(splice.old), "new": _text(splice.new)}
 
 
 def _text(content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from stack.bump.project import Project
@@ -11,10 +12,11 @@ from stack.git.objects import Oid
 from stack.hotspots.spots import Spot, cost, grouped
 from stack.report.links import Links
 from stack.report.run import run_document
-from stack.report.screen import Line, Style, View, Wrapped
+from stack.report.screen import Columns, Line, Style, View, Wrapped
 from stack.text import counted, short
 
 _CAUSES_SHOWN = 10
+_FILES_SHOWN = 20
 _NAMES_SHOWN = 3
 _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
     "conflict": ("for you", "bad"),
@@ -50,6 +52,10 @@ def _show_summary(run: Run, spots: Sequence[Spot]) -> View:
     stops, size = outcomes["conflict"], counted(len(run.picks), "pick")
     verdict = f"{stops} of {size} will stop for you" if stops else f"{size}, and no stop"
     yield Line((f"Forecast for {run.onto.ref}: ", "bold"), (verdict, "bad" if stops else "good"))
+    if run.likely and run.unreviewed:
+        yield Line(f"Without --likely: {counted(stops + len(run.unreviewed), 'stop')}")
+    elif not run.likely and (spared := sum(pick.avoidable for pick in run.picks)):
+        yield Line(f"With --likely: {counted(stops - spared, 'stop')}, if the checker objects to none of it")
     for source in (
         run.source,
         *(s for s in run.sources if s.stack.tip.commit != run.source.stack.tip.commit),
@@ -70,6 +76,7 @@ def _show_summary(run: Run, spots: Sequence[Spot]) -> View:
 def _cleared(picks: Iterable[Pick]) -> str:
     conflicts = [conflict for pick in picks for conflict in pick.conflicts if conflict.certain]
     resolvers = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
+    resolvers.update(conflict.resolver for conflict in conflicts if conflict.resolver and not conflict.hunks)
     each = ", ".join(f"{number} {name}" for name, number in resolvers.most_common())
     return each and f"cleared: {each}"
 
@@ -79,30 +86,34 @@ def _show_picks(picks: Sequence[Pick]) -> View:
         return
     yield Line()
     yield Line(("Picks", "bold"))
-    id_width = max(len(pick.id) for pick in picks)
-    for pick in picks:
-        outcome = (f"  {pick.outcome:10}", _OUTCOMES[pick.outcome][1])
-        yield Line(
-            outcome,
-            (pick.id.ljust(id_width + 2), "name" if pick.conflicts else ""),
+    rows = Columns(
+        [
+            (pick.outcome, _OUTCOMES[pick.outcome][1]),
+            (pick.id, "name" if pick.conflicts else ""),
             (pick.subject, "dim"),
-            cut=True,
-        )
-        if pick.reason or pick.fold:
-            yield Wrapped(pick.reason or f"into {pick.fold}", indent="    ")
-        for conflict in pick.conflicts:
-            yield from _show_conflict(conflict)
-        if cleared := _cleared([pick]):
-            yield Wrapped(cleared, indent="    ", style="good")
+        ]
+        for pick in picks
+    )
+    yield replace(rows, details=[list(_show_pick(pick)) for pick in picks])
+
+
+def _show_pick(pick: Pick) -> View:
+    if pick.reason or pick.fold:
+        yield Wrapped(pick.reason or f"into {pick.fold}", indent="    ")
+    waiting = [conflict for conflict in pick.conflicts if conflict.ended == "open"]
+    for conflict in waiting[:_FILES_SHOWN]:
+        yield from _show_conflict(conflict)
+    if rest := waiting[_FILES_SHOWN:]:
+        yield Line((f"    and {counted(len(rest), 'more file')}, which --json lists", "dim"))
+    if cleared := _cleared([pick]):
+        yield Wrapped(cleared, indent="    ", style="good")
 
 
 def _show_conflict(conflict: Conflict) -> View:
-    if conflict.ended != "open":
-        return
     hunks = sum(hunk.resolver is None for hunk in conflict.hunks)
     what = [counted(hunks, "hunk")] if hunks else []
     what += [conflict.kind] if conflict.kind != "content" else []
-    yield Line(f"    {', '.join(what) if conflict.certain else 'likely':8} ", conflict.path)
+    yield Line(f"    {', '.join(what) if conflict.certain else 'maybe':8} ", conflict.path)
     if not conflict.certain:
         yield Line(
             (f"             {', '.join(what)}, depending on how {conflict.depends_on} is resolved", "dim")
@@ -139,7 +150,12 @@ def forecast_document(
         {"commit": oid, "subject": subject, "url": links.change(oid, subject)}
         for oid, subject in subjects.items()
     ]
-    return {**run_document(run, project), "causes": causes}
+    stops = sum(pick.outcome == "conflict" for pick in run.picks)
+    spared = len(run.unreviewed) if run.likely else sum(pick.avoidable for pick in run.picks)
+    both = (
+        {"sure": stops + spared, "likely": stops} if run.likely else {"sure": stops, "likely": stops - spared}
+    )
+    return {**run_document(run, project), "causes": causes, "stops": both}
 
 
 def _some(names: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from stack.bump.records.run import Outcome, Pick, Run, SourceStack, Stop
 from stack.conflicts.records import Conflict
 from stack.report.findings import findings_document, findings_view
 from stack.report.screen import Columns, Line, Next, Part, Style, View, Wrapped
-from stack.text import counted, short
+from stack.text import counted, short, some
 
 _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
     "clean": ("clean", "good"),
@@ -83,9 +83,12 @@ def _detail(pick: Pick) -> str:
         return pick.reason
     if pick.fold:
         return f"into {pick.fold}"
+    review = {"pending": "likely, and waits for review", "accepted": "likely, and accepted", None: ""}[
+        pick.review
+    ]
     if pick.outcome == "empty":
-        if pick.by_hand:
-            return "nothing was left of it once resolved"
+        if pick.by_hand or review or any(conflict.resolver for conflict in pick.conflicts):
+            return "nothing was left of it once resolved" + (review and f"; {review}")
         return (
             "upstream has it" if pick.is_upstream else "it changes nothing, yet upstream does not have it all"
         )
@@ -96,7 +99,15 @@ def _detail(pick: Pick) -> str:
     files = counted(len(pick.conflicts), "file") + (f" (hunks: {cleared})" if cleared else "")
     origins = {"repair": "a repair", "production": "carried over from production", "source": ""}
     verdict = {"yes": "upstream seems to have it", "partly": "upstream has part of it", "no": ""}
-    parts = (files if pick.conflicts else "", origins[pick.origin], verdict[pick.upstream.verdict], pick.note)
+    unused = some(name for conflict in pick.conflicts for name in conflict.unused)
+    parts = (
+        review,
+        files if pick.conflicts else "",
+        unused and f"now unused: {unused}",
+        origins[pick.origin],
+        verdict[pick.upstream.verdict],
+        pick.note,
+    )
     return "; ".join(filter(None, parts))
 
 
@@ -129,6 +140,8 @@ def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
             (project.git_command("switch", run.branch), "repair it there"),
             (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]
+    if run.unreviewed:
+        return [("patchstack review", f"{counted(len(run.unreviewed), 'pick')} with likely resolutions")]
     return [
         ("patchstack report", "the pull request's description"),
         ("patchstack tag", "mark this candidate as checked"),
@@ -186,6 +199,7 @@ def pick_document(pick: Pick) -> dict[str, Any]:
         "fold": pick.fold,
         "reason": pick.reason,
         "note": pick.note,
+        "review": pick.review,
         "upstream": {
             "verdict": upstream.verdict,
             "evidence": list(upstream.evidence),
@@ -203,9 +217,17 @@ def conflict_document(conflict: Conflict) -> dict[str, Any]:
         "certain": conflict.certain,
         "depends_on": conflict.depends_on,
         "ended": conflict.ended,
+        "resolver": conflict.resolver,
+        "unused": list(conflict.unused),
         "causes": list(dict.fromkeys(conflict.all_causes)),
         "hunks": [
-            {"line": hunk.line, "symbol": hunk.symbol, "resolver": hunk.resolver, "causes": list(hunk.causes)}
+            {
+                "line": hunk.line,
+                "symbol": hunk.symbol,
+                "resolver": hunk.resolver,
+                "likely": hunk.likely,
+                "causes": list(hunk.causes),
+            }
             for hunk in conflict.hunks
         ],
     }

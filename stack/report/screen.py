@@ -32,6 +32,7 @@ class Columns:
     rows: Iterable[Sequence[Part]]
     indent: str = "  "
     cut_last: bool = True
+    details: Sequence[Sequence["Drawn"]] = ()  # for each row, what stands below it
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stack.compare.spans import Span
-from stack.git.diffs import edits
+from stack.git.diffs import deltas
 from tests.support.forks import fork, plan, settings
 
 
@@ -114,6 +114,6 @@ def test_a_span_holds_exactly_those_of_its_lines_that_survive(actions, start, si
     results = {"k": "{}", "d": "", "i": "new\n{}", "r": "new\n"}
     new = "".join(results[action].format(line) for action, line in zip(actions, old, strict=True))
     span = Span(min(start, len(old)), min(start + size, len(old)))
-    moved = span.forward(edits("".join(old).encode(), new.encode()))
+    moved = span.forward(deltas("".join(old).encode(), new.encode()))
     kept = [line for line in new.splitlines(True)[moved.start : moved.end] if line != "new\n"]
     assert kept == [line for line in old[span.start : span.end] if line in new]

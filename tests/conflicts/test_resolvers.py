@@ -49,7 +49,7 @@ def test_lines_that_only_look_upstream_go_to_a_person(story, base, upstream, for
         ("x = 1\n@\n", "\n\ndef up():\n    return 1\n", "\n\n@staticmethod\ndef ours():\n    return 2\n"),
         (CLASS, "    up: int = 1\n", "    # ours\n    ours: str = ''\n"),
         (CALL, "    sep='',\n", "    end='',  # ours\n"),
-        (SIGNATURE, "    up=1,\n", "    ours: int = 2,\n"),
+        (SIGNATURE.replace("x,", "*,\n    x,"), "    up=1,\n", "    ours: int = 2,\n"),
         ("TABLE = {\n    'a': 1,\n@\n}\n", "    'up': 2,\n", "    'ours': 3,\n"),
         (
             "class A:\n    def __init__(self):\n        pass\n@\n",
@@ -70,7 +70,12 @@ def test_distinct_additions_are_both_kept(story, around, upstream, fork):
         pytest.param(FUNCTION, "    log(1)\n", "    log(2)\n", id="statements"),
         pytest.param(FUNCTION, "    y = 1\n", "    z = 2\n", id="local variables"),
         pytest.param(CLASS, "    size: int = 1\n", "    size: int = 2\n", id="one name"),
-        pytest.param(CLASS, "    up: int = 1\n", "    ours: int\n", id="no default after a default"),
+        pytest.param(
+            CLASS.replace(":\n", "(tuple):\n"),
+            "    up: int = 1\n",
+            "    ours: int\n",
+            id="no default after a default",
+        ),
         pytest.param("class E(Enum):\n    A = 1\n@\n", "    B = 2\n", "    C = 2\n", id="one enum value"),
         pytest.param(CALL, "    2,\n", "    3,\n", id="positional arguments"),
         pytest.param(SIGNATURE, "    y,\n", "    z,\n", id="positional parameters"),

@@ -1,16 +1,15 @@
 import pytest
 
 from stack.conflicts.memory import Memory
-from stack.conflicts.suggestions import suggest
 from stack.git.occurrences import occurrences
 from tests.support.conflicts import Clash, edited
 
 
 def suggested(clash, memory=None):
-    (conflict,) = clash.conflicts
-    assert conflict.ended == "open"
-    found = suggest(conflict.path, conflict.hunks[0], memory or Memory(clash.repo), None)
-    return [(suggestion.name, suggestion.resolution.decode()) for suggestion in found]
+    return [
+        (edit.name, edit.resolution.decode())
+        for edit in clash.offers(memory).suggestions[clash.conflicts[0].path, 0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -20,17 +19,20 @@ def suggested(clash, memory=None):
         ("f(1, 2)\n", "f(3, 2)\n", "f(1, 4)\n", [("tokens", "f(3, 4)\n")]),
         ("a\n", "a\nfix\n", "a\nfix\nmore\n", [("superset", "fix\nmore\n")]),
         ("f(1)\n", "f(2)\n", "f(3)\n", []),
-        ("a\n", "a\nb\n", "a\nc\n", []),
+        ("a\n", "a\nb\n", "a\nc\n", [("adjacent", "b\nc\n")]),
     ],
 )
 def test_risky_merges_are_offered_and_not_applied(story, base, upstream, fork, expected):
     assert suggested(Clash(story.repo, base, upstream, fork)) == expected
 
 
-def test_an_answer_that_was_held_back_is_offered(story):
+def test_an_answer_that_fails_the_gate_is_not_offered(story):
     base = "gone = 0\n\n\nx = 0\n"
     clash = Clash(story.repo, base, "\n\nx = 0\nup = 1\n", base + "ours = gone\n")
-    assert suggested(clash) == [("additions", "up = 1\nours = gone\n")]
+    assert suggested(clash) == []
+    assert [(edit.name, why) for edit, why in clash.offers().refused["a.py", 0]] == [
+        ("additions", "gone would be undefined")
+    ]
 
 
 def test_the_same_hunk_in_another_file_is_offered_from_memory(story):

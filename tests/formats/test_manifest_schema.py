@@ -48,6 +48,7 @@ def test_the_schema_has_exactly_the_keys_that_are_read(monkeypatch):
 
     monkeypatch.setattr(Value, "section", recording)
     load_manifest(SAMPLE)
+    parse_manifest(b"resolve: {paths: [{path: a, take: fork}]}", SAMPLE)
     assert asked == set(key_sets(SCHEMA))
 
 

@@ -3,8 +3,12 @@
 import textwrap
 
 from stack.compare.upstream import between
+from stack.conflicts.closing import close_conflicts
+from stack.conflicts.context import PickContext
+from stack.conflicts.draft import Draft
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Settler, close_conflicts
+from stack.conflicts.settle import Means, Settler
+from stack.conflicts.suggestions import suggest
 from stack.git.merge import Merger
 from stack.git.objects import FILE, Entry
 
@@ -24,7 +28,7 @@ def edited(repo, tree, files):
 class Clash:
     """Upstream and the fork each change the base. A side given as text stands for the file `a.py`."""
 
-    def __init__(self, repo, base, upstream, fork, memory=None, auto=True):
+    def __init__(self, repo, base, upstream, fork, memory=None, auto=True, likely=False):
         base, upstream, fork = (s if isinstance(s, dict) else {"a.py": s} for s in (base, upstream, fork))
         self.repo = repo
         old = repo.write_internal_commit(edited(repo, repo.empty_tree, base), [], b"old\n")
@@ -35,10 +39,18 @@ class Clash:
         with Merger(repo) as merger:
             merge = merger.pick(pick, new.tree)
         assert merge.unmerged, "git merges this by itself"
-        self.settlement = Settler(between(repo, old, new.oid), memory or Memory(repo), auto).settle(
-            merge, pick, new.tree
-        )
+        self.settlement = Settler(
+            between(repo, old, new.oid), memory or Memory(repo), Means(auto, likely)
+        ).settle(merge, pick, new.tree)
         self.conflicts = self.settlement.conflicts
+        self._pick = between(repo, old, new.oid), pick, new.tree
+
+    def offers(self, memory=None):
+        """What a stop would suggest."""
+        drafts = [Draft.at_stop(c, self.file(c.path)) for c in self.settlement.open]
+        moves = {(draft.path, index): None for draft in drafts for index in draft.open}
+        context = PickContext(*self._pick, self.settlement.tree, drafts)
+        return suggest(context, memory or Memory(self.repo), moves, (), None)
 
     @property
     def resolvers(self):

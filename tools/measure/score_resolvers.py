@@ -1,7 +1,8 @@
-"""How many hunks the resolvers clear, and whether the maintainers' next stack has the same text.
+"""How many hunks and stops the resolvers clear, and whether the maintainers' next stack has the same text.
 
-Each bump is picked in order, with the fork's side taking what stays open. A resolution agrees when the next
-stack's file holds it, and none of the lines that it left out. Imports are compared as sets of names.
+Each bump is replayed pick by pick. A hunk that stays open gets the text that the maintainers' matching commit
+has in its place, or the fork's side where that cannot be told; a pick that they left out is skipped. A
+resolution agrees when their commit or their tip holds it, and none of the lines that it left out.
 """
 
 import argparse
@@ -11,49 +12,90 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from stack.bump.picking.means import TreeChecker
+from stack.compare.fates import account
 from stack.compare.upstream import between
+from stack.conflicts.align import align
+from stack.conflicts.draft import with_texts
 from stack.conflicts.memory import Memory
-from stack.conflicts.records import HunkRecord
+from stack.conflicts.records import Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
-from stack.conflicts.resolvers.apply import RESOLVERS
-from stack.conflicts.resolvers.import_lines import top_level_bindings
-from stack.conflicts.settle import Settler
+from stack.conflicts.settle import Means, Settlement, Settler
+from stack.edits import rewritten
 from stack.git.diffs import unified
 from stack.git.history import stack_commits
 from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.git.revisions import find_commit, resolve, resolve_range
+from stack.git.revisions import Range, find_commit, resolve_range
+from stack.languages.python.import_lines import top_level_bindings
+from stack.manifest.checks import CheckSettings
+from stack.progress import silent
 from stack.text import decode, short
 
 
 @dataclass(frozen=True)
 class Case:
     pick: Oid
-    path: str
+    conflict: Conflict
     hunk: HunkRecord
-    resolved: bytes  # the whole file, as the next pick meets it
+    ours: bytes  # the whole file, as the next pick meets it
+    theirs: tuple[bytes, ...]  # in the maintainers' matching commit, and at their tip
+
+    @property
+    def tier(self) -> str:
+        return "open" if not self.hunk.resolver else "likely" if self.hunk.likely else "sure"
 
 
-def cases(repo: Repo, stack: str, onto: str) -> Iterator[Case]:
-    source, new = resolve_range(repo, stack), resolve(repo, onto).commit
-    settler = Settler(between(repo, source.base.commit, new), Memory(repo), auto=True)
-    tree = repo.commit(new).tree
+def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[tuple[bool, list[Case]]]:
+    """For each pick that conflicts: whether it stops, and its hunks."""
+    matching = {row.commit: row.into[0] for row in account(repo, old, new, silent, {}).patches if row.into}
+    check = TreeChecker(repo, new.base.commit, CheckSettings())
+    means = Means(likely=likely, checker=check)
+    settler = Settler(between(repo, old.base.commit, new.base.commit), Memory(repo), means)
+    tree = repo.commit(new.base.commit).tree
     with Merger(repo) as merger:
-        for commit in stack_commits(repo, source):
+        for commit in stack_commits(repo, old):
             settlement = settler.settle(merger.pick(commit, tree), commit, tree)
-            tree = settlement.fork_wins(repo)
-            for conflict in settlement.conflicts:
-                resolved = repo.file(tree, conflict.path) or b""
-                yield from (Case(commit.oid, conflict.path, hunk, resolved) for hunk in conflict.hunks)
+            answer = matching.get(commit.oid)
+            result = as_they_did(repo, settlement, answer or new.tip.commit)
+            tree = tree if settlement.open and not answer else result
+            cases = [
+                Case(
+                    commit.oid,
+                    conflict,
+                    hunk,
+                    repo.file(result, conflict.path) or b"",
+                    tuple(repo.file(oid, conflict.path) or b"" for oid in (answer, new.tip.commit) if oid),
+                )
+                for conflict in settlement.conflicts
+                for hunk in conflict.hunks
+            ]
+            if settlement.conflicts:
+                yield bool(settlement.open), cases
+
+
+def as_they_did(repo: Repo, settlement: Settlement, answer: Oid) -> Oid:
+    entries = {}
+    for conflict in settlement.open:
+        entries[conflict.path] = theirs = repo.entry(answer, conflict.path)
+        marked = repo.entry(settlement.tree, conflict.path)
+        if conflict.hunks and marked and theirs:
+            settled = repo.read(marked.oid)
+            found = zip(conflict.hunks, align(settled, conflict.hunks, repo.read(theirs.oid)), strict=True)
+            texts = [None if hunk.resolver else hunk.fork if text is None else text for hunk, text in found]
+            entries[conflict.path] = rewritten(
+                repo, conflict.path, marked, with_texts(settled, conflict.hunks, texts)
+            ).after
+    return repo.edit_tree(settlement.tree, entries)
 
 
 def lines_of(text: bytes) -> list[bytes]:
     return [line.rstrip() for line in text.splitlines() if line.strip()]
 
 
-def agrees(hunk: HunkRecord, ours: bytes, theirs: bytes) -> bool:
-    """`ours` is the whole file as resolved, and `theirs` the maintainers'."""
+def agrees(case: Case, theirs: bytes) -> bool:
+    hunk, ours = case.hunk, case.ours
     if hunk.resolver == "imports" and top_level_bindings(hunk.upstream + hunk.fork):
         disputed = top_level_bindings(hunk.upstream + hunk.base + hunk.fork)
         return top_level_bindings(ours) & disputed == top_level_bindings(theirs) & disputed
@@ -62,17 +104,22 @@ def agrees(hunk: HunkRecord, ours: bytes, theirs: bytes) -> bool:
     if any(in_theirs.count(line) > in_ours.count(line) for line in left_out):
         return False
     # Two additions are the same in either order.
-    blocks = [lines_of(hunk.upstream), lines_of(hunk.fork)] if hunk.resolver == "additions" else [kept]
-    return all(b"\n".join(block) in b"\n".join(in_theirs) for block in blocks)
+    blocks = (
+        [lines_of(hunk.upstream), lines_of(hunk.fork)]
+        if not hunk.base and hunk.resolution != hunk.upstream
+        else [kept]
+    )
+    return any(all(b"\n".join(block) in b"\n".join(in_theirs) for block in each) for each in (blocks, [kept]))
 
 
-def show(case: Case, theirs: bytes) -> None:
+def show(case: Case) -> None:
     hunk = case.hunk
-    print(f"\n==== {short(case.pick)} {case.path}:{hunk.line} {hunk.resolver}")
+    print(f"\n==== {short(case.pick)} {case.conflict.path}:{hunk.line}")
+    print(f"{case.tier} {hunk.resolver}: {hunk.evidence}")
     print(f"{hunk_diff(hunk)}---- from ours to the maintainers'")
     sides = hunk.upstream + hunk.fork + (hunk.resolution or b"")
     telling = {line for line in lines_of(sides) if len(line.strip()) > 8}
-    for part in (b"\n" + unified(case.resolved, theirs, 2)).split(b"\n@@"):
+    for part in (b"\n" + unified(case.ours, case.theirs[0], 2)).split(b"\n@@"):
         if any(line[1:].rstrip() in telling for line in part.splitlines()):
             print(decode(b"@@" + part))
 
@@ -86,30 +133,35 @@ def main() -> None:
     parser.add_argument("repo", type=Path, help="a clone of the corpus")
     parser.add_argument("bumps", type=Path, help="bumps.tsv")
     parser.add_argument("--branch", default="sglang-miles-{base}", help="the name of the stack on a base")
+    parser.add_argument("--likely", action="store_true")
     parser.add_argument("--show", action="store_true", help="print each disagreement")
     options = parser.parse_args()
-    compared: Counter[str | None] = Counter()
-    agreed: Counter[str | None] = Counter()
+    everything: list[tuple[bool, list[Case]]] = []
     with Repo(options.repo) as repo, options.bumps.open() as table:
         for row in csv.DictReader(table, delimiter="\t"):
-            old, new = row["from"], row["onto"]
-            found = list(cases(repo, f"{old}..{options.branch.format(base=old)}", new))
-            cleared = Counter(case.hunk.resolver for case in found)
-            each = ", ".join(f"{name} {cleared[name]}" for name in RESOLVERS)
-            print(f"{old} -> {new}: {share(len(found) - cleared[None], len(found))} hunks resolved ({each})")
-            if answer := find_commit(repo, options.branch.format(base=new)):
-                compared += cleared
-                for case in (case for case in found if case.hunk.resolver):
-                    theirs = repo.file(answer, case.path) or b""
-                    if agrees(case.hunk, case.resolved, theirs):
-                        agreed[case.hunk.resolver] += 1
-                    elif options.show:
-                        show(case, theirs)
-    resolved = compared.total() - compared[None]
-    print(f"\nBumps whose result is known: {share(resolved, compared.total())} hunks resolved")
-    for name in RESOLVERS:
-        print(f"  {name}: {share(agreed[name], compared[name])} agree")
-    print(f"  in all: {share(agreed.total(), resolved)} agree")
+            bases = row["from"], row["onto"]
+            if find_commit(repo, options.branch.format(base=bases[1])):
+                old, new = (
+                    resolve_range(repo, f"{base}..{options.branch.format(base=base)}") for base in bases
+                )
+                picks = list(replay(repo, old, new, options.likely))
+                print(f"{bases[0]} -> {bases[1]}: {summary(picks)}")
+                everything += picks
+    cases = [case for _, found in everything for case in found if case.hunk.resolver]
+    differing = [case for case in cases if not any(agrees(case, theirs) for theirs in case.theirs)]
+    for case in differing if options.show else ():
+        show(case)
+    print(f"\nIn all: {summary(everything)}")
+    made, differ = (Counter((case.tier, case.hunk.resolver) for case in each) for each in (cases, differing))
+    for (tier, name), number in sorted(made.items()):
+        print(f"  {tier} {name}: {share(number - differ[tier, name], number)} agree")
+
+
+def summary(picks: list[tuple[bool, list[Case]]]) -> str:
+    tiers = Counter(case.tier for _, cases in picks for case in cases)
+    cleared = share(tiers.total() - tiers["open"], tiers.total())
+    stops = sum(stops for stops, _ in picks)
+    return f"{cleared} hunks cleared, {tiers['sure']} sure; {stops} of {len(picks)} conflicting picks stop"
 
 
 if __name__ == "__main__":

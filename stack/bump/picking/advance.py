@@ -1,21 +1,27 @@
 """Taking a run through the engine: to a forecast, or to commits and perhaps a stop."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from stack.bump.picking.engine import Built, Picked, Policy, pick_stack
+from stack.bump.picking.engine import Built, Hooks, Picked, Policy, pick_stack
+from stack.bump.picking.means import earlier_versions, gate_checker
 from stack.bump.picking.messages import folded, numbered, person
 from stack.bump.project import Project
+from stack.bump.records.acceptance import without_lapsed
 from stack.bump.records.run import Pick, Run, Stop
 from stack.compare.records import Verdict
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Settler
+from stack.conflicts.records import RULE, Conflict
+from stack.conflicts.settle import Means, Settlement, Settler
+from stack.errors import Refused
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
+from stack.manifest.resolve import rule_for
 from stack.progress import Progress, silent
 from stack.text import pr_numbers
 
@@ -32,6 +38,7 @@ def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick]
     picked = _pick(project, run, memory, "stop", unjudged, progress)
     run = replace(run, picks=picked.picks)
     run, head = _with_commits(project.repo, run, picked.built, project.stack.renumber and not picked.stopped)
+    run = without_lapsed(project.repo, run)
     if picked.stopped:
         step, tree = picked.stopped
         return replace(run, state="stopped", stop=Stop(step.picks, step.commit.oid, head, tree))
@@ -41,13 +48,39 @@ def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick]
 def _pick(
     project: Project, run: Run, memory: Memory, policy: Policy, unjudged: Sequence[Pick], progress: Progress
 ) -> Picked:
-    settler = Settler(between(project.repo, run.source.stack.base.commit, run.onto.commit), memory, run.auto)
-    with _judging(project.repo, run, unjudged, progress) as verdicts:
-        picked = pick_stack(settler, run.picks, policy, progress)
+    upstream = between(project.repo, run.source.stack.base.commit, run.onto.commit)
+    hooks = Hooks(functools.partial(earlier_versions, project))
+    if policy == "stop":
+        hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
+    with gate_checker(project, run) as checker, _judging(project.repo, run, unjudged, progress) as verdicts:
+        means = Means(run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee")
+        picked = pick_stack(Settler(upstream, memory, means), run.picks, policy, progress, hooks)
         found = verdicts()
     return replace(
         picked, picks=tuple(pick.judged(found.get(pick.commit, pick.upstream)) for pick in picked.picks)
     )
+
+
+def _finished(project: Project, run: Run, progress: Progress, settlement: Settlement) -> Settlement:
+    """Where a rule's command fails, its files go to a person, with the rule's side in place."""
+    if not any(conflict.resolver == RULE for conflict in settlement.conflicts):
+        return settlement
+    from stack.bump.picking.regenerate import regenerated
+
+    try:
+        return Settlement(
+            *regenerated(project, run.onto.commit, settlement.tree, settlement.conflicts, progress)
+        )
+    except Refused as refusal:
+        project.notify(refusal.message)
+        rules = project.manifest.resolve.paths
+        conflicts = (
+            Conflict(c.path, "regenerate", c.base, c.upstream, c.fork, evidence=refusal.message)
+            if c.resolver == RULE and (rule := rule_for(rules, c.path)) and rule.regenerate
+            else c
+            for c in settlement.conflicts
+        )
+        return Settlement(settlement.tree, tuple(conflicts))
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ It always starts from the new base. What was replayed before is picked from its 
 nothing while the tree below it is the same, and keeps its resolutions when the stack was rearranged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
@@ -16,7 +16,7 @@ from stack.conflicts.records import Conflict
 from stack.conflicts.settle import Settlement, Settler
 from stack.git.diffs import changes
 from stack.git.merge import Merge, Merger
-from stack.git.objects import Oid
+from stack.git.objects import Commit, Oid
 from stack.progress import Progress
 
 # What to do at a conflict that needs a person:
@@ -42,14 +42,26 @@ class Picked:
     stopped: tuple[Step, Oid] | None  # the step that needs a person, and its tree with markers
 
 
-def pick_stack(settler: Settler, picks: Sequence[Pick], policy: Policy, progress: Progress) -> Picked:
+@dataclass(frozen=True)
+class Hooks:
+    """What only a project's own replay has."""
+
+    earlier_versions: Callable[[Sequence[Pick]], Sequence[Commit]] = lambda picks: ()
+    finish: Callable[[Settlement], Settlement] = lambda settlement: settlement  # once nothing is open
+
+
+def pick_stack(
+    settler: Settler, picks: Sequence[Pick], policy: Policy, progress: Progress, hooks: Hooks | None = None
+) -> Picked:
     with Merger(settler.upstream.repo) as merger:
-        return _Engine(settler, merger, picks, policy).run(progress)
+        return _Engine(settler, merger, picks, policy, hooks or Hooks()).run(progress)
 
 
 class _Engine:
-    def __init__(self, settler: Settler, merger: Merger, picks: Sequence[Pick], policy: Policy) -> None:
-        self.settler, self.merger, self.policy = settler, merger, policy
+    def __init__(
+        self, settler: Settler, merger: Merger, picks: Sequence[Pick], policy: Policy, hooks: Hooks
+    ) -> None:
+        self.settler, self.merger, self.policy, self.hooks = settler, merger, policy, hooks
         self.upstream: Upstream = settler.upstream
         self.repo = merger.repo
         self.picks = {pick.id: pick for pick in picks}
@@ -96,13 +108,20 @@ class _Engine:
                 self.picks[name] = replace(self.picks[name], conflicts=())
         before, name = self.tree, step.picks[0]
         merge = self.merger.pick(step.commit, before)
-        settlement = self.settler.settle(merge, step.commit, before)
+        picks = [self.picks[each] for each in step.picks]
+        earlier = self.hooks.earlier_versions(picks) if merge.unmerged else ()
+        settlement = self.settler.settle(
+            merge, step.commit, before, earlier, any(pick.rejected for pick in picks)
+        )
+        if settlement.conflicts and not settlement.open:
+            settlement = self.hooks.finish(settlement)
         conflicts = settlement.conflicts
         if self.policy == "audit":
             self.tree = self.settler.as_git_left_it(merge, step.commit).fork_wins(self.repo)
         elif self.policy == "foresee":
             self.tree = settlement.fork_wins(self.repo)
             conflicts += self._may_follow(step, before, conflicts)
+            self.picks[name] = replace(self.picks[name], avoidable=settlement.is_avoidable)
             self.undecided |= {conflict.path: name for conflict in settlement.open}
         elif not settlement.open:
             self.tree = settlement.tree
@@ -119,7 +138,7 @@ class _Engine:
             return ()
         merge = self.merger.pick(step.commit, self.release)
         merge = Merge(merge.tree, tuple(file for file in merge.unmerged if file.path in shaky))
-        alone = self.settler.settle(merge, step.commit, self.release)
+        alone = self.settler.settle(merge, step.commit, self.release, only_sure=True)
         return tuple(replace(c, certain=False, depends_on=self.undecided[c.path]) for c in alone.open)
 
     def _explain(self) -> None:
@@ -133,7 +152,11 @@ class _Engine:
 
 
 def _was_resolved_to_nothing(pick: Pick) -> bool:
-    return pick.outcome in ("empty", "folded") and not pick.new_commit and pick.by_hand
+    return (
+        pick.outcome in ("empty", "folded")
+        and not pick.new_commit
+        and (pick.by_hand or pick.review == "accepted")
+    )
 
 
 def _worth_telling(conflict: Conflict) -> Conflict | None:

@@ -1,28 +1,39 @@
 """The facts about one pick's conflicts, gathered for the person who has to resolve or review them."""
 
-from collections.abc import Iterator, Sequence
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from stack.bump.picking.later import LaterPicks
+from stack.bump.picking.means import earlier_versions, gate_checker
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, Stop
 from stack.bump.records.store import list_runs, load_memory
-from stack.compare.spans import Span
-from stack.conflicts.draft import read_versions, with_texts
+from stack.compare.upstream import between
+from stack.conflicts.context import PickContext
+from stack.conflicts.draft import Draft, Spot, read_versions, with_texts
 from stack.conflicts.moved import Move, find_moves
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.conflicts.resolution_diff import follow_up_diffs
 from stack.conflicts.stop_files import StopFiles
-from stack.conflicts.suggestions import Suggestion, following, suggest
+from stack.conflicts.suggestions import suggest
+from stack.edits import Edit, FileEdit, Splice, splices_of
 from stack.git.conflicted import read_state
-from stack.git.diffs import changes, edits
 from stack.git.markers import Hunk, render
 from stack.git.objects import Commit, Oid, is_binary
 from stack.git.repo import Repo
 
+_MANY_FILES = 10
+
+Splices = Mapping[FileEdit, Sequence[Splice]]
+
 
 @dataclass(frozen=True)
 class Question:
-    """An open hunk, or an open conflict that has none. Its number stays the same throughout a stop."""
+    """An open hunk, or an open conflict that has none.
+
+    Its number stays the same throughout a stop. Many like files in one folder share theirs.
+    """
 
     number: int
     conflict: Conflict
@@ -31,7 +42,9 @@ class Question:
     answered: bool  # the person has been at it
     move: Move | None
     later_picks: tuple[Pick, ...]  # those that change the same lines
-    suggestions: tuple[Suggestion, ...]
+    suggestions: tuple[Edit, ...]
+    refused: tuple[tuple[Edit, str], ...]  # what the gate objected to, and why
+    folder: str | None  # of the files that share its number
     added_by: Pick | None  # for a missing file that is the fork's own
 
     @property
@@ -45,7 +58,9 @@ class Question:
             return ()
         if conflict.kind == "file-location":
             return tuple(name for name, stage in stages.items() if stage)
-        return tuple(stages) if conflict.has_one_path else ()
+        return (
+            tuple(stages) if conflict.has_one_path or conflict.kind in ("rename-delete", "regenerate") else ()
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,7 @@ class Explanation:
     questions: tuple[Question, ...]
     notes: tuple[EarlierNote, ...]
     follow_ups: tuple[tuple[str, str], ...]  # the path and diff of each edit outside the hunks
+    splices: Splices  # what the suggestions for single hunks do elsewhere
 
 
 def explain(project: Project, run: Run, pick: Pick) -> Explanation:
@@ -76,49 +92,85 @@ def explain(project: Project, run: Run, pick: Pick) -> Explanation:
     causes = {oid: project.repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
     # An edit to a file without conflicts is recorded with each file that had one.
     diffs = dict.fromkeys(edit for c in pick.conflicts for edit in follow_up_diffs(project.repo, c).items())
+    offered = (edit for question in questions for edit in question.suggestions if edit.resolution is not None)
+    splices = {each: splices_of(project.repo, each) for edit in offered for each in edit.files}
     return Explanation(
-        pick, project.repo.commit(pick.commit), stop is not None, causes, questions, notes, tuple(diffs)
+        pick,
+        project.repo.commit(pick.commit),
+        stop is not None,
+        causes,
+        questions,
+        notes,
+        tuple(diffs),
+        splices,
     )
 
 
 def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Question]:
-    repo = project.repo
-    places: list[tuple[Conflict, HunkRecord | None]] = [
-        (conflict, hunk)
-        for conflict in pick.conflicts
-        if conflict.ended == "open"
-        for hunk in conflict.hunks or (None,)
-        if hunk is None or hunk.resolver is None
+    repo, change = project.repo, project.repo.commit(stop.change)
+    drafts = [
+        Draft.at_stop(c, repo.file(stop.tree, c.path) or b"") for c in pick.conflicts if c.ended == "open"
     ]
-    moves = find_moves(
-        repo,
-        repo.parent_tree(repo.commit(stop.change)),
-        stop.head,
-        [(conflict.path, hunk.sides if hunk else _deleted_file(repo, conflict)) for conflict, hunk in places],
-        lambda path: _outside_hunks(repo, stop, pick, path),
+    upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
+    context = PickContext(upstream, change, repo.commit(stop.head).tree, stop.tree, drafts)
+    places: dict[Spot, tuple[Conflict, HunkRecord | None]] = {
+        (draft.path, index): (draft.conflict, draft.hunks[index] if draft.hunks else None)
+        for draft in drafts
+        for index in (draft.open if draft.hunks else [0])
+    }
+    folders = _shared_folders([draft.conflict for draft in drafts])
+    sides = [
+        (conflict.path, hunk.sides if hunk else _deleted_file(repo, conflict))
+        for conflict, hunk in places.values()
+    ]
+    found = find_moves(
+        repo, repo.parent_tree(change), stop.head, sides, lambda path: _outside_hunks(repo, stop, pick, path)
     )
-    memory, bench = load_memory(project), StopFiles(repo, stop.tree, project.worktree)
-    state = read_state(project.worktree)
-    unmerged = state.unmerged if state else {conflict.path for conflict, _ in places}
+    moves = dict(zip(places, found, strict=True))
+    with gate_checker(project, run) as checker:
+        earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
+        offers = suggest(context, load_memory(project), moves, earlier, checker)
+    files, state = StopFiles(repo, stop.tree, project.worktree), read_state(project.worktree)
+    unmerged = state.unmerged if state else set(context.files)
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
-    for number, ((conflict, hunk), move) in enumerate(zip(places, moves, strict=True), 1):
-        if hunk:
-            line = bench.line_of(conflict.path, hunk)
-            answered, suggestions = line is None, suggest(conflict.path, hunk, memory, move)
-        else:
-            line, answered = None, conflict.path not in unmerged or bench.is_edited(conflict.path)
-            suggestions = [following(move, b"")] if move and move.ports else []
+    touching = LaterPicks(repo, change, later)
+    numbers: dict[object, int] = {}
+    for spot, (conflict, hunk) in places.items():
+        line = files.line_of(conflict.path, hunk) if hunk else None
+        folder = folders.get(conflict.path)
         yield Question(
-            number,
+            numbers.setdefault((folder, conflict.upstream is None) if folder else spot, len(numbers) + 1),
             conflict,
             hunk,
             line,
-            answered,
-            move,
-            tuple(_touching(repo, stop.change, conflict, hunk, later)),
-            tuple(suggestions),
+            line is None if hunk else conflict.path not in unmerged or files.is_edited(conflict.path),
+            moves[spot],
+            tuple(touching.of(context.files[conflict.path], hunk)),
+            tuple(offers.suggestions[spot]),
+            tuple(offers.refused[spot]),
+            folder,
             _adding(repo, run, conflict),
         )
+
+
+def _shared_folders(conflicts: Sequence[Conflict]) -> dict[str, str]:
+    """Where one side deleted many files of a folder that the other changed, that is one question."""
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for conflict in conflicts:
+        if (
+            conflict.kind in ("modify-delete", "rename-delete")
+            and not conflict.hunks
+            and "/" in conflict.path
+        ):
+            alike.setdefault((conflict.path.partition("/")[0], conflict.upstream is None), []).append(
+                conflict.path
+            )
+    return {
+        path: folder
+        for paths in alike.values()
+        if len(paths) >= _MANY_FILES and (folder := posixpath.commonpath(paths))
+        for path in paths
+    }
 
 
 def _adding(repo: Repo, run: Run, conflict: Conflict) -> Pick | None:
@@ -146,40 +198,6 @@ def _outside_hunks(repo: Repo, stop: Stop, pick: Pick, path: str) -> bytes:
     return with_texts(repo.file(stop.tree, path) or b"", hunks, blanks)
 
 
-def _touching(
-    repo: Repo, change: Oid, conflict: Conflict, hunk: HunkRecord | None, later: Sequence[Pick]
-) -> Iterator[Pick]:
-    commit = repo.commit(change)
-    # The conflict is under upstream's name for the file, which the fork's commits may not know.
-    edited = changes(repo, repo.parent_tree(commit), commit.tree)
-    names = [edit.path for edit in edited if conflict.fork and edit.new == conflict.fork]
-    path = names[0] if names and conflict.path not in names else conflict.path
-    files = read_versions(repo, conflict)
-    for pick in later:
-        theirs = repo.commit(pick.commit)
-        trees = repo.parent_tree(theirs), theirs.tree
-        if repo.entry(trees[0], path) == repo.entry(trees[1], path):
-            continue
-        before, after = (repo.file(tree, path) or b"" for tree in trees)
-        span = _fork_span(hunk, files).forward(edits(files.fork, before)) if hunk else None
-        if span is None or any(span.meets(edit.old_start, edit.old_end) for edit in edits(before, after)):
-            yield pick
-
-
-def _fork_span(hunk: HunkRecord, files: Hunk) -> Span:
-    """The hunk's lines in the fork's version of the file."""
-    size = hunk.upstream.count(b"\n")
-    estimate = Span(hunk.line - 1, hunk.line - 1 + size).forward(edits(files.upstream, files.fork))
-    text, whole = (hunk.fork, files.fork) if hunk.fork else (hunk.base, files.base)
-    starts, at = [], whole.find(text)
-    while at >= 0 and text:
-        starts.append(whole.count(b"\n", 0, at))
-        at = whole.find(text, at + 1)
-    start = min(starts, key=lambda line: abs(line - estimate.start), default=estimate.start)
-    span = Span(start, start + text.count(b"\n"))
-    return span if hunk.fork else span.forward(edits(files.base, files.fork))
-
-
 def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
     """Newest first: what was noted on this patch, or on another that needed a person in the same files."""
     paths = {conflict.path for conflict in pick.conflicts}
@@ -190,19 +208,3 @@ def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
             if other.note and (shared or other.id == pick.id) and (other.id, other.note) not in seen:
                 seen.add((other.id, other.note))
                 yield EarlierNote(earlier.onto.ref, other.id, shared, other.note)
-
-
-def apply_choices(project: Project, stop: Stop, choices: Sequence[tuple[Question, str]]) -> list[str]:
-    """Answer each question with the named suggestion or side, all or none. Returns the paths that changed."""
-    bench = StopFiles(project.repo, stop.tree, project.worktree)
-    for question, name in choices:
-        conflict, hunk = question.conflict, question.hunk
-        suggestion = next((offered for offered in question.suggestions if offered.name == name), None)
-        if hunk:
-            side = hunk.fork if name == "fork" else hunk.upstream
-            bench.replace_hunk(conflict.path, hunk, suggestion.resolution if suggestion else side)
-        else:
-            bench.replace_file(conflict.path, conflict.fork if name == "fork" else conflict.upstream)
-        for port in suggestion.ports if suggestion else ():
-            bench.apply_port(port)
-    return bench.save()

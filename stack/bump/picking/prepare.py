@@ -1,7 +1,7 @@
 """Deciding what a replay will pick. Nothing is changed here, so `plan` starts the same way."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
 from stack.bump.picking.arrange import with_intents
@@ -20,6 +20,15 @@ from stack.git.revisions import Revision, resolve
 from stack.manifest.model import label
 
 
+@dataclass(frozen=True)
+class Manner:
+    """The options that last for a run."""
+
+    auto: bool = True
+    likely: bool = False
+    check: bool = True
+
+
 def survey_production(project: Project, runs: Sequence[Run]) -> Production:
     """A gained commit never gets the id of a repair, which the manifest does not list yet."""
     return survey(project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"])
@@ -31,8 +40,7 @@ def prepare_run(
     runs: Sequence[Run],
     new: str,
     name: str | None,
-    auto: bool,
-    check: bool,
+    manner: Manner,
 ) -> Run:
     onto = resolve(project.repo, new)
     if found.gone and found.gained:
@@ -56,8 +64,9 @@ def prepare_run(
         sources=tuple(sources),
         left_out=left_out,
         listed=listed,
-        auto=auto,
-        check=check,
+        auto=manner.auto,
+        likely=manner.likely,
+        check=manner.check,
         sequence=max((run.sequence for run in runs), default=0) + 1,
     )
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
@@ -123,6 +132,8 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         if old := before.get(name):
             skip = run.auto and old.skipped and old.commit == pick.commit
             fresh[name] = old if skip else replace(pick, note=old.note)
+            if old.commit == pick.commit:
+                fresh[name] = replace(fresh[name], accepted=old.accepted, rejected=old.rejected)
             # The manifest does not list a repair, so only the run knows that it was dropped or folded.
             if name not in listed and not old.skipped and (old.reason or old.fold):
                 fresh[name] = replace(fresh[name], reason=old.reason, fold=old.fold)
@@ -134,7 +145,7 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
 def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:
     """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
     by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
-    if by_hand:
+    if by_hand or any(pick.review == "accepted" for pick in piece):
         return auto and all(map(memory.knows, by_hand))
     return any(pick.edited or (pick.origin == "repair" and pick.fold) for pick in piece)
 

@@ -9,7 +9,7 @@ from stack.bump.checking import check_and_record
 from stack.bump.picking import worktree
 from stack.bump.picking.advance import advance, foresee
 from stack.bump.picking.arrange import groups, with_intents
-from stack.bump.picking.prepare import prepare_run, survey_production
+from stack.bump.picking.prepare import Manner, prepare_run, survey_production
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
@@ -26,7 +26,6 @@ from stack.bump.records.store import (
 )
 from stack.checks.findings import CheckResult
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import close_conflicts
 from stack.errors import BadInput, Refused
 from stack.git.diffs import changes
 from stack.git.history import first_parent_commits, is_ancestor
@@ -44,20 +43,20 @@ class Rejected:
     checks: CheckResult
 
 
-def plan(project: Project, new: str, source: str | None, auto: bool, progress: Progress) -> Run:
+def plan(project: Project, new: str, source: str | None, manner: Manner, progress: Progress) -> Run:
     """The run that `start` would make, as a forecast. No ref, file or manifest changes."""
     runs = list_runs(project)
-    run = prepare_run(project, survey_production(project, runs), runs, new, source, auto, check=False)
+    run = prepare_run(project, survey_production(project, runs), runs, new, source, manner)
     return foresee(project, run, load_memory(project), progress)
 
 
-def start(project: Project, new: str, source: str | None, auto: bool, check: bool, progress: Progress) -> Run:
+def start(project: Project, new: str, source: str | None, manner: Manner, progress: Progress) -> Run:
     project.repo.require_identity()
     with writing(project):
         runs = list_runs(project)
         require_no_stop(runs[-1] if runs else None)
         found = survey_production(project, runs)
-        run = prepare_run(project, found, runs, new, source, auto, check)
+        run = prepare_run(project, found, runs, new, source, manner)
         if found.gained:
             names = ", ".join(patch.id for patch in found.gained)
             project.notify(
@@ -153,14 +152,14 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
                 f"that did not conflict: {some(reverted)}",
                 f"{shlex.join(restore)} -- FILE; if it is meant: patchstack continue --force",
             )
+        resolved, made = _resolved(project, run, stop, tree, note, force, progress)
         if (
             run.check
             and not force
-            and (checks := _check_resolution(project, run, stop, tree, progress)).new_errors
+            and (checks := _check_resolution(project, run, stop, made, progress)).new_errors
         ):
             return Rejected(run, checks)
         memory = load_memory(project)
-        resolved = _resolved(project, run, stop, tree, note)
         memory.learn(name, resolved.pick(name).conflicts)
         worktree.note_accepted(project, stop, tree)
         return proceed(
@@ -179,15 +178,26 @@ def _without_stop(run: Run, stop: Stop) -> Run:
     return run.with_picks([replace(pick, conflicts=closed) if pick.new_commit else pick.reset()])
 
 
-def _resolved(project: Project, run: Run, stop: Stop, tree: Oid, note: str | None) -> Run:
+def _resolved(
+    project: Project, run: Run, stop: Stop, tree: Oid, note: str | None, force: bool, progress: Progress
+) -> tuple[Run, Oid]:
+    """The run with the stop resolved, and the pick's tree once the rules' commands have run."""
+    from stack.bump.picking.regenerate import regenerated
+    from stack.conflicts.closing import close_conflicts
+
     repo, first = project.repo, run.pick(stop.picks[0])
+    conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
+    try:
+        tree, conflicts = regenerated(project, run.onto.commit, tree, conflicts, progress)
+    except Refused as refusal:
+        if not force:
+            raise
+        project.notify(refusal.message)
     model = repo.commit(stop.change)
     commit = repo.write_commit(tree, [stop.head], model.message, model.author, model.encoding)
-    conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
     first = replace(first, conflicts=conflicts, note=note or first.note, outcome="manual")
-    return run.with_picks(
-        [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
-    )
+    picks = [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
+    return run.with_picks(picks), tree
 
 
 def _check_resolution(project: Project, run: Run, stop: Stop, tree: Oid, progress: Progress) -> CheckResult:

@@ -34,6 +34,9 @@ class Pick:
     note: str | None = None
     upstream: Verdict = field(default_factory=Verdict)
     conflicts: tuple[Conflict, ...] = ()
+    accepted: str | None = None  # a digest of the likely resolutions, once a person has accepted them
+    rejected: bool = False  # a person turned them down, so that none is applied to it again
+    avoidable: bool = False  # in a forecast: likely resolutions would spare its stop
 
     @classmethod
     def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Pick":
@@ -45,6 +48,15 @@ class Pick:
         return any(conflict.by_hand for conflict in self.conflicts)
 
     @property
+    def review(self) -> Literal["pending", "accepted"] | None:
+        """None where the candidate has nothing of it that a machine only thought likely."""
+        if self.reason or self.outcome in ("pending", "conflict"):
+            return None
+        if not any(conflict.is_likely and conflict.certain for conflict in self.conflicts):
+            return None
+        return "accepted" if self.accepted else "pending"
+
+    @property
     def is_gone(self) -> bool:
         """Whether the replay left nothing of it."""
         return self.outcome in ("dropped", "empty")
@@ -52,7 +64,9 @@ class Pick:
     @property
     def is_upstream(self) -> bool:
         """Whether it came out empty by itself, and the new base has it."""
-        return self.outcome == "empty" and self.upstream.verdict == "yes" and not self.by_hand
+        return (
+            self.outcome == "empty" and self.upstream.verdict == "yes" and not (self.by_hand or self.review)
+        )
 
     @property
     def open_conflicts(self) -> list[Conflict]:
@@ -115,6 +129,7 @@ class Run:
     sources: tuple[SourceStack, ...] = ()  # all that could have been replayed, nearest first
     left_out: tuple[Pick, ...] = ()  # dropped, folded or found upstream on the way to the source
     auto: bool = True
+    likely: bool = False
     check: bool = True
     stop: Stop | None = None
     tip: Oid | None = None  # the candidate, once done
@@ -139,6 +154,10 @@ class Run:
     @property
     def all_picks(self) -> tuple[Pick, ...]:
         return (*self.left_out, *self.picks)
+
+    @property
+    def unreviewed(self) -> list[Pick]:
+        return [pick for pick in self.picks if pick.review == "pending"]
 
     def is_checked(self, settings: CheckSettings) -> bool:
         """Whether `checks` is about this very tip, and was made with these settings."""

@@ -17,6 +17,7 @@ from stack.bump.records.store import list_runs
 from stack.bump.releasing.points import Point, list_points
 from stack.bump.releasing.published import colleagues_work
 from stack.bump.releasing.strays import stray_files
+from stack.bump.review import waiting
 from stack.bump.verify import account_run
 from stack.checks.findings import CheckResult
 from stack.compare.fates import account
@@ -30,7 +31,16 @@ from stack.progress import Progress
 from stack.text import counted, short, some
 
 Reason = Literal[
-    "unfinished", "production", "source", "published", "manifest", "unchecked", "errors", "lost", "stray"
+    "unfinished",
+    "production",
+    "source",
+    "published",
+    "manifest",
+    "review",
+    "unchecked",
+    "errors",
+    "lost",
+    "stray",
 ]
 
 
@@ -71,6 +81,9 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
     objections = list(_moved_since_release(project, run) if is_out else _outdated(project, run, runs))
     if not (is_out and _is_pushed(project, run)):
         objections += _left_behind(project, run, runs)
+    if unreviewed := [pick.id for _, pick in waiting(project, run, runs)]:
+        message = f"{run.branch} has likely resolutions that nobody has accepted, in {some(unreviewed)}"
+        objections.append(Objection("review", message, "patchstack review"))
     # Checks can take long, and a candidate that is out of date will be made again anyway.
     if check and not objections and not run.is_checked(project.manifest.checks):
         run = with_checks(project, run, progress)

@@ -1,11 +1,11 @@
 """`explain`: the facts about a conflict, and applying a suggestion."""
 
 import shlex
-from collections.abc import Sequence
 
 import click
 
-from stack.bump.picking.explain import Explanation, Question, apply_choices, explain
+from stack.bump.picking.choices import apply_choices, read_choices
+from stack.bump.picking.explain import Explanation, explain
 from stack.bump.picking.replay import run_with_worktree
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
@@ -16,6 +16,9 @@ from stack.errors import BadInput, near_miss
 from stack.report.explanation import explanation_document, explanation_view
 from stack.report.links import upstream_links
 from stack.report.screen import Next
+from stack.text import counted, some
+
+_FILES_LISTED = 20
 
 
 @click.command("explain")
@@ -23,10 +26,11 @@ from stack.report.screen import Next
 @click.option(
     "--apply",
     "choices",
-    metavar="N[:NAME]",
+    metavar="WHICH[:CHOICE]",
     multiple=True,
-    help="Resolve conflict N in the work tree with its first suggestion, or with the one named. "
-    "The names upstream and fork take that side. May be repeated.",
+    help="Resolve conflicts in the work tree. WHICH is a number, a range such as 4-13, a path or glob, a "
+    "cause's commit, or all. CHOICE is a suggestion's name, likely, upstream or fork; without one, the first "
+    "suggestion. May be repeated.",
 )
 @json_option
 @pass_app
@@ -46,14 +50,16 @@ def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as
     if choices:
         if not (run.stop and explanation.stopped):
             raise BadInput(f'the run is not stopped at "{explanation.pick.id}"', "patchstack status")
-        changed = apply_choices(project, run.stop, _read_choices(explanation, choices))
+        changed = apply_choices(project, run.stop, read_choices(project, explanation, choices))
         explanation = explain(project, run, explanation.pick)
     links = upstream_links(project.repo, project.manifest)
     if as_json:
         output.emit(explanation_document(explanation, run, project.worktree, links) | {"changed": changed})
         return 0
-    for path in changed:
+    for path in changed[:_FILES_LISTED]:
         say(("Changed ", "good"), path)
+    if rest := changed[_FILES_LISTED:]:
+        say(f"and {counted(len(rest), 'more file')}")
     if not choices:
         show(explanation_view(explanation, links, with_resolutions=patch_id is not None))
     if explanation.stopped:
@@ -74,37 +80,17 @@ def _chosen_pick(run: Run, patch_id: str | None) -> Pick:
     return run.pick(patch_id)
 
 
-def _read_choices(explanation: Explanation, choices: Sequence[str]) -> list[tuple[Question, str]]:
-    questions = {str(question.number): question for question in explanation.questions}
-    chosen: dict[str, tuple[Question, str]] = {}
-    for choice in choices:
-        number, _, name = (part.strip() for part in choice.partition(":"))
-        if number not in questions:
-            raise BadInput(f'this stop has no conflict "{number}"', "patchstack explain shows their numbers")
-        if number in chosen:
-            raise BadInput(f"conflict {number} is given twice", "give --apply once for each conflict")
-        question = questions[number]
-        names = [*(suggestion.name for suggestion in question.suggestions), *question.sides]
-        if not (name in names if name else question.suggestions):
-            offered = " or ".join(f"--apply {number}:{known}" for known in names)
-            raise BadInput(
-                f'conflict {number} has no suggestion "{name}"'
-                if name
-                else f"conflict {number} has no suggestion",
-                f"resolve it by hand, or use {offered}" if offered else "resolve it by hand",
-            )
-        chosen[number] = question, name or names[0]
-    return list(chosen.values())
-
-
 def _show_next_steps(project: Project, explanation: Explanation, offer_resolutions: bool) -> None:
     waiting = [question for question in explanation.questions if not question.answered]
     steps: list[tuple[str, str]] = []
     if waiting:
         say()
-        say(f"Still open: {', '.join(str(question.number) for question in waiting)}. Edit the files in")
+        numbers = dict.fromkeys(str(question.number) for question in waiting)
+        say(f"Still open: {some(numbers, 30)}. Edit the files in")
         say("  ", (shlex.quote(str(project.worktree)), "name"))
-    if suggested := next((question for question in waiting if question.suggestions), None):
+    if sum(edit.confidence == "likely" for question in waiting for edit in question.suggestions) > 1:
+        steps.append(("patchstack explain --apply all:likely", "if you agree with the likely ones"))
+    elif suggested := next((question for question in waiting if question.suggestions), None):
         choice = f"{suggested.number}:{suggested.suggestions[0].name}"
         steps.append((f"patchstack explain --apply {choice}", "if you agree with it"))
     cleared = any(

@@ -8,6 +8,7 @@ from stack.bump.picking.replay import plan
 from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.runs import likely_option, manner_of
 from stack.cli.terminal import show
 from stack.report.forecast import forecast_document, forecast_view
 from stack.report.links import upstream_links
@@ -17,17 +18,18 @@ from stack.report.screen import Next
 @click.command("plan")
 @click.argument("new")
 @click.option("--from", "source", metavar="RANGE|BRANCH", help="Forecast this stack, not the nearest one.")
+@likely_option
 @click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions.")
 @json_option
 @pass_app
-def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json: bool) -> int:
+def plan_command(app: App, new: str, source: str | None, likely: bool, no_auto: bool, as_json: bool) -> int:
     """Forecast the replay onto NEW, a tag, branch or commit. No ref, file or manifest changes.
 
     Shows each pick's outcome and conflicts, what the resolvers will clear, the upstream commits behind the
     conflicts, and what upstream already has. Exits 0 whatever it forecasts.
     """
     with output.progress() as progress:
-        run = plan(app.project, new, source, not no_auto, progress)
+        run = plan(app.project, new, source, manner_of(no_auto, likely, no_check=True), progress)
     links = upstream_links(app.repo, app.manifest)
     causes = (oid for pick in run.picks for conflict in pick.conflicts for oid in conflict.all_causes)
     subjects = {oid: app.repo.commit(oid).subject for oid in causes}
@@ -36,7 +38,11 @@ def plan_command(app: App, new: str, source: str | None, no_auto: bool, as_json:
         return 0
     show(forecast_view(run, subjects, links))
     replay = ["patchstack", "replay", new, *(("--from", source) if source else ()), *["--no-auto"] * no_auto]
-    show(Next(*_drops(run), shlex.join(replay)))
+    further = (shlex.join([*replay, "--likely"]), "stop less often, and review afterwards")
+    if likely:
+        show(Next(*_drops(run), further[0]))
+    else:
+        show(Next(*_drops(run), shlex.join(replay), *[further] * any(pick.avoidable for pick in run.picks)))
     return 0
 
 

@@ -8,7 +8,7 @@ from stack.bump.picking import replay
 from stack.bump.project import Project
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
-from stack.cli.runs import conclude, leave_worktree
+from stack.cli.runs import conclude, leave_worktree, likely_option, manner_of
 from stack.cli.terminal import say, show
 from stack.report.findings import findings_document
 from stack.report.run import run_document
@@ -18,26 +18,29 @@ from stack.report.screen import Next
 @click.command("replay")
 @click.argument("new")
 @click.option("--from", "source", metavar="RANGE|BRANCH", help="Replay this stack, not the nearest one.")
+@likely_option
 @click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions in this run.")
 @click.option("--no-check", is_flag=True, help="Run no checks in this run.")
 @json_option
 @pass_app
 def replay_command(
-    app: App, new: str, source: str | None, no_auto: bool, no_check: bool, as_json: bool
+    app: App, new: str, source: str | None, likely: bool, no_auto: bool, no_check: bool, as_json: bool
 ) -> int:
     """Replay the stack onto NEW, a tag, branch or commit, as a candidate branch.
 
     Production stays where it is. Exits 3 at a conflict that needs you, and 1 if the checks find new errors.
     """
     with output.progress() as progress:
-        run = replay.start(app.project, new, source, not no_auto, not no_check, progress)
+        run = replay.start(app.project, new, source, manner_of(no_auto, likely, no_check), progress)
     return conclude(app.project, run, as_json)
 
 
 @click.command("continue")
 @click.option("--note", metavar="TEXT", help="What you decided, for the report and for later bumps.")
 @click.option(
-    "--force", is_flag=True, help="Go on despite new errors, or files that undo upstream's changes."
+    "--force",
+    is_flag=True,
+    help="Go on despite new errors, files that undo upstream's changes, or a rule's command that fails.",
 )
 @json_option
 @pass_app

@@ -1,1 +1,1 @@
-"""The resolvers. Each takes a Scene and returns the hunk's resolution, or None unless it is sure."""
+"""The resolvers. Each takes a HunkContext and returns None, or an Edit that says how sure it is."""

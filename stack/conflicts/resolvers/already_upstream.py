@@ -4,21 +4,113 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from stack.conflicts.resolvers.scene import Scene
-from stack.conflicts.source import indent
-from stack.git.diffs import edits
+from stack.compare.lines import evened, has_words, words_in
+from stack.conflicts.context import HunkContext
+from stack.edits import Edit
+from stack.git.diffs import deltas
 from stack.git.markers import Hunk
+from stack.languages.source import indent
 from stack.text import split_lines
 
 _ALIKE = 0.6
+_FEWEST_WORDS, _MOST_WORDS = 3, 0.75
 _MOST_COMPARISONS = 20_000
 
 # A line with the lines that it is nested under: the same words in another block are another line.
 Placed = tuple[bytes, ...]
 
 
-def resolve(scene: Scene) -> bytes | None:
-    return scene.hunk.upstream if upstream_includes_fork(scene.hunk) else None
+def resolve(context: HunkContext) -> Edit | None:
+    hunk = context.hunk
+    if not upstream_includes_fork(hunk) or _undoes_a_deletion(context) or _is_in_other_order(context):
+        return None
+    return Edit("already-upstream", "sure", "upstream's side has the pick's change", hunk.upstream)
+
+
+def revised(context: HunkContext) -> Edit | None:
+    """Judged by file: upstream often takes part of a pick, and changes it in review."""
+    hunk, copy = context.hunk, context.file.copy
+    if _are_like_comments(context):
+        return Edit("revised-upstream", "likely", "upstream's comment says much the same", hunk.upstream)
+    keeps_a_deletion = not copy.unchanged.isdisjoint(_lines(hunk.base) - _lines(hunk.fork))
+    if not copy.is_revised or keeps_a_deletion or _would_run_twice(context):
+        return None
+    evidence = f"upstream's file has {copy.found} of the {copy.added} telling lines that the pick adds there"
+    return Edit("revised-upstream", "likely", evidence, hunk.upstream)
+
+
+def superset(context: HunkContext) -> Edit | None:
+    hunk = context.hunk
+    if not upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)):
+        return None
+    removed = filter(has_words, _lines(hunk.base) - _lines(hunk.upstream))
+    is_moved = any(
+        context.file.count("fork", line) > context.file.count("upstream", line) for line in removed
+    )
+    return Edit(
+        "superset", "guess" if is_moved else "likely", "the pick's side has upstream's change", hunk.fork
+    )
+
+
+def _are_like_comments(context: HunkContext) -> bool:
+    """Whether all three sides are comments, and upstream's has most of the words that the pick adds."""
+    sides = (context.within(side) for side in ("upstream", "base", "fork"))
+    if any(source.code(line).strip() for source, lines in sides for line in lines):
+        return False
+    added = words_in(context.hunk.fork) - words_in(context.hunk.base)
+    return len(added) >= _FEWEST_WORDS and len(added & words_in(context.hunk.upstream)) >= _MOST_WORDS * len(
+        added
+    )
+
+
+def _lines(text: bytes) -> Counter[bytes]:
+    return Counter(map(evened, split_lines(text)))
+
+
+def _undoes_a_deletion(context: HunkContext) -> bool:
+    """Whether a line that the fork takes out here lives on upstream, in this place or another."""
+    removed = _lines(context.hunk.base) - _lines(context.hunk.fork)
+    return bool(removed) and any(line.text in removed for line in context.file.copy.standing)
+
+
+def _is_in_other_order(context: HunkContext) -> bool:
+    """Whether upstream has an added line on the other side of one that it reworded."""
+    source, lines = context.within("fork")
+    if source.is_code and not any(map(source.runs_in_order, lines)):
+        return False
+    upstream, base, fork = (
+        list(_lines(getattr(context.hunk, side))) for side in ("upstream", "base", "fork")
+    )
+    fresh = [line for line in upstream if line not in base and line not in fork]
+    if len(fresh) * len(base) > _MOST_COMPARISONS:
+        return True
+    order = []
+    for line in filter(has_words, fork):
+        alike = (other for other in fresh if _reworded([line], [other]) or words_in(line) <= words_in(other))
+        there = line if line in upstream else next(alike, None)
+        order += [] if there is None else [upstream.index(there)]
+    return order != sorted(order)
+
+
+def _would_run_twice(context: HunkContext) -> bool:
+    """Whether upstream's side has a statement that the pick also puts, cleanly, elsewhere in the function."""
+    file = context.file
+    source, lines = context.within("upstream")
+    for line in lines:
+        code = source.code(line).strip()
+        if b"(" in code and source.is_statement(line) and source.runs_in_order(line):
+            scope = source.place(line).scope
+            merged, *sides = (
+                sum(
+                    each.place(n).scope == scope
+                    for n in each.lines_with(code)
+                    if each.code(n).strip() == code
+                )
+                for each in (source, file.version("upstream"), file.version("fork"))
+            )
+            if merged > max(sides):
+                return True
+    return False
 
 
 def upstream_includes_fork(hunk: Hunk) -> bool:
@@ -61,10 +153,10 @@ def _closing_decorators(lines: Sequence[Placed]) -> Sequence[Placed]:
 
 def _deletions_agree(hunk: Hunk) -> bool:
     """Where the fork only deletes, upstream must put nothing in the place of those lines."""
-    rewritten = [edit for edit in edits(hunk.base, hunk.upstream) if edit.new_end > edit.new_start]
+    rewritten = [edit for edit in deltas(hunk.base, hunk.upstream) if edit.new_end > edit.new_start]
     return not any(
         other.old_start < edit.old_end and edit.old_start < other.old_end
-        for edit in edits(hunk.base, hunk.fork)
+        for edit in deltas(hunk.base, hunk.fork)
         if edit.new_start == edit.new_end
         for other in rewritten
     )

@@ -1,48 +1,125 @@
 """Python imports merge as sets, corrected by what the rest of the file uses."""
 
 import re
+import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from stack.conflicts.resolvers.import_lines import (
+from stack.conflicts.context import HunkContext, Side
+from stack.conflicts.resolvers.modules import is_gone
+from stack.edits import Edit
+from stack.languages.names import written_in
+from stack.languages.python.import_lines import (
     Binding,
     Item,
     parse_items,
     top_level_bindings,
     write_statement,
 )
-from stack.conflicts.resolvers.modules import is_gone
-from stack.conflicts.resolvers.scene import Scene
-from stack.conflicts.source import PYTHON, in_docstring, indent, statement_lines, uses
-from stack.git.markers import Hunk
+from stack.languages.python.source import Python
+from stack.languages.source import as_name, indent
 from stack.text import split_lines
 
 Key = TypeVar("Key", bound=Hashable)
 
 _UNCLOSED_IMPORT = re.compile(rb"[ \t]*from [\w.]+ import \([^()]*")
 _NAMES_AND_CLOSING = re.compile(rb"[^()]*\)[^\n]*\n?")
+_PINNED = re.compile(rb"#.*(isort:|E402|I001)")
+_MOST_HUNKS = 100  # in a file, since each is judged by all the rest
+_STATEMENT_REACH = 200  # lines
 
 
-def resolve(scene: Scene) -> bytes | None:
-    if not scene.path.endswith(PYTHON) or in_docstring(scene.before):
+class _Statements(NamedTuple):
+    """The three sides as whole statements: a hunk can begin or end among the names of one."""
+
+    head: bytes
+    tail: bytes
+    upstream: list[Item]
+    base: list[Item]
+    fork: list[Item]
+
+
+def applies(context: HunkContext) -> bool:
+    return _read(context) is not None
+
+
+def _read(context: HunkContext) -> _Statements | None:
+    file, hunk = context.file, context.hunk
+    if file.language is not Python or len(file.draft.hunks) > _MOST_HUNKS:
         return None
-    hunk = scene.hunk
-    # A hunk can begin or end among the names of one statement.
-    head = _unclosed_import(scene.before)
-    closing = _NAMES_AND_CLOSING.match(scene.after) if _unclosed_import(head + hunk.fork) else None
+    source, lines = context.within("upstream")
+    if source.is_in_long_text(lines.start):
+        return None
+    head = _unclosed_import(
+        b"".join(line + b"\n" for line in source.lines[max(lines.start - _STATEMENT_REACH, 0) : lines.start])
+    )
+    after = b"\n".join(source.lines[lines.stop : lines.stop + _STATEMENT_REACH])
+    closing = _NAMES_AND_CLOSING.match(after) if _unclosed_import(head + hunk.fork) else None
     tail = closing[0] if closing else b""
     texts = [head + side + tail for side in (hunk.upstream, hunk.base, hunk.fork)]
     if not all(text.endswith(b"\n") for text in texts if text):
         return None
-    margin = indent(next(iter(statement_lines(split_lines(b"".join(texts)))), b""))
+    margin = indent(
+        next((line for line in split_lines(b"".join(texts)) if line.lstrip()[:1] not in b"#"), b"")
+    )
     upstream, base, fork = (parse_items(text, margin) for text in texts)
     if upstream is None or base is None or fork is None or not _imports_disputed(upstream, base, fork):
         return None
-    wanted = _wanted(scene, len(head), len(tail), *(_bindings(side) for side in (upstream, base, fork)))
+    return _Statements(head, tail, upstream, base, fork)
+
+
+def resolve(context: HunkContext) -> Edit | None:
+    statements = _read(context)
+    if statements is None:
+        return None
+    head, tail, upstream, base, fork = statements
+    rest = _rest_of_file(context, len(head), len(tail))
+    wanted = _wanted(context, rest, *(_bindings(side) for side in (upstream, base, fork)))
     merged = None if wanted is None else _write(wanted, upstream, base, fork)
     if merged is None or not (merged.startswith(head) and merged[len(head) :].endswith(tail)):
         return None
-    return merged[len(head) : len(merged) - len(tail)]
+    resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
+    if doubt := _doubt(context, upstream, base, fork):
+        return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
+    return Edit("imports", "sure", evidence, resolution)
+
+
+def _rest_of_file(context: HunkContext, head: int, tail: int) -> Python:
+    """Without this hunk's statements, and without the other open hunks."""
+    draft = context.file.draft
+    text, spans = draft.filled([hunk.resolution or b"" for hunk in draft.hunks])
+    start = sum(map(len, split_lines(text)[: spans[context.index].start]))
+    return Python(text[: start - head] + text[start + tail :])
+
+
+def _doubt(context: HunkContext, upstream: list[Item], base: list[Item], fork: list[Item]) -> str | None:
+    """Each side's statements keep their order, so only that between two new ones is chosen here."""
+    known = {item.key for item in base}
+    theirs, ours = (
+        [item for item in items if item.bindings and item.key not in known and item not in others]
+        for items, others in ((upstream, fork), (fork, upstream))
+    )
+    if not (theirs and ours):
+        return None
+    if any(_PINNED.search(item.text) for item in upstream + fork):
+        return "a comment says that their order matters"
+    bare = [item for item in theirs if _is_for_its_effect(context, "upstream", item)]
+    bare += [item for item in ours if _is_for_its_effect(context, "fork", item)]
+    return (
+        f"{as_name(bare[0].bindings[0].name)} is imported for its effect, so order may matter"
+        if bare
+        else None
+    )
+
+
+def _is_for_its_effect(context: HunkContext, side: Side, item: Item) -> bool:
+    first = item.bindings[0]
+    # A name that is taken from a module and not used is there for other files to import.
+    if (first.module and b"noqa" not in item.text) or first.origin[0].partition(".")[
+        0
+    ] in sys.stdlib_module_names:
+        return False
+    return not any(context.file.version(side).uses(as_name(binding.bound)) for binding in item.bindings)
 
 
 def _unclosed_import(text: bytes) -> bytes:
@@ -65,53 +142,55 @@ def _imports_disputed(upstream: list[Item], base: list[Item], fork: list[Item]) 
 
 
 def _wanted(
-    scene: Scene, head: int, tail: int, upstream: set[Binding], base: set[Binding], fork: set[Binding]
+    context: HunkContext, rest: Python, upstream: set[Binding], base: set[Binding], fork: set[Binding]
 ) -> set[Binding] | None:
     """What to import. None where a needed name is gone or bound twice, or hangs on an open hunk."""
-    around = [*scene.preceding, *scene.following]
-    undecided = [segment for segment in around if isinstance(segment, Hunk)]
-    before, after = (
-        b"".join(s for s in side if isinstance(s, bytes)) for side in (scene.preceding, scene.following)
-    )
-    rest = before[: len(before) - head] + after[tail:]
-    elsewhere = top_level_bindings(rest)
+    file = context.file
+    undecided = [file.draft.hunks[index] for index in file.draft.open if index != context.index]
+    elsewhere = top_level_bindings(rest.text)
 
     wanted = (upstream & fork) | (upstream - base) | (fork - base)
     # Each side may have added the same import at a place of its own.
-    wanted -= ((upstream ^ fork) - base) & (elsewhere - top_level_bindings(scene.files.base))
+    wanted -= ((upstream ^ fork) - base) & (elsewhere - top_level_bindings(file.versions.base))
     if not undecided:
-        wanted -= {binding for binding in upstream - base - fork if _no_longer_used(scene, binding, rest)}
-    if any(is_gone(scene, binding) for binding in wanted - (upstream & fork)):
+        wanted -= {
+            binding
+            for binding in upstream - base - fork
+            if _is_no_longer_used(context, "upstream", binding, rest)
+        }
+    if any(is_gone(file, binding) for binding in wanted - (upstream & fork)):
         return None
     # An import that one side dropped comes back if the other side needs it.
     for binding in sorted(((upstream | fork) & base) - wanted):
         if _is_provided(binding, wanted | elsewhere, rest):
             continue
-        name = binding.bound
+        name, dropper = as_name(binding.bound), file.version("upstream" if binding in fork else "fork")
         # The lines of open hunks on the side that kept the import.
-        keepers = [(hunk.base, hunk.fork if binding in fork else hunk.upstream) for hunk in undecided]
-        if uses(rest, name) or any(uses(kept, name) and not uses(old, name) for old, kept in keepers):
-            if is_gone(scene, binding):
+        keepers = [(Python(h.base), Python(h.fork if binding in fork else h.upstream)) for h in undecided]
+        if rest.uses(name) or any(kept.uses(name) and not old.uses(name) for old, kept in keepers):
+            # A side that still has the name gets it in another way, such as lazily or in a try block.
+            if is_gone(file, binding) or dropper.uses(name):
                 return None
             wanted.add(binding)
-        elif any(uses(kept, name) for _, kept in keepers) and not is_gone(scene, binding):
+        elif any(kept.uses(name) for _, kept in keepers) and not is_gone(file, binding):
             return None
     return None if _bound_twice(wanted, upstream, fork) else wanted
 
 
-def _no_longer_used(scene: Scene, binding: Binding, rest: bytes) -> bool:
-    """Whether upstream imported it only for lines that the fork replaces."""
-    if scene.path.endswith("__init__.py") or uses(rest, binding.bound):
-        return False
-    return uses(scene.files.upstream.replace(scene.hunk.upstream, b"", 1), binding.bound)
+def _is_no_longer_used(context: HunkContext, side: Side, binding: Binding, rest: Python) -> bool:
+    """Whether a side imported it only for lines that are now gone."""
+    name, file = as_name(binding.bound), context.file
+    return not (file.path.endswith("__init__.py") or rest.uses(name)) and file.version(side).uses(name)
 
 
-def _is_provided(binding: Binding, imported: set[Binding], rest: bytes) -> bool:
+def _is_provided(binding: Binding, imported: set[Binding], rest: Python) -> bool:
     if not binding.module and not binding.alias:
         # `import os.path` binds `os`, yet does not stand in for `import os.other`.
         return any(other == binding or (other.module and other.bound == binding.bound) for other in imported)
-    defined = re.compile(rb"^(?:(?:async )?def |class )%s\b|^%s *=" % ((re.escape(binding.bound),) * 2), re.M)
-    return any(other.bound == binding.bound for other in imported) or bool(defined.search(rest))
+    at_margin = (rest.code(line) for line in rest.lines_with(binding.bound) if not indent(rest.lines[line]))
+    return any(other.bound == binding.bound for other in imported) or binding.bound in written_in(
+        Python, b"\n".join(line for line in at_margin if not line.startswith((b"import ", b"from ")))
+    )
 
 
 def _bound_twice(wanted: set[Binding], upstream: set[Binding], fork: set[Binding]) -> bool:
@@ -163,6 +242,8 @@ def _interleave(upstream: Sequence[Key], fork: Sequence[Key], order: Callable[[K
 
 def _statement_order(key: tuple[bytes, int]) -> tuple[int, bytes]:
     title = key[0]
+    if title == b"from __future__":
+        return -1, b""
     if not title.startswith((b"import ", b"from ")):
         return 3, b""
     return (title.startswith(b"from ") + title.startswith(b"from ."), title.lower())

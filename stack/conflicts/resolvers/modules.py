@@ -3,18 +3,18 @@
 import os
 import posixpath
 
-from stack.conflicts.resolvers.import_lines import Binding
-from stack.conflicts.resolvers.scene import Scene
-from stack.conflicts.source import word
+from stack.conflicts.context import FileContext
 from stack.git.objects import Oid
+from stack.languages.python.import_lines import Binding
+from stack.languages.source import word
 
 
-def is_gone(scene: Scene, binding: Binding) -> bool:
+def is_gone(file: FileContext, binding: Binding) -> bool:
     """Whether one side's tree has what is imported and the merged tree has not."""
-    project = scene.project
-    for module in _module_paths(scene.path, binding.module or binding.name):
-        if any(_offers(scene, tree, module, binding) for tree in (project.fork_tree, project.upstream_tree)):
-            return not _offers(scene, project.merged_tree, module, binding)
+    pick = file.pick
+    for module in _module_paths(file.path, binding.module or binding.name):
+        if any(_offers(file, tree, module, binding) for tree in (pick.change.tree, pick.onto_tree)):
+            return not _offers(file, pick.merged_tree, module, binding)
     return False
 
 
@@ -29,11 +29,11 @@ def _module_paths(importer: str, module: bytes) -> list[str]:
     return [posixpath.join(root, *filter(None, name.split("."))) for root in roots]
 
 
-def _offers(scene: Scene, tree: Oid, module: str, binding: Binding) -> bool:
-    repo = scene.project.repo
+def _offers(file: FileContext, tree: Oid, module: str, binding: Binding) -> bool:
+    repo = file.pick.repo
     inner = posixpath.join(module, os.fsdecode(binding.name)) if binding.module else module
     if repo.entry(tree, inner) or repo.entry(tree, f"{inner}.py"):
         return True
     files = (f"{module}.py", posixpath.join(module, "__init__.py"))
-    source = b"".join(scene.project.file(tree, path) or b"" for path in files)
+    source = b"".join(file.pick.read(tree, path) or b"" for path in files)
     return bool(word(binding.name).search(source)) or b" import *" in source

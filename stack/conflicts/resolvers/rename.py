@@ -1,115 +1,333 @@
-"""Upstream only renamed something here, as it did throughout the project: the fork's lines follow."""
+"""Upstream only respelled something here, as it did elsewhere too: the fork's lines follow."""
 
-import builtins
-import keyword
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
 from stack.compare.renamed_names import Rename
 from stack.conflicts.combine import combine_lines
-from stack.conflicts.resolvers.scene import Scene
-from stack.conflicts.source import NAME, STRING, defines, indent, language, word
+from stack.conflicts.context import FileContext, HunkContext, Side
+from stack.edits import Edit
 from stack.git.markers import Hunk
-from stack.text import split_lines
+from stack.languages.names import Role, roles_in, without_layout, written_in
+from stack.languages.source import NAME, Source, word
+from stack.text import decode, split_lines
 
 _MOST_TOKENS = 4000
-_CHAIN_NAME = re.compile(NAME)
+_LONGEST_REWRITE = 12  # terms
+_TIMES_REWRITTEN = 3
+_LINES_READ = 50
+_NAME = re.compile(NAME)
 _CHAIN = re.compile(NAME + rb"(?:(?:\(\))?\." + NAME + rb")*")
-_TOKEN = re.compile(STRING + rb"|#[^\n]*|//[^\n]*|\d\w*|" + _CHAIN.pattern + rb"|\S")
-_RESERVED = {name.encode() for name in (*keyword.kwlist, *dir(builtins), "true", "false", "null", "self")}
 
 
-def resolve(scene: Scene) -> bytes | None:
-    hunk, suffixes = scene.hunk, language(scene.path)
-    renames = set(_candidates(hunk.base, hunk.upstream)) if suffixes else set()
+def resolve(context: HunkContext) -> Edit | None:
+    """Renames that upstream made throughout the project."""
+    file, hunk = context.file, context.hunk
     # A name that upstream's file goes on using was not renamed, which saves a search.
-    renames = {rename for rename in renames if _mostly_gone(scene, rename.old)}
-    merged = _merge(hunk, renames)
-    if merged is None or any(_fork_disagrees(scene, rename) for rename in renames):
+    renames = {
+        rename
+        for rename in _renames(file.language, hunk.base, hunk.upstream)
+        if _is_mostly_gone(file, rename.old)
+    }
+    followed = _follow(context, renames)
+    if followed is None or any(_fork_disagrees(context, rename) for rename in renames):
         return None
-    return merged if scene.project.renames.confirmed(renames, suffixes, _upcoming(scene)) else None
-
-
-def _merge(hunk: Hunk, renames: set[Rename]) -> bytes | None:
-    """The resolution, supposing that these are renames."""
-    if not renames or len({rename.old for rename in renames}) < len(renames):
+    if not file.pick.upstream.names.confirmed(renames, file.language.suffixes, _upcoming(file)):
         return None
-    base, fork = _apply(renames, hunk.base), _apply(renames, hunk.fork)
-    rewrapped = _layout_free(base) == _layout_free(hunk.upstream)
-    return fork if rewrapped else combine_lines(base, hunk.upstream, fork)
+    merged, doubt = followed
+    evidence = f"upstream renamed {_listed(renames)} throughout the project"
+    return Edit(
+        "rename", "likely" if doubt else "sure", f"{evidence}; {doubt}" if doubt else evidence, merged
+    )
 
 
-def _upcoming(scene: Scene) -> Iterator[Rename]:
-    """The candidates that would clear the pick's other hunks."""
-    for draft in scene.project.drafts.values():
-        for hunk in (draft.hunks[index].sides for index in draft.open):
-            renames = set(_candidates(hunk.base, hunk.upstream))
-            if _merge(hunk, renames) is not None:
-                yield from renames
+def reformatted(context: HunkContext) -> Edit | None:
+    hunk, language = context.hunk, context.file.language
+    if not (language.is_code and hunk.base.strip()) or len(hunk.base) > _MOST_TOKENS:
+        return None
+    source, lines = context.within("base")
+    is_same = without_layout(language, hunk.base) == without_layout(language, hunk.upstream)
+    if not is_same or any(map(source.is_in_long_text, lines)):
+        return None
+    return Edit("layout", "sure", "upstream only changed spacing and line breaks", hunk.fork)
 
 
-def _candidates(base: bytes, upstream: bytes) -> Iterator[Rename]:
-    old, new = _TOKEN.findall(base), _TOKEN.findall(upstream)
-    if max(len(old), len(new)) > _MOST_TOKENS:
-        return
-    for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if action == "replace" and old_end - old_start == new_end - new_start:
-            for before, after in zip(old[old_start:old_end], new[new_start:new_end], strict=True):
-                if _CHAIN.fullmatch(before) and _CHAIN.fullmatch(after):
-                    yield from (r for r in _renames_between(before, after) if _RESERVED.isdisjoint(r))
+def rewrite(context: HunkContext) -> Edit | None:
+    """What only this file shows."""
+    file, hunk = context.file, context.hunk
+    renames = _renames(file.language, hunk.base, hunk.upstream)
+    replaced = {rename for rename in renames if not word(rename.old).search(hunk.fork)}
+    # A variable that each side gave a name of its own is one thing under two names.
+    replaced -= {rename for rename in replaced if rename.old in written_in(file.language, hunk.base)}
+    repeated = {
+        each for each in _rewrites(file.language, hunk.base, hunk.upstream) if _is_repeated(file, each)
+    }
+    if replaced and (followed := _follow(context, replaced)) and not _is_any_moved(context, replaced):
+        evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
+        return Edit("respelled", "likely", evidence, followed[0])
+    if not repeated or _is_any_moved(context, repeated):
+        return None
+    merged = _merged(context, *(_rewritten(file.language, text, repeated) for text in (hunk.base, hunk.fork)))
+    evidence = f"upstream changed {_listed(repeated)} at least {_TIMES_REWRITTEN} times in this file"
+    return None if merged is None else Edit("rewrite", "likely", evidence, merged)
+
+
+def _rewritten(language: type[Source], text: bytes, changes: Collection[Rename]) -> bytes:
+    new_texts, parts, done = dict(changes), [], 0
+    pattern = _any_of(new_texts)
+    for _, start in _terms(language, text):
+        if start >= done and (found := pattern.match(text, start)):
+            new = new_texts[found[0]]
+            # A whole line goes with its margin.
+            parts += [text[done:start] if new else text[done:start].rstrip(b" \t"), new]
+            done = found.end()
+    return b"".join([*parts, text[done:]])
+
+
+def _any_of(phrases: Collection[bytes]) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(word(phrase).pattern for phrase in sorted(phrases, key=len, reverse=True)))
+
+
+def _merged(context: HunkContext, base: bytes, fork: bytes) -> bytes | None:
+    """`base` and `fork` are respelled already."""
+    upstream, language = context.hunk.upstream, context.file.language
+    is_rewrapped = without_layout(language, base) == without_layout(language, upstream)
+    return fork if is_rewrapped else combine_lines(base, upstream, fork)
+
+
+def _listed(renames: Collection[Rename]) -> str:
+    return ", ".join(
+        decode(b" ".join(b" to ".join((rename.old, rename.new or b"nothing")).split()))
+        for rename in sorted(renames)
+    )
+
+
+def _terms(language: type[Source], text: bytes) -> list[tuple[bytes, int]]:
+    """The tokens and their offsets, with a dotted name as one."""
+    terms, done = [], 0
+    for token in language.tokens(text):
+        if token.start >= done:
+            chain = _CHAIN.match(text, token.start) if token.kind == "name" else None
+            terms.append((chain[0] if chain else token.text, token.start))
+            done = token.start + len(terms[-1][0])
+    return terms
+
+
+def _replacements(
+    language: type[Source], base: bytes, changed: bytes
+) -> Iterator[tuple[list[tuple[bytes, int]], list[tuple[bytes, int]]]]:
+    old, new = _terms(language, base), _terms(language, changed)
+    if language.is_code and max(len(old), len(new)) <= _MOST_TOKENS:
+        matcher = SequenceMatcher(None, [text for text, _ in old], [text for text, _ in new])
+        for action, start, end, new_start, new_end in matcher.get_opcodes():
+            if action == "insert" and 0 < start < len(old):
+                # It is known by the terms on either side.
+                yield old[start - 1 : end + 1], new[new_start - 1 : new_end + 1]
+            elif action != "equal" and start < end:
+                yield old[start:end], new[new_start:new_end]
+
+
+def _renames(language: type[Source], base: bytes, changed: bytes) -> set[Rename]:
+    return {
+        rename
+        for old, new in _replacements(language, base, changed)
+        if len(old) == len(new)
+        for (before, _), (after, _) in zip(old, new, strict=True)
+        if _CHAIN.fullmatch(before) and _CHAIN.fullmatch(after)
+        for rename in _renames_between(before, after)
+        if language.reserved.isdisjoint(rename)
+    }
 
 
 def _renames_between(before: bytes, after: bytes) -> Iterator[Rename]:
-    old, new = _CHAIN_NAME.findall(before), _CHAIN_NAME.findall(after)
-    if _CHAIN_NAME.sub(b"", before) == _CHAIN_NAME.sub(b"", after):
+    old, new = _NAME.findall(before), _NAME.findall(after)
+    if _NAME.sub(b"", before) == _NAME.sub(b"", after):
         yield from (Rename(*pair) for pair in zip(old, new, strict=True) if pair[0] != pair[1])
     elif len(old) > 1 and old[-1] == new[-1]:
         yield Rename(before, after)
 
 
-def _mostly_gone(scene: Scene, name: bytes) -> bool:
-    pattern = word(name)
-    return 2 * len(pattern.findall(scene.files.upstream)) <= len(pattern.findall(scene.files.base))
+def _rewrites(language: type[Source], base: bytes, changed: bytes) -> Iterator[Rename]:
+    """Any short run of code on one line that became another, and any whole line that went."""
+    for old, new in _replacements(language, base, changed):
+        if not new:
+            line = base[base.rfind(b"\n", 0, old[0][1]) + 1 :].partition(b"\n")[0].lstrip() + b"\n"
+            if line.strip() == base[old[0][1] : old[-1][1] + len(old[-1][0])] and _NAME.search(line):
+                yield Rename(line, b"")
+            continue
+        is_one_for_one = len(old) == len(new)
+        for one, other in (
+            zip(([term] for term in old), ([term] for term in new), strict=True)
+            if is_one_for_one
+            else [(old, new)]
+        ):
+            before, after = (
+                text[run[0][1] : run[-1][1] + len(run[-1][0])]
+                for text, run in ((base, one), (changed, other))
+            )
+            if (
+                max(len(one), len(other)) <= _LONGEST_REWRITE
+                and _NAME.match(before)
+                and b"\n" not in before + after
+            ):
+                yield Rename(before, after)
 
 
-def _fork_disagrees(scene: Scene, rename: Rename) -> bool:
+def _is_repeated(file: FileContext, change: Rename) -> bool:
+    """`a.port` to `b().port` counts along with `a.host` to `b().host`."""
+    if not change.new:
+        gone = file.count("base", change.old) - file.count("upstream", change.old)
+        return gone >= _TIMES_REWRITTEN and _is_mostly_gone(file, change.old)
+    (old, _, last), (new, _, other) = change.old.rpartition(b"."), change.new.rpartition(b".")
+    forms = [change, *([Rename(old, new)] if old and new and last == other else [])]
+    return any(
+        min(
+            file.count("base", old) - file.count("upstream", old),
+            file.count("upstream", new) - file.count("base", new),
+        )
+        >= _TIMES_REWRITTEN
+        for old, new in forms
+    )
+
+
+def _is_mostly_gone(file: FileContext, name: bytes) -> bool:
+    return 2 * file.count("upstream", name) <= file.count("base", name)
+
+
+def _follow(context: HunkContext, renames: Collection[Rename]) -> tuple[bytes, str | None] | None:
+    """The resolution, supposing that these are renames, and anything that makes it less than sure."""
+    new_names = dict(renames)
+    if not renames or len(new_names) < len(renames):
+        return None
+    base, _ = _applied(context, "base", new_names, None)
+    known = {
+        (token.text, role) for token, role in roles_in(*context.within("base")) if token.text in new_names
+    }
+    fork, strangers = _applied(context, "fork", new_names, known)
+    merged = _merged(context, base, fork)
+    return None if merged is None else (merged, next(_doubts(context, new_names, strangers), None))
+
+
+def _applied(
+    context: HunkContext,
+    side: Side,
+    new_names: dict[bytes, bytes],
+    known: Collection[tuple[bytes, Role]] | None,
+) -> tuple[bytes, list[bytes]]:
+    """One side with the new names, and the old ones that play a part there in which upstream has none."""
+    text: bytes = getattr(context.hunk, side)
+    pattern = _any_of(new_names)
+    parts, strangers, done = [], [], 0
+    for token, role in roles_in(*context.within(side)):
+        found = pattern.match(text, token.start) if token.start >= done else None
+        if found is None:
+            continue
+        is_name = found[0] == token.text
+        if (
+            is_name
+            and known is not None
+            and (token.text, role) not in known
+            and not _was_renamed_as(context.file, token.text, role)
+        ):
+            strangers.append(token.text)
+            # Another receiver often has the same attribute. A keyword or variable is somebody else's.
+            if not (role.kind == "attribute" and any(kind == "attribute" for _, (kind, _) in known)):
+                continue
+        if is_name or role.kind != "attribute":
+            parts += [text[done : token.start], new_names[found[0]]]
+            done = found.end()
+    return b"".join([*parts, text[done:]]), strangers
+
+
+def _was_renamed_as(file: FileContext, name: bytes, role: Role) -> bool:
+    def plays(source: Source) -> bool:
+        lines = list(source.lines_with(name))[:_LINES_READ]
+        return any(
+            (token.text, its) == (name, role)
+            for n in lines
+            if source.code(n)
+            for token, its in roles_in(source, range(n, n + 1))
+        )
+
+    return plays(file.version("base")) and not plays(file.version("upstream"))
+
+
+def _doubts(context: HunkContext, new_names: dict[bytes, bytes], strangers: list[bytes]) -> Iterator[str]:
+    hunk, language = context.hunk, context.file.language
+    added = b"".join((Counter(split_lines(hunk.fork)) - Counter(split_lines(hunk.base))).keys())
+    for name in strangers:
+        yield f"the pick also uses {decode(name)} in a way that upstream did not"
+    quoted = [
+        [token.text for token in language.tokens(text) if token.kind == "string"]
+        for text in (added, hunk.upstream)
+    ]
+    for old in new_names:
+        if any(word(old).search(string) for string in quoted[0] if string not in quoted[1]):
+            yield f"a string of the pick has {decode(old)}, and is left as it is"
+        if old in written_in(language, added) - written_in(language, hunk.base):
+            yield f"the pick sets {decode(old)} itself"
+    for old, new in new_names.items():
+        if context.file.count("fork", new) > context.file.count("base", new):
+            yield f"the pick has a use of its own for {decode(new)}"
+        if context.file.count("fork", old) > context.file.count("base", old) and _is_left_outside(
+            context, old
+        ):
+            yield f"{decode(old)} stays in lines of the pick that merged cleanly"
+
+
+def _is_left_outside(context: HunkContext, old: bytes) -> bool:
+    """A variable that is renamed in half of a function becomes two."""
+    source, lines = context.within("fork")
+    _, hunks = context.file.filled("fork")
+    scopes = {source.place(line).scope for line in lines}
+    return any(
+        source.place(line).scope in scopes and old in written_in(type(source), source.code(line))
+        for line in source.lines_with(old)
+        if not any(line in span for span in hunks)
+    )
+
+
+def _upcoming(file: FileContext) -> Iterator[Rename]:
+    """The candidates in the pick's other hunks."""
+    for other in file.pick.files.values():
+        for hunk in (
+            other.draft.hunks[index] for index in other.draft.open if other.language is file.language
+        ):
+            if _is_nearly_as_long(hunk.sides):
+                yield from (
+                    r
+                    for r in _renames(file.language, hunk.base, hunk.upstream)
+                    if _is_mostly_gone(other, r.old)
+                )
+
+
+def _is_nearly_as_long(hunk: Hunk) -> bool:
+    return len(hunk.upstream) <= 2 * len(hunk.base) <= 4 * len(hunk.upstream)
+
+
+def _fork_disagrees(context: HunkContext, rename: Rename) -> bool:
     """Whether the fork does something with either name that following the rename would get wrong."""
+    hunk, language = context.hunk, context.file.language
     old, new = word(rename.old), word(rename.new)
-    if new.search(scene.hunk.fork) and old.search(scene.hunk.fork) and not new.search(scene.hunk.base):
+    if new.search(hunk.fork) and old.search(hunk.fork) and not new.search(hunk.base):
         return True
-    if defines(scene.hunk.base, rename.old) and not old.search(scene.hunk.fork):
-        return True
-    # Lines that the fork has moved out of the hunk would keep the old name there.
-    leaving = {line.strip() for line in split_lines(scene.hunk.base) if old.search(line)}
-    if any(line not in scene.hunk.fork and _has_moved(scene, line) for line in leaving):
+    if rename.old in written_in(language, hunk.base) and not old.search(hunk.fork):
         return True
     # Where the fork swaps this very name for another, the two sides have chosen differently.
-    theirs = _candidates(scene.hunk.base, scene.hunk.fork)
-    return any(other.old == rename.old and other.new != rename.new for other in theirs)
+    theirs = _renames(language, hunk.base, hunk.fork)
+    return _is_any_moved(context, [rename]) or any(
+        other.old == rename.old and other.new != rename.new for other in theirs
+    )
 
 
-def _has_moved(scene: Scene, line: bytes) -> bool:
-    return scene.files.fork.count(line) >= scene.files.base.count(line)
-
-
-def _apply(renames: set[Rename], text: bytes) -> bytes:
-    new_names = dict(renames)
-    longest_first = sorted(new_names, key=len, reverse=True)
-    pattern = re.compile(b"|".join(word(old).pattern for old in longest_first))
-    return pattern.sub(lambda found: new_names[found[0]], text)
-
-
-def _layout_free(text: bytes) -> list[bytes]:
-    """The tokens, without the line breaks and closing commas that a formatter puts inside brackets."""
-    tokens: list[bytes] = []
-    depth = 0
-    for line in split_lines(text):
-        if depth <= 0 and line.strip():
-            tokens.append(b"\n" + indent(line))
-        for token in _TOKEN.findall(line):
-            depth += (token in (b"(", b"[", b"{")) - (token in (b")", b"]", b"}"))
-            if token in (b")", b"]", b"}") and tokens[-1] == b"," and line.lstrip().startswith(token):
-                tokens.pop()
-            tokens.append(token)
-    return tokens
+def _is_any_moved(context: HunkContext, renames: Collection[Rename]) -> bool:
+    """Lines that the fork has moved out of the hunk would keep the old name there."""
+    hunk, versions = context.hunk, context.file.versions
+    leaving = {
+        line.strip() for line in split_lines(hunk.base) if any(word(old).search(line) for old, _ in renames)
+    }
+    return any(
+        line not in hunk.fork and versions.fork.count(line) >= versions.base.count(line) for line in leaving
+    )

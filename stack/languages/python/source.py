@@ -1,6 +1,6 @@
 """Python through the protocol.
 
-Layout is read from the text; definitions and names need a file that parses.
+Layout is read from the text; only definitions need a file that parses.
 """
 
 import ast
@@ -10,13 +10,19 @@ import keyword
 import re
 from typing import TYPE_CHECKING
 
-from stack.languages.python.syntax import FunctionNode, import_source, parse, targets_in, text_of
-from stack.languages.source import NAME, QUOTED, Definition, Import, Source, as_name
+from stack.languages.python.import_lines import parse_bindings
+from stack.languages.python.syntax import FunctionNode, parse, targets_in
+from stack.languages.source import NAME, QUOTED, Definition, Import, Member, Source, as_name, indent, word
 
 if TYPE_CHECKING:
     from stack.languages.python.scopes import Scope
 
 _HEADER = re.compile(rb"\s*(?:async\s+)?(def|class)\s+(%s)" % NAME)
+_IMPORT = re.compile(
+    rb"^[ \t]*(?:from [\w. ]+ import[ \t]*\((?:[^)#]|#[^\n]*)*+\)|(?:from|import) (?:\\\r?\n|[^\n#;])*)",
+    re.MULTILINE,
+)
+_SENTENCE = re.compile(rb"\w \w")
 _DECORATED_WITHIN = 40  # lines
 
 
@@ -24,6 +30,8 @@ class Python(Source):
     suffixes = (".py", ".pyi")
     is_code = True
     reserved = frozenset(name.encode() for name in (*keyword.kwlist, *dir(builtins), "self", "cls"))
+    definers = frozenset((b"def", b"class"))
+    IMPORT = re.compile(rb"\s*(import|from) ")
     COMMENT, STRING = rb"#[^\n]*", QUOTED
     LONG_STRING = rb"""(?s:\"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"|\'\'\'(?:[^'\\]++|\\.|'(?!''))*+\'\'\')"""
 
@@ -63,44 +71,33 @@ class Python(Source):
 
     def imports(self) -> list[Import]:
         found = []
-        for scope in self._scopes:
-            for statement, _ in scope.statements:
-                if isinstance(statement, ast.Import | ast.ImportFrom):
-                    source = (import_source(statement),) if isinstance(statement, ast.ImportFrom) else ()
-                    is_plain = scope.parent is None and statement.col_offset == 0
-                    found += [
-                        Import(
-                            alias.asname or alias.name.partition(".")[0],
-                            (*source, alias.name),
-                            lines_of(statement),
-                            is_plain,
-                        )
-                        for alias in statement.names
-                    ]
+        line = counted = 0
+        for statement in _IMPORT.finditer(self.text):
+            line += self.text.count(b"\n", counted, statement.start())
+            counted = statement.start()
+            if not self.is_in_long_text(line):
+                lines = range(line, line + statement[0].count(b"\n") + 1)
+                found += [
+                    Import(as_name(each.bound), each.origin, lines, not indent(statement[0]))
+                    for each in parse_bindings(statement[0]) or ()
+                ]
         return found
 
-    def uses(self) -> set[str]:
-        """A string counts where it could be an annotation or an exported name."""
-        if self.module is None:
-            names = super().uses()
-            strings = [
-                as_name(token.text).strip("\"'") for token in self.tokens(self.text) if token.kind == "string"
-            ]
-            names.update(
-                name
-                for text in strings
-                for field in re.findall(r"\{([^}]*)", text)
-                for name in _names_in(field)
-            )
-        else:
-            nodes = list(ast.walk(self.module))
-            names = {
-                node.id
-                for node in nodes
-                if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)
-            }
-            strings = [text for node in nodes if (text := text_of(node))]
-        return names.union(*(_names_in(text) for text in strings if not re.search(r"\w \w", text)))
+    def _uses_on(self, line: int, name: bytes) -> bool:
+        """A string counts where it could be an annotation, an exported name or an f-string."""
+        code, pattern = self.code(line), word(name)
+        strings = (token for token in self.tokens(code) if token.kind == "string")
+        return super()._uses_on(line, name) or any(
+            b"f" in code[max(token.start - 2, 0) : token.start].lower() or not _SENTENCE.search(token.text)
+            for token in strings
+            for found in pattern.finditer(token.text)
+            if token.text[found.start() - 1 : found.start()] != b"."
+        )
+
+    def members(self, lines: range) -> list[Member] | None:
+        from stack.languages.python.members import read_members
+
+        return read_members(self, lines)
 
     def name_of(self, line: int) -> str | None:
         """A decorator belongs to what it decorates."""
@@ -132,7 +129,3 @@ class Python(Source):
 def lines_of(statement: ast.stmt) -> range:
     first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
     return range(first - 1, statement.end_lineno or first)
-
-
-def _names_in(text: str) -> list[str]:
-    return re.findall(r"(?<![\w.])[^\W\d]\w*", text)

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stack.conflicts.source import NAME, indent, line_end
+from stack.languages.source import NAME, as_name, indent, line_end
 from stack.text import split_lines
 
 _LINE_LENGTH = 88  # black's and ruff's default
@@ -24,6 +24,10 @@ class Binding(NamedTuple):
     @property
     def bound(self) -> bytes:
         return self.alias or self.name.partition(b".")[0]
+
+    @property
+    def origin(self) -> tuple[str, ...]:
+        return tuple(as_name(part) for part in (self.module, self.name) if part)
 
     @property
     def text(self) -> bytes:
@@ -50,7 +54,7 @@ def parse_items(text: bytes, margin: bytes) -> list[Item] | None:
             while b"(" in code and not code.endswith(b")") and (line := next(lines, b"")):
                 statement += line
                 code += b" " + _COMMENT.sub(b"", line).strip()
-            bindings = parse_bindings(code)
+            bindings = None if code.endswith(b"\\") else parse_bindings(code)
             if not bindings or indent(statement) != margin:
                 return None
             title = b"from " + bindings[0].module if bindings[0].module else b"import " + bindings[0].name
@@ -59,7 +63,8 @@ def parse_items(text: bytes, margin: bytes) -> list[Item] | None:
     return items
 
 
-def parse_bindings(code: bytes) -> tuple[Binding, ...] | None:
+def parse_bindings(statement: bytes) -> tuple[Binding, ...] | None:
+    code = _COMMENT.sub(b"", statement).replace(b"\\", b"").strip()
     if found := _FROM.fullmatch(code):
         module, names = found.groups()
         if names.startswith(b"(") and names.endswith(b")"):
@@ -75,7 +80,7 @@ def parse_bindings(code: bytes) -> tuple[Binding, ...] | None:
 
 def top_level_bindings(text: bytes) -> set[Binding]:
     statements = re.findall(rb"^(?:from [^\n(#]*\([^)]*\)|(?:from|import) [^\n#]*)", text, re.MULTILINE)
-    return {b for code in statements for b in parse_bindings(_COMMENT.sub(b"", code).strip()) or ()}
+    return {b for code in statements for b in parse_bindings(code) or ()}
 
 
 def write_statement(bindings: Sequence[Binding], versions: Sequence[Item]) -> bytes | None:
@@ -100,3 +105,12 @@ def write_statement(bindings: Sequence[Binding], versions: Sequence[Item]) -> by
         text += margin + b")" + end
     kept = all(found.rstrip() in text for version in versions for found in _COMMENT.findall(version.text))
     return text if kept else None
+
+
+def without_names(statement: bytes, names: Container[str]) -> bytes | None:
+    """One statement, less what binds these names. None where it cannot be written so."""
+    match parse_items(statement, indent(statement)):
+        case [item] if item.bindings:
+            left = [binding for binding in item.bindings if as_name(binding.bound) not in names]
+            return write_statement(left, [item]) if left else b""
+    return None

@@ -1,0 +1,77 @@
+"""Checking a few lines of trees that are only being tried, many on one base."""
+
+import functools
+from collections.abc import Collection, Mapping
+
+from stack.checks.findings import CheckResult, Finding
+from stack.checks.ignore import apply_ignores
+from stack.checks.python.judge import Suspect, judge
+from stack.checks.python.library import Library
+from stack.checks.python.past import Past
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.run import without_collection
+from stack.checks.survey import is_checked
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.manifest.checks import CheckSettings
+from stack.progress import silent
+from stack.storage.cache import Cache
+
+Lines = Mapping[str, Collection[bytes]]  # by path, stripped
+
+
+class Trials:
+    def __init__(self, repo: Repo, base: Oid, settings: CheckSettings) -> None:
+        self._repo, self._base_commit, self._settings = repo, base, settings
+        self._cache = Cache(repo)
+
+    def new_errors(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
+        """The errors in references on these lines that the commit `origin` does not have."""
+        asked = {path: sorted(texts) for path, texts in sorted(lines.items())}
+        question = ("trial", self._base_commit, tree, asked, origin, self._settings.digest)
+        with without_collection():
+            found = self._cache.remembered(
+                question, tuple[Finding, ...], lambda: self._check(tree, lines, origin)
+            )
+        return apply_ignores(CheckResult(found), self._settings.ignore).findings
+
+    def close(self) -> None:
+        self._cache.close()
+
+    @functools.cached_property
+    def _base(self) -> Resolver:
+        roots = [root.folder for root in self._settings.roots]
+        library, commit = Library(self._repo, self._cache, silent), self._base_commit
+        return Resolver(Snapshot(library, commit, self._repo.files(commit), roots), self._settings.decorators)
+
+    def _at(self, treeish: Oid) -> Resolver:
+        return Resolver(self._base.snapshot.at(treeish), self._settings.decorators)
+
+    def _check(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
+        tried = self._at(tree)
+        snapshot, suspects = tried.snapshot, []
+        paths = [path for path in lines if is_checked(snapshot, path)]
+        snapshot.library.load_uses(snapshot.sources[path] for path in paths)
+        for path in paths:
+            texts = snapshot.read(path).split(b"\n")
+            numbers = {number for number, text in enumerate(texts, 1) if text.strip() in lines[path]}
+            for reference, places in snapshot.uses(path).references:
+                if asked := [place for place in places if place in numbers]:
+                    suspects.append(Suspect(path, reference, asked))
+        # A name that has vanished from objects of unknown class takes a search of the whole project.
+        past = Past(self._base, kept={suspect.reference.chain[-1] for suspect in suspects})
+        errors = [problem for problem in judge(tried, past, suspects) if problem.severity == "error"]
+        if not errors:
+            return ()
+        before, faulty = self._at(origin), {(error.path, error.subject) for error in errors}
+        earlier = [
+            Suspect(path, reference, places)
+            for path in {path for path, _ in faulty}
+            for reference, places in before.snapshot.uses(path).references
+            if (path, reference.chain) in faulty
+        ]
+        known = {(problem.path, problem.rule, problem.symbol) for problem in judge(before, past, earlier)}
+        return tuple(
+            error.finding() for error in errors if (error.path, error.rule, error.symbol) not in known
+        )

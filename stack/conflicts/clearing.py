@@ -1,0 +1,122 @@
+"""Running the resolvers over the open hunks of one pick, and their answers through the gate."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from stack.conflicts.context import HunkContext, PickContext
+from stack.conflicts.draft import Spot
+from stack.conflicts.gate import Gate
+from stack.conflicts.resolvers import imports
+from stack.conflicts.resolvers.known import ALL, SURE, Resolver
+from stack.conflicts.whole_pick import backport, earlier_versions
+from stack.edits import Confidence, Edit
+from stack.git.objects import Commit
+
+LARGEST_FILE = 4_000_000  # bytes
+_ROUNDS = 6
+
+Answers = dict[Spot, Edit]
+WHOLE: Spot = ("", -1)  # where an answer to the whole pick is filed
+
+
+class Clearing:
+    def __init__(self, pick: PickContext) -> None:
+        self.pick = pick
+        self.held_back: dict[tuple[Spot, Edit], str] = {}  # with the gate's objection
+        self._answers: dict[tuple[Spot, Resolver], Edit | None] = {}
+        self.spots = dict.fromkeys(
+            (path, index)
+            for path, file in pick.files.items()
+            if file.draft.is_open and file.draft.conflict.is_textual
+            if max(map(len, (file.versions.upstream, file.versions.base, file.versions.fork))) <= LARGEST_FILE
+            for index in file.draft.open
+        )
+
+    def sure(self) -> Answers:
+        return self._choose(SURE, ("sure",), Gate(self.pick, None))
+
+    def likely(self, sure: Answers, earlier: Sequence[Commit], gate: Gate) -> Answers:
+        """All are chosen afresh, since what a file should import depends on how its other hunks end."""
+        is_undecided = not any(draft.conflict.remembered for draft in self.pick.drafts)
+        if is_undecided and (whole := backport(self.pick)):
+            return {WHOLE: whole}
+        chosen = self._choose(ALL, ("sure", "likely"), gate)
+        if len(chosen) < len(sure):
+            chosen = sure
+        chosen = {
+            spot: edit if sure.get(spot) == edit else replace(edit, confidence="likely")
+            for spot, edit in chosen.items()
+        }
+        if is_undecided and not self.clears_all(chosen):
+            for whole in earlier_versions(self.pick, earlier):
+                if not gate.objection_to_whole(whole):
+                    return {WHOLE: whole}
+        return chosen
+
+    def clears_all(self, chosen: Answers) -> bool:
+        return WHOLE in chosen or all(
+            draft.hunks and all((draft.path, index) in chosen for index in draft.open)
+            for draft in self.pick.drafts
+            if draft.is_open
+        )
+
+    def apply(self, chosen: Answers) -> None:
+        files = self.pick.files
+        if whole := chosen.get(WHOLE):
+            for each in whole.files:
+                if each.path in files:
+                    draft = files[each.path].draft
+                    draft.settle_whole(
+                        draft.conflict.settled_whole(whole.name, whole.evidence, each.after, likely=True)
+                    )
+            first = self.pick.drafts[0]
+            first.conflict = replace(
+                first.conflict, follow_ups=tuple(e for e in whole.files if e.path not in files)
+            )
+            return
+        for ((path, index), edit), objection in self.held_back.items():
+            files[path].draft.hold_back(index, edit, objection)
+        for (path, index), edit in chosen.items():
+            files[path].draft.clear(index, edit)
+
+    def answers(self, spot: Spot, resolvers: Sequence[Resolver]) -> Iterator[Edit]:
+        for resolve in resolvers:
+            if (spot, resolve) not in self._answers:
+                self._answers[spot, resolve] = resolve(HunkContext(self.pick.files[spot[0]], spot[1]))
+            if edit := self._answers[spot, resolve]:
+                yield edit
+
+    def _choose(self, resolvers: Sequence[Resolver], trusted: Sequence[Confidence], gate: Gate) -> Answers:
+        for _ in range(_ROUNDS):
+            chosen = self._first_answers(resolvers, trusted)
+            objections = gate.objections(chosen) if chosen else {}
+            if not objections:
+                return chosen
+            # An answer that is less than sure is the first suspect.
+            doubted = [spot for spot in objections if chosen[spot].confidence != "sure"] or list(objections)
+            self.held_back |= {(spot, chosen[spot]): objections[spot] for spot in doubted}
+        return {}
+
+    def _first_answers(self, resolvers: Sequence[Resolver], trusted: Sequence[Confidence]) -> Answers:
+        pick, chosen = self.pick, dict[Spot, Edit]()
+        before = pick.drafts
+        pick.take([draft.copy() for draft in before])
+
+        def choose(spot: Spot, edits: Iterator[Edit | None]) -> None:
+            usable = (e for e in edits if e and e.confidence in trusted and (spot, e) not in self.held_back)
+            if edit := next(usable, None):
+                chosen[spot] = edit
+                pick.files[spot[0]].draft.clear(spot[1], edit)
+
+        last = dict.fromkeys(
+            spot for spot in self.spots if imports.applies(HunkContext(pick.files[spot[0]], spot[1]))
+        )
+        for spot in self.spots:
+            choose(spot, self.answers(spot, SURE if spot in last else resolvers))
+        for spot in last:
+            if spot not in chosen:
+                choose(spot, iter([imports.resolve(HunkContext(pick.files[spot[0]], spot[1]))]))
+            if spot not in chosen:
+                choose(spot, self.answers(spot, resolvers))
+        pick.take(before)
+        return chosen

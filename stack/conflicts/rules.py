@@ -1,0 +1,48 @@
+"""Settling files by the manifest's `resolve.paths`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stack.conflicts.draft import Draft
+from stack.conflicts.records import RULE
+from stack.edits import FileEdit
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.manifest.fields import covers
+from stack.manifest.resolve import PathRule, rule_for
+
+
+def apply_rules(
+    repo: Repo, rules: Sequence[PathRule], drafts: Sequence[Draft], change: Commit, merged: Oid
+) -> None:
+    first: dict[PathRule, Draft] = {}
+    for draft in drafts:
+        rule, conflict = rule_for(rules, draft.path), draft.conflict
+        if rule is None:
+            continue
+        # Where the sides disagree on a file's name, each name is as that side's tree has it.
+        side = conflict.fork if rule.take == "fork" else conflict.upstream
+        if not conflict.has_one_path and rule.take == "fork" and repo.entry(change.tree, draft.path) is None:
+            side = side if conflict.kind == "file-location" else None
+        evidence = f"{rule.path} takes {'the fork' if rule.take == 'fork' else 'upstream'}'s side"
+        draft.settle_whole(conflict.settled_whole(RULE, evidence, side, likely=False))
+        first.setdefault(rule, draft)
+    for rule, draft in first.items():
+        if rule.take == "fork" and draft.conflict.result is None:
+            strays, conflicted = _newcomers(repo, rules, rule, change, merged), {each.path for each in drafts}
+            draft.conflict = replace(
+                draft.conflict, follow_ups=tuple(e for e in strays if e.path not in conflicted)
+            )
+
+
+def _newcomers(
+    repo: Repo, rules: Sequence[PathRule], rule: PathRule, change: Commit, merged: Oid
+) -> list[FileEdit]:
+    """Where the pick deletes all that a rule covers, what upstream has added there goes too."""
+    if any(covers(rule.path, path) for path in repo.files(change.tree)):
+        return []
+    return [
+        FileEdit(path, entry, None)
+        for path, entry in repo.files(merged).items()
+        if rule_for(rules, path) is rule
+    ]

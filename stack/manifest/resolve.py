@@ -1,0 +1,46 @@
+"""The manifest's `resolve` section."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from stack.errors import near_miss
+from stack.manifest.checks import Command, read_path, read_timeout
+from stack.manifest.fields import Value, covers
+
+_SIDES = ("fork", "upstream")
+
+
+@dataclass(frozen=True)
+class PathRule:
+    path: str
+    take: Literal["fork", "upstream"]
+    regenerate: Command | None = None
+
+
+@dataclass(frozen=True)
+class ResolveSettings:
+    paths: tuple[PathRule, ...] = ()
+
+
+def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
+    return next((rule for rule in rules if covers(rule.path, path)), None)
+
+
+def read_resolve(value: Value) -> ResolveSettings:
+    return ResolveSettings(tuple(map(_read_rule, value.section("paths").items("paths"))))
+
+
+def _read_rule(value: Value) -> PathRule:
+    section = value.section("path", "take", "run", "timeout")
+    take, run = section["take"].text().strip(), section.text("run")
+    if take not in _SIDES:
+        raise section["take"].place.error(
+            f'"{take}" is not a side', near_miss(take, _SIDES, 'write "take: fork" or "take: upstream"')
+        )
+    if "timeout" in section and not run:
+        raise section["timeout"].place.error(
+            '"timeout" has no command to limit', 'add "run: ...", or remove it'
+        )
+    command = Command(run.strip(), run, read_timeout(section)) if run else None
+    return PathRule(read_path(section["path"]), "fork" if take == "fork" else "upstream", command)
