@@ -20,6 +20,7 @@ class Undone:
     operation: Operation
     refs: tuple[RefChange, ...]
     remote: str | None  # where it was pushed, then or later
+    kept: tuple[str, ...]  # the refs that now hold the branches' undone commits
 
 
 def undo(project: Project) -> Undone:
@@ -38,12 +39,17 @@ def take_back_last(project: Project) -> Undone:
         for change in changes
         if change.old and change.ref.startswith(BRANCHES)
     ]
-    kept += _untaught(project, operation)
     manifest = _earlier_manifest(project, operation)
-    perform(project, f"undo {operation.summary}", [*changes, *kept], manifest, undoes=list(records))
+    perform(
+        project,
+        f"undo {operation.summary}",
+        [*changes, *kept, *_untaught(project, operation)],
+        manifest,
+        undoes=list(records),
+    )
     worktree.update_worktree(project, current_run(project))
     remote = next((each.pushed.remote for each in operations if each.pushed), None)
-    return Undone(operation, tuple(changes), remote)
+    return Undone(operation, tuple(changes), remote, tuple(each.ref for each in kept))
 
 
 def _untaught(project: Project, operation: Operation) -> list[RefChange]:

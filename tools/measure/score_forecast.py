@@ -35,7 +35,7 @@ def planned_picks(clone: Path, stack: str, base: str, onto: str) -> list[dict[st
 def main(lab: str, bumps: str, fates: str, prefix: str) -> None:
     labels = {(row["from"], row["commit"]): row["fate"] for row in rows_of(Path(fates))}
     verdicts: Counter[tuple[bool, str]] = Counter()
-    print("| Bump | Picks in conflict | Files | Hunks | Hunks with a cause | Likely files |")
+    print("| Bump | Picks in conflict | Files | Hunks | Hunks with a cause | Possible files |")
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         clone = scratch_clone(Path(lab).resolve(), Path(folder) / "clone")

@@ -58,6 +58,8 @@ def undo_command(app: App, as_json: bool) -> int:
     """
     leave_worktree(app.project)
     undone = undo(app.project)
+    for ref in undone.kept:
+        output.notice(f"what was undone is kept under {ref}")
     if undone.remote:
         output.notice(f"that was pushed, and {undone.remote} stays as it is; see: patchstack rollback --help")
     if as_json:

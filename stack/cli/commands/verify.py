@@ -59,6 +59,12 @@ def _show_next_step(ledger: Ledger, has_run: bool) -> None:
     if not has_run:
         show(Next((f"git show {short(first.commit)}", "to see what it did"), restore))
     elif first.id:
-        show(Next(restore, (f"patchstack drop {first.id} --reason TEXT", "if it is meant to go")))
+        show(
+            Next(
+                restore,
+                (f"patchstack drop {first.id} --reason TEXT", "if it is meant to go"),
+                (f"patchstack note {first.id} TEXT", "if you wrote it anew at a stop"),
+            )
+        )
     else:
         show(Next(("patchstack sync", "to take in what production has gained")))
