@@ -12,6 +12,11 @@ from stack.errors import BadInput
 from stack.text import decode
 
 SYNTAX_ERROR = "invalid-syntax"
+# Statements out of place, such as `await` outside an async function, which parse and do not compile.
+REFUSED_BY_COMPILER = (
+    *("F404", "F406", "F407", "F621", "F622", "F701", "F702", "F704", "F706", "F707"),
+    *("PLE0115", "PLE0117", "PLE0118", "PLE1142", "PLE1700"),
+)
 
 
 class Crashed(BadInput):

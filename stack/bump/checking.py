@@ -1,10 +1,13 @@
 """Running the checks on a candidate, and remembering what they said about which tip."""
 
+from dataclasses import replace
+
 from stack.bump.candidate import current_candidate
+from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
-from stack.bump.records.store import current_run, save_run
+from stack.bump.records.store import current_run, list_runs, save_run
 from stack.checks.findings import CheckResult
 from stack.git.revisions import Range
 from stack.progress import Progress
@@ -30,7 +33,24 @@ def check_range(project: Project, stack: Range, previous: Range | None, progress
 
 def with_checks(project: Project, run: Run, progress: Progress) -> Run:
     result = check_range(project, run.candidate, previous_stack(run), progress)
-    return run.with_checks(result, project.manifest.checks)
+    return run.with_checks(_without_old_warnings(project, run, result), project.manifest.checks)
+
+
+def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> CheckResult:
+    """What the source candidate was warned of was dealt with there. Its errors stay new."""
+    seen = {
+        (finding.path, finding.rule, finding.symbol)
+        for source in ancestry(run, list_runs(project))[1:]
+        for finding in source.checks.findings
+        if finding.severity != "error" and finding.rule != "not-checked"
+    }
+    findings = (
+        replace(each, inherited=True)
+        if each.severity != "error" and (each.path, each.rule, each.symbol) in seen
+        else each
+        for each in result.findings
+    )
+    return replace(result, findings=tuple(findings))
 
 
 def check_and_record(project: Project, run: Run, progress: Progress) -> Run:

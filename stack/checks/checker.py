@@ -1,13 +1,13 @@
 """Comparing a stack with its base and with the previous stack."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from stack.checks.columns import with_columns
 from stack.checks.culprits import Culprits
-from stack.checks.findings import CheckResult, Finding
+from stack.checks.findings import CheckResult, Finding, UpstreamCheck
 from stack.checks.lint import Linter
 from stack.checks.lost import lost_definitions
 from stack.checks.problems import Problem
@@ -18,9 +18,10 @@ from stack.checks.python.library import Library
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.suspects import find_impact, select, spread
+from stack.checks.python.suspects import find_impact, heirs, select, spread
 from stack.checks.removals import explain_removals
 from stack.checks.survey import Survey, is_checked, moved
+from stack.checks.upstream_checks import added_checks
 from stack.compare.upstream import between
 from stack.git.diffs import changes_with_renames
 from stack.git.file_log import Touch, touches_of
@@ -28,6 +29,7 @@ from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.prefetch import prefetch
 from stack.git.repo import Repo
+from stack.languages.known import read_source
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
 from stack.storage.cache import Cache
@@ -53,6 +55,8 @@ class Checker:
         self._previous_range = previous
         self._base = self._listed(base)
         self._previous = self._listed(previous[1]) if previous else None
+        # The base's blobs come first, so that searches of them are cached whatever the tip.
+        self._library.texts.cover(self._base.snapshot.sources.values())
 
     def check(self, tip: Oid, only_paths: Collection[str] | None = None, final: bool = True) -> CheckResult:
         """`final` says that no pick follows, so that what the stack lacks is lost."""
@@ -92,19 +96,37 @@ class Checker:
         survey = Survey(tree, past, self._linter)
         own = survey.file_problems(touched)
         unread = [problem for problem in own if problem.rule == "not-checked"]
-        problems = [problem for problem in own if problem not in unread]
-        problems += judge(tree, past, select(snapshot, base.snapshot, paths, impact.words()))
+        problems = [problem for problem in own if problem not in unread and self._is_news(problem, old_paths)]
+        snapshot.unread.clear()
+        suspects = [*select(snapshot, base.snapshot, paths, impact.words())]
+        suspects += heirs(impact, tree) if only_paths is None else ()
+        problems += judge(tree, past, {(each.path, each.reference): each for each in suspects}.values())
+        unread += map(survey.not_checked, sorted(snapshot.unread.difference(touched)))
 
         self._progress("Comparing with the base", 0, 0)
         problems = sorted(
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )
         findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
+        added: tuple[UpstreamCheck, ...] = ()
         if self._previous and final and only_paths is None:
+            added = added_checks(self._previous_base.snapshot, base.snapshot, touched)
             trees = self._previous_base.snapshot, self._previous.snapshot, snapshot
             findings += lost_definitions(*trees, reported={problem.symbol for problem in problems})
         others = sum(not is_checked(snapshot, path) for path in touched)
-        return CheckResult(tuple(findings), python_files=len(paths), other_files=others)
+        return CheckResult(
+            tuple(findings), python_files=len(paths), other_files=others, upstream_checks=added
+        )
+
+    def _is_news(self, problem: Problem, old_paths: Mapping[str, str]) -> bool:
+        """An unused import is worth a note only if the file used to need it."""
+        if problem.rule != "unused-import":
+            return True
+        path = old_paths.get(problem.path, problem.path)
+        earlier = (tree.snapshot.read(path) for tree in (self._base, self._previous) if tree)
+        return not path.endswith("__init__.py") and any(
+            read_source(path, text).uses(problem.symbol) for text in earlier
+        )
 
     def _explain(
         self, survey: Survey, problems: Sequence[Problem], picks: dict[Oid, list[Touch]]

@@ -59,12 +59,22 @@ class CommandRun:
 
 
 @dataclass(frozen=True)
+class UpstreamCheck:
+    """A test or lint rule that the new release has and the old one had not."""
+
+    kind: Literal["test", "lint"]
+    name: str
+    files: tuple[str, ...]  # those of the stack that it bears on
+
+
+@dataclass(frozen=True)
 class CheckResult:
     findings: tuple[Finding, ...] = ()
     ignored: tuple[Ignored, ...] = ()
     commands: tuple[CommandRun, ...] = ()
     python_files: int = 0  # that the stack changes or affects
     other_files: int = 0  # that the stack changes: searched for conflict markers only
+    upstream_checks: tuple[UpstreamCheck, ...] = ()
 
     @property
     def new_errors(self) -> list[Finding]:

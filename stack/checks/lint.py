@@ -16,11 +16,11 @@ from stack.git.repo import Repo
 from stack.languages.python.facts import Duplicate
 from stack.languages.python.scopes import imports_of
 from stack.languages.python.syntax import FunctionNode, parse
-from stack.ruff import Crashed, Diagnostic, lint, ruff_build
+from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.storage.cache import Cache
 
-# F70x are statements out of place, such as `return` outside a function, which Python refuses to compile.
-_RULES = ("F821", "F822", "F811", "F701", "F702", "F706", "F707")
+_ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601")
+TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Python lacks
 _FILES_AT_ONCE = 1000
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
 
@@ -30,11 +30,11 @@ class Linter:
         self._repo = repo
         self._cache = cache
 
-    def problems(self, files: Mapping[str, Oid]) -> list[Problem]:
-        """The problems of each file, by path."""
+    def problems(self, files: Mapping[str, Oid], minor: int | None) -> list[Problem]:
+        """The problems of each file, by path. `minor` is the oldest Python 3 that they must run on."""
         if not files:
             return []
-        kind = ruff_build()
+        kind = f"{ruff_build()}-{minor}"
         # Ruff treats a package's __init__.py differently, so the name is part of what it is asked.
         names = {
             path: f"{oid}/{'__init__' if path.endswith('__init__.py') else 'module'}.py"
@@ -46,7 +46,7 @@ class Linter:
                 found[name] = msgspec.msgpack.decode(encoded, type=list[Problem])
         unread = sorted(set(names.values()) - found.keys())
         for start in range(0, len(unread), _FILES_AT_ONCE):
-            fresh = self._lint(unread[start : start + _FILES_AT_ONCE])
+            fresh = self._lint(unread[start : start + _FILES_AT_ONCE], minor)
             self._cache.put(
                 kind, {name: msgspec.msgpack.encode(problems) for name, problems in fresh.items()}
             )
@@ -57,7 +57,7 @@ class Linter:
             for problem in found[name]
         ]
 
-    def _lint(self, names: Sequence[str]) -> dict[str, list[Problem]]:
+    def _lint(self, names: Sequence[str], minor: int | None) -> dict[str, list[Problem]]:
         sources = {name: self._repo.read(Oid(name.partition("/")[0])) for name in names}
         found: dict[str, list[Problem]] = {}
         readable = {}
@@ -67,36 +67,45 @@ class Linter:
             except (SyntaxError, ValueError, LookupError):
                 message = "the file is not in the encoding that it declares, or in UTF-8"
                 found[name] = [Problem("error", "syntax", "", 1, "", message)]
-        for name, diagnostics in _diagnose(list(readable.items())):
-            found[name] = _interpret(diagnostics, sources[name])
+        for name, diagnostics in _diagnose(list(readable.items()), minor):
+            found[name] = _interpret(diagnostics, sources[name], minor)
         return found
 
 
-def _diagnose(sources: Sequence[tuple[str, bytes]]) -> list[tuple[str, list[Diagnostic] | None]]:
+def _diagnose(
+    sources: Sequence[tuple[str, bytes]], minor: int | None
+) -> list[tuple[str, list[Diagnostic] | None]]:
     """None for a file that ruff itself fails on."""
     try:
-        return list(lint(dict(sources), _RULES, target="py313").items())
+        return list(lint(dict(sources), (*_ABOUT_NAMES, *REFUSED_BY_COMPILER), f"py3{minor or 13}").items())
     except Crashed:
         if len(sources) == 1:
             return [(sources[0][0], None)]
         half = len(sources) // 2
-        return _diagnose(sources[:half]) + _diagnose(sources[half:])
+        return _diagnose(sources[:half], minor) + _diagnose(sources[half:], minor)
 
 
-def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes) -> list[Problem]:
+def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: int | None) -> list[Problem]:
     if diagnostics is None:
         return [
             Problem("warning", "not-checked", "", 1, "", "not checked for undefined names: ruff fails on it")
         ]
-    for diagnostic in diagnostics:
-        if not diagnostic.code.startswith("F8") and not _NEWER_SYNTAX.search(diagnostic.message):
+    refused = [each for each in diagnostics if each.code not in _ABOUT_NAMES]
+    for diagnostic in refused:
+        if not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
             return [Problem("error", "syntax", "", diagnostic.line, "", message)]
+    too_new = [
+        Problem("error", "syntax", "", each.line, TOO_NEW, each.message) for each in refused[:1] if minor
+    ]
+    others = [_unused_or_repeated(each) for each in diagnostics if each.code in ("F401", "F601")]
     about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
     module = parse(source) if about_names else None
     lines = {line for found in about_names for line in (found.line, _earlier_line(found))}
-    places = _Places(module if isinstance(module, ast.Module) else ast.Module([], []), lines)
-    problems = [_about_name(diagnostic, places) for diagnostic in about_names]
+    places = _Places(
+        module if isinstance(module, ast.Module) else ast.Module([], []), lines, (minor or 0) >= 14
+    )
+    problems = [*too_new, *others, *(_about_name(diagnostic, places) for diagnostic in about_names)]
     # A parameter that hides an import is how pytest fixtures are used, and no second definition.
     return [
         p for p in problems if p.rule != "duplicate-definition" or (p.line, p.symbol) not in places.parameters
@@ -106,11 +115,11 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes) -> list[
 class _Places:
     """The scopes around some lines, and which names there stand only in annotations that never run."""
 
-    def __init__(self, module: ast.Module, lines: Collection[int]) -> None:
+    def __init__(self, module: ast.Module, lines: Collection[int], postponed: bool) -> None:
         self._scopes: list[ast.ClassDef | FunctionNode] = []
         self._evaluated: set[tuple[int, str]] = set()
         self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
-        postponed = any(
+        postponed |= any(
             isinstance(node, ast.ImportFrom)
             and node.module == "__future__"
             and any(a.name == "annotations" for a in node.names)
@@ -143,6 +152,17 @@ class _Places:
 
     def same_import(self, line: int, other_line: int, name: str) -> bool:
         return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
+
+
+def _unused_or_repeated(diagnostic: Diagnostic) -> Problem:
+    name = diagnostic.symbol or ""
+    if diagnostic.code == "F401":
+        name = name.rpartition(".")[2]
+        return Problem(
+            "note", "unused-import", "", diagnostic.line, name, f'"{name}" is imported, and no longer used'
+        )
+    message = f"the key {name} is in this dictionary already, and the last one wins"
+    return Problem("warning", "duplicate-definition", "", diagnostic.line, name.strip("\"'"), message)
 
 
 def _earlier_line(diagnostic: Diagnostic) -> int:

@@ -24,7 +24,7 @@ def lost_definitions(
                 if name not in upstreams:
                     message = f'the previous stack added "{name}"; it is gone, and nothing refers to it'
                     yield Finding("note", "lost-definition", path, 0, name, message)
-            elif name not in reported and name.encode() in tip.attributes:
+            elif name not in reported and tip.has_attribute(name):
                 yield from _lost_methods(previous_base, previous, tip, path, name)
 
 

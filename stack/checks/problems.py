@@ -56,6 +56,9 @@ def unmatched(
 
 def duplicate_problem(path: str, duplicate: Duplicate) -> Problem:
     name, first = duplicate.name, duplicate.first_line
+    if duplicate.is_option:
+        message = f"the option {name} is added on line {first} already, so argparse refuses it"
+        return Problem("error", "duplicate-definition", path, duplicate.line, name, message, duplicate.scope)
     if duplicate.identical:
         message = f'"{name}" repeats the definition on line {first}'
     else:

@@ -1,5 +1,6 @@
 """The upstream commit that removed a missing name, and where the name lives now."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,9 +10,10 @@ from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file, stem_of
 from stack.checks.survey import Survey
 from stack.compare.upstream import in_commit
-from stack.git.diffs import changes
+from stack.git.diffs import changes, deltas
 from stack.git.file_log import Touch
 from stack.languages.python.words import has_line, line_pattern
+from stack.languages.source import NAME, as_name, word
 
 _DEFINED = line_pattern(r"^(async def|def|class) WORD\b")
 _GLOBAL = line_pattern(r"^(async def|def|class) WORD\b|^WORD\s*[:=]")
@@ -24,6 +26,9 @@ _DEFINED_BY_RULE = {
     "undefined-name": _GLOBAL_OR_IMPORT,
     "missing-attribute": _MEMBER,
     "vanished-attribute": _MEMBER,
+    "stale-name": _MEMBER,
+    "orphaned-override": _MEMBER,
+    "missing-fixture": _MEMBER,
     "call-arguments": _PARAMETER,
 }
 _HOMES_SEARCHED = 12
@@ -39,6 +44,13 @@ def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, 
             traced[key] = _trace(tip, problem)
         removal, place = traced[key]
         said = f"; {'moved to' if removal else 'it is defined in'} {place}" if place else ""
+        if removal is None and (new_name := _renamed_by_the_stack(tip, problem)):
+            is_upstreams = tip.past.base.snapshot.mentions(problem.path, problem.symbol)
+            said = (
+                f'; the stack itself renamed it to "{new_name}"'
+                + ", and this use is upstream's" * is_upstreams
+            )
+            place = None
         findings[problem] = replace(
             findings[problem], message=problem.message + said, removed_by=removal, moved_to=place
         )
@@ -49,7 +61,12 @@ def _trace(tip: Survey, problem: Problem) -> tuple[Removal | None, str | None]:
     repo = tip.snapshot.library.repo
     touch = _removing_touch(tip, problem)
     removal = Removal(touch.commit, repo.commit(touch.commit).subject) if touch else None
-    if problem.rule in ("call-arguments", "vanished-attribute"):
+    if problem.rule not in (
+        "missing-import",
+        "missing-module-attribute",
+        "undefined-name",
+        "missing-attribute",
+    ):
         return removal, None
     if _is_module(problem) or (
         touch and touch.status == "D" and stem_of(touch.path).endswith(f"/{problem.symbol}")
@@ -88,6 +105,37 @@ def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | N
     return layout.dotted(min(stems)) if len(stems) == 1 else None
 
 
+def _is_a_namesake(tip: Survey, touch: Touch, path: str, name: str) -> bool:
+    """Whether two files each defined the name, until one of them stopped."""
+    repo = tip.snapshot.library.repo
+    before = repo.file(repo.commit(touch.commit).parents[0], path) or b""
+    return has_line(before, name, _GLOBAL) and has_line(repo.read(touch.old_blob), name, _GLOBAL)
+
+
+def _renamed_by_the_stack(tip: Survey, problem: Problem) -> str | None:
+    """The new name, where the stack itself replaced the definition of the old one."""
+    base, defining = tip.past.base.snapshot, _DEFINED_BY_RULE[problem.rule]
+    for path in problem.homes[:_HOMES_SEARCHED]:
+        old, new = base.read(path), tip.snapshot.read(path)
+        before, after = old.split(b"\n"), new.split(b"\n")
+        for delta in deltas(old, new) if old != new else ():
+            pairs = zip(
+                before[delta.old_start : delta.old_end], after[delta.new_start : delta.new_end], strict=False
+            )
+            for line, changed in pairs:
+                fresh = [
+                    name for name in map(as_name, re.findall(NAME, changed)) if name.encode() not in line
+                ]
+                fresh = [name for name in fresh if has_line(changed, name, defining)]
+                if (
+                    len(fresh) == 1
+                    and has_line(line, problem.symbol, defining)
+                    and not word(problem.symbol.encode()).search(changed)
+                ):
+                    return fresh[0]
+    return None
+
+
 def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
     snapshot, name = tip.snapshot, problem.symbol
     is_member = problem.rule == "missing-attribute"
@@ -96,7 +144,7 @@ def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | Non
     candidates = () if is_member else snapshot.matching(name, _DEFINED if is_variable_likely else _GLOBAL)
     paths = [path for path in candidates if not is_side_file(path)]
     # Unrelated classes and modules can share a name; the commit that removed it tells them apart.
-    if touch and len(paths) != 1:
+    if touch and (len(paths) != 1 or _is_a_namesake(tip, touch, paths[0], name)):
         repo, defining = snapshot.library.repo, _MEMBER if is_member else _GLOBAL
         paths = [
             change.path

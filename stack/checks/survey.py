@@ -4,17 +4,27 @@ import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.lint import Linter
+from stack.checks.lint import TOO_NEW, Linter
 from stack.checks.markers import marker_problems
 from stack.checks.problems import Problem, duplicate_problem, unmatched
 from stack.checks.python.judge import Suspect, judge
+from stack.checks.python.layout import is_side_file
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.version import oldest_minor
+from stack.git.objects import Oid
 from stack.languages.python.syntax import MAX_BYTES
 
 MAX_TEXT_BYTES = 50_000_000
-_FILE_RULES = ("conflict-marker", "syntax", "not-checked", "duplicate-definition", "undefined-name")
+_FILE_RULES = (
+    "conflict-marker",
+    "syntax",
+    "not-checked",
+    "duplicate-definition",
+    "undefined-name",
+    "unused-import",
+)
 _REASONS = {
     "size": f"it is larger than {MAX_BYTES:,} bytes",
     "depth": "it is nested too deeply to parse",
@@ -51,12 +61,8 @@ class Survey:
         snapshot.library.load_uses(sources.values())
         unreadable = {path: why for path in sources if (why := snapshot.outline(path).unreadable)}
         # Markers explain a file's syntax errors better than the parser does.
-        linted = self.linter.problems(
-            {
-                p: oid
-                for p, oid in sources.items()
-                if p not in unreadable or (unreadable[p] == "syntax" and p not in marked)
-            }
+        linted = self._linted(
+            [p for p in sources if p not in unreadable or (unreadable[p] == "syntax" and p not in marked)]
         )
         duplicates = [
             duplicate_problem(path, found) for path in sources for found in snapshot.uses(path).duplicates
@@ -65,25 +71,42 @@ class Survey:
         problems += duplicates + [
             problem for problem in linted if (problem.path, problem.line, problem.rule) not in known
         ]
-        explained = marked | {problem.path for problem in linted if problem.rule in ("syntax", "not-checked")}
-        return problems + [
-            Problem("warning", "not-checked", path, 1, "", f"not checked: {_REASONS[why]}")
-            for path, why in unreadable.items()
-            if path not in explained
+        explained = marked | {
+            problem.path
+            for problem in linted
+            if problem.rule in ("syntax", "not-checked") and problem.symbol != TOO_NEW
+        }
+        return problems + [self.not_checked(path) for path in unreadable if path not in explained]
+
+    def not_checked(self, path: str) -> Problem:
+        why = _REASONS[self.snapshot.outline(path).unreadable or "syntax"]
+        return Problem("warning", "not-checked", path, 1, "", f"not checked: {why}")
+
+    def _linted(self, paths: Sequence[str]) -> list[Problem]:
+        by_version: dict[int | None, dict[str, Oid]] = {}
+        for path in paths:
+            by_version.setdefault(oldest_minor(self.snapshot, path), {})[path] = self.snapshot.sources[path]
+        return [
+            # A project often has tests and scripts that only its newer Pythons run.
+            replace(problem, severity="warning")
+            if problem.symbol == TOO_NEW and is_side_file(problem.path)
+            else problem
+            for minor, files in by_version.items()
+            for problem in self.linter.problems(files, minor)
         ]
 
     def problems_like(self, models: Collection[Problem]) -> list[Problem]:
         """This tree's problems with the file, rule and symbol of one of the models."""
         symbols: dict[str, set[str]] = {}
         for model in models:
-            if model.path in self.snapshot.sources:
+            if model.path in self.snapshot.sources and model.subject:
                 symbols.setdefault(model.path, set()).update((model.symbol, *model.subject[-1:]))
         self.snapshot.library.load_uses(self.snapshot.sources[path] for path in symbols)
         suspects = [
             Suspect(path, reference, lines)
             for path, wanted in symbols.items()
             for reference, lines in self.snapshot.uses(path).references
-            if not wanted.isdisjoint(reference.chain)
+            if not wanted.isdisjoint(reference.chain[-3:])
         ]
         found = judge(self.tree, self.past, suspects)
         found += self.file_problems({model.path for model in models if model.rule in _FILE_RULES})

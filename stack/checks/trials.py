@@ -43,7 +43,9 @@ class Trials:
     def _base(self) -> Resolver:
         roots = [root.folder for root in self._settings.roots]
         library, commit = Library(self._repo, self._cache, silent), self._base_commit
-        return Resolver(Snapshot(library, commit, self._repo.files(commit), roots), self._settings.decorators)
+        snapshot = Snapshot(library, commit, self._repo.files(commit), roots)
+        library.texts.cover(snapshot.sources.values())
+        return Resolver(snapshot, self._settings.decorators)
 
     def _at(self, treeish: Oid) -> Resolver:
         return Resolver(self._base.snapshot.at(treeish), self._settings.decorators)

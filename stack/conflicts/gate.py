@@ -13,7 +13,7 @@ from stack.git.objects import Commit, Oid
 from stack.languages.known import language_of, read_source
 from stack.languages.python.source import Python
 from stack.languages.source import word
-from stack.ruff import lint
+from stack.ruff import REFUSED_BY_COMPILER, lint
 from stack.text import split_lines
 
 BROKEN = "the file would not parse"
@@ -22,8 +22,6 @@ _RULES = {
     "F811": "{} would be defined twice",
     "F601": "the key {} would be given twice",
 }
-# Misplaced statements, which the parser takes and the compiler does not.
-_REFUSED = ("F404", "F701", "F702", "F706", "F707")
 
 
 class Fault(NamedTuple):
@@ -213,7 +211,7 @@ def _faults_within(texts: Texts) -> list[Fault]:
 
 
 def _python_faults(texts: Texts) -> Iterator[Fault]:
-    for path, diagnostics in lint(texts, [*_RULES, *_REFUSED]).items():
+    for path, diagnostics in lint(texts, [*_RULES, *REFUSED_BY_COMPILER]).items():
         if any(each.code not in _RULES for each in diagnostics):
             yield Fault(path, 0, "", BROKEN)
         else:

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import subprocess
 import tempfile
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -110,6 +111,26 @@ class Repo:
 
     def read(self, oid: Oid) -> bytes:
         return self._read(oid)[1]
+
+    def read_many(self, oids: Sequence[Oid]) -> tuple[bytearray, list[int], list[int]]:
+        """The blobs end to end, with a line end after each, and where each starts and ends."""
+        text, starts, ends = bytearray(), [], []
+        with tempfile.TemporaryFile(dir=self.scratch) as names:
+            names.write("".join(f"{oid}\n" for oid in oids).encode())
+            names.seek(0)
+            with self.git.start(
+                ("cat-file", "--batch", "--buffer"), stdin=names, stderr=subprocess.DEVNULL
+            ) as process:
+                assert process.stdout
+                for oid in oids:
+                    header = process.stdout.readline().split()
+                    if len(header) != 3:
+                        process.terminate()
+                        raise self._missing(oid)
+                    starts.append(len(text))
+                    text += process.stdout.read(int(header[2]) + 1)
+                    ends.append(len(text) - 1)
+        return text, starts, ends
 
     def commit(self, oid: Oid) -> Commit:
         if oid not in self._commits:

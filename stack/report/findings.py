@@ -4,20 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Severity
+from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Severity, UpstreamCheck
 from stack.git.objects import Oid
 from stack.report.screen import Line, Part, Style, View, Wrapped
-from stack.text import counted, printable, short
+from stack.text import counted, printable, short, some
 
 _STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
 _OUTPUT_LINES = 20
 _LINES_LISTED = 8
+_UPSTREAM_CHECKS_SHOWN = 5
 
 
-def findings_view(result: CheckResult, names: Mapping[Oid, str]) -> View:
+def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited: bool = False) -> View:
     """The verdict, then the findings, worst first. `names` says what to call a pick."""
     yield from _show_verdict(result)
-    for inherited in (False, True):
+    for inherited in (False, True) if with_inherited else (False,):
         groups = _grouped(finding for finding in result.findings if finding.inherited == inherited)
         if groups:
             yield Line()
@@ -27,6 +28,11 @@ def findings_view(result: CheckResult, names: Mapping[Oid, str]) -> View:
             if not _is_unused_loss(finding):
                 yield from _show_finding(finding, lines, names)
     yield from _show_lost([finding for finding in result.findings if _is_unused_loss(finding)])
+    if not with_inherited and (old := sum(finding.inherited for finding in result.findings)):
+        yield Line(
+            (f"To list the {counted(old, 'inherited finding')}, add --inherited to patchstack check.", "dim")
+        )
+    yield from _show_upstream_checks(result.upstream_checks)
     if result.ignored:
         yield Line()
         reasons = [entry.reason for entry in result.ignored]
@@ -35,6 +41,16 @@ def findings_view(result: CheckResult, names: Mapping[Oid, str]) -> View:
     for run in result.commands:
         if run.exit_code != 0:
             yield from _show_output(run)
+
+
+def _show_upstream_checks(added: Sequence[UpstreamCheck]) -> View:
+    if added:
+        yield Line()
+        yield Line(("Tests and lint rules that upstream added, and that bear on the stack's files", "bold"))
+    for each in added[:_UPSTREAM_CHECKS_SHOWN]:
+        yield Line(f"  {each.kind} ", (each.name, "name"), (f"  {some(each.files, 2)}", "dim"))
+    if rest := added[_UPSTREAM_CHECKS_SHOWN:]:
+        yield Line((f"  and {len(rest)} more, which --json lists", "dim"))
 
 
 def _show_verdict(result: CheckResult) -> View:
@@ -126,6 +142,7 @@ def findings_document(result: CheckResult) -> dict[str, Any]:
         "findings": [asdict(finding) for finding in result.findings],
         "ignored": [{**asdict(entry.finding), "reason": entry.reason} for entry in result.ignored],
         "commands": [asdict(run) for run in result.commands],
+        "upstream_checks": [asdict(each) for each in result.upstream_checks],
         "summary": {
             "new_errors": len(result.new_errors),
             **{f"{level}s": sum(f.severity == level for f in result.findings) for level in SEVERITIES},
@@ -160,7 +177,9 @@ def github_annotations(result: CheckResult, names: Mapping[Oid, str]) -> Iterato
             f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
             for key, value in {**place, "title": title}.items()
         )
-        message = "\n".join([finding.message, *origin_notes(finding, names)])
+        # GitHub keeps only ten annotations of a kind, and its log has only their messages.
+        where = f"{finding.path}:{finding.line or 1}: " if finding.path else ""
+        message = "\n".join([where + finding.message, *origin_notes(finding, names)])
         yield f"::{level} {fields}::{_escaped(message)}"
 
 

@@ -27,6 +27,7 @@ class Cache:
     def __init__(self, repo: Repo) -> None:
         self._path = repo.state_dir / "cache" / "checks.sqlite"
         self._database: sqlite3.Connection | None = None
+        self._later: dict[str, dict[str, bytes]] = {}
         for _ in range(2):
             try:
                 self._open()
@@ -54,6 +55,8 @@ class Cache:
                 self._path.unlink()
 
     def close(self) -> None:
+        while self._later:
+            self.put(*self._later.popitem())
         if self._database:
             self._database.close()
         self._database = None
@@ -87,6 +90,10 @@ class Cache:
         except (sqlite3.Error, UnicodeDecodeError) as error:
             self._give_up(error)
         return found
+
+    def put_later(self, kind: str, name: str, value: bytes) -> None:
+        """For many small values, which are written together on closing."""
+        self._later.setdefault(kind, {})[name] = value
 
     def put(self, kind: str, values: Mapping[str, bytes]) -> None:
         if not (self._database and values):

@@ -31,7 +31,6 @@ def worker(body, bases="Base", after=""):
         worker("Base.gone, self.size"),
         worker("built = Base(); built.gone"),
         worker("setattr(self, f'{self.kind}_time', 0); self.load_time, self.gone"),
-        worker("self.parameters(), self.gone", "torch.nn.Module"),
         worker("self.assertWarns, self.gone", "unittest.TestCase"),
         worker("self.gone", after="class Other:\n    gone = 1"),
         worker("self.gone") | {"app/far.py": "def f(other):\n    other.gone = 1"},
@@ -141,7 +140,12 @@ def test_upstreams_use_of_what_the_stack_renamed_is_a_warning(found):
 def test_a_name_that_pydantic_reserves_is_taken_to_be_its_own(found):
     header = "from pydantic import BaseModel\nclass Config(BaseModel):\n    size: int\n"
     method = "    def given(self):\n        return self.model_fields_set, self.gone\n"
-    assert found({"a.py": header}, {"a.py": header + method}) == ["error missing-attribute gone"]
+    assert found({"a.py": header}, {"a.py": header + method}) == ["warning missing-attribute gone"]
+
+
+def test_what_a_library_base_may_give_is_a_warning_at_most(found):
+    fork = worker("self.parameters(), self.gone", "torch.nn.Module")
+    assert found(UPSTREAM, fork) == ["warning missing-attribute gone"]
 
 
 def test_a_library_base_that_upstream_never_extends_leaves_a_warning(findings):
@@ -163,7 +167,9 @@ def test_a_class_that_is_loaded_by_name_may_use_its_hosts_attributes(found):
 
 def test_a_subclass_in_a_file_that_cannot_be_parsed_may_give_the_attribute(found):
     upstream = UPSTREAM | {"app/sub.py": "class Sub(Base):\n    late = 1\n    print `Sub.late`"}
-    assert found(upstream, {"app/use.py": "from app.base import Base\ndef f(x: Base):\n    x.late"}) == []
+    assert found(upstream, {"app/use.py": "from app.base import Base\ndef f(x: Base):\n    x.late"}) == [
+        "warning not-checked"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,10 @@ def test_the_verdict_comes_first_and_never_says_safe(bumped):
     assert "app/feature.py:1" in failed and "Use padding" in failed and "Move padding (#7)" in failed
 
 
-def test_an_inherited_error_is_shown_and_fails_nothing(bumped):
-    out = bumped.run("check", "v2..new", "--previous", "v2..new").out
+def test_an_inherited_error_is_counted_shown_on_request_and_fails_nothing(bumped):
+    counted = bumped.run("check", "v2..new", "--previous", "v2..new").out
+    assert "1 inherited finding" in counted and "app/feature.py" not in counted
+    out = bumped.run("check", "v2..new", "--previous", "v2..new", "--inherited").out
     assert "no new broken references" in out and "Inherited" in out and "app/feature.py:1" in out
 
 

@@ -53,7 +53,7 @@ def guarded(handler):
         ),
         ("from shop.cart import *\ntotal(), gone()", "error undefined-name gone"),
         ("from shop import cart\ncart.gone", "error missing-module-attribute gone"),
-        ("import shop.cart as c\nc.GONE = 1", "error missing-module-attribute GONE"),
+        ("import shop.cart as c\nc.GONE = 1", "warning missing-module-attribute GONE"),
         ("def f():\n    import shop.cart\n    shop.cart.gone()", "error missing-module-attribute gone"),
     ],
 )

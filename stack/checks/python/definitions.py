@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from stack.checks.python.snapshot import Snapshot
 from stack.languages.python.facts import MODULE, Binding, Function, Outline
-from stack.languages.python.words import line_pattern
+from stack.languages.python.source import Python
+from stack.languages.python.words import has_line, line_pattern
 
 # The lines that may define a name. Files that only use it need no parsing.
 DEFINING = line_pattern(
@@ -22,6 +23,20 @@ class Home(NamedTuple):
 def definitions(snapshot: Snapshot, name: str) -> list[Home]:
     outlines = snapshot.outlines(snapshot.matching(name, DEFINING))
     return [Home(path, owner) for path, outline in outlines for owner in owners(outline, name)]
+
+
+def defining_lines(source: bytes, name: str) -> list[bytes]:
+    """With the line above each, which may be a decorator."""
+    read = Python(source)
+    found = (n for n in read.lines_with(name.encode()) if has_line(read.lines[n], name, DEFINING))
+    return [b"\n".join(read.lines[max(n - 1, 0) : n + 1]) for n in found]
+
+
+def flag_homes(snapshot: Snapshot, name: str) -> list[Home]:
+    """The files that add a command-line option whose value gets this name."""
+    flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
+    paths = (path for flag in flags for quote in "\"'" for path in snapshot.mentioning(flag + quote))
+    return [Home(path, None) for path in dict.fromkeys(paths) if snapshot.mentions(path, "add_argument")]
 
 
 def owners(outline: Outline, name: str) -> Iterator[str | None]:

@@ -69,9 +69,7 @@ class Hierarchy:
             found = [base]
             generation = [base]
             while generation:
-                paths = {
-                    path for c in generation for path in self._snapshot.deriving.get(c.name.encode(), ())
-                }
+                paths = {path for c in generation for path in self._snapshot.deriving(c.name)}
                 parents = set(generation)
                 classes = [
                     ClassId(path, name)

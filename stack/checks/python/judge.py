@@ -8,22 +8,33 @@ from stack.checks.problems import Problem
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.attributes import missing_attribute
-from stack.checks.python.rules.calls import call_arguments
+from stack.checks.python.rules.calls import call_arguments, replaced_fields, shifted_fields
+from stack.checks.python.rules.contracts import class_terms
+from stack.checks.python.rules.cycles import import_cycle
+from stack.checks.python.rules.fixtures import missing_fixture
 from stack.checks.python.rules.imports import missing_import
 from stack.checks.python.rules.module_names import missing_module_attribute, undefined_global
+from stack.checks.python.rules.nature import changed_member, changed_result
+from stack.checks.python.rules.overrides import override
+from stack.checks.python.rules.silent import stale_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.rules.vanished import vanished_attribute
-from stack.languages.python.facts import Reference
+from stack.languages.python.facts import Kind, Reference
 
 # One reference gets the findings of one rule: the first with an error, else the first with anything.
-RULES: tuple[Callable[[Site], Iterator[Problem]], ...] = (
-    missing_import,
-    undefined_global,
-    missing_module_attribute,
-    missing_attribute,
-    vanished_attribute,
-    call_arguments,
-)
+RULES: dict[Kind, tuple[Callable[[Site], Iterator[Problem]], ...]] = {
+    "import": (missing_import, import_cycle),
+    "name": (undefined_global,),
+    "export": (undefined_global,),
+    "read": (missing_module_attribute, missing_attribute, vanished_attribute, changed_result, changed_member),
+    "write": (missing_module_attribute, changed_member, stale_name),
+    "probe": (stale_name,),
+    "call": (call_arguments, changed_result, changed_member, class_terms, shifted_fields),
+    "replace": (replaced_fields,),
+    "class": (class_terms,),
+    "method": (override,),
+    "fixture": (missing_fixture,),
+}
 
 
 class Suspect(NamedTuple):
@@ -36,7 +47,7 @@ def judge(tree: Resolver, past: Past, suspects: Iterable[Suspect]) -> list[Probl
     def apply_rules(suspect: Suspect) -> list[Problem]:
         site = Site(tree, past, suspect.path, suspect.reference)
         found: list[Problem] = []
-        for rule in RULES:
+        for rule in RULES[suspect.reference.kind]:
             problems = list(rule(site))
             if any(problem.severity == "error" for problem in problems):
                 found = problems

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from stack.checks.python.texts import Texts
 from stack.checks.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.languages.python.facts import Outline, Uses, Words
+from stack.languages.python.facts import EagerImport, Outline, Uses
 from stack.languages.python.outline import read_outline
 from stack.languages.python.scopes import read_scopes
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
-from stack.languages.python.words import has_line, read_words
+from stack.languages.python.words import base_words, eager_imports, has_line
 from stack.progress import Progress
 from stack.storage.cache import Cache
 
@@ -61,7 +62,8 @@ class Library:
         self._progress = progress
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache)
-        self._words = _Shelf(Words, cache)
+        self.texts = Texts(repo, cache)
+        self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
 
@@ -74,15 +76,32 @@ class Library:
         self.load_uses([oid])
         return self._uses.facts[oid]
 
-    def words(self, oids: Collection[Oid]) -> Mapping[Oid, Words]:
-        self._read("Indexing names", self._words.lacking(oids), _encode_words, self._words)
-        return self._words.facts
-
     def has_line(self, oid: Oid, word: str, pattern: re.Pattern[bytes]) -> bool:
         key = oid, word, pattern
         if key not in self._searched:
-            self._searched[key] = has_line(self.repo.read(oid), word, pattern)
+            self._searched[key] = has_line(self.texts.read(oid), word, pattern)
         return self._searched[key]
+
+    def base_words(self, oids: Collection[Oid]) -> dict[Oid, list[bytes]]:
+        return self._from_text(base_words, list[bytes], oids)
+
+    def eager_imports(self, oids: Collection[Oid]) -> dict[Oid, list[EagerImport]]:
+        return self._from_text(eager_imports, list[EagerImport], oids)
+
+    def _from_text(
+        self, read: Callable[[bytes], Fact], kind: type[Fact], oids: Collection[Oid]
+    ) -> dict[Oid, Fact]:
+        """Facts that take no parsing."""
+        name, known = read.__name__, self._derived
+        wanted = [oid for oid in oids if (name, oid) not in known]
+        stored = self.cache.get(name, wanted)
+        for oid in wanted:
+            if oid in stored:
+                known[name, oid] = msgspec.msgpack.decode(stored[oid], type=kind)
+            else:
+                known[name, oid] = read(self.texts.read(oid))
+                self.cache.put_later(name, oid, msgspec.msgpack.encode(known[name, oid]))
+        return {oid: known[name, oid] for oid in oids}
 
     def load_outlines(self, oids: Iterable[Oid]) -> None:
         lacking = self._outlines.lacking(oids)
@@ -122,7 +141,7 @@ class Library:
         task: str,
         oids: list[Oid],
         encode: Callable[[bytes], tuple[bytes, ...]],
-        *shelves: _Shelf[Outline] | _Shelf[Uses] | _Shelf[Words],
+        *shelves: _Shelf[Outline] | _Shelf[Uses],
     ) -> None:
         results = {}
         for oid, result in map_blobs(self.repo, encode, oids):
@@ -130,10 +149,6 @@ class Library:
             self._progress(task, len(results), len(oids))
         for position, shelf in enumerate(shelves):
             shelf.add({oid: result[position] for oid, result in results.items()})
-
-
-def _encode_words(source: bytes) -> tuple[bytes, ...]:
-    return (msgspec.msgpack.encode(read_words(source)),)
 
 
 def _encode_outline(source: bytes) -> tuple[bytes, ...]:

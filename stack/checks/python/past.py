@@ -1,19 +1,21 @@
 """What earlier trees say about a name that is missing now."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from stack.checks.python.definitions import DEFINING, Home, definitions, owners
+from stack.checks.python.definitions import DEFINING, Home, defining_lines, definitions, owners
 from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.resolver import Resolver
+from stack.checks.python.texts import Batch
+from stack.checks.python.values import ClassId
 from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
-from stack.languages.python.facts import Words
-from stack.languages.python.words import mentions
+from stack.languages.python.facts import Outline
 
 # How far back upstream's history is searched when no previous stack says where to stop.
 MAX_COMMITS = 3000
+_VERSIONS_READ = 200
 
 
 class Past:
@@ -44,19 +46,54 @@ class Past:
         return [self.base, self.previous] if self.previous else [self.base]
 
     def base_uses(self, attribute: str) -> bool:
-        return attribute.encode() in self.base.snapshot.attributes
+        return self.base.snapshot.has_attribute(attribute)
 
     def previous_definitions(self, name: str) -> list[Home]:
         return definitions(self.previous.snapshot, name) if self.previous else []
 
     def draft_definitions(self, name: str) -> Iterator[Home]:
         for path, oid in self._drafts:
-            if mentions(self._draft_words[oid], name) and self._library.has_line(oid, name, DEFINING):
+            if oid in self._drafts_with(name) and self._library.has_line(oid, name, DEFINING):
                 yield from (Home(path, owner) for owner in owners(self._library.outline(oid), name))
 
+    def _drafts_with(self, name: str) -> set[Oid]:
+        return {oid for batch in self._draft_batches for oid in batch.holders(name.encode(), False)}
+
     @cached_property
-    def _draft_words(self) -> Mapping[Oid, Words]:
-        return self._library.words([oid for _, oid in self._drafts])
+    def _draft_batches(self) -> list[Batch]:
+        return self._library.texts.cover(oid for _, oid in self._drafts)
+
+    @cached_property
+    def previous_base(self) -> Resolver | None:
+        if self.previous is None or self._previous_base is None:
+            return None
+        return self.previous.at(self._previous_base)
+
+    def versions(self, path: str, name: str, upstreams: bool = False) -> Iterator[Outline]:
+        """A file as it was before, where it had the name: in the base and the previous stack.
+
+        Upstream's history stands in for a previous stack. With `upstreams`, the fork's own work is left out.
+        """
+        for tree in (self.base, self.previous_base if upstreams else self.previous):
+            oid = tree.snapshot.sources.get(path) if tree else None
+            if oid and self._library.has_line(oid, name, DEFINING):
+                yield self._library.outline(oid)
+        seen = set()
+        for touch in [] if self.previous else self._history.get(path, [])[:_VERSIONS_READ]:
+            text = self._library.texts.read(touch.old_blob) if touch.status in "MD" else b""
+            lines = tuple(defining_lines(text, name))
+            if lines and lines not in seen:
+                seen.add(lines)
+                yield self._library.outline(touch.old_blob)
+
+    def had_member(self, family: Iterable[ClassId], name: str, upstreams: bool = False) -> ClassId | None:
+        """The first of these classes that once had the name."""
+        for owner in family:
+            for outline in self.versions(owner.path, name, upstreams):
+                read = outline.classes.get(owner.qualified)
+                if read and (name in read.names or name in read.attributes):
+                    return owner
+        return None
 
     def had_file(self, paths: Collection[str]) -> bool:
         """Whether one of the paths was a file in any earlier tree, upstream's history included."""

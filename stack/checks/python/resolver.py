@@ -4,18 +4,34 @@ import builtins
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from stack.checks.python.hierarchy import Hierarchy
 from stack.checks.python.layout import Module, stem_of
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.stdlib import KEEP_SIGNATURE, PROPERTIES
-from stack.checks.python.values import Absent, ClassId, External, Functions, Receiver, Value
+from stack.checks.python.values import (
+    Absent,
+    ClassId,
+    Container,
+    Coroutine,
+    External,
+    Functions,
+    Receiver,
+    Value,
+)
+from stack.git.objects import Oid
 from stack.languages.python.facts import (
+    AWAIT,
     CALL,
     CLASS,
     CLS,
+    EACH,
+    ITEM,
+    MAPPING,
     MODULE,
     SELF,
+    SEQUENCE,
     SUPER,
     TYPED,
     Binding,
@@ -32,9 +48,13 @@ class Resolver:
     def __init__(self, snapshot: Snapshot, decorators: Collection[str]) -> None:
         self.snapshot = snapshot
         self.classes = Hierarchy(snapshot, self.value)
+        self.memo: dict[object, Any] = {}  # for what a rule works out about the whole tree
         self._decorators = decorators
         self._values: dict[tuple[str, Chain], Value] = {}
         self._resolving: set[tuple[str, Chain]] = set()
+
+    def at(self, commit: Oid) -> "Resolver":
+        return Resolver(self.snapshot.at(commit), self._decorators)
 
     def value(self, path: str, chain: Chain) -> Value:
         """What a chain is in the file at `path`."""
@@ -149,7 +169,7 @@ class Resolver:
         if isinstance(found, Functions) and all(isinstance(bound, Function) for bound in bindings):
             decorators = {self.value(holder.path, chain) for chain in found.options[0].decorators}
             if any(External(dotted) in decorators for dotted in PROPERTIES):
-                return self._result(found) if receiver.is_instance else None
+                return self._result(found) if receiver.is_instance and not found.options[0].is_async else None
             return replace(found, through=receiver)
         if isinstance(found, Receiver) and found.of.qualified == f"{holder.qualified}.{name}":
             return found
@@ -157,6 +177,10 @@ class Resolver:
 
     def _held(self, values: Iterable[Value]) -> Value:
         """An attribute that holds instances of one class. Anyone may store another there, as if annotated."""
+        values = list(values)
+        if values and isinstance(values[0], Container):
+            # An empty literal beside the annotation says nothing against it.
+            return values[0] if all(value in (values[0], None) for value in values) else None
         held = {v.of if isinstance(v, Receiver) and v.is_instance else None for v in values}
         only = held.pop() if len(held) == 1 else None
         if only is None or self.classes.holder(self.classes.order(only), "__get__"):
@@ -165,7 +189,7 @@ class Resolver:
 
     def _root(self, path: str, root: str) -> Value:
         if root.startswith(MODULE):
-            return self._import(path, root[1:])
+            return self.imported(path, root[1:])
         if root.startswith(CLASS):
             return Receiver(ClassId(path, root[1:]), False, "exact")
         if root == "?":
@@ -183,7 +207,7 @@ class Resolver:
         values = {self.value(path, bound) for bound in bindings if not isinstance(bound, Function)}
         return values.pop() if len(values) == 1 else None
 
-    def _import(self, path: str, dotted: str) -> Value:
+    def imported(self, path: str, dotted: str) -> Value:
         layout = self.snapshot.layout
         names = dotted.lstrip(".").split(".")
         if dotted.startswith("."):
@@ -197,8 +221,8 @@ class Resolver:
             is_package = layout.is_top_level(module) and module.path != f"{module.stems[0]}.py"
             if (
                 not is_package
-                and self.snapshot.outline(path).edits_search_path
                 and len(layout.stems_named(top)) > 1
+                and self.snapshot.outline(path).edits_search_path
             ):
                 return None
         for name in filter(None, names):
@@ -211,11 +235,22 @@ class Resolver:
 
     def _step(self, value: Value, step: str) -> Value:
         if isinstance(value, External):
+            if step in (ITEM, EACH, AWAIT):
+                return None  # a library's container or future may hold anything
+            if step in (SEQUENCE, MAPPING):
+                return External(f"builtins.{'list' if step == SEQUENCE else 'dict'}.{CALL}")
             return External(f"{value.dotted}.{step}") if step != TYPED else External(f"{value.dotted}.{CALL}")
+        if isinstance(value, Container):
+            return _inside(value, step)
+        if isinstance(value, Coroutine):
+            return self._result(value.of) if step == AWAIT else None
         if step == CALL and isinstance(value, Functions):
             keeps = all(self.keeps_signature(value.path, d) for f in value.options for d in f.decorators)
             wraps = any("contextmanager" in chain[-1] for f in value.options for chain in f.decorators)
-            return self._result(value) if keeps and not wraps else None
+            kinds = {function.is_async for function in value.options}
+            if not keeps or wraps or len(kinds) > 1:
+                return None
+            return Coroutine(value) if kinds.pop() else self._result(value)
         if isinstance(value, Module) and step.isidentifier():
             provider = self.provider(value, step)
             return (provider and self.value(provider, (step,))) or self._submodule(value, step, provider)
@@ -223,6 +258,8 @@ class Resolver:
             return None
         if step.isidentifier():
             return self.member(value, step, next(self.classes.orders_for(value)))
+        if step in (SEQUENCE, MAPPING):
+            return Container(value, "sequence" if step == SEQUENCE else "mapping")
         if value.is_instance:
             return None
         if step == CALL:
@@ -234,7 +271,7 @@ class Resolver:
             SELF: Receiver(value.of, True, "self"),
             CLS: Receiver(value.of, False, "self"),
             SUPER: Receiver(value.of, True, "super"),
-        }[step]
+        }.get(step)
 
     def _submodule(self, package: Module, name: str, provider: str | None) -> Module | None:
         """A package's own binding hides its submodule, unless that is `from . import name`."""
@@ -252,7 +289,20 @@ class Resolver:
     def _result(self, called: Functions) -> Value:
         results = {self.value(called.path, function.returns) for function in called.options}
         result = results.pop() if len(results) == 1 else None
-        return result if isinstance(result, Receiver | External) else None
+        return result if isinstance(result, Receiver | Container | External) else None
+
+
+def _inside(container: Container, step: str) -> Value:
+    match container.gives, step:
+        case ("sequence", "[]" | "<each>") | ("mapping", "[]") | ("an item", "()"):
+            return container.of
+        case ("sequence", "pop" | "popleft") | ("mapping", "get" | "pop"):
+            return replace(container, gives="an item")
+        case ("mapping", "values"):
+            return replace(container, gives="a sequence")
+        case ("a sequence", "()"):
+            return replace(container, gives="sequence")
+    return None
 
 
 def matches_pattern(namespace: Namespace, name: str) -> bool:

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
+from stack.checks.python.texts import Batch
 from stack.git.diffs import changes
 from stack.git.objects import Entry, Oid
-from stack.languages.python.facts import Outline, Uses, Words
-from stack.languages.python.words import WordIndex, mentions
+from stack.languages.python.facts import Outline, Uses
+from stack.languages.source import word as whole_word
 
 
 class Snapshot:
@@ -26,7 +27,8 @@ class Snapshot:
             if path.endswith(SUFFIXES) and entry.mode not in LINKS
         }
         self._roots = roots
-        self._mentions: dict[str, list[str]] = {}
+        self._mentions: dict[str, dict[str, None]] = {}
+        self.unread: set[str] = set()  # the files that were asked about and cannot be parsed
 
     def at(self, commit: Oid) -> "Snapshot":
         """Another commit of the same stack, listed by its difference from this one."""
@@ -44,10 +46,13 @@ class Snapshot:
 
     def read(self, path: str) -> bytes:
         entry = self.files.get(path)
-        return self.library.repo.read(entry.oid) if entry and entry.is_file else b""
+        return self.library.texts.read(entry.oid) if entry and entry.is_file else b""
 
     def outline(self, path: str) -> Outline:
-        return self.library.outline(self.sources[path])
+        outline = self.library.outline(self.sources[path])
+        if outline.unreadable:
+            self.unread.add(path)
+        return outline
 
     def outlines(self, paths: Iterable[str]) -> Iterator[tuple[str, Outline]]:
         listed = list(paths)
@@ -58,40 +63,51 @@ class Snapshot:
         return self.library.uses(self.sources[path]) if path in self.sources else Uses()
 
     @cached_property
-    def words(self) -> dict[str, Words]:
-        by_blob = self.library.words(self.sources.values())
-        return {path: by_blob[oid] for path, oid in self.sources.items()}
-
-    def mentioning(self, word: str) -> list[str]:
-        if word not in self._mentions:
-            self._mentions[word] = self._index.mentioning(word)
-        return self._mentions[word]
+    def _batches(self) -> list[Batch]:
+        return self.library.texts.cover(self.sources.values())
 
     @cached_property
-    def _index(self) -> WordIndex:
-        return WordIndex(self.words)
+    def _paths(self) -> dict[Oid, list[str]]:
+        paths = defaultdict(list)
+        for path, oid in self.sources.items():
+            paths[oid].append(path)
+        return paths
+
+    def mentioning(self, phrase: str) -> Collection[str]:
+        """The files that have these whole words, be it in a comment."""
+        if phrase not in self._mentions:
+            needle = phrase.encode("utf-8", "surrogateescape")
+            holders = (oid for batch in self._batches if needle for oid in batch.holders(needle, False))
+            self._mentions[phrase] = dict.fromkeys(
+                sorted(path for oid in holders for path in self._paths.get(oid, ()))
+            )
+        return self._mentions[phrase]
+
+    def mentions(self, path: str, phrase: str) -> bool:
+        if phrase in self._mentions:
+            return path in self._mentions[phrase]
+        return bool(whole_word(phrase.encode("utf-8", "surrogateescape")).search(self.read(path)))
+
+    def has_attribute(self, name: str) -> bool:
+        """Whether the word follows a dot anywhere."""
+        needle = b"." + name.encode("utf-8", "surrogateescape")
+        for batch in self._batches:
+            first = batch.holders(needle, True)
+            if first and (
+                first[0] in self._paths or any(oid in self._paths for oid in batch.holders(needle, False))
+            ):
+                return True
+        return False
 
     def matching(self, word: str, pattern: re.Pattern[bytes], *also: str) -> Iterator[str]:
         """The files in which `has_line` holds, and which mention one of `also`, if any is given."""
         for path in self.mentioning(word):
-            is_near = not also or any(mentions(self.words[path], other) for other in also)
+            is_near = not also or any(path in self.mentioning(other) for other in also)
             if is_near and self.library.has_line(self.sources[path], word, pattern):
                 yield path
 
-    @cached_property
-    def with_stars(self) -> list[str]:
-        return [path for path, words in self.words.items() if words.has_star]
-
-    @cached_property
-    def attributes(self) -> set[bytes]:
-        """Every word that follows a dot somewhere."""
-        return set(b"".join([words.attributes for words in self.words.values()]).split())
-
-    @cached_property
-    def deriving(self) -> dict[bytes, list[str]]:
+    def deriving(self, name: str) -> list[str]:
         """For a class's name, the files that may hold a subclass."""
-        paths = defaultdict(list)
-        for path, words in self.words.items():
-            for base in words.bases:
-                paths[base].append(path)
-        return dict(paths)
+        paths, needle = self.mentioning(name), name.encode()
+        bases = self.library.base_words([self.sources[path] for path in paths])
+        return [path for path in paths if needle in bases[self.sources[path]]]

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from stack.checks.python.judge import Suspect
 from stack.checks.python.layout import Module, folders_above, stem_of
 from stack.checks.python.resolver import Resolver
+from stack.checks.python.rules.contracts import may_break_terms
 from stack.checks.python.signatures import of_fields, takes_all_that
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Receiver
-from stack.languages.python.facts import CLASS, MODULE, Binding, Class, Function, Outline, is_dunder
-from stack.languages.python.words import IMPORTING, mentions
+from stack.languages.python.facts import CLASS, MODULE, Binding, Chain, Class, Function, Outline, is_dunder
+from stack.languages.python.words import IMPORTING
 
 # A member's name that more files than this use is a common word: only files that name its class are read.
 _FEW_FILES = 40
@@ -31,6 +32,9 @@ class Impact:
     classes: set[ClassId] = field(default_factory=set)  # their constructors or bases
     members: set[tuple[ClassId, str]] = field(default_factory=set)
     removed_members: set[str] = field(default_factory=set)
+    # What subclasses may not live up to: a class's own terms, and the signatures of these methods.
+    contracts: set[ClassId] = field(default_factory=set)
+    hooks: set[tuple[ClassId, str]] = field(default_factory=set)
 
     def words(self) -> set[str]:
         return {
@@ -76,9 +80,8 @@ def _breaks(old: Sequence[Binding], new: Sequence[Binding] | None) -> bool:
     if new is None or old == new:
         return new is None
     if len(old) == len(new) == 1 and isinstance(old[0], Function) and isinstance(new[0], Function):
-        return old[0].decorators != new[0].decorators or not takes_all_that(
-            new[0].signature, old[0].signature
-        )
+        before, now = ((each.decorators, each.is_async, each.returned) for each in (old[0], new[0]))
+        return before != now or not takes_all_that(new[0].signature, old[0].signature)
     return any(
         isinstance(b, Function) or b[0].startswith((MODULE, CLASS)) or b[-1].isidentifier() for b in new
     )
@@ -99,6 +102,10 @@ def _compare_class(
         name for name in old.names.keys() & new.names.keys() if _breaks(old.names[name], new.names[name])
     }
     impact.removed_members |= removed
+    altered |= set(old.setters) - set(new.setters)
+    altered |= {name for name in new.names.keys() - old.names.keys() if name in old.attributes}
+    altered |= {each.name for each in new.fields if new.is_frozen and not old.is_frozen}
+    _compare_contract(impact, which, old, new)
     constructs_alike = (
         "__init__" not in altered
         and ("__init__" in old.names) == ("__init__" in new.names)
@@ -115,6 +122,49 @@ def _compare_class(
     impact.members.update((which, name) for name in removed | altered if not is_dunder(name))
 
 
+def _compare_contract(impact: Impact, which: ClassId, old: Class, new: Class) -> None:
+    def abstract(read: Class) -> set[str]:
+        functions = (
+            bound for bindings in read.names.values() for bound in bindings if isinstance(bound, Function)
+        )
+        return {
+            each.name for each in functions if any(chain[-1] == "abstractmethod" for chain in each.decorators)
+        }
+
+    set_once = new.attributes.keys() - old.attributes.keys() - set(new.set_later) - new.names.keys()
+    if set_once or abstract(new) - abstract(old) or new.fields != old.fields or new.bases != old.bases:
+        impact.contracts.add(which)
+    for name, bindings in old.names.items():
+        before, now = (
+            [each.signature for each in side if isinstance(each, Function)]
+            for side in (bindings, new.names.get(name, ()))
+        )
+        if before and before != now and not is_dunder(name):
+            impact.hooks.add((which, name))
+
+
+def heirs(impact: Impact, tip: Resolver) -> Iterator[Suspect]:
+    """The definitions of the subclasses, wherever they are, whose base the stack has given other terms."""
+    classes, wanted = tip.classes, set[tuple[str, Chain]]()
+    for changed in filter(classes.exists, impact.contracts):
+        wanted.update(
+            (c.path, (CLASS + c.qualified,)) for c in classes.subclasses(changed) if may_break_terms(tip, c)
+        )
+    for owner, name in impact.hooks:
+        overriding = (
+            (c for c in classes.subclasses(owner) if name in classes.read(c).names)
+            if classes.exists(owner)
+            else ()
+        )
+        wanted.update((c.path, (CLASS + c.qualified, name)) for c in overriding)
+    paths = sorted({path for path, _ in wanted})
+    tip.snapshot.library.load_uses(tip.snapshot.sources[path] for path in paths)
+    for path in paths:
+        for reference, lines in tip.snapshot.uses(path).references:
+            if reference.kind in ("class", "method") and (path, reference.chain) in wanted:
+                yield Suspect(path, reference, lines)
+
+
 def spread(impact: Impact, base: Resolver, tip: Snapshot) -> set[str]:
     """The files that may use what is affected. Subclasses and re-exports are added to `impact` on the way."""
     paths: set[str] = set()
@@ -124,14 +174,12 @@ def spread(impact: Impact, base: Resolver, tip: Snapshot) -> set[str]:
         paths.update(_relatives(base, changed))
         impact.globals.add((stem_of(changed.path), changed.qualified.partition(".")[0].partition("~")[0]))
     for owner, name in impact.members:
-        users = [
-            path for path in tip.mentioning(name) if b" %s " % name.encode() in tip.words[path].attributes
-        ]
+        users = [*tip.mentioning(f".{name}"), *tip.mentioning(f'"{name}"'), *tip.mentioning(f"'{name}'")]
         if len(users) > _FEW_FILES:
             family = [owner, *base.classes.subclasses(owner)]
             near = {path for member in family for path in _relatives(base, member)}
             users = [
-                p for p in users if p in near or any(mentions(tip.words[p], member.name) for member in family)
+                p for p in users if p in near or any(p in tip.mentioning(member.name) for member in family)
             ]
         paths.update(users)
     pending: list[tuple[str, str | None]] = [*impact.globals, *((stem, None) for stem in impact.modules)]
@@ -160,9 +208,9 @@ def _importers(tip: Snapshot, stem: str, name: str | None) -> list[str]:
         return []
     return [
         path
-        for path in dict.fromkeys([*tip.mentioning(name or module), *tip.with_stars])
+        for path in dict.fromkeys([*tip.mentioning(name or module), *tip.mentioning("import *")])
         if path.startswith(f"{stem}/")
-        or (mentions(tip.words[path], module) and tip.library.has_line(tip.sources[path], module, IMPORTING))
+        or (path in tip.mentioning(module) and tip.library.has_line(tip.sources[path], module, IMPORTING))
     ]
 
 
@@ -202,6 +250,8 @@ def select(tip: Snapshot, base: Snapshot, paths: Iterable[str], affected: set[st
             chain = reference.chain
             if (
                 chain[0] in roots
+                # What a class inherits depends on all of its body.
+                or (is_touched and reference.kind == "class")
                 or not affected.isdisjoint(chain)
                 or (is_touched and len(lines) > known.get(reference, 0))
             ):

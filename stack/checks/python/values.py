@@ -50,4 +50,19 @@ class Absent:
     name: str
 
 
-Value: TypeAlias = Module | Receiver | Functions | External | Absent | None
+@dataclass(frozen=True)
+class Container:
+    """Something that gives instances of one class: as a sequence, as a mapping's values, or when called."""
+
+    of: Receiver
+    gives: Literal["sequence", "mapping", "an item", "a sequence"]
+
+
+@dataclass(frozen=True)
+class Coroutine:
+    """The result of an async function, not yet awaited."""
+
+    of: Functions
+
+
+Value: TypeAlias = Module | Receiver | Container | Coroutine | Functions | External | Absent | None

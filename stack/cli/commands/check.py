@@ -29,6 +29,7 @@ from stack.text import short
     help="The stack that this one was made from. It shows what has vanished, and which findings are old.",
 )
 @click.option("--each", is_flag=True, help="Check after every pick, so that the stack can be bisected.")
+@click.option("--inherited", is_flag=True, help="List the findings that the previous stack had too.")
 @click.option(
     "--format",
     "form",
@@ -39,7 +40,13 @@ from stack.text import short
 @json_option
 @pass_app
 def check_command(
-    app: App, typed_range: str | None, previous: str | None, each: bool, form: str, as_json: bool
+    app: App,
+    typed_range: str | None,
+    previous: str | None,
+    each: bool,
+    inherited: bool,
+    form: str,
+    as_json: bool,
 ) -> int:
     """Find references that broke without a conflict: imports, attributes, calls and names.
 
@@ -70,7 +77,7 @@ def check_command(
         for annotation in github_annotations(result, names):
             say(annotation)
     else:
-        show(findings_view(result, names))
+        show(findings_view(result, names, inherited))
         _show_next_step(app, stack, result, recorded)
     return 1 if result.new_errors else 0
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from stack.languages.python.facts import Duplicate
 from stack.languages.python.scopes import Scope
-from stack.languages.python.syntax import FunctionNode, last_name
+from stack.languages.python.syntax import FunctionNode, last_name, text_of
 
 _MEANT_TO_REPEAT = {"overload", "register", "dispatch", "setter", "getter", "deleter"}
 
 
 def find_duplicates(scope: Scope) -> Iterator[Duplicate]:
     for block in scope.blocks:
+        yield from _repeated_options(scope, block)
         seen: dict[str, int] = {}
         for position, statement in enumerate(block):
             name = _defined_name(statement, scope)
@@ -22,6 +23,25 @@ def find_duplicates(scope: Scope) -> Iterator[Duplicate]:
                 identical = ast.dump(first) == ast.dump(statement)
                 yield Duplicate(scope.name, name, statement.lineno, first.lineno, identical)
             seen[name] = position
+
+
+def _repeated_options(scope: Scope, block: Sequence[ast.stmt]) -> Iterator[Duplicate]:
+    seen: dict[tuple[str, str], int] = {}
+    for statement in block:
+        match statement:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(parser), "add_argument"), flags)):
+                for flag in (text for text in map(text_of, flags) if text and text.startswith("-")):
+                    if (parser, flag) in seen and not _resolves_conflicts(scope):
+                        yield Duplicate(scope.name, flag, statement.lineno, seen[parser, flag], False, True)
+                    seen[parser, flag] = statement.lineno
+            case ast.Assign(targets=[ast.Name(parser)]) if seen:
+                seen = {key: line for key, line in seen.items() if key[0] != parser}
+
+
+def _resolves_conflicts(scope: Scope) -> bool:
+    return any(
+        isinstance(node, ast.keyword) and node.arg == "conflict_handler" for node in ast.walk(scope.node)
+    )
 
 
 def _defined_name(statement: ast.stmt, scope: Scope) -> str | None:

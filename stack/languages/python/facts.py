@@ -16,6 +16,9 @@ TYPED = ":"  # something annotated with the class
 SELF = "<self>"
 CLS = "<cls>"
 SUPER = "<super>"
+SEQUENCE, MAPPING = "<list>", "<dict>"  # a container of what stands before
+ITEM, EACH = "[]", "<each>"  # what a subscript gives, and what a loop does
+AWAIT = "<await>"
 
 
 class Signature(Struct, frozen=True, omit_defaults=True):
@@ -33,6 +36,8 @@ class Function(Struct, frozen=True, omit_defaults=True):
     decorators: tuple[Chain, ...] = ()
     returns: Chain = UNKNOWN
     transparent: bool = False  # as a decorator, it leaves the signature as it is
+    is_async: bool = False  # calling it gives a coroutine
+    returned: int = 0  # the length of the tuple that it always returns
 
 
 Binding: TypeAlias = Function | Chain
@@ -62,6 +67,10 @@ class Class(Namespace, omit_defaults=True):
     attributes: dict[str, list[Chain]] = {}  # what its methods set on `self`
     fields: list[Field] = []
     generates_init: bool = True  # False for dataclass(init=False)
+    is_frozen: bool = False
+    setters: list[str] = []  # the properties that can be set
+    set_later: list[str] = []  # the attributes that a method other than `__init__` sets
+    initialisers: list[Chain] = []  # whose `__init__` its methods call: a class, or `super()`
 
 
 class Duplicate(Struct, frozen=True):
@@ -70,6 +79,7 @@ class Duplicate(Struct, frozen=True):
     line: int
     first_line: int
     identical: bool
+    is_option: bool = False  # a command-line option, which argparse refuses to add twice
 
 
 class Outline(Namespace, omit_defaults=True):
@@ -89,17 +99,36 @@ class Arguments(Struct, frozen=True, array_like=True):
     keywords: tuple[str, ...]
     more_positional: bool  # *args
     more_keywords: bool  # **kwargs
+    # What is done with the result. "opened" is a subscript, a loop or arithmetic; "passed" is any other use.
+    result: Literal["awaited", "opened", "dropped", "tested", "passed"] = "passed"
+    unpacked: int = 0  # into how many names
+
+
+Kind: TypeAlias = Literal[
+    "import",
+    "name",
+    "export",
+    "read",
+    "write",
+    "call",
+    "probe",  # asked for with `hasattr`, or `getattr` with a default
+    "replace",  # the object of `dataclasses.replace`
+    "class",  # the definition of one
+    "method",
+    "fixture",  # a parameter of a test
+]
 
 
 class Reference(Struct, frozen=True, array_like=True):
     """A use of the last step of `chain`."""
 
-    kind: Literal["import", "name", "export", "read", "write", "call"]
+    kind: Kind
     scope: str
     chain: Chain
     arguments: Arguments | None = None
     swallowed: bool = False  # an import whose failure `except Exception` hides
     fallback_for: tuple[Chain, ...] = ()  # an import that runs only where one of these fails
+    is_tested: bool = False  # a read whose value is only tested, compared or calculated with
 
 
 class Uses(Struct):
@@ -107,15 +136,14 @@ class Uses(Struct):
 
     references: list[tuple[Reference, list[int]]] = []
     duplicates: list[Duplicate] = []
+    patched: list[str] = []  # the names that it replaces with mocks
 
 
-class Words(Struct, array_like=True):
-    """A file's vocabulary, which says without parsing whether the file can matter."""
+class EagerImport(Struct, frozen=True, array_like=True):
+    """An import that runs when its module is loaded."""
 
-    names: dict[int, bytes]  # every word, joined by spaces and kept by length, so that a search reads little
-    attributes: bytes  # the words that follow a dot, with a space on both sides
-    bases: list[bytes]  # the words in class headers
-    has_star: bool
+    chain: Chain
+    line: int
 
 
 def imported(module: str, *names: str) -> Chain:

@@ -12,11 +12,28 @@ def read_function(node: FunctionNode, around: Scope, scopes: dict[ast.AST, Scope
         node.name,
         _signature(node.args),
         tuple(around.chain(decorator) for decorator in node.decorator_list),
-        around.value(Annotated(node.returns))
-        if node.returns and isinstance(node, ast.FunctionDef)
-        else UNKNOWN,
+        around.value(Annotated(node.returns)) if node.returns else UNKNOWN,
         _is_transparent(scopes[node], scopes),
+        isinstance(node, ast.AsyncFunctionDef) and not _yields(node),
+        _returned(scopes[node]),
     )
+
+
+def _yields(node: FunctionNode) -> bool:
+    return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in ast.walk(node))
+
+
+def _returned(scope: Scope) -> int:
+    lengths = set()
+    for statement, _ in scope.statements:
+        if type(statement) is ast.Return:
+            value = statement.value
+            if type(value) is not ast.Tuple or any(type(item) is ast.Starred for item in value.elts):
+                return 0
+            lengths.add(len(value.elts))
+        elif type(statement) is ast.Expr and isinstance(statement.value, ast.Yield | ast.YieldFrom):
+            return 0
+    return lengths.pop() if len(lengths) == 1 else 0
 
 
 def _signature(arguments: ast.arguments) -> Signature:

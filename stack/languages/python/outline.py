@@ -7,6 +7,7 @@ from stack.languages.python.facts import (
     CLASS,
     CLS,
     SELF,
+    SUPER,
     UNKNOWN,
     Binding,
     Chain,
@@ -98,6 +99,14 @@ def _read_class(scope: Scope, node: ast.ClassDef, by_node: dict[ast.AST, Scope])
         metaclass=next((around.chain(k.value) for k in node.keywords if k.arg == "metaclass"), None),
         fields=_fields(scope, options.get("kw_only", False)),
         generates_init=options.get("init", True),
+        is_frozen=options.get("frozen", False),
+        setters=[
+            name
+            for name, values in scope.bound.items()
+            if any(
+                isinstance(v, FunctionNode) and "setter" in map(last_name, v.decorator_list) for v in values
+            )
+        ],
     )
     for slots in scope.bound.get("__slots__", ()):
         read.attributes.update(
@@ -207,7 +216,9 @@ class _Setters:
 
     def _read_call(self, call: ast.Call) -> None:
         name = last_name(call)
-        if name in ("setattr", "__setattr__") and len(call.args) == 3:
+        if name == "__init__" and isinstance(call.func, ast.Attribute) and (owner := self._scope.method_of):
+            self._outline.classes[owner.name].initialisers.append(self._initialised(call.func.value))
+        elif name in ("setattr", "__setattr__") and len(call.args) == 3:
             self._set_computed(self._receiver(call.args[0]), call.args[1])
         elif name in ("exec", "execfile") and self._scope.parent is None:
             self._outline.dynamic = True
@@ -224,6 +235,12 @@ class _Setters:
             receiver = self._receiver(call.func.value)
             if self._class_of(receiver) and (name == "__setattr__" or name_pattern(call.args[0])):
                 self._set_computed(receiver, call.args[0])
+
+    def _initialised(self, node: ast.expr) -> Chain:
+        """`super(Base, self)` goes on after that base."""
+        if isinstance(node, ast.Call) and last_name(node) == "super" and node.args:
+            return (*self._scope.chain(node.args[0]), SUPER)
+        return self._scope.chain(node)
 
     def _receiver(self, node: ast.expr) -> Chain:
         """Like `Scope.chain`, with the empty chain for the module itself."""
@@ -268,6 +285,8 @@ class _Setters:
         elif owner := self._class_of(receiver):
             owner.dynamic |= name == "__dict__"
             values = owner.attributes.setdefault(name, [])
+            if not self._scope.name.endswith(".__init__") and name not in owner.set_later:
+                owner.set_later.append(name)
             if not is_none(value) and (chain := self._scope.value(value)) not in values:
                 values.append(chain)
         elif receiver not in (receivers := self._outline.writes.setdefault(name, [])):

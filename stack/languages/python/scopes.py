@@ -1,11 +1,26 @@
 """The scopes of a file and what each binds, from its statements alone: expressions are not walked."""
 
 import ast
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from stack.languages.python.facts import CALL, CLASS, CLS, SELF, SUPER, TYPED, UNKNOWN, Chain, imported
+from stack.languages.python.facts import (
+    AWAIT,
+    CALL,
+    CLASS,
+    CLS,
+    EACH,
+    ITEM,
+    MAPPING,
+    SELF,
+    SEQUENCE,
+    SUPER,
+    TYPED,
+    UNKNOWN,
+    Chain,
+    imported,
+)
 from stack.languages.python.syntax import (
     FunctionNode,
     annotated_class,
@@ -14,9 +29,23 @@ from stack.languages.python.syntax import (
     last_name,
     parameters,
     targets_in,
+    text_of,
+    without_none,
 )
 
 _LONGEST_CHAIN = 12
+_SEQUENCES = (
+    "list",
+    "sequence",
+    "mutablesequence",
+    "iterable",
+    "iterator",
+    "collection",
+    "set",
+    "frozenset",
+    "deque",
+)
+_MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
@@ -26,6 +55,13 @@ class Annotated:
     mark: str = TYPED
 
 
+@dataclass(frozen=True)
+class Looped:
+    """What a loop's variable holds."""
+
+    over: ast.expr
+
+
 class Guard(NamedTuple):
     """What surrounds a statement in its scope."""
 
@@ -33,7 +69,7 @@ class Guard(NamedTuple):
     fallback_for: tuple[Chain, ...] = ()
 
 
-Bound: TypeAlias = ast.expr | FunctionNode | Annotated | Chain
+Bound: TypeAlias = ast.expr | FunctionNode | Annotated | Looped | Chain
 
 
 @dataclass(eq=False)
@@ -72,7 +108,7 @@ class Scope:
     def bind(self, name: str, value: Bound) -> None:
         self.outer.get(name, self).bound.setdefault(name, []).append(value)
 
-    def chain(self, node: ast.expr, hidden: Container[str] = ()) -> Chain:
+    def chain(self, node: ast.expr, hidden: Mapping[str, Chain] | None = None) -> Chain:
         """`node` with local variables replaced by what they hold. `hidden` names are a comprehension's."""
         steps = []
         while True:
@@ -83,10 +119,20 @@ class Scope:
                 steps.append(CALL)
                 if isinstance(node.func, ast.Name) and node.func.id == "super":
                     return self._super(node, steps[-2::-1])
+                if (module := imported_by_name(node)) is not None:
+                    return (*imported(module), *steps[-2::-1])
                 node = node.func
+            elif isinstance(node, ast.Subscript):
+                steps += [] if isinstance(node.slice, ast.Slice) else [ITEM]
+                node = node.value
+            elif isinstance(node, ast.Await):
+                steps.append(AWAIT)
+                node = node.value
             else:
                 break
-        root = self.variable(node.id) if isinstance(node, ast.Name) and node.id not in hidden else UNKNOWN
+        if not isinstance(node, ast.Name):
+            return UNKNOWN
+        root = hidden[node.id] if hidden and node.id in hidden else self.variable(node.id)
         return (
             UNKNOWN if root is UNKNOWN or len(root) + len(steps) > _LONGEST_CHAIN else (*root, *steps[::-1])
         )
@@ -115,13 +161,45 @@ class Scope:
 
     def value(self, bound: Bound) -> Chain:
         if isinstance(bound, Annotated):
-            chain = self.chain(annotated_class(bound.annotation))
-            return chain if chain is UNKNOWN else (*chain, bound.mark)
+            inner, container = _contained(bound.annotation)
+            chain = self.chain(annotated_class(inner))
+            return chain if chain is UNKNOWN else (*chain, bound.mark, *container)
+        if isinstance(bound, Looped):
+            chain = self.chain(bound.over)
+            return chain if chain is UNKNOWN else (*chain, EACH)
         if isinstance(bound, tuple):
             return bound
         if isinstance(bound, ast.expr):
             return self.chain(bound)
         return UNKNOWN if isinstance(self.node, ast.ClassDef) else (self.qualify(bound.name),)
+
+
+def imported_by_name(call: ast.Call) -> str | None:
+    """The module of `import_module("a.b")`."""
+    if (
+        type(call.func) in (ast.Name, ast.Attribute)
+        and len(call.args) == 1
+        and last_name(call) == "import_module"
+    ):
+        text = text_of(call.args[0])
+        return text if text and all(map(str.isidentifier, text.split("."))) else None
+    return None
+
+
+def _contained(annotation: ast.expr) -> tuple[ast.expr, tuple[str, ...]]:
+    """The `C` of `list[C]` or `dict[str, C]`, with the mark of the container."""
+    node = without_none(annotation)
+    if isinstance(node, ast.Subscript):
+        name, items = (
+            last_name(node).lower(),
+            node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice],
+        )
+        is_uniform = name == "tuple" and len(items) == 2 and getattr(items[1], "value", None) is ...
+        if (name in _SEQUENCES and len(items) == 1) or is_uniform:
+            return items[0], (SEQUENCE,)
+        if name in _MAPPINGS and len(items) == 2:
+            return items[1], (MAPPING,)
+    return annotation, ()
 
 
 def read_scopes(module: ast.Module) -> list[Scope]:
@@ -255,7 +333,7 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
         case ast.AugAssign(target=ast.Name(id=name)) if name in scope.bound:
             scope.bind(name, UNKNOWN)
         case ast.For() | ast.AsyncFor():
-            _bind_target(scope, statement.target, UNKNOWN)
+            _bind_target(scope, statement.target, Looped(statement.iter))
         case ast.With() | ast.AsyncWith():
             for item in statement.items:
                 if item.optional_vars:

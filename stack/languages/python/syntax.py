@@ -98,18 +98,22 @@ def unquoted(annotation: ast.expr) -> ast.expr:
     return annotation
 
 
-def annotated_class(annotation: ast.expr) -> ast.expr:
-    """The `C` of `C`, `"C"`, `C[T]`, `Optional[C]` or `C | None`."""
+def without_none(annotation: ast.expr) -> ast.expr:
+    """The `X` of `"X"`, `Optional[X]`, `X | None` or `Final[X]`."""
     node = unquoted(annotation)
     if isinstance(node, ast.BinOp) and (is_none(node.left) or is_none(node.right)):
-        return annotated_class(node.left if is_none(node.right) else node.right)
-    if not isinstance(node, ast.Subscript):
-        return node
-    if last_name(node) in ("Optional", "Final", "ClassVar", "Annotated"):
-        return annotated_class(
+        return without_none(node.left if is_none(node.right) else node.right)
+    if isinstance(node, ast.Subscript) and last_name(node) in ("Optional", "Final", "ClassVar", "Annotated"):
+        return without_none(
             node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
         )
-    return node.value
+    return node
+
+
+def annotated_class(annotation: ast.expr) -> ast.expr:
+    """The same, and the `C` of `C[T]`."""
+    node = without_none(annotation)
+    return node.value if isinstance(node, ast.Subscript) else node
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:

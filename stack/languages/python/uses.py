@@ -2,27 +2,46 @@
 
 import ast
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
 
 from stack.languages.python.duplicates import find_duplicates
 from stack.languages.python.facts import (
     CLASS,
+    EACH,
     SELF,
     UNKNOWN,
-    Arguments,
     Chain,
     Outline,
     Reference,
     Uses,
     is_dunder,
 )
+from stack.languages.python.indirect import FUNCTIONS, arguments_of, indirect_references, patched_name
 from stack.languages.python.scopes import Annotated, Guard, Scope, imports_of
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
 
+Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around
+Result = Literal["awaited", "opened", "dropped", "tested", "passed"]
+
+# For a kind of node, the fields whose value it consumes, and how.
+_CONSUMERS: dict[type[ast.AST], tuple[Result, tuple[str, ...]]] = {
+    ast.Await: ("awaited", ("value",)),
+    ast.Expr: ("dropped", ("value",)),
+    ast.Subscript: ("opened", ("value",)),
+    ast.For: ("opened", ("iter",)),
+    ast.BinOp: ("opened", ("left", "right")),
+    ast.Compare: ("tested", ("left",)),
+    ast.UnaryOp: ("tested", ("operand",)),
+    **dict.fromkeys((ast.If, ast.While, ast.IfExp, ast.Assert), ("tested", ("test",))),
+}
 _BUILTINS = frozenset(dir(builtins))
 _BUILTIN_ATTRIBUTES = frozenset(
     name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)
 )
+_EXPECTED = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError", "Exception")
 _LEAVES = {ast.Constant, type(None), str}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Statements are visited through their scope, and the other fields hold nothing that refers to anything.
@@ -43,19 +62,43 @@ _CHILD_FIELDS = _ChildFields()
 def read_uses(scopes: Sequence[Scope], outline: Outline) -> Uses:
     lines: dict[Reference, list[int]] = {}
     probed: dict[Scope | None, set[str]] = {None: set()}
+    patched: set[str] = set()
     for scope in scopes:
         reader = _Reader(scope, has_stars=bool(outline.stars))
         for statement, guard in scope.statements:
             reader.read(statement, guard)
         probed[scope] = reader.probed | probed[scope.parent]
-        for reference, line in reader.references(probed[scope]):
+        for reference, line in (*reader.references(probed[scope]), *_declared(scope)):
             lines.setdefault(reference, []).append(line)
+        patched |= reader.patched
     for statement, _ in scopes[0].statements if outline.exported else ():
         if isinstance(statement, ast.Assign) and last_name(statement.targets[0]) == "__all__":
             for node in ast.walk(statement.value):
                 if isinstance(node, ast.Constant) and (name := text_of(node)):
                     lines.setdefault(Reference("export", "", (name,)), []).append(node.lineno)
-    return Uses(list(lines.items()), [found for scope in scopes for found in find_duplicates(scope)])
+    duplicates = [found for scope in scopes for found in find_duplicates(scope)]
+    return Uses(list(lines.items()), duplicates, sorted(patched))
+
+
+def _declared(scope: Scope) -> Iterator[tuple[Reference, int]]:
+    """A class and a method rely on what their bases declare, and a test on fixtures."""
+    node, parent = scope.node, scope.parent
+    if isinstance(node, ast.ClassDef):
+        yield Reference("class", scope.name, (CLASS + scope.name,)), node.lineno
+    if not (isinstance(node, FunctionNode) and parent):
+        return
+    if isinstance(parent.node, ast.ClassDef) and parent.node.bases and not is_dunder(node.name):
+        yield Reference("method", scope.name, (CLASS + parent.name, node.name)), node.lineno
+    if node.name.startswith("test") or "fixture" in map(last_name, node.decorator_list):
+        decorators = [*node.decorator_list, *getattr(parent.node, "decorator_list", ())]
+        texts = [(last_name(d), text_of(n) or "") for d in decorators for n in ast.walk(d)]
+        given = {name.strip() for kind, text in texts if kind == "parametrize" for name in text.split(",")}
+        arguments = node.args.args[: len(node.args.args) - len(node.args.defaults)]
+        wanted = [(argument.arg, argument.lineno) for argument in arguments if argument.arg not in given]
+        wanted += [(text, node.lineno) for kind, text in texts if kind == "usefixtures" and text]
+        for name, line in wanted:
+            if name not in ("self", "cls"):
+                yield Reference("fixture", scope.name, (*UNKNOWN, name)), line
 
 
 class _Reader:
@@ -65,20 +108,23 @@ class _Reader:
         self._scope = scope
         self._has_stars = has_stars
         self._imports: list[tuple[Reference, int]] = []
-        self._nodes: list[tuple[ast.Attribute | ast.Call | ast.Name, frozenset[str], frozenset[str]]] = []
+        self._nodes: list[tuple[ast.Attribute | ast.Call | ast.Name, Hidden, frozenset[str]]] = []
+        self._results: dict[ast.AST, tuple[Result, int]] = {}  # what is done with an expression's value
+        self._unpacked: dict[ast.AST, int] = {}
+        self.patched: set[str] = set()
         self._declared_self = _declared_self(scope)
         self.probed: set[str] = set()  # names that the scope asks for with hasattr or getattr
 
     def read(self, statement: ast.stmt, guard: Guard) -> None:
         if not isinstance(statement, ast.Import | ast.ImportFrom):
-            self._walk([statement], frozenset(), guard.caught)
+            self._walk([statement], {}, guard.caught)
         elif not guard.caught & {"ImportError", "ModuleNotFoundError"}:
             for alias, chain in imports_of(statement):
                 swallowed = "Exception" in guard.caught
                 reference = Reference("import", self._scope.name, chain, None, swallowed, guard.fallback_for)
                 self._imports.append((reference, alias.lineno))
 
-    def _walk(self, pending: list[ast.AST], hidden: frozenset[str], caught: frozenset[str]) -> None:
+    def _walk(self, pending: list[ast.AST], hidden: Hidden, caught: frozenset[str]) -> None:
         for node in pending:
             if type(node) is ast.Name:
                 if self._has_stars:
@@ -94,12 +140,18 @@ class _Reader:
                 self._nodes.append((node, hidden, caught))
                 if len(node.args) > 1 and (name := _probed_name(node)):
                     self.probed.add(name)
+            elif type(node) in _CONSUMERS:
+                result, fields = _CONSUMERS[type(node)]
+                for field in fields:
+                    self._results[getattr(node, field)] = result, 0
+            elif type(node) is ast.Assign and type(target := node.targets[0]) is ast.Tuple:
+                self._note_unpacking(target, node.value)
             elif type(node) is ast.NamedExpr:
                 self._scope.bind(node.target.id, UNKNOWN)
             elif type(node) is ast.AugAssign and type(node.target) is ast.Attribute:
                 node.target.ctx = ast.Load()
             elif type(node) in _HIDING:
-                self._walk(list(ast.iter_child_nodes(node)), hidden.union(_own_names(node)), caught)
+                self._walk(list(ast.iter_child_nodes(node)), self._hiding(node, hidden), caught)
                 continue
             for field in _CHILD_FIELDS[type(node)]:
                 child = getattr(node, field)
@@ -108,22 +160,52 @@ class _Reader:
                 else:
                     pending.append(child)
 
+    def _note_unpacking(self, target: ast.Tuple, value: ast.expr) -> None:
+        count = 0 if any(type(item) is ast.Starred for item in target.elts) else len(target.elts)
+        self._results[value] = "opened", count
+        if type(value) is ast.Await:
+            self._unpacked[value.value] = count
+
+    def _hiding(self, node: ast.AST, hidden: Hidden) -> Hidden:
+        inner = {**hidden, **dict.fromkeys(_own_names(node), UNKNOWN)}
+        for loop in getattr(node, "generators", ()):
+            if type(loop.target) is ast.Name and (over := self._scope.chain(loop.iter, inner)) is not UNKNOWN:
+                inner[loop.target.id] = (*over, EACH)
+        return inner
+
+    def _call(self, node: ast.Call, hidden: Hidden, caught: frozenset[str]) -> Iterator[Reference]:
+        scope, callee = self._scope.name, self._chain(node.func, hidden)
+        if callee is not UNKNOWN and "TypeError" not in caught and not self._is_builtin(callee[0]):
+            given = arguments_of(node)
+            if node in self._results:
+                result, count = self._results[node]
+                given = msgspec.structs.replace(
+                    given, result=result, unpacked=self._unpacked.get(node, count)
+                )
+            yield Reference("call", scope, callee, given)
+        if node.args and last_name(node) in FUNCTIONS and caught.isdisjoint(_EXPECTED):
+            self.patched.update(filter(None, [patched_name(node)]))
+            for kind, chain, arguments in indirect_references(node, lambda each: self._chain(each, hidden)):
+                if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in self.probed):
+                    yield Reference(kind, scope, chain, arguments)
+
     def references(self, probed: set[str]) -> Iterable[tuple[Reference, int]]:
         yield from self._imports
         scope = self._scope
         for node, hidden, caught in self._nodes:
             if type(node) is ast.Attribute:
                 if node.attr not in probed and "AttributeError" not in caught and not is_dunder(node.attr):
-                    receiver = self._chain(node.value, hidden)
-                    if type(node.ctx) is not ast.Store:
-                        if receiver is not UNKNOWN or node.attr not in _BUILTIN_ATTRIBUTES:
-                            yield Reference("read", scope.name, (*receiver, node.attr)), node.end_lineno or 0
-                    elif receiver is not UNKNOWN and SELF not in receiver:
-                        yield Reference("write", scope.name, (*receiver, node.attr)), node.end_lineno or 0
+                    chain = (*self._chain(node.value, hidden), node.attr)
+                    if type(node.ctx) is ast.Store:
+                        # A test that expects a frozen object to refuse names the error itself.
+                        if not caught or not any("Frozen" in name for name in caught):
+                            yield Reference("write", scope.name, chain), node.end_lineno or 0
+                    elif chain[0] != "?" or node.attr not in _BUILTIN_ATTRIBUTES:
+                        is_tested = self._results.get(node, ("passed",))[0] in ("tested", "opened")
+                        yield Reference("read", scope.name, chain, is_tested=is_tested), node.end_lineno or 0
             elif type(node) is ast.Call:
-                callee = self._chain(node.func, hidden)
-                if callee is not UNKNOWN and "TypeError" not in caught and not self._is_builtin(callee[0]):
-                    yield Reference("call", scope.name, callee, _arguments(node)), node.func.end_lineno or 0
+                for reference in self._call(node, hidden, caught):
+                    yield reference, node.func.end_lineno or 0
             elif type(node) is ast.Name and type(node.ctx) is ast.Load and "NameError" not in caught:
                 name = node.id
                 if not (
@@ -134,7 +216,7 @@ class _Reader:
     def _is_builtin(self, name: str) -> bool:
         return name in _BUILTINS and name not in self._scope.owner(name).bound
 
-    def _chain(self, node: ast.expr, hidden: frozenset[str]) -> Chain:
+    def _chain(self, node: ast.expr, hidden: Hidden) -> Chain:
         chain = self._scope.chain(node, hidden)
         if self._declared_self and chain[:2] == self._declared_self[0]:
             return (*self._declared_self[1], *chain[2:])
@@ -168,9 +250,3 @@ def _probed_name(call: ast.Call) -> str | None:
     function = last_name(call)
     asks = function == "hasattr" or (function == "getattr" and len(call.args) == 3)
     return text_of(call.args[1]) if asks else None
-
-
-def _arguments(call: ast.Call) -> Arguments:
-    plain = [argument for argument in call.args if type(argument) is not ast.Starred]
-    named = tuple([keyword.arg for keyword in call.keywords if keyword.arg])
-    return Arguments(len(plain), named, len(plain) < len(call.args), len(named) < len(call.keywords))

@@ -26,19 +26,49 @@ def missing_attribute(site: Site) -> Iterator[Problem]:
     classes = site.tree.classes
     orders = classes.orders_for(receiver)
     family = list(next(orders))
-    if _gives(site.tree, family, site.name) or classes.is_protocol(receiver.of):
+    if gives(site.tree, family, site.name) or classes.is_protocol(receiver.of):
         return
     family = list(dict.fromkeys([*family, *(entry for order in orders for entry in order)]))
     own = [entry for entry in family if isinstance(entry, ClassId)]
-    if _gives(site.tree, family, site.name) or _set_from_outside(site, receiver, own):
+    if gives(site.tree, family, site.name) or _set_from_outside(site, receiver, own):
         return
-    if _may_come_unseen(site, receiver, family):
+    if _may_come_unseen(site, receiver, family) or _is_set_by_tests(site, receiver):
         return
     problem = _problem(site, receiver, own)
-    if (library := _unfamiliar_base(site, family)) and not _had(site, receiver):
-        message = f'{receiver.of.name} has no attribute "{site.name}", unless {library.dotted} gives it'
+    if has_foreign_part(site.tree, family) and not _was_its_own(site, receiver):
+        library = next((entry.dotted for entry in family if isinstance(entry, External)), "a library")
+        message = f'{receiver.of.name} has no attribute "{site.name}", unless {library} gives it'
         problem = replace(problem, severity="warning", message=message)
+    elif receiver.known == "annotation" and site.past.had_member(_bases(site, receiver), site.name):
+        problem = replace(problem, severity="error")
     yield problem
+
+
+def _bases(site: Site, receiver: Receiver) -> list[ClassId]:
+    return [entry for entry in site.tree.classes.order(receiver.of) if isinstance(entry, ClassId)]
+
+
+def _was_its_own(site: Site, receiver: Receiver) -> bool:
+    """Whether the class had to define the attribute itself before the bump, with the same libraries behind it."""
+    order = site.tree.classes.order(receiver.of)
+    libraries = {each for each in order if isinstance(each, External) and attributes_of(each.dotted) is None}
+    for past in site.past.trees:
+        if past.classes.exists(receiver.of) and not libraries <= set(past.classes.order(receiver.of)):
+            return False
+    if site.past.previous:
+        return _had(site, receiver)
+    # The author of a stack that removes it may know that the library gives it too.
+    return not _had(site, receiver) and site.past.had_member(_bases(site, receiver), site.name) is not None
+
+
+def _is_set_by_tests(site: Site, receiver: Receiver) -> bool:
+    """A fixture may set anything on a test's instance, and a mock on any object."""
+    snapshot = site.tree.snapshot
+    if site.name in snapshot.uses(site.path).patched and snapshot.mentions(site.path, "create"):
+        return True
+    if receiver.known != "self" or not is_side_file(receiver.of.path):
+        return False
+    return any(snapshot.mentions(path, "fixture") for path in snapshot.matching(site.name, _SETTING))
 
 
 def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
@@ -49,7 +79,7 @@ def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
         return True
     if any(each.dynamic for each in read):
         return not _had(site, receiver, while_dynamic=True)
-    if not (_has_foreign_part(site.tree, family) or _has_unseen_subclass(site.tree, receiver)):
+    if not (has_foreign_part(site.tree, family) or _has_unseen_subclass(site.tree, receiver)):
         return False
     if _had(site, receiver):
         return _was_inherited(site, receiver.of)
@@ -69,7 +99,7 @@ def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
     below = [receiver.of, *classes.subclasses(receiver.of)]
     if "Mixin" in receiver.of.name and len(below) == 1:
         return True
-    deriving = {path for c in below for path in snapshot.deriving.get(c.name.encode(), ())}
+    deriving = {path for c in below for path in snapshot.deriving(c.name)}
     if any(outline.unreadable for _, outline in snapshot.outlines(sorted(deriving))):
         return True
     # A library that is handed a class by its dotted name can graft it onto one of its own.
@@ -81,19 +111,6 @@ def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
     return not is_built and any(
         not is_side_file(path) for c in below for path in snapshot.matching(c.name, _DOTTED_IN_TEXT)
     )
-
-
-def _unfamiliar_base(site: Site, family: Order) -> External | None:
-    """A library's class that upstream never extends: that upstream never uses a name then says little."""
-    base = site.past.base.snapshot
-    for entry in family:
-        if (
-            isinstance(entry, External)
-            and attributes_of(entry.dotted) is None
-            and entry.dotted.rpartition(".")[2].encode() not in base.deriving
-        ):
-            return entry
-    return None
 
 
 def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
@@ -118,7 +135,7 @@ def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
     )
 
 
-def _gives(tree: Resolver, order: Order, name: str) -> bool:
+def gives(tree: Resolver, order: Order, name: str) -> bool:
     for entry in order:
         if isinstance(entry, ClassId):
             read = tree.classes.read(entry)
@@ -131,7 +148,7 @@ def _gives(tree: Resolver, order: Order, name: str) -> bool:
     return name == "mro"
 
 
-def _has_foreign_part(tree: Resolver, order: Order) -> bool:
+def has_foreign_part(tree: Resolver, order: Order) -> bool:
     """Whether a base, metaclass or decorator that cannot be read may add attributes."""
     for entry in order:
         if not isinstance(entry, ClassId):
@@ -151,7 +168,7 @@ def _had(site: Site, receiver: Receiver, while_dynamic: bool = False) -> bool:
         if past.classes.exists(receiver.of):
             own = [entry for entry in next(past.classes.orders_for(receiver)) if isinstance(entry, ClassId)]
             was_dynamic = any(past.classes.read(entry).dynamic for entry in own)
-            if _gives(past, own, site.name) and was_dynamic >= while_dynamic:
+            if gives(past, own, site.name) and was_dynamic >= while_dynamic:
                 return True
     return False
 
@@ -162,7 +179,7 @@ def _was_inherited(site: Site, wanted: ClassId) -> bool:
     return any(
         reference.chain == extends
         for past in site.past.trees
-        if past.classes.exists(wanted) and not _gives(past, past.classes.order(wanted)[1:], site.name)
+        if past.classes.exists(wanted) and not gives(past, past.classes.order(wanted)[1:], site.name)
         for reference, _ in past.snapshot.uses(wanted.path).references
     )
 

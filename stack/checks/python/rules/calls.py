@@ -14,7 +14,7 @@ from stack.checks.python.values import ClassId, External, Functions, Receiver, V
 from stack.languages.python.facts import Signature
 
 
-class _Callee(NamedTuple):
+class Callee(NamedTuple):
     name: str
     signatures: list[Signature]
     homes: list[str]
@@ -22,7 +22,7 @@ class _Callee(NamedTuple):
 
 def call_arguments(site: Site) -> Iterator[Problem]:
     arguments = site.reference.arguments
-    if arguments is None:
+    if arguments is None or site.reference.kind != "call":
         return
     callees = _callees(site)
     first = next(callees)
@@ -31,9 +31,8 @@ def call_arguments(site: Site) -> Iterator[Problem]:
         if callee is None or not all(mismatches(signature, arguments) for signature in callee.signatures):
             return
     assert first
-    writes = site.tree.snapshot.outline(site.path).writes
-    if site.name in writes or site.reference.chain in writes.get("__init__", ()):
-        return  # the file replaces it, as a test does with a stand-in
+    if is_replaced(site):
+        return
     symbol = first.name.removesuffix(".__init__").rpartition(".")[2]
     for keyword, complaint in mismatches(first.signatures[0], arguments):
         yield site.problem(
@@ -41,7 +40,54 @@ def call_arguments(site: Site) -> Iterator[Problem]:
         )
 
 
-def _callees(site: Site) -> Iterator[_Callee | None]:
+def is_replaced(site: Site) -> bool:
+    """Whether the file puts something else in the callee's place, as a test does."""
+    snapshot = site.tree.snapshot
+    writes, patched = snapshot.outline(site.path).writes, snapshot.uses(site.path).patched
+    is_built = site.name[:1].isupper() and "__init__" in patched
+    return (
+        site.name in writes
+        or site.name in patched
+        or is_built
+        or site.reference.chain in writes.get("__init__", ())
+    )
+
+
+def replaced_fields(site: Site) -> Iterator[Problem]:
+    """`dataclasses.replace` takes only fields."""
+    arguments, classes = site.reference.arguments, site.tree.classes
+    target = site.tree.value(site.path, site.reference.chain) if site.reference.kind == "replace" else None
+    if not (arguments and isinstance(target, Receiver) and target.is_instance):
+        return
+    signatures = [generated_constructor(site.tree, order) for order in classes.orders_for(target)]
+    if all(signature and (signature.positional or signature.keyword_only) for signature in signatures):
+        fields = {name for each in signatures if each for name in (*each.positional, *each.keyword_only)}
+        for keyword in (keyword for keyword in arguments.keywords if keyword not in fields):
+            message = f'{target.of.name} has no field "{keyword}" to replace'
+            yield site.problem("error", "call-arguments", keyword, message, target.of.path)
+
+
+def shifted_fields(site: Site) -> Iterator[Problem]:
+    """Arguments by position that now fill other fields."""
+    arguments, chain = site.reference.arguments, site.reference.chain
+    called = site.tree.value(site.path, chain) if arguments and site.reference.kind == "call" else None
+    if not (arguments and arguments.positional and isinstance(called, Receiver) and not called.is_instance):
+        return
+    now = _constructor(site.tree, site.tree.classes.order(called.of))
+    for past in site.past.trees if now and "__init__" not in site.tree.classes.read(called.of).names else ():
+        then = _constructor(past, past.classes.order(called.of)) if past.classes.exists(called.of) else None
+        if not (now and then):
+            continue
+        fields = now.signatures[0].positional
+        pairs = zip(then.signatures[0].positional[: arguments.positional], fields, strict=False)
+        moved = [(old, new) for old, new in pairs if old != new and old in fields]
+        if moved and any(each == site.reference for each, _ in past.snapshot.uses(site.path).references):
+            message = f'the argument that {now.name}() took as "{moved[0][0]}" now goes to "{moved[0][1]}"'
+            yield site.problem("warning", "field-order", now.name, message, *now.homes)
+            return
+
+
+def _callees(site: Site) -> Iterator[Callee | None]:
     """What the call may reach, the likeliest first. None is something whose signature is not known."""
     tree, receiver = site.tree, site.receiver
     classes = tree.classes
@@ -59,7 +105,7 @@ def _callees(site: Site) -> Iterator[_Callee | None]:
         yield _method(tree, receiver, site.name, order)
 
 
-def _method(tree: Resolver, receiver: Receiver, name: str, order: Order) -> _Callee | None:
+def _method(tree: Resolver, receiver: Receiver, name: str, order: Order) -> Callee | None:
     if name != "__init__":
         return _callee(tree, tree.member(receiver, name, order))
     found = _constructor(tree, order)
@@ -68,9 +114,9 @@ def _method(tree: Resolver, receiver: Receiver, name: str, order: Order) -> _Cal
     return found
 
 
-def _callee(tree: Resolver, called: Value) -> _Callee | None:
+def _callee(tree: Resolver, called: Value) -> Callee | None:
     if isinstance(called, Functions):
-        return _function(tree, called)
+        return function_callee(tree, called)
     if not isinstance(called, Receiver) or called.is_instance:
         return None
     order = tree.classes.order(called.of)
@@ -81,7 +127,7 @@ def _callee(tree: Resolver, called: Value) -> _Callee | None:
     return None if is_enum else _constructor(tree, order)
 
 
-def _function(tree: Resolver, called: Functions) -> _Callee | None:
+def function_callee(tree: Resolver, called: Functions) -> Callee | None:
     signatures = []
     for function in called.options:
         if not all(tree.keeps_signature(called.path, decorator) for decorator in function.decorators):
@@ -99,10 +145,10 @@ def _function(tree: Resolver, called: Functions) -> _Callee | None:
     if called.through:
         order = tree.classes.order(called.through.of)[called.through.known == "super" :]
         name = f"{(tree.classes.holder(order, name) or called.through.of).name}.{name}"
-    return _Callee(name, signatures, [called.path])
+    return Callee(name, signatures, [called.path])
 
 
-def _constructor(tree: Resolver, order: Order) -> _Callee | None:
+def _constructor(tree: Resolver, order: Order) -> Callee | None:
     classes = tree.classes
     if not order or not isinstance(order[0], ClassId):
         return None
@@ -119,14 +165,14 @@ def _constructor(tree: Resolver, order: Order) -> _Callee | None:
             return None
         if "__init__" in read.names:
             written = _callee(tree, tree.member(Receiver(entry, True, "exact"), "__init__", [entry]))
-            return written and _Callee(name, written.signatures, homes)
+            return written and Callee(name, written.signatures, homes)
         if is_record or (classes.is_dataclass(entry) and read.generates_init):
-            generated = _generated(tree, classes.order(entry))
-            return _Callee(name, [generated], homes) if generated else None
-    return _Callee(name, [Signature()], homes)
+            generated = generated_constructor(tree, classes.order(entry))
+            return Callee(name, [generated], homes) if generated else None
+    return Callee(name, [Signature()], homes)
 
 
-def _generated(tree: Resolver, order: Order) -> Signature | None:
+def generated_constructor(tree: Resolver, order: Order) -> Signature | None:
     """The constructor that a dataclass, Struct or NamedTuple gets from its annotations."""
     classes = tree.classes
     fields = []

@@ -10,12 +10,12 @@ from dataclasses import replace
 from stack.checks.problems import Problem
 from stack.checks.python.layout import Module, files_for, join
 from stack.checks.python.rules.built import named_by_build
-from stack.checks.python.rules.module_names import lacks_name
+from stack.checks.python.rules.module_names import is_set_outside, lacks_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import Absent, External
 from stack.languages.python.facts import MODULE, Reference
-from stack.languages.python.words import IMPORTING, line_pattern, mentions
+from stack.languages.python.words import IMPORTING, line_pattern
 
 _IMPORTERS_READ = 20
 _IMPORTING_TOP = line_pattern(r"^\s*(from|import)\s+WORD\b")
@@ -50,6 +50,12 @@ def _broken(site: Site) -> Problem | None:
     if isinstance(source, Module) and chain[1:] and lacks_name(site, source, site.name):
         is_package = source.path is None or "__init__" in source.path
         if is_package and _made_elsewhere(site, source, site.name):
+            return None
+        if is_set_outside(site, source) and not any(
+            not lacks_name(replace(site, tree=tree), source, site.name)
+            for tree in site.past.trees
+            if tree.snapshot.layout.at(*source.stems) == source
+        ):
             return None
         message = f'{layout.dotted(source.stems[0])} has no "{site.name}" to import'
         homes = [*filter(None, [source.path]), *(_files_of(source, site.name) if is_package else ())]
@@ -140,7 +146,7 @@ def _upstream_imports(site: Site, package: Module, name: str) -> bool:
     near = (
         path
         for path in base.snapshot.matching(name, IMPORTING)
-        if path.startswith(f"{folder}/") or mentions(base.snapshot.words[path], parent)
+        if path.startswith(f"{folder}/") or base.snapshot.mentions(path, parent)
     )
     for path in itertools.islice(near, _IMPORTERS_READ):
         for reference, _ in base.snapshot.uses(path).references:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from stack.checks.findings import Severity
 from stack.checks.problems import Problem
 from stack.checks.python.layout import Module
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.built import named_by_build
 from stack.checks.python.rules.site import Site
+from stack.languages.python.words import line_pattern
 
+_SETTING = line_pattern(r"\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
 _IMPLICIT = (
     "__file__",
     "__name__",
@@ -35,10 +38,26 @@ def missing_module_attribute(site: Site) -> Iterator[Problem]:
     )
     if is_package and not had and named_by_build(site.tree.snapshot, module, site.name):
         return
+    had = had or bool(
+        module.path and any(site.name in each.names for each in site.past.versions(module.path, site.name))
+    )
+    if kind == "read" and not had and is_set_outside(site, module):
+        return
     message = f'{layout.dotted(module.stems[0])} has no "{site.name}"'
     if kind == "write":
         message += ", so setting it changes nothing there"
-    yield site.problem("error", "missing-module-attribute", site.name, message, *filter(None, [module.path]))
+    severity: Severity = "warning" if kind == "write" and not had else "error"
+    yield site.problem(severity, "missing-module-attribute", site.name, message, *filter(None, [module.path]))
+
+
+def is_set_outside(site: Site, module: Module) -> bool:
+    """Whether another file gives the module this name."""
+    snapshot = site.tree.snapshot
+    return any(
+        site.tree.value(path, chain) == module
+        for path, outline in snapshot.outlines(snapshot.matching(site.name, _SETTING))
+        for chain in outline.writes.get(site.name, ())
+    )
 
 
 def undefined_global(site: Site) -> Iterator[Problem]:

@@ -4,30 +4,30 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stack.checks.problems import Problem
-from stack.checks.python.definitions import Home, definitions
+from stack.checks.python.definitions import Home, definitions, flag_homes
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.values import ClassId, External, Receiver
-from stack.languages.python.words import has_line, line_pattern, mentions
+from stack.checks.python.values import ClassId, Container, Coroutine, External, Receiver
+from stack.languages.python.words import has_line, line_pattern
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 
 
 def vanished_attribute(site: Site) -> Iterator[Problem]:
     name, past = site.name, site.past
-    if site.reference.kind != "read" or name in past.kept:
+    if site.reference.kind != "read" or name in past.kept or not is_unresolved(site):
         return
     # Upstream's own use may mean a library's attribute. That leaves only a warning, and only for a name that
     # the stack took away and that is too particular to be a coincidence.
     in_base = past.base_uses(name)
-    if (in_base and not (name in past.removed and "_" in name.strip("_"))) or not _is_unresolved(site):
+    if in_base and not (name in past.removed and "_" in name.strip("_")):
         return
     if definitions(site.tree.snapshot, name):
         return
     source, before = _earlier_definitions(site)
-    if before and not _may_be_hidden(site, before):
+    if before and not may_be_hidden(site, before):
         first = min(before, key=lambda found: (is_side_file(found.path), not found.owner))
         message = f'nothing defines "{name}" any more; {source} had it in {first.owner or first.path}'
         homes = dict.fromkeys(found.path for found in (first, *before))
@@ -38,24 +38,28 @@ def _earlier_definitions(site: Site) -> tuple[str, list[Home]]:
     name, past = site.name, site.past
     if name in past.removed:
         return "the base", definitions(past.base.snapshot, name)
-    if before := past.previous_definitions(name):
+    if before := past.previous_definitions(name) or (
+        past.previous and flag_homes(past.previous.snapshot, name)
+    ):
         return "the previous stack", before
+    if before := flag_homes(past.base.snapshot, name):
+        return "the base", before
     return "an earlier pick", list(past.draft_definitions(name))
 
 
-def _is_unresolved(site: Site) -> bool:
+def is_unresolved(site: Site) -> bool:
     """False where the receiver is a library's, or a module, which other rules see to."""
     receiver = site.receiver
     if isinstance(receiver, External):
-        return (
+        return receiver.dotted.startswith("argparse.") or (
             receiver.dotted.startswith(("builtins.", "typing.", "copy.")) and receiver.dotted.count(".") > 1
         )
-    return not isinstance(receiver, Module) and not (
+    return not isinstance(receiver, Module | Container | Coroutine) and not (
         isinstance(receiver, Receiver) and site.tree.classes.is_protocol(receiver.of)
     )
 
 
-def _may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
+def may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
     """Whether it may still be defined in a way that an outline does not list."""
     snapshot = site.tree.snapshot
     if _made_from_text(snapshot, site.name, site.path):
@@ -80,10 +84,4 @@ def _made_from_text(snapshot: Snapshot, name: str, user: str) -> bool:
         source = snapshot.read(path)
         if keyword.search(source) or has_line(source, name, _QUOTED):
             return True
-    flag = b"--" + name.replace("_", "-").encode()
-    parts = [part for part in name.split("_") if part]
-    return any(
-        all(mentions(snapshot.words[path], part) for part in parts)
-        and re.search(rb"%s[\"']" % re.escape(flag), snapshot.read(path))
-        for path in snapshot.mentioning("add_argument")
-    )
+    return bool(flag_homes(snapshot, name))

@@ -1,0 +1,117 @@
+"""Methods that no longer fit what they override, or override nothing any more."""
+
+from collections.abc import Iterator, Sequence
+
+from stack.checks.findings import Severity
+from stack.checks.problems import Problem
+from stack.checks.python.rules.calls import function_callee
+from stack.checks.python.rules.contracts import family_of
+from stack.checks.python.rules.site import Site
+from stack.checks.python.signatures import mismatches, takes_all_that
+from stack.checks.python.values import ClassId, Functions, Receiver
+from stack.languages.python.facts import Reference, Signature
+
+_FILES_READ = 15
+
+
+def override(site: Site) -> Iterator[Problem]:
+    if site.reference.kind != "method":
+        return
+    which = ClassId(site.path, site.reference.chain[0][1:])
+    bases = family_of(site.tree, which)[1:]
+    if holder := next((each for each in bases if site.name in site.tree.classes.read(each).names), None):
+        yield from _misfit(site, which, holder, bases)
+    elif bases:
+        yield from _orphan(site, which, bases)
+
+
+def _signature(site: Site, owner: ClassId) -> Signature | None:
+    member = site.tree.member(Receiver(owner, True, "exact"), site.name, [owner])
+    callee = function_callee(site.tree, member) if isinstance(member, Functions) else None
+    return callee.signatures[0] if callee and len(callee.signatures) == 1 else None
+
+
+def _misfit(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+    own, inherited = _signature(site, which), _signature(site, holder)
+    if (
+        own is None
+        or inherited is None
+        or takes_all_that(own, inherited)
+        or (own.any_keyword and own.any_positional and len(own.positional) <= len(inherited.positional))
+    ):
+        return
+    worst: tuple[Severity, str] | None = None
+    for path, line, call, is_sure in _calls(site, which, bases):
+        assert call.arguments
+        wrong = [] if mismatches(inherited, call.arguments) else mismatches(own, call.arguments)
+        if wrong and (is_sure or not worst):
+            message = (
+                f"{which.name}.{site.name}() {wrong[0].complaint}, as {holder.name}'s is called at "
+                f"{path}:{line}"
+            )
+            worst = "error" if is_sure else "warning", message
+            if is_sure:
+                break
+    if worst:
+        yield site.problem(worst[0], "override-signature", site.name, worst[1], holder.path)
+
+
+def _calls(
+    site: Site, which: ClassId, bases: Sequence[ClassId]
+) -> Iterator[tuple[str, int, Reference, bool]]:
+    """The calls that may reach the override. One on `self` in an inherited method does for sure."""
+    tree, snapshot = site.tree, site.tree.snapshot
+    callers = snapshot.mentioning(f".{site.name}(")
+    near = [each.path for each in bases if each.path in callers]
+    further = [path for path in callers if any(path in snapshot.mentioning(each.name) for each in bases)]
+    for path in list(dict.fromkeys([*near, *further]))[:_FILES_READ]:
+        for reference, lines in snapshot.uses(path).references:
+            is_call = reference.kind == "call" and reference.chain[-1] == site.name and reference.chain[1:]
+            receiver = tree.value(path, reference.chain[:-1]) if is_call else None
+            if not (isinstance(receiver, Receiver) and receiver.is_instance and receiver.of in bases):
+                continue
+            if receiver.known == "annotation":
+                yield path, lines[0], reference, False
+            elif receiver.known == "self" and _is_inherited(site, which, receiver.of, reference.scope):
+                yield path, lines[0], reference, True
+
+
+def _is_inherited(site: Site, which: ClassId, owner: ClassId, scope: str) -> bool:
+    """Whether a base's method runs for the subclass: none overrides it, or each that does calls it."""
+    method = scope.removeprefix(f"{owner.qualified}.").partition(".")[0]
+    family = family_of(site.tree, which)
+    return all(
+        any(
+            reference.kind == "call"
+            and reference.scope == f"{each.qualified}.{method}"
+            and reference.chain[-1] == method
+            for reference, _ in site.tree.snapshot.uses(each.path).references
+        )
+        for each in family[: family.index(owner)]
+        if method in site.tree.classes.read(each).names
+    )
+
+
+def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+    snapshot = site.tree.snapshot
+    if any(snapshot.mentions(each.path, f".{site.name}") for each in bases if each.path != site.path):
+        return
+    # Upstream's history is slow to read, and most new methods are simply called.
+    is_called = snapshot.has_attribute(site.name)
+    if is_called and not site.past.previous and site.name not in site.past.removed:
+        return
+    owner = site.past.had_member(bases, site.name)
+    is_used_by_base = owner and any(
+        reference.chain[-1] == site.name and reference.scope.startswith(f"{owner.qualified}.")
+        for reference, _ in snapshot.uses(owner.path).references
+    )
+    if owner and not is_used_by_base and _was_an_override(site, which):
+        message = f'{which.name}.{site.name} overrides nothing: {owner.name} no longer has "{site.name}"'
+        yield site.problem("warning", "orphaned-override", site.name, message, owner.path)
+
+
+def _was_an_override(site: Site, which: ClassId) -> bool:
+    """A method that the stack moves down from the base is no orphan."""
+    trees = site.past.trees
+    is_own = any(tree.classes.exists(which) and site.name in tree.classes.read(which).names for tree in trees)
+    return is_own or not (site.past.previous or site.name in site.past.removed)

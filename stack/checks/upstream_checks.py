@@ -1,0 +1,83 @@
+"""The tests and lint rules that upstream added, as far as they bear on the files that the stack changes."""
+
+import contextlib
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from stack.checks.findings import UpstreamCheck
+from stack.checks.python.layout import SUFFIXES, folders_above, join, stem_of
+from stack.checks.python.snapshot import Snapshot
+
+_TEST = re.compile(r"(^|/)test_[^/]*\.py$|_test\.py$")
+_HOOKS = ".pre-commit-config.yaml"
+_RUFF = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+_UNREADABLE = (YAMLError, ValueError, TypeError, KeyError, AttributeError, re.error)
+
+
+def added_checks(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> tuple[UpstreamCheck, ...]:
+    """Lint rules first, then the tests that name most of those files."""
+    tests = sorted(_tests(old, new, touched), key=lambda test: (-len(test.files), test.name))
+    return (*_hooks(old, new, touched), *_ruff_rules(old, new, touched), *tests)
+
+
+def _tests(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[UpstreamCheck]:
+    modules = {new.layout.dotted(stem_of(path)): path for path in touched if path.endswith(SUFFIXES)}
+    known = {path.rpartition("/")[2] for path in old.sources}
+    for path in new.sources:
+        if _TEST.search(path) and path not in old.sources and path.rpartition("/")[2] not in known:
+            text = new.read(path).decode("utf-8", "replace")
+            named = {
+                *re.findall(r"(?:from|import) ([\w.]+)", text),
+                *map(".".join, re.findall(r"from ([\w.]+) import (\w+)", text)),
+            }
+            if files := sorted(modules[name] for name in named & modules.keys()):
+                yield UpstreamCheck("test", path, tuple(files))
+
+
+def _read_hooks(snapshot: Snapshot) -> dict[str, Any]:
+    with contextlib.suppress(*_UNREADABLE):
+        config = YAML(typ="safe").load(snapshot.read(_HOOKS))
+        return {hook["id"]: hook for repo in config["repos"] for hook in repo["hooks"]}
+    return {}
+
+
+def _hooks(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[UpstreamCheck]:
+    if old.files.get(_HOOKS) == new.files.get(_HOOKS):
+        return
+    before = _read_hooks(old)
+    for name, hook in _read_hooks(new).items():
+        with contextlib.suppress(*_UNREADABLE):
+            wanted, excluded = re.compile(hook.get("files", "")), re.compile(hook.get("exclude", "^$"))
+            files = tuple(path for path in touched if wanted.search(path) and not excluded.search(path))
+            if files and name not in before:
+                yield UpstreamCheck("lint", f"pre-commit {name}", files)
+
+
+def _selected(snapshot: Snapshot, path: str) -> set[str]:
+    with contextlib.suppress(*_UNREADABLE):
+        config = tomllib.loads(snapshot.read(path).decode("utf-8-sig"))
+        config = config["tool"]["ruff"] if path.endswith("pyproject.toml") else config
+        tables = (config, config.get("lint", {}))
+        return {
+            str(rule)
+            for table in tables
+            for key in ("select", "extend-select")
+            for rule in table.get(key, ())
+        }
+    return set()
+
+
+def _ruff_rules(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[UpstreamCheck]:
+    sources = [path for path in touched if path.endswith(SUFFIXES)]
+    for folder in sorted({folder for path in sources for folder in folders_above(path)}):
+        for path in (join(folder, name) for name in _RUFF):
+            if old.files.get(path) != new.files.get(path) and (
+                added := _selected(new, path) - _selected(old, path)
+            ):
+                files = tuple(each for each in sources if each.startswith(join(folder, "")))
+                yield UpstreamCheck("lint", f"ruff {', '.join(sorted(added))}", files)
