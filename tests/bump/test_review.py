@@ -1,0 +1,177 @@
+"""`replay --likely` goes past a conflict, and `review` is where a person answers for it."""
+
+import pytest
+
+from tests.support.bumps import resolve, stop
+from tests.support.candidates import start
+from tests.support.forks import fork
+from tests.support.releases import amend, objections
+
+QUICK = ("--likely", "--no-check")
+
+
+def server(host="a", port=1, path="server.cfg"):
+    return {path: f"host = {host}\nport = {port}\n"}
+
+
+def limit(value):
+    return {"limit.txt": f"limit = {value}\n"}
+
+
+def neighbours(story, *later):
+    """The patch `port` edits the line below the one that upstream does."""
+    start(story, [("Port", server(port=2)), *later], server(host="b"), server())
+
+
+def reviews(document):
+    return {pick["id"]: pick["review"] for pick in document["picks"]}
+
+
+def waiting(story):
+    return [pick["id"] for pick in story.run("review", "--json").json["picks"]]
+
+
+def suggestions(story):
+    (conflict,) = story.run("explain", "--json").json["conflicts"]
+    return {each["name"]: each for each in conflict["hunks"][0]["question"]["suggestions"]}
+
+
+def test_a_likely_resolution_is_shown_and_holds_the_release_until_it_is_accepted(story):
+    neighbours(story, ("Notes", {"notes.txt": "ours\n"}))
+    assert reviews(story.run("replay", "v2", "--likely", "--json").json) == {"port": "pending", "notes": None}
+    shown = story.run("review").out
+    for fact in ("server.cfg:1", "adjacent", "Raise the limits", "+host = b", "+port = 2"):
+        assert fact in shown
+    assert objections(story) == ["review"]
+
+    assert "no pick is named" in story.run("review", "--accept", code=2).err
+    assert "two things" in story.run("review", "port", "--accept", "--reject", code=2).err
+    assert "no likely resolution" in story.run("review", "notes", "--accept", code=2).err
+    assert 'did you mean "port"' in story.run("review", "prot", "--accept", code=2).err
+    assert story.run("review", "port", "--accept", "--json").json["accepted"] == ["port"]
+    story.run("promote")
+    assert story.show("fork", "server.cfg") == "host = b\nport = 2\n"
+
+
+def test_an_acceptance_lapses_when_the_resolved_file_is_amended(story):
+    neighbours(story)
+    story.run("replay", "v2", *QUICK)
+    story.run("review", "--accept-all")
+    amend(story, "fork-v2", {"notes.txt": "beside the point\n"})
+    assert waiting(story) == []
+    amend(story, "fork-v2", server("b", 3))
+    assert waiting(story) == ["port"]
+
+
+def test_rejecting_stops_there_again_and_keeps_later_work(story):
+    patches = [("Port", server(port=2)), ("Limit", limit(50))]
+    start(story, patches, server(host="b") | limit(2), server() | limit(1))
+    resolve(story, stop(story, "replay", "v2", *QUICK))
+
+    worktree = stop(story, "review", "port", "--reject")
+    assert "<<<<<<<" in (worktree / "server.cfg").read_text()
+    assert reviews(resolve(story, worktree, server("b", 9))) == {"port": None, "limit": None}
+    assert story.show("fork-v2", "server.cfg") == "host = b\nport = 9\n"
+    assert story.show("fork-v2", "limit.txt") == "limit = 52\n"
+
+    story.run("forget", "server.cfg")
+    assert story.run("replay", "v2", *QUICK, "--json", code=3).json["picks"][0]["outcome"] == "conflict"
+
+
+def test_a_resolution_cannot_reach_production_through_an_intermediate_candidate(story):
+    neighbours(story)
+    story.release("v3", {"later.txt": "x\n"})
+    story.run("replay", "v2", *QUICK)
+    assert story.run("replay", "v3", "--json").json["from"] == "v2"
+    assert "nobody has accepted" in story.run("promote", code=1).err
+    (pick,) = story.run("review", "--json").json["picks"]
+    assert (pick["id"], pick["branch"]) == ("port", "fork-v2")
+    story.run("review", "--accept-all")
+    story.run("promote")
+    assert story.show("fork", "server.cfg") == "host = b\nport = 2\n"
+
+
+@pytest.mark.parametrize("reverted", [False, True])
+def test_a_backport_gives_way_to_its_original_unless_that_was_reverted(story, reverted):
+    story.release("v1", limit(1))
+    fork(
+        story, "fork", "v1", ("Raise the limit (#7)", limit(50) | {"notes.txt": "only the fork says this\n"})
+    )
+    story.upstream("Raise the limit (#7)", limit(60))
+    if reverted:
+        story.upstream('Revert "Raise the limit (#7)" (#8)', limit(1))
+    story.release("v2", limit(70))
+    story.init("v1..fork")
+    story.run("replay", "v2", *QUICK, code=3 * reverted)
+    if not reverted:
+        assert story.oid("fork-v2") == story.oid("v2")
+        (pick,) = story.run("review", "--json").json["picks"]
+        assert {each["resolver"] for each in pick["resolutions"]} == {"backport"}
+        discarded = [line for each in pick["resolutions"] for line in each["discarded"]]
+        assert discarded == ["limit = 50", "only the fork says this"]
+
+
+@pytest.mark.xfail(
+    strict=True, reason="backport compares patch-ids only where the subjects or PR numbers agree"
+)
+def test_a_backport_is_known_by_its_patch_id_under_another_subject(story):
+    story.release("v1", limit(1))
+    fork(story, "fork", "v1", ("Raise the limit", limit(50)))
+    story.upstream("Allow larger batches", limit(50))
+    story.release("v2", limit(70))
+    story.init("v1..fork")
+    assert story.run("plan", "v2", "--likely", "--json").json["stops"] == {"sure": 1, "likely": 0}
+
+
+def test_the_earlier_version_of_a_patch_returns_when_upstream_reverts(story):
+    start(story, [("Limit", limit(50))], limit(2), limit(1))
+    resolve(story, stop(story))
+    story.run("promote")
+    story.release("v3", limit(1))
+    story.run("replay", "v3", *QUICK)
+    assert story.show("fork-v3", "limit.txt") == "limit = 50\n"
+    (pick,) = story.run("review", "--json").json["picks"]
+    assert [each["resolver"] for each in pick["resolutions"]] == ["earlier-version"]
+
+
+def test_plan_counts_the_stops_with_and_without_likely(story):
+    patches = [("Port", server(port=2)), ("Limit", limit(50))]
+    start(story, patches, server(host="b") | limit(2), server() | limit(1))
+    assert story.run("plan", "v2", "--json").json["stops"] == {"sure": 2, "likely": 1}
+    said = story.run("plan", "v2", "--likely").out
+    assert "1 of 2 picks will stop" in said and "Without --likely: 2 stops" in said
+
+
+def test_the_checker_refuses_a_resolution_that_calls_what_upstream_removed(story):
+    def user(first, second):
+        return {"app.py": f"import lib\n\n\ndef run():\n    print({first})\n    lib.{second}()\n"}
+
+    kept = "def start():\n    pass\n"
+    base = user(1, "start") | {"lib.py": kept + "\n\ndef hurry():\n    pass\n"}
+    start(story, [("Hurry", user(1, "hurry"))], user(2, "start") | {"lib.py": kept}, base)
+    story.run("replay", "v2", *QUICK, code=3)
+    assert suggestions(story) == {}
+    assert any("adjacent" in line and "hurry" in line for line in story.run("explain").out.splitlines())
+
+
+def test_undo_takes_back_what_a_resolution_taught(story):
+    start(story, [("Limit", limit(50))], limit(2), limit(1))
+    resolve(story, stop(story, "replay", "v2", "--no-check"))
+    assert len(story.run("forget", "--json").json["entries"]) == 1
+    story.run("undo")
+    assert story.run("forget", "--json").json["entries"] == []
+
+
+FLUSH = "(cache):\n    cache.lock_everything()\n    cache.drop_entries()\n"
+OTHER = "".join(f"def other_{number}():\n    return {number}\n\n\n" for number in range(5))
+
+
+@pytest.mark.parametrize(("name", "is_offered"), [("flush", True), ("shut_down", False)])
+def test_an_edit_follows_its_own_function_and_not_one_with_like_lines(story, name, is_offered):
+    old = f"{OTHER}def flush{FLUSH}"
+    patch = ("Flush", {"old.py": old.replace("entries()", "entries(all=True)")})
+    start(story, [patch], {"old.py": OTHER, "new.py": f"def {name}{FLUSH}"}, {"old.py": old, "new.py": ""})
+    story.run("replay", "v2", *QUICK, code=3)
+    assert [each["likely"] for each in suggestions(story).values() if each["name"] == "moved"] == [
+        False
+    ] * is_offered
