@@ -49,7 +49,7 @@ def _bases(site: Site, receiver: Receiver) -> list[ClassId]:
 
 
 def _was_its_own(site: Site, receiver: Receiver) -> bool:
-    """Whether the class had to define the attribute itself before the bump, with the same libraries behind it."""
+    """Whether the class had to define it before the bump, with the same libraries behind it."""
     order = site.tree.classes.order(receiver.of)
     libraries = {each for each in order if isinstance(each, External) and attributes_of(each.dotted) is None}
     for past in site.past.trees:
