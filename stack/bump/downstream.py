@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.bump.records.store import list_runs
+from stack.bump.records.store import list_runs, load_memory
+from stack.checks.findings import CheckResult, Finding
 from stack.downstream.check import DownstreamCheck, check_downstream
+from stack.downstream.code import read_code
 from stack.downstream.target import CarriedPatch, Target
 from stack.downstream.update import Update, plan_update
 from stack.errors import BadInput, StackError
@@ -14,6 +16,7 @@ from stack.git.history import first_parent_commits, rev_list
 from stack.git.objects import Oid
 from stack.git.revisions import Revision, find_commit, resolve
 from stack.manifest.downstream import Downstream
+from stack.progress import Progress, silent
 from stack.text import short
 
 
@@ -22,21 +25,71 @@ class NotChecked:
     reason: str
 
 
-def check_release(project: Project, new: str, branch: str | None) -> DownstreamCheck:
-    return check_downstream(project.repo, _settings(project), _release_target(project, new, branch))
+@dataclass(frozen=True)
+class References:
+    """The downstream's uses of the fork."""
+
+    result: CheckResult
+    is_foreseen: bool  # no candidate exists yet
+
+
+@dataclass(frozen=True)
+class Readiness:
+    declared: DownstreamCheck
+    references: References | None
+
+    @property
+    def broken_references(self) -> list[Finding]:
+        """Those that production breaks too are no less broken."""
+        found = self.references.result.findings if self.references else ()
+        return [finding for finding in found if finding.severity == "error"]
+
+    @property
+    def ok(self) -> bool:
+        return self.declared.ok and not self.broken_references
+
+
+def check_release(project: Project, new: str, branch: str | None, progress: Progress) -> Readiness:
+    target = _release_target(project, new, branch)
+    return _readiness(project, target, is_made=target.replayed or branch is not None, progress=progress)
+
+
+def _readiness(project: Project, target: Target, is_made: bool, progress: Progress) -> Readiness:
+    settings = _settings(project)
+    declared = check_downstream(project.repo, settings, target)
+    if not settings.code:
+        return Readiness(declared, None)
+    from stack.checks.users import check_users
+
+    files = read_code(settings.root, settings.code)
+    made = target.commit if is_made or not target.patches else None
+    fork = made or _foreseen(project, target.new, progress)
+    production = _tip(project, project.stack.branch)
+    result = check_users(project.repo, files, fork, production, project.manifest.checks, progress)
+    return Readiness(declared, References(result, is_foreseen=made is None))
+
+
+def _foreseen(project: Project, new: Revision, progress: Progress) -> Oid:
+    from stack.bump.picking.advance import foreseen_commit
+    from stack.bump.picking.prepare import Manner, prepare_run, survey_production
+
+    runs = list_runs(project)
+    stopped = next((run for run in runs if run.stop and run.onto.commit == new.commit), None)
+    run = stopped or prepare_run(project, survey_production(project, runs), runs, new.ref, None, Manner())
+    return foreseen_commit(project, run, load_memory(project), progress)
 
 
 def plan_release(project: Project, new: str, branch: str | None) -> Update:
     return plan_update(_settings(project), _release_target(project, new, branch))
 
 
-def check_run(project: Project, run: Run) -> DownstreamCheck | NotChecked | None:
+def check_run(project: Project, run: Run) -> Readiness | NotChecked | None:
     """For a report, which is still worth having where the downstream is not checked out. None without one."""
-    settings = project.manifest.downstream
-    if settings is None:
+    if project.manifest.downstream is None:
         return None
     try:
-        return check_downstream(project.repo, settings, _target(project, run.onto, None, run))
+        target = _target(project, run.onto, None, run)
+        return _readiness(project, target, target.replayed, silent)
     except StackError as error:
         return NotChecked(error.message)
 
@@ -46,7 +99,7 @@ def _settings(project: Project) -> Downstream:
     if settings is None:
         raise BadInput(
             f"{project.manifest.path.name} has no downstream section",
-            "add one with root, and any of pins, assumptions and dependencies; see docs/downstream.md",
+            "add one with root, and any of pins, assumptions, dependencies and code; see docs/downstream.md",
         )
     return settings
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from stack.bump.downstream import NotChecked, check_run
+from stack.bump.downstream import NotChecked, Readiness, check_run
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.releasing import gate
@@ -12,7 +12,6 @@ from stack.bump.releasing.points import Point, list_points
 from stack.compare.records import Ledger
 from stack.conflicts.records import Conflict
 from stack.conflicts.resolution_diff import follow_up_diffs
-from stack.downstream.check import DownstreamCheck
 from stack.edits import FileEdit
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
@@ -29,7 +28,7 @@ class Summary:
     not_carried: tuple[Commit, ...]  # what production has gained since the run took in its commits
     ruling: Ruling
     ledger: Ledger | None  # None until the run is done
-    downstream: DownstreamCheck | NotChecked | None
+    downstream: Readiness | NotChecked | None
     points: tuple[Point, ...]
     next_point: str | None  # the name under which promoting would freeze production
 

@@ -1,7 +1,7 @@
 """Comparing a stack with its base and with the previous stack."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -58,7 +58,13 @@ class Checker:
         # The base's blobs come first, so that searches of them are cached whatever the tip.
         self._library.texts.cover(self._base.snapshot.sources.values())
 
-    def check(self, tip: Oid, only_paths: Collection[str] | None = None, final: bool = True) -> CheckResult:
+    def check(
+        self,
+        tip: Oid,
+        only_paths: Collection[str] | None = None,
+        final: bool = True,
+        wanted: Callable[[Problem], bool] | None = None,
+    ) -> CheckResult:
         """`final` says that no pick follows, so that what the stack lacks is lost."""
         base, tree = self._base, self._resolver(self._base.snapshot.at(tip))
         snapshot = tree.snapshot
@@ -104,6 +110,7 @@ class Checker:
         unread += map(survey.not_checked, sorted(snapshot.unread.difference(touched)))
 
         self._progress("Comparing with the base", 0, 0)
+        problems = list(filter(wanted, problems))
         problems = sorted(
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )

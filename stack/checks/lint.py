@@ -22,7 +22,12 @@ from stack.storage.cache import Cache
 _ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601")
 TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Python lacks
 _FILES_AT_ONCE = 1000
+_DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
+
+
+def needs_newer_python(problem: Problem) -> bool:
+    return problem.symbol == TOO_NEW or problem.message.endswith(_DEFINED_LATER)
 
 
 class Linter:
@@ -118,6 +123,8 @@ class _Places:
     def __init__(self, module: ast.Module, lines: Collection[int], postponed: bool) -> None:
         self._scopes: list[ast.ClassDef | FunctionNode] = []
         self._evaluated: set[tuple[int, str]] = set()
+        self._annotating: set[tuple[int, str]] = set()
+        self._bound: dict[str, int] = {}  # the last line that assigns or defines each name
         self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
         postponed |= any(
             isinstance(node, ast.ImportFrom)
@@ -130,6 +137,7 @@ class _Places:
         pending: list[ast.AST] = [module]
         for node in pending:
             if isinstance(node, ast.ClassDef | FunctionNode):
+                self._bound[node.name] = node.lineno
                 start = min(part.lineno for part in (node, *node.decorator_list))
                 if not any(start <= line <= (node.end_lineno or 0) for line in lines):
                     continue
@@ -138,11 +146,20 @@ class _Places:
                 self.parameters.add((node.lineno, node.arg))
             elif isinstance(node, ast.Name):
                 self._evaluated.add((node.lineno, node.id))
+                if isinstance(node.ctx, ast.Store):
+                    self._bound[node.id] = node.lineno
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 for alias, chain in imports_of(node):
                     self._imports[alias.lineno, alias.asname or alias.name.partition(".")[0]] = chain
-            skipped = [getattr(node, "annotation", None), getattr(node, "returns", None)] if postponed else []
-            pending += [child for child in ast.iter_child_nodes(node) if child not in skipped]
+            annotations = [getattr(node, "annotation", None), getattr(node, "returns", None)]
+            parts = (part for each in annotations if each for part in ast.walk(each))
+            self._annotating.update((part.lineno, part.id) for part in parts if isinstance(part, ast.Name))
+            pending += [
+                part for part in ast.iter_child_nodes(node) if not (postponed and part in annotations)
+            ]
+
+    def is_forward_annotation(self, line: int, name: str) -> bool:
+        return (line, name) in self._annotating and self._bound.get(name, 0) > line
 
     def scope(self, line: int) -> str:
         return ".".join(node.name for node in self._scopes if node.lineno < line <= (node.end_lineno or 0))
@@ -180,7 +197,8 @@ def _about_name(diagnostic: Diagnostic, places: _Places) -> Problem:
     if diagnostic.code == "F822":
         severity, message = "error", f'"{name}" is in __all__, and is not defined'
     elif places.is_evaluated(line, name):
-        severity, message = "error", f'"{name}" is not defined'
+        complaint = _DEFINED_LATER if places.is_forward_annotation(line, name) else "is not defined"
+        severity, message = "error", f'"{name}" {complaint}'
     else:
         severity, message = "note", f'"{name}" is not defined, in an annotation that Python does not evaluate'
     return Problem(severity, "undefined-name", "", line, name, message, places.scope(line))

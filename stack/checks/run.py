@@ -43,7 +43,7 @@ def check_stack(
             lambda: Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths),
         )
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
-    return _finish(
+    return finished(
         replace(result, findings=(*result.findings, *command_findings(runs)), commands=runs), settings
     )
 
@@ -81,7 +81,7 @@ def check_each(
                 for f in _ended(standing, result.findings)
                 if f.severity == "error"
             ]
-    return _finish(replace(result, findings=(*result.findings, *repaired), commands=tuple(runs)), settings)
+    return finished(replace(result, findings=(*result.findings, *repaired), commands=tuple(runs)), settings)
 
 
 def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[Finding]:
@@ -118,7 +118,7 @@ def _require_roots(repo: Repo, settings: CheckSettings, *commits: Oid) -> None:
             )
 
 
-def _finish(result: CheckResult, settings: CheckSettings) -> CheckResult:
+def finished(result: CheckResult, settings: CheckSettings) -> CheckResult:
     ordered = sorted(
         result.findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )

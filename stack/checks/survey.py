@@ -4,7 +4,7 @@ import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.lint import TOO_NEW, Linter
+from stack.checks.lint import TOO_NEW, Linter, needs_newer_python
 from stack.checks.markers import marker_problems
 from stack.checks.problems import Problem, duplicate_problem, unmatched
 from stack.checks.python.judge import Suspect, judge
@@ -89,7 +89,7 @@ class Survey:
         return [
             # A project often has tests and scripts that only its newer Pythons run.
             replace(problem, severity="warning")
-            if problem.symbol == TOO_NEW and is_side_file(problem.path)
+            if needs_newer_python(problem) and is_side_file(problem.path)
             else problem
             for minor, files in by_version.items()
             for problem in self.linter.problems(files, minor)

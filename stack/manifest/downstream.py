@@ -83,17 +83,24 @@ class Downstream:
     assumptions: tuple[Assumption, ...]
     dependencies: Dependencies | None
     place: Position
+    code: tuple[ListedFile, ...] = ()  # folders under the root
 
 
 def read_downstream(value: Value) -> Downstream:
-    section = value.section("root", "pins", "assumptions", "dependencies")
+    section = value.section("root", "pins", "assumptions", "dependencies", "code")
     return Downstream(
         root=section["root"].path() if "root" in section else value.file.parent,
         pins=tuple(_pin(item.section("file", "line", "count"), PIN_FIELDS) for item in section.items("pins")),
         assumptions=tuple(_assumption(item) for item in section.items("assumptions")),
         dependencies=_dependencies(section["dependencies"]) if "dependencies" in section else None,
         place=section.place,
+        code=tuple(_code(item) for item in _one_or_many(section, "code")),
     )
+
+
+def _code(value: Value) -> ListedFile:
+    path = posixpath.normpath(value.text())
+    return ListedFile(path if path == "." else _tree_path(value), value.place)
 
 
 def _pin(section: Fields, fields: tuple[str, ...]) -> Pin:

@@ -1,9 +1,10 @@
 """The downstream's results as JSON, as Markdown, and as the sentences that both share with the terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from stack.bump.downstream import NotChecked
+from stack.bump.downstream import NotChecked, Readiness
 from stack.downstream.assumptions import AssumptionResult
 from stack.downstream.check import DownstreamCheck
 from stack.downstream.dependencies import Disagreement, UpstreamChange
@@ -12,6 +13,7 @@ from stack.downstream.target import Target
 from stack.downstream.update import Update
 from stack.downstream.wheel import Install, PatchFiles
 from stack.report import markdown
+from stack.report.findings import findings_document, listed_findings
 from stack.report.links import Links
 from stack.report.screen import Columns, Line, Part, Style, View, Wrapped
 from stack.text import counted, short
@@ -19,13 +21,15 @@ from stack.text import counted, short
 _PATHS_NAMED = 3
 
 
-def summary(check: DownstreamCheck) -> str:
+def summary(ready: Readiness) -> str:
+    check = ready.declared
     statuses = [result.status for result in check.assumptions]
     counts = {
         "stale pin": sum(not pin.ok for pin in check.pins),
         "broken assumption": statuses.count("broken"),
         "unavailable assumption": statuses.count("unavailable"),
         "new conflict": len({row.name for row in check.disagreements if row.fails}),
+        "broken reference": len(ready.broken_references),
     }
     faults = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     release = check.target.new.ref
@@ -81,11 +85,14 @@ def some_paths(patch: PatchFiles) -> str:
     return ", ".join(patch.paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def downstream_document(check: DownstreamCheck | NotChecked) -> dict[str, Any]:
-    if isinstance(check, NotChecked):
-        return {"ok": None, "not_checked": check.reason, "pins": [], "assumptions": [], "dependencies": []}
+def downstream_document(ready: Readiness | NotChecked) -> dict[str, Any]:
+    if isinstance(ready, NotChecked):
+        lists: dict[str, Any] = {key: [] for key in ("pins", "assumptions", "dependencies", "references")}
+        return {"ok": None, "not_checked": ready.reason, **lists}
+    check = ready.declared
     return {
-        "ok": check.ok,
+        "ok": ready.ok,
+        "references": findings_document(ready.references.result)["findings"] if ready.references else [],
         **_target(check.target),
         "pins": [_pin(pin) for pin in check.pins],
         "assumptions": [_assumption(result) for result in check.assumptions],
@@ -160,15 +167,21 @@ def _install(install: Install) -> dict[str, Any]:
     }
 
 
-def downstream_section(check: DownstreamCheck | NotChecked, links: Links) -> str:
+def downstream_section(ready: Readiness | NotChecked, links: Links) -> str:
     """For the pull request's description, with its heading and no final newline."""
-    if isinstance(check, NotChecked):
-        return f"## Downstream\n\nNot checked: {markdown.text(check.reason)}"
+    if isinstance(ready, NotChecked):
+        return f"## Downstream\n\nNot checked: {markdown.text(ready.reason)}"
+    check = ready.declared
     parts = [
         "## Downstream",
-        markdown.text(summary(check)),
+        markdown.text(summary(ready)),
         markdown.bullets(
-            [*_pin_items(check), *_assumption_items(check, links), *map(markdown.text, check.notes)]
+            [
+                *_pin_items(check),
+                *_assumption_items(check, links),
+                *_reference_items(ready),
+                *map(markdown.text, check.notes),
+            ]
         ),
         *_dependency_tables(check),
         install_verdict(check),
@@ -198,6 +211,12 @@ def _assumption_items(check: DownstreamCheck, links: Links) -> Iterator[str]:
             named = markdown.link(markdown.code(short(commit.oid)), home.commit(commit.oid))
             item += f", since {named} {markdown.text(commit.subject, home)}"
         yield item
+
+
+def _reference_items(ready: Readiness) -> Iterator[str]:
+    for finding in ready.broken_references:
+        place = markdown.code(f"{finding.path}:{finding.line}")
+        yield f"**Broken:** {place} {markdown.text(finding.message)}"
 
 
 def _dependency_tables(check: DownstreamCheck) -> Iterator[str]:
@@ -242,10 +261,30 @@ def _install_items(install: Install) -> Iterator[str]:
         yield f"The VCS source of {markdown.text(source.name or 'the fork')} at {place} can go."
 
 
-def downstream_view(found: DownstreamCheck) -> View:
-    yield Wrapped(summary(found), style="good" if found.ok else "bad")
+def downstream_view(ready: Readiness) -> View:
+    yield Wrapped(summary(ready), style="good" if ready.ok else "bad")
+    yield from _show_references(ready)
     for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
-        yield from section(found)
+        yield from section(ready.declared)
+
+
+def _show_references(ready: Readiness) -> View:
+    if ready.references is None:
+        return
+    result, target = ready.references.result, ready.declared.target
+    fork = f"the fork as foreseen on {target.new.ref}" if ready.references.is_foreseen else target.branch
+    yield Line()
+    yield Line((f"Uses of the fork in {counted(result.python_files, 'Python file')}, against {fork}", "bold"))
+    old = " (so with production too)"
+    yield from listed_findings(
+        (
+            replace(each, inherited=False, message=each.message + old * each.inherited)
+            for each in result.findings
+        ),
+        {},
+    )
+    if not result.findings:
+        yield Line("  None is broken.")
 
 
 def _section(title: str, rows: list[list[Part]]) -> View:

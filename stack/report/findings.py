@@ -85,6 +85,11 @@ def _show_verdict(result: CheckResult) -> View:
         )
 
 
+def listed_findings(findings: Iterable[Finding], names: Mapping[Oid, str]) -> View:
+    for finding, lines in _grouped(findings).items():
+        yield from _show_finding(finding, lines, names)
+
+
 def _grouped(findings: Iterable[Finding]) -> dict[Finding, list[int]]:
     groups: dict[Finding, list[int]] = {}
     for finding in findings:

@@ -33,6 +33,12 @@ def foresee(project: Project, run: Run, memory: Memory, progress: Progress) -> R
     )
 
 
+def foreseen_commit(project: Project, run: Run, memory: Memory, progress: Progress) -> Oid:
+    """The fork on the new base as one commit, with the fork's side of each conflict that needs a person."""
+    built = _pick(project, run, memory, "foresee", (), progress).built
+    return project.repo.write_internal_commit(built[-1].tree, [run.onto.commit]) if built else run.onto.commit
+
+
 def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick], progress: Progress) -> Run:
     """Pick up to the end or the first conflict that needs a person. `unjudged` get a verdict on the way."""
     picked = _pick(project, run, memory, "stop", unjudged, progress)

@@ -4,11 +4,10 @@ import shlex
 
 import click
 
-from stack.bump.downstream import check_release, plan_release
+from stack.bump.downstream import Readiness, check_release, plan_release
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
-from stack.downstream.check import DownstreamCheck
 from stack.downstream.update import apply_update
 from stack.report import downstream as report
 from stack.report.screen import DiffLines, Next
@@ -63,17 +62,19 @@ def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool)
 @json_option
 @pass_app
 def check(app: App, new: str, branch: str | None, as_json: bool) -> int:
-    """Hold the downstream's pins, assumptions and dependencies against the release NEW.
+    """Hold the downstream's pins, assumptions, dependencies and code against the release NEW.
 
     Also says whether a source build is still needed. Changes nothing. Exits 1 on a stale pin, a broken or
-    unavailable assumption, or a new dependency conflict that the manifest does not acknowledge.
+    unavailable assumption, a broken use of the fork, or a new dependency conflict that the manifest does not
+    acknowledge.
     """
-    found = check_release(app.project, new, branch)
+    with output.progress() as progress:
+        found = check_release(app.project, new, branch, progress)
     if as_json:
         output.emit(report.downstream_document(found))
     else:
         show(report.downstream_view(found))
-        for note in found.notes:
+        for note in found.declared.notes:
             output.notice(note)
         show(Next(*_next_steps(found, new, branch)))
     return 0 if found.ok else 1
@@ -83,8 +84,9 @@ def _command(name: str, new: str, branch: str | None) -> str:
     return shlex.join(["patchstack", "downstream", name, new, *(["--branch", branch] if branch else [])])
 
 
-def _next_steps(found: DownstreamCheck, new: str, branch: str | None) -> list[tuple[str, str]]:
-    if found.ok:
+def _next_steps(ready: Readiness, new: str, branch: str | None) -> list[tuple[str, str]]:
+    found = ready.declared
+    if ready.ok:
         return [("patchstack status", "")]
     steps = []
     stale = [line for pin in found.pins for line in pin.lines if not line.ok]
@@ -97,6 +99,8 @@ def _next_steps(found: DownstreamCheck, new: str, branch: str | None) -> list[tu
         chores.append("the assumptions are mended")
     if any(row.fails for row in found.disagreements):
         chores.append("new conflicts are mended, or listed under dependencies.acknowledged")
+    if ready.broken_references:
+        chores.append("the broken references are mended, or listed under checks.ignore")
     if chores:
         steps.append((_command("check", new, branch), f"once {' and '.join(chores)}"))
     return steps

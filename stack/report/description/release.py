@@ -18,8 +18,10 @@ def downstream(facts: Facts) -> Section:
     in_full = wording.downstream_section(check, facts.upstream)
     if isinstance(check, NotChecked):
         return Section("Downstream", [Paragraph([f"Not checked: {check.reason}"])], in_full)
-    verdicts = f"{wording.summary(check)} {wording.install_verdict(check).replace('`', '')}"
-    return Section("Downstream", [Paragraph([verdicts]), *bullets(_downstream_items(check))], in_full)
+    verdicts = f"{wording.summary(check)} {wording.install_verdict(check.declared).replace('`', '')}"
+    return Section(
+        "Downstream", [Paragraph([verdicts]), *bullets(_downstream_items(check.declared))], in_full
+    )
 
 
 def _downstream_items(check: DownstreamCheck) -> Iterator[Item]:

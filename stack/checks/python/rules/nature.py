@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
+from stack.checks.python.layout import is_side_file
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.calls import is_replaced
 from stack.checks.python.rules.site import Site
@@ -144,7 +145,9 @@ def changed_member(site: Site) -> Iterator[Problem]:
     if any(site.name in read.names or "__setattr__" in read.names for read in others):
         return
     if reference.kind == "write" or not any(site.name in classes.read(each).attributes for each in family):
-        yield site.problem(found[0], _RULE, site.name, found[1], holder.path)
+        # Tests give a mock the annotation of the class that it stands in for.
+        may_be_mock = receiver.known == "annotation" and is_side_file(site.path)
+        yield site.problem("warning" if may_be_mock else found[0], _RULE, site.name, found[1], holder.path)
 
 
 def _holder(tree: Resolver, receiver: Receiver, name: str) -> ClassId | None:

@@ -1,0 +1,44 @@
+"""Another project's uses of the fork. Its files are laid over the fork's tree, like one more patch."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from stack.checks.checker import Checker
+from stack.checks.findings import CheckResult
+from stack.checks.problems import Problem
+from stack.checks.run import finished, without_collection
+from stack.git.objects import FILE, Entry, Oid
+from stack.git.repo import Repo
+from stack.manifest.checks import CheckSettings
+from stack.progress import Progress
+from stack.storage.cache import Cache
+
+_FOLDER = ".patchstack-downstream/"
+
+
+def check_users(
+    repo: Repo,
+    files: Mapping[str, bytes],
+    fork: Oid,
+    earlier: Oid | None,
+    settings: CheckSettings,
+    progress: Progress,
+) -> CheckResult:
+    """What `files` ask of the commit `fork` in vain. What `earlier` lacked too is marked as inherited."""
+    entries = {_FOLDER + path: Entry(FILE, repo.write("blob", text)) for path, text in files.items()}
+
+    def laid_over(commit: Oid) -> Oid:
+        return repo.write_internal_commit(repo.edit_tree(commit, entries), [commit])
+
+    previous = (earlier, laid_over(earlier)) if earlier and earlier != fork else None
+    with without_collection(), Cache(repo) as cache:
+        checker = Checker(repo, cache, fork, previous, settings, progress)
+        result = checker.check(laid_over(fork), final=False, wanted=_concerns_the_fork)
+    findings = (replace(each, path=each.path.removeprefix(_FOLDER), commit=None) for each in result.findings)
+    return finished(replace(result, findings=tuple(findings)), settings)
+
+
+def _concerns_the_fork(problem: Problem) -> bool:
+    """The project's own faults are not the fork's business, unless they keep a file from being read."""
+    is_unread = problem.rule in ("not-checked", "syntax", "conflict-marker")
+    return is_unread or any(not home.startswith(_FOLDER) for home in problem.homes)

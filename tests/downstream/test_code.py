@@ -1,0 +1,54 @@
+import pytest
+
+LIB = "def load(path): ...\n\n\nclass Engine:\n    def start(self): ...\n"
+USES = "from lib.core import load, Engine\nfrom lib.extra import hook\n\nload('a'), hook()\n"
+
+
+@pytest.fixture
+def renamed(bump):
+    """Upstream renames what the downstream imports, and the fork adds a module that it imports too."""
+    bump.upstream({"lib/__init__.py": "", "lib/core.py": LIB}, {"lib/core.py": LIB.replace("load", "read")})
+    bump.story.branch("fork", "v1.0")
+    patches = {"hook": bump.story.commit("Hook", {"lib/extra.py": "def hook(): ...\n"})}
+    bump.story.git("checkout", "-q", "main")
+    bump.downstream("code: [tool]", {"tool/__init__.py": "", "tool/run.py": USES}, patches)
+    return bump
+
+
+def references(result):
+    return [(f["severity"], f["path"], f["line"], f["symbol"]) for f in result.json["references"]]
+
+
+def test_a_use_that_the_bump_breaks_is_found_before_the_replay_after_it_and_after_promotion(renamed):
+    broken = [("error", "tool/run.py", 1, "load")]
+    assert references(renamed.check("--json", code=1)) == broken
+    assert "as foreseen on v1.1" in renamed.check(code=1).out
+    renamed.story.run("replay", "v1.1")
+    assert references(renamed.check("--json", code=1)) == broken
+    assert "tool/run.py:1" in renamed.story.run("report").out
+    renamed.story.run("promote")
+    assert "1 broken reference" in renamed.check(code=1).out
+    renamed.write({"tool/run.py": USES.replace("load", "read")})
+    assert references(renamed.check("--json")) == []
+
+
+def test_the_downstreams_own_faults_and_environments_are_left_alone(renamed):
+    own = "from tool import absent\nundefined()\n"
+    renamed.write({"tool/run.py": own, "tool/env/pyvenv.cfg": "", "tool/env/old.py": USES})
+    assert references(renamed.check("--json")) == []
+
+
+def test_a_file_that_cannot_be_read_is_never_ready(renamed):
+    renamed.write({"tool/run.py": USES + "def (\n"})
+    assert [f["rule"] for f in renamed.check("--json", code=1).json["references"]] == ["syntax"]
+
+
+def test_a_subclass_in_the_downstream_is_held_against_the_forks_class(renamed):
+    heir = "from lib.core import Engine\nclass Mine(Engine):\n    def go(self):\n        self.stop()\n"
+    renamed.write({"tool/run.py": heir})
+    assert references(renamed.check("--json", code=1)) == [("error", "tool/run.py", 4, "stop")]
+
+
+def test_a_folder_without_code_is_an_error_in_the_manifest(renamed):
+    renamed.downstream("code: [tools]")
+    assert "there is no Python file in" in renamed.check(code=2).err
