@@ -18,7 +18,11 @@ def commit_files(repo, parent, files):
     return repo.write_internal_commit(tree, [parent] if parent else [])
 
 
-def check_files(repo, upstream, fork, *, release=None, old_fork=None, **settings):
+def check_files(*files, **options):
+    return check_result(*files, **options).findings
+
+
+def check_result(repo, upstream, fork, *, release=None, old_fork=None, **settings):
     """Check `fork` on `upstream`. With a `release`, check it on that, with the old stack as the previous."""
     base = commit_files(repo, None, upstream)
     previous = None
@@ -26,7 +30,7 @@ def check_files(repo, upstream, fork, *, release=None, old_fork=None, **settings
         previous = base, commit_files(repo, base, fork if old_fork is None else old_fork)
         base = commit_files(repo, base, release)
     tip = commit_files(repo, base, fork)
-    return check_stack(repo, base, tip, previous=previous, settings=CheckSettings(**settings)).findings
+    return check_stack(repo, base, tip, previous=previous, settings=CheckSettings(**settings))
 
 
 def brief(findings):

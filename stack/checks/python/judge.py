@@ -55,4 +55,7 @@ def judge(tree: Resolver, past: Past, suspects: Iterable[Suspect]) -> list[Probl
             found = found or problems
         return [replace(problem, line=line) for problem in found for line in suspect.lines]
 
-    return [problem for found in tree.snapshot.library.in_waves(apply_rules, suspects) for problem in found]
+    found = [problem for each in tree.snapshot.library.in_waves(apply_rules, suspects) for problem in each]
+    # A call and the use of its result are two references, and one fault.
+    errors = {(p.path, p.line, p.rule, p.symbol) for p in found if p.severity == "error"}
+    return [p for p in found if p.severity == "error" or (p.path, p.line, p.rule, p.symbol) not in errors]

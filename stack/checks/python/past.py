@@ -12,6 +12,7 @@ from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.python.facts import Outline
+from stack.languages.python.words import has_line
 
 # How far back upstream's history is searched when no previous stack says where to stop.
 MAX_COMMITS = 3000
@@ -40,6 +41,7 @@ class Past:
         self._previous_base = previous_base
         self._drafts = drafts
         self._library = base.snapshot.library
+        self._lines: dict[str, bytes] = {}
 
     @property
     def trees(self) -> list[Resolver]:
@@ -78,13 +80,29 @@ class Past:
             oid = tree.snapshot.sources.get(path) if tree else None
             if oid and self._library.has_line(oid, name, DEFINING):
                 yield self._library.outline(oid)
+        if self.previous or not has_line(self._every_line(path), name, DEFINING):
+            return
         seen = set()
-        for touch in [] if self.previous else self._history.get(path, [])[:_VERSIONS_READ]:
-            text = self._library.texts.read(touch.old_blob) if touch.status in "MD" else b""
+        for oid in self._old_blobs(path):
+            text = self._library.texts.read(oid)
             lines = tuple(defining_lines(text, name))
             if lines and lines not in seen:
                 seen.add(lines)
-                yield self._library.outline(touch.old_blob)
+                yield self._library.outline(oid)
+
+    def _old_blobs(self, path: str) -> list[Oid]:
+        touches = self._history.get(path, [])[:_VERSIONS_READ]
+        return [touch.old_blob for touch in touches if touch.status in "MD"]
+
+    def _every_line(self, path: str) -> bytes:
+        """Each line that the file ever had. Most names were never in it, which this tells at once."""
+        if path not in self._lines:
+            texts, starts, ends = self._library.repo.read_many(self._old_blobs(path))
+            lines: set[bytes] = set()
+            for start, end in zip(starts, ends, strict=True):
+                lines.update(bytes(texts[start:end]).split(b"\n"))
+            self._lines[path] = b"\n".join(lines)
+        return self._lines[path]
 
     def had_member(self, family: Iterable[ClassId], name: str, upstreams: bool = False) -> ClassId | None:
         """The first of these classes that once had the name."""
