@@ -10,9 +10,9 @@ from stack.bump.project import Project
 from stack.bump.records.acceptance import resolution_digest
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
-from stack.bump.records.store import current_run, list_runs, save_run
+from stack.bump.records.store import current_run, list_runs, load_memory, save_memory, save_run
 from stack.compare.lines import evened, has_words
-from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.records import COMMAND, Conflict, HunkRecord
 from stack.edits import FileEdit, diff_of, texts_of, tree_edits
 from stack.errors import BadInput, near_miss
 from stack.git.diffs import unified
@@ -84,11 +84,14 @@ def accept(project: Project, ids: Sequence[str]) -> list[Pick]:
     with writing(project):
         found = chosen(project, ids)
         runs = {run.branch: run for run, _ in found}
+        memory = load_memory(project)
         for run, pick in found:
+            memory.learn(pick.id, (c.as_a_persons() for c in pick.conflicts if c.resolver == COMMAND))
             accepted = replace(pick, accepted=resolution_digest(project.repo, pick))
             runs[run.branch] = runs[run.branch].with_picks([accepted])
         names = " ".join(dict.fromkeys(pick.id for _, pick in found))
-        perform(project, f"accept {names}", [save_run(project, run) for run in runs.values()])
+        refs = [*(save_run(project, run) for run in runs.values()), save_memory(project, memory)]
+        perform(project, f"accept {names}", refs)
         return [pick for _, pick in found]
 
 
@@ -104,25 +107,60 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         rejected = [pick for each, pick in found if each.branch == run.branch]
         commits = {pick.new_commit for pick in rejected} - {None}
         again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
-        again = again.with_picks(replace(pick.reset(), rejected=True, accepted=None) for pick in rejected)
+        again = again.with_picks(
+            replace(pick.reset(), rejected=True, accepted=None, note=None if pick.by_command else pick.note)
+            for pick in rejected
+        )
+        memory = load_memory(project)
+        taught = (c.as_a_persons() for pick in rejected for c in pick.conflicts if c.resolver == COMMAND)
+        memory.forget(memory.key_of(conflict) for conflict in list(taught) if memory.knows(conflict))
         again = with_current_intents(project, keeping_edits(project, run, again))
-        return proceed(project, f"reject {' '.join(pick.id for pick in rejected)}", again, progress)
+        return proceed(
+            project, f"reject {' '.join(pick.id for pick in rejected)}", again, progress, None, memory
+        )
 
 
 def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
-    decisions = tuple(each for c in pick.conflicts if c.is_likely for each in _decisions(repo, c))
+    decisions = (
+        *_outside(repo, pick),
+        *(each for c in pick.conflicts if c.is_likely for each in _decisions(repo, c)),
+    )
     remainder: list[tuple[str, str]] = []
     if pick.new_commit and (pick.edited or any(decision.discarded for decision in decisions)):
-        commit, paths = repo.commit(pick.new_commit), {decision.conflict.path for decision in decisions}
+        commit, paths = (
+            repo.commit(pick.new_commit),
+            {each.conflict.path for each in decisions if each.resolver != COMMAND or pick.edited},
+        )
         edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
         remainder = [(edit.path, diff_of(repo, edit)) for edit in edits if edit.path in paths]
     causes = {oid: repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
     return Review(run, pick, decisions, tuple(remainder), causes)
 
 
+def _outside(repo: Repo, pick: Pick) -> Iterator[Decision]:
+    """What the command did to files that had no conflict. It comes first, as nobody would expect it."""
+    own = [conflict for conflict in pick.conflicts if conflict.resolver == COMMAND]
+    for edit in dict.fromkeys(edit for c in own for edit in c.follow_ups if edit.path != c.path):
+        before, after = texts_of(repo, edit)
+        file = Conflict(edit.path, "clean", None, None, None)
+        evidence = "this file had no conflict, and was " + ("changed" if edit.after else "deleted")
+        yield Decision(file, None, COMMAND, evidence, diff_of(repo, edit), _lacking(b"", before, after))
+
+
+def discarded_lines(repo: Repo, conflict: Conflict) -> tuple[str, ...]:
+    """The lines that the pick added to a file, and that neither it nor a file edited with it now has."""
+    base, fork = texts_of(repo, FileEdit(conflict.path, conflict.base, conflict.fork))
+    edits = (FileEdit(conflict.path, None, conflict.result), *conflict.follow_ups)
+    return _lacking(base, fork, b"\n".join(texts_of(repo, edit)[1] for edit in edits))
+
+
 def _decisions(repo: Repo, conflict: Conflict) -> Iterator[Decision]:
     own = FileEdit(conflict.path, conflict.upstream, conflict.result)
     result = texts_of(repo, own)[1]
+    if conflict.resolver == COMMAND:
+        evidence = conflict.evidence or "it gave no reason"
+        yield Decision(conflict, None, COMMAND, evidence, diff_of(repo, own), discarded_lines(repo, conflict))
+        return
     if conflict.resolver:
         base, fork = texts_of(repo, FileEdit(conflict.path, conflict.base, conflict.fork))
         yield Decision(

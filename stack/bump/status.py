@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from stack.bump.candidate import with_hand_work
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import run_with_worktree
-from stack.bump.production import Production, release_pattern
+from stack.bump.production import Production
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import list_runs
+from stack.bump.releases import newest_release
 from stack.bump.releasing import gate
 from stack.bump.releasing.gate import Ruling
-from stack.git.history import newest_tag
 from stack.progress import Progress
 from stack.text import counted
 
@@ -50,13 +50,11 @@ def read_status(project: Project, progress: Progress) -> Status:
             for each in ruling.objections
             if each.reason in ("source", "published")
         ]
-    pattern = release_pattern(project)
-    newest = newest_tag(project.repo, pattern) if pattern else None
     return Status(
         production=found,
         run=run,
         problems=tuple(text for text, _ in problems),
         remedy=problems[0][1] if problems else None,
-        newest=newest if newest != found.stack.base.ref else None,
+        newest=newest_release(project),
         ruling=ruling,
     )

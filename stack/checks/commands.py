@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -52,7 +52,16 @@ def ending(run: CommandRun) -> str:
     return f"failed with exit code {run.exit_code}"
 
 
-def run_command(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandRun:
+def run_command(
+    command: Command,
+    folder: Path,
+    base: Oid,
+    tip: Oid,
+    stdin: IO[bytes] | None = None,
+    stderr: IO[bytes] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> CommandRun:
+    """Its whole process group ends with it. Without `stderr`, the output has both streams."""
     started = time.monotonic()
     # A file, not a pipe: a child left in the background would hold a pipe open.
     with tempfile.TemporaryFile() as log:
@@ -60,10 +69,10 @@ def run_command(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandR
             command.run,
             shell=True,
             cwd=folder,
-            env={**environment(), "PATCHSTACK_BASE": base, "PATCHSTACK_TIP": tip},
-            stdin=subprocess.DEVNULL,
+            env={**environment(), **(env or {}), "PATCHSTACK_BASE": base, "PATCHSTACK_TIP": tip},
+            stdin=stdin or subprocess.DEVNULL,
             stdout=log,
-            stderr=log,
+            stderr=stderr or log,
             start_new_session=True,
         )
         try:
@@ -75,10 +84,10 @@ def run_command(command: Command, folder: Path, base: Oid, tip: Oid) -> CommandR
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         seconds = round(time.monotonic() - started, 1)
-        return CommandRun(command.name, command.run, tip, exit_code, seconds, _kept_output(log))
+        return CommandRun(command.name, command.run, tip, exit_code, seconds, kept_output(log))
 
 
-def _kept_output(log: IO[bytes]) -> str:
+def kept_output(log: IO[bytes]) -> str:
     """Compilers put the cause first and test runners put it last, so a long output loses its middle."""
     size = log.seek(0, os.SEEK_END)
     log.seek(0)

@@ -28,6 +28,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     ],
     "Look ahead": [("plan", "plan", "Forecast a bump and change nothing")],
     "Replay": [
+        ("bump", "bump", "Do everything up to review, unattended"),
         ("replay", "replay", "Replay the stack onto a new release as a candidate"),
         ("explain", "explain", "Explain the conflict that the replay stopped at"),
         ("continue", "replay", "Take the resolved conflict and go on"),

@@ -57,3 +57,10 @@ def manner_of(no_auto: bool, likely: bool, no_check: bool) -> Manner:
     if no_auto and likely:
         raise BadInput("--likely asks for more resolutions, and --no-auto for none", "give one of the two")
     return Manner(not no_auto, likely, not no_check)
+
+
+resolver_option = click.option(
+    "--resolver",
+    metavar="CMD",
+    help="Hand each stop that is left to this shell command, in place of resolve.command. '' for none.",
+)

@@ -62,6 +62,9 @@ class Gate:
         return said
 
     def objection_to_whole(self, edit: Edit) -> str | None:
+        return next((fault.message for fault in self.faults_of_whole(edit)), None)
+
+    def faults_of_whole(self, edit: Edit) -> list[Fault]:
         """For an edit that settles whole files."""
         repo = self._pick.repo
         texts = {each.path: texts_of(repo, each)[1] for each in edit.files if each.after}
@@ -72,8 +75,7 @@ class Gate:
             )
             for path, text in texts.items()
         }
-        faults = [] if tree == self._pick.onto_tree else self._own(self._faults(texts, tree), texts)
-        return next((fault.message for fault in faults), None)
+        return [] if tree == self._pick.onto_tree else self._own(self._faults(texts, tree), texts)
 
     def _filled(self, trial: Mapping[Spot, Edit], side: Side) -> tuple[Texts, dict[Spot, range]]:
         repo = self._pick.repo

@@ -9,6 +9,7 @@ from stack.git.objects import FOLDER, SUBMODULE, Entry, Oid
 
 MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
 RULE = "rule"  # and where the manifest says which side to take
+COMMAND = "command"  # and where the user's resolver command did it
 
 Ending = Literal["open", "auto", "reused", "manual", "skipped"]
 
@@ -88,6 +89,16 @@ class Conflict:
             likely=likely,
             evidence=evidence,
         )
+
+    def credited_to_command(self, note: str) -> "Conflict":
+        """What `close_conflicts` took for a person's work."""
+        hunks = (h if h.resolver else replace(h, resolver=COMMAND, likely=True) for h in self.hunks)
+        return replace(self, hunks=tuple(hunks), ended="auto", resolver=COMMAND, likely=True, evidence=note)
+
+    def as_a_persons(self) -> "Conflict":
+        """The command's work once it is accepted, in the form that the memory keeps."""
+        hunks = (replace(h, resolver=None, likely=False) if h.resolver == COMMAND else h for h in self.hunks)
+        return replace(self, hunks=tuple(hunks), ended="manual", resolver=None, likely=False, evidence="")
 
     @property
     def all_causes(self) -> list[Oid]:

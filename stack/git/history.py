@@ -70,12 +70,3 @@ def nearest_tag(repo: Repo, commit: Oid, pattern: str) -> str | None:
         "describe", "--tags", "--abbrev=0", "--first-parent", f"--match={pattern}", commit, ok=(0, 128)
     )
     return found or None
-
-
-def newest_tag(repo: Repo, pattern: str) -> str | None:
-    """By version, with pre-releases before their release."""
-    suffixes = [
-        word for suffix in ("a", "b", "rc", "-", ".dev") for word in ("-c", f"versionsort.suffix={suffix}")
-    ]
-    listing = ("for-each-ref", "--count=1", "--sort=-version:refname", "--format=%(refname:strip=2)")
-    return repo.git.line(*suffixes, *listing, f"refs/tags/{pattern}") or None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stack.errors import near_miss
-from stack.manifest.checks import Command, read_path, read_timeout
+from stack.manifest.checks import DEFAULT_TIMEOUT, Command, read_path, read_timeout
 from stack.manifest.fields import Value, covers
 
 _SIDES = ("fork", "upstream")
@@ -21,6 +21,9 @@ class PathRule:
 @dataclass(frozen=True)
 class ResolveSettings:
     paths: tuple[PathRule, ...] = ()
+    command: str | None = None
+    timeout: int = DEFAULT_TIMEOUT  # for each try of the command
+    tries: int = 3
 
 
 def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
@@ -28,7 +31,12 @@ def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
 
 
 def read_resolve(value: Value) -> ResolveSettings:
-    return ResolveSettings(tuple(map(_read_rule, value.section("paths").items("paths"))))
+    section = value.section("paths", "command", "timeout", "tries")
+    tries = section["tries"].number() if "tries" in section else ResolveSettings.tries
+    if tries < 1:
+        raise section["tries"].place.error(f'"tries" is {tries}', "give 1 or more")
+    rules = tuple(map(_read_rule, section.items("paths")))
+    return ResolveSettings(rules, section.text("command"), read_timeout(section), tries)
 
 
 def _read_rule(value: Value) -> PathRule:

@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from stack.bump.delegating.brief import Brief
 from stack.bump.picking.explain import Explanation, Question, Splices
 from stack.bump.records.run import Pick, Run
 from stack.conflicts.memory import conflict_key
-from stack.conflicts.records import MEMORY, RULE, Conflict, HunkRecord
+from stack.conflicts.records import COMMAND, MEMORY, RULE, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.edits import Edit, Splice
 from stack.git.diffs import unified
@@ -250,6 +251,8 @@ def _resolved_by(conflict: Conflict, resolver: str | None, entries: str) -> str:
         return f"from memory (entry {entries})"
     if resolver == RULE:
         return "by a rule of the manifest"
+    if resolver == COMMAND:
+        return "by the resolver command"
     if resolver:
         return f"by the {resolver} resolver"
     return "never: the pick was skipped" if conflict.ended == "skipped" else "by hand"
@@ -287,7 +290,9 @@ def _show_diff(name: str, text: str, diff: bytes) -> View:
     lines = compact(decode(diff)).removesuffix("\n").split("\n")
     yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * INDENT)
     if len(lines) > _DIFF_LINES:
-        yield Line(2 * INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}", "dim"))
+        yield Line(
+            2 * INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}; --json has all", "dim")
+        )
 
 
 def compact(diff: str) -> str:
@@ -328,6 +333,18 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
             for oid, commit in explanation.causes.items()
         },
         "notes": [asdict(note) for note in explanation.notes],
+    }
+
+
+def brief_document(brief: Brief) -> dict[str, Any]:
+    keys = ("kind", "title", "text", "first_line", "is_cut", "command")
+    return {
+        "task": brief.task,
+        "kilobytes": brief.kilobytes,
+        "parts": [{key: getattr(each, key) for key in keys} for each in brief.exhibits],
+        "left_out": [
+            {"kind": each.kind, "title": each.title, "command": each.command} for each in brief.left_out
+        ],
     }
 
 

@@ -190,3 +190,10 @@ def github_annotations(result: CheckResult, names: Mapping[Oid, str]) -> Iterato
 
 def _escaped(text: str) -> str:
     return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def check_line(result: CheckResult) -> str:
+    lines = (line for line in _show_verdict(result) if isinstance(line, Line))
+    return " ".join(
+        "".join(p if isinstance(p, str) else p[0] for p in line.parts) + "." for line in lines
+    ).replace("..", ".")

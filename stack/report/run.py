@@ -47,7 +47,7 @@ def run_view(
     yield Next(*([remedy] if remedy else _steps_when_done(project, run)))
 
 
-def _tally(run: Run) -> str:
+def tally(run: Run) -> str:
     counts = Counter(pick.outcome for pick in run.picks)
     return ", ".join(f"{counts[name]} {words}" for name, (words, _) in _OUTCOMES.items() if counts[name])
 
@@ -68,7 +68,7 @@ def _show_stopped(project: Project, run: Run, stop: Stop, explained: View) -> Vi
     place = f"pick {run.picks.index(pick) + 1} of {len(run.picks)} onto {run.onto.ref}"
     yield Line(("Stopped at a conflict", "bad"), " in ", (pick.id, "name"), f", {place}")
     yield from _show_source(run)
-    yield Wrapped(f"Picks: {_tally(run)}")
+    yield Wrapped(f"Picks: {tally(run)}")
     yield Line()
     yield from explained
     yield Next(
@@ -118,7 +118,7 @@ def _show_done(project: Project, run: Run) -> View:
     failing: Part = (f", has {counted(errors, 'new error')}", "bad") if errors else ""
     yield Line(("Candidate ", "bold"), (run.branch, "name"), f": {size}", failing)
     yield from _show_source(run)
-    yield Wrapped(f"Picks: {_tally(run) or 'none'}")
+    yield Wrapped(f"Picks: {tally(run) or 'none'}")
     yield Columns(
         [(pick.outcome, _OUTCOMES[pick.outcome][1]), pick.id, detail]
         for pick in run.picks

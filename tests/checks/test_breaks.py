@@ -264,3 +264,9 @@ def test_upstreams_new_tests_and_lint_rules_that_bear_on_the_stack_are_listed(sh
         ("lint", "ruff B", ("app/lib.py",)),
         ("test", "tests/test_lib.py", ("app/lib.py",)),
     ]
+
+
+def test_a_removed_class_with_the_methods_of_a_path_says_nothing_about_real_paths(found):
+    upstream = {"old.py": "class Path:\n    def read_text(self): ...", "use.py": "def f(p): p.read_text()"}
+
+    assert found(upstream, {"old.py": None}) == []

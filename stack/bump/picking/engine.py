@@ -155,7 +155,7 @@ def _was_resolved_to_nothing(pick: Pick) -> bool:
     return (
         pick.outcome in ("empty", "folded")
         and not pick.new_commit
-        and (pick.by_hand or pick.review == "accepted")
+        and (pick.by_hand or pick.by_command or pick.review == "accepted")
     )
 
 

@@ -106,13 +106,16 @@ def explain(project: Project, run: Run, pick: Pick) -> Explanation:
     )
 
 
-def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Question]:
-    repo, change = project.repo, project.repo.commit(stop.change)
-    drafts = [
-        Draft.at_stop(c, repo.file(stop.tree, c.path) or b"") for c in pick.conflicts if c.ended == "open"
-    ]
+def stop_context(repo: Repo, run: Run, stop: Stop) -> PickContext:
+    conflicts = run.pick(stop.picks[0]).conflicts
+    drafts = [Draft.at_stop(c, repo.file(stop.tree, c.path) or b"") for c in conflicts if c.ended == "open"]
     upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
-    context = PickContext(upstream, change, repo.commit(stop.head).tree, stop.tree, drafts)
+    return PickContext(upstream, repo.commit(stop.change), repo.commit(stop.head).tree, stop.tree, drafts)
+
+
+def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Question]:
+    repo, context = project.repo, stop_context(project.repo, run, stop)
+    change, drafts = context.change, context.drafts
     places: dict[Spot, tuple[Conflict, HunkRecord | None]] = {
         (draft.path, index): (draft.conflict, draft.hunks[index] if draft.hunks else None)
         for draft in drafts

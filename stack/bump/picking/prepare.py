@@ -145,7 +145,7 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
 def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:
     """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
     by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
-    if by_hand or any(pick.review == "accepted" for pick in piece):
+    if by_hand or any(pick.by_command or pick.review == "accepted" for pick in piece):
         return auto and all(map(memory.knows, by_hand))
     return any(pick.edited or (pick.origin == "repair" and pick.fold) for pick in piece)
 

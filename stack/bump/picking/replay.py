@@ -152,7 +152,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
                 f"that did not conflict: {some(reverted)}",
                 f"{shlex.join(restore)} -- FILE; if it is meant: patchstack continue --force",
             )
-        resolved, made = _resolved(project, run, stop, tree, note, force, progress)
+        resolved, made = with_resolution(project, run, stop, tree, note, force, progress)
         if (
             run.check
             and not force
@@ -178,7 +178,7 @@ def _without_stop(run: Run, stop: Stop) -> Run:
     return run.with_picks([replace(pick, conflicts=closed) if pick.new_commit else pick.reset()])
 
 
-def _resolved(
+def with_resolution(
     project: Project, run: Run, stop: Stop, tree: Oid, note: str | None, force: bool, progress: Progress
 ) -> tuple[Run, Oid]:
     """The run with the stop resolved, and the pick's tree once the rules' commands have run."""

@@ -191,8 +191,23 @@ def _keep_commits(
             _keep(project, commit.oid, "" if commit.tree in trees else what)
 
 
-def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
-    """The tree that the person made. Refused while a conflict is left in it."""
+def is_untouched(project: Project, stop: Stop) -> bool:
+    state = read_state(project.worktree)
+    return bool(state and state.head == stop.head) and held_files(project, stop) == stop.tree
+
+
+def held_files(project: Project, stop: Stop) -> Oid:
+    state = read_state(project.worktree)
+    return _files(project, state.index if state else None, untracked=True, shown=stop.tree)
+
+
+def lend(project: Project, stop: Stop) -> None:
+    """While a program edits it. If we die meanwhile, its edits are set aside, not taken for a person's."""
+    _write_sign(project, None, (stop.head,), (stop.tree,))
+
+
+def read_resolution(project: Project, run: Run, stop: Stop, untracked: bool = False) -> Oid:
+    """The tree that was made in the work tree. Refused while a conflict is left in it."""
     repo, folder = project.repo, project.worktree
     state = read_state(folder)
     if state is None:
@@ -200,7 +215,7 @@ def read_resolution(project: Project, run: Run, stop: Stop) -> Oid:
             f"git cannot read the work tree {folder}", "run the command again, to have it made anew"
         )
     _require_built_on_stop(project, stop, state.head)
-    tree = _files(project, state.index, untracked=False, shown=stop.tree)
+    tree = _files(project, state.index, untracked, shown=stop.tree)
     if not state.picking and state.head == stop.head and tree == repo.commit(stop.head).tree:
         update_worktree(project, run, afresh=True)
         raise Refused(
@@ -259,8 +274,9 @@ def reverted_files(project: Project, run: Run, stop: Stop, tree: Oid) -> list[st
     ]
 
 
-def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:
-    _write_sign(project, stop, (stop.head,), (stop.tree, tree))
+def note_accepted(project: Project, stop: Stop, tree: Oid, is_lent: bool = False) -> None:
+    """The records hold this tree, so it need not be kept when the work tree goes."""
+    _write_sign(project, None if is_lent else stop, (stop.head,), (stop.tree, tree))
 
 
 def _refuse_markers(project: Project, stop: Stop, tree: Oid, path: str) -> None:

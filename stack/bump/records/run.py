@@ -6,7 +6,7 @@ from typing import Literal
 
 from stack.checks.findings import CheckResult
 from stack.compare.records import Verdict
-from stack.conflicts.records import Conflict
+from stack.conflicts.records import COMMAND, Conflict
 from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision
 from stack.manifest.checks import CheckSettings
@@ -46,6 +46,11 @@ class Pick:
     def by_hand(self) -> bool:
         """Whether a person resolved one of its conflicts, this time or earlier."""
         return any(conflict.by_hand for conflict in self.conflicts)
+
+    @property
+    def by_command(self) -> bool:
+        """Whether the resolver command settled one of its conflicts."""
+        return any(conflict.resolver == COMMAND for conflict in self.conflicts)
 
     @property
     def review(self) -> Literal["pending", "accepted"] | None:

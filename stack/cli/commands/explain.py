@@ -4,6 +4,8 @@ import shlex
 
 import click
 
+from stack.bump.delegating.brief import KILOBYTES, Brief
+from stack.bump.delegating.stop_brief import stop_brief
 from stack.bump.picking.choices import apply_choices, read_choices
 from stack.bump.picking.explain import Explanation, explain
 from stack.bump.picking.replay import run_with_worktree
@@ -13,7 +15,7 @@ from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
 from stack.errors import BadInput, near_miss
-from stack.report.explanation import explanation_document, explanation_view
+from stack.report.explanation import brief_document, explanation_document, explanation_view
 from stack.report.links import upstream_links
 from stack.report.screen import Next
 from stack.text import counted, some
@@ -32,9 +34,15 @@ _FILES_LISTED = 20
     "cause's commit, or all. CHOICE is a suggestion's name, likely, upstream or fork; without one, the first "
     "suggestion. May be repeated.",
 )
+@click.option("--full", is_flag=True, help="Print the brief: all that is needed to resolve the stop.")
+@click.option(
+    "--size", metavar="KB", type=click.IntRange(min=5), help=f"The brief's limit; {KILOBYTES} unless given."
+)
 @json_option
 @pass_app
-def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as_json: bool) -> int:
+def explain_command(
+    app: App, patch_id: str | None, choices: tuple[str, ...], full: bool, size: int | None, as_json: bool
+) -> int:
     """Explain the conflicts that the replay stopped at.
 
     For each one: what the pick does, what upstream did and in which commit, where moved code now
@@ -53,8 +61,13 @@ def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as
         changed = apply_choices(project, run.stop, read_choices(project, explanation, choices))
         explanation = explain(project, run, explanation.pick)
     links = upstream_links(project.repo, project.manifest)
+    brief = _brief(project, run, explanation, size) if full or size else None
     if as_json:
-        output.emit(explanation_document(explanation, run, project.worktree, links) | {"changed": changed})
+        document = explanation_document(explanation, run, project.worktree, links) | {"changed": changed}
+        output.emit(document | ({"brief": brief_document(brief)} if brief else {}))
+        return 0
+    if brief:
+        output.write_document(brief.text)
         return 0
     for path in changed[:_FILES_LISTED]:
         say(("Changed ", "good"), path)
@@ -65,6 +78,15 @@ def explain_command(app: App, patch_id: str | None, choices: tuple[str, ...], as
     if explanation.stopped:
         _show_next_steps(project, explanation, offer_resolutions=not (patch_id or choices))
     return 0
+
+
+def _brief(project: Project, run: Run, explanation: Explanation, size: int | None) -> Brief:
+    if not (run.stop and explanation.stopped):
+        name = explanation.pick.id
+        raise BadInput(
+            f'a brief is about a stop, and the run is not stopped at "{name}"', f"patchstack explain {name}"
+        )
+    return stop_brief(project.repo, run, run.stop, explanation, size or KILOBYTES)
 
 
 def _chosen_pick(run: Run, patch_id: str | None) -> Pick:

@@ -4,11 +4,13 @@ import shlex
 
 import click
 
+from stack.bump.delegating.command import choose
 from stack.bump.picking import replay
 from stack.bump.project import Project
+from stack.bump.unattended import carry_on
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
-from stack.cli.runs import conclude, leave_worktree, likely_option, manner_of
+from stack.cli.runs import conclude, leave_worktree, likely_option, manner_of, resolver_option
 from stack.cli.terminal import say, show
 from stack.report.findings import findings_document
 from stack.report.run import run_document
@@ -19,12 +21,20 @@ from stack.report.screen import Next
 @click.argument("new")
 @click.option("--from", "source", metavar="RANGE|BRANCH", help="Replay this stack, not the nearest one.")
 @likely_option
+@resolver_option
 @click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions in this run.")
 @click.option("--no-check", is_flag=True, help="Run no checks in this run.")
 @json_option
 @pass_app
 def replay_command(
-    app: App, new: str, source: str | None, likely: bool, no_auto: bool, no_check: bool, as_json: bool
+    app: App,
+    new: str,
+    source: str | None,
+    likely: bool,
+    resolver: str | None,
+    no_auto: bool,
+    no_check: bool,
+    as_json: bool,
 ) -> int:
     """Replay the stack onto NEW, a tag, branch or commit, as a candidate branch.
 
@@ -32,6 +42,8 @@ def replay_command(
     """
     with output.progress() as progress:
         run = replay.start(app.project, new, source, manner_of(no_auto, likely, no_check), progress)
+        choose(app.project, run, resolver)
+        run = carry_on(app.project, run, progress)
     return conclude(app.project, run, as_json)
 
 
@@ -53,6 +65,8 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
     was_inside = leave_worktree(project)
     with output.progress() as progress:
         result = replay.resume(project, note, force, progress)
+        if not isinstance(result, replay.Rejected):
+            result = carry_on(project, result, progress)
     if not isinstance(result, replay.Rejected):
         _say_if_stranded(project, was_inside)
         return conclude(project, result, as_json)
@@ -80,7 +94,7 @@ def skip_command(app: App, reason: str, as_json: bool) -> int:
     """Leave the conflicted pick out of the candidate, and go on."""
     was_inside = leave_worktree(app.project)
     with output.progress() as progress:
-        run = replay.skip(app.project, reason, progress)
+        run = carry_on(app.project, replay.skip(app.project, reason, progress), progress)
     _say_if_stranded(app.project, was_inside)
     return conclude(app.project, run, as_json)
 

@@ -22,9 +22,10 @@ from stack.report.pull_requests import bump_links
     type=click.Choice(["md", "html", "json"]),
     help="md, the default, fits a GitHub pull request; html adds each resolution as a diff.",
 )
+@click.option("--full", is_flag=True, help="Tell everything, file by file. The HTML always does.")
 @json_option
 @pass_app
-def report_command(app: App, form: str | None, as_json: bool) -> int:
+def report_command(app: App, form: str | None, full: bool, as_json: bool) -> int:
     """Write the description of the bump's pull request to standard output.
 
     It tells of the replay in progress, or else of the latest one, and exits 0 whatever it has to tell.
@@ -40,5 +41,7 @@ def report_command(app: App, form: str | None, as_json: bool) -> int:
         upstream = upstream_links(project.repo, project.manifest)
         links = bump_links(project.repo, project.manifest, upstream, facts.run.all_picks)
         facts = Facts(**vars(facts), links=links, upstream=upstream)
-        output.write_document((as_html if form == "html" else as_markdown)(describe(facts)))
+        output.write_document(
+            (as_html if form == "html" else as_markdown)(describe(facts, full or form == "html"))
+        )
     return 0

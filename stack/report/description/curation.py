@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from stack.bump.records.run import Pick
 from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
+from stack.report.description.decisions import gist
 from stack.report.description.facts import Facts
-from stack.report.description.phrases import note, patch
+from stack.report.description.phrases import machine, note, patch
 from stack.text import counted, short
 
 _OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "manual": "resolved by hand"}
@@ -19,14 +20,28 @@ def drops(facts: Facts) -> Section:
                 "Skipped at a conflict: " if pick.skipped else "Reason: ",
                 Prose(pick.reason or "", facts.links),
             ]
-        elif pick.by_hand:
+        elif pick.by_hand or pick.review:
             why = ["Its conflicts were resolved in a way that left nothing of it."]
         evidence = [Item(["Evidence: ", Prose(said, facts.upstream)]) for said in pick.upstream.evidence]
         earlier = [" (in an earlier replay)"] if pick in facts.run.left_out else []
-        return Item([*patch(facts, pick), *earlier], [Item(why), *evidence, *note(facts, pick)])
+        return Item(
+            [*patch(facts, pick), *machine(pick), *earlier], [Item(why), *evidence, *note(facts, pick)]
+        )
 
     gone = [pick for pick in facts.run.all_picks if pick.outcome in ("dropped", "empty")]
     return Section("Drops", bullets(map(item, gone)))
+
+
+def drops_in_brief(facts: Facts) -> Section:
+    def why(pick: Pick) -> Inline:
+        if pick.reason or pick.note:
+            return Prose(pick.reason, facts.links) if pick.reason else gist(facts, pick)
+        if pick.upstream.verdict == "yes":
+            return "Upstream has it."
+        return gist(facts, pick) if pick.by_hand or pick.review else "Nothing was left of it on the new base."
+
+    gone = (pick for pick in facts.run.all_picks if pick.is_gone)
+    return Section("Drops", bullets(Item([Code(pick.id), *machine(pick), ": ", why(pick)]) for pick in gone))
 
 
 def folds(facts: Facts) -> Section:

@@ -1,80 +1,123 @@
-"""How each conflict ended: what people decided, and what the resolvers did."""
+"""How each conflict ended: what people and machines decided, and what was sure."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from stack.bump.records.run import Pick
-from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
 from stack.report.description.facts import Facts
-from stack.report.description.phrases import upstream_commit
-from stack.text import counted
+from stack.report.description.phrases import machine, upstream_commit
+from stack.text import counted, decode, some
 
 _CAUSES_NAMED = 3
 _DECISIONS_IN_VIEW = 50  # lines; they are what a reviewer comes for, so they are folded late
+_WORDS_OF_A_MACHINE = 30
 
 
 def decisions(facts: Facts) -> Section:
-    """Files that the same picks conflicted in share an entry, since a note is about all of a pick's files."""
-    by_path: dict[str, list[Pick]] = defaultdict(list)
+    """A note is about a whole pick, so its files stand below it."""
+    items = []
     for pick in facts.run.picks:
-        for conflict in pick.conflicts:
-            if conflict.ended != "auto":
-                by_path[conflict.path].append(pick)
-    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for path in sorted(by_path):
-        groups[tuple(pick.id for pick in by_path[path])].append(path)
+        if decided := _decided(pick):
+            note: list[Inline] = [": ", Prose(pick.note, facts.links)] if pick.note else []
+            items.append(
+                Item([Code(pick.id), *machine(pick), *note], [_file(facts, each) for each in decided])
+            )
+    return Section("Conflict decisions", bullets(items, counted(len(items), "pick"), _DECISIONS_IN_VIEW))
+
+
+def decisions_in_brief(facts: Facts) -> Section:
+    """One bullet for each. What left nothing of a pick is told with the drops."""
+    picks = [pick for pick in facts.run.picks if not pick.is_gone and (_decided(pick) or pick.note)]
     items = [
-        Item(joined(map(Code, paths), 20), [_decision(facts, pick, paths) for pick in by_path[paths[0]]])
-        for paths in groups.values()
+        Item([Code(pick.id), *machine(pick), ": ", gist(facts, pick)])
+        for pick in picks
+        if pick.origin != "repair"
     ]
-    return Section("Conflict decisions", bullets(items, counted(len(by_path), "file"), _DECISIONS_IN_VIEW))
+    return Section("Decisions", bullets(items))
 
 
-def _decision(facts: Facts, pick: Pick, paths: Sequence[str]) -> Item:
-    conflicts = [conflict for conflict in pick.conflicts if conflict.path in paths]
-    said = Counter(choice for conflict in conflicts for choice in _choices(conflict))
+def gist(facts: Facts, pick: Pick) -> Inline:
+    if pick.note:
+        words = pick.note.split()
+        is_long = pick.by_command and len(words) > _WORDS_OF_A_MACHINE
+        return Prose(" ".join(words[:_WORDS_OF_A_MACHINE]) + " ..." if is_long else pick.note, facts.links)
+    decided = _decided(pick)
+    said = dict.fromkeys(choice for conflict in decided for choice in _choices(facts, conflict))
+    files = some(dict.fromkeys(posixpath.basename(conflict.path) for conflict in decided), 2)
+    return f"In {files}: {'; '.join(said)}."
+
+
+def _decided(pick: Pick) -> list[Conflict]:
+    return [conflict for conflict in pick.conflicts if conflict.ended != "auto" or conflict.is_likely]
+
+
+def _file(facts: Facts, conflict: Conflict) -> Item:
+    said = Counter(_choices(facts, conflict))
     summary = "; ".join(
         f"{choice} ({number} hunks)" if number > 1 else choice for choice, number in said.items()
     )
-    if any(conflict.ended == "reused" for conflict in conflicts):
-        summary += ", as resolved before"
-    blamed = Counter(oid for conflict in conflicts for oid in conflict.all_causes)
-    named = joined((upstream_commit(facts, oid) for oid, _ in blamed.most_common()), _CAUSES_NAMED)
-    detail: list[Inline] = [
-        summary[:1].upper() + summary[1:],
-        *([". Caused by ", *named] if named else []),
-        ".",
+    text: list[Inline] = [
+        Code(conflict.path),
+        f": {summary}{', as resolved before' * (conflict.ended == 'reused')}.",
     ]
-    diffs = [diff for conflict in conflicts for diff in _decided_diffs(facts, conflict)]
-    if pick.note:
-        return Item([Code(pick.id), ": ", Prose(pick.note, facts.links)], [Item(detail)], diffs)
-    return Item([Code(pick.id), ": ", *detail], diffs=diffs)
+    blamed = [oid for oid, _ in Counter(conflict.all_causes).most_common()]
+    for number, oid in enumerate(blamed[:_CAUSES_NAMED]):
+        text += [", " if number else " Caused by ", *upstream_commit(facts, oid)]
+    if blamed:
+        text.append(f" and {len(blamed) - _CAUSES_NAMED} more." if blamed[_CAUSES_NAMED:] else ".")
+    return Item(text, diffs=list(_decided_diffs(facts, conflict)))
 
 
-def _choices(conflict: Conflict) -> Iterator[str]:
+def _choices(facts: Facts, conflict: Conflict) -> Iterator[str]:
     if conflict.ended in ("open", "skipped"):
         yield "still open" if conflict.ended == "open" else "the pick was skipped"
         return
-    decided = [hunk for hunk in conflict.hunks if not _is_automatic(hunk)]
-    if conflict.hunks and conflict.result:
-        yield from map(_choice, decided) if decided else ["edited after the automatic resolution"]
+    decided = [hunk for hunk in conflict.hunks if not _is_sure(hunk)]
+    edits = facts.follow_ups[conflict]
+    if conflict.hunks and conflict.result and conflict.resolver in (None, COMMAND):
+        for hunk in decided:
+            home = hunk.resolution == hunk.upstream and _new_home(hunk.base, hunk.fork, conflict.path, edits)
+            yield home or _choice(hunk)
+        if not decided:
+            yield "edited after the automatic resolution"
+    elif conflict.is_likely and conflict.resolver != COMMAND:
+        yield conflict.evidence
     elif conflict.result is None:
-        yield f"{conflict.kind} conflict, deleted the file"
+        others = some(map(posixpath.basename, edits.keys() - {conflict.path}))
+        yield f"{conflict.kind} conflict, deleted the file" + (others and f" and edited {others}")
     else:
         sides = {conflict.upstream: "took upstream's file", conflict.fork: "took the fork's file"}
         yield f"{conflict.kind} conflict, {sides.get(conflict.result, 'rewrote the file')}"
 
 
+def _new_home(base: bytes, fork: bytes, path: str, edits: Mapping[str, str]) -> str | None:
+    """Upstream's side in the hunk is half the story where the change was made elsewhere."""
+    own = {line.strip() for line in decode(fork).split("\n")} - {
+        line.strip() for line in decode(base).split("\n")
+    }
+    for edited, diff in edits.items():
+        if own.intersection(
+            line[1:].strip() for line in diff.split("\n") if line.startswith("+") and line[1:].strip()
+        ):
+            return "moved the change within the file" if edited == path else f"moved the change to {edited}"
+    others = some(map(posixpath.basename, edits))
+    return f"took upstream's side there, and edited {others}" if others else None
+
+
 def _choice(hunk: HunkRecord) -> str:
+    if hunk.resolution is None:
+        return "rewritten"
     both = dict.fromkeys((hunk.upstream + hunk.fork, hunk.fork + hunk.upstream), "kept both sides")
     choices = both | {hunk.upstream: "took upstream's side", hunk.fork: "took the fork's side"}
-    return choices.get(hunk.resolution, "merged by hand") if hunk.resolution is not None else "rewritten"
+    return choices.get(hunk.resolution, "merged both edits" if hunk.likely else "merged by hand")
 
 
 def _decided_diffs(facts: Facts, conflict: Conflict) -> Iterator[Diff]:
-    yield from _diffs(conflict, (hunk for hunk in conflict.hunks if not _is_automatic(hunk)))
+    yield from _diffs(conflict, (hunk for hunk in conflict.hunks if not _is_sure(hunk)))
     for path, text in facts.follow_ups[conflict].items():
         if text:
             yield Diff(f"{path}: edited along with the resolution", text)
@@ -85,8 +128,8 @@ def automatic(facts: Facts) -> Section:
     for pick in facts.run.picks:
         files = []
         for conflict in pick.conflicts:
-            hunks = [hunk for hunk in conflict.hunks if _is_automatic(hunk) and conflict.ended != "skipped"]
-            if hunks or conflict.ended == "auto":
+            hunks = [hunk for hunk in conflict.hunks if _is_sure(hunk) and conflict.ended != "skipped"]
+            if hunks or (conflict.ended == "auto" and not conflict.is_likely):
                 total += len(hunks) or 1
                 files.append(_automatic_item(conflict, hunks))
         if files:
@@ -105,8 +148,8 @@ def _automatic_item(conflict: Conflict, hunks: Sequence[HunkRecord]) -> Item:
     return Item([*text, *(["; in ", *symbols] if symbols else [])], diffs=list(_diffs(conflict, hunks)))
 
 
-def _is_automatic(hunk: HunkRecord) -> bool:
-    return hunk.resolver not in (None, MEMORY)
+def _is_sure(hunk: HunkRecord) -> bool:
+    return hunk.resolver not in (None, MEMORY) and not hunk.likely
 
 
 def _diffs(conflict: Conflict, hunks: Iterable[HunkRecord]) -> Iterator[Diff]:

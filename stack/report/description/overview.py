@@ -31,7 +31,7 @@ _ENDINGS: dict[Ending, str] = {
 _KINDS = {"production": "production", "candidate": "an unpromoted candidate", "given": "named by hand"}
 
 
-def opening(facts: Facts) -> Iterator[Block]:
+def opening(facts: Facts, full: bool) -> Iterator[Block]:
     run = facts.run
     base: Text = [
         Code(run.onto.ref),
@@ -50,7 +50,7 @@ def opening(facts: Facts) -> Iterator[Block]:
     if run.note:
         yield Paragraph([Prose(run.note, facts.links)])
     lines: dict[str, Text] = {
-        "SourceStack": _source(facts),
+        "Source": _source(facts),
         "Production": _production(facts),
         "Picks": [_picks(facts)],
         "Conflicts": [_conflicts(facts)],
@@ -58,6 +58,8 @@ def opening(facts: Facts) -> Iterator[Block]:
         "Accounting": [ledger_verdict(facts.ledger)],
         "Release": release_verdict(facts),
     }
+    if not full and not (facts.not_carried or any(pick.origin == "production" for pick in run.picks)):
+        del lines["Production"]
     yield Bullets([Item([Strong(f"{title}:"), " ", *text]) for title, text in lines.items()])
 
 

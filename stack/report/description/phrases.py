@@ -2,7 +2,7 @@
 
 from stack.bump.records.run import Pick
 from stack.git.objects import Oid
-from stack.report.description.blocks import Code, Inline, Item, Prose
+from stack.report.description.blocks import Code, Inline, Item, Prose, Strong
 from stack.report.description.facts import Facts
 from stack.text import pr_numbers, short
 
@@ -21,9 +21,16 @@ def note(facts: Facts, pick: Pick) -> list[Item]:
     return [Item(["Note: ", Prose(pick.note, facts.links)])] if pick.note else []
 
 
-def upstream_commit(facts: Facts, oid: Oid) -> Inline:
-    """By its pull request, where its subject names one."""
-    numbers = pr_numbers(facts.subjects[oid])
-    if numbers and facts.upstream.home:
-        return Prose(f"#{numbers[-1]}", facts.upstream)
-    return Code(short(oid), facts.upstream.commit(oid))
+def upstream_commit(facts: Facts, oid: Oid) -> list[Inline]:
+    """By its subject, which links to its pull request if it names one."""
+    subject = Prose(facts.subjects[oid], facts.upstream)
+    if pr_numbers(subject.text) and facts.upstream.home:
+        return ['"', subject, '"']
+    return ['"', subject, '" (', Code(short(oid), facts.upstream.commit(oid)), ")"]
+
+
+def machine(pick: Pick) -> list[Inline]:
+    """The mark on what no person decided."""
+    if pick.review is None:
+        return []
+    return [" ", Strong("(machine, to review)") if pick.review == "pending" else "(machine, accepted)"]

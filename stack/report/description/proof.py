@@ -67,6 +67,11 @@ def release_verdict(facts: Facts) -> Text:
     return ["it passes the release gate."]
 
 
+def new_errors(facts: Facts) -> Section:
+    errors = facts.ruling.checks.new_errors if facts.ruling.checks else []
+    return Section("New errors", bullets(_findings(facts, errors), counted(len(errors), "new error")))
+
+
 def checks(facts: Facts) -> Section:
     result = facts.ruling.checks
     if result is None:

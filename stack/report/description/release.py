@@ -24,6 +24,17 @@ def downstream(facts: Facts) -> Section:
     )
 
 
+def downstream_in_brief(facts: Facts) -> Section:
+    check = facts.downstream
+    if check is None or isinstance(check, NotChecked):
+        return downstream(facts)
+    broken = (Item([Code(f"{f.path}:{f.line}"), f" {f.message}"]) for f in check.broken_references)
+    items = [*broken, *_downstream_items(check.declared)]
+    return Section(
+        "Downstream", [Paragraph([wording.summary(check)]), *bullets(items, counted(len(items), "item"), 6)]
+    )
+
+
 def _downstream_items(check: DownstreamCheck) -> Iterator[Item]:
     for pin in check.pins:
         for line in pin.lines:
@@ -52,6 +63,14 @@ def rollback_points(facts: Facts) -> Section:
         )
     how = Paragraph(["To return to one: ", Code("patchstack rollback POINT")])
     return Section("Rollback points", [*bullets(items, counted(len(items), "point")), how] if items else [])
+
+
+def rollback_points_in_brief(facts: Facts) -> Section:
+    """The way back from this bump."""
+    name = facts.next_point or next((point.name for point in facts.points), None)
+    when = " Promoting makes that tag." if name not in {point.name for point in facts.points} else ""
+    way: Text = ["To go back: ", Code(f"patchstack rollback {name}"), f".{when}"]
+    return Section("Rollback points", [Paragraph(way)] if name else [])
 
 
 def _point(point: Point) -> Item:

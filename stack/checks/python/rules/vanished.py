@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import Home, definitions, flag_homes
@@ -23,6 +24,8 @@ def vanished_attribute(site: Site) -> Iterator[Problem]:
     # the stack took away and that is too particular to be a coincidence.
     in_base = past.base_uses(name)
     if in_base and not (name in past.removed and "_" in name.strip("_")):
+        return
+    if any(hasattr(common, name) for common in (Path, int, str)):
         return
     if definitions(site.tree.snapshot, name):
         return

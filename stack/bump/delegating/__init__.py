@@ -1,0 +1,1 @@
+"""Handing stops and errors to the user's resolver command, with a brief."""

@@ -1,0 +1,148 @@
+"""The code elsewhere that somebody would look up: definitions, callers, and copies of some lines."""
+
+import functools
+import posixpath
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from stack.bump.delegating.brief import Exhibit, Kind
+from stack.compare.presence import kin
+from stack.git.objects import Oid
+from stack.git.occurrences import occurrences
+from stack.git.repo import Repo
+from stack.languages.known import language_of, read_source
+from stack.languages.source import Source, as_name
+from stack.text import decode, short
+
+_AROUND = 20  # lines, where nothing encloses them
+_LONG_CLASS = 120  # lines
+_MOST_HOMES = 3  # a name that more files define is a common word
+_MOST_CALLERS = 12
+_MOST_HOLDERS = 25
+_LANDMARKS = 6
+_LANDMARK_LENGTHS = range(25, 200)
+
+
+def enclosing(source: Source, lines: range) -> range:
+    """The innermost definition around these lines, with its decorators; else their surroundings."""
+    start = min(lines.start, len(source.lines) - 1)
+    for line in (start, *source.enclosing(start)):
+        if source.name_of(line) and (block := source.block_of(line)).stop >= lines.stop:
+            while line and source.lines[line - 1].lstrip().startswith((b"@", b"#[")):
+                line -= 1
+            if len(block) <= _LONG_CLASS or not source.code(block.start).lstrip().startswith(b"class "):
+                return range(line, block.stop)
+    return range(max(lines.start - _AROUND, 0), min(lines.stop + _AROUND, len(source.lines)))
+
+
+def called_in(path: str, text: bytes) -> list[bytes]:
+    """In order: the names that a fragment calls, or spells like a type."""
+    language = language_of(path)
+    tokens = language.tokens(text + b" ;") if language.is_code else []
+    names = (
+        token.text
+        for token, following in pairwise(tokens)
+        if token.kind == "name" and (following.text == b"(" or token.text.istitle() or _is_type(token.text))
+    )
+    return [name for name in dict.fromkeys(names) if name not in language.reserved and len(name) > 3]
+
+
+def _is_type(name: bytes) -> bool:
+    return name[:1].isupper() and not name.isupper()
+
+
+def landmarks(text: bytes) -> list[bytes]:
+    lines = {line.strip() for line in text.split(b"\n") if len(line.strip()) in _LANDMARK_LENGTHS}
+    return sorted(lines, key=lambda line: (-len(line), line))[:_LANDMARKS]
+
+
+class Related:
+    """One search of a tree answers all the questions, so they are named first."""
+
+    def __init__(
+        self, repo: Repo, tree: Oid, paths: Collection[str], defined: Iterable[bytes], used: Iterable[bytes]
+    ) -> None:
+        self._repo, self._tree = repo, tree
+        self._definers = {word for path in paths for word in language_of(path).definers}
+        needles = {*used, *(needle for name in defined for needle in self._needles(name, paths))}
+        suffixes = {suffix for path in paths for suffix in kin(path)}
+        self._found = occurrences(repo, tree, needles, suffixes=suffixes)
+        self.source = functools.cache(self._read)
+
+    def _read(self, path: str) -> Source:
+        return read_source(path, self._repo.file(self._tree, path) or b"")
+
+    def _needles(self, name: bytes, paths: Collection[str]) -> list[bytes]:
+        """In some languages no keyword stands right before a function's name."""
+        is_bare = any(
+            language_of(path).is_code and b"def" not in language_of(path).definers for path in paths
+        )
+        return [name] if is_bare else [word + b" " + name for word in self._definers]
+
+    def lines(self, kind: Kind, title: str, path: str, span: range, focus: int = 0) -> Exhibit:
+        text = decode(b"\n".join(self.source(path).lines[span.start : span.stop]))
+        command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
+        place = f"{path}:{span.start + 1}"
+        return Exhibit(
+            kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
+        )
+
+    def definitions(self, name: bytes, near: str, why: str) -> Iterator[Exhibit]:
+        needles = (name, *(word + b" " + name for word in self._definers))
+        holders = {path for needle in needles for path in self._found.get(needle, ())}
+        homes = [
+            (path, line)
+            for path in _nearest(holders, near)[:_MOST_HOLDERS]
+            for line in self.source(path).lines_with(name)
+            if self.source(path).name_of(line) == as_name(name)
+        ]
+        own = [home for home in homes if home[0] == near]
+        for path, line in own[:_MOST_HOMES] or (homes if len(homes) <= _MOST_HOMES else ()):
+            block = self.source(path).block_of(line)
+            is_long = len(block) > _LONG_CLASS
+            span = block[:_LONG_CLASS] if is_long else enclosing(self.source(path), block[:1])
+            title = f"{'The start of ' * is_long}{as_name(name)}, {why}"
+            yield self.lines("definition", title, path, span)
+
+    def callers(self, name: bytes, near: str) -> Iterator[Exhibit]:
+        holders = _nearest(self._found[name], near)
+        rows, count = [], 0
+        for path in holders[:_MOST_HOLDERS]:
+            source = self.source(path)
+            for line in source.lines_with(name):
+                if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
+                    count += 1
+                    if count <= _MOST_CALLERS:
+                        call = source.lines[line : source.block_of(line).stop][:_AROUND]
+                        rows += [
+                            f"{path}:{line + 1} in {source.symbol(line) or 'the file'}",
+                            *map(decode, call),
+                        ]
+        command = shlex.join(["git", "grep", "-nw", "-e", as_name(name), short(self._tree)])
+        is_cut = count > _MOST_CALLERS or len(holders) > _MOST_HOLDERS
+        if rows:
+            yield Exhibit("callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut)
+
+    def copies(self, lines: Sequence[bytes], near: str, own: str | None, title: str) -> Iterator[Exhibit]:
+        """The definitions, other than `own` in `near`, that hold half of these lines."""
+        rare = [line for line in lines if len(self._found[line]) <= _MOST_HOLDERS]
+        held = Counter(path for line in rare for path in self._found[line])
+        found: dict[tuple[str, str | None], dict[bytes, int]] = {}
+        for path in _nearest([path for path, count in held.items() if 2 * count >= len(lines)], near):
+            source = self.source(path)
+            for text in rare:
+                for number in source.lines_with(text):
+                    found.setdefault((path, source.symbol(number)), {})[text] = number
+        found.pop((near, own), None)
+        best = sorted(found.items(), key=lambda item: -len(item[1]))[:_MOST_HOMES]
+        for (path, _), numbers in best:
+            if 2 * len(numbers) >= len(lines):
+                first = min(numbers.values())
+                span = enclosing(self.source(path), range(first, first + 1))
+                yield self.lines("copy", title, path, span, first)
+
+
+def _nearest(paths: Iterable[str], near: str) -> list[str]:
+    return sorted(paths, key=lambda path: (-len(posixpath.commonprefix([path, near])), path))

@@ -1,0 +1,105 @@
+"""Handing one stop to the resolver command. What it makes passes the gate, and waits for review."""
+
+from dataclasses import replace
+
+from stack.bump.delegating.command import Outcome, Task, attempt, attempt_message
+from stack.bump.delegating.stop_brief import stop_brief
+from stack.bump.picking import worktree
+from stack.bump.picking.explain import explain, stop_context
+from stack.bump.picking.means import gate_checker
+from stack.bump.picking.replay import proceed, with_current_intents, with_resolution
+from stack.bump.project import Project
+from stack.bump.records.run import Run, Stop
+from stack.bump.records.store import keep
+from stack.bump.review import discarded_lines
+from stack.conflicts.gate import Checker, Gate
+from stack.conflicts.records import COMMAND
+from stack.edits import Edit, tree_edits
+from stack.errors import Refused
+from stack.git.conflicted import read_state
+from stack.git.refs import update_refs
+from stack.progress import Progress
+from stack.text import counted, some
+
+
+def hand_over(
+    project: Project, run: Run, stop: Stop, command: str, progress: Progress
+) -> tuple[Run, Outcome]:
+    """The run at its next stop or its end; after a failure, as it was. Call it while `writing`."""
+    pick = run.pick(stop.picks[0])
+    progress(f"Writing the brief for {pick.id}", 0, 0)
+    explanation = explain(project, run, pick)
+    brief = stop_brief(project.repo, run, stop, explanation)
+    paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
+    env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
+    may_be_upstream = pick.upstream.verdict != "no" or all(
+        any(edit.confidence == "likely" for edit in question.suggestions)
+        for question in explanation.questions
+    )
+    worktree.lend(project, stop)
+    with gate_checker(project, run) as checker:
+        judge = _Judge(project, run, stop, checker, may_be_upstream, progress)
+        task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
+        outcome = attempt(project, command, task, progress)
+    if outcome.failure:
+        _give_back(project, run, stop, task, outcome)
+        return run, outcome
+    worktree.note_accepted(project, stop, judge.tree, is_lent=True)
+    resolved = with_current_intents(project, judge.resolved)
+    return proceed(project, f"resolve {pick.id} by command", resolved, progress), outcome
+
+
+def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Outcome) -> None:
+    repo, state = project.repo, read_state(project.worktree)
+    files = worktree.held_files(project, stop) if project.worktree.is_dir() else stop.tree
+    commit = repo.write_internal_commit(
+        files, [state.head if state else stop.head], attempt_message(task, outcome)
+    )
+    kept = keep(project, f"attempt-{task.name}", commit)
+    update_refs(repo, [kept], "keep the resolver's attempt")
+    worktree.note_accepted(project, stop, files, is_lent=True)
+    worktree.update_worktree(project, run, afresh=True)
+    project.notify(f"at {task.name} the resolver {outcome.failure}; its attempt is kept under {kept.ref}")
+
+
+class _Judge:
+    def __init__(
+        self,
+        project: Project,
+        run: Run,
+        stop: Stop,
+        checker: Checker,
+        may_be_upstream: bool,
+        progress: Progress,
+    ) -> None:
+        self._project, self._run, self._stop, self._progress = project, run, stop, progress
+        self._gate = Gate(stop_context(project.repo, run, stop), checker)
+        self._may_be_upstream = may_be_upstream
+        self.resolved, self.tree = run, stop.tree  # once nothing objects
+
+    def objections(self, note: str) -> list[str]:
+        project, repo, run, stop = self._project, self._project.repo, self._run, self._stop
+        try:
+            self.tree = worktree.read_resolution(project, run, stop, untracked=True)
+            if reverted := worktree.reverted_files(project, run, stop, self.tree):
+                return [f"it takes back upstream's changes to {some(reverted)}, which did not conflict"]
+            resolved, made = with_resolution(project, run, stop, self.tree, note, False, self._progress)
+        except Refused as refusal:
+            worktree.lend(project, stop)
+            return [refusal.message]
+        pick = resolved.pick(stop.picks[0])
+        earlier = run.pick(pick.id).conflicts
+        conflicts = tuple(
+            each.credited_to_command(note) if each.ended == "manual" and each not in earlier else each
+            for each in pick.conflicts
+        )
+        self.resolved = resolved.with_picks([replace(pick, conflicts=conflicts, accepted=None)])
+        if made == repo.commit(stop.head).tree and not (self._may_be_upstream and note):
+            return ["nothing is left of the patch, and only a person may drop one that upstream lacks"]
+        own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
+        if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
+            return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
+        faults = self._gate.faults_of_whole(
+            Edit(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
+        )
+        return [f"{fault.path}{f':{fault.line}' if fault.line else ''}: {fault.message}" for fault in faults]

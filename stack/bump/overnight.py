@@ -1,0 +1,75 @@
+"""`bump`: every step from a new release up to review."""
+
+from dataclasses import dataclass
+
+from stack.bump.candidate import with_hand_work_if_on_base
+from stack.bump.delegating.command import choose
+from stack.bump.picking import replay
+from stack.bump.picking.prepare import Manner
+from stack.bump.project import Project
+from stack.bump.records.run import Run
+from stack.bump.records.store import current_run
+from stack.bump.releases import has_release_name, newest_release
+from stack.bump.releasing import gate
+from stack.bump.releasing.fetching import fetch
+from stack.bump.releasing.pushing import fork_remote, publish
+from stack.bump.summary import Summary, gather
+from stack.bump.unattended import carry_on
+from stack.errors import BadInput
+from stack.git.revisions import resolve
+from stack.progress import Progress
+
+_MENDED_BY_A_REPLAY = ("unfinished", "production", "source", "manifest", "unchecked")
+
+
+@dataclass(frozen=True)
+class Bumped:
+    summary: Summary | None  # None where production is on the newest release
+    is_new: bool = False  # whether anything was done
+    published_to: str | None = None
+
+
+def bump(
+    project: Project, new: str | None, resolver: str | None, publishing: bool, progress: Progress
+) -> Bumped:
+    if publishing:
+        fork_remote(project)
+    if project.manifest.upstream:
+        fetch(project, None, progress)
+    name = new or _newest(project)
+    if name is None or resolve(project.repo, name).commit == project.base().commit:
+        return Bumped(None)
+    before = replay.run_with_worktree(project)
+    if (
+        before
+        and before.onto.commit == resolve(project.repo, name).commit
+        and _stands(project, before, new, progress)
+    ):
+        run = before
+    else:
+        run = replay.start(project, name, None, Manner(likely=True), progress)
+    # A stop that the resolver failed at would cost as much every night, so it is tried again only by name.
+    if new or run != before:
+        choose(project, run, resolver)
+        run = carry_on(project, run, progress)
+    remote, push = publish(project, progress) if publishing else (None, None)
+    now = current_run(project) or run
+    summary = gather(project, now if now.stop else with_hand_work_if_on_base(project, now), progress)
+    return Bumped(summary, run != before, remote if push else None)
+
+
+def _newest(project: Project) -> str | None:
+    if not has_release_name(project):
+        raise BadInput(
+            f"the base {project.stack.base.ref} is no release tag, so the newest release cannot be told",
+            "name it: patchstack bump NEW",
+        )
+    return newest_release(project)
+
+
+def _stands(project: Project, run: Run, new: str | None, progress: Progress) -> bool:
+    """Whether the run onto this release is as good as a new one."""
+    if run.stop or run.release == "rolled-back":
+        return bool(run.stop) or new is None
+    ruling = gate.ask(project, with_hand_work_if_on_base(project, run), progress, check=False)
+    return not any(objection.reason in _MENDED_BY_A_REPLAY for objection in ruling.objections)
