@@ -109,6 +109,6 @@ def _steps(project: Project, facts: Summary) -> Iterator[str | tuple[str, str]]:
 
 
 def bumped_document(project: Project, bumped: Bumped) -> dict[str, Any]:
-    idle = {"state": "idle", "from": project.stack.base.ref, "onto": None, "picks": [], "findings": []}
+    idle: dict[str, Any] = {"state": "idle", "from": project.stack.base.ref, "onto": None, "picks": [], "findings": []}
     run = report_document(bumped.summary, project) if bumped.summary else idle
     return {**run, "new": bumped.is_new, "published_to": bumped.published_to}
