@@ -109,6 +109,13 @@ def _steps(project: Project, facts: Summary) -> Iterator[str | tuple[str, str]]:
 
 
 def bumped_document(project: Project, bumped: Bumped) -> dict[str, Any]:
-    idle: dict[str, Any] = {"state": "idle", "from": project.stack.base.ref, "onto": None, "picks": [], "findings": []}
+    idle: dict[str, Any] = {
+        "state": "idle",
+        "from": project.stack.base.ref,
+        "onto": None,
+        "picks": [],
+        "findings": [],
+    }
     run = report_document(bumped.summary, project) if bumped.summary else idle
-    return {**run, "new": bumped.is_new, "published_to": bumped.published_to}
+    production = {"branch": project.stack.branch, "base": project.stack.base.ref}
+    return {**run, "production": production, "new": bumped.is_new, "published_to": bumped.published_to}

@@ -1,13 +1,7 @@
-import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
-from tests.support.cli import PROJECT
 from tests.support.forks import fork, plan, settings
 
 
@@ -96,25 +90,3 @@ def test_after_a_resolved_replay_it_forecasts_no_stop(bump):
 
 def test_an_unknown_release_is_bad_input(bump):
     assert "v9" in bump.run("plan", "v9", "--json", code=2).json["error"]["message"]
-
-
-def test_the_example_workflow_writes_the_job_summary(bump, tmp_path):
-    job = YAML(typ="safe").load(PROJECT / "docs/nightly-plan.yml")["jobs"]["plan"]
-    runner = tmp_path / "runner"
-    runner.mkdir()
-    (runner / "stack.yaml").write_text(
-        re.sub(
-            "upstream: .*",
-            "upstream: {remote: origin, url: ../repo}\nfork: {remote: origin}",
-            bump.manifest.read_text(),
-        )
-    )
-    bump.git("checkout", "-q", "main")
-    script = [f'patchstack() {{ "{sys.executable}" -m stack "$@"; }}']
-    script += [step["run"] for step in job["steps"] if "patchstack " in step.get("run", "")]
-    env = {**os.environ, **job["env"], "PYTHONPATH": str(PROJECT), "GITHUB_STEP_SUMMARY": "summary.md"}
-    subprocess.run(["bash", "-eo", "pipefail", "-c", "\n".join(script)], cwd=runner, env=env, check=True)
-    title, _, *block = (runner / "summary.md").read_text().splitlines()
-    assert title == "## Forecast for origin/main"
-    assert "1 of 4 picks will stop" in block[0]
-    assert all(line.startswith("    ") for line in block)

@@ -7,6 +7,7 @@ import click
 from stack.bump.delegating.command import choose
 from stack.bump.picking import replay
 from stack.bump.project import Project
+from stack.bump.records.store import current_run
 from stack.bump.unattended import carry_on
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
@@ -64,8 +65,9 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
     project = app.project
     was_inside = leave_worktree(project)
     with output.progress() as progress:
+        before = current_run(project)
         result = replay.resume(project, note, force, progress)
-        if not isinstance(result, replay.Rejected):
+        if not isinstance(result, replay.Rejected) and result != before:
             result = carry_on(project, result, progress)
     if not isinstance(result, replay.Rejected):
         _say_if_stranded(project, was_inside)

@@ -1,0 +1,116 @@
+"""`bump` does all that needs no person, and says what is left."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.support.bumps import add_fork_remote, commit_on, conflicting_bump, quiet_bump, refs
+from tests.support.candidates import start
+from tests.support.cli import PROJECT, patchstack
+from tests.support.forks import fork
+from tests.support.story import git
+
+RESOLVER = "echo 'limit = 52' > limit.txt; echo Added both"
+
+
+def test_it_makes_a_candidate_moves_nothing_else_and_then_has_nothing_to_do(story):
+    quiet_bump(story)
+    remote = add_fork_remote(story)
+    production, there = story.oid("fork"), refs(remote)
+
+    assert story.run("bump").out.startswith("fork-v2 is ready")
+    assert (story.oid("fork"), refs(remote)) == (production, there)
+    before = refs(story.path)
+    assert story.run("bump").out.startswith("Nothing new")
+    assert refs(story.path) == before
+    story.run("promote")
+    assert story.run("bump", "--json").json["state"] == "idle"
+
+
+def test_it_takes_in_what_production_has_gained_since(story):
+    quiet_bump(story)
+    story.run("bump")
+    commit_on(story, "fork", "Hotfix", {"hot.txt": "fix\n"})
+
+    assert story.run("bump", "--json").json["ready"]
+    assert story.show("fork-v2", "hot.txt") == "fix\n"
+
+
+def test_a_stop_exits_3_and_is_tried_again_only_by_name(story):
+    conflicting_bump(story)
+
+    assert "limit conflicts in limit.txt" in story.run("bump", code=3).out
+    story.run("bump", "--resolver", RESOLVER, code=3)
+    shown = story.run("bump", "v2", "--resolver", RESOLVER).out
+
+    assert "fork-v2 waits for review" in shown and "by the resolver: Added both" in shown
+
+
+def test_new_errors_exit_1(story):
+    start(
+        story, [("Use", {"own.py": "from lib import gone\ngone()\n"})], {"lib.py": ""}, {"lib.py": "gone = 1"}
+    )
+
+    assert "own.py:1" in story.run("bump", code=1).out
+
+
+@pytest.mark.parametrize(
+    ("base", "tags", "newest"),
+    [
+        ("v1.9", "v1.10 v1.9.1 v2.0rc1 v2.0-beta.2 v2.0.dev0 v7 kit-v9.0 v1.11-ours", "v1.10"),
+        ("v1.2", "v1.2.post2 v1.2.post10 v1.1.9", "v1.2.post10"),
+        ("v2.0rc1", "v2.0rc2 v2.0", "v2.0"),
+        ("b998", "b999 b1002 v5.0", "b1002"),
+        ("k8s-1.2-stable", "k8s-1.3-stable k8s-1.4", "k8s-1.3-stable"),
+        ("v1.2", "v1.1 v1.3rc1", None),
+    ],
+)
+def test_the_newest_release_goes_by_the_bases_naming(story, base, tags, newest):
+    story.release(base, {"a": "1"})
+    fork(story, "fork", base, ("Ours", {"b": "1"}))
+    story.git("tag", base + ".99")
+    story.upstream("Later", {"a": "2"})
+    for tag in tags.split():
+        story.git("tag", tag)
+    story.init(f"{base}..fork")
+
+    assert story.run("bump", "--json").json["onto"] == newest
+
+
+def test_the_nightly_workflow_opens_a_draft_that_a_colleague_reviews(story, tmp_path):
+    conflicting_bump(story)
+    remote = story.folder / "remote.git"
+    git(story.folder, "clone", "-q", "--bare", story.path, remote)
+    manifest = (
+        story.manifest.read_text().replace("repo: repo\n", "")
+        + "upstream: {remote: origin}\nfork: {remote: origin}\n"
+    )
+    runner, colleague = tmp_path / "runner", tmp_path / "colleague"
+    for clone in (runner, colleague):
+        git(tmp_path, "clone", "-q", remote, clone)
+        (clone / "stack.yaml").write_text(manifest)
+    job = YAML(typ="safe").load(PROJECT / "docs/nightly-bump.yml")["jobs"]["bump"]
+    script = [
+        f'patchstack() {{ "{sys.executable}" -m stack "$@"; }}',
+        'gh() { if [ "$2" = create ]; then echo "$@" > created; cat > body; fi; }',
+        *(step["run"] for step in job["steps"] if "run" in step and "pip" not in step["run"]),
+    ]
+    env = {**os.environ, **job["env"], "PYTHONPATH": str(PROJECT), "GITHUB_STEP_SUMMARY": "summary.md"}
+
+    subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", "\n".join(script)],
+        cwd=runner,
+        env=env | {"RESOLVER": RESOLVER},
+        check=True,
+    )
+
+    assert "--draft --head fork-v2" in (runner / "created").read_text()
+    assert "(machine, to review)**: Added both" in (runner / "body").read_text()
+    patchstack(colleague, "fetch")
+    patchstack(colleague, "promote", code=1)
+    patchstack(colleague, "review", "--accept-all")
+    patchstack(colleague, "promote", "--push")
+    assert git(remote, "show", "fork:limit.txt") == "limit = 52"
