@@ -65,6 +65,10 @@ def _done(facts: Summary) -> Iterator[str]:
 
 
 def _decided(pick: Pick) -> str:
+    return "nothing is left of it; " * pick.is_gone + _decider(pick)
+
+
+def _decider(pick: Pick) -> str:
     if pick.by_command:
         return f"by the resolver: {pick.note or 'it gave no reason'}"
     likely = [conflict for conflict in pick.conflicts if conflict.is_likely]

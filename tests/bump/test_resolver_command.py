@@ -63,7 +63,8 @@ def test_a_right_answer_waits_for_review_and_is_remembered_only_once_accepted(bu
 
 
 def test_a_wrong_answer_comes_back_with_the_findings(bump):
-    command = f"if [ $PATCHSTACK_TRY = 1 ]; then {writes('LIMIT')}; echo a; else cat > {bump.folder}/brief; {RIGHT}; fi"
+    first = f"{writes('LIMIT')}; echo done"
+    command = f"if [ $PATCHSTACK_TRY = 1 ]; then {first}; else cat > {bump.folder}/brief; {RIGHT}; fi"
 
     replay(bump, command)
 
@@ -94,6 +95,14 @@ def test_a_failure_leaves_the_stop_as_it_was(bump, command, said):
     assert is_as_at_the_stop(result.json)
     assert "attempt-limit" in bump.git("for-each-ref")
     assert resolve(bump, Path(result.json["worktree"]), limits(52))["picks"][0]["review"] is None
+
+
+def test_a_drop_that_it_proposes_is_told_and_waits_for_review(bump):
+    replay(bump, "git checkout --ours limits.py; echo 'Drop: upstream raised it'")
+
+    assert objections(bump) == ["review"]
+    assert "Nothing is left of the pick" in bump.run("review").out
+    assert "## Drops\n\n- `limit` **(machine, to review)**: Drop: upstream" in bump.run("report").out
 
 
 def test_the_tries_are_limited_and_the_last_is_kept(bump):

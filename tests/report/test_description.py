@@ -57,10 +57,10 @@ def test_the_report_tells_the_whole_bump(story):
     )
     story.git("checkout", "-q", "fork-v2")
     story.commit("Mend", {"mend.py": "missing()\n"})
-    assert "**not run on this tip.**" in story.run("report").out
+    assert "**not run on this tip.**" in story.run("report", "--full").out
     story.run("check", code=1)
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert report.startswith("# Bump fork from v1 to v2\n\n`fork-v2` is 4 commits on `v2`")
     assert "`fork` on `v1` (production), with a drift of 1 upstream commit." in report
     assert "`fork` gained no commits" in report
@@ -94,13 +94,13 @@ def test_a_stopped_run_is_reported_as_far_as_it_got(story):
     worktree = stop(story, "replay", "v2", "--no-check")
     story.run("note", "timeout", "ask the owner")
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert "**Not finished.**" in report
     assert "stopped at `timeout`, with 1 pick to come" in report
     assert "Still open" in section(report, "Conflict decisions")
     assert "ask the owner" in story.run("report", "--format", "html").out
     resolve(story, worktree, {"limits.cfg": "timeout = 6\n"})
-    assert "ask the owner" in story.run("report").out
+    assert "ask the owner" in story.run("report", "--full").out
 
 
 def test_a_loss_and_a_late_commit_are_not_hidden(story):
@@ -109,7 +109,7 @@ def test_a_loss_and_a_late_commit_are_not_hidden(story):
     story.git("checkout", "-q", "fork")
     story.commit(*CACHE)
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert "**has 1 commit that the candidate lacks:**" in report
     assert "`timeout`" in section(report, "Lost patches")
 
@@ -123,7 +123,7 @@ def test_it_says_why_the_source_was_chosen_and_what_was_carried_over(story):
     story.release("v3", {"news.txt": "more\n"})
     story.run("replay", "v3", "--no-check")
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert "`fork-v2` on `v2` (an unpromoted candidate), with a drift of 1 upstream commit." in report
     assert "It is the nearest stack: `fork` has a drift of 2." in report
     assert "gained 1 commit meanwhile, carried over: `cache`." in report
@@ -139,7 +139,7 @@ def test_numbers_link_to_the_repository_that_they_belong_to(story):
         "--note",
         "#7 is needed less since #901",
     )
-    assert not re.search(r"(?<!`)#\d", story.run("report").out)
+    assert not re.search(r"(?<!`)#\d", story.run("report", "--full").out)
 
     append_to_manifest(
         story, 'upstream: {remote: up, url: "https://user:secret@example.com/up/stream.git"}\n'
@@ -147,7 +147,10 @@ def test_numbers_link_to_the_repository_that_they_belong_to(story):
     append_to_manifest(story, 'fork: {remote: ours, url: "git@example.com:our/fork.git"}\n')
     expected = {f"https://example.com/our/fork/pull/{number}" for number in (7, 8)}
     expected |= {f"https://example.com/up/stream/pull/{number}" for number in (55, 900, 901)}
-    for html in (MarkdownIt().render(story.run("report").out), story.run("report", "--format", "html").out):
+    for html in (
+        MarkdownIt().render(story.run("report", "--full").out),
+        story.run("report", "--format", "html").out,
+    ):
         assert {link for link in Page(html).links if "/pull/" in link} == expected
 
 
@@ -163,7 +166,7 @@ def test_subjects_notes_paths_and_code_stay_text(story):
     )
     story.run("note", f"# {HOSTILE}\n</details>")
 
-    report, html = story.run("report").out, story.run("report", "--format", "html").out
+    report, html = story.run("report", "--full").out, story.run("report", "--format", "html").out
     for page in (Page(MarkdownIt().enable("table").render(report)), Page(html)):
         assert not page.tags & {"script", "img"}
         assert page.text.count(HOSTILE.replace("\x1b", "\\x1b")) == 3
@@ -181,7 +184,7 @@ def test_a_huge_report_is_shortened_to_fit_and_keeps_every_section(story):
     resolve(story, stop(story, "replay", "v2", "--no-check"), files("both"), "--note", "see <#1> " * 9000)
     story.run("note", "<" * 70_000)
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert 10_000 < len(report.encode()) <= 65_536
     assert report.count("<details>") == report.count("</details>")
     assert section(report, "Rollback points")
@@ -195,11 +198,11 @@ def test_the_downstream_is_reported_or_said_to_be_missing(story):
     append_to_manifest(
         story, 'downstream:\n  root: app\n  pins: [{file: Dockerfile, line: "ARG TAG={base}"}]\n'
     )
-    assert "Not checked" in section(story.run("report").out, "Downstream")
+    assert "Not checked" in section(story.run("report", "--full").out, "Downstream")
 
     (story.folder / "app").mkdir()
     (story.folder / "app/Dockerfile").write_text("ARG TAG=v1\n")
-    assert "`Dockerfile:1`" in section(story.run("report").out, "Downstream")
+    assert "`Dockerfile:1`" in section(story.run("report", "--full").out, "Downstream")
     assert "Stale: Dockerfile:1 has ARG TAG=v1" in Page(story.run("report", "--format", "html").out).text
 
 
@@ -211,12 +214,12 @@ def test_notes_are_added_changed_and_removed_after_the_run(story):
     story.run("note", "Passed the nightly run")
     story.run("note", "cache", "first thought")
     assert "It was: first thought" in story.run("note", "cache", "second thought").out
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert "\n\nPassed the nightly run\n\n" in report
     assert "`cache`: second thought" in section(report, "Notes")
 
     assert story.run("note", "cache", "", "--json").json["replaced"] == "second thought"
-    assert "thought" not in story.run("report").out
+    assert "thought" not in story.run("report", "--full").out
     assert story.oid("fork-v2") == tip
 
 
@@ -239,8 +242,22 @@ def test_after_promotion_it_still_tells_of_the_bump(story):
     story.run("skip", "--reason", "three will do")
     story.run("promote")
 
-    report = story.run("report").out
+    report = story.run("report", "--full").out
     assert report.startswith("# Bump fork from v1 to v3\n")
     assert "It is promoted." in report
     assert "nothing is lost of production's 2 commits (1 kept, 1 dropped)" in report
     assert "`fork-v1-final`: 2 commits on `v1`" in section(report, "Rollback points")
+
+
+def test_the_default_is_short_and_tells_a_port_as_a_port(story):
+    moved = {"limits.cfg": "see = net.cfg\n", "net.cfg": "timeout = 1\n"}
+    start(story, [TIMEOUT, CACHE, ("Old", {"old.txt": "old\n"})], moved)
+    story.run("drop", "old", "--reason", "nobody uses it")
+    resolve(story, stop(story), {"limits.cfg": "see = net.cfg\n", "net.cfg": "timeout = 2\n"})
+
+    report = story.run("report").out
+
+    assert section(report, "Decisions").strip() == "- `timeout`: In limits.cfg: moved the change to net.cfg."
+    assert section(report, "Drops").strip() == "- `old`: nobody uses it"
+    assert "Raise the limits" in section(report, "More") and "upstream's side" not in report
+    assert len(re.sub(r"<details>.*?</details>", "", report, flags=re.S).split()) < 130

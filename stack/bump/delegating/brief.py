@@ -15,6 +15,7 @@ Kind = Literal[
     "suggestion",
     "merged",
     "note",
+    "rewritten",
     "destination",
     "clean-edits",
     "cause",

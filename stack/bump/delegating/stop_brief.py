@@ -10,18 +10,19 @@ from stack.bump.records.run import Run, Stop
 from stack.checks.python.layout import is_side_file
 from stack.conflicts.draft import settled_span
 from stack.edits import diff_of, tree_edits
-from stack.git.diffs import changes, unified
+from stack.git.diffs import changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
 from stack.git.repo import Repo
 from stack.languages.known import language_of
 from stack.languages.names import names_in
-from stack.languages.source import word
+from stack.languages.source import Source, word
 from stack.text import counted, decode, printable, short, split_lines
 
 _CAUSES = 3  # for each hunk, the latest
 _MESSAGE_LINES = 15
 _OTHER_FILES = 40
 _TESTS = 3
+_TELLING_LENGTH = 20
 _TASK = """\
 # Resolve {count} in the patch {name}
 
@@ -33,6 +34,7 @@ Edit the files in the current folder so that they do what the patch meant, on to
 - If upstream moved the code, make the patch's change where it is now. Edit other files only for such reasons.
 - Mend the patch's cleanly merged lines too, if they use what upstream has changed.
 - Keep the patch's effect. Take upstream's side alone only where upstream now does the same, and say so.
+- If the whole patch is needless now, leave nothing of it, and begin your last line with "Drop:".
 - Do not commit, and do not run patchstack continue. If you cannot tell what is right, exit with code 1.
 - Print one line last, of at most 25 words: what you decided and why. A person reads it in review."""
 
@@ -74,6 +76,7 @@ class _Gatherer:
             yield from self._later(question)
         for path in self.paths:
             yield from self._merged(path)
+            yield from self._rewritten(path)
         yield from self._clean_edits()
         yield from self._causes()
         for note in self.explanation.notes:
@@ -153,6 +156,19 @@ class _Gatherer:
             text, command = decode(b"".join(marked[first:end])), shlex.join(["cat", "--", path])
             yield Exhibit("merged", f"As merged: {path}:{first + 1}", text, command, first + 1, focus - first)
 
+    def _rewritten(self, path: str) -> Iterator[Exhibit]:
+        """What merged cleanly of upstream's work nearby may be why the patch is needless now, or wrong."""
+        file, upstream = self.context.files[path], self.context.upstream
+        symbols = {file.draft.hunks[index].symbol for index in file.draft.open} - {None}
+        for symbol in sorted(filter(None, symbols)):
+            old, new = (_text_of(file.version(side), symbol) for side in ("base", "upstream"))
+            if old and new and len(deltas(old, new)) > sum(h.symbol == symbol for h in file.draft.hunks):
+                command = shlex.join(
+                    ["git", "log", "-p", f"{short(upstream.old)}..{short(upstream.new)}", "--", path]
+                )
+                title = f"All that upstream did to {symbol}; {command} has the commits"
+                yield Exhibit("rewritten", title, decode(unified(old, new)), command)
+
     def _elsewhere(self, question: Question) -> Iterator[Exhibit]:
         related, path, number = self.related, question.conflict.path, question.number
         if move := question.move:
@@ -188,6 +204,11 @@ class _Gatherer:
             if diff:
                 command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", path])
                 yield Exhibit("clean-edits", f"What merged cleanly in {path}", decode(diff), command)
+                theirs = _telling(file.versions.upstream) - _telling(file.versions.base)
+                added = b"".join(row[1:] for row in split_lines(diff) if row.startswith(b"+"))
+                if twice := sorted(theirs & _telling(added)):
+                    title = f"Of those, upstream added these to {path} too, so they may be there twice"
+                    yield Exhibit("clean-edits", title, decode(b"\n".join(twice)), command)
 
     def _causes(self) -> Iterator[Exhibit]:
         caused: dict[Oid, list[Question]] = {}
@@ -220,6 +241,16 @@ class _Gatherer:
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
                 yield Exhibit(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
+
+
+def _text_of(source: Source, symbol: str) -> bytes:
+    name = symbol.rpartition(".")[2]
+    found = (n for n in source.lines_with(name.encode()) if source.name_of(n) and source.symbol(n) == symbol)
+    return b"".join(source.lines[line] + b"\n" for n in found for line in source.block_of(n))
+
+
+def _telling(text: bytes) -> set[bytes]:
+    return {line for line in map(bytes.strip, text.split(b"\n")) if len(line) >= _TELLING_LENGTH}
 
 
 def _causes(question: Question) -> Sequence[Oid]:

@@ -32,13 +32,9 @@ def hand_over(
     brief = stop_brief(project.repo, run, stop, explanation)
     paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
     env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
-    may_be_upstream = pick.upstream.verdict != "no" or all(
-        any(edit.confidence == "likely" for edit in question.suggestions)
-        for question in explanation.questions
-    )
     worktree.lend(project, stop)
     with gate_checker(project, run) as checker:
-        judge = _Judge(project, run, stop, checker, may_be_upstream, progress)
+        judge = _Judge(project, run, stop, checker, progress)
         task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
         outcome = attempt(project, command, task, progress)
     if outcome.failure:
@@ -69,12 +65,10 @@ class _Judge:
         run: Run,
         stop: Stop,
         checker: Checker,
-        may_be_upstream: bool,
         progress: Progress,
     ) -> None:
         self._project, self._run, self._stop, self._progress = project, run, stop, progress
         self._gate = Gate(stop_context(project.repo, run, stop), checker)
-        self._may_be_upstream = may_be_upstream
         self.resolved, self.tree = run, stop.tree  # once nothing objects
 
     def objections(self, note: str) -> list[str]:
@@ -94,8 +88,8 @@ class _Judge:
             for each in pick.conflicts
         )
         self.resolved = resolved.with_picks([replace(pick, conflicts=conflicts, accepted=None)])
-        if made == repo.commit(stop.head).tree and not (self._may_be_upstream and note):
-            return ["nothing is left of the patch, and only a person may drop one that upstream lacks"]
+        if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
+            return ['nothing is left of the patch; if that is meant, begin the last line with "Drop:"']
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
         if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
