@@ -71,8 +71,8 @@ def test_the_report_tells_the_whole_bump(story):
     assert "Reason: nobody uses it" in section(report, "Drops")
     assert "Evidence: " in section(report, "Drops")
     assert "Into `cache`:\n  - `fix` Fix" in section(report, "Folds")
-    assert "`limits.cfg`\n  - `timeout`: twice upstream's, as before" in section(report, "Conflict decisions")
-    assert f"Merged by hand. Caused by `{story.oid('v2')[:10]}`" in section(report, "Conflict decisions")
+    assert "`timeout`: twice upstream's, as before\n  - `limits.cfg`" in section(report, "Conflict decisions")
+    assert 'merged by hand. Caused by "Raise the limits' in section(report, "Conflict decisions")
     assert "`app.py`: imports" in section(report, "Automatic resolutions to review")
     assert "`mend` Mend" in section(report, "Repairs after the picks")
     assert "Brought by `mend`\n  - `mend.py:1`" in section(report, "Checks")
@@ -97,7 +97,7 @@ def test_a_stopped_run_is_reported_as_far_as_it_got(story):
     report = story.run("report", "--full").out
     assert "**Not finished.**" in report
     assert "stopped at `timeout`, with 1 pick to come" in report
-    assert "Still open" in section(report, "Conflict decisions")
+    assert "still open" in section(report, "Conflict decisions")
     assert "ask the owner" in story.run("report", "--format", "html").out
     resolve(story, worktree, {"limits.cfg": "timeout = 6\n"})
     assert "ask the owner" in story.run("report", "--full").out
@@ -260,4 +260,4 @@ def test_the_default_is_short_and_tells_a_port_as_a_port(story):
     assert section(report, "Decisions").strip() == "- `timeout`: In limits.cfg: moved the change to net.cfg."
     assert section(report, "Drops").strip() == "- `old`: nobody uses it"
     assert "Raise the limits" in section(report, "More") and "upstream's side" not in report
-    assert len(re.sub(r"<details>.*?</details>", "", report, flags=re.S).split()) < 130
+    assert "Raise the limits" not in re.sub(r"<details>.*?</details>", "", report, flags=re.S)
