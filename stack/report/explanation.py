@@ -111,9 +111,24 @@ def _show_tally(explanation: Explanation) -> View:
 
 def _show_verdict(explanation: Explanation) -> View:
     upstream = explanation.pick.upstream
-    if upstream.verdict != "no":
+    if explanation.rivals is not None:
+        yield Wrapped(_within_stack(explanation.pick, explanation.rivals), style="warn")
+    elif upstream.verdict != "no":
         share = "this pick" if upstream.verdict == "yes" else "part of this pick"
         yield Wrapped(f"Upstream has {share}: {'; '.join(upstream.evidence)}.", style="warn")
+
+
+def _within_stack(pick: Pick, rivals: Sequence[Pick]) -> str:
+    if rivals and pick.origin == "repair" and pick.fold:
+        names = ", ".join(rival.id for rival in rivals)
+        return (
+            f"This repair goes into {pick.fold}, but its lines are changed later in the stack, by {names}. "
+            f"Write them as {pick.fold} should have them; or abort, and run fixup with no id."
+        )
+    if rivals:
+        names = ", ".join(dict.fromkeys(rival.fold or rival.id for rival in rivals))
+        return f"{pick.id} changes the same lines as a repair that was folded into {names}, below it."
+    return "This conflict is between the stack's own patches."
 
 
 def _show_question(explanation: Explanation, sharing: Sequence[Question], links: Links, whole: bool) -> View:
@@ -127,7 +142,12 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
     if question.answered:
         yield from fact("done", "you have changed this")
         return
-    if not hunk or conflict.kind != "content":
+    is_own = explanation.rivals is not None
+    if is_own and conflict.kind == "modify-delete" and conflict.upstream is None:
+        yield from fact("conflict", "the pick changes a file that the stack does not have at this point")
+    elif is_own and conflict.kind == "modify-delete":
+        yield from fact("conflict", "the pick deletes a file that is different at this point of the stack")
+    elif not hunk or conflict.kind != "content":
         yield from fact("conflict", _describe(conflict, question.added_by))
     yield from _show_causes(explanation, (hunk or conflict).causes, links, whole)
     if question.move:
@@ -135,13 +155,20 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
     if question.later_picks:
         yield from fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
     if whole and hunk:
-        yield from _show_diff("upstream", "did this:", unified(hunk.base, hunk.upstream))
+        side = (
+            ("the stack", "differs here (the markers' first side):") if is_own else ("upstream", "did this:")
+        )
+        yield from _show_diff(*side, unified(hunk.base, hunk.upstream))
         yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
     for suggestion in question.suggestions:
         kind = "likely" if suggestion.confidence == "likely" else "suggested"
-        yield from fact(kind, f"{question.number}:{suggestion.name} ({suggestion.evidence})")
+        # A resolver's evidence calls the other side upstream.
+        evidence = "" if is_own else f" ({suggestion.evidence})"
+        yield from fact(kind, f"{question.number}:{suggestion.name}{evidence}")
         if whole:
-            yield from _show_suggestion(hunk, suggestion, explanation.splices)
+            yield from _show_suggestion(
+                hunk, suggestion, explanation.splices, "the stack's" if is_own else "upstream's"
+            )
     for edit, objection in question.refused if whole else ():
         yield from fact("refused", f"{edit.name}, because {objection}")
     if not hunk and question.sides:
@@ -171,7 +198,7 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
         yield from fact("", f"and {len(causes) - len(shown)} more")
 
 
-def _show_suggestion(hunk: HunkRecord | None, suggestion: Edit, splices: Splices) -> View:
+def _show_suggestion(hunk: HunkRecord | None, suggestion: Edit, splices: Splices, side: str) -> View:
     if suggestion.resolution is None:
         yield from fact(
             "", f"it settles the whole pick, and changes {counted(len(suggestion.files), 'file')}"
@@ -181,10 +208,10 @@ def _show_suggestion(hunk: HunkRecord | None, suggestion: Edit, splices: Splices
         yield from _show_diff("", f"it edits {splice.path}:{splice.line}:", unified(splice.old, splice.new))
     if hunk and suggestion.resolution != hunk.upstream:
         yield from _show_diff(
-            "", "it does this to upstream's side:", unified(hunk.upstream, suggestion.resolution)
+            "", f"it does this to {side} side:", unified(hunk.upstream, suggestion.resolution)
         )
     else:
-        yield from fact("", "it takes upstream's side here" if hunk else "it deletes this file")
+        yield from fact("", f"it takes {side} side here" if hunk else "it deletes this file")
 
 
 def _show_folder(questions: Sequence[Question]) -> View:
@@ -332,6 +359,7 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
             }
             for oid, commit in explanation.causes.items()
         },
+        "conflicts_with": None if explanation.rivals is None else [rival.id for rival in explanation.rivals],
         "notes": [asdict(note) for note in explanation.notes],
     }
 

@@ -15,6 +15,7 @@ from stack.compare.upstream import Upstream
 from stack.conflicts.records import Conflict
 from stack.conflicts.settle import Settlement, Settler
 from stack.git.diffs import changes
+from stack.git.history import is_ancestor
 from stack.git.merge import Merge, Merger
 from stack.git.objects import Commit, Oid
 from stack.progress import Progress
@@ -126,7 +127,8 @@ class _Engine:
         elif not settlement.open:
             self.tree = settlement.tree
         if conflicts:
-            self.fresh.setdefault(name, []).extend(conflicts)
+            if not is_within_stack(self.upstream, picks[0]):
+                self.fresh.setdefault(name, []).extend(conflicts)
             self.picks[name] = replace(self.picks[name], conflicts=(*self.picks[name].conflicts, *conflicts))
         return settlement
 
@@ -149,6 +151,13 @@ class _Engine:
             earlier = self.picks[name].conflicts[: -len(found)]
             told = filter(None, map(_worth_telling, islice(explained, len(found))))
             self.picks[name] = replace(self.picks[name], conflicts=(*earlier, *told))
+
+
+def is_within_stack(upstream: Upstream, pick: Pick) -> bool:
+    """Whether the pick is on the new base already, so that only other patches can conflict with it."""
+    if pick.new_commit or upstream.old == upstream.new:
+        return True
+    return pick.origin == "repair" and is_ancestor(upstream.repo, upstream.new, pick.commit)
 
 
 def _was_resolved_to_nothing(pick: Pick) -> bool:

@@ -2,13 +2,15 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from stack.bump.picking.arrange import groups
+from stack.bump.picking.engine import is_within_stack
 from stack.bump.picking.later import LaterPicks
 from stack.bump.picking.means import earlier_versions, gate_checker
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, Stop
-from stack.bump.records.store import list_runs, load_memory
+from stack.bump.records.store import load_memory, run_history
 from stack.compare.upstream import between
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Draft, Spot, read_versions, with_texts
@@ -81,6 +83,7 @@ class Explanation:
     notes: tuple[EarlierNote, ...]
     follow_ups: tuple[tuple[str, str], ...]  # the path and diff of each edit outside the hunks
     splices: Splices  # what the suggestions for single hunks do elsewhere
+    rivals: tuple[Pick, ...] | None  # at a stop that upstream has no part in, what the pick conflicts with
 
 
 def explain(project: Project, run: Run, pick: Pick) -> Explanation:
@@ -103,7 +106,33 @@ def explain(project: Project, run: Run, pick: Pick) -> Explanation:
         notes,
         tuple(diffs),
         splices,
+        rivals_of(project, run) if stop and _is_within_stack(project, run, pick) else None,
     )
+
+
+def _is_within_stack(project: Project, run: Run, pick: Pick) -> bool:
+    return is_within_stack(between(project.repo, run.source.stack.base.commit, run.onto.commit), pick)
+
+
+def rivals_of(project: Project, run: Run) -> tuple[Pick, ...]:
+    """The picks that change the lines of the stop, and that the stopped pick has changed places with."""
+    if run.stop is None or not _is_within_stack(project, run, pick := run.pick(run.stop.picks[0])):
+        return ()
+    order = [each for _, group in groups(run.picks) for each in group]
+    earlier, later = order[: order.index(pick)], order[order.index(pick) + 1 :]
+    repairs = [each for each in earlier if each.origin == "repair" and each.fold]
+    patches = [replace(each, commit=each.new_commit or each.commit) for each in later if not each.fold]
+    context = stop_context(project.repo, run, run.stop)
+    # A repair has been put below the patches that it was made on; any other pick has one below it now.
+    others = patches if pick.origin == "repair" and pick.fold else repairs
+    touching = LaterPicks(project.repo, project.repo.commit(run.stop.change), others)
+    found = {
+        other.id
+        for draft in context.drafts
+        for hunk in tuple(draft.hunks[index] for index in draft.open) or (None,)
+        for other in touching.of(context.files[draft.path], hunk)
+    }
+    return tuple(each for each in order if each.id in found)
 
 
 def stop_context(repo: Repo, run: Run, stop: Stop) -> PickContext:
@@ -205,7 +234,7 @@ def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
     """Newest first: what was noted on this patch, or on another that needed a person in the same files."""
     paths = {conflict.path for conflict in pick.conflicts}
     seen = {(pick.id, pick.note)}  # its own note is shown with it
-    for earlier in reversed(list_runs(project)):
+    for earlier in reversed(run_history(project)):
         for other in earlier.picks:
             shared = tuple(c.path for c in other.conflicts if c.path in paths and c.ended != "auto")
             if other.note and (shared or other.id == pick.id) and (other.id, other.note) not in seen:
