@@ -92,14 +92,14 @@ def with_hand_work(project: Project, run: Run) -> Run:
     present = {pick.id for pick in picks}
     for number, pick in enumerate(run.picks):
         # A patch that was taken out by hand keeps its place, so that `verify` asks what became of it.
-        if pick.id not in present and (pick.origin != "repair" or pick.reason):
+        if pick.id not in present and (pick.origin != "repair" or pick.reason or pick.is_split_away):
             picks.insert(
                 number, replace(pick, new_commit=None, outcome="pending") if pick.new_commit else pick
             )
     return without_lapsed(repo, replace(run, tip=tip, picks=tuple(picks)))
 
 
-def edit_as_repair(project: Project, pick: Pick, taken: Container[str]) -> list[Pick]:
+def edit_as_repair(project: Project, pick: Pick, taken: Container[str], tell: bool = True) -> list[Pick]:
     """What was edited by hand in a pick's commit, as a repair to fold into a new pick of that patch."""
     repo = project.repo
     if not (pick.edited and pick.new_commit) or pick.fold:
@@ -107,14 +107,17 @@ def edit_as_repair(project: Project, pick: Pick, taken: Container[str]) -> list[
     edited = repo.commit(pick.new_commit)
     with Merger(repo) as merger:
         before = merger.pick(repo.commit(pick.unedited or pick.commit), repo.parent_tree(edited))
-    if before.unmerged:
+    if before.unmerged and tell:
         project.notify(f"what was edited by hand in {pick.id} stays behind, in {short(edited.oid)}")
     if before.unmerged or before.tree == edited.tree:
         return []
     subject = f"Repair {pick.id}"
     parent = repo.write_internal_commit(before.tree, edited.parents[:1])
     commit = repo.write_internal_commit(edited.tree, [parent], f"{subject}\n".encode())
-    project.notify(f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair")
+    if tell:
+        project.notify(
+            f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair"
+        )
     return [Pick(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id)]
 
 

@@ -1,22 +1,17 @@
-"""Curating: drop, fold and move record an intent, and fixup changes the candidate."""
+"""Curating: drop, fold and move record an intent."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from stack.bump.candidate import current_candidate, keeping_edits
-from stack.bump.ids import fresh_id
-from stack.bump.picking.replay import proceed, with_current_intents
+from stack.bump.candidate import current_candidate
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run
 from stack.bump.records.store import current_run, save_run
 from stack.errors import BadInput, near_miss
-from stack.git.checkouts import checkouts_of, stage_changes
-from stack.git.refs import BRANCHES, RefChange
 from stack.manifest.model import Patch
 from stack.manifest.read import check_patches
 from stack.manifest.write import with_stack
-from stack.progress import Progress
 
 
 def drop(project: Project, name: str, reason: str) -> Run | None:
@@ -45,7 +40,7 @@ def move(project: Project, name: str, after: str) -> Run | None:
     return _curate(project, f"move {name} after {after}", name, after, edit)
 
 
-def _require_known(name: str, known: list[str]) -> None:
+def require_known(name: str, known: list[str]) -> None:
     if name not in known:
         raise BadInput(
             f'there is no patch "{name}"', near_miss(name, known, "patchstack status lists the ids")
@@ -77,7 +72,9 @@ def _curate(
             perform(project, summary, [save_run(project, run)])
             return run
         for given in (name, other):
-            _require_known(given, [*ids, *picks])
+            require_known(given, [*ids, *picks])
+            if given in picks and (whole := picks[given].part_of):
+                raise BadInput(f'"{given}" is a part of {whole}', f"name {whole} itself")
         if run is None or name in ids or other not in picks:
             raise BadInput(
                 f'"{name}" and "{other}" are not in the same stack: one is only on the candidate',
@@ -88,44 +85,3 @@ def _curate(
         run = replace(run, picks=tuple(replace(picks[p.id], reason=p.drop, fold=p.fold) for p in patches))
         perform(project, summary, [save_run(project, run)])
         return run
-
-
-def fixup(project: Project, name: str, progress: Progress) -> Run:
-    """Fold the candidate's uncommitted changes, or else its last repair, into a patch."""
-    project.repo.require_identity()
-    with writing(project):
-        run = current_candidate(project)
-        if run.release == "promoted":
-            raise BadInput(f"{run.branch} has been promoted", "commit on production, then sync and fold")
-        _require_known(name, [pick.id for pick in run.picks if pick.new_commit])
-        run = _with_uncommitted_repair(project, run, name)
-        last = next((pick for pick in run.picks if pick.new_commit == run.tip and not pick.fold), None)
-        if last is None or last.origin != "repair" or last.id == name:
-            raise BadInput(
-                f"{run.branch} has no repair to fold into {name}",
-                f"{project.git_command('switch', run.branch)}, edit the files, and run this again",
-            )
-        run = replace(
-            run, picks=tuple(replace(pick, fold=name) if pick is last else pick for pick in run.picks)
-        )
-        return proceed(
-            project,
-            f"fixup {name}",
-            keeping_edits(project, run, with_current_intents(project, run)),
-            progress,
-        )
-
-
-def _with_uncommitted_repair(project: Project, run: Run, name: str) -> Run:
-    repo, ref = project.repo, BRANCHES + run.branch
-    for folder in checkouts_of(repo, ref):
-        tree = stage_changes(folder)
-        if run.tip and tree != repo.commit(run.tip).tree:
-            subject = f"Repair {name}"
-            commit = repo.write_commit(tree, [run.tip], f"{subject}\n".encode(), repo.identity)
-            taken = {pick.id for pick in run.all_picks} | {p.id for p in project.stack.patches}
-            repair = Pick(fresh_id(subject, taken), commit, subject, "repair", "clean", commit)
-            moved = RefChange(ref, run.tip, commit)
-            run = replace(run, tip=commit, picks=(*run.picks, repair))
-            perform(project, f"commit a repair of {name}", [moved, save_run(project, run)])
-    return run

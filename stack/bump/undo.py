@@ -46,6 +46,7 @@ def take_back_last(project: Project) -> Undone:
         [*changes, *kept, *_untaught(project, operation)],
         manifest,
         undoes=list(records),
+        soft=operation.soft,
     )
     worktree.update_worktree(project, current_run(project))
     remote = next((each.pushed.remote for each in operations if each.pushed), None)

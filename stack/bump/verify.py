@@ -34,14 +34,12 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         ids = {pick.commit: name for name, pick in picks.items()} | {Oid(p.commit): p.id for p in listed}
         drops = {patch.id: patch.drop for patch in listed}
 
+    notes = _notes_on_rewrites(run, picks)
     rewritten = {
         pick.new_commit
         for pick in run.picks
         if pick.new_commit
-        and (
-            (pick.note and (pick.by_hand or pick.edited))
-            or any(c.is_likely or c.resolver == RULE for c in pick.conflicts)
-        )
+        and (pick.id in notes or any(c.is_likely or c.resolver == RULE for c in pick.conflicts))
         and is_in_effect(repo, pick.new_commit, new)
     }
 
@@ -56,10 +54,10 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
                 ("ledger", stack, new, made), Ledger, lambda: account(repo, stack, new, progress, made)
             )
         rows = [replace(row, id=names.get(row.commit)) for row in ledger.patches]
-        return replace(ledger, patches=tuple(_explained(row, picks, drops, rewritten) for row in rows))
+        return replace(ledger, patches=tuple(_explained(row, picks, drops, notes, rewritten) for row in rows))
 
     ledger = against(old, ids)
-    rows = list(ledger.patches)
+    rows = [_rewritten_parts(repo, run, new, row) for row in ledger.patches]
     if run.source.kind == "candidate":
         # A commit of the source that is no pick was replaced by production's, or production has lost it.
         from_source = against(run.source.stack, {pick.commit: pick.id for pick in run.picks}).patches
@@ -68,8 +66,33 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         named = {row.id for row in rows}
         rows += [replace(row, repair=True) for row in from_source if row.id and row.id not in named]
     named = {row.id for row in rows}
-    unlisted = [pick for pick in run.all_picks if pick.id not in named]
+    # A patch that was split answers for its parts.
+    unlisted = [pick for pick in run.all_picks if pick.id not in named and not pick.part_of]
     return replace(ledger, patches=(*rows, *_lost_repairs(repo, run, new, unlisted)))
+
+
+def _notes_on_rewrites(run: Run, picks: Mapping[str, Pick]) -> dict[str, str]:
+    """By id, why a pick that a person or a fixup changed now reads otherwise."""
+    fixups = [pick for pick in run.all_picks if pick.origin == "repair" and pick.fold and not pick.part_of]
+    changed = {_lead(picks, pick).id for pick in fixups}
+    changed |= {pick.id for pick in run.all_picks if pick.by_hand or pick.edited}
+    notes = {_lead(picks, pick).id: pick.note for pick in fixups if pick.note}
+    return notes | {pick.id: pick.note for pick in run.all_picks if pick.note and pick.id in changed}
+
+
+def _rewritten_parts(repo: Repo, run: Run, new: Range, row: Row) -> Row:
+    """A patch that was split has no commit, so its note counts where a person changed one of its owners."""
+    pick = next((pick for pick in run.all_picks if pick.id == row.id), None)
+    if row.fate != "lost" or not (pick and pick.note and pick.is_split_away):
+        return row
+    mended = {each.fold for each in run.all_picks if each.origin == "repair" and not each.part_of}
+    into = tuple(
+        owner.new_commit
+        for owner in run.picks
+        if owner.id in pick.split_into and (owner.by_hand or owner.edited or owner.id in mended)
+        if owner.new_commit and is_in_effect(repo, owner.new_commit, new)
+    )
+    return replace(row, fate="folded", into=into, reason=f"written anew: {pick.note}") if into else row
 
 
 def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> Iterator[Row]:
@@ -110,7 +133,11 @@ def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
 
 
 def _explained(
-    row: Row, picks: Mapping[str, Pick], drops: Mapping[str, str | None], commits: Container[Oid]
+    row: Row,
+    picks: Mapping[str, Pick],
+    drops: Mapping[str, str | None],
+    notes: Mapping[str, str],
+    commits: Container[Oid],
 ) -> Row:
     """`commits` are in effect on the candidate, and a person, a rule or a likely resolution shaped them."""
     pick = picks.get(row.id or "")
@@ -128,17 +155,11 @@ def _explained(
                 row, fate="kept" if lead is pick else "folded", into=(lead.new_commit,), reason=reason
             )
     # Content cannot tell a patch written anew elsewhere from a lost one. Its author's note is a reason.
-    if (
-        row.fate == "lost"
-        and pick
-        and lead
-        and pick.note
-        and (lead.by_hand or lead.edited)
-        and lead.new_commit
-        and lead.new_commit in commits
-    ):
-        fate: Fate = "kept" if lead is pick else "folded"
-        return replace(row, fate=fate, into=(lead.new_commit,), reason=f"written anew: {pick.note}")
+    if row.fate == "lost" and pick and lead and lead.new_commit and lead.new_commit in commits:
+        note = pick.note if lead.by_hand or lead.edited else None
+        if note := note or notes.get(pick.id):
+            fate: Fate = "kept" if lead is pick else "folded"
+            return replace(row, fate=fate, into=(lead.new_commit,), reason=f"written anew: {note}")
     return row
 
 

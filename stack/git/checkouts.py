@@ -3,11 +3,13 @@
 import os
 import shlex
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from stack.errors import Refused
+from stack.git.diffs import changes
 from stack.git.guard import run_guarded
-from stack.git.objects import Oid
+from stack.git.objects import Entry, Oid
 from stack.git.process import Git
 from stack.git.refs import BRANCHES, RefChange
 from stack.git.repo import Repo
@@ -26,8 +28,11 @@ def checkouts_of(repo: Repo, ref: str) -> list[Path]:
     return found
 
 
-def checkouts_to_update(repo: Repo, change: RefChange) -> list[Path]:
-    """The work trees that must follow a branch. If one cannot without loss, the move is refused."""
+def checkouts_to_update(repo: Repo, change: RefChange, soft: bool = False) -> list[Path]:
+    """The work trees that must follow a branch. If one cannot without loss, the move is refused.
+
+    None follows a `soft` move.
+    """
     if change.old == change.new or not change.ref.startswith(BRANCHES):
         return []
     branch = change.ref.removeprefix(BRANCHES)
@@ -45,15 +50,17 @@ def checkouts_to_update(repo: Repo, change: RefChange) -> list[Path]:
             repo.commit(change.old).tree if change.old else repo.empty_tree,
             repo.commit(change.new).tree,
         )
-        if old == new or git.holds("diff-index", "--cached", "--quiet", new):
+        if soft or old == new or git.holds("diff-index", "--cached", "--quiet", new):
+            continue
+        if _has_unstaged(repo, folder, old, new):
+            following.append(folder)
             continue
         if git.run("status", "--porcelain", "--untracked-files=no"):
             raise Refused(
                 f"{branch} is checked out in {folder}, which has uncommitted changes",
                 f"commit or stash them, or leave the branch: {detach}",
             )
-        git.attempt("update-index", "-q", "--refresh")
-        if git.attempt("read-tree", "--dry-run", "-m", "-u", old, new).returncode:
+        if not can_update(folder, old, new):
             raise Refused(
                 f"{branch} is checked out in {folder}, where untracked files or another git are in the way",
                 f"move them, or leave the branch: {detach}",
@@ -62,10 +69,25 @@ def checkouts_to_update(repo: Repo, change: RefChange) -> list[Path]:
     return following
 
 
+def can_update(folder: Path, old: Oid, new: Oid) -> bool:
+    git = Git(folder)
+    git.attempt("update-index", "-q", "--refresh")
+    return not git.attempt("read-tree", "--dry-run", "-m", "-u", old, new).returncode
+
+
+def _has_unstaged(repo: Repo, folder: Path, old: Oid, new: Oid) -> bool:
+    """Whether the edits in a work tree are the very change from `old` to `new`, as after a fixup."""
+    git = Git(folder)
+    if git.holds("diff-files", "--quiet") or not git.holds("diff-index", "--cached", "--quiet", old):
+        return False
+    return repo.tree(snapshot(repo, folder, git_path(folder, "index"), untracked=False)) == repo.tree(new)
+
+
 def update_checkout(repo: Repo, folder: Path, change: RefChange, force: bool = False) -> None:
     """Bring a work tree's index and files to where its branch now is."""
     new = change.new or repo.empty_tree
-    trees = ("--reset", new) if force else ("-m", change.old or repo.empty_tree, new)
+    old = change.old or repo.empty_tree
+    trees = ("--reset", new) if force or _has_unstaged(repo, folder, old, new) else ("-m", old, new)
     run_guarded(repo, Git(folder), ("read-tree", "-u", *trees), [git_path(folder, "index.lock")])
 
 
@@ -73,12 +95,27 @@ def git_path(folder: Path, name: str) -> Path:
     return Path(Git(folder).line("rev-parse", "--path-format=absolute", "--git-path", name))
 
 
-def stage_changes(folder: Path) -> Oid:
-    """The tree that `git commit` would make, or `git commit -a` where nothing is staged."""
-    git = Git(folder)
-    if git.holds("diff-index", "--cached", "--quiet", "HEAD"):
-        git.run("add", "--update")
-    return Oid(git.line("write-tree"))
+def read_checkout(repo: Repo, folder: Path) -> tuple[Oid, Oid]:
+    """The trees that `git commit` and `git commit -a` would make. The index stays as it is."""
+    index, copy = git_path(folder, "index"), repo.scratch / "staged-index"
+    shutil.copy2(index, copy)
+    staged = Git(folder).line("-c", "core.splitIndex=false", "write-tree", env={"GIT_INDEX_FILE": str(copy)})
+    return Oid(staged), snapshot(repo, folder, index, untracked=False)
+
+
+def stage_change(repo: Repo, folder: Path, old: Oid, new: Oid) -> None:
+    """Stage the change from `old` to `new`, in the files where nothing is staged yet."""
+    staged, _ = read_checkout(repo, folder)
+    entries = {c.path: c.new for c in changes(repo, old, new) if repo.entry(staged, c.path) == c.old}
+    Git(folder).run("update-index", "-z", "--index-info", stdin=index_rows(repo, entries))
+    Git(folder).attempt("update-index", "-q", "--refresh")
+
+
+def index_rows(repo: Repo, entries: Mapping[str, Entry | None]) -> bytes:
+    """For `update-index -z --index-info`."""
+    gone = Entry("0", Oid("0" * repo.oid_length))
+    rows = ("{} {}\t{}\0".format(*(entry or gone), path) for path, entry in entries.items())
+    return os.fsencode("".join(rows))
 
 
 def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> Oid:

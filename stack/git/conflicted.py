@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stack.git.checkouts import git_path
+from stack.git.checkouts import git_path, index_rows
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
@@ -68,6 +68,17 @@ def is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool
     return content == repo.read(entry.oid) or content == Git(folder).run(
         "cat-file", "--filters", f"--path={path}", entry.oid
     )
+
+
+def write_files(repo: Repo, folder: Path, entries: Mapping[str, Entry | None]) -> None:
+    """Check out or delete files, leaving the index as it is."""
+    for path in (path for path, entry in entries.items() if entry is None):
+        (folder / path).unlink(missing_ok=True)
+    index = repo.scratch / "files-index"
+    index.unlink(missing_ok=True)
+    git, env = Git(folder), {"GIT_INDEX_FILE": str(index)}
+    git.run(*PLAIN, "update-index", "-z", "--index-info", stdin=index_rows(repo, entries), env=env)
+    git.run(*PLAIN, "checkout-index", "--all", "--force", env=env)
 
 
 def show_conflict(

@@ -45,7 +45,10 @@ def gather(
     commits = [_patches(repo, stack) for stack in stacks[: len(targets)]]
     for stack, target in zip(stacks, targets, strict=False):
         _require_newer(repo, stack, target)
-    records = {run.onto.commit: recorded(run) for run in runs}
+    # A run that only tidies the stack must not hide the bump onto its base.
+    records = {
+        run.onto.commit: recorded(run) for run in runs if run.source.stack.base.commit != run.onto.commit
+    }
     total = sum(map(len, commits))
     bumps: list[Bump] = []
     for stack, target, own in zip(stacks, targets, commits, strict=False):

@@ -47,8 +47,13 @@ def run_view(
     yield Next(*([remedy] if remedy else _steps_when_done(project, run)))
 
 
+def _listed(run: Run) -> list[Pick]:
+    """A split patch stands for its parts."""
+    return [pick for pick in run.picks if not pick.part_of or pick.outcome == "conflict"]
+
+
 def tally(run: Run) -> str:
-    counts = Counter(pick.outcome for pick in run.picks)
+    counts = Counter(pick.outcome for pick in _listed(run))
     return ", ".join(f"{counts[name]} {words}" for name, (words, _) in _OUTCOMES.items() if counts[name])
 
 
@@ -83,6 +88,8 @@ def _detail(pick: Pick) -> str:
         return pick.reason
     if pick.fold:
         return f"into {pick.fold}"
+    if pick.split_into and pick.outcome != "pending":
+        return f"{'' if pick.is_split_away else 'partly folded '}into {', '.join(pick.split_into)}"
     review = {"pending": "likely, and waits for review", "accepted": "likely, and accepted", None: ""}[
         pick.review
     ]
@@ -121,7 +128,7 @@ def _show_done(project: Project, run: Run) -> View:
     yield Wrapped(f"Picks: {tally(run) or 'none'}")
     yield Columns(
         [(pick.outcome, _OUTCOMES[pick.outcome][1]), pick.id, detail]
-        for pick in run.picks
+        for pick in _listed(run)
         if (detail := _detail(pick))
     )
     yield Line()
@@ -197,6 +204,8 @@ def pick_document(pick: Pick) -> dict[str, Any]:
         "origin": pick.origin,
         "outcome": pick.outcome,
         "fold": pick.fold,
+        "split_into": list(pick.split_into),
+        "part_of": pick.part_of,
         "reason": pick.reason,
         "note": pick.note,
         "review": pick.review,

@@ -157,4 +157,4 @@ def _model(repo: Repo, lead: Pick, others: Sequence[Pick]) -> Commit:
 def _is_own_fixup(pick: Pick, commit: Commit) -> bool:
     """Like git's fixup, the maintainer's own repair leaves the message alone."""
     is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
-    return is_own and not pr_numbers(commit.text)
+    return is_own and not pick.part_of and not pr_numbers(commit.text)

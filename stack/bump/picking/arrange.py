@@ -4,7 +4,8 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.records.run import Pick, Run
+from stack.bump.picking.splits import without_broken_splits
+from stack.bump.records.run import Pick, Run, lead_id
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
 from stack.manifest.model import Patch
@@ -32,6 +33,7 @@ def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]
             picks[name] = pick.reset()
         if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
             picks[name] = replace(picks[name], fold=None)
+    picks = without_broken_splits(picks)
     wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
     # A move that the run has made may since have been withdrawn.
     order = reordered(list(picks), [name for name in wanted if name in applied], applied)
@@ -65,13 +67,6 @@ def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequenc
             order.remove(name)
             order.insert(order.index(present[number - 1]) + 1 if number else 0, name)
     return order
-
-
-def lead_id(picks: dict[str, Pick], pick: Pick) -> str:
-    """The patch at the end of a chain of folds."""
-    while pick.fold:
-        pick = picks[pick.fold]
-    return pick.id
 
 
 def groups(stack: Sequence[Pick]) -> list[tuple[Pick, list[Pick]]]:

@@ -161,7 +161,7 @@ def is_within_stack(upstream: Upstream, pick: Pick) -> bool:
 
 
 def _was_resolved_to_nothing(pick: Pick) -> bool:
-    return (
+    return pick.is_split_away or (
         pick.outcome in ("empty", "folded")
         and not pick.new_commit
         and (pick.by_hand or pick.by_command or pick.review == "accepted")

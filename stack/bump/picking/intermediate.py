@@ -38,12 +38,7 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
     stale = dict(_stale(project, record, picks, then, today))
     for name in _reverted(project, found, record, picks, onto):
         stale.setdefault(name, f"{record.onto.ref} had it, or part of it, and {onto.ref} does not")
-    # One commit of the source holds a whole fold group.
-    leads = {name: _lead(picks, name) for name in picks}
-    broken = {leads[name]: name for name in stale if picks[name].outcome != "dropped"}
-    for name, lead in leads.items():
-        if lead in broken and picks[name].outcome != "dropped":
-            stale.setdefault(name, f"it is folded together with {broken[lead]}")
+    _spread(picks, today, stale)
 
     carried, left_out, late, apart = [], [], [], []
     for name, pick in picks.items():
@@ -53,6 +48,8 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
             project.notify(f"{name} is picked from production, not from {record.branch}: {stale[name]}")
             apart += edit_as_repair(project, pick, {*picks, *today})
             late.append(name)
+        elif pick.part_of in stale and (pick.part_of in today or picks[pick.part_of].split_into):
+            continue  # the patch that it was split from is picked whole, or not at all
         elif name in stale:
             project.notify(f"the repair {name} is picked by itself: {stale[name]}")
             apart.append(Pick(name, pick.commit, pick.subject, "repair", fold=pick.fold))
@@ -82,6 +79,23 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
     )
 
 
+def _spread(picks: Mapping[str, Pick], today: Mapping[str, Patch], stale: dict[str, str]) -> None:
+    """One commit of the source holds a whole fold group, and a split patch is taken whole or in parts."""
+    leads = {name: _lead(picks, name) for name, pick in picks.items() if pick.outcome != "dropped"}
+    known = 0
+    while known < len(stale):
+        known = len(stale)
+        broken = {lead: name for name, lead in leads.items() if name in stale}
+        for name, lead in leads.items():
+            whole = picks[name].part_of
+            if lead in broken:
+                stale.setdefault(name, f"it is folded together with {broken[lead]}")
+            if whole in stale:
+                stale.setdefault(name, f"it is a part of {whole}")
+            elif whole and whole in today and name in stale:
+                stale[whole] = f"it was split, and {stale[name]}"
+
+
 def _todays_id(name: str, then: Mapping[str, Oid], today: Mapping[str, Patch]) -> str:
     """An id may have been changed in the manifest since."""
     return next((patch.id for patch in today.values() if patch.commit == then.get(name)), name)
@@ -91,7 +105,12 @@ def _under_todays_ids(
     picks: Mapping[str, Pick], then: Mapping[str, Oid], today: Mapping[str, Patch]
 ) -> dict[str, Pick]:
     renamed = (
-        replace(pick, id=_todays_id(name, then, today), fold=pick.fold and _todays_id(pick.fold, then, today))
+        replace(
+            pick,
+            id=_todays_id(name, then, today),
+            fold=pick.fold and _todays_id(pick.fold, then, today),
+            part_of=pick.part_of and _todays_id(pick.part_of, then, today),
+        )
         for name, pick in picks.items()
     )
     return {pick.id: pick for pick in renamed}
@@ -118,6 +137,8 @@ def _stale(
         if patch is None:
             if name in then:
                 yield name, _REMOVED
+            elif dropped := pick.outdated_by(today):
+                yield name, f"{dropped} is dropped now"
         elif name not in then or not _is_same_patch(project, then[name], Oid(patch.commit)):
             if not (name not in then and make_the_same_change(repo, pick.commit, Oid(patch.commit))):
                 yield name, "it has changed there since"

@@ -9,13 +9,13 @@ from stack.bump.picking.sources import Inherited, list_sources, named_source, ou
 from stack.bump.production import Production, patches_of, survey
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
-from stack.bump.records.store import load_memory
+from stack.bump.records.store import load_memory, run_ref
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
 from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
-from stack.git.refs import require_ref_name
+from stack.git.refs import read_ref, require_ref_name
 from stack.git.revisions import Revision, resolve
 from stack.manifest.model import label
 
@@ -45,13 +45,7 @@ def prepare_run(
     onto = resolve(project.repo, new)
     if found.gone and found.gained:
         found.require_unrewritten()
-    branch = project.stack.candidate_name(onto.ref)
-    require_ref_name(project.repo, branch, "candidate branch")
-    if branch == project.stack.branch:
-        raise BadInput(
-            f"the candidate would be named {branch}, like production",
-            'change "names.candidate" in the manifest',
-        )
+    branch = candidate_branch(project, onto)
     sources = list_sources(project, found.stack, onto, runs)
     source = named_source(project, found.stack, onto, runs, name) if name else sources[0]
     picks, left_out, listed = _source_picks(project, found, source, onto, runs)
@@ -68,6 +62,7 @@ def prepare_run(
         likely=manner.likely,
         check=manner.check,
         sequence=max((run.sequence for run in runs), default=0) + 1,
+        follows=followed_record(project, runs, onto),
     )
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
     is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
@@ -79,6 +74,25 @@ def prepare_run(
             project.notify(f"{pick.id} is a merge: all that it brought in is carried as one commit")
     run = with_intents(run, found.patches, found.branch_order)
     return keeping_edits(project, earlier, run) if earlier else run
+
+
+def candidate_branch(project: Project, onto: Revision) -> str:
+    branch = project.stack.candidate_name(onto.ref)
+    require_ref_name(project.repo, branch, "candidate branch")
+    if branch == project.stack.branch:
+        raise BadInput(
+            f"the candidate would be named {branch}, like production",
+            'change "names.candidate" in the manifest',
+        )
+    return branch
+
+
+def followed_record(project: Project, runs: Sequence[Run], onto: Revision) -> Oid | None:
+    """A release has one record, so a run on production's own base keeps a link to the bump onto it."""
+    earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
+    if earlier and earlier.release == "promoted" and onto.commit == project.base().commit:
+        return read_ref(project.repo, run_ref(project, onto.ref))
+    return earlier.follows if earlier else None
 
 
 def _source_picks(
@@ -119,6 +133,12 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
     ]
     fresh = {pick.id: pick for pick in (*run.picks, *repairs)}
     same_base = earlier.onto.commit == run.onto.commit
+    # A split stands while the patch is the same. Otherwise that is picked whole, without its parts.
+    for lead in {pick.split_with for pick in earlier.picks if pick.split_with and same_base}:
+        group = {pick.id: pick for pick in earlier.picks if pick.split_with == lead}
+        is_same = all(name in fresh and fresh[name].commit == pick.commit for name, pick in group.items())
+        if is_same and (run.auto or not any(pick.by_hand for pick in group.values())):
+            fresh |= group
     memory = load_memory(project)
     pieces: dict[Oid | None, list[Pick]] = {}
     for pick in earlier.picks:
@@ -147,7 +167,7 @@ def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:
     by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
     if by_hand or any(pick.by_command or pick.review == "accepted" for pick in piece):
         return auto and all(map(memory.knows, by_hand))
-    return any(pick.edited or (pick.origin == "repair" and pick.fold) for pick in piece)
+    return any(pick.edited or pick.refitted or (pick.origin == "repair" and pick.fold) for pick in piece)
 
 
 def _as_reused(conflict: Conflict) -> Conflict:

@@ -24,6 +24,7 @@ from stack.bump.records.store import (
     save_memory,
     save_run,
 )
+from stack.bump.uncommitted import bring_checkout_along
 from stack.checks.findings import CheckResult
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused
@@ -80,15 +81,17 @@ def proceed(
     if run.state != "stopped":
         run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
     run = advance(project, run, memory, unjudged, progress)
+    edit, kept, soft = run.uncommitted, None, False
+    run = run if run.stop else replace(run, uncommitted=None, is_fixup=False)
     refs = [save_run(project, run), save_memory(project, memory)]
-    kept = None
     if run.state == "done" and run.tip:
         old = candidate_tip(project, run)
         refs.append(RefChange(BRANCHES + run.branch, old, run.tip))
+        soft = edit is not None and bring_checkout_along(project, edit, refs[-1])
         if old and not is_ancestor(repo, old, run.tip):
             kept = keep(project, run.branch, old)
             refs.append(kept)
-    perform(project, summary, refs, manifest)
+    perform(project, summary, refs, manifest, soft=soft)
     if kept:
         project.notify(f"the earlier {run.branch} is kept under {kept.ref}")
     progress("Preparing the work tree", 0, 0)
@@ -135,7 +138,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
             worktree.update_worktree(project, run)
             project.notify("the work tree was missing or out of date, and has been made anew")
             return run
-        withdrawn = with_current_intents(project, _without_stop(run, stop))
+        withdrawn = with_current_intents(project, without_stop(run, stop))
         if any(withdrawn.pick(picked).reason for picked in stop.picks):
             return proceed(project, f"continue without {name}", withdrawn, progress)
         try:
@@ -172,7 +175,7 @@ def _order_up_to(run: Run, name: str) -> list[list[str]]:
     return order[: next(number for number, group in enumerate(order) if name in group) + 1]
 
 
-def _without_stop(run: Run, stop: Stop) -> Run:
+def without_stop(run: Run, stop: Stop) -> Run:
     pick = run.pick(stop.picks[0])
     closed = tuple(conflict for conflict in pick.conflicts if conflict.ended != "open")
     return run.with_picks([replace(pick, conflicts=closed) if pick.new_commit else pick.reset()])

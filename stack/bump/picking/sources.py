@@ -81,12 +81,24 @@ def list_sources(
         run = recorded.get(branch)
         if branch == production.tip.ref or (run and (run.state != "done" or run.release)):
             continue
+        if run and _tidies(run, production) and onto.commit != run.onto.commit:
+            # As near as production, and made to replace it.
+            stack = Range(run.onto, Revision(branch, tip))
+            if is_ancestor(repo, run.onto.commit, tip):
+                sources.insert(0, SourceStack(stack, drift(repo, run.onto.commit, onto.commit), "candidate"))
+            continue
         base = run.onto if run else base_in_name(project, project.stack.names.candidate, branch)
         between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
         if base and between and is_ancestor(repo, base.commit, tip):
             stack = Range(base, Revision(branch, tip))
             sources.append(SourceStack(stack, drift(repo, base.commit, onto.commit), "candidate"))
     return sorted(sources, key=lambda source: source.drift)
+
+
+def _tidies(run: Run, production: Range) -> bool:
+    """Whether the run has repairs, on production's own base."""
+    has_repairs = any(pick.origin == "repair" for pick in run.picks)
+    return run.onto.commit == production.base.commit and has_repairs and not run.release
 
 
 def named_source(
@@ -98,9 +110,9 @@ def named_source(
     distance = drift(repo, stack.base.commit, onto.commit)
     if (stack.base.commit, stack.tip.commit) == (production.base.commit, production.tip.commit):
         return SourceStack(production, distance, "production")
-    return SourceStack(
-        stack, distance, "candidate" if is_newer(repo, stack.base, production.base) else "given"
-    )
+    is_tidied = any(run.branch == stack.tip.ref and _tidies(run, production) for run in runs)
+    is_candidate = is_newer(repo, stack.base, production.base) or (is_tidied and distance > 0)
+    return SourceStack(stack, distance, "candidate" if is_candidate else "given")
 
 
 def _branch_stack(project: Project, production: Range, runs: Sequence[Run], name: str) -> Range:

@@ -21,12 +21,14 @@ from stack.git.conflicted import (
     read_state,
     show_conflict,
     staged_entries,
+    write_files,
 )
 from stack.git.diffs import changes
 from stack.git.history import is_ancestor, rev_list
 from stack.git.markers import marker_lines
 from stack.git.objects import Entry, Oid
 from stack.git.refs import update_refs
+from stack.git.staging import stage
 from stack.git.worktree import admin_folder, nested_repositories, relink, remove_worktree
 from stack.storage.documents import decode, encode
 from stack.text import counted, short, some
@@ -241,6 +243,37 @@ def read_resolution(project: Project, run: Run, stop: Stop, untracked: bool = Fa
                 f"in {folder}, git add it or delete it; then: patchstack continue",
             )
     return tree
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a person has done at a stop so far."""
+
+    tracked: Oid
+    files: Oid  # the untracked ones too
+    added: frozenset[str]  # the new files and the conflicts that git add or git rm was used on
+
+
+def read_work(project: Project, run: Run, stop: Stop) -> Work:
+    state = read_state(project.worktree) if is_current(project, run) else None
+    if state is None:
+        return Work(stop.tree, stop.tree, frozenset())
+    _require_built_on_stop(project, stop, state.head)
+    tracked, files = (_files(project, state.index, untracked, stop.tree) for untracked in (False, True))
+    added = {change.path for change in changes(project.repo, stop.tree, tracked) if change.old is None}
+    return Work(tracked, files, frozenset(added | {c.path for c in open_conflicts(run)} - state.unmerged))
+
+
+def restore_work(project: Project, stop: Stop, before: Oid, work: Work) -> None:
+    """Make the edits from `before` to the work's files again, in the files that the stop shows as then."""
+    repo, edits = project.repo, changes(project.repo, before, work.files)
+    stale = {change.path for change in changes(repo, before, stop.tree)}
+    write_files(repo, project.worktree, {edit.path: edit.new for edit in edits if edit.path not in stale})
+    stage(project.worktree, work.added - stale)
+    if lost := [edit.path for edit in edits if edit.path in stale]:
+        project.notify(f"the fixup changed the merge of {some(lost)}: make your other edits there again")
+    elif edits:
+        project.notify("your other edits are back in the conflict work tree")
 
 
 def _require_built_on_stop(project: Project, stop: Stop, head: Oid) -> None:

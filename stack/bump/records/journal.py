@@ -60,10 +60,11 @@ def carry_out(
     manifest: ManifestChange | None,
     push: Push | None,
     progress: Progress,
+    soft: bool = False,
 ) -> None:
     repo, file = project.repo, project.manifest.path.resolve()
     checkouts = tuple(
-        (str(folder), change) for change in refs for folder in checkouts_to_update(repo, change)
+        (str(folder), change) for change in refs for folder in checkouts_to_update(repo, change, soft)
     )
     if manifest and file.read_bytes() != manifest.before:
         raise Refused(f"{file.name} was edited while the command ran", "run the command again")

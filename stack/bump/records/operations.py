@@ -36,6 +36,7 @@ class Operation:
     pushed: journal.Push | None = None
     incidental: bool = False  # it only pushed or recorded a result, so `undo` takes it with the one before
     undoes: tuple[Oid, ...] = ()
+    soft: bool = False  # as with git reset --soft, the branch moved and its checkout's files did not
 
     @property
     def command(self) -> str:
@@ -106,6 +107,7 @@ def perform(
     push: journal.Push | None = None,
     incidental: bool = False,
     undoes: Sequence[Oid] = (),
+    soft: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Move the refs and give the manifest its new content, all or nothing. Call it while `writing`."""
@@ -117,10 +119,12 @@ def perform(
     log = project.ref("log")
     previous = read_ref(project.repo, log)
     incidental = incidental or not (moved or edit)
-    operation = Operation(summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes))
+    operation = Operation(
+        summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes), soft
+    )
     holds = [previous, *(oid for change in moved for oid in (change.old, change.new))]
     logged = RefChange(log, previous, write_record(project.repo, _OPERATION_FILE, operation, holds))
-    journal.carry_out(project, summary, [*refs, logged], edit, push, progress)
+    journal.carry_out(project, summary, [*refs, logged], edit, push, progress, soft)
     if edit:
         project.manifest = load_manifest(project.manifest.path)
 

@@ -1,6 +1,6 @@
 """The record of one replay. It is stored under refs/patchstack/: a new field needs a default."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,6 +10,7 @@ from stack.conflicts.records import COMMAND, Conflict
 from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision
 from stack.manifest.checks import CheckSettings
+from stack.manifest.model import Patch
 
 Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dropped", "folded", "pending"]
 # A pick comes from the source, from production if the source lacked it, or from a repair on the candidate.
@@ -37,6 +38,10 @@ class Pick:
     accepted: str | None = None  # a digest of the likely resolutions, once a person has accepted them
     rejected: bool = False  # a person turned them down, so that none is applied to it again
     avoidable: bool = False  # in a forecast: likely resolutions would spare its stop
+    split_into: tuple[str, ...] = ()  # the patches that were given its hunks; its new commit has the rest
+    split_with: str | None = None  # the patch whose commit that was: itself, or the one it is folded into
+    part_of: str | None = None  # for a repair, the patch that it was split from
+    refitted: bool = False  # its new commit was written around a repair, where git's merge would stop
 
     @classmethod
     def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Pick":
@@ -67,6 +72,11 @@ class Pick:
         return self.outcome in ("dropped", "empty")
 
     @property
+    def is_split_away(self) -> bool:
+        """Whether other patches were given all of it."""
+        return bool(self.split_into) and self.outcome == "folded" and not self.new_commit
+
+    @property
     def is_upstream(self) -> bool:
         """Whether it came out empty by itself, and the new base has it."""
         return (
@@ -77,12 +87,17 @@ class Pick:
     def open_conflicts(self) -> list[Conflict]:
         return [conflict for conflict in self.conflicts if conflict.ended == "open" and conflict.certain]
 
+    def outdated_by(self, listed: Mapping[str, Patch]) -> str | None:
+        """For a part that is folded in: its patch, or its owner, if the manifest now drops that."""
+        names = (self.part_of, self.fold) if self.part_of and self.outcome == "folded" else ()
+        return next((name for name in names if name and name in listed and listed[name].drop), None)
+
     def ended(self, is_empty: bool) -> "Pick":
         """With the outcome that it has once its fold group is picked."""
         endings = {conflict.ended for conflict in self.conflicts if conflict.certain}
         in_order: dict[Outcome, bool] = {
             "conflict": "open" in endings,
-            "folded": self.fold is not None,
+            "folded": self.fold is not None or (is_empty and bool(self.split_into)),
             "empty": is_empty,
             "manual": "manual" in endings,
             "reused": "reused" in endings,
@@ -101,7 +116,15 @@ class Pick:
         return replace(self, upstream=replace(verdict, evidence=(_NOTHING_LEFT,) * is_empty + evidence))
 
     def reset(self) -> "Pick":
-        return replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False, unedited=None)
+        pick = replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False, unedited=None)
+        return replace(pick, refitted=False)
+
+
+def lead_id(picks: Mapping[str, Pick], pick: Pick) -> str:
+    """The patch at the end of a chain of folds."""
+    while pick.fold:
+        pick = picks[pick.fold]
+    return pick.id
 
 
 @dataclass(frozen=True)
@@ -121,6 +144,14 @@ class Stop:
     change: Oid  # the commit being picked: the source's, or one that combines a fold group
     head: Oid  # what it is being picked onto
     tree: Oid  # the merge, with markers around what no resolver cleared
+
+
+@dataclass(frozen=True)
+class Uncommitted:
+    """The edit that a fixup is folding in, as two commits on the candidate. Its checkout still holds it."""
+
+    taken: Oid
+    seen: Oid  # with the hunks that stay, too
 
 
 @dataclass(frozen=True)
@@ -146,6 +177,9 @@ class Run:
     sequence: int = 0  # the highest is the latest run
     replaces: Oid | None = None  # while stopped, the record that `abort` returns to
     listed: tuple[tuple[str, Oid], ...] = ()  # the manifest's ids and commits, in the order last applied
+    uncommitted: Uncommitted | None = None  # until the run is done
+    is_fixup: bool = False  # while stopped: a fixup of a finished stack led to that, and no replay
+    follows: Oid | None = None  # the record of the promoted run onto this same release
 
     @property
     def head(self) -> Oid:
@@ -177,6 +211,11 @@ class Run:
 
     def pick(self, patch_id: str) -> Pick:
         return next(pick for pick in self.picks if pick.id == patch_id)
+
+    def is_in_stopped_group(self, pick: Pick) -> bool:
+        """Whether it is part of the commit that the stop is about."""
+        picks = {each.id: each for each in self.picks}
+        return self.stop is not None and lead_id(picks, pick) == lead_id(picks, picks[self.stop.picks[0]])
 
     @property
     def ids_by_commit(self) -> dict[Oid, str]:

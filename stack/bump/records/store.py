@@ -1,5 +1,7 @@
 """Runs, memory and kept work under refs/patchstack/. Writers return ref changes, for one transaction."""
 
+from collections.abc import Iterator
+
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.conflicts.memory import Memory
@@ -28,6 +30,18 @@ def list_runs(project: Project) -> list[Run]:
     records = list_refs(project.repo, project.ref("runs"))
     runs = [read_run(project, record, ref) for ref, record in records.items()]
     return sorted(runs, key=lambda run: _standing(project, run)) if runs[1:] else runs
+
+
+def followed_runs(project: Project, run: Run) -> Iterator[Run]:
+    """Newest first: the promoted runs onto the same release, whose place this one has taken."""
+    while run.follows:
+        run = read_run(project, run.follows, run_ref(project, run.onto.ref))
+        yield run
+
+
+def run_history(project: Project) -> list[Run]:
+    """`list_runs`, each after those that it follows."""
+    return [each for run in list_runs(project) for each in reversed([run, *followed_runs(project, run)])]
 
 
 def _standing(project: Project, run: Run) -> tuple[bool, bool, bool, int]:
@@ -61,6 +75,7 @@ def write_run(project: Project, run: Run, earlier: Oid | None) -> Oid:
     picks = run.all_picks
     holds = [earlier, run.tip, run.onto.commit, run.source.stack.tip.commit, run.production.tip.commit]
     holds += [commit for pick in picks for commit in (pick.commit, pick.new_commit)]
+    holds += [run.uncommitted.taken, run.uncommitted.seen] if run.uncommitted else []
     blobs = {oid for pick in picks for conflict in pick.conflicts for oid in conflict.blobs}
     entries = {f"files/{oid}": Entry(FILE, oid) for oid in blobs}
     if run.stop:

@@ -212,9 +212,9 @@ def _changed_intents(project: Project, run: Run) -> list[str]:
             differs = (
                 pick.outcome == "dropped"
                 or now.fold != pick.fold
-                or bool(now.fold) != (pick.outcome == "folded")
+                or bool(now.fold or now.is_split_away) != (pick.outcome == "folded")
             )
-        changed += [pick.id] * differs
+        changed += [pick.part_of or pick.id] * differs
     listed = {patch.id: patch for patch in project.stack.patches}
     for pick in run.left_out:
         patch = listed.get(pick.id)
@@ -222,10 +222,12 @@ def _changed_intents(project: Project, run: Run) -> list[str]:
             patch and pick.outcome == "folded" and patch.fold != pick.fold
         ):
             changed.append(pick.id)
+        changed += filter(None, [pick.outdated_by(listed)])
     before, after = (
         [pick.id for pick in each.picks if pick.new_commit and not pick.fold] for each in (run, wanted)
     )
-    return changed or [name for name, other in zip(after, before, strict=False) if name != other][:1]
+    moved = [name for name, other in zip(after, before, strict=False) if name != other]
+    return list(dict.fromkeys(changed)) or moved[:1]
 
 
 def _check_objections(name: str, checks: CheckResult | None) -> list[Objection]:

@@ -11,11 +11,19 @@ from stack.bump.records import journal
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
-from stack.bump.records.store import keep, list_runs, save_run
+from stack.bump.records.store import followed_runs, keep, list_runs, save_run
 from stack.bump.releasing import gate
 from stack.bump.releasing.choice import choose_candidate
 from stack.bump.releasing.gate import Ruling
-from stack.bump.releasing.points import CheckState, PointPatch, PointRecord, find_point, patches_at, tag_point
+from stack.bump.releasing.points import (
+    CheckState,
+    Point,
+    PointPatch,
+    PointRecord,
+    find_point,
+    patches_at,
+    tag_point,
+)
 from stack.bump.releasing.published import look_at_published
 from stack.bump.releasing.pushing import described, fork_remote, push_production
 from stack.bump.undo import take_back_last
@@ -226,7 +234,7 @@ def rollback(
         patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
         wholly = _without_counterpart(project, losing, patches)
         if not dry_run:
-            refs = [*moves, *_release_marks(project, point.commit, {commit.oid for commit in losing} | {old})]
+            refs = [*moves, *_release_marks(project, point, {commit.oid for commit in losing} | {old})]
             manifest = manifest_with(project, point.base, patches)
             perform(project, f"rollback {point.name}", refs, manifest, push=pushed, progress=progress)
         way_back = kept[0].ref if kept else None
@@ -247,10 +255,14 @@ def _bases(project: Project) -> list[str]:
     return [f"^{base}"] if base else []
 
 
-def _release_marks(project: Project, tip: Oid, leaving: set[Oid]) -> list[RefChange]:
-    changes = []
+def _release_marks(project: Project, point: Point, leaving: set[Oid]) -> list[RefChange]:
+    changes, tip = [], point.commit
     for run in list_runs(project):
-        if run.tip == tip and run.state == "done" and run.release != "promoted":
+        bump = [run, *followed_runs(project, run)][-1]
+        if run.follows and bump.production.base.commit == point.base.commit != run.onto.commit:
+            # The bump's record has the repairs that the next replay needs. The tidying stays on its branch.
+            changes.append(save_run(project, replace(bump, release="rolled-back", sequence=run.sequence)))
+        elif run.tip == tip and run.state == "done" and run.release != "promoted":
             changes.append(save_run(project, replace(run, release="promoted")))
         elif run.tip in leaving - {tip} and run.release == "promoted":
             changes.append(save_run(project, replace(run, release="rolled-back")))

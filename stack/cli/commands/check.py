@@ -125,7 +125,7 @@ def _show_next_step(app: App, stack: Range, result: CheckResult, recorded: bool)
         show(
             Next(
                 (
-                    "patchstack fixup ID",
+                    "patchstack fixup",
                     f"after committing a repair on {stack.tip.ref}, to fold it into its patch",
                 ),
                 "patchstack check",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from stack.bump.records.store import list_runs
+from stack.bump.records.store import run_history
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
@@ -91,7 +91,7 @@ def _audit(app: App, ranges: Sequence[str], onto: str | None, progress: Progress
         )
     stacks = stacks or [app.project.production()]
     target = resolve(repo, onto) if onto is not None else None
-    bumps = gather(repo, stacks, target, list_runs(project) if project else [], progress)
+    bumps = gather(repo, stacks, target, run_history(project) if project else [], progress)
     if ranges and not bumps:
         raise BadInput(
             "one stack makes no bump: it needs a release to be replayed onto",

@@ -111,6 +111,14 @@ def abort_command(app: App, as_json: bool) -> int:
     _say_if_stranded(app.project, was_inside)
     if as_json:
         output.emit({"aborted": run.onto.ref})
+    elif run.is_fixup:
+        say("Ended the fixup. No branch has changed, and your edit is where you made it.")
+        show(
+            Next(
+                ("patchstack fixup --dry-run", "who owns its lines"),
+                ("patchstack undo", "go back to the stop"),
+            )
+        )
     else:
         say(f"Ended the replay onto {run.onto.ref}. No branch has changed.")
         show(

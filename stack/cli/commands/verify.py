@@ -63,7 +63,7 @@ def _show_next_step(ledger: Ledger, has_run: bool) -> None:
             Next(
                 restore,
                 (f"patchstack drop {first.id} --reason TEXT", "if it is meant to go"),
-                (f"patchstack note {first.id} TEXT", "if you wrote it anew at a stop"),
+                (f"patchstack note {first.id} TEXT", "if you wrote it anew at a stop or in a fixup"),
             )
         )
     else:

@@ -47,8 +47,13 @@ def drops_in_brief(facts: Facts) -> Section:
 def folds(facts: Facts) -> Section:
     groups: dict[str, list[Item]] = defaultdict(list)
     for pick in facts.run.all_picks:
-        if pick.fold and pick.outcome not in ("dropped", "empty") and pick.origin != "repair":
-            groups[pick.fold].append(Item(patch(facts, pick), note(facts, pick)))
+        if (
+            pick.fold
+            and pick.outcome not in ("dropped", "empty")
+            and (pick.origin != "repair" or pick.part_of)
+        ):
+            part: list[Inline] = [", a part of ", Code(pick.part_of)] if pick.part_of else []
+            groups[pick.fold].append(Item([*patch(facts, pick), *part], note(facts, pick)))
     return Section(
         "Folds", bullets(Item(["Into ", Code(into), ":"], items) for into, items in groups.items())
     )
@@ -61,7 +66,9 @@ def repairs(facts: Facts) -> Section:
         into: list[Inline] = [", folded into ", Code(pick.fold)] if pick.fold else []
         return Item([*patch(facts, pick), *into], note(facts, pick))
 
-    repaired = [pick for pick in facts.run.picks if pick.origin == "repair" or pick.edited]
+    repaired = [
+        pick for pick in facts.run.picks if (pick.origin == "repair" and not pick.part_of) or pick.edited
+    ]
     return Section("Repairs after the picks", bullets(map(item, repaired)))
 
 

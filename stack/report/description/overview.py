@@ -107,7 +107,7 @@ def _picks(facts: Facts) -> str:
         "not yet picked": outcomes["pending"] + outcomes["conflict"],
     }
     listed = ", ".join(f"{number} {what}" for what, number in counts.items() if number)
-    repairs = len(facts.run.picks) - len(picks)
+    repairs = sum(pick.origin == "repair" and not pick.part_of for pick in facts.run.picks)
     added = f" {counted(repairs, 'repair')} followed." if repairs else ""
     return f"{counted(len(picks), 'patch', 'patches')}{listed and ': '}{listed}.{added}"
 
