@@ -20,6 +20,7 @@ from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.suspects import find_impact, heirs, select, spread
 from stack.checks.removals import explain_removals
+from stack.checks.repairs.find import with_fixes
 from stack.checks.survey import Survey, is_checked, moved
 from stack.checks.upstream_checks import added_checks
 from stack.compare.upstream import between
@@ -115,6 +116,8 @@ class Checker:
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )
         findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
+        if final and wanted is None:
+            findings = with_fixes(findings, problems, survey, picks, self._progress)
         added: tuple[UpstreamCheck, ...] = ()
         if self._previous and final and only_paths is None:
             added = added_checks(self._previous_base.snapshot, base.snapshot, touched)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from stack.edits import Confidence
 from stack.git.objects import Oid
 
 Severity = Literal["error", "warning", "note"]
@@ -15,6 +16,68 @@ class Removal:
 
     commit: Oid
     subject: str
+
+
+@dataclass(frozen=True)
+class LineEdit:
+    """Whole lines of a file, and what replaces them."""
+
+    path: str
+    line: int  # from 1
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A change that a repair was learned from."""
+
+    commit: Oid
+    path: str
+    line: int  # in the commit's version of the file, from 1; 0 for the whole file
+    hunk: str  # the lines, marked as in a diff
+
+
+@dataclass(frozen=True, order=True)
+class Replacement:
+    start: int  # offsets in the file's bytes
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, order=True)
+class ImportAt:
+    """An import that stands on a line, counted from 0, or that should come to stand near it."""
+
+    line: int
+    module: str  # empty for a plain `import`
+    name: str
+    alias: str = ""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A repair of one file in steps that, unlike edits of whole lines, combine with those of another."""
+
+    replacements: tuple[Replacement, ...] = ()
+    needed: tuple[ImportAt, ...] = ()
+    dropped: tuple[ImportAt, ...] = ()
+    spare: tuple[ImportAt, ...] = ()  # dropped if nothing uses them afterwards
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A repair that has passed the gate. Findings that it mends together share it."""
+
+    confidence: Confidence
+    edits: tuple[LineEdit, ...]
+    evidence: tuple[Evidence, ...]
+    kind: str
+    summary: str  # what it does, in one sentence
+    reason: str  # why it has this confidence
+    broken_by: Removal | None  # upstream's commit; None where the stack broke it, or no history shows it
+    blob: Oid  # the version of the file that it is for
+    recipe: Recipe
 
 
 @dataclass(frozen=True)
@@ -33,11 +96,13 @@ class Finding:
     repaired_by: Oid | None = None  # where every pick is checked, the later pick that ends it
     column: int = 0  # of the name at fault, in characters from 1; 0 where no name on the line is
     end_column: int = 0  # just past it
+    fix: Fix | None = None  # sure or likely
+    candidates: tuple[Fix, ...] = ()  # guesses, where there is no fix
 
     @property
     def without_place(self) -> "Finding":
         """Findings that differ only in where they stand in a file are one thing to repair."""
-        return replace(self, line=0, scope="", column=0, end_column=0)
+        return replace(self, line=0, scope="", column=0, end_column=0, fix=None, candidates=())
 
 
 @dataclass(frozen=True)

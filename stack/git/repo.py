@@ -1,6 +1,7 @@
 """An open repository: reading and writing its objects."""
 
 import functools
+import hashlib
 import os
 import re
 import subprocess
@@ -47,6 +48,7 @@ class Repo:
         self.memo: dict[Hashable, Any] = {}  # for what other layers work out once about its objects
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._held: dict[Oid, bytes] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +103,16 @@ class Repo:
         answer = batch.read_line()
         return None if b" " in answer else Oid(answer.decode())
 
+    def hold(self, content: bytes) -> Oid:
+        """A blob that only `read` and `size` know, so that trying an edit writes nothing."""
+        digest = hashlib.sha256 if self.oid_length == 64 else hashlib.sha1
+        oid = Oid(digest(b"blob %d\0%s" % (len(content), content)).hexdigest())
+        self._held[oid] = content
+        return oid
+
     def size(self, oid: Oid) -> int:
+        if oid in self._held:
+            return len(self._held[oid])
         batch = self._conversation("cat-file", "--batch-check=%(objectsize)")
         batch.ask(oid.encode())
         answer = batch.read_line()
@@ -110,7 +121,7 @@ class Repo:
         return int(answer)
 
     def read(self, oid: Oid) -> bytes:
-        return self._read(oid)[1]
+        return self._held[oid] if oid in self._held else self._read(oid)[1]
 
     def read_many(self, oids: Sequence[Oid]) -> tuple[bytearray, list[int], list[int]]:
         """The blobs end to end, with a line end after each, and where each starts and ends."""

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Severity, UpstreamCheck
+from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Fix, Severity, UpstreamCheck
 from stack.git.objects import Oid
-from stack.report.screen import Line, Part, Style, View, Wrapped
+from stack.report.screen import DiffLines, Line, Part, Style, View, Wrapped
 from stack.text import counted, printable, short, some
 
 _STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
 _OUTPUT_LINES = 20
 _LINES_LISTED = 8
+_EDITS_SHOWN = 4
 _UPSTREAM_CHECKS_SHOWN = 5
 
 
@@ -24,9 +25,9 @@ def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited:
             yield Line()
         if groups and inherited:
             yield Line(("Inherited from the previous stack; these fail nothing:", "bold"))
-        for finding, lines in groups.items():
+        for finding, alike in groups.items():
             if not _is_unused_loss(finding):
-                yield from _show_finding(finding, lines, names)
+                yield from _show_finding(finding, alike, names)
     yield from _show_lost([finding for finding in result.findings if _is_unused_loss(finding)])
     if not with_inherited and (old := sum(finding.inherited for finding in result.findings)):
         yield Line(
@@ -86,19 +87,19 @@ def _show_verdict(result: CheckResult) -> View:
 
 
 def listed_findings(findings: Iterable[Finding], names: Mapping[Oid, str]) -> View:
-    for finding, lines in _grouped(findings).items():
-        yield from _show_finding(finding, lines, names)
+    for finding, alike in _grouped(findings).items():
+        yield from _show_finding(finding, alike, names)
 
 
-def _grouped(findings: Iterable[Finding]) -> dict[Finding, list[int]]:
-    groups: dict[Finding, list[int]] = {}
+def _grouped(findings: Iterable[Finding]) -> dict[Finding, list[Finding]]:
+    groups: dict[Finding, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(finding.without_place, []).append(finding.line)
+        groups.setdefault(finding.without_place, []).append(finding)
     return groups
 
 
-def _show_finding(finding: Finding, lines: list[int], names: Mapping[Oid, str]) -> View:
-    first, *others = dict.fromkeys(lines)
+def _show_finding(finding: Finding, alike: list[Finding], names: Mapping[Oid, str]) -> View:
+    first, *others = dict.fromkeys(each.line for each in alike)
     place = f"{finding.path}:{first}" if first else finding.path
     listed = ", ".join(map(str, others[:_LINES_LISTED])) + (", ..." if others[_LINES_LISTED:] else "")
     # An inherited error must not read, or be searched for, as one that needs repair now.
@@ -112,6 +113,24 @@ def _show_finding(finding: Finding, lines: list[int], names: Mapping[Oid, str]) 
     yield Wrapped(finding.message + also, "    ")
     for note in origin_notes(finding, names):
         yield Line("    ", (note, "dim"), cut=True)
+    for fix in dict.fromkeys(fix for each in alike for fix in (each.fix, *each.candidates) if fix):
+        yield from _show_fix(fix)
+
+
+def _show_fix(fix: Fix) -> View:
+    label = "candidate" if fix.confidence == "guess" else f"{fix.confidence} repair"
+    yield Line("    ", (f"{label}: ", "good" if fix.confidence == "sure" else "warn"), fix.summary)
+    for edit in fix.edits[:_EDITS_SHOWN] if fix.confidence != "guess" else ():
+        sides = (("-", edit.old), ("+", edit.new))
+        marked = (f"{sign}{line}\n" for sign, side in sides for line in side.split("\n") if line)
+        yield DiffLines("".join(marked), "      ", cut=True)
+    if rest := fix.edits[_EDITS_SHOWN:]:
+        yield Line((f"      and {counted(len(rest), 'more edit')}", "dim"))
+    yield Wrapped(fix.reason, "      ", "dim", label="why: ")
+    for each in fix.evidence:
+        place = f"{each.path}:{each.line}" if each.line else each.path
+        yield Line((f"      learned from {short(each.commit)} {place}", "dim"))
+        yield DiffLines(each.hunk, "        ", cut=True)
 
 
 def _is_unused_loss(finding: Finding) -> bool:
@@ -142,10 +161,17 @@ def _show_output(run: CommandRun) -> View:
         yield Line("    ", line)
 
 
+def finding_document(finding: Finding) -> dict[str, Any]:
+    document = asdict(finding)
+    for fix in filter(None, (document["fix"], *document["candidates"])):
+        del fix["recipe"], fix["blob"]
+    return document
+
+
 def findings_document(result: CheckResult) -> dict[str, Any]:
     return {
-        "findings": [asdict(finding) for finding in result.findings],
-        "ignored": [{**asdict(entry.finding), "reason": entry.reason} for entry in result.ignored],
+        "findings": [finding_document(finding) for finding in result.findings],
+        "ignored": [{**finding_document(entry.finding), "reason": entry.reason} for entry in result.ignored],
         "commands": [asdict(run) for run in result.commands],
         "upstream_checks": [asdict(each) for each in result.upstream_checks],
         "summary": {
@@ -184,7 +210,8 @@ def github_annotations(result: CheckResult, names: Mapping[Oid, str]) -> Iterato
         )
         # GitHub keeps only ten annotations of a kind, and its log has only their messages.
         where = f"{finding.path}:{finding.line or 1}: " if finding.path else ""
-        message = "\n".join([where + finding.message, *origin_notes(finding, names)])
+        repair = [f"{finding.fix.confidence} repair: {finding.fix.summary}"] if finding.fix else []
+        message = "\n".join([where + finding.message, *origin_notes(finding, names), *repair])
         yield f"::{level} {fields}::{_escaped(message)}"
 
 

@@ -56,6 +56,9 @@ class Resolver:
     def at(self, commit: Oid) -> "Resolver":
         return Resolver(self.snapshot.at(commit), self._decorators)
 
+    def edited(self, path: str, text: bytes) -> "Resolver":
+        return Resolver(self.snapshot.edited(path, text), self._decorators)
+
     def value(self, path: str, chain: Chain) -> Value:
         """What a chain is in the file at `path`."""
         key = path, chain
@@ -66,7 +69,7 @@ class Resolver:
         self._resolving.add(key)
         try:
             found = (
-                self._step(self.value(path, chain[:-1]), chain[-1])
+                self.step(self.value(path, chain[:-1]), chain[-1])
                 if chain[1:]
                 else self._root(path, chain[0])
             )
@@ -233,7 +236,7 @@ class Resolver:
                 return Absent(package, name)
         return module
 
-    def _step(self, value: Value, step: str) -> Value:
+    def step(self, value: Value, step: str) -> Value:
         if isinstance(value, External):
             if step in (ITEM, EACH, AWAIT):
                 return None  # a library's container or future may hold anything

@@ -1,5 +1,6 @@
 """The Python files of one commit, read only as far as they are needed."""
 
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -39,6 +40,15 @@ class Snapshot:
             else:
                 del files[change.path]
         return Snapshot(self.library, commit, files, self._roots)
+
+    def edited(self, path: str, text: bytes) -> "Snapshot":
+        """With a small edit of one source, held in memory. Searches of the tree go by the text before it."""
+        _ = self.layout, self._batches, self._paths  # worked out first, so that the copy shares them
+        other, oid = copy.copy(self), self.library.repo.hold(text)
+        other.files = {**self.files, path: self.files[path]._replace(oid=oid)}
+        other.sources = {**self.sources, path: oid}
+        other.unread = set()
+        return other
 
     @cached_property
     def layout(self) -> Layout:

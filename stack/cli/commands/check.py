@@ -1,15 +1,20 @@
 """`check`: find the references that broke without a conflict."""
 
+import shlex
+
 import click
 
 from stack.bump.checking import check_current, current_ranges
 from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
+from stack.checks.repairs.apply import combine
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.streams import write
 from stack.cli.terminal import say, show
 from stack.errors import BadInput
+from stack.git.diffs import unified
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -18,7 +23,10 @@ from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.screen import Next
-from stack.text import short
+from stack.series.paths import quote
+from stack.text import counted, short
+
+Step = str | tuple[str, str]
 
 
 @click.command("check")
@@ -30,6 +38,8 @@ from stack.text import short
 )
 @click.option("--each", is_flag=True, help="Check after every pick, so that the stack can be bisected.")
 @click.option("--inherited", is_flag=True, help="List the findings that the previous stack had too.")
+@click.option("--diff", is_flag=True, help="Print only the sure repairs, as a patch that git apply takes.")
+@click.option("--likely", is_flag=True, help="Take the likely repairs too.")
 @click.option(
     "--format",
     "form",
@@ -45,6 +55,8 @@ def check_command(
     previous: str | None,
     each: bool,
     inherited: bool,
+    diff: bool,
+    likely: bool,
     form: str,
     as_json: bool,
 ) -> int:
@@ -52,10 +64,17 @@ def check_command(
 
     With no RANGE, it checks the latest candidate and records the result, or else production. With one, it
     needs no manifest, no checkout and none of the fork's dependencies. Only what the base does not have
-    is reported. It exits 1 if there is a new error.
+    is reported, with its repair where one is known. It exits 1 if there is a new error.
     """
     if as_json and form == "github":
         raise BadInput("--json and --format github both want the output", "give one of them")
+    if diff and (as_json or form != "text"):
+        raise BadInput(
+            "--diff and --json or --format both want the output",
+            'give one; in JSON, each finding has its "fix"',
+        )
+    if likely and not diff:
+        raise BadInput("--likely says which repairs to take, and none are asked for", "add --diff")
     if typed_range is None and app.optional_manifest is None:
         raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
     recorded = typed_range is None and previous is None and not each
@@ -69,6 +88,9 @@ def check_command(
             result = _check(
                 app, stack, before if previous is None else _range(app.repo, previous), each, progress
             )
+    if diff:
+        _print_repairs(app.repo, stack, result, likely)
+        return 1 if result.new_errors else 0
     if as_json or form == "json":
         output.emit({"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)})
         return 1 if result.new_errors else 0
@@ -78,8 +100,27 @@ def check_command(
             say(annotation)
     else:
         show(findings_view(result, names, inherited))
-        _show_next_step(app, stack, result, recorded)
+        typed = [*filter(None, [typed_range]), *(("--previous", previous) if previous else ())]
+        if steps := [*_repair_steps(result, typed), *_next_steps(app, stack, result, recorded)]:
+            show(Next(*steps))
     return 1 if result.new_errors else 0
+
+
+def _print_repairs(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> None:
+    repairs = combine(repo, stack.tip.commit, result.findings, "likely" if likely else "sure")
+    for file in repairs.files:
+        old, new = quote(f"a/{file.path}"), quote(f"b/{file.path}")
+        write(b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new))
+    mended = {finding for repair in repairs.made for finding in repair.findings}
+    left = [finding for finding in result.new_errors if finding not in mended]
+    said = f"this repairs {counted(len(mended), 'finding')}" if mended else "there is no repair to print"
+    if old_ones := sum(finding.inherited for finding in mended):
+        said += f" ({old_ones} inherited)"
+    if left:
+        said += f"; {counted(len(left), 'new error')} would be left"
+    if not likely and (more := sum(bool(each.fix) and each not in mended for each in result.findings)):
+        said += f"; --likely repairs {more} more"
+    output.notice(said)
 
 
 def _range(repo: Repo, typed: str) -> Range:
@@ -118,20 +159,23 @@ def _pick_names(app: App, result: CheckResult, by_id: bool) -> dict[Oid, str]:
     return names
 
 
-def _show_next_step(app: App, stack: Range, result: CheckResult, recorded: bool) -> None:
+def _repair_steps(result: CheckResult, typed: list[str]) -> list[Step]:
+    confidences = {
+        finding.fix.confidence for finding in result.findings if finding.fix and not finding.inherited
+    }
+    options = ["--diff", "--likely"] if "likely" in confidences else ["--diff"]
+    command = shlex.join(["patchstack", "check", *typed, *options])
+    return [(command, "to print the repairs as a patch")] if confidences else []
+
+
+def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> list[Step]:
     run = current_run(app.project) if recorded else None
     on_candidate = run is not None and run.checked == stack.tip.commit and run.release != "promoted"
     if result.new_errors and on_candidate:
-        show(
-            Next(
-                (
-                    "patchstack fixup",
-                    f"after committing a repair on {stack.tip.ref}, to fold it into its patch",
-                ),
-                "patchstack check",
-            )
-        )
-    elif on_candidate:
-        show(Next(("patchstack verify", "to account for every commit"), "patchstack tag"))
-    elif result.new_errors and (first := result.new_errors[0]).commit:
-        show(Next((f"git show {short(first.commit)}", "to see the pick behind the first error")))
+        why = f"after committing a repair on {stack.tip.ref}, to fold it into its patch"
+        return [("patchstack fixup", why), "patchstack check"]
+    if on_candidate:
+        return [("patchstack verify", "to account for every commit"), "patchstack tag"]
+    if result.new_errors and (first := result.new_errors[0]).commit:
+        return [(f"git show {short(first.commit)}", "to see the pick behind the first error")]
+    return []

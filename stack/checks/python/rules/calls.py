@@ -24,7 +24,7 @@ def call_arguments(site: Site) -> Iterator[Problem]:
     arguments = site.reference.arguments
     if arguments is None or site.reference.kind != "call":
         return
-    callees = _callees(site)
+    callees = callees_of(site)
     first = next(callees)
     # The others are overrides, and are looked for only once the first has refused.
     for callee in itertools.chain([first], callees):
@@ -87,7 +87,7 @@ def shifted_fields(site: Site) -> Iterator[Problem]:
             return
 
 
-def _callees(site: Site) -> Iterator[Callee | None]:
+def callees_of(site: Site) -> Iterator[Callee | None]:
     """What the call may reach, the likeliest first. None is something whose signature is not known."""
     tree, receiver = site.tree, site.receiver
     classes = tree.classes

@@ -1,0 +1,115 @@
+"""Giving each finding its repair."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from stack.checks.findings import Finding, Fix, Removal
+from stack.checks.problems import Problem
+from stack.checks.repairs.apply import cooked, line_edits
+from stack.checks.repairs.gate import passes
+from stack.checks.repairs.python.arguments import added_argument, renamed_keyword
+from stack.checks.repairs.python.followed import moved, new_way, renamed
+from stack.checks.repairs.python.modules import moved_module
+from stack.checks.repairs.python.owners import new_owner
+from stack.checks.repairs.site import Proposal, Site
+from stack.checks.repairs.words import renamed_word
+from stack.checks.survey import Survey
+from stack.git.file_log import Touch
+from stack.git.objects import Oid
+from stack.languages.known import language_of
+from stack.languages.python.source import Python
+from stack.languages.source import Source
+from stack.progress import Progress
+
+Kind = Callable[[Site], Iterator[Proposal]]
+
+_MOST_CANDIDATES = 4
+_FOLLOWING: tuple[Kind, ...] = (moved, moved_module, renamed, renamed_keyword, new_way, added_argument)
+
+
+def forks_own_change(site: Site) -> Iterator[Proposal]:
+    """The reverse: the stack changed a name, and upstream has added a use of the old one."""
+    reverse = replace(site, history=site.own_history)
+    for kind in _FOLLOWING:
+        for proposal in kind(reverse):
+            if proposal.grounds.commit:
+                yield replace(proposal, kind="reverse", grounds=replace(proposal.grounds, commit=None))
+
+
+# The first sure proposal that passes the gate is the fix, or else the first likely one.
+KINDS: dict[type[Source], tuple[Kind, ...]] = {Python: (forks_own_change, *_FOLLOWING, new_owner)}
+KINDS_OF_ANY_LANGUAGE: tuple[Kind, ...] = (renamed_word,)
+
+
+def with_fixes(
+    findings: Sequence[Finding],
+    problems: Sequence[Problem],
+    survey: Survey,
+    picks: Mapping[Oid, Sequence[Touch]],
+    progress: Progress,
+) -> list[Finding]:
+    """`problems` are those that the first of the findings were made from, in their order."""
+
+    def upstreams(path: str) -> Sequence[Touch]:
+        return survey.past.upstream_touches([path])[path]
+
+    @functools.cache
+    def own(path: str) -> Sequence[Touch]:
+        return [
+            touch for touches in reversed(list(picks.values())) for touch in touches if touch.path == path
+        ]
+
+    groups: dict[tuple[Finding, tuple[str, ...]], list[int]] = {}
+    for at, finding in enumerate(findings):
+        if finding.severity != "note" and finding.line and finding.symbol:
+            subject = problems[at].subject if at < len(problems) else ()
+            groups.setdefault((finding.without_place, subject), []).append(at)
+    found = list(findings)
+    for number, group in enumerate(groups.values()):
+        progress("Finding repairs", number, len(groups))
+        problem = problems[group[0]] if group[0] < len(problems) else None
+        fix, candidates = _best(Site(tuple(findings[at] for at in group), problem, survey, upstreams, own))
+        for at in group:
+            found[at] = replace(findings[at], fix=fix, candidates=candidates)
+    return found
+
+
+def _best(site: Site) -> tuple[Fix | None, tuple[Fix, ...]]:
+    proposals = []
+    for kind in KINDS.get(language_of(site.path), KINDS_OF_ANY_LANGUAGE):
+        for proposal in kind(site):
+            if site.findings[0].severity != "error":
+                proposal = replace(
+                    proposal, grounds=proposal.grounds.at_most("likely", "this is only a warning")
+                )
+            if proposal.grounds.confidence != "sure":
+                proposals.append(proposal)
+            elif fix := _gated(site, proposal):
+                return fix, ()
+    likely = (_gated(site, each) for each in proposals if each.grounds.confidence == "likely")
+    if fix := next(filter(None, likely), None):
+        return fix, ()
+    guesses: dict[str, Fix] = {}
+    for each in proposals:
+        is_wanted = each.summary not in guesses and len(guesses) < _MOST_CANDIDATES
+        if each.grounds.confidence == "guess" and is_wanted and (fix := _gated(site, each)):
+            guesses[each.summary] = fix
+    return None, tuple(guesses.values())
+
+
+def _gated(site: Site, proposal: Proposal) -> Fix | None:
+    text, grounds = cooked(site.text, [proposal.recipe]), proposal.grounds
+    if text is None or not passes(site, proposal.recipe, text):
+        return None
+    return Fix(
+        grounds.confidence,
+        line_edits(site.path, site.text, text),
+        grounds.evidence,
+        proposal.kind,
+        proposal.summary,
+        grounds.reason,
+        (grounds.commit and Removal(grounds.commit, site.repo.commit(grounds.commit).subject)) or None,
+        site.survey.snapshot.files[site.path].oid,
+        proposal.recipe,
+    )

@@ -1,0 +1,1 @@
+"""The repairs that need to understand Python."""

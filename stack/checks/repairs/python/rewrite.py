@@ -1,0 +1,290 @@
+"""The steps that turn a broken reference into its successor."""
+
+import ast
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from stack.checks.findings import ImportAt, Recipe, Replacement
+from stack.checks.python.layout import Module
+from stack.checks.repairs.python.names import absolute, module_name
+from stack.checks.repairs.python.reference import (
+    File,
+    Use,
+    bound_by,
+    file_of,
+    name_of,
+    receiver_of,
+    reported,
+    subject_of,
+)
+from stack.checks.repairs.python.successors import Successor
+from stack.checks.repairs.python.trees import is_bare_call, own_nodes, path_of, spelt
+from stack.checks.repairs.python.votes import RECEIVER
+from stack.checks.repairs.site import Grounds, Proposal, Site
+from stack.languages.python.facts import SUPER
+from stack.languages.python.scopes import Scope
+from stack.languages.python.syntax import FunctionNode, last_name, text_of
+from stack.languages.source import word
+
+
+def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
+    if not (file := file_of(site.path, site.text)):
+        return
+    if site.rule == "missing-import":
+        recipes = list(_for_import(site, file, found))
+    elif site.rule == "orphaned-override":
+        recipes = list(_for_override(site, file, found))
+    else:
+        recipes = list(_for_uses(site, file, found))
+    for recipe in recipes:
+        yield Proposal(kind, summary, _limited(site, file, found, recipe), recipe)
+
+
+def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Grounds:
+    """What the file itself says against being sure."""
+    grounds, name = found.grounds, name_of(site)
+    keeps_name = found.is_plain and found.chain[-1] == name and site.rule != "missing-module-attribute"
+    if not keeps_name and _has_in_a_string(file, name, recipe):
+        grounds = grounds.at_most("likely", "the file also has the old name in a string")
+    if SUPER in subject_of(site) and site.findings[0].scope.endswith(f".{name}"):
+        grounds = grounds.at_most("likely", "the method that calls it must be renamed too")
+    is_set = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in reported(site, file))
+    if is_set and site.rule == "missing-module-attribute":
+        grounds = grounds.at_most("likely", "setting it may not reach the code that reads it")
+    if site.rule == "undefined-name" and not _was_global(site):
+        grounds = grounds.at_most("likely", "it may have meant a variable of the function")
+    return grounds
+
+
+def _has_in_a_string(file: File, name: str, recipe: Recipe) -> bool:
+    """As `getattr` and `mock.patch` take it."""
+    strings = (each.node for each in file.uses(name) if (text_of(each.node) or "").rpartition(".")[2] == name)
+    spans = [file.span(each) for each in strings]
+    return any(all(not start <= each.start < end for each in recipe.replacements) for start, end in spans)
+
+
+def _was_global(site: Site) -> bool:
+    trees = [each.snapshot for each in site.survey.past.trees if site.path in each.snapshot.sources]
+    has_it = any(site.name in each.outline(site.path).names for each in trees)
+    return has_it or not site.survey.past.previous
+
+
+def _for_import(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+    lines, (root, name) = {each.line for each in site.findings}, subject_of(site)
+    alike = [each for each in file.imports() if (each[0].module, each[0].name) == (root[1:], name)]
+    bindings = {(bound_by(each), scope) for each, alias, scope in alike if alias.lineno in lines}
+    broken = [(each, alias, scope) for each, alias, scope in alike if (bound_by(each), scope) in bindings]
+    for keeps_name in (False, True):
+        parts = [_rebound(site, file, found, *each, keeps_name) for each in broken]
+        if parts and None not in parts:
+            yield _joined([each for each in parts if each])
+
+
+def _rebound(
+    site: Site, file: File, found: Successor, old: ImportAt, alias: ast.alias, scope: Scope, keeps_name: bool
+) -> Recipe | None:
+    """With `keeps_name`, the file goes on using the old name, as others that import it from here must."""
+    bound, new = bound_by(old), _import_for(site, file, found, old.line, old.module)
+    if found.is_plain and (keeps_name or old.alias not in ("", old.name) or bound_by(new) == bound):
+        new = replace(new, alias=bound if bound_by(new) != bound or old.alias else "")
+        return Recipe(dropped=(old,)) if _is_own(site, new) else _swap(file, old, alias, new)
+    uses = [
+        each
+        for each in file.uses(bound)
+        if isinstance(each.node, ast.Name)
+        and each.node.id == bound
+        and each.scope.owner(bound) is scope.owner(bound)
+    ]
+    if (
+        keeps_name
+        or len(set(scope.owner(bound).values(bound))) != 1
+        or any(_is_hidden(each, bound) for each in uses)
+    ):
+        return None
+    if any(isinstance(each, ast.Constant) for each in scope.owner(bound).bound[bound]):
+        return None  # a fallback binds it too
+    if not all(_is_free(site, file, each, new) for each in (scope, *(use.scope for use in uses))):
+        return None
+    if any(_is_hidden(each, bound_by(new)) for each in uses):
+        return None
+    text = spelt((bound_by(new), *found.chain[2:]))
+    replacements = [_replacing(file, each, text, found.takes_call) for each in uses]
+    replacements += _in_annotations(file, bound, scope, text) if not found.takes_call else ()
+    if None in replacements:
+        return None
+    is_needed = (replacements or found.is_plain) and not _is_there(site, file, scope, new, old.line)
+    steps = (
+        _swap(file, old, alias, replace(new, alias=new.name if old.alias else ""))
+        if is_needed
+        else Recipe(dropped=(old,))
+    )
+    return _joined([steps, Recipe(tuple(filter(None, replacements)))])
+
+
+def _swap(file: File, old: ImportAt, alias: ast.alias, new: ImportAt) -> Recipe:
+    start, end = file.span(alias)
+    if new.module == old.module and b"#" in file.text[end : file.text.find(b"\n", end)]:
+        return Recipe((Replacement(start, end, f"{new.name} as {new.alias}" if new.alias else new.name),))
+    return Recipe(needed=(new,), dropped=(old,))
+
+
+def _in_annotations(file: File, name: str, scope: Scope, text: str) -> list[Replacement | None]:
+    """An annotation in quotes is code, though it is a string."""
+    found: list[Replacement | None] = []
+    for use in file.uses(name):
+        annotation = getattr(use.node, "annotation", None) or getattr(use.node, "returns", None)
+        parts = (
+            list(ast.walk(annotation)) if annotation and use.scope.owner(name) is scope.owner(name) else []
+        )
+        values = [
+            inner for each in parts if last_name(each) in ("Literal", "Annotated") for inner in ast.walk(each)
+        ]
+        for start, end in (file.span(each) for each in parts if text_of(each) and each not in values):
+            hits = word(name.encode()).finditer(file.text, start, end)
+            found += (
+                Replacement(*hit.span(), text) for hit in hits if file.text[hit.start() - 1] != ord(".")
+            )
+    return found
+
+
+def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+    uses, receiver, (root, *steps) = reported(site, file), receiver_of(site), found.chain
+    home = site.survey.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
+    if not uses:
+        return
+    if root == RECEIVER or root[1:] == home:
+        replacements = [_replacing(file, each, spelt(tuple(steps)), found.takes_call) for each in uses]
+        if None not in replacements:
+            yield Recipe(tuple(filter(None, replacements)))
+        return
+    new = _import_for(site, file, found, _last_import(file, uses, root[1:]), "")
+    if site.rule == "undefined-name" and not steps and bound_by(new) != site.name:
+        new = replace(new, alias=site.name)
+    text = spelt((bound_by(new), *steps[1:]))
+    replacements, needed, spare = [], [], []
+    for use in uses:
+        path = path_of(use.node)
+        if not path or not _is_free(site, file, use.scope, new) or _is_hidden(use, bound_by(new)):
+            return
+        owner = use.scope.owner(path[0])
+        through = [each for each, _, scope in file.imports() if bound_by(each) == path[0] and scope is owner]
+        wanted = replace(new, line=through[0].line) if through else new
+        replacements.append(_replacing(file, use, text, found.takes_call, spelt(path)))
+        needed += [] if _is_there(site, file, use.scope, wanted, use.statement.lineno - 1) else [wanted]
+        spare += through if not site.path.endswith("__init__.py") else []
+    if None not in replacements:
+        yield _joined([Recipe(tuple(filter(None, replacements)), tuple(needed), spare=tuple(spare))])
+
+
+def _for_override(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+    for use in file.uses(site.name) if found.is_plain and found.chain[0] == RECEIVER else ():
+        is_it = isinstance(use.node, FunctionNode) and use.node.lineno == site.findings[0].line
+        if is_it and (hit := word(site.name.encode()).search(file.text, file.span(use.node)[0])):
+            yield Recipe((Replacement(*hit.span(), found.chain[1]),))
+
+
+def _replacing(file: File, use: Use, text: str, takes_call: bool, old: str = "") -> Replacement | None:
+    """For the last name of a use, or for as much of it as `old` spells."""
+    old = old or last_name(use.node)
+    if not takes_call:
+        return file.ending(use.node, old, text)
+    is_called = is_bare_call(use.parent) and getattr(use.parent, "func", None) is use.node
+    return file.ending(use.parent, f"{old}()", text) if is_called else None
+
+
+def _import_for(site: Site, file: File, found: Successor, line: int, old_module: str) -> ImportAt:
+    """In the spelling that the file uses for that module, or for the old one."""
+    module, *rest = found.chain[0][1:], *found.chain[1:2]
+    if not rest:
+        return ImportAt(line, "", module)
+    known = (each.module for each, _, _ in file.imports() if each.module)
+    spelling = next((each for each in known if absolute(site, site.path, each) == module), None)
+    return ImportAt(line, spelling or respelt(site, module, old_module), rest[0])
+
+
+def respelt(site: Site, module: str, old_module: str) -> str:
+    """Relative if the old one was, and both lie in one package."""
+    here = site.survey.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
+    parts = module.split(".")
+    shared = len(posixpath.commonprefix([here, parts]))
+    if old_module.startswith(".") and shared:
+        return "." * (len(here) - shared + 1) + ".".join(parts[shared:])
+    return module
+
+
+def _last_import(file: File, uses: Sequence[Use], module: str) -> int:
+    """The line near which a new import belongs: among those at the top, and of its own package."""
+    body, first_use = file.module.body, min(each.statement.lineno for each in uses)
+    code = (each for each in body if isinstance(each, FunctionNode | ast.ClassDef))
+    end = min(first_use, next((each.lineno for each in code), first_use))
+    tops = {each.lineno - 1 for each in body if each.lineno < end}
+    found = [each for each, _, _ in file.imports() if each.line in tops and each.name != "*"]
+    package = module.partition(".")[0]
+    kin = [each for each in found if (each.module or each.name).partition(".")[0] == package]
+    if found:
+        return (kin or found)[-1].line
+    first = body[bool(ast.get_docstring(file.module) is not None)]
+    return min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1
+
+
+def _bindings_of(site: Site, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
+    """The imports that give the new name in a scope, each with whether it means the same."""
+    name, tree = bound_by(new), site.survey.tree
+
+    def meaning(each: ImportAt) -> object:
+        value = tree.value(site.path, (f"@{each.module}", each.name)) if each.module else None
+        return value or (each.module and absolute(site, site.path, each.module), each.name)
+
+    found = (
+        each for each, _, holder in file.imports() if bound_by(each) == name and holder is scope.owner(name)
+    )
+    return [(each, meaning(each) == meaning(new)) for each in found]
+
+
+def _is_own(site: Site, new: ImportAt) -> bool:
+    return bool(new.module) and absolute(site, site.path, new.module) == module_name(site, site.path)
+
+
+def _is_free(site: Site, file: File, scope: Scope, new: ImportAt) -> bool:
+    """Whether the new name means nothing else in a scope."""
+    name = bound_by(new)
+    owner = scope.owner(name)
+    if _is_own(site, new) and owner.parent is None:
+        return True
+    return len(owner.bound.get(name, ())) == sum(same for _, same in _bindings_of(site, file, scope, new))
+
+
+def _is_there(site: Site, file: File, scope: Scope, new: ImportAt, line: int) -> bool:
+    """Whether the name is sure to be bound by the time that a line runs."""
+    owner = scope.owner(bound_by(new))
+    plain = {each.lineno - 1 for each in owner.node.body}
+    return _is_own(site, new) or any(
+        each.line in plain and (owner is not scope or each.line <= line)
+        for each, _ in _bindings_of(site, file, scope, new)
+    )
+
+
+def _is_hidden(use: Use, name: str) -> bool:
+    """Whether a lambda, a comprehension or a walrus in its statement binds the name."""
+    inner = [
+        each
+        for each in own_nodes(use.statement)
+        if isinstance(each, ast.Lambda | ast.comprehension | ast.NamedExpr)
+    ]
+    binders = (each.args if isinstance(each, ast.Lambda) else each.target for each in inner)
+    return any(
+        name in (getattr(node, "id", ""), getattr(node, "arg", ""))
+        for each in binders
+        for node in ast.walk(each)
+    )
+
+
+def _joined(parts: Sequence[Recipe]) -> Recipe:
+    return Recipe(
+        tuple(sorted({step for each in parts for step in each.replacements})),
+        *(
+            tuple(sorted({step for each in parts for step in getattr(each, steps)}))
+            for steps in ("needed", "dropped", "spare")
+        ),
+    )

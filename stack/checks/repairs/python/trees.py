@@ -1,0 +1,152 @@
+"""Comparing parse trees."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from stack.languages.python.facts import CALL
+from stack.languages.python.syntax import FunctionNode, text_of
+
+DefinitionNode = FunctionNode | ast.ClassDef
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+class Leaf(NamedTuple):
+    text: str
+    is_name: bool = False
+
+
+def own_children(node: ast.AST) -> Iterator[tuple[str, int | None, ast.AST]]:
+    """Each child with its field and index. Of a statement, only those of its header."""
+    is_statement = isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case)
+    for field, value in ast.iter_fields(node):
+        if field == "ctx" or (is_statement and field in _BLOCKS):
+            continue
+        if isinstance(value, ast.AST):
+            yield field, None, value
+        elif isinstance(value, list):
+            yield from ((field, at, each) for at, each in enumerate(value) if isinstance(each, ast.AST))
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    pending = [node]
+    for each in pending:
+        yield each
+        pending += (child for _, _, child in own_children(each))
+
+
+def blocks_of(node: ast.AST) -> Iterator[ast.AST]:
+    return (child for field in _BLOCKS for child in getattr(node, field, ()))
+
+
+def path_of(node: ast.AST) -> tuple[str, ...] | None:
+    """`a.b().c` as its steps. None for anything but names, attributes and calls with no arguments."""
+    steps = []
+    while not isinstance(node, ast.Name):
+        if isinstance(node, ast.Attribute):
+            steps.append(node.attr)
+            node = node.value
+        elif is_bare_call(node) and isinstance(node, ast.Call):
+            steps.append(CALL)
+            node = node.func
+        else:
+            return None
+    return (node.id, *reversed(steps))
+
+
+def is_bare_call(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Call) and not node.args and not node.keywords
+
+
+def spelt(steps: tuple[str, ...]) -> str:
+    return ".".join(steps).replace(f".{CALL}", CALL)
+
+
+def leaves(node: ast.AST, without: ast.AST | None = None) -> list[Leaf]:
+    """The names, constants and operators in order. A path counts as one name."""
+    found, pending = [], [node]
+    while pending:
+        each = pending.pop()
+        if each is without:
+            continue
+        path = path_of(each)
+        if path and not (without and any(part is without for part in ast.walk(each))):
+            found.append(Leaf(spelt(path), True))
+            continue
+        if isinstance(each, ast.Constant):
+            found.append(Leaf(repr(each.value)))
+        elif isinstance(each, ast.operator | ast.cmpop | ast.unaryop | ast.boolop):
+            found.append(Leaf(type(each).__name__))
+        elif name := getattr(each, "attr", None) or getattr(each, "arg", None) or getattr(each, "name", None):
+            found.append(Leaf(name, True))
+        pending += reversed([child for _, _, child in own_children(each)])
+    return found
+
+
+def are_alike(old: list[Leaf], new: list[Leaf]) -> bool:
+    """The same but for names that gave way to new ones. Swapping two is a change."""
+    return len(old) == len(new) and all(
+        a == b or (a.is_name and b.is_name and a not in new and b not in old)
+        for a, b in zip(old, new, strict=True)
+    )
+
+
+def is_same_code(old: ast.AST, new: ast.AST, renamed: Mapping[str, str]) -> bool:
+    """The same but for docstrings, and these names."""
+    pending: list[tuple[object, object]] = [(old, new)]
+    for one, other in pending:
+        if type(one) is not type(other):
+            return False
+        if isinstance(one, ast.AST):
+            pending += ((_field(one, name), _field(other, name)) for name in one._fields)
+        elif isinstance(one, list) and isinstance(other, list):
+            if len(one) != len(other):
+                return False
+            pending += zip(one, other, strict=True)
+        elif one != other and not (isinstance(one, str) and renamed.get(one) == other):
+            return False
+    return True
+
+
+def _field(node: object, name: str) -> object:
+    return code_of(node) if name == "body" and isinstance(node, DefinitionNode) else getattr(node, name, None)
+
+
+def code_of(node: DefinitionNode) -> list[ast.stmt]:
+    first = node.body[0]
+    return node.body[isinstance(first, ast.Expr) and text_of(first.value) is not None :]
+
+
+def is_distinctive(node: ast.AST) -> bool:
+    """Whether two unrelated definitions are unlikely to be the same as this."""
+    body = code_of(node) if isinstance(node, DefinitionNode) else []
+    return any(not isinstance(each, ast.Raise) and leaf.is_name for each in body for leaf in leaves(each))
+
+
+def definition_in(module: ast.Module, owner: str, name: str) -> ast.stmt | None:
+    """The one statement that defines a name of the module, or of a class in it."""
+    node: ast.AST = module
+    for part in (*filter(None, owner.split(".")), name):
+        found, pending = [], list(blocks_of(node))
+        for each in pending:
+            if part in _defined_by(each):
+                found.append(each)
+            elif not isinstance(each, DefinitionNode):
+                pending += blocks_of(each)
+        if len(found) != 1:
+            return None
+        node = found[0]
+    return node if isinstance(node, ast.stmt) else None
+
+
+def _defined_by(node: ast.AST) -> list[str]:
+    if isinstance(node, DefinitionNode):
+        return [node.name]
+    targets = (
+        node.targets
+        if isinstance(node, ast.Assign)
+        else [node.target]
+        if isinstance(node, ast.AnnAssign)
+        else []
+    )
+    return [each.id for each in targets if isinstance(each, ast.Name)]
