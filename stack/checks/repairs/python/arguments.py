@@ -72,12 +72,12 @@ def _new_keywords(site: Site, callee: _Callee, name: str, steps: int) -> Iterato
         for vote in votes_on(library, touch.commit, name)
         if (vote.form == "keyword" and vote.old[0] in callee.spellings)
         or (
-            not callee.name and vote.form == "attribute" and vote.owner == callee.owner and len(vote.new) == 2
+            not callee.name and vote.form == "attribute" and vote.owner == callee.owner and len(vote.old) == 2
         )
     ]
     tallies: dict[tuple[Chain, bool], Tally] = {}
     for vote in votes:
-        if vote.new and vote.new[-1] in after:
+        if len(vote.new) == 2 and vote.new[0] == RECEIVER and vote.new[1] in after:
             tallies.setdefault((vote.new, False), Tally()).votes.append(vote)
     if len(before) == len(after) and (new := after[before.index(name)]) not in before:
         _weigh(site, tallies.setdefault(((RECEIVER, new), False), Tally()), callee, touch, name, new)

@@ -8,7 +8,7 @@ from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, Receiver
 from stack.checks.repairs.python.reference import receiver_of, successors
 from stack.checks.repairs.python.rewrite import proposals
-from stack.checks.repairs.python.successors import Successor, has_member, member_removal
+from stack.checks.repairs.python.successors import Successor, has_member, member_removals
 from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER
 from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of
@@ -23,7 +23,7 @@ def new_owner(site: Site) -> Iterator[Proposal]:
     # What moves into a helper often becomes private there, or public.
     variant = site.name[1:] if site.name.startswith("_") else f"_{site.name}"
     found = list(_holders(site, receiver, site.name)) or list(_holders(site, receiver, variant))
-    removed = member_removal(site, receiver.of, site.name) if found else None
+    removed = next(member_removals(site, receiver.of, site.name), None) if found else None
     for attribute, owner, name in found:
         chain = (RECEIVER, attribute, name)
         grounds = _grounds(site, removed, owner, name)

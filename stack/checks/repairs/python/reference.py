@@ -11,7 +11,7 @@ from stack.checks.python.definitions import owners
 from stack.checks.python.layout import Module
 from stack.checks.python.values import ClassId, Receiver, Value
 from stack.checks.repairs.python.names import absolute, module_name
-from stack.checks.repairs.python.successors import Successor, member_removal, of_global, of_member
+from stack.checks.repairs.python.successors import Successor, member_removals, of_global, of_member
 from stack.checks.repairs.python.trees import own_children
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.checks.repairs.site import Grounds, Site
@@ -189,7 +189,7 @@ def _of_any_owner(site: Site) -> list[Successor]:
 
 def _changed_receivers(site: Site, which: ClassId) -> set[str]:
     """The names of the objects on which the commit changed the attribute."""
-    removed = member_removal(site, which, site.name)
+    removed = next(member_removals(site, which, site.name), None)
     votes = votes_on(site.survey.snapshot.library, removed[1].commit, site.name) if removed else ()
     return {vote.receiver for vote in votes if vote.is_exact and vote.new[:1] == (RECEIVER,)} - {"", "self"}
 

@@ -81,9 +81,7 @@ def tallied(
         )
         points = len(exact) + tally.definition
         said = [f"{counted(len(exact), 'use')} changed so"] if exact else []
-        said += {0: [], 1: ["a definition came in its place"], 2: ["the definition is the same"]}[
-            tally.definition
-        ]
+        said += {0: [], 1: ["it is defined there"], 2: ["the definition is the same"]}[tally.definition]
         shown = next((vote.evidence for vote in (*exact, *tally.votes)), tally.shown)
         grounds = Grounds(
             "sure", " and ".join(said) or "a use got this name", (shown,) if shown else (), touch.commit
@@ -100,7 +98,7 @@ def tallied(
 
 
 def of_global(site: Site, module: str, name: str, steps: int = _MOST_STEPS) -> list[Successor]:
-    for path in paths_of(site, module) if steps else ():
+    for path in paths_of(site, module) if steps > 0 else ():
         if touch := removal(site, path, name, lambda outline: name in outline.names):
             found = _after_global(site, touch, module, name)
             return [settled for each in found for settled in _settled(site, each, None, steps - 1)]
@@ -109,7 +107,7 @@ def of_global(site: Site, module: str, name: str, steps: int = _MOST_STEPS) -> l
 
 def of_module(site: Site, module: str, steps: int = _MOST_STEPS) -> list[Successor]:
     """The chain has the package, and the module's name in it if it has a package."""
-    for path in paths_of(site, module) if steps else ():
+    for path in paths_of(site, module) if steps > 0 else ():
         touch = next(iter(site.history(path)), None)
         new_path = touch and touch.status == "D" and in_commit(site.repo, touch.commit).renames.get(path)
         if not (touch and new_path):
@@ -307,17 +305,18 @@ def relatives_of(site: Site, which: ClassId) -> list[ClassId]:
     return list(dict.fromkeys(each for order in orders for each in order if isinstance(each, ClassId)))
 
 
-def member_removal(site: Site, which: ClassId, name: str) -> tuple[ClassId, Touch] | None:
+def member_removals(site: Site, which: ClassId, name: str) -> Iterator[tuple[ClassId, Touch]]:
+    """The classes of its family that lost the name, nearest first."""
     for owner in relatives_of(site, which):
         if touch := removal(
             site, owner.path, name, functools.partial(has_member, owner=owner.qualified, name=name)
         ):
-            return owner, touch
-    return None
+            yield owner, touch
 
 
 def of_member(site: Site, which: ClassId, name: str, steps: int = _MOST_STEPS) -> list[Successor]:
-    if not (steps and (removed := member_removal(site, which, name))):
+    removals = member_removals(site, which, name)
+    if not (steps > 0 and (removed := next(removals, None))):
         return []
     owner, touch = removed
     votes = _member_votes(site, touch, name, relatives_of(site, which))
@@ -336,11 +335,13 @@ def of_member(site: Site, which: ClassId, name: str, steps: int = _MOST_STEPS) -
                 and _is_born(home, chain[1], owner.qualified)
             ):
                 _weigh(tally, home, home, owner.qualified, name, chain[1])
-    return [
-        settled
-        for each in tallied(votes, tallies, touch)
-        for settled in _settled(site, each, which, steps - 1)
-    ]
+    found = list(tallied(votes, tallies, touch))
+    classes = site.survey.tree.classes
+    is_below = classes.exists(which) and owner not in classes.order(which)
+    if found and is_below and any(other.commit != touch.commit for _, other in removals):
+        why = "another subclass lost it in another commit"
+        found = [replace(each, grounds=each.grounds.at_most("likely", why)) for each in found]
+    return [settled for each in found for settled in _settled(site, each, which, steps - 1)]
 
 
 def _member_votes(site: Site, touch: Touch, name: str, family: Sequence[ClassId]) -> list[Vote]:

@@ -8,6 +8,17 @@ from stack.languages.python.facts import CALL
 from stack.languages.python.syntax import FunctionNode, text_of
 
 DefinitionNode = FunctionNode | ast.ClassDef
+_MARKED = (
+    ast.operator,
+    ast.cmpop,
+    ast.unaryop,
+    ast.boolop,
+    ast.Dict,
+    ast.List,
+    ast.Set,
+    ast.Tuple,
+    ast.Subscript,
+)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
@@ -63,7 +74,7 @@ def spelt(steps: tuple[str, ...]) -> str:
 
 
 def leaves(node: ast.AST, without: ast.AST | None = None) -> list[Leaf]:
-    """The names, constants and operators in order. A path counts as one name."""
+    """The names, constants, operators and brackets in order. A path counts as one name."""
     found, pending = [], [node]
     while pending:
         each = pending.pop()
@@ -75,7 +86,7 @@ def leaves(node: ast.AST, without: ast.AST | None = None) -> list[Leaf]:
             continue
         if isinstance(each, ast.Constant):
             found.append(Leaf(repr(each.value)))
-        elif isinstance(each, ast.operator | ast.cmpop | ast.unaryop | ast.boolop):
+        elif isinstance(each, _MARKED):
             found.append(Leaf(type(each).__name__))
         elif name := getattr(each, "attr", None) or getattr(each, "arg", None) or getattr(each, "name", None):
             found.append(Leaf(name, True))
