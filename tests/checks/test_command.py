@@ -25,6 +25,14 @@ def configure(story, checks):
 @pytest.mark.parametrize("previous", [(), ("--previous", "v1..old")])
 def test_a_finding_names_the_pick_the_upstream_commit_and_the_new_home(bumped, previous):
     [finding] = bumped.run("check", "v2..new", *previous, "--json", code=1).json["findings"]
+    assert finding.pop("fix")["edits"] == [
+        {
+            "path": "app/feature.py",
+            "line": 1,
+            "old": "from app.util import pad\n",
+            "new": "from app.layout import pad\n",
+        }
+    ]
     assert finding == {
         "severity": "error",
         "rule": "missing-import",
@@ -40,7 +48,37 @@ def test_a_finding_names_the_pick_the_upstream_commit_and_the_new_home(bumped, p
         "removed_by": {"commit": bumped.oid("v2~"), "subject": "Move padding (#7)"},
         "moved_to": "app.layout",
         "repaired_by": None,
+        "candidates": [],
     }
+
+
+def test_a_finding_shows_its_repair_and_where_it_was_learned(bumped):
+    said = bumped.run("check", "v2..new", code=1).out
+    assert "sure repair: Imported pad from app.layout." in said
+    assert f"learned from {bumped.oid('v2~')[:10]} app/layout.py:1" in said
+    assert "Next: patchstack check v2..new --diff " in said
+
+
+def test_git_applies_the_diff_and_then_the_check_passes(bumped):
+    odd = b"from app.util import pad\r\n# \x1b\r\npad()"
+    bumped.commit("More", {"app/é b.py": odd})
+    objects = bumped.git("count-objects")
+    sure = bumped.run("check", "v2..new", "--diff", code=1)
+    assert bumped.git("count-objects") == objects
+    assert "this repairs 2 findings" in sure.err
+    bumped.git("apply", stdin=sure.out.encode())
+    assert (bumped.path / "app/é b.py").read_bytes() == odd.replace(b"util", b"layout")
+    bumped.commit("Repair")
+    assert bumped.run("check", "v2..new", "--diff").out == ""
+
+
+def test_likely_repairs_are_printed_only_on_request(bumped):
+    bumped.commit("More", {"app/feature.py": "from app import util\nutil.pad(), 'pad'\n"})
+    sure = bumped.run("check", "v2..new", "--diff", code=1)
+    assert sure.out == "" and "--likely repairs 1 more" in sure.err
+    assert "+from app.layout import pad" in bumped.run("check", "v2..new", "--diff", "--likely", code=1).out
+    assert "add --diff" in bumped.run("check", "v2..new", "--likely", code=2).err
+    assert "give one" in bumped.run("check", "v2..new", "--diff", "--json", code=2).err
 
 
 def test_the_verdict_comes_first_and_never_says_safe(bumped):

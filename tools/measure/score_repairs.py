@@ -15,13 +15,16 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from stack.checks.checker import Checker
 from stack.checks.findings import Finding
 from stack.checks.repairs.apply import Repair, combine
-from stack.checks.run import check_stack
+from stack.checks.run import without_collection
 from stack.git.diffs import Change, changes
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
+from stack.progress import silent
+from stack.storage.cache import Cache
 from tools.measure.score_checks import check, place, read_rows
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
@@ -49,13 +52,12 @@ def put_back(repo: Repo, commit: Oid) -> tuple[Change, Oid, list[Finding]] | Non
     """The first of a few files, in a seeded order, whose old version has an error beside the commit."""
     parent = repo.commit(commit).parents[0]
     files = [each for each in changes(repo, parent, commit) if _may_be_a_user(repo, each)]
-    for change in random.Random(commit).sample(files, min(len(files), _FILES_TRIED)):
-        tip = repo.write_internal_commit(repo.edit_tree(commit, {change.path: change.old}), [commit])
-        result = check_stack(
-            repo, commit, tip, previous=(parent, parent), settings=CheckSettings(), only_paths=[change.path]
-        )
-        if result.new_errors:
-            return change, tip, result.new_errors
+    with without_collection(), Cache(repo) as cache:
+        checker = Checker(repo, cache, commit, (parent, parent), CheckSettings(), silent)
+        for change in random.Random(commit).sample(files, min(len(files), _FILES_TRIED)):
+            tip = repo.write_internal_commit(repo.edit_tree(commit, {change.path: change.old}), [commit])
+            if errors := checker.check(tip, [change.path]).new_errors:
+                return change, tip, errors
     return None
 
 

@@ -111,7 +111,7 @@ def _print_repairs(repo: Repo, stack: Range, result: CheckResult, likely: bool) 
     for file in repairs.files:
         old, new = quote(f"a/{file.path}"), quote(f"b/{file.path}")
         write(b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new))
-    mended = {finding for repair in repairs.made for finding in repair.findings}
+    mended = [finding for repair in repairs.made for finding in repair.findings]
     left = [finding for finding in result.new_errors if finding not in mended]
     said = f"this repairs {counted(len(mended), 'finding')}" if mended else "there is no repair to print"
     if old_ones := sum(finding.inherited for finding in mended):

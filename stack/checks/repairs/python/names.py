@@ -81,5 +81,7 @@ def removal(site: Site, path: str, name: str, has: Callable[[Outline], bool]) ->
 
 
 def _telling_lines(text: bytes, name: str) -> list[bytes]:
-    pattern, needle = word(name.encode()), name.encode()
-    return [line for line in text.split(b"\n") if needle in line and pattern.search(line)]
+    """Those that have the name, each with the header of the last class above it."""
+    starts = (text.rfind(b"\n", 0, hit.start()) + 1 for hit in word(name.encode()).finditer(text))
+    places = (at for start in starts for at in (text.rfind(b"\nclass ", 0, start) + 1, start))
+    return [text[at : text.find(b"\n", at)] for at in places]

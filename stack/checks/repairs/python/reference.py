@@ -121,7 +121,7 @@ def reported(site: Site, file: File) -> list[Use]:
 
 
 def successors(site: Site) -> list[Successor]:
-    key = (successors, site.findings, site.history)
+    key = (successors, site.findings, site.problem, site.history)
     if key not in site.survey.tree.memo:
         site.survey.tree.memo[key] = _successors(site)
     found: list[Successor] = site.survey.tree.memo[key]

@@ -52,6 +52,11 @@ def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Ground
     is_set = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in reported(site, file))
     if is_set and site.rule == "missing-module-attribute":
         grounds = grounds.at_most("likely", "setting it may not reach the code that reads it")
+    known = {module_name(site, site.path), *(each.module or each.name for each, _, _ in file.imports())}
+    packages = {each.partition(".")[0] for each in known}
+    is_foreign = found.chain[0] != RECEIVER and found.chain[0][1:].partition(".")[0] not in packages
+    if is_foreign and site.rule != "undefined-name":
+        grounds = grounds.at_most("likely", "the file did not depend on that package")
     if site.rule == "undefined-name" and not _was_global(site):
         grounds = grounds.at_most("likely", "it may have meant a variable of the function")
     return grounds

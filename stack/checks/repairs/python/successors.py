@@ -328,12 +328,11 @@ def of_member(site: Site, which: ClassId, name: str, steps: int = _MOST_STEPS) -
         for new_name in _born(home, name, old, owner.qualified):
             tallies.setdefault(((RECEIVER, new_name), False), Tally())
         for (chain, takes_call), tally in tallies.items():
-            if (
-                chain[0] == RECEIVER
-                and len(chain) == 2
-                and not takes_call
-                and _is_born(home, chain[1], owner.qualified)
-            ):
+            if chain[0] != RECEIVER or takes_call:
+                continue
+            if chain[2:] == (name,) and any(vote.is_exact for vote in tally.votes):
+                tally.definition = 1  # `_settled` looks it up there
+            elif len(chain) == 2 and _is_born(home, chain[1], owner.qualified):
                 _weigh(tally, home, home, owner.qualified, name, chain[1])
     found = list(tallied(votes, tallies, touch))
     classes = site.survey.tree.classes

@@ -1,0 +1,380 @@
+"""Each kind of repair. A repaired fork must print on the new release what it printed on the old one."""
+
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass, replace
+
+import pytest
+
+from stack.checks.checker import Checker
+from stack.checks.findings import Finding, Removal
+from stack.checks.python.past import Past
+from stack.checks.repairs.apply import combine, repair_tree
+from stack.checks.repairs.find import with_fixes
+from stack.checks.run import check_stack
+from stack.checks.survey import Survey
+from stack.manifest.checks import CheckSettings
+from stack.progress import silent
+from stack.storage.cache import Cache
+from tests.support.checking import commit_files
+from tests.support.story import write_files
+
+FORK = "app/fork.py"
+
+
+@dataclass
+class Outcome:
+    findings: tuple
+    text: str  # the fork's file with every likely repair
+
+    @property
+    def confidences(self):
+        return [each.fix and each.fix.confidence for each in self.findings if each.severity != "note"]
+
+    @property
+    def candidates(self):
+        return {fix.summary for each in self.findings for fix in each.candidates}
+
+
+@pytest.fixture
+def bump(shelf, tmp_path):
+    repo = shelf.repo
+
+    def printed(tree, folder):
+        write_files(tmp_path / folder, {path: repo.read(each.oid) for path, each in repo.files(tree).items()})
+        command = [sys.executable, "-SBm", "app.fork"]
+        return subprocess.run(command, cwd=tmp_path / folder, capture_output=True, check=True).stdout
+
+    def run(upstream, *commits, fork, runs=True):
+        fork = fork if isinstance(fork, dict) else {FORK: fork}
+        old = new = commit_files(repo, None, {"app/__init__.py": "", **upstream})
+        for files in commits:
+            new = commit_files(repo, new, files)
+        before, tip = commit_files(repo, old, fork), commit_files(repo, new, fork)
+        findings = check_stack(repo, new, tip, previous=(old, before), settings=CheckSettings()).findings
+        repaired = repair_tree(repo, tip, findings, "likely")
+        if runs and repaired.made:
+            assert printed(repaired.tree, "new") == printed(before, "old") != b""
+        return Outcome(findings, repo.file(repaired.tree, FORK).decode())
+
+    return run
+
+
+def text(source):
+    return textwrap.dedent(source).removeprefix("\n")
+
+
+def edited(files, *pairs):
+    """The files, with each old phrase replaced by its new one."""
+    for old, new in pairs:
+        files = {path: content.replace(old, new) for path, content in files.items()}
+    return files
+
+
+PAD = "def pad(text):\n    return text.center(9)\n"
+TRIM = "def trim(text):\n    return text.strip()\n"
+UTIL = {"app/util.py": PAD + TRIM, "app/main.py": "from app.util import pad\n\npad('a')\n"}
+MOVE = {"app/util.py": TRIM, "app/layout.py": PAD, "app/main.py": "from app.layout import pad\n\npad('a')\n"}
+RENAME = edited(UTIL, ("pad", "centre"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("from app.util import pad, trim\n", "from app.layout import pad\nfrom app.util import trim\n"),
+        ("from .util import pad  # noqa\n", "from .layout import pad  # noqa\n"),
+        ("from app.util import pad\r\n", "from app.layout import pad\r\n"),
+        (
+            "if True:\n    from app.util import (\n        pad,\n        trim,  # why\n    )\n",
+            "if True:\n    from app.layout import pad\n    from app.util import (\n        trim,  # why\n    )\n",
+        ),
+        (
+            "from app.util import pad as wide\npad = wide\n",
+            "from app.layout import pad as wide\npad = wide\n",
+        ),
+    ],
+)
+def test_an_import_follows_a_definition_that_moved(bump, before, after):
+    outcome = bump(UTIL, MOVE, fork=(before + "print(pad('x'))").encode())
+    assert (outcome.confidences, outcome.text) == (["sure"], after + "print(pad('x'))")
+
+
+def test_a_use_through_its_module_gets_an_import_and_loses_the_unused_one(bump):
+    outcome = bump(UTIL, MOVE, fork="from app import util\n\nprint(util.pad('x'))\n")
+    assert outcome.text == "from app.layout import pad\n\nprint(pad('x'))\n"
+
+
+@pytest.mark.parametrize(
+    "fork",
+    [
+        "import app.util\nprint(app.util.pad('x'))\n",
+        "import app.util as u\nprint(u.pad('x'))\n",
+        "from app import util\nprint(util.pad('x'))\n",
+        "from app.util import pad, trim\nprint(pad('x'), trim(' y'))\n",
+    ],
+)
+def test_an_import_follows_a_file_that_moved(bump, fork):
+    outcome = bump(UTIL, {"app/util.py": None, "app/words.py": PAD + TRIM, "app/main.py": ""}, fork=fork)
+    assert (set(outcome.confidences), outcome.text) == ({"sure"}, fork.replace("util", "words"))
+
+
+def test_an_import_that_upstream_stopped_needing_comes_back(bump):
+    old = {FORK: "import os\nfrom math import floor\n\nos.sep, floor\n"}
+    head = "import os\n\nos.sep\n"
+    files = {FORK: head + "print(floor(2.5))\n"}
+    outcome = bump(old, {FORK: head}, fork=files, runs=False)
+    assert outcome.text == "import os\nfrom math import floor\n\nos.sep\nprint(floor(2.5))\n"
+
+
+def test_a_rename_edits_names_and_no_lookalike(bump):
+    fork = """
+        from app.util import pad
+
+        def own(pad):  # pad stays
+            return pad.pad if False else "pad it"
+
+        def typed(x: "pad" = None): ...
+
+        print(f"{pad('é')} pad", own(1), dict(pad=pad("y")))
+    """
+    outcome = bump(UTIL, RENAME, fork=fork)
+    wanted = edited(
+        {0: text(fork)}, ("import pad", "import centre"), ("pad(", "centre("), ('"pad"', '"centre"')
+    )
+    assert (outcome.confidences, outcome.text) == (["sure"], wanted[0])
+
+
+@pytest.mark.parametrize(
+    "fork",
+    [
+        {FORK: "from app.util import pad\ncentre = 3\nprint(pad('x'), centre)\n"},
+        {FORK: "from app.util import pad\nprint([pad(centre) for centre in 'ab'])\n"},
+        {FORK: "from app.util import pad\n__all__ = ['pad']\nprint(pad('x'))\n"},
+        {FORK: "from app.util import pad\nprint(pad('x'))\n", "app/more.py": "from app.fork import pad\n"},
+    ],
+)
+def test_the_old_name_stays_as_an_alias_where_the_new_one_cannot_stand(bump, fork):
+    assert bump(UTIL, RENAME, fork=fork).text == fork[FORK].replace("import pad", "import centre as pad")
+
+
+def test_a_name_is_followed_through_several_commits(bump):
+    outcome = bump(
+        UTIL, MOVE, edited(MOVE, ("pad", "centre")), fork="from app.util import pad\nprint(pad('x'))\n"
+    )
+    assert outcome.text == "from app.layout import centre\nprint(centre('x'))\n"
+    assert len(outcome.findings[0].fix.evidence) == 2
+
+
+GETTERS = {
+    "app/dp.py": "def get_size():\n    return 4\ndef get_rank():\n    return 1\n",
+    "app/main.py": "from app.dp import get_rank, get_size\n\na = get_size()\nb = [get_size(), get_rank()]\n"
+    "def f():\n    return get_rank() + 1\n",
+}
+CONTEXT = {
+    "app/dp.py": "",
+    "app/ctx.py": "class Ctx:\n    size = 4\n    rank = 1\ndef ctx() -> Ctx:\n    return Ctx()\n",
+    "app/main.py": "from app.ctx import ctx\n\na = ctx().size\nb = [ctx().size, ctx().rank]\n"
+    "def f():\n    here = ctx()\n    return here.rank + 1\n",
+}
+
+
+def test_repairs_that_share_an_import_and_a_line_are_made_together(bump):
+    fork = (
+        "def f():\n    from app.dp import get_rank, get_size\n    return get_size(), get_rank()\nprint(f())\n"
+    )
+    outcome = bump(GETTERS, CONTEXT, fork=fork)
+    assert outcome.confidences == ["sure", "sure"]
+    assert (
+        outcome.text
+        == "def f():\n    from app.ctx import ctx\n    return ctx().size, ctx().rank\nprint(f())\n"
+    )
+
+
+@pytest.mark.parametrize("use", ["print(get_size)", "def f(ctx):\n    return get_size()"])
+def test_a_new_way_is_not_forced_where_it_does_not_fit(bump, use):
+    assert bump(GETTERS, CONTEXT, fork=f"from app.dp import get_size\n{use}\n").confidences == [None]
+
+
+def runner(name, attribute, uses=2):
+    reads = "".join(f"    def m{n}(self):\n        return self.{attribute} + {n}\n" for n in range(uses))
+    return f"class {name}:\n    def __init__(self):\n        self.{attribute} = 3\n{reads}"
+
+
+RUNNERS = {"app/run.py": runner("GraphRunner", "per_bs"), "app/other.py": runner("Eager", "per_bs", 20)}
+SPLIT = {"app/run.py": runner("GraphRunner", "width"), "app/other.py": runner("Eager", "per_req", 20)}
+
+
+@pytest.mark.parametrize(
+    ("use", "confidence"),
+    [
+        ("class Mine(GraphRunner):\n    def f(self):\n        return self.per_bs\nprint(Mine().f())", "sure"),
+        ("def f(graph_runner):\n    return graph_runner.per_bs\nprint(f(GraphRunner()))", "likely"),
+    ],
+)
+def test_the_receivers_class_decides_and_no_majority(bump, use, confidence):
+    outcome = bump(RUNNERS, SPLIT, fork=f"from app.run import GraphRunner\n{use}\n")
+    assert outcome.confidences == [confidence] and ".width" in outcome.text
+
+
+def test_each_candidate_is_shown_where_the_class_is_unknown(bump):
+    outcome = bump(RUNNERS, SPLIT, fork="def f(x):\n    return x.per_bs\n")
+    assert outcome.confidences == [None]
+    assert outcome.candidates == {"Renamed per_bs to width.", "Renamed per_bs to per_req."}
+
+
+JOB = """
+class Job:
+    def __init__(self, wait_s=2):
+        self.wait_s = wait_s
+        self.on = True
+    def late(self, now):
+        return self.wait_s < 5
+    def state(self):
+        if self.on:
+            return 1
+Job(wait_s=3)
+Job(wait_s=4)
+"""
+
+
+@pytest.mark.parametrize(
+    ("pairs", "use"),
+    [
+        (
+            [("wait_s", "wait_ms"), ("=2", "=2000"), ("< 5", "< 5000"), ("=3", "=3000"), ("=4", "=4000")],
+            "Job().wait_s",
+        ),
+        ([("wait_s", "wait_ms"), ("=2", "=2000"), ("=3", "=3000"), ("=4", "=4000")], "Job(wait_s=1)"),
+        ([("self.on = True", "self.off = False"), ("if self.on", "if not self.off")], "Job().on"),
+    ],
+)
+def test_a_new_name_with_a_new_meaning_is_not_applied(bump, pairs, use):
+    files = {"app/job.py": JOB}
+    assert bump(files, edited(files, *pairs), fork=f"from app.job import Job\n{use}\n").confidences == [None]
+
+
+def test_a_keyword_is_renamed_only_in_the_call_that_it_breaks(bump):
+    files = {"app/job.py": JOB}
+    fork = "from app.job import Job\nprint(Job(wait_s=7).late(0), dict(wait_s=1))\n"
+    outcome = bump(files, edited(files, ("wait_s", "delay")), fork=fork)
+    assert (outcome.confidences, outcome.text) == (["sure"], fork.replace("Job(wait_s", "Job(delay"))
+
+
+def test_a_function_that_was_split_in_two_gets_candidates(bump):
+    main = "from app.util import {0}, {1}\n{0}('a')\n{0}('b')\n{0}('c')\nx = {1}('d')\n"
+    old = {"app/util.py": PAD, "app/main.py": main.format("pad", "pad").replace("pad, pad", "pad")}
+    halves = "def left(text):\n    return text.ljust(9)\ndef right(text):\n    return text.rjust(9)\n"
+    new = {"app/util.py": halves, "app/main.py": main.format("left", "right")}
+    outcome = bump(old, new, fork="from app.util import pad\npad('x')\n")
+    assert (outcome.confidences, outcome.candidates) == (
+        [None],
+        {"Renamed pad to left.", "Renamed pad to right."},
+    )
+
+
+def test_an_unrelated_function_in_the_old_ones_place_is_no_rename(bump):
+    outcome = bump({"app/util.py": PAD}, {"app/util.py": TRIM}, fork="from app.util import pad\npad('x')\n")
+    assert (outcome.confidences, outcome.candidates) == ([None], set())
+
+
+def test_a_name_that_is_also_in_a_string_is_only_likely(bump):
+    fork = "from app import util\nprint(util.pad('x'))\nNAMES = ['pad']\n"
+    assert bump(UTIL, RENAME, fork=fork).confidences == ["likely"]
+
+
+OWNER = {"app/run.py": "class Runner:\n    def __init__(self):\n        self.groups = {'a': 1}\n"}
+HELPER = "class Updater:\n    def __init__(self):\n        self.groups = {'a': 1}\n"
+HOLDER = "class Runner:\n    def __init__(self):\n        self.updater = Updater()\n"
+USER = "from app.run import Runner\nprint(Runner().groups)\n"
+
+
+def test_a_member_is_reached_through_its_one_new_owner(bump):
+    outcome = bump(OWNER, {"app/run.py": HELPER + HOLDER}, fork=USER)
+    assert (outcome.confidences, outcome.text) == (["sure"], USER.replace(".groups", ".updater.groups"))
+
+
+def test_two_ways_to_the_new_owner_are_candidates(bump):
+    outcome = bump(OWNER, {"app/run.py": HELPER + HOLDER + "        self.spare = Updater()\n"}, fork=USER)
+    assert (outcome.confidences, len(outcome.candidates)) == ([None], 2)
+
+
+def sender(parameters, *calls):
+    return {
+        "app/net.py": f"def send({parameters}):\n    return to, body\n"
+        + "".join(f"send({c})\n" for c in calls)
+    }
+
+
+@pytest.mark.parametrize(
+    ("new", "call", "repaired"),
+    [
+        (sender("to, body, *, sync", "1, 2, sync=False", "3, 4, sync=False"), "5, 6", "5, 6, sync=False"),
+        (sender("to, mode, body", "1, 'w', 2", "3, 'w', 4"), "5, 6", "5, 'w', 6"),
+        (sender("to, mode, body", "1, 'w', 2", "3, 'w', 4"), "to=5, body=6", "to=5, body=6, mode='w'"),
+        (
+            sender("to, body, n", "1, 2, n=0", "3, 4, n=0"),
+            "\n  5,\n  6,  # six\n",
+            "\n  5,\n  6,  # six\n  n=0,\n",
+        ),
+    ],
+)
+def test_an_argument_that_upstream_passed_alike_is_added(bump, new, call, repaired):
+    fork = "from app.net import send\nprint(send({}))\n"
+    outcome = bump(sender("to, body", "1, 2", "3, 4"), new, fork=fork.format(call))
+    assert (outcome.confidences, outcome.text) == (["sure"], fork.format(repaired))
+
+
+@pytest.mark.parametrize("calls", [("1, 2, 7", "3, 4, 8"), ("1, 2, send.name", "3, 4, 8")])
+def test_an_argument_that_differs_from_call_to_call_is_left(bump, calls):
+    fork = "from app.net import send\nsend(5, 6)\n"
+    assert bump(sender("to, body", "1, 2", "3, 4"), sender("to, body, n", *calls), fork=fork).confidences == [
+        None
+    ]
+
+
+def test_upstreams_new_use_follows_the_forks_rename(bump):
+    outcome = bump(UTIL, {FORK: "from app.util import pad\nprint(pad('x'))\n"}, fork=RENAME, runs=False)
+    assert outcome.text == "from app.util import centre\nprint(centre('x'))\n"
+    fix = outcome.findings[0].fix
+    assert (fix.kind, fix.confidence, fix.broken_by) == ("reverse", "sure", None)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        PAD.replace("text)", "text, width)", 1),  # the call would lack an argument
+        "from app.fork import ready\n" + PAD,  # the import would close a circle
+    ],
+)
+def test_a_repair_that_brings_a_new_finding_is_not_offered(bump, layout):
+    fork = "from app.util import pad\nready = pad('x')\n"
+    outcome = bump(UTIL, {**MOVE, "app/layout.py": layout}, fork=fork)
+    assert (outcome.confidences, outcome.candidates, outcome.text) == ([None], set(), fork)
+
+
+def test_fixes_apply_only_to_their_version_of_the_file_and_not_over_each_other(shelf, bump):
+    repo, fork = shelf.repo, "from app import util\nprint(util.pad('x'))\n"
+    [finding] = bump(UTIL, RENAME, fork=fork).findings
+    assert combine(repo, commit_files(repo, None, {FORK: "\n" + fork + "\n"}), [finding], "sure").made == ()
+    [step] = finding.fix.recipe.replacements
+    recipe = replace(finding.fix.recipe, replacements=(replace(step, text="other"),))
+    rival = replace(finding, fix=replace(finding.fix, recipe=recipe, confidence="likely"))
+    repairs = combine(repo, commit_files(repo, None, {FORK: fork}), [rival, finding], "likely")
+    assert ([each.findings for each in repairs.made], [each.findings for each in repairs.left]) == (
+        [(finding,)],
+        [(rival,)],
+    )
+
+
+def test_another_language_gets_a_plain_rename(shelf):
+    repo = shelf.repo
+    files = {"pad.go": "func Pad(s string) {}\n", "main.go": "func main() {\n\tPad(x)\n}\n"}
+    base = commit_files(repo, commit_files(repo, None, files), edited(files, ("Pad", "Centre")))
+    tip = commit_files(repo, base, {"fork.go": 'func f() { Pad("Pad") } // Pad\n'})
+    finding = Finding("error", "vanished-name", "fork.go", 1, "Pad", "", removed_by=Removal(base, ""))
+    with Cache(repo) as cache:
+        checker = Checker(repo, cache, base, None, CheckSettings(), silent)
+        survey = Survey(checker._base.at(tip), Past(checker._base), checker._linter)
+        findings = with_fixes([finding], [], survey, {}, silent)
+    assert combine(repo, tip, findings, "likely").files[0].new == b'func f() { Centre("Pad") } // Pad\n'
