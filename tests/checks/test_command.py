@@ -73,7 +73,7 @@ def test_git_applies_the_diff_and_then_the_check_passes(bumped):
 
 
 def test_likely_repairs_are_printed_only_on_request(bumped):
-    bumped.commit("More", {"app/feature.py": "from app import util\nutil.pad(), 'pad'\n"})
+    bumped.commit("More", {"app/feature.py": "from app import util\nutil.pad(), vars(util)['pad']\n"})
     sure = bumped.run("check", "v2..new", "--diff", code=1)
     assert sure.out == "" and "--likely repairs 1 more" in sure.err
     assert "+from app.layout import pad" in bumped.run("check", "v2..new", "--diff", "--likely", code=1).out

@@ -84,10 +84,15 @@ RENAME = edited(UTIL, ("pad", "centre"))
     [
         ("from app.util import pad, trim\n", "from app.layout import pad\nfrom app.util import trim\n"),
         ("from .util import pad  # noqa\n", "from .layout import pad  # noqa\n"),
+        (
+            "from .util import pad, trim  # noqa\n",
+            "from .layout import pad  # noqa\nfrom .util import trim  # noqa\n",
+        ),
         ("from app.util import pad\r\n", "from app.layout import pad\r\n"),
         (
             "if True:\n    from app.util import (\n        pad,\n        trim,  # why\n    )\n",
-            "if True:\n    from app.layout import pad\n    from app.util import (\n        trim,  # why\n    )\n",
+            "if True:\n    from app.layout import pad\n"
+            "    from app.util import (\n        trim,  # why\n    )\n",
         ),
         (
             "from app.util import pad as wide\npad = wide\n",
@@ -132,7 +137,7 @@ def test_a_rename_edits_names_and_no_lookalike(bump):
         from app.util import pad
 
         def own(pad):  # pad stays
-            return pad.pad if False else "pad it"
+            return pad, "pad"
 
         def typed(x: "pad" = None): ...
 
@@ -140,7 +145,7 @@ def test_a_rename_edits_names_and_no_lookalike(bump):
     """
     outcome = bump(UTIL, RENAME, fork=fork)
     wanted = edited(
-        {0: text(fork)}, ("import pad", "import centre"), ("pad(", "centre("), ('"pad"', '"centre"')
+        {0: text(fork)}, ("import pad", "import centre"), ("pad(", "centre("), (': "pad"', ': "centre"')
     )
     assert (outcome.confidences, outcome.text) == (["sure"], wanted[0])
 
@@ -278,8 +283,8 @@ def test_an_unrelated_function_in_the_old_ones_place_is_no_rename(bump):
     assert (outcome.confidences, outcome.candidates) == ([None], set())
 
 
-def test_a_name_that_is_also_in_a_string_is_only_likely(bump):
-    fork = "from app import util\nprint(util.pad('x'))\nNAMES = ['pad']\n"
+def test_a_name_that_is_also_looked_up_as_a_string_is_only_likely(bump):
+    fork = "from app import util\nprint(util.pad('x'))\nvars(util).get('pad')\n"
     assert bump(UTIL, RENAME, fork=fork).confidences == ["likely"]
 
 
@@ -331,6 +336,34 @@ def test_an_argument_that_differs_from_call_to_call_is_left(bump, calls):
     assert bump(sender("to, body", "1, 2", "3, 4"), sender("to, body, n", *calls), fork=fork).confidences == [
         None
     ]
+
+
+def test_an_added_argument_brings_its_import(bump):
+    def version(parameters, *calls):
+        main = "from app.net import FAST, send\n" + "".join(f"send({call})\n" for call in calls)
+        return {"app/net.py": "FAST = 1\n" + sender(parameters)["app/net.py"], "app/main.py": main}
+
+    new = version("to, body, mode", "1, 2, mode=FAST", "3, 4, mode=FAST")
+    outcome = bump(
+        version("to, body", "1, 2", "3, 4"), new, fork="from app.net import send\nprint(send(5, 6))\n"
+    )
+    assert outcome.confidences == ["sure"]
+    assert outcome.text == "from app.net import FAST, send\nprint(send(5, 6, mode=FAST))\n"
+
+
+def test_a_member_that_became_global_is_only_likely_as_the_fork_may_have_another_object(bump):
+    old = {"app/run.py": runner("Runner", "size"), "app/ctx.py": CONTEXT["app/ctx.py"].replace("4", "3")}
+    new = "from app.ctx import ctx\n" + old["app/run.py"].replace("self.size = 3", "pass").replace(
+        "self.", "ctx()."
+    )
+    outcome = bump(old, {"app/run.py": new}, fork="from app.run import Runner\nr = Runner()\nprint(r.size)\n")
+    assert outcome.confidences == ["likely"] and "print(ctx().size)" in outcome.text
+
+
+def test_an_override_and_its_call_of_super_follow_a_renamed_method(bump):
+    old = {"app/base.py": "class Base:\n    def go(self):\n        return str(1)\n"}
+    fork = "from app.base import Base\nclass Mine(Base):\n    def go(self):\n        return super().go()\n"
+    assert bump(old, edited(old, ("go", "run")), fork=fork, runs=False).text == fork.replace("go", "run")
 
 
 def test_upstreams_new_use_follows_the_forks_rename(bump):

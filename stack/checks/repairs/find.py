@@ -1,5 +1,6 @@
 """Giving each finding its repair."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,13 +9,15 @@ from stack.checks.findings import Finding, Fix, Removal
 from stack.checks.problems import Problem
 from stack.checks.repairs.apply import cooked, line_edits
 from stack.checks.repairs.gate import passes
-from stack.checks.repairs.python.arguments import added_argument, renamed_keyword
+from stack.checks.repairs.python.arguments import added_argument
 from stack.checks.repairs.python.followed import moved, new_way, renamed
+from stack.checks.repairs.python.keywords import renamed_keyword
 from stack.checks.repairs.python.modules import moved_module
 from stack.checks.repairs.python.owners import new_owner
 from stack.checks.repairs.site import Proposal, Site
 from stack.checks.repairs.words import renamed_word
 from stack.checks.survey import Survey
+from stack.errors import GitFailed
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
 from stack.languages.known import language_of
@@ -69,9 +72,13 @@ def with_fixes(
     for number, group in enumerate(groups.values()):
         progress("Finding repairs", number, len(groups))
         problem = problems[group[0]] if group[0] < len(problems) else None
-        fix, candidates = _best(Site(tuple(findings[at] for at in group), problem, survey, upstreams, own))
-        for at in group:
-            found[at] = replace(findings[at], fix=fix, candidates=candidates)
+        # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
+        with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
+            fix, candidates = _best(
+                Site(tuple(findings[at] for at in group), problem, survey, upstreams, own)
+            )
+            for at in group:
+                found[at] = replace(findings[at], fix=fix, candidates=candidates)
     return found
 
 
@@ -109,7 +116,7 @@ def _gated(site: Site, proposal: Proposal) -> Fix | None:
         proposal.kind,
         proposal.summary,
         grounds.reason,
-        (grounds.commit and Removal(grounds.commit, site.repo.commit(grounds.commit).subject)) or None,
+        Removal(grounds.commit, site.repo.commit(grounds.commit).subject) if grounds.commit else None,
         site.survey.snapshot.files[site.path].oid,
         proposal.recipe,
     )

@@ -1,5 +1,6 @@
 """Adding and dropping imports in the text of a file, in its own style."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,8 @@ from stack.languages.python.import_lines import Binding, Item, parse_items, writ
 from stack.languages.python.source import Python
 from stack.languages.source import as_name, indent, line_end
 from stack.text import split_lines
+
+_NOQA = re.compile(rb"# *noqa[^\r\n]*")
 
 
 @dataclass(eq=False)
@@ -22,7 +25,8 @@ class _Statement:
     def order(self) -> tuple[bool, bool, bytes]:
         """As isort has it: plain imports, then absolute ones, then relative ones."""
         first = (self.bindings or self.style.bindings)[0]
-        return bool(first.module), first.module.startswith(b"."), (first.module or first.name).lower()
+        is_later = first.module not in (b"", b"__future__")
+        return is_later, first.module.startswith(b"."), (first.module or first.name).lower()
 
     def written(self) -> bytes | None:
         own: bytes | None = b""
@@ -79,8 +83,9 @@ def _binding(wanted: ImportAt) -> Binding:
     return Binding(wanted.module.encode(), wanted.name.encode(), wanted.alias.encode())
 
 
-def _plain(margin: bytes, text: bytes) -> Item:
-    return Item((b"", 0), margin + b"import _" + line_end(text))
+def _plain(margin: bytes, text: bytes, comment: bytes = b"") -> Item:
+    """The style of a new statement."""
+    return Item((b"", 0), margin + b"import _" + comment + line_end(text))
 
 
 def _is_unused(source: Python, line: int, spare: ImportAt) -> bool:
@@ -100,14 +105,14 @@ def _add(source: Python, statements: dict[int, _Statement], anchor: _Statement, 
         return
     for host in hosts if binding.module else ():
         modules = {each.module for each in host.bindings or host.style.bindings}
-        if modules == {binding.module} and (host is anchor or b"#" not in host.style.text):
+        if modules == {binding.module} and (host is anchor or not host.lines or b"#" not in host.style.text):
             _insert(host.bindings, binding)
             return
-    # An import that takes the place of a whole statement keeps its comment, such as a noqa.
+    # An import that takes the place of a whole statement keeps its comments, and any other its noqa.
     is_heir = not anchor.bindings and b"#" in anchor.style.text
-    new = _Statement(
-        range(0), anchor.style if is_heir else _plain(indent(anchor.style.text), source.text), [binding]
-    )
+    noqa = _NOQA.search(anchor.style.text.partition(b"\n")[0])
+    plain = _plain(indent(anchor.style.text), source.text, noqa[0] if noqa else b"")
+    new = _Statement(range(0), anchor.style if is_heir else plain, [binding])
     orders = [each.order for each in run if each.lines]
     later = [each for each in run if each.lines and each.order > new.order]
     if is_heir or not orders or orders != sorted(orders):

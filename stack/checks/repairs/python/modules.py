@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from stack.checks.findings import Recipe, Replacement
+from stack.checks.repairs.python.bindings import respelt
 from stack.checks.repairs.python.names import absolute
 from stack.checks.repairs.python.reference import File, file_of, subject_of
-from stack.checks.repairs.python.rewrite import respelt
 from stack.checks.repairs.python.successors import of_module
 from stack.checks.repairs.python.trees import path_of
 from stack.checks.repairs.site import Proposal, Site

@@ -6,9 +6,10 @@ from stack.checks.findings import Evidence
 from stack.checks.python.definitions import defining_lines
 from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, Receiver
+from stack.checks.repairs.python.lost_members import has_member, member_removals
 from stack.checks.repairs.python.reference import receiver_of, successors
 from stack.checks.repairs.python.rewrite import proposals
-from stack.checks.repairs.python.successors import Successor, has_member, member_removals
+from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER
 from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of

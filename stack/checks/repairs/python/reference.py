@@ -10,8 +10,10 @@ from stack.checks.findings import ImportAt, Replacement
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import Module
 from stack.checks.python.values import ClassId, Receiver, Value
+from stack.checks.repairs.python.lost_members import member_removals
 from stack.checks.repairs.python.names import absolute, module_name
-from stack.checks.repairs.python.successors import Successor, member_removals, of_global, of_member
+from stack.checks.repairs.python.successors import of_global, of_member
+from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import own_children
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.checks.repairs.site import Grounds, Site
@@ -131,7 +133,10 @@ def successors(site: Site) -> list[Successor]:
 def _successors(site: Site) -> list[Successor]:
     subject, receiver = subject_of(site), receiver_of(site)
     if site.rule == "undefined-name":
-        return _or_namesake(site, of_global(site, module_name(site, site.path), site.name))
+        # After the file itself come the modules that it imports everything from.
+        homes = (site.problem and site.problem.homes) or (site.path,)
+        found = (of_global(site, module_name(site, home), site.name) for home in homes)
+        return _or_namesake(site, next(filter(None, found), []))
     if site.rule == "missing-import" and len(subject) == 2:
         return _or_namesake(site, of_global(site, absolute(site, site.path, subject[0][1:]), subject[1]))
     if site.rule == "missing-module-attribute" and isinstance(receiver, Module):
@@ -145,10 +150,10 @@ def _successors(site: Site) -> list[Successor]:
 def _or_namesake(site: Site, found: list[Successor]) -> list[Successor]:
     """Where no commit shows the way, the one module that defines the name now."""
     place = site.findings[0].moved_to
-    if found or not place or site.history is site.own_history or name_of(site) != site.name:
+    if found or not place or site.history is site.own_history:
         return found
-    grounds = Grounds("likely", "only that module defines it, but no commit shows the move")
-    return [Successor(imported(place, site.name), grounds)]
+    grounds = Grounds("likely", "only that module has the name, but no commit shows the move")
+    return [Successor(imported(place, name_of(site)), grounds)]
 
 
 def _of_any_owner(site: Site) -> list[Successor]:

@@ -1,14 +1,22 @@
 """The steps that turn a broken reference into its successor."""
 
 import ast
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import ImportAt, Recipe, Replacement
 from stack.checks.python.layout import Module
-from stack.checks.repairs.python.names import absolute, module_name
+from stack.checks.repairs.python.bindings import (
+    import_for,
+    is_free,
+    is_hidden,
+    is_own,
+    is_there,
+    last_import,
+)
+from stack.checks.repairs.python.names import module_name
 from stack.checks.repairs.python.reference import (
+    MEMBER_RULES,
     File,
     Use,
     bound_by,
@@ -18,7 +26,7 @@ from stack.checks.repairs.python.reference import (
     reported,
     subject_of,
 )
-from stack.checks.repairs.python.successors import Successor
+from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import is_bare_call, own_nodes, path_of, spelt
 from stack.checks.repairs.python.votes import RECEIVER
 from stack.checks.repairs.site import Grounds, Proposal, Site
@@ -26,6 +34,8 @@ from stack.languages.python.facts import SUPER
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
 from stack.languages.source import word
+
+_LOOKING_UP = ("getattr", "setattr", "hasattr", "delattr", "globals", "vars", "__dict__", "attrgetter")
 
 
 def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
@@ -44,9 +54,10 @@ def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator
 def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Grounds:
     """What the file itself says against being sure."""
     grounds, name = found.grounds, name_of(site)
-    keeps_name = found.is_plain and found.chain[-1] == name and site.rule != "missing-module-attribute"
-    if not keeps_name and _has_in_a_string(file, name, recipe):
-        grounds = grounds.at_most("likely", "the file also has the old name in a string")
+    if recipe.replacements and _is_looked_up(file, name):
+        grounds = grounds.at_most("likely", "the file also looks the old name up as a string")
+    if site.rule in MEMBER_RULES and found.chain[0] != RECEIVER:
+        grounds = grounds.at_most("likely", "this object may be another than upstream's")
     if SUPER in subject_of(site) and site.findings[0].scope.endswith(f".{name}"):
         grounds = grounds.at_most("likely", "the method that calls it must be renamed too")
     is_set = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in reported(site, file))
@@ -62,11 +73,10 @@ def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Ground
     return grounds
 
 
-def _has_in_a_string(file: File, name: str, recipe: Recipe) -> bool:
-    """As `getattr` and `mock.patch` take it."""
-    strings = (each.node for each in file.uses(name) if (text_of(each.node) or "").rpartition(".")[2] == name)
-    spans = [file.span(each) for each in strings]
-    return any(all(not start <= each.start < end for each in recipe.replacements) for start, end in spans)
+def _is_looked_up(file: File, name: str) -> bool:
+    """Whether a statement has the name as a string, beside something that takes names so."""
+    statements = {each.statement for each in file.uses(name) if text_of(each.node) == name}
+    return any(last_name(node) in _LOOKING_UP for each in statements for node in own_nodes(each))
 
 
 def _was_global(site: Site) -> bool:
@@ -90,10 +100,10 @@ def _rebound(
     site: Site, file: File, found: Successor, old: ImportAt, alias: ast.alias, scope: Scope, keeps_name: bool
 ) -> Recipe | None:
     """With `keeps_name`, the file goes on using the old name, as others that import it from here must."""
-    bound, new = bound_by(old), _import_for(site, file, found, old.line, old.module)
+    bound, new = bound_by(old), import_for(site, file, found.chain, old.line, old.module)
     if found.is_plain and (keeps_name or old.alias not in ("", old.name) or bound_by(new) == bound):
         new = replace(new, alias=bound if bound_by(new) != bound or old.alias else "")
-        return Recipe(dropped=(old,)) if _is_own(site, new) else _swap(file, old, alias, new)
+        return Recipe(dropped=(old,)) if is_own(site, new) else _swap(file, old, alias, new)
     uses = [
         each
         for each in file.uses(bound)
@@ -104,21 +114,21 @@ def _rebound(
     if (
         keeps_name
         or len(set(scope.owner(bound).values(bound))) != 1
-        or any(_is_hidden(each, bound) for each in uses)
+        or any(is_hidden(each, bound) for each in uses)
     ):
         return None
     if any(isinstance(each, ast.Constant) for each in scope.owner(bound).bound[bound]):
         return None  # a fallback binds it too
-    if not all(_is_free(site, file, each, new) for each in (scope, *(use.scope for use in uses))):
+    if not all(is_free(site, file, each, new) for each in (scope, *(use.scope for use in uses))):
         return None
-    if any(_is_hidden(each, bound_by(new)) for each in uses):
+    if any(is_hidden(each, bound_by(new)) for each in uses):
         return None
     text = spelt((bound_by(new), *found.chain[2:]))
     replacements = [_replacing(file, each, text, found.takes_call) for each in uses]
     replacements += _in_annotations(file, bound, scope, text) if not found.takes_call else ()
     if None in replacements:
         return None
-    is_needed = (replacements or found.is_plain) and not _is_there(site, file, scope, new, old.line)
+    is_needed = (replacements or found.is_plain) and not is_there(site, file, scope, new, old.line)
     steps = (
         _swap(file, old, alias, replace(new, alias=new.name if old.alias else ""))
         if is_needed
@@ -163,20 +173,20 @@ def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
         if None not in replacements:
             yield Recipe(tuple(filter(None, replacements)))
         return
-    new = _import_for(site, file, found, _last_import(file, uses, root[1:]), "")
+    new = import_for(site, file, found.chain, last_import(file, uses, root[1:]), "")
     if site.rule == "undefined-name" and not steps and bound_by(new) != site.name:
         new = replace(new, alias=site.name)
     text = spelt((bound_by(new), *steps[1:]))
     replacements, needed, spare = [], [], []
     for use in uses:
         path = path_of(use.node)
-        if not path or not _is_free(site, file, use.scope, new) or _is_hidden(use, bound_by(new)):
+        if not path or not is_free(site, file, use.scope, new) or is_hidden(use, bound_by(new)):
             return
         owner = use.scope.owner(path[0])
         through = [each for each, _, scope in file.imports() if bound_by(each) == path[0] and scope is owner]
         wanted = replace(new, line=through[0].line) if through else new
         replacements.append(_replacing(file, use, text, found.takes_call, spelt(path)))
-        needed += [] if _is_there(site, file, use.scope, wanted, use.statement.lineno - 1) else [wanted]
+        needed += [] if is_there(site, file, use.scope, wanted, use.statement.lineno - 1) else [wanted]
         spare += through if not site.path.endswith("__init__.py") else []
     if None not in replacements:
         yield _joined([Recipe(tuple(filter(None, replacements)), tuple(needed), spare=tuple(spare))])
@@ -196,93 +206,6 @@ def _replacing(file: File, use: Use, text: str, takes_call: bool, old: str = "")
         return file.ending(use.node, old, text)
     is_called = is_bare_call(use.parent) and getattr(use.parent, "func", None) is use.node
     return file.ending(use.parent, f"{old}()", text) if is_called else None
-
-
-def _import_for(site: Site, file: File, found: Successor, line: int, old_module: str) -> ImportAt:
-    """In the spelling that the file uses for that module, or for the old one."""
-    module, *rest = found.chain[0][1:], *found.chain[1:2]
-    if not rest:
-        return ImportAt(line, "", module)
-    known = (each.module for each, _, _ in file.imports() if each.module)
-    spelling = next((each for each in known if absolute(site, site.path, each) == module), None)
-    return ImportAt(line, spelling or respelt(site, module, old_module), rest[0])
-
-
-def respelt(site: Site, module: str, old_module: str) -> str:
-    """Relative if the old one was, and both lie in one package."""
-    here = site.survey.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
-    parts = module.split(".")
-    shared = len(posixpath.commonprefix([here, parts]))
-    if old_module.startswith(".") and shared:
-        return "." * (len(here) - shared + 1) + ".".join(parts[shared:])
-    return module
-
-
-def _last_import(file: File, uses: Sequence[Use], module: str) -> int:
-    """The line near which a new import belongs: among those at the top, and of its own package."""
-    body, first_use = file.module.body, min(each.statement.lineno for each in uses)
-    code = (each for each in body if isinstance(each, FunctionNode | ast.ClassDef))
-    end = min(first_use, next((each.lineno for each in code), first_use))
-    tops = {each.lineno - 1 for each in body if each.lineno < end}
-    found = [each for each, _, _ in file.imports() if each.line in tops and each.name != "*"]
-    package = module.partition(".")[0]
-    kin = [each for each in found if (each.module or each.name).partition(".")[0] == package]
-    if found:
-        return (kin or found)[-1].line
-    first = body[bool(ast.get_docstring(file.module) is not None)]
-    return min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1
-
-
-def _bindings_of(site: Site, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
-    """The imports that give the new name in a scope, each with whether it means the same."""
-    name, tree = bound_by(new), site.survey.tree
-
-    def meaning(each: ImportAt) -> object:
-        value = tree.value(site.path, (f"@{each.module}", each.name)) if each.module else None
-        return value or (each.module and absolute(site, site.path, each.module), each.name)
-
-    found = (
-        each for each, _, holder in file.imports() if bound_by(each) == name and holder is scope.owner(name)
-    )
-    return [(each, meaning(each) == meaning(new)) for each in found]
-
-
-def _is_own(site: Site, new: ImportAt) -> bool:
-    return bool(new.module) and absolute(site, site.path, new.module) == module_name(site, site.path)
-
-
-def _is_free(site: Site, file: File, scope: Scope, new: ImportAt) -> bool:
-    """Whether the new name means nothing else in a scope."""
-    name = bound_by(new)
-    owner = scope.owner(name)
-    if _is_own(site, new) and owner.parent is None:
-        return True
-    return len(owner.bound.get(name, ())) == sum(same for _, same in _bindings_of(site, file, scope, new))
-
-
-def _is_there(site: Site, file: File, scope: Scope, new: ImportAt, line: int) -> bool:
-    """Whether the name is sure to be bound by the time that a line runs."""
-    owner = scope.owner(bound_by(new))
-    plain = {each.lineno - 1 for each in owner.node.body}
-    return _is_own(site, new) or any(
-        each.line in plain and (owner is not scope or each.line <= line)
-        for each, _ in _bindings_of(site, file, scope, new)
-    )
-
-
-def _is_hidden(use: Use, name: str) -> bool:
-    """Whether a lambda, a comprehension or a walrus in its statement binds the name."""
-    inner = [
-        each
-        for each in own_nodes(use.statement)
-        if isinstance(each, ast.Lambda | ast.comprehension | ast.NamedExpr)
-    ]
-    binders = (each.args if isinstance(each, ast.Lambda) else each.target for each in inner)
-    return any(
-        name in (getattr(node, "id", ""), getattr(node, "arg", ""))
-        for each in binders
-        for node in ast.walk(each)
-    )
 
 
 def _joined(parts: Sequence[Recipe]) -> Recipe:

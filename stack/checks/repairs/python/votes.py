@@ -97,7 +97,7 @@ def _vote(file: ChangedFile, pair: Pair, way: list[Step], node: ast.AST) -> Vote
     if isinstance(node, ast.keyword):
         form, old = "keyword", (last_name(way[-1][0]), name)
     else:
-        before = (_chain(receiver, pair.old, file.old_imports) if receiver else ()) or UNKNOWN
+        before = (chain_of(receiver, pair.old, file.old_imports) if receiver else ()) or UNKNOWN
         old = (*before, name) if receiver else _rooted((name,), pair.old, file.old_imports, expands=False)
         form = "attribute" if old[0] == SELF or receiver else "name"
         if form == "name" and old[0] == UNKNOWN[0]:
@@ -134,7 +134,7 @@ def _new_chain(
         inner = next(child for _, _, child in own_children(inner))
         if leaves(inner) == leaves(receiver) and steps[0] != CALL:
             return RECEIVER, *steps
-    chain = _chain(new, statement, file.new_imports)
+    chain = chain_of(new, statement, file.new_imports)
     return (RECEIVER, *chain[1:]) if chain[0] == old[0] == SELF and len(old) == 2 and chain[1:] else chain
 
 
@@ -199,7 +199,7 @@ def counterpart(old: ast.AST, field: str, at: int | None, new: ast.AST) -> ast.A
     return after[at] if len(before) == len(after) else None
 
 
-def _chain(node: ast.AST, statement: Statement, imports: Sequence[Import]) -> Chain:
+def chain_of(node: ast.AST, statement: Statement, imports: Sequence[Import]) -> Chain:
     path = path_of(node)
     return _rooted(path, statement, imports) if path else UNKNOWN
 

@@ -1,0 +1,81 @@
+"""A keyword that was renamed."""
+
+import ast
+from collections.abc import Iterator
+
+from stack.checks.findings import Recipe, Replacement
+from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
+from stack.checks.repairs.python.commits import changed_files
+from stack.checks.repairs.python.names import removal
+from stack.checks.repairs.python.tally import Tally, tallied
+from stack.checks.repairs.python.trees import definition_in, is_same_code
+from stack.checks.repairs.python.votes import RECEIVER, votes_on
+from stack.checks.repairs.site import Grounds, Proposal, Site
+from stack.git.file_log import Touch
+from stack.languages.python.facts import Chain
+
+
+def renamed_keyword(site: Site) -> Iterator[Proposal]:
+    file, _, calls = calls_at(site)
+    keywords = [each for call in calls for each in call.keywords if each.arg == site.name]
+    starts = [file.span(each)[0] for each in keywords] if file else []
+    if not starts or not all(site.text.startswith(site.name.encode(), start) for start in starts):
+        return
+    for callee in definitions_called(site):
+        for new, grounds in _new_keywords(site, callee, site.name, 3):
+            replacements = tuple(Replacement(start, start + len(site.name.encode()), new) for start in starts)
+            yield Proposal(
+                "renamed", f"Renamed the keyword {site.name} to {new}.", grounds, Recipe(replacements)
+            )
+
+
+def _new_keywords(site: Site, callee: Definition, name: str, steps: int) -> Iterator[tuple[str, Grounds]]:
+    library = site.survey.snapshot.library
+    touch = removal(
+        site, callee.path, name, lambda outline: name in parameter_names(callee.signature(outline))
+    )
+    if not (touch and steps and touch.status == "M"):
+        return
+    before, after = (
+        parameter_names(callee.signature(library.outline(each))) for each in (touch.old_blob, touch.new_blob)
+    )
+    votes = [
+        vote
+        for vote in votes_on(library, touch.commit, name)
+        if (vote.form == "keyword" and vote.old[0] in callee.spellings)
+        or (
+            not callee.name and vote.form == "attribute" and vote.owner == callee.owner and len(vote.old) == 2
+        )
+    ]
+    tallies: dict[tuple[Chain, bool], Tally] = {}
+    for vote in votes:
+        if len(vote.new) == 2 and vote.new[0] == RECEIVER and vote.new[1] in after:
+            tallies.setdefault((vote.new, False), Tally()).votes.append(vote)
+    if len(before) == len(after) and (new := after[before.index(name)]) not in before:
+        _weigh(site, tallies.setdefault(((RECEIVER, new), False), Tally()), callee, touch, name, new)
+    now = parameter_names(callee.signature(site.survey.snapshot.outline(callee.path)))
+    for each in tallied(votes, tallies, touch):
+        if each.chain[1] in now:
+            yield each.chain[1], each.grounds
+        else:
+            later = _new_keywords(site, callee, each.chain[1], steps - 1)
+            yield from ((new, each.grounds.then(grounds)) for new, grounds in later)
+
+
+def _weigh(site: Site, tally: Tally, callee: Definition, touch: Touch, name: str, new_name: str) -> None:
+    """A new parameter in the old one's place."""
+    home = next((each for each in changed_files(site.repo, touch.commit) if each.path == touch.path), None)
+    if not (home and callee.name and home.old.module and home.new.module):
+        return  # a field has voted as a use
+    old, new = (definition_in(each, callee.owner, callee.name) for each in (home.old.module, home.new.module))
+    if not (old and new):
+        return
+    was, now = (
+        [each for each in ast.walk(node) if word in (getattr(each, "arg", 0), getattr(each, "id", 0))]
+        for node, word in ((old, name), (new, new_name))
+    )
+    if is_same_code(old, new, {name: new_name}):
+        tally.definition, tally.about_definition = 1 + (len(was) > 1), "the definition is the same"
+    else:
+        tally.definition = any(vote.is_exact for vote in tally.votes)
+    tally.shown = home.evidence(was[0], now[0])
