@@ -116,17 +116,20 @@ class Checker:
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )
         findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
-        if final and wanted is None:
-            findings = with_fixes(findings, problems, survey, picks, self._progress)
         added: tuple[UpstreamCheck, ...] = ()
         if self._previous and final and only_paths is None:
             added = added_checks(self._previous_base.snapshot, base.snapshot, touched)
             trees = self._previous_base.snapshot, self._previous.snapshot, snapshot
             findings += lost_definitions(*trees, reported={problem.symbol for problem in problems})
         others = sum(not is_checked(snapshot, path) for path in touched)
-        return CheckResult(
+        result = CheckResult(
             tuple(findings), python_files=len(paths), other_files=others, upstream_checks=added
         )
+        if final and wanted is None:
+            result = replace(
+                result, findings=with_fixes(result.findings, problems, survey, picks, self._progress)
+            )
+        return result
 
     def _is_news(self, problem: Problem, old_paths: Mapping[str, str]) -> bool:
         """An unused import is worth a note only if the file used to need it."""

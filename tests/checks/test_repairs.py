@@ -259,6 +259,12 @@ def test_a_new_name_with_a_new_meaning_is_not_applied(bump, pairs, use):
     assert bump(files, edited(files, *pairs), fork=f"from app.job import Job\n{use}\n").confidences == [None]
 
 
+def test_the_same_code_under_a_new_name_is_not_sure_if_its_callers_pass_other_values(bump):
+    old = {"app/util.py": "def nap(t):\n    return print(t)\nnap(1)\n"}
+    new = edited(old, ("nap(1)", "nap(1000)"), ("nap", "nap_ms"))
+    assert bump(old, new, fork="from app.util import nap\nnap(2)\n", runs=False).confidences == ["likely"]
+
+
 def test_a_keyword_is_renamed_only_in_the_call_that_it_breaks(bump):
     files = {"app/job.py": JOB}
     fork = "from app.job import Job\nprint(Job(wait_s=7).late(0), dict(wait_s=1))\n"
@@ -297,6 +303,12 @@ USER = "from app.run import Runner\nprint(Runner().groups)\n"
 def test_a_member_is_reached_through_its_one_new_owner(bump):
     outcome = bump(OWNER, {"app/run.py": HELPER + HOLDER}, fork=USER)
     assert (outcome.confidences, outcome.text) == (["sure"], USER.replace(".groups", ".updater.groups"))
+
+
+def test_a_namesake_that_a_held_object_gains_is_only_likely(bump):
+    old = {"app/run.py": "class Updater: ...\n" + HOLDER + "        self.groups = {'a': 1}\n"}
+    new = {"app/run.py": HELPER.replace("{'a': 1}", "[]") + HOLDER}
+    assert bump(old, new, fork=USER, runs=False).confidences == ["likely"]
 
 
 def test_two_ways_to_the_new_owner_are_candidates(bump):

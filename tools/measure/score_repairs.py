@@ -102,12 +102,18 @@ def judged(
     (old_statements, old_references), (statements, references), (whole, _) = map(facts, texts)
     for repair in together.made:
         own_statements, own_references = facts(combine(repo, tip, repair.findings, "likely").files[0].new)
-        strange = own_references - old_references - references
+        strange = _lacking(own_references - old_references, references)
         # A statement that several repairs change is compared once all are made.
         written = own_statements - old_statements
         written = written if written <= whole else whole - old_statements
-        outcome = _OUTCOMES[2 if strange else 0 if written <= statements else 1]
-        yield repair, outcome, sorted({text for _, text in strange or written - statements})
+        outcome = _OUTCOMES[2 if strange else bool(_lacking(written, statements))]
+        yield repair, outcome, strange or _lacking(written, statements)
+
+
+def _lacking(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> list[str]:
+    """Where upstream renamed the function too, any place in the file will do."""
+    scopes, texts = {scope for scope, _ in theirs}, {text for _, text in theirs}
+    return sorted({text for scope, text in ours - theirs if scope in scopes or text not in texts})
 
 
 def score_history(clone: Path, tip: str, wanted: int, skip: int) -> None:

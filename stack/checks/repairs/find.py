@@ -51,7 +51,7 @@ def with_fixes(
     survey: Survey,
     picks: Mapping[Oid, Sequence[Touch]],
     progress: Progress,
-) -> list[Finding]:
+) -> tuple[Finding, ...]:
     """`problems` are those that the first of the findings were made from, in their order."""
 
     def upstreams(path: str) -> Sequence[Touch]:
@@ -79,7 +79,7 @@ def with_fixes(
             )
             for at in group:
                 found[at] = replace(findings[at], fix=fix, candidates=candidates)
-    return found
+    return tuple(found)
 
 
 def _best(site: Site) -> tuple[Fix | None, tuple[Fix, ...]]:

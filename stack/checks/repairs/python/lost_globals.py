@@ -1,6 +1,7 @@
 """What took the place of a module's name, in the commit that removed it."""
 
 import ast
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -34,6 +35,7 @@ from stack.checks.repairs.python.trees import (
 )
 from stack.checks.repairs.python.votes import RECEIVER, SELF, Vote, votes_on
 from stack.checks.repairs.site import Grounds, Site, hunk_of
+from stack.compare.upstream import in_commit
 from stack.git.file_log import Touch
 from stack.languages.python.facts import CALL, MODULE, Chain, imported
 from stack.languages.python.source import Python
@@ -70,6 +72,11 @@ def after_global(site: Site, touch: Touch, module: str, name: str) -> Iterator[S
 
 def _origin(site: Site, touch: Touch, name: str) -> Iterator[Successor]:
     """For a name that its module only imported."""
+    new_path = in_commit(site.repo, touch.commit).renames.get(touch.path) if touch.status == "D" else None
+    entry = site.repo.entry(touch.commit, new_path) if new_path else None
+    if new_path and entry and name in site.survey.snapshot.library.outline(entry.oid).names:
+        yield Successor(imported(module_name(site, new_path), name), renamed_file(touch, new_path))
+        return
     source = Python(site.repo.read(touch.old_blob))
     found = [each for each in source.imports() if each.name == name]
     found = [each for each in found if each.is_plain] or found
@@ -82,6 +89,13 @@ def _origin(site: Site, touch: Touch, name: str) -> Iterator[Successor]:
         if not found[0].is_plain:
             grounds = grounds.at_most("guess", "only under a condition")
         yield Successor(imported(absolute(site, touch.path, module), *rest), grounds)
+
+
+def renamed_file(touch: Touch, new_path: str) -> Grounds:
+    evidence = Evidence(
+        touch.commit, new_path, 0, hunk_of([os.fsencode(touch.path)], [os.fsencode(new_path)])
+    )
+    return Grounds("sure", "the file was renamed", (evidence,), touch.commit)
 
 
 def _is_about(site: Site, vote: Vote, touch: Touch, name: str) -> bool:

@@ -90,6 +90,14 @@ def _grounds(site: Site, removed: tuple[ClassId, Touch] | None, owner: ClassId, 
     )
     was = definition_in(old.module, former.qualified, site.name) if old.module else None
     now = definition_in(new.module, owner.qualified, name) if new.module else None
+    is_new_class = not before or owner.qualified not in library.outline(before.oid).classes
+    is_same = (
+        is_same_code(was, now, {})
+        if was and now
+        else [*map(bytes.strip, sides[0])] == [*map(bytes.strip, sides[1])]
+    )
+    if not (is_new_class or is_same or successors(site)):
+        grounds = grounds.at_most("likely", "its code differs, so it may be a namesake")
     old_arguments, new_arguments = (getattr(each, "args", None) for each in (was, now))
     if (old_arguments or new_arguments) and not (
         old_arguments and new_arguments and is_same_code(old_arguments, new_arguments, {})

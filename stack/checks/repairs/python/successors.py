@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from stack.checks.findings import Evidence
 from stack.checks.python.layout import Module
 from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, External, Receiver, Value
-from stack.checks.repairs.python.lost_globals import after_global
+from stack.checks.repairs.python.lost_globals import after_global, renamed_file
 from stack.checks.repairs.python.lost_members import after_member, member_removals
 from stack.checks.repairs.python.names import (
     module_at_tip,
@@ -16,7 +15,7 @@ from stack.checks.repairs.python.names import (
 )
 from stack.checks.repairs.python.tally import MOST_STEPS, Successor
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Grounds, Site, hunk_of
+from stack.checks.repairs.site import Site
 from stack.compare.upstream import in_commit
 from stack.languages.python.facts import CALL, imported
 
@@ -36,16 +35,7 @@ def of_module(site: Site, module: str, steps: int = MOST_STEPS) -> list[Successo
         new_path = touch and touch.status == "D" and in_commit(site.repo, touch.commit).renames.get(path)
         if not (touch and new_path):
             continue
-        evidence = Evidence(
-            touch.commit,
-            new_path,
-            0,
-            hunk_of([path.encode(errors="replace")], [new_path.encode(errors="replace")]),
-        )
-        grounds, new = (
-            Grounds("sure", "the file was renamed", (evidence,), touch.commit),
-            module_name(site, new_path),
-        )
+        grounds, new = renamed_file(touch, new_path), module_name(site, new_path)
         if path.endswith("__init__.py") and not site.repo.size(touch.old_blob):
             grounds = grounds.at_most("guess", "it is empty, like any other")
         if module_at_tip(site, new):

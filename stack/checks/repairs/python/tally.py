@@ -82,6 +82,8 @@ def tallied(
         if doubts and tally.definition < _NEEDED:
             why = f"{counted(doubts, 'use')} changed in more than that"
             grounds = grounds.at_most("likely" if len(exact) > doubts else "guess", why)
+        if changed := sum(not vote.is_exact and vote.old[-1] != last for vote in tally.votes):
+            grounds = grounds.at_most("likely", f"{counted(changed, 'use')} changed in more than the name")
         if points < _NEEDED:
             grounds = grounds.at_most("likely" if points else "guess", "nothing else confirms it")
         yield Successor(chain, grounds, takes_call)
