@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stack.bump.ids import fresh_id, name_commits
 from stack.bump.project import Project
-from stack.bump.records.acceptance import without_lapsed
+from stack.bump.records.acceptance import with_squashed, without_lapsed
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import current_run
 from stack.compare.identity import match_commits
@@ -90,6 +90,9 @@ def with_hand_work(project: Project, run: Run) -> Run:
             for pick in group
         ]
     present = {pick.id for pick in picks}
+    for pick in run.picks:
+        if pick.review and pick.new_commit and pick.id not in present:
+            picks = with_squashed(repo, picks, pick, set(leads.values()))
     for number, pick in enumerate(run.picks):
         # A patch that was taken out by hand keeps its place, so that `verify` asks what became of it.
         if pick.id not in present and (pick.origin != "repair" or pick.reason or pick.is_split_away):
@@ -118,7 +121,7 @@ def edit_as_repair(project: Project, pick: Pick, taken: Container[str], tell: bo
         project.notify(
             f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair"
         )
-    return [Pick(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id)]
+    return [Pick(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id, conflicts=pick.adopted)]
 
 
 def keeping_edits(project: Project, before: Run, after: Run) -> Run:

@@ -7,7 +7,7 @@ from stack.bump.candidate import keeping_edits, require_no_stop, with_hand_work_
 from stack.bump.picking.replay import proceed, with_current_intents
 from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
-from stack.bump.records.acceptance import resolution_digest
+from stack.bump.records.acceptance import resolution_digest, with_inherited
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import current_run, list_runs, load_memory, save_memory, save_run
@@ -59,7 +59,11 @@ def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, 
 
 
 def _chain(project: Project, run: Run, runs: Sequence[Run]) -> list[Run]:
-    return [run, *(with_hand_work_if_on_base(project, source) for source in ancestry(run, runs)[1:])]
+    chain = [run, *(with_hand_work_if_on_base(project, source) for source in ancestry(run, runs)[1:])]
+    for number, later in enumerate(chain):
+        for source in chain[number + 1 :]:
+            chain[number] = later = with_inherited(project.repo, later, source)
+    return chain
 
 
 def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Pick]]:
@@ -105,6 +109,11 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         if run.release == "promoted":
             raise BadInput(f"{run.branch} is production already", "patchstack rollback lists the ways back")
         rejected = [pick for each, pick in found if each.branch == run.branch]
+        if host := next((pick for pick in rejected if pick.adopted), None):
+            raise BadInput(
+                f"{host.id} has the resolution of {host.adopted[0].made_in} by hand, so no stop would undo it",
+                f"correct it with patchstack fixup {host.id}, and then accept it",
+            )
         commits = {pick.new_commit for pick in rejected} - {None}
         again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
         again = again.with_picks(

@@ -39,7 +39,7 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         pick.new_commit
         for pick in run.picks
         if pick.new_commit
-        and (pick.id in notes or any(c.is_likely or c.resolver == RULE for c in pick.conflicts))
+        and (pick.id in notes or any(c.is_likely or c.followed or c.resolver == RULE for c in pick.conflicts))
         and is_in_effect(repo, pick.new_commit, new)
     }
 
@@ -170,6 +170,8 @@ def _given_up(pick: Pick, row: Row) -> str | None:
         paths = (conflict.path, *(edit.path for edit in conflict.follow_ups))
         if conflict.resolver == RULE:
             reasons |= dict.fromkeys(paths, f"by the rule that {conflict.evidence}")
+        elif conflict.followed:
+            reasons |= dict.fromkeys(paths, f"{conflict.followed} (taken at the stop)")
         elif conflict.is_likely and pick.review:
             evidence = conflict.evidence or next(hunk.evidence for hunk in conflict.hunks if hunk.likely)
             reasons |= dict.fromkeys(paths, f"{evidence} (review {pick.review})")

@@ -15,6 +15,8 @@ from stack.text import bare_subject, pr_numbers, short
 
 _CHERRY_PICK = re.compile(r"^(cherry[- ]?pick(ed)?|backport)( of)?\s*#\d+:?\s*")
 _REVERT = re.compile(r"^\W*revert\b", re.IGNORECASE)
+_UNDOING = re.compile(r"\b(?:revert|undo|back(?:ed)? ?out|roll ?back)", re.IGNORECASE)
+_REDOING = re.compile(r"\W*re-?(?:land|apply)", re.IGNORECASE)
 
 Likeness = Literal["patch-id", "subject", "PR number", "lines"]
 
@@ -44,14 +46,14 @@ def find_lookalikes(
 ) -> dict[Oid, list[Lookalike]]:
     """`changed` has each commit's files. `suspects` has the lines found upstream, where they are many."""
     repo, log = upstream.repo, upstream.subjects
-    alike = _named_alike(commits, log)
+    alike = named_alike(commits, log)
     theirs = touches_of(repo, (repo.commit(oid) for found in alike.values() for oid in found))
     found: dict[Oid, list[Lookalike]] = {pick: [] for pick in alike}
     for pick, named in alike.items():
         paths = {touch.path for touch in changed[pick]}
         for oid, likeness in named.items():
             if shared := [touch for touch in theirs[oid] if touch.path in paths]:
-                stands = _lives_on(upstream, shared) and (pick in suspects or not _is_reverted(oid, log))
+                stands = lives_on(upstream, shared) and (pick in suspects or not is_reverted(oid, log))
                 found[pick].append(Lookalike(oid, log[oid], likeness, stands))
     for pick, source in _sources(upstream, suspects).items():
         if all(each.commit != source for each in found[pick]):
@@ -68,25 +70,11 @@ def find_lookalikes(
     }
 
 
-def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
-    """The upstream commit that a pick is a backport of, unless that was reverted."""
-    log, numbers = upstream.subjects, set(pr_numbers(commit.subject))
-    if not _named_alike([commit], log)[commit.oid]:
-        return None
-    changed = touches_of(upstream.repo, [commit], lines=False)
-    for each in find_lookalikes(upstream, [commit], changed, {})[commit.oid]:
-        is_cited = f"cherry picked from commit {each.commit}" in commit.text
-        is_named = each.likeness == "subject" and (is_cited or numbers.intersection(pr_numbers(each.subject)))
-        if each.stands and (each.likeness == "patch-id" or is_named):
-            return each
-    return None
-
-
 def _comparable(subject: str) -> str:
     return bare_subject(_CHERRY_PICK.sub("", bare_subject(subject)))
 
 
-def _named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, dict[Oid, Likeness]]:
+def named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, dict[Oid, Likeness]]:
     index: dict[str | int, list[Oid]] = defaultdict(list)
     for oid, subject in log.items():
         if not _REVERT.match(subject):
@@ -102,18 +90,28 @@ def _named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid,
     return alike
 
 
-def _is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
-    """Whether the latest commit to quote this one's subject is its revert, and not the revert of that."""
-    quoted = re.sub(r"\s*\(#\d+\)$", "", log[commit]).lower()
-    latest = next(subject.lower() for subject in log.values() if quoted in subject.lower())
-    return latest.partition(quoted)[0].count("revert") % 2 == 1 if quoted else False
+def is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
+    """Whether the last commit to cite its subject, number or id reverts it, and not its revert."""
+    quoted = re.sub(r"\s*\(#\d+\)$", "", log[commit])
+    marks = [re.escape(quoted), commit[:7], *(rf"#{number}\b" for number in pr_numbers(log[commit])[-1:])]
+    citing = re.compile("|".join(filter(None, marks)), re.IGNORECASE)
+    for oid, subject in log.items():
+        if oid == commit:
+            break
+        if found := citing.search(subject):
+            if undoings := len(_UNDOING.findall(subject, 0, found.start())):
+                return undoings % 2 == 1
+            # A follow-up cites the number too, and says nothing of a revert.
+            if quoted.lower() in subject.lower() or _REDOING.match(subject):
+                break
+    return False
 
 
 def _counted(lines: Iterable[bytes]) -> Counter[bytes]:
     return Counter(map(evened, filter(has_words, lines)))
 
 
-def _lives_on(upstream: Upstream, touches: Iterable[Touch]) -> bool:
+def lives_on(upstream: Upstream, touches: Iterable[Touch]) -> bool:
     """Whether an upstream commit's change lives on in the new base, if only reworked."""
     for touch in touches:
         old, new = (

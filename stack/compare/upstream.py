@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from stack.compare.renamed_names import Renames
 from stack.git.diffs import changes_with_renames, unified
-from stack.git.file_log import Touch, statuses, subjects, touches
+from stack.git.file_log import Touch, commits_by_paths, statuses, subjects, touches
 from stack.git.objects import FOLDER, Entry, Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
@@ -39,6 +39,10 @@ class Upstream:
     def subjects(self) -> dict[Oid, str]:
         """Newest first."""
         return subjects(self.repo, self.old, self.new)
+
+    @functools.cached_property
+    def commits_by_paths(self) -> dict[frozenset[str], list[Oid]]:
+        return commits_by_paths(self.repo, self.subjects)
 
     @functools.cached_property
     def names(self) -> Renames:

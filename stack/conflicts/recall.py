@@ -51,7 +51,12 @@ def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> b
         confidence: Confidence = "likely" if hunk.likely else "sure"
         draft.clear(index, Edit(hunk.resolver or MEMORY, confidence, hunk.evidence, hunk.resolution))
     draft.conflict = replace(
-        draft.conflict, ended="reused", result=result, remembered=(lesson.key,), follow_ups=tuple(carried)
+        draft.conflict,
+        ended="reused",
+        result=result,
+        remembered=(lesson.key,),
+        follow_ups=tuple(carried),
+        followed=taught.followed,
     )
     return True
 

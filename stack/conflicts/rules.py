@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stack.conflicts.draft import Draft
-from stack.conflicts.records import RULE
+from stack.conflicts.records import RULE, Conflict
 from stack.edits import FileEdit
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -24,8 +24,9 @@ def apply_rules(
         side = conflict.fork if rule.take == "fork" else conflict.upstream
         if not conflict.has_one_path and rule.take == "fork" and repo.entry(change.tree, draft.path) is None:
             side = side if conflict.kind == "file-location" else None
-        evidence = f"{rule.path} takes {'the fork' if rule.take == 'fork' else 'upstream'}'s side"
-        draft.settle_whole(conflict.settled_whole(RULE, evidence, side, likely=False))
+        draft.settle_whole(
+            conflict.settled_whole(RULE, rule_evidence(rule, has_run=False), side, likely=False)
+        )
         first.setdefault(rule, draft)
     for rule, draft in first.items():
         if rule.take == "fork" and draft.conflict.result is None:
@@ -33,6 +34,21 @@ def apply_rules(
             draft.conflict = replace(
                 draft.conflict, follow_ups=tuple(e for e in strays if e.path not in conflicted)
             )
+
+
+def rule_evidence(rule: PathRule, has_run: bool) -> str:
+    side = f"{rule.path} takes {'the fork' if rule.take == 'fork' else 'upstream'}'s side"
+    return f"{side}, and then ran: {rule.regenerate.name}" if has_run and rule.regenerate else side
+
+
+def follows_its_rule(rules: Sequence[PathRule], conflict: Conflict) -> bool:
+    """False where a rule settled the file, or failed to, and the manifest now says otherwise."""
+    rule = rule_for(rules, conflict.path)
+    if conflict.kind == "regenerate":
+        return bool(rule and rule.regenerate and f'"{rule.regenerate.name}"' in conflict.evidence)
+    if conflict.resolver == RULE and conflict.ended == "auto":
+        return rule is not None and conflict.evidence == rule_evidence(rule, has_run=True)
+    return True
 
 
 def _newcomers(

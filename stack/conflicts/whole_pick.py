@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stack.compare.lookalikes import find_original
+from stack.compare.backports import find_original
 from stack.conflicts.context import PickContext
 from stack.edits import Edit, FileEdit, tree_edits
 from stack.git.merge import Merger

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import IO, NamedTuple, cast
 
 from stack.git.diffs import Delta
@@ -92,6 +93,15 @@ def touches_of(repo: Repo, commits: Iterable[Commit], lines: bool = True) -> dic
     found: dict[Oid, list[Touch]] = {oid: [] for oid in pairs}
     for touch in _diff_pairs(repo, "".join(pairs.values()).encode(), (), lines):
         found[touch.commit].append(touch)
+    return found
+
+
+def commits_by_paths(repo: Repo, commits: Iterable[Oid]) -> dict[frozenset[str], list[Oid]]:
+    """The commits, less merges, under the set of files that each changes."""
+    listed = _diff_pairs(repo, "".join(f"{oid}\n" for oid in commits).encode(), (), lines=False)
+    found: dict[frozenset[str], list[Oid]] = {}
+    for commit, own in groupby(listed, lambda touch: touch.commit):
+        found.setdefault(frozenset(touch.path for touch in own), []).append(commit)
     return found
 
 

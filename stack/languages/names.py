@@ -1,14 +1,23 @@
 """The names in a fragment of code, and the part that each plays. This goes by tokens, for any language."""
 
+import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import Literal, NamedTuple
 
-from stack.languages.source import Source, Token, indent
+from stack.languages.source import NAME, Source, Token, as_name, indent
 
 _OPENING, _CLOSING = (b"(", b"[", b"{"), (b")", b"]", b"}")
 _BEFORE_A_WHOLE_VALUE = (b"if", b"elif", b"while", b"return", b"=")
 _BINDERS = (b"for", b"as", b"import", b"let", b"var", b"const", b"del")
+_AFTER_A_PATTERN = (b"in", b"of", b"=", b":", b";")
+_KEYWORDS = frozenset(
+    b"if elif else for while with try except finally return yield await assert raise "
+    b"in is not and or match case del".split()
+)
+_NAME = re.compile(NAME)
+_FILLED_IN = re.compile(rb"\{[^}]*\}|\$\w+")
+_INLINE_PARAMETERS = re.compile(rb"\blambda\b[^:]*|\([^()]*\)\s*=>|\b\w+\s*=>|\|[\w\s,]+\|")
 
 
 class Role(NamedTuple):
@@ -19,20 +28,57 @@ class Role(NamedTuple):
 
 
 def names_in(language: type[Source], text: bytes) -> set[bytes]:
-    return {token.text for token in language.tokens(text) if token.kind == "name"} - language.reserved
+    """Also those that a string may fill in, as `{name}` or `$name`."""
+    found = set()
+    for token in language.tokens(text):
+        if token.kind == "name":
+            found.add(token.text)
+        elif token.kind == "string":
+            found.update(_NAME.findall(b" ".join(_FILLED_IN.findall(token.text))))
+    return found - language.reserved
 
 
 def written_in(language: type[Source], text: bytes) -> set[bytes]:
     """The names that lines assign, bind or define."""
     found: set[bytes] = set()
-    tokens = [token for token in language.tokens(text) if token.kind != "comment"]
-    for before, token in pairwise(tokens):
-        if token.kind == "name" and (before.text in _BINDERS or before.text in language.definers):
-            found.add(token.text)
     for statement in statements_in(language, text):
+        for at, (token, following) in enumerate(pairwise(statement), 1):
+            if token.text in _BINDERS or token.text in language.definers:
+                found.update(_bound_by(token.text, statement[at:]))
+            elif token.kind == "name" and text.startswith((b":=", b"++", b"--"), following.start):
+                found.add(token.text)
         if statement[-1].text != b",":
             found.update(_targets(statement, text))
     return found - language.reserved
+
+
+def _bound_by(keyword: bytes, rest: list[Token]) -> list[bytes]:
+    """One name, or each of a tuple or pattern."""
+    if keyword not in (b"for", b"del") and not (keyword in _BINDERS and rest[0].text in _OPENING):
+        rest = rest[:1]
+    pattern = takewhile(lambda token: token.text not in _AFTER_A_PATTERN, rest)
+    return [token.text for token in pattern if token.kind == "name"]
+
+
+def bindings_of(source: Source, name: bytes, line: int) -> frozenset[tuple[object, ...]]:
+    """All that may give a name its value at a line, in a form that another version of the file shares."""
+    scope = source.place(line).scope
+    if name in (b"self", b"cls", b"this"):
+        return frozenset([scope[:-1]])
+    imports = [each for each in source.imports() if each.name == as_name(name)]
+    found: set[tuple[object, ...]] = {each.origin for each in imports}
+    for number in source.lines_with(name):
+        around, code = source.place(number).scope, source.code(number).strip()
+        if scope[: len(around)] != around or any(number in each.lines for each in imports):
+            continue
+        header = source.parent(number) if source.continues(number) else number
+        if header is not None and source.name_of(header):
+            found.add((around, "in its header"))
+        elif name in written_in(type(source), code) or name in _NAME.findall(
+            b" ".join(_INLINE_PARAMETERS.findall(code))
+        ):
+            found.add((around, code))
+    return frozenset(found)
 
 
 def statements_in(language: type[Source], text: bytes) -> list[list[Token]]:
@@ -51,21 +97,36 @@ def statements_in(language: type[Source], text: bytes) -> list[list[Token]]:
 
 
 def _targets(tokens: list[Token], text: bytes) -> list[bytes]:
-    depth, is_annotation = 0, False
+    found: list[bytes] = []
     names: list[bytes] = []
+    unpacks: list[bool] = []  # for each open bracket, whether it may hold targets, as a call's cannot
+    is_annotation, before = False, None
     for token, following in pairwise(tokens):
-        depth += (token.text in _OPENING) - (token.text in _CLOSING)
-        if depth == 0 and _is_assignment(text, token):
-            return names
-        is_annotation |= depth == 0 and token.text == b":"
-        if token.kind == "name" and depth == 0 and not is_annotation and following.text != b".":
+        if token.text in _OPENING:
+            unpacks.append(not _ends_a_value(before))
+        elif token.text in _CLOSING:
+            unpacks = unpacks[:-1]
+        elif not unpacks and _is_assignment(text, token):
+            found, names, is_annotation = found + names, [], False
+        elif not unpacks and token.text in (b":", b";"):
+            is_annotation = token.text == b":" and tokens[0].text not in _KEYWORDS
+            names = names if is_annotation else []
+        elif token.kind == "name" and all(unpacks) and not is_annotation and following.text != b".":
             names.append(token.text)
-    return []
+        before = token.text
+    return found
+
+
+def _ends_a_value(token: bytes | None) -> bool:
+    """Whether a bracket after it is a call or a subscript."""
+    return token is not None and token not in _KEYWORDS and (token in _CLOSING or bool(_NAME.match(token)))
 
 
 def _is_assignment(text: bytes, token: Token) -> bool:
     before, after = text[max(token.start - 1, 0) : token.start], text[token.start + 1 : token.start + 2]
-    return token.text == b"=" and before not in (b"=", b"!", b"<", b">") and after not in (b"=", b">")
+    is_shift = text[max(token.start - 2, 0) : token.start] in (b"<<", b">>")
+    is_comparison = before in (b"=", b"!", b"<", b">") and not is_shift
+    return token.text == b"=" and not is_comparison and after not in (b"=", b">")
 
 
 def roles_in(source: Source, lines: range) -> Iterator[tuple[Token, Role]]:
@@ -116,10 +177,14 @@ def without_layout(language: type[Source], text: bytes) -> list[bytes]:
         elif token.text in _CLOSING and opened:
             start = opened.pop()
             before = found[start - 1]
-            is_grouping = found[start] == b"(" and (before in _BEFORE_A_WHOLE_VALUE or before in b"(,[:{")
+            may_be_tuple = found[start] == (b"[" if _ends_a_value(before) else b"(")
             is_last = text[end : end + 80].partition(b"\n")[0].strip() in (b"", b":")
-            # The comma of a tuple with one item means something.
-            if starts_line and found[-1] == b"," and not (is_grouping and found[start:].count(b",") == 1):
+            # The comma of a tuple with one item means something: `(a,)` and `x[a,]`.
+            if (
+                starts_line
+                and found[-1] == b","
+                and not (may_be_tuple and _is_one_item(found[start + 1 : -1]))
+            ):
                 found.pop()
             if (
                 starts_line
@@ -132,3 +197,8 @@ def without_layout(language: type[Source], text: bytes) -> list[bytes]:
                 continue
         found.append(token.text)
     return found
+
+
+def _is_one_item(tokens: list[bytes]) -> bool:
+    depths = accumulate((token in _OPENING) - (token in _CLOSING) for token in tokens)
+    return not any(token == b"," and not depth for token, depth in zip(tokens, depths, strict=True))

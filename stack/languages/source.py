@@ -16,9 +16,13 @@ QUOTED = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 NEVER = rb"(?!)"
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _SEARCHES_BEFORE_INDEX = 200
+_UNFINISHED = re.compile(rb"(?:[\\,(\[&|^=?.%]|\s[-+*/<>]|\b(?:and|or|not))\s*$")
+_CARRYING_ON = re.compile(rb"\s*(?:[)\].?:|]|&&|[-+*/&^]\s|(?:and|or)\b)")
 _COMMENT_SIGN = re.compile(rb"[#/;]")
 
 Kind = Literal["name", "number", "string", "comment", "symbol"]
+# What evaluating a member does: read variables, hand a definition to a decorator or base class, or call.
+Effect = Literal["none", "reads", "registers", "calls"]
 
 
 class Token(NamedTuple):
@@ -59,6 +63,8 @@ class Member:
     is_ordered: bool = False  # its position among its siblings means something
     is_required: bool = False  # a field or parameter with no default
     is_definition: bool = False
+    effect: Effect = "none"
+    table: str | None = None  # for an entry, the name of its table: empty if that has none
 
 
 class Source:
@@ -135,6 +141,23 @@ class Source:
     def is_in_long_text(self, line: int) -> bool:
         """Whether a line begins inside a string or comment that began above."""
         return line in self._long and line not in self._long_starts
+
+    def continues(self, line: int) -> bool:
+        """Whether a line begins in the middle of a statement, as a term or an item does."""
+        above = next((code for n in reversed(range(line)) if (code := self.code(n)).strip()), b"")
+        if (
+            self.is_in_long_text(line)
+            or _UNFINISHED.search(above[-80:])
+            or _CARRYING_ON.match(self.code(line))
+        ):
+            return True
+        parent, depth = self.parent(line), 0
+        for number in () if parent is None else range(parent, line):
+            symbols = [token.text for token in self.tokens(self.code(number))]
+            depth += sum(map(symbols.count, (b"(", b"["))) - sum(map(symbols.count, (b")", b"]")))
+            if depth <= 0 or symbols[-1:] == [b"{"]:
+                return False
+        return depth > 0
 
     def members(self, lines: range) -> list[Member] | None:
         """What these lines add to the block or bracket around them. None unless all of it has a name."""

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import re
+from collections import Counter
 from typing import ClassVar
 
 from stack.languages.source import QUOTED, Place, Source, as_name
@@ -11,10 +12,12 @@ _HASH_COMMENT = rb"(?<!\S)#[^\n]*"
 
 
 class Headed(Source):
-    """Headers divide the file into sections, which do not nest."""
+    """Headers divide the file into sections."""
 
-    def header_of(self, line: int) -> tuple[str, ...] | None:
-        """The scope that begins at a line."""
+    reopens: ClassVar[bool] = False  # a header that comes again goes on with the same section
+
+    def header_of(self, line: int) -> tuple[int, str] | None:
+        """The level and the name of the section that begins at a line."""
         return None
 
     def place(self, line: int) -> Place:
@@ -24,10 +27,17 @@ class Headed(Source):
     @functools.cached_property
     def _sections(self) -> tuple[list[int], list[tuple[str, ...]]]:
         starts, names = [0], [tuple[str, ...]()]
+        levels: list[int] = []
+        seen: Counter[tuple[str, ...]] = Counter()
         for number in range(len(self.lines)):
-            if number not in self._long and (name := self.header_of(number)) is not None:
+            if number not in self._long and (header := self.header_of(number)):
+                level, name = header
+                levels = [*(outer for outer in levels if outer < level), level]
+                around = names[-1][: len(levels) - 1]
+                seen[*around, name] += 1
+                times = 1 if self.reopens else seen[*around, name]
                 starts.append(number)
-                names.append(name)
+                names.append((*around, name if times == 1 else f"({times}) {name}"))
         return starts, names
 
 
@@ -42,12 +52,12 @@ class Writing(Headed):
 
 class Markdown(Writing):
     suffixes = (".md", ".mdx")
-    _HEADING = re.compile(rb"#{1,6} +(\w.*?)\s*$")
+    _HEADING = re.compile(rb"(#{1,6}) +(\w.*?)\s*$")
 
-    def header_of(self, line: int) -> tuple[str, ...] | None:
+    def header_of(self, line: int) -> tuple[int, str] | None:
         found = self._HEADING.match(self.lines[line])
         is_code = found and bisect.bisect(self._fences, line) % 2
-        return (as_name(found[1]),) if found and not is_code else None
+        return (len(found[1]), as_name(found[2])) if found and not is_code else None
 
     @functools.cached_property
     def _fences(self) -> list[int]:
@@ -57,11 +67,12 @@ class Markdown(Writing):
 class Dockerfile(Headed):
     suffixes = ("Dockerfile", "Containerfile", ".dockerfile")
     COMMENT, STRING = _HASH_COMMENT, QUOTED
-    _STAGE = re.compile(rb"FROM\s.*?(?:\sAS\s+(\S+))?\s*$", re.IGNORECASE)
+    _STAGE = re.compile(rb"FROM\s+(?:--\S+\s+)*([^\s:@]+)\S*(?:\s+AS\s+(\S+))?[\s\\]*$", re.IGNORECASE)
 
-    def header_of(self, line: int) -> tuple[str, ...] | None:
-        found = self._STAGE.match(self.lines[line][:300])
-        return None if found is None else (as_name(found[1]),) if found[1] else ()
+    def header_of(self, line: int) -> tuple[int, str] | None:
+        """A stage with no name goes by its image, less the tag, which changes often."""
+        found = self._STAGE.match(self.code(line)[:300])
+        return (1, as_name(found[2] or b"FROM " + found[1])) if found else None
 
 
 class Text(Source):
@@ -131,13 +142,14 @@ class Sections(Headed):
     COMMENT, STRING = _HASH_COMMENT + rb"|^\s*;[^\n]*", QUOTED
     LONG_STRING = rb'(?s:""".*?""")'
     _HEADER = re.compile(rb"""\s*\[\[?((?:[^][,"']|%s)+)\]\]?\s*$""" % QUOTED)
+    reopens = True
 
-    def header_of(self, line: int) -> tuple[str, ...] | None:
+    def header_of(self, line: int) -> tuple[int, str] | None:
         start = self.lines[line].lstrip()[:2]
         found = self._HEADER.match(self.code(line)) if start.startswith(b"[") else None
         # The tables of an array share their name, so the first key tells them apart.
         first = self.lines[line + 1 : line + 2] if start == b"[[" else []
-        return (as_name(b" ".join([found[1].strip(), *b"".join(first).split()])),) if found else None
+        return (1, as_name(b" ".join([found[1].strip(), *b"".join(first).split()]))) if found else None
 
 
 class Toml(Sections):

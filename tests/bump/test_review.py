@@ -111,9 +111,6 @@ def test_a_backport_gives_way_to_its_original_unless_that_was_reverted(story, re
         assert discarded == ["limit = 50", "only the fork says this"]
 
 
-@pytest.mark.xfail(
-    strict=True, reason="backport compares patch-ids only where the subjects or PR numbers agree"
-)
 def test_a_backport_is_known_by_its_patch_id_under_another_subject(story):
     story.release("v1", limit(1))
     fork(story, "fork", "v1", ("Raise the limit", limit(50)))

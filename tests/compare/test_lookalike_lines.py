@@ -179,19 +179,15 @@ def test_the_same_line_in_its_own_place_does_count(story):
     assert judged(story.repo, door(), PATCHED, REWORDED, both)[0] == {"kept"}
 
 
-def known_fault(case, reason):
-    return pytest.param(case, marks=pytest.mark.xfail(strict=True, reason=reason))
-
-
 @pytest.mark.parametrize(
     "case",
     [
         "after the call, not before",
         "after the call in C",
         "with the opposite value",
-        known_fault("outside the loop", "backport trusts git's patch-id, which ignores indentation"),
-        known_fault("in another build stage", "already-upstream knows blocks by indentation only"),
-        known_fault("in another table", "already-upstream knows blocks by indentation only"),
+        "outside the loop",
+        "in another build stage",
+        "in another table",
     ],
 )
 def test_no_resolver_gives_up_a_patch_for_a_lookalike(story, case):

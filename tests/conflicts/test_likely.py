@@ -107,12 +107,18 @@ def test_a_likely_resolution_is_the_first_suggestion_until_it_is_asked_for(story
     assert asked.conflicts[0].is_likely
 
 
-@pytest.mark.xfail(strict=True, reason="rewrite counts app.conf.*, but rewrites only app.conf.port")
 def test_a_rewrite_reaches_an_attribute_that_only_the_fork_reads(story):
     _, base, upstream, *_ = LIKELY["upstream made one rewrite three times"]
     fork = GETTERS.replace("conf.port", "conf.port or app.conf.spare")
     clash = Clash(story.repo, base, upstream, fork, likely=True)
-    assert clash.endings == ["open"] or clash.file().decode() == fork.replace("app.conf", "app.settings()")
+    assert clash.file().decode() == fork.replace("app.conf", "app.settings()")
+
+
+def test_no_rewrite_is_half_made_where_the_attributes_went_different_ways(story):
+    base = GETTERS + "def get_size(app):\n    return app.conf.size\n"
+    upstream = base.replace("conf.size", "disk().size").replace("app.conf", "app.settings()")
+    fork = base.replace("conf.port", "conf.port or app.conf.spare")
+    assert Clash(story.repo, base, upstream, fork, likely=True).endings == ["open"]
 
 
 def test_a_sure_resolution_needs_no_review_when_likely_ones_are_asked_for(story):

@@ -152,7 +152,7 @@ def test_a_new_way_to_reach_an_attribute_is_followed_though_the_line_was_wrapped
 def test_a_resolution_that_leaves_a_name_undefined_is_held_back(story):
     base = "def old_helper():\n    return 1\n\n\nx = 1\n@\ny = 2\n"
     upstream = base.replace("def old_helper():\n    return 1\n", "").replace("@", "up = 1")
-    clash = Clash(story.repo, base.replace("@\n", ""), upstream, base.replace("@", "ours = old_helper()"))
+    clash = Clash(story.repo, base.replace("@\n", ""), upstream, base.replace("@", "ours = old_helper"))
     assert (clash.resolvers, clash.endings) == ([None], ["open"])
     held = clash.conflicts[0].hunks[0].held_back
     assert (held.resolver, held.objection) == ("additions", "old_helper would be undefined")
@@ -160,7 +160,7 @@ def test_a_resolution_that_leaves_a_name_undefined_is_held_back(story):
 
 
 def test_a_resolution_that_does_not_parse_is_held_back(story):
-    clash = inserted(story.repo, "x = (\n    1\n@\n", "    + 2\n    + 3\n", "    + 2\n")
+    clash = inserted(story.repo, "x = [\n    1,\n@\n", "    2,\n    3,\n", "    2,\n")
     assert clash.conflicts[0].hunks[0].held_back.objection == "the file would not parse"
 
 

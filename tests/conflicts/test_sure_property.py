@@ -143,11 +143,9 @@ def parameters(chance):
 
 def members(chance):
     kind = chance.choice(["Enum", "IntEnum", "Flag", "IntFlag"])
-    # A mix of auto() and numbers has a test of its own, below.
-    is_automatic = chance.random() < 0.2
 
     def side(name):
-        bit = chance.choice([1, 2, 3, 4])
+        bit, is_automatic = chance.choice([1, 2, 3, 4]), chance.random() < 0.25
         spellings = [str(1 << bit), f"1 << {bit}", hex(1 << bit), f"2**{bit}"]
         text, value = ("enum.auto()", 2) if is_automatic else (chance.choice(spellings), 1 << bit)
         # Of two members with one value, the second is only another name for the first.
@@ -284,7 +282,6 @@ def test_a_sure_resolution_has_the_effects_of_both_sides(story, kind, record_pro
     assert resolved >= wanted / 6
 
 
-@pytest.mark.xfail(strict=True, reason="additions is sure unless both sides use auto()")
 @pytest.mark.parametrize(("upstream", "fork"), [("auto()", "2"), ("8", "auto()")])
 def test_an_automatic_member_beside_a_numbered_one_keeps_its_name_and_value(story, upstream, fork):
     base, *sides = inserting(

@@ -35,7 +35,7 @@ def places(path, text):
         ("a.toml", '[a.b]\nx = [\n  [1, 2],\n]\ny = """\n[no]\n"""\nhere = 1\n', [("a.b",)]),
         ("a.yaml", "a:\n  b:\n    here: 1\n  here: 2\nc:\n- here\n", [("a", "b"), ("a",), ("c",)]),
         ("a.json", '{\n  "a": {\n    "here": 1\n  },\n  "here": 2\n}\n', [("a",), ()]),
-        ("a.md", "# One\nhere\n```\n# no\n```\n  here\n## Two\nhere\n", [("One",), ("One",), ("Two",)]),
+        ("a.md", "# One\nhere\n```\n# no\n```\n  here\n## Two\nhere\n", [("One",), ("One",), ("One", "Two")]),
         ("ci/Dockerfile", "FROM a AS build\nRUN here\nfrom b as test\nRUN here\n", [("build",), ("test",)]),
         ("a.sh", "build() {\n  here\n}\nhere\n", [("build",), ()]),
         ("a.c", "int f(void)\n{\n#ifdef A\n\there();\n#endif\n\there();\n}\n", [("#ifdef A", "f"), ("f",)]),
@@ -57,18 +57,12 @@ def test_a_line_is_in_the_scopes_around_it(path, text, scopes):
             "a.h", "#if A\nhere\n#if B\nhere\n#endif\n#elif C\nhere\n#else\nhere\n#endif\nhere\n", id="#if"
         ),
         pytest.param("Dockerfile", "FROM a\nRUN here\nFROM b AS docs\nRUN here\n", id="stages"),
+        pytest.param("Dockerfile", "FROM a\nRUN here\nFROM b\nRUN here\n", id="stages with no names"),
+        pytest.param("Dockerfile", "FROM a:1\nRUN here\nFROM a:2\nRUN here\n", id="stages of one image"),
         pytest.param(
-            "Dockerfile",
-            "FROM a\nRUN here\nFROM b\nRUN here\n",
-            id="stages with no names",
-            marks=pytest.mark.xfail(strict=True, reason="every stage with no name has the empty scope"),
+            "a.md", "# Linux\n## Setup\nhere\n# Mac\n## Setup\nhere\n", id="subheadings of one name"
         ),
-        pytest.param(
-            "a.md",
-            "# Linux\n## Setup\nhere\n# Mac\n## Setup\nhere\n",
-            id="subheadings of one name",
-            marks=pytest.mark.xfail(strict=True, reason="a heading's scope leaves out the headings above it"),
-        ),
+        pytest.param("a.md", "# Use\n## Example\nhere\n## Example\nhere\n", id="siblings of one name"),
     ],
 )
 def test_equal_lines_in_different_places_are_told_apart(path, text):

@@ -106,7 +106,7 @@ class _Engine:
     def _pick(self, step: Step) -> Settlement:
         for name in step.picks:
             if not self.picks[name].new_commit:
-                self.picks[name] = replace(self.picks[name], conflicts=())
+                self.picks[name] = replace(self.picks[name], conflicts=self.picks[name].adopted)
         before, name = self.tree, step.picks[0]
         merge = self.merger.pick(step.commit, before)
         picks = [self.picks[each] for each in step.picks]

@@ -12,6 +12,7 @@ from stack.bump.records.run import Pick, Run, SourceStack
 from stack.bump.records.store import load_memory, run_ref
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
+from stack.conflicts.rules import follows_its_rule
 from stack.errors import BadInput, Refused
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
@@ -67,6 +68,12 @@ def prepare_run(
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
     is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
     earlier = with_hand_work_if_on_base(project, earlier) if earlier and is_again else None
+    if earlier and earlier.unreviewed and source.stack.tip.commit == earlier.tip:
+        # The release's tag has moved, and the new record takes the place of the one that knows what waits.
+        raise Refused(
+            f"{branch} would be made from itself, and has likely resolutions that nobody has accepted",
+            f"patchstack review; or start from production with --from {project.stack.branch}",
+        )
     if earlier:
         run = _carry_over(project, earlier, run)
     for pick in run.picks:
@@ -145,6 +152,8 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         pieces.setdefault(pick.new_commit, []).append(pick)
     for commit, piece in pieces.items():
         unchanged = all(pick.id in fresh and fresh[pick.id].commit == pick.commit for pick in piece)
+        conflicts = (conflict for pick in piece for conflict in pick.conflicts)
+        unchanged &= all(follows_its_rule(project.manifest.resolve.paths, each) for each in conflicts)
         if commit and unchanged and same_base and _holds_work(piece, memory, run.auto):
             for pick in piece:
                 fresh[pick.id] = replace(pick, conflicts=tuple(map(_as_reused, pick.conflicts)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from stack.bump.project import Project
 from stack.checks.commands import ending, run_command
 from stack.conflicts.records import RULE, Conflict
+from stack.conflicts.rules import rule_evidence
 from stack.edits import tree_edits
 from stack.errors import Refused
 from stack.git.checkouts import snapshot
@@ -36,7 +37,7 @@ def regenerated(
         edits = tree_edits(repo, tree, tree := _run(project, rule, onto, tree))
         for number in numbers:
             conflict = records[number]
-            evidence = f"{conflict.evidence}, and then ran: {rule.regenerate.name}"
+            evidence = rule_evidence(rule, has_run=True)
             records[number] = replace(conflict, result=repo.entry(tree, conflict.path), evidence=evidence)
         first = records[numbers[0]]
         records[numbers[0]] = replace(first, follow_ups=(*first.follow_ups, *edits))

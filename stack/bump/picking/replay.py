@@ -26,6 +26,7 @@ from stack.bump.records.store import (
 )
 from stack.bump.uncommitted import bring_checkout_along
 from stack.checks.findings import CheckResult
+from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused
 from stack.git.diffs import changes
@@ -187,16 +188,19 @@ def with_resolution(
     """The run with the stop resolved, and the pick's tree once the rules' commands have run."""
     from stack.bump.picking.regenerate import regenerated
     from stack.conflicts.closing import close_conflicts
+    from stack.conflicts.followed import with_followed
 
     repo, first = project.repo, run.pick(stop.picks[0])
     conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
+    model, trees = repo.commit(stop.change), (repo.commit(stop.head).tree, stop.tree, tree)
+    upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
+    conflicts = with_followed(upstream, model, trees, first.conflicts, conflicts)
     try:
         tree, conflicts = regenerated(project, run.onto.commit, tree, conflicts, progress)
     except Refused as refusal:
         if not force:
             raise
         project.notify(refusal.message)
-    model = repo.commit(stop.change)
     commit = repo.write_commit(tree, [stop.head], model.message, model.author, model.encoding)
     first = replace(first, conflicts=conflicts, note=note or first.note, outcome="manual")
     picks = [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]

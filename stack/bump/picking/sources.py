@@ -36,10 +36,16 @@ def record_of(project: Project, stack: Range, runs: Sequence[Run]) -> Run | None
 
 def ancestry(run: Run, runs: Sequence[Run]) -> list[Run]:
     """The run, the one that made its source, and so on."""
-    by_branch = {other.branch: other for other in runs if other.release != "promoted"}
+    by_branch = {
+        other.branch: other for other in runs if other.release != "promoted" and other.branch != run.branch
+    }
     chain = [run]
     while chain[-1].source.kind == "candidate":
-        before = by_branch.pop(chain[-1].source.stack.tip.ref.removeprefix(BRANCHES), None)
+        tip = chain[-1].source.stack.tip
+        # `--from` may have named the candidate by its commit, or by a remote's copy.
+        same = (name for name, other in by_branch.items() if other.tip == tip.commit)
+        name = tip.ref.removeprefix(BRANCHES)
+        before = by_branch.pop(name if name in by_branch else next(same, name), None)
         if before is None:
             break
         chain.append(before)

@@ -1,24 +1,20 @@
 """An acceptance holds only for the very resolution that was shown."""
 
 import hashlib
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from stack.bump.records.run import Pick, Run
-from stack.edits import splices_of, tree_edits
+from stack.edits import Splice, splices_of, tree_edits
+from stack.git.objects import Oid
 from stack.git.repo import Repo
 
 
 def resolution_digest(repo: Repo, pick: Pick) -> str:
-    """Of the likely resolutions, and of what the pick's commit does to their files, less line numbers."""
+    """Of the likely resolutions, and of all that the pick's commit does, less line numbers."""
     likely = [conflict for conflict in pick.conflicts if conflict.is_likely]
-    paths = {path for conflict in likely for path in (conflict.path, *(e.path for e in conflict.follow_ups))}
     parts: list[object] = [(c.path, c.resolver, [(h.sides, h.resolution) for h in c.hunks]) for c in likely]
-    if pick.new_commit:
-        commit = repo.commit(pick.new_commit)
-        edits = (
-            edit for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree) if edit.path in paths
-        )
-        parts += [(each.path, each.old, each.new) for edit in edits for each in splices_of(repo, edit)]
+    parts += [(each.path, each.old, each.new) for each in _splices(repo, pick)]
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
@@ -28,3 +24,43 @@ def without_lapsed(repo: Repo, run: Run) -> Run:
     return run.with_picks(
         replace(pick, accepted=None) for pick in accepted if pick.accepted != resolution_digest(repo, pick)
     )
+
+
+def with_squashed(repo: Repo, picks: Sequence[Pick], gone: Pick, unchanged: Container[Oid]) -> list[Pick]:
+    """A pick whose commit was taken out by hand may live on in another, which then answers for it."""
+    changed = [pick for pick in picks if pick.new_commit not in unchanged and not pick.fold]
+    resolved = {conflict.path for conflict in gone.conflicts if conflict.is_likely}
+    own = _changed_lines(repo, gone)
+
+    def share(pick: Pick) -> tuple[int, bool]:
+        lines = _changed_lines(repo, pick)
+        return len(own & lines), any(path in resolved for path, _ in lines)
+
+    host = max(changed, key=share, default=None)
+    return [pick.adopting(gone) if pick is host and any(share(pick)) else pick for pick in picks]
+
+
+def with_inherited(repo: Repo, run: Run, source: Run) -> Run:
+    """A resolution from an earlier candidate waits again where its pick was amended or fixed up since."""
+    earlier = {pick.id: pick for pick in source.picks if pick.review}
+    repaired = {pick.fold for pick in run.picks if pick.origin == "repair" and not pick.reason}
+    return run.with_picks(
+        pick.adopting(old)
+        for pick in run.picks
+        if (old := earlier.get(pick.id)) and pick.new_commit and (pick.edited or pick.id in repaired)
+        if resolution_digest(repo, old) != resolution_digest(repo, replace(old, new_commit=pick.new_commit))
+    )
+
+
+def _splices(repo: Repo, pick: Pick) -> list[Splice]:
+    commit = repo.commit(pick.new_commit) if pick.new_commit else None
+    edits = tree_edits(repo, repo.parent_tree(commit), commit.tree) if commit else ()
+    return [each for edit in edits for each in splices_of(repo, edit)]
+
+
+def _changed_lines(repo: Repo, pick: Pick) -> set[tuple[str, bytes]]:
+    return {
+        (each.path, line)
+        for each in _splices(repo, pick)
+        for line in set(each.old.splitlines()) ^ set(each.new.splitlines())
+    }

@@ -67,6 +67,17 @@ class Pick:
         return "accepted" if self.accepted else "pending"
 
     @property
+    def adopted(self) -> tuple[Conflict, ...]:
+        """The resolutions of other picks that its text holds. No new pick of it makes them void."""
+        return tuple(conflict for conflict in self.conflicts if conflict.made_in)
+
+    def adopting(self, other: "Pick") -> "Pick":
+        """Answerable for another pick's likely resolutions too."""
+        likely = (replace(c, made_in=c.made_in or other.id) for c in other.conflicts if c.is_likely)
+        new = tuple(conflict for conflict in likely if conflict not in self.conflicts)
+        return replace(self, conflicts=(*new, *self.conflicts), accepted=None) if new else self
+
+    @property
     def is_gone(self) -> bool:
         """Whether the replay left nothing of it."""
         return self.outcome in ("dropped", "empty")
@@ -116,8 +127,8 @@ class Pick:
         return replace(self, upstream=replace(verdict, evidence=(_NOTHING_LEFT,) * is_empty + evidence))
 
     def reset(self) -> "Pick":
-        pick = replace(self, outcome="pending", new_commit=None, conflicts=(), edited=False, unedited=None)
-        return replace(pick, refitted=False)
+        pick = replace(self, outcome="pending", new_commit=None, edited=False, unedited=None)
+        return replace(pick, conflicts=self.adopted, refitted=False)
 
 
 def lead_id(picks: Mapping[str, Pick], pick: Pick) -> str:

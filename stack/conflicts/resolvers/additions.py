@@ -1,9 +1,11 @@
 """Both sides add definitions, fields, named arguments or entries under distinct names: keep both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from stack.conflicts.context import HunkContext
-from stack.edits import Confidence, Edit
+from stack.conflicts.resolvers.tables import is_only_looked_up
+from stack.edits import Edit
+from stack.languages.names import names_in
 from stack.languages.source import Member, indent, line_end
 from stack.text import split_lines
 
@@ -27,8 +29,10 @@ def resolve(context: HunkContext) -> Edit | None:
     touching = split_lines(text)[-1].strip() and split_lines(hunk.fork)[0].strip()
     if touching and (upstream[-1].is_definition or fork[0].is_definition):
         text += end if indent(hunk.fork) else 2 * end
-    confidence, evidence = _trust(context, upstream, fork)
-    return Edit("additions", confidence, evidence, text + hunk.fork)
+    both, doubt = "the sides add different names", next(_doubts(context, upstream, fork), None)
+    return Edit(
+        "additions", "likely" if doubt else "sure", f"{both}; {doubt}" if doubt else both, text + hunk.fork
+    )
 
 
 def added_members(context: HunkContext) -> tuple[list[Member], list[Member]] | None:
@@ -49,17 +53,32 @@ def _clash(context: HunkContext, upstream: Sequence[Member], fork: Sequence[Memb
         return True
     if {member.claim for member in upstream} & {member.claim for member in fork} - {None}:
         return True
+    # An automatic value may come out as the one that the other side spells out.
+    for one, other in ((upstream, fork), (fork, upstream)):
+        is_automatic = any(m.is_ordered and m.effect == "calls" and m.name.isupper() for m in one)
+        if is_automatic and any(member.claim for member in other):
+            return True
     # Upstream may have added the same thing further off.
     now, then = context.file.words("upstream"), context.file.words("base")
     return any(now[member.name.encode()] and not then[member.name.encode()] for member in fork)
 
 
-def _trust(
-    context: HunkContext, upstream: Sequence[Member], fork: Sequence[Member]
-) -> tuple[Confidence, str]:
-    both = "the sides add different names"
+def _doubts(context: HunkContext, upstream: Sequence[Member], fork: Sequence[Member]) -> Iterator[str]:
+    hunk, second = context.hunk, "the pick's come second, which matters if"
     if any(member.is_ordered for member in upstream) and any(member.is_ordered for member in fork):
-        return "likely", f"{both}; the pick's come second, which matters if anything goes by position"
+        yield f"{second} anything goes by position"
+    for one, other, others_text in ((upstream, fork, hunk.fork), (fork, upstream, hunk.upstream)):
+        used = names_in(context.file.language, others_text)
+        for member in one:
+            if member.effect == "calls":
+                yield f"{second} what {member.name} calls depends on the other side's"
+            if member.effect == "registers" and any(each.effect != "none" for each in other):
+                yield f"{second} a decorator or base class registers {member.name}"
+            if member.claim and member.effect == "reads" and any(each.claim for each in other):
+                yield f"the value of {member.name} is computed, and may be one of the other side's"
+            if member.table is None and member.name.encode() in used:
+                yield f"one side adds {member.name}, and the other uses that name"
     if context.file.copy.is_revised:
-        return "likely", f"{both}, though upstream has much of the pick in this file"
-    return "sure", both
+        yield "upstream has much of the pick in this file"
+    if (table := fork[0].table) is not None and not is_only_looked_up(context.file, table):
+        yield f"{second} the table is read in order"

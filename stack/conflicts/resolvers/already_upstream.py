@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from stack.compare.lines import evened, has_words, words_in
-from stack.conflicts.context import HunkContext
+from stack.conflicts.context import HunkContext, Side
+from stack.conflicts.resolvers.interference import interference
 from stack.edits import Edit
 from stack.git.diffs import deltas
 from stack.git.markers import Hunk
-from stack.languages.source import indent
+from stack.languages.source import Source, indent
 from stack.text import split_lines
 
 _ALIKE = 0.6
@@ -24,7 +25,11 @@ def resolve(context: HunkContext) -> Edit | None:
     hunk = context.hunk
     if not upstream_includes_fork(hunk) or _undoes_a_deletion(context) or _is_in_other_order(context):
         return None
-    return Edit("already-upstream", "sure", "upstream's side has the pick's change", hunk.upstream)
+    if _is_elsewhere(context, "fork", "upstream"):
+        return None
+    has, doubt = "upstream's side has the pick's change", next(interference(context), None)
+    evidence = f"{has}; but {doubt}" if doubt else has
+    return Edit("already-upstream", "likely" if doubt else "sure", evidence, hunk.upstream)
 
 
 def revised(context: HunkContext) -> Edit | None:
@@ -35,6 +40,8 @@ def revised(context: HunkContext) -> Edit | None:
     keeps_a_deletion = not copy.unchanged.isdisjoint(_lines(hunk.base) - _lines(hunk.fork))
     if not copy.is_revised or keeps_a_deletion or _would_run_twice(context):
         return None
+    if upstream_includes_fork(hunk) and _is_elsewhere(context, "fork", "upstream"):
+        return None
     evidence = f"upstream's file has {copy.found} of the {copy.added} telling lines that the pick adds there"
     return Edit("revised-upstream", "likely", evidence, hunk.upstream)
 
@@ -42,6 +49,8 @@ def revised(context: HunkContext) -> Edit | None:
 def superset(context: HunkContext) -> Edit | None:
     hunk = context.hunk
     if not upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)):
+        return None
+    if _is_elsewhere(context, "upstream", "fork"):
         return None
     removed = filter(has_words, _lines(hunk.base) - _lines(hunk.upstream))
     is_moved = any(
@@ -65,6 +74,25 @@ def _are_like_comments(context: HunkContext) -> bool:
 
 def _lines(text: bytes) -> Counter[bytes]:
     return Counter(map(evened, split_lines(text)))
+
+
+def _is_elsewhere(context: HunkContext, side: Side, other: Side) -> bool:
+    """Whether `other` has a line that `side` adds only in another section, a string or an expression."""
+    added = _lines(getattr(context.hunk, side)) - _lines(context.hunk.base)
+    here, there = (
+        Counter(
+            (text, source.place(n).scope, source.is_in_long_text(n), _is_a_term(source, n))
+            for n in lines
+            if (text := evened(source.lines[n])) in added and has_words(text)
+            if source.code(n).strip() or source.is_in_long_text(n)
+        )
+        for source, lines in map(context.within, (side, other))
+    )
+    return bool(here.keys() - there.keys())
+
+
+def _is_a_term(source: Source, line: int) -> bool:
+    return source.is_code and source.continues(line)
 
 
 def _undoes_a_deletion(context: HunkContext) -> bool:

@@ -24,7 +24,13 @@ Key = TypeVar("Key", bound=Hashable)
 
 _UNCLOSED_IMPORT = re.compile(rb"[ \t]*from [\w.]+ import \([^()]*")
 _NAMES_AND_CLOSING = re.compile(rb"[^()]*\)[^\n]*\n?")
-_PINNED = re.compile(rb"#.*(isort:|E402|I001)")
+_PRAGMA = re.compile(
+    rb"#\s*(?:noqa(?:: ?F\d+(?:, ?F\d+)*)?|(?:type|pyright): ?ignore\S*|pylint: ?\S+)\s*(?=#|$)"
+)
+_ABOUT_ORDER = re.compile(
+    rb"#.*\b(?:(?:re)?order\w*|(?:i|un)?sort\w*|before|after|first|last|above|below|prior|precede\w*|E402|I001)\b",
+    re.IGNORECASE,
+)
 _MOST_HUNKS = 100  # in a file, since each is judged by all the rest
 _STATEMENT_REACH = 200  # lines
 
@@ -94,6 +100,8 @@ def _rest_of_file(context: HunkContext, head: int, tail: int) -> Python:
 
 def _doubt(context: HunkContext, upstream: list[Item], base: list[Item], fork: list[Item]) -> str | None:
     """Each side's statements keep their order, so only that between two new ones is chosen here."""
+    if _is_order_remarked_on(context):
+        return "a comment may say that their order matters"
     known = {item.key for item in base}
     theirs, ours = (
         [item for item in items if item.bindings and item.key not in known and item not in others]
@@ -101,8 +109,6 @@ def _doubt(context: HunkContext, upstream: list[Item], base: list[Item], fork: l
     )
     if not (theirs and ours):
         return None
-    if any(_PINNED.search(item.text) for item in upstream + fork):
-        return "a comment says that their order matters"
     bare = [item for item in theirs if _is_for_its_effect(context, "upstream", item)]
     bare += [item for item in ours if _is_for_its_effect(context, "fork", item)]
     return (
@@ -110,6 +116,21 @@ def _doubt(context: HunkContext, upstream: list[Item], base: list[Item], fork: l
         if bare
         else None
     )
+
+
+def _is_order_remarked_on(context: HunkContext) -> bool:
+    """A comment on the hunk's statements may say so in any words. One on the imports around must look it."""
+    for source, lines in (context.within("upstream"), context.within("fork")):
+        if any(b"#" in _PRAGMA.sub(b"", source.lines[n]) and not source.continues(n) for n in lines):
+            return True
+        imported = {line for each in source.imports() for line in each.lines}
+        for outwards in (reversed(range(lines.start)), range(lines.start, len(source.lines))):
+            for line in outwards:
+                if source.code(line).strip() and line not in imported:
+                    break
+                if _ABOUT_ORDER.search(source.lines[line]):
+                    return True
+    return False
 
 
 def _is_for_its_effect(context: HunkContext, side: Side, item: Item) -> bool:

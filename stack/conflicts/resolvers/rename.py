@@ -10,7 +10,7 @@ from stack.conflicts.combine import combine_lines
 from stack.conflicts.context import FileContext, HunkContext, Side
 from stack.edits import Edit
 from stack.git.markers import Hunk
-from stack.languages.names import Role, roles_in, without_layout, written_in
+from stack.languages.names import Role, bindings_of, roles_in, without_layout, written_in
 from stack.languages.source import NAME, Source, word
 from stack.text import decode, split_lines
 
@@ -19,6 +19,7 @@ _LONGEST_REWRITE = 12  # terms
 _TIMES_REWRITTEN = 3
 _LINES_READ = 50
 _NAME = re.compile(NAME)
+_MACRO = re.compile(rb"#\s*define\b")
 _CHAIN = re.compile(NAME + rb"(?:(?:\(\))?\." + NAME + rb")*")
 
 
@@ -49,7 +50,8 @@ def reformatted(context: HunkContext) -> Edit | None:
         return None
     source, lines = context.within("base")
     is_same = without_layout(language, hunk.base) == without_layout(language, hunk.upstream)
-    if not is_same or any(map(source.is_in_long_text, lines)):
+    # In `#define F (x)`, the space means something.
+    if not is_same or any(map(source.is_in_long_text, lines)) or _MACRO.search(hunk.base):
         return None
     return Edit("layout", "sure", "upstream only changed spacing and line breaks", hunk.fork)
 
@@ -69,7 +71,11 @@ def rewrite(context: HunkContext) -> Edit | None:
         return Edit("respelled", "likely", evidence, followed[0])
     if not repeated or _is_any_moved(context, repeated):
         return None
-    merged = _merged(context, *(_rewritten(file.language, text, repeated) for text in (hunk.base, hunk.fork)))
+    ways = {way for change in repeated if (way := _way_of(change)) and not file.count("upstream", way.old)}
+    # Where every attribute is now reached in one new way, so is one that only the fork reads.
+    repeated |= {way for way in ways if _gained(file, way.new) >= file.count("base", way.old)}
+    base, fork = (_rewritten(file.language, text, repeated) for text in (hunk.base, hunk.fork))
+    merged = None if any(word(way.old).search(fork) for way in ways) else _merged(context, base, fork)
     evidence = f"upstream changed {_listed(repeated)} at least {_TIMES_REWRITTEN} times in this file"
     return None if merged is None else Edit("rewrite", "likely", evidence, merged)
 
@@ -180,16 +186,20 @@ def _is_repeated(file: FileContext, change: Rename) -> bool:
     if not change.new:
         gone = file.count("base", change.old) - file.count("upstream", change.old)
         return gone >= _TIMES_REWRITTEN and _is_mostly_gone(file, change.old)
-    (old, _, last), (new, _, other) = change.old.rpartition(b"."), change.new.rpartition(b".")
-    forms = [change, *([Rename(old, new)] if old and new and last == other else [])]
     return any(
-        min(
-            file.count("base", old) - file.count("upstream", old),
-            file.count("upstream", new) - file.count("base", new),
-        )
-        >= _TIMES_REWRITTEN
-        for old, new in forms
+        min(-_gained(file, old), _gained(file, new)) >= _TIMES_REWRITTEN
+        for old, new in filter(None, (change, _way_of(change)))
     )
+
+
+def _way_of(change: Rename) -> Rename | None:
+    """The `a` to `b()` of `a.port` to `b().port`."""
+    (old, _, last), (new, _, other) = change.old.rpartition(b"."), change.new.rpartition(b".")
+    return Rename(old, new) if old and new and last == other else None
+
+
+def _gained(file: FileContext, phrase: bytes) -> int:
+    return file.count("upstream", phrase) - file.count("base", phrase)
 
 
 def _is_mostly_gone(file: FileContext, name: bytes) -> bool:
@@ -269,12 +279,49 @@ def _doubts(context: HunkContext, new_names: dict[bytes, bytes], strangers: list
         if old in written_in(language, added) - written_in(language, hunk.base):
             yield f"the pick sets {decode(old)} itself"
     for old, new in new_names.items():
+        if shadowed := _shadowed(context, old):
+            yield f"{decode(shadowed)} may be something else in the pick's lines"
         if context.file.count("fork", new) > context.file.count("base", new):
             yield f"the pick has a use of its own for {decode(new)}"
         if context.file.count("fork", old) > context.file.count("base", old) and _is_left_outside(
             context, old
         ):
             yield f"{decode(old)} stays in lines of the pick that merged cleanly"
+
+
+def _shadowed(context: HunkContext, old: bytes) -> bytes | None:
+    """A name by which the fork reaches `old`, and which is bound as it is in none of upstream's uses."""
+    base, fork = context.file.version("base"), context.file.version("fork")
+    texts = [{line.rstrip() for line in split_lines(side)} for side in (context.hunk.base, context.hunk.fork)]
+    ours = {
+        way
+        for n in fork.lines_with(old)
+        if fork.lines[n].rstrip() in texts[1]
+        for way in _ways_to(fork, old, n)
+    }
+    # The uses in the hunk mostly settle it.
+    for line in sorted(base.lines_with(old), key=lambda n: base.lines[n].rstrip() not in texts[0])[
+        :_LINES_READ
+    ]:
+        if ours:
+            ours -= set(_ways_to(base, old, line))
+    return min((root for root, _ in ours), default=None)
+
+
+def _ways_to(source: Source, old: bytes, line: int) -> Iterator[tuple[bytes, frozenset[object]]]:
+    """The first name of each dotted name with `old`, or of the call that takes it, and what binds that."""
+    code, parent = source.code(line), source.parent(line)
+    callees = [
+        role.owner
+        for token, role in roles_in(source, range(line, line + 1))
+        if token.text == old and role.kind == "keyword"
+    ]
+    if callees and parent is not None:
+        code += b"\n" + source.code(parent)
+    for term, _ in _terms(type(source), code):
+        root = _NAME.match(term)
+        if root and any(word(name).search(term) for name in (old, *callees)):
+            yield root[0], bindings_of(source, root[0], line)
 
 
 def _is_left_outside(context: HunkContext, old: bytes) -> bool:

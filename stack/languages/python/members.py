@@ -3,14 +3,22 @@
 import ast
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from stack.languages.python.syntax import FunctionNode, parse
-from stack.languages.source import Member, Source, indent
+from stack.languages.python.syntax import FunctionNode, last_name, parse
+from stack.languages.source import NAME, Effect, Member, Source, as_name, indent
 
 _CONTINUES = re.compile(rb"\s*(?:else|elif|except|finally)\b")
 _ENUM = re.compile(rb"(Enum|Flag)\b")
+_TABLE = re.compile(rb"(?:self\.)?(%s)\s*(?::[^=]*)?=\s*(?:\{|dict\()" % NAME)
+# Decorators and bases that keep no list of what they are given.
+_INERT = frozenset(
+    b"staticmethod classmethod property setter cached_property cache lru_cache wraps contextmanager "
+    b"abstractmethod overload override final dataclass object Exception Enum IntEnum StrEnum Flag IntFlag "
+    b"NamedTuple TypedDict Protocol ABC".split()
+)
 _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], Any]] = {
     ast.LShift: operator.lshift,
     ast.Pow: operator.pow,
@@ -34,16 +42,22 @@ def read_members(source: Source, lines: range) -> list[Member] | None:
         is_record = parent is not None and (b"(" in header or _is_decorated(source, parent))
         found = [_statement(node, header, is_record) for node in body]
         if found and all(found):
-            return [member for member in found if member]
+            # An auto() further down counts on from the member before it.
+            below = (
+                range(lines.stop, source.block_of(parent).stop) if parent is not None and is_record else ()
+            )
+            is_counted = any(b"auto()" in source.code(line) for line in below)
+            return [replace(each, is_ordered=True) if is_counted else each for each in found if each]
     last = next(code for line in reversed(lines) if (code := source.code(line).strip()))
     if parent is None or not last.endswith(b","):
         return None
     if header.endswith(b"(") and header.startswith((b"def ", b"async def ")):
         above = (line for line in range(parent + 1, first) if source.parent(line) == parent)
         return _parameters(text, by_name=any(source.code(line).lstrip().startswith(b"*") for line in above))
+    table = as_name(named[1]) if (named := _TABLE.fullmatch(header)) else ""
     if header.endswith(b"("):
-        return _keywords(text)
-    return _entries(text) if header.endswith(b"{") else None
+        return _keywords(text, table if header.lower().endswith(b"dict(") else None)
+    return _entries(text, table) if header.endswith(b"{") else None
 
 
 def _stands_alone(source: Source, first: int, lines: range) -> bool:
@@ -69,25 +83,62 @@ def _statement(node: ast.stmt, header: bytes, is_record: bool) -> Member | None:
     match node:
         case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=value):
             if isinstance(target, ast.Attribute) and in_method and ast.unparse(target.value) == "self":
-                return Member(target.attr)
+                return Member(target.attr, effect=_effect([value]))
             if isinstance(target, ast.Name) and not in_method:
                 is_field = in_class and is_record and isinstance(node, ast.AnnAssign)
                 is_enum = in_class and bool(_ENUM.search(header))
                 is_constant = target.id.isupper() or is_enum
-                claim = _value(value, is_enum) if value and is_constant else None
-                # auto() numbers a member by its position, and so may any other call.
-                is_ordered = is_field or (in_class and is_constant and isinstance(value, ast.Call))
-                return Member(target.id, claim, is_ordered or (is_enum and not claim), is_field and not value)
+                is_automatic = isinstance(value, ast.Call) and (is_enum or last_name(value) == "auto")
+                claim = _value(value, is_constant) if value and not (is_automatic or is_field) else None
+                is_required = is_field and not value
+                return Member(
+                    target.id, claim, is_field or is_automatic, is_required, effect=_effect([value])
+                )
     if isinstance(node, FunctionNode | ast.ClassDef) and not in_method:
-        return Member(node.name, _registration(node), is_definition=True)
+        return Member(node.name, _registration(node), is_definition=True, effect=_defining(node))
     return None
 
 
-def _value(node: ast.expr, any_literal: bool) -> str | None:
-    """A number, however it is spelt; in an enum, any other literal too."""
+def _effect(values: Iterable[ast.AST | None]) -> Effect:
+    nodes, waiting = [], [value for value in values if value]
+    while waiting:
+        nodes.append(node := waiting.pop())
+        waiting += [node.args] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
+    if any(isinstance(node, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for node in nodes):
+        return "calls"
+    # These can see all that an object or a module has so far.
+    if any(last_name(node) in ("__dict__", "__annotations__") for node in nodes):
+        return "calls"
+    return "reads" if any(isinstance(node, ast.Name) for node in nodes) else "none"
+
+
+def _defining(node: FunctionNode | ast.ClassDef) -> Effect:
+    if isinstance(node, ast.ClassDef):
+        takers = [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
+        effects = {
+            _defining(each)
+            if isinstance(each, FunctionNode | ast.ClassDef)
+            else _effect([each.value if isinstance(each, ast.Assign | ast.AnnAssign) else each])
+            for each in node.body
+        }
+    else:
+        takers, effects = node.decorator_list, {_effect([*node.args.defaults, *node.args.kw_defaults])}
+    if any(last_name(taker).encode() not in _INERT for taker in takers):
+        effects.add("registers")
+    strongest_first: tuple[Effect, ...] = ("calls", "registers", "reads")
+    return next((effect for effect in strongest_first if effect in effects), "none")
+
+
+def _value(node: ast.expr, is_constant: bool) -> str | None:
+    """A string is a claim under any name. A constant also claims a number, however spelt, or a formula."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+        return repr(node.value) if node.value else None
+    if not is_constant:
+        return None
     if (number := _number(node)) is not None:
         return str(number)
-    return ast.dump(node) if any_literal and isinstance(node, ast.Constant) else None
+    is_plain = isinstance(node, ast.Constant) and not isinstance(node.value, float)
+    return None if is_plain or isinstance(node, ast.Call | ast.List | ast.Dict) else ast.dump(node)
 
 
 def _number(node: ast.expr) -> int | None:
@@ -114,24 +165,28 @@ def _parameters(text: bytes, by_name: bool) -> list[Member] | None:
         case [ast.FunctionDef(args=ast.arguments([], names, None, [], _, None, defaults))]:
             # The other side's callers know nothing of a parameter, so it needs a default.
             if len(names) == len(defaults):
-                return [Member(name.arg, is_ordered=not by_name) for name in names]
+                return [
+                    Member(name.arg, is_ordered=not by_name, effect=_effect([default]))
+                    for name, default in zip(names, defaults, strict=True)
+                ]
     return None
 
 
-def _keywords(text: bytes) -> list[Member] | None:
+def _keywords(text: bytes, table: str | None) -> list[Member] | None:
     match _statements(b"f(\n" + text + b")"):
         case [ast.Expr(ast.Call(ast.Name(), [], keywords))] if all(keyword.arg for keyword in keywords):
-            return [Member(str(keyword.arg)) for keyword in keywords]
+            return [Member(str(each.arg), effect=_effect([each.value]), table=table) for each in keywords]
     return None
 
 
-def _entries(text: bytes) -> list[Member] | None:
+def _entries(text: bytes, table: str) -> list[Member] | None:
     match _statements(b"{\n" + text + b"}"):
         case [ast.Expr(ast.Dict(keys, values))]:
             found = [
-                Member(str(key.value), _value(value, any_literal=False))
+                Member(str(key.value), None if n is None else str(n), effect=_effect([value]), table=table)
                 for key, value in zip(keys, values, strict=True)
                 if isinstance(key, ast.Constant)
+                for n in [_number(value)]
             ]
             return found if len(found) == len(keys) else None
     return None
