@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.bumps import resolve, stop
+from tests.support.bumps import commit_on, resolve, stop
 from tests.support.candidates import start
 from tests.support.forks import fork
 from tests.support.releases import amend, objections
@@ -53,13 +53,76 @@ def test_a_likely_resolution_is_shown_and_holds_the_release_until_it_is_accepted
     assert story.show("fork", "server.cfg") == "host = b\nport = 2\n"
 
 
-def test_an_acceptance_lapses_when_the_resolved_file_is_amended(story):
+def on_candidate(story, branch, *commands):
+    story.git("checkout", "-q", branch)
+    for command in commands:
+        story.git(*command)
+    story.git("checkout", "-q", "main")
+
+
+def test_an_acceptance_lapses_when_the_picks_change_is_amended(story):
     neighbours(story)
     story.run("replay", "v2", *QUICK)
     story.run("review", "--accept-all")
-    amend(story, "fork-v2", {"notes.txt": "beside the point\n"})
+    on_candidate(story, "fork-v2", ("commit", "--amend", "-m", "Port", "-m", "Only the message is new."))
     assert waiting(story) == []
     amend(story, "fork-v2", server("b", 3))
+    assert waiting(story) == ["port"]
+
+
+@pytest.mark.parametrize(
+    ("release", "files"), [("v2", {"helper.txt": "new\n"}), ("v3", server("b", 3))], ids=["here", "onward"]
+)
+def test_an_acceptance_lapses_with_a_fixup_on_this_candidate_or_the_next(story, release, files):
+    neighbours(story)
+    story.run("replay", "v2", *QUICK)
+    story.run("review", "--accept-all")
+    if release == "v3":
+        story.release("v3", {"later.txt": "x\n"})
+        story.run("replay", "v3", *QUICK)
+    commit_on(story, f"fork-{release}", "Mend", files)
+    assert waiting(story) == []
+    story.run("fixup", "port")
+    assert "nobody has accepted" in story.run("promote", code=1).err
+    story.run("review", "--accept-all")
+    story.run("promote")
+
+
+@pytest.mark.parametrize("subject", ["Notes", "Everything"])
+def test_a_resolution_that_is_squashed_by_hand_still_waits(story, subject):
+    patches = [("Notes", {"notes.txt": "ours\n"}), ("Port", server(port=2))]
+    start(story, patches, server(host="b"), server())
+    story.run("replay", "v2", *QUICK)
+    on_candidate(story, "fork-v2", ("reset", "--soft", "v2"), ("commit", "-m", subject))
+    assert "nobody has accepted" in story.run("promote", code=1).err
+    assert "squashed" in story.run("review", subject.lower(), "--reject", code=2).err
+    story.run("replay", "v2", *QUICK)
+    assert subject.lower() in waiting(story)
+    story.run("review", "--accept-all")
+    assert waiting(story) == []
+
+
+def test_a_rejection_that_is_left_unfinished_releases_nothing(story):
+    neighbours(story)
+    story.release("v3", {"later.txt": "x\n"})
+    story.run("replay", "v2", *QUICK)
+    story.run("replay", "v3", "--no-check")
+    story.run("review", "port", "--reject", code=3)
+    assert "is now stopped" in story.run("promote", "fork-v3", code=1).err
+    story.run("abort")
+    assert waiting(story) == ["port"]
+    assert "nobody has accepted" in story.run("promote", "fork-v2", code=1).err
+
+
+def test_what_waits_is_not_forgotten_when_the_source_has_another_name(story):
+    neighbours(story)
+    story.release("v3", {"later.txt": "x\n"})
+    story.run("replay", "v2", *QUICK)
+    story.git("tag", "old", "v2")
+    story.git("tag", "-f", "v2", "v3")
+    assert "made from itself" in story.run("replay", "v2", *QUICK, code=1).err
+    story.git("tag", "-f", "v2", "old")
+    story.run("replay", "v3", "--from", f"v2..{story.oid('fork-v2')}", "--no-check")
     assert waiting(story) == ["port"]
 
 
@@ -118,6 +181,53 @@ def test_a_backport_is_known_by_its_patch_id_under_another_subject(story):
     story.release("v2", limit(70))
     story.init("v1..fork")
     assert story.run("plan", "v2", "--likely", "--json").json["stops"] == {"sure": 1, "likely": 0}
+
+
+TWINS = "".join(f"[{name}]\na\nb\nc\nlimit = {{}}\nd\ne\nf\n" for name in ("disk", "net"))
+
+
+def twins(disk, net):
+    return {"app.ini": TWINS.format(disk, net)}
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        [("Raise it (#7)", twins(50, 1)), ("Revert #7: it was slow", twins(2, 1))],
+        [("Raise it (#7)", twins(50, 1)), ("Mend the build", twins(1, 1))],
+        [("Raise the other", twins(1, 50))],
+    ],
+    ids=["reverted by its number", "undone in silence", "the same patch-id in another section"],
+)
+def test_no_backport_is_dropped_for_an_original_that_is_not_there(story, history):
+    story.release("v1", twins(1, 1))
+    fork(story, "fork", "v1", ("Raise it (#7)", twins(50, 1)))
+    for subject, files in history:
+        story.upstream(subject, files)
+    story.release("v2", twins(70, 50))
+    story.init("v1..fork")
+    assert story.run("plan", "v2", "--json").json["stops"] == {"sure": 1, "likely": 1}
+
+
+@pytest.mark.parametrize("choice", ["backport", "revised-upstream"])
+def test_a_likely_resolution_that_is_taken_at_the_stop_loses_nothing(story, choice):
+    shared = "".join(f"job.prepare_the_{name}(1)\n" for name in ("stage", "lights", "sound"))
+    own = "".join(f"job.polish_the_{name}(2)\n" for name in ("brass", "floor", "glass", "silver"))
+    subject = "Prepare (#900)" if choice == "revised-upstream" else "Raise the limits (#900)"
+    head = "job = None\n"
+    start(
+        story,
+        [(subject, {"a.py": head + shared + own})],
+        {"a.py": f"{head}{shared}job.go()\n"},
+        {"a.py": head},
+    )
+    story.run("replay", "v2", code=3)
+    story.run("explain", "--apply", f"1:{choice}")
+    story.run("continue")
+    story.run("promote", "--dry-run")
+    story.run("replay", "v2")
+    story.run("promote")
+    assert story.oid("fork") == story.oid("v2")
 
 
 def test_the_earlier_version_of_a_patch_returns_when_upstream_reverts(story):

@@ -60,6 +60,16 @@ def test_a_command_runs_once_the_other_conflicts_are_resolved_and_never_in_a_pla
     assert runs.read_text() == "ran\n"
 
 
+def test_a_changed_rule_is_followed_in_a_pick_that_a_person_resolved(story):
+    everything_conflicts(story, "lock", "wanted")
+    add_rules(story, {"path": "lock", "take": "upstream", "run": "echo old >> lock"})
+    (stop(story, *REPLAY) / "wanted").write_text("both\n")
+    story.run("continue")
+    story.manifest.write_text(story.manifest.read_text().replace("echo old", "echo new"))
+    story.run(*REPLAY)
+    assert tree(story) == {"lock": "upstream\nnew", "wanted": "both"}
+
+
 def test_a_plan_runs_no_command_that_the_replay_does(story):
     everything_conflicts(story, "made/a")
     runs = story.folder / "runs"

@@ -179,6 +179,42 @@ def test_neighbouring_edits_that_may_interfere_are_only_a_guess(story, doubt):
 
 
 @pytest.mark.parametrize(
+    ("upstream", "fork"),
+    [
+        ("size = 2", "log(f'{size:>8}')"),
+        ("(_, size) = job", "log(size)"),
+        ("[_, *size] = job", "log(size)"),
+        ("_ = size = job", "log(size)"),
+        ("for _, size in job: pass", "log(size)"),
+        ("with job as (_, size): pass", "log(size)"),
+        ("if job: size = 2", "log(size)"),
+        ("job.start(size := 2)", "log(size)"),
+        ("size <<= 2", "log(size)"),
+    ],
+)
+def test_a_name_is_seen_however_it_is_set_or_read(story, upstream, fork):
+    sides = (["job.start()", "log(0)"], [upstream, "log(0)"], ["job.start()", fork])
+    clash = Clash(story.repo, *(function("size = 1", *lines) for lines in sides), likely=True)
+    assert clash.endings == ["open"]
+    assert "one side sets size" in offered(clash)[0].evidence
+
+
+def test_the_exit_of_a_new_function_skips_nothing(story):
+    new = "def fresh():\n    return 1\n"
+    clash = Clash(story.repo, "x = 0\n", new + "x = 0\n", "x = 2\n", likely=True)
+    assert (clash.resolvers, clash.file().decode()) == (["adjacent"], new + "x = 2\n")
+
+
+def test_the_place_of_a_comment_is_no_matter_of_order(story):
+    sides = (
+        ["# job.size = None"],
+        ["job.size = None", "job.ours = 1"],
+        ["job.ours = 1", "# job.size = None"],
+    )
+    assert Clash(story.repo, *(function(*lines) for lines in sides)).resolvers == ["already-upstream"]
+
+
+@pytest.mark.parametrize(
     ("header", "edit", "doubt"),
     [
         ("with job.open() as handle:", "log(handle)", "one side sets handle"),

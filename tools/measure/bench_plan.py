@@ -45,6 +45,7 @@ def main(lab: str, stack: str, new: str) -> None:
         contenders = [
             cherry_picking(peers, [(stack, new)]),
             Contender("patchstack plan", plan, folder),
+            Contender("patchstack plan --likely", [*plan, "--likely"], folder),
             Contender("patchstack plan --no-auto", [*plan, "--no-auto"], folder),
         ]
         compare(f"Forecasting {stack} onto {new}", contenders, rounds=3)

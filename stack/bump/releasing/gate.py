@@ -186,6 +186,10 @@ def _is_pushed(project: Project, run: Run) -> bool:
 
 def _left_behind(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objection]:
     """Work that was meant for this candidate, and that it does not have."""
+    # Its record no longer says what waited for review in the commits that this candidate was made from.
+    if stopped := next((source for source in ancestry(run, runs)[1:] if source.stop), None):
+        message = f"{run.branch} was made from {stopped.branch}, whose replay is now stopped at a conflict"
+        yield Objection("source", message, "patchstack continue, or patchstack abort")
     if link := outdated_link(project, run, runs):
         message = f"{link.source.stack.tip.ref} has changed since {link.branch} was made from it"
         steps = dict.fromkeys(f"patchstack replay {each.onto.ref}" for each in (link, run))

@@ -113,7 +113,8 @@ def _is_in_other_order(context: HunkContext) -> bool:
     if len(fresh) * len(base) > _MOST_COMPARISONS:
         return True
     order = []
-    for line in filter(has_words, fork):
+    code = {evened(source.lines[line]) for line in lines if has_words(source.code(line))}
+    for line in filter(code.__contains__, fork):
         alike = (other for other in fresh if _reworded([line], [other]) or words_in(line) <= words_in(other))
         there = line if line in upstream else next(alike, None)
         order += [] if there is None else [upstream.index(there)]

@@ -132,7 +132,7 @@ def _doubts(
     for side, other in ((upstream, fork), (fork, upstream)):
         added, removed = (
             [t.text for t in language.tokens(text) if t.text in language.exits]
-            for text in (side.added_text, side.removed_text)
+            for text in (_outside_new_definitions(context, side), side.removed_text)
         )
         if len(added) > len(removed) and language.is_code and not _is_within_brackets(context, other):
             yield f"one side adds a {decode(added[-1])}"
@@ -145,6 +145,20 @@ def _doubts(
         yield f"upstream's file no longer has {decode(min(left))}"
     if not _keeps_blocks(context, merged, is_reindented):
         yield "a line would end up in another block"
+
+
+def _outside_new_definitions(context: HunkContext, side: _Changes) -> bytes:
+    """What a side adds, less whole functions, whose exits skip nothing of the other side's."""
+    source, lines = context.within(side.side)
+    added = {lines.start + number for number in side.added}
+    blocks = (source.block_of(line) for line in added if source.is_statement(line) and source.name_of(line))
+    inside = {
+        line
+        for block in blocks
+        if all(n in added or not source.code(n).strip() for n in block)
+        for line in block
+    }
+    return b"".join(side.lines[number] for number in side.added if lines.start + number not in inside)
 
 
 def _is_within_brackets(context: HunkContext, side: _Changes) -> bool:

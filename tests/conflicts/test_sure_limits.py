@@ -1,0 +1,179 @@
+"""Inputs on which a resolver's answer could be wrong. Each is likely at most, and says why."""
+
+import pytest
+
+from tests.support.conflicts import Clash
+
+BODY = "import sys\n\n\ndef run(x, log):\n    x += 1\n$    return x\n"
+CONDITION = "def run(x, y):\n    if (\n        x\n$    ):\n        return 1\n"
+MODULE = "import itertools\n\nSEEN, IDS = [], itertools.count()\nLAST = 1\n$"
+INIT = "class A:\n    def __init__(self):\n        self.first = 0\n$"
+ROUTES = "ROUTES = {\n    '/': 0,\n$}\n"
+LOG = "    log(x)\n"
+
+
+def inserted(repo, around, upstream, fork, path="a.py", **others):
+    base, *sides = ({path: around.replace("$", text)} for text in ("", upstream, fork))
+    return Clash(repo, base | {f"{name}.py": text for name, text in others.items()}, *sides, likely=True)
+
+
+def answer(clash):
+    (hunk,) = clash.conflicts[0].hunks
+    return hunk.resolver, "likely" if hunk.likely else "sure" if hunk.resolver else None
+
+
+UPSTREAM_HAS_MORE = {
+    "a return": (BODY, f"    if x:\n        return 0\n{LOG}", LOG),
+    "a call that exits": (BODY, f"    sys.exit(1)\n{LOG}", LOG),
+    "a rebinding": (BODY, f"    x = 0\n{LOG}", LOG),
+    "a rebinding of what an f-string reads": (BODY, "    x = 0\n    log(f'{x}')\n", "    log(f'{x}')\n"),
+    "a rebinding after": (BODY, "    x = 5\n    x, log = 6, 7\n", "    x = 5\n"),
+    "an undoing": (BODY, "    log.open()\n    log.close()\n", "    log.open()\n"),
+    "a condition, before": (CONDITION, "        or x is None\n        and y\n", "        and y\n"),
+    "a condition, after": (CONDITION, "        and y\n        or True\n", "        and y\n"),
+    "a string": ('SQL = """\nselect 1\n$"""\n', "where a\nor b\n", "where a\n"),
+    "an earlier item": ("RULES = [\n    'x',\n$]\n", "    '*',\n    'ours',\n", "    'ours',\n"),
+    "an earlier parameter": ("def f(\n    x,\n$):\n    pass\n", "    a=0,\n    b=0,\n", "    b=0,\n"),
+    "an override": (ROUTES, "    'ours': 1,\n    **vars(),\n", "    'ours': 1,\n"),
+    "a decorator": ("x = 1\n$", "@print\ndef ours():\n    pass\n", "def ours():\n    pass\n"),
+    "an exit in C": ("void f(void)\n{\n\ta();\n$}\n", "\tgoto out;\n\tb();\n", "\tb();\n", "a.c"),
+    "an exit in a script": ("set -e\n$", "exit 0\ncleanup\n", "cleanup\n", "a.sh"),
+    "another user": ("FROM a\n$", "USER app\nUSER root\n", "USER app\n", "Dockerfile"),
+    "a key twice": ("[a]\n$", "size = 1\nsize = 2\n", "size = 1\n", "a.ini"),
+}
+
+
+@pytest.mark.parametrize("case", UPSTREAM_HAS_MORE)
+def test_what_else_upstream_adds_may_defeat_the_forks_lines(story, case):
+    assert answer(inserted(story.repo, *UPSTREAM_HAS_MORE[case])) == ("already-upstream", "likely")
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (BODY, f"    # why\n    spare = x\n{LOG}", LOG),
+        ("print(\n    1,\n$)\n", "    sep='',\n    end='',\n", "    end='',\n"),
+        ("RULES = [\n    'x',\n$]\n", "    'ours',\n    '*',\n", "    'ours',\n"),
+        ("x = 1\n$", "def up():\n    return 1\ndef ours():\n    pass\n", "def ours():\n    pass\n"),
+        ("[a]\n$", "depth = 2\nsize = 1\n[b]\nsize = 2\n", "size = 1\n", "a.toml"),
+    ],
+)
+def test_harmless_company_leaves_upstreams_copy_sure(story, sides):
+    assert answer(inserted(story.repo, *sides)) == ("already-upstream", "sure")
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        pytest.param((BODY, f'    """\n{LOG}    """\n', LOG), id="a docstring"),
+        pytest.param(("x = 1\n$", 'HELP = """\nprint(x)\n"""\n', "print(x)\n"), id="a string"),
+        pytest.param((BODY, f"    if (\n{LOG}    ):\n        pass\n", LOG), id="a condition"),
+        pytest.param(("int a;\n$", "/*\nint b;\n*/\n", "int b;\n", "a.c"), id="a comment"),
+        pytest.param(("int a;\n$", "#if 0\nint b;\n#endif\n", "int b;\n", "a.c"), id="#if"),
+        pytest.param(("[a]\n$", "[b]\nsize = 1\n", "size = 1\n", "a.ini"), id="a section"),
+        pytest.param(("FROM a\n$", "FROM a\nUSER app\n", "USER app\n", "Dockerfile"), id="a stage"),
+    ],
+)
+def test_the_forks_lines_in_another_place_are_not_the_forks(story, sides):
+    clash = inserted(story.repo, *sides)
+    assert answer(clash)[0] not in ("already-upstream", "revised-upstream")
+    swapped = inserted(story.repo, sides[0], sides[2], sides[1], *sides[3:])
+    assert answer(swapped)[0] != "superset"
+
+
+BOTH_ADD = {
+    "a snapshot": (MODULE, "ALL = tuple(SEEN)\n", "@SEEN.append\ndef ours():\n    pass\n"),
+    "a snapshot with no call": (MODULE, "ALL = [*SEEN]\n", "@SEEN.append\ndef ours():\n    pass\n"),
+    "a snapshot of the module": (MODULE, "NAMES = dir()\n", "ours = None\n"),
+    "a snapshot of an object": (INIT, "        self.saved = {**self.__dict__}\n", "        self.ours = 1\n"),
+    "a counter": (MODULE, "up = next(IDS)\n", "ours = next(IDS)\n"),
+    "arguments": ("it = iter('ab')\nprint(\n    1,\n$)\n", "    sep=next(it),\n", "    end=next(it),\n"),
+    "subclasses": (
+        "class Rule:\n    pass\n$",
+        "class Up(Rule):\n    pass\n",
+        "class Ours(Rule):\n    pass\n",
+    ),
+    "a shadowed builtin": (MODULE, "def max(a):\n    pass\n", "def ours():\n    return max(1, 2)\n"),
+    "a computed value": (MODULE, "UP = LAST + 1\n", "OURS = 2\n"),
+    "an auto() below": (
+        "from enum import *\nclass E(Enum):\n$    Z = auto()\n",
+        "    A = 2\n",
+        "    B = 1\n",
+    ),
+    "a table with no name": ("print({\n    '/': 0,\n$})\n", "    '/a': 1,\n", "    '/a/b': 2,\n"),
+}
+
+
+@pytest.mark.parametrize("case", BOTH_ADD)
+def test_additions_whose_order_may_matter_are_likely(story, case):
+    assert answer(inserted(story.repo, *BOTH_ADD[case])) == ("additions", "likely")
+
+
+@pytest.mark.parametrize(
+    ("use", "confidence"),
+    [
+        ("if key in a.ROUTES:\n    print(a.ROUTES[key], a.ROUTES.get(key))\n", "sure"),
+        ("for prefix in a.ROUTES:\n    break\n", "likely"),
+        ("first = next(iter(a.ROUTES.items()))\n", "likely"),
+        ("from a import ROUTES as table\n", "likely"),
+    ],
+)
+def test_entries_are_sure_only_in_a_table_that_no_file_reads_in_order(story, use, confidence):
+    clash = inserted(story.repo, ROUTES, "    '/a': 1,\n", "    '/a/b': 2,\n", user=f"import a\n{use}")
+    assert answer(clash) == ("additions", confidence)
+
+
+@pytest.mark.parametrize(
+    ("upstream", "fork"),
+    [("UP = 'x'", 'OURS = "x"'), ("up = b'x'", "ours = b'x'"), ("UP = LAST + 1", "OURS = LAST+1")],
+)
+def test_two_constants_with_one_value_go_to_a_person(story, upstream, fork):
+    assert inserted(story.repo, MODULE, f"{upstream}\n", f"{fork}\n").resolvers == [None]
+
+
+@pytest.mark.parametrize(
+    ("base", "upstream", "is_layout"),
+    [
+        ("x[a]", "x[\n    a,\n]", False),
+        ("x()[f(a, a)]", "x()[\n    f(a, a),\n]", False),
+        ("a in (x)", "a in (\n    x,\n)", False),
+        ("[(f(a, a))]", "[(\n    f(a, a),\n)]", False),
+        ("x[a, a]", "x[\n    a,\n    a,\n]", True),
+        ("x([a])", "x(\n    [\n        a,\n    ],\n)", True),
+    ],
+)
+def test_the_comma_of_a_tuple_is_no_layout(story, base, upstream, is_layout):
+    sides = (f"x = a = f = 0\ny = {text}\n" for text in (base, upstream, f"{base} or 1"))
+    assert Clash(story.repo, *sides).resolvers == ["layout" if is_layout else None]
+
+
+@pytest.mark.parametrize(
+    ("head", "upstream", "fork"),
+    [
+        ("", "# must come before anything that opens a socket\nimport ssl\n", "import json\n"),
+        ("", "import ssl\n", "import json  # zuerst\n"),
+        ("# Keep these in this order.\n", "import ssl\n", "import json\n"),
+    ],
+)
+def test_imports_are_not_sorted_unasked_past_a_comment(story, head, upstream, fork):
+    assert answer(inserted(story.repo, head + "import abc\n$", upstream, fork)) == ("imports", "likely")
+
+
+@pytest.mark.parametrize(
+    ("head", "tail", "confidence"),
+    [
+        ("", " + lib.load_all(2)", "sure"),
+        ("", " + [lib.load_all(2) for _, lib in x]", "likely"),
+        ("", " + (lambda lib: lib.load_all(2))(x)", "likely"),
+        ("    lib = x.plugin\n", " + 1", "likely"),
+        ("    import other as lib\n", " + 1", "likely"),
+        ("", "\n\n\ndef ours(lib):\n    return lib.load_all(2)", "likely"),
+        ("", "\n\n\ndef ours(\n    lib,\n):\n    return lib.load_all(2)", "likely"),
+    ],
+)
+def test_a_rename_is_not_sure_through_a_shadowed_receiver(story, head, tail, confidence):
+    user = "import lib\n\n\ndef run(x):\n{}    x += 1\n    x += 2\n    return lib.load_all(x){}\n"
+    base = {"lib.py": "def load_all(x):\n    return x\n", "a.py": user.format("", "")}
+    upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
+    clash = Clash(story.repo, base, upstream, user.format(head, tail), likely=True)
+    assert answer(clash) == ("rename", confidence)
