@@ -111,7 +111,7 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         rejected = [pick for each, pick in found if each.branch == run.branch]
         if host := next((pick for pick in rejected if pick.adopted), None):
             raise BadInput(
-                f"{host.adopted[0].made_in} was squashed into {host.id}, so no stop would undo its resolution",
+                f"{host.adopted[0].made_in} was squashed into {host.id}, so no stop would undo it",
                 f"correct it with patchstack fixup {host.id}, and then accept it",
             )
         commits = {pick.new_commit for pick in rejected} - {None}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from stack.compare.identity import make_the_same_change
 from stack.compare.lines import evened, has_words, words_in
@@ -72,11 +73,12 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
         Counter(map(evened, (upstream.repo.file(base, path) or b"").split(b"\n")))
         for base, path in ((upstream.old, touch.path), (upstream.new, upstream.new_path(touch.path)))
     )
-    heirs = {line: {line} for line in added - removed if new[line] <= old[line]}
-    for _, before, after in (rewrite for later in reversed(history) for rewrite in later.rewrites):
-        gone, fresh = set(map(evened, before)), set(map(evened, after)) - removed
-        for line, forms in heirs.items():
-            if not forms.isdisjoint(gone):
+    heirs = {line: {line} for line in added - removed}
+    for later in reversed(list(takewhile(lambda each: each.commit != touch.commit, history))):
+        moved = {evened(line) for each in later.rewrites for line in each.added}
+        for _, before, after in later.rewrites:
+            gone, fresh = set(map(evened, before)) - moved, set(map(evened, after)) - removed
+            for line in [line for line, forms in heirs.items() if not forms.isdisjoint(gone)]:
                 words = words_in(line)
                 heirs[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
     lost = [line for line, forms in heirs.items() if not any(new[form] > old[form] for form in forms)]

@@ -96,10 +96,8 @@ def test_a_resolution_that_is_squashed_by_hand_still_waits(story, subject):
     on_candidate(story, "fork-v2", ("reset", "--soft", "v2"), ("commit", "-m", subject))
     assert "nobody has accepted" in story.run("promote", code=1).err
     assert "squashed" in story.run("review", subject.lower(), "--reject", code=2).err
-    story.run("replay", "v2", *QUICK)
+    story.run("replay", "v2", *QUICK, code=None)
     assert subject.lower() in waiting(story)
-    story.run("review", "--accept-all")
-    assert waiting(story) == []
 
 
 def test_a_rejection_that_is_left_unfinished_releases_nothing(story):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from stack.conflicts.context import HunkContext
 from stack.conflicts.resolvers.tables import is_only_looked_up
 from stack.edits import Edit
-from stack.languages.names import names_in
 from stack.languages.source import Member, indent, line_end
 from stack.text import split_lines
 
@@ -68,7 +67,7 @@ def _doubts(context: HunkContext, upstream: Sequence[Member], fork: Sequence[Mem
     if any(member.is_ordered for member in upstream) and any(member.is_ordered for member in fork):
         yield f"{second} anything goes by position"
     for one, other, others_text in ((upstream, fork, hunk.fork), (fork, upstream, hunk.upstream)):
-        used = names_in(context.file.language, others_text)
+        used = {token.text for token in context.file.language.tokens(others_text)}
         for member in one:
             if member.effect == "calls":
                 yield f"{second} what {member.name} calls depends on the other side's"
