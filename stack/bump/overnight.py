@@ -47,7 +47,7 @@ def bump(
     ):
         run = before
     else:
-        run = replay.start(project, name, None, Manner(likely=True), progress)
+        run = replay.start(project, name, None, Manner(likely=True, fix=True), progress)
     # A stop that the resolver failed at would cost as much every night, so it is tried again only by name.
     if new or run != before:
         choose(project, run, resolver)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import keeping_edits, require_no_stop, with_hand_work_if_on_base
+from stack.bump.fixing import without_repairs
 from stack.bump.picking.replay import proceed, with_current_intents
 from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
@@ -45,6 +46,7 @@ class Review:
     decisions: tuple[Decision, ...]
     remainder: tuple[tuple[str, str], ...]  # where fork text was discarded: by path, what the pick still does
     causes: dict[Oid, Commit]
+    repaired: tuple[tuple[str, str], ...]  # for a repair that a machine made: by path, what it does
 
 
 def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, Pick]]:
@@ -76,12 +78,17 @@ def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Pick]]:
         return waiting(project, run, runs)
     found = [(each, pick) for each in _chain(project, run, runs) for pick in each.picks if pick.review]
     for name in ids:
-        if all(pick.id != name for _, pick in found):
+        if all(name not in _names(pick) for _, pick in found):
             known = [pick.id for _, pick in found]
             if any(pick.id == name for pick in run.picks):
                 raise BadInput(f'"{name}" has no likely resolution to review', "patchstack review")
             raise BadInput(f'the run has no pick "{name}"', near_miss(name, known, "patchstack review"))
-    return [(each, pick) for each, pick in found if pick.id in ids]
+    return [(each, pick) for each, pick in found if not _names(pick).isdisjoint(ids)]
+
+
+def _names(pick: Pick) -> set[str]:
+    """A repair also goes by the patch that it is in."""
+    return {pick.id, pick.fold} if pick.mends and pick.fold else {pick.id}
 
 
 def accept(project: Project, ids: Sequence[str]) -> list[Pick]:
@@ -114,6 +121,12 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
                 f"{host.adopted[0].made_in} was squashed into {host.id}, so no stop would undo it",
                 f"correct it with patchstack fixup {host.id}, and then accept it",
             )
+        summary = f"reject {' '.join(pick.id for pick in rejected)}"
+        if repairs := [pick for pick in rejected if any(mend.likely for mend in pick.mends)]:
+            run = proceed(project, summary, without_repairs(project, run, repairs, progress), progress)
+            rejected = [run.pick(pick.id) for pick in rejected if pick not in repairs]
+            if not rejected:
+                return run
         commits = {pick.new_commit for pick in rejected} - {None}
         again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
         again = again.with_picks(
@@ -124,9 +137,7 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         taught = (c.as_a_persons() for pick in rejected for c in pick.conflicts if c.resolver == COMMAND)
         memory.forget(memory.key_of(conflict) for conflict in list(taught) if memory.knows(conflict))
         again = with_current_intents(project, keeping_edits(project, run, again))
-        return proceed(
-            project, f"reject {' '.join(pick.id for pick in rejected)}", again, progress, None, memory
-        )
+        return proceed(project, summary, again, progress, None, memory)
 
 
 def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
@@ -143,7 +154,11 @@ def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
         edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
         remainder = [(edit.path, diff_of(repo, edit)) for edit in edits if edit.path in paths]
     causes = {oid: repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
-    return Review(run, pick, decisions, tuple(remainder), causes)
+    own = repo.commit(pick.commit if pick.origin == "repair" else pick.new_commit or pick.commit)
+    edits = tree_edits(repo, repo.parent_tree(own), own.tree) if pick.mends else ()
+    faulty = {mend.path for mend in pick.mends}
+    repaired = tuple((e.path, diff_of(repo, e)) for e in sorted(edits, key=lambda edit: edit.path in faulty))
+    return Review(run, pick, decisions, tuple(remainder), causes, repaired)
 
 
 def _outside(repo: Repo, pick: Pick) -> Iterator[Decision]:

@@ -14,6 +14,7 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
     command = chosen(project, run)
     if not command:
         return run
+    from stack.bump.delegating.errors import hand_over_errors
     from stack.bump.delegating.stops import hand_over
 
     with writing(project):
@@ -24,6 +25,8 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
             run, outcome = hand_over(project, run, run.stop, command, progress)
             if outcome.failure:
                 break
+        if run.release is None and run.is_checked(project.manifest.checks):
+            run = hand_over_errors(project, run, command, progress)
     return run
 
 

@@ -73,10 +73,16 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
 
 def _notes_on_rewrites(run: Run, picks: Mapping[str, Pick]) -> dict[str, str]:
     """By id, why a pick that a person or a fixup changed now reads otherwise."""
+
+    def speaks_for_it(fixup: Pick) -> bool:
+        """A machine's note explains its own repair, and not what a person left out before that."""
+        lead = _lead(picks, fixup)
+        return not (fixup.mends and (lead.by_hand or lead.edited))
+
     fixups = [pick for pick in run.all_picks if pick.origin == "repair" and pick.fold and not pick.part_of]
     changed = {_lead(picks, pick).id for pick in fixups}
     changed |= {pick.id for pick in run.all_picks if pick.by_hand or pick.edited}
-    notes = {_lead(picks, pick).id: pick.note for pick in fixups if pick.note}
+    notes = {_lead(picks, pick).id: pick.note for pick in fixups if pick.note and speaks_for_it(pick)}
     return notes | {pick.id: pick.note for pick in run.all_picks if pick.note and pick.id in changed}
 
 

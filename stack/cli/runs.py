@@ -53,10 +53,12 @@ likely_option = click.option(
 )
 
 
-def manner_of(no_auto: bool, likely: bool, no_check: bool) -> Manner:
+def manner_of(no_auto: bool, likely: bool, no_check: bool, fix: bool = False) -> Manner:
     if no_auto and likely:
         raise BadInput("--likely asks for more resolutions, and --no-auto for none", "give one of the two")
-    return Manner(not no_auto, likely, not no_check)
+    if no_check and fix:
+        raise BadInput("--fix repairs what the checks find, and --no-check runs none", "give one of the two")
+    return Manner(not no_auto, likely, not no_check, fix)
 
 
 resolver_option = click.option(

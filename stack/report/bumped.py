@@ -9,6 +9,7 @@ from stack.bump.overnight import Bumped
 from stack.bump.project import Project
 from stack.bump.records.run import Pick
 from stack.bump.summary import Summary
+from stack.conflicts.records import COMMAND
 from stack.report import downstream
 from stack.report.description.as_json import report_document
 from stack.report.findings import check_line
@@ -56,6 +57,10 @@ def _part(title: str, style: Style, lines: list[str]) -> View:
 
 def _done(facts: Summary) -> Iterator[str]:
     yield f"Picks: {tally(facts.run) or 'none'}."
+    if sure := {
+        mend for pick in facts.run.picks if not pick.reason for mend in pick.mends if not mend.likely
+    }:
+        yield f"Sure repairs: {some(dict.fromkeys(sorted(mend.symbol for mend in sure)), 6)}."
     if (checks := facts.ruling.checks) and not checks.new_errors:
         yield check_line(checks)
     if facts.ledger and not facts.ledger.lost:
@@ -69,6 +74,8 @@ def _decided(pick: Pick) -> str:
 
 
 def _decider(pick: Pick) -> str:
+    if pick.mends and not pick.conflicts:
+        return f"a repair{' by the resolver' * (pick.mends[0].by == COMMAND)}: {pick.note}"
     if pick.by_command:
         return f"by the resolver: {pick.note or 'it gave no reason'}"
     likely = [conflict for conflict in pick.conflicts if conflict.is_likely]

@@ -1,10 +1,12 @@
 """The likely resolutions that wait for a person."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from stack.bump.review import Decision, Review
 from stack.report.explanation import INDENT, compact, fact, heading, label
+from stack.report.mends import mends_view
 from stack.report.screen import DiffLines, Line, Next, View, Wrapped
 from stack.text import counted, short, some
 
@@ -12,7 +14,9 @@ from stack.text import counted, short, some
 def review_view(reviews: Sequence[Review], in_full: bool) -> View:
     waiting = [review for review in reviews if review.pick.review == "pending"]
     if waiting:
-        size = counted(sum(len(review.decisions) for review in waiting), "likely resolution")
+        size = counted(
+            sum(len(each.decisions) + bool(each.pick.mends) for each in waiting), "likely resolution"
+        )
         yield Line(("To review: ", "bold"), f"{size} in {some((review.pick.id for review in waiting), 10)}")
     elif not reviews:
         yield Line(("Nothing waits for review.", "good"))
@@ -22,7 +26,10 @@ def review_view(reviews: Sequence[Review], in_full: bool) -> View:
         name = waiting[0].pick.id
         yield Next(
             (f"patchstack review {name} --accept", "or --accept-all" if waiting[1:] else ""),
-            (f"patchstack review {name} --reject", "stop there and resolve it yourself"),
+            (
+                f"patchstack review {name} --reject",
+                "take it back" if waiting[0].pick.mends else "stop there and resolve it yourself",
+            ),
         )
     else:
         yield Next("patchstack status")
@@ -40,6 +47,10 @@ def _show_pick(review: Review, several_runs: bool) -> View:
     )
     for decision in review.decisions:
         yield from _show_decision(review, decision)
+    yield from mends_view(pick.mends)
+    for path, diff in review.repaired:
+        yield from heading("*", path, None, None)
+        yield DiffLines(compact(diff), 2 * INDENT)
     for conflict in pick.conflicts:
         if conflict.unused:
             yield from fact("unused", f"{', '.join(conflict.unused)}, in {conflict.path}")
@@ -95,6 +106,8 @@ def _pick(review: Review) -> dict[str, Any]:
             }
             for each in review.decisions
         ],
+        "mends": [asdict(mend) for mend in pick.mends],
+        "repaired": [{"path": path, "diff": diff} for path, diff in review.repaired],
         "left": [{"path": path, "diff": diff} for path, diff in review.remainder],
         "unused": {conflict.path: conflict.unused for conflict in pick.conflicts if conflict.unused},
     }

@@ -87,7 +87,8 @@ def _detail(pick: Pick) -> str:
     if pick.reason:
         return pick.reason
     if pick.fold:
-        return f"into {pick.fold}"
+        mended = f"{'; waits for review' * (pick.review == 'pending')}: {pick.note}" if pick.mends else ""
+        return f"into {pick.fold}{mended}"
     if pick.split_into and pick.outcome != "pending":
         return f"{'' if pick.is_split_away else 'partly folded '}into {', '.join(pick.split_into)}"
     review = {"pending": "likely, and waits for review", "accepted": "likely, and accepted", None: ""}[
@@ -143,7 +144,10 @@ def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
         return [("patchstack check", "find what broke without a conflict")]
     if errors := run.checks.new_errors:
         owner = run.ids_by_commit.get(errors[0].commit, "ID") if errors[0].commit else "ID"
+        fixes = {error.fix.confidence for error in errors if error.fix}
         return [
+            *[("patchstack check --fix" + " --likely" * ("likely" in fixes), "make the known repairs")]
+            * bool(fixes),
             (project.git_command("switch", run.branch), "repair it there"),
             (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]
@@ -209,6 +213,7 @@ def pick_document(pick: Pick) -> dict[str, Any]:
         "reason": pick.reason,
         "note": pick.note,
         "review": pick.review,
+        "mends": [asdict(mend) for mend in pick.mends],
         "upstream": {
             "verdict": upstream.verdict,
             "evidence": list(upstream.evidence),

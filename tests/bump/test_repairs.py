@@ -1,7 +1,9 @@
 import pytest
 
-from stack.bump.absorbing.repairs import Repair, fold_repairs
+from stack.bump.absorbing.repairs import Repair
 from stack.bump.candidate import current_candidate
+from stack.bump.fixing import folded_in
+from stack.bump.picking.replay import proceed
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
 from stack.edits import rewritten
@@ -23,7 +25,7 @@ def folded(story, *repairs):
             )
             for files, home in repairs
         ]
-        return fold_repairs(project, run, edits, "fix", silent)
+        return proceed(project, "fix", folded_in(project, run, edits, silent), silent)
 
 
 def test_repairs_are_folded_with_no_checkout_in_one_operation(story):

@@ -1,58 +1,50 @@
-"""Folding edits that a program made into a finished run. No checkout is needed, and nothing stops."""
+"""Folding edits that a program made into the picks so far. No checkout is needed, and nothing stops."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 from stack.bump.absorbing.owners import Owners, Part, with_changes
-from stack.bump.absorbing.split import Absorbed, Share, absorb, new_repair, share_of
-from stack.bump.picking.advance import advance
-from stack.bump.picking.replay import proceed
+from stack.bump.absorbing.split import Share, absorb, mends_of, new_repair, share_of
 from stack.bump.project import Project
-from stack.bump.records.run import Run
-from stack.bump.records.store import load_memory
+from stack.bump.records.run import Mend, Run
 from stack.edits import FileEdit
 from stack.errors import Refused
 from stack.git.history import first_parent_commits
-from stack.progress import Progress
+from stack.git.objects import Oid
+from stack.languages.source import word
 
 
 @dataclass(frozen=True)
 class Repair:
-    files: Sequence[FileEdit]  # each against the tip, whatever the other repairs do
+    files: Sequence[FileEdit]  # each against the top, whatever the other repairs do
     home: str | None = None  # the pick for its hunks that no patch owns, such as a new import
-    note: str | None = None
+    mends: tuple[Mend, ...] = ()
 
 
-def fold_repairs(
-    project: Project, run: Run, repairs: Sequence[Repair], summary: str, progress: Progress
-) -> Absorbed:
-    """One operation, after which the tip has exactly these edits; else Refused. Call it while `writing`.
+def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[Repair]) -> tuple[Run, Oid]:
+    """The run, which has to be picked again, and the tree that `top` will then have.
 
     A hunk with several owners goes line by line, or else to the latest. What has neither an owner nor a home
     becomes one commit on top.
     """
-    repo, tip = project.repo, project.repo.commit(run.head)
-    if run.state != "done" or run.release == "promoted":
-        raise Refused(f"{run.branch} is no finished candidate", "patchstack status")
-    shares = _without_repeats(run, list(_shares(project, run, repairs)))
-    edited = with_changes(repo, tip, ((share.part.change, share.part.splice) for share in shares))
-    if edited == tip.tree:
-        return Absorbed((), None)
-    repo.require_identity()
-    changed, head = absorb(project, run, tip.oid, shares, None, None)
+    repo = project.repo
+    shares = _without_repeats(run, list(_shares(project, run, top, repairs)))
+    edited = with_changes(
+        repo, repo.commit(top), ((share.part.change, share.part.splice) for share in shares)
+    )
+    changed, head = absorb(project, run, top, shares, None, None)
     if repo.commit(head).tree != edited:
-        notes = "; ".join(dict.fromkeys(share.note for share in shares if share.note and not share.into))
+        left = [share for share in shares if not share.into]
+        notes = "; ".join(dict.fromkeys(share.note for share in left if share.note))
         changed = new_repair(project, changed, head, edited, None, notes or None)
-    trial = advance(project, changed, load_memory(project), (), progress)
-    if trial.stop or repo.commit(trial.head).tree != edited:
-        raise Refused(f"{run.branch} has other changes waiting, so nothing was repaired", "patchstack sync")
-    return Absorbed(tuple(shares), proceed(project, summary, changed, progress))
+        changed = changed.with_picks([replace(changed.picks[-1], mends=mends_of(left))])
+    return changed, edited
 
 
-def _shares(project: Project, run: Run, repairs: Sequence[Repair]) -> Iterator[Share]:
-    repo, tree = project.repo, project.repo.commit(run.head).tree
-    owners = Owners(repo, first_parent_commits(repo, run.onto.commit, run.head))
+def _shares(project: Project, run: Run, top: Oid, repairs: Sequence[Repair]) -> Iterator[Share]:
+    repo, tree = project.repo, project.repo.commit(top).tree
+    owners = Owners(repo, first_parent_commits(repo, run.onto.commit, top))
     ids, commits = run.ids_by_commit, {pick.id: pick.new_commit for pick in run.picks}
     for repair in repairs:
         for edit in repair.files:
@@ -62,12 +54,21 @@ def _shares(project: Project, run: Run, repairs: Sequence[Repair]) -> Iterator[S
             tree, repo.edit_tree(tree, {edit.path: edit.after for edit in repair.files})
         ):
             for part in owners.line_by_line(hunk) if hunk.owners[1:] else [hunk]:
-                share = replace(share_of(project, run, part), note=repair.note)
+                mends = _behind(part, repair.mends)
+                note = " ".join(dict.fromkeys(mend.how for mend in mends)) or None
+                share = replace(share_of(project, run, part), note=note, mends=mends)
                 home = part.owners[0] if part.owners[1:] else None
                 home = home if part.owners else commits.get(repair.home or "")
                 if home and home in part.places and not part.is_upstreams:
                     share = replace(share, part=part.down_to(home), into=ids[home], reason=None)
                 yield share
+
+
+def _behind(part: Part, mends: Sequence[Mend]) -> tuple[Mend, ...]:
+    """Those whose name the hunk has. An import that serves them may have none, and then stands for all."""
+    old = part.splice.old if part.splice else b""
+    near = [mend for mend in mends if mend.path == part.change.path] or mends
+    return tuple([mend for mend in near if word(mend.symbol.rpartition(".")[2].encode()).search(old)] or near)
 
 
 def _without_repeats(run: Run, shares: Sequence[Share]) -> list[Share]:

@@ -7,7 +7,7 @@ from stack.bump.absorbing.owners import Owners, Part, with_parts
 from stack.bump.candidate import edit_as_repair
 from stack.bump.ids import fresh_id
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Mend, Pick, Run
 from stack.git.diffs import changes
 from stack.git.history import first_parent_commits
 from stack.git.merge import Merger
@@ -23,6 +23,7 @@ class Share:
     into: str | None
     reason: str | None = None  # why it stays where it is
     note: str | None = None
+    mends: tuple[Mend, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,12 @@ def absorb(
                 parent = repo.write_internal_commit(without, [below.oid])
                 notes = "; ".join(dict.fromkeys(share.note for share in own if share.note))
                 run = _with_repair(project, run, parent, repo.commit(head), patch, notes or note)
+                run = run.with_picks([replace(run.picks[-1], mends=mends_of(own))])
     return run, head
+
+
+def mends_of(shares: Sequence[Share]) -> tuple[Mend, ...]:
+    return tuple(dict.fromkeys(mend for share in shares for mend in share.mends))
 
 
 def _with_repair(

@@ -10,9 +10,11 @@ from pathlib import Path
 from stack.bump.delegating.brief import Brief, quoted
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.records.store import keep
 from stack.checks.commands import ending, kept_output, run_command
 from stack.files import replace_file
 from stack.git.objects import Oid
+from stack.git.refs import update_refs
 from stack.manifest.checks import Command
 from stack.progress import Progress
 from stack.storage.documents import decode, encode
@@ -128,6 +130,12 @@ def _ending_as_on_interrupt() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
 
 
-def attempt_message(task: Task, outcome: Outcome) -> bytes:
+def keep_attempt(project: Project, task: Task, outcome: Outcome, files: Oid, parent: Oid) -> None:
+    """The commit's message has the command's output."""
     text = f"An attempt at {task.name}\n\nThe resolver {outcome.failure}.\n\n{outcome.output}\n"
-    return text.replace("\0", "").encode(errors="replace")
+    commit = project.repo.write_internal_commit(
+        files, [parent], text.replace("\0", "").encode(errors="replace")
+    )
+    kept = keep(project, f"attempt-{task.name}", commit)
+    update_refs(project.repo, [kept], "keep the resolver's attempt")
+    project.notify(f"at {task.name} the resolver {outcome.failure}; its attempt is kept under {kept.ref}")

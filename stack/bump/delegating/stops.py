@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stack.bump.delegating.command import Outcome, Task, attempt, attempt_message
+from stack.bump.delegating.command import Outcome, Task, attempt, keep_attempt
 from stack.bump.delegating.stop_brief import stop_brief
 from stack.bump.picking import worktree
 from stack.bump.picking.explain import explain, stop_context
@@ -10,14 +10,12 @@ from stack.bump.picking.means import gate_checker
 from stack.bump.picking.replay import proceed, with_current_intents, with_resolution
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.bump.records.store import keep
 from stack.bump.review import discarded_lines
 from stack.conflicts.gate import Checker, Gate
 from stack.conflicts.records import COMMAND
 from stack.edits import Edit, tree_edits
 from stack.errors import Refused
 from stack.git.conflicted import read_state
-from stack.git.refs import update_refs
 from stack.progress import Progress
 from stack.text import counted, some
 
@@ -46,16 +44,11 @@ def hand_over(
 
 
 def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Outcome) -> None:
-    repo, state = project.repo, read_state(project.worktree)
+    state = read_state(project.worktree)
     files = worktree.held_files(project, stop) if project.worktree.is_dir() else stop.tree
-    commit = repo.write_internal_commit(
-        files, [state.head if state else stop.head], attempt_message(task, outcome)
-    )
-    kept = keep(project, f"attempt-{task.name}", commit)
-    update_refs(repo, [kept], "keep the resolver's attempt")
+    keep_attempt(project, task, outcome, files, state.head if state else stop.head)
     worktree.note_accepted(project, stop, files, is_lent=True)
     worktree.update_worktree(project, run, afresh=True)
-    project.notify(f"at {task.name} the resolver {outcome.failure}; its attempt is kept under {kept.ref}")
 
 
 class _Judge:

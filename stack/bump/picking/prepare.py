@@ -28,6 +28,7 @@ class Manner:
     auto: bool = True
     likely: bool = False
     check: bool = True
+    fix: bool = False
 
 
 def survey_production(project: Project, runs: Sequence[Run]) -> Production:
@@ -62,6 +63,7 @@ def prepare_run(
         auto=manner.auto,
         likely=manner.likely,
         check=manner.check,
+        fix=manner.fix,
         sequence=max((run.sequence for run in runs), default=0) + 1,
         follows=followed_record(project, runs, onto),
     )

@@ -30,6 +30,7 @@ def with_squashed(repo: Repo, picks: Sequence[Pick], gone: Pick, unchanged: Cont
     """A pick whose commit was taken out by hand may live on in another, which then answers for it."""
     changed = [pick for pick in picks if pick.new_commit not in unchanged and not pick.fold]
     resolved = {conflict.path for conflict in gone.conflicts if conflict.is_likely}
+    resolved.update(mend.path for mend in gone.mends)
     own = _changed_lines(repo, gone)
 
     def share(pick: Pick) -> tuple[int, bool]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from stack.checks.findings import CheckResult
+from stack.checks.findings import CheckResult, Evidence, Removal
 from stack.compare.records import Verdict
 from stack.conflicts.records import COMMAND, Conflict
 from stack.git.objects import Commit, Oid
@@ -17,6 +17,25 @@ Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dro
 Origin = Literal["source", "production", "repair"]
 
 _NOTHING_LEFT = "nothing is left of it on the new base"
+
+
+@dataclass(frozen=True)
+class Mend:
+    """What a machine did about one finding."""
+
+    by: str  # the kind of repair, or COMMAND
+    likely: bool
+    path: str
+    rule: str
+    symbol: str
+    broken: str
+    cause: Removal | None
+    how: str
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        return self.path, self.rule, self.symbol
 
 
 @dataclass(frozen=True)
@@ -42,6 +61,7 @@ class Pick:
     split_with: str | None = None  # the patch whose commit that was: itself, or the one it is folded into
     part_of: str | None = None  # for a repair, the patch that it was split from
     refitted: bool = False  # its new commit was written around a repair, where git's merge would stop
+    mends: tuple[Mend, ...] = ()  # for a repair that a machine made
 
     @classmethod
     def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Pick":
@@ -62,7 +82,8 @@ class Pick:
         """None where the candidate has nothing of it that a machine only thought likely."""
         if self.reason or self.outcome in ("pending", "conflict"):
             return None
-        if not any(conflict.is_likely and conflict.certain for conflict in self.conflicts):
+        is_resolved = any(conflict.is_likely and conflict.certain for conflict in self.conflicts)
+        if not is_resolved and not any(mend.likely for mend in self.mends):
             return None
         return "accepted" if self.accepted else "pending"
 
@@ -75,7 +96,10 @@ class Pick:
         """Answerable for another pick's likely resolutions too."""
         likely = (replace(c, made_in=c.made_in or other.id) for c in other.conflicts if c.is_likely)
         new = tuple(conflict for conflict in likely if conflict not in self.conflicts)
-        return replace(self, conflicts=(*new, *self.conflicts), accepted=None) if new else self
+        mends = tuple(mend for mend in other.mends if mend.likely and mend not in self.mends)
+        if not new and not mends:
+            return self
+        return replace(self, conflicts=(*new, *self.conflicts), mends=(*mends, *self.mends), accepted=None)
 
     @property
     def is_gone(self) -> bool:
@@ -178,6 +202,7 @@ class Run:
     auto: bool = True
     likely: bool = False
     check: bool = True
+    fix: bool = False
     stop: Stop | None = None
     tip: Oid | None = None  # the candidate, once done
     checked: Oid | None = None  # the tip that `checks` is about

@@ -5,6 +5,7 @@ import shlex
 import click
 
 from stack.bump.checking import check_current, current_ranges
+from stack.bump.records.run import Pick
 from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
 from stack.checks.repairs.apply import combine
@@ -22,6 +23,8 @@ from stack.git.revisions import Range, resolve_range
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
 from stack.report.findings import findings_document, findings_view, github_annotations
+from stack.report.mends import repaired_view
+from stack.report.run import pick_document
 from stack.report.screen import Next
 from stack.series.paths import quote
 from stack.text import counted, short
@@ -38,8 +41,9 @@ Step = str | tuple[str, str]
 )
 @click.option("--each", is_flag=True, help="Check after every pick, so that the stack can be bisected.")
 @click.option("--inherited", is_flag=True, help="List the findings that the previous stack had too.")
+@click.option("--fix", is_flag=True, help="Fold the sure repairs into the patches that own their lines.")
 @click.option("--diff", is_flag=True, help="Print only the sure repairs, as a patch that git apply takes.")
-@click.option("--likely", is_flag=True, help="Take the likely repairs too.")
+@click.option("--likely", is_flag=True, help="Take the likely repairs too. They wait for patchstack review.")
 @click.option(
     "--format",
     "form",
@@ -55,6 +59,7 @@ def check_command(
     previous: str | None,
     each: bool,
     inherited: bool,
+    fix: bool,
     diff: bool,
     likely: bool,
     form: str,
@@ -73,12 +78,18 @@ def check_command(
             "--diff and --json or --format both want the output",
             'give one; in JSON, each finding has its "fix"',
         )
-    if likely and not diff:
-        raise BadInput("--likely says which repairs to take, and none are asked for", "add --diff")
+    if likely and not (diff or fix):
+        raise BadInput("--likely says which repairs to take, and none are asked for", "add --fix or --diff")
+    if fix and (diff or typed_range or previous or each):
+        raise BadInput(
+            "--fix changes the candidate, so it takes no RANGE, --previous, --each or --diff",
+            "leave those out; or only print the repairs, with --diff in its place",
+        )
     if typed_range is None and app.optional_manifest is None:
         raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
     recorded = typed_range is None and previous is None and not each
     with output.progress() as progress:
+        made = _fixed(app, likely, progress) if fix else []
         if recorded:
             stack, result = check_current(app.project, progress)
         else:
@@ -92,18 +103,26 @@ def check_command(
         _print_repairs(app.repo, stack, result, likely)
         return 1 if result.new_errors else 0
     if as_json or form == "json":
-        output.emit({"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)})
+        document = {"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)}
+        output.emit(document | ({"repairs": [pick_document(pick) for pick in made]} if fix else {}))
         return 1 if result.new_errors else 0
     names = _pick_names(app, result, by_id=typed_range is None)
     if form == "github":
         for annotation in github_annotations(result, names):
             say(annotation)
     else:
+        show(repaired_view(made, stack.tip.ref) if fix else iter(()))
         show(findings_view(result, names, inherited))
         typed = [*filter(None, [typed_range]), *(("--previous", previous) if previous else ())]
         if steps := [*_repair_steps(result, typed), *_next_steps(app, stack, result, recorded)]:
             show(Next(*steps))
     return 1 if result.new_errors else 0
+
+
+def _fixed(app: App, likely: bool, progress: Progress) -> list[Pick]:
+    from stack.bump.fixing import fix
+
+    return fix(app.project, likely, progress)
 
 
 def _print_repairs(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> None:
@@ -163,9 +182,9 @@ def _repair_steps(result: CheckResult, typed: list[str]) -> list[Step]:
     confidences = {
         finding.fix.confidence for finding in result.findings if finding.fix and not finding.inherited
     }
-    options = ["--diff", "--likely"] if "likely" in confidences else ["--diff"]
-    command = shlex.join(["patchstack", "check", *typed, *options])
-    return [(command, "to print the repairs as a patch")] if confidences else []
+    action, why = ("--diff", "print the repairs as a patch") if typed else ("--fix", "make the repairs")
+    command = shlex.join(["patchstack", "check", *typed, action, *["--likely"] * ("likely" in confidences)])
+    return [(command, f"to {why}")] if confidences else []
 
 
 def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> list[Step]:
@@ -174,6 +193,8 @@ def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> 
     if result.new_errors and on_candidate:
         why = f"after committing a repair on {stack.tip.ref}, to fold it into its patch"
         return [("patchstack fixup", why), "patchstack check"]
+    if on_candidate and run and run.unreviewed:
+        return ["patchstack review"]
     if on_candidate:
         return [("patchstack verify", "to account for every commit"), "patchstack tag"]
     if result.new_errors and (first := result.new_errors[0]).commit:

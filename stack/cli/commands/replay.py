@@ -22,6 +22,9 @@ from stack.report.screen import Next
 @click.argument("new")
 @click.option("--from", "source", metavar="RANGE|BRANCH", help="Replay this stack, not the nearest one.")
 @likely_option
+@click.option(
+    "--fix", is_flag=True, help="Repair broken references along the way, in the patches that own them."
+)
 @resolver_option
 @click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions in this run.")
 @click.option("--no-check", is_flag=True, help="Run no checks in this run.")
@@ -32,6 +35,7 @@ def replay_command(
     new: str,
     source: str | None,
     likely: bool,
+    fix: bool,
     resolver: str | None,
     no_auto: bool,
     no_check: bool,
@@ -42,7 +46,7 @@ def replay_command(
     Production stays where it is. Exits 3 at a conflict that needs you, and 1 if the checks find new errors.
     """
     with output.progress() as progress:
-        run = replay.start(app.project, new, source, manner_of(no_auto, likely, no_check), progress)
+        run = replay.start(app.project, new, source, manner_of(no_auto, likely, no_check, fix), progress)
         choose(app.project, run, resolver)
         run = carry_on(app.project, run, progress)
     return conclude(app.project, run, as_json)

@@ -3,10 +3,22 @@
 from collections import defaultdict
 
 from stack.bump.records.run import Pick
-from stack.report.description.blocks import Code, Folded, Inline, Item, Prose, Section, Table, Text, bullets
+from stack.checks.findings import Removal
+from stack.report.description.blocks import (
+    Code,
+    Folded,
+    Inline,
+    Item,
+    Prose,
+    Section,
+    Table,
+    Text,
+    bullets,
+    joined,
+)
 from stack.report.description.decisions import gist
 from stack.report.description.facts import Facts
-from stack.report.description.phrases import machine, note, patch
+from stack.report.description.phrases import machine, note, patch, upstream_commit
 from stack.text import counted, short
 
 _OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "manual": "resolved by hand"}
@@ -63,13 +75,35 @@ def repairs(facts: Facts) -> Section:
     def item(pick: Pick) -> Item:
         if pick.origin != "repair":
             return Item([*patch(facts, pick), ": edited by hand after the replay"])
+        if pick.mends:
+            return _mended(facts, pick)
         into: list[Inline] = [", folded into ", Code(pick.fold)] if pick.fold else []
         return Item([*patch(facts, pick), *into], note(facts, pick))
 
     repaired = [
-        pick for pick in facts.run.picks if (pick.origin == "repair" and not pick.part_of) or pick.edited
+        pick
+        for pick in facts.run.picks
+        if (pick.origin == "repair" and not pick.part_of and not (pick.mends and pick.reason)) or pick.edited
     ]
     return Section("Repairs after the picks", bullets(map(item, repaired)))
+
+
+def _mended(facts: Facts, pick: Pick) -> Item:
+    text: list[Inline] = [Code(pick.fold or pick.id), *(machine(pick) or [" (machine)"]), ":"]
+    by_way: dict[tuple[str, Removal | None], list[str]] = defaultdict(list)
+    for mend in pick.mends:
+        by_way[mend.how, mend.cause].append(mend.symbol)
+    for (how, cause), symbols in by_way.items():
+        blame = [" by ", *upstream_commit(facts, cause.commit, cause.subject)] if cause else []
+        text += [
+            " ",
+            *joined(map(Code, dict.fromkeys(symbols)), 3),
+            " was broken",
+            *blame,
+            ". ",
+            Prose(how, facts.links),
+        ]
+    return Item(text)
 
 
 def other_notes(facts: Facts) -> Section:

@@ -21,9 +21,9 @@ def note(facts: Facts, pick: Pick) -> list[Item]:
     return [Item(["Note: ", Prose(pick.note, facts.links)])] if pick.note else []
 
 
-def upstream_commit(facts: Facts, oid: Oid) -> list[Inline]:
+def upstream_commit(facts: Facts, oid: Oid, text: str | None = None) -> list[Inline]:
     """By its subject, which links to its pull request if it names one."""
-    subject = Prose(facts.subjects[oid], facts.upstream)
+    subject = Prose(text or facts.subjects[oid], facts.upstream)
     if pr_numbers(subject.text) and facts.upstream.home:
         return ['"', subject, '"']
     return ['"', subject, '" (', Code(short(oid), facts.upstream.commit(oid)), ")"]
