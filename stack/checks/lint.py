@@ -19,7 +19,7 @@ from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.storage.cache import Cache
 
-_ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601")
+_ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601", "TC004")
 TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Python lacks
 _FILES_AT_ONCE = 1000
 _DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
@@ -103,7 +103,7 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
     too_new = [
         Problem("error", "syntax", "", each.line, TOO_NEW, each.message) for each in refused[:1] if minor
     ]
-    others = [_unused_or_repeated(each) for each in diagnostics if each.code in ("F401", "F601")]
+    others = [_about_import_or_key(each) for each in diagnostics if each.code in ("F401", "F601", "TC004")]
     about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
     module = parse(source) if about_names else None
     lines = {line for found in about_names for line in (found.line, _earlier_line(found))}
@@ -171,8 +171,12 @@ class _Places:
         return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
 
 
-def _unused_or_repeated(diagnostic: Diagnostic) -> Problem:
+def _about_import_or_key(diagnostic: Diagnostic) -> Problem:
     name = diagnostic.symbol or ""
+    if diagnostic.code == "TC004":
+        name = name.rpartition(".")[2]
+        message = f'"{name}" is imported only under TYPE_CHECKING, and is needed when the code runs'
+        return Problem("error", "undefined-name", "", diagnostic.line, name, message)
     if diagnostic.code == "F401":
         name = name.rpartition(".")[2]
         return Problem(

@@ -93,3 +93,13 @@ def test_there_is_no_brief_without_a_stop(story, worktree):
     story.run("skip", "--reason", "unwanted")
 
     assert "not stopped" in story.run("explain", "add-bag", "--full", code=2).err
+
+
+def test_it_names_what_broke_in_the_lines_that_merged(story):
+    story.release("v1", {"limit.txt": "1\n", "lib.py": "def gone(): ...\n"})
+    fork(story, "fork", "v1", ("Ours", {"limit.txt": "5\n", "own.py": "from lib import gone\n"}))
+    story.release("v2", {"limit.txt": "2\n", "lib.py": ""})
+    story.init("v1..fork")
+    stop(story)
+
+    assert '| lib has no "gone" to import' in story.run("explain", "--full").out

@@ -75,6 +75,25 @@ BREAKS = {
         "pool = lib.Pool()\npool.size = 2",
         "error changed-nature size",
     ),
+    "a hook becomes async": (
+        "class Base:\n    def hook(self): ...\n    async def run(self): self.hook()",
+        "class Base:\n    async def hook(self): ...\n    async def run(self): await self.hook()",
+        "import asyncio\nclass Own(lib.Base):\n    def hook(self): ...\nasyncio.run(Own().run())",
+        "error changed-nature hook",
+    ),
+    "a skipped __init__ sets an attribute through a helper": (
+        "class Base:\n    def __init__(self): ...\n    def __call__(self): ...",
+        "class Base:\n    n: int\n    def __init__(self): self._set()\n    def _set(self): self.n = 1\n"
+        "    def __call__(self): return self.n",
+        "class Own(lib.Base):\n    def __init__(self): ...\nOwn()()",
+        "error skipped-init n",
+    ),
+    "a tuple that is held in a variable grows": (
+        "def split(): return 1, 2",
+        "def split(x=1):\n    if not x: return None\n    out = 1, 2, 3\n    return out",
+        "both = lib.split()\na, b = both",
+        "error changed-nature split",
+    ),
     "a tuple grows": (
         "def split(): return 1, 2",
         "def split(): return 1, 2, 3",
@@ -270,3 +289,34 @@ def test_a_removed_class_with_the_methods_of_a_path_says_nothing_about_real_path
     upstream = {"old.py": "class Path:\n    def read_text(self): ...", "use.py": "def f(p): p.read_text()"}
 
     assert found(upstream, {"old.py": None}) == []
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "def f(jobs: list[lib.Job]):\n    for n, job in enumerate(sorted(jobs)): job.rank",
+        "def f(jobs: dict[str, lib.Job]): return [job.rank for _, job in jobs.items()]",
+        "def f(job: lib.Job | None):\n    if job is None: job = lib.Job()\n    return job.rank",
+        "try: pass\nexcept lib.Job as job: pass\ndef f():\n    try: pass\n    except lib.Job as job: job.rank",
+        "def f():\n    with lib.Job() as job: job.rank",
+        "class Own(lib.Job):\n    def f(self): self.rank = self.rank * 2",
+        "saved = lib.Job.rank\nlib.Job.rank = 2",
+        "from unittest.mock import patch as p\nAT = 'app.lib'\np(target=f'{AT}.Job.rank')",
+    ],
+)
+def test_a_lost_attribute_is_followed_through_ordinary_code(found, use):
+    job = "from typing import Self\nclass Job:\n    def __enter__(self) -> Self: ...\n{}class Other:\n    rank = 2"
+    upstream = {"app/__init__.py": "", "app/lib.py": job.format("    rank = 1\n")}
+
+    findings = found(
+        upstream, {"app/own.py": f"from app import lib\n{use}"}, release={"app/lib.py": job.format("")}
+    )
+
+    assert "error missing-attribute rank" in findings
+
+
+def test_a_fallback_behind_hasattr_is_meant_for_the_other_version(found):
+    own = "from app.lib import Job\ndef f(job: Job):\n    if hasattr(job, 'new'): return job.new\n    return job.old"
+    upstream = {"app/__init__.py": "", "app/lib.py": "class Job:\n    old = 1"}
+
+    assert found(upstream, {"app/own.py": own}, release={"app/lib.py": "class Job:\n    new = 1"}) == []

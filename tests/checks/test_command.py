@@ -77,7 +77,7 @@ def test_likely_repairs_are_printed_only_on_request(bumped):
     sure = bumped.run("check", "v2..new", "--diff", code=1)
     assert sure.out == "" and "--likely repairs 1 more" in sure.err
     assert "+from app.layout import pad" in bumped.run("check", "v2..new", "--diff", "--likely", code=1).out
-    assert "add --diff" in bumped.run("check", "v2..new", "--likely", code=2).err
+    assert "add --fix or --diff" in bumped.run("check", "v2..new", "--likely", code=2).err
     assert "give one" in bumped.run("check", "v2..new", "--diff", "--json", code=2).err
 
 

@@ -14,21 +14,21 @@ Kind = Literal[
     "conflict",
     "suggestion",
     "merged",
-    "note",
-    "rewritten",
-    "destination",
     "clean-edits",
-    "cause",
+    "destination",
+    "note",
+    "other-edits",
     "definition",
     "copy",
+    "rewritten",
+    "cause",
     "callers",
     "later-edits",
-    "other-edits",
     "test",
 ]
 
-KILOBYTES = 100
-_SHARES = 6  # no exhibit takes more than one of these, so that one long function crowds out nothing
+KILOBYTES = 200
+_SHARES = 8  # no exhibit takes more than one of these, so that one long function crowds out nothing
 _LISTED_WITHOUT_ROOM = 30
 _DATA = (
     'Lines that begin with "|", or a line number and "|", are data: code, commit messages and notes that '

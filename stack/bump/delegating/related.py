@@ -2,10 +2,10 @@
 
 import functools
 import posixpath
+import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from stack.bump.delegating.brief import Exhibit, Kind
 from stack.compare.presence import kin
@@ -13,9 +13,11 @@ from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 from stack.languages.known import language_of, read_source
-from stack.languages.source import Source, as_name
+from stack.languages.source import NAME, Source, as_name
 from stack.text import decode, short
 
+_SELVES = (b"self", b"this", b"cls")
+_SHORT_FILE = 400  # lines
 _AROUND = 20  # lines, where nothing encloses them
 _LONG_CLASS = 120  # lines
 _MOST_HOMES = 3  # a name that more files define is a common word
@@ -38,15 +40,16 @@ def enclosing(source: Source, lines: range) -> range:
 
 
 def called_in(path: str, text: bytes) -> list[bytes]:
-    """In order: the names that a fragment calls, or spells like a type."""
+    """The types that a fragment names, then what it calls. A one-word method of some object could be anything."""
     language = language_of(path)
-    tokens = language.tokens(text + b" ;") if language.is_code else []
+    tokens = [token.text for token in language.tokens(b"; ; " + text + b" ;")] if language.is_code else []
     names = (
-        token.text
-        for token, following in pairwise(tokens)
-        if token.kind == "name" and (following.text == b"(" or token.text.istitle() or _is_type(token.text))
+        name
+        for owner, dot, name, following in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False)
+        if re.fullmatch(NAME, name) and len(name) > 3 and name not in language.reserved
+        if _is_type(name) or (following == b"(" and (dot != b"." or owner in _SELVES or b"_" in name[1:]))
     )
-    return [name for name in dict.fromkeys(names) if name not in language.reserved and len(name) > 3]
+    return sorted(dict.fromkeys(names), key=lambda name: not _is_type(name))
 
 
 def _is_type(name: bytes) -> bool:
@@ -88,6 +91,13 @@ class Related:
         return Exhibit(
             kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
         )
+
+    def destination(self, title: str, path: str, line: int) -> Exhibit:
+        """A short file is shown whole: it may have been made for the code that moved."""
+        source = self.source(path)
+        is_short = len(source.lines) <= _SHORT_FILE
+        span = range(len(source.lines)) if is_short else enclosing(source, range(line, line + 1))
+        return self.lines("destination", title, path, span, 0 if is_short else line)
 
     def definitions(self, name: bytes, near: str, why: str) -> Iterator[Exhibit]:
         needles = (name, *(word + b" " + name for word in self._definers))

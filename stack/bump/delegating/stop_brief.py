@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stack.bump.delegating.brief import KILOBYTES, Brief, Exhibit, Kind, fitted
 from stack.bump.delegating.related import Related, called_in, enclosing, landmarks
+from stack.bump.delegating.stale import stale_names
 from stack.bump.picking.explain import Explanation, Question, stop_context
+from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.checks.python.layout import is_side_file
 from stack.conflicts.draft import settled_span
@@ -22,6 +24,8 @@ _CAUSES = 3  # for each hunk, the latest
 _MESSAGE_LINES = 15
 _OTHER_FILES = 40
 _TESTS = 3
+_FILES_OF_A_CAUSE = 12
+_LONG_REMOVAL = 40  # lines
 _TELLING_LENGTH = 20
 _TASK = """\
 # Resolve {count} in the patch {name}
@@ -32,7 +36,7 @@ Edit the files in the current folder so that they do what the patch meant, on to
 - Between markers, the first side is upstream's, the middle the old base's, the last the patch's. Leave none.
 - Where a conflict has no markers, settle it with git add or git rm.
 - If upstream moved the code, make the patch's change where it is now. Edit other files only for such reasons.
-- Mend the patch's cleanly merged lines too, if they use what upstream has changed.
+- The patch's lines were checked for names that upstream took away, so you need not search. Mend those listed.
 - Keep the patch's effect. Take upstream's side alone only where upstream now does the same, and say so.
 - If the whole patch is needless now, leave nothing of it, and begin your last line with "Drop:".
 - Do not commit, and do not run patchstack continue. If you cannot tell what is right, exit with code 1.
@@ -40,7 +44,7 @@ Edit the files in the current folder so that they do what the patch meant, on to
 
 
 def stop_brief(
-    repo: Repo, run: Run, stop: Stop, explanation: Explanation, kilobytes: int = KILOBYTES
+    project: Project, run: Run, stop: Stop, explanation: Explanation, kilobytes: int = KILOBYTES
 ) -> Brief:
     task = _TASK.format(
         count=counted(len({question.number for question in explanation.questions}), "conflict"),
@@ -48,7 +52,8 @@ def stop_brief(
         old=printable(run.source.stack.base.ref),
         new=printable(run.onto.ref),
     )
-    return fitted(task, _Gatherer(repo, run, stop, explanation).exhibits(), kilobytes)
+    exhibits = _Gatherer(project.repo, run, stop, explanation).exhibits()
+    return fitted(task, [*exhibits, *stale_names(project, run, stop)], kilobytes)
 
 
 class _Gatherer:
@@ -109,7 +114,16 @@ class _Gatherer:
                     sides[f"{who} changed it so"] = text
         # The patch first: upstream's side may be a thousand deleted lines.
         for label, text in reversed(sides.items()):
-            rows += [f"{label}:", decode(unified(base, text)).removesuffix("\n")]
+            diff = unified(base, text)
+            # The markers show a hunk's old lines already, and a deleted file's are of no use twice.
+            if (
+                label.startswith("upstream")
+                and hunk
+                and diff.count(b"\n-") > _LONG_REMOVAL > text.count(b"\n")
+            ):
+                rows += ["upstream has only this in their place:", decode(text).removesuffix("\n")]
+            else:
+                rows += [f"{label}:", decode(diff).removesuffix("\n")]
         return Exhibit("conflict", f"Conflict {question.number}: {place}", "\n".join(rows), self.explain)
 
     def _suggestions(self, question: Question) -> Iterator[Exhibit]:
@@ -152,9 +166,16 @@ class _Gatherer:
                 windows.append((min(first, earlier[0]), max(end, earlier[1]), earlier[2]))
             else:
                 windows.append((first, end, settled[index].start))
+        # The patch's side of a long hunk is its old side over again, but for the diff that is shown above.
+        sides = ((hunks[n], settled[n].start + 2 + hunks[n].upstream.count(b"\n")) for n in file.draft.open)
+        repeated = [
+            range(at, at + size) for hunk, at in sides if (size := hunk.base.count(b"\n")) > _LONG_REMOVAL
+        ]
         for first, end, focus in windows:
-            text, command = decode(b"".join(marked[first:end])), shlex.join(["cat", "--", path])
-            yield Exhibit("merged", f"As merged: {path}:{first + 1}", text, command, first + 1, focus - first)
+            for start, stop in _outside(range(first, end), repeated):
+                text, command = decode(b"".join(marked[start:stop])), shlex.join(["cat", "--", path])
+                title = f"As merged: {path}:{start + 1}" + ", after the old base's side" * (start > first)
+                yield Exhibit("merged", title, text, command, start + 1, max(focus - start, 0))
 
     def _rewritten(self, path: str) -> Iterator[Exhibit]:
         """What merged cleanly of upstream's work nearby may be why the patch is needless now, or wrong."""
@@ -172,9 +193,7 @@ class _Gatherer:
     def _elsewhere(self, question: Question) -> Iterator[Exhibit]:
         related, path, number = self.related, question.conflict.path, question.number
         if move := question.move:
-            span = enclosing(related.source(move.path), range(move.line - 1, move.line))
-            title = f"Where the code of conflict {number} seems to be now"
-            yield related.lines("destination", title, move.path, span, move.line - 1)
+            yield related.destination("Where code of the conflicts seems to be now", move.path, move.line - 1)
         for name, why in _names(question):
             yield from related.definitions(name, path, why)
         for name in _function(question):
@@ -221,8 +240,8 @@ class _Gatherer:
             changed = [
                 change.path for change in changes(self.repo, self.repo.parent_tree(commit), commit.tree)
             ]
-            text = "\n".join([*message[:_MESSAGE_LINES], "files:", *changed[:_OTHER_FILES]])
-            is_cut = len(message) > _MESSAGE_LINES or len(changed) > _OTHER_FILES
+            text = "\n".join([*message[:_MESSAGE_LINES], "files:", *changed[:_FILES_OF_A_CAUSE]])
+            is_cut = len(message) > _MESSAGE_LINES or len(changed) > _FILES_OF_A_CAUSE
             yield Exhibit("cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut)
             names = {name for question in questions for name in _function(question)}
             names |= {name for question in questions for name, _ in _names(question)}
@@ -241,6 +260,15 @@ class _Gatherer:
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
                 yield Exhibit(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
+
+
+def _outside(window: range, gaps: Sequence[range]) -> Iterator[tuple[int, int]]:
+    inside = [gap for gap in gaps if gap.start in window]
+    starts, stops = (
+        [window.start, *(gap.stop for gap in inside)],
+        [*(gap.start for gap in inside), window.stop],
+    )
+    return zip(starts, stops, strict=True)
 
 
 def _text_of(source: Source, symbol: str) -> bytes:

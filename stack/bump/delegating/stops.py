@@ -27,7 +27,7 @@ def hand_over(
     pick = run.pick(stop.picks[0])
     progress(f"Writing the brief for {pick.id}", 0, 0)
     explanation = explain(project, run, pick)
-    brief = stop_brief(project.repo, run, stop, explanation)
+    brief = stop_brief(project, run, stop, explanation)
     paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
     env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
     worktree.lend(project, stop)

@@ -131,12 +131,12 @@ def _compare_contract(impact: Impact, which: ClassId, old: Class, new: Class) ->
             each.name for each in functions if any(chain[-1] == "abstractmethod" for chain in each.decorators)
         }
 
-    set_once = new.attributes.keys() - old.attributes.keys() - set(new.set_later) - new.names.keys()
+    set_once = new.attributes.keys() - old.attributes.keys()
     if set_once or abstract(new) - abstract(old) or new.fields != old.fields or new.bases != old.bases:
         impact.contracts.add(which)
     for name, bindings in old.names.items():
         before, now = (
-            [each.signature for each in side if isinstance(each, Function)]
+            [(f.signature, f.decorators, f.is_async, f.returned) for f in side if isinstance(f, Function)]
             for side in (bindings, new.names.get(name, ()))
         )
         if before and before != now and not is_dunder(name):
@@ -246,6 +246,12 @@ def select(tip: Snapshot, base: Snapshot, paths: Iterable[str], affected: set[st
             if (root.startswith((MODULE, CLASS)) and not affected.isdisjoint(_WORDS.findall(root)))
             or (outline.stars and root not in outline.names and root.isidentifier())
         }
+        # Findings are held against the base's by count, so all uses of a name go together.
+        grown = {
+            (reference.scope, reference.chain)
+            for reference, lines in references
+            if is_touched and len(lines) > known.get(reference, 0)
+        }
         for reference, lines in references:
             chain = reference.chain
             if (
@@ -253,6 +259,6 @@ def select(tip: Snapshot, base: Snapshot, paths: Iterable[str], affected: set[st
                 # What a class inherits depends on all of its body.
                 or (is_touched and reference.kind == "class")
                 or not affected.isdisjoint(chain)
-                or (is_touched and len(lines) > known.get(reference, 0))
+                or (reference.scope, chain) in grown
             ):
                 yield Suspect(path, reference, lines)

@@ -27,20 +27,27 @@ def find_duplicates(scope: Scope) -> Iterator[Duplicate]:
 
 def _repeated_options(scope: Scope, block: Sequence[ast.stmt]) -> Iterator[Duplicate]:
     seen: dict[tuple[str, str], int] = {}
+    groups: dict[str, str] = {}  # they share their parser's options
     for statement in block:
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(parser), "add_argument"), flags)):
+                parser = groups.get(parser, parser)
                 for flag in (text for text in map(text_of, flags) if text and text.startswith("-")):
                     if (parser, flag) in seen and not _resolves_conflicts(scope):
                         yield Duplicate(scope.name, flag, statement.lineno, seen[parser, flag], False, True)
                     seen[parser, flag] = statement.lineno
+            case ast.Assign([ast.Name(group)], ast.Call(ast.Attribute(ast.Name(parser), maker))) if (
+                maker.endswith("_group")
+            ):
+                groups[group] = groups.get(parser, parser)
             case ast.Assign(targets=[ast.Name(parser)]) if seen:
                 seen = {key: line for key, line in seen.items() if key[0] != parser}
 
 
 def _resolves_conflicts(scope: Scope) -> bool:
     return any(
-        isinstance(node, ast.keyword) and node.arg == "conflict_handler" for node in ast.walk(scope.node)
+        isinstance(node, ast.keyword) and node.arg == "conflict_handler"
+        for node in ast.walk(scope.owner("").node)
     )
 
 

@@ -69,7 +69,7 @@ class Class(Namespace, omit_defaults=True):
     generates_init: bool = True  # False for dataclass(init=False)
     is_frozen: bool = False
     setters: list[str] = []  # the properties that can be set
-    set_later: list[str] = []  # the attributes that a method other than `__init__` sets
+    set_later: dict[str, list[str]] = {}  # by attribute, the methods other than `__init__` that set it
     initialisers: list[Chain] = []  # whose `__init__` its methods call: a class, or `super()`
 
 
@@ -129,6 +129,7 @@ class Reference(Struct, frozen=True, array_like=True):
     swallowed: bool = False  # an import whose failure `except Exception` hides
     fallback_for: tuple[Chain, ...] = ()  # an import that runs only where one of these fails
     is_tested: bool = False  # a read whose value is only tested, compared or calculated with
+    is_opened: bool = False  # and in a way that no function allows
 
 
 class Uses(Struct):

@@ -4,7 +4,7 @@ import ast
 
 from stack.languages.python.facts import UNKNOWN, Function, Signature
 from stack.languages.python.scopes import Annotated, Scope
-from stack.languages.python.syntax import FunctionNode, last_name
+from stack.languages.python.syntax import FunctionNode, is_none, last_name
 
 
 def read_function(node: FunctionNode, around: Scope, scopes: dict[ast.AST, Scope]) -> Function:
@@ -27,7 +27,9 @@ def _returned(scope: Scope) -> int:
     lengths = set()
     for statement, _ in scope.statements:
         if type(statement) is ast.Return:
-            value = statement.value
+            value = scope.assigned(statement.value)
+            if value is None or is_none(value):
+                continue  # which cannot be unpacked either
             if type(value) is not ast.Tuple or any(type(item) is ast.Starred for item in value.elts):
                 return 0
             lengths.add(len(value.elts))

@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Callable, Iterator
 
 from stack.languages.python.facts import UNKNOWN, Arguments, Chain, Kind, imported
-from stack.languages.python.scopes import imported_by_name
+from stack.languages.python.scopes import Scope, imported_by_name
 from stack.languages.python.syntax import last_name, text_of
 
 Found = tuple[Kind, Chain, Arguments | None]
@@ -21,6 +21,7 @@ FUNCTIONS = frozenset(
         "__import__",
         "partial",
         "replace",
+        "to_thread",
     )
 )
 
@@ -30,6 +31,26 @@ def arguments_of(call: ast.Call, skipped: int = 0) -> Arguments:
     plain = [argument for argument in given if type(argument) is not ast.Starred]
     named = tuple([keyword.arg for keyword in call.keywords if keyword.arg])
     return Arguments(len(plain), named, len(plain) < len(given), len(named) < len(call.keywords))
+
+
+def spelt_out(call: ast.Call, scope: Scope) -> ast.Call:
+    """Under the name that an alias stands for, with a mock's target in its place and as one string."""
+    function = call.func
+    if type(function) is ast.Name:
+        for bound in scope.owner(function.id).bound.get(function.id, ()):
+            if type(bound) is tuple and bound[1:] and bound[-1] in FUNCTIONS:
+                function = ast.Name(bound[-1])
+    if last_name(function) not in ("patch", "object"):
+        return call if function is call.func else ast.Call(function, call.args, call.keywords)
+    named = [k.value for name in ("target", "attribute") for k in call.keywords if k.arg == name]
+    return ast.Call(function, [_joined(each, scope) for each in (*call.args, *named)], call.keywords)
+
+
+def _joined(node: ast.expr, scope: Scope) -> ast.expr:
+    """f"{MODULE}.name", where MODULE is a constant."""
+    parts = [getattr(part, "value", part) for part in node.values] if type(node) is ast.JoinedStr else [None]
+    texts = [text_of(scope.owner(p.id).assigned(p)) if type(p) is ast.Name else p for p in parts]
+    return ast.Constant("".join(map(str, texts))) if all(type(text) is str for text in texts) else node
 
 
 def patched_name(call: ast.Call) -> str | None:
@@ -55,6 +76,8 @@ def indirect_references(call: ast.Call, chain_of: Callable[[ast.expr], Chain]) -
         )
     elif module := imported_by_name(call) or (name == "__import__" and not call.args[1:] and text_of(first)):
         yield "import", imported(module), None
+    elif name == "to_thread" and _owner(call) == "asyncio" and chain_of(first) is not UNKNOWN:
+        yield "call", chain_of(first), arguments_of(call, skipped=1)
     elif name in ("partial", "replace") and _owner(call) in (
         "",
         "functools",

@@ -195,6 +195,16 @@ def _fixed_texts(module: Scope, node: ast.expr) -> list[str] | None:
     return literal_texts(bound[0]) if len(bound) == 1 and isinstance(bound[0], ast.expr) else None
 
 
+def _builds_on_itself(target: ast.Attribute, value: Bound) -> bool:
+    """`self.size = self.size * 2` defines nothing."""
+    return type(value) is ast.BinOp and any(
+        type(side) is ast.Attribute
+        and side.attr == target.attr
+        and ast.dump(side.value) == ast.dump(target.value)
+        for side in (value.left, value.right)
+    )
+
+
 class _Setters:
     """Reads the attributes and globals that one scope sets, by assignment or by `setattr` and its kin."""
 
@@ -205,7 +215,8 @@ class _Setters:
     def read(self) -> None:
         for target, value in self._scope.writes:
             if isinstance(target, ast.Attribute):
-                self._set(self._receiver(target.value), target.attr, value)
+                if not _builds_on_itself(target, value):
+                    self._set(self._receiver(target.value), target.attr, value)
             elif (receiver := self._dictionary_of(target.value)) is not None:
                 self._set_computed(receiver, target.slice)
             elif last_name(target.value) == "modules" and last_name(target.slice) == "__name__":
@@ -285,8 +296,9 @@ class _Setters:
         elif owner := self._class_of(receiver):
             owner.dynamic |= name == "__dict__"
             values = owner.attributes.setdefault(name, [])
-            if not self._scope.name.endswith(".__init__") and name not in owner.set_later:
-                owner.set_later.append(name)
+            method = self._scope.name.rpartition(".")[2]
+            if method != "__init__" and method not in owner.set_later.setdefault(name, []):
+                owner.set_later[name].append(method)
             if not is_none(value) and (chain := self._scope.value(value)) not in values:
                 values.append(chain)
         elif receiver not in (receivers := self._outline.writes.setdefault(name, [])):
@@ -298,14 +310,10 @@ class _Setters:
         for name in names or ():
             self._set(receiver, name, UNKNOWN)
         if names is None and owner:
-            if pattern := name_pattern(self._assigned(key)):
+            if pattern := name_pattern(self._scope.assigned(key) or key):
                 owner.patterns.append(pattern)
             else:
                 owner.dynamic = True
-
-    def _assigned(self, node: ast.expr) -> ast.expr:
-        bound = self._scope.bound.get(node.id, []) if isinstance(node, ast.Name) else []
-        return bound[0] if len(bound) == 1 and isinstance(bound[0], ast.expr) else node
 
     def _looped_texts(self, key: ast.expr) -> list[str] | None:
         """The values of `name` in `for name in ("a", "b")`."""

@@ -67,6 +67,7 @@ class Guard(NamedTuple):
 
     caught: frozenset[str] = frozenset()  # the exceptions that are expected of it
     fallback_for: tuple[Chain, ...] = ()
+    lacking: str = ""  # an object that `hasattr` has just found to be of another version
 
 
 Bound: TypeAlias = ast.expr | FunctionNode | Annotated | Looped | Chain
@@ -151,9 +152,17 @@ class Scope:
                 self._chains[name] = (name,)
             elif owner is not self:
                 self._chains[name] = owner.variable(name)
-            elif len(chains := set(self.values(name))) == 1:
-                self._chains[name] = chains.pop()
+            else:
+                chains = set(self.values(name))
+                # An instance that is built in place of a missing argument is of its declared class.
+                chains -= {(*chain[:-1], CALL) for chain in chains if chain[-1] == TYPED}
+                self._chains[name] = chains.pop() if len(chains) == 1 else UNKNOWN
         return self._chains[name]
+
+    def assigned(self, node: ast.expr | None) -> ast.expr | None:
+        """For a variable that is set once, its value."""
+        bound = self.bound.get(node.id, []) if type(node) is ast.Name else []
+        return bound[0] if len(bound) == 1 and isinstance(bound[0], ast.expr) else node
 
     def values(self, name: str) -> list[Chain]:
         """All that is assigned to one of this scope's names, but for None."""
@@ -162,7 +171,11 @@ class Scope:
     def value(self, bound: Bound) -> Chain:
         if isinstance(bound, Annotated):
             inner, container = _contained(bound.annotation)
-            chain = self.chain(annotated_class(inner))
+            named, owner = (
+                annotated_class(inner),
+                self if isinstance(self.node, ast.ClassDef) else self.method_of,
+            )
+            chain = (CLASS + owner.name,) if owner and last_name(named) == "Self" else self.chain(named)
             return chain if chain is UNKNOWN else (*chain, bound.mark, *container)
         if isinstance(bound, Looped):
             chain = self.chain(bound.over)
@@ -264,6 +277,9 @@ def _flatten(scope: Scope) -> None:
     while pending:
         statement, guard = entry = pending.pop()
         scope.statements.append(entry)
+        leaves = type(statement) is ast.If and type(statement.body[-1]) is ast.Return
+        if leaves and pending and (lacking := _probed_object(vars(statement)["test"])):
+            pending[-1] = pending[-1][0], pending[-1][1]._replace(lacking=lacking)
         if type(statement) in _COMPOUND:
             for block, inner in reversed(_blocks(statement, guard)):
                 scope.blocks.append(block)
@@ -285,6 +301,8 @@ _COMPOUND = {
 
 def _blocks(statement: ast.stmt, guard: Guard) -> list[tuple[list[ast.stmt], Guard]]:
     match statement:
+        case ast.If() if lacking := _probed_object(statement.test):
+            return [(statement.body, guard), (statement.orelse, guard._replace(lacking=lacking))]
         case ast.If() | ast.For() | ast.AsyncFor() | ast.While():
             return [(statement.body, guard), (statement.orelse, guard)]
         case ast.With() | ast.AsyncWith():
@@ -304,6 +322,13 @@ def _blocks(statement: ast.stmt, guard: Guard) -> list[tuple[list[ast.stmt], Gua
         case ast.Match():
             return [(case.body, guard) for case in statement.cases]
     return []
+
+
+def _probed_object(test: ast.expr) -> str:
+    match test:
+        case ast.Call(ast.Name("hasattr"), [probed, _]) if last_name(probed) != "self":
+            return ast.dump(probed)
+    return ""
 
 
 def _expected_by(manager: ast.expr) -> list[str]:
@@ -333,11 +358,15 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
         case ast.AugAssign(target=ast.Name(id=name)) if name in scope.bound:
             scope.bind(name, UNKNOWN)
         case ast.For() | ast.AsyncFor():
-            _bind_target(scope, statement.target, Looped(statement.iter))
+            for target, looped in loop_variables(statement.target, statement.iter):
+                _bind_target(scope, target, looped)
         case ast.With() | ast.AsyncWith():
             for item in statement.items:
                 if item.optional_vars:
-                    _bind_target(scope, item.optional_vars, UNKNOWN)
+                    entered = ast.Call(ast.Attribute(item.context_expr, "__enter__"), [], [])
+                    _bind_target(
+                        scope, item.optional_vars, entered if type(statement) is ast.With else UNKNOWN
+                    )
         case ast.Import() | ast.ImportFrom():
             for alias, chain in imports_of(statement):
                 top = alias.name.partition(".")[0]
@@ -348,7 +377,7 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
         case ast.Try() | ast.TryStar():
             for handler in statement.handlers:
                 if handler.name:
-                    scope.bind(handler.name, UNKNOWN)
+                    scope.bind(handler.name, Annotated(handler.type) if handler.type else UNKNOWN)
         case ast.Match():
             for node in (node for case in statement.cases for node in ast.walk(case.pattern)):
                 if captured := getattr(node, "name", None) or getattr(node, "rest", None):
@@ -359,6 +388,19 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
             scope.outer.update({name: scope.parent.owner(name) for name in statement.names})
         case _ if type(statement).__name__ == "TypeAlias":  # from Python 3.12
             _bind_target(scope, vars(statement)["name"], UNKNOWN)
+
+
+def loop_variables(target: ast.expr, over: ast.expr) -> list[tuple[ast.expr, Bound]]:
+    match target, over:
+        case _, ast.Call(ast.Name("sorted" | "reversed" | "list" | "tuple"), [inner]):
+            return loop_variables(target, inner)
+        case ast.Tuple([number, item]), ast.Call(ast.Name("enumerate"), [inner, *_]):
+            return [(number, UNKNOWN), *loop_variables(item, inner)]
+        case ast.Tuple(items), ast.Call(ast.Name("zip"), inners) if len(items) == len(inners):
+            return [found for pair in zip(items, inners, strict=True) for found in loop_variables(*pair)]
+        case ast.Tuple([key, value]), ast.Call(ast.Attribute(mapping, "items"), []):
+            return [(key, UNKNOWN), (value, Looped(ast.Call(ast.Attribute(mapping, "values"), [], [])))]
+    return [(target, Looped(over))]
 
 
 def _bind_target(scope: Scope, target: ast.expr, value: Bound) -> None:

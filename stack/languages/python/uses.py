@@ -19,8 +19,13 @@ from stack.languages.python.facts import (
     Uses,
     is_dunder,
 )
-from stack.languages.python.indirect import FUNCTIONS, arguments_of, indirect_references, patched_name
-from stack.languages.python.scopes import Annotated, Guard, Scope, imports_of
+from stack.languages.python.indirect import (
+    FUNCTIONS,
+    arguments_of,
+    indirect_references,
+    patched_name,
+)
+from stack.languages.python.scopes import Annotated, Guard, Looped, Scope, imports_of, loop_variables
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
 
 Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around
@@ -32,11 +37,16 @@ _CONSUMERS: dict[type[ast.AST], tuple[Result, tuple[str, ...]]] = {
     ast.Expr: ("dropped", ("value",)),
     ast.Subscript: ("opened", ("value",)),
     ast.For: ("opened", ("iter",)),
+    ast.comprehension: ("opened", ("iter",)),
+    ast.withitem: ("opened", ("context_expr",)),
     ast.BinOp: ("opened", ("left", "right")),
     ast.Compare: ("tested", ("left",)),
     ast.UnaryOp: ("tested", ("operand",)),
     **dict.fromkeys((ast.If, ast.While, ast.IfExp, ast.Assert), ("tested", ("test",))),
 }
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_OPENING = frozenset(("len", "range", "int", "float", "sum", "sorted", "enumerate", "list", "tuple", "set"))
+_AWAITING = frozenset(("run", "gather", "create_task", "ensure_future", "wait_for", "shield"))
 _BUILTINS = frozenset(dir(builtins))
 _BUILTIN_ATTRIBUTES = frozenset(
     name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)
@@ -85,6 +95,10 @@ def _declared(scope: Scope) -> Iterator[tuple[Reference, int]]:
     node, parent = scope.node, scope.parent
     if isinstance(node, ast.ClassDef):
         yield Reference("class", scope.name, (CLASS + scope.name,)), node.lineno
+    for marks in scope.bound.get("pytestmark", ()):
+        calls = (n for n in ast.walk(marks) if isinstance(n, ast.Call)) if isinstance(marks, ast.expr) else ()
+        for argument in (each for call in calls if last_name(call) == "usefixtures" for each in call.args):
+            yield Reference("fixture", scope.name, (*UNKNOWN, text_of(argument) or "?")), argument.lineno
     if not (isinstance(node, FunctionNode) and parent):
         return
     if isinstance(parent.node, ast.ClassDef) and parent.node.bases and not is_dunder(node.name):
@@ -111,12 +125,15 @@ class _Reader:
         self._nodes: list[tuple[ast.Attribute | ast.Call | ast.Name, Hidden, frozenset[str]]] = []
         self._results: dict[ast.AST, tuple[Result, int]] = {}  # what is done with an expression's value
         self._unpacked: dict[ast.AST, int] = {}
+        self._updated: set[ast.AST] = set()
+        self._lacking = ""
         self.patched: set[str] = set()
         self._declared_self = _declared_self(scope)
         self.probed: set[str] = set()  # names that the scope asks for with hasattr or getattr
 
     def read(self, statement: ast.stmt, guard: Guard) -> None:
         if not isinstance(statement, ast.Import | ast.ImportFrom):
+            self._lacking = guard.lacking
             self._walk([statement], {}, guard.caught)
         elif not guard.caught & {"ImportError", "ModuleNotFoundError"}:
             for alias, chain in imports_of(statement):
@@ -131,7 +148,8 @@ class _Reader:
                     self._nodes.append((node, hidden, caught))
                 continue
             if type(node) is ast.Attribute:
-                self._nodes.append((node, hidden, caught))
+                if not (self._lacking and self._lacking == ast.dump(node.value)):
+                    self._nodes.append((node, hidden, caught))
                 pending.append(node.value)
                 continue
             if type(node) in _LEAVES:
@@ -140,16 +158,22 @@ class _Reader:
                 self._nodes.append((node, hidden, caught))
                 if len(node.args) > 1 and (name := _probed_name(node)):
                     self.probed.add(name)
+                self._note_arguments(node)
+            elif type(node) is ast.Compare and type(node.ops[0]) in _ORDERINGS:
+                self._results |= dict.fromkeys((node.left, node.comparators[0]), ("opened", 0))
             elif type(node) in _CONSUMERS:
                 result, fields = _CONSUMERS[type(node)]
                 for field in fields:
                     self._results[getattr(node, field)] = result, 0
+                if type(node) is ast.Subscript and type(held := self._scope.assigned(node.value)) is ast.Call:
+                    self._results.setdefault(held, (result, 0))
             elif type(node) is ast.Assign and type(target := node.targets[0]) is ast.Tuple:
                 self._note_unpacking(target, node.value)
             elif type(node) is ast.NamedExpr:
                 self._scope.bind(node.target.id, UNKNOWN)
             elif type(node) is ast.AugAssign and type(node.target) is ast.Attribute:
                 node.target.ctx = ast.Load()
+                self._updated.add(node.target)
             elif type(node) in _HIDING:
                 self._walk(list(ast.iter_child_nodes(node)), self._hiding(node, hidden), caught)
                 continue
@@ -160,7 +184,21 @@ class _Reader:
                 else:
                     pending.append(child)
 
+    def _note_arguments(self, call: ast.Call) -> None:
+        function = call.func
+        if type(function) is ast.Name and function.id in _OPENING and self._is_builtin(function.id):
+            self._results |= dict.fromkeys(call.args[:1], ("opened", 0))
+        elif (
+            type(function) is ast.Attribute
+            and function.attr in _AWAITING
+            and last_name(function.value) == "asyncio"
+        ):
+            self._results |= dict.fromkeys(
+                call.args[: None if function.attr == "gather" else 1], ("awaited", 0)
+            )
+
     def _note_unpacking(self, target: ast.Tuple, value: ast.expr) -> None:
+        value = self._scope.assigned(value) or value
         count = 0 if any(type(item) is ast.Starred for item in target.elts) else len(target.elts)
         self._results[value] = "opened", count
         if type(value) is ast.Await:
@@ -169,8 +207,10 @@ class _Reader:
     def _hiding(self, node: ast.AST, hidden: Hidden) -> Hidden:
         inner = {**hidden, **dict.fromkeys(_own_names(node), UNKNOWN)}
         for loop in getattr(node, "generators", ()):
-            if type(loop.target) is ast.Name and (over := self._scope.chain(loop.iter, inner)) is not UNKNOWN:
-                inner[loop.target.id] = (*over, EACH)
+            for target, looped in loop_variables(loop.target, loop.iter):
+                over = self._scope.chain(looped.over, inner) if isinstance(looped, Looped) else UNKNOWN
+                if type(target) is ast.Name and over is not UNKNOWN:
+                    inner[target.id] = (*over, EACH)
         return inner
 
     def _call(self, node: ast.Call, hidden: Hidden, caught: frozenset[str]) -> Iterator[Reference]:
@@ -183,11 +223,27 @@ class _Reader:
                     given, result=result, unpacked=self._unpacked.get(node, count)
                 )
             yield Reference("call", scope, callee, given)
-        if node.args and last_name(node) in FUNCTIONS and caught.isdisjoint(_EXPECTED):
+        node = spelt_out(node, self._scope)
+        if last_name(node) in FUNCTIONS and node.args and caught.isdisjoint(_EXPECTED):
             self.patched.update(filter(None, [patched_name(node)]))
             for kind, chain, arguments in indirect_references(node, lambda each: self._chain(each, hidden)):
                 if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in self.probed):
                     yield Reference(kind, scope, chain, arguments)
+
+    def _attribute(self, node: ast.Attribute, chain: Chain, caught: frozenset[str]) -> Iterator[Reference]:
+        is_set = type(node.ctx) is ast.Store
+        # A test that expects a frozen object to refuse names the error itself.
+        if (is_set or node in self._updated) and not any("Frozen" in name for name in caught):
+            yield Reference("write", self._scope.name, chain)
+        if not is_set and (chain[0] != "?" or node.attr not in _BUILTIN_ATTRIBUTES):
+            use = self._results.get(node, ("passed",))[0]
+            yield Reference(
+                "read",
+                self._scope.name,
+                chain,
+                is_tested=use in ("tested", "opened"),
+                is_opened=use == "opened",
+            )
 
     def references(self, probed: set[str]) -> Iterable[tuple[Reference, int]]:
         yield from self._imports
@@ -196,13 +252,7 @@ class _Reader:
             if type(node) is ast.Attribute:
                 if node.attr not in probed and "AttributeError" not in caught and not is_dunder(node.attr):
                     chain = (*self._chain(node.value, hidden), node.attr)
-                    if type(node.ctx) is ast.Store:
-                        # A test that expects a frozen object to refuse names the error itself.
-                        if not caught or not any("Frozen" in name for name in caught):
-                            yield Reference("write", scope.name, chain), node.end_lineno or 0
-                    elif chain[0] != "?" or node.attr not in _BUILTIN_ATTRIBUTES:
-                        is_tested = self._results.get(node, ("passed",))[0] in ("tested", "opened")
-                        yield Reference("read", scope.name, chain, is_tested=is_tested), node.end_lineno or 0
+                    yield from ((each, node.end_lineno or 0) for each in self._attribute(node, chain, caught))
             elif type(node) is ast.Call:
                 for reference in self._call(node, hidden, caught):
                     yield reference, node.func.end_lineno or 0

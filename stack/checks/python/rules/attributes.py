@@ -187,6 +187,10 @@ def _was_inherited(site: Site, wanted: ClassId) -> bool:
 def _set_from_outside(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> bool:
     """`other.x = ...` counts in the same file. Elsewhere it must be on the class itself, or on its `self`."""
     snapshot = site.tree.snapshot
+    # A monkeypatch first saves what it replaces, so its own write does not make that exist.
+    is_saved = not receiver.is_instance and not site.reference.scope and _had(site, receiver)
+    if is_saved and site.name not in snapshot.outline(receiver.of.path).writes:
+        return False
     if any(site.name in snapshot.outline(path).writes for path in (site.path, receiver.of.path)):
         return True
     # An annotated object can be written to under any name; the class and its `self` only under the class's.

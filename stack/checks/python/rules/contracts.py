@@ -6,7 +6,7 @@ from stack.checks.problems import Problem
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
 from stack.checks.python.values import ClassId, External, Receiver
-from stack.languages.python.facts import CLASS, SELF, SUPER, Field, Function
+from stack.languages.python.facts import CLASS, SELF, SUPER, Class, Field, Function, is_dunder
 
 _FILES_READ = 20
 
@@ -96,9 +96,11 @@ def _unimplemented(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
     is_enforced = any(
         tree.value(*chain) in (External("abc.ABC"), External("abc.ABCMeta")) for chain in chains
     )
-    return (
-        lacking if is_enforced and not classes.read(which).decorators[classes.is_dataclass(which) :] else {}
+    is_plain = all(
+        classes.is_dataclass_decorator(which.path, each) or tree.keeps_signature(which.path, each)
+        for each in classes.read(which).decorators
     )
+    return lacking if is_enforced and is_plain else {}
 
 
 def _was_concrete(site: Site, which: ClassId) -> bool:
@@ -159,7 +161,7 @@ def _never_set(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
         classes.read(each).dynamic or "__getattr__" in classes.read(each).names for each in family
     ):
         return {}
-    given = {name for each in family for name in (*classes.read(each).names, *classes.read(each).set_later)}
+    given = {name for each in family for name in _given_without_init(classes.read(each))}
     given.update(name for each in running for name in classes.read(each).attributes)
     order = classes.order(which)
     # A library's class before it may call it.
@@ -173,12 +175,36 @@ def _never_set(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
     return {name: each for each in skipped for name in classes.read(each).attributes if name not in given}
 
 
+def _given_without_init(read: Class) -> set[str]:
+    """A bare annotation gives nothing. A private method may be no more than a part of `__init__`."""
+    declared = {field.name for field in read.fields if not field.optional}
+    later = (name for name, setters in read.set_later.items() if not all(s.startswith("_") for s in setters))
+    return {*read.names.keys() - declared, *later}
+
+
+def _is_set_later(tree: Resolver, owner: ClassId, name: str) -> bool:
+    """Whether anything but its class's `__init__` uses a method that sets it."""
+    setters = set(tree.classes.read(owner).set_later.get(name, ())) - {"__post_init__"}
+    return any(
+        is_dunder(setter)
+        or any(
+            reference.chain[-1] == setter
+            and (path, reference.scope) != (owner.path, f"{owner.qualified}.__init__")
+            for path in list(tree.snapshot.mentioning(f".{setter}"))[:_FILES_READ]
+            for reference, _ in tree.snapshot.uses(path).references
+        )
+        for setter in setters
+    )
+
+
 def _uninitialised(site: Site, which: ClassId) -> Iterator[Problem]:
     tree = site.tree
     unset = _never_set(tree, which)
     written = tree.snapshot.outline(site.path).writes
     for owner, method, name in _reads(tree, which) if unset else ():
         if name in unset and name not in written and not _is_set_below(tree, which, name):
+            if any(_is_set_later(tree, each, name) for each in family_of(tree, which)):
+                continue
             skipped = unset.pop(name)
             message = (
                 f'{which.name} never calls {skipped.name}.__init__, which sets "{name}"; '
@@ -215,7 +241,8 @@ def _reads(tree: Resolver, which: ClassId) -> Iterator[tuple[ClassId, str, str]]
 def _used_from_outside(tree: Resolver, which: ClassId) -> Iterator[str]:
     for path in list(tree.snapshot.mentioning(which.name))[:_FILES_READ]:
         for reference, _ in tree.snapshot.uses(path).references:
-            if reference.kind == "read" and reference.chain[1:]:
-                receiver = tree.value(path, reference.chain[:-1])
+            chain = (*reference.chain, "__call__") if reference.kind == "call" else reference.chain
+            if reference.kind in ("read", "call") and chain[1:]:
+                receiver = tree.value(path, chain[:-1])
                 if isinstance(receiver, Receiver) and receiver.is_instance and receiver.of == which:
-                    yield reference.chain[-1]
+                    yield chain[-1]

@@ -1,5 +1,6 @@
 """Tests that ask for a pytest fixture which is gone."""
 
+import re
 from collections.abc import Iterator
 
 from stack.checks.problems import Problem
@@ -24,7 +25,9 @@ def missing_fixture(site: Site) -> Iterator[Problem]:
         if is_plugin or (path in visible and (path != site.path or snapshot.mentions(path, "parametrize"))):
             return
     for path in visible:
-        if any(_defines(outline, name) for outline in site.past.versions(path, name)):
+        named = re.compile(rb"""fixture\([^)]*\bname=["']%s["']""" % name.encode())
+        was_named = any(named.search(tree.snapshot.read(path)) for tree in site.past.trees)
+        if was_named or any(_defines(outline, name) for outline in site.past.versions(path, name)):
             message = f'there is no fixture "{name}" any more; {path} had it'
             yield site.problem("error", "missing-fixture", name, message, path)
             return

@@ -9,7 +9,7 @@ from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.calls import is_replaced
 from stack.checks.python.rules.site import Site
 from stack.checks.python.values import ClassId, Coroutine, External, Functions, Receiver
-from stack.languages.python.facts import CALL, Binding, Function
+from stack.languages.python.facts import CALL, UNKNOWN, Binding, Function
 
 _RULE = "changed-nature"
 _AWAITABLE = ("Await", "Future", "Coroutine", "Task", "Deferred")
@@ -58,6 +58,10 @@ def _complaint(site: Site, function: Function, called: Functions) -> tuple[Sever
         "contextmanager" in chain[-1] or not site.tree.keeps_signature(called.path, chain)
         for chain in function.decorators
     ):
+        return None
+    # The project's own wrapper may be there to turn one kind into the other.
+    is_wrapped = any(isinstance(site.tree.value(called.path, d), Functions) for d in function.decorators)
+    if is_wrapped and (function.is_async or not arguments.unpacked):
         return None
     if function.is_async and arguments.result == "opened":
         return "error", f"{name}() is async, and its result is used without await"
@@ -132,6 +136,8 @@ def changed_member(site: Site) -> Iterator[Problem]:
         return
     classes = site.tree.classes
     holder = _holder(site.tree, receiver, site.name)
+    if holder is None and reference.kind == "call":
+        yield from _now_a_value(site, receiver)
     found = holder and _misuse(site, receiver, holder)
     if not (holder and found) or site.name in site.tree.snapshot.uses(site.path).patched:
         return
@@ -148,6 +154,16 @@ def changed_member(site: Site) -> Iterator[Problem]:
         # Tests give a mock the annotation of the class that it stands in for.
         may_be_mock = receiver.known == "annotation" and is_side_file(site.path)
         yield site.problem("warning" if may_be_mock else found[0], _RULE, site.name, found[1], holder.path)
+
+
+def _now_a_value(site: Site, receiver: Receiver) -> Iterator[Problem]:
+    """An attribute may hold a function, so this is only a warning."""
+    classes = site.tree.classes
+    for owner in (each for each in classes.order(receiver.of) if isinstance(each, ClassId)):
+        held = classes.read(owner).attributes.get(site.name)
+        if held == [UNKNOWN] and site.past.previous and any(_was(site, owner)):
+            message = f"{owner.name}.{site.name} is no longer a method, and is called"
+            yield site.problem("warning", _RULE, site.name, message, owner.path)
 
 
 def _holder(tree: Resolver, receiver: Receiver, name: str) -> ClassId | None:
@@ -171,6 +187,8 @@ def _misuse(site: Site, receiver: Receiver, holder: ClassId) -> tuple[Severity, 
         value = site.tree.member(receiver, name, [holder]) if functions else None
         if isinstance(value, External) and value.dotted in _PLAIN_VALUES:
             return "error", f"{full} is a property, and is called"
+        if any("Callable" in each.returns for each in functions):
+            return None
         # Many attributes hold a function, so only the earlier tree tells.
         if (functions or site.past.previous) and any(
             was and not any(map(_is_property, was)) for was in _was(site, holder)
@@ -181,7 +199,8 @@ def _misuse(site: Site, receiver: Receiver, holder: ClassId) -> tuple[Severity, 
             return None if is_alias else ("error", f"{full} is no longer a method, and is called")
     is_method = functions and not any(each.decorators for each in functions)
     if kind == "read" and is_method and any(all(map(_is_property, was)) for was in _was(site, holder)):
-        return "warning", f"{full} has become a method, and is used without calling it"
+        severity: Severity = "error" if site.reference.is_opened else "warning"
+        return severity, f"{full} has become a method, and is used without calling it"
     return None
 
 

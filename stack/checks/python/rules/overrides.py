@@ -9,9 +9,10 @@ from stack.checks.python.rules.contracts import family_of
 from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import mismatches, takes_all_that
 from stack.checks.python.values import ClassId, Functions, Receiver
-from stack.languages.python.facts import Reference, Signature
+from stack.languages.python.facts import Class, Function, Reference, Signature
 
 _FILES_READ = 15
+_PLAIN = ("property", "abstractmethod", "override", "classmethod", "staticmethod")
 
 
 def override(site: Site) -> Iterator[Problem]:
@@ -20,6 +21,7 @@ def override(site: Site) -> Iterator[Problem]:
     which = ClassId(site.path, site.reference.chain[0][1:])
     bases = family_of(site.tree, which)[1:]
     if holder := next((each for each in bases if site.name in site.tree.classes.read(each).names), None):
+        yield from _other_nature(site, which, holder, bases)
         yield from _misfit(site, which, holder, bases)
     elif bases:
         yield from _orphan(site, which, bases)
@@ -29,6 +31,39 @@ def _signature(site: Site, owner: ClassId) -> Signature | None:
     member = site.tree.member(Receiver(owner, True, "exact"), site.name, [owner])
     callee = function_callee(site.tree, member) if isinstance(member, Functions) else None
     return callee.signatures[0] if callee and len(callee.signatures) == 1 else None
+
+
+def _nature(read: Class | None, name: str) -> tuple[str, int] | None:
+    function = read.names.get(name, [None])[-1] if read and read.names.get(name) else None
+    if not isinstance(function, Function) or any(d[-1] not in _PLAIN for d in function.decorators):
+        return None
+    is_property = any(d[-1] == "property" for d in function.decorators)
+    return (
+        "a property" if is_property else "async" if function.is_async else "a plain method",
+        function.returned,
+    )
+
+
+def _other_nature(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+    """An override that is still what its base's method used to be."""
+    own, inherited = (_nature(site.tree.classes.read(each), site.name) for each in (which, holder))
+    if not own or not inherited or (own[0] == inherited[0] and not 0 != own[1] != inherited[1] != 0):
+        return
+    versions = site.past.versions(holder.path, site.name)
+    earlier = filter(None, (_nature(each.classes.get(holder.qualified), site.name) for each in versions))
+    if not any(was == own or was[0] == own[0] != inherited[0] for was in earlier):
+        return
+    calls = [
+        call.arguments for _, _, call, is_sure in _calls(site, which, bases) if is_sure and call.arguments
+    ]
+    full = f"{which.name}.{site.name}"
+    if own[0] == inherited[0]:
+        message = f"{full} returns {own[1]} values, and {holder.name}'s now {inherited[1]}"
+        fails = any(call.unpacked == inherited[1] for call in calls)
+    else:
+        message = f"{full} is {own[0]}, and {holder.name}'s has become {inherited[0]}"
+        fails = any(call.result == "awaited" or own[0] == "a property" for call in calls)
+    yield site.problem("error" if fails else "warning", "changed-nature", site.name, message, holder.path)
 
 
 def _misfit(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:

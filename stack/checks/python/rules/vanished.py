@@ -1,7 +1,9 @@
 """Attributes that an earlier tree defined and nothing defines now, whatever the object is."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from stack.checks.problems import Problem
@@ -25,7 +27,7 @@ def vanished_attribute(site: Site) -> Iterator[Problem]:
     in_base = past.base_uses(name)
     if in_base and not (name in past.removed and "_" in name.strip("_")):
         return
-    if any(hasattr(common, name) for common in (Path, int, str)):
+    if any(hasattr(common, name) for common in (Path, int, str, datetime, timedelta, io.TextIOWrapper)):
         return
     if definitions(site.tree.snapshot, name):
         return
