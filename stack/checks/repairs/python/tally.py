@@ -79,11 +79,11 @@ def tallied(
         if rivals:
             why = f"{counted(rivals, 'other')} did not"
             grounds = grounds.at_most("likely" if len(exact) >= _FOR_EACH_RIVAL * rivals else "guess", why)
-        if doubts and tally.definition < _NEEDED:
+        is_known = tally.definition >= _NEEDED
+        # An import must follow a move, whatever else became of the callers.
+        if doubts and not (is_known and votes[0].old[-1] == last):
             why = f"{counted(doubts, 'use')} changed in more than that"
-            grounds = grounds.at_most("likely" if len(exact) > doubts else "guess", why)
-        if changed := sum(not vote.is_exact and vote.old[-1] != last for vote in tally.votes):
-            grounds = grounds.at_most("likely", f"{counted(changed, 'use')} changed in more than the name")
+            grounds = grounds.at_most("likely" if is_known or len(exact) > doubts else "guess", why)
         if points < _NEEDED:
             grounds = grounds.at_most("likely" if points else "guess", "nothing else confirms it")
         yield Successor(chain, grounds, takes_call)
