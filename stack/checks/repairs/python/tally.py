@@ -62,13 +62,8 @@ def tallied(
         usable = [vote for other in tallies.values() if other is not tally for vote in other.votes]
         rivals = len(usable) + sum(other.definition > 1 for other in tallies.values() if other is not tally)
         last = next(step for step in reversed(chain) if step != CALL)
-        # These went to the same name with something else changed, or to what cannot be written here.
-        doubts = sum(
-            (last in vote.words and not (vote.is_exact and vote.new[1:] and vote.new[-1] == chain[-1]))
-            or (bool(vote.new) and vote.new[-1] != chain[-1])
-            for vote in votes
-            if vote not in exact and vote not in usable
-        )
+        counted_already = {*exact, *usable}
+        doubts = sum(_casts_doubt(vote, chain, last) for vote in votes if vote not in counted_already)
         points = len(exact) + tally.definition
         said = [f"{counted(len(exact), 'use')} changed so"] if exact else []
         said += [tally.about_definition] if tally.definition else []
@@ -87,6 +82,13 @@ def tallied(
         if points < _NEEDED:
             grounds = grounds.at_most("likely" if points else "guess", "nothing else confirms it")
         yield Successor(chain, grounds, takes_call)
+
+
+def _casts_doubt(vote: Vote, chain: Chain, last: str) -> bool:
+    """Whether a use got this name with something else changed, or went to what cannot be written here."""
+    if vote.new and vote.new[-1] != chain[-1]:
+        return True
+    return last in vote.words and not (vote.is_exact and vote.new[1:])
 
 
 def grouped(site: Site, votes: Sequence[Vote]) -> dict[tuple[Chain, bool], Tally]:
