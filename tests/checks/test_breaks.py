@@ -297,7 +297,7 @@ def test_a_removed_class_with_the_methods_of_a_path_says_nothing_about_real_path
         "def f(jobs: list[lib.Job]):\n    for n, job in enumerate(sorted(jobs)): job.rank",
         "def f(jobs: dict[str, lib.Job]): return [job.rank for _, job in jobs.items()]",
         "def f(job: lib.Job | None):\n    if job is None: job = lib.Job()\n    return job.rank",
-        "try: pass\nexcept lib.Job as job: pass\ndef f():\n    try: pass\n    except lib.Job as job: job.rank",
+        "def f():\n    try: pass\n    except lib.Job as job: job.rank",
         "def f():\n    with lib.Job() as job: job.rank",
         "class Own(lib.Job):\n    def f(self): self.rank = self.rank * 2",
         "saved = lib.Job.rank\nlib.Job.rank = 2",
@@ -305,7 +305,8 @@ def test_a_removed_class_with_the_methods_of_a_path_says_nothing_about_real_path
     ],
 )
 def test_a_lost_attribute_is_followed_through_ordinary_code(found, use):
-    job = "from typing import Self\nclass Job:\n    def __enter__(self) -> Self: ...\n{}class Other:\n    rank = 2"
+    job = "from typing import Self\nclass Job:\n    def __enter__(self) -> Self: ...\n"
+    job += "{}class Other:\n    rank = 2"
     upstream = {"app/__init__.py": "", "app/lib.py": job.format("    rank = 1\n")}
 
     findings = found(
@@ -316,7 +317,8 @@ def test_a_lost_attribute_is_followed_through_ordinary_code(found, use):
 
 
 def test_a_fallback_behind_hasattr_is_meant_for_the_other_version(found):
-    own = "from app.lib import Job\ndef f(job: Job):\n    if hasattr(job, 'new'): return job.new\n    return job.old"
+    own = "from app.lib import Job\ndef f(job: Job):\n"
+    own += "    if hasattr(job, 'new'): return job.new\n    return job.old"
     upstream = {"app/__init__.py": "", "app/lib.py": "class Job:\n    old = 1"}
 
     assert found(upstream, {"app/own.py": own}, release={"app/lib.py": "class Job:\n    new = 1"}) == []

@@ -40,7 +40,7 @@ def enclosing(source: Source, lines: range) -> range:
 
 
 def called_in(path: str, text: bytes) -> list[bytes]:
-    """The types that a fragment names, then what it calls. A one-word method of some object could be anything."""
+    """The types that a fragment names, then what it calls. Some object's one-word method is left out."""
     language = language_of(path)
     tokens = [token.text for token in language.tokens(b"; ; " + text + b" ;")] if language.is_code else []
     names = (

@@ -24,6 +24,7 @@ from stack.languages.python.indirect import (
     arguments_of,
     indirect_references,
     patched_name,
+    spelt_out,
 )
 from stack.languages.python.scopes import Annotated, Guard, Looped, Scope, imports_of, loop_variables
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
