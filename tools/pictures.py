@@ -28,11 +28,11 @@ def _demo_in_a_terminal(folder: Path) -> str:
     return shown.decode().replace("\r\n", "\n").replace(str(folder), "~/demo")
 
 
-def _stop_and_finding(demo: str) -> str:
+def _bump_and_review(demo: str) -> str:
     lines = demo.splitlines()
     first, last = (
         next(n for n, line in enumerate(lines) if word in line)
-        for word in ("$ patchstack replay", "# We mend")
+        for word in ("$ patchstack bump", "$ patchstack review --accept-all")
     )
     console = Console(record=True, width=_COLUMNS, file=io.StringIO())
     console.print(Text.from_ansi("\n".join(lines[first : last - 1])))
@@ -42,7 +42,7 @@ def _stop_and_finding(demo: str) -> str:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         folder = Path(scratch, "demo")
-        terminal = _stop_and_finding(_demo_in_a_terminal(folder))
+        terminal = _bump_and_review(_demo_in_a_terminal(folder))
         subprocess.run([*PATCHSTACK, "hotspots", "--html", "audit.html"], cwd=folder, check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 900, "height": 100})

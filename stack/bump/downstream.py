@@ -1,7 +1,7 @@
 """Telling the downstream code what a bump is: its two bases, its branch and its patches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
@@ -47,6 +47,11 @@ class Readiness:
     @property
     def ok(self) -> bool:
         return self.declared.ok and not self.broken_references
+
+    @property
+    def is_ok_once_repointed(self) -> bool:
+        """Pins are meant to be stale until production has moved."""
+        return replace(self, declared=replace(self.declared, pins=())).ok
 
 
 def check_release(project: Project, new: str, branch: str | None, progress: Progress) -> Readiness:

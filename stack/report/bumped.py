@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from stack.bump.downstream import NotChecked
+from stack.bump.downstream import NotChecked, Readiness
 from stack.bump.overnight import Bumped
 from stack.bump.project import Project
 from stack.bump.records.run import Pick
@@ -17,7 +17,7 @@ from stack.report.run import tally
 from stack.report.screen import Columns, Line, Next, Style, View, Wrapped
 from stack.text import counted, short, some
 
-_ERRORS_SHOWN = 5
+_SHOWN = 5
 
 
 def bumped_view(project: Project, bumped: Bumped) -> View:
@@ -60,7 +60,9 @@ def _done(facts: Summary) -> Iterator[str]:
     if sure := {
         mend for pick in facts.run.picks if not pick.reason for mend in pick.mends if not mend.likely
     }:
-        yield f"Sure repairs: {some(dict.fromkeys(sorted(mend.symbol for mend in sure)), 6)}."
+        ways = sorted({mend.how for mend in sure})
+        more = f" And {len(ways) - _SHOWN} more." if ways[_SHOWN:] else ""
+        yield f"Sure repairs: {' '.join(ways[:_SHOWN])}{more}"
     if (checks := facts.ruling.checks) and not checks.new_errors:
         yield check_line(checks)
     if facts.ledger and not facts.ledger.lost:
@@ -93,11 +95,11 @@ def _needs(facts: Summary) -> Iterator[str]:
         yield "It was promoted, and rolled back."
     errors = facts.ruling.checks.new_errors if facts.ruling.checks else []
     yield from (f"{each.message}." for each in facts.ruling.objections if each.reason != "review")
-    for error in errors[:_ERRORS_SHOWN]:
+    for error in errors[:_SHOWN]:
         yield f"{error.path}:{error.line}: {error.message}" if error.path else error.message
     if isinstance(facts.downstream, NotChecked):
         yield f"The downstream was not checked: {facts.downstream.reason}"
-    elif facts.downstream and not facts.downstream.ok:
+    elif facts.downstream and not facts.downstream.is_ok_once_repointed:
         yield downstream.summary(facts.downstream)
 
 
@@ -110,13 +112,17 @@ def _steps(project: Project, facts: Summary) -> Iterator[str | tuple[str, str]]:
         return
     hints = {"errors": "patchstack check", "lost": "patchstack verify"}
     yield from dict.fromkeys(hints.get(each.reason, each.hint) for each in objections)
-    if facts.downstream and (isinstance(facts.downstream, NotChecked) or not facts.downstream.ok):
+    if facts.downstream and (
+        isinstance(facts.downstream, NotChecked) or not facts.downstream.is_ok_once_repointed
+    ):
         yield f"patchstack downstream check {shlex.quote(run.onto.ref)}"
     if all(each.reason == "review" for each in objections):
         yield (
             "patchstack promote",
             "once all is accepted" if objections else f"make it {project.stack.branch}",
         )
+        if isinstance(facts.downstream, Readiness) and not facts.downstream.ok:
+            yield f"patchstack downstream update {shlex.quote(run.onto.ref)}", "then repoint the pins"
 
 
 def bumped_document(project: Project, bumped: Bumped) -> dict[str, Any]:

@@ -144,7 +144,8 @@ def test_colour_is_for_terminals_that_want_it(story, env, coloured):
 def test_the_demo_goes_through_a_bump_without_an_identity_and_its_series_is_the_one_shipped(tmp_path):
     (Path.home() / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n[commit]\ngpgsign = true\n")
     said = patchstack(tmp_path, "demo", "tour").out
-    assert "moved to tinyserve.distributed" in said
+    assert "tinyserve.distributed" in said.partition("Sure repairs")[2]
+    assert "distributed import get_rank" in (tmp_path / "tour/tinyserve/tinyserve/weights.py").read_text()
     assert patchstack(tmp_path / "tour", "status", "--json").json["production"]["base"] == "v1.1"
     assert (tmp_path / "tour/patches/v1.1/series").read_text() == (
         PROJECT / "patches/v1.1/series"

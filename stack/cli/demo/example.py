@@ -136,10 +136,7 @@ SECOND_RELEASE: list[tuple[str, Edits]] = [
     ),
 ]
 
-RESOLUTION: Edits = {
-    "tinyserve/config.py": str(FIRST_RELEASE["tinyserve/config.py"]).replace("int = 8\n", "int = 64\n")
-}
-REPAIR: Edits = {"tinyserve/weights.py": ("tinyserve.utils", "tinyserve.distributed")}
+RESOLVER = "git checkout -q --theirs tinyserve/config.py && echo Training still needs 64"
 LATE_COMMIT: tuple[str, Edits] = (
     "Document pausing",
     {"PAUSING.md": "Call `Scheduler.pause()` before an update.\n"},

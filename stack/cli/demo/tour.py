@@ -11,7 +11,7 @@ from stack.git.example import ExampleRepo
 from stack.manifest.model import FILE_NAME
 from stack.report.screen import Wrapped
 
-_CLONE, _PRODUCTION, _CANDIDATE = "tinyserve", "tinyserve-rl", "tinyserve-rl-v1.1"
+_CLONE, _PRODUCTION = "tinyserve", "tinyserve-rl"
 
 
 def _edit(folder: Path, edits: example.Edits) -> None:
@@ -36,23 +36,18 @@ class Tour:
         self._run("fold hold-batches-while-paused --into pause-scheduler")
         self._tell("Upstream has released v1.1. What will the bump take?")
         self._run("plan v1.1")
-        self._tell("The replay clears a conflict between imports, and stops at one that needs thought.")
-        self._run("replay v1.1", expect=3)
-        self._tell("We keep the fork's value. The rest merges cleanly, but the checks find a broken import.")
-        _edit(self.clone / ".git/patchstack/work" / _PRODUCTION, example.RESOLUTION)
-        self._run("continue --note 'Training still needs 64'", expect=1)
-        self._tell("We mend the import on the candidate, and fold the repair into the patch that owns it.")
-        self.repo.switch(_CANDIDATE)
-        _edit(self.clone, example.REPAIR)
-        self._run("fixup load-weights-rank")
+        self._tell(
+            "Overnight, one command merges the imports, repairs a moved one, and hands the conflict that "
+            "needs thought to a resolver. This one is a line of shell; yours may be a coding agent."
+        )
+        self._run(f"bump --resolver {shlex.quote(example.RESOLVER)}")
+        self._tell("In the morning, we read what the resolver decided, and agree.")
+        self._run("review")
+        self._run("review --accept-all")
         self._tell("Meanwhile a commit has landed on production.")
-        self.repo.switch(_PRODUCTION)
         self._commit(*example.LATE_COMMIT)
         self._run("sync")
-        self._tell("Was anything lost?")
-        self._run("verify")
-        self._tell("No. We tag the candidate, move production to it, and repoint the project that uses it.")
-        self._run("tag")
+        self._tell("We move production to the candidate, and repoint the project that uses it.")
         self._run("promote")
         self._run("downstream update v1.1")
         self._tell("The stack can also ship as patch files, and the way back is one command.")
@@ -78,11 +73,11 @@ class Tour:
         say()
         show(Wrapped(f"# {text}", style="warn"))
 
-    def _run(self, command: str, expect: int = 0) -> None:
+    def _run(self, command: str) -> None:
         say()
         say((f"$ patchstack {command}", "bold"))
         code = main(["-C", str(self.folder), *shlex.split(command)])
         if code == 130:
             raise KeyboardInterrupt
-        if code != expect:
-            raise StackError(f'the demo\'s "{command}" exited {code}, not {expect}', "see the message above")
+        if code:
+            raise StackError(f'the demo\'s "{command}" exited {code}', "see the message above")

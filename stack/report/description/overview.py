@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from stack.bump.records.run import SourceStack
-from stack.conflicts.records import Ending
+from stack.conflicts.records import COMMAND, Conflict
 from stack.report.description.blocks import (
     Block,
     Bullets,
@@ -21,9 +21,11 @@ from stack.report.description.facts import Facts
 from stack.report.description.proof import check_verdict, ledger_verdict, release_verdict
 from stack.text import counted, short
 
-_ENDINGS: dict[Ending, str] = {
+_ENDINGS = {
     "manual": "resolved by hand",
     "reused": "by an earlier resolution",
+    "command": "by the resolver command",
+    "likely": "as likely",
     "auto": "automatically",
     "skipped": "skipped",
     "open": "still open",
@@ -118,12 +120,16 @@ def _conflicts(facts: Facts) -> str:
     if not conflicted:
         return "no pick conflicted."
     # A pick counts once, under the costliest thing that happened to any of its files.
-    costliest = ("open", "skipped", "manual", "reused", "auto")
-    endings = Counter(
-        min((conflict.ended for conflict in pick.conflicts), key=costliest.index) for pick in conflicted
-    )
+    costliest = ("open", "skipped", "manual", "reused", "command", "likely", "auto")
+    endings = Counter(min(map(_ending, pick.conflicts), key=costliest.index) for pick in conflicted)
     total = sum(pick.origin != "repair" or bool(pick.conflicts) for pick in run.picks)
     files = {conflict.path for pick in conflicted for conflict in pick.conflicts}
     listed = ", ".join(f"{endings[ending]} {said}" for ending, said in _ENDINGS.items() if ending in endings)
     share = f"{len(conflicted)} of {counted(total, 'pick')}"
     return f"{share} conflicted, in {counted(len(files), 'file')}: {listed}."
+
+
+def _ending(conflict: Conflict) -> str:
+    if conflict.ended == "auto" and conflict.is_likely:
+        return "command" if conflict.resolver == COMMAND else "likely"
+    return conflict.ended
