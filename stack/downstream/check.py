@@ -4,12 +4,19 @@ import functools
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from stack.downstream.assumptions import AssumptionResult, check_assumptions
-from stack.downstream.dependencies import Disagreement, UpstreamChange, disagreements, upstream_changes
+from stack.downstream.dependencies import (
+    Disagreement,
+    UpstreamChange,
+    disagreements,
+    newly_excluded,
+    upstream_changes,
+)
 from stack.downstream.formats.declared import Declared
 from stack.downstream.formats.load import load
 from stack.downstream.pins import PinResult, find_pins
@@ -32,6 +39,7 @@ class DownstreamCheck:
     disagreements: tuple[Disagreement, ...]
     install: Install
     notes: tuple[str, ...]
+    unread: tuple[str, ...]  # the notes on requirements that were not read
 
     @property
     def ok(self) -> bool:
@@ -47,6 +55,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
     old, new, ours = Declared(), Declared(), Declared()
     rows: list[Disagreement] = []
     notes: list[str] = []
+    unread: list[str] = []
     if target.unlisted:
         commits = counted(target.unlisted, "commit")
         notes.append(
@@ -65,7 +74,8 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
             notes.append(f"no earlier base than {target.new.ref} is on record, so no conflict counts as new")
         ours = _read_ours(settings.root, listed.files)
         rows = disagreements(old, new, ours, listed)
-        notes += [*new.notes, *ours.notes, *_spent_acknowledgements(listed, rows)]
+        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_not_listed(ours)]))
+        notes += [*unread, *newly_excluded(old, new, ours, listed), *_spent_acknowledgements(listed, rows)]
         folder = posixpath.dirname(listed.upstream.path) if new.project else ""
     return DownstreamCheck(
         target=target,
@@ -75,6 +85,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
         disagreements=tuple(rows),
         install=judge_install(repo, target, target.subdir or folder, new, ours),
         notes=tuple(dict.fromkeys(notes)),
+        unread=tuple(unread),
     )
 
 
@@ -96,6 +107,12 @@ def _read_ours(root: Path, files: Sequence[ListedFile]) -> Declared:
     for listed in files:
         ours.include(load(listed.path, listed.place, functools.partial(read_from_folder, root)))
     return ours
+
+
+def _not_listed(ours: Declared) -> Iterator[str]:
+    for other in ours.elsewhere:
+        if not any(fnmatchcase(f"/{path}", f"*/{end}") for path in ours.files for end in other.files):
+            yield other.note
 
 
 def _spent_acknowledgements(listed: Dependencies, rows: Sequence[Disagreement]) -> Iterator[str]:

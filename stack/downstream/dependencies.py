@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from stack.downstream import ranges
-from stack.downstream.formats.declared import Declaration, Declared
+from stack.downstream.formats.declared import Declaration, Declared, group_key
 from stack.downstream.markers import can_coincide
 from stack.errors import near_miss
 from stack.manifest.downstream import Dependencies
@@ -64,12 +64,10 @@ def upstream_changes(old: Declared, new: Declared) -> list[UpstreamChange]:
 
 
 def disagreements(old: Declared, new: Declared, ours: Declared, settings: Dependencies) -> list[Disagreement]:
-    uses = [entry for entry in ours.entries if entry.name == new.project and entry.role != "lock"]
-    extras = [*_listed_extras(settings, old, new), *(e for use in uses for e in use.requirement.extras)]
-    before, after = _required(old, extras), _required(new, extras)
+    before, after = _required_by_us(old, new, ours, settings)
     reasons: dict[str, str] = {canonicalize_name(item.name): item.reason for item in settings.acknowledged}
     rows = []
-    for entries in _statements(_installed_beside(uses, ours)):
+    for entries in _statements(_installed_beside(_uses(new, ours), ours)):
         name = entries[0].name
         if row := _compare(entries, before.get(name, []), after.get(name, []), ours.pythons & new.pythons):
             rows.append(replace(row, acknowledged=reasons.get(name)) if row.is_conflict else row)
@@ -77,6 +75,27 @@ def disagreements(old: Declared, new: Declared, ours: Declared, settings: Depend
     conflicting = {row.name for row in rows if row.is_conflict}
     rows = [row for row in rows if not (row.status == "redundant" and row.name in conflicting)]
     return sorted(rows, key=lambda row: (get_args(Status).index(row.status), row.name))
+
+
+def newly_excluded(old: Declared, new: Declared, ours: Declared, settings: Dependencies) -> Iterator[str]:
+    """Notes on packages that upstream has come to need, and that uv is told never to install."""
+    before, after = _required_by_us(old, new, ours, settings)
+    for name, place in ours.excluded.items():
+        if name in after and name not in before:
+            yield f"{place.file}:{place.line}: {name} is excluded, and upstream now requires it"
+
+
+def _uses(upstream: Declared, ours: Declared) -> list[Declaration]:
+    return [entry for entry in ours.entries if entry.name == upstream.project and entry.role != "lock"]
+
+
+def _required_by_us(
+    old: Declared, new: Declared, ours: Declared, settings: Dependencies
+) -> list[Mapping[str, list[Declaration]]]:
+    """What upstream asks for at each base, with the extras that we install."""
+    named = (extra for use in _uses(new, ours) for extra in use.requirement.extras)
+    extras = [*_listed_extras(settings, old, new), *named]
+    return [_required(side, extras) for side in (old, new)]
 
 
 def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Declaration]]:
@@ -103,10 +122,12 @@ def _wording(entries: Iterable[Declaration]) -> str | None:
 
 
 def _listed_extras(settings: Dependencies, old: Declared, new: Declared) -> Iterator[str]:
-    known = {entry.extra for entry in (*old.entries, *new.entries) if entry.extra}
+    known = {entry.extra for entry in (*old.entries, *new.entries) if entry.extra and entry.role != "group"}
     for extra in settings.extras:
         if canonicalize_name(extra) not in known:
             hint = near_miss(extra, known, f"its extras are: {', '.join(sorted(known)) or 'none'}")
+            if any(entry.extra == group_key(extra) for entry in new.entries):
+                hint = "remove it: it is a dependency group, which is not installed with the package"
             raise settings.place.error(f'{settings.upstream.path} has no extra "{extra}"', hint)
         yield extra
 
@@ -136,7 +157,7 @@ def _installed_beside(uses: Sequence[Declaration], ours: Declared) -> list[Decla
     def apart(extra: str | None, other: str | None) -> bool:
         return extra != other and any({extra, other} <= group for group in ours.exclusive)
 
-    homes = {use.extra for use in uses if use.role == "dependency"} or {None}
+    homes = {use.extra for use in uses if use.role in ("dependency", "group")} or {None}
     return [entry for entry in ours.entries if not all(apart(entry.extra, home) for home in homes)]
 
 

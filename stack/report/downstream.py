@@ -34,6 +34,9 @@ def summary(ready: Readiness) -> str:
     faults = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     release = check.target.new.ref
     verdict = f"not ready for {release}: {faults}" if faults else f"ready for {release}"
+    if check.unread and not faults:
+        gaps = counted(len(check.unread), "place")
+        verdict = f"only partly checked for {release}: no fault was found, but {gaps} could not be read"
     downgrades = sorted(
         {row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged}
     )
@@ -99,6 +102,7 @@ def downstream_document(ready: Readiness | NotChecked) -> dict[str, Any]:
         "dependencies": [*map(_change, check.changes), *map(_disagreement, check.disagreements)],
         "install": _install(check.install) | {"message": install_verdict(check)},
         "notes": list(check.notes),
+        "unread": list(check.unread),
     }
 
 
@@ -262,7 +266,8 @@ def _install_items(install: Install) -> Iterator[str]:
 
 
 def downstream_view(ready: Readiness) -> View:
-    yield Wrapped(summary(ready), style="good" if ready.ok else "bad")
+    style: Style = "bad" if not ready.ok else "warn" if ready.declared.unread else "good"
+    yield Wrapped(summary(ready), style=style)
     yield from _show_references(ready)
     for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
         yield from section(ready.declared)

@@ -126,3 +126,39 @@ def test_ranges_agree_with_trying_many_versions(one, other):
         assert not ranges.overlap(one, other)
     if ours - theirs:
         assert not ranges.within(one, other)
+
+
+def test_a_dependency_group_is_not_the_extra_of_its_name(bump):
+    more = 'optional-dependencies.test = ["a>={0}"]\n[dependency-groups]\ntest = ["b>={0}"]\nci = ["c"]'
+    bump.upstream(pyproject(more=more.format(1)), pyproject(more=more.format(2)))
+    files = {"Dockerfile": "RUN pip install 'lib[test]' 'a<2' 'b<2'"}
+    declare(bump, files)
+    assert rows(bump, 1) == {("a", "changed"), ("a", "new-conflict")}
+    declare(bump, files, "extras: [ci]")
+    assert "it is a dependency group" in bump.check(code=2).err
+
+
+def test_it_is_not_ready_for_what_was_not_read(bump):
+    bump.upstream(pyproject("a"), pyproject("a", "b"))
+    files = {
+        "Dockerfile": "COPY prod.txt /r.txt\nRUN pip install -r /r.txt $MORE a>=1",
+        "other.toml": 'pins = ["a==1"]',
+        **pyproject(more='[tool.uv]\nexclude-dependencies = ["a", "b"]\nworkspace.members = ["libs/*"]'),
+    }
+    declare(bump, files)
+    said = bump.check()
+    assert "ready" not in said.out and "5 places could not be read" in " ".join(said.out.split())
+    for words in (
+        "$MORE",
+        '">" redirects',
+        "other.toml holds no",
+        "/r.txt is not",
+        "libs/*",
+        "b is excluded",
+    ):
+        assert words in said.err
+
+    del files["other.toml"]
+    files |= {"Dockerfile": "COPY prod.txt /r.txt\nRUN pip install -r /r.txt", "prod.txt": "a>=1"}
+    declare(bump, {**files, "libs/x/pyproject.toml": '[project]\nname = "x"'})
+    assert bump.check("--json").json["unread"] == []

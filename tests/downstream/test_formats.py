@@ -1,6 +1,7 @@
 import functools
 
 import pytest
+from packaging.requirements import Requirement
 
 from stack.downstream import timeout
 from stack.downstream.formats.load import load
@@ -21,7 +22,7 @@ SAMPLES = {
         ./wheels/c-1-py3-none-any.whl
         git+https://example.com/d.git#egg=d
         """,
-        [("a==1", 3), ('b[x]>=2; os_name == "posix"', 4)],
+        [("a==1", 3), ('b[x]>=2; os_name == "posix"', 4), ("c==1", 7)],
     ),
     "pyproject.toml": (
         """
@@ -55,9 +56,25 @@ SAMPLES = {
         END
         """,
         [
-            *(("a==1", 4), ("b[x]==2.0", 6), ("c==3", 6), ("d==4", 7), ("e==5", 8), ("f==6", 9), ("g==7", 9)),
+            *(("a==1", 4), ("b[x]==2.0", 6), ("range>=1", 6), ("c==3", 6), ("d==4", 7), ("e==5", 8)),
+            *(("f==6", 9), ("g==7", 9)),
             ('h==8; os_name == "posix"', 11),
         ],
+    ),
+    "uv.toml": (
+        """
+        override-dependencies = ["a==1", {package = {name = "x"}, dependencies = ["b<2"]}]
+        build-constraint-dependencies = ["only-for-builds==1"]
+        pip.upgrade-package = ["c<3"]
+        [[dependency-metadata]]
+        name = "x"
+        requires-dist = ["d<4"]
+        """,
+        [("a==1", 1), ("b<2", 1), ("c<3", 3), ("d<4", 6)],
+    ),
+    "pylock.gpu.toml": (
+        'lock-version = "1.0"\n[[packages]]\nname = "a"\nversion = "1"\n[[packages.wheels]]\nname = "x"\n',
+        [("a==1", 2)],
     ),
     "uv.lock": (
         'version = 1\n[[package]]\nname = "me"\n[[package]]\nname = "a"\nversion = "1"\n',
@@ -101,7 +118,44 @@ def test_what_cannot_be_judged_is_said(tmp_path):
     assert read(tmp_path, "uv.lock").notes == ["uv.lock is empty"]
 
 
+INSTALLS = {
+    'RUN pip install "a<2" b\\>=1 c"~=1.2" \'d!=3\'>/dev/null 2>&1': ["a<2", "b>=1", "c~=1.2", "d!=3"],
+    'RUN --mount=type=cache,target=/x ["python","-mpip","install",\\\n "a>=1,<2"]': ["a<2,>=1"],
+    """RUN ["sh", "-c", "pip install 'a<2' && pip install \\"b>1\\""]""": ["a<2", "b>1"],
+    'ARG WANTED="a>=1 b<2"\nRUN pip install -i $INDEX $WANTED > $LOG': ["a>=1", "b<2"],
+    "RUN uv pip install -P 'a<2' app[gpu] && uv tool install apart==1": ["a<2", "app[gpu]"],
+    "RUN if [ $X ]; then V=1; else V=2; fi; pip install a==$V": ["a==2", "a==1"],
+    "RUN conda install -y -c forge forge::a=1.26 'b<2'": ["a==1.26.*", "b<2"],
+    "RUN pip install https://x.test/a-1.0%2Bcu12-py3-none-any.whl /w/b-*.whl": ["a==1.0+cu12"],
+    "RUN echo 'a<2' >> /constraints.txt && pip install -c /constraints.txt": ["a<2"],
+    "COPY <<END /requirements.txt\na<2 # why\nEND\nRUN pip install -r /requirements.txt": ["a<2"],
+}
+
+
+@pytest.mark.parametrize("text", INSTALLS)
+def test_every_bound_in_a_dockerfile_counts(tmp_path, text):
+    write_files(tmp_path, {"Dockerfile": text.encode()})
+    found = read(tmp_path, "Dockerfile")
+    assert [entry.requirement for entry in found.entries] == list(map(Requirement, INSTALLS[text]))
+    assert not found.notes and not found.elsewhere
+
+
+def test_slips_that_uv_forgives_are_read_as_uv_reads_them(tmp_path):
+    meant = {
+        "a2>=1<2": "a2>=1,<2",
+        "a>=1.9.*": "a>=1.9",
+        "a!=~5.0": "a!=5.0.*",
+        "a!=3.0*": "a!=3.0.*",
+        "a>='2.7'; os_name=='nt'": "a>=2.7; os_name=='nt'",
+        "a @ https://x.test/a.zip; os_name == 'nt'": "a @ https://x.test/a.zip ; os_name == 'nt'",
+    }
+    write_files(tmp_path, {"r.txt": "\n".join(meant)})
+    found = [entry.requirement for entry in read(tmp_path, "r.txt").entries]
+    assert found == list(map(Requirement, meant.values()))
+
+
 BAD = {
+    "newer lock": ("pylock.toml", 'lock-version = "2.0"', "lock-version 2.0"),
     "single equals": ("r.txt", "a==1\nb=2", "r.txt:2: cannot parse"),
     "quoted": ("r.txt", '"a==1"', "remove the quotes"),
     "invisible": ("r.txt", "a\u200b==1", "\\u200b"),

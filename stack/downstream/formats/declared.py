@@ -1,14 +1,16 @@
 """What a file says about packages, whatever its format."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
+from urllib.parse import unquote
 
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from stack.downstream.textfile import TextFile
 from stack.manifest.fields import Position
@@ -16,11 +18,23 @@ from stack.manifest.fields import Position
 MAX_REQUIREMENT_LENGTH = 2_000
 MAX_REQUIREMENTS = 20_000
 
-Role = Literal["dependency", "override", "constraint", "install", "lock"]
+Role = Literal["dependency", "group", "override", "constraint", "install", "lock"]
 # Opens a path that the file being read names, from that file's folder. The place is where it is named.
 Opener: TypeAlias = Callable[[str, Position], "Declared"]
 
 _VCS_URL = re.compile(r"\b(?:git|hg|svn|bzr)\+\S+")
+_WHEEL = re.compile(r"([^/\s@]+\.whl)(?:\[[^\]]*\])?(?:[#?][^\s;]*)?\s*(;.*)?$")
+# Slips that uv forgives. They are mended only in a requirement that does not parse as it stands.
+_SLIPS = (
+    (r"(?<=\d)(?=[<>=~!])", ","),  # >=1<2
+    (r"!=~([\d.]*\d)", r"!=\1.*"),
+    (r"(?<=\d)\*", ".*"),  # !=3.0*
+    (r"([<>]=?\s*[\d.]*\d)\.\*", r"\1"),  # >=1.9.*
+    (r"""(?<=[<>=])\s*["']([^"']*)["']""", r"\1"),  # >='2.7'
+    (r">dev", ">0.0.0dev"),
+    (r"(\d(?:a|b|rc)\d+)\.0\b", r"\1"),  # >=1.0a1.0
+    (r",\s*$", ""),
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +42,7 @@ class Declaration:
     requirement: Requirement
     role: Role
     place: Position
-    extra: str | None = None  # or the dependency group
+    extra: str | None = None  # or a dependency group, as `group_key` gives it
     only_on: Marker | None = None  # what the kind of file implies
 
     @property
@@ -45,11 +59,22 @@ class VcsSource:
     place: Position
 
 
+@dataclass(frozen=True)
+class Elsewhere:
+    """Requirements that are not read, unless a file that is read has them too."""
+
+    files: tuple[str, ...]  # patterns for the end of such a file's path
+    note: str
+
+
 @dataclass
 class Declared:
     entries: list[Declaration] = field(default_factory=list)
     sources: list[VcsSource] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be judged
+    elsewhere: list[Elsewhere] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # that were read
+    excluded: dict[str, Position] = field(default_factory=dict)  # packages that are never installed
     pythons: SpecifierSet = field(default_factory=SpecifierSet)
     exclusive: list[set[str]] = field(default_factory=list)  # extras that are never installed together
     project: str | None = None
@@ -64,22 +89,42 @@ class Declared:
         self.entries.append(entry)
         if url := _VCS_URL.match(entry.requirement.url or ""):
             self.sources.append(VcsSource(entry.name, url[0], place))
+        elif entry.requirement.url:
+            self.add_location(text, place, extra)
 
-    def add_location(self, text: str, place: Position) -> None:
-        """A path or URL that pip takes in place of a requirement. It states no version."""
+    def add_location(self, text: str, place: Position, extra: str | None = None) -> None:
+        """A path or URL that pip takes in place of a requirement. Only a wheel's name states a version."""
+        if len(text) <= MAX_REQUIREMENT_LENGTH and (wheel := _WHEEL.search(text)):
+            with contextlib.suppress(ValueError):
+                name, version, _, _ = parse_wheel_filename(unquote(wheel[1]))
+                self.add(f"{name}=={version}{wheel[2] or ''}", "install", place, extra)
         if url := _VCS_URL.search(text):
             named = re.search(r"[#&]egg=([\w.-]+)", text) or re.match(r"([\w.-]+)(\[.*\])?\s*@", text)
             self.sources.append(VcsSource(canonicalize_name(named[1]) if named else None, url[0], place))
+
+    def pass_over(self, place: Position, what: str) -> None:
+        self.notes.append(f"{place.file}:{place.line}: {what}")
+
+    def refer(self, place: Position, what: str, *files: str) -> None:
+        self.elsewhere.append(Elsewhere(files, f"{place.file}:{place.line}: {what}"))
 
     def include(self, other: "Declared") -> None:
         self.entries += other.entries
         self.sources += other.sources
         self.notes += other.notes
+        self.elsewhere += other.elsewhere
+        self.files += other.files
+        self.excluded |= other.excluded
         self.pythons &= other.pythons
         self.exclusive += other.exclusive
 
 
 Reader: TypeAlias = Callable[[TextFile, Opener], Declared]
+
+
+def group_key(name: str) -> str:
+    """A dependency group has nothing to do with an extra of the same name."""
+    return f"group:{canonicalize_name(name)}"
 
 
 def odd_character(text: str) -> str | None:
@@ -97,7 +142,19 @@ def _parse(text: str, place: Position) -> Requirement:
         return Requirement(text)
     except (InvalidRequirement, RecursionError) as error:
         cause = str(error).partition("\n")[0]
+    with contextlib.suppress(InvalidRequirement, RecursionError):
+        return Requirement(_mended(text))
     hint = odd_character(text) or 'write it as pip takes it: name[extra]>=1.2; sys_platform == "linux"'
     if text.startswith(("'", '"')):
         hint = "remove the quotes around it"
     raise place.error(f'cannot parse the requirement "{text}": {cause}', hint)
+
+
+def _mended(text: str) -> str:
+    if "@" in text.partition(";")[0]:
+        return re.sub(r";\s", " ; ", text, count=1)
+    versions, semicolon, marker = text.partition(";")
+    name, versions = re.split(r"(?=[<>=~!])|$", versions, maxsplit=1)
+    for slip, meant in _SLIPS:
+        versions = re.sub(slip, meant, versions)
+    return name + versions + semicolon + marker

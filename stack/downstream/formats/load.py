@@ -7,7 +7,7 @@ from collections.abc import Callable
 from stack.downstream import timeout
 from stack.downstream.formats.declared import Declared, Reader
 from stack.downstream.formats.lock import read_lock
-from stack.downstream.formats.pyproject import read_pyproject
+from stack.downstream.formats.pyproject import read_pyproject, read_uv_toml
 from stack.downstream.formats.requirements import read_requirements
 from stack.downstream.formats.shell import read_shell
 from stack.downstream.textfile import TextFile
@@ -17,7 +17,8 @@ MAX_INCLUDE_DEPTH = 20
 
 # By file name; the first match wins.
 _READERS: list[tuple[str, Reader]] = [
-    (r"(uv|poetry|pdm)\.lock", read_lock),
+    (r"(uv|poetry|pdm)\.lock|pylock\.(.+\.)?toml", read_lock),
+    (r"\.?uv\.toml", read_uv_toml),
     (r".*\.toml", read_pyproject),
     (r".*\.(txt|in)", read_requirements),
     (r".*(dockerfile|containerfile).*|.*\.(sh|bash|docker)", read_shell),
@@ -31,7 +32,7 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
     if reader is None:
         raise asked_at.error(
             f"cannot read requirements from a file such as {path}",
-            "list a pyproject.toml, a requirements file (*.txt), a Dockerfile, a shell script or uv.lock",
+            "list a pyproject.toml, uv.toml, lock, requirements file (*.txt), Dockerfile or shell script",
         )
     seen: set[str] = set()
 
@@ -47,7 +48,13 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
             return follow(beside, place, read_requirements, depth + 1)
 
         file = read(path, asked_at)
-        return reader(file, open_file) if file.text.strip() else Declared(notes=[f"{file.name} is empty"])
+        found = reader(file, open_file)
+        found.files.append(path)
+        told = found.entries or found.sources or found.excluded or found.notes or found.elsewhere
+        if not (depth or told or found.project):
+            lack = "holds no requirement that was understood" if file.text.strip() else "is empty"
+            found.notes.append(f"{file.name} {lack}")
+        return found
 
     with timeout.within(
         timeout.PARSE_SECONDS, asked_at, f"reading {path}", "check that it is the right file"

@@ -1,20 +1,33 @@
-"""pyproject.toml: the project's dependencies, extras and groups, and uv's settings."""
+"""pyproject.toml: dependencies, extras and groups; and uv's settings, which uv.toml can hold too."""
 
+import posixpath
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from stack.downstream.formats.declared import Declared, Opener, Role, VcsSource
+from stack.downstream.formats.declared import Declared, Opener, Role, VcsSource, group_key
 from stack.downstream.formats.toml import Toml
 from stack.downstream.textfile import TextFile
 
-_LISTS: dict[tuple[str, ...], Role] = {
-    ("project", "dependencies"): "dependency",
-    ("tool", "uv", "override-dependencies"): "override",
-    ("tool", "uv", "constraint-dependencies"): "constraint",
+# uv's lists for builds are left out: those packages go into an environment of their own.
+_UV_LISTS: dict[tuple[str, ...], Role] = {
+    ("override-dependencies",): "override",
+    ("constraint-dependencies",): "constraint",
+    ("upgrade-package",): "constraint",
+    ("pip", "upgrade-package"): "constraint",
 }
-_TABLES_OF_LISTS = (("project", "optional-dependencies"), ("dependency-groups",))
+_OTHER_TOOLS = (
+    *("poetry.dependencies", "poetry.dev-dependencies", "poetry.group"),
+    *("pdm.dev-dependencies", "pdm.resolution.overrides", "rye.dev-dependencies", "hatch.envs", "pixi"),
+)
+
+
+def read_uv_toml(file: TextFile, open_file: Opener) -> Declared:
+    declared = Declared()
+    _add_uv_settings(declared, Toml(file))
+    return declared
 
 
 def read_pyproject(file: TextFile, open_file: Opener) -> Declared:
@@ -27,7 +40,6 @@ def read_pyproject(file: TextFile, open_file: Opener) -> Declared:
         )
     unpackaged = toml.get(dict, "tool", "setuptools").get("packages")
     declared = Declared(
-        sources=_git_sources(toml),
         pythons=_pythons(toml),
         exclusive=_exclusive_extras(toml),
         project=canonicalize_name(toml.get(str, "project", "name")) or None,
@@ -36,23 +48,67 @@ def read_pyproject(file: TextFile, open_file: Opener) -> Declared:
         declared.unpackaged = tuple(
             map(str, toml.get(list, "tool", "setuptools", "packages", "find", "exclude"))
         )
-    for keys, role in _LISTS.items():
-        _add_list(declared, toml, keys, role, None)
-    for table in _TABLES_OF_LISTS:
-        for extra in toml.get(dict, *table):
-            _add_list(declared, toml, (*table, extra), "dependency", canonicalize_name(extra))
+    _add_list(declared, toml, ("project", "dependencies"), "dependency")
+    _add_uv_settings(declared, toml, "tool", "uv")
+    extras = ("project", "optional-dependencies")
+    for extra in toml.get(dict, *extras):
+        _add_list(declared, toml, (*extras, extra), "dependency", canonicalize_name(extra))
+    for group in toml.get(dict, "dependency-groups"):
+        _add_list(declared, toml, ("dependency-groups", group), "group", group_key(group))
     _add_dynamic(declared, toml, open_file)
+    for table in _OTHER_TOOLS:
+        keys = ("tool", *table.split("."))
+        if toml.get(dict, *keys[:-1]).get(keys[-1]):
+            what = f"tool.{table} is not read; list its lock or an exported requirements file"
+            declared.refer(toml.place(*keys), what, f"{keys[1]}.lock", "pylock*.toml")
     return declared
 
 
-def _add_list(declared: Declared, toml: Toml, keys: tuple[str, ...], role: Role, extra: str | None) -> None:
+def _add_uv_settings(declared: Declared, toml: Toml, *table: str) -> None:
+    for keys, role in _UV_LISTS.items():
+        _add_list(declared, toml, (*table, *keys), role)
+    _add_list(declared, toml, (*table, "dev-dependencies"), "group", group_key("dev"))
+    for keys in ((*table, "dependency-metadata"), (*table, "pip", "dependency-metadata")):
+        for text in _strings(toml, keys, "requires-dist"):
+            declared.add(text, "override", toml.place(*keys, "requires-dist", string=text))
+    keys = (*table, "exclude-dependencies")
+    for name in _strings(toml, keys, "dependencies"):
+        declared.excluded[canonicalize_name(name)] = toml.place(*keys, string=name)
+    keys = (*table, "workspace", "members")
+    for member in _strings(toml, keys):
+        what = f"the workspace member {member} is not read; list its pyproject.toml, or uv.lock"
+        declared.refer(toml.place(*keys), what, posixpath.normpath(f"{member}/pyproject.toml"), "uv.lock")
+    keys = (*table, "sources")
+    for name, sources in toml.get(dict, *keys).items():
+        for source in sources if isinstance(sources, list) else [sources]:
+            place = toml.place(*keys, name)
+            if isinstance(source, dict) and "git" in source:
+                declared.sources.append(VcsSource(canonicalize_name(name), str(source["git"]), place))
+            elif isinstance(source, dict):
+                marker = f" ; {source['marker']}" if "marker" in source else ""
+                location = f"{source.get('url') or source.get('path')}{marker}"
+                declared.add_location(location, place, _selector(source))
+
+
+def _add_list(
+    declared: Declared, toml: Toml, keys: tuple[str, ...], role: Role, extra: str | None = None
+) -> None:
+    # uv can limit an override to the dependencies of one package. It still decides the version.
+    for text in _strings(toml, keys, "dependencies" if role == "override" else None):
+        declared.add(text, role, toml.place(*keys, string=text), extra)
+
+
+def _strings(toml: Toml, keys: tuple[str, ...], inner: str | None = None) -> Iterator[str]:
+    """The items of a list. One that is a table stands for its list `inner`."""
     for item in toml.get(list, *keys):
-        if isinstance(item, str):
-            declared.add(item, role, toml.place(*keys, string=item), extra)
-        elif not (isinstance(item, dict) and "include-group" in item):
+        if isinstance(item, dict) and "include-group" in item:
+            continue
+        held = item.get(inner, []) if inner and isinstance(item, dict) else [item]
+        if not isinstance(held, list) or not all(isinstance(text, str) for text in held):
             raise toml.place(*keys).error(
                 f"{'.'.join(keys)} holds {item!r}, which is not a requirement", "write each as a string"
             )
+        yield from held
 
 
 def _add_dynamic(declared: Declared, toml: Toml, open_file: Opener) -> None:
@@ -69,10 +125,10 @@ def _add_dynamic(declared: Declared, toml: Toml, open_file: Opener) -> None:
                 replace(listed, entries=[replace(entry, extra=extra) for entry in listed.entries])
             )
     if "dependencies" in toml.get(list, "project", "dynamic") and not toml.get(dict, *tables[None]):
-        place = toml.place("project", "dynamic")
-        declared.notes.append(
-            f"{place.file}:{place.line}: dependencies that the build computes are not checked; "
-            "name the requirements file that they come from"
+        declared.pass_over(
+            toml.place("project", "dynamic"),
+            "dependencies that the build computes are not checked; "
+            "name the requirements file that they come from",
         )
 
 
@@ -84,23 +140,16 @@ def _pythons(toml: Toml) -> SpecifierSet:
         raise toml.place(*keys).error("cannot parse requires-python", 'write it as ">=3.11"') from None
 
 
-def _git_sources(toml: Toml) -> list[VcsSource]:
-    keys = ("tool", "uv", "sources")
-    return [
-        VcsSource(canonicalize_name(name), str(source["git"]), toml.place(*keys, name))
-        for name, sources in toml.get(dict, *keys).items()
-        for source in (sources if isinstance(sources, list) else [sources])
-        if isinstance(source, dict) and "git" in source
-    ]
-
-
 def _exclusive_extras(toml: Toml) -> list[set[str]]:
     return [
-        {
-            canonicalize_name(str(item.get("extra") or item.get("group")))
-            for item in items
-            if isinstance(item, dict)
-        }
+        {name for item in items if isinstance(item, dict) and (name := _selector(item))}
         for items in toml.get(list, "tool", "uv", "conflicts")
         if isinstance(items, list)
     ]
+
+
+def _selector(table: Mapping[str, object]) -> str | None:
+    """The extra or group that one of uv's tables names."""
+    if "group" in table:
+        return group_key(str(table["group"]))
+    return canonicalize_name(str(table["extra"])) if "extra" in table else None

@@ -7,8 +7,12 @@ from stack.downstream.formats.declared import Declared, Opener
 from stack.downstream.textfile import TextFile
 from stack.manifest.fields import Position
 
-_INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)[= ]) ?(.+)")
+_INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)s?[= ]) ?(.+)")
 _EDITABLE = re.compile(r"(?:-e|--editable[= ]) ?(.+)")
+_SETTING = re.compile(
+    r"-[if]|--((extra-)?index-url|find-links|no-index|(no|only|prefer)-binary|pre|require-hashes|trusted-host"
+    r"|use-feature|hash)\b"
+)
 _LOCATION = re.compile(r"[./~]|[\w+]+://|[\w.-]+/|[^\s@]+\.(whl|zip|tar\.gz)(\[|;|\s|$)")
 
 
@@ -18,17 +22,18 @@ def read_requirements(file: TextFile, open_file: Opener) -> Declared:
         place = Position(file.name, number)
         included = _INCLUDE.fullmatch(line)
         if included and "://" in line:
-            declared.notes.append(f"{file.name}:{number}: {included[1]} is not read, since it is a URL")
+            declared.pass_over(place, f"{included[1]} is not read, since it is a URL")
         elif included:
             declared.include(open_file(included[1].strip("\"'"), place))
         elif editable := _EDITABLE.fullmatch(line):
             declared.add_location(editable[1], place)
         elif line.startswith("-"):
-            continue
+            if not _SETTING.match(line):
+                declared.pass_over(place, f"{line.split()[0]} is no option that is known, so it is not read")
         elif _LOCATION.match(line):
             declared.add_location(line, place)
         elif "${" in line and "://" not in line:
-            declared.notes.append(f"{file.name}:{number}: {line} is not checked, since it holds a variable")
+            declared.pass_over(place, f"{line} is not checked, since it holds a variable")
         else:
             declared.add(line.partition(" --")[0], "dependency", place)
     return declared

@@ -1,97 +1,143 @@
-"""The `==` pins of pip commands in Dockerfiles and shell scripts."""
+"""What the install commands of a Dockerfile or shell script ask for."""
 
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.markers import Marker
 
 from stack.downstream.formats.declared import Declared, Opener
+from stack.downstream.formats.script import Word, commands
 from stack.downstream.textfile import TextFile
+from stack.errors import BadInput
 from stack.manifest.fields import Position
 
-# A continuation, which in a Dockerfile reaches across comments and blank lines.
-_GOES_ON = r"\\[ \t]*\n(?:[ \t]*(?:\#[^\n]*)?\n)*+"
-# A quote ends with its line at the latest, so that a stray one cannot hide the rest of the file.
-_TOKEN = re.compile(
-    rf"""{_GOES_ON} | \#[^\n]* | (?P<end>[\n;&|()])
-    | (?P<word>(?: "(?:{_GOES_ON}|\\.|[^"\n])*+" | '(?:{_GOES_ON}|[^'\n])*+'
-                 | \$\([^()\n]*+\) | \\[^\s] | [^\s;&|()\\] )++)""",
-    re.VERBOSE,
+_INSTALLER = re.compile(
+    r"(?i)(?:.*[/${]|-m)?(?:(?P<pip>pip[\d.]*(?:_\w+)?|uv)|(?P<conda>conda|(?:micro)?mamba)|poetry|pdm)\}?"
 )
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
-_INSTALLER = re.compile(r"(?i)(.*[/${])?(pip[\d.]*|uv)\}?")
-# Variables that are made of each other would otherwise grow without bound.
-_MAX_VALUE_LENGTH = 4_000
+_INSTALL_VARIABLE = re.compile(r"(?i)\$\{?\w*(pip|uv)_?install\w*\}?")
+_FILE_OPTION = re.compile(r"-[rc]|--(requirement|constraint|override)s?|--file")
+_FILE_VARIABLE = re.compile(r"(?:PIP_(?:CONSTRAINT|REQUIREMENT)|UV_(?:CONSTRAINT|OVERRIDE))=(.+)")
+_REQUIREMENT_OPTION = re.compile(r"-P|--upgrade-package")
+_VALUE_OPTION = re.compile(
+    r"-[bCfinpt]|--((extra-)?index(-url|-strategy)?|default-index|find-links|target|prefix|root|src|platform"
+    r"|python(-version|-platform)?|implementation|abi|(no|only)-binary|config-(settings?|file)|global-option"
+    r"|upgrade-strategy|progress-bar|root-user-action|report|log|proxy|retries|(default-)?timeout|trusted-host"
+    r"|exists-action|(client-)?cert|cache-dir|use-(feature|deprecated)|extra|group|optional|torch-backend"
+    r"|keyring-provider|resolution|prerelease|exclude-newer|link-mode|[\w-]+-package|build-constraints?"
+    r"|directory|project|channel|name)"
+)
+_BOUND = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*\(?\s*([<>]|[=!~]=)")
+_NAME = re.compile(r"[A-Za-z]([\w.-]*\w)?(\[[\w, .-]*\])?")
+_LIST_FILE = r"[^\s<>]*(?:requirements|constraints|overrides)[^\s<>/]*\.(?:txt|in)\b"
+_HERE_FILE = re.compile(
+    rf"^(?=.*<<)(?=.*?(?:>|(?i:COPY) +\S+ ) *({_LIST_FILE}))"
+    r""".*?<<-? *["']?(\w+).*\n((?s:.*?))^\s*\2\s*$""",
+    re.MULTILINE,
+)
 
 
 def read_shell(file: TextFile, open_file: Opener) -> Declared:
-    declared = Declared()
-    for word, line in _installed(file.plain, 1, {}):
-        place = Position(file.name, line)
-        if "://" in word:
-            declared.add_location(word, place)
-        elif "==" not in word.partition(";")[0] or word.startswith("-"):
-            continue
-        elif "$" in word or "`" in word:
-            declared.notes.append(f"{file.name}:{line}: {word} is not checked, since it holds a variable")
-        else:
-            declared.add(word, "install", place)
-    declared.entries = [
-        replace(entry, only_on=Marker('sys_platform == "linux"')) for entry in declared.entries
-    ]
-    return declared
+    script = _Script(file.name)
+    for command in commands(file.plain):
+        script.read(command)
+    for here in _HERE_FILE.finditer(file.plain):
+        first = file.plain.count("\n", 0, here.start(3)) + 1
+        script.write(here[1], [Word(text, line) for line, text in enumerate(here[3].split("\n"), first)])
+    return script.result()
 
 
-def _installed(script: str, first_line: int, variables: dict[str, str]) -> Iterator[tuple[str, int]]:
-    """The arguments of each install command, with their lines."""
-    for command in _commands(script, first_line):
-        keyword = command[0][0].upper()
-        assigns = keyword in ("ARG", "ENV", "EXPORT") or all("=" in word for word, _ in command)
-        seen_installer = installs = False
-        for index, (word, line) in enumerate(command):
-            value = _expand(word, variables)
-            if assigns and (assignment := re.fullmatch(r"(\w+)=(.*)", value)):
-                variables[assignment[1]] = assignment[2][:_MAX_VALUE_LENGTH]
-            elif keyword == "ENV" and index == 2 and "=" not in command[1][0]:
-                variables[command[1][0]] = value[:_MAX_VALUE_LENGTH]
-            elif installs:
-                yield from ((part, line) for part in _arguments(word, value))
-            elif index and re.fullmatch(r"-[a-z]*c", command[index - 1][0]) and word[0] in "\"'":
-                yield from _installed(word[1:-1].replace('\\"', '"'), line, variables)
-            else:
-                bare = value.strip("[],")  # RUN ["pip", "install", ...]
-                installs = seen_installer and bare in ("install", "add")
-                seen_installer = seen_installer or any(map(_INSTALLER.fullmatch, bare.split()))
+class _Script:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._declared = Declared()
+        self._copied: dict[str, str] = {}  # from a file's path in the image to its source
+        self._written: set[str] = set()  # the names of the requirements files that the script makes
+        self._wanted: list[Word] = []  # the requirements files that it installs from
 
+    def read(self, command: Sequence[Word]) -> None:
+        texts = [word.text for word in command]
+        if len(texts) > 2 and texts[0].upper() in ("COPY", "ADD") and not texts[-2].startswith("<<"):
+            self._copied[texts[-1]] = texts[-2]
+        for word in command:
+            if variable := _FILE_VARIABLE.fullmatch(word.text):
+                self._wanted += [Word(path, word.line) for path in variable[1].split()]
+        target = re.search(rf">\s*({_LIST_FILE})", " ".join(word.text + word.redirection for word in command))
+        if target and {"echo", "printf"}.intersection(texts):
+            lines = [Word(text, word.line) for word in command for text in word.text.split("\\n")]
+            self.write(target[1], lines)
+        installer = None
+        for index, text in enumerate(texts):
+            if (installer and text in ("install", "add")) or _INSTALL_VARIABLE.fullmatch(text):
+                if "xargs" in texts:
+                    self._pass_over(command[index], "what xargs passes on is not checked")
+                return self._install(command[index + 1 :], installer)
+            # uv's tools and Pythons each get an environment of their own.
+            apart = installer and text in ("tool", "python") and texts[index - 1].endswith("uv")
+            installer = None if apart else _INSTALLER.fullmatch(text) or installer
+        return None
 
-def _commands(script: str, line: int) -> Iterator[list[tuple[str, int]]]:
-    command: list[tuple[str, int]] = []
-    for token in _TOKEN.finditer(script + "\n\n"):
-        if token["word"]:
-            command.append((token["word"], line))
-        elif token["end"] and command:
-            yield command
-            command = []
-        line += token[0].count("\n")
-    if command:
-        yield command
+    def write(self, path: str, lines: Sequence[Word]) -> None:
+        """Take the lines that the script puts into a requirements file."""
+        found = [line._replace(text=line.text.partition("#")[0].strip()) for line in lines]
+        for line in found:
+            if _BOUND.match(line.text) or "$" in line.text:
+                self._written.add(posixpath.basename(path))
+                self._requirement(line._replace(redirection=""), strict=False)
 
+    def result(self) -> Declared:
+        for path, line, _ in self._wanted:
+            name = posixpath.basename(self._copied.get(path, path))
+            if name not in self._written or name in map(posixpath.basename, self._copied.values()):
+                what = f"{path} is not read; list it under the dependencies' files"
+                self._declared.refer(Position(self._name, line), what, name)
+        on_linux = Marker('sys_platform == "linux"')
+        return replace(self._declared, entries=[replace(e, only_on=on_linux) for e in self._declared.entries])
 
-def _expand(word: str, variables: Mapping[str, str]) -> str:
-    """A word without its quotes, and with the variables whose values the file gives."""
-    if len(word) > _MAX_VALUE_LENGTH:
-        return word
-    bare = re.sub(r""""([^"]*)"|'([^']*)'""", lambda quoted: quoted[1] or quoted[2] or "", word)
-    return _VARIABLE.sub(
-        lambda used: variables.get(used[1] or used[2]) or used[3] or used[0], re.sub(_GOES_ON, "", bare)
-    )
+    def _install(self, arguments: Sequence[Word], installer: re.Match[str] | None) -> None:
+        is_conda = bool(installer and installer["conda"])
+        words = iter(arguments)
+        for word in words:
+            _, option, value = re.split(r"^(--[\w-]+|-\w|)=?", word.text, maxsplit=1)
+            names_file = _FILE_OPTION.fullmatch(option) and not (is_conda and option == "-c")
+            if word.redirection in (">", ">>") or word.text == "<":
+                next(words, None)
+            if _FILE_OPTION.fullmatch(option) or _VALUE_OPTION.fullmatch(option) or option in ("-P", "-e"):
+                given = word._replace(text=value) if value else next(words, word._replace(text=""))
+                if names_file:
+                    self._wanted.append(given)
+                elif _REQUIREMENT_OPTION.fullmatch(option):
+                    self._requirement(given, strict=True)
+                elif option == "-e":
+                    self._declared.add_location(given.text, Position(self._name, given.line))
+            elif re.fullmatch(r"-[A-Za-z]+r", word.text):  # as in -Ur FILE
+                self._wanted.append(next(words, word))
+            elif is_conda and not option:
+                # To conda, one "=" means that the version starts so.
+                text = re.sub(
+                    r"^([\w.-]+)=([\d.]*\d)(?:\.?\*)?(=.*)?$", r"\1==\2.*", value.rpartition("::")[2]
+                )
+                self._requirement(word._replace(text=text), strict=False)
+            elif not option:
+                self._requirement(word, strict=not installer or bool(installer["pip"]))
 
+    def _requirement(self, word: Word, strict: bool) -> None:
+        """With `strict`, a bound that does not parse is an error, as it is to pip."""
+        text, place = word.text, Position(self._name, word.line)
+        if re.match(r">=?\d", word.redirection):
+            self._pass_over(word, f'{text}{word.redirection} bounds nothing: without quotes, ">" redirects')
+        if "/" in text.partition(";")[0].partition("$(")[0] or text.endswith(".whl"):
+            self._declared.add_location(text, place)
+        elif "$" in text or "`" in text:
+            self._pass_over(word, f"{text} is not checked, since it holds a variable")
+        elif _BOUND.match(text) or _NAME.fullmatch(text) or (not strict and re.search(r"[=@]", text)):
+            try:
+                self._declared.add(text, "install", place)
+            except BadInput:
+                if strict and _BOUND.match(text):
+                    raise
+                self._pass_over(word, f"{text} is not checked, since it is not in pip's form")
 
-def _arguments(word: str, value: str) -> list[str]:
-    if word.endswith(('",', '"]')):
-        return [value[:-1]]
-    if '"' in word or "'" in word:
-        return [value]
-    # Outside quotes, ">" starts a redirection.
-    return [part.partition(">")[0].replace("\\", "") for part in value.split()]
+    def _pass_over(self, word: Word, what: str) -> None:
+        self._declared.pass_over(Position(self._name, word.line), what)
