@@ -1,12 +1,15 @@
 """Applying a series to a folder: all of it or nothing, and so that it can be reverted."""
 
+import os
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stack.errors import Refused
 from stack.git.objects import SYMLINK
-from stack.series.folder import DiskFile, Folder, fingerprint
+from stack.series.folder import DiskFile, Folder, fingerprint, folder_attributes
 from stack.series.installed import Records
 from stack.series.interpreter import MAX_COMPILED_BYTES, syntax_errors
 from stack.series.layout import FolderLayout, exclusion_hint
@@ -15,7 +18,7 @@ from stack.series.paths import parents
 from stack.series.revert import refuse_edits, stage_revert
 from stack.series.staging import DoesNotApply, Staged
 from stack.series.state import AppliedPatch, SetStatus, State, Tracked, read_status, save_state
-from stack.series.transaction import commit, missing_folders
+from stack.series.transaction import missing_folders
 
 
 @dataclass(frozen=True)
@@ -28,36 +31,46 @@ class Application:
     unchecked: dict[str, str]  # Python files that were not shown to compile, with the reason
 
 
-def apply_patches(
-    folder: Folder, patches: Sequence[PatchFile], layout: FolderLayout, python: str | None = None
+def stage_patches(
+    folder: Folder,
+    patches: Sequence[PatchFile],
+    layout: FolderLayout,
+    python: str | None = None,
+    state: State | None = None,
 ) -> Application:
-    """`python` is the interpreter for which the changed files must compile."""
+    """Add the patches to the folder's pending changes. Changed files must compile with `python`.
+
+    `state` stands in for the folder's own, where pending changes have taken its patches off.
+    """
     paths = dict.fromkeys(diff.path for patch in patches for diff in patch.diffs)
     excluded = tuple(filter(layout.excludes, paths))
     placed = [layout.place(patch) for patch in patches]
-    state = _state_to_build_on(folder, read_status(folder), placed)
+    if excluded and not any(patch.diffs for patch in placed):
+        raise Refused("every file of the patches is excluded, so nothing would be patched", "exclude less")
+    state = state or _state_to_build_on(folder, read_status(folder), placed)
     others, present, added = list(state.patches), [], []
     staged = Staged(folder)
     for patch in placed:
-        if earlier := next((applied for applied in others if _is_same(applied, patch)), None):
+        if earlier := next((applied for applied in others if is_same(applied, patch)), None):
             others.remove(earlier)
             present.append(earlier)
         else:
             _refuse_revision(others, patch)
-            added.append(AppliedPatch(patch.name, patch.sha256, tuple(_stage(staged, patch, layout))))
+            added.append(
+                AppliedPatch(patch.name, patch.sha256, tuple(_stage(staged, patch, layout, folder.root)))
+            )
     _refuse_new_packages(folder, added, layout)
     unchecked = _require_compiling(folder, staged.files, added, python)
     tracker = _Tracker(folder, state)
     if added:
         tracker.change(staged.files)
         tracker.save(added)
-        commit(folder)
     return Application(
         tuple(added), tuple(present), tuple(others), excluded, tuple(tracker.updated_records), unchecked
     )
 
 
-def _is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
+def is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
     """The same diff, with the same files left out."""
     return applied.sha256 == patch.sha256 and any(
         {*applied.files}
@@ -73,9 +86,9 @@ def _state_to_build_on(folder: Folder, status: SetStatus, patches: Sequence[Patc
     if status.overall in ("applied", "not-applied"):
         return state
     remaining = [applied for applied in state.patches if status.of(applied) != "reinstalled"]
-    if all(any(_is_same(applied, patch) for patch in patches) for applied in remaining if applied.files):
+    if all(any(is_same(applied, patch) for patch in patches) for applied in remaining if applied.files):
         stage_revert(folder, status)
-        return State(folders=state.folders)
+        return State(folders=state.folders, emptied=state.emptied)
     if half := [applied.name for applied in remaining if status.of(applied) == "partial"]:
         raise Refused(
             f"a part of {half[0]}, which was applied earlier, is still in place",
@@ -95,17 +108,21 @@ def _refuse_revision(applied: Sequence[AppliedPatch], patch: PatchFile) -> None:
         )
 
 
-def _stage(staged: Staged, patch: PatchFile, layout: FolderLayout) -> dict[str, File | None]:
+def _stage(staged: Staged, patch: PatchFile, layout: FolderLayout, root: Path) -> dict[str, File | None]:
     try:
         return staged.apply(patch)
     except DoesNotApply as error:
         hint = f"nothing was changed; {error.hint}"
         if missing := error.missing:
-            hint = f"check the target and its version; {exclusion_hint(layout.prefix + missing)}"
-            for folder in parents(missing):
-                if staged.read(missing.removeprefix(f"{folder}/")):
-                    hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{folder}"
-                    break
+            hint = f"check the target and its version; {exclusion_hint(layout.in_repository(missing))}"
+            inner = missing.removeprefix(layout.within)
+            for top in reversed(parents(inner)):
+                if staged.read(layout.within + inner.removeprefix(f"{top}/")):
+                    hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{top}"
+            if len(homes := [path for path in root.iterdir() if os.path.isfile(path / missing)]) == 1:
+                hint = (
+                    f"the paths are relative to a package; give its folder: --to {shlex.quote(str(homes[0]))}"
+                )
         raise Refused(error.message, hint) from None
 
 
@@ -119,7 +136,7 @@ def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout
             if slash and not (folder.root / top).exists():
                 raise Refused(
                     f"{patch.name}: {path} would go into {top}/, which no package has installed",
-                    f"check --subdir, or make that folder first; {exclusion_hint(layout.prefix + path)}",
+                    f"check --subdir, or make that folder first; {exclusion_hint(layout.in_repository(path))}",
                 )
 
 
@@ -166,6 +183,7 @@ class _Tracker:
             for record, entry in state.records.items()
             if fingerprint(folder.get(record)) == entry.after
         }
+        self._emptied = dict(state.emptied)
         self._originals: dict[str, DiskFile] = {}
         self.updated_records: list[str] = []
 
@@ -200,7 +218,9 @@ class _Tracker:
     def save(self, added: Sequence[AppliedPatch]) -> None:
         written = [path for path, entry in self._files.items() if entry.after]
         made = {*self._state.folders, *missing_folders(self._folder.root, written)}
-        state = State((*self._state.patches, *added), self._files, self._records, tuple(sorted(made)))
+        state = State(
+            (*self._state.patches, *added), self._files, self._records, tuple(sorted(made)), self._emptied
+        )
         save_state(self._folder, state, self._originals)
 
     def _replace(self, path: str, new: DiskFile | None, earlier: Tracked | None) -> Tracked:
@@ -208,6 +228,7 @@ class _Tracker:
         self._folder.pending[path] = new
         if new is None:
             self._folder.spent_folders.update(parents(path))
+            self._emptied = folder_attributes(self._folder.root, parents(path)) | self._emptied
         if earlier:
             return replace(earlier, after=fingerprint(new))
         if old:

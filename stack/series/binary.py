@@ -27,14 +27,17 @@ def format_literal(content: bytes) -> bytes:
     return b"literal %d\n%s\n" % (len(content), b"".join(lines))
 
 
-def has_blob_id(content: bytes, blob_id: str) -> bool:
-    """Whether `content` is the blob that an index line names. Zeros name a file that is absent."""
-    if not blob_id.strip("0"):
-        return not content
-    digest = hashlib.new("sha256" if len(blob_id) > 40 else "sha1", usedforsecurity=False)
-    digest.update(b"blob %d\0" % len(content))
+def blob_id(content: bytes, algorithm: str = "sha1") -> str:
+    digest = hashlib.new(algorithm, b"blob %d\0" % len(content), usedforsecurity=False)
     digest.update(content)
-    return digest.hexdigest().startswith(blob_id)
+    return digest.hexdigest()
+
+
+def has_blob_id(content: bytes, named: str) -> bool:
+    """Whether `content` is the blob that an index line names. Zeros name a file that is absent."""
+    if not named.strip("0"):
+        return not content
+    return blob_id(content, "sha256" if len(named) > 40 else "sha1").startswith(named)
 
 
 def expand(data: BinaryData, old: bytes) -> bytes:

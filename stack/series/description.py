@@ -10,6 +10,7 @@ from email import errors, header, utils
 from stack.errors import newer_format
 from stack.git.objects import Commit
 from stack.series.model import PatchFile
+from stack.series.patch_parser import DIFFSTAT
 
 VERSION = 1
 ID_FIELD = "X-Patchstack-Id"
@@ -19,12 +20,27 @@ _LONGEST_DECODED = 20_000  # the standard library's decoder is quadratic
 _FIELD = re.compile(r"([A-Za-z][\w-]*):(.*(?:\n[ \t].*)*+)\n")
 _CHARSET = re.compile(rb'^content-type:.*charset="?([\w-]+)', re.M | re.I)
 _DESCRIBING = ("subject", "description", "from", "author", "date", "last-update")
-_TRAILER = re.compile(r"origin|bug(-.+)?|forwarded|reviewed-by|acked-by|applied-upstream|last-update")
+# Fields that are read into the commit, or that only carry a mail. Every other one becomes a trailer.
+_NO_TRAILER = re.compile(
+    r"subject|description|from|author|date|(author|commit)date|commit|merge|index|to|cc|message-id|in-reply-to"
+    r"|references|mime-version|content-.*|x-(patchstack-.*|mailer)"
+)
+# A mail that was delivered has dozens of fields, so there only a packager's are kept.
+_PACKAGERS = re.compile(r"origin|bug(-.+)?|forwarded|cve|.*upstream.*|.*-by|last-update")
+_DELIVERED = ("received", "return-path", "delivered-to", "list-id")
+_NOTES = "Patch-notes:"  # in a message, what follows this line stands below "---" in a file
+_HEADER_START = re.compile(
+    r"^(From \S+ .*\d\d:\d\d.*\n[\w-]+:|# HG changeset patch$|commit [0-9a-f]{40}.*\n(Merge|Author):"
+    r"|From: .*\n(.+\n){0,9}?Subject: )",
+    re.M,
+)
+_MERCURIAL = re.compile(r"\s*# HG changeset patch\n((?:# .*\n)*+)")
+_SUBVERSION = re.compile(r"\s*(?:-{72}\n)?r\d+ \| (.*?) \| ([\d: +-]+) .*\| \d+ lines?\n")
 _MAIL_PREFIX = re.compile(r"\[(?=[^\]]*\bPATCH(\b|v\d))[^\]]*\]\s*")
-_DIFF_COMMAND = re.compile(r"Index: |={10,}$|diff -|Only in .*: |$")
+_DIFF_COMMAND = re.compile(r"Index: |={10,}$|-{72}$|diff -|Only in .*: |$")
 # Lines that git am, git apply or patch would take for the end of the message, a header or part of a diff.
 _MISREAD = re.compile(
-    r"^(?=[ \tX]*(---|\+\+\+ |\*\*\*|@@ -|diff -|Index:|Prereq:|Binary files |\d[\d,]*[acd][\d,]*$)"
+    r"^(?=[ \tX]*(---|\+\+\+ |\*\*\*|@@ -|diff -|Index:|Prereq:|Binary files? |Cannot display: |\d[\d,]*[acd][\d,]*$)"
     r"|From |(?i:from|subject|date):|\[PATCH| \d+ files? changed| \S.* \| +(\d|Bin))",
     re.M,
 )
@@ -38,34 +54,85 @@ class Description:
     encoding: bytes | None = None
 
 
+@dataclass(frozen=True)
+class _Remarks:
+    above: str = ""  # the mail
+    below: str = ""  # the "---" line
+
+
 def describe(patch: PatchFile) -> Description:
-    charset = _CHARSET.search(patch.preamble.partition(b"\n\n")[0])
-    fields, prose = _read_fields(_as_text(patch.preamble, charset[1] if charset else None))
-    visible = _visible(fields, prose, patch.name)
+    fields, prose, remarks = _read_patch(patch)
+    visible = _visible(fields, prose, remarks, patch.name)
     exact = _read_exact(dict(fields).get(_EXACT_FIELD, ""), patch.name)
     # If someone has edited the readable text since the export, the edit counts.
-    if exact and _read_back(_format_visible(exact), patch.name) == visible:
+    if exact and _read_back(*_format_visible(exact), patch.name) == visible:
         return exact
     return visible
+
+
+def describes(patch: PatchFile, commit: Commit) -> bool:
+    """Whether a header still says what the commit does. It may say more: `git am` drops fields and notes."""
+    said = describe(patch)
+    person, _, moment = commit.author.rpartition(b"> ")
+    if said.person not in (None, person + b">") or said.moment not in (None, moment):
+        return False
+    if exported_id(patch):
+        return (said.message, said.encoding) == (commit.message, commit.encoding)
+    fields, prose, _ = _read_patch(patch)
+    plain = _visible(
+        [field for field in fields if field[0].lower() in _DESCRIBING[:2]], prose, _Remarks(), patch.name
+    )
+    least, message, most = (
+        {b" ".join(line.split()) for line in text.splitlines()} - {b""}
+        for text in (plain.message, commit.message, said.message)
+    )
+    return least <= message <= most
+
+
+def exported_id(patch: PatchFile) -> str | None:
+    return dict(_read_patch(patch)[0]).get(ID_FIELD, "").strip() or None
 
 
 def format_description(commit: Commit, patch_id: str) -> bytes:
     """A mail's headers and body. What a mail cannot carry exactly is repeated in a header of its own."""
     person, _, moment = commit.author.rpartition(b"> ")
     exact = Description(person + b">", moment, commit.message, commit.encoding)
-    visible = _format_visible(exact)
+    visible, notes = _format_visible(exact)
     head, _, body = visible.partition("\n\n")
     head += f"\n{ID_FIELD}: {patch_id}"
-    if _read_back(visible, patch_id) != exact:
+    if _read_back(visible, notes, patch_id) != exact:
         packed = base64.encodebytes(
             b"\n".join([person + b">", moment, commit.encoding or b"", commit.message])
         )
         head += f"\n{_EXACT_FIELD}: {VERSION}\n" + textwrap.indent(packed.decode(), " ").rstrip()
-    return f"From {'0' * 40} Mon Sep 17 00:00:00 2001\n{head}\n\n{body}---\n".encode()
+    return f"From {'0' * 40} Mon Sep 17 00:00:00 2001\n{head}\n\n{body}---\n{notes}".encode()
 
 
-def _read_back(text: str, name: str) -> Description:
-    return _visible(*_read_fields(text), name)
+def _read_patch(patch: PatchFile) -> tuple[list[tuple[str, str]], str, _Remarks]:
+    text = _as_text(patch.preamble, None)
+    found = _HEADER_START.search(text)
+    above = text[: found.start()] if found and not _read_fields(text)[0] else ""
+    mail = patch.preamble.split(b"\n", above.count("\n"))[-1]
+    charset = _CHARSET.search(mail.partition(b"\n\n")[0])
+    text, below = (
+        _as_text(part, charset[1] if charset else None) for part in (mail, patch.notes.partition(b"\n")[2])
+    )
+    return *_read_fields(text), _Remarks(above, _read_notes(below))
+
+
+def _read_back(text: str, notes: str, name: str) -> Description:
+    return _visible(*_read_fields(text), _Remarks(below=_read_notes(notes)), name)
+
+
+def _read_notes(text: str) -> str:
+    return _without_diff_command(DIFFSTAT.sub(b"", text.encode()).decode())
+
+
+def _without_diff_command(text: str) -> str:
+    lines = text.split("\n")
+    while lines and _DIFF_COMMAND.match(lines[-1]):
+        lines.pop()
+    return "\n".join(lines)
 
 
 def _read_exact(value: str, name: str) -> Description | None:
@@ -98,6 +165,10 @@ def _as_text(content: bytes, encoding: bytes | None) -> str:
 def _read_fields(text: str) -> tuple[list[tuple[str, str]], str]:
     """The header fields, and the prose that is left."""
     text = re.sub(r"\A\s*(From \S+ .*\d\d:\d\d.*\n|commit [0-9a-f]{40}.*\n)?", "", text.rstrip() + "\n")
+    if found := _MERCURIAL.match(text):
+        return _mercurial_fields(found[1]), _without_diff_command(text[found.end() :])
+    if found := _SUBVERSION.match(text):
+        return [("Author", found[1]), ("Date", found[2])], _without_diff_command(text[found.end() :])
     if all(line.startswith("#") for line in text.split("\n") if line):
         text = re.sub(r"^# ?", "", text, flags=re.M)
     fields, at = [], 0
@@ -109,32 +180,49 @@ def _read_fields(text: str) -> tuple[list[tuple[str, str]], str]:
     # A mail that someone else sent names its author again at the top of the body.
     if sender := re.compile(r"\n(From):([^<\n]*<.*>)\n\n").match(text, at):
         fields, at = [(sender[1], sender[2]), *fields], sender.end()
-    lines = text[at:].split("\n")
-    while lines and _DIFF_COMMAND.match(lines[-1]):
-        lines.pop()
-    return fields, "\n".join(lines)
+    return fields, _without_diff_command(text[at:])
 
 
-def _visible(fields: list[tuple[str, str]], prose: str, name: str) -> Description:
+def _mercurial_fields(header: str) -> list[tuple[str, str]]:
+    fields = [("Author", user) for user in re.findall(r"^# User (.*)", header, re.M)]
+    # Mercurial counts a zone's seconds westward.
+    for seconds, west in re.findall(r"^# Date (\d{1,11}) (-?\d{1,5})\b", header, re.M):
+        zone = b"%+05d" % int(f"{'-' if int(west) > 0 else ''}%02d%02d" % divmod(abs(int(west)) // 60, 60))
+        fields.append(("Date", _format_moment(b"%s %s" % (seconds.encode(), zone))))
+    return fields
+
+
+def _visible(fields: list[tuple[str, str]], prose: str, remarks: _Remarks, name: str) -> Description:
     first = {key.lower(): value for key, value in reversed(fields)}
     subject = _decode_words(first.get("subject", ""))
     if prefix := _MAIL_PREFIX.match(subject):
         subject = subject[prefix.end() :]
     summary, _, details = first.get("description", "").partition("\n")
     details = re.sub(r"^\.$", "", textwrap.dedent(details), flags=re.M)
-    trailers = [f"{key}:{value}" for key, value in fields if _TRAILER.fullmatch(key.lower())]
     paragraphs = [subject, summary.strip(), details]
     # `git show` indents the message, and gives it no field.
     paragraphs.append(prose if any(paragraphs) else textwrap.dedent(prose))
-    if not any(map(str.strip, paragraphs)):
-        paragraphs = [re.sub(r"\.(patch|diff)$", "", name.rpartition("/")[2], flags=re.I)]
-    kept = [part.strip("\n").rstrip() for part in (*paragraphs, "\n".join(trailers)) if part.strip()]
+    opening = _FIELD.match("".join(paragraphs).lstrip() + "\n") if not (subject or summary) else None
+    if not any(map(str.strip, paragraphs)) or (opening and _PACKAGERS.fullmatch(opening[1].lower())):
+        paragraphs.insert(0, re.sub(r"\.(patch|diff)(\.\w+)?$", "", name.rpartition("/")[2], flags=re.I))
+    below = remarks.below.strip() and f"{_NOTES}\n" + remarks.below.strip("\n")
+    paragraphs += [remarks.above, _trailers(fields), below]
+    kept = [part.strip("\n").rstrip() for part in paragraphs if part.strip()]
     # DEP-3 allows more fields after the prose.
     late_author = re.search(r"^Author:(.*)", prose, re.M)
     return Description(
         _person(first.get("from") or first.get("author") or (late_author[1] if late_author else "")),
         _moment(first.get("date") or first.get("last-update") or ""),
         ("\n\n".join(kept) + "\n").encode(errors="replace"),
+    )
+
+
+def _trailers(fields: list[tuple[str, str]]) -> str:
+    delivered = any(key.lower() in _DELIVERED for key, _ in fields)
+    return "\n".join(
+        f"{key}:{value}"
+        for key, value in fields
+        if (_PACKAGERS.fullmatch(key.lower()) if delivered else not _NO_TRAILER.fullmatch(key.lower()))
     )
 
 
@@ -181,13 +269,15 @@ def _moment(value: str) -> bytes | None:
     return None
 
 
-def _format_visible(description: Description) -> str:
+def _format_visible(description: Description) -> tuple[str, str]:
+    """The text above "---", and that below it."""
     name, _, address = _as_text(description.person or b"", description.encoding).partition("<")
     message = _as_text(description.message, description.encoding)
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", message.strip())]
     blank = lines.index("") if "" in lines else len(lines)
     subject, body = " ".join(lines[:blank]), "\n".join(lines[blank:]).strip("\n")
-    name = name.strip()
+    body, _, notes = f"\n\n{body}".partition(f"\n\n{_NOTES}\n")
+    body, name = body.strip("\n"), name.strip()
     if _is_plain(name) and re.search(r'[][()<>@,;:\\".]', name):
         name = f'"{utils.quote(name)}"'
     fields = [
@@ -196,13 +286,14 @@ def _format_visible(description: Description) -> str:
         # Without a prefix of ours, `git am -k` keeps the subject as it is.
         f"Subject: {'[PATCH] ' if _MAIL_PREFIX.match(subject) else ''}{_encode_words(subject)}".rstrip(),
     ]
-    if not (address + body).isascii():
+    if not (address + body + notes).isascii():
         fields += [
             "MIME-Version: 1.0",
             "Content-Type: text/plain; charset=UTF-8",
             "Content-Transfer-Encoding: 8bit",
         ]
-    return "\n".join(fields) + "\n\n" + (_MISREAD.sub("> ", body) + "\n" if body else "")
+    body, notes = (_MISREAD.sub("> ", text) + "\n" if text else "" for text in (body, notes))
+    return "\n".join(fields) + "\n\n" + body, notes
 
 
 def _is_plain(text: str) -> bool:

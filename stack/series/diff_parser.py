@@ -23,29 +23,40 @@ _GIT_FIELD = re.compile(
 _INDEX = re.compile(rb"([0-9a-f]+)\.\.([0-9a-f]+)(?: +(\d+))?\s*")
 _BINARY_DATA = re.compile(rb"(literal|delta) (\d{1,18})\s*")
 _STAMP = re.compile(rb"[ \t](\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?(?: [-+]\d\d:?\d\d)?)$")
-_UNSUPPORTED = re.compile(rb"diff --(cc|combined) |\*{15}$|Binary files .* differ$")
+# As git and diff, Mercurial, and Subversion say it.
+NO_BINARY_DATA = (
+    rb"Binary files .* differ$|Binary file .* has changed$|Cannot display: file marked as a binary"
+)
+_UNSUPPORTED = re.compile(rb"diff --(cc|combined) |\*{15}$|" + NO_BINARY_DATA)
+_SVN_EXECUTABLE = re.compile(rb"(Added|Deleted): svn:executable\s*")
+_MOST_LOST_BLANKS = 3
 
 
-def parse_diffs(text: bytes, name: str, first_line: int, strip: int) -> tuple[FileDiff, ...]:
+def parse_diffs(text: bytes, name: str, first_line: int, strip: int | None) -> tuple[FileDiff, ...]:
     """The diffs in `text`, which starts on line `first_line` of the patch `name`. Prose is skipped."""
     return _Parser(text, name, first_line, strip).diffs()
 
 
 class _Parser:
-    def __init__(self, text: bytes, name: str, first_line: int, strip: int) -> None:
+    def __init__(self, text: bytes, name: str, first_line: int, strip: int | None) -> None:
         self._lines = split_lines(text)
         self._at = 0
         self._name = name
         self._first_line = first_line
-        self._strip = strip
+        self._strip = 1 if strip is None else strip
+        self._strip_is_given = strip is not None
 
     def diffs(self) -> tuple[FileDiff, ...]:
-        found = []
+        found: list[FileDiff] = []
         while line := self._peek():
-            if line.startswith(b"diff --git "):
-                found.append(self._git_diff())
-            elif self._at_file_names():
-                found.append(self._plain_diff())
+            start = self._at
+            if line.startswith(b"diff --git ") or self._at_file_names():
+                diff = self._git_diff() if line.startswith(b"diff") else self._plain_diff()
+                found.append(replace(diff, span=(start, self._at)))
+            elif found and (change := _SVN_EXECUTABLE.fullmatch(line)):
+                self._at += 1
+                mode = EXECUTABLE if change[1] == b"Added" else FILE
+                found[-1] = replace(found[-1], new_mode=mode, span=(found[-1].span[0], self._at))
             elif line.startswith((b"@@ -", b"+++ ")):
                 raise self._error('a hunk without the "---" and "+++" lines that name its file')
             elif _UNSUPPORTED.match(line):
@@ -71,7 +82,7 @@ class _Parser:
         )
 
     def _unsupported(self) -> BadInput:
-        if self._peek().startswith(b"Binary"):
+        if self._peek().startswith((b"Binary", b"Cannot")):
             return self._error(
                 "a binary file's change is named, but its data is left out", "use git diff --binary"
             )
@@ -83,12 +94,19 @@ class _Parser:
     def _plain_diff(self) -> FileDiff:
         start = self._at
         old, new = _file_name(self._take_header(b"--- ")), _file_name(self._take_header(b"+++ "))
-        paths = [self._path(name, self._strip, start) for name in (old, new) if name is not None]
-        if not paths:
+        names = [name for name in (old, new) if name is not None]
+        if not names:
             raise self._error("neither side names a file", at=start)
+        # One side may be a copy that was kept elsewhere, as in `diff -u /tmp/file.orig file`.
+        inside = [name for name in names if not name.startswith((b"/", b"../"))]
+        shorter, *_, longer = sorted(map(os.path.basename, names * 2), key=len)
+        names = inside if inside and longer.startswith(shorter) else names
+        paths = [self._path(name, self._strip, start) for name in names]
         # Of "file" and "file.new", git takes the shorter; of any other pair, the second.
         path = paths[0] if paths[-1].startswith(paths[0]) else paths[-1]
         diff = FileDiff(path, path, creates=old is None, deletes=new is None)
+        if self._peek() == b"\n" and self._peek(1).startswith(b"Property changes on: "):
+            return diff
         return replace(diff, hunks=self._hunks(diff))
 
     def _git_diff(self) -> FileDiff:
@@ -115,7 +133,7 @@ class _Parser:
         )
         if diff.creates + diff.deletes + (old_path != path) > 1:
             raise self._error(f"{path}: the header's lines contradict each other", at=start)
-        if has_hunks:
+        if has_hunks or self._peek().startswith(b"@@ -"):
             return replace(diff, hunks=self._hunks(diff))
         if self._peek().rstrip() == b"GIT binary patch":
             if not index:
@@ -153,14 +171,18 @@ class _Parser:
 
     def _path(self, name: bytes, strip: int, at: int) -> str:
         written = os.fsdecode(name)
-        path = "/".join(part for part in written.split("/", strip)[-1].split("/") if part != ".")
-        path = re.sub("//+", "/", path)
-        unstripped = written.startswith(("/", "../"))
-        problem = escape_route(written if unstripped else path)
+        *stripped, kept = re.sub("//+", "/", written).split("/", strip)
+        path = "/".join(part for part in kept.split("/") if part != ".")
+        if self._strip > 1 and len(stripped) < strip:
+            hint = "give a lower level with -p"
+            raise self._error(f'the path "{written[:200]}" has fewer than {strip} folders to strip', hint, at)
+        in_doubt = written.startswith(("/", "../")) and not self._strip_is_given
+        problem = escape_route(written if in_doubt else path)
         if folder := reserved_folder(path):
             problem = problem or f"lies in {folder}"
         if problem:
             hint = "a patch may change only files below the folder that it is applied to"
+            hint += "; -p N takes N parts off each path" if in_doubt else ""
             raise self._error(f'the path "{written[:200]}" {problem}', hint, at)
         return path
 
@@ -196,8 +218,13 @@ class _Parser:
         self._at += 1
         while len(old) < old_count or len(new) < new_count:
             line = self._peek()
-            # Editors and mailers take the space off an empty line of context.
-            sign, text = (b" ", line) if line in (b"\n", b"\r\n") else (line[:1], line[1:])
+            # Editors take empty lines off the end of a file. The target must still have them.
+            if not line and sign and old_count - len(old) == new_count - len(new) <= _MOST_LOST_BLANKS:
+                old, new, sign = [*old, b"\n"], [*new, b"\n"], b" "
+                continue
+            # They also take the space off an empty line of context, and from before a tab.
+            is_bare = line in (b"\n", b"\r\n") or line.startswith(b"\t")
+            sign, text = (b" ", line) if is_bare else (line[:1], line[1:])
             if sign not in (b" ", b"-", b"+"):
                 raise self._error(f"{where} has fewer lines than its header counts")
             if not text.endswith(b"\n"):
@@ -224,7 +251,7 @@ class _Parser:
     def _refuse_uncounted_lines(self, where: str) -> None:
         """Git skips lines that were added to a hunk and not to its count, and so applies half of an edit."""
         ahead = 0
-        while self._peek(ahead).startswith(b" "):
+        while self._peek(ahead).startswith((b" ", b"\t")):
             ahead += 1
         line = self._peek(ahead)
         is_signature_or_header = line.rstrip() in (b"--", b"---") or line.startswith(b"--- ")
@@ -257,7 +284,8 @@ def _file_name(text: bytes) -> bytes | None:
     stamp = _STAMP.search(text)
     name = (text[: stamp.start()].rstrip(b" ") if stamp else text).partition(b"\t")[0]
     name = name if b"\t" in text else name.rstrip(b" ")
-    return None if name == _NO_FILE or (stamp and _is_epoch(stamp[1])) else unquote(name)
+    is_absent = name == _NO_FILE or text.endswith(b"\t(nonexistent)")
+    return None if is_absent or (stamp and _is_epoch(stamp[1])) else unquote(name)
 
 
 def _is_epoch(stamp: bytes) -> bool:

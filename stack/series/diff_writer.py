@@ -1,40 +1,69 @@
-"""A commit's change as a git diff whose bytes depend on no setting, and on no line outside its hunks."""
+"""A change as a git diff whose bytes depend on no setting, and on no line outside its hunks."""
 
-from stack.git.diffs import Change, changes_with_renames, unified
-from stack.git.objects import Commit, Entry, is_binary
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from stack.git.diffs import changes_with_renames, unified
+from stack.git.objects import EXECUTABLE, FILE, Entry, Oid, is_binary
 from stack.git.repo import Repo
 from stack.series.binary import format_literal
 from stack.series.commits import entry_file
+from stack.series.model import File
 from stack.series.paths import quote
 
 
-def format_diff(repo: Repo, commit: Commit) -> bytes:
-    parts = []
-    for change in changes_with_renames(repo, repo.parent_tree(commit), commit.tree):
-        old, new = change.old, change.new
-        if old and new and old.mode != new.mode and not (old.is_file and new.is_file):
-            # A file that becomes a symlink, or the like, is deleted and then added.
-            parts.append(_file_diff(repo, Change(change.old_path, change.old_path, old, None)))
-            parts.append(_file_diff(repo, Change(change.path, change.path, None, new)))
-        else:
-            parts.append(_file_diff(repo, change))
-    return b"".join(parts)
+class Side(NamedTuple):
+    file: File
+    oid: str
 
 
-def _file_diff(repo: Repo, change: Change) -> bytes:
+@dataclass(frozen=True)
+class FileChange:
+    old_path: str
+    path: str
+    old: Side | None
+    new: Side | None
+
+    @property
+    def contents(self) -> tuple[bytes, bytes]:
+        return self.old.file.content if self.old else b"", self.new.file.content if self.new else b""
+
+
+def tree_changes(repo: Repo, old: Oid, new: Oid) -> list[FileChange]:
+    def side(entry: Entry | None) -> Side | None:
+        return Side(entry_file(repo, entry), entry.oid) if entry else None
+
+    return [
+        FileChange(c.old_path, c.path, side(c.old), side(c.new)) for c in changes_with_renames(repo, old, new)
+    ]
+
+
+def format_change(change: FileChange, above: str | None = "") -> bytes:
+    """`above` stands between a/ and the path, for a level over -p1. None leaves a/ out, for -p0."""
     old, new = change.old, change.new
-    old_name, new_name = quote(f"a/{change.old_path}"), quote(f"b/{change.path}")
+    modes = {side.file.mode for side in (old, new) if side}
+    if len(modes) == 2 and modes != {FILE, EXECUTABLE}:
+        # A file that becomes a symlink, or the like, is deleted and then added.
+        halves = (
+            replace(change, path=change.old_path, new=None),
+            replace(change, old_path=change.path, old=None),
+        )
+        return b"".join(format_change(half, above) for half in halves)
+    paths = [(above or "") + path for path in (change.old_path, change.path)]
+    old_name, new_name = (
+        quote(path if above is None else f"{top}/{path}") for top, path in zip("ab", paths, strict=True)
+    )
     head = b"diff --git %s %s\n%s" % (old_name, new_name, _mode_lines(old, new).encode())
     if change.old_path != change.path:
-        head += b"rename from %s\nrename to %s\n" % (quote(change.old_path), quote(change.path))
+        head += b"rename from %s\nrename to %s\n" % tuple(map(quote, paths))
     if old and new and old.oid == new.oid:
         return head
-    before, after = (entry_file(repo, side).content if side else b"" for side in (old, new))
+    before, after = change.contents
     binary = is_binary(before) or is_binary(after)
     # The ids of an edited text file would change whenever upstream touches any line of it.
-    if binary or not (old and new and old.is_file):
-        ids = "..".join(side.oid if side else "0" * repo.oid_length for side in (old, new))
-        head += f"index {ids}{f' {old.mode}' if old and new and old.mode == new.mode else ''}\n".encode()
+    if binary or not (old and new and modes <= {FILE, EXECUTABLE}):
+        mode = f" {modes.pop()}" if old and new and len(modes) == 1 else ""
+        head += f"index {blob_ids(change)}{mode}\n".encode()
     if binary:
         return head + b"GIT binary patch\n" + format_literal(after) + format_literal(before)
     if before == after:
@@ -43,7 +72,13 @@ def _file_diff(repo: Repo, change: Change) -> bytes:
     return head + b"--- %s\n+++ %s\n" % names + unified(before, after)
 
 
-def _mode_lines(old: Entry | None, new: Entry | None) -> str:
-    if old and new:
-        return f"old mode {old.mode}\nnew mode {new.mode}\n" if old.mode != new.mode else ""
-    return f"new file mode {new.mode}\n" if new else f"deleted file mode {old.mode}\n" if old else ""
+def blob_ids(change: FileChange, length: int | None = None) -> str:
+    zeros = "0" * max(len(side.oid) for side in (change.old, change.new) if side)
+    return "..".join((side.oid if side else zeros)[:length] for side in (change.old, change.new))
+
+
+def _mode_lines(old: Side | None, new: Side | None) -> str:
+    before, after = (side.file.mode if side else None for side in (old, new))
+    if before and after:
+        return f"old mode {before}\nnew mode {after}\n" if before != after else ""
+    return f"new file mode {after}\n" if after else f"deleted file mode {before}\n"

@@ -1,24 +1,26 @@
-"""Writing a stack as a folder of patch files."""
+"""Writing a stack as a folder of patch files, and keeping what is still true of a folder that has some."""
 
-import os
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from stack.errors import BadInput, StackError
+from stack.errors import StackError
 from stack.files import replace_file
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.progress import Progress, silent
 from stack.series.commits import patched_tree
-from stack.series.description import ID_FIELD, format_description
-from stack.series.diff_writer import format_diff
-from stack.series.listing import SERIES, read_series
-from stack.series.patch_parser import parse_patch_file
-
-_HUNK_HEADER = re.compile(rb"^@@ -.*", re.M)
+from stack.series.compression import packed
+from stack.series.description import describes, exported_id
+from stack.series.destination import Destination
+from stack.series.diff_writer import tree_changes
+from stack.series.imports import Import, list_imports, note_import
+from stack.series.listing import read_listed
+from stack.series.naming import in_name_order, new_name
+from stack.series.order import SERIES, Listed, Order
+from stack.series.pairing import pair_up
+from stack.series.refresh import fresh_text, refreshed, still_serves
 
 
 @dataclass(frozen=True)
@@ -28,79 +30,187 @@ class ExportedPatch:
     subject: str
     file: str
     change: Literal["added", "changed", "unchanged"]
-    caveat: str | None  # what another tool needs to take this file
+    renamed_from: str | None
 
 
 @dataclass(frozen=True)
 class Export:
+    """What an export does. Nothing is written until `write_export`."""
+
     folder: Path
     patches: tuple[ExportedPatch, ...]
     removed: tuple[str, ...]
-    unlisted: tuple[str, ...]  # files of another origin that the series listed, and lists no more
+    notes: tuple[str, ...]
+    writes: Mapping[str, bytes]
+    origin: Import | None
 
 
-def export_patches(
-    repo: Repo, commits: Mapping[str, Commit], folder: Path, progress: Progress = silent
+@dataclass
+class _File:
+    """A file of the folder as it will be: one patch, or a mailbox."""
+
+    name: str
+    old: Listed | None
+    ids: list[str] = field(default_factory=list)
+
+
+def plan_export(
+    repo: Repo,
+    commits: Mapping[str, Commit],
+    folder: Path,
+    strip: int | None = None,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> Export:
-    """`commits` holds the stack in order, by id."""
-    if folder.exists() and not folder.is_dir():
-        raise BadInput(f"{folder} is not a folder", "name a folder for the patch files")
-    listed = [entry.name for _, entry in read_series(folder)] if (folder / SERIES).is_file() else []
-    earlier = {path.name for path in folder.glob("*.patch") if _is_exported(path)}
-    patches, writes = [], {}
-    for done, (patch_id, commit) in enumerate(commits.items()):
-        progress("Exporting", done, len(commits))
-        path = folder / f"{patch_id}.patch"
-        if os.path.lexists(path) and path.name not in earlier and path.name not in listed:
-            raise BadInput(
-                f"{path} is in the way, and no export wrote it", "move it, or export to another folder"
-            )
-        diff = format_diff(repo, commit)
-        content = format_description(commit, patch_id) + (b"\n" + diff if diff else b"")
-        change: Literal["added", "changed", "unchanged"] = "added"
-        if path.is_file():
-            change = "unchanged" if _still_serves(repo, commit, path.read_bytes(), content) else "changed"
-        if change != "unchanged":
-            writes[path] = content
-        patches.append(ExportedPatch(patch_id, commit.oid, commit.subject, path.name, change, _caveat(diff)))
-    names = [patch.file for patch in patches]
+    """`commits` holds the stack in order, by id. With `force`, files that were never imported go too."""
+    return _Planner(repo, commits, Destination(folder, strip, list_imports(repo), force), strip).plan(
+        progress
+    )
+
+
+def write_export(repo: Repo, export: Export) -> None:
+    """Files go last, so an export that is cut short loses nothing and can be run again."""
+    folder = export.folder
     folder.mkdir(parents=True, exist_ok=True)
-    for path, content in writes.items():
-        replace_file(path, content)
-    replace_file(folder / SERIES, os.fsencode("".join(f"{name}\n" for name in names)))
-    stale = sorted(earlier.difference(names))
-    for name in stale:
+    for name, content in export.writes.items():
+        replace_file(folder / name, content)
+    renamed = {patch.renamed_from for patch in export.patches if patch.renamed_from}
+    for name in {*export.removed, *renamed} - export.writes.keys():
         (folder / name).unlink()
-    unlisted = (name for name in listed if name not in names and (folder / name).is_file())
-    return Export(folder, tuple(patches), tuple(stale), tuple(unlisted))
+    if export.origin:
+        note_import(repo, (folder / patch.file for patch in export.patches), export.origin)
 
 
-def _is_exported(path: Path) -> bool:
-    """An export's file names itself, so a copy that someone made of it is not taken for one."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(100_000).replace(b"\r\n", b"\n").partition(b"\n\n")[0]
-    return os.fsencode(f"{ID_FIELD}: {path.stem}") in head.split(b"\n")
+class _Planner:
+    def __init__(
+        self, repo: Repo, commits: Mapping[str, Commit], there: Destination, strip: int | None
+    ) -> None:
+        self.repo, self.commits, self.there, self.strip = repo, commits, there, strip
+        self.notes: list[str] = []
+        self.changes = {
+            name: tree_changes(repo, repo.parent_tree(commit), commit.tree)
+            for name, commit in commits.items()
+        }
+        pairs = pair_up(commits, self.changes, [kept.patch for kept in there.kept]) if there.kept else {}
+        self.paired = {name: there.kept[number] for name, number in pairs.items()}
+        there.find_origin(self.paired.values() if commits else there.kept)
 
+    def plan(self, progress: Progress) -> Export:
+        serving = set()
+        for done, (name, commit) in enumerate(self.commits.items()):
+            progress("Exporting", done, len(self.commits))
+            if name in self.paired and still_serves(self.repo, commit, self.paired[name].patch):
+                serving.add(name)
+        files = self._files(serving)
+        removed = self.there.leftovers({file.name for file in files if file.old}, self.notes)
+        self._name(files, removed)
+        patches, writes = [], {}
+        for file in files:
+            renamed = file.old.name if file.old and file.old.name != file.name else None
+            if not self._is_intact(file, serving):
+                writes[file.name] = self._content(file)
+            elif file.old and renamed:
+                writes[file.name] = file.old.path.read_bytes()
+            for name in file.ids:
+                commit = self.commits[name]
+                change: Literal["added", "changed", "unchanged"] = (
+                    "added" if not file.old else "unchanged" if name in serving else "changed"
+                )
+                patches.append(ExportedPatch(name, commit.oid, commit.subject, file.name, change, renamed))
+        writes |= self._listing([file.name for file in files], writes)
+        return Export(
+            self.there.folder, tuple(patches), tuple(removed), tuple(self.notes), writes, self.there.origin
+        )
 
-def _still_serves(repo: Repo, commit: Commit, old: bytes, new: bytes) -> bool:
-    """Whether the file of an earlier export differs at most in line numbers that lead to the same places."""
-    if old == new:
-        return True
-    if _HUNK_HEADER.sub(b"@@", old) != _HUNK_HEADER.sub(b"@@", new):
-        return False
-    try:
-        return patched_tree(repo, repo.parent_tree(commit), parse_patch_file(old, "")[0]) == commit.tree
-    except StackError:
-        return False
+    def _files(self, serving: set[str]) -> list[_File]:
+        """A mailbox keeps the mails that still follow each other."""
+        files: list[_File] = []
+        for name in self.commits:
+            entry = self.paired[name].entry if name in self.paired else None
+            if entry and not self.there.holds(entry) and name not in serving:
+                entry = None
+            if not (entry and files and files[-1].old is entry):
+                is_free = entry and all(file.old is not entry for file in files)
+                files.append(_File(entry.name, entry) if entry and is_free else _File("", None))
+            files[-1].ids.append(name)
+        return files
 
+    def _is_intact(self, file: _File, serving: set[str]) -> bool:
+        held = [kept for kept in self.there.kept if kept.entry is file.old]
+        return serving.issuperset(file.ids) and held == [self.paired[name] for name in file.ids]
 
-def _caveat(diff: bytes) -> str | None:
-    if not diff:
-        return "changes nothing: git am needs --empty=keep, git apply --allow-empty, and quilt push -f"
-    if b"\nGIT binary patch\n" in diff:
-        return "changes a binary file, which quilt cannot apply"
-    if b"\r\n" in diff:
-        return "has CRLF lines: git am needs --keep-cr"
-    return None
+    def _name(self, files: Sequence[_File], removed: Sequence[str]) -> None:
+        names = [file.name for file in files if file.old]
+        vacated = {*removed, *names}
+        for file in (file for file in files if not file.old):
+            # In a new folder, an id that starts with digits sets no pattern.
+            file.name = new_name(file.ids[0], names if self.paired else (), [*names, *self.there.covers])
+            names.append(file.name)
+        if self.paired and not self.there.order:
+            ordered = in_name_order([file.name for file in files], set(names) - vacated)
+            for file, name in zip(files, ordered, strict=True):
+                file.name = name
+        for name in {file.name for file in files} - vacated:
+            self.there.require_room(name)
+
+    def _content(self, file: _File) -> bytes:
+        if file.old is None:
+            (name,) = file.ids
+            text = fresh_text(self.commits[name], name, self.changes[name], self._usual_level())
+            self._warn_of_other_tools(file.name, text, bool(self.changes[name]))
+            return text
+        self.there.require_unedited(file.old)
+        texts = []
+        for name in file.ids:
+            commit, kept = self.commits[name], self.paired[name]
+            if not describes(kept.patch, commit) and not exported_id(kept.patch):
+                self.notes.append(
+                    f"{file.name} gets a new header, since the commit's message or author differs"
+                )
+            texts.append(refreshed(self.repo, commit, name, self.changes[name], kept))
+        text = b"".join(texts)
+        self._warn_of_other_tools(file.name, text, any(self.changes[name] for name in file.ids))
+        if self.paired[file.ids[0]].patch.saved_with_crlf and b"\r" not in text:
+            text = text.replace(b"\n", b"\r\n")
+        return packed(file.old.path, text)
+
+    def _usual_level(self) -> str | None:
+        """That of the folder's patches, if they agree; else the one that -p gives."""
+        levels = {kept.above for kept in self.paired.values() if kept.entry.strip == self.strip}
+        if len(levels) == 1:
+            return levels.pop()
+        return None if self.strip == 0 else "x/" * ((self.strip or 1) - 1)
+
+    def _warn_of_other_tools(self, name: str, text: bytes, changes_something: bool) -> None:
+        if not changes_something:
+            needs = "git am needs --empty=keep, git apply --allow-empty, and quilt push -f"
+            self.notes.append(f"{name} changes nothing: {needs}")
+        elif b"\nGIT binary patch\n" in text:
+            self.notes.append(f"{name} changes a binary file, which quilt cannot apply")
+        elif b"\r\n" in text:
+            self.notes.append(f"{name} has CRLF lines: git am needs --keep-cr")
+
+    def _listing(self, names: list[str], writes: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The order file, if it must change. A folder that has none gets one only where it needs one."""
+        if order := self.there.order:
+            names = [*self.there.covers, *names]
+            is_same = names == [entry.name for _, entry in order.entries]
+            return {} if is_same else {order.path.name: order.listing(names)}
+        if self.paired:
+            if names == sorted(names) or self._gives_the_tip(sorted(names), writes):
+                return {}
+            self.notes.append(f"the patches do not apply in the order of their names, so {SERIES} is added")
+        return {SERIES: Order(self.there.folder / SERIES).listing(names)}
+
+    def _gives_the_tip(self, names: Sequence[str], writes: Mapping[str, bytes]) -> bool:
+        first, *_, last = self.commits.values()
+        tree = self.repo.parent_tree(first)
+        try:
+            for name in names:
+                for patch in read_listed(
+                    Listed(self.there.folder / name, name), self.strip, writes.get(name)
+                ):
+                    tree = patched_tree(self.repo, tree, patch)
+        except StackError:
+            return False
+        return tree == last.tree

@@ -50,6 +50,11 @@ def is_real_folder(root: Path, path: str) -> bool:
     return all(os.path.isdir(step) and not os.path.islink(step) for step in steps)
 
 
+def folder_attributes(root: Path, paths: Iterable[str]) -> dict[str, Attributes]:
+    found = {path: (root / path).stat() for path in paths if is_real_folder(root, path)}
+    return {path: Attributes(stat.S_IMODE(s.st_mode), s.st_uid, s.st_gid, None) for path, s in found.items()}
+
+
 def read_disk_file(root: Path, path: str) -> DiskFile | None:
     """The file or symlink at `path`. Nothing behind a symlink counts as being in `root`."""
     return _read(root / path) if is_real_folder(root, path.rpartition("/")[0]) else None
@@ -77,6 +82,7 @@ class Folder:
         self.root = root
         self.pending: dict[str, DiskFile | None] = {}  # None for a file to remove
         self.spent_folders: set[str] = set()  # to remove, if the changes leave them empty
+        self.folder_attributes: dict[str, Attributes] = {}  # for folders that are made again
 
     def get(self, path: str) -> DiskFile | None:
         return self.pending[path] if path in self.pending else read_disk_file(self.root, path)

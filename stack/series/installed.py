@@ -1,13 +1,16 @@
 """What installers wrote about the packages in a folder: versions, and the RECORD of each one's files."""
 
 import base64
+import contextlib
 import csv
 import hashlib
 import io
+import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from packaging.version import InvalidVersion, Version
 
@@ -49,6 +52,29 @@ def installed_version(root: Path, package: str) -> Version | None:
     return None
 
 
+def enclosing_site(folder: Path) -> tuple[Path, str]:
+    """For a folder of an installed package: site-packages, and the way from there. Else the folder itself."""
+    real = folder.resolve()
+    for site in real.parents:
+        way = f"{real.relative_to(site)}/"
+        records = (file.read_bytes() for file in site.glob("*.dist-info/RECORD") if file.is_file())
+        if any(re.search(rb'^"?' + re.escape(os.fsencode(way)), record, re.M) for record in records):
+            return site, way
+    return folder, ""
+
+
+def editable_installs(root: Path) -> Iterator[tuple[str, Path]]:
+    """The packages that are imported from a source tree, each with that tree."""
+    for file in root.glob("*.dist-info/direct_url.json"):
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            origin = json.loads(file.read_bytes())
+            if origin["dir_info"]["editable"]:
+                tree = Path(unquote(urlsplit(origin["url"]).path), origin.get("subdirectory", ""))
+                yield normal_name(file.parent.name.partition("-")[0]), tree
+    for file in root.glob("*.egg-link"):
+        yield normal_name(file.stem), root / os.fsdecode(file.read_bytes()).partition("\n")[0].strip()
+
+
 def record_hash(sha256: str) -> str:
     return "sha256=" + base64.urlsafe_b64encode(bytes.fromhex(sha256)).decode().rstrip("=")
 
@@ -64,7 +90,7 @@ class Records:
             record = f"{name}/RECORD"
             file = folder.resolved(record) if name.endswith(".dist-info") else None
             if file and any(top in file.content for top in tops):
-                self._rows[record] = _parse(file.content, record)
+                self._rows[record] = parse_record(file.content, record)
 
     def owner(self, path: str) -> str | None:
         """The RECORD that lists the path, or else the most files in the nearest folder above it."""
@@ -103,7 +129,7 @@ class Records:
         return self._folder.successor(record, File(old.mode, os.fsencode(text.getvalue())))
 
 
-def _parse(content: bytes, record: str) -> dict[str, list[str]]:
+def parse_record(content: bytes, record: str) -> dict[str, list[str]]:
     try:
         rows = csv.reader(io.StringIO(os.fsdecode(content), newline=""))
         return {row[0]: [*row, "", ""][:3] for row in rows if row}

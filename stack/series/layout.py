@@ -15,6 +15,7 @@ from stack.series.paths import escape_route, parents
 class FolderLayout:
     subdir: str = ""  # the folder of the repository that the target holds
     exclude: tuple[str, ...] = ()
+    within: str = ""  # from site-packages to the target, if that is a package's own folder; it ends in "/"
 
     @property
     def prefix(self) -> str:
@@ -26,6 +27,12 @@ class FolderLayout:
                 f'the subdir "{self.subdir}" {problem}', 'name a folder of the repository, such as "src"'
             )
         return f"{folder}/"
+
+    def in_target(self, path: str) -> str:
+        return self.within + path.removeprefix(self.prefix)
+
+    def in_repository(self, path: str) -> str:
+        return self.prefix + path.removeprefix(self.within)
 
     def excludes(self, path: str) -> bool:
         """A pattern names the file or a folder above it, by its path in the repository or the target."""
@@ -66,7 +73,7 @@ class FolderLayout:
                     )
             if SUBMODULE in (diff.old_mode, diff.new_mode):
                 raise Refused(f"{name}: {diff.path} is a submodule, not a file", exclusion_hint(diff.path))
-            old_path, path = (whole.removeprefix(self.prefix) for whole in (diff.old_path, diff.path))
+            old_path, path = map(self.in_target, (diff.old_path, diff.path))
             placed.append(replace(diff, old_path=old_path, path=path))
         return tuple(placed)
 

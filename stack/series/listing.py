@@ -1,54 +1,99 @@
-"""From the paths that people give to patches in order: files, folders, `series` files and globs."""
+"""From the paths that people give to patches in order: files, folders, order files and globs."""
 
 import glob
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from stack.errors import BadInput, near_miss
-from stack.series.model import MAX_PATCH_BYTES, MAX_SERIES_BYTES, PatchFile
-from stack.series.patch_parser import parse_patch_file, without_byte_order_mark
+from stack.series.compression import CODECS, read_patch_text
+from stack.series.model import MAX_SERIES_BYTES, PatchFile
+from stack.series.order import ORDER_FILES, Listed, Order, read_order
+from stack.series.patch_parser import looks_like_patch, parse_patch_file
+from stack.text import some
 
-SERIES = "series"
-MAX_SERIES_FILE_BYTES = 1_000_000
-_SUFFIXES = (".patch", ".diff", ".mbox", ".eml")
-_ENTRY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|(.+?))((?:\s+-\S+(?:\s+\d+)?)*)""")
-
-
-@dataclass(frozen=True)
-class Listed:
-    path: Path
-    name: str
-    strip: int | None = None
-    reverse: bool = False
+_PATCH_NAME = re.compile(rf"[^.].*\.(patch|diff|mbox|eml)({'|'.join(map(re.escape, CODECS))})?", re.I | re.S)
+_SNIFFED_BYTES = 100_000
+_DEEPEST_SEARCH = 3
 
 
-def read_patches(paths: Iterable[Path]) -> list[PatchFile]:
+def read_patches(
+    paths: Iterable[Path], strip: int | None = None, notify: Callable[[str], None] = lambda text: None
+) -> list[PatchFile]:
+    """`strip` is patch's -p, for the files whose series gives none. `notify` hears what is passed over."""
+    paths = list(paths)
     patches: list[PatchFile] = []
     seen: set[str] = set()
     size = 0
-    for listed in (entry for path in paths for entry in _expand(path)):
+    left_out: list[str] = []
+    for listed in (entry for path in paths for entry in _expand(path, left_out)):
         if os.path.abspath(listed.path) in seen:
             raise BadInput(f"{listed.name} is given twice", "name each patch once")
         seen.add(os.path.abspath(listed.path))
-        content = _read_at_most(listed.path, MAX_PATCH_BYTES)
-        size += len(content)
+        found = read_listed(listed, strip)
+        size += sum(len(patch.text) for patch in found)
         if size > MAX_SERIES_BYTES:
             raise BadInput(f"the patches pass {MAX_SERIES_BYTES:,} bytes in all", "split the series")
-        found = parse_patch_file(content, listed.name, listed.strip)
-        patches += [patch.reversed() for patch in found] if listed.reverse else found
+        if not found:
+            notify(f"passed over, as a cover letter: {listed.name}")
+        patches += found
     if not patches:
         # An empty series is more often a failed export than a wish to change nothing.
         raise BadInput("the series lists no patch", "list the patch files in it, one on a line")
+    if left_out:
+        notify(f"passed over, as no patch of their folder's series: {some(left_out, 20)}")
+    for folder in (path.parent if path.name in ORDER_FILES else path for path in paths):
+        if folder.is_dir() and (others := sorted(_passed_over(folder, seen))):
+            order = read_order(folder)
+            reason = (
+                f"not listed in {order.path.name}"
+                if order
+                else "not a *.patch or *.diff of the folder itself"
+            )
+            notify(f"passed over, as {reason}: {some(others, 20)}")
     return patches
 
 
-def _expand(path: Path) -> list[Listed]:
+def read_listed(listed: Listed, strip: int | None, content: bytes | None = None) -> list[PatchFile]:
+    level = strip if listed.strip is None else listed.strip
+    found = parse_patch_file(read_patch_text(listed.path, content), listed.name, level)
+    return [replace(patch.reversed() if listed.reverse else patch, source=listed.path) for patch in found]
+
+
+def folder_entries(folder: Path, order: Order | None) -> list[Listed]:
+    if order:
+        return [entry for _, entry in order.entries]
+    names = sorted(filter(_PATCH_NAME.fullmatch, os.listdir(folder)))
+    return [Listed(folder / name, name) for name in names if not (folder / name).is_dir()]
+
+
+def _passed_over(folder: Path, taken: set[str]) -> Iterator[str]:
+    """The files in and below a folder that seem to be patches, and are not taken."""
+    for parent, folders, names in os.walk(folder):
+        below = Path(parent).relative_to(folder)
+        folders[:] = [name for name in folders if name[0] != "." and len(below.parts) < _DEEPEST_SEARCH]
+        for name in names:
+            path = Path(parent, name)
+            if name[0] != "." and os.path.abspath(path) not in taken and _seems_a_patch(path):
+                yield str(below / name)
+
+
+def _seems_a_patch(path: Path) -> bool:
+    if re.search(r"\.(patch|diff|mbox|eml)\b", path.name, re.I):
+        return True
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return looks_like_patch(file.read(_SNIFFED_BYTES))
+
+
+def _expand(path: Path, left_out: list[str]) -> list[Listed]:
+    """`left_out` gets the patches that a glob matches in vain."""
     if path.is_dir():
         return _folder(path)
-    if path.name == SERIES and path.is_file():
+    if path.name in ORDER_FILES and path.is_file():
         return _folder(path.parent)
     if path.exists():
         return [Listed(path, path.name)]
@@ -58,11 +103,12 @@ def _expand(path: Path) -> list[Listed]:
         hint = near_miss(path.name, siblings, "give a patch file, a folder of them, or a glob")
         raise BadInput(f"there is no patch file or folder at {os.path.normpath(path)}", hint)
     selected: list[Listed] = []
-    files = {match for match in matches if match.is_file() and match.name != SERIES}
+    files = {match for match in matches if match.is_file() and match.name not in ORDER_FILES}
     for folder in sorted({file.parent for file in files}):
         within = [entry for entry in _entries(folder) if entry.path in files]
         selected += within or [Listed(file, file.name) for file in sorted(files) if file.parent == folder]
-    return selected or [entry for match in matches for entry in _expand(match)]
+    left_out += sorted(file.name for file in files - {e.path for e in selected} if _seems_a_patch(file))
+    return selected or [entry for match in matches for entry in _expand(match, left_out)]
 
 
 def _glob(pattern: Path) -> list[Path]:
@@ -74,7 +120,7 @@ def _glob(pattern: Path) -> list[Path]:
 
 def _folder(folder: Path) -> list[Listed]:
     entries = _entries(folder)
-    if not entries and not (folder / SERIES).is_file():
+    if not entries and not read_order(folder):
         inner = sorted(
             path.name for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")
         )
@@ -86,53 +132,11 @@ def _folder(folder: Path) -> list[Listed]:
 
 
 def _entries(folder: Path) -> list[Listed]:
-    if not (folder / SERIES).is_file():
-        names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES))
-        return [Listed(folder / name, name) for name in names if not name.startswith(".")]
-    entries: dict[Path, Listed] = {}
-    for where, entry in read_series(folder):
-        if not entry.path.is_file():
-            hint = near_miss(entry.name, os.listdir(folder), "add the file, or remove the line")
-            raise BadInput(f'{where}: there is no patch "{entry.name}" in {os.path.normpath(folder)}', hint)
-        if entries.setdefault(entry.path, entry) is not entry:
-            raise BadInput(f'{where}: "{entry.name}" is listed twice', "remove one of the lines")
-    return list(entries.values())
-
-
-def read_series(folder: Path) -> list[tuple[str, Listed]]:
-    """The entries of a folder's quilt `series`, each with its place for messages."""
-    content = _read_at_most(folder / SERIES, MAX_SERIES_FILE_BYTES)
-    if len(content) > MAX_SERIES_FILE_BYTES:
-        raise BadInput(
-            f"{SERIES} has more than {MAX_SERIES_FILE_BYTES:,} bytes", "check that it lists patches"
-        )
-    entries = []
-    for number, line in enumerate(without_byte_order_mark(content, SERIES).splitlines(), 1):
-        where = f"{SERIES}:{number}"
-        text = re.sub(r"(^|\s)#.*", "", os.fsdecode(line)).strip()
-        if "\0" in text or len(text) > 1000:
+    order = read_order(folder)
+    for at, entry in order.entries if order else ():
+        if order and not entry.path.is_file():
             raise BadInput(
-                f"{where}: this line is no file name", "save the file as UTF-8, one patch on a line"
+                f'{order.path.name}:{at + 1}: there is no patch "{entry.name}" in {os.path.normpath(folder)}',
+                near_miss(entry.name, os.listdir(folder), "add the file, or remove the line"),
             )
-        if entry := _ENTRY.fullmatch(text):
-            name = entry[1] or entry[2] or entry[3]
-            entries.append((where, Listed(folder / name, name, *_options(entry[4], where))))
-    return entries
-
-
-def _options(text: str, where: str) -> tuple[int | None, bool]:
-    strip, reverse = None, False
-    for option in re.sub(r"-p\s+", "-p", text).split():
-        if level := re.fullmatch(r"-p([0-9]{1,2})", option):
-            strip = int(level[1])
-        elif option == "-R":
-            reverse = True
-        else:
-            raise BadInput(f'{where}: unknown option "{option}"', "a series takes -pN and -R")
-    return strip, reverse
-
-
-def _read_at_most(path: Path, limit: int) -> bytes:
-    """One byte more than `limit` shows that a file is too large."""
-    with path.open("rb") as file:
-        return file.read(limit + 1)
+    return folder_entries(folder, order)

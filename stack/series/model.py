@@ -1,6 +1,7 @@
 """What a patch file says."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from stack.errors import BadInput
@@ -62,6 +63,12 @@ class FileDiff:
     new_mode: str | None = None
     hunks: tuple[PatchHunk, ...] = ()
     binary: BinaryChange | None = None
+    span: tuple[int, int] = (0, 0)  # its lines in the patch's body
+
+    @property
+    def starts_from_nothing(self) -> bool:
+        """`diff -u` marks a new file only by such a hunk."""
+        return self.creates or [(hunk.old_start, hunk.old) for hunk in self.hunks] == [(0, ())]
 
     @property
     def removes_old_path(self) -> bool:
@@ -79,6 +86,7 @@ class FileDiff:
             new_mode=self.old_mode,
             hunks=tuple(hunk.reversed() for hunk in self.hunks),
             binary=self.binary.reversed() if self.binary else None,
+            span=self.span,
         )
 
 
@@ -92,6 +100,14 @@ class PatchFile:
     diffs: tuple[FileDiff, ...]
     unstripped: tuple[FileDiff, ...] = ()  # the reading at -p0, where the paths leave that open
     saved_with_crlf: bool = False
+    notes: bytes = b""  # from the "---" line to the diff
+    body: bytes = b""
+    cover: bytes = b""  # the cover letter before it in a mailbox
+    source: Path | None = None
+
+    @property
+    def text(self) -> bytes:
+        return self.cover + self.preamble + self.notes + self.body
 
     def reversed(self) -> "PatchFile":
         return replace(

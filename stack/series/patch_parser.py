@@ -3,27 +3,26 @@
 import codecs
 import hashlib
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
 from stack.errors import BadInput
-from stack.series.diff_parser import parse_diffs
-from stack.series.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, PatchFile
+from stack.series.diff_parser import NO_BINARY_DATA, parse_diffs
+from stack.series.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, FileDiff, PatchFile
 
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [^\n]{4,12}\n(?=[\w-]+:)", re.M)
-_DIFF_START = re.compile(
-    rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|Binary files .* differ$)", re.M
-)
+_DIFF_START = re.compile(rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|%s)" % NO_BINARY_DATA, re.M)
 _FIRST_HEADER = re.compile(rb"^(diff --git |--- |\+\+\+ ).*\n", re.M)
-_DIFFSTAT = re.compile(
+_STAT_SUMMARY = re.compile(
     rb"^ \d+ files? changed.*\n(?: (?:create|delete|rename|copy|mode|rewrite) .*\n)*+", re.M
 )
+DIFFSTAT = re.compile(rb"(?:^ \S.*\| +(?:\d|Bin).*\n)++(?:%s)?|%s" % ((_STAT_SUMMARY.pattern,) * 2), re.M)
 _SEPARATOR = re.compile(rb"^---[ \t]*\n", re.M)
 _PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
 _ENCODED = re.compile(
     rb"^content-(transfer-encoding: *(base64|quoted-printable)|type: *multipart/)", re.M | re.I
 )
 _COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]{0,80}PATCH[^\]\n]{0,80} 0+/\d+\]", re.M)
+_INTERDIFF = re.compile(rb"^(Interdiff|Range-diff).*:$", re.M)
 
 
 def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
@@ -38,28 +37,45 @@ def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> lis
         raise BadInput(f"{name} has bare CR line ends", "save the file with LF line ends")
     header = _FIRST_HEADER.search(text)
     crlf = (header[0] if header else text[: text.find(b"\n") + 1]).endswith(b"\r\n")
-    mails = list(_mails(text.replace(b"\r\n", b"\n") if crlf else text))
-    patches = []
+    note, mails = _mails(text.replace(b"\r\n", b"\n") if crlf else text)
+    patches, cover = [], b""
     for number, (first_line, mail) in enumerate(mails, 1):
         preamble, start, mail = _split(mail, name)
         body, line = mail[start:], first_line + mail.count(b"\n", 0, start)
-        diffs = parse_diffs(body, name, line, 1 if strip is None else strip)
+        is_numbered_0 = _COVER_LETTER.search(preamble) or name.endswith("0000-cover-letter.patch")
+        if is_numbered_0 and (not body or _INTERDIFF.search(mail, 0, start)):
+            cover, note = cover + note + mail, b""
+            continue
+        diffs = parse_diffs(body, name, line, strip)
         if not diffs:
-            if _COVER_LETTER.search(preamble):
-                continue
             _require_empty_commit(mail, name)
         open_to_p0 = strip is None and b"diff --git " not in body and not _PREFIXED.search(body)
         patches.append(
             PatchFile(
                 name=name if len(mails) == 1 else f"{name}#{number}",
                 sha256=hashlib.sha256(body).hexdigest(),
-                preamble=preamble,
+                preamble=note + preamble,
                 diffs=diffs,
-                unstripped=parse_diffs(body, name, line, 0) if open_to_p0 else (),
+                unstripped=_read_at_p0(body, name, line) if open_to_p0 else (),
                 saved_with_crlf=crlf,
+                notes=mail[len(preamble) : start],
+                body=body,
+                cover=cover,
             )
         )
+        cover = note = b""
     return patches
+
+
+def looks_like_patch(content: bytes) -> bool:
+    return bool(re.search(rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ -)", content, re.M))
+
+
+def _read_at_p0(body: bytes, name: str, line: int) -> tuple[FileDiff, ...]:
+    try:
+        return parse_diffs(body, name, line, 0)
+    except BadInput:
+        return ()
 
 
 def without_byte_order_mark(content: bytes, name: str) -> bytes:
@@ -72,15 +88,16 @@ def without_byte_order_mark(content: bytes, name: str) -> bytes:
         raise BadInput(f"{name} starts as UTF-16 text, but is not", "save the file as UTF-8") from None
 
 
-def _mails(text: bytes) -> Iterator[tuple[int, bytes]]:
-    """Each mail of a mailbox with the number of its first line. Any other text is one piece."""
+def _mails(text: bytes) -> tuple[bytes, list[tuple[int, bytes]]]:
+    """A note above the first mail, and each mail with its first line's number. Other text is one mail."""
     starts = [found.start() for found in _MAIL_START.finditer(text)]
-    if not starts or text[: starts[0]].strip():
+    if not starts or _DIFF_START.search(text, 0, starts[0]):
         starts.insert(0, 0)
-    line = 1 + text.count(b"\n", 0, starts[0])
+    mails, line = [], 1 + text.count(b"\n", 0, starts[0])
     for start, end in pairwise([*starts, len(text)]):
-        yield line, text[start:end]
+        mails.append((line, text[start:end]))
         line += text.count(b"\n", start, end)
+    return text[: starts[0]], mails
 
 
 def _split(mail: bytes, name: str) -> tuple[bytes, int, bytes]:
@@ -89,7 +106,9 @@ def _split(mail: bytes, name: str) -> tuple[bytes, int, bytes]:
     if _ENCODED.search(head) and not _DIFF_START.search(head):
         mail = head + b"\n\n" + _decoded_body(mail, name)
     # A diff before git's own diffstat is one that the message quotes.
-    stats = [stat.end() for stat in _DIFFSTAT.finditer(mail) if mail.startswith(b"\ndiff --git ", stat.end())]
+    stats = [
+        stat.end() for stat in _STAT_SUMMARY.finditer(mail) if mail.startswith(b"\ndiff --git ", stat.end())
+    ]
     after = stats[0] if stats and _SEPARATOR.search(mail, 0, stats[0]) else 0
     diff = _DIFF_START.search(mail, after)
     start = diff.start() if diff else len(mail)

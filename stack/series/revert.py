@@ -46,6 +46,7 @@ def stage_revert(folder: Folder, status: SetStatus) -> None:
         if path.endswith(".py"):
             folder.spent_folders.add("".join(path.rpartition("/")[:2]) + BYTECODE_FOLDER)
     folder.spent_folders.update(state.folders)
+    folder.folder_attributes.update(state.emptied)
     for record, tracked in state.records.items():
         if fingerprint(folder.get(record)) == tracked.after:
             folder.pending[record] = original(folder, tracked)

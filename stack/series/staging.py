@@ -1,5 +1,6 @@
 """Applying patches in memory, over a git tree or a folder that stays as it is."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Protocol
@@ -10,6 +11,9 @@ from stack.series.binary import expand, has_blob_id
 from stack.series.hunks import HunkMismatch, apply_hunks, mismatch_cause, with_crlf
 from stack.series.model import MAX_SERIES_BYTES, BinaryChange, File, FileDiff, PatchFile
 from stack.series.paths import parents
+
+# The names that people give to the two trees that they compare.
+_COPY_OF_TREE = re.compile(r"(.*[-_.])?(v?\d[\w.+~-]*|new|orig|patched|modified)|b")
 
 
 class FileSource(Protocol):
@@ -24,9 +28,10 @@ class FileSource(Protocol):
 class DoesNotApply(Refused):
     """A sound patch that does not fit these files. Callers know better what to do next, and say so."""
 
-    def __init__(self, message: str, missing: str | None = None) -> None:
+    def __init__(self, message: str, missing: str | None = None, surplus: str | None = None) -> None:
         super().__init__(message, "check that the patch was made for this version")
         self.missing = missing
+        self.surplus = surplus  # the leading folders without which the missing file is found
 
 
 class Staged:
@@ -62,9 +67,42 @@ class Staged:
             return False
 
     def _changes(self, patch: PatchFile) -> dict[str, File | None]:
-        diffs = patch.diffs
-        if self._finds_files(patch.unstripped) and not self._finds_files(diffs):
-            diffs = patch.unstripped
+        results, errors = [], []
+        for diffs in self.readings(patch):
+            try:
+                results.append(self._changes_by(patch, diffs))
+            except DoesNotApply as error:
+                errors.append(error)
+        if not results:
+            raise errors[0]
+        if results[1:] and results[0] != results[1]:
+            one, other = (min(ours.keys() - theirs, default="") for ours, theirs in (results, results[::-1]))
+            raise BadInput(
+                f"{patch.name}: the level is in doubt: at -p1 it changes {one}, and at -p0 {other}",
+                "say which with -p 1 or -p 0, or after the patch's name in a series",
+            )
+        return results[0]
+
+    def readings(self, patch: PatchFile) -> list[tuple[FileDiff, ...]]:
+        """The patch at -p1, at -p0, or at both where the files that are here do not decide it."""
+        both = [patch.diffs, patch.unstripped]
+        if not patch.unstripped or patch.diffs == patch.unstripped:
+            return both[:1]
+        if not all(diff.starts_from_nothing for diff in patch.diffs):
+            return [diffs for diffs in both if self._finds_files(diffs)] or both[:1]
+        # A patch that only adds files has nothing to match but their folders.
+        at_p1, at_p0 = (all(self._has_folder_for(diff.path) for diff in diffs) for diffs in both)
+        shorter, longer = (diffs[0].path.split("/") for diffs in both)
+        depth = next((at for at, part in enumerate(shorter[:-1]) if part != longer[at]), len(shorter) - 1)
+        if not at_p0 and ((at_p1 and shorter[depth + 1 :]) or _COPY_OF_TREE.fullmatch(longer[depth])):
+            return both[:1]
+        return both[1:] if at_p0 and not at_p1 else both
+
+    def _has_folder_for(self, path: str) -> bool:
+        folder = path.rpartition("/")[0]
+        return not folder or folder in self._below or any(True for _ in self._source.files_below(folder))
+
+    def _changes_by(self, patch: PatchFile, diffs: tuple[FileDiff, ...]) -> dict[str, File | None]:
         leaving = {diff.old_path for diff in diffs if diff.removes_old_path}
         changed: dict[str, File | None] = {}
         size = self._bytes
@@ -96,8 +134,8 @@ class Staged:
         return changed
 
     def _finds_files(self, diffs: tuple[FileDiff, ...]) -> bool:
-        needed = [diff.old_path for diff in diffs if not diff.creates]
-        return bool(needed) and all(self.read(path) for path in needed)
+        needed = [diff.old_path for diff in diffs if not diff.starts_from_nothing]
+        return all(self.read(path) for path in needed)
 
     def _old_file(self, patch: PatchFile, diff: FileDiff, changed: dict[str, File | None]) -> File:
         if diff.creates:
@@ -108,11 +146,11 @@ class Staged:
         old = changed[path] if builds_on_patch else self.read(path, diff.old_mode == SYMLINK)
         if old is None:
             self._require_room(patch, path, changed)
-            # `diff -u` marks a new file only by a hunk that starts from nothing.
-            if path == diff.path and [(hunk.old_start, hunk.old) for hunk in diff.hunks] == [(0, ())]:
+            if path == diff.path and diff.starts_from_nothing:
                 return File(FILE, b"")
             hunk = ", so hunk 1 does not apply" if diff.hunks else ""
-            raise DoesNotApply(f"{patch.name}: {path}: there is no such file{hunk}", missing=path)
+            surplus = next((top for top in parents(path) if self.read(path[len(top) + 1 :])), None)
+            raise DoesNotApply(f"{patch.name}: {path}: there is no such file{hunk}", path, surplus)
         if diff.old_mode and _kind(diff.old_mode) != _kind(old.mode):
             raise DoesNotApply(
                 f"{patch.name}: {path}: the patch is for a {_kind(diff.old_mode)}, not a {_kind(old.mode)}"

@@ -43,6 +43,9 @@ class State:
     files: dict[str, Tracked] = field(default_factory=dict)
     records: dict[str, Tracked] = field(default_factory=dict)
     folders: tuple[str, ...] = ()  # made for added files
+    emptied: dict[str, Attributes] = field(
+        default_factory=dict
+    )  # folders that may have gone with their files
 
     def everything(self) -> dict[str, Tracked]:
         bytecode = {path: entry for file in self.files.values() for path, entry in file.bytecode.items()}

@@ -18,7 +18,15 @@ from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.objects import EXECUTABLE, SYMLINK
 from stack.series import stored
-from stack.series.folder import DiskFile, Fingerprint, Folder, fingerprint, is_real_folder, read_disk_file
+from stack.series.folder import (
+    Attributes,
+    DiskFile,
+    Fingerprint,
+    Folder,
+    fingerprint,
+    is_real_folder,
+    read_disk_file,
+)
 from stack.series.paths import WORK_FOLDER, escape_route, parents
 from stack.storage.documents import encode
 
@@ -85,6 +93,8 @@ def commit(folder: Folder) -> None:
         written = {step.path for step in journal.steps if step.new}
         in_the_way = (spent for spent in journal.spent_folders if written.intersection(parents(f"{spent}/")))
         _remove_if_empty(root, in_the_way)
+        for path in missing_folders(root, written):
+            _make_folder(root / path, folder.folder_attributes.get(path))
         for number, step in enumerate(journal.steps):
             if step.new:
                 _move_in(work / f"{number}.new", root, step.path)
@@ -174,6 +184,14 @@ def _write(path: Path, file: DiskFile) -> None:
             if attributes.mtime_ns is not None:
                 os.utime(descriptor, ns=(attributes.mtime_ns, attributes.mtime_ns))
         os.fsync(descriptor)
+
+
+def _make_folder(path: Path, attributes: Attributes | None) -> None:
+    path.mkdir()
+    if attributes:
+        with contextlib.suppress(OSError):
+            os.chown(path, attributes.uid, attributes.gid)
+        path.chmod(attributes.permissions)
 
 
 def _move_in(staged: Path, root: Path, path: str) -> None:

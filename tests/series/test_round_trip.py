@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack.series.commits import commit_patches
-from stack.series.export import export_patches
+from stack.series.export import plan_export, write_export
 from stack.series.listing import read_patches
 from tests.series.support import CORE, FASTER, SCALE, diff, snapshot, trees, write_series, write_tree
 from tests.support.story import write_files
@@ -84,7 +84,7 @@ def test_any_stack_comes_back_the_same(story):
             tip = repo.write_commit(write_tree(repo, files), [tip], message, author, encoding)
             stack[f"patch-{9 - number}"] = repo.commit(tip)
         with tempfile.TemporaryDirectory(dir=story.folder) as scratch:
-            export_patches(repo, stack, Path(scratch))
+            write_export(repo, plan_export(repo, stack, Path(scratch)))
             imported = commit_patches(repo, base, read_patches([Path(scratch)]))
         assert list(map(essence, imported)) == list(map(essence, stack.values()))
 

@@ -19,8 +19,8 @@ with atheris.instrument_imports(include=["stack.series"]):
     from stack.git.objects import FILE, SYMLINK, Commit, Oid
     from stack.series.binary import format_literal
     from stack.series.description import describe, format_description
-    from stack.series.listing import SERIES, read_series
     from stack.series.model import File
+    from stack.series.order import SERIES, read_order
     from stack.series.patch_parser import parse_patch_file
     from stack.series.paths import escape_route, reserved_folder
     from stack.series.staging import Staged
@@ -52,6 +52,15 @@ SEEDS = (
     + HUNK
     + b"-- \n2.39\n",
     MAIL + b"Content-Type: text/plain; charset=latin-1\nContent-Transfer-Encoding: quoted-printable\n\n=E9\n",
+    b"note\n\n"
+    + MAIL
+    + b"CVE: 1\n\nx\n---\nwhy\n f | 2 +-\n\n--- /tmp/f\n+++ b//f\n"
+    + HUNK[:-7]
+    + b"\tthree\n",
+    b"# HG changeset patch\n# User a <a@x>\n# Date 1 -3600\nx\n\nPatch-notes:\ny\n--- /dev/null\n+++ dir/n\n"
+    b"@@ -0,0 +1 @@\n+n\n",
+    b"r1 | a | 2024-01-02 03:04:05 +0100 (Tue) | 1 line\nIndex: f\n--- f\t(nonexistent)\n+++ f\n\n"
+    b"Property changes on: f\nAdded: svn:executable\n",
     b"# series\n'a b.patch' -p 0 -R # why\r\nb.patch\n",
 )
 
@@ -99,7 +108,7 @@ def main() -> None:
             if data.startswith(b"#"):
                 Path(scratch, SERIES).write_bytes(data)
                 with contextlib.suppress(StackError):
-                    read_series(Path(scratch))
+                    read_order(Path(scratch))
             try_as_message(data.replace(b"\0", b""))
 
         atheris.Setup([*sys.argv, "-timeout=5", "-max_len=2000", "-len_control=0", str(seeds)], try_input)

@@ -1,35 +1,25 @@
 """`patches apply`, `patches status` and `patches revert`. They need no git and no repository."""
 
-import os
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import click
-from packaging.version import Version
 
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.commands.patches import dry_run_option, strip_option
+from stack.cli.commands.patches_target import Target, choose_set, find_target, layout_options, target_options
 from stack.cli.terminal import say, show
-from stack.errors import BadInput
-from stack.manifest.patch_sets import PatchSets
+from stack.errors import Refused
 from stack.report.screen import Columns, Next, Style
-from stack.series.apply import Application, apply_patches
+from stack.series.apply import Application, stage_patches
 from stack.series.folder import Folder
-from stack.series.installed import installed_version
-from stack.series.interpreter import site_folders
-from stack.series.layout import FolderLayout
-from stack.series.listing import read_patches
-from stack.series.model import PatchFile
-from stack.series.paths import STATE_FOLDER, WORK_FOLDER
+from stack.series.installed import enclosing_site
 from stack.series.revert import revert_patches
 from stack.series.state import AppliedPatch, SetStatus, Standing, read_status
-from stack.series.transaction import open_folder
+from stack.series.transaction import commit, open_folder
 from stack.text import counted
-
-Command = TypeVar("Command", bound=Callable[..., int])
 
 _HEADLINES: dict[Standing, tuple[str, Style]] = {
     "applied": ("every file is as they left it", "good"),
@@ -39,48 +29,12 @@ _HEADLINES: dict[Standing, tuple[str, Style]] = {
 }
 
 
-@dataclass(frozen=True)
-class _Target:
-    """The folders that --to or --python stand for."""
-
-    folders: Sequence[Path]
-    python: str | None
-    options: str  # as they are typed again
-
-    def first(self, wanted: Callable[[Path], object]) -> Path:
-        return next(filter(wanted, self.folders), self.folders[0])
-
-    @property
-    def patched(self) -> Path:
-        return self.first(
-            lambda folder: any((folder / name).exists() for name in (STATE_FOLDER, WORK_FOLDER))
-        )
-
-
-def _target_options(command: Command) -> Command:
-    to = click.option("--to", metavar="DIR", help="A source tree or a site-packages folder.")
-    python = click.option(
-        "--python", metavar="EXE", help="An interpreter, whose site-packages is the target."
-    )
-    return to(python(command))
-
-
-def _target(app: App, to: str | None, python: str | None) -> _Target:
-    interpreter = str(app.path(python)) if python and os.sep in python else python
-    if to:
-        if not app.path(to).is_dir():
-            raise BadInput(f"{to} is not a folder", "give a source tree or a site-packages folder to --to")
-        return _Target([app.path(to)], interpreter, f"--to {shlex.quote(to)}")
-    if not python or not interpreter:
-        raise BadInput("no target was given", "add --to DIR, or --python EXE for that interpreter's packages")
-    return _Target(site_folders(interpreter), interpreter, f"--python {shlex.quote(python)}")
-
-
 @click.command("apply")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
-@_target_options
-@click.option("--subdir", metavar="DIR", help="The folder of the repository that the target holds.")
-@click.option("--exclude", metavar="GLOB", multiple=True, help="Leave these files out. May be repeated.")
+@target_options
+@layout_options
+@strip_option
+@dry_run_option
 @json_option
 @pass_app
 def apply_command(
@@ -90,6 +44,8 @@ def apply_command(
     python: str | None,
     subdir: str | None,
     exclude: tuple[str, ...],
+    strip: int | None,
+    dry_run: bool,
     as_json: bool,
 ) -> int:
     """Apply patches to a source tree or an installed package: all of them, or none.
@@ -98,66 +54,37 @@ def apply_command(
     version. Context must match exactly, and changed Python must compile, with --python's interpreter if one
     is given. It exits 1 if a patch does not apply, or if no set covers the version.
     """
-    target = _target(app, to, python)
-    document: dict[str, Any] = {"package": None, "version": None, "none": None}
-    if paths:
-        layout = FolderLayout(subdir or "", exclude)
-        patches = read_patches(map(app.path, paths))
-        root = target.first(lambda folder: _has_top_level(folder, patches, layout))
-    else:
-        sets = _patch_sets(app)
-        root, version = _installation(target, sets.package)
-        entry = sets.select(version)
-        document = {"package": sets.package, "version": str(version), "none": entry.none}
-        in_repository = subdir is None and bool(sets.subdir) and _is_repository_tree(root, sets)
-        layout = FolderLayout("" if in_repository else subdir or sets.subdir, entry.exclude + exclude)
-        patches = read_patches([entry.folder]) if entry.folder else []
-    with open_folder(root, output.notice) as folder:
-        application = apply_patches(folder, patches, layout, target.python)
+    target = find_target(app, to, python)
+    chosen = choose_set(app, target, paths, subdir, exclude, strip)
+    document = {
+        "package": chosen.package,
+        "version": chosen.version and str(chosen.version),
+        "none": chosen.none,
+    }
+    with open_folder(chosen.root, output.notice) as folder:
+        application = stage_patches(folder, chosen.patches, chosen.layout, target.python)
+        if application.added and not dry_run:
+            commit(folder)
     for path, reason in application.unchecked.items():
         output.notice(f"{path} is not checked for syntax: {reason}")
-    if application.added and not application.records and any(root.parent.glob("*.dist-info/RECORD")):
+    if application.added and not application.records and enclosing_site(folder.root)[1]:
         output.notice(
-            f"RECORD is not updated, since it lies outside the target; --to {root.parent} covers it"
+            "RECORD is not updated, since earlier patches were applied here without it; revert them first"
         )
     if as_json:
-        output.emit({**document, **_application_document(folder, application)})
+        output.emit(
+            {
+                **document,
+                **_application_document(folder, application),
+                "written": bool(application.added) and not dry_run,
+            }
+        )
     elif document["none"]:
         say(f"{document['package']} {document['version']} needs no patches: {document['none']}")
     else:
         what = f"{document['package']} {document['version']} in " if document["package"] else ""
-        _show_application(application, f"{what}{folder.root}", target)
+        _show_application(application, f"{what}{folder.root}", target, dry_run)
     return 0
-
-
-def _patch_sets(app: App) -> PatchSets:
-    manifest = app.optional_manifest
-    if not manifest or not manifest.patch_sets:
-        lack = f"{manifest.path.name} has no patch_sets" if manifest else "there is no stack.yaml"
-        raise BadInput(
-            f"no patches were named, and {lack} to choose them by", "patchstack patches apply PATH --to DIR"
-        )
-    return manifest.patch_sets
-
-
-def _installation(target: _Target, package: str) -> tuple[Path, Version]:
-    for folder in target.folders:
-        if version := installed_version(folder, package):
-            return folder, version
-    raise BadInput(
-        f"{package} is not installed in {', '.join(map(str, target.folders))}: no metadata gives its version",
-        "give the site-packages folder that holds it; for a source tree, name the patches",
-    )
-
-
-def _is_repository_tree(root: Path, sets: PatchSets) -> bool:
-    """An unpacked sdist has metadata too, and keeps the subdir."""
-    return (root / "PKG-INFO").exists() and (root / sets.subdir).is_dir()
-
-
-def _has_top_level(folder: Path, patches: Iterable[PatchFile], layout: FolderLayout) -> bool:
-    paths = (diff.old_path.removeprefix(layout.prefix) for patch in patches for diff in patch.diffs)
-    return any(os.path.exists(folder / path.partition("/")[0]) for path in paths)
 
 
 def _application_document(folder: Folder, application: Application) -> dict[str, Any]:
@@ -179,11 +106,12 @@ def _patch_document(patch: AppliedPatch, state: str) -> dict[str, Any]:
     return {"name": patch.name, "state": state, "files": patch.files}
 
 
-def _show_application(application: Application, where: str, target: _Target) -> None:
+def _show_application(application: Application, where: str, target: Target, dry_run: bool) -> None:
     added, present = application.added, application.present
     if added:
         files = counted(len({path for patch in added for path in patch.files}), "file")
-        say((f"Applied {_patches(added)}", "good"), f" to {where}: {files} changed")
+        did, changed = ("Would apply", "to change") if dry_run else ("Applied", "changed")
+        say((f"{did} {_patches(added)}", "good"), f" to {where}: {files} {changed}")
         show(Columns(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False))
         if present:
             say(f"Already applied: {_patches(present)}")
@@ -193,7 +121,7 @@ def _show_application(application: Application, where: str, target: _Target) -> 
         say(("Excluded: ", "warn"), path)
     if application.others:
         say(("Also applied there: ", "warn"), ", ".join(patch.name for patch in application.others))
-    if added:
+    if added and not dry_run:
         show(
             Next(
                 (f"patchstack patches status {target.options}", "to check them later"),
@@ -211,7 +139,7 @@ def _files(patch: AppliedPatch) -> str:
 
 
 @click.command("status")
-@_target_options
+@target_options
 @json_option
 @pass_app
 def status_command(app: App, to: str | None, python: str | None, as_json: bool) -> int:
@@ -219,7 +147,7 @@ def status_command(app: App, to: str | None, python: str | None, as_json: bool) 
 
     It exits 1 if a patched file was edited, restored or reinstalled.
     """
-    target = _target(app, to, python)
+    target = find_target(app, to, python)
     with open_folder(target.patched, output.notice) as folder:
         status = read_status(folder)
     if as_json:
@@ -240,7 +168,7 @@ def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:
     }
 
 
-def _show_status(folder: Folder, status: SetStatus, target: _Target) -> None:
+def _show_status(folder: Folder, status: SetStatus, target: Target) -> None:
     patches = status.state.patches
     say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
     show(Columns(([(status.of(p), _HEADLINES[status.of(p)][1]), p.name] for p in patches), cut_last=False))
@@ -260,7 +188,7 @@ def _show_status(folder: Folder, status: SetStatus, target: _Target) -> None:
 
 
 @click.command("revert")
-@_target_options
+@target_options
 @click.option("--force", is_flag=True, help="Discard edits that were made to patched files.")
 @json_option
 @pass_app
@@ -269,7 +197,9 @@ def revert_command(app: App, to: str | None, python: str | None, force: bool, as
 
     It exits 1, and changes nothing, if a patched file was edited since.
     """
-    with open_folder(_target(app, to, python).patched, output.notice) as folder:
+    target = find_target(app, to, python)
+    with open_folder(target.patched, output.notice) as folder:
+        _require_only_this_package(folder, target)
         before = revert_patches(folder, discard_edits=force)
     patches, discarded = before.state.patches, before.paths("edited")
     restored = [*before.paths("patched"), *discarded]
@@ -294,3 +224,11 @@ def revert_command(app: App, to: str | None, python: str | None, force: bool, as
         if untouched:
             say(f"Left alone: {counted(len(untouched), 'file')}, reinstalled or restored since")
     return 0
+
+
+def _require_only_this_package(folder: Folder, target: Target) -> None:
+    if target.within and any(not path.startswith(target.within) for path in read_status(folder).files):
+        raise Refused(
+            f"the patches in {folder.root} also change files outside {target.within}",
+            f"to take all of them off: patchstack patches revert --to {shlex.quote(str(folder.root))}",
+        )

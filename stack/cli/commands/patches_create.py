@@ -1,0 +1,180 @@
+"""`patches create`: the edits in an installed package, as a new patch of its set."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+from packaging.version import Version
+
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.commands.patches import dry_run_option
+from stack.cli.commands.patches_target import (
+    ChosenSet,
+    choose_set,
+    find_target,
+    layout_options,
+    target_options,
+)
+from stack.cli.terminal import say, show
+from stack.errors import BadInput
+from stack.files import replace_file
+from stack.git.objects import Oid
+from stack.git.refs import TAGS, list_refs
+from stack.git.revisions import resolve
+from stack.report.screen import Columns, Next
+from stack.series.create import Release, release_in, stage_new_patch
+from stack.series.folder import Folder
+from stack.series.installed import Records, normal_name
+from stack.series.listing import folder_entries, read_patches
+from stack.series.model import PatchFile
+from stack.series.naming import new_name
+from stack.series.order import SERIES, Order, read_order
+from stack.series.releases import find_releases
+from stack.series.transaction import commit, open_folder
+from stack.text import counted, some
+
+
+@click.command("create")
+@click.argument("path", metavar="[PATH]", required=False)
+@target_options
+@click.option(
+    "-m", "--message", default="Local edits", metavar="TEXT", help="The subject, and so the file's name."
+)
+@click.option("--package", metavar="NAME", help="The package that was edited, where that is not plain.")
+@click.option("--original", metavar="PATH", help="The package's wheel, or a folder with a clean install.")
+@layout_options
+@dry_run_option
+@json_option
+@pass_app
+def create_command(
+    app: App,
+    path: str | None,
+    to: str | None,
+    python: str | None,
+    message: str,
+    package: str | None,
+    original: str | None,
+    subdir: str | None,
+    exclude: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    """Turn the edits made in an installed package into a new patch, at the end of its set.
+
+    PATH is the set's folder. With none, the manifest's patch_sets choose by the installed version. A file
+    that no patch had changed is compared with the release's tag in the manifest's repository, or with
+    --original. It exits 1 if nothing was edited, or if the set is not applied.
+    """
+    target = find_target(app, to, python)
+    chosen = choose_set(app, target, [path] if path else [], subdir, exclude, None, _read_set)
+    home = app.path(path) if path else chosen.folder
+    if home is None:
+        raise BadInput(
+            f"the manifest gives {chosen.package} {chosen.version} no patches", 'give its entry a "dir"'
+        )
+    subject = " ".join(message.split())
+    name, listing = _place_in(
+        home, "-".join(re.findall(r"[^\W_]+", subject.lower()))[:52].rstrip("-") or "edits"
+    )
+    release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
+    wanted = package or chosen.package
+    if not wanted and original and original.endswith(".whl"):
+        wanted = os.path.basename(original).partition("-")[0]
+    root = target.first(lambda folder: _records(folder, wanted)) if wanted else chosen.root
+    with open_folder(root, output.notice) as folder:
+        header = os.fsencode(f"Subject: {subject}\n\n")
+        record = _record(folder, wanted, chosen)
+        created = stage_new_patch(
+            folder, record, chosen.patches, chosen.layout, release, name, header, target.python
+        )
+        if not dry_run:
+            home.mkdir(parents=True, exist_ok=True)
+            for file, content in {name: created.text, **listing}.items():
+                replace_file(home / file, content)
+            commit(folder)
+    if created.passed_over:
+        output.notice(f"left out of the patch: {some(created.passed_over, 20)}")
+    if as_json:
+        where = {"target": str(folder.root), "patch": os.path.normpath(home / name)}
+        output.emit(
+            {**where, "files": created.files, "passed_over": created.passed_over, "written": not dry_run}
+        )
+        return 0
+    shown = os.path.relpath(home / name, app.folder)
+    say(
+        (f"{'Would create' if dry_run else 'Created'} {shown}", "good"),
+        f": {counted(len(created.files), 'file')}",
+    )
+    show(Columns(([file] for file in created.files), cut_last=False))
+    if not dry_run:
+        show(Next((f"patchstack patches status {target.options}", "it counts as applied there")))
+    return 0
+
+
+def _read_set(paths: Sequence[Path], strip: int | None, notify: Callable[[str], None]) -> list[PatchFile]:
+    """The first patch of a set can be made too."""
+    (home,) = paths
+    if home.exists() and not home.is_dir():
+        raise BadInput(f"{home} is not a folder", "name the folder that the patch is to go into")
+    return (
+        read_patches(paths, strip, notify) if home.exists() and folder_entries(home, read_order(home)) else []
+    )
+
+
+def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
+    """A name for the last patch of a folder, and the order file if it takes one to make it the last."""
+    order = read_order(home)
+    names = [entry.name for entry in folder_entries(home, order)] if home.is_dir() else []
+    name = new_name(stem, names, os.listdir(home) if home.is_dir() else ())
+    if not order and names and name > names[-1]:
+        return name, {}
+    order = order or Order(home / SERIES)
+    return name, {order.path.name: order.listing([*names, name])}
+
+
+def _records(root: Path, package: str | None) -> list[str]:
+    names = (file.parent.name for file in root.glob("*.dist-info/RECORD"))
+    wanted = (
+        name for name in names if not package or normal_name(name.partition("-")[0]) == normal_name(package)
+    )
+    return [f"{name}/RECORD" for name in wanted]
+
+
+def _record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
+    """The RECORD of the package that is named, else of the one that --to or the set is for."""
+    found = _records(folder.root, package)
+    if not found:
+        raise BadInput(
+            f"{folder.root} has no RECORD of {package or 'a package'} to tell the edits by",
+            "give the site-packages folder; in a source tree, use git diff",
+        )
+    paths = [chosen.layout.in_target(diff.path) for patch in chosen.patches for diff in patch.diffs]
+    paths += [chosen.layout.within] if chosen.layout.within else []
+    owners = set(map(Records(folder, paths).owner, paths)) - {None}
+    found = [record for record in found if record in owners] or found
+    if len(found) > 1:
+        raise BadInput(f"{folder.root} has several packages", "name the one that was edited with --package")
+    return found[0]
+
+
+def _tagged_release(app: App, chosen: ChosenSet) -> Release:
+    """Git is asked only for a file that needs it, since an image may have none."""
+
+    @functools.cache
+    def tagged() -> Oid | None:
+        sets = app.manifest.patch_sets if chosen.version else None
+        if not (sets and chosen.version and shutil.which("git")):
+            return None
+        with contextlib.suppress(BadInput):  # there is no repository
+            for each in find_releases((ref.removeprefix(TAGS) for ref in list_refs(app.repo, TAGS)), sets):
+                if each.version == Version(chosen.version.public):
+                    return resolve(app.repo, TAGS + each.tag).commit
+        return None
+
+    return lambda path: app.repo.file(tag, chosen.layout.in_repository(path)) if (tag := tagged()) else None

@@ -1,0 +1,184 @@
+"""Turning the edits that were made in an installed package into a patch."""
+
+import hashlib
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from stack.errors import BadInput, Refused
+from stack.git.objects import FILE
+from stack.series.apply import is_same, stage_patches
+from stack.series.binary import blob_id
+from stack.series.diff_writer import FileChange, Side, format_change
+from stack.series.folder import Folder, fingerprint
+from stack.series.installed import parse_record, record_hash
+from stack.series.layout import FolderLayout
+from stack.series.model import File, PatchFile
+from stack.series.patch_parser import parse_patch_file
+from stack.series.paths import escape_route, parents
+from stack.series.revert import stage_revert
+from stack.series.staging import Staged
+from stack.series.state import SetStatus, State, original, read_status
+from stack.text import some
+
+# Gives a file of the released package, by its path in site-packages.
+Release: TypeAlias = Callable[[str], bytes | None]
+
+_LITTER = re.compile(r"(.*/)?(\.?#[^/]*|\.DS_Store)|.*(~|\.(sw[a-p]|orig|rej|bak|before-patchstack))", re.S)
+
+
+@dataclass(frozen=True)
+class Created:
+    text: bytes
+    files: tuple[str, ...]
+    passed_over: tuple[str, ...]
+
+
+def release_in(path: Path) -> Release:
+    """The files of a wheel, or of a folder with a clean install."""
+    if path.is_dir():
+        return lambda name: (path / name).read_bytes() if (path / name).is_file() else None
+    if not zipfile.is_zipfile(path):
+        raise BadInput(
+            f"{path} is no wheel and no folder", "get the wheel with: pip download --no-deps PACKAGE"
+        )
+
+    def read(name: str) -> bytes | None:
+        try:
+            with zipfile.ZipFile(path) as wheel:
+                return wheel.read(name) if name in wheel.namelist() else None
+        except zipfile.BadZipFile as error:
+            raise BadInput(f"{path} is damaged: {error}", "get the wheel again") from None
+
+    return read
+
+
+def stage_new_patch(
+    folder: Folder,
+    record: str,
+    patches: Sequence[PatchFile],
+    layout: FolderLayout,
+    release: Release,
+    name: str,
+    header: bytes,
+    python: str | None,
+) -> Created:
+    """The edits beyond `patches` as one more patch. The folder's pending changes record it as applied."""
+    status = read_status(folder)
+    placed = [layout.place(patch) for patch in patches]
+    _require_just_these(status, placed)
+    released = _Released(folder, status.state, record, release)
+    expected = Staged(released)
+    for patch in placed:
+        expected.apply(patch)
+    changes, passed_over = [], []
+    for path in sorted({*released.differing(), *expected.files, *released.unlisted()}):
+        now = folder.read(path, as_link=False)
+        is_litter = _LITTER.fullmatch(path) and path not in released.hashes and path not in expected.files
+        if is_litter or not path.startswith(layout.within) or layout.excludes(layout.in_repository(path)):
+            if path in expected.files and now != expected.files[path]:
+                raise Refused(
+                    f"{path} is patched and edited, so it cannot be left out", "undo that edit first"
+                )
+            passed_over += [] if path in expected.files else [path]
+        elif (before := expected.read(path)) != now:
+            old, new = (Side(file, blob_id(file.content)) if file else None for file in (before, now))
+            changes.append(FileChange(layout.in_repository(path), layout.in_repository(path), old, new))
+    if not changes:
+        left_out = f", but for {some(passed_over)}" if passed_over else ""
+        raise Refused(f"no file of the package was edited{left_out}", "edit its files, then run this again")
+    text = header + b"".join(map(format_change, changes))
+    edited = [layout.in_target(change.path) for change in changes]
+    # Back to the release in memory, and forward through all patches: that leaves the files as they are.
+    originals = {path: released.read(path) for path in (*expected.files, *edited)}
+    stage_revert(folder, status)
+    for path, file in originals.items():
+        if folder.read(path, as_link=False) != file:
+            folder.pending[path] = folder.successor(path, file) if file else None
+    afresh = State(
+        folders=(*status.state.folders, *released.new_folders(edited)), emptied=status.state.emptied
+    )
+    stage_patches(folder, [*patches, *parse_patch_file(text, name, 1)], layout, python, afresh)
+    return Created(text, tuple(edited), tuple(passed_over))
+
+
+def _require_just_these(status: SetStatus, patches: Sequence[PatchFile]) -> None:
+    """Anything else would end up in the new patch, or be undone by it."""
+    applied = [
+        patch for patch in status.state.patches if status.of(patch) != "reinstalled" or not patch.files
+    ]
+    if lacking := [patch.name for patch in patches if not any(is_same(other, patch) for other in applied)]:
+        raise Refused(
+            f"the new patch goes on top of the set, and {some(lacking)} is not applied",
+            "run patches apply first",
+        )
+    if others := [other.name for other in applied if not any(is_same(other, patch) for patch in patches)]:
+        raise Refused(
+            f"{some(others)} is applied here, and is not in the set", "add it to the set, or revert it"
+        )
+
+
+class _Released:
+    """A package's files as its installer wrote them. Whatever stands in for one must have RECORD's hash."""
+
+    def __init__(self, folder: Folder, state: State, record: str, release: Release) -> None:
+        self._folder, self._state, self._release = folder, state, release
+        tracked = state.records.get(record)
+        is_ours = tracked and fingerprint(folder.get(record)) == tracked.after
+        listing = original(folder, tracked) if tracked and is_ours else None
+        listing = listing or folder.resolved(record)
+        rows = parse_record(listing.content if listing else b"", record)
+        self.hashes = {
+            path: row[1]
+            for path, row in rows.items()
+            if row[1].startswith("sha256=") and not escape_route(path) and not _is_incidental(path)
+        }
+
+    def read(self, path: str, as_link: bool = False) -> File | None:
+        tracked = self._state.files.get(path)
+        kept = original(self._folder, tracked) if tracked else None
+        now = self._folder.resolved(path)
+        if path not in self.hashes:
+            return File(kept.mode, kept.content) if kept else None
+        mode = next((file.mode for file in (now, kept) if file), FILE)
+        for file in (kept, now):
+            if file and self._is_released(path, file.content):
+                return File(file.mode, file.content)
+        content = self._release(path)
+        if content is None or not self._is_released(path, content):
+            raise Refused(
+                f"{path} was edited, and no copy of it as it was installed is at hand",
+                "give the package's wheel, or a folder with a clean install, as --original",
+            )
+        return File(mode, content)
+
+    def files_below(self, path: str) -> Iterable[str]:
+        return [other for other in self.hashes if other.startswith(f"{path}/")]
+
+    def differing(self) -> Iterator[str]:
+        for path in self.hashes:
+            file = self._folder.resolved(path)
+            if not file or not self._is_released(path, file.content):
+                yield path
+
+    def unlisted(self) -> set[str]:
+        """The files in the package's folders that no package installed."""
+        tops = {path.partition("/")[0] for path in self.hashes if "/" in path}
+        found = {path for top in tops for path in self._folder.files_below(top) if not _is_incidental(path)}
+        found -= self.hashes.keys()
+        for record in self._folder.root.glob("*.dist-info/RECORD") if found else ():
+            found -= parse_record(record.read_bytes(), record.name).keys()
+        return found
+
+    def new_folders(self, paths: Iterable[str]) -> set[str]:
+        return {folder for path in paths for folder in parents(path) if not self.files_below(folder)}
+
+    def _is_released(self, path: str, content: bytes) -> bool:
+        return record_hash(hashlib.sha256(content).hexdigest()) == self.hashes[path]
+
+
+def _is_incidental(path: str) -> bool:
+    return path.endswith(".pyc") or path.partition("/")[0].endswith(".dist-info")
