@@ -22,8 +22,8 @@ _CHARSET = re.compile(rb'^content-type:.*charset="?([\w-]+)', re.M | re.I)
 _DESCRIBING = ("subject", "description", "from", "author", "date", "last-update")
 # Fields that are read into the commit, or that only carry a mail. Every other one becomes a trailer.
 _NO_TRAILER = re.compile(
-    r"subject|description|from|author|date|(author|commit)date|commit|merge|index|to|cc|message-id|in-reply-to"
-    r"|references|mime-version|content-.*|x-(patchstack-.*|mailer)"
+    r"subject|description|from|author|date|(author|commit)date|commit|merge|index|to|cc|message-id"
+    r"|in-reply-to|references|mime-version|content-.*|x-(patchstack-.*|mailer)"
 )
 # A mail that was delivered has dozens of fields, so there only a packager's are kept.
 _PACKAGERS = re.compile(r"origin|bug(-.+)?|forwarded|cve|.*upstream.*|.*-by|last-update")
@@ -40,7 +40,8 @@ _MAIL_PREFIX = re.compile(r"\[(?=[^\]]*\bPATCH(\b|v\d))[^\]]*\]\s*")
 _DIFF_COMMAND = re.compile(r"Index: |={10,}$|-{72}$|diff -|Only in .*: |$")
 # Lines that git am, git apply or patch would take for the end of the message, a header or part of a diff.
 _MISREAD = re.compile(
-    r"^(?=[ \tX]*(---|\+\+\+ |\*\*\*|@@ -|diff -|Index:|Prereq:|Binary files? |Cannot display: |\d[\d,]*[acd][\d,]*$)"
+    r"^(?=[ \tX]*(---|\+\+\+ |\*\*\*|@@ -|diff -|Index:|Prereq:|Binary files? |Cannot display: "
+    r"|\d[\d,]*[acd][\d,]*$)"
     r"|From |(?i:from|subject|date):|\[PATCH| \d+ files? changed| \S.* \| +(\d|Bin))",
     re.M,
 )

@@ -22,7 +22,7 @@ def new_name(stem: str, others: Sequence[str], taken: Collection[str]) -> str:
 
 
 def in_name_order(names: Sequence[str], new: Collection[str]) -> list[str]:
-    """Numbered names so that they sort as they stand. Old ones keep their number if they can, and gaps stay."""
+    """Numbered names that sort as they stand. Old ones keep their number if they can, and gaps stay."""
     numbers = _numbers(names)
     if not numbers or len({posixpath.dirname(name) for name in names}) > 1:
         return list(names)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack.git.objects import EXECUTABLE, SYMLINK
-from stack.series.apply import apply_patches
+from stack.series.apply import stage_patches
 from stack.series.commits import patched_tree
 from stack.series.folder import Folder
 from stack.series.hunks import HunkMismatch, apply_hunks
@@ -18,6 +18,7 @@ from stack.series.layout import FolderLayout
 from stack.series.patch_parser import parse_patch_file
 from stack.series.paths import STATE_FOLDER
 from stack.series.revert import revert_patches
+from stack.series.transaction import commit
 from tests.series.support import SCALE, snapshot, trees, write_tree
 from tests.support.story import git
 
@@ -86,7 +87,8 @@ def test_every_kind_of_change_that_git_writes_gives_gits_tree_and_reverts(story)
                 for name, files in (("ours", before), ("theirs", before), ("wanted", after))
             )
             untouched = snapshot(ours)
-            apply_patches(Folder(ours), patches, FolderLayout())
+            stage_patches(folder := Folder(ours), patches, FolderLayout())
+            commit(folder)
             result = {path: file for path, file in snapshot(ours).items() if STATE_FOLDER not in path}
             assert result == snapshot(wanted)
             # Git cannot take all of its own diffs, such as one that turns a symlink into a folder.

@@ -207,3 +207,23 @@ def test_a_malformed_patch_is_bad_input_with_its_cause(story, cause):
 def test_an_insertion_without_context_is_not_guessed_at(story):
     said = import_text(story, b"--- a/widget/core.py\n+++ b/widget/core.py\n@@ -4,0 +5 @@\n+X = 1\n", code=1)
     assert "no context" in said.err
+
+
+HEADERS = {
+    b"# HG changeset patch\n# User Ann <a@x>\n# Date 1500000000 -19800\n# Node ID 11\nUse it\n\ndiff -r 1 -r 2 x\n": (
+        "Ann|2017-07-14 08:10:00 +0530|Use it"
+    ),
+    b"-" * 72
+    + b"\nr12 | ann | 2020-01-02 03:04:05 -0100 (Thu, 02 Jan 2020) | 1 line\n\nUse it\n\nIndex: x\n": (
+        "ann|2020-01-02 03:04:05 -0100|Use it"
+    ),
+    b"CVE: 1\n\nFrom: Ann <a@x>\nDate: 2 Jan 2020 03:04:05 +0000\nSubject: Use it\nReceived: by y\nX-Spam: no\n\n": (
+        "Ann|2020-01-02 03:04:05 +0000|Use it\n\nCVE: 1"
+    ),
+}
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=["hg", "svn", "note above a delivered mail"])
+def test_headers_of_other_tools(story, header):
+    import_text(story, header + FAST)
+    assert story.git("log", "-1", "--format=%an|%ai|%B", "fork") == HEADERS[header]

@@ -103,8 +103,8 @@ def choose_set(
         named = [diff.old_path for patch in patches for diff in patch.diffs if not layout.excludes(diff.path)]
         tops = {layout.in_target(path).partition("/")[0] for path in named}
         root = target.first(lambda folder: any(os.path.exists(folder / top) for top in tops))
-        if absent := [top for top in tops if not os.path.exists(root / top)]:
-            _refuse_editable(target, lambda name, tree: any(_provides(tree, top) for top in absent))
+        if not any(os.path.exists(root / top) for top in tops):
+            _refuse_editable(target, lambda name, tree: any(_provides(tree, top) for top in tops))
         return ChosenSet(root, layout, patches)
     sets = _patch_sets(app)
     root, version = _installation(target, sets.package)
@@ -128,7 +128,7 @@ def _refuse_editable(target: Target, is_meant: Callable[[str, Path], bool]) -> N
         if is_meant(name, tree):
             raise Refused(
                 f"{name} is an editable install: its files are in {tree}, not in site-packages",
-                f"patch that source tree instead: patchstack patches apply PATH --to {shlex.quote(str(tree))}",
+                f"patch that tree instead: patchstack patches apply PATH --to {shlex.quote(str(tree))}",
             )
 
 

@@ -1,0 +1,57 @@
+"""Edits in an installed package become a patch of its set."""
+
+import shutil
+
+from tests.series.support import CORE, FASTEST, install, snapshot
+from tests.support.story import write_files
+
+EDITS = {
+    "widget/core.py": FASTEST + "MINE = 1\n",
+    "widget/__init__.py": "",
+    "widget/extra/new.py": "NEW = 1\n",
+    "widget/probe/hook.py": None,
+}
+
+
+def test_the_set_with_the_new_patch_gives_the_edited_package(site, patches):
+    clean = snapshot(site)
+    shutil.copytree(site, site.parent / "clean")
+    patches("apply", "set")
+    assert "no file of the package was edited" in patches("create", "set", code=1).err
+    write_files(site, {**EDITS, "widget/core.py~": "an editor's\n"})
+    assert "--original" in patches("create", "set", code=1).err
+    edited = snapshot(site.parent)
+    patches("create", "set", "--original", "clean", "--dry-run")
+    assert snapshot(site.parent) == edited
+
+    said = patches("create", "set", "--original", "clean", "-m", "Do it my way", "--json")
+
+    assert said.json["patch"].endswith("set/4-do-it-my-way.patch")
+    assert (set(said.json["files"]), said.json["passed_over"]) == (set(EDITS), ["widget/core.py~"])
+    assert patches("status", "--json").json["state"] == "applied"
+    (site / "widget/core.py~").unlink()
+    patches("revert")
+    assert snapshot(site) == clean
+    patches("apply", "set")
+    assert {path: (site / path).read_text() if (site / path).exists() else None for path in EDITS} == EDITS
+
+
+def test_a_copy_of_another_version_is_not_taken_for_the_original(site, patches):
+    install(site.parent / "other", files={"widget/core.py": CORE + "OTHER = 1\n"})
+    write_files(site, {"widget/core.py": CORE + "MINE = 1\n"})
+    assert "no copy of it" in patches("create", "first", "--original", "other", code=1).err
+    assert "is not applied" in patches("create", "set", code=1).err
+    assert not (site.parent / "first").exists()
+
+
+def test_the_manifest_gives_the_set_and_its_tag_the_originals(story):
+    story.release("v1.0", {"src/widget/core.py": CORE})
+    story.manifest.write_text(
+        'repo: repo\npatch_sets: {package: widget, subdir: src, sets: [{versions: "==1.0", dir: set}]}'
+    )
+    site = install(story.folder / "site")
+    install(site, name="other")
+    write_files(site, {"widget/core.py": FASTEST, "other/core.py": ""})
+    story.run("patches", "create", "--to", site)
+    story.git("apply", story.folder / "set/local-edits.patch")
+    assert (story.path / "src/widget/core.py").read_text() == FASTEST
