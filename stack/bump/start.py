@@ -11,7 +11,7 @@ from stack.git.history import stack_commits
 from stack.git.refs import BRANCHES, current_branch, require_ref_name
 from stack.git.remotes import remote_names
 from stack.git.repo import Repo
-from stack.git.revisions import resolve_range
+from stack.git.revisions import Range, resolve_range
 from stack.manifest.model import Base, Manifest, Patch, Remote
 from stack.manifest.read import parse_manifest
 from stack.manifest.write import new_manifest, stack_section, with_section
@@ -28,6 +28,14 @@ def write_first_manifest(
         raise BadInput("HEAD is on no branch", "give the production branch as the range's TIP")
     require_ref_name(repo, branch, "production branch")
     require_ref_name(repo, name or branch, "stack")
+    manifest = first_manifest(repo, path, existing, stack, branch, name)
+    replace_file(path.resolve(), manifest.content)
+    return manifest
+
+
+def first_manifest(
+    repo: Repo, path: Path, existing: Manifest | None, stack: Range, branch: str, name: str | None
+) -> Manifest:
     commits = stack_commits(repo, stack)
     patches = [
         Patch(named, commit.oid) for commit, named in zip(commits, name_commits(commits, {}, ()), strict=True)
@@ -38,9 +46,7 @@ def write_first_manifest(
     section = stack_section(name or branch, branch, Base(base_ref, base.commit), patches)
     place = os.path.relpath(repo.path, path.parent.resolve())
     content = with_section(existing, section) if existing else new_manifest(place, _upstream(repo), section)
-    manifest = parse_manifest(content, path)
-    replace_file(path.resolve(), content)
-    return manifest
+    return parse_manifest(content, path)
 
 
 def _upstream(repo: Repo) -> Remote | None:

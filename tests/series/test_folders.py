@@ -63,7 +63,8 @@ def test_a_bump_rewrites_only_the_hunks_that_changed(story, order):
         )
 
     files = {
-        order: b"# ours\r\n\r\nz.diff -p1 # first\r\n# hot\r\nsub/speed.patch.gz\r\nstopgap.patch\r\n#off.patch\r\n",
+        order: b"# ours\r\n\r\nz.diff -p1 # first\r\n# hot\r\n"
+        b"sub/speed.patch.gz\r\nstopgap.patch\r\n#off.patch\r\n",
         "z.diff": diff("lib/a.py", CORE, FASTER),
         "sub/speed.patch.gz": gzip.compress(speed_up(CORE)),
         "stopgap.patch": diff("stopgap", None, "x\n"),

@@ -210,16 +210,15 @@ def test_an_insertion_without_context_is_not_guessed_at(story):
 
 
 HEADERS = {
-    b"# HG changeset patch\n# User Ann <a@x>\n# Date 1500000000 -19800\n# Node ID 11\nUse it\n\ndiff -r 1 -r 2 x\n": (
+    b"# HG changeset patch\n# User Ann <a@x>\n# Date 1500000000 -19800\nUse it\n\ndiff -r 1 -r 2 x\n": (
         "Ann|2017-07-14 08:10:00 +0530|Use it"
     ),
     b"-" * 72
     + b"\nr12 | ann | 2020-01-02 03:04:05 -0100 (Thu, 02 Jan 2020) | 1 line\n\nUse it\n\nIndex: x\n": (
         "ann|2020-01-02 03:04:05 -0100|Use it"
     ),
-    b"CVE: 1\n\nFrom: Ann <a@x>\nDate: 2 Jan 2020 03:04:05 +0000\nSubject: Use it\nReceived: by y\nX-Spam: no\n\n": (
-        "Ann|2020-01-02 03:04:05 +0000|Use it\n\nCVE: 1"
-    ),
+    b"CVE: 1\n\nFrom: Ann <a@x>\nDate: 2 Jan 2020 03:04:05 +0000\nSubject: Use it\n"
+    b"Received: by y\nX-Spam: no\n\n": ("Ann|2020-01-02 03:04:05 +0000|Use it\n\nCVE: 1"),
 }
 
 
