@@ -61,12 +61,12 @@ def keep_stopped(project: Project, run: Run, progress: Progress) -> Run:
             f'the branch "{source.ref}" exists, and the merge needs that name',
             "remove it, or choose another --branch",
         )
+    replace_file(path.resolve(), project.manifest.content)
     with writing(project):
         perform(
             project,
             f"patches import as {source.ref}",
             [RefChange(BRANCHES + source.ref, None, source.commit)],
         )
-        replace_file(path.resolve(), project.manifest.content)
         afresh = replace(run, state="forecast", stop=None, picks=tuple(pick.reset() for pick in run.picks))
         return proceed(project, f"replay {run.onto.ref}", afresh, progress)
