@@ -110,13 +110,14 @@ def format_description(commit: Commit, patch_id: str) -> bytes:
 
 
 def _read_patch(patch: PatchFile) -> tuple[list[tuple[str, str]], str, _Remarks]:
-    text = _as_text(patch.preamble, None)
+    preamble, notes = (part.replace(b"\r\n", b"\n") for part in (patch.preamble, patch.notes))
+    text = _as_text(preamble, None)
     found = _HEADER_START.search(text)
     above = text[: found.start()] if found and not _read_fields(text)[0] else ""
-    mail = patch.preamble.split(b"\n", above.count("\n"))[-1]
+    mail = preamble.split(b"\n", above.count("\n"))[-1]
     charset = _CHARSET.search(mail.partition(b"\n\n")[0])
     text, below = (
-        _as_text(part, charset[1] if charset else None) for part in (mail, patch.notes.partition(b"\n")[2])
+        _as_text(part, charset[1] if charset else None) for part in (mail, notes.partition(b"\n")[2])
     )
     return *_read_fields(text), _Remarks(above, _read_notes(below))
 

@@ -16,7 +16,7 @@ _STAT_SUMMARY = re.compile(
     rb"^ \d+ files? changed.*\n(?: (?:create|delete|rename|copy|mode|rewrite) .*\n)*+", re.M
 )
 DIFFSTAT = re.compile(rb"(?:^ \S.*\| +(?:\d|Bin).*\n)++(?:%s)?|%s" % ((_STAT_SUMMARY.pattern,) * 2), re.M)
-_SEPARATOR = re.compile(rb"^---[ \t]*\n", re.M)
+_SEPARATOR = re.compile(rb"^---[ \t\r]*\n", re.M)
 _PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
 _ENCODED = re.compile(
     rb"^content-(transfer-encoding: *(base64|quoted-printable)|type: *multipart/)", re.M | re.I

@@ -117,7 +117,7 @@ def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, 
             app, patches, rows, Range(onto, Revision(branch, run.tip)), run.production.base, as_json
         )
     output.notice(
-        f"the patches were made on {run.production.base.ref}, and are there as {run.production.tip.ref}; "
+        f"the patches apply unmerged on {run.production.base.ref}, as {run.production.tip.ref}; "
         f"{path.name} carries them to {branch}"
     )
     if is_taken:

@@ -25,6 +25,6 @@ def read_lock(file: TextFile, open_file: Opener) -> Declared:
         # A workspace member whose version is dynamic has none here.
         if "version" in package:
             declared.add(f"{package['name']}=={package['version']}", "lock", place)
-        elif any(key in package for key in ("wheels", "sdist", "archive")):
+        elif not package.keys() & {"source", "vcs", "directory"}:
             declared.pass_over(place, f"{package['name']} is not checked, since the lock gives no version")
     return declared
