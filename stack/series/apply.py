@@ -120,7 +120,7 @@ def _stage(staged: Staged, patch: PatchFile, layout: FolderLayout, root: Path) -
                 if staged.read(layout.within + inner.removeprefix(f"{top}/")):
                     hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{top}"
             if len(homes := [path for path in root.iterdir() if os.path.isfile(path / missing)]) == 1:
-                hint = f"the paths start in a package; give --to {shlex.quote(str(homes[0]))}"
+                hint = f"the paths start inside a package, so give: --to {shlex.quote(str(homes[0]))}"
         raise Refused(error.message, hint) from None
 
 

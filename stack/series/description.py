@@ -29,6 +29,7 @@ _NO_TRAILER = re.compile(
 _PACKAGERS = re.compile(r"origin|bug(-.+)?|forwarded|cve|.*upstream.*|.*-by|last-update")
 _DELIVERED = ("received", "return-path", "delivered-to", "list-id")
 _NOTES = "Patch-notes:"  # in a message, what follows this line stands below "---" in a file
+_FILE_NUMBER = re.compile(rb"\A\d+[-_]")  # in a subject that came from a name, which may be renumbered
 _HEADER_START = re.compile(
     r"^(From \S+ .*\d\d:\d\d.*\n[\w-]+:|# HG changeset patch$|commit [0-9a-f]{40}.*\n(Merge|Author):"
     r"|From: .*\n(.+\n){0,9}?Subject: )",
@@ -84,7 +85,7 @@ def describes(patch: PatchFile, commit: Commit) -> bool:
         [field for field in fields if field[0].lower() in _DESCRIBING[:2]], prose, _Remarks(), patch.name
     )
     least, message, most = (
-        {b" ".join(line.split()) for line in text.splitlines()} - {b""}
+        {b" ".join(line.split()) for line in _FILE_NUMBER.sub(b"", text).splitlines()} - {b""}
         for text in (plain.message, commit.message, said.message)
     )
     return least <= message <= most

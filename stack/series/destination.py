@@ -82,7 +82,7 @@ class Destination:
                 "nothing was written; import the folder again to take them in, or remove them with --force",
             )
         notes += [
-            f"{name} is not in the new series; it was never imported, so it stays" for name in strangers
+            f"{name} is not in the new series; this stack never had it, so it stays" for name in strangers
         ]
         return removed
 

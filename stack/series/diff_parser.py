@@ -214,13 +214,13 @@ class _Parser:
         old_count, new_count = int(header[2] or 1), int(header[4] or 1)
         old: list[bytes] = []
         new: list[bytes] = []
-        sign = b""
+        sign, padded = b"", False
         self._at += 1
         while len(old) < old_count or len(new) < new_count:
             line = self._peek()
             # Editors take empty lines off the end of a file. The target must still have them.
             if not line and sign and old_count - len(old) == new_count - len(new) <= _MOST_LOST_BLANKS:
-                old, new, sign = [*old, b"\n"], [*new, b"\n"], b" "
+                old, new, sign, padded = [*old, b"\n"], [*new, b"\n"], b" ", True
                 continue
             # They also take the space off an empty line of context, and from before a tab.
             is_bare = line in (b"\n", b"\r\n") or line.startswith(b"\t")
@@ -245,7 +245,13 @@ class _Parser:
         if not all(line.endswith(b"\n") for line in old[:-1] + new[:-1]):
             raise self._error(f'{where} goes on after "No newline at end of file"', at=start)
         return PatchHunk(
-            int(header[1]), int(header[3]), tuple(old), tuple(new), sign == b" ", self._first_line + start
+            int(header[1]),
+            int(header[3]),
+            tuple(old),
+            tuple(new),
+            sign == b" ",
+            self._first_line + start,
+            padded,
         )
 
     def _refuse_uncounted_lines(self, where: str) -> None:

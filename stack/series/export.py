@@ -196,7 +196,7 @@ class _Planner:
             names = [*self.there.covers, *names]
             is_same = names == [entry.name for _, entry in order.entries]
             return {} if is_same else {order.path.name: order.listing(names)}
-        if self.paired:
+        if self.paired or (self.there.origin and not names):
             if names == sorted(names) or self._gives_the_tip(sorted(names), writes):
                 return {}
             self.notes.append(f"the patches do not apply in the order of their names, so {SERIES} is added")

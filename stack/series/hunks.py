@@ -68,6 +68,8 @@ def mismatch_cause(content: bytes, hunk: PatchHunk) -> str:
     old = b"".join(hunk.old)
     if not old:
         return "it has no context to find its place by"
+    if hunk.padded:
+        return "it has fewer lines than its header counts, and empty ones do not fit; it may be cut short"
     if b"\n" + old in b"\n" + content:
         if not hunk.ends_in_context:
             return "it has no context below, so it must end the file, and it does not"

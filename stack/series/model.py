@@ -27,6 +27,7 @@ class PatchHunk:
     new: tuple[bytes, ...]
     ends_in_context: bool
     line: int  # of its header in the patch file
+    padded: bool = False  # the patch ends early, and the lines that it lacks are taken to be empty
 
     def reversed(self) -> "PatchHunk":
         return replace(self, old_start=self.new_start, new_start=self.old_start, old=self.new, new=self.old)

@@ -45,7 +45,7 @@ def test_an_odd_patch_applies(apply, tmp_path, case):
 
 
 def test_lost_lines_are_no_fuzz_and_a_level_is_no_way_out(apply):
-    assert "does not apply" in apply(NAMES + HUNK[:-4].replace(b",4", b",5"), code=1).err
+    assert "cut short" in apply(NAMES + HUNK[:-4].replace(b",4", b",5"), code=1).err
     assert '".."' in apply(NAMES.replace(b"lib", b"lib/../../..") + HUNK, "-p2", code=2).err
     assert "fewer than 5 folders" in apply(NAMES + HUNK, "-p5", code=2).err
     assert "cannot be unpacked" in apply({"a.patch.gz": b"\x1f\x8b cut"}, code=2).err

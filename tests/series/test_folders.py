@@ -116,6 +116,7 @@ def test_numbers_stay_unless_the_order_needs_others(story):
     export(story, "v1..next")
     assert sorted(contents(story)) == ["0020-b.patch", "0021-add-more.patch", "0022-a.patch", "0030-c.patch"]
     assert contents(story)["0022-a.patch"] == NUMBERED["0010-a.patch"]
+    assert "(4 unchanged)" in export(story, "v1..next").out
 
 
 @pytest.mark.parametrize(("path", "needs_series"), [("other.py", False), ("lib/a.py", True)])

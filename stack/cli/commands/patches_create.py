@@ -82,6 +82,7 @@ def create_command(
     name, listing = _place_in(
         home, "-".join(re.findall(r"[^\W_]+", subject.lower()))[:52].rstrip("-") or "edits"
     )
+    had_order = read_order(home) is not None
     release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
     wanted = package or chosen.package
     if not wanted and original and original.endswith(".whl"):
@@ -98,6 +99,8 @@ def create_command(
             for file, content in {name: created.text, **listing}.items():
                 replace_file(home / file, content)
             commit(folder)
+    if listing and chosen.patches and not had_order:
+        output.notice(f"{name} does not sort last, so the folder needs a {SERIES} file")
     if created.passed_over:
         output.notice(f"left out of the patch: {some(created.passed_over, 20)}")
     if as_json:
