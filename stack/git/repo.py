@@ -49,6 +49,7 @@ class Repo:
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
         self._held: dict[Oid, bytes] = {}
+        self._writes: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -196,9 +197,12 @@ class Repo:
         staged = self.scratch / "object"
         staged.write_bytes(content)
         # --literally: old commits with odd author lines must be carried as they are.
-        batch = self._conversation(
-            "hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths"
-        )
+        args = ("hash-object", "-w", "-t", kind, "--literally", "--no-filters", "--stdin-paths")
+        self._writes[kind] = self._writes.get(kind, 0) + 1
+        # With it, older git leaves every file open, and macOS allows a process only 256.
+        if self._writes[kind] % 200 == 0 and args in self._conversations:
+            self._conversations.pop(args).close()
+        batch = self._conversation(*args)
         batch.ask(os.fsencode(staged))
         return Oid(batch.read_line().decode())
 
