@@ -134,7 +134,7 @@ def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout
             if slash and not (folder.root / top).exists():
                 raise Refused(
                     f"{patch.name}: {path} would go into {top}/, which no package has installed",
-                    f"check --subdir, or make that folder first; {exclusion_hint(layout.in_repository(path))}",
+                    f"check --subdir, or make that folder; {exclusion_hint(layout.in_repository(path))}",
                 )
 
 

@@ -86,12 +86,19 @@ class Destination:
         ]
         return removed
 
-    def require_unedited(self, entry: Listed) -> None:
-        if self._is_origin and not self._is_known(entry) and not self._force:
-            raise BadInput(
-                f"{entry.name} has changed since it was imported, and the export would overwrite that",
-                "nothing was written; bring the change into the stack, or discard it with --force",
-            )
+    def require_replaceable(self, entry: Listed, paired: Collection[Kept]) -> None:
+        if self._force or self._is_known(entry):
+            return
+        if self._is_origin:
+            cause = "has changed since it was imported"
+        elif any(kept.entry is entry and kept not in paired for kept in self.kept):
+            cause = "holds a patch that this stack never had"
+        else:
+            return
+        raise BadInput(
+            f"{entry.name} {cause}, and the export would overwrite that",
+            "nothing was written; bring the change into the stack, or discard it with --force",
+        )
 
     def require_room(self, name: str) -> None:
         path = self.folder / name

@@ -1,5 +1,6 @@
 """Writing a stack as a folder of patch files, and keeping what is still true of a folder that has some."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,7 @@ from stack.series.description import describes, exported_id
 from stack.series.destination import Destination
 from stack.series.diff_writer import tree_changes
 from stack.series.imports import Import, list_imports, note_import
-from stack.series.listing import read_listed
+from stack.series.listing import folder_entries, read_listed
 from stack.series.naming import in_name_order, new_name
 from stack.series.order import SERIES, Listed, Order
 from stack.series.pairing import pair_up
@@ -142,9 +143,12 @@ class _Planner:
     def _name(self, files: Sequence[_File], removed: Sequence[str]) -> None:
         names = [file.name for file in files if file.old]
         vacated = {*removed, *names}
+        # A new file must not inherit the options of a line that is left in the order file.
+        entries = folder_entries(self.there.folder, self.there.order) if self.there.order else []
+        taken = [*self.there.covers, *(e.name for e in entries if e.reverse or e.strip is not None)]
         for file in (file for file in files if not file.old):
             # In a new folder, an id that starts with digits sets no pattern.
-            file.name = new_name(file.ids[0], names if self.paired else (), [*names, *self.there.covers])
+            file.name = new_name(file.ids[0], names if self.paired else (), [*map(posixpath.normpath, names), *taken])
             names.append(file.name)
         if self.paired and not self.there.order:
             ordered = in_name_order([file.name for file in files], set(names) - vacated)
@@ -159,7 +163,7 @@ class _Planner:
             text = fresh_text(self.commits[name], name, self.changes[name], self._usual_level())
             self._warn_of_other_tools(file.name, text, bool(self.changes[name]))
             return text
-        self.there.require_unedited(file.old)
+        self.there.require_replaceable(file.old, self.paired.values())
         texts = []
         for name in file.ids:
             commit, kept = self.commits[name], self.paired[name]

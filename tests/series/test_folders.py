@@ -203,3 +203,15 @@ def test_fields_and_notes_reach_a_new_folder_too(story):
     story.run("patches", "export", "../q", "v1..fork")
     text = (story.folder / "q/speed-up.patch").read_text()
     assert "Upstream-Status: Pending\n---\nTracked-As: 12\n" in text and "Exact" not in text
+
+
+def test_a_new_patch_takes_no_old_line_and_no_mail_of_a_stranger_is_dropped(story):
+    story.branch("mine", "v1")
+    for name in "ab":
+        story.commit(f"Speed up {name}", {f"lib/{name}.py": FASTER})
+    mailbox = story.git("format-patch", "--stdout", "v1", raw=True)
+    write_files(story.folder / "p", {"all.mbox": mailbox, "series": "all.mbox\nadd.patch -R\n"})
+    assert "never had" in export(story, "v1..mine~1", code=2).err
+    story.commit("Add", {"new": "x\n"})
+    export(story, "v1..mine")
+    assert_gives(story, "v1", "mine")
