@@ -148,7 +148,9 @@ class _Planner:
         taken = [*self.there.covers, *(e.name for e in entries if e.reverse or e.strip is not None)]
         for file in (file for file in files if not file.old):
             # In a new folder, an id that starts with digits sets no pattern.
-            file.name = new_name(file.ids[0], names if self.paired else (), [*map(posixpath.normpath, names), *taken])
+            file.name = new_name(
+                file.ids[0], names if self.paired else (), [*map(posixpath.normpath, names), *taken]
+            )
             names.append(file.name)
         if self.paired and not self.there.order:
             ordered = in_name_order([file.name for file in files], set(names) - vacated)
