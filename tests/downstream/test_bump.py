@@ -46,7 +46,7 @@ def test_a_report_shows_the_results_or_why_there_are_none(bump):
     story.run("replay", "v1.1")
     story.git("remote", "add", "upstream", "https://example.com/us/lib")
 
-    section = story.run("report").out
+    section = story.run("report", "--full").out
     assert "not ready for v1.1: 1 stale pin, 1 broken assumption, 1 new conflict" in section
     assert "&lt;b&gt;one\\|two" in section
     assert f"https://example.com/us/lib/commit/{story.oid('v1.1')}" in section
