@@ -41,7 +41,7 @@ def merge_patches(
     origin = find_origin(repo, onto.commit, patches, progress)
     commits = commit_patches(repo, origin, patches, progress)
     stack = Range(Revision(short(origin), origin), Revision(f"{branch}-unmerged", commits[-1].oid))
-    project = Project(first_manifest(repo, path, existing, stack, stack.tip.ref, branch), repo, notify)
+    project = Project(first_manifest(repo, path, existing, stack, stack.tip.ref, branch, {}), repo, notify)
     run = Run(
         source=SourceStack(stack, drift(repo, origin, onto.commit), "production"),
         onto=onto,

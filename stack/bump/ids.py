@@ -1,7 +1,10 @@
 """Giving commits their ids."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import TypeAlias
 
 from stack.bump.project import Project
 from stack.bump.records.store import list_runs
@@ -14,16 +17,29 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 _KIND = re.compile(r"^(feat|fix|chore|docs|refactor|test|perf|build|ci)(\([^)]*\))?!?:\s*")
 _ID_LENGTH = 28
 
+Words: TypeAlias = tuple[str, ...]
+
 
 def fresh_id(subject: str, taken: Container[str]) -> str:
     """A short readable id that depends on the subject alone, unless that one is taken."""
+    return _numbered(_stem(_words(subject)), taken)
+
+
+def _words(subject: str) -> Words:
     words: list[str] = re.findall(r"[^\W_]+", _KIND.sub("", bare_subject(subject)))
-    telling = [word for word in words if word not in _FILLER] or words or ["patch"]
-    stem = telling[0][:_ID_LENGTH]
-    for word in telling[1:4]:
+    return tuple([word for word in words if word not in _FILLER] or words or ["patch"])
+
+
+def _stem(words: Words) -> str:
+    stem = words[0][:_ID_LENGTH]
+    for word in words[1:4]:
         if len(stem) + 1 + len(word) > _ID_LENGTH:
             break
         stem += f"-{word}"
+    return stem
+
+
+def _numbered(stem: str, taken: Container[str]) -> str:
     name, number = stem, 1
     while name in taken:
         number += 1
@@ -31,12 +47,39 @@ def fresh_id(subject: str, taken: Container[str]) -> str:
     return name
 
 
+def _without_shared_prefixes(subjects: Sequence[Words]) -> list[Words]:
+    """Where different subjects would get one id, the words that they start with go, from every subject."""
+    rests = list(subjects)
+    while True:
+        alike: dict[str, set[Words]] = defaultdict(set)
+        for words in rests:
+            alike[_stem(words)].add(words)
+        shared = {_shared_prefix(group) for group in alike.values() if len(group) > 1}
+        prefixes = sorted(filter(None, shared), key=len)
+        shorter = [
+            next((words[len(p) :] for p in prefixes if words[: len(p)] == p), words) or words
+            for words in rests
+        ]
+        if shorter == rests:
+            return rests
+        rests = shorter
+
+
+def _shared_prefix(group: set[Words]) -> Words:
+    """A number tells nothing by itself, so the word before it is not part of the prefix."""
+    size = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*group, strict=False))))
+    while size and any(word[0].isdigit() for words in group for word in words[size : size + 1]):
+        size -= 1
+    return min(group)[:size]
+
+
 def name_commits(commits: Sequence[Commit], matched: Mapping[Oid, str], taken: Iterable[str]) -> list[str]:
     """An id for each commit: the matched one, else a fresh one that is not taken."""
     used = {*taken, *matched.values()}
     names = []
-    for commit in commits:
-        names.append(matched.get(commit.oid) or fresh_id(commit.subject, used))
+    subjects = _without_shared_prefixes([_words(commit.subject) for commit in commits])
+    for commit, words in zip(commits, subjects, strict=True):
+        names.append(matched.get(commit.oid) or _numbered(_stem(words), used))
         used.add(names[-1])
     return names
 

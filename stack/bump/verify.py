@@ -53,7 +53,7 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
             ledger = cache.remembered(
                 ("ledger", stack, new, made), Ledger, lambda: account(repo, stack, new, progress, made)
             )
-        rows = [replace(row, id=names.get(row.commit)) for row in ledger.patches]
+        rows = [replace(row, id=names.get(row.patch)) for row in ledger.patches]
         return replace(ledger, patches=tuple(_explained(row, picks, drops, notes, rewritten) for row in rows))
 
     ledger = against(old, ids)

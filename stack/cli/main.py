@@ -23,6 +23,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     "Start": [
         ("demo", "demo", "Go through a whole bump on a small example"),
         ("init", "init", "Write stack.yaml for a range of commits"),
+        ("adopt", "adopt", "Make a linear stack of a branch with merges"),
         ("fetch", "remote", "Get upstream's tags and the production branch"),
         ("status", "status", "Say where things stand and what to type next"),
     ],

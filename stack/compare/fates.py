@@ -8,6 +8,7 @@ from dataclasses import replace
 from stack.compare.excerpts import missing_hunks, removed_upstream
 from stack.compare.lines import Line, deciding, proof, weight, words, words_in
 from stack.compare.matching import Matching
+from stack.compare.merges.flat import flatten, of_real_commits, recorded_for
 from stack.compare.places import Version
 from stack.compare.presence import Judge
 from stack.compare.records import Addition, Fate, Ledger, Row
@@ -38,6 +39,12 @@ def account(
     repo: Repo, old: Range, new: Range, progress: Progress = silent, recorded: Mapping[Oid, Oid] | None = None
 ) -> Ledger:
     """`recorded` says which new commit was made from an old one, where that is known."""
+    flats = flatten(repo, old, progress), flatten(repo, new, progress)
+    ledger = _account(repo, flats[0].stack, flats[1].stack, progress, recorded_for(*flats, recorded or {}))
+    return of_real_commits(ledger, *flats)
+
+
+def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: Mapping[Oid, Oid]) -> Ledger:
     upstream = between(repo, old.base.commit, new.base.commit)
     before = read_stack(repo, old, upstream.new_path, progress)
     after = read_stack(repo, new, str, progress)
@@ -48,7 +55,7 @@ def account(
         content = repo.file(new.tip.commit, path)
         return Version(read_source(path, content or b""), exists=content is not None)
 
-    matching = Matching(before, after, recorded or {}, at_tip)
+    matching = Matching(before, after, recorded, at_tip)
     fates = _Fates(matching, Judge(upstream))
     rows = {patch: fates.row(patch) for patch in before}
     doubted = {patch.commit.oid: patch for patch, row in rows.items() if row and row.fate == "lost"}

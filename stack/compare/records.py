@@ -34,6 +34,12 @@ class Row:
     reason: str | None = None
     id: str | None = None  # known where there is a manifest
     repair: bool = False  # it was made on a candidate, and the old stack never had it
+    merge: Oid | None = None  # the merge on the old branch that brought it
+
+    @property
+    def patch(self) -> Oid:
+        """The commit under which a manifest lists it."""
+        return self.merge or self.commit
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ Each part is worked out when it is first asked for, once for each pair of bases.
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from stack.compare.renamed_names import Renames
@@ -23,6 +23,19 @@ def between(repo: Repo, old: Oid, new: Oid) -> "Upstream":
 
 def in_commit(repo: Repo, commit: Oid) -> "Upstream":
     return between(repo, repo.commit(commit).parents[0], commit)
+
+
+def brought_by(repo: Repo, touch: Touch) -> list[list[Touch]]:
+    """For a merge's touch, the file's changes on each branch that it merged, newest first."""
+    first, *merged = repo.commit(touch.commit).parents or (touch.commit,)
+    logs = (between(repo, first, parent).histories({touch.path})[touch.path] for parent in merged)
+    return [log for log in logs if log]
+
+
+def through_merges(repo: Repo, touch: Touch, fits: Callable[[Touch], bool]) -> list[Touch]:
+    """The fitting commits that a merge brought, newest first. With none, it is the merge's own doing."""
+    inner = (each for log in brought_by(repo, touch) for each in log if fits(each))
+    return [found for each in inner for found in through_merges(repo, each, fits)] or [touch]
 
 
 class Upstream:

@@ -2,15 +2,18 @@
 
 A hunk's lines are followed back through upstream's log. A commit is a cause where it removed a line that the
 fork's change was written against, or wrote one that stands there now. Blame sees only the second kind.
+A merge is a cause only of the lines that none of its commits changed.
 """
 
 import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
 
 from stack.compare.spans import Span
-from stack.compare.upstream import Upstream, between
+from stack.compare.upstream import Upstream, between, brought_by, through_merges
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.git.diffs import Delta, deltas
 from stack.git.file_log import Touch, touches
@@ -18,6 +21,8 @@ from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 
 _WHOLE_FILE_CAUSES = 5  # where no lines tell the commits apart, only the latest are named
+
+History: TypeAlias = Sequence[tuple[Touch, list[Delta]]]
 
 
 def with_causes(upstream: Upstream, conflicts: Sequence[Conflict]) -> list[Conflict]:
@@ -59,18 +64,23 @@ def _upstream_paths(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequenc
 
 def _explain(repo: Repo, conflict: Conflict, released: bytes, log: Sequence[Touch]) -> Conflict:
     if not conflict.hunks:
-        return replace(conflict, causes=_whole_file_causes(log))
+        return replace(conflict, causes=_whole_file_causes(repo, log))
     base, upstream, fork = (_text(repo, side) for side in (conflict.base, conflict.upstream, conflict.fork))
     upstreams_edits = deltas(base, upstream)
     contested = [Span(*edit[:2]).forward(upstreams_edits) for edit in deltas(base, fork)]
     # The upstream side also holds the earlier picks, which upstream's log knows nothing of.
     earlier_picks = deltas(released, upstream)
     has_lines = any(touch.rewrites for touch in log)  # not where attributes turn the file's diff off
-    hunks, history = [], [(touch, [rewrite.edit for rewrite in touch.rewrites]) for touch in log]
+    hunks, history = [], _with_edits(log)
     for hunk in conflict.hunks:
         span = _locate(hunk, base, upstream, upstreams_edits, contested).backward(earlier_picks)
         hunks.append(
-            replace(hunk, causes=_line_causes(hunk, span, history) if has_lines else _whole_file_causes(log))
+            replace(
+                hunk,
+                causes=_line_causes(repo, hunk, span, history)
+                if has_lines
+                else _whole_file_causes(repo, log),
+            )
         )
     return replace(conflict, hunks=tuple(hunks))
 
@@ -79,9 +89,11 @@ def _text(repo: Repo, side: Entry | None) -> bytes:
     return repo.read(side.oid) if side and side.is_file else b""
 
 
-def _whole_file_causes(log: Sequence[Touch]) -> tuple[Oid, ...]:
-    structural = [touch.commit for touch in log if touch.status != "M"]
-    return tuple(structural[:1] or [touch.commit for touch in log[:_WHOLE_FILE_CAUSES]])
+def _whole_file_causes(repo: Repo, log: Sequence[Touch]) -> tuple[Oid, ...]:
+    if structural := next((touch for touch in log if touch.status != "M"), None):
+        return (through_merges(repo, structural, lambda touch: touch.status != "M")[0].commit,)
+    latest = (each.commit for touch in log for each in through_merges(repo, touch, lambda _: True))
+    return tuple(dict.fromkeys(islice(latest, _WHOLE_FILE_CAUSES)))
 
 
 def _locate(
@@ -116,28 +128,43 @@ def _lines(text: bytes) -> list[bytes]:
     return text.removesuffix(b"\n").split(b"\n") if text else []
 
 
-def _line_causes(
-    hunk: HunkRecord, span: Span, history: Sequence[tuple[Touch, list[Delta]]]
-) -> tuple[Oid, ...]:
+def _with_edits(log: Sequence[Touch]) -> History:
+    return [(touch, [rewrite.edit for rewrite in touch.rewrites]) for touch in log]
+
+
+def _line_causes(repo: Repo, hunk: HunkRecord, span: Span, history: History) -> tuple[Oid, ...]:
     before, after = Counter(_lines(hunk.base)), Counter(_lines(hunk.upstream))
     # Lines that were only put in another order are all in question.
     gone, come = (before - after, after - before) if before != after else (before, after)
     explained: Counter[Oid] = Counter()
-    nearby = []
-    for touch, edits in history:
-        for edit, removed, added in touch.rewrites[span.reach_back(edits)]:
-            if not span.meets(edit.new_start, edit.new_end):
-                continue
-            nearby.append(touch.commit)
-            inside = added[max(span.start - edit.new_start, 0) : span.end - edit.new_start]
-            for wanted, lines in ((gone, removed), (come, inside)):
-                for line in lines:
-                    if wanted[line] > 0:
-                        wanted[line] -= 1
-                        explained[touch.commit] += _weight(line)
-        span = span.backward(edits)
+    nearby = _follow(repo, span, history, (gone, come), explained)
     ranked = [commit for commit, weight in explained.most_common() if weight]
     return tuple(ranked or explained or dict.fromkeys(nearby))
+
+
+def _follow(
+    repo: Repo, span: Span, history: History, wanted: Sequence[Counter[bytes]], explained: Counter[Oid]
+) -> list[Oid]:
+    """Credit the commits with the `wanted` lines that went and came. Returns all that touched the span."""
+    nearby = []
+    for touch, edits in history:
+        met = [each for each in touch.rewrites[span.reach_back(edits)] if span.meets(*each.edit[2:])]
+        own: list[Counter[bytes]] = [Counter(), Counter()]
+        for edit, removed, added in met:
+            own[0].update(removed)
+            own[1].update(added[max(span.start - edit.new_start, 0) : span.end - edit.new_start])
+        own = [lines & left for lines, left in zip(own, wanted, strict=True)]
+        for lines, left in zip(own, wanted, strict=True):
+            left.subtract(lines)
+        inner = []
+        for log in brought_by(repo, touch) if met else ():
+            texts = (b"" if each.status == "D" else repo.read(each.new_blob) for each in (log[0], touch))
+            inner += _follow(repo, span.backward(deltas(*texts)), _with_edits(log), own, explained)
+        for line in (line for lines in own for line in lines.elements()):
+            explained[touch.commit] += _weight(line)
+        nearby += inner or [touch.commit] * bool(met)
+        span = span.backward(edits)
+    return nearby
 
 
 def _weight(line: bytes) -> int:
@@ -155,20 +182,22 @@ def _explain_by_old_branch(
     if conflict.kind == "file-location":
         return replace(conflict, causes=_folder_cause(repo, old_base, new_base, conflict.path))
     if not conflict.hunks:
-        return replace(conflict, causes=_whole_file_causes(log))
-    hunks = [hunk if hunk.causes else replace(hunk, causes=_undone(hunk, log)) for hunk in conflict.hunks]
+        return replace(conflict, causes=_whole_file_causes(repo, log))
+    hunks = [
+        hunk if hunk.causes else replace(hunk, causes=_undone(repo, hunk, log)) for hunk in conflict.hunks
+    ]
     return replace(conflict, hunks=tuple(hunks))
 
 
-def _undone(hunk: HunkRecord, log: Sequence[Touch]) -> tuple[Oid, ...]:
+def _undone(repo: Repo, hunk: HunkRecord, log: Sequence[Touch]) -> tuple[Oid, ...]:
     """The commits of the old release whose lines the new one does not have."""
     before, after = set(_lines(hunk.base)), set(_lines(hunk.upstream))
     gone, come = set(filter(_weight, before - after)), set(filter(_weight, after - before))
-    return tuple(
-        touch.commit
-        for touch in log
-        if any(gone.intersection(added) or come.intersection(removed) for _, removed, added in touch.rewrites)
-    )
+
+    def fits(touch: Touch) -> bool:
+        return any(gone.intersection(new) or come.intersection(old) for _, old, new in touch.rewrites)
+
+    return tuple(each.commit for touch in filter(fits, log) for each in through_merges(repo, touch, fits))
 
 
 def _folder_cause(repo: Repo, old_base: Oid, new_base: Oid, path: str) -> tuple[Oid, ...]:
@@ -176,4 +205,7 @@ def _folder_cause(repo: Repo, old_base: Oid, new_base: Oid, path: str) -> tuple[
     folder = path.rpartition("/")[0] or "."
     log = touches(repo, old_base, new_base, [folder], lines=False)
     additions = Counter(touch.commit for touch in reversed(log) if touch.status == "A")
-    return tuple(commit for commit, _ in additions.most_common(1))
+    for commit, _ in additions.most_common(1):
+        first, *merged = repo.commit(commit).parents or (commit,)
+        return next(filter(None, (_folder_cause(repo, first, side, path) for side in merged)), (commit,))
+    return ()

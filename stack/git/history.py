@@ -1,5 +1,6 @@
 """Questions about the commit graph."""
 
+import shlex
 from collections.abc import Sequence
 
 from stack.errors import BadInput
@@ -47,12 +48,20 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
     if is_ancestor(repo, base.commit, tip.commit):
         raise BadInput(
             f"{stack} is not a stack: {base.ref} was merged into {tip.ref}, which does not sit on it",
-            f"make the history linear on a copy of the branch (git rebase {base.ref}), and use that",
+            f"make a stack with the same tree, and use that: {adopt_hint(stack)}",
         )
-    raise BadInput(
-        f"{stack} is not a stack: {tip.ref} does not sit on {base.ref}",
-        f"give the release that it was built on as BASE; git describe --tags {tip.ref} names it",
+    raise not_on_base(stack)
+
+
+def not_on_base(stack: Range) -> BadInput:
+    return BadInput(
+        f"{stack} is not a stack: {stack.tip.ref} does not sit on {stack.base.ref}",
+        f"give the release that it was built on as BASE; git describe --tags {stack.tip.ref} names it",
     )
+
+
+def adopt_hint(stack: Range) -> str:
+    return f"patchstack adopt {shlex.quote(str(stack))} --branch NAME"
 
 
 def patch_ids(repo: Repo, commits: Sequence[Oid]) -> dict[Oid, str]:

@@ -261,6 +261,13 @@ class Repo:
         nobody = b"patchstack <patchstack@localhost> 0 +0000"
         return self.write("commit", _format_commit(tree, parents, nobody, nobody, None, message))
 
+    def write_stand_in(self, model: Commit, tree: Oid, parent: Oid) -> Oid:
+        """`model` in another place, for comparing only. It needs no identity, and is never signed."""
+        if (model.parents, model.tree) == ((parent,), tree):
+            return model.oid
+        fields = model.author, model.committer, model.encoding, model.message
+        return self.write("commit", _format_commit(tree, [parent], *fields))
+
     @functools.cached_property
     def signs(self) -> bool:
         return self.config("commit.gpgsign", "bool") == "true"

@@ -276,7 +276,7 @@ def _gained_since(
 ) -> list[Patch]:
     if not unmatched:
         return []
-    lost = {row.commit for row in account(project.repo, found.stack, stack).lost}
+    lost = {row.patch for row in account(project.repo, found.stack, stack).lost}
     order = found.branch_order
     commit_of = {patch.id: patch.commit for patch in found.patches}
     last_carried = max((n for n, name in enumerate(order) if commit_of[name] not in lost), default=-1)

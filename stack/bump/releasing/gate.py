@@ -284,7 +284,7 @@ def _as_a_bump(project: Project, point: Point, stack: Range, progress: Progress)
     lost = [
         row
         for row in account(project.repo, project.production(), stack, progress).lost
-        if row.commit not in dropped
+        if row.patch not in dropped
     ]
     message = (
         f"it has lost {counted(len(lost), 'patch', 'patches')}: {some(short(row.commit) for row in lost)}"

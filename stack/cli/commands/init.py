@@ -4,14 +4,12 @@ from pathlib import Path
 
 import click
 
-from stack.bump.picking.messages import is_numbered
 from stack.bump.start import write_first_manifest
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
 from stack.errors import BadInput
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES
 from stack.git.repo import Repo
 from stack.manifest.read import load_manifest
 from stack.report.screen import Columns, Next
@@ -22,9 +20,12 @@ from stack.text import counted, short
 @click.argument("stack_range", metavar="RANGE")
 @click.option("--repo", "clone", metavar="PATH", type=click.Path(path_type=Path), help="The fork's clone.")
 @click.option("--name", metavar="NAME", help="The stack's name, if it is not the branch's.")
+@click.option("--autosquash", is_flag=True, help="Fold each fixup!, squash! and amend! into its target.")
 @json_option
 @pass_app
-def init_command(app: App, stack_range: str, clone: Path | None, name: str | None, as_json: bool) -> int:
+def init_command(
+    app: App, stack_range: str, clone: Path | None, name: str | None, autosquash: bool, as_json: bool
+) -> int:
     """Write stack.yaml for RANGE, which is BASE..TIP: upstream's release and your production branch."""
     path = app.new_manifest_path
     existing = load_manifest(path) if path.exists() else None
@@ -33,21 +34,17 @@ def init_command(app: App, stack_range: str, clone: Path | None, name: str | Non
     with Repo(existing.repo if existing else app.path(clone or ".")) as repo:
         if existing and clone and Repo(app.path(clone)).common_dir != repo.common_dir:
             raise BadInput(f"{path.name} is about another repository", f'set "repo: {clone}" in it first')
-        stack = write_first_manifest(repo, path, existing, stack_range, name).stack
+        stack = write_first_manifest(repo, path, existing, stack_range, name, autosquash, output.notice).stack
         commits = [repo.commit(Oid(patch.commit)) for patch in stack.patches]
-        if not repo.find(BRANCHES + stack.branch):
-            output.notice(f"{stack.branch} is no local branch; promote and rollback will need one")
     rows = list(zip(stack.patches, commits, strict=True))
-    for patch, commit in rows:
-        if len(commit.parents) > 1:
-            output.notice(f"{patch.id} is a merge: all that it brought in is carried as one commit")
-    if any(map(is_numbered, commits)):
-        output.notice('to have the [n/N] in subjects kept right, add "renumber: true" to the manifest')
     if as_json:
-        patches = [{"id": patch.id, "commit": patch.commit} for patch in stack.patches]
+        patches = [{"id": patch.id, "commit": patch.commit, "fold": patch.fold} for patch in stack.patches]
         output.emit({"manifest": str(path), "name": stack.name, "base": stack.base.ref, "patches": patches})
         return 0
     say(f"Wrote {path.name}: {counted(len(rows), 'patch', 'patches')} on {stack.base.ref}")
     show(Columns([(patch.id, "name"), (short(commit.oid), "dim"), commit.subject] for patch, commit in rows))
+    for patch in stack.patches:
+        if patch.fold:
+            say(f"{patch.id} folds into {patch.fold}")
     show(Next(("patchstack plan NEW", "forecast the bump to the release NEW")))
     return 0

@@ -1,7 +1,6 @@
 """`patches import`: patch files to a new branch."""
 
 import contextlib
-import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,15 +8,14 @@ from typing import NamedTuple
 
 import click
 
-from stack.bump.records.operations import perform, writing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import strip_option
+from stack.cli.new_branch import create_branch, init_step, require_new_branch
 from stack.cli.streams import repeat_option
 from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES, RefChange, read_ref, require_ref_name, update_refs
 from stack.git.revisions import Range, Revision, resolve
 from stack.manifest.model import label
 from stack.report.screen import Columns, Next
@@ -65,11 +63,7 @@ def import_command(
     exits 3 at a conflict that needs you, and the branch is made once you continue to the end.
     """
     repo = app.repo
-    require_ref_name(repo, branch, "branch")
-    if read_ref(repo, BRANCHES + branch):
-        raise BadInput(
-            f'the branch "{branch}" exists, and import never overwrites one', "choose another name"
-        )
+    require_new_branch(app, branch, "import")
     start = resolve(repo, base)
     patches = read_patches(map(app.path, paths), strip, output.notice)
     try:
@@ -137,7 +131,7 @@ def _finish(
 ) -> int:
     branch = stack.tip.ref
     note_import(app.repo, _files(patches))
-    _create(app, RefChange(BRANCHES + branch, None, stack.tip.commit), f"patches import as {branch}")
+    create_branch(app, branch, stack.tip.commit, f"patches import as {branch}")
     if as_json:
         ends = {"branch": branch, "base": stack.base.commit, "tip": stack.tip.commit}
         output.emit(
@@ -157,7 +151,7 @@ def _finish(
     steps = [(shlex.join(["patchstack", "check", str(stack)]), "to see whether the merge broke a reference")]
     steps = [
         *(steps if origin else ()),
-        (_init_command(app, str(stack), branch), "to carry them to another release"),
+        init_step(app, stack.base.ref, branch),
     ]
     show(Next(*steps))
     return 0
@@ -165,20 +159,3 @@ def _finish(
 
 def _files(patches: Sequence[PatchFile]) -> list[Path]:
     return [patch.source for patch in patches if patch.source]
-
-
-def _create(app: App, branch: RefChange, summary: str) -> None:
-    """Where there is a stack, there is a log for `undo` to find this in."""
-    if app.optional_manifest and app.manifest.optional_stack:
-        with writing(app.project):
-            perform(app.project, summary, [branch])
-    else:
-        update_refs(app.repo, [branch], summary)
-
-
-def _init_command(app: App, stack_range: str, branch: str) -> str:
-    if not app.optional_manifest:
-        return shlex.join(["patchstack", "init", stack_range])
-    repo = os.path.relpath(app.repo.path, app.folder)
-    own_file = ["-f", f"{label(branch)}.yaml"] if app.manifest.optional_stack else []
-    return shlex.join(["patchstack", *own_file, "init", stack_range, "--repo", repo])

@@ -1,0 +1,56 @@
+"""Whether a range has commits of upstream's, because its base is older than what the branch is built on."""
+
+import re
+from collections.abc import Callable
+
+from stack.bump.picking.sources import is_newer
+from stack.errors import BadInput
+from stack.git.history import adopt_hint, first_parent_commits, merge_base, rev_list
+from stack.git.refs import TAGS, list_refs
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision, find_commit
+from stack.text import short
+
+_RELEASE = re.compile(r"(\D*)\d+(?:[._]\d+)*(?:[-._]?(?:a|b|rc|alpha|beta|pre|post|dev)[-.]?\d*)*", re.I)
+
+
+def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
+    """Refuses where a release named like the base was merged in. Any weaker sign is only told."""
+    base, tip = stack.base, stack.tip
+    inside = set(rev_list(repo, f"{base.commit}..{tip.commit}"))
+    line = [commit.oid for commit in first_parent_commits(repo, base.commit, tip.commit)]
+    merged = inside.difference(line)
+    named = _RELEASE.fullmatch(base.ref.removeprefix(TAGS))
+    later = [
+        Revision(name, commit)
+        for name in _tags(repo, f"--no-merged={base.commit}")
+        if (alike := _RELEASE.fullmatch(name)) and (alike[1] == named[1] if named else alike[1] in ("", "v"))
+        if (commit := find_commit(repo, TAGS + name)) and commit != tip.commit
+    ]
+    # What has the first commit of the fork's own line is no release of upstream's.
+    own = set(_tags(repo, f"--contains={line[0]}")) if merged and later else set()
+    theirs = [tag for tag in later if tag.ref not in own]
+    for tag in theirs:
+        if tag.commit in merged and is_newer(repo, tag, base):
+            said = f"{tip.ref} has merged {tag.ref}, which is newer than {base.ref}"
+            hint = adopt_hint(Range(tag, tip))
+            if named:
+                raise BadInput(f"{said}: upstream's commits would be taken for the fork's", hint)
+            notify(f"{said}; if that is upstream's release, start from it: {hint}")
+            return
+    branches = [Revision(*row) for row in list_refs(repo, "refs/remotes/upstream/").items()]
+    for other in (*theirs[:1], *branches[:20]) if merged else ():
+        shared = merge_base(repo, other.commit, tip.commit)
+        if shared and shared in merged and is_newer(repo, Revision("", shared), base):
+            hint = adopt_hint(Range(Revision(short(shared), shared), tip))
+            name = other.ref.removeprefix("refs/remotes/")
+            notify(f"{tip.ref} has merged commits of {name} that {base.ref} lacks; start from them: {hint}")
+            return
+    if named and (tag_on_line := next((tag for tag in later if tag.commit in line), None)):
+        notify(f"{tip.ref} has {tag_on_line.ref} in it; if that is upstream's release, give it as BASE")
+
+
+def _tags(repo: Repo, condition: str) -> list[str]:
+    """The highest version first."""
+    listing = ("for-each-ref", "--sort=-version:refname", "--format=%(refname:strip=2)", condition, TAGS)
+    return repo.git.line(*listing).split()

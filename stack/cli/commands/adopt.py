@@ -1,0 +1,39 @@
+"""`adopt`: a branch with merges to a linear stack."""
+
+import click
+
+from stack.bump.adopt import adopt
+from stack.bump.bases import check_base
+from stack.cli import output
+from stack.cli.app import App, json_option, pass_app
+from stack.cli.new_branch import create_branch, init_step, require_new_branch
+from stack.cli.terminal import show
+from stack.git.revisions import resolve_range
+from stack.report.adoption import adoption_document, adoption_view
+from stack.report.screen import Next
+
+
+@click.command("adopt")
+@click.argument("stack_range", metavar="RANGE")
+@click.option("--branch", metavar="NAME", required=True, help="The branch to create.")
+@click.option("--full", is_flag=True, help="List every commit that is left out.")
+@json_option
+@pass_app
+def adopt_command(app: App, stack_range: str, branch: str, full: bool, as_json: bool) -> int:
+    """Make a linear stack with exactly the tree of a branch that has merges. Nothing else moves.
+
+    RANGE is BASE..TIP, where BASE is the latest release of upstream's that TIP has. Each change that is still
+    in effect becomes a patch with its author and message. It needs no manifest.
+    """
+    require_new_branch(app, branch, "adopt")
+    stack = resolve_range(app.repo, stack_range)
+    check_base(app.repo, stack, output.notice)
+    with output.progress() as progress:
+        adopted = adopt(app.repo, stack, progress)
+    create_branch(app, branch, adopted.tip, f"adopt {stack} as {branch}")
+    if as_json:
+        output.emit(adoption_document(adopted, branch))
+    else:
+        show(adoption_view(adopted, branch, full))
+        show(Next(init_step(app, stack.base.ref, branch)))
+    return 0
