@@ -9,7 +9,7 @@ from stack.checks.problems import Problem
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file, stem_of
 from stack.checks.survey import Survey
-from stack.compare.upstream import in_commit
+from stack.compare.upstream import in_commit, through_merges
 from stack.git.diffs import changes, deltas
 from stack.git.file_log import Touch
 from stack.languages.python.words import has_line, line_pattern
@@ -82,18 +82,23 @@ def _is_module(problem: Problem) -> bool:
 def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
     repo, name = tip.snapshot.library.repo, problem.symbol
     defining = _DEFINED_BY_RULE[problem.rule]
+
+    def removes(touch: Touch) -> bool:
+        had = touch.status in "MD" and has_line(repo.read(touch.old_blob), name, defining)
+        return had and (touch.status == "D" or not has_line(repo.read(touch.new_blob), name, defining))
+
     for path, touches in tip.past.upstream_touches(problem.homes[:_HOMES_SEARCHED]).items():
         if (
             touches
             and touches[0].status == "D"
             and (_is_module(problem) or stem_of(path).endswith(f"/{name}"))
         ):
-            return touches[0]
+            return through_merges(repo, touches[0], lambda touch: touch.status == "D")[0]
         if _is_module(problem) or has_line(tip.past.base.snapshot.read(path), name, defining):
             continue
         for touch in touches:
             if touch.status in "MD" and has_line(repo.read(touch.old_blob), name, defining):
-                return touch
+                return through_merges(repo, touch, removes)[0]
     return None
 
 

@@ -5,12 +5,13 @@ Each part is worked out when it is first asked for, once for each pair of bases.
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from stack.compare.renamed_names import Renames
 from stack.git.diffs import changes_with_renames, unified
 from stack.git.file_log import Touch, commits_by_paths, statuses, subjects, touches
+from stack.git.history import rev_list
 from stack.git.objects import FOLDER, Entry, Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
@@ -25,17 +26,34 @@ def in_commit(repo: Repo, commit: Oid) -> "Upstream":
     return between(repo, repo.commit(commit).parents[0], commit)
 
 
-def brought_by(repo: Repo, touch: Touch) -> list[list[Touch]]:
-    """For a merge's touch, the file's changes on each branch that it merged, newest first."""
+def brought_by(
+    repo: Repo, touch: Touch, outer: Sequence[Oid] = ()
+) -> list[tuple[list[Touch], Sequence[Oid]]]:
+    """For a merge's touch, the file's changes on each branch that it merged, newest first.
+
+    Each log comes with the `outer` to pass on for a merge inside it: what a topic took from the main line is
+    not the topic's.
+    """
     first, *merged = repo.commit(touch.commit).parents or (touch.commit,)
-    logs = (between(repo, first, parent).histories({touch.path})[touch.path] for parent in merged)
-    return [log for log in logs if log]
+    logs = []
+    for side in merged:
+        own = set(rev_list(repo, side, "--not", first, *outer))
+        log = between(repo, first, side).histories({touch.path})[touch.path] if own else []
+        logs.append([each for each in log if each.commit in own])
+    return [(log, (*outer, first)) for log in logs if log]
 
 
-def through_merges(repo: Repo, touch: Touch, fits: Callable[[Touch], bool]) -> list[Touch]:
+def through_merges(
+    repo: Repo, touch: Touch, fits: Callable[[Touch], bool], outer: Sequence[Oid] = ()
+) -> list[Touch]:
     """The fitting commits that a merge brought, newest first. With none, it is the merge's own doing."""
-    inner = (each for log in brought_by(repo, touch) for each in log if fits(each))
-    return [found for each in inner for found in through_merges(repo, each, fits)] or [touch]
+    found = [
+        deepest
+        for log, around in brought_by(repo, touch, outer)
+        for each in filter(fits, log)
+        for deepest in through_merges(repo, each, fits, around)
+    ]
+    return [each for each in found if len(repo.commit(each.commit).parents) < 2] or found or [touch]
 
 
 class Upstream:

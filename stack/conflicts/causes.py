@@ -143,7 +143,12 @@ def _line_causes(repo: Repo, hunk: HunkRecord, span: Span, history: History) -> 
 
 
 def _follow(
-    repo: Repo, span: Span, history: History, wanted: Sequence[Counter[bytes]], explained: Counter[Oid]
+    repo: Repo,
+    span: Span,
+    history: History,
+    wanted: Sequence[Counter[bytes]],
+    explained: Counter[Oid],
+    outer: Sequence[Oid] = (),
 ) -> list[Oid]:
     """Credit the commits with the `wanted` lines that went and came. Returns all that touched the span."""
     nearby = []
@@ -157,9 +162,9 @@ def _follow(
         for lines, left in zip(own, wanted, strict=True):
             left.subtract(lines)
         inner = []
-        for log in brought_by(repo, touch) if met else ():
+        for log, around in brought_by(repo, touch, outer) if met else ():
             texts = (b"" if each.status == "D" else repo.read(each.new_blob) for each in (log[0], touch))
-            inner += _follow(repo, span.backward(deltas(*texts)), _with_edits(log), own, explained)
+            inner += _follow(repo, span.backward(deltas(*texts)), _with_edits(log), own, explained, around)
         for line in (line for lines in own for line in lines.elements()):
             explained[touch.commit] += _weight(line)
         nearby += inner or [touch.commit] * bool(met)

@@ -82,14 +82,40 @@ def test_a_fix_that_only_the_old_release_has_is_the_cause(story):
     assert causes(story) == [[[hotfix]]]
 
 
-def test_a_merged_pull_request_is_named_by_its_merge(story):
+def test_a_cause_is_the_commit_that_a_merge_brought(story):
     story.release("v1", {"a.py": settings()})
-    fork(story, "topic", "v1", ("Change", {"a.py": settings(s5=50)}))
-    story.upstream("Meanwhile", {"b.py": "b = 1\n"})
+    change, _ = fork(
+        story,
+        "inner",
+        "v1",
+        ("Change", {"a.py": settings(s5=50)}),
+        ("Shift", {"a.py": settings(s5=50, s0=None)}),
+    )
+    fork(story, "topic", "v1", ("Elsewhere", {"a.py": settings(s20=0)}))
+    story.git("merge", "-q", "-m", "Merge inner", "inner")
+    story.upstream("Meanwhile", {"a.py": settings(s2=None)})
     story.git("merge", "-q", "-m", "Merge pull request #7", "topic")
     story.git("tag", "v2")
     fork(story, "fork", "v1", ("Patch", {"a.py": settings(s5=-5)}))
-    assert causes(story) == [[[story.oid("v2")]]]
+    assert causes(story) == [[[change]]]
+
+
+def test_a_merge_is_the_cause_of_what_only_it_changed(story):
+    story.release("v1", {"a.py": settings(), "gone.py": "x = 1\n"})
+    _, deletion, _ = fork(
+        story,
+        "topic",
+        "v1",
+        ("Edit", {"gone.py": "x = 2\n"}),
+        ("Delete", {"gone.py": None}),
+        ("Other", {"a.py": settings(s20=0)}),
+    )
+    story.upstream("Meanwhile", {"b.py": "b = 1\n"})
+    story.git("merge", "-q", "--no-commit", "topic")
+    merge = story.commit("Merge", {"a.py": settings(s20=0, s5=50)})
+    story.git("tag", "v2")
+    fork(story, "fork", "v1", ("Patch", {"a.py": settings(s5=-5), "gone.py": "x = 3\n"}))
+    assert causes(story) == [[[merge]], [deletion]]
 
 
 def test_odd_paths_line_ends_and_diff_settings_change_nothing(story):

@@ -117,7 +117,7 @@ def test_a_fork_that_merged_upstream_in_is_refused_with_the_way_out(story):
     story.manifest.unlink()
     story.git("checkout", "-q", "fork")
     story.git("merge", "-q", "--no-edit", "v2")
-    assert "git rebase v2" in story.run("init", "v2..fork", code=2).err
+    assert "patchstack adopt v2..fork" in story.run("init", "v2..fork", code=2).err
 
 
 def test_a_file_added_to_a_folder_that_upstream_renamed_is_a_conflict(story):
