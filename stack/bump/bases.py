@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from stack.bump.picking.sources import is_newer
 from stack.errors import BadInput
-from stack.git.history import adopt_hint, first_parent_commits, merge_base, rev_list
+from stack.git.history import adopt_hint, first_parent_commits, latest_release, merge_base, rev_list
 from stack.git.refs import TAGS, list_refs
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit
@@ -17,9 +17,11 @@ _RELEASE = re.compile(r"(\D*)\d+(?:[._]\d+)*(?:[-._]?(?:a|b|rc|alpha|beta|pre|po
 def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
     """Refuses where a release named like the base was merged in. Any weaker sign is only told."""
     base, tip = stack.base, stack.tip
-    inside = set(rev_list(repo, f"{base.commit}..{tip.commit}"))
+    release = latest_release(repo, tip.commit, base.commit)
+    replaced = repo.commit(release.merge).parents[:1] if release else ()
+    inside = set(rev_list(repo, tip.commit, "--not", base.commit, *replaced))
     line = [commit.oid for commit in first_parent_commits(repo, base.commit, tip.commit)]
-    merged = inside.difference(line)
+    merged = inside.difference(line) if not release or release.base.commit == base.commit else set()
     named = _RELEASE.fullmatch(base.ref.removeprefix(TAGS))
     later = [
         Revision(name, commit)

@@ -12,7 +12,7 @@ from stack.downstream.code import read_code
 from stack.downstream.target import CarriedPatch, Target
 from stack.downstream.update import Update, plan_update
 from stack.errors import BadInput, StackError
-from stack.git.history import first_parent_commits, rev_list
+from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.revisions import Revision, find_commit, resolve
 from stack.manifest.downstream import Downstream
@@ -154,8 +154,8 @@ def _tip(project: Project, branch: str) -> Oid | None:
 
 def _unlisted(project: Project) -> int:
     tip = _tip(project, project.stack.branch)
-    commits = rev_list(project.repo, "--first-parent", f"{project.base().commit}..{tip}") if tip else []
-    return len(set(commits) - {patch.commit for patch in project.patches()})
+    commits = first_parent_commits(project.repo, project.base().commit, tip) if tip else []
+    return len({commit.oid for commit in commits} - {patch.commit for patch in project.patches()})
 
 
 def _patches(project: Project, run: Run | None, promoted: bool) -> tuple[CarriedPatch, ...]:

@@ -9,7 +9,7 @@ from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.compare.identity import match_commits
 from stack.errors import BadInput, Refused
-from stack.git.history import is_ancestor, nearest_tag, stack_commits
+from stack.git.history import builds_on, is_ancestor, latest_release, nearest_tag, stack_commits
 from stack.git.objects import Oid
 from stack.git.revisions import Range, Revision, find_commit, resolve
 from stack.manifest.model import Base, Patch
@@ -54,7 +54,7 @@ def survey(project: Project, reserved: Iterable[str] = ()) -> Production:
         if (
             theirs
             and (tip := find_commit(project.repo, f"refs/remotes/{theirs}"))
-            and is_ancestor(project.repo, Oid(last), tip)
+            and builds_on(project.repo, Oid(last), tip)
         ):
             raise Refused(
                 f"the manifest describes {theirs}, and your {stack.tip.ref} is still another stack",
@@ -115,10 +115,14 @@ def release_pattern(project: Project) -> str | None:
 
 
 def guess_base(project: Project, tip: Oid) -> Revision | None:
-    """The nearest release below `tip`, else the manifest's base if `tip` is on it."""
+    """What a release merge says, else the nearest release below `tip`, else the manifest's base."""
     pattern = release_pattern(project)
-    if pattern and (tag := nearest_tag(project.repo, tip, pattern)):
-        return resolve(project.repo, tag)
+    tag = pattern and nearest_tag(project.repo, tip, pattern)
+    nearest = resolve(project.repo, tag) if tag else None
+    if release := latest_release(project.repo, tip, (nearest or project.base()).commit):
+        return release.base
+    if nearest:
+        return nearest
     recorded = project.base()
     return recorded if is_ancestor(project.repo, recorded.commit, tip) else None
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stack.errors import BadInput
+from stack.errors import BadInput, Refused
+from stack.git.history import latest_release
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, read_ref
 from stack.git.repo import Repo
@@ -65,7 +66,13 @@ class Project:
                 f'the production branch "{branch}" does not exist in {self.repo.path}',
                 'get it with "patchstack fetch", or correct "branch" in the manifest',
             )
-        return Range(self.base(), Revision(branch, tip))
+        base = self.base()
+        if (release := latest_release(self.repo, tip, base.commit)) and release.base.commit != base.commit:
+            raise Refused(
+                f"{branch} was released on {release.base.ref}, and the manifest has it on {base.ref}",
+                "patchstack fetch; then, if the manifest is what is behind: patchstack sync",
+            )
+        return Range(base, Revision(branch, tip))
 
     def production_tip(self) -> Oid:
         """Of the local branch, which alone can be moved."""

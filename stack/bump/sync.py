@@ -1,5 +1,6 @@
 """Bringing the manifest, and the candidate, up to date with production."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, current_candidate, keeping_edits, require_no_stop
@@ -13,11 +14,13 @@ from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import keep, list_runs
+from stack.bump.releasing.landing import Missed, missed_release, release_marks
 from stack.compare.identity import match_commits
 from stack.errors import BadInput
-from stack.git.history import first_parent_commits, is_ancestor, rev_list
+from stack.git.history import builds_on, first_parent_commits, is_ancestor
 from stack.git.objects import Oid
-from stack.git.revisions import Range
+from stack.git.release_merges import peel
+from stack.git.revisions import Range, find_commit
 from stack.manifest.model import Patch
 from stack.progress import Progress
 from stack.text import counted
@@ -35,6 +38,9 @@ def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
     with writing(project):
         runs = list_runs(project)
         require_no_stop(runs[-1] if runs else None)
+        tip = find_commit(project.repo, project.production_ref)
+        if missed := tip and missed_release(project, tip):
+            return _take_release(project, missed)
         if rewritten:
             return _take_rewritten(project)
         found = survey_production(project, runs)
@@ -57,12 +63,12 @@ def _caught_up(project: Project, recorded: Run, found: Production) -> Run | None
     repo, then, now = project.repo, recorded.production, found.stack
     if candidate_tip(project, recorded) is None:
         return None
-    if then.base.commit != now.base.commit or not is_ancestor(repo, then.tip.commit, now.tip.commit):
+    if then.base.commit != now.base.commit or not builds_on(repo, then.tip.commit, now.tip.commit):
         project.notify(f"{recorded.branch} was made from another production: replay it again")
         return None
     run = current_candidate(project)
     known = {pick.id for pick in run.all_picks}
-    since = set(rev_list(repo, f"{then.tip.commit}..{now.tip.commit}"))
+    since = {commit.oid for commit in first_parent_commits(repo, peel(repo, then.tip.commit), now.tip.commit)}
     late = [
         Pick.of(patch.id, repo.commit(Oid(patch.commit)), "production")
         for patch in found.patches
@@ -92,6 +98,25 @@ def _with_source_repairs(project: Project, run: Run) -> Run:
     return replace(run, source=source, picks=(*run.picks, *map(Pick.of, names, added)))
 
 
+def _take_release(project: Project, missed: Missed) -> Synced:
+    synced = _difference(project.stack.patches, missed.patches)
+    perform(
+        project, "sync", release_marks(project, missed.base, missed.merge, missed.leaving), missed.manifest
+    )
+    project.notify(f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}")
+    return synced
+
+
+def _difference(old: Sequence[Patch], new: Sequence[Patch]) -> Synced:
+    before, after = ({patch.id: patch for patch in side} for side in (old, new))
+    return Synced(
+        added=tuple(patch for patch in new if patch.id not in before),
+        removed=tuple(patch for patch in old if patch.id not in after),
+        changed=tuple(p for p in new if p.id in before and not p.commit.startswith(before[p.id].commit)),
+        run=None,
+    )
+
+
 def _take_rewritten(project: Project) -> Synced:
     tip = project.production().tip
     base = guess_base(project, tip.commit)
@@ -99,22 +124,14 @@ def _take_rewritten(project: Project) -> Synced:
         raise BadInput(
             f"cannot tell which release {tip.ref} is now built on", 'correct "base" in the manifest'
         )
-    before = {patch.id: patch for patch in project.stack.patches}
-    after = {patch.id: patch for patch in patches_of(project, Range(base, tip))}
-    outdated = [
-        patch
-        for name, patch in before.items()
-        if name not in after or not after[name].commit.startswith(patch.commit)
-    ]
+    patches = patches_of(project, Range(base, tip))
+    synced = _difference(project.stack.patches, patches)
+    gone = {patch.id for patch in (*synced.removed, *synced.changed)}
+    outdated = [patch for patch in project.stack.patches if patch.id in gone]
     old_commits = [oid for patch in outdated if (oid := project.repo.find(f"{patch.commit}^0"))]
     below = {parent for oid in old_commits for parent in project.repo.commit(oid).parents}
     kept = [keep(project, tip.ref, Oid(oid)) for oid in old_commits if oid not in below]
-    perform(project, "sync --rewritten", kept, manifest_with(project, base, list(after.values())))
+    perform(project, "sync --rewritten", kept, manifest_with(project, base, patches))
     for change in kept:
         project.notify(f"the commits that were listed before are kept under {change.ref}")
-    return Synced(
-        added=tuple(patch for name, patch in after.items() if name not in before),
-        removed=tuple(patch for patch in outdated if patch.id not in after),
-        changed=tuple(after[patch.id] for patch in outdated if patch.id in after),
-        run=None,
-    )
+    return synced

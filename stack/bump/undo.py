@@ -1,15 +1,18 @@
 """Reversing the last operation. Undoing again goes further back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stack.bump.picking import worktree
 from stack.bump.project import Project
 from stack.bump.records.operations import Operation, perform, standing_operations, writing
 from stack.bump.records.store import current_run, keep, load_memory, save_memory
+from stack.bump.releasing.landing import landing
 from stack.conflicts.memory import Memory
 from stack.errors import Refused
+from stack.git.history import latest_release
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs
+from stack.git.release_merges import peel
 from stack.manifest.read import parse_manifest
 from stack.manifest.write import with_stack
 from stack.text import short
@@ -34,12 +37,13 @@ def take_back_last(project: Project) -> Undone:
     operations = list(records.values())
     operation = operations[-1]
     changes = _reversed_refs(project, operations)
+    manifest = _earlier_manifest(project, operation)
+    changes = [_forwards(project, change, operation, manifest) for change in changes]
     kept = [
         keep(project, change.ref, change.old)
         for change in changes
         if change.old and change.ref.startswith(BRANCHES)
     ]
-    manifest = _earlier_manifest(project, operation)
     perform(
         project,
         f"undo {operation.summary}",
@@ -51,6 +55,34 @@ def take_back_last(project: Project) -> Undone:
     worktree.update_worktree(project, current_run(project))
     remote = next((each.pushed.remote for each in operations if each.pushed), None)
     return Undone(operation, tuple(changes), remote, tuple(each.ref for each in kept))
+
+
+def _forwards(project: Project, change: RefChange, operation: Operation, manifest: bytes | None) -> RefChange:
+    """With `promote: merge`, a release is taken back by a new commit. A fetch released nothing."""
+    if (
+        not (_only_advances(project, change.ref) and change.old and change.new)
+        or operation.command == "fetch"
+    ):
+        return change
+    earlier = (
+        replace(project, manifest=parse_manifest(manifest, project.manifest.path)) if manifest else project
+    )
+    base = earlier.base()
+    release = latest_release(project.repo, change.new, base.commit)
+    subject = f"Undo {operation.summary}"
+    return replace(
+        change, new=landing(project, change.old, change.new, release.base if release else base, subject)
+    )
+
+
+def _only_advances(project: Project, ref: str) -> bool:
+    return ref == project.production_ref and project.stack.promote == "merge"
+
+
+def _is_unmoved(project: Project, change: RefChange, value: Oid | None) -> bool:
+    if value and change.new and _only_advances(project, change.ref):
+        return peel(project.repo, value) == peel(project.repo, change.new)
+    return value == change.new
 
 
 def _untaught(project: Project, operation: Operation) -> list[RefChange]:
@@ -83,7 +115,7 @@ def _reversed_refs(project: Project, operations: list[Operation]) -> list[RefCha
             if change.ref.startswith(lasting):
                 continue
             value = wanted.get(change.ref, now.get(change.ref))
-            if value != change.new:
+            if not _is_unmoved(project, change, value):
                 raise Refused(
                     f'cannot undo "{operations[-1].summary}": {change.ref} has moved since, '
                     f"from {short(change.new or 'nothing')} to {short(value or 'nothing')}",

@@ -68,7 +68,7 @@ def check_each(
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
             standing = result.findings
-            result = checker.check(pick, final=pick == tip)
+            result = checker.check(pick, final=pick == picks[-1])
             ran = run_commands(repo, base, pick, settings.commands, silent)
             failing_since = {
                 finding.symbol: finding.commit for finding in standing if finding.rule == "command"

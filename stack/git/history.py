@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from stack.errors import BadInput
 from stack.git.objects import Commit, Oid
 from stack.git.process import literal
+from stack.git.release_merges import peel, released_base
 from stack.git.repo import Repo
-from stack.git.revisions import Range
+from stack.git.revisions import Range, Revision
 
 
 def rev_list(repo: Repo, *args: str, paths: Sequence[str] = ()) -> list[Oid]:
@@ -32,9 +34,56 @@ def is_ancestor(repo: Repo, ancestor: Oid, descendant: Oid) -> bool:
     return ancestor == descendant or repo.git.holds("merge-base", "--is-ancestor", ancestor, descendant)
 
 
+class ReleaseMerge(NamedTuple):
+    merge: Oid
+    base: Revision
+
+
+def latest_release(repo: Repo, tip: Oid, *below: Oid) -> ReleaseMerge | None:
+    """The last release merge among the first parents of `tip`, leaving out what `below` has."""
+    key = (ReleaseMerge, tip, below)
+    if key not in repo.memo:
+        merges = map(repo.commit, rev_list(repo, "--first-parent", "--merges", tip, "--not", *below))
+        releases = (ReleaseMerge(merge.oid, base) for merge in merges if (base := released_base(repo, merge)))
+        repo.memo[key] = next(releases, None)
+    found: ReleaseMerge | None = repo.memo[key]
+    return found
+
+
+def builds_on(repo: Repo, old: Oid, new: Oid) -> bool:
+    """Whether `new` is the stack `old`, with at most commits on top. What a release merge replaced is not."""
+    old = peel(repo, old)
+    while is_ancestor(repo, old, new):
+        if old == new or not (release := latest_release(repo, new, old)):
+            return True
+        new = peel(repo, release.merge)
+    return False
+
+
 def first_parent_commits(repo: Repo, base: Oid, tip: Oid) -> list[Commit]:
-    """The commits from `base` to `tip`, oldest first. A merge stands for all that it brought in."""
-    return [repo.commit(oid) for oid in rev_list(repo, "--reverse", "--first-parent", f"{base}..{tip}")]
+    """The commits from `base` to `tip`, oldest first.
+
+    A merge stands for all that it brought in. A release merge is passed through, to the stack that it holds.
+    """
+    commits: list[Commit] = []
+    while True:
+        for commit in map(repo.commit, rev_list(repo, "--first-parent", f"{base}..{tip}")):
+            if released_base(repo, commit):
+                tip = commit.parents[1]
+                break
+            commits.append(commit)
+        else:
+            return commits[::-1]
+
+
+def require_released_base(repo: Repo, stack: Range) -> None:
+    """A release merge has every earlier base as an ancestor, so only its own word tells which one counts."""
+    release = latest_release(repo, stack.tip.commit, stack.base.commit)
+    if release and release.base.commit != stack.base.commit:
+        raise BadInput(
+            f"{stack} is not a stack: {stack.tip.ref} was released on {release.base.ref}",
+            f"give {Range(release.base, stack.tip)}",
+        )
 
 
 def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
@@ -43,7 +92,10 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
     base, tip = stack.base, stack.tip
     commits = first_parent_commits(repo, base.commit, tip.commit)
     bottom = commits[0].parents[:1] if commits else (tip.commit,)
-    if bottom == (base.commit,):
+    is_on_base = any(base.commit in (oid, peel(repo, oid)) for oid in bottom)
+    if is_on_base or not any(len(commit.parents) > 1 for commit in commits):
+        require_released_base(repo, stack)
+    if is_on_base:
         return commits
     if is_ancestor(repo, base.commit, tip.commit):
         raise BadInput(

@@ -121,7 +121,8 @@ def _transfer(folder: Path, args: Sequence[str], progress: Progress, stdin: IO[b
         remarks = re.findall(r"^remote: (?![^:]+: +\d+%)(\S.*?)\s*$", said, re.MULTILINE)
         raise Refused(
             f"the remote rejected the push, so nothing changed here: {'; '.join(causes[:2] + remarks[:3])}",
-            "if it has moved, run patchstack fetch; otherwise check that you may force-push there",
+            "if it has moved, run patchstack fetch; otherwise check that you may force-push there, "
+            'or set "promote: merge"',
         )
     raise failure(args, code, said.encode())
 

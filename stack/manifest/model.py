@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from stack.errors import BadInput
 from stack.manifest.checks import CheckSettings
@@ -55,6 +55,7 @@ class Stack:
     patches: tuple[Patch, ...]
     names: Names = Names()
     renumber: bool = False
+    promote: Literal["force", "merge"] = "force"
 
     def candidate_name(self, base_ref: str) -> str:
         return self._fill(self.names.candidate, base_ref)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from ruamel.yaml.nodes import MappingNode
 
@@ -14,7 +15,7 @@ from stack.manifest.resolve import ResolveSettings, read_resolve
 
 KEYS = (
     *("version", "name", "repo", "upstream", "fork", "branch", "base", "names", "renumber", "patches"),
-    *("checks", "resolve", "patch_sets", "downstream"),
+    *("promote", "checks", "resolve", "patch_sets", "downstream"),
 )
 _ID = re.compile(r"\w[\w.+-]*")
 _REF_NAME = re.compile(r"(?![-./])(?!.*(\.\.|//|/\.|@\{|\.lock(/|$)))[^\x00-\x20\x7f~^:?*\[\\]+(?<![./])")
@@ -86,7 +87,16 @@ def _stack(top: Fields) -> Stack:
         patches=patches,
         names=Names(**{key: _name_pattern(value) for key, value in names.items()}),
         renumber="renumber" in top and top["renumber"].flag(),
+        promote=_promote(top["promote"]) if "promote" in top else "force",
     )
+
+
+def _promote(value: Value) -> Literal["force", "merge"]:
+    way = value.text().strip()
+    if way not in ("force", "merge"):
+        hint = near_miss(way, ("force", "merge"), 'write "promote: force" or "promote: merge"')
+        raise value.place.error(f'"{way}" is not a way to promote', hint)
+    return "merge" if way == "merge" else "force"
 
 
 def _ref_name(value: Value) -> str:

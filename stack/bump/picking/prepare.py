@@ -14,7 +14,7 @@ from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
 from stack.conflicts.rules import follows_its_rule
 from stack.errors import BadInput, Refused
-from stack.git.history import is_ancestor
+from stack.git.history import builds_on
 from stack.git.objects import Oid
 from stack.git.refs import read_ref, require_ref_name
 from stack.git.revisions import Revision, resolve
@@ -138,7 +138,7 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         for pick in earlier.picks
         if pick.origin == "repair"
         and pick.id not in names
-        and not is_ancestor(project.repo, pick.commit, source_tip)
+        and not builds_on(project.repo, pick.commit, source_tip)
     ]
     fresh = {pick.id: pick for pick in (*run.picks, *repairs)}
     same_base = earlier.onto.commit == run.onto.commit

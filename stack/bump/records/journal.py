@@ -160,7 +160,8 @@ def _built_on(project: Project, change: RefChange, value: Oid | None) -> bool:
     ):
         return False
     on_old = change.old is not None and is_ancestor(project.repo, change.old, value)
-    return is_ancestor(project.repo, change.new, value) and not on_old
+    is_forward = change.old is not None and is_ancestor(project.repo, change.old, change.new)
+    return is_ancestor(project.repo, change.new, value) and (is_forward or not on_old)
 
 
 def _follow_refs(project: Project, journal: _Journal) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.conflicts.memory import Memory
-from stack.git.history import is_ancestor
+from stack.git.history import builds_on
 from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
 from stack.git.revisions import find_commit
@@ -56,7 +56,7 @@ def is_live(project: Project, run: Run) -> bool:
     if run.release == "promoted" or run.production.base.ref != base.ref:
         return False
     tip = find_commit(project.repo, project.production_ref)
-    return tip is not None and is_ancestor(project.repo, run.production.tip.commit, tip)
+    return tip is not None and builds_on(project.repo, run.production.tip.commit, tip)
 
 
 def current_run(project: Project) -> Run | None:

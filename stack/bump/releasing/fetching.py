@@ -8,13 +8,15 @@ from stack.bump.picking import worktree
 from stack.bump.project import Project, moved_tag
 from stack.bump.records.operations import perform, standing_operations, writing
 from stack.bump.records.store import current_run
+from stack.bump.releasing.landing import missed_release, release_marks
 from stack.bump.releasing.published import follow_published, if_movable, remember_published, take_published
 from stack.bump.releasing.pushing import described
 from stack.errors import BadInput
 from stack.git import remotes
-from stack.git.history import is_ancestor
+from stack.git.history import builds_on, is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
+from stack.git.release_merges import peel
 from stack.git.repo import Repo
 from stack.git.revisions import find_commit
 from stack.manifest.model import Manifest, Remote
@@ -83,9 +85,20 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
         refs = _follow_production(
             project, home, before_fetch, offered[home][0].get(project.production_ref), bool(fork)
         )
+        missed = next((missed_release(project, change.new) for change in refs if change.new), None)
         if fork:
             refs += follow_published(project, offered[fork][0], quiet_about=take)
-        perform(project, "fetch", refs)
+        perform(project, "fetch", refs, missed.manifest if missed else None)
+        if missed:
+            perform(
+                project,
+                "fetch",
+                release_marks(project, missed.base, missed.merge, missed.leaving),
+                incidental=True,
+            )
+            project.notify(
+                f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}"
+            )
         if fork:
             remember_published(project, offered[fork][0])
         if take:
@@ -151,6 +164,8 @@ def _follow_production(
     if theirs is None or theirs == ours:
         return []
     if ours and is_ancestor(repo, theirs, ours):
+        if peel(repo, theirs) == peel(repo, ours):
+            return []
         was_rewound = seen is not None and not is_ancestor(repo, seen, theirs)
         project.notify(
             f"{remote}/{branch} {'was rewound' if was_rewound else 'is behind, or was rewound'}: "
@@ -188,5 +203,5 @@ def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
         if move := operation.move_of(project.production_ref):
             followed = operation.summary.endswith(f"/{project.stack.branch}")
             is_rollback = operation.command == "rollback" and not followed
-            return is_rollback and move.old is not None and is_ancestor(project.repo, move.old, theirs)
+            return is_rollback and move.old is not None and builds_on(project.repo, move.old, theirs)
     return False

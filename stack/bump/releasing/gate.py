@@ -23,9 +23,10 @@ from stack.checks.findings import CheckResult
 from stack.compare.fates import account
 from stack.compare.records import Ledger
 from stack.errors import Refused
-from stack.git.history import is_ancestor, rev_list
+from stack.git.history import builds_on, is_ancestor, rev_list
 from stack.git.objects import Oid
 from stack.git.refs import list_refs, read_ref
+from stack.git.release_merges import peel
 from stack.git.revisions import Range, Revision
 from stack.progress import Progress
 from stack.text import counted, short, some
@@ -134,7 +135,7 @@ def _unfinished(project: Project, run: Run) -> Objection | None:
 
 def _moved_since_release(project: Project, run: Run) -> Iterator[Objection]:
     production = project.production()
-    if production.base.commit != run.onto.commit or not is_ancestor(
+    if production.base.commit != run.onto.commit or not builds_on(
         project.repo, run.head, production.tip.commit
     ):
         yield Objection(
@@ -159,8 +160,8 @@ def _outdated(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objec
         yield Objection(
             "production", f"production has moved: it has {lacking} that the manifest lacks", "patchstack sync"
         )
-    elif (then.base.commit, then.tip.commit) != (now.base.commit, now.tip.commit):
-        gained = then.base.commit == now.base.commit and is_ancestor(
+    elif len({(side.base.commit, peel(project.repo, side.tip.commit)) for side in (then, now)}) > 1:
+        gained = then.base.commit == now.base.commit and builds_on(
             project.repo, then.tip.commit, now.tip.commit
         )
         message = f"production has moved since {run.branch} was made"
@@ -178,10 +179,10 @@ def _is_pushed(project: Project, run: Run) -> bool:
     """With no fork to push to, a promote is the whole release."""
     fork = project.manifest.fork
     theirs = fork and read_ref(project.repo, f"refs/remotes/{fork.remote}/{project.stack.branch}")
-    if fork is None or (theirs and is_ancestor(project.repo, run.head, theirs)):
+    if fork is None or (theirs and builds_on(project.repo, run.head, theirs)):
         return True
     pushes = (operation.push_of(project.production_ref) for _, operation in read_log(project))
-    return any(push and push.new == run.head for push in pushes)
+    return any(push and push.new and peel(project.repo, push.new) == run.head for push in pushes)
 
 
 def _left_behind(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Objection]:
@@ -254,7 +255,7 @@ def _about_point(
     """
     repo, current = project.repo, project.production_tip()
     released = _released(project)
-    if point.commit in released:
+    if peel(repo, point.commit) in released:
         return Ruling(point.commit, current, ())
     for run in reversed(runs):
         if run.state == "done" and not run.release and point.commit == candidate_tip(project, run):
@@ -303,4 +304,4 @@ def _released(project: Project) -> set[Oid]:
     for _, operation in read_log(project):
         if operation.command in ("promote", "fetch") and (move := operation.move_of(project.production_ref)):
             known |= set(filter(None, (move.old, move.new)))
-    return known
+    return known | {peel(project.repo, oid) for oid in known}

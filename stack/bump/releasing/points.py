@@ -11,6 +11,7 @@ from stack.errors import BadInput
 from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, require_ref_name
+from stack.git.release_merges import peel
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
 from stack.git.tags import read_tag, write_tag
 from stack.storage.documents import decode, encode
@@ -66,7 +67,11 @@ def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -
     existing = list_refs(repo, TAGS, BRANCHES)
     for name in itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2))):
         ref = TAGS + name
-        if ref in existing and find_commit(repo, ref) == commit:
+        if (
+            ref in existing
+            and (tagged := find_commit(repo, ref))
+            and peel(repo, tagged) == peel(repo, commit)
+        ):
             return RefChange(ref, existing[ref], existing[ref])
         # A tag named like a branch would make that name ambiguous.
         if ref not in existing and BRANCHES + name not in existing:

@@ -22,9 +22,10 @@ from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused, near_miss
 from stack.git import remotes
 from stack.git.checkouts import checkouts_to_update
-from stack.git.history import is_ancestor, patch_ids, rev_list
+from stack.git.history import builds_on, is_ancestor, patch_ids, rev_list
 from stack.git.objects import Commit, Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs, read_ref, update_refs
+from stack.git.release_merges import peel
 from stack.progress import Progress
 
 _SEEN = "refs/patchstack-remote/"
@@ -102,8 +103,12 @@ def follow_published(project: Project, there: dict[str, Oid], quiet_about: str |
 def _is_on_our_base(project: Project, run: Run, there: dict[str, Oid]) -> bool:
     """Otherwise it is a bump that a later release has left behind."""
     theirs = there.get(project.production_ref)
-    is_current_there = theirs is not None and is_ancestor(project.repo, run.production.tip.commit, theirs)
-    return is_current_there or run.production.base.ref == project.stack.base.ref or run.tip == theirs
+    is_current_there = theirs is not None and builds_on(project.repo, run.production.tip.commit, theirs)
+    return (
+        is_current_there
+        or run.production.base.ref == project.stack.base.ref
+        or run.tip == (theirs and peel(project.repo, theirs))
+    )
 
 
 def _follow_candidate(

@@ -13,6 +13,7 @@ from stack.git import remotes
 from stack.git.history import is_ancestor, rev_list
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
+from stack.git.release_merges import peel
 from stack.git.revisions import find_commit
 from stack.progress import Progress
 from stack.text import counted, short, some
@@ -79,8 +80,20 @@ def push_production(
     fork, ref = Fork(project), project.production_ref
     leases = _leases(project, fork.name, new, compared, rolling_back)
 
+    repo, merges = project.repo, project.stack.promote == "merge"
+
+    def is_same_stack(theirs: Oid) -> bool:
+        """Release merges that were made here, and that cancel out, may lie between."""
+        is_behind = merges and find_commit(repo, theirs) and is_ancestor(repo, theirs, new)
+        return bool(is_behind) and peel(repo, theirs) in {peel(repo, oid) for oid in (*leases, new)}
+
     def require(target: str, name: str, theirs: Oid) -> None:
-        if name == ref and theirs not in leases:
+        if name == ref and merges and theirs in leases and not is_ancestor(repo, theirs, new):
+            raise Refused(
+                f"{short(new)} does not descend from {project.stack.branch} on {target}",
+                f"patchstack rollback {fork.name}/{project.stack.branch}, then release again",
+            )
+        if name == ref and theirs not in leases and not is_same_stack(theirs):
             raise _moved(
                 project,
                 fork.name,
@@ -95,7 +108,7 @@ def push_production(
     held = {find_commit(project.repo, oid) for oid in wanted.values()}
     # What the fork's production loses is kept there too.
     for theirs in {refs.get(ref) for refs in fork.refs.values()} - held - {new}:
-        if theirs in leases:
+        if theirs in leases and not merges:
             wanted |= _holder(project, theirs)
     return fork.push({**wanted, ref: new}, require)
 

@@ -11,10 +11,11 @@ from stack.bump.records import journal
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run
-from stack.bump.records.store import followed_runs, keep, list_runs, save_run
+from stack.bump.records.store import keep, list_runs, save_run
 from stack.bump.releasing import gate
 from stack.bump.releasing.choice import choose_candidate
 from stack.bump.releasing.gate import Ruling
+from stack.bump.releasing.landing import landed_as, landing, release_marks
 from stack.bump.releasing.points import (
     CheckState,
     Point,
@@ -30,9 +31,10 @@ from stack.bump.undo import take_back_last
 from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
-from stack.git.history import rev_list
+from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
 from stack.git.refs import BRANCHES, TAGS, RefChange
+from stack.git.release_merges import peel
 from stack.git.revisions import Revision
 from stack.manifest.fields import decode_manifest
 from stack.manifest.model import Patch, label
@@ -79,7 +81,7 @@ def _record(project: Project, run: Run | None, base: Revision, patches: Sequence
 def _frozen(project: Project, found: Production, name: str | None = None) -> tuple[RefChange, PointRecord]:
     found.require_unrewritten()
     base, tip = found.stack.base, found.stack.tip.commit
-    run = next((run for run in list_runs(project) if run.tip == tip), None)
+    run = next((run for run in list_runs(project) if run.tip == peel(project.repo, tip)), None)
     record = _record(project, run, base, found.patches)
     return tag_point(project, name or project.stack.rollback_name(base.ref), tip, record), record
 
@@ -152,21 +154,19 @@ def _promote(
     if ruling.objections:
         return ruling
     if is_out:
-        return _push_again(project, run, ruling, push, dry_run, progress)
+        return _push_again(project, run, push, dry_run, progress)
     frozen, _ = _frozen(project, survey_production(project, list_runs(project)))
-    moves = (frozen, RefChange(project.production_ref, ruling.compared, ruling.commit))
-    pushed = (
-        push_production(project, ruling.commit, ruling.compared, [frozen], False, progress) if push else None
-    )
+    subject = f"Release {project.stack.name} on {run.onto.ref}"
+    new = landing(project, ruling.compared, ruling.commit, run.onto, subject)
+    moves = (frozen, RefChange(project.production_ref, ruling.compared, new))
+    pushed = push_production(project, new, ruling.compared, [frozen], False, progress) if push else None
     checkouts_to_update(project.repo, moves[1])
     if not dry_run:
         unmoved = RefChange(BRANCHES + run.branch, ruling.commit, ruling.commit)
         refs = [*moves, unmoved, save_run(project, _as_promoted(project, run))]
         manifest = manifest_with(project, run.onto, _candidate_patches(run))
         perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
-    return Release(
-        run.onto, ruling.commit, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger
-    )
+    return Release(run.onto, new, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger)
 
 
 def _as_promoted(project: Project, run: Run) -> Run:
@@ -189,25 +189,22 @@ def _as_promoted(project: Project, run: Run) -> Run:
     )
 
 
-def _push_again(
-    project: Project, run: Run, ruling: Ruling, push: bool, dry_run: bool, progress: Progress
-) -> Release:
+def _push_again(project: Project, run: Run, push: bool, dry_run: bool, progress: Progress) -> Release:
     """The candidate is production already. What may be left is to push that, with its rollback point."""
     pushed, tip = None, project.production_tip()
+    released = landed_as(project, run.candidate)
     if push:
         wanted = project.stack.rollback_name(run.production.base.ref)
         frozen = tag_point(project, wanted, run.production.tip.commit, _record(project, None, run.onto, ()))
-        pushed = push_production(
-            project, ruling.commit, ruling.compared, [frozen] if frozen.old else [], False, progress
-        )
+        pushed = push_production(project, released, released, [frozen] if frozen.old else [], False, progress)
         if not dry_run:
             perform(project, f"push {project.stack.branch}", push=pushed, progress=progress)
-    if tip != ruling.commit:
-        later = described(project, tip, ruling.commit)
+    if tip != released:
+        later = described(project, tip, released)
         project.notify(
             f"{project.stack.branch} has {later} on top of the release; promote pushes none of them"
         )
-    return Release(run.onto, ruling.commit, (), pushed, None)
+    return Release(run.onto, released, (), pushed, None)
 
 
 def rollback(
@@ -224,21 +221,31 @@ def rollback(
                 f"{refusal.hint}; to go there all the same, add --force",
             )
         old = ruling.compared
-        losing = tuple(
-            map(repo.commit, rev_list(repo, "--first-parent", old, f"^{point.commit}", *_bases(project)))
-        )
-        kept = [keep(project, "production", old)] if old != point.commit else []
-        moves = (*kept, RefChange(project.production_ref, old, ruling.commit))
-        pushed = push_production(project, ruling.commit, old, kept, True, progress) if push else None
-        checkouts_to_update(repo, moves[-1])
         patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
+        losing = _losing(project, old, point)
+        subject = f"Roll {project.stack.name} back to {point.name}"
+        new = landing(project, old, ruling.commit, point.base, subject)
+        kept = [keep(project, "production", old)] if old != new else []
+        moves = (*kept, RefChange(project.production_ref, old, new))
+        pushed = push_production(project, new, old, kept, True, progress) if push else None
+        checkouts_to_update(repo, moves[-1])
         wholly = _without_counterpart(project, losing, patches)
         if not dry_run:
-            refs = [*moves, *_release_marks(project, point, {commit.oid for commit in losing} | {old})]
+            leaving = {commit.oid for commit in losing} | {peel(repo, old)}
+            refs = [*moves, *release_marks(project, point.base, point.commit, leaving)]
             manifest = manifest_with(project, point.base, patches)
             perform(project, f"rollback {point.name}", refs, manifest, push=pushed, progress=progress)
         way_back = kept[0].ref if kept else None
-        return Release(point.base, point.commit, moves, pushed, way_back, losing[::-1], wholly)
+        return Release(point.base, new, moves, pushed, way_back, losing, wholly)
+
+
+def _losing(project: Project, old: Oid, point: Point) -> tuple[Commit, ...]:
+    """Upstream's own commits are no loss. The manifest may be what is broken, so its base is optional."""
+    repo, known = project.repo, project.stack.base
+    base = repo.find(f"{known.commit or known.ref}^0") or point.base.commit
+    staying = {commit.oid for commit in first_parent_commits(repo, point.base.commit, point.commit)}
+    own = {commit.oid for commit in first_parent_commits(repo, point.base.commit, old)} - staying
+    return tuple(commit for commit in first_parent_commits(repo, base, old) if commit.oid in own)
 
 
 def _without_counterpart(
@@ -247,23 +254,3 @@ def _without_counterpart(
     staying = {patch.id for patch in patches}
     carried = tuple(patch.commit for patch in project.stack.patches if patch.id in staying)
     return frozenset(commit.oid for commit in losing if not commit.oid.startswith(carried))
-
-
-def _bases(project: Project) -> list[str]:
-    """Upstream's own commits are no loss. The manifest may be what is broken, so its base is optional."""
-    base = project.repo.find(f"{project.stack.base.commit or project.stack.base.ref}^0")
-    return [f"^{base}"] if base else []
-
-
-def _release_marks(project: Project, point: Point, leaving: set[Oid]) -> list[RefChange]:
-    changes, tip = [], point.commit
-    for run in list_runs(project):
-        bump = [run, *followed_runs(project, run)][-1]
-        if run.follows and bump.production.base.commit == point.base.commit != run.onto.commit:
-            # The bump's record has the repairs that the next replay needs. The tidying stays on its branch.
-            changes.append(save_run(project, replace(bump, release="rolled-back", sequence=run.sequence)))
-        elif run.tip == tip and run.state == "done" and run.release != "promoted":
-            changes.append(save_run(project, replace(run, release="promoted")))
-        elif run.tip in leaving - {tip} and run.release == "promoted":
-            changes.append(save_run(project, replace(run, release="rolled-back")))
-    return changes

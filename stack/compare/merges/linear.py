@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from stack.compare.merges.side import take_apart
 from stack.compare.merges.steps import LeftOut, Step
-from stack.git.history import is_ancestor, not_on_base, rev_list
+from stack.git.history import is_ancestor, not_on_base, require_released_base, rev_list
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
+from stack.git.release_merges import released_base
 from stack.git.repo import Repo
-from stack.git.revisions import Range
+from stack.git.revisions import Range, Revision
 from stack.progress import Progress
 
 
@@ -41,11 +42,15 @@ def _way(repo: Repo, stack: Range) -> list[tuple[Oid, Commit]]:
     repo.require_history()
     base, at = stack.base.commit, stack.tip.commit
     on_base = {base, *rev_list(repo, "--ancestry-path", f"{base}..{at}")}
-    if at not in on_base:
-        raise not_on_base(stack)
     way = []
     while at != base:
+        if at not in on_base:
+            raise not_on_base(stack)
         commit = repo.commit(at)
+        if released_base(repo, commit):
+            require_released_base(repo, Range(stack.base, Revision(stack.tip.ref, at)))
+            at = commit.parents[1]
+            continue
         first, *others = (parent for parent in commit.parents if parent in on_base)
         # A branch that was made anew, and merged with -s ours, replaces the one before it.
         taken = (parent for parent in others if repo.commit(parent).tree == commit.tree)
