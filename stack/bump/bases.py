@@ -5,7 +5,14 @@ from collections.abc import Callable
 
 from stack.bump.picking.sources import is_newer
 from stack.errors import BadInput
-from stack.git.history import adopt_hint, first_parent_commits, latest_release, merge_base, rev_list
+from stack.git.history import (
+    adopt_hint,
+    first_parent_commits,
+    latest_release,
+    merge_base,
+    pulled_release,
+    rev_list,
+)
 from stack.git.refs import TAGS, list_refs
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit
@@ -17,10 +24,13 @@ _RELEASE = re.compile(r"(\D*)\d+(?:[._]\d+)*(?:[-._]?(?:a|b|rc|alpha|beta|pre|po
 def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
     """Refuses where a release named like the base was merged in. Any weaker sign is only told."""
     base, tip = stack.base, stack.tip
+    commits = first_parent_commits(repo, base.commit, tip.commit)
+    line = [commit.oid for commit in commits]
+    if any(pulled_release(repo, commit) for commit in commits):
+        return
     release = latest_release(repo, tip.commit, base.commit)
     replaced = repo.commit(release.merge).parents[:1] if release else ()
     inside = set(rev_list(repo, tip.commit, "--not", base.commit, *replaced))
-    line = [commit.oid for commit in first_parent_commits(repo, base.commit, tip.commit)]
     merged = inside.difference(line) if not release or release.base.commit == base.commit else set()
     named = _RELEASE.fullmatch(base.ref.removeprefix(TAGS))
     later = [
@@ -30,7 +40,7 @@ def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
         if (commit := find_commit(repo, TAGS + name)) and commit != tip.commit
     ]
     # What has the first commit of the fork's own line is no release of upstream's.
-    own = set(_tags(repo, f"--contains={line[0]}")) if merged and later else set()
+    own = set(_tags(repo, f"--contains={line[0]}")) if merged and line and later else set()
     theirs = [tag for tag in later if tag.ref not in own]
     for tag in theirs:
         if tag.commit in merged and is_newer(repo, tag, base):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from stack.bump.bases import check_base
 from stack.bump.ids import name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Run
@@ -62,6 +63,8 @@ def survey(project: Project, reserved: Iterable[str] = ()) -> Production:
             ) from None
         raise _rewritten(stack, f"it no longer sits on {stack.base.ref}") from None
     known = {Oid(patch.commit): patch.id for patch in listed}
+    if any(len(commit.parents) > 1 and commit.oid not in known for commit in commits):
+        check_base(project.repo, stack, project.notify)
     names = name_commits(commits, known, reserved)
     patches, gained = list(listed), []
     for number, (commit, name) in enumerate(zip(commits, names, strict=True)):

@@ -10,6 +10,7 @@ from stack.git.process import literal
 from stack.git.release_merges import peel, released_base
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
+from stack.text import short
 
 
 def rev_list(repo: Repo, *args: str, paths: Sequence[str] = ()) -> list[Oid]:
@@ -48,6 +49,12 @@ def latest_release(repo: Repo, tip: Oid, *below: Oid) -> ReleaseMerge | None:
         repo.memo[key] = next(releases, None)
     found: ReleaseMerge | None = repo.memo[key]
     return found
+
+
+def pulled_release(repo: Repo, commit: Commit) -> tuple[Oid, Revision] | None:
+    """The parent by which a merge brings a release, and its base. `git pull` on a stale branch does that."""
+    releases = ((side, latest_release(repo, side, commit.parents[0])) for side in commit.parents[1:])
+    return next(((side, release.base) for side, release in releases if release), None)
 
 
 def builds_on(repo: Repo, old: Oid, new: Oid) -> bool:
@@ -91,6 +98,12 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
     repo.require_history()
     base, tip = stack.base, stack.tip
     commits = first_parent_commits(repo, base.commit, tip.commit)
+    for commit in commits:
+        if pulled := pulled_release(repo, commit):
+            raise BadInput(
+                f"{stack} is not a stack: {short(commit.oid)} merges a release into what that release replaced",
+                f"{adopt_hint(Range(pulled[1], tip))}, then patchstack rollback {pulled[1].ref}..NAME",
+            )
     bottom = commits[0].parents[:1] if commits else (tip.commit,)
     is_on_base = any(base.commit in (oid, peel(repo, oid)) for oid in bottom)
     if is_on_base or not any(len(commit.parents) > 1 for commit in commits):

@@ -61,3 +61,10 @@ def test_a_tag_as_production_and_an_untagged_upstream_merge_are_told(story):
     said = story.run("init", "v1..shipped").err
     assert "shipped is a tag" in said
     assert f"adopt {merged[:10]}..shipped" in said
+
+
+def test_a_release_that_is_merged_in_later_does_not_become_a_patch(story):
+    stack_of(story, "One")
+    story.init("v1..fork")
+    merge(story, "fork", "v2")
+    assert "adopt v2..fork" in story.run("sync", code=2).err

@@ -1,5 +1,7 @@
 """With `promote: merge`, production only moves forwards, and every command reads the stack from there."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.support.bumps import add_fork_remote, append_to_manifest, commit_on, quiet_bump
@@ -22,7 +24,7 @@ def remote(story):
     append_to_manifest(story, "promote: merge\n")
     yield remote
     tips = story.git("reflog", "--format=%H", "fork").split()
-    for new, old in zip(tips, tips[1:], strict=False):
+    for new, old in pairwise(tips):
         story.git("merge-base", "--is-ancestor", old, new)
 
 
@@ -140,3 +142,15 @@ def test_a_branch_that_merged_upstream_in_goes_on_as_production(story):
     story.run("promote")
     assert story.oid("fork~2") == old
     assert files(story.path, "v3") == ["f1.conf"]
+
+
+def test_a_release_that_was_pulled_into_a_stale_branch_is_refused_and_can_be_mended(story, remote):
+    fork(story, "stale", "fork", ("Hotfix", {"hotfix.txt": "fix\n"}))
+    story.run("replay", "v2")
+    story.run("promote")
+    merge(story, "stale", "fork")
+    story.git("push", "-q", ".", "stale:fork")
+    assert "adopt v2..fork" in story.run("replay", "v3", code=2).err
+    story.run("adopt", "v2..fork", "--branch", "mended")
+    story.run("rollback", "v2..mended")
+    assert production(story.folder) == ("v2", ["one", "two", "three", "hotfix"])

@@ -8,7 +8,7 @@ from stack.bump.picking import worktree
 from stack.bump.project import Project, moved_tag
 from stack.bump.records.operations import perform, standing_operations, writing
 from stack.bump.records.store import current_run
-from stack.bump.releasing.landing import missed_release, release_marks
+from stack.bump.releasing.landing import Missed, missed_release, release_marks
 from stack.bump.releasing.published import follow_published, if_movable, remember_published, take_published
 from stack.bump.releasing.pushing import described
 from stack.errors import BadInput
@@ -85,7 +85,7 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
         refs = _follow_production(
             project, home, before_fetch, offered[home][0].get(project.production_ref), bool(fork)
         )
-        missed = next((missed_release(project, change.new) for change in refs if change.new), None)
+        missed = _missed(project, refs[0].new) if refs and refs[0].new else None
         if fork:
             refs += follow_published(project, offered[fork][0], quiet_about=take)
         perform(project, "fetch", refs, missed.manifest if missed else None)
@@ -105,6 +105,15 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
             take_published(project, take)
         worktree.update_worktree(project, current_run(project))
     return Fetched(_added_tags(repo, before), tuple(change for change in refs if change.old != change.new))
+
+
+def _missed(project: Project, tip: Oid) -> Missed | None:
+    """A production that is no stack is fetched all the same, so that it can be mended."""
+    try:
+        return missed_release(project, tip)
+    except BadInput as error:
+        project.notify(f"{error.message}; {error.hint}")
+        return None
 
 
 def _added_tags(repo: Repo, before: dict[str, Oid]) -> tuple[str, ...]:

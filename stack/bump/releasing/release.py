@@ -242,6 +242,8 @@ def rollback(
 def _losing(project: Project, old: Oid, point: Point) -> tuple[Commit, ...]:
     """Upstream's own commits are no loss. The manifest may be what is broken, so its base is optional."""
     repo, known = project.repo, project.stack.base
+    if project.stack.promote == "merge" and repo.commit(old).tree == repo.commit(point.commit).tree:
+        return ()
     base = repo.find(f"{known.commit or known.ref}^0") or point.base.commit
     staying = {commit.oid for commit in first_parent_commits(repo, point.base.commit, point.commit)}
     own = {commit.oid for commit in first_parent_commits(repo, point.base.commit, old)} - staying

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from stack.compare.merges.side import take_apart
 from stack.compare.merges.steps import LeftOut, Step
-from stack.git.history import is_ancestor, not_on_base, require_released_base, rev_list
+from stack.git.history import is_ancestor, not_on_base, pulled_release, require_released_base, rev_list
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
 from stack.git.release_merges import released_base
@@ -56,5 +56,7 @@ def _way(repo: Repo, stack: Range) -> list[tuple[Oid, Commit]]:
         taken = (parent for parent in others if repo.commit(parent).tree == commit.tree)
         is_unchanged = repo.commit(first).tree == commit.tree
         at = next((p for p in taken if not (is_unchanged or is_ancestor(repo, first, p))), first)
+        if pulled := pulled_release(repo, commit):
+            at = pulled[0]
         way.append((at, commit))
     return way[::-1]
