@@ -101,7 +101,7 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
     for commit in commits:
         if pulled := pulled_release(repo, commit):
             raise BadInput(
-                f"{stack} is not a stack: {short(commit.oid)} merges a release into what that release replaced",
+                f"{stack} is not a stack: {short(commit.oid)} merges a release into an older stack",
                 f"{adopt_hint(Range(pulled[1], tip))}, then patchstack rollback {pulled[1].ref}..NAME",
             )
     bottom = commits[0].parents[:1] if commits else (tip.commit,)

@@ -23,19 +23,18 @@ _DISTINCTIVE = 16  # bytes
 class Claims:
     def __init__(self, repo: Repo, target: Oid) -> None:
         self._repo, self._target = repo, target
-        self._claims: dict[Changed, dict[Oid, bool]] = defaultdict(dict)  # True where the commit wrote it
+        self._claims: dict[Changed, set[Oid]] = defaultdict(set)
         self._written: dict[bytes, set[Oid]] = defaultdict(set)  # what conflicted, in whichever file
-        self._owners: dict[Changed, list[Oid]] | None = None
+        self._owners: dict[Changed, Oid] | None = None
 
     def award(self, reached: Oid) -> bool:
         """End the first round, whose picks led to `reached`. True if a second is worth it."""
         self._owners = {}
         for line in self._missing(reached) if self._claims else ():
-            claims = self._claims.get(line, {})
-            writers = [commit for commit, wrote in claims.items() if wrote]
-            if writers or len(claims) == 1:
-                self._owners[line] = writers or list(claims)
-        return bool(self._owners)
+            claims = self._claims.get(line, set())
+            if len(claims) == 1 and self._written.get(evened(line.text), set()) <= claims:
+                (self._owners[line],) = claims
+        return bool(self._claims)
 
     def unpaid(self, reached: Oid) -> set[Oid]:
         """The commits that have a share in what `reached` still lacks."""
@@ -80,8 +79,9 @@ class Claims:
 
     def _gets(self, commit: Oid, line: Changed, wrote: bool) -> bool:
         if self._owners is None:
-            self._claims[line][commit] = wrote or self._claims[line].get(commit, False)
-        return commit in (self._owners or {}).get(line, ())
+            self._claims[line].add(commit)
+            return False
+        return wrote or self._owners.get(line) == commit
 
     def _lines(self, commit: Oid, file: Unmerged, target: bytes) -> bytes:
         """The file with our side of each hunk, and the commit's share of what the target has there."""
