@@ -15,6 +15,7 @@ from stack.text import bare_subject
 _FILLER_WORDS = "a an and are as at be by for from in into is it its of on or that the to when with"
 _FILLER = frozenset(_FILLER_WORDS.split())
 _KIND = re.compile(r"^(feat|fix|chore|docs|refactor|test|perf|build|ci)(\([^)]*\))?!?:\s*")
+_HASH = re.compile(r"[0-9a-f]{32,}")
 _ID_LENGTH = 28
 
 Words: TypeAlias = tuple[str, ...]
@@ -27,7 +28,8 @@ def fresh_id(subject: str, taken: Container[str]) -> str:
 
 def _words(subject: str) -> Words:
     words: list[str] = re.findall(r"[^\W_]+", _KIND.sub("", bare_subject(subject)))
-    return tuple([word for word in words if word not in _FILLER] or words or ["patch"])
+    telling = [word for word in words if word not in _FILLER and not _HASH.fullmatch(word)]
+    return tuple(telling or words or ["patch"])
 
 
 def _stem(words: Words) -> str:
