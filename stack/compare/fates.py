@@ -12,7 +12,7 @@ from stack.compare.merges.flat import flatten, of_real_commits, recorded_for
 from stack.compare.places import Version
 from stack.compare.presence import Judge
 from stack.compare.records import Addition, Fate, Ledger, Row
-from stack.compare.stacks import StackCommit, read_stack
+from stack.compare.stacks import StackCommit, bulk_files, read_stack
 from stack.compare.successors import find_successors, is_reworked
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
@@ -46,8 +46,9 @@ def account(
 
 def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: Mapping[Oid, Oid]) -> Ledger:
     upstream = between(repo, old.base.commit, new.base.commit)
-    before = read_stack(repo, old, upstream.new_path, progress)
-    after = read_stack(repo, new, str, progress)
+    bulk = bulk_files(repo, (old, new))
+    before = read_stack(repo, old, upstream.new_path, progress, bulk)
+    after = read_stack(repo, new, str, progress, bulk)
     progress("Comparing the stacks", 0, 0)
 
     @functools.lru_cache(_VERSIONS_KEPT)

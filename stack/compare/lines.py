@@ -200,6 +200,11 @@ def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> li
     return hunks
 
 
+def as_one_fact(change: Change, file: str) -> list[DiffHunk]:
+    """A new file, known only by its content as a whole."""
+    return list(_facts(change, file, opaque=True, has_text=False))
+
+
 def text_of(repo: Repo, entry: Entry | None) -> bytes | None:
     """None for what has no lines."""
     if entry is None:

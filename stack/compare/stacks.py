@@ -2,10 +2,10 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import DiffHunk, Key, Line, proof, read_hunks, weight
+from stack.compare.lines import DiffHunk, Key, Line, as_one_fact, proof, read_hunks, weight
 from stack.git.diffs import Change, changes, changes_with_renames
 from stack.git.history import stack_commits
 from stack.git.objects import Commit
@@ -14,6 +14,7 @@ from stack.git.revisions import Range
 from stack.progress import Progress
 
 _EQUAL_LINES_TRIED = 20
+_NEW_FILES_READ = 1000
 
 
 @dataclass(eq=False)
@@ -35,15 +36,35 @@ class StackCommit:
 
 def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> list[DiffHunk]:
     """A commit by itself. `name_of` gives the name by which a path is compared."""
-    return [
-        hunk
-        for c in changes_of(repo, commit)
-        for hunk in read_hunks(repo, c, name_of(c.old_path), whole=True)
-    ]
+    found = changes_of(repo, commit)
+    bulk = _bulk(found)
+    return [hunk for c in found for hunk in _read(repo, c, name_of(c.old_path), True, bulk)]
+
+
+def _bulk(found: Sequence[Change]) -> set[str]:
+    """The new files of a commit that has too many to follow their lines, as one with vendored code has."""
+    added = {change.path for change in found if change.old is None}
+    return added if len(added) > _NEW_FILES_READ else set()
+
+
+def bulk_files(repo: Repo, stacks: Sequence[Range]) -> set[str]:
+    """Files that came in bulk, and that have only one content wherever these stacks have them."""
+    bulk: set[str] = set()
+    versions = defaultdict(set)
+    for commit in (commit for stack in stacks for commit in stack_commits(repo, stack)):
+        found = changes(repo, repo.parent_tree(commit), commit.tree)
+        bulk |= _bulk(found)
+        for change in found:
+            versions[change.path].add((change.old, change.new))
+    return {path for path in bulk if len(versions[path]) == 1}
+
+
+def _read(repo: Repo, change: Change, file: str, whole: bool, bulk: Container[str]) -> list[DiffHunk]:
+    return as_one_fact(change, file) if change.path in bulk else read_hunks(repo, change, file, whole)
 
 
 def read_stack(
-    repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress
+    repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress, bulk: Container[str] = ()
 ) -> list[StackCommit]:
     """`name_of` gives the name by which a path of the stack's base is compared."""
     commits = stack_commits(repo, stack)
@@ -57,7 +78,7 @@ def read_stack(
             file = names[change.path] = names.get(change.old_path) or name_of(change.old_path)
             history[file].append(change)
             # The lines of a file that the stack itself added must cancel one by one.
-            hunks += read_hunks(repo, change, file, whole=history[file][0].old is not None)
+            hunks += _read(repo, change, file, history[file][0].old is not None, bulk)
         patches.append(StackCommit(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
     _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1})
     _mark_rewritten(patches)
