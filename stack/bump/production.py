@@ -84,6 +84,8 @@ def patches_of(project: Project, stack: Range) -> list[Patch]:
     listed = {patch.id: patch for patch in project.stack.patches}
     known = {name: oid for name, patch in listed.items() if (oid := project.repo.find(f"{patch.commit}^0"))}
     commits = stack_commits(project.repo, stack)
+    if any(len(commit.parents) > 1 for commit in commits):
+        check_base(project.repo, stack, project.notify)
     names = name_commits(commits, match_commits(project.repo, known, commits), listed)
     patches = [
         replace(listed[name], commit=commit.oid) if name in listed else Patch(name, commit.oid)

@@ -201,7 +201,7 @@ def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> li
 
 
 def as_one_fact(change: Change, file: str) -> list[DiffHunk]:
-    """A new file, known only by its content as a whole."""
+    """As for a binary file: only its content as a whole counts."""
     return list(_facts(change, file, opaque=True, has_text=False))
 
 

@@ -48,19 +48,23 @@ def _bulk(found: Sequence[Change]) -> set[str]:
 
 
 def bulk_files(repo: Repo, stacks: Sequence[Range]) -> set[str]:
-    """Files that came in bulk, and that have only one content wherever these stacks have them."""
+    """Files that came in bulk, and that go through the same versions in each stack that has them."""
     bulk: set[str] = set()
-    versions = defaultdict(set)
-    for commit in (commit for stack in stacks for commit in stack_commits(repo, stack)):
-        found = changes(repo, repo.parent_tree(commit), commit.tree)
-        bulk |= _bulk(found)
-        for change in found:
-            versions[change.path].add((change.old, change.new))
-    return {path for path in bulk if len(versions[path]) == 1}
+    histories: dict[str, set[tuple[Change, ...]]] = defaultdict(set)
+    for stack in stacks:
+        steps = defaultdict(list)
+        for commit in stack_commits(repo, stack):
+            found = changes(repo, repo.parent_tree(commit), commit.tree)
+            bulk |= _bulk(found)
+            for change in found:
+                steps[change.path].append(change)
+        for path, own in steps.items():
+            histories[path].add(tuple(own))
+    return {path for path in bulk if len(histories[path]) == 1}
 
 
 def _read(repo: Repo, change: Change, file: str, whole: bool, bulk: Container[str]) -> list[DiffHunk]:
-    return as_one_fact(change, file) if change.path in bulk else read_hunks(repo, change, file, whole)
+    return as_one_fact(change, file) if file in bulk else read_hunks(repo, change, file, whole)
 
 
 def read_stack(
@@ -80,7 +84,7 @@ def read_stack(
             # The lines of a file that the stack itself added must cancel one by one.
             hunks += _read(repo, change, file, history[file][0].old is not None, bulk)
         patches.append(StackCommit(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
-    _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1})
+    _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1}, bulk)
     _mark_rewritten(patches)
     return patches
 
@@ -92,13 +96,15 @@ def changes_of(repo: Repo, commit: Commit) -> list[Change]:
     return changes_with_renames(repo, parent, commit.tree) if may_rename else found
 
 
-def _mark_live(repo: Repo, patches: Sequence[StackCommit], history: dict[str, list[Change]]) -> None:
+def _mark_live(
+    repo: Repo, patches: Sequence[StackCommit], history: dict[str, list[Change]], bulk: Container[str]
+) -> None:
     """In a file that several commits change, only the difference from base to tip is in effect."""
     net: Counter[Key] = Counter()
     for file, (first, *_, last) in history.items():
         if (first.old_path, first.old) != (last.path, last.new):
             whole = Change(first.old_path, last.path, first.old, last.new)
-            net.update(line.key for hunk in read_hunks(repo, whole, file, whole=True) for line in hunk.lines)
+            net.update(line.key for hunk in _read(repo, whole, file, True, bulk) for line in hunk.lines)
     # A commit that takes out a line which an earlier one put in cancels that one, and the reverse.
     written: dict[Key, list[Line]] = defaultdict(list)
     for patch in patches:
