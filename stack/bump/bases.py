@@ -26,12 +26,12 @@ def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
     base, tip = stack.base, stack.tip
     commits = first_parent_commits(repo, base.commit, tip.commit)
     line = [commit.oid for commit in commits]
-    if any(pulled_release(repo, commit) for commit in commits):
-        return
     release = latest_release(repo, tip.commit, base.commit)
+    # Whoever reads such a stack has a better error.
+    if (release and release.base.commit != base.commit) or any(pulled_release(repo, c) for c in commits):
+        return
     replaced = repo.commit(release.merge).parents[:1] if release else ()
-    inside = set(rev_list(repo, tip.commit, "--not", base.commit, *replaced))
-    merged = inside.difference(line) if not release or release.base.commit == base.commit else set()
+    merged = set(rev_list(repo, tip.commit, "--not", base.commit, *replaced)).difference(line)
     named = _RELEASE.fullmatch(base.ref.removeprefix(TAGS))
     later = [
         Revision(name, commit)

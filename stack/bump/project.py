@@ -70,7 +70,7 @@ class Project:
         if (release := latest_release(self.repo, tip, base.commit)) and release.base.commit != base.commit:
             raise Refused(
                 f"{branch} was released on {release.base.ref}, and the manifest has it on {base.ref}",
-                "patchstack fetch; then, if the manifest is what is behind: patchstack sync",
+                "patchstack fetch, then patchstack sync; if the manifest is wrong: sync --rewritten",
             )
         return Range(base, Revision(branch, tip))
 

@@ -39,7 +39,7 @@ def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
         runs = list_runs(project)
         require_no_stop(runs[-1] if runs else None)
         tip = find_commit(project.repo, project.production_ref)
-        if missed := tip and missed_release(project, tip):
+        if missed := tip and missed_release(project, tip, rewritten):
             return _take_release(project, missed)
         if rewritten:
             return _take_rewritten(project)

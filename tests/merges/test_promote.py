@@ -78,6 +78,12 @@ def test_a_colleague_follows_a_release_and_a_rollback(story, remote):
         assert "patchstack sync" in patchstack(colleague, *command.split(), code=1).err
     patchstack(colleague, "sync")
 
+    patchstack(colleague, "replay", "v3")
+    patchstack(colleague, "promote", "--push")
+    story.run("fetch")
+    assert "rolled back" not in story.run("status").out
+    story.run("undo")
+
     patchstack(colleague, "rollback", "fork-v1-final", "--push")
     story.run("promote", "--push", code=1)
     story.run("fetch")
@@ -98,7 +104,7 @@ def test_a_hotfix_that_was_rolled_back_does_not_return_with_an_older_candidate(s
     assert files(story.path, "v2") == OWN
 
 
-def test_undo_is_a_new_commit_and_a_repair_outlives_a_rollback(story, remote):
+def test_undo_is_a_new_commit_and_a_repair_outlives_it(story, remote):
     story.run("replay", "v2")
     commit_on(story, "fork-v2", "Repair", {"repair.txt": "mended\n"})
     story.run("promote")
@@ -107,8 +113,6 @@ def test_undo_is_a_new_commit_and_a_repair_outlives_a_rollback(story, remote):
     assert production(story.folder)[0] == "v2"
     story.run("undo")
     assert (production(story.folder)[0], files(story.path, "v1")) == ("v1", OWN)
-    story.run("promote", "--push")
-    story.run("rollback", "fork-v1-final", "--push")
     story.run("replay", "v2")
     story.run("promote", "--push")
     assert "repair.txt" in files(remote, "v2")

@@ -51,10 +51,11 @@ def test_the_gate_misses_a_commit_that_went_from_a_carried_merge(story):
     story.run("promote")
 
 
-def test_a_vendored_tree_is_compared_by_file_and_an_edit_to_it_by_line(story):
+def test_a_vendored_tree_is_compared_by_file_and_an_edit_to_it_by_line(story, monkeypatch):
+    monkeypatch.setattr("stack.compare.stacks._NEW_FILES_READ", 8)
     story.release("v1", {"a": "a\n"})
-    vendored = {f"vendor/{n // 100}/{n}.txt": "the library checks twice\nand goes on\n" for n in range(1001)}
-    vendor, _ = fork(story, "fork", "v1", ("Vendor", vendored), ("Trim", {"vendor/0/7.txt": "and goes on\n"}))
+    vendored = {f"vendor/{n}.txt": "the library checks twice\nand goes on\n" for n in range(9)}
+    vendor, _ = fork(story, "fork", "v1", ("Vendor", vendored), ("Trim", {"vendor/7.txt": "and goes on\n"}))
     assert [row["fate"] for row in fates(story, "v1..fork", f"v1..{vendor}", code=1).values()] == [
         "kept",
         "lost",

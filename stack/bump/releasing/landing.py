@@ -60,20 +60,24 @@ class Missed:
     base: Revision
     patches: tuple[Patch, ...]
     manifest: bytes
-    leaving: frozenset[Oid]
+    leaving: frozenset[Oid]  # the listed commits that a rollback took out
 
 
-def missed_release(project: Project, tip: Oid) -> Missed | None:
+def missed_release(project: Project, tip: Oid, rewritten: bool = False) -> Missed | None:
+    """A manifest with commits that production never had is ahead of it, unless that was `rewritten`."""
     repo, known = project.repo, project.stack.base
     base = find_commit(repo, known.commit or known.ref)
     release = latest_release(repo, tip, *filter(None, [base]))
     if release is None:
         return None
     line = {commit.oid for commit in first_parent_commits(repo, release.base.commit, tip)}
-    listed = (find_commit(repo, patch.commit) for patch in project.stack.patches)
+    listed = [find_commit(repo, patch.commit) for patch in project.stack.patches]
     leaving = frozenset(oid for oid in listed if oid and oid not in line)
-    if release.base.commit == base and not any(is_ancestor(repo, oid, tip) for oid in leaving):
+    is_behind = all(listed) and all(is_ancestor(repo, oid, tip) for oid in leaving)
+    if (release.base.commit == base and not (leaving and is_behind)) or not (is_behind or rewritten):
         return None
+    if not is_ancestor(repo, peel(repo, release.merge), repo.commit(release.merge).parents[0]):
+        leaving = frozenset()
     patches = tuple(patches_of(project, Range(release.base, Revision(project.stack.branch, tip))))
     return Missed(
         release.merge, release.base, patches, manifest_with(project, release.base, patches), leaving
