@@ -82,7 +82,6 @@ def test_a_colleague_follows_a_release_and_a_rollback(story, remote):
     patchstack(colleague, "promote", "--push")
     story.run("fetch")
     assert "rolled back" not in story.run("status").out
-    story.run("undo")
 
     patchstack(colleague, "rollback", "fork-v1-final", "--push")
     story.run("promote", "--push", code=1)

@@ -10,8 +10,9 @@ from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
 from stack.bump.records.store import list_runs
 from stack.errors import Refused
-from stack.git.history import is_ancestor
+from stack.git.history import builds_on
 from stack.git.objects import Oid
+from stack.git.release_merges import peel
 from stack.text import counted, some
 
 
@@ -33,13 +34,13 @@ def run_to_change(project: Project) -> Run:
         branch=candidate_branch(project, stack.base),
         production=stack,
         picks=tuple(replace(pick, outcome="clean", new_commit=pick.commit) for pick in picks),
-        tip=stack.tip.commit,
+        tip=peel(repo, stack.tip.commit),
         sequence=max((run.sequence for run in runs), default=0) + 1,
         follows=followed_record(project, runs, stack.base),
     )
     # The branch that was promoted is still there, and someone may have gone on committing to it.
     tip = candidate_tip(project, run)
-    run = with_hand_work(project, run) if tip and is_ancestor(repo, stack.tip.commit, tip) else run
+    run = with_hand_work(project, run) if tip and builds_on(repo, stack.tip.commit, tip) else run
     return replace(run, sources=(run.source,))
 
 
