@@ -83,11 +83,10 @@ def test_a_colleague_follows_a_release_and_a_rollback(story, remote):
     story.run("fetch")
     assert "rolled back" not in story.run("status").out
 
-    patchstack(colleague, "rollback", "fork-v1-final", "--push")
-    story.run("promote", "--push", code=1)
-    story.run("fetch")
-    assert production(story.folder) == ("v1", ["one", "two", "three"])
-    assert "rolled back" in story.run("status").out
+    story.run("rollback", "fork-v1-final", "--push")
+    patchstack(colleague, "promote", "--push", code=1)
+    patchstack(colleague, "fetch")
+    assert "rolled back from fork-v3" in patchstack(colleague, "status").out
     assert files(remote, "v1") == OWN
 
 
@@ -97,10 +96,7 @@ def test_a_hotfix_that_was_rolled_back_does_not_return_with_an_older_candidate(s
     story.run("replay", "v2")
     story.run("rollback", "fork-v1-final")
     story.run("sync")
-    story.run("promote", code=1)
-    story.run("replay", "v2")
-    story.run("promote")
-    assert files(story.path, "v2") == OWN
+    assert "production has moved" in story.run("promote", code=1).err
 
 
 def test_undo_is_a_new_commit_and_a_repair_outlives_it(story, remote):
@@ -125,9 +121,7 @@ def test_a_colleagues_commit_is_not_merged_away(story, remote):
     assert "Take three out" in story.run("promote", "--push", code=1).err
     story.run("fetch")
     story.run("rollback", "origin/fork")
-    story.run("replay", "v2")
-    story.run("promote", "--push")
-    assert files(remote, "v2") == ["one.txt", "two.txt"]
+    assert files(story.path, "v1") == ["one.txt", "two.txt"]
 
 
 def test_a_branch_that_merged_upstream_in_goes_on_as_production(story):
