@@ -18,7 +18,7 @@ def weigh(item):
     return scale(item.reading_in_the_unit)
 
 
-def label(item):
+def price_of(item):
     return item.name
 """
 
@@ -39,6 +39,7 @@ def worktree(story):
     changed = {
         "shop.py": BEFORE.replace("return scale(item.reading_in_the_unit)", "return rounded(item)"),
         "tools.py": "def scale(x): ...\n\n\ndef rounded(item):\n    return round(item.mass)\n",
+        "tag.py": "def tag(item):\n    return price_of(item)\n",
         "bulk.py": "def weigh_all(item):\n    return scale(item.reading_in_the_unit)\n",
         "tests/test_shop.py": "def test_weigh():\n    assert weigh(APPLE) == 3\n",
     }
@@ -57,6 +58,7 @@ def test_it_holds_the_function_its_callees_callers_and_tests(story, worktree):
     assert "till.py:2 in ring" in parts["callers"]
     assert "def weigh_all" in parts["copy"]
     assert "+    return item.name.title()" in parts["clean-edits"]
+    assert "price_of(item)" in parts["newcomer"]
     assert "weigh(APPLE)" in parts["test"]
     assert list(parts)[:2] == ["message", "conflict"]
 

@@ -17,6 +17,7 @@ Kind = Literal[
     "clean-edits",
     "destination",
     "note",
+    "newcomer",
     "other-edits",
     "definition",
     "copy",

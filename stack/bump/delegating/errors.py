@@ -110,7 +110,9 @@ def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:
 def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhibit]:
     placed = [error for error in errors if error.path]
     names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
-    related = Related(repo, run.head, {error.path for error in placed}, filter(None, names.values()), ())
+    around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
+    paths = {error.path for error in placed}
+    related = Related(repo, run.head, paths, filter(None, names.values()), around.values())
     for error in placed:
         rows = [error.message, *(f"perhaps: {each.summary}" for each in error.candidates)]
         yield Exhibit("error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check")
@@ -119,6 +121,13 @@ def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhib
         if error.commit:
             title = f"The patch {run.ids_by_commit.get(error.commit, short(error.commit))}"
             yield Exhibit("note", title, repo.commit(error.commit).text, f"git show {short(error.commit)}")
+            commit = repo.commit(error.commit)
+            for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
+                if edit.path == error.path:
+                    command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
+                    yield Exhibit("clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command)
+        if error in around:
+            yield from related.callers(around[error], error.path)
         if names[error]:
             yield from related.definitions(names[error], error.path, "which has this name now")
         if error.removed_by:

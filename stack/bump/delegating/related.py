@@ -92,6 +92,9 @@ class Related:
             kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
         )
 
+    def holders(self, name: bytes, near: str) -> list[str]:
+        return _nearest(self._found[name], near)
+
     def destination(self, title: str, path: str, line: int) -> Exhibit:
         """A short file is shown whole: it may have been made for the code that moved."""
         source = self.source(path)
@@ -109,6 +112,10 @@ class Related:
             if self.source(path).name_of(line) == as_name(name)
         ]
         own = [home for home in homes if home[0] == near]
+        # A short word is a namesake, unless this file imports it.
+        if b"_" not in name and name.islower():
+            imported = {found.origin[-1] for found in self.source(near).imports()}
+            homes = homes if as_name(name) in imported and len(homes) == 1 else []
         for path, line in own[:_MOST_HOMES] or (homes if len(homes) <= _MOST_HOMES else ()):
             block = self.source(path).block_of(line)
             is_long = len(block) > _LONG_CLASS
@@ -117,7 +124,7 @@ class Related:
             yield self.lines("definition", title, path, span)
 
     def callers(self, name: bytes, near: str) -> Iterator[Exhibit]:
-        holders = _nearest(self._found[name], near)
+        holders = self.holders(name, near)
         rows, count = [], 0
         for path in holders[:_MOST_HOLDERS]:
             source = self.source(path)

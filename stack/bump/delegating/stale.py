@@ -10,7 +10,7 @@ from stack.bump.records.run import Run, Stop
 from stack.checks.findings import Finding
 from stack.checks.run import check_stack
 from stack.edits import rewritten
-from stack.git.diffs import changes
+from stack.git.diffs import changes, unified
 from stack.text import decode, split_lines
 
 
@@ -44,7 +44,12 @@ def stale_names(project: Project, run: Run, stop: Stop) -> Iterator[Exhibit]:
         if finding.path not in filled or line in added.get(finding.path, ()) or finding.rule == "syntax":
             rows = found.setdefault(finding.without_place, [finding.message])
             rows += [f"in {finding.scope or 'the file'}: {decode(line).strip()}"]
-            rows += [f"repair: {fix.summary}" for fix in (finding.fix, *finding.candidates) if fix]
+            for fix in filter(None, (finding.fix, *finding.candidates)):
+                rows += [f"a {fix.confidence} repair, not made yet: {fix.summary}"]
+                rows += [
+                    decode(unified(*(text.encode(errors="replace") for text in (e.old, e.new)), 0))
+                    for e in fix.edits
+                ]
     for finding, rows in found.items():
         title = f"{finding.severity.title()} in {finding.path}, with the patch's side of each conflict"
         yield Exhibit("error", title, "\n".join(dict.fromkeys(rows)), "patchstack check")

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from stack.bump.delegating.brief import KILOBYTES, Brief, Exhibit, Kind, fitted
+from stack.bump.delegating.reach import Reach
 from stack.bump.delegating.related import Related, called_in, enclosing, landmarks
 from stack.bump.delegating.stale import stale_names
 from stack.bump.picking.explain import Explanation, Question, stop_context
@@ -24,6 +25,7 @@ _CAUSES = 3  # for each hunk, the latest
 _MESSAGE_LINES = 15
 _OTHER_FILES = 40
 _TESTS = 3
+_START_OF_A_NEW_FILE = 30  # lines
 _FILES_OF_A_CAUSE = 12
 _LONG_REMOVAL = 40  # lines
 _TELLING_LENGTH = 20
@@ -36,7 +38,7 @@ Edit the files in the current folder so that they do what the patch meant, on to
 - Between markers, the first side is upstream's, the middle the old base's, the last the patch's. Leave none.
 - Where a conflict has no markers, settle it with git add or git rm.
 - If upstream moved the code, make the patch's change where it is now. Edit other files only for such reasons.
-- The patch's lines were checked for names that upstream took away, so you need not search. Mend those listed.
+- Mend the errors listed below too. The checker looks for more after the last patch.
 - Keep the patch's effect. Take upstream's side alone only where upstream now does the same, and say so.
 - If the whole patch is needless now, leave nothing of it, and begin your last line with "Drop:".
 - Do not commit, and do not run patchstack continue. If you cannot tell what is right, exit with code 1.
@@ -66,7 +68,9 @@ class _Gatherer:
         self.explain = shlex.join(["patchstack", "explain", "--json"])
         defined = [name for question in self.questions for name, _ in _names(question)]
         used = [each for question in self.questions for each in (*_function(question), *_patched(question))]
-        self.related = Related(repo, stop.head, self.paths, defined, used)
+        self.reach = Reach(repo, self.context)
+        paths = [*self.paths, *self.reach.paths]
+        self.related = Related(repo, stop.head, paths, defined, [*used, *self.reach.needles])
 
     def exhibits(self) -> Iterator[Exhibit]:
         change, pick = self.context.change, self.explanation.pick
@@ -83,6 +87,7 @@ class _Gatherer:
             yield from self._merged(path)
             yield from self._rewritten(path)
         yield from self._clean_edits()
+        yield from self.reach.newcomers(self.related)
         yield from self._causes()
         for note in self.explanation.notes:
             yield Exhibit(
@@ -214,7 +219,11 @@ class _Gatherer:
         edits = tree_edits(repo, stop.head, stop.tree)
         for edit in [edit for edit in edits if edit.path not in self.context.files][:_OTHER_FILES]:
             command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", edit.path])
-            yield Exhibit("other-edits", f"What the patch does in {edit.path}", diff_of(repo, edit), command)
+            lines = diff_of(repo, edit).split("\n")
+            # A file that the patch adds has nothing of upstream's in it.
+            shown = lines if edit.before else lines[:_START_OF_A_NEW_FILE]
+            title = f"What the patch does in {edit.path}"
+            yield Exhibit("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
         for path in self.paths:
             file = self.context.files[path]
             draft = file.draft
