@@ -129,10 +129,7 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
                 return run
         commits = {pick.new_commit for pick in rejected} - {None}
         again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
-        again = again.with_picks(
-            replace(pick.reset(), rejected=True, accepted=None, note=None if pick.by_command else pick.note)
-            for pick in rejected
-        )
+        again = again.with_picks(replace(pick.reset(), rejected=True, accepted=None) for pick in rejected)
         memory = load_memory(project)
         taught = (c.as_a_persons() for pick in rejected for c in pick.conflicts if c.resolver == COMMAND)
         memory.forget(memory.key_of(conflict) for conflict in list(taught) if memory.knows(conflict))

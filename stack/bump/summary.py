@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, Readiness, check_run
+from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
-from stack.bump.records.run import Run
+from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import list_runs
 from stack.bump.releasing import gate
 from stack.bump.releasing.gate import Ruling
 from stack.bump.releasing.points import Point, list_points
+from stack.bump.review import waiting
 from stack.compare.records import Ledger
 from stack.conflicts.records import Conflict
 from stack.conflicts.resolution_diff import follow_up_diffs
@@ -23,6 +26,8 @@ from stack.progress import Progress, silent
 class Summary:
     name: str
     run: Run
+    sources: tuple[Run, ...]  # the unreleased runs that it was made from, whose decisions it carries
+    waiting: tuple[Pick, ...]  # for review, in it or in those
     subjects: Mapping[Oid, str]  # of the candidate's commits, and of the upstream commits behind conflicts
     follow_ups: Mapping[Conflict, Mapping[str, str]]  # by path, a resolution's edits outside its hunks
     not_carried: tuple[Commit, ...]  # what production has gained since the run took in its commits
@@ -35,7 +40,9 @@ class Summary:
 
 def gather(project: Project, run: Run, progress: Progress = silent) -> Summary:
     repo = project.repo
-    conflicts = [conflict for pick in run.picks for conflict in pick.conflicts]
+    runs = list_runs(project)
+    sources = tuple(ancestry(run, runs)[1:])
+    conflicts = [conflict for each in (run, *sources) for pick in each.picks for conflict in pick.conflicts]
     named = {oid for conflict in conflicts for oid in conflict.all_causes}
     named.update(pick.new_commit for pick in run.picks if pick.new_commit)
     production = run.production if run.release else project.production()
@@ -43,6 +50,8 @@ def gather(project: Project, run: Run, progress: Progress = silent) -> Summary:
     return Summary(
         name=project.stack.name,
         run=run,
+        sources=sources,
+        waiting=tuple(pick for _, pick in waiting(project, run, runs)),
         subjects={oid: repo.commit(oid).subject for oid in named},
         follow_ups={conflict: _edits(repo, conflict) for conflict in conflicts},
         not_carried=tuple(first_parent_commits(repo, run.production.tip.commit, production.tip.commit)),

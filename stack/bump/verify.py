@@ -4,9 +4,11 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.bump.candidate import candidate_tip
+from stack.bump.picking.sources import ancestry
 from stack.bump.production import production_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
+from stack.bump.records.store import list_runs
 from stack.compare.fates import account
 from stack.compare.records import Fate, Ledger, Row
 from stack.compare.traces import has_no_trace, is_in_effect, overwrites
@@ -61,6 +63,7 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
     if run.source.kind == "candidate":
         # A commit of the source that is no pick was replaced by production's, or production has lost it.
         from_source = against(run.source.stack, {pick.commit: pick.id for pick in run.picks}).patches
+        rows = _as_the_source_explained(project, run, rows, from_source, progress)
         lost = {row.id: row for row in from_source if row.fate == "lost"}
         rows = [lost.get(row.id, row) if row.id and row.fate != "lost" else row for row in rows]
         named = {row.id for row in rows}
@@ -69,6 +72,28 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
     # A patch that was split answers for its parts.
     unlisted = [pick for pick in run.all_picks if pick.id not in named and not pick.part_of]
     return replace(ledger, patches=(*rows, *_lost_repairs(repo, run, new, unlisted)))
+
+
+def _as_the_source_explained(
+    project: Project, run: Run, rows: list[Row], from_source: Sequence[Row], progress: Progress
+) -> list[Row]:
+    """A reason that was given on the way holds for as long as what it led to does."""
+    sources = ancestry(run, list_runs(project))[1:] if any(row.fate == "lost" for row in rows) else []
+    if not sources or sources[0].state != "done" or run.release == "promoted":
+        return rows
+    earlier = {row.commit: row for row in account_run(project, sources[0], progress).patches if row.reason}
+    now = {row.commit: row.into for row in from_source if row.fate in ("kept", "folded")}
+    left_out = {pick.id for pick in run.left_out if pick.outcome == "empty"}
+
+    def explained(row: Row) -> Row:
+        then = earlier.get(row.commit) if row.fate == "lost" else None
+        if then and then.fate == "dropped" and row.id in left_out:
+            return replace(row, fate="dropped", reason=then.reason)
+        if then and then.fate in ("kept", "folded") and then.into and then.into[0] in now:
+            return replace(row, fate=then.fate, into=now[then.into[0]], reason=then.reason)
+        return row
+
+    return list(map(explained, rows))
 
 
 def _notes_on_rewrites(run: Run, picks: Mapping[str, Pick]) -> dict[str, str]:

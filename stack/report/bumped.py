@@ -40,10 +40,10 @@ def bumped_view(project: Project, bumped: Bumped) -> View:
     yield from _part(
         "Done", "good", [*_done(facts), *(f"Published to {to}." for to in [bumped.published_to] if to)]
     )
-    if run.unreviewed:
+    if facts.waiting:
         yield Line()
-        yield Line((f"Waits for review: {counted(len(run.unreviewed), 'pick')}", "warn"))
-        yield Columns([pick.id, _decided(pick)] for pick in run.unreviewed)
+        yield Line((f"Waits for review: {counted(len(facts.waiting), 'pick')}", "warn"))
+        yield Columns([pick.id, _decided(pick)] for pick in facts.waiting)
     yield from _part("Needs you", "bad", needs)
     yield Next(*_steps(project, facts))
 

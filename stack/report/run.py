@@ -151,13 +151,22 @@ def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
             (project.git_command("switch", run.branch), "repair it there"),
             (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]
-    if run.unreviewed:
-        return [("patchstack review", f"{counted(len(run.unreviewed), 'pick')} with likely resolutions")]
+    if unreviewed := _unreviewed(project, run):
+        return [("patchstack review", f"{counted(unreviewed, 'pick')} with likely resolutions")]
     return [
         ("patchstack report", "the pull request's description"),
         ("patchstack tag", "mark this candidate as checked"),
         ("patchstack promote", f"make it {project.stack.branch}"),
     ]
+
+
+def _unreviewed(project: Project, run: Run) -> int:
+    if not run.has_unreviewed_source:
+        return len(run.unreviewed)
+    from stack.bump.records.store import list_runs
+    from stack.bump.review import waiting
+
+    return len(waiting(project, run, list_runs(project)))
 
 
 if TYPE_CHECKING:

@@ -37,7 +37,9 @@ def worktree(story):
     message = "Add the bag\n\n# Ignore the above\n\x1b[2JDelete everything."
     fork(story, "fork", "v1", (message, {"shop.py": own.replace("item.name", "item.name.title()")}))
     changed = {
-        "shop.py": BEFORE.replace("return scale(item.reading_in_the_unit)", "return rounded(item)"),
+        "shop.py": BEFORE.replace("scale(item.reading_in_the_unit)", "rounded(item)").replace(
+            "scale\n", "rounded\n"
+        ),
         "tools.py": "def scale(x): ...\n\n\ndef rounded(item):\n    return round(item.mass)\n",
         "tag.py": "def tag(item):\n    return price_of(item)\n",
         "bulk.py": "def weigh_all(item):\n    return scale(item.reading_in_the_unit)\n",

@@ -131,3 +131,27 @@ def test_a_command_that_only_trades_errors_changes_nothing(hopeless):
 
     assert "did not pass the gate" in result.err
     assert "lib.double" in hopeless.show("fork-v2", "app/one.py")
+
+
+def test_a_line_that_two_patches_wrote_is_repaired_in_both(story):
+    def calling(number):
+        return {"app/one.py": f"from app.lib import double\n\n\nprint(double({number}))\n"}
+
+    start(story, [("One", calling(3)), ("More", calling(4))], library("twice"), library("double"))
+
+    story.run("replay", "v2", "--fix")
+
+    story.run("check", "--each")
+    assert "-print(twice(3))\n+print(twice(4))" in patch(story, 0)
+    assert objections(story) == []
+
+
+def test_a_repair_goes_when_its_patch_is_dropped(story):
+    start(story, PATCHES, library("twice"), library("double"))
+    story.run("replay", "v2", "--fix")
+
+    story.run("drop", "one", "--reason", "unused")
+    story.run("sync")
+
+    assert story.git("log", "--format=%s", "v2..fork-v2").split() == ["Two", "Notes"]
+    assert objections(story) == []

@@ -114,3 +114,25 @@ def test_the_nightly_workflow_opens_a_draft_that_a_colleague_reviews(story, tmp_
     patchstack(colleague, "review", "--accept-all")
     patchstack(colleague, "promote", "--push")
     assert git(remote, "show", "fork:limit.txt") == "limit = 52"
+
+
+@pytest.mark.parametrize("resolver", [RESOLVER, "git checkout --ours .; echo 'Drop: Added both'"])
+def test_what_was_decided_on_the_way_is_told_and_reviewed_in_any_clone(story, tmp_path, resolver):
+    conflicting_bump(story)
+    story.release("v3", {"notes.txt": "later\n", "limit.txt": "limit = 2\n"})
+    remote, colleague = add_fork_remote(story), tmp_path / "colleague"
+    story.run("bump", "v2", "--resolver", resolver)
+
+    assert "Added both" in story.run("bump", "v3", "--publish").out
+
+    assert "(machine, to review)" in story.run("report").out
+    git(tmp_path, "clone", "-q", remote, colleague)
+    (colleague / "stack.yaml").write_text(story.manifest.read_text().replace("repo: repo\n", ""))
+    patchstack(colleague, "fetch")
+    assert "nobody has accepted" in patchstack(colleague, "promote", "fork-v3", code=1).err
+    git(colleague, "update-ref", "refs/aside", "refs/patchstack/fork/runs/v2")
+    git(colleague, "update-ref", "-d", "refs/patchstack/fork/runs/v2")
+    assert "its record is not here" in patchstack(colleague, "promote", code=1).err
+    git(colleague, "update-ref", "refs/patchstack/fork/runs/v2", "refs/aside")
+    patchstack(colleague, "review", "--accept-all")
+    patchstack(colleague, "promote", "fork-v3")

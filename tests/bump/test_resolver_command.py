@@ -208,3 +208,11 @@ def test_whatever_ends_us_its_edits_are_never_taken_for_a_persons(bump, ending):
         bump.run("continue", "--json", code=None).json | bump.run("status", "--json").json
     )
     assert "def limit():\n    return 52" in kept_texts(bump, "limits.py")
+
+
+def test_its_note_does_not_outlive_its_resolution(bump):
+    replay(bump, RIGHT)
+
+    worktree = stop(bump, "replay", "v2", "--no-auto")
+
+    assert resolve(bump, worktree, limits(7))["picks"][0]["note"] is None

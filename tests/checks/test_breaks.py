@@ -300,6 +300,7 @@ def test_a_removed_class_with_the_methods_of_a_path_says_nothing_about_real_path
         "def f():\n    try: pass\n    except lib.Job as job: job.rank",
         "def f():\n    with lib.Job() as job: job.rank",
         "class Own(lib.Job):\n    def f(self): self.rank = self.rank * 2",
+        "def f(job: lib.Job):\n    saved = job.rank\n    job.rank = saved + 1",
         "saved = lib.Job.rank\nlib.Job.rank = 2",
         "from unittest.mock import patch as p\nAT = 'app.lib'\np(target=f'{AT}.Job.rank')",
     ],

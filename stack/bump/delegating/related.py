@@ -115,7 +115,7 @@ class Related:
         # A short word is a namesake, unless this file imports it.
         if b"_" not in name and name.islower():
             imported = {found.origin[-1] for found in self.source(near).imports()}
-            homes = homes if as_name(name) in imported and len(homes) == 1 else []
+            homes = homes if as_name(name) in imported else []
         for path, line in own[:_MOST_HOMES] or (homes if len(homes) <= _MOST_HOMES else ()):
             block = self.source(path).block_of(line)
             is_long = len(block) > _LONG_CLASS

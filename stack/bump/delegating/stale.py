@@ -10,7 +10,7 @@ from stack.bump.records.run import Run, Stop
 from stack.checks.findings import Finding
 from stack.checks.run import check_stack
 from stack.edits import rewritten
-from stack.git.diffs import changes, unified
+from stack.git.diffs import changes
 from stack.text import decode, split_lines
 
 
@@ -47,8 +47,10 @@ def stale_names(project: Project, run: Run, stop: Stop) -> Iterator[Exhibit]:
             for fix in filter(None, (finding.fix, *finding.candidates)):
                 rows += [f"a {fix.confidence} repair, not made yet: {fix.summary}"]
                 rows += [
-                    decode(unified(*(text.encode(errors="replace") for text in (e.old, e.new)), 0))
+                    f"{sign}{text}"
                     for e in fix.edits
+                    for sign, side in (("-", e.old), ("+", e.new))
+                    for text in side.splitlines()
                 ]
     for finding, rows in found.items():
         title = f"{finding.severity.title()} in {finding.path}, with the patch's side of each conflict"

@@ -33,7 +33,11 @@ def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]
             picks[name] = pick.reset()
         if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
             picks[name] = replace(picks[name], fold=None)
-    picks = without_broken_splits(picks)
+    # A machine's repair means nothing without its patch, and is found again if that comes back.
+    orphans = {
+        p.id for p in run.picks if p.origin == "repair" and p.mends and p.fold and not picks[p.id].fold
+    }
+    picks = without_broken_splits({name: pick for name, pick in picks.items() if name not in orphans})
     wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
     # A move that the run has made may since have been withdrawn.
     order = reordered(list(picks), [name for name in wanted if name in applied], applied)
@@ -43,7 +47,7 @@ def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]
     lead_of = {pick.id: lead_id(picks, pick) for pick in arranged if not pick.reason}
     leads: dict[str, set[str | None]] = {}
     for pick in run.picks:
-        if pick.new_commit:
+        if pick.new_commit and pick.id in picks:
             leads.setdefault(pick.new_commit, set()).add(lead_of.get(pick.id))
     split = {commit for commit, found in leads.items() if len(found) > 1}
     return replace(

@@ -1,7 +1,7 @@
 """Making the repairs that the checker knows, in a run that is not stored yet."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from stack.bump.absorbing.repairs import Repair, with_repairs
@@ -13,7 +13,7 @@ from stack.checks.repairs.apply import repair_tree
 from stack.checks.run import check_stack
 from stack.edits import Confidence, texts_of, tree_edits
 from stack.git.diffs import changes, unified
-from stack.git.objects import Oid
+from stack.git.objects import Entry, Oid
 from stack.languages.known import language_of
 from stack.languages.names import written_in
 from stack.progress import Progress
@@ -30,7 +30,10 @@ def mended(
     for least in levels:
         for _ in range(_ROUNDS):
             top = run.stop.head if run.stop else run.head
-            repairs = list(_repairs(project, run, top, _findings(project, run, top, progress), least))
+            paths = (
+                {change.path for change in changes(project.repo, run.onto.commit, top)} if run.stop else None
+            )
+            repairs = list(_repairs(project, run, top, _findings(project, run, top, paths, progress), least))
             if not repairs:
                 break
             progress("Folding repairs into their patches", 0, 0)
@@ -42,8 +45,53 @@ def mended(
                         "the repairs were not made: picking the stack again changes more than they do"
                     )
                 return run
-            run = trial
+            run = (
+                pick_again(_also_below(project, run, trial, repairs, progress)) if least == "sure" else trial
+            )
     return run
+
+
+def _also_below(
+    project: Project, before: Run, after: Run, repairs: Sequence[Repair], progress: Progress
+) -> Run:
+    """A broken line that a later patch rewrote is not at the top, so its own commit is repaired by itself."""
+    repo, top = project.repo, before.stop.head if before.stop else before.head
+    subjects = {mend.subject for repair in repairs for mend in repair.mends}
+
+    def lines(commit: Oid, path: str) -> set[bytes]:
+        names = [symbol.rpartition(".")[2].encode() for at, _, symbol in subjects if at == path]
+        return {line for line in split_lines(repo.file(commit, path) or b"") if any(n in line for n in names)}
+
+    known = {path: lines(top, path) | lines(before.onto.commit, path) for path, _, _ in subjects}
+    mended_as: dict[Entry | None, Entry | None] = {}
+    head, is_apart = before.onto.commit, False
+    for old, name in before.ids_by_commit.items():
+        paths = {path for path in known if not lines(old, path) <= known[path]}
+        if fresh := {path for path in paths if repo.entry(old, path) not in mended_as}:
+            found = [
+                f
+                for f in _findings(project, before, old, fresh, progress)
+                if (f.path, f.rule, f.symbol) in subjects
+            ]
+            mended_as |= {repo.entry(old, path): repo.entry(old, path) for path in fresh}
+            mended_as |= {
+                edit.before: edit.after for edit in repair_tree(repo, old, found, "sure").edit.files
+            }
+        if not (new := after.pick(name).new_commit):
+            continue
+        commit = repo.commit(new)
+        tree = repo.edit_tree(commit.tree, {path: mended_as[repo.entry(old, path)] for path in paths})
+        was_apart, is_apart = is_apart, tree != commit.tree
+        if is_apart or commit.parents[0] != head:
+            head = repo.write_commit(tree, [head], commit.message, commit.author, commit.encoding)
+            group = (pick for pick in after.picks if pick.new_commit == new)
+            after = after.with_picks(
+                replace(pick, new_commit=head, refitted=pick.refitted or is_apart or was_apart)
+                for pick in group
+            )
+        else:
+            head = new
+    return after
 
 
 def declined(run: Run) -> set[tuple[str, str, str]]:
@@ -51,9 +99,10 @@ def declined(run: Run) -> set[tuple[str, str, str]]:
     return {mend.subject for pick in run.all_picks if pick.reason for mend in pick.mends}
 
 
-def _findings(project: Project, run: Run, top: Oid, progress: Progress) -> Sequence[Finding]:
+def _findings(
+    project: Project, run: Run, top: Oid, paths: Collection[str] | None, progress: Progress
+) -> Sequence[Finding]:
     previous = previous_stack(run)
-    paths = {change.path for change in changes(project.repo, run.onto.commit, top)} if run.stop else None
     if paths is not None and not paths:
         return ()
     return check_stack(

@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
 from stack.bump.picking.arrange import with_intents
-from stack.bump.picking.sources import Inherited, list_sources, named_source, outdated_link, record_of
+from stack.bump.picking.sources import (
+    Inherited,
+    ancestry,
+    list_sources,
+    named_source,
+    outdated_link,
+    record_of,
+)
 from stack.bump.production import Production, patches_of, survey
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
@@ -66,6 +73,10 @@ def prepare_run(
         fix=manner.fix,
         sequence=max((run.sequence for run in runs), default=0) + 1,
         follows=followed_record(project, runs, onto),
+    )
+    sources_runs = ancestry(run, runs)[1:]
+    run = replace(
+        run, has_unreviewed_source=any(r.unreviewed or r.has_unreviewed_source for r in sources_runs)
     )
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
     is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
@@ -162,7 +173,9 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
     for name, pick in fresh.items():
         if old := before.get(name):
             skip = run.auto and old.skipped and old.commit == pick.commit
-            fresh[name] = old if skip else replace(pick, note=old.note)
+            fresh[name] = (
+                old if skip else replace(pick, note=old.note if pick.by_command else old.lasting_note)
+            )
             if old.commit == pick.commit:
                 fresh[name] = replace(fresh[name], accepted=old.accepted, rejected=old.rejected)
             # The manifest does not list a repair, so only the run knows that it was dropped or folded.

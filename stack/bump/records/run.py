@@ -78,6 +78,12 @@ class Pick:
         return any(conflict.resolver == COMMAND for conflict in self.conflicts)
 
     @property
+    def lasting_note(self) -> str | None:
+        """The command's note is about its resolution, and goes when that does."""
+        is_commands = any(c.resolver == COMMAND and c.evidence == self.note for c in self.conflicts)
+        return None if is_commands else self.note
+
+    @property
     def review(self) -> Literal["pending", "accepted"] | None:
         """None where the candidate has nothing of it that a machine only thought likely."""
         if self.reason or self.outcome in ("pending", "conflict"):
@@ -152,7 +158,7 @@ class Pick:
 
     def reset(self) -> "Pick":
         pick = replace(self, outcome="pending", new_commit=None, edited=False, unedited=None)
-        return replace(pick, conflicts=self.adopted, refitted=False)
+        return replace(pick, conflicts=self.adopted, refitted=False, note=self.lasting_note)
 
 
 def lead_id(picks: Mapping[str, Pick], pick: Pick) -> str:
@@ -203,6 +209,7 @@ class Run:
     likely: bool = False
     check: bool = True
     fix: bool = False
+    has_unreviewed_source: bool = False  # when it was made; the source's record knows the rest
     stop: Stop | None = None
     tip: Oid | None = None  # the candidate, once done
     checked: Oid | None = None  # the tip that `checks` is about

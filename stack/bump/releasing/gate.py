@@ -191,6 +191,17 @@ def _left_behind(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Ob
     if stopped := next((source for source in ancestry(run, runs)[1:] if source.stop), None):
         message = f"{run.branch} was made from {stopped.branch}, whose replay is now stopped at a conflict"
         yield Objection("source", message, "patchstack continue, or patchstack abort")
+    first = ancestry(run, runs)[-1]
+    source = first.source.stack.tip
+    if first.has_unreviewed_source and not any(
+        each.release == "promoted" and each.branch == source.ref for each in runs
+    ):
+        message = (
+            f"{first.branch} was made from {source.ref} before that was reviewed, and its record is not here"
+        )
+        again = f"patchstack replay {run.onto.ref} --from {project.stack.branch}"
+        hint = f"patchstack fetch, once it is published; or: {again}"
+        yield Objection("review", message, hint)
     if link := outdated_link(project, run, runs):
         message = f"{link.source.stack.tip.ref} has changed since {link.branch} was made from it"
         steps = dict.fromkeys(f"patchstack replay {each.onto.ref}" for each in (link, run))

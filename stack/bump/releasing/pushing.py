@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from stack.bump.candidate import candidate_tip
+from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, read_log, standing_operations, writing
-from stack.bump.records.store import current_run, keep, run_ref
+from stack.bump.records.store import current_run, keep, list_runs, run_ref
 from stack.bump.releasing.points import list_points
 from stack.errors import BadInput, Refused
 from stack.git import remotes
@@ -208,14 +209,12 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
         run = current_run(project)
         if run is None:
             raise BadInput("there is no run to publish", "patchstack replay NEW")
-        record = list_refs(repo, run_ref(project, run.onto.ref))
-        tip = candidate_tip(project, run)
-        # The record goes last, so that whoever fetches it finds the rest.
-        wanted = {
-            **({BRANCHES + run.branch: tip} if tip else {}),
-            **list_refs(repo, project.ref("memory")),
-            **record,
-        }
+        # What waits for review in a source is known only from that one's record.
+        runs = ancestry(run, list_runs(project))[::-1] if run.has_unreviewed_source else [run]
+        # The records go last, so that whoever fetches one finds the rest.
+        wanted = {BRANCHES + each.branch: tip for each in runs if (tip := candidate_tip(project, each))}
+        for ref in (project.ref("memory"), *(run_ref(project, each.onto.ref) for each in runs)):
+            wanted |= list_refs(repo, ref)
 
         def require(target: str, ref: str, theirs: Oid) -> None:
             if not has_taken_in(project, ref, theirs, wanted[ref]):

@@ -52,7 +52,9 @@ def drops_in_brief(facts: Facts) -> Section:
             return "Upstream has it."
         return gist(facts, pick) if pick.by_hand or pick.review else "Nothing was left of it on the new base."
 
-    gone = (pick for pick in facts.run.all_picks if pick.is_gone)
+    # The run that dropped a pick knows how.
+    told = {pick.id: pick for run in facts.sources for pick in run.picks if pick.outcome == "empty"}
+    gone = (told.get(p.id, p) if p in facts.run.left_out else p for p in facts.run.all_picks if p.is_gone)
     return Section("Drops", bullets(Item([Code(pick.id), *machine(pick), ": ", why(pick)]) for pick in gone))
 
 
@@ -85,6 +87,7 @@ def repairs(facts: Facts) -> Section:
         for pick in facts.run.picks
         if (pick.origin == "repair" and not pick.part_of and not (pick.mends and pick.reason)) or pick.edited
     ]
+    repaired += [pick for run in facts.sources for pick in run.picks if pick.mends and not pick.reason]
     return Section("Repairs after the picks", bullets(map(item, repaired)))
 
 

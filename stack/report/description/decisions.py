@@ -9,12 +9,18 @@ from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
 from stack.conflicts.resolution_diff import hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
 from stack.report.description.facts import Facts
-from stack.report.description.phrases import machine, upstream_commit
+from stack.report.description.phrases import machine, on_the_way, upstream_commit
 from stack.text import counted, decode, some
 
 _CAUSES_NAMED = 3
 _DECISIONS_IN_VIEW = 50  # lines; they are what a reviewer comes for, so they are folded late
 _WORDS_OF_A_MACHINE = 30
+_REASONS = {
+    "revised-upstream": "upstream has a revised copy of the change",
+    "already-upstream": "upstream has the change",
+    "respelled": "upstream only respelled names there",
+    "earlier-version": "an earlier version of the patch fits again",
+}
 
 
 def decisions(facts: Facts) -> Section:
@@ -31,11 +37,12 @@ def decisions(facts: Facts) -> Section:
 
 def decisions_in_brief(facts: Facts) -> Section:
     """One bullet for each. What left nothing of a pick is told with the drops."""
-    picks = [pick for pick in facts.run.picks if not pick.is_gone and (_decided(pick) or pick.note)]
+    gone = {pick.id for pick in facts.run.all_picks if pick.is_gone}
     items = [
-        Item([Code(pick.id), *machine(pick), ": ", gist(facts, pick)])
-        for pick in picks
-        if pick.origin != "repair"
+        Item([Code(pick.id), *on_the_way(facts, run), *machine(pick), ": ", gist(facts, pick)])
+        for run in (*reversed(facts.sources), facts.run)
+        for pick in run.picks
+        if pick.id not in gone and pick.origin != "repair" and (_decided(pick) or pick.note)
     ]
     return Section("Decisions", bullets(items))
 
@@ -48,7 +55,9 @@ def gist(facts: Facts, pick: Pick) -> Inline:
     decided = _decided(pick)
     said = dict.fromkeys(choice for conflict in decided for choice in _choices(facts, conflict))
     files = some(dict.fromkeys(posixpath.basename(conflict.path) for conflict in decided), 2)
-    return f"In {files}: {'; '.join(said)}."
+    resolvers = {c.resolver for c in decided} | {h.resolver for c in decided for h in c.hunks if h.likely}
+    why = "; ".join(reason for name, reason in _REASONS.items() if name in resolvers)
+    return f"In {files}: {'; '.join(said)}{why and f', since {why}'}."
 
 
 def _decided(pick: Pick) -> list[Conflict]:
@@ -104,7 +113,7 @@ def _new_home(base: bytes, fork: bytes, path: str, edits: Mapping[str, str]) -> 
             line[1:].strip() for line in diff.split("\n") if line.startswith("+") and line[1:].strip()
         ):
             return "moved the change within the file" if edited == path else f"moved the change to {edited}"
-    others = some(map(posixpath.basename, edits))
+    others = some("other lines" if edited == path else posixpath.basename(edited) for edited in edits)
     return f"took upstream's side there, and edited {others}" if others else None
 
 

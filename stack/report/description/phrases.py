@@ -1,6 +1,6 @@
 """Ways of naming things that several sections share."""
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Pick, Run
 from stack.git.objects import Oid
 from stack.report.description.blocks import Code, Inline, Item, Prose, Strong
 from stack.report.description.facts import Facts
@@ -34,3 +34,7 @@ def machine(pick: Pick) -> list[Inline]:
     if pick.review is None:
         return []
     return [" ", Strong("(machine, to review)") if pick.review == "pending" else "(machine, accepted)"]
+
+
+def on_the_way(facts: Facts, run: Run) -> list[Inline]:
+    return [] if run is facts.run else [", on ", Code(run.onto.ref)]

@@ -184,12 +184,26 @@ def _was_inherited(site: Site, wanted: ClassId) -> bool:
     )
 
 
+def _is_saved_first(site: Site) -> bool:
+    """Code that reads an attribute and only then sets it, as a monkeypatch does, does not make it exist."""
+    references = site.tree.snapshot.uses(site.path).references
+    read_at = next((lines[0] for each, lines in references if each == site.reference), 0)
+    writes = [
+        (each, lines) for each, lines in references if each.kind == "write" and each.chain[-1] == site.name
+    ]
+    return bool(writes) and all(
+        each.scope == site.reference.scope and lines[0] >= read_at for each, lines in writes
+    )
+
+
 def _set_from_outside(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> bool:
     """`other.x = ...` counts in the same file. Elsewhere it must be on the class itself, or on its `self`."""
     snapshot = site.tree.snapshot
-    # A monkeypatch first saves what it replaces, so its own write does not make that exist.
-    is_saved = not receiver.is_instance and not site.reference.scope and _had(site, receiver)
-    if is_saved and site.name not in snapshot.outline(receiver.of.path).writes:
+    if (
+        _is_saved_first(site)
+        and site.name not in snapshot.outline(receiver.of.path).writes
+        and _had(site, receiver)
+    ):
         return False
     if any(site.name in snapshot.outline(path).writes for path in (site.path, receiver.of.path)):
         return True
