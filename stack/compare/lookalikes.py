@@ -1,5 +1,6 @@
 """The upstream commits that look like a pick. They are evidence, and prove nothing."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -70,6 +71,7 @@ def find_lookalikes(
     }
 
 
+@functools.lru_cache(maxsize=65536)
 def _comparable(subject: str) -> str:
     return bare_subject(_CHERRY_PICK.sub("", bare_subject(subject)))
 

@@ -21,6 +21,7 @@ class Version:
     def __init__(self, source: Source, exists: bool = True) -> None:
         self.source, self.exists = source, exists
         self._scopes: dict[tuple[str, ...], bool] = {(): exists}
+        self._places: dict[bytes, list[Place]] = {}
 
     @functools.cached_property
     def numbers(self) -> dict[bytes, list[int]]:
@@ -30,7 +31,10 @@ class Version:
         return dict(found)
 
     def places_of(self, text: bytes) -> list[Place]:
-        return [self.source.place(number) for number in self.numbers.get(text, ())[:_EQUAL_LINES_TRIED]]
+        if text not in self._places:
+            numbers = self.numbers.get(text, ())[:_EQUAL_LINES_TRIED]
+            self._places[text] = list(dict.fromkeys(map(self.source.place, numbers)))
+        return self._places[text]
 
     def has_scope(self, scope: tuple[str, ...]) -> bool:
         if scope not in self._scopes:

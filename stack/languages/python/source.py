@@ -70,6 +70,10 @@ class Python(Source):
         return found
 
     def imports(self) -> list[Import]:
+        return self._imports
+
+    @functools.cached_property
+    def _imports(self) -> list[Import]:
         found = []
         line = counted = 0
         for statement in _IMPORT.finditer(self.text):
