@@ -42,7 +42,8 @@ class Trials:
     @functools.cached_property
     def _base(self) -> Resolver:
         roots = [root.folder for root in self._settings.roots]
-        library, commit = Library(self._repo, self._cache, silent), self._base_commit
+        # A trial reads few files, and each worker would copy much of a replay's memory.
+        library, commit = Library(self._repo, self._cache, silent, may_fork=False), self._base_commit
         snapshot = Snapshot(library, commit, self._repo.files(commit), roots)
         library.texts.cover(snapshot.sources.values())
         return Resolver(snapshot, self._settings.decorators)

@@ -19,12 +19,12 @@ _SLICES = 200
 
 
 def map_blobs(
-    repo: Repo, work: Callable[[bytes], Result], oids: Sequence[Oid]
+    repo: Repo, work: Callable[[bytes], Result], oids: Sequence[Oid], may_fork: bool = True
 ) -> Iterator[tuple[Oid, Result]]:
     """`work` on each blob's content, in any order."""
     left = dict.fromkeys(oids)
     workers = min(_cores(), _MOST_WORKERS, len(oids) // _BLOBS_PER_WORKER)
-    if workers > 1:
+    if may_fork and workers > 1:
         for oid, result in _in_workers(repo, work, oids, workers):
             del left[oid]
             yield oid, result

@@ -56,10 +56,10 @@ class _Shelf(Generic[Fact]):
 
 
 class Library:
-    def __init__(self, repo: Repo, cache: Cache, progress: Progress) -> None:
+    def __init__(self, repo: Repo, cache: Cache, progress: Progress, may_fork: bool = True) -> None:
         self.repo = repo
         self.cache = cache
-        self._progress = progress
+        self._progress, self._may_fork = progress, may_fork
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache)
         self.texts = Texts(repo, cache)
@@ -144,7 +144,7 @@ class Library:
         *shelves: _Shelf[Outline] | _Shelf[Uses],
     ) -> None:
         results = {}
-        for oid, result in map_blobs(self.repo, encode, oids):
+        for oid, result in map_blobs(self.repo, encode, oids, self._may_fork):
             results[oid] = result
             self._progress(task, len(results), len(oids))
         for position, shelf in enumerate(shelves):
