@@ -62,7 +62,7 @@ def test_it_holds_the_function_its_callees_callers_and_tests(story, worktree):
     assert "+    return item.name.title()" in parts["clean-edits"]
     assert "price_of(item)" in parts["newcomer"]
     assert "weigh(APPLE)" in parts["test"]
-    assert list(parts)[:2] == ["message", "conflict"]
+    assert list(parts)[:3] == ["message", "error", "conflict"]
 
 
 def test_what_strangers_wrote_cannot_pass_for_our_words(story, worktree):
