@@ -259,6 +259,25 @@ def test_a_new_name_with_a_new_meaning_is_not_applied(bump, pairs, use):
     assert bump(files, edited(files, *pairs), fork=f"from app.job import Job\n{use}\n").confidences == [None]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "confidence"),
+    [("no_cache", "use_cache", None), ("wait_ms", "wait", "likely"), ("wait", "wait_ms", "sure")],
+)
+def test_a_name_that_announces_another_meaning_is_not_sure(bump, old, new, confidence):
+    files = [{"app/run.py": runner("Runner", name)} for name in (old, new)]
+    assert bump(*files, fork=f"from app.run import Runner\nprint(Runner().{old})\n").confidences == [
+        confidence
+    ]
+
+
+def test_a_function_whose_callers_now_pass_something_else_is_not_renamed(bump):
+    source = "def {0}({1}):\n    return {2}\nraw = done = 1\nx = {0}({1})\ny = {0}({1})\n"
+    files = [
+        {"app/util.py": source.format(*each)} for each in (("draw", "raw", "-raw"), ("vet", "done", "done"))
+    ]
+    assert bump(*files, fork="from app.util import draw\ndraw(1)\n").confidences == [None]
+
+
 def test_the_same_code_under_a_new_name_is_not_sure_if_its_callers_pass_other_values(bump):
     old = {"app/util.py": "def nap(t):\n    return print(t)\nnap(1)\n"}
     new = edited(old, ("nap(1)", "nap(1000)"), ("nap", "nap_ms"))

@@ -1,7 +1,7 @@
 """Score repairs: on the corpus's defects, and on upstream's own commits with one file put back.
 
 tools/python -m tools.measure.score_repairs defects LAB.git CORPUS_FOLDER
-tools/python -m tools.measure.score_repairs history REPO.git TIP [--commits 100] [--skip 0]
+tools/python -m tools.measure.score_repairs history REPO.git TIP [--commits 100] [--blind]
 tools/python -m tools.measure.score_repairs time LAB.git RANGE PREVIOUS
 """
 
@@ -15,16 +15,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from stack.checks.checker import Checker
 from stack.checks.findings import Finding
 from stack.checks.repairs.apply import Repair, combine
-from stack.checks.run import without_collection
+from stack.checks.run import check_stack
 from stack.git.diffs import Change, changes
-from stack.git.objects import Oid
+from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
-from stack.progress import silent
-from stack.storage.cache import Cache
 from tools.measure.score_checks import check, place, read_rows
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
@@ -48,17 +45,28 @@ def score_defects(clone: Path, corpus: Path) -> None:
             )
 
 
-def put_back(repo: Repo, commit: Oid) -> tuple[Change, Oid, list[Finding]] | None:
+def put_back(repo: Repo, commit: Oid, is_blind: bool) -> tuple[Change, Oid, list[Finding]] | None:
     """The first of a few files, in a seeded order, whose old version has an error beside the commit."""
     parent = repo.commit(commit).parents[0]
     files = [each for each in changes(repo, parent, commit) if _may_be_a_user(repo, each)]
-    with without_collection(), Cache(repo) as cache:
-        checker = Checker(repo, cache, commit, (parent, parent), CheckSettings(), silent)
-        for change in random.Random(commit).sample(files, min(len(files), _FILES_TRIED)):
-            tip = repo.write_internal_commit(repo.edit_tree(commit, {change.path: change.old}), [commit])
-            if errors := checker.check(tip, [change.path]).new_errors:
-                return change, tip, errors
+    for change in random.Random(commit).sample(files, min(len(files), _FILES_TRIED)):
+        old = previous = parent
+        new = commit
+        if is_blind:  # the file is the fork's own, and upstream never had it
+            old = _edited(repo, parent, change.path, None, [])
+            new = _edited(repo, commit, change.path, None, [old])
+            previous = _edited(repo, old, change.path, change.old, [old])
+        tip = _edited(repo, new, change.path, change.old, [new])
+        result = check_stack(
+            repo, new, tip, previous=(old, previous), settings=CheckSettings(), only_paths=[change.path]
+        )
+        if result.new_errors:
+            return change, tip, result.new_errors
     return None
+
+
+def _edited(repo: Repo, commit: Oid, path: str, entry: Entry | None, parents: list[Oid]) -> Oid:
+    return repo.write_internal_commit(repo.edit_tree(commit, {path: entry}), parents)
 
 
 def _may_be_a_user(repo: Repo, change: Change) -> bool:
@@ -116,16 +124,16 @@ def _lacking(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> list[s
     return sorted({text for scope, text in ours - theirs if scope in scopes or text not in texts})
 
 
-def score_history(clone: Path, tip: str, wanted: int, skip: int) -> None:
+def score_history(clone: Path, tip: str, wanted: int, is_blind: bool) -> None:
     log = git(clone, "log", "--first-parent", "--min-parents=1", "--format=%H %s", tip).splitlines()
-    commits = [Oid(row.split()[0]) for row in log if _SUBJECT.search(row.partition(" ")[2])][skip:]
+    commits = [Oid(row.split()[0]) for row in log if _SUBJECT.search(row.partition(" ")[2])]
     tally: Counter[object] = Counter()
     for commit in commits:
         if tally["commits"] == wanted:
             break
         tally["tried"] += 1
         with Repo(clone) as repo:
-            if not (case := put_back(repo, commit)):
+            if not (case := put_back(repo, commit, is_blind)):
                 continue
             tally.update(commits=1, errors=len(case[2]))
             results = list(judged(repo, *case))
@@ -168,14 +176,14 @@ def main() -> None:
     parser.add_argument("repository", type=Path)
     parser.add_argument("arguments", nargs="+")
     parser.add_argument("--commits", type=int, default=100, help="how many to score")
-    parser.add_argument("--skip", type=int, default=0, help="how many of the newest to pass over")
+    parser.add_argument("--blind", action="store_true", help="hide upstream's change of the file itself")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         clone = scratch_clone(options.repository.resolve(), Path(folder) / "clone")
         if options.measure == "defects":
             score_defects(clone, Path(options.arguments[0]))
         elif options.measure == "history":
-            score_history(clone, options.arguments[0], options.commits, options.skip)
+            score_history(clone, options.arguments[0], options.commits, options.blind)
         else:
             score_time(clone, *options.arguments)
 

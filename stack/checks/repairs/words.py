@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stack.checks.findings import Evidence, Recipe, Replacement
+from stack.checks.repairs.meanings import by_meaning
 from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of
 from stack.git.diffs import changes_with_renames, deltas
 from stack.git.objects import Oid
@@ -24,7 +25,9 @@ def renamed_word(site: Site) -> Iterator[Proposal]:
         base = site.survey.past.base.snapshot
         if any(word(new).search(base.read(path)) for path in {each.path for each in seen}):
             reason = f"{counted(len(seen), 'line')} changed so, but no types were followed"
-            grounds = Grounds("likely", reason, (seen[0],), removal.commit)
+            grounds = by_meaning(
+                Grounds("likely", reason, (seen[0],), removal.commit), site.name, as_name(new)
+            )
             yield Proposal(
                 "renamed",
                 f"Renamed {site.name} to {as_name(new)}.",

@@ -54,7 +54,7 @@ def _new_keywords(site: Site, callee: Definition, name: str, steps: int) -> Iter
     if len(before) == len(after) and (new := after[before.index(name)]) not in before:
         _weigh(site, tallies.setdefault(((RECEIVER, new), False), Tally()), callee, touch, name, new)
     now = parameter_names(callee.signature(site.survey.snapshot.outline(callee.path)))
-    for each in tallied(votes, tallies, touch):
+    for each in tallied(name, votes, tallies, touch):
         if each.chain[1] in now:
             yield each.chain[1], each.grounds
         else:

@@ -67,7 +67,7 @@ def after_global(site: Site, touch: Touch, module: str, name: str) -> Iterator[S
                 site, imported(module_name(site, file.path), chain[1]), chain
             ):
                 weigh(tally, home, file, "", name, chain[1])
-    yield from tallied(votes, tallies, touch)
+    yield from tallied(name, votes, tallies, touch)
 
 
 def _origin(site: Site, touch: Touch, name: str) -> Iterator[Successor]:

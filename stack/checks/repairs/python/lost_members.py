@@ -53,7 +53,7 @@ def after_member(site: Site, touch: Touch, which: ClassId, owner: ClassId, name:
                 tally.definition = 1  # `_settled` looks it up there
             elif len(chain) == 2 and is_born(home, chain[1], owner.qualified):
                 weigh(tally, home, home, owner.qualified, name, chain[1])
-    return tallied(votes, tallies, touch)
+    return tallied(name, votes, tallies, touch)
 
 
 def _member_votes(site: Site, touch: Touch, name: str, family: Sequence[ClassId]) -> list[Vote]:

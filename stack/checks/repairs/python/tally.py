@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from stack.checks.findings import Evidence
+from stack.checks.repairs.meanings import by_meaning
 from stack.checks.repairs.python.commits import ChangedFile
 from stack.checks.repairs.python.names import (
     anywhere,
@@ -23,6 +24,7 @@ from stack.checks.repairs.site import Grounds, Site, hunk_of
 from stack.git.file_log import Touch
 from stack.languages.python.facts import CALL, MODULE, Chain, imported
 from stack.languages.python.source import Python, lines_of
+from stack.languages.python.syntax import FunctionNode, parameters
 from stack.languages.python.words import has_line, line_pattern
 from stack.text import counted
 
@@ -50,11 +52,12 @@ class Tally:
     votes: list[Vote] = field(default_factory=list)
     definition: int = 0  # its points
     about_definition: str = "it is defined there"
+    objection: str = ""
     shown: Evidence | None = None
 
 
 def tallied(
-    votes: Sequence[Vote], tallies: dict[tuple[Chain, bool], Tally], touch: Touch
+    name: str, votes: Sequence[Vote], tallies: dict[tuple[Chain, bool], Tally], touch: Touch
 ) -> Iterator[Successor]:
     """A majority is never sure: upstream may have split one thing in two."""
     for (chain, takes_call), tally in sorted(tallies.items(), key=lambda each: -len(each[1].votes)):
@@ -76,12 +79,14 @@ def tallied(
             grounds = grounds.at_most("likely" if len(exact) >= _FOR_EACH_RIVAL * rivals else "guess", why)
         is_known = tally.definition >= _NEEDED
         # An import must follow a move, whatever else became of the callers.
-        if doubts and not (is_known and votes[0].old[-1] == last):
+        if doubts and not (is_known and name == last):
             why = f"{counted(doubts, 'use')} changed in more than that"
             grounds = grounds.at_most("likely" if is_known or len(exact) > doubts else "guess", why)
         if points < _NEEDED:
             grounds = grounds.at_most("likely" if points else "guess", "nothing else confirms it")
-        yield Successor(chain, grounds, takes_call)
+        if tally.objection:
+            grounds = grounds.at_most("likely", tally.objection)
+        yield Successor(chain, grounds if is_known else by_meaning(grounds, name, last), takes_call)
 
 
 def _casts_doubt(vote: Vote, chain: Chain, last: str) -> bool:
@@ -158,6 +163,11 @@ def weigh(tally: Tally, home: ChangedFile, file: ChangedFile, owner: str, name: 
     is_same = is_same_code(old, new, {name: new_name})
     if is_same or (name == new_name and file is home):
         tally.about_definition = "the definition is the same" if is_same else "its file was renamed"
+    taken = [
+        [each.arg for each in parameters(node.args)] for node in (old, new) if isinstance(node, FunctionNode)
+    ]
+    if name != new_name and len(taken) == 2 and taken[0] != taken[1][: len(taken[0])]:
+        tally.objection = "its parameters changed"
     if name == new_name:
         tally.definition = 2 if is_same or file is home else 1
     elif isinstance(old, DefinitionNode):  # an assignment has voted as a use

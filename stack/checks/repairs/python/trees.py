@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from stack.checks.repairs.meanings import words_of
 from stack.languages.python.facts import CALL
 from stack.languages.python.syntax import FunctionNode, text_of
 
@@ -95,11 +96,16 @@ def leaves(node: ast.AST, without: ast.AST | None = None) -> list[Leaf]:
 
 
 def are_alike(old: list[Leaf], new: list[Leaf]) -> bool:
-    """The same but for names that gave way to new ones. Swapping two is a change."""
+    """The same but for names that the commit seems to rename too. Swapping two is a change."""
     return len(old) == len(new) and all(
-        a == b or (a.is_name and b.is_name and a not in new and b not in old)
+        a == b or (a.is_name and b.is_name and a not in new and b not in old and _resembles(a.text, b.text))
         for a, b in zip(old, new, strict=True)
     )
+
+
+def _resembles(old: str, new: str) -> bool:
+    before, after = (words_of(each.rpartition(".")[2]) for each in (old, new))
+    return 2 * len(before & after) > len(before)
 
 
 def is_same_code(old: ast.AST, new: ast.AST, renamed: Mapping[str, str]) -> bool:

@@ -161,7 +161,7 @@ def _replacement(
         successor = Leaf(last_name(replacement) or getattr(replacement, "arg", None) or "", True)
         rest = [successor if leaf == renamed and leaf not in new_rest else leaf for leaf in rest]
     if 2 * (Counter(rest) & Counter(new_rest)).total() < len(rest) and not (
-        pair.is_one_for_one and are_alike(rest, new_rest) and (len(rest) > 1 or _resembles(*rest, *new_rest))
+        pair.is_one_for_one and are_alike(rest, new_rest)
     ):
         return None
     if isinstance(old, ast.keyword) and isinstance(replacement, ast.keyword):
@@ -175,12 +175,6 @@ def _replacement(
                 sides = leaves(olds[level], olds[level + 1]), leaves(matches[level], matches[level + 1])
                 is_exact &= are_alike(*sides)
     return replacement, is_exact, takes_call
-
-
-def _resembles(old: Leaf, new: Leaf) -> bool:
-    """Whether two names share most of their words, as when one commit renames both."""
-    before, after = (set(each.text.rpartition(".")[2].split("_")) for each in (old, new))
-    return 2 * len(before & after) > len(before)
 
 
 def counterpart(old: ast.AST, field: str, at: int | None, new: ast.AST) -> ast.AST | None:
