@@ -291,6 +291,12 @@ def test_a_keyword_is_renamed_only_in_the_call_that_it_breaks(bump):
     assert (outcome.confidences, outcome.text) == (["sure"], fork.replace("Job(wait_s", "Job(delay"))
 
 
+def test_a_keyword_that_the_function_now_treats_otherwise_is_only_likely(bump):
+    source = "def go({0}):\n    return {1}\ngo({0}=str)\ngo({0}=repr)\n"
+    files = [{"app/util.py": source.format(*each)} for each in (("out", "print(out)"), ("sink", "sink(1)"))]
+    assert bump(*files, fork="from app.util import go\ngo(out=3)\n", runs=False).confidences == ["likely"]
+
+
 def test_a_function_that_was_split_in_two_gets_candidates(bump):
     main = "from app.util import {0}, {1}\n{0}('a')\n{0}('b')\n{0}('c')\nx = {1}('d')\n"
     old = {"app/util.py": PAD, "app/main.py": main.format("pad", "pad").replace("pad, pad", "pad")}

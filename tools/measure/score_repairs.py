@@ -41,7 +41,10 @@ def score_defects(clone: Path, corpus: Path) -> None:
             fix = next((each["fix"] for each in findings if place(each) == place(row)), None) or {}
             cells = stack.partition("..")[0], Path(row["path"]).name, row["symbol"]
             print(
-                "", *cells, fix.get("confidence", "none"), fix.get("summary", ""), "", sep=" | ", flush=True
+                "|",
+                " | ".join([*cells, fix.get("confidence", "none"), fix.get("summary", "")]),
+                "|",
+                flush=True,
             )
 
 
