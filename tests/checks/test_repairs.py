@@ -124,6 +124,15 @@ def test_an_import_follows_a_file_that_moved(bump, fork):
     assert (set(outcome.confidences), outcome.text) == ({"sure"}, fork.replace("util", "words"))
 
 
+def test_a_variable_that_moved_is_still_read_and_set_through_its_module(bump):
+    state = "LEVEL = 1\ndef level():\n    return LEVEL\n"
+    fork = "from app import util\nutil.LEVEL = 2\nprint(util.LEVEL, util.level())\n"
+    outcome = bump(
+        {"app/util.py": PAD + TRIM + state}, {"app/util.py": PAD + TRIM, "app/state.py": state}, fork=fork
+    )
+    assert "state.LEVEL = 2\nprint(state.LEVEL, level())" in outcome.text
+
+
 def test_an_import_that_upstream_stopped_needing_comes_back(bump):
     old = {FORK: "import os\nfrom math import floor\n\nos.sep, floor\n"}
     head = "import os\n\nos.sep\n"

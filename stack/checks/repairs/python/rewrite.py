@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from stack.checks.findings import ImportAt, Recipe, Replacement
 from stack.checks.python.layout import Module
+from stack.checks.python.values import Functions, Receiver
 from stack.checks.repairs.python.bindings import (
     import_for,
     is_free,
@@ -173,7 +174,13 @@ def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
         if None not in replacements:
             yield Recipe(tuple(filter(None, replacements)))
         return
-    new = import_for(site, file, found.chain, last_import(file, uses, root[1:]), "")
+    if home and found.is_plain and steps and _is_a_variable(site, found, uses):
+        # A name that is imported by itself would neither see nor make a later assignment.
+        package, _, module = root.rpartition(".")
+        if not package:
+            return
+        root, steps = package, [module, *steps]
+    new = import_for(site, file, (root, *steps), last_import(file, uses, root[1:]), "")
     if site.rule == "undefined-name" and not steps and bound_by(new) != site.name:
         new = replace(new, alias=site.name)
     text = spelt((bound_by(new), *steps[1:]))
@@ -190,6 +197,14 @@ def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
         spare += through if not site.path.endswith("__init__.py") else []
     if None not in replacements:
         yield _joined([Recipe(tuple(filter(None, replacements)), tuple(needed), spare=tuple(spare))])
+
+
+def _is_a_variable(site: Site, found: Successor, uses: list[Use]) -> bool:
+    value = site.survey.tree.value(site.path, found.chain)
+    is_fixed = isinstance(value, Functions | Module) or (
+        isinstance(value, Receiver) and not value.is_instance
+    )
+    return not is_fixed or any(not isinstance(getattr(each.node, "ctx", None), ast.Load) for each in uses)
 
 
 def _for_override(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
