@@ -1,6 +1,7 @@
 """Everything that `downstream check` looks at, as one record."""
 
 import functools
+import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
             notes.append(f"no earlier base than {target.new.ref} is on record, so no conflict counts as new")
         ours = _read_ours(settings.root, listed.files)
         rows = disagreements(old, new, ours, listed)
-        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_not_listed(ours)]))
+        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_not_listed(ours, settings.root)]))
         notes += [*unread, *newly_excluded(old, new, ours, listed), *_spent_acknowledgements(listed, rows)]
         folder = posixpath.dirname(listed.upstream.path) if new.project else ""
     return DownstreamCheck(
@@ -109,9 +110,13 @@ def _read_ours(root: Path, files: Sequence[ListedFile]) -> Declared:
     return ours
 
 
-def _not_listed(ours: Declared) -> Iterator[str]:
+def _not_listed(ours: Declared, root: Path) -> Iterator[str]:
     for other in ours.elsewhere:
-        if not any(fnmatchcase(f"/{path}", f"*/{end}") for path in ours.files for end in other.files):
+        if home := next((path for path in other.at if os.path.isfile(root / path)), None):
+            is_read = any(os.path.samefile(root / home, root / path) for path in ours.files)
+        else:
+            is_read = any(fnmatchcase(f"/{path}", f"*/{end}") for path in ours.files for end in other.files)
+        if not is_read:
             yield other.note
 
 

@@ -1,6 +1,7 @@
 import json
 from itertools import product
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
@@ -162,3 +163,29 @@ def test_it_is_not_ready_for_what_was_not_read(bump):
     files |= {"Dockerfile": "COPY prod.txt /r.txt\nRUN pip install -r /r.txt", "prod.txt": "a>=1"}
     declare(bump, {**files, "libs/x/pyproject.toml": '[project]\nname = "x"'})
     assert bump.check("--json").json["unread"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "hidden"),
+    [
+        ("Dockerfile", "COPY gpu/r.txt /r.txt\nRUN pip install -r /r.txt", "gpu/r.txt"),
+        ("Dockerfile", "COPY gpu/r.txt LICENSE ./\nRUN pip install -r r.txt", "gpu/r.txt"),
+        ("Dockerfile", "COPY . /app\nRUN pip install -r /app/gpu/r.txt", "gpu/r.txt"),
+        ("dev.txt", "a\n-e ./gpu[test]\n./not-here", "gpu/pyproject.toml"),
+    ],
+)
+def test_a_file_of_the_same_name_does_not_stand_in_for_one_that_is_installed(bump, name, text, hidden):
+    bump.upstream(pyproject("a"), pyproject("a"))
+    files = {name: text, "r.txt": "a", **pyproject()}
+    bounds = {hidden: "a<9" if hidden.endswith(".txt") else '[project]\ndependencies = ["a<9"]'}
+    bump.write(bounds)
+    declare(bump, files)
+    assert len(bump.check("--json").json["unread"]) == 1
+    declare(bump, files | bounds)
+    assert bump.check("--json").json["unread"] == []
+
+
+def test_extras_that_the_build_computes_are_said_to_be_unread(bump):
+    bump.upstream(pyproject("a"), pyproject("a"))
+    declare(bump, pyproject("a", more='dynamic = ["optional-dependencies"]'))
+    assert "optional-dependencies that the build computes" in bump.check("--json").json["unread"][0]

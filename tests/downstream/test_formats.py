@@ -127,6 +127,10 @@ INSTALLS = {
     "RUN if [ $X ]; then V=1; else V=2; fi; pip install a==$V": ["a==2", "a==1"],
     "RUN conda install -y -c forge forge::a=1.26 'b<2'": ["a==1.26.*", "b<2"],
     "RUN pip install https://x.test/a-1.0%2Bcu12-py3-none-any.whl /w/b-*.whl": ["a==1.0+cu12"],
+    "RUN conda create -n app 'a 1.26.*' && mamba update b=2": ["a==1.26.*", "b==2.*"],
+    "RUN uv run --with 'a>1,<2,b[x,y]<3' --with=c==1 make.py sync d==4": ["a>1,<2", "b[x,y]<3", "c==1"],
+    "RUN pip wheel -w /w 'a<2' && pipenv install b==1 && uv sync --frozen -P 'c<3'": ["a<2", "b==1", "c<3"],
+    'P="a<2"\nP+=" b==1"\npip install $P': ["a<2", "b==1"],
     "RUN echo 'a<2' >> /constraints.txt && pip install -c /constraints.txt": ["a<2"],
     "COPY <<END /requirements.txt\na<2 # why\nEND\nRUN pip install -r /requirements.txt": ["a<2"],
 }
@@ -138,6 +142,25 @@ def test_every_bound_in_a_dockerfile_counts(tmp_path, text):
     found = read(tmp_path, "Dockerfile")
     assert [entry.requirement for entry in found.entries] == list(map(Requirement, INSTALLS[text]))
     assert not found.notes and not found.elsewhere
+
+
+UNREAD = {
+    "RUN poetry add a@1.26": "a@1.26",
+    "RUN poetry add a@^1": "a@^1",
+    "RUN conda install 'a 1.2|1.3'": "a 1.2|1.3",
+    "RUN conda env update -f env.yml": "environment files",
+    "RUN uv pip sync --python 3.12 r.txt": "r.txt",
+    "RUN pip-sync r.txt": "r.txt",
+    "RUN uv run --with-requirements r.txt make.py": "r.txt",
+}
+
+
+@pytest.mark.parametrize("text", UNREAD)
+def test_an_install_that_cannot_be_read_is_named(tmp_path, text):
+    write_files(tmp_path, {"Dockerfile": f"RUN pip install b\n{text}"})
+    found = read(tmp_path, "Dockerfile")
+    (note,) = [*found.notes, *(other.note for other in found.elsewhere)]
+    assert UNREAD[text] in note
 
 
 def test_slips_that_uv_forgives_are_read_as_uv_reads_them(tmp_path):

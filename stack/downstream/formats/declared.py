@@ -1,8 +1,9 @@
 """What a file says about packages, whatever its format."""
 
 import contextlib
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
@@ -65,6 +66,7 @@ class Elsewhere:
 
     files: tuple[str, ...]  # patterns for the end of such a file's path
     note: str
+    at: tuple[str, ...] = ()  # paths from the root; the first that exists is the file, whatever `files` match
 
 
 @dataclass
@@ -105,8 +107,9 @@ class Declared:
     def pass_over(self, place: Position, what: str) -> None:
         self.notes.append(f"{place.file}:{place.line}: {what}")
 
-    def refer(self, place: Position, what: str, *files: str) -> None:
-        self.elsewhere.append(Elsewhere(files, f"{place.file}:{place.line}: {what}"))
+    def refer(self, place: Position, what: str, *files: str, at: Sequence[str] = ()) -> None:
+        paths = tuple(map(posixpath.normpath, at))
+        self.elsewhere.append(Elsewhere(files, f"{place.file}:{place.line}: {what}", paths))
 
     def include(self, other: "Declared") -> None:
         self.entries += other.entries

@@ -50,7 +50,9 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
         file = read(path, asked_at)
         found = reader(file, open_file)
         found.files.append(path)
-        told = found.entries or found.sources or found.excluded or found.notes or found.elsewhere
+        # A requirements file's paths may lead to nothing that can be listed.
+        refers = found.elsewhere and reader is not read_requirements
+        told = found.entries or found.sources or found.excluded or found.notes or refers
         if not (depth or told or found.project):
             lack = "holds no requirement that was understood" if file.text.strip() else "is empty"
             found.notes.append(f"{file.name} {lack}")

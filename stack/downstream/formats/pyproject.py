@@ -124,12 +124,13 @@ def _add_dynamic(declared: Declared, toml: Toml, open_file: Opener) -> None:
             declared.include(
                 replace(listed, entries=[replace(entry, extra=extra) for entry in listed.entries])
             )
-    if "dependencies" in toml.get(list, "project", "dynamic") and not toml.get(dict, *tables[None]):
-        declared.pass_over(
-            toml.place("project", "dynamic"),
-            "dependencies that the build computes are not checked; "
-            "name the requirements file that they come from",
-        )
+    for key in ("dependencies", "optional-dependencies"):
+        if key in toml.get(list, "project", "dynamic") and not toml.get(dict, *dynamic, key):
+            declared.pass_over(
+                toml.place("project", "dynamic"),
+                f"{key} that the build computes are not checked; "
+                "name the requirements file that they come from",
+            )
 
 
 def _pythons(toml: Toml) -> SpecifierSet:

@@ -1,5 +1,6 @@
 """pip's requirements and constraints files."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -26,17 +27,26 @@ def read_requirements(file: TextFile, open_file: Opener) -> Declared:
         elif included:
             declared.include(open_file(included[1].strip("\"'"), place))
         elif editable := _EDITABLE.fullmatch(line):
-            declared.add_location(editable[1], place)
+            _add_location(declared, editable[1], place)
         elif line.startswith("-"):
             if not _SETTING.match(line):
                 declared.pass_over(place, f"{line.split()[0]} is no option that is known, so it is not read")
         elif _LOCATION.match(line):
-            declared.add_location(line, place)
+            _add_location(declared, line, place)
         elif "${" in line and "://" not in line:
             declared.pass_over(place, f"{line} is not checked, since it holds a variable")
         else:
             declared.add(line.partition(" --")[0], "dependency", place)
     return declared
+
+
+def _add_location(declared: Declared, text: str, place: Position) -> None:
+    """A project in the downstream's own tree brings its bounds along."""
+    declared.add_location(text, place)
+    project = posixpath.join(re.split(r"[\[;]", text)[0].strip(), "pyproject.toml")
+    if not project.startswith(("/", "../")):
+        homes = [project, posixpath.join(posixpath.dirname(place.file), project)]
+        declared.refer(place, f"{project} is not read; list it under the dependencies' files", "*", at=homes)
 
 
 def _logical_lines(file: TextFile) -> Iterator[tuple[int, str]]:

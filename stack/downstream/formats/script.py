@@ -52,8 +52,10 @@ def commands(script: str, line: int = 1, variables: Variables | None = None) -> 
         for index, (text, number, _) in enumerate(typed):
             if index and re.fullmatch(r"-[a-z]*c", texts[index - 1]) and text[0] in "\"'" and " " in text:
                 yield from commands(_unquoted(text), number, variables)
-            elif assigns and re.match(r"\w+=", text):
+            elif assigns and re.match(r"\w+\+?=", text):
                 name, _, value = text.partition("=")
+                if name.endswith("+"):
+                    name, value = name[:-1], f"${{{name[:-1]}}}{value}"
                 values = [each[:_MAX_VALUE_LENGTH] for each in _expand(value, variables)]
                 # Which branch runs is not known, so the values of all of them count.
                 variables[name] = [*values, *(variables.get(name, ()) if depth > 0 else ())][:_MAX_VALUES]

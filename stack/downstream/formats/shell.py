@@ -14,21 +14,26 @@ from stack.errors import BadInput
 from stack.manifest.fields import Position
 
 _INSTALLER = re.compile(
-    r"(?i)(?:.*[/${]|-m)?(?:(?P<pip>pip[\d.]*(?:_\w+)?|uv)|(?P<conda>conda|(?:micro)?mamba)|poetry|pdm)\}?"
+    r"(?i)(?:.*[/${]|-m)?(?:(?P<pip>pip[\d.]*(?:_\w+)?|uv)|(?P<conda>conda|(?:micro)?mamba)|poetry|pdm|pipenv)\}?"
 )
 _INSTALL_VARIABLE = re.compile(r"(?i)\$\{?\w*(pip|uv)_?install\w*\}?")
-_FILE_OPTION = re.compile(r"-[rc]|--(requirement|constraint|override)s?|--file")
+_FILE_OPTION = re.compile(r"-[rc]|--(with-)?(requirement|constraint|override)s?|--file")
 _FILE_VARIABLE = re.compile(r"(?:PIP_(?:CONSTRAINT|REQUIREMENT)|UV_(?:CONSTRAINT|OVERRIDE))=(.+)")
-_REQUIREMENT_OPTION = re.compile(r"-P|--upgrade-package")
+_REQUIREMENT_OPTION = re.compile(r"-P|--upgrade-package|--with")
+# Besides "install" and "add", by the group of _INSTALLER that knows them.
+_OTHER_VERBS = {"pip": ("wheel", "download", "sync", "compile", "lock"), "conda": ("create", "update")}
+_PIP_TOOLS = re.compile(r"(.*/)?pip-(sync|compile)")
+_CONDA_PIN = re.compile(r"^([\w.-]+)(?:=| +)([\d.]*\d)(?:\.?\*)?([= ].*)?$")
 _VALUE_OPTION = re.compile(
-    r"-[bCfinpt]|--((extra-)?index(-url|-strategy)?|default-index|find-links|target|prefix|root|src|platform"
+    r"-[bCefinoptw]|--((extra-)?index(-url|-strategy)?|default-index|find-links|target|prefix|root|src|platform"
     r"|python(-version|-platform)?|implementation|abi|(no|only)-binary|config-(settings?|file)|global-option"
     r"|upgrade-strategy|progress-bar|root-user-action|report|log|proxy|retries|(default-)?timeout|trusted-host"
     r"|exists-action|(client-)?cert|cache-dir|use-(feature|deprecated)|extra|group|optional|torch-backend"
     r"|keyring-provider|resolution|prerelease|exclude-newer|link-mode|[\w-]+-package|build-constraints?"
-    r"|directory|project|channel|name)"
+    r"|directory|project|channel|name|output-file|wheel-dir|dest)"
 )
 _BOUND = re.compile(r"[\w.-]+\s*(\[[^\]]*\])?\s*\(?\s*([<>]|[=!~]=)")
+_OTHER_BOUND = re.compile(r"[\w.-]+(\[[^\]]*\])?(\s*[@^:]|\s+\d|~\d)")  # as Poetry or conda write one
 _NAME = re.compile(r"[A-Za-z]([\w.-]*\w)?(\[[\w, .-]*\])?")
 _LIST_FILE = r"[^\s<>]*(?:requirements|constraints|overrides)[^\s<>/]*\.(?:txt|in)\b"
 _HERE_FILE = re.compile(
@@ -48,18 +53,30 @@ def read_shell(file: TextFile, open_file: Opener) -> Declared:
     return script.result()
 
 
+def _starts_install(texts: Sequence[str], index: int, installer: re.Match[str] | None) -> bool:
+    """Whether the words after this one say what is installed."""
+    text = texts[index]
+    if not installer:
+        return bool(_INSTALL_VARIABLE.fullmatch(text) or _PIP_TOOLS.fullmatch(text))
+    # After "run", the words are another program's.
+    is_other = "run" not in texts[1:index] and any(
+        installer[kind] and text in verbs for kind, verbs in _OTHER_VERBS.items()
+    )
+    return is_other or text in ("install", "add") or _starts_install(texts, index, None)
+
+
 class _Script:
     def __init__(self, name: str) -> None:
         self._name = name
         self._declared = Declared()
-        self._copied: dict[str, str] = {}  # from a file's path in the image to its source
+        self._copied: list[tuple[str, str]] = []  # each source, with its place in the image
         self._written: set[str] = set()  # the names of the requirements files that the script makes
         self._wanted: list[Word] = []  # the requirements files that it installs from
 
     def read(self, command: Sequence[Word]) -> None:
         texts = [word.text for word in command]
         if len(texts) > 2 and texts[0].upper() in ("COPY", "ADD") and not texts[-2].startswith("<<"):
-            self._copied[texts[-1]] = texts[-2]
+            self._copied += [(source, texts[-1]) for source in texts[1:-1] if not source.startswith("--")]
         for word in command:
             if variable := _FILE_VARIABLE.fullmatch(word.text):
                 self._wanted += [Word(path, word.line) for path in variable[1].split()]
@@ -69,10 +86,14 @@ class _Script:
             self.write(target[1], lines)
         installer = None
         for index, text in enumerate(texts):
-            if (installer and text in ("install", "add")) or _INSTALL_VARIABLE.fullmatch(text):
+            if _starts_install(texts, index, installer):
                 if "xargs" in texts:
                     self._pass_over(command[index], "what xargs passes on is not checked")
-                return self._install(command[index + 1 :], installer)
+                if installer and installer["conda"] and texts[index - 1] == "env":
+                    return self._pass_over(command[index], "conda's environment files are not read")
+                return self._install(command[index + 1 :], installer, text.endswith(("sync", "compile")))
+            if installer and installer["pip"] and (extra := re.match(r"--with(-requirements)?(=|$)", text)):
+                self._install(command[index : index + (1 if extra[2] else 2)], installer)
             # uv's tools and Pythons each get an environment of their own.
             apart = installer and text in ("tool", "python") and texts[index - 1].endswith("uv")
             installer = None if apart else _INSTALLER.fullmatch(text) or installer
@@ -88,14 +109,29 @@ class _Script:
 
     def result(self) -> Declared:
         for path, line, _ in self._wanted:
-            name = posixpath.basename(self._copied.get(path, path))
-            if name not in self._written or name in map(posixpath.basename, self._copied.values()):
+            name = posixpath.basename(path)
+            sources = [source for source, place in self._copied if place == path] or [
+                source for source, _ in self._copied if posixpath.basename(source) == name
+            ]
+            for source in sources or ([] if name in self._written else [path]):
                 what = f"{path} is not read; list it under the dependencies' files"
-                self._declared.refer(Position(self._name, line), what, name)
+                self._declared.refer(
+                    Position(self._name, line), what, posixpath.basename(source), at=self._homes(source)
+                )
         on_linux = Marker('sys_platform == "linux"')
         return replace(self._declared, entries=[replace(e, only_on=on_linux) for e in self._declared.entries])
 
-    def _install(self, arguments: Sequence[Word], installer: re.Match[str] | None) -> None:
+    def _homes(self, path: str) -> list[str]:
+        """Where the file may lie in the downstream: the more of its path agrees, the likelier."""
+        parts = posixpath.normpath(path).strip("/").split("/")
+        tails = ("/".join(parts[at:]) for at in range(len(parts)))
+        return [
+            posixpath.join(start, tail) for tail in tails for start in ("", posixpath.dirname(self._name))
+        ]
+
+    def _install(
+        self, arguments: Sequence[Word], installer: re.Match[str] | None, takes_files: bool = False
+    ) -> None:
         is_conda = bool(installer and installer["conda"])
         words = iter(arguments)
         for word in words:
@@ -103,21 +139,23 @@ class _Script:
             names_file = _FILE_OPTION.fullmatch(option) and not (is_conda and option == "-c")
             if word.redirection in (">", ">>") or word.text == "<":
                 next(words, None)
-            if _FILE_OPTION.fullmatch(option) or _VALUE_OPTION.fullmatch(option) or option in ("-P", "-e"):
+            if any(kind.fullmatch(option) for kind in (_FILE_OPTION, _REQUIREMENT_OPTION, _VALUE_OPTION)):
                 given = word._replace(text=value) if value else next(words, word._replace(text=""))
                 if names_file:
                     self._wanted.append(given)
                 elif _REQUIREMENT_OPTION.fullmatch(option):
-                    self._requirement(given, strict=True)
+                    # uv's --with takes several, between commas.
+                    for text in re.split(r",(?=\s*[A-Za-z])(?![^\[]*\])", given.text):
+                        self._requirement(given._replace(text=text.strip()), strict=True)
                 elif option == "-e":
                     self._declared.add_location(given.text, Position(self._name, given.line))
             elif re.fullmatch(r"-[A-Za-z]+r", word.text):  # as in -Ur FILE
                 self._wanted.append(next(words, word))
+            elif takes_files and not option:
+                self._wanted += [word] if re.search(r"\.(txt|in|toml)$|\$", value) else []
             elif is_conda and not option:
-                # To conda, one "=" means that the version starts so.
-                text = re.sub(
-                    r"^([\w.-]+)=([\d.]*\d)(?:\.?\*)?(=.*)?$", r"\1==\2.*", value.rpartition("::")[2]
-                )
+                # To conda, one "=" or a space means that the version starts so.
+                text = _CONDA_PIN.sub(r"\1==\2.*", value.rpartition("::")[2])
                 self._requirement(word._replace(text=text), strict=False)
             elif not option:
                 self._requirement(word, strict=not installer or bool(installer["pip"]))
@@ -131,6 +169,8 @@ class _Script:
             self._declared.add_location(text, place)
         elif "$" in text or "`" in text:
             self._pass_over(word, f"{text} is not checked, since it holds a variable")
+        elif not strict and _OTHER_BOUND.match(text):
+            self._pass_over(word, f"{text} is not checked, since it is not in pip's form")
         elif _BOUND.match(text) or _NAME.fullmatch(text) or (not strict and re.search(r"[=@]", text)):
             try:
                 self._declared.add(text, "install", place)
