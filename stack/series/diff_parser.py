@@ -28,6 +28,9 @@ NO_BINARY_DATA = (
     rb"Binary files .* differ$|Binary file .* has changed$|Cannot display: file marked as a binary"
 )
 _UNSUPPORTED = re.compile(rb"diff --(cc|combined) |\*{15}$|" + NO_BINARY_DATA)
+NORMAL_HUNK = rb"\d+(?:,\d+)?[acd]\d+(?:,\d+)?\n[<>] "
+_NORMAL_HUNK = re.compile(NORMAL_HUNK)
+_BULLET_OR_RULE = re.compile(rb"[-+] \w|--")
 _SVN_EXECUTABLE = re.compile(rb"(Added|Deleted): svn:executable\s*")
 _MOST_LOST_BLANKS = 3
 
@@ -61,6 +64,10 @@ class _Parser:
                 raise self._error('a hunk without the "---" and "+++" lines that name its file')
             elif _UNSUPPORTED.match(line):
                 raise self._unsupported()
+            elif _NORMAL_HUNK.match(line + self._peek(1)):
+                raise self._error("a diff that was made without -u; only unified diffs can be applied")
+            elif line.rstrip() == b"Added: svn:special":
+                raise self._error("Subversion's symlinks cannot be applied")
             else:
                 self._at += 1
         return tuple(found)
@@ -204,6 +211,8 @@ class _Parser:
             if (diff.creates and hunks[-1].old) or (diff.deletes and hunks[-1].new):
                 raise self._error(f"{where} has lines on the side where the file does not exist")
             self._refuse_uncounted_lines(where)
+            gap = self._run_of(b"\n")
+            self._at += gap if self._peek(gap).startswith(b"@@ ") else 0
         return tuple(hunks)
 
     def _hunk(self, where: str) -> PatchHunk:
@@ -256,16 +265,21 @@ class _Parser:
 
     def _refuse_uncounted_lines(self, where: str) -> None:
         """Git skips lines that were added to a hunk and not to its count, and so applies half of an edit."""
-        ahead = 0
-        while self._peek(ahead).startswith((b" ", b"\t")):
-            ahead += 1
+        ahead = self._run_of(b" ", b"\t", b"\n")
         line = self._peek(ahead)
         is_signature_or_header = line.rstrip() in (b"--", b"---") or line.startswith(b"--- ")
-        if line.startswith((b"+", b"-")) and not is_signature_or_header:
+        # An empty line is context that an editor has trimmed, or else the start of a note.
+        is_note = ahead > self._run_of(b" ", b"\t") and _BULLET_OR_RULE.match(line)
+        if line.startswith((b"+", b"-")) and not (is_signature_or_header or is_note):
             hint = 'correct the counts in its "@@" line, or make the patch again'
             raise self._error(f"{where} has more lines than its header counts", hint, self._at + ahead)
-        while self._peek() == b"\n":
-            self._at += 1
+
+    def _run_of(self, *starts: bytes) -> int:
+        """How many of the next lines start in one of these ways."""
+        ahead = 0
+        while self._peek(ahead).startswith(starts):
+            ahead += 1
+        return ahead
 
     def _binary(self) -> BinaryData | None:
         header = _BINARY_DATA.fullmatch(self._peek())

@@ -38,6 +38,8 @@ def read_patches(
             raise BadInput(f"the patches pass {MAX_SERIES_BYTES:,} bytes in all", "split the series")
         if not found:
             notify(f"passed over, as a cover letter: {listed.name}")
+        for notice in (notice for patch in found for notice in patch.unread):
+            notify(notice)
         patches += found
     if not patches:
         # An empty series is more often a failed export than a wish to change nothing.

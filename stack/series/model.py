@@ -105,6 +105,7 @@ class PatchFile:
     body: bytes = b""
     cover: bytes = b""  # the cover letter before it in a mailbox
     source: Path | None = None
+    unread: tuple[str, ...] = ()  # notices of text that tells of a change, and is in no diff
 
     @property
     def text(self) -> bytes:

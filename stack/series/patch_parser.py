@@ -3,11 +3,13 @@
 import codecs
 import hashlib
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from stack.errors import BadInput
-from stack.series.diff_parser import NO_BINARY_DATA, parse_diffs
+from stack.series.diff_parser import NO_BINARY_DATA, NORMAL_HUNK, parse_diffs
 from stack.series.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, FileDiff, PatchFile
+from stack.text import split_lines
 
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [^\n]{4,12}\n(?=[\w-]+:)", re.M)
 _DIFF_START = re.compile(rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|%s)" % NO_BINARY_DATA, re.M)
@@ -23,6 +25,13 @@ _ENCODED = re.compile(
 )
 _COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]{0,80}PATCH[^\]\n]{0,80} 0+/\d+\]", re.M)
 _INTERDIFF = re.compile(rb"^(Interdiff|Range-diff).*:$", re.M)
+_NAMED_ONLY = re.compile(
+    rb"^(?:Only in .+: .|(?:Files|Symbolic links) .+ differ$|File .+ is a .+ while file |diff .+\n%s)"
+    % NORMAL_HUNK,
+    re.M,
+)
+_QUOTED_HUNK = re.compile(rb"^[ \t>]++\+\+\+ .*\n[ \t>]++@@ -\d", re.M)
+_NEXT_COMMIT = re.compile(rb"^(?:commit [0-9a-f]{40}|# HG changeset patch$)", re.M)
 
 
 def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
@@ -61,10 +70,27 @@ def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> lis
                 notes=mail[len(preamble) : start],
                 body=body,
                 cover=cover,
+                unread=tuple(_unread(mail, start, diffs, name, first_line)),
             )
         )
         cover = note = b""
     return patches
+
+
+def _unread(mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, line: int) -> Iterator[str]:
+    """Git and patch skip such text in silence. A message may quote a diff, if a real one follows."""
+    lines = split_lines(mail[start:])
+    for first, end in (diff.span for diff in diffs):
+        lines[first:end] = [b"\n"] * (end - first)
+    prose = mail[:start] + b"".join(lines)
+    for pattern, offset, what in (
+        (_NAMED_ONLY, 0, "passed over, as a change that has no unified diff"),
+        (_QUOTED_HUNK, start if diffs else 0, "passed over, as a diff that is indented or quoted"),
+        (_NEXT_COMMIT, start, "another commit starts here, and is read as part of the first"),
+    ):
+        if found := pattern.search(prose, offset):
+            number = line + prose.count(b"\n", 0, found.start())
+            yield f"{name}:{number}: {what}"
 
 
 def looks_like_patch(content: bytes) -> bool:
