@@ -14,7 +14,7 @@ from stack.series.apply import is_same, stage_patches
 from stack.series.binary import blob_id
 from stack.series.diff_writer import FileChange, Side, format_change
 from stack.series.folder import Folder, fingerprint
-from stack.series.installed import parse_record, record_hash
+from stack.series.installed import Records, parse_record, record_hash
 from stack.series.layout import FolderLayout
 from stack.series.model import File, PatchFile
 from stack.series.patch_parser import parse_patch_file
@@ -27,6 +27,7 @@ from stack.text import some
 # Gives a file of the released package, by its path in site-packages.
 Release: TypeAlias = Callable[[str], bytes | None]
 
+_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
 _LITTER = re.compile(r"(.*/)?(\.?#[^/]*|\.DS_Store)|.*(~|\.(sw[a-p]|orig|rej|bak|before-patchstack))", re.S)
 
 
@@ -65,8 +66,12 @@ def stage_new_patch(
     name: str,
     header: bytes,
     python: str | None,
+    above: str | None,
 ) -> Created:
-    """The edits beyond `patches` as one more patch. The folder's pending changes record it as applied."""
+    """The edits beyond `patches` as one more patch. The folder's pending changes record it as applied.
+
+    `above` is its level, as `format_change` takes it.
+    """
     status = read_status(folder)
     placed = [layout.place(patch) for patch in patches]
     _require_just_these(status, placed)
@@ -90,7 +95,8 @@ def stage_new_patch(
     if not changes:
         left_out = f", but for {some(passed_over)}" if passed_over else ""
         raise Refused(f"no file of the package was edited{left_out}", "edit its files, then run this again")
-    text = header + b"".join(map(format_change, changes))
+    text = header + b"".join(format_change(change, above) for change in changes)
+    passed_over += _strays(folder, changes, expected)
     edited = [layout.in_target(change.path) for change in changes]
     # Back to the release in memory, and forward through all patches: that leaves the files as they are.
     originals = {path: released.read(path) for path in (*expected.files, *edited)}
@@ -98,11 +104,24 @@ def stage_new_patch(
     for path, file in originals.items():
         if folder.read(path, as_link=False) != file:
             folder.pending[path] = folder.successor(path, file) if file else None
+    level = 0 if above is None else 1 + above.count("/")
     afresh = State(
         folders=(*status.state.folders, *released.new_folders(edited)), emptied=status.state.emptied
     )
-    stage_patches(folder, [*patches, *parse_patch_file(text, name, 1)], layout, python, afresh)
+    stage_patches(folder, [*patches, *parse_patch_file(text, name, level)], layout, python, afresh)
     return Created(text, tuple(edited), tuple(passed_over))
+
+
+def _strays(folder: Folder, changes: Sequence[FileChange], patched: Staged) -> list[str]:
+    """Modules beside the package that the edits start to import, and that nothing installed."""
+    names: set[bytes] = set()
+    for change in (change for change in changes if change.path.endswith(".py")):
+        before, after = (set(_IMPORTED.findall(content)) for content in change.contents)
+        names |= after - before
+    tops = sorted(name.decode() for name in names)
+    paths = [path for top in tops for path in (f"{top}.py", f"{top}/__init__.py") if folder.get(path)]
+    records = Records(folder, paths)
+    return [path for path in paths if records.owner(path) is None and path not in patched.files]
 
 
 def _require_just_these(status: SetStatus, patches: Sequence[PatchFile]) -> None:

@@ -21,7 +21,7 @@ from stack.series.listing import folder_entries, read_listed
 from stack.series.naming import in_name_order, new_name
 from stack.series.order import SERIES, Listed, Order
 from stack.series.pairing import pair_up
-from stack.series.refresh import fresh_text, refreshed, still_serves
+from stack.series.refresh import fresh_text, refreshed, still_serves, usual_level
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,8 @@ class _Planner:
     def _content(self, file: _File) -> bytes:
         if file.old is None:
             (name,) = file.ids
-            text = fresh_text(self.commits[name], name, self.changes[name], self._usual_level())
+            level = usual_level(self.paired.values(), self.strip)
+            text = fresh_text(self.commits[name], name, self.changes[name], level)
             self._warn_of_other_tools(file.name, text, bool(self.changes[name]))
             return text
         self.there.require_replaceable(file.old, self.paired.values())
@@ -180,13 +181,6 @@ class _Planner:
             text = text.replace(b"\n", b"\r\n")
         return packed(file.old.path, text)
 
-    def _usual_level(self) -> str | None:
-        """That of the folder's patches, if they agree; else the one that -p gives."""
-        levels = {kept.above for kept in self.paired.values() if kept.entry.strip == self.strip}
-        if len(levels) == 1:
-            return levels.pop()
-        return None if self.strip == 0 else "x/" * ((self.strip or 1) - 1)
-
     def _warn_of_other_tools(self, name: str, text: bytes, changes_something: bool) -> None:
         if not changes_something:
             needs = "git am needs --empty=keep, git apply --allow-empty, and quilt push -f"
@@ -203,7 +197,13 @@ class _Planner:
             is_same = names == [entry.name for _, entry in order.entries]
             return {} if is_same else {order.path.name: order.listing(names)}
         if self.paired or (self.there.origin and not names):
-            if names == sorted(names) or self._gives_the_tip(sorted(names), writes):
+            if names == sorted(names):
+                return {}
+            if self._gives_the_tip(sorted(names), writes):
+                self.notes.append(
+                    "the names give another order than the stack's, and the same tree; "
+                    f"to keep the stack's, list the files in a {SERIES} file and export again"
+                )
                 return {}
             self.notes.append(f"the patches do not apply in the order of their names, so {SERIES} is added")
         return {SERIES: Order(self.there.folder / SERIES).listing(names)}

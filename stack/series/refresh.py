@@ -1,7 +1,7 @@
 """A commit as a patch, with as much of that patch's earlier text as is still true."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stack.errors import StackError
@@ -39,6 +39,14 @@ class Kept:
         if level is None:
             return None if diffs and "/".join(parts) == diffs[0].path else ""
         return "".join(f"{part}/" for part in [*parts[1:-1], *"x" * level][: level - 1])
+
+
+def usual_level(patches: Iterable[Kept], strip: int | None) -> str | None:
+    """For a new patch: that of the folder's patches, if they agree; else the one that -p gives."""
+    levels = {kept.above for kept in patches if kept.entry.strip == strip}
+    if len(levels) == 1:
+        return levels.pop()
+    return None if strip == 0 else "x/" * ((strip or 1) - 1)
 
 
 def fresh_text(commit: Commit, patch_id: str, changes: Sequence[FileChange], above: str | None) -> bytes:

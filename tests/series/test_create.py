@@ -1,8 +1,11 @@
 """Edits in an installed package become a patch of its set."""
 
 import shutil
+import subprocess
 
-from tests.series.support import CORE, FASTEST, install, snapshot
+import pytest
+
+from tests.series.support import CORE, FASTER, FASTEST, diff, install, snapshot
 from tests.support.story import write_files
 
 EDITS = {
@@ -55,3 +58,23 @@ def test_the_manifest_gives_the_set_and_its_tag_the_originals(story):
     story.run("patches", "create", "--to", site)
     story.git("apply", story.folder / "set/local-edits.patch")
     assert (story.path / "src/widget/core.py").read_text() == FASTEST
+
+
+@pytest.mark.parametrize(("level", "before"), [("-p0", ""), ("-p2", "a/src/")])
+def test_a_new_patch_is_written_at_the_level_of_its_set(site, patches, level, before):
+    text = diff("widget/core.py", CORE, FASTER)
+    names = f"--- {before}widget/core.py\n+++ {before}widget/core.py\n".encode()
+    write_files(site.parent / "own", {"1-fast.patch": names + text[text.index(b"@@") :]})
+    patches("apply", "own", level)
+    write_files(site, {"widget/new.py": "NEW = 1\n"})
+    patches("create", "own", level)
+    patches("revert")
+    subprocess.run(["patch", "-s", level, "-i", "../own/2-local-edits.patch"], cwd=site, check=True)
+    assert (site / "widget/new.py").read_text() == "NEW = 1\n"
+
+
+def test_a_module_that_was_put_beside_the_package_is_named(site, patches):
+    install(site, name="other")
+    patches("apply", "set")
+    write_files(site, {"widget/new.py": "import other\nfrom mine import X\n", "mine.py": "", "_venv.py": ""})
+    assert patches("create", "set", "--json").json["passed_over"] == ["mine.py"]

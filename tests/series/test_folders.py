@@ -124,7 +124,7 @@ def test_a_folder_gets_a_series_only_if_its_names_give_a_wrong_order(story, path
     imported(story, {"speed.patch": diff("lib/a.py", CORE, FASTER)})
     story.branch("next", "fork")
     story.commit("Adjust", {path: FASTER.replace("fast", "faster")})
-    export(story, "v1..next")
+    assert ("another order" in export(story, "v1..next").err) != needs_series
     assert ("series" in contents(story)) == needs_series
     assert_gives(story, "v1", "next")
 
@@ -215,3 +215,14 @@ def test_a_new_patch_takes_no_old_line_and_no_mail_of_a_stranger_is_dropped(stor
     story.commit("Add", {"new": "x\n"})
     export(story, "v1..mine")
     assert_gives(story, "v1", "mine")
+
+
+def test_empty_lines_around_notes_stay_in_a_rewritten_patch(story):
+    def text(b):
+        hunks = plain("lib/b.py", b, b.replace("return 5", "return 'fast'"))
+        return hunks + b"\n\n- And c.\n\n" + plain("lib/c.py", CORE, FASTER) + b"\nThe end.\n"
+
+    imported(story, {"x.patch": text(CORE)})
+    picked(story, "v2", "fork")
+    export(story, "v2..next")
+    assert contents(story)["x.patch"].replace(b"@@ def step_3():", b"@@") == text(DRIFTED)

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.commands.patches import dry_run_option
+from stack.cli.commands.patches import dry_run_option, strip_option
 from stack.cli.commands.patches_target import (
     ChosenSet,
     choose_set,
@@ -29,12 +29,14 @@ from stack.git.refs import TAGS, list_refs
 from stack.git.revisions import resolve
 from stack.report.screen import Columns, Next
 from stack.series.create import Release, release_in, stage_new_patch
+from stack.series.destination import Destination
 from stack.series.folder import Folder
 from stack.series.installed import Records, normal_name
 from stack.series.listing import folder_entries, read_patches
 from stack.series.model import PatchFile
 from stack.series.naming import new_name
 from stack.series.order import SERIES, Order, read_order
+from stack.series.refresh import usual_level
 from stack.series.releases import find_releases
 from stack.series.transaction import commit, open_folder
 from stack.text import counted, some
@@ -49,6 +51,7 @@ from stack.text import counted, some
 @click.option("--package", metavar="NAME", help="The package that was edited, where that is not plain.")
 @click.option("--original", metavar="PATH", help="The package's wheel, or a folder with a clean install.")
 @layout_options
+@strip_option
 @dry_run_option
 @json_option
 @pass_app
@@ -62,6 +65,7 @@ def create_command(
     original: str | None,
     subdir: str | None,
     exclude: tuple[str, ...],
+    strip: int | None,
     dry_run: bool,
     as_json: bool,
 ) -> int:
@@ -72,7 +76,7 @@ def create_command(
     --original. It exits 1 if nothing was edited, or if the set is not applied.
     """
     target = find_target(app, to, python)
-    chosen = choose_set(app, target, [path] if path else [], subdir, exclude, None, _read_set)
+    chosen = choose_set(app, target, [path] if path else [], subdir, exclude, strip, _read_set)
     home = app.path(path) if path else chosen.folder
     if home is None:
         raise BadInput(
@@ -82,6 +86,7 @@ def create_command(
     name, listing = _place_in(
         home, "-".join(re.findall(r"[^\W_]+", subject.lower()))[:52].rstrip("-") or "edits"
     )
+    level = usual_level(Destination(home, strip, (), False).kept, strip)
     had_order = read_order(home) is not None
     release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
     wanted = package or chosen.package
@@ -92,7 +97,7 @@ def create_command(
         header = os.fsencode(f"Subject: {subject}\n\n")
         record = _record(folder, wanted, chosen)
         created = stage_new_patch(
-            folder, record, chosen.patches, chosen.layout, release, name, header, target.python
+            folder, record, chosen.patches, chosen.layout, release, name, header, target.python, level
         )
         if not dry_run:
             home.mkdir(parents=True, exist_ok=True)
