@@ -10,6 +10,7 @@ from stack.checks.culprits import Culprits
 from stack.checks.findings import CheckResult, Finding, UpstreamCheck
 from stack.checks.lint import Linter
 from stack.checks.lost import lost_definitions
+from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import members
 from stack.checks.python.judge import judge
@@ -54,6 +55,7 @@ class Checker:
         self._library = Library(repo, cache, progress)
         self._linter = Linter(repo, cache)
         self._previous_range = previous
+        self._others = OtherLanguages(repo, cache, base, previous, progress)
         self._base = self._listed(base)
         self._previous = self._listed(previous[1]) if previous else None
         # The base's blobs come first, so that searches of them are cached whatever the tip.
@@ -129,7 +131,8 @@ class Checker:
             result = replace(
                 result, findings=with_fixes(result.findings, problems, survey, picks, self._progress)
             )
-        return result
+        asked = [change for change in changed if only_paths is None or change.path in only_paths]
+        return result if wanted else self._others.added_to(result, tip, asked, only_paths is None)
 
     def _is_news(self, problem: Problem, old_paths: Mapping[str, str]) -> bool:
         """An unused import is worth a note only if the file used to need it."""

@@ -140,6 +140,8 @@ class CheckResult:
     python_files: int = 0  # that the stack changes or affects
     other_files: int = 0  # that the stack changes: searched for conflict markers only
     upstream_checks: tuple[UpstreamCheck, ...] = ()
+    parsed_files: tuple[tuple[str, int], ...] = ()  # how many it changes in each other language that is read
+    unread_files: tuple[tuple[str, int], ...] = ()  # the source among `other_files`, by suffix
 
     @property
     def new_errors(self) -> list[Finding]:

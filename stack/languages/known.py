@@ -2,6 +2,8 @@
 
 import functools
 
+from stack.languages.parsed import c, go, rust, typescript
+from stack.languages.parsed.source import Parsed
 from stack.languages.python.source import Python
 from stack.languages.source import Source
 from stack.languages.text import (
@@ -17,9 +19,13 @@ from stack.languages.text import (
     Yaml,
 )
 
+PARSED: tuple[type[Parsed], ...] = (c.Cpp, go.Go, rust.Rust, typescript.TypeScript)
+# Some suffixes of a language take another grammar.
+_DIALECTS: dict[str, type[Parsed]] = {**c.DIALECTS, **typescript.DIALECTS}
 # The first whose suffix fits is taken.
 LANGUAGES: tuple[type[Source], ...] = (
     Python,
+    *PARSED,
     *BRACE_LANGUAGES,
     Toml,
     Sections,
@@ -34,7 +40,8 @@ LANGUAGES: tuple[type[Source], ...] = (
 
 @functools.cache
 def language_of(path: str) -> type[Source]:
-    return next((language for language in LANGUAGES if path.endswith(language.suffixes)), Text)
+    known = (language for language in LANGUAGES if path.endswith(language.suffixes))
+    return _DIALECTS.get(path[path.rfind(".") :]) or next(known, Text)
 
 
 @functools.lru_cache(maxsize=96)

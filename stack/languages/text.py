@@ -264,8 +264,6 @@ def _braces(*suffixes: str) -> type[Source]:
 
 # Each is a family of files that share their names.
 BRACE_LANGUAGES = (
-    _braces(".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hip", ".hpp"),
-    _braces(".js", ".jsx", ".mjs", ".ts", ".tsx"),
     _braces(".java", ".kt", ".scala"),
-    *map(_braces, (".cs", ".go", ".php", ".rs", ".swift", ".proto")),
+    *map(_braces, (".cs", ".php", ".swift", ".proto")),
 )

@@ -1,0 +1,60 @@
+"""What a check does with the files that are not Python: it reads them, or says that it did not."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from stack.checks.columns import with_columns
+from stack.checks.findings import CheckResult
+from stack.git.diffs import Change
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.languages.known import PARSED, language_of
+from stack.languages.text import Writing
+from stack.progress import Progress
+from stack.storage.cache import Cache
+
+if TYPE_CHECKING:
+    from stack.checks.parsed.checker import LanguageChecker
+
+
+class OtherLanguages:
+    def __init__(
+        self, repo: Repo, cache: Cache, base: Oid, previous: tuple[Oid, Oid] | None, progress: Progress
+    ) -> None:
+        self._repo, self._cache, self._base, self._previous = repo, cache, base, previous
+        self._progress = progress
+        self._checkers: dict[str, LanguageChecker] = {}
+
+    def added_to(self, result: CheckResult, tip: Oid, changed: Sequence[Change], is_whole: bool) -> CheckResult:
+        """Unless the stack `is_whole`, files that it does not change are left alone."""
+        findings, read = [], {}
+        for language in PARSED:
+            if own := [c for c in changed if any(p.endswith(language.suffixes) for p in (c.path, c.old_path))]:
+                from stack.checks.parsed.checker import LanguageChecker
+
+                if language.title not in self._checkers:
+                    checker = LanguageChecker(self._repo, self._cache, language, self._base, self._previous)
+                    self._checkers[language.title] = checker
+                found, paths = self._checkers[language.title].check(tip, own, self._progress)
+                asked = {change.path for change in own}
+                findings += [finding for finding in found if is_whole or finding.path in asked]
+                read |= dict.fromkeys(paths, language.title)
+        placed = with_columns(findings, lambda path: self._repo.file(tip, path) or b"")
+        unread = (c.path for c in changed if c.new and c.new.is_file and c.path not in read)
+        return replace(
+            result,
+            findings=(*result.findings, *placed),
+            other_files=result.other_files - len(read),
+            parsed_files=tuple(Counter(read.values()).most_common()),
+            unread_files=tuple(Counter(filter(None, map(_kind_of_source, unread))).most_common()),
+        )
+
+
+def _kind_of_source(path: str) -> str | None:
+    """Its suffix, or its name where that says more. None for Python and for prose."""
+    name, language = path.rpartition("/")[2], language_of(path)
+    if name.endswith(".py") or issubclass(language, Writing):
+        return None
+    return name if name in language.suffixes else name[max(name.rfind("."), 0) :]

@@ -1,0 +1,1 @@
+"""References in the languages that tree-sitter reads, under one set of rules."""

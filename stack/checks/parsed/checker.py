@@ -1,0 +1,188 @@
+"""Checking one language's files in a stack, against its base and what came before."""
+
+import functools
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from stack.checks.findings import Finding, Removal
+from stack.checks.parsed import lookup
+from stack.checks.parsed.causes import breaking_commit
+from stack.checks.parsed.library import MAX_BYTES, Library
+from stack.checks.parsed.lookup import Site
+from stack.checks.parsed.rules import Fault, Judge, search_word
+from stack.checks.parsed.tree import Tree
+from stack.checks.parsed.wording import describe
+from stack.checks.problems import Problem
+from stack.compare.upstream import between
+from stack.git.blame import blame
+from stack.git.diffs import Change, deltas
+from stack.git.history import rev_list
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.languages.known import read_source
+from stack.languages.parsed.facts import Defined, Used
+from stack.languages.parsed.source import Parsed
+from stack.progress import Progress
+from stack.storage.cache import Cache
+
+# Upstream as it was so many commits ago stands in for what no previous stack shows.
+_LOOKS_BACK = (30, 300, 3000)
+
+Lines = Mapping[str, Collection[int]]
+
+
+class LanguageChecker:
+    """Checks any number of tips on one base."""
+
+    def __init__(
+        self, repo: Repo, cache: Cache, language: type[Parsed], base: Oid, previous: tuple[Oid, Oid] | None
+    ) -> None:
+        self._repo, self._library = repo, Library(repo, cache, language)
+        self._base_commit, self._previous = base, previous
+        self._trees: dict[Oid, Tree] = {}
+        self._blamed: dict[tuple[Oid, str], dict[int, Oid]] = {}
+
+    def tree(self, commit: Oid) -> Tree:
+        if commit not in self._trees:
+            self._trees[commit] = Tree(self._library, commit, self._repo.files(commit))
+        return self._trees[commit]
+
+    def check(self, tip: Oid, changed: Sequence[Change], progress: Progress) -> tuple[list[Finding], list[str]]:
+        """The findings, and the changed files that were read."""
+        tree, base = self.tree(tip), self.tree(self._base_commit)
+        paths = [c.path for c in changed if tree.is_readable(c.path) and tree.is_compiled(c.path)]
+        old_paths = {change.path: change.old_path for change in changed}
+        own = {path: _new_lines(base.read(old_paths[path]), tree.read(path)) for path in paths}
+        findings = [*self._unreadable(tree, old_paths), *self._unparsed(tree, own, old_paths)]
+        for fault, lines in self.faults(tree, changed, own, progress):
+            findings += self._explain(tree, fault, lines)
+        if tip != self._base_commit:
+            del self._trees[tip]
+        return findings, paths
+
+    def faults(
+        self, tree: Tree, changed: Sequence[Change], own: Lines, progress: Progress
+    ) -> Iterator[tuple[Fault, list[int]]]:
+        """Of the fork's lines, and of any line that uses what the stack changes."""
+        base, label = self.tree(self._base_commit), f"Reading {tree.language.title}"
+        sites: list[tuple[Site, list[int]]] = []
+        for number, path in enumerate(own):
+            progress(label, number, len(own))
+            sites += _sites(tree, path, tree.facts(path).used, own[path])
+        names = {name for change in changed for name in _changed_names(base, tree, change)}
+        gone = [change.old_path for change in changed if change.old and change.old_path not in tree.files]
+        stems = {word for path in gone for word in _module_words(path)}
+        uses = [site.use for site, _ in sites]
+        self._library.want({*names, *stems, *map(search_word, uses), *(use.via for use in uses)})
+        forks = Judge(tree, self._earlier, lambda path, line: line not in own.get(path, ()))
+        # Upstream's lines cannot speak for what the stack itself took away.
+        stacks = Judge(tree, lambda: [base], lambda path, line: False)
+        judged = set()
+        for number, (site, lines) in enumerate(sites):
+            progress("Following references", number, len(sites))
+            if fault := forks.fault(site):
+                judged.add(site)
+                yield fault, lines
+        for path in dict.fromkeys(path for name in sorted(names | stems) for path in tree.holders(name)):
+            used = tree.facts(path).used if tree.is_compiled(path) else {}
+            asked = [name for name in used if name in names or (stems and not stems.isdisjoint(_module_words(name)))]
+            for site, lines in _sites(tree, path, asked, None):
+                if site not in judged and (fault := stacks.fault(site)):
+                    yield fault, lines
+
+    def _earlier(self) -> Iterator[Tree]:
+        commits = (*self._previous[::-1], self._base_commit) if self._previous else (self._base_commit,)
+        return map(self.tree, dict.fromkeys((*commits, *self._ancestors)))
+
+    @functools.cached_property
+    def _ancestors(self) -> list[Oid]:
+        start = self._previous[0] if self._previous else self._base_commit
+        line = rev_list(self._repo, "--first-parent", f"--max-count={_LOOKS_BACK[-1]}", start)
+        return [line[min(back, len(line)) - 1] for back in _LOOKS_BACK]
+
+    def _explain(self, tree: Tree, fault: Fault, lines: Sequence[int]) -> Iterator[Finding]:
+        site, library, base = fault.site, self._library, self._base_commit
+        message, place = describe(tree, fault)
+        pick = breaking_commit(library, fault, base, tree.commit)
+        is_previous = self._previous and fault.then.commit == self._previous[1]
+        since = self._previous[0] if self._previous and is_previous else fault.then.commit
+        cause = None if pick else breaking_commit(library, fault, since, base)
+        removal = Removal(cause, self._repo.commit(cause).subject) if cause else None
+        old = self._times_in_previous(fault)
+        for number, line in enumerate(lines):
+            scope = "::".join(filter(None, (*site.use.owners[-1:], site.use.function)))
+            problem = Problem("error", fault.rule, site.path, line + 1, site.use.name, message, scope)
+            yield replace(
+                problem.finding(),
+                commit=self._later(pick, self._author(tree.commit, site.path, line), tree.commit),
+                inherited=number < old,
+                removed_by=removal,
+                moved_to=place,
+            )
+
+    def _times_in_previous(self, fault: Fault) -> int:
+        """How many such uses the previous stack had, broken already."""
+        if not self._previous or fault.then.commit == self._previous[1]:
+            return 0
+        previous, site = self.tree(self._previous[1]), fault.site
+        path = site.path
+        if path not in previous.files:
+            path = between(self._repo, self._previous[0], self._base_commit).former_paths.get(path, path)
+        return sum(len(lines) for use, lines in previous.facts(path).used.get(site.use.name, ()) if use == site.use)
+
+    def _author(self, tip: Oid, path: str, line: int) -> Oid | None:
+        if (tip, path) not in self._blamed:
+            self._blamed[tip, path] = blame(self._repo, self._base_commit, tip, path)
+        return self._blamed[tip, path].get(line + 1)
+
+    def _later(self, one: Oid | None, other: Oid | None, tip: Oid) -> Oid | None:
+        if (tip, "") not in self._blamed:
+            self._blamed[tip, ""] = dict(enumerate(rev_list(self._repo, "--first-parent", f"{self._base_commit}..{tip}")))
+        return next((pick for pick in self._blamed[tip, ""].values() if pick in (one, other)), None)
+
+    def _unreadable(self, tree: Tree, changed: Collection[str]) -> Iterator[Finding]:
+        for path, oid in tree.sources.items():
+            if oid not in self._library.sizes:
+                yield not_checked(path, f"the repository lacks its object {oid}")
+            elif path in changed and not tree.is_readable(path):
+                yield not_checked(path, f"it is larger than {MAX_BYTES:,} bytes")
+
+    def _unparsed(self, tree: Tree, own: Lines, old_paths: Mapping[str, str]) -> Iterator[Finding]:
+        return iter(())
+
+
+def not_checked(path: str, why: str, line: int = 1) -> Finding:
+    return Problem("warning", "not-checked", path, line, "", f"not checked: {why}").finding()
+
+
+def _new_lines(old: bytes, new: bytes) -> set[int]:
+    """With the line after each deletion, since a call that loses an argument is the fork's too."""
+    return {line for delta in deltas(old, new) for line in range(delta.new_start, delta.new_end)}
+
+
+def _sites(
+    tree: Tree, path: str, names: Collection[str], among: Collection[int] | None
+) -> Iterator[tuple[Site, list[int]]]:
+    facts = tree.facts(path)
+    for use, lines in (each for name in names for each in facts.used[name]):
+        if asked := [line for line in lines if among is None or line in among]:
+            yield Site(path, use, facts.opened), asked
+
+
+def _changed_names(base: Tree, tree: Tree, change: Change) -> Iterator[str]:
+    """Those that a file no longer defines as it did."""
+
+    def gist(defined: Defined) -> object:
+        return defined.owner, defined.spaces, defined.function, defined.is_private, defined.takes
+
+    now = tree.facts(change.path).defined
+    if change.new is None or tree.is_readable(change.path):
+        for name, before in base.facts(change.old_path).defined.items():
+            if not {*map(gist, before)} <= {*map(gist, now.get(name, ()))}:
+                yield name
+
+
+def _module_words(path: str) -> set[str]:
+    folder, _, name = path.rpartition("/")
+    return {search_word(Used(part, "module")) for part in (name.rpartition(".")[0] or name, folder)} - {""}

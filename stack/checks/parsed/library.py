@@ -1,0 +1,87 @@
+"""What the blobs of one language hold. Each is searched once for all names, and parsed only on demand."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+import msgspec
+
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.languages.known import language_of
+from stack.languages.parsed.facts import Facts
+from stack.languages.parsed.source import Parsed
+from stack.languages.source import as_name
+from stack.storage.cache import Cache
+
+MAX_BYTES = 2_000_000
+_BYTES_AT_ONCE = 16_000_000
+_WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_$" else 32 for c in range(256))
+
+
+def words_in(text: bytes) -> list[bytes]:
+    return text.translate(_WORDS_ONLY).split()
+
+
+class Library:
+    def __init__(self, repo: Repo, cache: Cache, language: type[Parsed]) -> None:
+        self.repo, self.cache, self.language = repo, cache, language
+        self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
+        self.holders: dict[str, set[Oid]] = defaultdict(set)  # by wanted name
+        self.declarers: dict[str, set[Oid]] = defaultdict(set)  # by type
+        self.wanted: set[bytes] = set()
+        self._searched: set[Oid] = set()
+        self._facts: dict[tuple[Oid, type], Facts] = {}
+
+    def measure(self, oids: Iterable[Oid]) -> None:
+        if unknown := [oid for oid in oids if oid not in self.sizes]:
+            self.sizes |= self.repo.sizes(unknown)
+
+    def is_readable(self, oid: Oid) -> bool:
+        return self.sizes.get(oid, MAX_BYTES + 1) <= MAX_BYTES
+
+    def want(self, names: Iterable[str]) -> None:
+        """A new name takes a new search of every blob, so ask for all at once."""
+        if fresh := {name.encode() for name in names} - self.wanted:
+            self.wanted |= fresh
+            self._searched.clear()
+
+    def search(self, oids: Iterable[Oid]) -> None:
+        for oid, text in self._texts({oid for oid in oids if oid in self.sizes} - self._searched):
+            self._searched.add(oid)
+            for name in self.wanted.intersection(words_in(text)):
+                self.holders[as_name(name)].add(oid)
+            for found in self.language.TYPE.finditer(text):
+                self.declarers[as_name(found[found.lastindex or 0])].add(oid)
+
+    def _texts(self, oids: Collection[Oid]) -> Iterator[tuple[Oid, bytes]]:
+        batches: list[list[Oid]] = []
+        size = _BYTES_AT_ONCE
+        for oid in oids:
+            if size >= _BYTES_AT_ONCE:
+                batches.append([])
+                size = 0
+            batches[-1].append(oid)
+            size += self.sizes[oid]
+        for batch in batches:
+            text, starts, ends = self.repo.read_many(batch)
+            view = memoryview(text)
+            yield from ((oid, bytes(view[s:e])) for oid, s, e in zip(batch, starts, ends, strict=True))
+
+    def has_facts(self, path: str, oid: Oid) -> bool:
+        return (oid, language_of(path)) in self._facts
+
+    def facts(self, path: str, oid: Oid) -> Facts:
+        dialect = language_of(path)
+        assert issubclass(dialect, Parsed)
+        if (oid, dialect) not in self._facts:
+            self._facts[oid, dialect] = self._load(dialect, oid) if self.is_readable(oid) else Facts()
+        return self._facts[oid, dialect]
+
+    def _load(self, dialect: type[Parsed], oid: Oid) -> Facts:
+        kind = f"parsed-{dialect.__name__}-{dialect.build()}"
+        with contextlib.suppress(KeyError, msgspec.DecodeError):
+            return msgspec.msgpack.decode(self.cache.get(kind, [oid])[oid], type=Facts)
+        facts = dialect(self.repo.read(oid)).facts
+        self.cache.put_later(kind, oid, msgspec.msgpack.encode(facts))
+        return facts

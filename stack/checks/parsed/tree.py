@@ -1,0 +1,101 @@
+"""One language's files in one commit."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from stack.checks.parsed.library import Library
+from stack.git.objects import Entry, Oid
+from stack.git.prefetch import prefetch
+from stack.languages.parsed.facts import Facts
+
+
+class Tree:
+    def __init__(self, library: Library, commit: Oid, files: Mapping[str, Entry]) -> None:
+        self.library, self.language, self.commit, self.files = library, library.language, commit, files
+        suffixes = self.language.suffixes
+        self.sources = {path: e.oid for path, e in files.items() if path.endswith(suffixes) and e.is_file}
+        prefetch(library.repo, commit, self.sources.values(), suffixes)
+        library.measure(self.sources.values())
+        self._texts: dict[str, bytes] = {}
+        self._compiled: dict[str, bool] = {}
+        self._families: dict[str, dict[str, list[str]]] = {}
+        self._searched_for = -1  # how many names
+
+    def facts(self, path: str) -> Facts:
+        return self.library.facts(path, self.sources[path]) if path in self.sources else Facts()
+
+    def is_readable(self, path: str) -> bool:
+        return path in self.sources and self.library.is_readable(self.sources[path])
+
+    def is_compiled(self, path: str) -> bool:
+        if path not in self._compiled:
+            self._compiled[path] = True  # where files name each other in a circle
+            self._compiled[path] = self.language.is_compiled(path, self)
+        return self._compiled[path]
+
+    def read(self, path: str) -> bytes:
+        if path not in self._texts:
+            entry = self.files.get(path)
+            self.library.measure([entry.oid] if entry and entry.is_file else ())
+            is_there = entry and entry.oid in self.library.sizes
+            self._texts[path] = self.library.repo.read(entry.oid) if entry and is_there else b""
+        return self._texts[path]
+
+    def named(self, ending: str) -> Sequence[str]:
+        alike = self._by_name.get(posixpath.basename(ending), ())
+        return [path for path in alike if path == ending or path.endswith(f"/{ending}")]
+
+    def within(self, folder: str) -> Sequence[str]:
+        return self._by_folder.get(folder, ())
+
+    def holders(self, name: str) -> list[str]:
+        """The files that have the word, be it in a comment. Those that are cheapest to read come first."""
+        self._search()
+        library, sources = self.library, self.sources
+        return sorted(
+            self._paths_of(library.holders.get(name, ())),
+            key=lambda path: (not library.has_facts(path, sources[path]), library.sizes[sources[path]], path),
+        )
+
+    def family(self, name: str) -> dict[str, list[str]]:
+        """A type and all that it takes members from, each with the files that declare it."""
+        if name not in self._families:
+            self._search()
+            found: dict[str, list[str]] = {}
+            pending = [name]
+            while pending:
+                if (each := pending.pop()) not in found:
+                    paths = sorted(self._paths_of(self.library.declarers.get(each, ())))
+                    found[each] = [path for path in paths if each in self.facts(path).types]
+                    pending += [base for path in paths for base in self.facts(path).types.get(each, ())]
+            self._families[name] = found
+        return self._families[name]
+
+    def _search(self) -> None:
+        if self._searched_for != len(self.library.wanted):
+            self.library.search(self.sources.values())
+            self._searched_for = len(self.library.wanted)
+
+    def _paths_of(self, oids: Iterable[Oid]) -> list[str]:
+        return [path for oid in oids for path in self._by_blob.get(oid, ())]
+
+    @cached_property
+    def _by_blob(self) -> dict[str, list[str]]:
+        return _grouped((oid, path) for path, oid in self.sources.items())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _grouped((path.rpartition("/")[2], path) for path in self.files)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return _grouped((path.rpartition("/")[0], path) for path in self.sources)
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for key, path in pairs:
+        groups[key].append(path)
+    return groups

@@ -1,0 +1,1 @@
+"""The languages that tree-sitter reads. A grammar is loaded when the first file needs it."""

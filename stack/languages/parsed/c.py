@@ -1,0 +1,120 @@
+"""C and C++, which share their headers. The C++ grammar also reads CUDA and HIP."""
+
+import functools
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from stack.languages.parsed.source import Listing, Parsed
+from stack.languages.source import NEVER
+
+if TYPE_CHECKING:
+    from stack.languages.parsed.facts import Facts
+
+HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
+_C = """
+(function_definition declarator: (_) @name) @function
+(declaration type: (_) @type declarator: (_) @name) @whole
+(field_declaration type: (_) @type declarator: (_) @name) @whole
+(parameter_declaration type: (_) @type declarator: (_) @local)
+(type_definition type: (_) @base declarator: (_) @name) @whole
+(type_definition type: (_ !name body: (_) @class) declarator: (type_identifier) @title)
+(struct_specifier name: (_)? @name body: (_)) @class
+(union_specifier name: (_)? @name body: (_)) @class
+(enum_specifier name: (_)? @name body: (_)) @enum
+(enumerator name: (_) @name) @whole
+(preproc_def name: (_) @name @global) @whole
+(preproc_function_def name: (_) @name @global parameters: (_) @parameters) @whole
+[(compound_statement) (for_statement)] @block
+[(declaration (storage_class_specifier "static")) (function_definition (storage_class_specifier "static"))] @private
+(preproc_include path: (_) @module)
+(field_expression argument: (_) @receiver field: (_) @member)
+(field_designator (field_identifier) @member)
+(call_expression function: (_) @callee arguments: (_) @arguments)
+[(identifier) (type_identifier)] @use
+(preproc_arg) @unclear
+[(preproc_params) (preproc_defined) (attribute_specifier)] @ignored
+(preproc_ifdef name: (_) @ignored)
+(preproc_if condition: (_) @ignored)
+(preproc_elif condition: (_) @ignored)
+"""
+_CPP = """
+(class_specifier name: (_)? @name body: (_)) @class
+(class_specifier name: (_) @name (base_class_clause (_) @base))
+(struct_specifier name: (_) @name (base_class_clause (_) @base))
+(enum_specifier ["class" "struct"] name: (_) @name body: (_)) @class
+(declaration !type declarator: (_) @name) @whole
+(alias_declaration name: (_) @name type: (_) @base) @whole
+(namespace_definition name: (_) @title) @space
+(namespace_definition !name) @space @private
+(namespace_alias_definition name: (_) @name (_) @base)
+(using_declaration "namespace" (_) @module) @opened
+((using_declaration (qualified_identifier) @alias) @private (#not-match? @private "^using.namespace"))
+(optional_parameter_declaration type: (_) @type declarator: (_) @local)
+(variadic_parameter_declaration declarator: (_) @local)
+(for_range_loop type: (_) @type declarator: (_) @local)
+[(for_range_loop) (catch_clause)] @block
+(lambda_expression) @function
+(structured_binding_declarator) @pattern
+(lambda_capture_initializer left: (_) @local)
+(qualified_identifier scope: (_) @qualifier name: [(identifier) (type_identifier) (template_function)
+  (template_type)] @qualified)
+(field_initializer (field_identifier) @use)
+(template_parameter_list) @ignored
+"""
+
+
+class Cpp(Parsed):
+    title = "C/C++"
+    suffixes = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", *HEADERS)
+    GRAMMAR, QUERY = ("tree_sitter_cpp", "language"), _C + _CPP
+    sharing, has_implicit_receiver = "project", True
+    LONG_STRING = rb'(?s:(?<=R)"\(.*?\)")'
+    TYPE = re.compile(
+        rb"\b(?:class|struct|union|enum|using|namespace)\s+(?:(?:class|[A-Z_]+)\s+)?(\w+)\s*(?:final\b|[:{<=])"
+        rb"|\btypedef\b[^;{]*?(\w+)\s*;|\n\} *(\w+);"
+    )
+    INNER = (
+        *("declarator", "function", "field", "name", "type"),
+        *("reference_declarator", "parenthesized_declarator", "variadic_declarator"),
+    )
+    OPTIONAL = frozenset({"optional_parameter_declaration"})
+    VARIADIC = frozenset(
+        {"...", "variadic_parameter", "variadic_parameter_declaration", "parameter_pack_expansion"}
+    )
+    WRAPPERS = frozenset({"unique_ptr", "shared_ptr"})
+    NOISE = re.compile(rb"\b(?:class|struct) ([A-Z][A-Z_0-9]+) (?!final)\w+\s*(?:final\b|[:{])")
+    GENERATORS = (
+        *(".in", ".def", ".proto", ".td", ".y", ".l", ".ac", ".cmake"),
+        *("CMakeLists.txt", "Makefile", "meson.build"),
+    )
+
+    @classmethod
+    def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
+        """The include path is not known, so any folder may be on it."""
+        ending = posixpath.normpath(module).rpartition("../")[2]
+        return files.named(ending) or files.named(f"{ending}.in")
+
+    @classmethod
+    def is_shared(cls, path: str) -> bool:
+        return path.endswith(HEADERS)
+
+
+class C(Cpp):
+    GRAMMAR, QUERY = ("tree_sitter_c", "language"), _C
+    LONG_STRING = NEVER
+
+
+class Header(Cpp):
+    """It may be C, of which the C++ grammar loses definitions."""
+
+    @functools.cached_property
+    def facts(self) -> "Facts":
+        from msgspec.structs import replace
+
+        found = Cpp(self.text).facts
+        return replace(found, defined=C(self.text).facts.defined | found.defined) if found.unparsed else found
+
+
+DIALECTS = {".c": C, ".h": Header}

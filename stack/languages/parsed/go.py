@@ -1,0 +1,75 @@
+"""Go. A folder is a package."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from stack.languages.parsed.source import Listing, Parsed
+from stack.languages.source import as_name
+
+_MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
+
+
+class Go(Parsed):
+    title = "Go"
+    suffixes = (".go",)
+    GRAMMAR = ("tree_sitter_go", "language")
+    QUERY = """
+    (function_declaration name: (_) @name parameters: (_) @parameters) @function
+    (method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name parameters: (_) @parameters) @function
+    (func_literal) @function
+    (type_spec name: (_) @name type: [(struct_type) (interface_type)]) @class
+    (type_spec name: (_) @name type: [(type_identifier) (qualified_type) (generic_type)] @base) @whole
+    (type_spec name: (_) @name) @whole
+    (type_alias name: (_) @name type: (_) @base) @whole
+    (type_spec name: (_) @name type: (struct_type (_ (field_declaration !name type: (_) @base)))) @class
+    (type_spec name: (_) @name type: (interface_type (type_elem (_) @base))) @class
+    (field_declaration (field_identifier) @name type: (_) @type) @whole
+    (field_declaration !name type: (_) @alias @type) @whole
+    (method_elem name: (_) @name parameters: (_) @parameters) @whole
+    (const_spec (identifier) @name) @whole
+    (var_spec (identifier) @name type: (_)? @type) @whole
+    (parameter_declaration (identifier) @local type: (_) @type)
+    (variadic_parameter_declaration name: (_) @local)
+    (type_parameter_declaration (identifier) @local)
+    (short_var_declaration left: (_ . (identifier) @local .) right: (_ . [(composite_literal type: (_) @type)
+      (unary_expression operand: (composite_literal type: (_) @type))] .))
+    (short_var_declaration left: (_) @pattern)
+    (range_clause left: (_) @pattern)
+    (receive_statement left: (_) @pattern)
+    (type_switch_statement alias: (_) @pattern)
+    [(block) (if_statement) (for_statement)] @block
+    (import_spec name: (package_identifier) @name path: (_) @module) @private @whole
+    (import_spec name: (blank_identifier) path: (_) @module)
+    (import_spec name: (dot) path: (_) @module) @opened
+    (import_spec !name path: (_) @module) @unnamed
+    (selector_expression operand: (_) @receiver field: (_) @member)
+    (qualified_type package: (_) @receiver @use name: (_) @member)
+    (composite_literal type: [(type_identifier) (qualified_type)] @type
+      body: (_ (keyed_element . (literal_element (identifier) @member))))
+    (call_expression function: (_) @callee arguments: (_) @arguments)
+    [(identifier) (type_identifier)] @use
+    """
+    sharing = "folder"
+    reserved = Parsed.reserved | frozenset(b"any clear max min error string bool byte err func range".split())
+    TYPE = re.compile(rb"\btype (\w+)|\n\t(\w+) +(?:struct|interface|=)|\nfunc \((?:\w+ )?\*?(\w+)")
+    INNER = ("field", "name", "type", "pointer_type")
+    ACCESS = "selector_expression"
+    VARIADIC = frozenset({"variadic_parameter_declaration", "variadic_argument"})
+    GENERATORS = (".proto", ".y", ".s")
+
+    @classmethod
+    def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
+        folders = []
+        for manifest in files.named("go.mod"):
+            top, found = posixpath.dirname(manifest), _MODULE.search(files.read(manifest))
+            if found and f"{module}/".startswith(f"{as_name(found[1])}/"):
+                folders.append(posixpath.join(top, module[len(found[1]) + 1 :]).rstrip("/"))
+        folders.append(f"vendor/{module}")
+        return [file for folder in folders for file in files.within(folder) if file.endswith(".go")]
+
+    @classmethod
+    def names_of_module(cls, module: str) -> list[str]:
+        """A package need not be named as its folder is, but nearly always takes a word from it."""
+        last = re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
+        return list(dict.fromkeys([*re.findall(r"\w+", last), re.sub(r"^go-|\W", "", last)]))

@@ -1,0 +1,96 @@
+"""Small questions about the nodes of a parse tree."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from stack.languages.parsed.source import Parsed
+from stack.languages.source import as_name
+
+ANY_NUMBER = 999
+_RECEIVERS = ("self", "this")
+
+
+def text_of(node: Node) -> str:
+    return as_name(node.text or b"")
+
+
+def is_name(node: Node) -> bool:
+    return not node.child_count and ("identifier" in node.type or node.type in _RECEIVERS)
+
+
+def leaves(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if is_name(node):
+            yield node
+        pending += reversed(node.named_children)
+
+
+def binders(language: type[Parsed], pattern: Node) -> Iterator[Node]:
+    """The names that a pattern binds, as against those that it matches."""
+    pending = [pattern]
+    while pending:
+        node = pending.pop()
+        if node.type in language.BINDERS:
+            yield node
+        elif "scoped" not in node.type:
+            matched = [node.child_by_field_name(name) for name in ("type", "condition", "right", "key")]
+            pending += [child for child in node.named_children if child not in matched]
+
+
+def way_in(language: type[Parsed], node: Node) -> list[Node]:
+    """The nodes from a declarator, callee or type down to its name. Empty where it has none."""
+    way = [node]
+    while not is_name(node):
+        inner = next(filter(None, map(node.child_by_field_name, language.INNER)), None)
+        if inner is None and node.type in language.INNER and node.named_child_count:
+            inner = node.named_children[-1]
+        if inner is None:
+            return []
+        way.append(node := inner)
+    return way
+
+
+def type_name(language: type[Parsed], node: Node) -> str:
+    way = way_in(language, node)
+    name = text_of(way[-1]) if way else ""
+    if name in language.WRAPPERS and way[1:] and way[-1].next_named_sibling:
+        held = way[-1].next_named_sibling.named_children
+        return type_name(language, held[0]) if held else ""
+    return name
+
+
+def items_in(brackets: Node) -> list[list[Node]]:
+    """What stands between the commas."""
+    items: list[list[Node]] = [[]]
+    for child in brackets.children[1:-1]:
+        if child.type == ",":
+            items.append([])
+        elif "comment" not in child.type and child.type != "attribute_item":
+            items[-1].append(child)
+    return [item for item in items if item]
+
+
+def count_arguments(language: type[Parsed], arguments: Node) -> int | None:
+    items = items_in(arguments)
+    is_open = any(part.type in language.VARIADIC for item in items for part in item)
+    # Among flat tokens, a comma may belong to a closure or to a generic type.
+    is_flat = arguments.type == "token_tree" and any(p.type in ("|", "<") for item in items for p in item)
+    return None if is_open or is_flat or arguments.has_error or not language.counts_arguments else len(items)
+
+
+def count_parameters(language: type[Parsed], parameters: Node) -> tuple[int, int] | None:
+    fewest = most = 0
+    if b"\n#" in (parameters.text or b"") or not language.counts_arguments:
+        return None
+    for first, *_ in items_in(parameters):
+        kinds = {first.type, *(child.type for child in first.children)}
+        if kinds & language.VARIADIC:
+            return fewest, ANY_NUMBER
+        if first.text != b"void" and "this" not in kinds:
+            size = max(len(first.children_by_field_name("name")), 1)
+            most += size
+            fewest += 0 if kinds & language.OPTIONAL else size
+    return fewest, most

@@ -1,0 +1,131 @@
+"""What the tree-sitter languages share. Each adds a query and a few tables.
+
+| Capture | Marks |
+|---|---|
+| `@name` | What is defined; `@local` if that counts only inside a function. `@pattern` holds several locals. |
+| `@field` `@key` `@alias` | A member of the type around it; one of no type; a name that is also a use |
+| `@parameters` `@type` `@base` `@owner` | Of that definition. `@whole` is all of it. |
+| `@function` `@class` `@space` `@block` | What encloses other code. `@title` names one that defines nothing. |
+| `@enum` | A type whose members need no qualifier |
+| `@private` `@public` | Exceptions to `is_private`. `@global` is no local even inside a function. |
+| `@use` | A name. `@member` has a `@receiver` or a `@type`, and `@qualified` has a `@qualifier`. |
+| `@callee` `@arguments` `@flat` | A call; and tokens that are code, though the grammar leaves them flat |
+| `@module` | An import. It takes an `@imported` name, binds a `@name` or is `@unnamed`, or is `@opened` for all. |
+| `@unclear` `@ignored` | Text in which names may mean anything; and in which they mean nothing |
+"""
+
+import functools
+import importlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
+
+from stack.languages.source import NEVER, Definition
+from stack.languages.text import Braces
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Query, Tree
+
+    from stack.languages.parsed.facts import Facts
+
+Grammar = tuple[str, str]  # a module, and the function in it that gives the language
+
+
+class Listing(Protocol):
+    """The files of a tree."""
+
+    def named(self, ending: str) -> Sequence[str]:
+        """Those whose path ends in these whole parts."""
+
+    def within(self, folder: str) -> Sequence[str]: ...
+
+    def read(self, path: str) -> bytes:
+        """Empty where there is no such file."""
+
+
+class Parsed(Braces):
+    title: ClassVar[str]
+    GRAMMAR: ClassVar[Grammar]
+    QUERY: ClassVar[str]
+    # Where a name that a file does not define may come from.
+    sharing: ClassVar[Literal["project", "folder", "imports"]]
+    is_private: ClassVar[bool] = False
+    has_implicit_receiver: ClassVar[bool] = False  # a method reaches its type's members by name alone
+    counts_arguments: ClassVar[bool] = True
+    TYPE: ClassVar[re.Pattern[bytes]]  # finds, with no parser, each type that a file may give members or bases
+    INNER: ClassVar[tuple[str, ...]]  # the fields that lead to a node's name, and nodes that end in theirs
+    ACCESS: ClassVar[str] = "field_expression"  # the kind of node for `a.b`
+    BINDERS: ClassVar[tuple[str, ...]] = ("identifier",)  # the kinds of name that a pattern binds
+    CONSTRUCTOR: ClassVar[str] = ""  # the member that takes a call of its type
+    OPTIONAL: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter
+    VARIADIC: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter or argument that stand for any number
+    WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
+    NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its first group misleads the grammar
+    GENERATORS: ClassVar[tuple[str, ...]] = ()  # files from which a build may make definitions
+
+    @classmethod
+    def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
+        """The files that an import in `path` may mean."""
+        return ()
+
+    @classmethod
+    def names_of_module(cls, module: str) -> list[str]:
+        """What an import that gives no name of its own may bind."""
+        return []
+
+    @classmethod
+    def spaces_of(cls, path: str) -> tuple[str, ...]:
+        """The namespaces that a file is in by its place."""
+        return ()
+
+    @classmethod
+    def is_shared(cls, path: str) -> bool:
+        """Whether even what the file keeps private becomes part of other files."""
+        return False
+
+    @classmethod
+    def is_compiled(cls, path: str, files: Listing) -> bool:
+        return True
+
+    @classmethod
+    @functools.cache
+    def build(cls) -> str:
+        """The version of its grammar, for what is cached."""
+        from importlib.metadata import version
+
+        return version(cls.GRAMMAR[0])
+
+    @functools.cached_property
+    def facts(self) -> "Facts":
+        from stack.languages.parsed.reading import read_facts
+
+        return read_facts(type(self), *self.parse(self.GRAMMAR, self.QUERY))
+
+    def parse(self, grammar: Grammar, query: str) -> tuple["Tree", "Query"]:
+        from tree_sitter import Parser
+
+        text = self.NOISE.sub(lambda found: found[0].replace(found[1], b" " * len(found[1]), 1), self.text)
+        return Parser(_language(grammar)).parse(text), _query(grammar, query)
+
+    def definitions(self) -> list[Definition]:
+        return sorted(self._definitions(), key=lambda each: each.lines.start)
+
+    def _definitions(self) -> Iterator[Definition]:
+        for each in (each for named in self.facts.defined.values() for each in named):
+            if each.function is None and not each.origin:
+                scope = tuple(filter(None, (*each.spaces, each.owner)))
+                yield Definition(each.name, scope, range(each.line, each.last_line + 1))
+
+
+@functools.cache
+def _language(grammar: Grammar) -> "Language":
+    from tree_sitter import Language
+
+    return Language(getattr(importlib.import_module(grammar[0]), grammar[1])())
+
+
+@functools.cache
+def _query(grammar: Grammar, query: str) -> "Query":
+    from tree_sitter import Query
+
+    return Query(_language(grammar), query + "(ERROR) @error")

@@ -1,0 +1,107 @@
+"""TypeScript, and JavaScript through the same grammar."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from stack.languages.parsed.source import Listing, Parsed
+
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
+
+
+class TypeScript(Parsed):
+    title = "TypeScript/JavaScript"
+    suffixes = (".ts", ".tsx", ".mts", ".cts", *_SCRIPTS)
+    GRAMMAR = ("tree_sitter_typescript", "language_typescript")
+    QUERY = """
+    [(function_declaration name: (_) @name parameters: (_) @parameters)
+     (generator_function_declaration name: (_) @name parameters: (_) @parameters)
+     (function_signature name: (_) @name parameters: (_) @parameters)] @function
+    (class_body (_ name: (_) @name parameters: (_) @parameters) @function)
+    (interface_body (method_signature name: (_) @name parameters: (_) @parameters) @function)
+    [(arrow_function) (function_expression) (generator_function)] @function
+    (object (method_definition) @function)
+    [(class_declaration name: (_) @name) (abstract_class_declaration name: (_) @name) (class name: (_)? @name)
+     (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)] @class
+    (_ name: (_) @name (class_heritage (_ [(identifier) (member_expression) (type_identifier) (generic_type)] @base)))
+    (interface_declaration name: (_) @name (extends_type_clause (_) @base))
+    (type_alias_declaration name: (_) @name value: (_) @base) @class
+    (public_field_definition name: (_) @name type: (_)? @type) @whole
+    (property_signature name: (property_identifier) @field type: (_)? @type) @whole
+    (object_type (method_signature name: (_) @field))
+    (object [(pair key: (_) @key) (method_definition name: (_) @key)])
+    (object (shorthand_property_identifier) @key @use)
+    (assignment_expression left: (member_expression object: (this) property: (_) @field))
+    (formal_parameters (_ [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_)? @type))
+    (enum_body [(property_identifier) @name (enum_assignment name: (_) @name)])
+    (lexical_declaration (variable_declarator name: (identifier) @name type: (_)? @type)) @whole
+    (lexical_declaration (variable_declarator name: (identifier) @name
+      value: [(arrow_function parameters: (_) @parameters) (new_expression constructor: (_) @type)])) @whole
+    (variable_declaration (variable_declarator name: (identifier) @name)) @whole
+    (variable_declarator name: [(object_pattern) (array_pattern)] @pattern)
+    (formal_parameters (_ pattern: (identifier) @local type: (_)? @type))
+    (formal_parameters (_ pattern: [(object_pattern) (array_pattern) (rest_pattern)] @pattern))
+    [(arrow_function parameter: (_) @pattern) (catch_clause parameter: (_) @pattern)
+     (for_in_statement left: (_) @pattern) (function_expression name: (_) @pattern)]
+    [(for_statement) (for_in_statement) (catch_clause)] @block
+    (statement_block) @block
+    [(internal_module name: (_) @name) (module name: (_) @name)] @space
+    (export_statement declaration: [(_) @public (ambient_declaration (_) @public)])
+    (import_statement source: (_) @module)
+    (import_statement (import_clause (named_imports (import_specifier name: (_) @imported @name !alias)))
+      source: (_) @module)
+    (import_statement (import_clause (named_imports (import_specifier name: (_) @imported alias: (_) @name)))
+      source: (_) @module)
+    (import_statement (import_clause (namespace_import (_) @name)) source: (_) @module)
+    (import_clause (identifier) @name)
+    (import_require_clause (identifier) @name source: (_) @module)
+    (import_alias . (identifier) @name)
+    (export_statement source: (_) @module)
+    (export_statement (export_clause (export_specifier name: (_) @imported)) source: (_) @module)
+    [(export_specifier name: (_) @alias @public !alias) (export_specifier alias: (_) @alias @public)
+     (namespace_export (_) @alias @public)]
+    (export_statement "*" source: (_) @module) @opened
+    (export_statement "=") @opened
+    (call_expression function: (import) arguments: (_ . (string) @module))
+    (call_expression function: (identifier) @_f (#eq? @_f "require") arguments: (_ . (string) @module))
+    (member_expression object: (_) @receiver property: (_) @member)
+    (nested_type_identifier module: (_) @receiver name: (_) @member)
+    (call_expression function: (_) @callee arguments: (arguments) @arguments)
+    (new_expression constructor: (_) @callee arguments: (_) @arguments)
+    [(identifier) (type_identifier) (shorthand_property_identifier)] @use
+    [(type_parameters) (index_signature name: (_))] @ignored
+    """
+    sharing, is_private = "imports", True
+    LONG_STRING = rb"`(?s:[^`\\]|\\.)*+`"
+    TYPE = re.compile(rb"\b(?:class|interface|enum|type) (\w+)")
+    INNER = ("property", "name", "type_annotation")
+    ACCESS = "member_expression"
+    BINDERS = ("identifier", "shorthand_property_identifier_pattern")
+    CONSTRUCTOR = "constructor"
+    OPTIONAL = frozenset({"optional_parameter", "="})
+    VARIADIC = frozenset({"rest_pattern", "spread_element"})
+    GENERATORS = (".proto", ".graphql", ".vue", ".svelte")
+
+    @classmethod
+    def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
+        """A name that is not relative may start from any folder, or from an alias such as `@/`."""
+        is_relative = module.startswith(".")
+        stem = posixpath.normpath(posixpath.join(posixpath.dirname(path), module)) if is_relative else module
+        stem = re.sub(r"^[@~#]/|\.[cm]?jsx?$", "", stem)
+        if not is_relative and "/" not in module:
+            return ()
+        endings = ("", *(index + end for index in ("", "/index") for end in (".d.ts", *cls.suffixes)))
+        tried = [posixpath.normpath(stem + ending) for ending in (*endings, "/package.json")]
+        return [file for each in tried for file in files.named(each) if file == each or not is_relative]
+
+
+class Tsx(TypeScript):
+    GRAMMAR = ("tree_sitter_typescript", "language_tsx")
+
+
+class JavaScript(Tsx):
+    counts_arguments = False
+    QUERY = Tsx.QUERY + '((identifier) @opened (#eq? @opened "exports")) ((property_identifier) @opened (#eq? @opened "exports"))'
+
+
+DIALECTS = {".tsx": Tsx, **dict.fromkeys(_SCRIPTS, JavaScript)}

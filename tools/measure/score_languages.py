@@ -1,0 +1,62 @@
+"""How many labelled breaks `check` finds in forks that are not Python, and what it says of finished stacks."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from stack.checks.findings import Finding
+from stack.checks.run import check_stack
+from stack.git.repo import Repo
+from stack.git.revisions import Range
+from stack.manifest.checks import CheckSettings
+from tools.measure.forks import bumps_in, read_table
+
+
+def findings_of(repo: Repo, stack: Range, previous: Range | None) -> list[Finding]:
+    before = (previous.base.commit, previous.tip.commit) if previous else None
+    found = check_stack(repo, stack.base.commit, stack.tip.commit, previous=before, settings=CheckSettings())
+    return [finding for finding in found.findings if not finding.path.endswith(".py")]
+
+
+def show(findings: Sequence[Finding]) -> None:
+    for f in {(f.path, f.symbol): f for f in reversed(findings)}.values():
+        cause = f.removed_by.commit[:10] if f.removed_by else "-"
+        print(f"    {'inherited ' * f.inherited}{f.severity} {f.path}:{f.line} {f.message} [{cause}]")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repo", type=Path, help="a scratch repository with the objects of all the forks")
+    parser.add_argument("corpus", type=Path, help="the folder of forks.tsv and fork-defects.tsv")
+    parser.add_argument("bumps", nargs="*", help="only the bumps whose names start so")
+    parser.add_argument("--no-previous", action="store_true")
+    parser.add_argument("--show", action="store_true", help="also print the findings of the carried stacks")
+    options = parser.parse_args()
+    defects = read_table(options.corpus / "fork-defects.tsv")
+    listed = found = traced = false = stacks = 0
+    with Repo(options.repo) as repo:
+        for bump in bumps_in(repo, options.corpus / "forks.tsv", options.bumps):
+            previous, started = None if options.no_previous else bump.old, time.process_time()
+            finished = findings_of(repo, bump.new, previous)
+            errors = sum(finding.severity == "error" for finding in finished)
+            print(f"{bump.name}: {errors} errors when finished ({time.process_time() - started:.1f} s)", flush=True)
+            show(finished)
+            stacks, false = stacks + 1, false + errors
+            labels = [row for row in defects if row["bump"] == bump.name]
+            carried = findings_of(repo, bump.carried(repo), previous) if labels or options.show else []
+            for row in labels:
+                wanted = "error", row["path"], row["symbol"]
+                hits = [f for f in carried if (f.severity, f.path, f.symbol) == wanted and not f.inherited]
+                is_traced = any(f.removed_by and f.removed_by.commit == row["upstream_commit"] for f in hits)
+                print(f"  {row['symbol']}: {'found' if hits else 'MISSED'}{', with its cause' * is_traced}")
+                listed, found, traced = listed + 1, found + bool(hits), traced + is_traced
+            if options.show:
+                print("  carried:")
+                show(carried)
+    print(f"{found} of {listed} defects are errors, {traced} with the labelled commit")
+    print(f"{false} errors on {stacks} finished stacks")
+
+
+if __name__ == "__main__":
+    main()
