@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from stack.checks.findings import Finding, Removal
+from stack.checks.findings import Finding, Removal, Severity
 from stack.checks.parsed import lookup
 from stack.checks.parsed.causes import breaking_commit
+from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES, Library
 from stack.checks.parsed.lookup import Site
 from stack.checks.parsed.rules import Fault, Judge, search_word
@@ -27,7 +28,7 @@ from stack.progress import Progress
 from stack.storage.cache import Cache
 
 # Upstream as it was so many commits ago stands in for what no previous stack shows.
-_LOOKS_BACK = (30, 300, 3000)
+_LOOKS_BACK = (1, 30, 300, 3000)
 
 Lines = Mapping[str, Collection[int]]
 
@@ -66,39 +67,35 @@ class LanguageChecker:
     ) -> Iterator[tuple[Fault, list[int]]]:
         """Of the fork's lines, and of any line that uses what the stack changes."""
         base, label = self.tree(self._base_commit), f"Reading {tree.language.title}"
-        sites: list[tuple[Site, list[int]]] = []
+        sites: list[Placed] = []
         for number, path in enumerate(own):
             progress(label, number, len(own))
-            sites += _sites(tree, path, tree.facts(path).used, own[path])
-        names = {name for change in changed for name in _changed_names(base, tree, change)}
-        gone = [change.old_path for change in changed if change.old and change.old_path not in tree.files]
-        stems = {word for path in gone for word in _module_words(path)}
+            sites += sites_in(tree, path, tree.facts(path).used, own[path])
+        impact = Impact(base, tree, changed)
         uses = [site.use for site, _ in sites]
-        self._library.want({*names, *stems, *map(search_word, uses), *(use.via for use in uses)})
+        self._library.want({*impact.words(), *map(search_word, uses), *(use.via for use in uses)})
         forks = Judge(tree, self._earlier, lambda path, line: line not in own.get(path, ()))
-        # Upstream's lines cannot speak for what the stack itself took away.
-        stacks = Judge(tree, lambda: [base], lambda path, line: False)
-        judged = set()
+        found = set()
         for number, (site, lines) in enumerate(sites):
             progress("Following references", number, len(sites))
             if fault := forks.fault(site):
-                judged.add(site)
+                found |= {(site, line) for line in lines}
                 yield fault, lines
-        for path in dict.fromkeys(path for name in sorted(names | stems) for path in tree.holders(name)):
-            used = tree.facts(path).used if tree.is_compiled(path) else {}
-            asked = [name for name in used if name in names or (stems and not stems.isdisjoint(_module_words(name)))]
-            for site, lines in _sites(tree, path, asked, None):
-                if site not in judged and (fault := stacks.fault(site)):
-                    yield fault, lines
+        # Upstream's lines cannot speak for what the stack itself took away.
+        stacks = Judge(tree, lambda: [base], lambda path, line: False)
+        for site, lines in impact.sites():
+            left = [line for line in lines if (site, line) not in found]
+            if left and (fault := stacks.fault(site)):
+                yield replace(fault, is_doubtful=impact.is_doubtful(fault)), left
 
     def _earlier(self) -> Iterator[Tree]:
-        commits = (*self._previous[::-1], self._base_commit) if self._previous else (self._base_commit,)
-        return map(self.tree, dict.fromkeys((*commits, *self._ancestors)))
+        return map(self.tree, dict.fromkeys(self._earlier_commits))
 
     @functools.cached_property
-    def _ancestors(self) -> list[Oid]:
-        start = self._previous[0] if self._previous else self._base_commit
-        line = rev_list(self._repo, "--first-parent", f"--max-count={_LOOKS_BACK[-1]}", start)
+    def _earlier_commits(self) -> list[Oid]:
+        if self._previous:
+            return [self._previous[1], self._base_commit, self._previous[0]]
+        line = rev_list(self._repo, "--first-parent", f"--max-count={_LOOKS_BACK[-1]}", self._base_commit)
         return [line[min(back, len(line)) - 1] for back in _LOOKS_BACK]
 
     def _explain(self, tree: Tree, fault: Fault, lines: Sequence[int]) -> Iterator[Finding]:
@@ -112,7 +109,9 @@ class LanguageChecker:
         old = self._times_in_previous(fault)
         for number, line in enumerate(lines):
             scope = "::".join(filter(None, (*site.use.owners[-1:], site.use.function)))
-            problem = Problem("error", fault.rule, site.path, line + 1, site.use.name, message, scope)
+            # The previous stack was presumably built, so what was broken in it is in code that is not.
+            severity: Severity = "warning" if fault.is_doubtful or old else "error"
+            problem = Problem(severity, fault.rule, site.path, line + 1, site.use.name, message, scope)
             yield replace(
                 problem.finding(),
                 commit=self._later(pick, self._author(tree.commit, site.path, line), tree.commit),
@@ -157,32 +156,4 @@ def not_checked(path: str, why: str, line: int = 1) -> Finding:
 
 
 def _new_lines(old: bytes, new: bytes) -> set[int]:
-    """With the line after each deletion, since a call that loses an argument is the fork's too."""
     return {line for delta in deltas(old, new) for line in range(delta.new_start, delta.new_end)}
-
-
-def _sites(
-    tree: Tree, path: str, names: Collection[str], among: Collection[int] | None
-) -> Iterator[tuple[Site, list[int]]]:
-    facts = tree.facts(path)
-    for use, lines in (each for name in names for each in facts.used[name]):
-        if asked := [line for line in lines if among is None or line in among]:
-            yield Site(path, use, facts.opened), asked
-
-
-def _changed_names(base: Tree, tree: Tree, change: Change) -> Iterator[str]:
-    """Those that a file no longer defines as it did."""
-
-    def gist(defined: Defined) -> object:
-        return defined.owner, defined.spaces, defined.function, defined.is_private, defined.takes
-
-    now = tree.facts(change.path).defined
-    if change.new is None or tree.is_readable(change.path):
-        for name, before in base.facts(change.old_path).defined.items():
-            if not {*map(gist, before)} <= {*map(gist, now.get(name, ()))}:
-                yield name
-
-
-def _module_words(path: str) -> set[str]:
-    folder, _, name = path.rpartition("/")
-    return {search_word(Used(part, "module")) for part in (name.rpartition(".")[0] or name, folder)} - {""}

@@ -1,6 +1,7 @@
 """What the blobs of one language hold. Each is searched once for all names, and parsed only on demand."""
 
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -15,7 +16,8 @@ from stack.languages.source import as_name
 from stack.storage.cache import Cache
 
 MAX_BYTES = 2_000_000
-_BYTES_AT_ONCE = 16_000_000
+_BYTES_AT_ONCE = 8_000_000
+_TEXTS_KEPT = 256
 _WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_$" else 32 for c in range(256))
 
 
@@ -31,6 +33,7 @@ class Library:
         self.declarers: dict[str, set[Oid]] = defaultdict(set)  # by type
         self.wanted: set[bytes] = set()
         self._searched: set[Oid] = set()
+        self.read = functools.lru_cache(_TEXTS_KEPT)(self._read)
         self._facts: dict[tuple[Oid, type], Facts] = {}
 
     def measure(self, oids: Iterable[Oid]) -> None:
@@ -39,6 +42,10 @@ class Library:
 
     def is_readable(self, oid: Oid) -> bool:
         return self.sizes.get(oid, MAX_BYTES + 1) <= MAX_BYTES
+
+    def _read(self, oid: Oid) -> bytes:
+        self.measure([oid])
+        return self.repo.read(oid) if self.is_readable(oid) else b""
 
     def want(self, names: Iterable[str]) -> None:
         """A new name takes a new search of every blob, so ask for all at once."""

@@ -15,6 +15,8 @@ from stack.git.occurrences import occurrences
 from stack.languages.parsed.facts import Used
 from stack.languages.source import word
 
+_MISSING = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -24,6 +26,7 @@ class Fault:
     was: tuple[Home, ...]  # what it meant there
     now: tuple[Home, ...] = ()  # what it means now, which does not take its arguments
     owner: str = ""  # the receiver's type
+    is_doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,15 +49,20 @@ class Judge:
         tree, use = self.tree, site.use
         if self._is_sound(site):
             return None
+        now = tuple(lookup.homes(tree, site))
+        is_direct = use.way in ("module", "imported") or (use.way == "plain" and not site.opened and tree.language.sharing != "project")
+        witnesses = self._unexplained(site, is_missing=not now)
+        # Every file with the name is parsed by now, unless an import or the package said where to look.
+        if (use.is_repeat and not now) or (not is_direct and any(witnesses)):
+            return None
         then = next((each for each in self.earlier() if lookup.holds(each, site)), None)
-        if then is None:
+        if then is None or any(witnesses):
             return None
         was = tuple(home for home in lookup.homes(then, site) if home.takes(use.arguments))
-        now = tuple(lookup.homes(tree, site))
-        if (use.is_repeat and not now) or self._is_excused(site, was, is_missing=not now):
+        is_local = all(home.defined.function is not None for home in was)
+        if self._is_unread(was) or (not now and not is_local and use.way != "module" and self._may_be_hidden(site)):
             return None
-        rule = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
-        return Fault("call-arguments" if now else rule.get(use.way, "undefined-name"), site, then, was, now)
+        return Fault("call-arguments" if now else _MISSING.get(use.way, "undefined-name"), site, then, was, now)
 
     def _is_sound(self, site: Site) -> bool:
         """A name such as `printf` is in most files, so this ends at the first that defines or uses it alike."""
@@ -86,20 +94,16 @@ class Judge:
             if is_alike and any(self.is_upstreams(path, line) for line in lines) and self.tree.is_compiled(path):
                 yield Site(path, use, facts.opened)
 
-    def _is_excused(self, site: Site, was: Sequence[Home], is_missing: bool) -> bool:
-        """Whether upstream has a use that these rules cannot explain either, or the name may be out of sight."""
-        tree, use = self.tree, site.use
-        if any(home.path in tree.sources and not tree.is_readable(home.path) for home in was):
-            return True
-        is_local = all(home.defined.function is not None for home in was)
-        paths = [site.path] if is_local else tree.holders(search_word(use))
-        for other in (other for path in paths for other in self._upstream_uses(path, use)):
-            if is_missing:
-                if not lookup.holds(tree, lookup.without_arguments(other)):
-                    return not is_local or other.use.function == use.function
-            elif other.use.arguments == use.arguments and not lookup.holds(tree, other):
-                return True
-        return is_missing and not is_local and use.way != "module" and self._may_be_hidden(site)
+    def _unexplained(self, site: Site, is_missing: bool) -> Iterator[Site]:
+        """Upstream's uses of the same kind that these rules would reject too."""
+        for path in self.tree.holders(search_word(site.use)):
+            for other in self._upstream_uses(path, site.use):
+                asked = lookup.without_arguments(other) if is_missing else other
+                if (is_missing or other.use.arguments == site.use.arguments) and not lookup.holds(self.tree, asked):
+                    yield other
+
+    def _is_unread(self, homes: Iterable[Home]) -> bool:
+        return any(home.path in self.tree.sources and not self.tree.is_readable(home.path) for home in homes)
 
     def _may_be_hidden(self, site: Site) -> bool:
         tree, name = self.tree, site.use.name
@@ -154,27 +158,28 @@ class Judge:
         return None if lookup.members(self.tree, owner, site.use.name) else self._of_name(site)
 
     def _of_namesake(self, site: Site) -> Fault | None:
-        """The receiver's type is not known, but upstream gave that name to receivers of a type that is."""
-        use = site.use
-        if not use.via or any(other.use.via == use.via for other in self._spelt_alike(self.tree, site, True)):
-            return None
+        """The receiver's type is not known, but upstream gave its name to receivers of a type that is."""
+        tree, use = self.tree, site.use
         then = next(iter(self.earlier()))
-        owners = {lookup.receiver_type(then, other.use) for other in self._spelt_alike(then, site, False)} - {""}
-        known = [owner for owner in sorted(owners) if self.tree.family(owner)[owner]]
+        if not use.via or any(self.is_upstreams(*place) for place in _spelt_alike(tree, use)):
+            return None
+        paths = {path for path, _ in _spelt_alike(then, use) if then.sources[path] != tree.sources.get(path)}
+        uses = (other for path in paths - {site.path} for other, _ in then.facts(path).used.get(use.name, ()))
+        owners = {lookup.receiver_type(then, other) for other in uses if other.via == use.via}
+        known = [owner for owner in sorted(owners) if owner and tree.family(owner)[owner]]
         return self._of_member(site, known) if known else None
 
-    def _spelt_alike(self, tree: Tree, site: Site, is_now: bool) -> Iterator[Site]:
-        use = site.use
-        receivers = set(tree.holders(use.via))
-        phrases = [word(f"{use.via}{sign}{use.name}".encode()) for sign in (".", "->")]
-        for path in tree.holders(use.name):
-            is_changed = tree.sources[path] != self.tree.sources.get(path)
-            if path in receivers and (is_now or is_changed) and any(p.search(tree.read(path)) for p in phrases):
-                if is_now:
-                    yield from self._upstream_uses(path, use)
-                else:
-                    uses = (other for other, _ in tree.facts(path).used.get(use.name, ()))
-                    yield from (Site(path, other) for other in uses if other.via == use.via)
+
+def _spelt_alike(tree: Tree, use: Used) -> Iterator[tuple[str, int]]:
+    """The lines with this receiver and member."""
+    receivers = set(tree.holders(use.via))
+    for path in filter(receivers.__contains__, tree.holders(use.name)):
+        text = tree.read(path)
+        for sign in (".", "->"):
+            for found in word(f"{use.via}{sign}{use.name}".encode()).finditer(text):
+                start = text.rfind(b"\n", 0, found.start()) + 1
+                if not text[start : found.start()].lstrip().startswith((b"//", b"/*", b"* ")):
+                    yield path, text.count(b"\n", 0, start)
 
 
 def search_word(use: Used) -> str:

@@ -14,11 +14,14 @@ from stack.languages.parsed.facts import Facts
 class Tree:
     def __init__(self, library: Library, commit: Oid, files: Mapping[str, Entry]) -> None:
         self.library, self.language, self.commit, self.files = library, library.language, commit, files
-        suffixes = self.language.suffixes
-        self.sources = {path: e.oid for path, e in files.items() if path.endswith(suffixes) and e.is_file}
+        suffixes, vendored = self.language.suffixes, self.language.VENDORED
+        self.sources = {
+            path: entry.oid
+            for path, entry in files.items()
+            if path.endswith(suffixes) and entry.is_file and not (vendored and vendored in f"/{path}")
+        }
         prefetch(library.repo, commit, self.sources.values(), suffixes)
         library.measure(self.sources.values())
-        self._texts: dict[str, bytes] = {}
         self._compiled: dict[str, bool] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
         self._searched_for = -1  # how many names
@@ -36,12 +39,8 @@ class Tree:
         return self._compiled[path]
 
     def read(self, path: str) -> bytes:
-        if path not in self._texts:
-            entry = self.files.get(path)
-            self.library.measure([entry.oid] if entry and entry.is_file else ())
-            is_there = entry and entry.oid in self.library.sizes
-            self._texts[path] = self.library.repo.read(entry.oid) if entry and is_there else b""
-        return self._texts[path]
+        entry = self.files.get(path)
+        return self.library.read(entry.oid) if entry and entry.is_file else b""
 
     def named(self, ending: str) -> Sequence[str]:
         alike = self._by_name.get(posixpath.basename(ending), ())

@@ -56,6 +56,7 @@ class Go(Parsed):
     INNER = ("field", "name", "type", "pointer_type")
     ACCESS = "selector_expression"
     VARIADIC = frozenset({"variadic_parameter_declaration", "variadic_argument"})
+    VENDORED = "/vendor/"
     GENERATORS = (".proto", ".y", ".s")
 
     @classmethod
@@ -65,7 +66,6 @@ class Go(Parsed):
             top, found = posixpath.dirname(manifest), _MODULE.search(files.read(manifest))
             if found and f"{module}/".startswith(f"{as_name(found[1])}/"):
                 folders.append(posixpath.join(top, module[len(found[1]) + 1 :]).rstrip("/"))
-        folders.append(f"vendor/{module}")
         return [file for folder in folders for file in files.within(folder) if file.endswith(".go")]
 
     @classmethod

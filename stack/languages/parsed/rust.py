@@ -61,6 +61,7 @@ class Rust(Parsed):
     OPTIONAL = frozenset({"self_parameter", "self"})  # given or not, by how the method is called
     VARIADIC = frozenset({"variadic_parameter"})
     WRAPPERS = frozenset({"Arc", "Box", "Rc"})
+    VENDORED = "/vendor/"
     GENERATORS = (".proto", ".lalrpop", "Cargo.toml")
 
     @classmethod

@@ -61,6 +61,7 @@ class Parsed(Braces):
     VARIADIC: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter or argument that stand for any number
     WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
     NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its first group misleads the grammar
+    VENDORED: ClassVar[str] = ""  # the folder that holds copies of dependencies
     GENERATORS: ClassVar[tuple[str, ...]] = ()  # files from which a build may make definitions
 
     @classmethod

@@ -80,6 +80,7 @@ class TypeScript(Parsed):
     CONSTRUCTOR = "constructor"
     OPTIONAL = frozenset({"optional_parameter", "="})
     VARIADIC = frozenset({"rest_pattern", "spread_element"})
+    VENDORED = "/node_modules/"
     GENERATORS = (".proto", ".graphql", ".vue", ".svelte")
 
     @classmethod
