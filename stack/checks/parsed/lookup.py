@@ -48,6 +48,9 @@ def holds(tree: Tree, site: Site) -> bool:
 
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
     sharing, name = tree.language.sharing, site.use.name
+    if site.use.way == "qualified" and site.use.via and sharing == "project":
+        near = {*tree.holders(site.use.via), *(p for paths in tree.family(site.use.via).values() for p in paths)}
+        return [path for path in tree.holders(name) if path in near]
     if site.use.way != "plain" or sharing == "project" or (site.opened and not tree.language.is_private):
         return tree.holders(name)
     if sharing == "imports":

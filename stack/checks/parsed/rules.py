@@ -96,7 +96,8 @@ class Judge:
 
     def _unexplained(self, site: Site, is_missing: bool) -> Iterator[Site]:
         """Upstream's uses of the same kind that these rules would reject too."""
-        for path in self.tree.holders(search_word(site.use)):
+        tree, use = self.tree, site.use
+        for path in lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use)):
             for other in self._upstream_uses(path, site.use):
                 asked = lookup.without_arguments(other) if is_missing else other
                 if (is_missing or other.use.arguments == site.use.arguments) and not lookup.holds(self.tree, asked):

@@ -6,7 +6,8 @@ from stack.checks.parsed import lookup
 from stack.checks.parsed.lookup import Home
 from stack.checks.parsed.rules import Fault
 from stack.checks.parsed.tree import Tree
-from stack.text import counted, some
+from stack.languages.parsed.facts import ANY_NUMBER
+from stack.text import counted
 
 
 def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
@@ -14,8 +15,10 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     use = fault.site.use
     if fault.rule == "call-arguments":
         given = counted(use.arguments or 0, "argument")
-        forms = dict.fromkeys(home.defined.parameters for home in fault.now)
-        return f'"{use.name}" is called with {given}, and now takes {some(forms, 2)}', None
+        forms = {home.defined.takes: home.defined for home in fault.now}
+        taken = " or ".join(_count(*takes) for takes in sorted(filter(None, forms)))
+        listed = f": {fault.now[0].defined.parameters}" if len(forms) == 1 else ""
+        return f'"{use.name}" is called with {given}, and now takes {taken}{listed}', None
     if use.way == "module":
         return f'"{use.name}" is no longer in the project', None
     if use.way == "imported":
@@ -30,6 +33,10 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     places = {_place(tree, home) for home in new_homes(tree, fault)}
     place = places.pop() if len(places) == 1 else None
     return said + (f"; moved to {place}" if place else ""), place
+
+
+def _count(fewest: int, most: int) -> str:
+    return f"{fewest} or more" if most == ANY_NUMBER else f"{fewest} to {most}" if most > fewest else str(most)
 
 
 def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:

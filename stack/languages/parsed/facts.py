@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+ANY_NUMBER = 999  # of arguments
+
 Way = Literal[
     "plain",  # name
     "member",  # via.name

@@ -1,22 +1,26 @@
 """Small questions about the nodes of a parse tree."""
 
+import sys
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from stack.languages.parsed.facts import ANY_NUMBER
 from stack.languages.parsed.source import Parsed
 from stack.languages.source import as_name
 
-ANY_NUMBER = 999
-_RECEIVERS = ("self", "this")
+_NAMES = {"self", "this", "identifier", "shorthand_property_identifier_pattern"} | {
+    f"{kind}_identifier"
+    for kind in "field namespace package private_property property shorthand_property type".split()
+}
 
 
 def text_of(node: Node) -> str:
-    return as_name(node.text or b"")
+    return sys.intern(as_name(node.text or b""))
 
 
 def is_name(node: Node) -> bool:
-    return not node.child_count and ("identifier" in node.type or node.type in _RECEIVERS)
+    return node.type in _NAMES
 
 
 def leaves(node: Node) -> Iterator[Node]:
