@@ -127,12 +127,14 @@ class Checker:
         result = CheckResult(
             tuple(findings), python_files=len(paths), other_files=others, upstream_checks=added
         )
+        if wanted is None:
+            asked = [change for change in changed if only_paths is None or change.path in only_paths]
+            result = self._others.added_to(result, tip, asked, only_paths is None)
         if final and wanted is None:
             result = replace(
                 result, findings=with_fixes(result.findings, problems, survey, picks, self._progress)
             )
-        asked = [change for change in changed if only_paths is None or change.path in only_paths]
-        return result if wanted else self._others.added_to(result, tip, asked, only_paths is None)
+        return result
 
     def _is_news(self, problem: Problem, old_paths: Mapping[str, str]) -> bool:
         """An unused import is worth a note only if the file used to need it."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, run_commands
+from stack.checks.diagnostics import diagnostics
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
 from stack.checks.ignore import apply_ignores
 from stack.git.history import first_parent_commits
@@ -43,9 +44,8 @@ def check_stack(
             lambda: Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths),
         )
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
-    return finished(
-        replace(result, findings=(*result.findings, *command_findings(runs)), commands=runs), settings
-    )
+    failures = *command_findings(runs), *diagnostics(repo, base, runs)
+    return finished(replace(result, findings=(*result.findings, *failures), commands=runs), settings)
 
 
 def check_each(
@@ -71,10 +71,10 @@ def check_each(
             result = checker.check(pick, final=pick == picks[-1])
             ran = run_commands(repo, base, pick, settings.commands, silent)
             failing_since = {
-                finding.symbol: finding.commit for finding in standing if finding.rule == "command"
+                f.symbol: f.commit for f in standing if f.rule == "command" and not f.path
             }
             failed = [replace(f, commit=failing_since.get(f.symbol, pick)) for f in command_findings(ran)]
-            result = replace(result, findings=(*result.findings, *failed))
+            result = replace(result, findings=(*result.findings, *failed, *diagnostics(repo, base, ran)))
             runs += ran
             repaired += [
                 replace(f, repaired_by=pick)

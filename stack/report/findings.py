@@ -75,15 +75,21 @@ def _show_verdict(result: CheckResult) -> View:
         verdict = (counted(len(result.new_errors), "new error"), "bad")
     else:
         verdict = ("no new broken references" if "error" in inherited else "no broken references", "good")
-    reach = f" in {counted(result.python_files, 'Python file')}" if not result.new_errors else ""
+    reach = f" in {files_read(result)}" if not result.new_errors else ""
     yield Line(("Check: ", "bold"), verdict, reach, f" ({', '.join(details)})" if details else "")
-    if result.other_files and not result.python_files and not result.commands:
-        yield Line(
-            (
-                "Only Python is analysed. For other languages, list a build or test under checks.commands.",
-                "dim",
-            )
-        )
+    if result.unread_files:
+        advice = "" if result.commands else " To check them, list a build or test under checks.commands."
+        yield Wrapped(files_unread(result) + advice, "", "dim")
+
+
+def files_read(result: CheckResult) -> str:
+    kinds = [("Python", result.python_files)] if result.python_files or not result.parsed_files else []
+    return ", ".join(counted(number, f"{name} file") for name, number in (*kinds, *result.parsed_files))
+
+
+def files_unread(result: CheckResult) -> str:
+    total = counted(sum(number for _, number in result.unread_files), "changed file")
+    return f"No rule read {total}: {', '.join(f'{number} {kind}' for kind, number in result.unread_files)}."
 
 
 def listed_findings(findings: Iterable[Finding], names: Mapping[Oid, str]) -> View:
@@ -180,6 +186,8 @@ def findings_document(result: CheckResult) -> dict[str, Any]:
             "inherited": sum(finding.inherited for finding in result.findings),
             "python_files": result.python_files,
             "other_files": result.other_files,
+            "parsed_files": dict(result.parsed_files),
+            "unread_files": dict(result.unread_files),
         },
     }
 

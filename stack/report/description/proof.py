@@ -24,7 +24,7 @@ from stack.report.description.blocks import (
 )
 from stack.report.description.facts import Facts
 from stack.report.description.phrases import patch_of
-from stack.report.findings import origin_notes
+from stack.report.findings import files_read, files_unread, origin_notes
 from stack.text import counted, short
 
 
@@ -46,7 +46,8 @@ def check_verdict(facts: Facts) -> Inline:
     rest = "".join(f", {counted(number, noun)}{ending}" for number, noun, ending in counts if number)
     if result.new_errors:
         return Strong(f"{counted(len(result.new_errors), 'new error')}{rest}.")
-    return f"no new errors in {counted(result.python_files, 'Python file')}{rest}."
+    unread = f" {files_unread(result)}" if result.unread_files else ""
+    return f"no new errors in {files_read(result)}{rest}.{unread}"
 
 
 def ledger_verdict(ledger: Ledger | None) -> Inline:
