@@ -4,6 +4,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from stack.checks.findings import CommandRun, Finding, Severity
 from stack.git.blame import blame
@@ -44,8 +45,8 @@ def _of_run(repo: Repo, base: Oid, run: CommandRun) -> Iterator[Finding]:
                 message = f"{run.name}: {text.removeprefix(f'{severity}: ')}"
                 commit = author if author in picks else None
                 column = int(said.get("column", 0))
-                place = {"column": column, "end_column": column + bool(column)}
-                yield Finding(severity, "command", path, line, run.name, message, commit, **place)
+                finding = Finding(severity, "command", path, line, run.name, message, commit)
+                yield replace(finding, column=column, end_column=column + bool(column))
 
 
 def _file_meant(printed: str, files: Collection[str], scratch: str) -> str | None:

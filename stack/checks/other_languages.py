@@ -1,16 +1,17 @@
 """What a check does with the files that are not Python: it reads them, or says that it did not."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stack.checks.columns import with_columns
-from stack.checks.findings import CheckResult
+from stack.checks.findings import CheckResult, Finding
 from stack.git.diffs import Change
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.known import PARSED, language_of
+from stack.languages.parsed.source import Parsed
 from stack.languages.text import Writing
 from stack.progress import Progress
 from stack.storage.cache import Cache
@@ -25,19 +26,18 @@ class OtherLanguages:
     ) -> None:
         self._repo, self._cache, self._base, self._previous = repo, cache, base, previous
         self._progress = progress
-        self._checkers: dict[str, LanguageChecker] = {}
+        self._checkers: dict[type[Parsed], LanguageChecker] = {}
 
-    def added_to(self, result: CheckResult, tip: Oid, changed: Sequence[Change], is_whole: bool) -> CheckResult:
+    def added_to(
+        self, result: CheckResult, tip: Oid, changed: Sequence[Change], is_whole: bool
+    ) -> CheckResult:
         """Unless the stack `is_whole`, files that it does not change are left alone."""
-        findings, read = [], {}
+        findings, read = [], dict[str, str]()
         for language in PARSED:
-            if own := [c for c in changed if any(p.endswith(language.suffixes) for p in (c.path, c.old_path))]:
-                from stack.checks.parsed.checker import LanguageChecker
-
-                if language.title not in self._checkers:
-                    checker = LanguageChecker(self._repo, self._cache, language, self._base, self._previous)
-                    self._checkers[language.title] = checker
-                found, paths = self._checkers[language.title].check(tip, own, self._progress)
+            if own := [
+                c for c in changed if any(p.endswith(language.suffixes) for p in (c.path, c.old_path))
+            ]:
+                found, paths = self._checker(language).check(tip, own, self._progress)
                 asked = {change.path for change in own}
                 findings += [finding for finding in found if is_whole or finding.path in asked]
                 read |= dict.fromkeys(paths, language.title)
@@ -50,6 +50,23 @@ class OtherLanguages:
             parsed_files=tuple(Counter(read.values()).most_common()),
             unread_files=tuple(Counter(filter(None, map(_kind_of_source, unread))).most_common()),
         )
+
+    def new_errors(self, tree: Oid, lines: Mapping[str, Collection[bytes]], origin: Oid) -> Iterator[Finding]:
+        """On the lines with these stripped texts, what held at `origin` and does not in `tree`."""
+        for language in PARSED:
+            if own := {
+                path: texts for path, texts in lines.items() if texts and path.endswith(language.suffixes)
+            }:
+                yield from self._checker(language).faults_on(tree, own, origin)
+
+    def _checker(self, language: type[Parsed]) -> "LanguageChecker":
+        from stack.checks.parsed.checker import LanguageChecker
+
+        if language not in self._checkers:
+            self._checkers[language] = LanguageChecker(
+                self._repo, self._cache, language, self._base, self._previous
+            )
+        return self._checkers[language]
 
 
 def _kind_of_source(path: str) -> str | None:

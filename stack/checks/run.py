@@ -70,9 +70,7 @@ def check_each(
             standing = result.findings
             result = checker.check(pick, final=pick == picks[-1])
             ran = run_commands(repo, base, pick, settings.commands, silent)
-            failing_since = {
-                f.symbol: f.commit for f in standing if f.rule == "command" and not f.path
-            }
+            failing_since = {f.symbol: f.commit for f in standing if f.rule == "command" and not f.path}
             failed = [replace(f, commit=failing_since.get(f.symbol, pick)) for f in command_findings(ran)]
             result = replace(result, findings=(*result.findings, *failed, *diagnostics(repo, base, ran)))
             runs += ran

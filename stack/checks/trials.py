@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from stack.checks.findings import CheckResult, Finding
 from stack.checks.ignore import apply_ignores
+from stack.checks.other_languages import OtherLanguages
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.library import Library
 from stack.checks.python.past import Past
@@ -25,6 +26,7 @@ class Trials:
     def __init__(self, repo: Repo, base: Oid, settings: CheckSettings) -> None:
         self._repo, self._base_commit, self._settings = repo, base, settings
         self._cache = Cache(repo)
+        self._others = OtherLanguages(repo, self._cache, base, None, silent)
 
     def new_errors(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
         """The errors in references on these lines that the commit `origin` does not have."""
@@ -52,6 +54,10 @@ class Trials:
         return Resolver(self._base.snapshot.at(treeish), self._settings.decorators)
 
     def _check(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
+        in_python = self._check_python(tree, lines, origin) if any(p.endswith(".py") for p in lines) else ()
+        return *in_python, *self._others.new_errors(tree, lines, origin)
+
+    def _check_python(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
         tried = self._at(tree)
         snapshot, suspects = tried.snapshot, []
         paths = [path for path in lines if is_checked(snapshot, path)]

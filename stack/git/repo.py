@@ -125,7 +125,9 @@ class Repo:
         """Of those that the repository has."""
         asked = "".join(f"{oid}\n" for oid in oids).encode()
         rows = self.git.run("cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer", stdin=asked)
-        return {Oid(oid): int(size) for oid, size in map(str.split, rows.decode().splitlines()) if size.isdigit()}
+        return {
+            Oid(oid): int(size) for oid, size in map(str.split, rows.decode().splitlines()) if size.isdigit()
+        }
 
     def read(self, oid: Oid) -> bytes:
         return self._held[oid] if oid in self._held else self._read(oid)[1]

@@ -36,7 +36,9 @@ class Bump:
         settler = Settler(between(repo, self.old.base.commit, tip), Memory(repo), Means(auto=False))
         with Merger(repo) as merger:
             for commit in stack_commits(repo, self.old):
-                tree = settler.as_git_left_it(merger.pick(commit, repo.commit(tip).tree), commit).fork_wins(repo)
+                tree = settler.as_git_left_it(merger.pick(commit, repo.commit(tip).tree), commit).fork_wins(
+                    repo
+                )
                 tip = repo.write_commit(tree, [tip], commit.message, commit.author, commit.encoding)
         return tip
 

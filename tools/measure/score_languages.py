@@ -1,4 +1,4 @@
-"""How many labelled breaks `check` finds in forks that are not Python, and what it says of finished stacks."""
+"""How many labelled breaks `check` finds in forks in other languages, and what it says of finished ones."""
 
 import argparse
 import time
@@ -40,7 +40,10 @@ def main() -> None:
             previous, started = None if options.no_previous else bump.old, time.process_time()
             finished = findings_of(repo, bump.new, previous)
             errors = sum(finding.severity == "error" for finding in finished)
-            print(f"{bump.name}: {errors} errors when finished ({time.process_time() - started:.1f} s)", flush=True)
+            print(
+                f"{bump.name}: {errors} errors when finished ({time.process_time() - started:.1f} s)",
+                flush=True,
+            )
             show(finished)
             stacks, false = stacks + 1, false + errors
             labels = [row for row in defects if row["bump"] == bump.name]

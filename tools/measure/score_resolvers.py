@@ -147,9 +147,13 @@ def main() -> None:
                 picks = list(replay(repo, old, new, options.likely))
                 print(f"{bases[0]} -> {bases[1]}: {summary(picks)}")
                 everything += picks
+    report(everything, options.show)
+
+
+def report(everything: list[tuple[bool, list[Case]]], with_disagreements: bool) -> None:
     cases = [case for _, found in everything for case in found if case.hunk.resolver]
     differing = [case for case in cases if not any(agrees(case, theirs) for theirs in case.theirs)]
-    for case in differing if options.show else ():
+    for case in differing if with_disagreements else ():
         show(case)
     print(f"\nIn all: {summary(everything)}")
     made, differ = (Counter((case.tier, case.hunk.resolver) for case in each) for each in (cases, differing))

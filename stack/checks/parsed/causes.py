@@ -32,7 +32,9 @@ def breaking_commit(library: Library, fault: Fault, old: Oid, new: Oid) -> Oid |
 
 
 def _first_without(commits: Sequence[Oid], stands: Callable[[Oid], bool]) -> Oid:
-    return commits[min(bisect.bisect(commits, False, key=lambda commit: not stands(commit)), len(commits) - 1)]
+    return commits[
+        min(bisect.bisect(commits, False, key=lambda commit: not stands(commit)), len(commits) - 1)
+    ]
 
 
 def _has(library: Library, commit: Oid, home: Home, fault: Fault) -> bool:
@@ -43,7 +45,8 @@ def _has(library: Library, commit: Oid, home: Home, fault: Fault) -> bool:
     if not library.is_readable(entry.oid) or not word(was.name.encode()).search(library.repo.read(entry.oid)):
         return False
     return any(
-        (now.owner, now.spaces, now.function, now.is_private) == (was.owner, was.spaces, was.function, was.is_private)
+        (now.owner, now.spaces, now.function, now.is_private)
+        == (was.owner, was.spaces, was.function, was.is_private)
         and Home(home.path, now).takes(fault.site.use.arguments if fault.now else None)
         for now in library.facts(home.path, entry.oid).defined.get(was.name, ())
     )

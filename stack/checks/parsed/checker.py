@@ -1,16 +1,14 @@
 """Checking one language's files in a stack, against its base and what came before."""
 
 import functools
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding, Removal, Severity
-from stack.checks.parsed import lookup
+from stack.checks.markers import marker_problems
 from stack.checks.parsed.causes import breaking_commit
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES, Library
-from stack.checks.parsed.lookup import Site
 from stack.checks.parsed.rules import Fault, Judge, search_word
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.wording import describe
@@ -22,7 +20,6 @@ from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.known import read_source
-from stack.languages.parsed.facts import Defined, Used
 from stack.languages.parsed.source import Parsed
 from stack.progress import Progress
 from stack.storage.cache import Cache
@@ -30,7 +27,7 @@ from stack.storage.cache import Cache
 # Upstream as it was so many commits ago stands in for what no previous stack shows.
 _LOOKS_BACK = (1, 30, 300, 3000)
 
-Lines = Mapping[str, Collection[int]]
+Lines = Mapping[str, set[int]]
 
 
 class LanguageChecker:
@@ -49,7 +46,9 @@ class LanguageChecker:
             self._trees[commit] = Tree(self._library, commit, self._repo.files(commit))
         return self._trees[commit]
 
-    def check(self, tip: Oid, changed: Sequence[Change], progress: Progress) -> tuple[list[Finding], list[str]]:
+    def check(
+        self, tip: Oid, changed: Sequence[Change], progress: Progress
+    ) -> tuple[list[Finding], list[str]]:
         """The findings, and the changed files that were read."""
         tree, base = self.tree(tip), self.tree(self._base_commit)
         paths = [c.path for c in changed if tree.is_readable(c.path) and tree.is_compiled(c.path)]
@@ -72,8 +71,7 @@ class LanguageChecker:
             progress(label, number, len(own))
             sites += sites_in(tree, path, tree.facts(path).used, own[path])
         impact = Impact(base, tree, changed)
-        uses = [site.use for site, _ in sites]
-        self._library.want({*impact.words(), *map(search_word, uses), *(use.via for use in uses)})
+        self._want(sites, impact.words())
         forks = Judge(tree, self._earlier, lambda path, line: line not in own.get(path, ()))
         found = set()
         for number, (site, lines) in enumerate(sites):
@@ -88,6 +86,26 @@ class LanguageChecker:
             if left and (fault := stacks.fault(site)):
                 yield replace(fault, is_doubtful=impact.is_doubtful(fault)), left
 
+    def faults_on(self, tried: Oid, texts: Mapping[str, Collection[bytes]], origin: Oid) -> list[Finding]:
+        """What held at `origin`, and does not on these lines of a tree that is only being tried."""
+        tree = Tree(self._library, tried, self._repo.files(tried))
+        lines = {
+            path: {
+                number for number, text in enumerate(tree.read(path).split(b"\n")) if text.strip() in asked
+            }
+            for path, asked in texts.items()
+        }
+        sites = [each for path in lines for each in sites_in(tree, path, tree.facts(path).used, lines[path])]
+        self._want(sites, ())
+        judge = Judge(tree, lambda: [self.tree(origin)], lambda path, line: line not in lines.get(path, ()))
+        faults = ((judge.fault(site), placed) for site, placed in sites)
+        return [_problem(tree, fault, line).finding() for fault, placed in faults if fault for line in placed]
+
+    def _want(self, sites: Sequence[Placed], more: Iterable[str]) -> None:
+        self._library.want(
+            {*more, *(word for site, _ in sites for word in (search_word(site.use), site.use.via))}
+        )
+
     def _earlier(self) -> Iterator[Tree]:
         return map(self.tree, dict.fromkeys(self._earlier_commits))
 
@@ -100,7 +118,7 @@ class LanguageChecker:
 
     def _explain(self, tree: Tree, fault: Fault, lines: Sequence[int]) -> Iterator[Finding]:
         site, library, base = fault.site, self._library, self._base_commit
-        message, place = describe(tree, fault)
+        place = describe(tree, fault)[1]
         pick = breaking_commit(library, fault, base, tree.commit)
         is_previous = self._previous and fault.then.commit == self._previous[1]
         since = self._previous[0] if self._previous and is_previous else fault.then.commit
@@ -108,12 +126,11 @@ class LanguageChecker:
         removal = Removal(cause, self._repo.commit(cause).subject) if cause else None
         old = self._times_in_previous(fault)
         for number, line in enumerate(lines):
-            scope = "::".join(filter(None, (*site.use.owners[-1:], site.use.function)))
             # The previous stack was presumably built, so what was broken in it is in code that is not.
             severity: Severity = "warning" if fault.is_doubtful or old else "error"
-            problem = Problem(severity, fault.rule, site.path, line + 1, site.use.name, message, scope)
             yield replace(
-                problem.finding(),
+                _problem(tree, fault, line).finding(),
+                severity=severity,
                 commit=self._later(pick, self._author(tree.commit, site.path, line), tree.commit),
                 inherited=number < old,
                 removed_by=removal,
@@ -128,7 +145,9 @@ class LanguageChecker:
         path = site.path
         if path not in previous.files:
             path = between(self._repo, self._previous[0], self._base_commit).former_paths.get(path, path)
-        return sum(len(lines) for use, lines in previous.facts(path).used.get(site.use.name, ()) if use == site.use)
+        return sum(
+            len(lines) for use, lines in previous.facts(path).used.get(site.use.name, ()) if use == site.use
+        )
 
     def _author(self, tip: Oid, path: str, line: int) -> Oid | None:
         if (tip, path) not in self._blamed:
@@ -137,7 +156,9 @@ class LanguageChecker:
 
     def _later(self, one: Oid | None, other: Oid | None, tip: Oid) -> Oid | None:
         if (tip, "") not in self._blamed:
-            self._blamed[tip, ""] = dict(enumerate(rev_list(self._repo, "--first-parent", f"{self._base_commit}..{tip}")))
+            self._blamed[tip, ""] = dict(
+                enumerate(rev_list(self._repo, "--first-parent", f"{self._base_commit}..{tip}"))
+            )
         return next((pick for pick in self._blamed[tip, ""].values() if pick in (one, other)), None)
 
     def _unreadable(self, tree: Tree, changed: Collection[str]) -> Iterator[Finding]:
@@ -148,7 +169,39 @@ class LanguageChecker:
                 yield not_checked(path, f"it is larger than {MAX_BYTES:,} bytes")
 
     def _unparsed(self, tree: Tree, own: Lines, old_paths: Mapping[str, str]) -> Iterator[Finding]:
-        return iter(())
+        """What the stack leaves unreadable would otherwise pass in silence."""
+        for path, lines in own.items():
+            unparsed, text = tree.facts(path).unparsed, tree.read(path)
+            if not unparsed or marker_problems(path, text):
+                continue
+            line = min(lines.intersection(unparsed) or unparsed) + 1
+            flaw = read_source(path, text).flaw()
+            if (
+                not flaw
+                or flaw == read_source(path, self.tree(self._base_commit).read(old_paths[path])).flaw()
+            ):
+                continue
+            # The branches of an `#if` may each open a block, and a grammar may lag behind its language.
+            has_branches = any(
+                row.lstrip().startswith(b"#") and n in lines for n, row in enumerate(text.split(b"\n"))
+            )
+            if "brackets" in flaw and (tree.language.is_well_parsed or not has_branches):
+                finding = Problem("error", "syntax", path, line, "", "its brackets do not match").finding()
+            else:
+                finding = not_checked(path, "the parser gives up here", line)
+            before = self.tree(self._previous[1]).read(path) if self._previous else b""
+            author = self._author(tree.commit, path, line - 1)
+            yield replace(
+                finding,
+                commit=self._later(author, None, tree.commit),
+                inherited=read_source(path, before).flaw() == flaw,
+            )
+
+
+def _problem(tree: Tree, fault: Fault, line: int) -> Problem:
+    use = fault.site.use
+    scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
+    return Problem("error", fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
 
 
 def not_checked(path: str, why: str, line: int = 1) -> Finding:

@@ -46,7 +46,7 @@ class Impact:
             yield from sites_in(tree, path, sorted(asked[path]), None)
 
     def is_doubtful(self, fault: Fault) -> bool:
-        """A fork may not build upstream's tests; a member may be another type's; a library may be installed."""
+        """Tests may not be built; a member may be another type's; a deleted library may be installed."""
         is_untyped = fault.site.use.way == "member" and not fault.owner
         return is_untyped or is_side_file(fault.site.path) or self._left_with_folder(fault.was[0].path)
 
@@ -73,12 +73,16 @@ class Impact:
 
 def _replaces(now: Defined, old: Defined) -> bool:
     """Whether all that could use the old definition can use this one."""
-    is_wider = not now.takes or bool(old.takes and now.takes[0] <= old.takes[0] and old.takes[1] <= now.takes[1])
+    is_wider = not now.takes or bool(
+        old.takes and now.takes[0] <= old.takes[0] and old.takes[1] <= now.takes[1]
+    )
     is_there = (now.owner, now.spaces, now.function) == (old.owner, old.spaces, old.function)
     return is_there and is_wider and now.is_private <= old.is_private
 
 
-def sites_in(tree: Tree, path: str, names: Collection[str], among: Collection[int] | None) -> Iterator[Placed]:
+def sites_in(
+    tree: Tree, path: str, names: Collection[str], among: Collection[int] | None
+) -> Iterator[Placed]:
     facts = tree.facts(path)
     for use, lines in (each for name in names for each in facts.used.get(name, ())):
         if asked := [line for line in lines if among is None or line in among]:

@@ -34,7 +34,9 @@ class Home(NamedTuple):
 def homes(tree: Tree, site: Site) -> Iterator[Home]:
     use = site.use
     if use.way == "module":
-        yield from (Home(path, Defined(use.name, 0, 0)) for path in tree.language.locate(use.name, site.path, tree))
+        yield from (
+            Home(path, Defined(use.name, 0, 0)) for path in tree.language.locate(use.name, site.path, tree)
+        )
     elif use.way == "imported":
         yield from _exported(tree, tree.language.locate(use.via, site.path, tree), use.name, _MOST_HOPS)
     else:
@@ -49,7 +51,10 @@ def holds(tree: Tree, site: Site) -> bool:
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
     sharing, name = tree.language.sharing, site.use.name
     if site.use.way == "qualified" and site.use.via and sharing == "project":
-        near = {*tree.holders(site.use.via), *(p for paths in tree.family(site.use.via).values() for p in paths)}
+        near = {
+            *tree.holders(site.use.via),
+            *(p for paths in tree.family(site.use.via).values() for p in paths),
+        }
         return [path for path in tree.holders(name) if path in near]
     if site.use.way != "plain" or sharing == "project" or (site.opened and not tree.language.is_private):
         return tree.holders(name)
@@ -68,12 +73,13 @@ def homes_in(tree: Tree, site: Site, path: str) -> Iterator[Home]:
 
 def _behind(tree: Tree, name: str) -> list[Home]:
     """What an alias may stand for."""
-    return [home for home in everywhere(tree, name) if not home.defined.is_alias]
+    paths = [path for path in tree.holders(name) if tree.language.may_define(tree.read(path), name)]
+    return [home for home in everywhere(tree, name, paths) if not home.defined.is_alias]
 
 
-def everywhere(tree: Tree, name: str) -> Iterator[Home]:
+def everywhere(tree: Tree, name: str, paths: Iterable[str] | None = None) -> Iterator[Home]:
     """All definitions of a name, but for locals and imports."""
-    for path in tree.holders(name):
+    for path in tree.holders(name) if paths is None else paths:
         for defined in tree.facts(path).defined.get(name, ()):
             if defined.function is None and not defined.origin and tree.is_compiled(path):
                 yield Home(path, defined)
@@ -130,7 +136,9 @@ def _is_included(tree: Tree, path: str, user: str) -> bool:
 def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterator[Home]:
     for path in paths:
         facts = tree.facts(path)
-        found = [d for d in facts.defined.get(name, ()) if not (d.is_private or d.owner) and d.function is None]
+        found = [
+            d for d in facts.defined.get(name, ()) if not (d.is_private or d.owner) and d.function is None
+        ]
         if not tree.is_readable(path) or name == "default" or not hops:
             yield Home(path, Defined(name, 0, 0))
         for defined in found:
@@ -138,7 +146,9 @@ def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterato
             yield from (Home(path, each) for each in makers or [defined])
         for module in facts.opened if tree.language.is_private and not found else ():
             onward = tree.language.locate(module, path, tree) if module else ()
-            yield from _exported(tree, onward, name, hops - 1) if onward else [Home(path, Defined(name, 0, 0))]
+            yield from (
+                _exported(tree, onward, name, hops - 1) if onward else [Home(path, Defined(name, 0, 0))]
+            )
 
 
 def members(tree: Tree, owner: str, name: str) -> list[Home]:

@@ -43,6 +43,8 @@ class Judge:
             return self._of_name(site)
         if owner := lookup.receiver_type(self.tree, use):
             return self._of_member(site, [owner]) or self._of_lost_type(site, owner)
+        if use.receiver and not use.via:
+            return None  # a field in a literal of somebody else's type
         return self._of_name(site) or self._of_namesake(site)
 
     def _of_name(self, site: Site) -> Fault | None:
@@ -50,7 +52,9 @@ class Judge:
         if self._is_sound(site):
             return None
         now = tuple(lookup.homes(tree, site))
-        is_direct = use.way in ("module", "imported") or (use.way == "plain" and not site.opened and tree.language.sharing != "project")
+        is_direct = use.way in ("module", "imported") or (
+            use.way == "plain" and not site.opened and tree.language.sharing != "project"
+        )
         witnesses = self._unexplained(site, is_missing=not now)
         # Every file with the name is parsed by now, unless an import or the package said where to look.
         if (use.is_repeat and not now) or (not is_direct and any(witnesses)):
@@ -59,13 +63,21 @@ class Judge:
         if then is None or any(witnesses):
             return None
         was = tuple(home for home in lookup.homes(then, site) if home.takes(use.arguments))
-        is_local = all(home.defined.function is not None for home in was)
-        if self._is_unread(was) or (not now and not is_local and use.way != "module" and self._may_be_hidden(site)):
+        # What another source file defines is reached through a header. Without one, it is a namesake.
+        is_in_reach = any(home.path == site.path or tree.language.is_shared(home.path) for home in was)
+        if use.way == "plain" and tree.language.sharing == "project" and not is_in_reach:
             return None
-        return Fault("call-arguments" if now else _MISSING.get(use.way, "undefined-name"), site, then, was, now)
+        is_local = all(home.defined.function is not None for home in was)
+        if self._is_unread(was) or (
+            not now and not is_local and use.way != "module" and self._may_be_hidden(site)
+        ):
+            return None
+        return Fault(
+            "call-arguments" if now else _MISSING.get(use.way, "undefined-name"), site, then, was, now
+        )
 
     def _is_sound(self, site: Site) -> bool:
-        """A name such as `printf` is in most files, so this ends at the first that defines or uses it alike."""
+        """A name such as `printf` is in most files, so this ends at the first that has it alike."""
         tree, use = self.tree, site.use
         if use.way in ("module", "imported"):
             return lookup.holds(tree, site)
@@ -91,16 +103,24 @@ class Judge:
         facts = self.tree.facts(path)
         for use, lines in facts.used.get(like.name, ()):
             is_alike = use.way == like.way and (use.way == "member" or use.via == like.via)
-            if is_alike and any(self.is_upstreams(path, line) for line in lines) and self.tree.is_compiled(path):
+            if (
+                is_alike
+                and any(self.is_upstreams(path, line) for line in lines)
+                and self.tree.is_compiled(path)
+            ):
                 yield Site(path, use, facts.opened)
 
     def _unexplained(self, site: Site, is_missing: bool) -> Iterator[Site]:
         """Upstream's uses of the same kind that these rules would reject too."""
         tree, use = self.tree, site.use
-        for path in lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use)):
+        for path in (
+            lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use))
+        ):
             for other in self._upstream_uses(path, site.use):
                 asked = lookup.without_arguments(other) if is_missing else other
-                if (is_missing or other.use.arguments == site.use.arguments) and not lookup.holds(self.tree, asked):
+                if (is_missing or other.use.arguments == site.use.arguments) and not lookup.holds(
+                    self.tree, asked
+                ):
                     yield other
 
     def _is_unread(self, homes: Iterable[Home]) -> bool:

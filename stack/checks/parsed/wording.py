@@ -36,7 +36,9 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
 
 
 def _count(fewest: int, most: int) -> str:
-    return f"{fewest} or more" if most == ANY_NUMBER else f"{fewest} to {most}" if most > fewest else str(most)
+    return (
+        f"{fewest} or more" if most == ANY_NUMBER else f"{fewest} to {most}" if most > fewest else str(most)
+    )
 
 
 def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:

@@ -226,13 +226,13 @@ def _write(wanted: set[Binding], upstream: list[Item], base: list[Item], fork: l
     ours, old, theirs = ({item.key: item for item in side} for side in (upstream, base, fork))
     remaining = set(wanted)
     parts = []
-    for key in _interleave(list(ours), list(theirs), _statement_order):
+    for key in interleave(list(ours), list(theirs), _statement_order):
         versions = [side[key] for side in (ours, theirs) if key in side]
         if not versions[0].bindings:
             if len(versions) == 2 or key not in old:
                 parts.append(versions[0].text)
             continue
-        names = _interleave(versions[0].bindings, versions[-1].bindings, _name_order)
+        names = interleave(versions[0].bindings, versions[-1].bindings, _name_order)
         bindings = [binding for binding in names if binding in remaining]
         remaining -= set(bindings)
         changed = [version for version in versions if version != old.get(key)] or versions
@@ -246,7 +246,7 @@ def _write(wanted: set[Binding], upstream: list[Item], base: list[Item], fork: l
     return b"".join(parts)
 
 
-def _interleave(upstream: Sequence[Key], fork: Sequence[Key], order: Callable[[Key], Any]) -> list[Key]:
+def interleave(upstream: Sequence[Key], fork: Sequence[Key], order: Callable[[Key], Any]) -> list[Key]:
     """Upstream's order, with each of the fork's own sorted in between its neighbours."""
     merged = list(upstream)
     at = 0

@@ -3,18 +3,25 @@
 from collections.abc import Callable
 
 from stack.conflicts.context import HunkContext
-from stack.conflicts.resolvers import additions, already_upstream, both_edits, rename
+from stack.conflicts.resolvers import additions, already_upstream, both_edits, import_sets, rename
 from stack.edits import Edit
 
 Resolver = Callable[[HunkContext], Edit | None]
 
-# Those that can be sure. `imports` is too, and is asked apart and last, when it is known what the file uses.
-SURE: tuple[Resolver, ...] = (already_upstream.resolve, additions.resolve, rename.resolve, rename.reformatted)
+# Those that can be sure. Python's `imports` is too, and is asked last, when it is known what the file uses.
+SURE: tuple[Resolver, ...] = (
+    already_upstream.resolve,
+    additions.resolve,
+    rename.resolve,
+    rename.reformatted,
+    import_sets.resolve,
+)
 # The first answer that is trusted enough and passes the gate is taken.
 ALL: tuple[Resolver, ...] = (
     already_upstream.resolve,
     rename.resolve,
     rename.reformatted,
+    import_sets.resolve,
     already_upstream.revised,
     already_upstream.superset,
     additions.resolve,

@@ -26,8 +26,11 @@ _C = """
 (enumerator name: (_) @name) @whole
 (preproc_def name: (_) @name @global) @whole
 (preproc_function_def name: (_) @name @global parameters: (_) @parameters) @whole
+(expression_statement (binary_expression left: (call_expression) operator: "*"
+  right: [(identifier) @local (assignment_expression left: (identifier) @local)]))
 [(compound_statement) (for_statement)] @block
-[(declaration (storage_class_specifier "static")) (function_definition (storage_class_specifier "static"))] @private
+[(declaration (storage_class_specifier "static"))
+ (function_definition (storage_class_specifier "static"))] @private
 (preproc_include path: (_) @module)
 (field_expression argument: (_) @receiver field: (_) @member)
 (field_designator (field_identifier) @member)
@@ -70,6 +73,8 @@ class Cpp(Parsed):
     suffixes = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", *HEADERS)
     GRAMMAR, QUERY = ("tree_sitter_cpp", "language"), _C + _CPP
     sharing, has_implicit_receiver = "project", True
+    is_well_parsed = False
+    IMPORT_STATEMENT = rb"[ \t]*#[ \t]*include\b[^\n]*\n|using (?:namespace )?[\w:]+;[^\n]*\n"
     LONG_STRING = rb'(?s:(?<=R)"\(.*?\)")'
     TYPE = re.compile(
         rb"\b(?:class|struct|union|enum|using|namespace)\s+(?:(?:class|[A-Z_]+)\s+)?(\w+)\s*(?:final\b|[:{<=])"

@@ -16,7 +16,8 @@ class Go(Parsed):
     GRAMMAR = ("tree_sitter_go", "language")
     QUERY = """
     (function_declaration name: (_) @name parameters: (_) @parameters) @function
-    (method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name parameters: (_) @parameters) @function
+    (method_declaration receiver: (_ (_ type: (_) @owner)) name: (_) @name
+      parameters: (_) @parameters) @function
     (func_literal) @function
     (type_spec name: (_) @name type: [(struct_type) (interface_type)]) @class
     (type_spec name: (_) @name type: [(type_identifier) (qualified_type) (generic_type)] @base) @whole
@@ -52,12 +53,17 @@ class Go(Parsed):
     """
     sharing = "folder"
     reserved = Parsed.reserved | frozenset(b"any clear max min error string bool byte err func range".split())
+    IMPORT_STATEMENT = rb'(?:import |[ \t]+)(?:[\w.]+ )?"[^"\n]+"[ \t]*(?://[^\n]*|\r)?\n'
+    AROUND_IMPORTS = b"import (\n%s)"
     TYPE = re.compile(rb"\btype (\w+)|\n\t(\w+) +(?:struct|interface|=)|\nfunc \((?:\w+ )?\*?(\w+)")
     INNER = ("field", "name", "type", "pointer_type")
     ACCESS = "selector_expression"
     VARIADIC = frozenset({"variadic_parameter_declaration", "variadic_argument"})
     VENDORED = "/vendor/"
     GENERATORS = (".proto", ".y", ".s")
+
+    def _holds_imports(self, line: int) -> bool:
+        return self.lines[line].startswith(b"import")
 
     @classmethod
     def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:

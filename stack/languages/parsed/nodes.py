@@ -11,7 +11,16 @@ from stack.languages.source import as_name
 
 _NAMES = {"self", "this", "identifier", "shorthand_property_identifier_pattern"} | {
     f"{kind}_identifier"
-    for kind in "field namespace package private_property property shorthand_property type".split()
+    for kind in [
+        "field",
+        "namespace",
+        "package",
+        "private_property",
+        "property",
+        "shorthand_field",
+        "shorthand_property",
+        "type",
+    ]
 }
 
 

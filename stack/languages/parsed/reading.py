@@ -110,7 +110,9 @@ class _Reader:
         return (node for match in self._matches[capture] for node in match[capture])
 
     def _read_scopes(self) -> None:
-        found = {m[kind][0].id: (m[kind][0], kind, m) for kind in _ENCLOSURES[::-1] for m in self._matches[kind]}
+        found = {
+            m[kind][0].id: (m[kind][0], kind, m) for kind in _ENCLOSURES[::-1] for m in self._matches[kind]
+        }
         scope = self._top
         for node, kind, match in sorted(found.values(), key=lambda f: (f[0].start_byte, -f[0].end_byte)):
             scope = self._inside(self._close(scope, node.start_byte), node, kind, match)
@@ -161,7 +163,10 @@ class _Reader:
         if capture == "local" and (scope.function is None or is_member):
             return
         *qualifiers, name = self._spelling(way[0], match)
-        lists = [*match.get("parameters", ()), *filter(None, (n.child_by_field_name("parameters") for n in way))]
+        lists = [
+            *match.get("parameters", ()),
+            *filter(None, (n.child_by_field_name("parameters") for n in way)),
+        ]
         is_private = whole.id in self._private or (scope.is_private and whole.id not in self._public)
         owner = qualifiers[-1] if qualifiers and capture != "alias" else scope.owners[-1] if is_member else ""
         if capture in ("field", "key"):
@@ -207,7 +212,10 @@ class _Reader:
         if not (defined.owner or defined.is_alias):
             while scope.outer and scope.kind == "enum":
                 scope = scope.outer
-            scope.names[defined.name] = defined
+            # A name that one block defines twice has no one type.
+            first = scope.names.get(defined.name)
+            is_ambiguous = first is not None and first is not other and first.type != defined.type
+            scope.names[defined.name] = replace(defined, type="") if is_ambiguous else defined
 
     def _origin(self, match: Match) -> tuple[str, str]:
         node = match["module"][0]
@@ -285,4 +293,6 @@ class _Reader:
             return (found.type, *fields) if found.type else ()
         if scope.owners and name in _SELF:
             return (scope.owners[-1], *fields)
-        return (scope.owners[-1], name, *fields) if scope.owners and self._language.has_implicit_receiver else ()
+        return (
+            (scope.owners[-1], name, *fields) if scope.owners and self._language.has_implicit_receiver else ()
+        )

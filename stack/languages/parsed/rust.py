@@ -31,8 +31,8 @@ class Rust(Parsed):
     (mod_item name: (_) @title body: (_)) @space
     (parameter pattern: (identifier) @local type: (_) @type)
     (let_declaration pattern: (identifier) @local type: (_) @type)
-    [(parameter pattern: (_) @pattern) (let_declaration pattern: (_) @pattern) (match_arm pattern: (_) @pattern)
-     (let_condition pattern: (_) @pattern) (for_expression pattern: (_) @pattern)]
+    [(parameter pattern: (_) @pattern) (let_declaration pattern: (_) @pattern)
+     (match_arm pattern: (_) @pattern) (let_condition pattern: (_) @pattern) (for_expression pattern: (_) @pattern)]
     (closure_parameters (_) @pattern)
     [(block) (match_arm)] @block
     (use_declaration argument: [(identifier) (scoped_identifier)] @alias)
@@ -53,13 +53,18 @@ class Rust(Parsed):
     [(attribute_item) (lifetime) (label) (type_parameters) (macro_rule)] @ignored
     """
     sharing = "imports"
+    reserved = Parsed.reserved | frozenset(b"Self Some None Ok Err let mut match pub".split())
     STRING = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\[^\n][^'\n]*)'"""
     LONG_STRING = rb'(?s:(?<=r)#"(?:.*?)"#|"(?:[^"\\\n]|\\[^\n])*+\\?\n(?:[^"\\]|\\.)*+")'
     IMPORT = re.compile(rb"\s*(pub(\([\w ]+\))? )?use\b")
-    TYPE = re.compile(rb"\b(?:struct|enum|union|trait|type|for) (\w+)|\bimpl(?:<[^\n]*?>)? (\w+)")
+    IMPORT_STATEMENT = rb"[ \t]*(?:pub(?:\([\w ]+\))? )?use [^;]*;[ \t]*(?://[^\n]*|\r)?\n"
+    TYPE = re.compile(
+        rb"\b(?:struct|enum|union|trait|type|for) (\w+)|\bimpl(?:<[^\n]*?>)? (\w++)(?![^\n{]* for )"
+    )
     INNER = ("function", "field", "name", "type", "trait")
     OPTIONAL = frozenset({"self_parameter", "self"})  # given or not, by how the method is called
     VARIADIC = frozenset({"variadic_parameter"})
+    BINDERS = ("identifier", "shorthand_field_identifier")
     WRAPPERS = frozenset({"Arc", "Box", "Rc"})
     VENDORED = "/vendor/"
     GENERATORS = (".proto", ".lalrpop", "Cargo.toml")
@@ -67,6 +72,10 @@ class Rust(Parsed):
     @classmethod
     def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
         return [*files.named(f"{module}.rs"), *files.named(f"{module}/mod.rs")]
+
+    @classmethod
+    def may_define(cls, text: bytes, name: str) -> bool:
+        return bool(re.search(rb"%s\b(?<=(?:fn|ct|s!|st|ic) %s)" % ((re.escape(name).encode(),) * 2), text))
 
     @classmethod
     def spaces_of(cls, path: str) -> tuple[str, ...]:
@@ -80,8 +89,12 @@ class Rust(Parsed):
             return True
         parents = [f"{folder}.rs", *(posixpath.join(folder, f"{stem}.rs") for stem in ("mod", "lib", "main"))]
         texts = {parent: text for parent in parents if (text := files.read(parent))}
-        declared = re.compile(rb'^(?!\s*//).*\b(mod (r#)?%s\b|%s\.rs"|automod)' % ((re.escape(name).encode(),) * 2), re.M)
-        return not texts or any(declared.search(text) and cls.is_compiled(p, files) for p, text in texts.items())
+        declared = re.compile(
+            rb'^(?!\s*//).*\b(mod (r#)?%s\b|%s\.rs"|automod)' % ((re.escape(name).encode(),) * 2), re.M
+        )
+        return not texts or any(
+            declared.search(text) and cls.is_compiled(p, files) for p, text in texts.items()
+        )
 
 
 def _module_path(path: str) -> str:

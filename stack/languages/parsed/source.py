@@ -2,15 +2,15 @@
 
 | Capture | Marks |
 |---|---|
-| `@name` | What is defined; `@local` if that counts only inside a function. `@pattern` holds several locals. |
+| `@name` | What is defined; `@local` if it counts only in a function. A `@pattern` binds several. |
 | `@field` `@key` `@alias` | A member of the type around it; one of no type; a name that is also a use |
 | `@parameters` `@type` `@base` `@owner` | Of that definition. `@whole` is all of it. |
-| `@function` `@class` `@space` `@block` | What encloses other code. `@title` names one that defines nothing. |
+| `@function` `@class` `@space` `@block` | What encloses code. `@title` names one and defines nothing. |
 | `@enum` | A type whose members need no qualifier |
 | `@private` `@public` | Exceptions to `is_private`. `@global` is no local even inside a function. |
 | `@use` | A name. `@member` has a `@receiver` or a `@type`, and `@qualified` has a `@qualifier`. |
 | `@callee` `@arguments` `@flat` | A call; and tokens that are code, though the grammar leaves them flat |
-| `@module` | An import. It takes an `@imported` name, binds a `@name` or is `@unnamed`, or is `@opened` for all. |
+| `@module` | An import. It may have an `@imported` name and a `@name`, or be `@unnamed` or `@opened`. |
 | `@unclear` `@ignored` | Text in which names may mean anything; and in which they mean nothing |
 """
 
@@ -20,7 +20,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
-from stack.languages.source import NEVER, Definition
+from stack.languages.source import NEVER, Definition, Import, as_name
 from stack.languages.text import Braces
 
 if TYPE_CHECKING:
@@ -52,15 +52,23 @@ class Parsed(Braces):
     is_private: ClassVar[bool] = False
     has_implicit_receiver: ClassVar[bool] = False  # a method reaches its type's members by name alone
     counts_arguments: ClassVar[bool] = True
-    TYPE: ClassVar[re.Pattern[bytes]]  # finds, with no parser, each type that a file may give members or bases
+    TYPE: ClassVar[
+        re.Pattern[bytes]
+    ]  # finds, with no parser, each type that a file may give members or bases
     INNER: ClassVar[tuple[str, ...]]  # the fields that lead to a node's name, and nodes that end in theirs
     ACCESS: ClassVar[str] = "field_expression"  # the kind of node for `a.b`
     BINDERS: ClassVar[tuple[str, ...]] = ("identifier",)  # the kinds of name that a pattern binds
     CONSTRUCTOR: ClassVar[str] = ""  # the member that takes a call of its type
     OPTIONAL: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter
-    VARIADIC: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter or argument that stand for any number
+    VARIADIC: ClassVar[frozenset[str]] = (
+        frozenset()
+    )  # kinds of parameter or argument that stand for any number
     WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
     NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its first group misleads the grammar
+    IMPORT_STATEMENT: ClassVar[bytes]  # its whole lines
+    AROUND_IMPORTS: ClassVar[bytes] = b"%s"  # what makes a file of one
+    imports_in_order: ClassVar[bool] = False
+    is_well_parsed: ClassVar[bool] = True  # what the grammar rejects is most likely wrong
     VENDORED: ClassVar[str] = ""  # the folder that holds copies of dependencies
     GENERATORS: ClassVar[tuple[str, ...]] = ()  # files from which a build may make definitions
 
@@ -78,6 +86,11 @@ class Parsed(Braces):
     def spaces_of(cls, path: str) -> tuple[str, ...]:
         """The namespaces that a file is in by its place."""
         return ()
+
+    @classmethod
+    def may_define(cls, text: bytes, name: str) -> bool:
+        """False if it shows with no parser that the file has nothing of this name that can be called."""
+        return True
 
     @classmethod
     def is_shared(cls, path: str) -> bool:
@@ -100,13 +113,32 @@ class Parsed(Braces):
     def facts(self) -> "Facts":
         from stack.languages.parsed.reading import read_facts
 
-        return read_facts(type(self), *self.parse(self.GRAMMAR, self.QUERY))
+        return read_facts(type(self), self._parse(), _query(self.GRAMMAR, self.QUERY))
 
-    def parse(self, grammar: Grammar, query: str) -> tuple["Tree", "Query"]:
+    def _parse(self) -> "Tree":
         from tree_sitter import Parser
 
         text = self.NOISE.sub(lambda found: found[0].replace(found[1], b" " * len(found[1]), 1), self.text)
-        return Parser(_language(grammar)).parse(text), _query(grammar, query)
+        return Parser(_language(self.GRAMMAR)).parse(text)
+
+    def flaw(self) -> str | None:
+        if not self._parse().root_node.has_error:
+            return None
+        return super().flaw() or ("it would not parse" if self.is_well_parsed else None)
+
+    def imports(self) -> list[Import]:
+        """Each statement, by its text. What it binds is in the facts."""
+        found = []
+        line = counted = 0
+        for match in re.finditer(b"(?m)^" + self.IMPORT_STATEMENT, self.text):
+            line, counted = line + self.text.count(b"\n", counted, match.start()), match.start()
+            parent = self.parent(line)
+            if not self.is_in_long_text(line) and (parent is None or self._holds_imports(parent)):
+                found.append(Import("", (as_name(match[0]),), range(line, line + match[0].count(b"\n"))))
+        return found
+
+    def _holds_imports(self, line: int) -> bool:
+        return True
 
     def definitions(self) -> list[Definition]:
         return sorted(self._definitions(), key=lambda each: each.lines.start)
@@ -129,4 +161,4 @@ def _language(grammar: Grammar) -> "Language":
 def _query(grammar: Grammar, query: str) -> "Query":
     from tree_sitter import Query
 
-    return Query(_language(grammar), query + "(ERROR) @error")
+    return Query(_language(grammar), query + "[(ERROR) (MISSING)] @error")

@@ -21,9 +21,10 @@ class TypeScript(Parsed):
     (interface_body (method_signature name: (_) @name parameters: (_) @parameters) @function)
     [(arrow_function) (function_expression) (generator_function)] @function
     (object (method_definition) @function)
-    [(class_declaration name: (_) @name) (abstract_class_declaration name: (_) @name) (class name: (_)? @name)
-     (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)] @class
-    (_ name: (_) @name (class_heritage (_ [(identifier) (member_expression) (type_identifier) (generic_type)] @base)))
+    [(class_declaration name: (_) @name) (abstract_class_declaration name: (_) @name)
+     (class name: (_)? @name) (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)] @class
+    (_ name: (_) @name (class_heritage
+      (_ [(identifier) (member_expression) (type_identifier) (generic_type)] @base)))
     (interface_declaration name: (_) @name (extends_type_clause (_) @base))
     (type_alias_declaration name: (_) @name value: (_) @base) @class
     (public_field_definition name: (_) @name type: (_)? @type) @whole
@@ -73,6 +74,10 @@ class TypeScript(Parsed):
     """
     sharing, is_private = "imports", True
     LONG_STRING = rb"`(?s:[^`\\]|\\.)*+`"
+    IMPORT_STATEMENT = (
+        rb"""(?:import|export)\b(?:[\w$\s,*{}]*? from)? ['"][^'"\n]*['"];?[ \t]*(?://[^\n]*|\r)?\n"""
+    )
+    imports_in_order = True
     TYPE = re.compile(rb"\b(?:class|interface|enum|type) (\w+)")
     INNER = ("property", "name", "type_annotation")
     ACCESS = "member_expression"
@@ -102,7 +107,8 @@ class Tsx(TypeScript):
 
 class JavaScript(Tsx):
     counts_arguments = False
-    QUERY = Tsx.QUERY + '((identifier) @opened (#eq? @opened "exports")) ((property_identifier) @opened (#eq? @opened "exports"))'
+    # A CommonJS module may export any name.
+    QUERY = Tsx.QUERY + '([(identifier) (property_identifier)] @opened (#eq? @opened "exports"))'
 
 
 DIALECTS = {".tsx": Tsx, **dict.fromkeys(_SCRIPTS, JavaScript)}
