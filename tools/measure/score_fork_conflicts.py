@@ -39,9 +39,7 @@ def main() -> None:
     with Repo(options.repo) as repo:
         bumps = bumps_in(repo, options.corpus / "forks.tsv", options.bumps)
         if options.verify:
-            print(
-                f"{sum(namesakes_called_lost(repo, bump) for bump in bumps)} are called lost, and have a namesake"
-            )
+            print(f"{sum(namesakes_called_lost(repo, bump) for bump in bumps)} namesakes are lost")
             return
         for bump in bumps:
             picks = list(replay(repo, bump.old, bump.new, options.likely))

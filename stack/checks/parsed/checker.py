@@ -72,7 +72,7 @@ class LanguageChecker:
             sites += sites_in(tree, path, tree.facts(path).used, own[path])
         impact = Impact(base, tree, changed)
         self._want(sites, impact.words())
-        forks = Judge(tree, self._earlier, lambda path, line: line not in own.get(path, ()))
+        forks = Judge(tree, base, self._earlier, lambda path, line: line not in own.get(path, ()))
         found = set()
         for number, (site, lines) in enumerate(sites):
             progress("Following references", number, len(sites))
@@ -80,7 +80,7 @@ class LanguageChecker:
                 found |= {(site, line) for line in lines}
                 yield fault, lines
         # Upstream's lines cannot speak for what the stack itself took away.
-        stacks = Judge(tree, lambda: [base], lambda path, line: False)
+        stacks = Judge(tree, base, lambda: [base], lambda path, line: False)
         for site, lines in impact.sites():
             left = [line for line in lines if (site, line) not in found]
             if left and (fault := stacks.fault(site)):
@@ -97,7 +97,12 @@ class LanguageChecker:
         }
         sites = [each for path in lines for each in sites_in(tree, path, tree.facts(path).used, lines[path])]
         self._want(sites, ())
-        judge = Judge(tree, lambda: [self.tree(origin)], lambda path, line: line not in lines.get(path, ()))
+        judge = Judge(
+            tree,
+            self.tree(self._base_commit),
+            lambda: [self.tree(origin)],
+            lambda path, line: line not in lines.get(path, ()),
+        )
         faults = ((judge.fault(site), placed) for site, placed in sites)
         return [_problem(tree, fault, line).finding() for fault, placed in faults if fault for line in placed]
 

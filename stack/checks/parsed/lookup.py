@@ -65,6 +65,8 @@ def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
 
 def homes_in(tree: Tree, site: Site, path: str) -> Iterator[Home]:
     use = site.use
+    if use.way != "member" and not _is_in_reach(tree, path, site.path):
+        return
     for defined in tree.facts(path).defined.get(use.name, ()):
         if _is_visible(tree, site, path, defined) and tree.is_compiled(path):
             is_followed = defined.is_alias and use.arguments is not None and use.way != "member"
@@ -92,7 +94,7 @@ def _is_visible(tree: Tree, site: Site, path: str, defined: Defined) -> bool:
         return defined.function is None and not defined.origin
     if defined.function is not None:
         return path == site.path and defined.function == use.function
-    if defined.is_private and path != site.path and not _is_included(tree, path, site.path):
+    if defined.is_private and path != site.path and language.sharing != "project":
         return False
     if use.way == "qualified":
         return _is_under(tree, use.via, path, defined)
@@ -122,15 +124,16 @@ def _may_pass_on(tree: Tree, module: str, path: str, defined: Defined) -> bool:
     return not defined.is_alias and not defined.owner and any(tree.facts(file).opened for file in files)
 
 
-def _is_included(tree: Tree, path: str, user: str) -> bool:
-    def includes(one: str, other: str) -> bool:
-        name = posixpath.basename(other)
-        return any(posixpath.basename(used) == name for used in tree.facts(one).used if "." in used)
-
+def _is_in_reach(tree: Tree, path: str, user: str) -> bool:
+    """Where files share names through headers, what another source file has is not seen."""
     language = tree.language
-    return language.sharing == "project" and (
-        language.is_shared(path) or includes(user, path) or includes(path, user)
-    )
+    if language.sharing != "project" or path == user or language.is_shared(path):
+        return True
+    return _includes(tree, user, path) or (language.is_shared(user) and _includes(tree, path, user))
+
+
+def _includes(tree: Tree, path: str, other: str) -> bool:
+    return f'{posixpath.basename(other)}"'.encode() in tree.read(path)
 
 
 def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterator[Home]:

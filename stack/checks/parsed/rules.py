@@ -15,6 +15,7 @@ from stack.git.occurrences import occurrences
 from stack.languages.parsed.facts import Used
 from stack.languages.source import word
 
+_RARE = 20  # files
 _MISSING = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
 
 
@@ -32,6 +33,7 @@ class Fault:
 @dataclass(frozen=True)
 class Judge:
     tree: Tree
+    base: Tree
     earlier: Callable[[], Iterable[Tree]]
     is_upstreams: Callable[[str, int], bool]  # whether this line of the tree may speak for others
 
@@ -43,7 +45,7 @@ class Judge:
             return self._of_name(site)
         if owner := lookup.receiver_type(self.tree, use):
             return self._of_member(site, [owner]) or self._of_lost_type(site, owner)
-        if use.receiver and not use.via:
+        if any(use.receiver[:1]) and not use.receiver[1:] and not use.via:
             return None  # a field in a literal of somebody else's type
         return self._of_name(site) or self._of_namesake(site)
 
@@ -63,10 +65,6 @@ class Judge:
         if then is None or any(witnesses):
             return None
         was = tuple(home for home in lookup.homes(then, site) if home.takes(use.arguments))
-        # What another source file defines is reached through a header. Without one, it is a namesake.
-        is_in_reach = any(home.path == site.path or tree.language.is_shared(home.path) for home in was)
-        if use.way == "plain" and tree.language.sharing == "project" and not is_in_reach:
-            return None
         is_local = all(home.defined.function is not None for home in was)
         if self._is_unread(was) or (
             not now and not is_local and use.way != "module" and self._may_be_hidden(site)
@@ -101,6 +99,10 @@ class Judge:
 
     def _upstream_uses(self, path: str, like: Used) -> Iterator[Site]:
         facts = self.tree.facts(path)
+        # A use whose definition the stack took from its file is broken itself.
+        is_touched = self.base.sources.get(path) != self.tree.sources[path]
+        if is_touched and like.name not in facts.defined and like.name in self.base.facts(path).defined:
+            return
         for use, lines in facts.used.get(like.name, ()):
             is_alike = use.way == like.way and (use.way == "member" or use.via == like.via)
             if (
@@ -128,14 +130,20 @@ class Judge:
 
     def _may_be_hidden(self, site: Site) -> bool:
         tree, name = self.tree, site.use.name
-        if any(lookup.everywhere(tree, name)):
-            return self._may_be_found_by_arguments(site)
+        if found := list(lookup.everywhere(tree, name)):
+            return self._may_be_found_by_arguments(site) or any(self._is_linked(site, home) for home in found)
         for path in tree.holders(name):
             unclear = any(self._upstream_uses(path, Used(name, "unclear")))
             if unclear or not tree.is_readable(path):
                 return True
         made = occurrences(tree.library.repo, tree.commit, [name.encode()], suffixes=tree.language.GENERATORS)
         return bool(made[name.encode()])
+
+    def _is_linked(self, site: Site, home: Home) -> bool:
+        """Another source file defines it for all, and the grammar may have lost the header's declaration."""
+        language, defined = self.tree.language, home.defined
+        is_for_all = defined.takes and not (defined.is_private or defined.owner or defined.spaces)
+        return bool(is_for_all) and site.use.way == "plain" and language.sharing == "project"
 
     def _may_be_found_by_arguments(self, site: Site) -> bool:
         """C++ also looks for a function in the namespaces of its arguments' types."""
@@ -188,7 +196,18 @@ class Judge:
         uses = (other for path in paths - {site.path} for other, _ in then.facts(path).used.get(use.name, ()))
         owners = {lookup.receiver_type(then, other) for other in uses if other.via == use.via}
         known = [owner for owner in sorted(owners) if owner and tree.family(owner)[owner]]
+        known = known or self._types_of_field(then, use)
         return self._of_member(site, known) if known else None
+
+    def _types_of_field(self, then: Tree, use: Used) -> list[str]:
+        """Where the receiver is a field with a rare name: the one type that it had, and any that it has."""
+        if not use.receiver[1:] or len(then.holders(use.via)) > _RARE:
+            return []
+        before, now = (
+            {home.defined.type for home in lookup.everywhere(each, use.via)} for each in (then, self.tree)
+        )
+        is_known = len(before) == 1 and all(self.tree.family(owner)[owner] for owner in now)
+        return [*before, *(now - before)] if is_known and "" not in before else []
 
 
 def _spelt_alike(tree: Tree, use: Used) -> Iterator[tuple[str, int]]:

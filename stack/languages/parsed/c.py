@@ -89,7 +89,11 @@ class Cpp(Parsed):
         {"...", "variadic_parameter", "variadic_parameter_declaration", "parameter_pack_expansion"}
     )
     WRAPPERS = frozenset({"unique_ptr", "shared_ptr"})
-    NOISE = re.compile(rb"\b(?:class|struct) ([A-Z][A-Z_0-9]+) (?!final)\w+\s*(?:final\b|[:{])")
+    # A macro before the name of a class, and what `#if 0` switches off.
+    NOISE = re.compile(
+        rb"(?:class|struct) ([A-Z][A-Z_0-9]+) (?!final)\w+\s*(?:final\b|[:{])"
+        rb"|#if 0\b((?:[^#]++|#if(?:[^#]++|#(?!if|endif))*+#endif|#(?!if|el|endif))*+)(?=#e)"
+    )
     GENERATORS = (
         *(".in", ".def", ".proto", ".td", ".y", ".l", ".ac", ".cmake"),
         *("CMakeLists.txt", "Makefile", "meson.build"),

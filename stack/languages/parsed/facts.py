@@ -37,7 +37,7 @@ class Used(Struct, frozen=True, array_like=True, gc=False):
     way: Way
     via: str = ""
     arguments: int | None = None  # None unless it is called, and they can be counted
-    receiver: tuple[str, ...] = ()  # a type, and the fields that lead from it to the receiver
+    receiver: tuple[str, ...] = ()  # a type, if known, and the fields that lead from it to the receiver
     owners: tuple[str, ...] = ()  # the types around it
     spaces: tuple[str, ...] = ()
     function: str = ""

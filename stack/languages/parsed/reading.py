@@ -286,13 +286,11 @@ class _Reader:
         while node.type == self._language.ACCESS:
             fields.insert(0, text_of(node.named_children[-1]))
             node = node.named_children[0]
-        if not is_name(node):
-            return ()
-        name = text_of(node)
+        name = text_of(node) if is_name(node) else ""
         if found := scope.find(name):
-            return (found.type, *fields) if found.type else ()
+            return (found.type, *fields)
         if scope.owners and name in _SELF:
             return (scope.owners[-1], *fields)
-        return (
-            (scope.owners[-1], name, *fields) if scope.owners and self._language.has_implicit_receiver else ()
-        )
+        if name and scope.owners and self._language.has_implicit_receiver:
+            return (scope.owners[-1], name, *fields)
+        return ("", *fields)

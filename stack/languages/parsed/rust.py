@@ -32,7 +32,8 @@ class Rust(Parsed):
     (parameter pattern: (identifier) @local type: (_) @type)
     (let_declaration pattern: (identifier) @local type: (_) @type)
     [(parameter pattern: (_) @pattern) (let_declaration pattern: (_) @pattern)
-     (match_arm pattern: (_) @pattern) (let_condition pattern: (_) @pattern) (for_expression pattern: (_) @pattern)]
+     (match_arm pattern: (_) @pattern) (let_condition pattern: (_) @pattern)
+     (for_expression pattern: (_) @pattern)]
     (closure_parameters (_) @pattern)
     [(block) (match_arm)] @block
     (use_declaration argument: [(identifier) (scoped_identifier)] @alias)

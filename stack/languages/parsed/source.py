@@ -64,7 +64,7 @@ class Parsed(Braces):
         frozenset()
     )  # kinds of parameter or argument that stand for any number
     WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
-    NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its first group misleads the grammar
+    NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its group is hidden from the grammar
     IMPORT_STATEMENT: ClassVar[bytes]  # its whole lines
     AROUND_IMPORTS: ClassVar[bytes] = b"%s"  # what makes a file of one
     imports_in_order: ClassVar[bool] = False
@@ -118,8 +118,7 @@ class Parsed(Braces):
     def _parse(self) -> "Tree":
         from tree_sitter import Parser
 
-        text = self.NOISE.sub(lambda found: found[0].replace(found[1], b" " * len(found[1]), 1), self.text)
-        return Parser(_language(self.GRAMMAR)).parse(text)
+        return Parser(_language(self.GRAMMAR)).parse(self.NOISE.sub(_blanked, self.text))
 
     def flaw(self) -> str | None:
         if not self._parse().root_node.has_error:
@@ -148,6 +147,11 @@ class Parsed(Braces):
             if each.function is None and not each.origin:
                 scope = tuple(filter(None, (*each.spaces, each.owner)))
                 yield Definition(each.name, scope, range(each.line, each.last_line + 1))
+
+
+def _blanked(found: re.Match[bytes]) -> bytes:
+    start, end = (offset - found.start() for offset in found.span(found.lastindex or 0))
+    return found[0][:start] + re.sub(rb"[^\n]", b" ", found[0][start:end]) + found[0][end:]
 
 
 @functools.cache

@@ -22,7 +22,8 @@ class TypeScript(Parsed):
     [(arrow_function) (function_expression) (generator_function)] @function
     (object (method_definition) @function)
     [(class_declaration name: (_) @name) (abstract_class_declaration name: (_) @name)
-     (class name: (_)? @name) (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)] @class
+     (class name: (_)? @name)
+     (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)] @class
     (_ name: (_) @name (class_heritage
       (_ [(identifier) (member_expression) (type_identifier) (generic_type)] @base)))
     (interface_declaration name: (_) @name (extends_type_clause (_) @base))
@@ -33,7 +34,8 @@ class TypeScript(Parsed):
     (object [(pair key: (_) @key) (method_definition name: (_) @key)])
     (object (shorthand_property_identifier) @key @use)
     (assignment_expression left: (member_expression object: (this) property: (_) @field))
-    (formal_parameters (_ [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_)? @type))
+    (formal_parameters (_ [(accessibility_modifier) "readonly"]
+      pattern: (identifier) @field type: (_)? @type))
     (enum_body [(property_identifier) @name (enum_assignment name: (_) @name)])
     (lexical_declaration (variable_declarator name: (identifier) @name type: (_)? @type)) @whole
     (lexical_declaration (variable_declarator name: (identifier) @name
