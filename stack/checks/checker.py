@@ -132,7 +132,8 @@ class Checker:
             result = self._others.added_to(result, tip, asked, only_paths is None)
         if final and wanted is None:
             result = replace(
-                result, findings=with_fixes(result.findings, problems, survey, picks, self._progress)
+                result,
+                findings=with_fixes(result.findings, problems, survey, self._others, picks, self._progress),
             )
         return result
 

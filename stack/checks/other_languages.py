@@ -59,6 +59,11 @@ class OtherLanguages:
             }:
                 yield from self._checker(language).faults_on(tree, own, origin)
 
+    def is_mended(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
+        """Whether this text for their file ends the findings, and uses nothing new that is not there."""
+        language = next((each for each in PARSED if findings[0].path.endswith(each.suffixes)), None)
+        return language is not None and self._checker(language).is_mended(tip, findings, text)
+
     def _checker(self, language: type[Parsed]) -> "LanguageChecker":
         from stack.checks.parsed.checker import LanguageChecker
 

@@ -2,15 +2,16 @@
 
 import argparse
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from stack.checks.findings import Finding
+from stack.checks.findings import Finding, Fix
 from stack.checks.run import check_stack
 from stack.git.repo import Repo
 from stack.git.revisions import Range
 from stack.manifest.checks import CheckSettings
-from tools.measure.forks import bumps_in, read_table
+from tools.measure.forks import Bump, bumps_in, read_table
 
 
 def findings_of(repo: Repo, stack: Range, previous: Range | None) -> list[Finding]:
@@ -19,10 +20,19 @@ def findings_of(repo: Repo, stack: Range, previous: Range | None) -> list[Findin
     return [finding for finding in found.findings if not finding.path.endswith(".py")]
 
 
+def repair_of(repo: Repo, bump: Bump, fix: Fix) -> str:
+    """The same as the maintainers' if their file has each of its new lines, whatever the spacing."""
+    theirs = b"".join((repo.file(bump.new.tip.commit, fix.edits[0].path) or b"").split())
+    is_same = all(b"".join(edit.new.encode().split()) in theirs for edit in fix.edits)
+    return f"{'the same repair' if is_same else 'another repair'}: {fix.summary}"
+
+
 def show(findings: Sequence[Finding]) -> None:
     for f in {(f.path, f.symbol): f for f in reversed(findings)}.values():
         cause = f.removed_by.commit[:10] if f.removed_by else "-"
         print(f"    {'inherited ' * f.inherited}{f.severity} {f.path}:{f.line} {f.message} [{cause}]")
+        if f.fix:
+            print(f"      {f.fix.summary}")
 
 
 def main() -> None:
@@ -35,6 +45,7 @@ def main() -> None:
     options = parser.parse_args()
     defects = read_table(options.corpus / "fork-defects.tsv")
     listed = found = traced = false = stacks = 0
+    repairs: Counter[str] = Counter()
     with Repo(options.repo) as repo:
         for bump in bumps_in(repo, options.corpus / "forks.tsv", options.bumps):
             previous, started = None if options.no_previous else bump.old, time.process_time()
@@ -52,12 +63,17 @@ def main() -> None:
                 wanted = "error", row["path"], row["symbol"]
                 hits = [f for f in carried if (f.severity, f.path, f.symbol) == wanted and not f.inherited]
                 is_traced = any(f.removed_by and f.removed_by.commit == row["upstream_commit"] for f in hits)
-                print(f"  {row['symbol']}: {'found' if hits else 'MISSED'}{', with its cause' * is_traced}")
+                repair = next((repair_of(repo, bump, f.fix) for f in hits if f.fix), "no repair")
+                repairs[repair.partition(":")[0]] += bool(hits)
+                print(
+                    f"  {row['symbol']}: {'found' if hits else 'MISSED'}{', with its cause' * is_traced}; {repair}"
+                )
                 listed, found, traced = listed + 1, found + bool(hits), traced + is_traced
             if options.show:
                 print("  carried:")
                 show(carried)
     print(f"{found} of {listed} defects are errors, {traced} with the labelled commit")
+    print("Of those found:", ", ".join(f"{number} with {kind}" for kind, number in repairs.most_common()))
     print(f"{false} errors on {stacks} finished stacks")
 
 

@@ -9,6 +9,7 @@ from stack.checks.markers import marker_problems
 from stack.checks.parsed.causes import breaking_commit
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES, Library
+from stack.checks.parsed.lookup import holds
 from stack.checks.parsed.rules import Fault, Judge, search_word
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.wording import describe
@@ -50,6 +51,9 @@ class LanguageChecker:
         self, tip: Oid, changed: Sequence[Change], progress: Progress
     ) -> tuple[list[Finding], list[str]]:
         """The findings, and the changed files that were read."""
+        self._trees = {
+            commit: tree for commit, tree in self._trees.items() if commit in self._earlier_commits
+        }
         tree, base = self.tree(tip), self.tree(self._base_commit)
         paths = [c.path for c in changed if tree.is_readable(c.path) and tree.is_compiled(c.path)]
         old_paths = {change.path: change.old_path for change in changed}
@@ -57,8 +61,6 @@ class LanguageChecker:
         findings = [*self._unreadable(tree, old_paths), *self._unparsed(tree, own, old_paths)]
         for fault, lines in self.faults(tree, changed, own, progress):
             findings += self._explain(tree, fault, lines)
-        if tip != self._base_commit:
-            del self._trees[tip]
         return findings, paths
 
     def faults(
@@ -105,6 +107,19 @@ class LanguageChecker:
         )
         faults = ((judge.fault(site), placed) for site, placed in sites)
         return [_problem(tree, fault, line).finding() for fault, placed in faults if fault for line in placed]
+
+    def is_mended(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
+        tree, path = self.tree(tip), findings[0].path
+        entry = tree.files[path]._replace(oid=self._library.adopt(text))
+        tried = Tree(self._library, tip, {**tree.files, path: entry})
+        lines = _new_lines(tree.read(path), text)
+        sites = sites_in(tried, path, tried.facts(path).used, lines)
+        before = {use for uses in tree.facts(path).used.values() for use, _ in uses}
+        fresh = [
+            each for each in sites if each[0].use not in before or each[0].use.name == findings[0].symbol
+        ]
+        self._want(fresh, ())
+        return all(holds(tried, site) for site, _ in fresh if site.use.way != "unclear")
 
     def _want(self, sites: Sequence[Placed], more: Iterable[str]) -> None:
         self._library.want(

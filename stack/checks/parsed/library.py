@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -34,6 +35,7 @@ class Library:
         self.wanted: set[bytes] = set()
         self._searched: set[Oid] = set()
         self.read = functools.lru_cache(_TEXTS_KEPT)(self._read)
+        self._tried: dict[Oid, bytes] = {}
         self._facts: dict[tuple[Oid, type], Facts] = {}
 
     def measure(self, oids: Iterable[Oid]) -> None:
@@ -43,7 +45,15 @@ class Library:
     def is_readable(self, oid: Oid) -> bool:
         return self.sizes.get(oid, MAX_BYTES + 1) <= MAX_BYTES
 
+    def adopt(self, text: bytes) -> Oid:
+        """An id for a text that is only being tried, and is not written to the repository."""
+        oid = Oid(f"tried-{hashlib.sha256(text).hexdigest()}")
+        self._tried[oid], self.sizes[oid] = text, len(text)
+        return oid
+
     def _read(self, oid: Oid) -> bytes:
+        if oid in self._tried:
+            return self._tried[oid]
         self.measure([oid])
         return self.repo.read(oid) if self.is_readable(oid) else b""
 
@@ -65,6 +75,9 @@ class Library:
         batches: list[list[Oid]] = []
         size = _BYTES_AT_ONCE
         for oid in oids:
+            if oid in self._tried:
+                yield oid, self._tried[oid]
+                continue
             if size >= _BYTES_AT_ONCE:
                 batches.append([])
                 size = 0
@@ -89,6 +102,7 @@ class Library:
         kind = f"parsed-{dialect.__name__}-{dialect.build()}"
         with contextlib.suppress(KeyError, msgspec.DecodeError):
             return msgspec.msgpack.decode(self.cache.get(kind, [oid])[oid], type=Facts)
-        facts = dialect(self.repo.read(oid)).facts
-        self.cache.put_later(kind, oid, msgspec.msgpack.encode(facts))
+        facts = dialect(self._read(oid)).facts
+        if oid not in self._tried:
+            self.cache.put_later(kind, oid, msgspec.msgpack.encode(facts))
         return facts

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding, Fix, Removal
+from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.repairs.apply import cooked, line_edits
 from stack.checks.repairs.gate import passes
+from stack.checks.repairs.parsed.calls import rewritten_call
+from stack.checks.repairs.parsed.places import moved_export, moved_file, qualified
 from stack.checks.repairs.python.arguments import added_argument
 from stack.checks.repairs.python.followed import moved, new_way, renamed
 from stack.checks.repairs.python.keywords import renamed_keyword
@@ -21,6 +24,7 @@ from stack.errors import GitFailed
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
 from stack.languages.known import language_of
+from stack.languages.parsed.source import Parsed
 from stack.languages.python.source import Python
 from stack.languages.source import Source
 from stack.progress import Progress
@@ -41,14 +45,17 @@ def forks_own_change(site: Site) -> Iterator[Proposal]:
 
 
 # The first sure proposal that passes the gate is the fix, or else the first likely one.
-KINDS: dict[type[Source], tuple[Kind, ...]] = {Python: (forks_own_change, *_FOLLOWING, new_owner)}
-KINDS_OF_ANY_LANGUAGE: tuple[Kind, ...] = (renamed_word,)
+KINDS: dict[type[Source], tuple[Kind, ...]] = {
+    Python: (forks_own_change, *_FOLLOWING, new_owner),
+    Parsed: (renamed_word, rewritten_call, qualified, moved_file, moved_export),
+}
 
 
 def with_fixes(
     findings: Sequence[Finding],
     problems: Sequence[Problem],
     survey: Survey,
+    others: OtherLanguages,
     picks: Mapping[Oid, Sequence[Touch]],
     progress: Progress,
 ) -> tuple[Finding, ...]:
@@ -75,7 +82,7 @@ def with_fixes(
         # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
         with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
             fix, candidates = _best(
-                Site(tuple(findings[at] for at in group), problem, survey, upstreams, own)
+                Site(tuple(findings[at] for at in group), problem, survey, others, upstreams, own)
             )
             for at in group:
                 found[at] = replace(findings[at], fix=fix, candidates=candidates)
@@ -84,7 +91,8 @@ def with_fixes(
 
 def _best(site: Site) -> tuple[Fix | None, tuple[Fix, ...]]:
     proposals = []
-    for kind in KINDS.get(language_of(site.path), KINDS_OF_ANY_LANGUAGE):
+    language = language_of(site.path)
+    for kind in (kind for family, kinds in KINDS.items() if issubclass(language, family) for kind in kinds):
         for proposal in kind(site):
             if site.findings[0].severity != "error":
                 proposal = replace(

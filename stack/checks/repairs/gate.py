@@ -19,7 +19,8 @@ def passes(site: Site, recipe: Recipe, text: bytes) -> bool:
     if text == site.text:
         return False
     if not is_checked(survey.snapshot, path):
-        return read_source(path, text).flaw() in (None, read_source(path, site.text).flaw())
+        is_whole = read_source(path, text).flaw() in (None, read_source(path, site.text).flaw())
+        return is_whole and site.others.is_mended(survey.snapshot.commit, site.findings, text)
     tried = survey.of(survey.tree.edited(path, text))
     if tried.snapshot.outline(path).unreadable:
         return False

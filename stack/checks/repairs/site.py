@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from stack.checks.findings import Evidence, Finding, Recipe
+from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.survey import Survey
 from stack.edits import Confidence
@@ -25,6 +26,7 @@ class Site:
     findings: tuple[Finding, ...]
     problem: Problem | None  # the first of them, with what its rule knew
     survey: Survey
+    others: OtherLanguages  # which judges the files that are not Python
     history: History  # that is searched for the cause
     own_history: History  # the stack's
 

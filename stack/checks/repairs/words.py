@@ -1,4 +1,4 @@
-"""A plain rename in any language, learned from the lines in which a commit changed nothing but names."""
+"""A plain rename, learned from the lines in which a commit changed nothing but names."""
 
 from collections.abc import Iterator
 
