@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from stack.checks.columns import with_columns
 from stack.checks.findings import CheckResult, Finding
+from stack.checks.problems import not_checked
 from stack.git.diffs import Change
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -41,6 +42,11 @@ class OtherLanguages:
                 asked = {change.path for change in own}
                 findings += [finding for finding in found if is_whole or finding.path in asked]
                 read |= dict.fromkeys(paths, language.title)
+        lacking = (c.path for c in changed if c.new and c.new.is_file and not self._repo.find(c.new.oid))
+        named = {finding.path for finding in findings}
+        findings += [
+            not_checked(path, "the repository lacks its object") for path in lacking if path not in named
+        ]
         placed = with_columns(findings, lambda path: self._repo.file(tip, path) or b"")
         unread = (c.path for c in changed if c.new and c.new.is_file and c.path not in read)
         return replace(

@@ -54,6 +54,10 @@ def unmatched(
     return left
 
 
+def not_checked(path: str, why: str, line: int = 1) -> Finding:
+    return Problem("warning", "not-checked", path, line, "", f"not checked: {why}").finding()
+
+
 def duplicate_problem(path: str, duplicate: Duplicate) -> Problem:
     name, first = duplicate.name, duplicate.first_line
     if duplicate.is_option:

@@ -53,6 +53,7 @@ class Survey:
             for path in paths
             if (entry := snapshot.files.get(path))
             and entry.is_file
+            and repo.find(entry.oid)
             and repo.size(entry.oid) <= MAX_TEXT_BYTES
             for problem in marker_problems(path, snapshot.read(path))
         ]

@@ -63,11 +63,10 @@ def main() -> None:
                 wanted = "error", row["path"], row["symbol"]
                 hits = [f for f in carried if (f.severity, f.path, f.symbol) == wanted and not f.inherited]
                 is_traced = any(f.removed_by and f.removed_by.commit == row["upstream_commit"] for f in hits)
+                said = "found, with its cause" if is_traced else "found" if hits else "MISSED"
                 repair = next((repair_of(repo, bump, f.fix) for f in hits if f.fix), "no repair")
                 repairs[repair.partition(":")[0]] += bool(hits)
-                print(
-                    f"  {row['symbol']}: {'found' if hits else 'MISSED'}{', with its cause' * is_traced}; {repair}"
-                )
+                print(f"  {row['symbol']}: {said}; {repair}")
                 listed, found, traced = listed + 1, found + bool(hits), traced + is_traced
             if options.show:
                 print("  carried:")

@@ -13,7 +13,7 @@ from stack.checks.parsed.lookup import holds
 from stack.checks.parsed.rules import Fault, Judge, search_word
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.wording import describe
-from stack.checks.problems import Problem
+from stack.checks.problems import Problem, not_checked
 from stack.compare.upstream import between
 from stack.git.blame import blame
 from stack.git.diffs import Change, deltas
@@ -184,7 +184,7 @@ class LanguageChecker:
     def _unreadable(self, tree: Tree, changed: Collection[str]) -> Iterator[Finding]:
         for path, oid in tree.sources.items():
             if oid not in self._library.sizes:
-                yield not_checked(path, f"the repository lacks its object {oid}")
+                yield not_checked(path, "the repository lacks its object")
             elif path in changed and not tree.is_readable(path):
                 yield not_checked(path, f"it is larger than {MAX_BYTES:,} bytes")
 
@@ -222,10 +222,6 @@ def _problem(tree: Tree, fault: Fault, line: int) -> Problem:
     use = fault.site.use
     scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
     return Problem("error", fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
-
-
-def not_checked(path: str, why: str, line: int = 1) -> Finding:
-    return Problem("warning", "not-checked", path, line, "", f"not checked: {why}").finding()
 
 
 def _new_lines(old: bytes, new: bytes) -> set[int]:

@@ -11,6 +11,7 @@ from stack.conflicts.align import kept_lines
 from stack.conflicts.combine import Replacement, combine, line_replacements
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.additions import added_members
+from stack.conflicts.resolvers.rename import left_behind
 from stack.edits import Edit
 from stack.languages.names import names_in, written_in
 from stack.languages.source import Source, indent, shifted
@@ -143,6 +144,8 @@ def _doubts(
     before, now = file.words("base"), file.words("upstream")
     if left := [name for name in names_in(language, fork.added_text) if before[name] and not now[name]]:
         yield f"upstream's file no longer has {decode(min(left))}"
+    if name := left_behind(context):
+        yield f"upstream renamed the names that start as {decode(name)} does"
     if not _keeps_blocks(context, merged, is_reindented):
         yield "a line would end up in another block"
 

@@ -19,6 +19,8 @@ _LONGEST_REWRITE = 12  # terms
 _TIMES_REWRITTEN = 3
 _LINES_READ = 50
 _NAME = re.compile(NAME)
+_PART = re.compile(rb"[A-Z]+(?![a-z])_*|[A-Z]?[^A-Z_]+_*|_+")
+_BEFORE_AND_AFTER: tuple[Side, Side] = ("base", "upstream")
 _MACRO = re.compile(rb"#\s*define\b")
 _CHAIN = re.compile(NAME + rb"(?:(?:\(\))?\." + NAME + rb")*")
 
@@ -69,7 +71,7 @@ def rewrite(context: HunkContext) -> Edit | None:
     if replaced and (followed := _follow(context, replaced)) and not _is_any_moved(context, replaced):
         evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
         return Edit("respelled", "likely", evidence, followed[0])
-    if not repeated or _is_any_moved(context, repeated):
+    if not repeated or _is_any_moved(context, repeated) or left_behind(context):
         return None
     ways = {way for change in repeated if (way := _way_of(change)) and not file.count("upstream", way.old)}
     # Where every attribute is now reached in one new way, so is one that only the fork reads.
@@ -78,6 +80,21 @@ def rewrite(context: HunkContext) -> Edit | None:
     merged = None if any(word(way.old).search(fork) for way in ways) else _merged(context, base, fork)
     evidence = f"upstream changed {_listed(repeated)} at least {_TIMES_REWRITTEN} times in this file"
     return None if merged is None else Edit("rewrite", "likely", evidence, merged)
+
+
+def left_behind(context: HunkContext) -> bytes | None:
+    """A name that the fork adds to a family, such as an enum, whose common start upstream has changed."""
+    file, hunk = context.file, context.hunk
+    own = [name for name in _NAME.findall(hunk.fork) if not file.count("base", name)]
+    for old, new in _renames(file.language, hunk.base, hunk.upstream) if own else ():
+        parts = [_PART.findall(name) for name in (old, new)]
+        while all(len(each) > 1 for each in parts) and parts[0][-1] == parts[1][-1]:
+            parts = [each[:-1] for each in parts]
+        start = b"".join(parts[0])
+        then, now = (sum(name.startswith(start) for name in file.words(side)) for side in _BEFORE_AND_AFTER)
+        if start != old and then > 1 and 2 * now < then:
+            return next((name for name in own if name.startswith(start)), None)
+    return None
 
 
 def _rewritten(language: type[Source], text: bytes, changes: Collection[Rename]) -> bytes:
@@ -209,7 +226,7 @@ def _is_mostly_gone(file: FileContext, name: bytes) -> bool:
 def _follow(context: HunkContext, renames: Collection[Rename]) -> tuple[bytes, str | None] | None:
     """The resolution, supposing that these are renames, and anything that makes it less than sure."""
     new_names = dict(renames)
-    if not renames or len(new_names) < len(renames):
+    if not renames or len(new_names) < len(renames) or left_behind(context):
         return None
     base, _ = _applied(context, "base", new_names, None)
     known = {

@@ -28,7 +28,7 @@ class Call(NamedTuple):
 class Form(NamedTuple):
     """What calls with so many arguments became. A number stands for an old argument."""
 
-    count: int
+    size: int
     name: bytes
     arguments: tuple[int | bytes, ...]
 
@@ -42,7 +42,7 @@ def rewritten_call(site: Site) -> Iterator[Proposal]:
         return
     votes: dict[Form, list[Evidence]] = {}
     for form, evidence in _votes(site, language, commit):
-        if form.count == len(calls[0].arguments):
+        if form.size == len(calls[0].arguments):
             votes.setdefault(form, []).append(evidence)
     total = sum(map(len, votes.values()))
     for form, seen in sorted(votes.items(), key=lambda vote: -len(vote[1])):
