@@ -10,6 +10,7 @@ from stack.compare.wordings import are_alike
 from stack.conflicts.align import kept_lines
 from stack.conflicts.combine import Replacement, combine, line_replacements
 from stack.conflicts.context import HunkContext, Side
+from stack.conflicts.resolvers import import_sets
 from stack.conflicts.resolvers.additions import added_members
 from stack.conflicts.resolvers.rename import left_behind
 from stack.edits import Edit
@@ -72,7 +73,7 @@ def resolve(context: HunkContext) -> Edit | None:
     hunk = context.hunk
     if not all(side.endswith(b"\n") for side in (hunk.upstream, hunk.base, hunk.fork) if side):
         return None
-    if added_members(context):
+    if added_members(context) or import_sets.applies(context):
         return None
     guess = None
     for name, evidence in (

@@ -18,15 +18,24 @@ Statements = dict[tuple[bytes, int], Statement]  # by key, and how many such cam
 Item = tuple[bytes, bytes]  # a statement's key, and one of its names if it has a list
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def applies(context: HunkContext) -> bool:
+    return _sides(context) is not None
+
+
+def _sides(context: HunkContext) -> tuple[bytes, bytes, Statements, Statements, Statements] | None:
     language = context.file.language
-    if not issubclass(language, Parsed) or not (around := _rest_of_statements(context, language)):
+    if not issubclass(language, Parsed) or not (around := _rest_of_statements(context)):
         return None
     head, tail = around
-    read = [_read(language, head + getattr(context.hunk, side) + tail) for side in _SIDES]
-    upstream, base, fork = read
-    if upstream is None or base is None or fork is None or not _are_sets(upstream, base, fork):
+    upstream, base, fork = (_read(language, head + getattr(context.hunk, side) + tail) for side in _SIDES)
+    return None if upstream is None or base is None or fork is None else (head, tail, upstream, base, fork)
+
+
+def resolve(context: HunkContext) -> Edit | None:
+    language, sides = context.file.language, _sides(context)
+    if not (sides and issubclass(language, Parsed) and _are_sets(*sides[2:])):
         return None
+    head, tail, upstream, base, fork = sides
     wanted = _wanted(context, language, upstream, base, fork)
     merged = None if wanted is None else b"".join(_written(wanted, upstream, base, fork))
     if merged is None or not (merged.startswith(head) and merged[len(head) :].endswith(tail)):
@@ -37,7 +46,7 @@ def resolve(context: HunkContext) -> Edit | None:
     return Edit("imports", "sure", evidence, resolution)
 
 
-def _rest_of_statements(context: HunkContext, language: type[Parsed]) -> tuple[bytes, bytes] | None:
+def _rest_of_statements(context: HunkContext) -> tuple[bytes, bytes] | None:
     """A hunk can begin or end among the names of one. None unless it stands among imports on every side."""
     found = set()
     for side in _SIDES:

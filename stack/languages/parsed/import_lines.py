@@ -12,7 +12,7 @@ from stack.text import split_lines
 _LIST = re.compile(rb"([^{]*)\{(.*)\}([^}]*)", re.DOTALL)
 _ONE_NAME = re.compile(rb"(.*::)(%s(?: as \w+)?)(;\s*)" % NAME, re.DOTALL)
 _ITEM = re.compile(rb"(?:[^,{}]|\{[^{}]*\})+")
-_LINE_LENGTH = 100
+_NARROWEST, _LINE_LENGTH = 80, 100
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def with_names(versions: Sequence[Statement], names: Sequence[bytes]) -> bytes:
     margin, end = indent(tall[1]) if tall else indent(first.text) + b"    ", line_end(first.text)
     rows = [name + b"," for name in names]
     if not tall or any(line.count(b",") > 1 for line in tall):
-        width = max(map(len, tall)) if tall else _LINE_LENGTH
+        width = max(_NARROWEST, *map(len, tall)) if tall else _LINE_LENGTH
         filled = textwrap.wrap(as_name(b" ".join(rows)), width - len(margin), break_long_words=False)
         rows = [row.encode() for row in filled]
     body = b"".join(margin + row + end for row in rows)
