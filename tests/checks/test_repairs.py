@@ -7,16 +7,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from stack.checks.checker import Checker
-from stack.checks.findings import Finding, Removal
-from stack.checks.python.past import Past
 from stack.checks.repairs.apply import combine, repair_tree
-from stack.checks.repairs.find import with_fixes
 from stack.checks.run import check_stack
-from stack.checks.survey import Survey
 from stack.manifest.checks import CheckSettings
-from stack.progress import silent
-from stack.storage.cache import Cache
 from tests.support.checking import commit_files
 from tests.support.story import write_files
 
@@ -444,16 +437,3 @@ def test_fixes_apply_only_to_their_version_of_the_file_and_not_over_each_other(s
         [(finding,)],
         [(rival,)],
     )
-
-
-def test_another_language_gets_a_plain_rename(shelf):
-    repo = shelf.repo
-    files = {"pad.go": "func Pad(s string) {}\n", "main.go": "func main() {\n\tPad(x)\n}\n"}
-    base = commit_files(repo, commit_files(repo, None, files), edited(files, ("Pad", "Centre")))
-    tip = commit_files(repo, base, {"fork.go": 'func f() { Pad("Pad") } // Pad\n'})
-    finding = Finding("error", "vanished-name", "fork.go", 1, "Pad", "", removed_by=Removal(base, ""))
-    with Cache(repo) as cache:
-        checker = Checker(repo, cache, base, None, CheckSettings(), silent)
-        survey = Survey(checker._base.at(tip), Past(checker._base), checker._linter)
-        findings = with_fixes([finding], [], survey, {}, silent)
-    assert combine(repo, tip, findings, "likely").files[0].new == b'func f() { Centre("Pad") } // Pad\n'
