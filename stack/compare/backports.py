@@ -7,14 +7,17 @@ from itertools import takewhile
 from stack.compare.identity import make_the_same_change
 from stack.compare.lines import evened, has_words, words_in
 from stack.compare.lookalikes import Lookalike, is_reverted, lives_on, named_alike
+from stack.compare.presence import kin
 from stack.compare.upstream import Upstream
 from stack.git.diffs import changes
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import patch_ids
-from stack.git.objects import Commit
+from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.text import pr_numbers
+
+_TELLING = 20  # characters of a line that is followed into another file
 
 
 def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
@@ -29,6 +32,22 @@ def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
         if not any(_was_taken_out(upstream, touch, histories[touch.path]) for touch in shared):
             return each
     return None
+
+
+def holds_all_of(repo: Repo, original: Oid, commit: Commit) -> bool:
+    """Whether an upstream commit makes every change of a pick, as against the pick being it and more."""
+    theirs, ours = (
+        Counter(
+            (touch.path, sign, line.rstrip())
+            for touch in touches
+            for _, *sides in touch.rewrites or [(None, [], [touch.new_blob.encode()])]
+            for sign, side in zip("-+", sides, strict=True)
+            for line in side
+            if line.strip()
+        )
+        for touches in touches_of(repo, [repo.commit(original), commit]).values()
+    )
+    return not ours - theirs
 
 
 def _candidates(upstream: Upstream, commit: Commit, paths: frozenset[str]) -> Iterator[Lookalike]:
@@ -82,5 +101,8 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
                 words = words_in(line)
                 heirs[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
     lost = [line for line, forms in heirs.items() if not any(new[form] > old[form] for form in forms)]
+    if lost:
+        moved = upstream.arrivals([line for line in lost if len(line) >= _TELLING], kin(touch.path))
+        lost = [line for line in lost if moved.get(line, Counter()).keys() <= {touch.path}]
     back = [line for line in removed - added if new[line] >= old[line] > 0]
     return 3 * (len(lost) + len(back)) >= max(len(added ^ removed), 1)

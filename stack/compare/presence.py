@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -83,6 +83,15 @@ class Judge:
         """Whether upstream added any of these words to a line's file."""
         _, old, new = self._sides(line.hunk.change, line.file)
         return old != new and self._wordings(line.file, old, new).get(None, Wordings([])).hold_any(wanted)
+
+    def new_words(self, added: Iterable[Line]) -> dict[bytes, list[Line]]:
+        """The words that a change brings to its files, each with its first line in each."""
+        known = functools.cache(lambda entry: words_in(text_of(self.upstream.repo, entry) or b""))
+        found: dict[bytes, dict[str, Line]] = {}
+        for line in added:
+            for word in words([line]) - known(line.hunk.change.old):
+                found.setdefault(word, {}).setdefault(line.file, line)
+        return {word: list(lines.values()) for word, lines in found.items()}
 
     def _sides(self, change: Change, file: str) -> tuple[str, Entry | None, Entry | None]:
         """A file's path in the old base, and what each base has of it."""

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import DiffHunk, Line, deciding, proof
+from stack.compare.backports import find_original, holds_all_of
+from stack.compare.lines import DiffHunk, Line, deciding, proof, words
 from stack.compare.lookalikes import Lookalike, find_lookalikes
 from stack.compare.presence import Judge, Presence, kin
 from stack.compare.records import Verdict
@@ -13,10 +14,11 @@ from stack.compare.upstream import Upstream
 from stack.git.file_log import gained_lines, touches_of
 from stack.git.objects import Commit, Oid
 from stack.progress import Progress, silent
-from stack.text import counted
+from stack.text import counted, short
 
 _WORTH_A_LOOK = 0.5
 _VERBATIM = 1 / 3
+_FEWEST_OWN_NAMES, _OWN_NAMES_TAKEN = 3, 0.2
 _FEWEST_BEYOND_CHANCE = 3  # distinctive lines
 
 
@@ -62,6 +64,18 @@ class _Evidence:
         reworded = (line for line in self.deciding if line.sign == "+" and self.judge.has_reworded(line))
         return share(verbatim) >= _WORTH_A_LOOK or share([*verbatim, *reworded]) >= _WORTH_A_LOOK
 
+    def shares_only_boilerplate(self) -> bool:
+        """Whether it brings several names of its own, and upstream has hardly any of them."""
+        added = [line for line in self.deciding if line.sign == "+" and line.is_code]
+        own = self.judge.new_words(added)
+        shared = words(self.found(added, self.presence.nearby))
+        taken = [
+            name
+            for name in own
+            if name in shared or any(self.judge.has_gained(line, {name}) for line in own[name])
+        ]
+        return len(own) >= _FEWEST_OWN_NAMES and len(taken) < _OWN_NAMES_TAKEN * len(own)
+
     def lacking(self) -> list[DiffHunk]:
         """The hunks that the new base does not wholly have."""
         absent = set(self.proof).difference(self.found(self.proof))
@@ -105,10 +119,24 @@ def judge_picks(
     suspects = {
         oid: found.found(found.proof, found.presence.nearby)
         for oid, found in evidence.items()
-        if found.is_worth_a_look()
+        if found.is_worth_a_look() and not found.shares_only_boilerplate()
     }
     lookalikes = find_lookalikes(upstream, commits, changed, suspects)
-    return {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}
+    verdicts = {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}
+    for commit in commits:
+        is_named = any(each.likeness in ("patch-id", "subject") for each in lookalikes[commit.oid])
+        if is_named and verdicts[commit.oid].verdict == "partly":
+            verdicts[commit.oid] = _as_a_backport(upstream, commit, verdicts[commit.oid])
+    return verdicts
+
+
+def _as_a_backport(upstream: Upstream, commit: Commit, verdict: Verdict) -> Verdict:
+    """What upstream made of its own commit afterwards is no part of the fork's that it lacks."""
+    original = find_original(upstream, commit)
+    if original is None or not holds_all_of(upstream.repo, original.commit, commit):
+        return verdict
+    said = f"{short(original.commit)} made all of this change, and upstream has worked on it since"
+    return Verdict("yes", (*verdict.evidence, said), verdict.commits)
 
 
 def _search_other_files(upstream: Upstream, picks: Sequence[_Evidence]) -> None:
