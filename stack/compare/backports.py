@@ -17,37 +17,53 @@ from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.text import pr_numbers
 
+_FAIR_PART = 0.25
 _TELLING = 20  # characters of a line that is followed into another file
 
 
 def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
-    repo = upstream.repo
-    paths = frozenset(change.path for change in changes(repo, repo.parent_tree(commit), commit.tree))
-    for each in _candidates(upstream, commit, paths):
-        touches = touches_of(repo, [repo.commit(each.commit)])[each.commit]
-        shared = [touch for touch in touches if touch.path in paths]
-        if not lives_on(upstream, shared) or is_reverted(each.commit, upstream.subjects):
-            continue
-        histories = upstream.histories({touch.path for touch in shared})
-        if not any(_was_taken_out(upstream, touch, histories[touch.path]) for touch in shared):
-            return each
-    return None
+    candidates = _candidates(upstream, commit, _paths(upstream.repo, commit))
+    return next((each for each in candidates if _stands(upstream, each.commit, commit)), None)
 
 
-def holds_all_of(repo: Repo, original: Oid, commit: Commit) -> bool:
-    """Whether an upstream commit makes every change of a pick, as against the pick being it and more."""
-    theirs, ours = (
-        Counter(
-            (touch.path, sign, line.rstrip())
-            for touch in touches
-            for _, *sides in touch.rewrites or [(None, [], [touch.new_blob.encode()])]
-            for sign, side in zip("-+", sides, strict=True)
-            for line in side
-            if line.strip()
-        )
-        for touches in touches_of(repo, [repo.commit(original), commit]).values()
+def _paths(repo: Repo, commit: Commit) -> frozenset[str]:
+    return frozenset(change.path for change in changes(repo, repo.parent_tree(commit), commit.tree))
+
+
+def _stands(upstream: Upstream, original: Oid, commit: Commit) -> bool:
+    """Whether the new base still has what an upstream commit did to the files of a pick."""
+    repo, paths = upstream.repo, _paths(upstream.repo, commit)
+    shared = [touch for touch in touches_of(repo, [repo.commit(original)])[original] if touch.path in paths]
+    if not lives_on(upstream, shared) or is_reverted(original, upstream.subjects):
+        return False
+    histories = upstream.histories({touch.path for touch in shared})
+    return not any(_was_taken_out(upstream, touch, histories[touch.path]) for touch in shared)
+
+
+def find_namesake(upstream: Upstream, commit: Commit) -> Lookalike | None:
+    """Upstream's own form of a pick: a commit with its subject that makes a fair part of its change."""
+    log = upstream.subjects
+    alike = (oid for oid, likeness in named_alike([commit], log)[commit.oid].items() if likeness == "subject")
+    sharing = (oid for oid in alike if share_made_by(upstream.repo, oid, commit) >= _FAIR_PART)
+    return next(
+        (Lookalike(oid, log[oid], "subject") for oid in sharing if _stands(upstream, oid, commit)), None
     )
-    return not ours - theirs
+
+
+def share_made_by(repo: Repo, original: Oid, commit: Commit) -> float:
+    """How much of a pick's change an upstream commit makes too."""
+    touches = touches_of(repo, [repo.commit(original), commit])
+    theirs, ours = (Counter(_changed_lines(touches[oid])) for oid in (original, commit.oid))
+    return (ours & theirs).total() / (ours.total() or 1)
+
+
+def _changed_lines(touches: Sequence[Touch]) -> Iterator[tuple[str, str, bytes]]:
+    for touch in touches:
+        if not touch.rewrites:
+            yield touch.path, touch.status, touch.new_blob.encode()
+        for _, removed, added in touch.rewrites:
+            for sign, side in (("-", removed), ("+", added)):
+                yield from ((touch.path, sign, line.rstrip()) for line in side if has_words(line))
 
 
 def _candidates(upstream: Upstream, commit: Commit, paths: frozenset[str]) -> Iterator[Lookalike]:
@@ -102,7 +118,7 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
                 heirs[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
     lost = [line for line, forms in heirs.items() if not any(new[form] > old[form] for form in forms)]
     if lost:
-        moved = upstream.arrivals([line for line in lost if len(line) >= _TELLING], kin(touch.path))
-        lost = [line for line in lost if moved.get(line, Counter()).keys() <= {touch.path}]
+        arrived = upstream.arrivals([line for line in lost if len(line) >= _TELLING], kin(touch.path))
+        lost = [line for line in lost if arrived.get(line, Counter()).keys() <= {touch.path}]
     back = [line for line in removed - added if new[line] >= old[line] > 0]
     return 3 * (len(lost) + len(back)) >= max(len(added ^ removed), 1)

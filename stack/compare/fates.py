@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from stack.compare.backports import find_namesake
 from stack.compare.excerpts import missing_hunks, removed_upstream
 from stack.compare.lines import Line, deciding, proof, weight, words, words_in
 from stack.compare.matching import Matching
@@ -67,6 +68,10 @@ def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: M
             rows[doubted[oid]] = Row(
                 oid, doubted[oid].commit.subject, "upstream", reason="; ".join(verdict.evidence)
             )
+        elif verdict.verdict == "partly" and (theirs := find_namesake(upstream, doubted[oid].commit)):
+            row = rows[doubted[oid]]
+            reason = f"upstream took it in another form: {theirs.description}"
+            rows[doubted[oid]] = row and replace(row, fate="upstream", reason=reason)
     # Latest first, since a patch that the stack overwrote shares the fate of the one that did.
     undoers = {line: patch for patch in before for line in patch.undoes.values()}
     settled: dict[StackCommit, Row] = {}

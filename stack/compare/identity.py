@@ -1,5 +1,6 @@
 """Are these two commits the same patch? Signs from outside propose it; only content says what it became."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import product
@@ -19,6 +20,11 @@ _FEW = 8
 
 def subject(commit: Commit) -> Hashable:
     return bare_subject(commit.subject)
+
+
+def gist(commit: Commit) -> Hashable:
+    """The subject without a leading `area:` and a full stop, which a port often changes."""
+    return re.sub(r"^[\w/.() -]{1,30}: +|\.$", "", bare_subject(commit.subject))
 
 
 def match_commits(
@@ -67,7 +73,11 @@ def hints(
 ) -> Counter[tuple[Oid, Oid]]:
     """How strongly pairs look related. A rebase keeps the author and date, and mostly the subject."""
     found: Counter[tuple[Oid, Oid]] = Counter()
-    signs: tuple[tuple[Sign, int, int], ...] = ((subject, 2, _FEW), (lambda commit: commit.author, 1, 1))
+    signs: tuple[tuple[Sign, int, int], ...] = (
+        (subject, 2, _FEW),
+        (gist, 1, 1),
+        (lambda commit: commit.author, 1, 1),
+    )
     for sign, strength, most in signs:
         ours, theirs = (_grouped(((commit.oid, commit) for commit in side), sign) for side in (old, new))
         for mark, oids in ours.items():

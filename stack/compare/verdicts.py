@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.backports import find_original, holds_all_of
+from stack.compare.backports import find_original, share_made_by
 from stack.compare.lines import DiffHunk, Line, deciding, proof, words
 from stack.compare.lookalikes import Lookalike, find_lookalikes
 from stack.compare.presence import Judge, Presence, kin
@@ -133,7 +133,7 @@ def judge_picks(
 def _as_a_backport(upstream: Upstream, commit: Commit, verdict: Verdict) -> Verdict:
     """What upstream made of its own commit afterwards is no part of the fork's that it lacks."""
     original = find_original(upstream, commit)
-    if original is None or not holds_all_of(upstream.repo, original.commit, commit):
+    if original is None or share_made_by(upstream.repo, original.commit, commit) < 1:
         return verdict
     said = f"{short(original.commit)} made all of this change, and upstream has worked on it since"
     return Verdict("yes", (*verdict.evidence, said), verdict.commits)
