@@ -31,7 +31,8 @@ class Copy:
 def find_copy(upstream: Upstream, change: Change, theirs: Entry | None) -> Copy:
     """`theirs` is the file that the change is picked onto, which also holds the picks before it."""
     hunks = read_hunks(upstream.repo, change, change.path)
-    presence = Judge(upstream).presence_in_file(hunks, change.old, theirs)
+    judge = Judge(upstream)
+    presence = judge.presence_in_file(hunks, change.old, theirs)
     removed = {line.text for hunk in hunks for line in hunk.removed}
     telling = [
         line
@@ -39,6 +40,11 @@ def find_copy(upstream: Upstream, change: Change, theirs: Entry | None) -> Copy:
         for line in hunk.added
         if line.distinctive and line.is_code and line.text not in removed
     ]
+    found = [line for line in telling if line in presence.nearby]
+    if len(found) >= _FEWEST and judge.shares_only_boilerplate(
+        (n for hunk in hunks for n in hunk.added), found
+    ):
+        found = []
     standing = tuple(line for line in presence.standing if line.is_code)
     there, own = (
         Counter(map(evened, (text_of(upstream.repo, entry) or b"").split(b"\n"))) if standing else Counter()
@@ -46,7 +52,7 @@ def find_copy(upstream: Upstream, change: Change, theirs: Entry | None) -> Copy:
     )
     return Copy(
         len({line.text for line in telling}),
-        len({line.text for line in telling if line in presence.nearby}),
+        len({line.text for line in found}),
         standing,
         frozenset(line.text for line in standing if there[line.text] > own[line.text]),
     )

@@ -25,6 +25,7 @@ from stack.git.diffs import Change, deltas
 from stack.git.objects import Entry
 from stack.languages.known import language_of, read_source
 
+_FEWEST_OWN_NAMES, _OWN_NAMES_TAKEN = 3, 0.2
 _VERSIONS_KEPT = 16
 _DELETIONS_FOLLOWED = 200
 _MARKS_OF_A_FILE = 3
@@ -84,14 +85,19 @@ class Judge:
         _, old, new = self._sides(line.hunk.change, line.file)
         return old != new and self._wordings(line.file, old, new).get(None, Wordings([])).hold_any(wanted)
 
-    def new_words(self, added: Iterable[Line]) -> dict[bytes, list[Line]]:
-        """The words that a change brings to its files, each with its first line in each."""
+    def shares_only_boilerplate(self, lines: Iterable[Line], found: Iterable[Line]) -> bool:
+        """Whether a change brings several new names to its files, and upstream has hardly any of them."""
         known = functools.cache(lambda entry: words_in(text_of(self.upstream.repo, entry) or b""))
-        found: dict[bytes, dict[str, Line]] = {}
-        for line in added:
-            for word in words([line]) - known(line.hunk.change.old):
-                found.setdefault(word, {}).setdefault(line.file, line)
-        return {word: list(lines.values()) for word, lines in found.items()}
+        own: dict[bytes, dict[str, Line]] = defaultdict(dict)
+        for line in (line for line in lines if line.sign == "+" and line.is_code):
+            for name in words([line]) - known(line.hunk.change.old):
+                own[name].setdefault(line.file, line)
+        shared = words(found)
+        taken = sum(
+            name in shared or any(self.has_gained(line, {name}) for line in firsts.values())
+            for name, firsts in own.items()
+        )
+        return len(own) >= _FEWEST_OWN_NAMES and taken < _OWN_NAMES_TAKEN * len(own)
 
     def _sides(self, change: Change, file: str) -> tuple[str, Entry | None, Entry | None]:
         """A file's path in the old base, and what each base has of it."""

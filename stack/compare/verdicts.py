@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from stack.compare.backports import find_original, share_made_by
-from stack.compare.lines import DiffHunk, Line, deciding, proof, words
+from stack.compare.lines import DiffHunk, Line, deciding, proof
 from stack.compare.lookalikes import Lookalike, find_lookalikes
 from stack.compare.presence import Judge, Presence, kin
 from stack.compare.records import Verdict
@@ -18,7 +18,6 @@ from stack.text import counted, short
 
 _WORTH_A_LOOK = 0.5
 _VERBATIM = 1 / 3
-_FEWEST_OWN_NAMES, _OWN_NAMES_TAKEN = 3, 0.2
 _FEWEST_BEYOND_CHANCE = 3  # distinctive lines
 
 
@@ -64,18 +63,6 @@ class _Evidence:
         reworded = (line for line in self.deciding if line.sign == "+" and self.judge.has_reworded(line))
         return share(verbatim) >= _WORTH_A_LOOK or share([*verbatim, *reworded]) >= _WORTH_A_LOOK
 
-    def shares_only_boilerplate(self) -> bool:
-        """Whether it brings several names of its own, and upstream has hardly any of them."""
-        added = [line for line in self.deciding if line.sign == "+" and line.is_code]
-        own = self.judge.new_words(added)
-        shared = words(self.found(added, self.presence.nearby))
-        taken = [
-            name
-            for name in own
-            if name in shared or any(self.judge.has_gained(line, {name}) for line in own[name])
-        ]
-        return len(own) >= _FEWEST_OWN_NAMES and len(taken) < _OWN_NAMES_TAKEN * len(own)
-
     def lacking(self) -> list[DiffHunk]:
         """The hunks that the new base does not wholly have."""
         absent = set(self.proof).difference(self.found(self.proof))
@@ -119,7 +106,10 @@ def judge_picks(
     suspects = {
         oid: found.found(found.proof, found.presence.nearby)
         for oid, found in evidence.items()
-        if found.is_worth_a_look() and not found.shares_only_boilerplate()
+        if found.is_worth_a_look()
+        and not judge.shares_only_boilerplate(
+            found.deciding, found.found(found.deciding, found.presence.nearby)
+        )
     }
     lookalikes = find_lookalikes(upstream, commits, changed, suspects)
     verdicts = {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}

@@ -259,3 +259,16 @@ def test_bad_ranges_are_explained(story):
     assert (
         "not a stack" in story.run("verify", "v2..old", "v2..new", "--json", code=2).json["error"]["message"]
     )
+
+
+@pytest.mark.parametrize(("taken", "fate"), [(2, "upstream"), (0, "lost")])
+def test_a_patch_that_upstream_has_under_its_subject_in_another_form(story, taken, fate):
+    steps = [f"quote_the_{name}(reserved_words)\n" for name in ("table", "column", "alias", "view", "index")]
+    story.release("v1", BASE)
+    theirs = "import os\n" + "".join(steps[:taken]) + "escape_all_that_is_left()\n"
+    story.upstream("Quote reserved words (#7)", {"server.py": theirs}, tag="v2")
+    story.branch("old", "v1")
+    story.commit("Quote reserved words", {"server.py": "import os\n" + "".join(steps)})
+    [row] = story.run("verify", "v1..old", "v2..v2", "--json", code=int(fate == "lost")).json["patches"]
+    assert row["fate"] == fate
+    assert row["missing"]

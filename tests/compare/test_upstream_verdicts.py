@@ -96,3 +96,32 @@ def test_a_commit_that_was_always_empty_is_kept(story):
     story.release("v2", {"a.py": settings(s5=50)})
     found = verdict(story, {})
     assert (found["verdict"], found["outcome"]) == ("no", "clean")
+
+
+def test_a_backport_that_upstream_has_reworked_since_is_upstreams(story):
+    files = {"a.py": settings() + feature(1, 2, 3, 4)}
+    story.upstream("Add the feature (#9)", files)
+    reworked = files["a.py"].replace("(4)", "(4, quickly=True)")
+    story.upstream("Hurry", {"a.py": reworked}, tag="v2")
+    assert verdict(story, files, "Add the feature (#9)")["verdict"] == "yes"
+
+
+def test_a_backport_with_a_line_of_the_forks_own_is_partly_upstreams(story):
+    story.upstream("Add the feature (#9)", {"a.py": settings() + feature(1, 2, 3, 4)}, tag="v2")
+    own = {"a.py": settings() + feature(1, 2, 3, 4) + "skip_the_warm_up()\n"}
+    assert verdict(story, own, "Add the feature (#9)")["verdict"] == "partly"
+
+
+def test_a_patch_that_only_shares_boilerplate_is_the_forks_own(story):
+    def model(name):
+        steps = "".join(f"    layer = build_the_layer(layer, setting_{number})\n" for number in range(8))
+        return (
+            f"def build(layer, setting):\n{steps}"
+            if not name
+            else f"def {name}({name}_a, {name}_b):\n{steps}"
+        )
+
+    story.upstream("Add a model", {"a.py": model("")})
+    story.git("tag", "-f", "v1")
+    story.upstream("Add lunar", {"a.py": model("") + model("lunar")}, tag="v2")
+    assert verdict(story, {"a.py": model("") + model("solar")}, "Add solar")["verdict"] == "no"

@@ -63,3 +63,21 @@ def test_an_enum_is_never_half_renamed(story):
     assert settled(story, "a.c", base, upstream, enum("MODEL", "MODEL_HUGE") + uses("MODEL")) is None
     merged = settled(story, "a.c", base, upstream, enum("MODEL", "OTHER") + uses("MODEL"))
     assert merged == enum("LLM_TYPE", "OTHER") + uses("LLM_TYPE")
+
+
+def test_upstreams_like_addition_does_not_replace_the_forks(story):
+    def model(name):
+        steps = "".join(f"  layer = build_the_layer(layer, {number});\n" for number in range(8))
+        return f"int {name}(int {name}_a, int {name}_b) {{\n{steps}  return {name}_a;\n}}\n"
+
+    first = model("first")
+    merged = settled(story, "a.c", first, first + model("lunar"), first + model("solar"))
+    assert merged is None or model("solar") in merged
+
+
+def test_a_qualified_name_is_rewritten_whole(story):
+    def uses(kind, *own):
+        return "".join(f"void f{n}({each} a);\n" for n, each in enumerate((*own, kind, kind, kind, kind)))
+
+    base, fork = uses("std::wstring", "std::wstring"), uses("std::wstring", "std::filesystem::path")
+    assert "fs::filesystem" not in (settled(story, "a.cpp", base, uses("fs::path", "fs::path"), fork) or "")

@@ -22,7 +22,7 @@ _NAME = re.compile(NAME)
 _PART = re.compile(rb"[A-Z]+(?![a-z])_*|[A-Z]?[^A-Z_]+_*|_+")
 _BEFORE_AND_AFTER: tuple[Side, Side] = ("base", "upstream")
 _MACRO = re.compile(rb"#\s*define\b")
-_CHAIN = re.compile(NAME + rb"(?:(?:\(\))?\." + NAME + rb")*")
+_CHAIN = re.compile(NAME + rb"(?:(?:(?:\(\))?\.|::)" + NAME + rb")*")
 
 
 def resolve(context: HunkContext) -> Edit | None:

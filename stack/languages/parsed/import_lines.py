@@ -66,6 +66,12 @@ def with_names(versions: Sequence[Statement], names: Sequence[bytes]) -> bytes:
         if set(version.names) == set(names):
             return version.text
     first = versions[0]
+    if (
+        len(names) == 1
+        and _ONE_NAME.fullmatch(alone := first.head + names[0] + first.tail)
+        and names[0] != b"self"
+    ):
+        return alone
     space = b" " if any(b"{ " in version.text for version in versions) else b""
     one_line = first.head + b"{%s%s%s}" % (space, b", ".join(names), space) + first.tail
     tall = next((lines for version in versions if len(lines := split_lines(version.text)) > 2), None)
