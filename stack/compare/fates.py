@@ -8,6 +8,7 @@ from dataclasses import replace
 from stack.compare.backports import find_namesake
 from stack.compare.excerpts import missing_hunks, removed_upstream
 from stack.compare.lines import Line, deciding, proof, weight, words, words_in
+from stack.compare.lookalikes import Lookalike
 from stack.compare.matching import Matching
 from stack.compare.merges.flat import flatten, of_real_commits, recorded_for
 from stack.compare.places import Version
@@ -68,7 +69,7 @@ def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: M
             rows[doubted[oid]] = Row(
                 oid, doubted[oid].commit.subject, "upstream", reason="; ".join(verdict.evidence)
             )
-        elif verdict.verdict == "partly" and (theirs := find_namesake(upstream, doubted[oid].commit)):
+        elif verdict.verdict == "partly" and (theirs := fates.namesake(doubted[oid])):
             row = rows[doubted[oid]]
             reason = f"upstream took it in another form: {theirs.description}"
             rows[doubted[oid]] = row and replace(row, fate="upstream", reason=reason)
@@ -144,6 +145,13 @@ class _Fates:
                 row, fate="upstream", reason=f"the new base has {_percent(verbatim)} of its change"
             )
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
+
+    def namesake(self, patch: StackCommit) -> Lookalike | None:
+        """Upstream's own form of a patch. Having the patch's very lines in another place speaks against it."""
+        presence, counted = self._judge.presence(patch.hunks), deciding(patch.proof)
+        astray = [line for line in counted if line in presence.nearby and line not in presence.made]
+        is_in_place = 3 * weight(astray) < weight(presence.made.intersection(counted))
+        return find_namesake(self._judge.upstream, patch.commit) if is_in_place else None
 
     def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""
