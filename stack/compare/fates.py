@@ -17,7 +17,7 @@ from stack.compare.records import Addition, Fate, Ledger, Row
 from stack.compare.stacks import StackCommit, bulk_files, read_stack
 from stack.compare.successors import find_successors, is_reworked
 from stack.compare.upstream import between
-from stack.compare.verdicts import judge_picks
+from stack.compare.verdicts import SMALL, judge_picks
 from stack.compare.wordings import Wordings, are_alike
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -31,7 +31,6 @@ _FOLDED = 0.5
 _FOLDED_WITH_HINT = 0.1
 _UPSTREAM = 0.75
 _UPSTREAM_VERBATIM = 0.5
-_SMALL = 8  # lines
 _STRAYS_TRIED = 200
 _CLAIMS_TRIED = 8
 _VERSIONS_KEPT = 16
@@ -139,7 +138,7 @@ class _Fates:
         verbatim = weight(in_upstream.intersection(counted)) / (weight(counted) or 1)
         reworded = list(filter(self._judge.has_reworded, set(unfound).intersection(counted)))
         # In a small patch each line counts.
-        enough = _UPSTREAM if len(counted) > _SMALL else 0.999
+        enough = _UPSTREAM if len(counted) > SMALL else 0.999
         if verbatim >= _UPSTREAM_VERBATIM and verbatim + weight(reworded) / weight(counted) >= enough:
             return replace(
                 row, fate="upstream", reason=f"the new base has {_percent(verbatim)} of its change"
@@ -147,16 +146,19 @@ class _Fates:
         return replace(row, reason=f"{_percent(carried + theirs)} of its change is left")
 
     def namesake(self, patch: StackCommit) -> Lookalike | None:
-        """Upstream's own form of a patch. Having the patch's very lines in another place speaks against it."""
+        """Upstream's own form of a patch. The patch's very lines in another place speak against it."""
         presence, counted = self._judge.presence(patch.hunks), deciding(patch.proof)
         astray = [line for line in counted if line in presence.nearby and line not in presence.made]
-        is_in_place = 3 * weight(astray) < weight(presence.made.intersection(counted))
+        made = [
+            line for line in counted if line in presence.made and line.distinctive and not line.is_incidental
+        ]
+        is_in_place = len(made) > 1 and 3 * weight(astray) < weight(made)
         return find_namesake(self._judge.upstream, patch.commit) if is_in_place else None
 
     def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""
         if (
-            not 0 < len(lines) <= _SMALL
+            not 0 < len(lines) <= SMALL
             or not gone.issuperset(lines)
             or not all(line.is_code for line in lines)
         ):

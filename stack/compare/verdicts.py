@@ -16,6 +16,7 @@ from stack.git.objects import Commit, Oid
 from stack.progress import Progress, silent
 from stack.text import counted, short
 
+SMALL = 8  # lines
 _WORTH_A_LOOK = 0.5
 _VERBATIM = 1 / 3
 _FEWEST_BEYOND_CHANCE = 3  # distinctive lines
@@ -62,6 +63,10 @@ class _Evidence:
             return False
         reworded = (line for line in self.deciding if line.sign == "+" and self.judge.has_reworded(line))
         return share(verbatim) >= _WORTH_A_LOOK or share([*verbatim, *reworded]) >= _WORTH_A_LOOK
+
+    def is_mostly_there(self) -> bool:
+        """Never for a small pick, in which each line counts."""
+        return len(self.found(self.deciding)) > max(SMALL, len(self.deciding) // 2)
 
     def lacking(self) -> list[DiffHunk]:
         """The hunks that the new base does not wholly have."""
@@ -115,7 +120,7 @@ def judge_picks(
     verdicts = {oid: _verdict(found, lookalikes[oid], oid in suspects) for oid, found in evidence.items()}
     for commit in commits:
         is_named = any(each.likeness in ("patch-id", "subject") for each in lookalikes[commit.oid])
-        if is_named and verdicts[commit.oid].verdict == "partly":
+        if is_named and verdicts[commit.oid].verdict == "partly" and evidence[commit.oid].is_mostly_there():
             verdicts[commit.oid] = _as_a_backport(upstream, commit, verdicts[commit.oid])
     return verdicts
 

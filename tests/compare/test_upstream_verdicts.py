@@ -99,7 +99,7 @@ def test_a_commit_that_was_always_empty_is_kept(story):
 
 
 def test_a_backport_that_upstream_has_reworked_since_is_upstreams(story):
-    files = {"a.py": settings() + feature(1, 2, 3, 4)}
+    files = {"a.py": settings() + feature(*range(12))}
     story.upstream("Add the feature (#9)", files)
     reworked = files["a.py"].replace("(4)", "(4, quickly=True)")
     story.upstream("Hurry", {"a.py": reworked}, tag="v2")
@@ -107,8 +107,8 @@ def test_a_backport_that_upstream_has_reworked_since_is_upstreams(story):
 
 
 def test_a_backport_with_a_line_of_the_forks_own_is_partly_upstreams(story):
-    story.upstream("Add the feature (#9)", {"a.py": settings() + feature(1, 2, 3, 4)}, tag="v2")
-    own = {"a.py": settings() + feature(1, 2, 3, 4) + "skip_the_warm_up()\n"}
+    story.upstream("Add the feature (#9)", {"a.py": settings() + feature(*range(12))}, tag="v2")
+    own = {"a.py": settings() + feature(*range(12)) + "skip_the_warm_up()\n"}
     assert verdict(story, own, "Add the feature (#9)")["verdict"] == "partly"
 
 
