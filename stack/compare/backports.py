@@ -40,14 +40,17 @@ def _stands(upstream: Upstream, original: Oid, commit: Commit) -> bool:
     return not any(_was_taken_out(upstream, touch, histories[touch.path]) for touch in shared)
 
 
-def find_namesake(upstream: Upstream, commit: Commit) -> Lookalike | None:
-    """Upstream's own form of a pick: a commit with its subject that makes a fair part of its change."""
+def find_namesake(upstream: Upstream, commit: Commit, is_tested: bool) -> Lookalike | None:
+    """Upstream's own form of a pick: a commit with its subject that makes a fair part of its change.
+
+    Where the new base `is_tested` with the pick's tests, upstream may have replaced the code since.
+    """
     log = upstream.subjects
-    alike = (oid for oid, likeness in named_alike([commit], log)[commit.oid].items() if likeness == "subject")
-    sharing = (oid for oid in alike if share_made_by(upstream.repo, oid, commit) >= _FAIR_PART)
-    return next(
-        (Lookalike(oid, log[oid], "subject") for oid in sharing if _stands(upstream, oid, commit)), None
-    )
+    for oid, likeness in named_alike([commit], log)[commit.oid].items():
+        is_alike = likeness == "subject" and share_made_by(upstream.repo, oid, commit) >= _FAIR_PART
+        if is_alike and (_stands(upstream, oid, commit) or (is_tested and not is_reverted(oid, log))):
+            return Lookalike(oid, log[oid], likeness)
+    return None
 
 
 def share_made_by(repo: Repo, original: Oid, commit: Commit) -> float:

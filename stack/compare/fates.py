@@ -148,12 +148,12 @@ class _Fates:
     def namesake(self, patch: StackCommit) -> Lookalike | None:
         """Upstream's own form of a patch. The patch's very lines in another place speak against it."""
         presence, counted = self._judge.presence(patch.hunks), deciding(patch.proof)
-        astray = [line for line in counted if line in presence.nearby and line not in presence.made]
-        made = [
-            line for line in counted if line in presence.made and line.distinctive and not line.is_incidental
-        ]
-        is_in_place = len(made) > 1 and 3 * weight(astray) < weight(made)
-        return find_namesake(self._judge.upstream, patch.commit) if is_in_place else None
+        made = presence.made.intersection(patch.proof)
+        astray = [line for line in counted if line in presence.nearby and line not in made]
+        if len(counted) <= SMALL or 3 * weight(astray) >= weight(made):
+            return None
+        tests = [line for line in patch.proof if line.is_test and line.sign == "+" and line.distinctive]
+        return find_namesake(self._judge.upstream, patch.commit, is_tested=bool(tests) and made >= set(tests))
 
     def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""

@@ -261,9 +261,9 @@ def test_bad_ranges_are_explained(story):
     )
 
 
-@pytest.mark.parametrize(("taken", "fate"), [(2, "upstream"), (0, "lost")])
+@pytest.mark.parametrize(("taken", "fate"), [(4, "upstream"), (0, "lost")])
 def test_a_patch_that_upstream_has_under_its_subject_in_another_form(story, taken, fate):
-    steps = [f"quote_the_{name}(reserved_words)\n" for name in ("table", "column", "alias", "view", "index")]
+    steps = [f"quote_the_part_{number}(reserved_words)\n" for number in range(12)]
     story.release("v1", BASE)
     theirs = "import os\n" + "".join(steps[:taken]) + "escape_all_that_is_left()\n"
     story.upstream("Quote reserved words (#7)", {"server.py": theirs}, tag="v2")

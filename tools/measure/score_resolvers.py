@@ -23,7 +23,7 @@ from stack.conflicts.resolution_diff import hunk_diff
 from stack.conflicts.settle import Means, Settlement, Settler
 from stack.edits import rewritten
 from stack.git.diffs import unified
-from stack.git.history import stack_commits
+from stack.git.history import rev_list, stack_commits
 from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -49,7 +49,9 @@ class Case:
 
 def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[tuple[bool, list[Case]]]:
     """For each pick that conflicts: whether it stops, and its hunks."""
-    matching = {row.commit: row.into[0] for row in account(repo, old, new, silent, {}).patches if row.into}
+    picks = picks_by_commit(repo, old) | picks_by_commit(repo, new)
+    rows = reversed(account(repo, old, new, silent, {}).patches)
+    matching = {picks[row.commit]: picks[row.into[0]] for row in rows if row.into}
     check = TreeChecker(repo, new.base.commit, CheckSettings())
     means = Means(likely=likely, checker=check)
     settler = Settler(between(repo, old.base.commit, new.base.commit), Memory(repo), means)
@@ -73,6 +75,15 @@ def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[tuple[b
             ]
             if settlement.conflicts:
                 yield bool(settlement.open), cases
+
+
+def picks_by_commit(repo: Repo, stack: Range) -> dict[Oid, Oid]:
+    """A topic merge is one pick, and stands for the commits inside it."""
+    return {
+        oid: pick.oid
+        for pick in stack_commits(repo, stack)
+        for oid in rev_list(repo, f"{pick.parents[0]}..{pick.oid}")
+    }
 
 
 def as_they_did(repo: Repo, settlement: Settlement, answer: Oid) -> Oid:
