@@ -153,7 +153,8 @@ class _Fates:
         if len(counted) <= SMALL or 3 * weight(astray) >= weight(made):
             return None
         tests = [line for line in patch.proof if line.is_test and line.sign == "+" and line.distinctive]
-        return find_namesake(self._judge.upstream, patch.commit, is_tested=bool(tests) and made >= set(tests))
+        is_tested = weight(made.intersection(tests)) > _UPSTREAM * weight(tests)
+        return find_namesake(self._judge.upstream, patch.commit, is_tested)
 
     def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""
