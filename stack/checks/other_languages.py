@@ -18,7 +18,7 @@ from stack.progress import Progress
 from stack.storage.cache import Cache
 
 if TYPE_CHECKING:
-    from stack.checks.parsed.checker import LanguageChecker
+    from stack.checks.parsed.trees import Trees
 
 
 class OtherLanguages:
@@ -27,7 +27,7 @@ class OtherLanguages:
     ) -> None:
         self._repo, self._cache, self._base, self._previous = repo, cache, base, previous
         self._progress = progress
-        self._checkers: dict[type[Parsed], LanguageChecker] = {}
+        self._known: dict[type[Parsed], Trees] = {}
 
     def added_to(
         self, result: CheckResult, tip: Oid, changed: Sequence[Change], is_whole: bool
@@ -38,7 +38,9 @@ class OtherLanguages:
             if own := [
                 c for c in changed if any(p.endswith(language.suffixes) for p in (c.path, c.old_path))
             ]:
-                found, paths = self._checker(language).check(tip, own, self._progress)
+                from stack.checks.parsed.checker import check
+
+                found, paths = check(self._trees(language), tip, own, self._progress)
                 asked = {change.path for change in own}
                 findings += [finding for finding in found if is_whole or finding.path in asked]
                 read |= dict.fromkeys(paths, language.title)
@@ -63,21 +65,26 @@ class OtherLanguages:
             if own := {
                 path: texts for path, texts in lines.items() if texts and path.endswith(language.suffixes)
             }:
-                yield from self._checker(language).faults_on(tree, own, origin)
+                from stack.checks.parsed.trials import new_errors
 
-    def is_mended(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
-        """Whether this text for their file ends the findings, and uses nothing new that is not there."""
-        language = next((each for each in PARSED if findings[0].path.endswith(each.suffixes)), None)
-        return language is not None and self._checker(language).is_mended(tip, findings, text)
+                yield from new_errors(self._trees(language), tree, own, origin)
 
-    def _checker(self, language: type[Parsed]) -> "LanguageChecker":
-        from stack.checks.parsed.checker import LanguageChecker
+    def is_mended(self, tip: Oid, finding: Finding, text: bytes) -> bool:
+        """Whether this text for its file ends the finding, and uses nothing new that is not there."""
+        from stack.checks.parsed.trials import is_mended
 
-        if language not in self._checkers:
-            self._checkers[language] = LanguageChecker(
-                self._repo, self._cache, language, self._base, self._previous
+        languages = (each for each in PARSED if finding.path.endswith(each.suffixes))
+        return any(is_mended(self._trees(language), tip, finding, text) for language in languages)
+
+    def _trees(self, language: type[Parsed]) -> "Trees":
+        from stack.checks.parsed.library import Library
+        from stack.checks.parsed.trees import Trees
+
+        if language not in self._known:
+            self._known[language] = Trees(
+                Library(self._repo, self._cache, language), self._base, self._previous
             )
-        return self._checkers[language]
+        return self._known[language]
 
 
 def _kind_of_source(path: str) -> str | None:

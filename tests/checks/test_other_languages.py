@@ -41,6 +41,7 @@ BROKEN = {
     "undefined-name f": [
         c("int f(void);", "", "int g() { return f(); }"),
         c("#define f(x) x\n", "// f is gone\n", "int g() { return f(1); }"),
+        c("int f();", "", "#define G(x) f(x)"),
         c("int f();", "namespace util { int f(); }", "int g() { return f(); }"),
         c("namespace a { int f(); }", "namespace b { int f(); }", "int g() { return a::f(); }"),
         c("struct B { int f(); };", "struct B {};\nstruct C { int f(); };",
@@ -55,6 +56,13 @@ BROKEN = {
         c("int f(int a);", "int f(int r, int a);", "int g() { return f(1); }"),
         c("int f(int a, int b = 0);", "int f(int a);", "int g() { return f(1, 2); }"),
         c("struct S { void f(); };", "struct S { void f(int); };", "void g(S *s) { s->f(); }"),
+        c("void f(int);", "void f(int, int);", "void g() { f<<<1, 2>>>(3); }"),
+        c("struct B { virtual void f(); };", "struct B { virtual void f(int); };",
+          "struct D : B { void f() override; };"),
+        rs("struct S;\nimpl S { fn f(&self, a: u8) {} }", "struct S;\nimpl S { fn f(&self) {} }",
+           "fn g(s: S) { s.f(1); }"),
+        ({"l.h": "int f(int);", "a.c": "int x = f(\n  1\n);\n", "z.h": "int f(int, int);"}, {"z.h": ""},
+         {"a.c": "int x = f(\n  1,\n  2\n);\n"}),
         go("func f(a int) {}", "func f(a, b int) {}", "func g() { lib.f(1) }"),
         rs("pub fn f() {}", "pub fn f(a: u8) {}", "use crate::u::f;\nfn g() { vec![f(); 2]; }"),
         ts("export function f(a?) {}", "export function f(a) {}", "import { f as h } from './lib';\nh();"),
@@ -98,6 +106,8 @@ SOUND = {
                          "int g(S s) { s.f; }"),
     "an exported class": c("class S { int f; };", "class API S { int f; };", "int g(S s) { return s.f; }"),
     "switched off": c("int f();", "", "#if 0\nint g() { return f(); }\n#endif"),
+    "a macro's parameter": c("int f();", "", "#define G(f) f()"),
+    "a translation": ts("", "", '<?xml version="1.0"?>\n<TS>a) one</TS>'),
     "a local": c("int f;", "", "int g(int f) { return f; }"),
     "embedded": go("type S struct { f int }", "type B struct { f int }\ntype S struct { *B }",
                    "func g(s lib.S) { _ = s.f }"),
@@ -140,6 +150,12 @@ def test_a_use_that_the_previous_stack_had_broken_is_inherited(findings):
     upstream = {"lib.h": "int f(int);\n", "a.c": "int g() { return f(1); }\n"}
     [finding] = findings(upstream, {"lib.h": "int f(int, int);\n"}, release={"b.c": "int x;\n"})
     assert (finding.path, finding.inherited) == ("a.c", True)
+
+
+def test_a_use_that_the_previous_stack_had_sound_is_not(found):
+    upstream = {"lib.h": "int f(int);\n", "a.c": "int g() { return f(1); }\n"}
+    said = found(upstream, {"lib.h": "int f(int, int);\n"}, release={"b.c": ""}, old_fork={"c.c": ""})
+    assert said == ["error call-arguments f"]
 
 
 def test_a_resolution_that_loses_a_bracket(found):

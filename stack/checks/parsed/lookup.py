@@ -1,6 +1,7 @@
 """The definitions that a use may mean in a tree. Where that is in doubt, all that it might."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from stack.checks.parsed.tree import Tree
 from stack.languages.parsed.facts import Defined, Used
 
+_SELF_FIRST = re.compile(r"\(\s*&?('\w+ )?(mut )?self\s*[,)]")
 _MOST_HOPS = 8  # through re-exports
 
 
@@ -26,9 +28,16 @@ class Home(NamedTuple):
     path: str
     defined: Defined
 
-    def takes(self, arguments: int | None) -> bool:
+    def bounds(self, use: Used) -> tuple[int, int] | None:
+        """How many arguments it takes. A call with a dot gives `self` without passing it."""
         takes = self.defined.takes
-        return arguments is None or takes is None or takes[0] <= arguments <= takes[1]
+        if takes and use.way == "member" and _SELF_FIRST.match(self.defined.parameters):
+            return takes[0], takes[1] - 1
+        return takes
+
+    def takes(self, use: Used) -> bool:
+        bounds = self.bounds(use)
+        return use.arguments is None or bounds is None or bounds[0] <= use.arguments <= bounds[1]
 
 
 def homes(tree: Tree, site: Site) -> Iterator[Home]:
@@ -45,7 +54,7 @@ def homes(tree: Tree, site: Site) -> Iterator[Home]:
 
 
 def holds(tree: Tree, site: Site) -> bool:
-    return any(home.takes(site.use.arguments) for home in homes(tree, site))
+    return any(home.takes(site.use) for home in homes(tree, site))
 
 
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:

@@ -43,6 +43,8 @@ class Judge:
             return None
         if use.way != "member":
             return self._of_name(site)
+        if use.is_override:
+            return self._of_member(site, use.receiver) if use.receiver else None
         if owner := lookup.receiver_type(self.tree, use):
             return self._of_member(site, [owner]) or self._of_lost_type(site, owner)
         if any(use.receiver[:1]) and not use.receiver[1:] and not use.via:
@@ -64,7 +66,7 @@ class Judge:
         then = next((each for each in self.earlier() if lookup.holds(each, site)), None)
         if then is None or any(witnesses):
             return None
-        was = tuple(home for home in lookup.homes(then, site) if home.takes(use.arguments))
+        was = tuple(home for home in lookup.homes(then, site) if home.takes(use))
         is_local = all(home.defined.function is not None for home in was)
         if self._is_unread(was) or (
             not now and not is_local and use.way != "module" and self._may_be_hidden(site)
@@ -81,7 +83,7 @@ class Judge:
             return lookup.holds(tree, site)
         return any(
             any(self._is_placed_alike(site, other) for other in self._upstream_uses(path, use))
-            or any(home.takes(use.arguments) for home in lookup.homes_in(tree, site, path))
+            or any(home.takes(use) for home in lookup.homes_in(tree, site, path))
             for path in lookup.places_to_look(tree, site)
         )
 
@@ -160,27 +162,28 @@ class Judge:
     def _of_member(self, site: Site, owners: Sequence[str]) -> Fault | None:
         """The receiver has one of these types."""
         tree, use = self.tree, site.use
-        now = tuple(home for owner in owners for home in lookup.members(tree, owner, use.name))
-        if any(home.takes(use.arguments) for home in now):
+        now = tuple(members_meant(tree, owners, use))
+        if any(home.takes(use) for home in now):
             return None
         for then in self.earlier():
-            found = (home for owner in owners for home in lookup.members(then, owner, use.name))
-            if was := tuple(home for home in found if home.takes(use.arguments)):
+            found = members_meant(then, owners, use)
+            if was := tuple(home for home in found if home.takes(use)):
                 break
         else:
             return None
-        for path in tree.holders(use.name):
+        for path in () if use.is_override else tree.holders(use.name):
             for other in self._upstream_uses(path, use):
                 if not now or other.use.arguments == use.arguments:
                     owner = lookup.receiver_type(tree, other.use)
-                    if owner in owners if owner else other.use.via == use.via or not self._is_anywhere(other):
+                    if (
+                        owner in owners
+                        if owner
+                        else other.use.via == use.via or not lookup.holds(tree, other)
+                    ):
                         return None
         if not now and self._may_be_hidden(site):
             return None
         return Fault("call-arguments" if now else "missing-attribute", site, then, was, now, owners[0])
-
-    def _is_anywhere(self, site: Site) -> bool:
-        return lookup.holds(self.tree, site)
 
     def _of_lost_type(self, site: Site, owner: str) -> Fault | None:
         """The declared type may only wrap the one that had the member."""
@@ -208,6 +211,11 @@ class Judge:
         )
         is_known = len(before) == 1 and all(self.tree.family(owner)[owner] for owner in now)
         return [*before, *(now - before)] if is_known and "" not in before else []
+
+
+def members_meant(tree: Tree, owners: Sequence[str], use: Used) -> Iterator[Home]:
+    found = (home for owner in owners for home in lookup.members(tree, owner, use.name))
+    return (home for home in found if not (use.is_override and home.defined.owner in owners))
 
 
 def _spelt_alike(tree: Tree, use: Used) -> Iterator[tuple[str, int]]:

@@ -6,16 +6,25 @@ from stack.checks.parsed import lookup
 from stack.checks.parsed.lookup import Home
 from stack.checks.parsed.rules import Fault
 from stack.checks.parsed.tree import Tree
+from stack.checks.problems import Problem
 from stack.languages.parsed.facts import ANY_NUMBER
 from stack.text import counted
+
+
+def problem_of(tree: Tree, fault: Fault, line: int) -> Problem:
+    use = fault.site.use
+    scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
+    return Problem("error", fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
 
 
 def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     """The message, and the namespace, type or file that has the name now."""
     use = fault.site.use
+    if use.is_override:
+        return f'"{use.name}" no longer overrides a method of a base of {fault.owner}', None
     if fault.rule == "call-arguments":
         given = counted(use.arguments or 0, "argument")
-        forms = {home.defined.takes: home.defined for home in fault.now}
+        forms = {home.bounds(use) for home in fault.now}
         taken = " or ".join(_count(*takes) for takes in sorted(filter(None, forms)))
         listed = f": {fault.now[0].defined.parameters}" if len(forms) == 1 else ""
         return f'"{use.name}" is called with {given}, and now takes {taken}{listed}', None

@@ -20,7 +20,7 @@ def passes(site: Site, recipe: Recipe, text: bytes) -> bool:
         return False
     if not is_checked(survey.snapshot, path):
         is_whole = read_source(path, text).flaw() in (None, read_source(path, site.text).flaw())
-        return is_whole and site.others.is_mended(survey.snapshot.commit, site.findings, text)
+        return is_whole and site.others.is_mended(survey.snapshot.commit, site.findings[0], text)
     tried = survey.of(survey.tree.edited(path, text))
     if tried.snapshot.outline(path).unreadable:
         return False

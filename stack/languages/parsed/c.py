@@ -36,7 +36,7 @@ _C = """
 (field_designator (field_identifier) @member)
 (call_expression function: (_) @callee arguments: (_) @arguments)
 [(identifier) (type_identifier)] @use
-(preproc_arg) @unclear
+(preproc_arg) @unclear @inline
 [(preproc_params) (preproc_defined) (attribute_specifier)] @ignored
 (preproc_ifdef name: (_) @ignored)
 (preproc_if condition: (_) @ignored)
@@ -64,6 +64,7 @@ _CPP = """
 (qualified_identifier scope: (_) @qualifier name: [(identifier) (type_identifier) (template_function)
   (template_type)] @qualified)
 (field_initializer (field_identifier) @use)
+(function_declarator declarator: (field_identifier) @override parameters: (_) @parameters (virtual_specifier))
 (template_parameter_list) @ignored
 """
 
@@ -89,9 +90,9 @@ class Cpp(Parsed):
         {"...", "variadic_parameter", "variadic_parameter_declaration", "parameter_pack_expansion"}
     )
     WRAPPERS = frozenset({"unique_ptr", "shared_ptr"})
-    # A macro before the name of a class, and what `#if 0` switches off.
+    # A macro before the name of a class, the launch of a CUDA kernel, and what `#if 0` switches off.
     NOISE = re.compile(
-        rb"(?:class|struct) ([A-Z][A-Z_0-9]+) (?!final)\w+\s*(?:final\b|[:{])"
+        rb"(?:class|struct) ([A-Z][A-Z_0-9]+) (?!final)\w+\s*(?:final\b|[:{])|(<<<[^;]*?>>>)"
         rb"|#if 0\b((?:[^#]++|#if(?:[^#]++|#(?!if|endif))*+#endif|#(?!if|el|endif))*+)(?=#e)"
     )
     GENERATORS = (

@@ -250,6 +250,14 @@ class _Reader:
         for node in (child for error in self._nodes("error") for child in error.children if is_name(child)):
             self._taken.add(node.start_byte)
             self._used[Used(text_of(node), "unclear")][node.start_point[0]] = None
+        for node in self._nodes("inline"):
+            self._read_macro(node)
+        for match in self._matches["override"]:
+            node, takes = match["override"][0], count_parameters(language, match["parameters"][0])
+            owner, count = self._scope_at(node).owners[-1:], takes[1] if takes else None
+            self._used[Used(text_of(node), "member", "", count, owner, is_override=True)][
+                node.start_point[0]
+            ] = None
         for capture in ("member", "qualified", "use"):
             for match in self._matches[capture]:
                 way = way_in(language, match[capture][0])
@@ -257,6 +265,17 @@ class _Reader:
                     self._taken.add(way[-1].start_byte)
                     if use := self._use(way, match, counts.get(way[-1].start_byte)):
                         self._used[use][way[-1].start_point[0]] = None
+
+    def _read_macro(self, body: Node) -> None:
+        """Its names count as plain uses, unless they are parameters, members or pasted together."""
+        text, head = body.text or b"", body.prev_named_sibling
+        own = {leaf.text for leaf in leaves(head)} if head else set()
+        tokens = self._language.tokens(text)
+        for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
+            is_joined = (before and before.text in b".>:#") or (after and after.text in b"#:")
+            if token.kind == "name" and token.text not in own and not is_joined:
+                line = body.start_point[0] + text.count(b"\n", 0, token.start)
+                self._used[Used(as_name(token.text), "plain")][line] = None
 
     def _use(self, nodes: list[Node], match: Match, arguments: int | None) -> Used | None:
         name, scope = text_of(nodes[-1]), self._scope_at(nodes[-1])

@@ -10,6 +10,7 @@
 | `@private` `@public` | Exceptions to `is_private`. `@global` is no local even inside a function. |
 | `@use` | A name. `@member` has a `@receiver` or a `@type`, and `@qualified` has a `@qualifier`. |
 | `@callee` `@arguments` `@flat` | A call; and tokens that are code, though the grammar leaves them flat |
+| `@inline` `@override` | A macro's body; and a method that needs a like one in a base |
 | `@module` | An import. It may have an `@imported` name and a `@name`, or be `@unnamed` or `@opened`. |
 | `@unclear` `@ignored` | Text in which names may mean anything; and in which they mean nothing |
 """

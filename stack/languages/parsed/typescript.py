@@ -91,6 +91,12 @@ class TypeScript(Parsed):
     GENERATORS = (".proto", ".graphql", ".vue", ".svelte")
 
     @classmethod
+    def is_compiled(cls, path: str, files: Listing) -> bool:
+        """Qt's translations and video streams end in `.ts` too."""
+        text = files.read(path)
+        return not (text.startswith((b"<?xml", b"<!DOCTYPE", b"<TS")) or b"\0" in text)
+
+    @classmethod
     def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
         """A name that is not relative may start from any folder, or from an alias such as `@/`."""
         is_relative = module.startswith(".")
