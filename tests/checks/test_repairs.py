@@ -321,6 +321,158 @@ def test_a_name_that_is_also_looked_up_as_a_string_is_only_likely(bump):
     assert bump(UTIL, RENAME, fork=fork).confidences == ["likely"]
 
 
+def called(source, name, use="{}(v)"):
+    """A module, and two that use one of its names."""
+    user = f"from app.util import {name}\ndef f(v):\n    return {use.format(name)}\n"
+    return {"app/util.py": source, "app/a.py": user, "app/b.py": user}
+
+
+def test_a_rename_that_an_f_string_would_print_is_only_likely(bump):
+    fork = "from app import util\nprint(f'{util.pad(str(2)) = }')\n"
+    assert bump(UTIL, RENAME, fork=fork, runs=False).confidences == ["likely"]
+
+
+@pytest.mark.parametrize("use", ["f'{pad(str(2))=}'", "pad('x'), eval('pad(str(2))')"])
+def test_the_old_name_stays_as_an_alias_where_its_spelling_matters(bump, use):
+    outcome = bump(UTIL, RENAME, fork=f"from app.util import pad\nprint({use})\n")
+    assert outcome.confidences == ["sure"] and "centre as pad" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("new", "line"), [("max", "print(max(1, 2))"), ("sep", "from app.more import *\nprint(sep)")]
+)
+def test_a_new_name_does_not_hide_a_builtin_or_what_a_star_gives(bump, new, line):
+    fork = {FORK: f"from app.util import pad\n{line}\nprint(pad('x'))\n", "app/more.py": "sep = 1\n"}
+    assert f"{new} as pad" in bump(UTIL, edited(UTIL, ("pad", new)), fork=fork).text
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "class Mine(Runner):\n    def __init__(self):\n        super().__init__()\n        self.width = 7\n"
+        "    def f(self):\n        return self.size\nprint(Mine().f())",
+        "class Mine(Runner):\n    def width(self):\n        return self.size\nprint(Mine().width())",
+        "class Mine(Runner):\n    def f(self):\n        return self.size\n"
+        "class Below(Mine):\n    width = property(id, lambda *_: 0)\nprint(Below().f())",
+        "r = Runner()\nr.width = 7\nprint(r.size)",
+    ],
+)
+def test_a_member_is_not_renamed_to_one_of_the_forks_own(bump, use):
+    files = [{"app/run.py": runner("Runner", name)} for name in ("size", "width")]
+    outcome = bump(*files, fork=f"from app.run import Runner\n{use}\n")
+    assert (outcome.confidences, outcome.candidates) == ([None], {"Renamed size to width."})
+
+
+def test_an_unrelated_class_of_the_fork_may_have_the_new_name(bump):
+    files = [{"app/run.py": runner("Runner", name)} for name in ("size", "width")]
+    fork = "from app.run import Runner\nclass Box:\n    width = 7\nprint(Runner().size, Box.width)\n"
+    assert bump(*files, fork=fork).confidences == ["sure"]
+
+
+LEVEL = "LEVEL = 1\ndef rise():\n    global LEVEL\n    LEVEL += 1\n"
+
+
+def test_a_getter_does_not_become_an_import_of_a_variable_that_is_set_again(bump):
+    old = called(LEVEL + "def level():\n    return LEVEL\n", "level", "{}() + v")
+    user = "from app import util\ndef f(v):\n    return util.LEVEL + v\n"
+    new = {"app/util.py": LEVEL, "app/a.py": user, "app/b.py": user}
+    outcome = bump(old, new, fork="from app.util import level, rise\nrise()\nprint(level())\n")
+    assert (outcome.confidences, outcome.candidates) == ([None], {"Replaced level() with LEVEL."})
+
+
+def test_a_variable_that_left_the_forks_file_is_not_frozen_by_an_import(bump):
+    old = {FORK: LEVEL + PAD + TRIM, "app/a.py": "from app import fork\nfork.LEVEL\n"}
+    new = {FORK: PAD + TRIM, "app/state.py": LEVEL, "app/a.py": "from app import state\nstate.LEVEL\n"}
+    fork = {FORK: "from app.state import rise\n" + PAD + TRIM + "rise()\nprint(LEVEL)\n"}
+    outcome = bump(old, new, fork=fork)
+    assert (outcome.confidences, outcome.candidates) == ([None], {"Imported LEVEL from app.state."})
+
+
+OTHER = "def centre(text):\n    return text.upper()\n"
+MIDDLE = PAD.replace("pad", "middle")
+CENTRE = PAD.replace("pad", "centre")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [called(CENTRE, "centre"), called(MIDDLE, "middle"), {"app/util.py": MIDDLE + OTHER}],
+        [called(CENTRE, "centre"), called(MIDDLE + OTHER, "middle")],
+    ],
+)
+def test_a_new_name_that_has_since_gone_to_something_else_is_not_applied(bump, steps):
+    outcome = bump(called(PAD, "pad"), *steps, fork="from app.util import pad\nprint(pad('x'))\n")
+    assert (outcome.confidences, outcome.candidates) == ([None], {"Renamed pad to centre."})
+
+
+def test_nor_is_a_member_or_keyword_that_has(bump):
+    first, second = (edited({"app/job.py": JOB}, ("wait_s", name)) for name in ("delay", "pause"))
+    third = edited(second, ("=2):\n", "=2, delay=0):\n        self.delay = delay\n"))
+    fork = "from app.job import Job\nprint(Job().wait_s)\nprint(Job(wait_s=7).late(0))\n"
+    assert bump({"app/job.py": JOB}, first, second, third, fork=fork).confidences == [None, None]
+
+
+def test_a_name_that_its_commit_took_from_another_function_is_not_applied(bump):
+    new = called(CENTRE + OTHER.replace("centre", "shout"), "centre")
+    fork = "from app.util import centre, pad\nprint(pad('x'), centre('y'))\n"
+    assert bump(called(PAD + OTHER, "pad"), new, fork=fork).confidences == [None]
+
+
+def test_an_old_name_that_stood_for_two_things_in_turn_is_only_likely(bump):
+    again = called(CENTRE + OTHER.replace("centre", "pad"), "pad")
+    steps = called(CENTRE, "centre"), again, edited(again, ("pad", "shout"))
+    fork = "from app.util import pad\nprint(pad('x'))\n"
+    assert bump(called(PAD, "pad"), *steps, fork=fork, runs=False).confidences == ["likely"]
+
+
+SIGN = "def {}(x, k={}):\n    return {}\n"
+MODES = "import enum\nclass Mode(enum.Enum):\n    SLOW = 2\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (SIGN.format("pad", 1, "x - k"), SIGN.format("centre", 3, "x - k")),
+        (SIGN.format("pad", 1, "x - k"), SIGN.format("centre", 1, "k - x")),
+        (SIGN.format("pad", 1, "min(x, k)"), SIGN.format("centre", 1, "max(x, k)")),
+        (SIGN.format("pad", 1, "1 if x else 2"), SIGN.format("centre", 1, "2 if x else 1")),
+        (PAD + OTHER, OTHER),
+    ],
+)
+def test_a_replacement_is_not_taken_for_a_rename(bump, old, new):
+    fork = "from app.util import pad\nprint(pad(5))\n"
+    assert bump(called(old, "pad"), called(new, "centre"), fork=fork, runs=False).confidences == ["likely"]
+
+
+def test_nor_is_another_member_of_an_enum(bump):
+    files = called(MODES + "    FAST = 1\n", "Mode", "{}.FAST"), called(MODES, "Mode", "{}.SLOW")
+    fork = "from app.util import Mode\nprint(Mode.FAST.value)\n"
+    assert bump(*files, fork=fork, runs=False).confidences == ["likely"]
+
+
+def test_nor_is_a_namesake_in_another_module_taken_for_a_move(bump):
+    old = {**called(PAD + TRIM, "pad"), "app/more.py": OTHER.replace("centre", "pad")}
+    new = edited(called(TRIM, "pad"), ("app.util", "app.more"))
+    fork = "from app.util import pad\nprint(pad('x'))\n"
+    assert bump(old, new, fork=fork, runs=False).confidences == ["likely"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (CENTRE + "pad = centre\n", CENTRE),
+        (CENTRE + "def pad(text):\n    return centre(text)\n", CENTRE),
+        (
+            "def pad(text):\n    t = text * 2\n    return t\n",
+            "def centre(text: str) -> str:\n    'Twice.'\n    both = text * 2\n    return both\n",
+        ),
+    ],
+)
+def test_an_alias_that_went_and_a_rename_that_tidies_are_sure(bump, old, new):
+    fork = "from app.util import pad\nprint(pad('x'))\n"
+    assert bump(called(old, "pad"), called(new, "centre"), fork=fork).confidences == ["sure"]
+
+
 OWNER = {"app/run.py": "class Runner:\n    def __init__(self):\n        self.groups = {'a': 1}\n"}
 HELPER = "class Updater:\n    def __init__(self):\n        self.groups = {'a': 1}\n"
 HOLDER = "class Runner:\n    def __init__(self):\n        self.updater = Updater()\n"

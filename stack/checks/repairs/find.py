@@ -13,6 +13,7 @@ from stack.checks.repairs.gate import passes
 from stack.checks.repairs.parsed.calls import rewritten_call
 from stack.checks.repairs.parsed.places import moved_export, moved_file, qualified
 from stack.checks.repairs.python.arguments import added_argument
+from stack.checks.repairs.python.effects import guarded
 from stack.checks.repairs.python.followed import moved, new_way, renamed
 from stack.checks.repairs.python.keywords import renamed_keyword
 from stack.checks.repairs.python.modules import moved_module
@@ -32,7 +33,9 @@ from stack.progress import Progress
 Kind = Callable[[Site], Iterator[Proposal]]
 
 _MOST_CANDIDATES = 4
-_FOLLOWING: tuple[Kind, ...] = (moved, moved_module, renamed, renamed_keyword, new_way, added_argument)
+_FOLLOWING: tuple[Kind, ...] = tuple(
+    map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way, added_argument))
+)
 
 
 def forks_own_change(site: Site) -> Iterator[Proposal]:
@@ -46,7 +49,7 @@ def forks_own_change(site: Site) -> Iterator[Proposal]:
 
 # The first sure proposal that passes the gate is the fix, or else the first likely one.
 KINDS: dict[type[Source], tuple[Kind, ...]] = {
-    Python: (forks_own_change, *_FOLLOWING, new_owner),
+    Python: (forks_own_change, *_FOLLOWING, guarded(new_owner)),
     Parsed: (renamed_word, rewritten_call, qualified, moved_file, moved_export),
 }
 

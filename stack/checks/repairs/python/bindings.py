@@ -1,10 +1,12 @@
 """Which import a new name needs in a file, and whether the name is free there."""
 
 import ast
+import builtins
 import posixpath
 from collections.abc import Sequence
 
 from stack.checks.findings import ImportAt
+from stack.checks.python.layout import Module
 from stack.checks.repairs.python.names import absolute, module_name
 from stack.checks.repairs.python.reference import (
     File,
@@ -13,7 +15,7 @@ from stack.checks.repairs.python.reference import (
 )
 from stack.checks.repairs.python.trees import own_nodes
 from stack.checks.repairs.site import Site
-from stack.languages.python.facts import Chain
+from stack.languages.python.facts import Chain, imported
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode
 
@@ -85,7 +87,24 @@ def is_free(site: Site, file: File, scope: Scope, new: ImportAt) -> bool:
     owner = scope.owner(name)
     if is_own(site, new) and owner.parent is None:
         return True
+    if name not in owner.bound and name != site.name:
+        return not _comes_unnamed(site, file, new)
     return len(owner.bound.get(name, ())) == sum(same for _, same in _bindings_of(site, file, scope, new))
+
+
+def _comes_unnamed(site: Site, file: File, new: ImportAt) -> bool:
+    """Whether a star import gives the file another thing of that name, or it uses a builtin of that name."""
+    name, tree = bound_by(new), site.survey.tree
+    if home := tree.provider(tree.module_of(site.path), name):
+        module = tree.imported(site.path, new.module) if new.module else None
+        if isinstance(module, Module) and tree.provider(module, new.name) == home:
+            return False
+        value = tree.value(site.path, (name,))
+        wanted = imported(new.module, new.name) if new.module else imported(name)
+        return value is None or value != tree.value(site.path, wanted)
+    return hasattr(builtins, name) and any(
+        isinstance(each.node, ast.Name) and each.node.id == name for each in file.uses(name)
+    )
 
 
 def is_there(site: Site, file: File, scope: Scope, new: ImportAt, line: int) -> bool:

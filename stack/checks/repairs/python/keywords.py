@@ -2,17 +2,20 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
 
 from stack.checks.findings import Recipe, Replacement
 from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
 from stack.checks.repairs.python.commits import changed_files
-from stack.checks.repairs.python.names import removal
+from stack.checks.repairs.python.names import changes_of, removal
 from stack.checks.repairs.python.tally import Tally, tallied
 from stack.checks.repairs.python.trees import Leaf, are_alike, definition_in, is_same_code, leaves, own_nodes
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.checks.repairs.site import Grounds, Proposal, Site
 from stack.git.file_log import Touch
 from stack.languages.python.facts import Chain
+from stack.languages.source import word
 
 
 def renamed_keyword(site: Site) -> Iterator[Proposal]:
@@ -55,11 +58,26 @@ def _new_keywords(site: Site, callee: Definition, name: str, steps: int) -> Iter
         _weigh(site, tallies.setdefault(((RECEIVER, new), False), Tally()), callee, touch, name, new)
     now = parameter_names(callee.signature(site.survey.snapshot.outline(callee.path)))
     for each in tallied(name, votes, tallies, touch):
-        if each.chain[1] in now:
+        if each.chain[1] in before:
+            each = replace(each, grounds=each.grounds.at_most("guess", "it had that parameter before"))
+        if each.chain[1] in now and _went_since(site, callee, touch, each.chain[1]):
+            yield each.chain[1], each.grounds.at_most("guess", "it has since come to mean something else")
+        elif each.chain[1] in now:
             yield each.chain[1], each.grounds
         else:
             later = _new_keywords(site, callee, each.chain[1], steps - 1)
             yield from ((new, each.grounds.then(grounds)) for new, grounds in later)
+
+
+def _went_since(site: Site, callee: Definition, touch: Touch, name: str) -> bool:
+    """Whether a later version of the callee lacked the parameter."""
+    library, pattern = site.survey.snapshot.library, word(name.encode())
+    for each in takewhile(lambda later: later.commit != touch.commit, changes_of(site, callee.path)):
+        blobs = (each.old_blob, each.new_blob) if each.status == "M" else ()
+        may_differ = len({len(pattern.findall(library.texts.read(blob))) for blob in blobs}) > 1
+        if may_differ and name not in parameter_names(callee.signature(library.outline(each.old_blob))):
+            return True
+    return False
 
 
 def _weigh(site: Site, tally: Tally, callee: Definition, touch: Touch, name: str, new_name: str) -> None:

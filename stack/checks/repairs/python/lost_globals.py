@@ -9,6 +9,7 @@ from stack.checks.findings import Evidence
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file
 from stack.checks.repairs.python.commits import changed_files
+from stack.checks.repairs.python.identity import Place, vetted
 from stack.checks.repairs.python.names import (
     absolute,
     anywhere,
@@ -67,7 +68,8 @@ def after_global(site: Site, touch: Touch, module: str, name: str) -> Iterator[S
                 site, imported(module_name(site, file.path), chain[1]), chain
             ):
                 weigh(tally, home, file, "", name, chain[1])
-    yield from tallied(name, votes, tallies, touch)
+    for each in tallied(name, votes, tallies, touch):
+        yield vetted(site, each, touch, Place(touch.path, "", name))
 
 
 def _origin(site: Site, touch: Touch, name: str) -> Iterator[Successor]:

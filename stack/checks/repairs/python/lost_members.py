@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from stack.checks.python.values import ClassId, Receiver
 from stack.checks.repairs.python.commits import changed_files
+from stack.checks.repairs.python.identity import Place, vetted
 from stack.checks.repairs.python.names import (
     anywhere,
     removal,
@@ -53,7 +54,15 @@ def after_member(site: Site, touch: Touch, which: ClassId, owner: ClassId, name:
                 tally.definition = 1  # `_settled` looks it up there
             elif len(chain) == 2 and is_born(home, chain[1], owner.qualified):
                 weigh(tally, home, home, owner.qualified, name, chain[1])
-    return tallied(name, votes, tallies, touch)
+    classes = site.survey.tree.classes
+    bases = (
+        [each for each in classes.order(owner) if isinstance(each, ClassId)] if classes.exists(owner) else []
+    )
+    family = [(touch.path, owner.qualified), *bases[1:]]
+    if touch.path != owner.path:
+        family.insert(0, owner)
+    for each in tallied(name, votes, tallies, touch):
+        yield vetted(site, each, touch, Place(touch.path, owner.qualified, name), family)
 
 
 def _member_votes(site: Site, touch: Touch, name: str, family: Sequence[ClassId]) -> list[Vote]:

@@ -15,6 +15,7 @@ from stack.checks.repairs.python.bindings import (
     is_there,
     last_import,
 )
+from stack.checks.repairs.python.effects import is_captured
 from stack.checks.repairs.python.names import module_name
 from stack.checks.repairs.python.reference import (
     MEMBER_RULES,
@@ -36,7 +37,17 @@ from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
 from stack.languages.source import word
 
-_LOOKING_UP = ("getattr", "setattr", "hasattr", "delattr", "globals", "vars", "__dict__", "attrgetter")
+_LOOKING_UP = (
+    "getattr",
+    "setattr",
+    "hasattr",
+    "delattr",
+    "globals",
+    "locals",
+    "vars",
+    "__dict__",
+    "attrgetter",
+)
 
 
 def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
@@ -59,6 +70,8 @@ def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Ground
         grounds = grounds.at_most("likely", "the file also looks the old name up as a string")
     if site.rule in MEMBER_RULES and found.chain[0] != RECEIVER:
         grounds = grounds.at_most("likely", "this object may be another than upstream's")
+    if found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
+        grounds = grounds.at_most("guess", f"the object may have another {found.chain[1]} already")
     if SUPER in subject_of(site) and site.findings[0].scope.endswith(f".{name}"):
         grounds = grounds.at_most("likely", "the method that calls it must be renamed too")
     is_set = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in reported(site, file))
@@ -77,7 +90,14 @@ def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Ground
 def _is_looked_up(file: File, name: str) -> bool:
     """Whether a statement has the name as a string, beside something that takes names so."""
     statements = {each.statement for each in file.uses(name) if text_of(each.node) == name}
-    return any(last_name(node) in _LOOKING_UP for each in statements for node in own_nodes(each))
+    run = (
+        text_of(each.node) or ""
+        for each in file.uses(name)
+        if isinstance(each.parent, ast.Call) and path_of(each.parent.func) in (("eval",), ("exec",))
+    )
+    return any(last_name(node) in _LOOKING_UP for each in statements for node in own_nodes(each)) or any(
+        word(name.encode()).search(each.encode()) for each in run
+    )
 
 
 def _was_global(site: Site) -> bool:

@@ -115,7 +115,7 @@ def is_same_code(old: ast.AST, new: ast.AST, renamed: Mapping[str, str]) -> bool
         if type(one) is not type(other):
             return False
         if isinstance(one, ast.AST):
-            pending += ((_field(one, name), _field(other, name)) for name in one._fields)
+            pending += ((field_of(one, name), field_of(other, name)) for name in one._fields)
         elif isinstance(one, list) and isinstance(other, list):
             if len(one) != len(other):
                 return False
@@ -125,7 +125,7 @@ def is_same_code(old: ast.AST, new: ast.AST, renamed: Mapping[str, str]) -> bool
     return True
 
 
-def _field(node: object, name: str) -> object:
+def field_of(node: object, name: str) -> object:
     return code_of(node) if name == "body" and isinstance(node, DefinitionNode) else getattr(node, name, None)
 
 
@@ -144,26 +144,42 @@ def definition_in(module: ast.Module, owner: str, name: str) -> ast.stmt | None:
     """The one statement that defines a name of the module, or of a class in it."""
     node: ast.AST = module
     for part in (*filter(None, owner.split(".")), name):
-        found, pending = [], list(blocks_of(node))
-        for each in pending:
-            if part in _defined_by(each):
-                found.append(each)
-            elif not isinstance(each, DefinitionNode):
-                pending += blocks_of(each)
+        found = _defining(node, part)
         if len(found) != 1:
             return None
         node = found[0]
     return node if isinstance(node, ast.stmt) else None
 
 
+def definitions_in(module: ast.Module, owner: str, name: str) -> list[ast.stmt]:
+    """All that do, with the assignments to `self` in the class's methods."""
+    holder = definition_in(module, *owner.rpartition(".")[::2]) if owner else module
+    if holder is None:
+        return []
+    nodes: list[ast.AST] = [holder] if owner else []
+    for each in nodes:
+        nodes += blocks_of(each)
+    on_self = (each for each in nodes if ("self", name) in map(path_of, _targets(each)))
+    return [*_defining(holder, name), *(each for each in on_self if isinstance(each, ast.stmt))]
+
+
+def _defining(node: ast.AST, name: str) -> list[ast.stmt]:
+    found, pending = [], list(blocks_of(node))
+    for each in pending:
+        if isinstance(each, ast.stmt) and name in _defined_by(each):
+            found.append(each)
+        elif not isinstance(each, DefinitionNode):
+            pending += blocks_of(each)
+    return found
+
+
 def _defined_by(node: ast.AST) -> list[str]:
     if isinstance(node, DefinitionNode):
         return [node.name]
-    targets = (
-        node.targets
-        if isinstance(node, ast.Assign)
-        else [node.target]
-        if isinstance(node, ast.AnnAssign)
-        else []
-    )
-    return [each.id for each in targets if isinstance(each, ast.Name)]
+    return [each.id for each in _targets(node) if isinstance(each, ast.Name)]
+
+
+def _targets(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.AnnAssign):
+        return [node.target]
+    return node.targets if isinstance(node, ast.Assign) else []
