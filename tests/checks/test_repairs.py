@@ -339,7 +339,7 @@ def test_the_old_name_stays_as_an_alias_where_its_spelling_matters(bump, use):
 
 
 @pytest.mark.parametrize(
-    ("new", "line"), [("max", "print(max(1, 2))"), ("sep", "from app.more import *\nprint(sep)")]
+    ("new", "line"), [("max", "print(max('ab'))"), ("sep", "from app.more import *\nprint(sep)")]
 )
 def test_a_new_name_does_not_hide_a_builtin_or_what_a_star_gives(bump, new, line):
     fork = {FORK: f"from app.util import pad\n{line}\nprint(pad('x'))\n", "app/more.py": "sep = 1\n"}
@@ -448,6 +448,18 @@ def test_nor_is_another_member_of_an_enum(bump):
     files = called(MODES + "    FAST = 1\n", "Mode", "{}.FAST"), called(MODES, "Mode", "{}.SLOW")
     fork = "from app.util import Mode\nprint(Mode.FAST.value)\n"
     assert bump(*files, fork=fork, runs=False).confidences == ["likely"]
+
+
+def test_nor_is_a_keyword_whose_branches_were_swapped(bump):
+    source = "def go({0}):\n    if {0}:\n        return {1}\n    return {2}\ngo({0}=0)\ngo({0}=1)\n"
+    files = [{"app/util.py": source.format(*each)} for each in (("loud", 1, 2), ("quiet", 2, 1))]
+    assert bump(*files, fork="from app.util import go\ngo(loud=1)\n", runs=False).confidences == ["likely"]
+
+
+def test_nor_is_a_way_to_another_value_taken_for_a_new_way(bump):
+    new = edited(CONTEXT, ("ctx().size", "ctx().rank"))
+    fork = "from app.dp import get_size\nprint(get_size())\n"
+    assert bump(GETTERS, new, fork=fork, runs=False).confidences == ["likely"]
 
 
 def test_nor_is_a_namesake_in_another_module_taken_for_a_move(bump):

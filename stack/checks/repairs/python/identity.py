@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.python.definitions import DEFINING, owners
+from stack.checks.repairs.meanings import words_of
 from stack.checks.repairs.python.names import absolute, changes_of, paths_of
 from stack.checks.repairs.python.sameness import differ_in_names_only, forwards_to
 from stack.checks.repairs.python.tally import MOST_STEPS, Successor
@@ -17,9 +18,9 @@ from stack.git.file_log import Touch
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.languages.known import read_source
-from stack.languages.python.facts import CALL
+from stack.languages.python.facts import CALL, Chain
 from stack.languages.python.source import Python
-from stack.languages.python.syntax import FunctionNode
+from stack.languages.python.syntax import FunctionNode, parameters
 from stack.languages.python.words import has_line
 from stack.languages.source import word
 
@@ -61,8 +62,8 @@ def vetted(
         places = list(_through_imports(site, touch.commit, found.chain[0][1:], found.chain[1]))
     if found.is_plain:
         grounds = _compared(site, grounds, touch, was, found.chain[1], places)
-    elif _is_called_with_arguments(was.code) and found.chain[-1] not in (old.name, CALL):
-        grounds = grounds.at_most("likely", "it may be another function")
+    elif not _ends_alike(was, found.chain):
+        grounds = grounds.at_most("likely", "it may lead to something else")
     if _was_taken_over(site, touch.commit, places):
         grounds = grounds.at_most("guess", f"{found.chain[1]} has since come to mean something else")
     if grounds.confidence == "sure" and _had_another_meaning(site, touch, was):
@@ -118,9 +119,13 @@ def _is_same(old: Version, new: Version) -> bool:
     return differ_in_names_only(old.code, new.code, {old.place.name: new.place.name}, old.text, new.text)
 
 
-def _is_called_with_arguments(code: Sequence[ast.stmt]) -> bool:
-    functions = (each.args for each in code if isinstance(each, FunctionNode))
-    return any(each.arg not in ("self", "cls") for one in functions for each in (*one.posonlyargs, *one.args))
+def _ends_alike(was: Version, way: Chain) -> bool:
+    """What a new way leads to cannot be compared, so its name must do: for a function, the very name."""
+    last = next(step for step in reversed(way) if step != CALL)
+    taken = (parameters(each.args) for each in was.code if isinstance(each, FunctionNode))
+    if any(each.arg not in ("self", "cls") for one in taken for each in one):
+        return last == was.place.name
+    return 2 * len(words_of(last) & words_of(was.place.name)) > len(words_of(last))
 
 
 def _was_taken_over(site: Site, commit: Oid, places: Sequence[Place]) -> bool:

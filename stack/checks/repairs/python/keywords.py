@@ -9,8 +9,9 @@ from stack.checks.findings import Recipe, Replacement
 from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
 from stack.checks.repairs.python.commits import changed_files
 from stack.checks.repairs.python.names import changes_of, removal
+from stack.checks.repairs.python.sameness import differ_in_names_only
 from stack.checks.repairs.python.tally import Tally, tallied
-from stack.checks.repairs.python.trees import Leaf, are_alike, definition_in, is_same_code, leaves, own_nodes
+from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.checks.repairs.site import Grounds, Proposal, Site
 from stack.git.file_log import Touch
@@ -96,20 +97,6 @@ def _weigh(site: Site, tally: Tally, callee: Definition, touch: Touch, name: str
         tally.definition, tally.about_definition = 1 + (len(was) > 1), "the definition is the same"
     else:
         tally.definition = any(vote.is_exact for vote in tally.votes)
-    if not are_alike(_treatment(old, name), _treatment(new, new_name)):
-        tally.objection = "the function does something else with it"
+    if not differ_in_names_only([old], [new], {name: new_name}, home.old.text, home.new.text):
+        tally.objection = "the function changed in more than names"
     tally.shown = home.evidence(was[0], now[0])
-
-
-def _treatment(function: ast.stmt, name: str) -> list[Leaf]:
-    """The statements of a function that use a parameter, with its name left out."""
-    statements = [each for each in ast.walk(function) if isinstance(each, ast.stmt) and each is not function]
-    found = [
-        [
-            Leaf(".".join(part for part in leaf.text.split(".") if part != name), leaf.is_name)
-            for leaf in leaves(each)
-        ]
-        for each in statements
-        if any(getattr(node, "id", None) == name for node in own_nodes(each))
-    ]
-    return [leaf for each in found for leaf in each]
