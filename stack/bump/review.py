@@ -47,6 +47,7 @@ class Review:
     remainder: tuple[tuple[str, str], ...]  # where fork text was discarded: by path, what the pick still does
     causes: dict[Oid, Commit]
     repaired: tuple[tuple[str, str], ...]  # for a repair that a machine made: by path, what it does
+    is_changed: bool  # since it was resolved
 
 
 def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, Pick]]:
@@ -143,10 +144,11 @@ def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
         *(each for c in pick.conflicts if c.is_likely for each in _decisions(repo, c)),
     )
     remainder: list[tuple[str, str]] = []
-    if pick.new_commit and (pick.edited or any(decision.discarded for decision in decisions)):
+    is_changed = pick.edited or any(each.origin == "repair" and each.fold == pick.id for each in run.picks)
+    if pick.new_commit and (is_changed or any(decision.discarded for decision in decisions)):
         commit, paths = (
             repo.commit(pick.new_commit),
-            {each.conflict.path for each in decisions if each.resolver != COMMAND or pick.edited},
+            {each.conflict.path for each in decisions if each.resolver != COMMAND or is_changed},
         )
         edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
         remainder = [(edit.path, diff_of(repo, edit)) for edit in edits if edit.path in paths]
@@ -155,7 +157,7 @@ def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
     edits = tree_edits(repo, repo.parent_tree(own), own.tree) if pick.mends else ()
     faulty = {mend.path for mend in pick.mends}
     repaired = tuple((e.path, diff_of(repo, e)) for e in sorted(edits, key=lambda edit: edit.path in faulty))
-    return Review(run, pick, decisions, tuple(remainder), causes, repaired)
+    return Review(run, pick, decisions, tuple(remainder), causes, repaired, is_changed)
 
 
 def _outside(repo: Repo, pick: Pick) -> Iterator[Decision]:

@@ -181,6 +181,8 @@ def _describe_shares(found: _Evidence) -> list[str]:
     evidence = [f"upstream has {' and '.join(said)}"] if said else []
     if astray := set(found.found(found.proof, found.presence.nearby)).difference(found.found(found.proof)):
         evidence.append(f"it has {counted(len(astray), 'more line')} in another scope, block or order")
+    if standing := [line for line in found.presence.standing if line.is_code]:
+        evidence.append(f"it still has {counted(len(standing), 'line')} that the pick removes")
     for path, number in Counter(found.elsewhere.values()).most_common(1):
         evidence.append(f"{counted(number, 'line')} found in {path}")
     return evidence

@@ -45,6 +45,8 @@ def _show_pick(review: Review, several_runs: bool) -> View:
         pick.subject,
         cut=True,
     )
+    if review.is_changed and review.decisions:
+        yield Wrapped("It was edited or repaired after this. What it does now is at the end.", style="warn")
     for decision in review.decisions:
         yield from _show_decision(review, decision)
     yield from mends_view(pick.mends)
@@ -58,7 +60,10 @@ def _show_pick(review: Review, several_runs: bool) -> View:
         yield Wrapped("Nothing is left of the pick.", style="warn")
     for path, diff in review.remainder:
         yield Line()
-        yield Line(("What is left of the pick in ", "bold"), (path, "bold"))
+        yield Line(
+            ("What it does now in " if review.is_changed else "What is left of the pick in ", "bold"),
+            (path, "bold"),
+        )
         yield DiffLines(diff, INDENT)
 
 

@@ -97,9 +97,7 @@ def _detail(pick: Pick) -> str:
     if pick.outcome == "empty":
         if pick.by_hand or review or any(conflict.resolver for conflict in pick.conflicts):
             return "nothing was left of it once resolved" + (review and f"; {review}")
-        return (
-            "upstream has it" if pick.is_upstream else "it changes nothing, yet upstream does not have it all"
-        )
+        return "upstream has it" if pick.is_upstream else "it changes nothing; verify says if upstream has it"
     if pick.outcome == "pending":
         return "no longer on the candidate"
     resolvers = Counter(hunk.resolver for c in pick.conflicts for hunk in c.hunks if hunk.resolver)
@@ -144,10 +142,14 @@ def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
         return [("patchstack check", "find what broke without a conflict")]
     if errors := run.checks.new_errors:
         owner = run.ids_by_commit.get(errors[0].commit, "ID") if errors[0].commit else "ID"
+        resolved = [(f"patchstack explain {owner}", "see how it was resolved")] * any(
+            pick.id == owner and pick.review for pick in run.picks
+        )
         fixes = {error.fix.confidence for error in errors if error.fix}
         return [
             *[("patchstack check --fix" + " --likely" * ("likely" in fixes), "make the known repairs")]
             * bool(fixes),
+            *resolved,
             (project.git_command("switch", run.branch), "repair it there"),
             (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]

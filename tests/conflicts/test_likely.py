@@ -229,6 +229,13 @@ def test_the_guards_hold_across_a_change_of_indentation(story, header, edit, dou
     assert guess.confidence == "guess" and doubt in guess.evidence
 
 
+def test_upstreams_next_definition_is_not_indented_along_with_the_forks_line(story):
+    base = function("job.clear()")
+    upstream = base + "\n\nclass Other:\n    def run(self, job):\n        job.clear()\n"
+    clash = Clash(story.repo, base, upstream, function("if job.may:", "    job.clear()"), likely=True)
+    assert clash.endings == ["open"]
+
+
 def test_edits_to_different_words_of_a_line_are_only_a_guess(story):
     clash = Clash(story.repo, "print(1, 2)\n", "print(3, 2)\n", "print(1, 4)\n", likely=True)
     assert [(edit.name, edit.confidence) for edit in offered(clash)] == [("tokens", "guess")]

@@ -99,7 +99,10 @@ class _Gatherer:
         rows = [f"cause: {short(oid)} {self.explanation.causes[oid].subject}" for oid in _causes(question)]
         if hunk:
             place = f"{conflict.path}:{hunk.settled_line}" + (f", in {hunk.symbol}" if hunk.symbol else "")
-            sides = {"upstream did this": hunk.upstream, "the patch does this": hunk.fork}
+            sides = {
+                f"upstream {'and earlier patches ' * question.has_earlier_picks}did this": hunk.upstream,
+                "the patch does this": hunk.fork,
+            }
             base = hunk.base
         else:
             place = (

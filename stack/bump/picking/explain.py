@@ -1,5 +1,6 @@
 """The facts about one pick's conflicts, gathered for the person who has to resolve or review them."""
 
+import functools
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from stack.git.conflicted import read_state
 from stack.git.markers import Hunk, render
 from stack.git.objects import Commit, Oid, is_binary
 from stack.git.repo import Repo
+from stack.text import split_lines
 
 _MANY_FILES = 10
 
@@ -48,6 +50,7 @@ class Question:
     refused: tuple[tuple[Edit, str], ...]  # what the gate objected to, and why
     folder: str | None  # of the files that share its number
     added_by: Pick | None  # for a missing file that is the fork's own
+    has_earlier_picks: bool = False  # upstream's side has lines that the release has not
 
     @property
     def sides(self) -> tuple[str, ...]:
@@ -167,6 +170,7 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
     touching = LaterPicks(repo, change, later)
     numbers: dict[object, int] = {}
+    released = functools.cache(lambda path: set(split_lines(repo.file(run.onto.commit, path) or b"")))
     for spot, (conflict, hunk) in places.items():
         line = files.line_of(conflict.path, hunk) if hunk else None
         folder = folders.get(conflict.path)
@@ -182,6 +186,11 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
             tuple(offers.refused[spot]),
             folder,
             _adding(repo, run, conflict),
+            bool(
+                hunk
+                and not set(split_lines(hunk.upstream)) - set(split_lines(hunk.base))
+                <= released(conflict.path)
+            ),
         )
 
 

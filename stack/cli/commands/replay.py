@@ -82,7 +82,7 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
     from stack.report.findings import findings_view
 
     say(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
-    show(findings_view(result.checks, {}))
+    show(findings_view(result.checks, {f.commit: "this pick" for f in result.checks.findings if f.commit}))
     show(
         Next(
             ("patchstack continue", f"after mending them in {project.worktree}"),

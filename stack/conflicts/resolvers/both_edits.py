@@ -147,8 +147,16 @@ def _doubts(
         yield f"upstream's file no longer has {decode(min(left))}"
     if name := left_behind(context):
         yield f"upstream renamed the names that start as {decode(name)} does"
-    if not _keeps_blocks(context, merged, is_reindented):
+    if not _keeps_blocks(context, merged, is_reindented) or _moves_what_lies_outside(upstream, fork, merged):
         yield "a line would end up in another block"
+
+
+def _moves_what_lies_outside(upstream: _Changes, fork: _Changes, merged: Sequence[_Line]) -> bool:
+    """A new line that is further left than all the old ones is no part of what was re-indented."""
+    margin = min((len(indent(line)) for line in upstream.base if line.strip()), default=0)
+    sides = {"upstream": upstream, "fork": fork}
+    added = ((sides[line.added_by].lines[line.number], line.text) for line in merged if line.added_by)
+    return any(own != now and own.strip() and len(indent(own)) < margin for own, now in added)
 
 
 def _outside_new_definitions(context: HunkContext, side: _Changes) -> bytes:
