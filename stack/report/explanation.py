@@ -156,7 +156,9 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
         yield from fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
     if whole and hunk:
         side = (
-            ("the stack", "differs here (the markers' first side):") if is_own else ("upstream", "did this:")
+            ("the stack", "differs here (the markers' first side):")
+            if is_own
+            else ("upstream", "and earlier picks " * question.has_earlier_picks + "did this:")
         )
         yield from _show_diff(*side, unified(hunk.base, hunk.upstream))
         yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
