@@ -1,6 +1,7 @@
 """Deciding each old commit's fate from content."""
 
 import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -34,6 +35,7 @@ _UPSTREAM_VERBATIM = 0.5
 _STRAYS_TRIED = 200
 _CLAIMS_TRIED = 8
 _VERSIONS_KEPT = 16
+_CALL = re.compile(rb"\b(\w+)!?\(")
 
 
 def account(
@@ -136,7 +138,7 @@ class _Fates:
                 return replace(row, fate="folded", into=_main_homes(homes, other))
         counted = deciding(essence)
         verbatim = weight(in_upstream.intersection(counted)) / (weight(counted) or 1)
-        reworded = list(filter(self._judge.has_reworded, set(unfound).intersection(counted)))
+        reworded = list(filter(self._is_reworded, set(unfound).intersection(counted)))
         # In a small patch each line counts.
         enough = _UPSTREAM if len(counted) > SMALL else 0.999
         if verbatim >= _UPSTREAM_VERBATIM and verbatim + weight(reworded) / weight(counted) >= enough:
@@ -152,9 +154,17 @@ class _Fates:
         astray = [line for line in counted if line in presence.nearby and line not in made]
         if len(counted) <= SMALL or 3 * weight(astray) >= weight(made):
             return None
+        own = self._judge.own_work(patch.proof)
+        if own and not any(line in made or self._is_reworded(line) for line in own):
+            return None
         tests = [line for line in patch.proof if line.is_test and line.sign == "+" and line.distinctive]
         is_tested = weight(made.intersection(tests)) > _UPSTREAM * weight(tests)
         return find_namesake(self._judge.upstream, patch.commit, is_tested)
+
+    def _is_reworded(self, line: Line) -> bool:
+        """Most words of `if err := f(); err != nil` are in any such line, so it must make the same calls."""
+        judge, calls = self._judge, _CALL.findall(line.code)
+        return judge.has_reworded(line) and all(judge.has_gained(line, {name}) for name in calls)
 
     def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""

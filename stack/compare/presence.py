@@ -24,6 +24,7 @@ from stack.compare.wordings import Wordings, are_alike
 from stack.git.diffs import Change, deltas
 from stack.git.objects import Entry
 from stack.languages.known import language_of, read_source
+from stack.languages.source import as_name
 
 _FEWEST_OWN_NAMES, _OWN_NAMES_TAKEN = 3, 0.2
 _VERSIONS_KEPT = 16
@@ -98,6 +99,18 @@ class Judge:
             for name, firsts in own.items()
         )
         return len(own) >= _FEWEST_OWN_NAMES and taken < _OWN_NAMES_TAKEN * len(own)
+
+    def own_work(self, lines: Iterable[Line]) -> list[Line]:
+        """The added lines that nobody else would write: not short, no signature, and new to their file."""
+        known = functools.cache(
+            lambda entry: set(map(evened, (text_of(self.upstream.repo, entry) or b"").split(b"\n")))
+        )
+        return [
+            line
+            for line in lines
+            if line.sign == "+" and line.distinctive and line.text not in known(line.hunk.change.old)
+            if set(map(as_name, words([line]))).isdisjoint(line.place.scope[-1:])
+        ]
 
     def _sides(self, change: Change, file: str) -> tuple[str, Entry | None, Entry | None]:
         """A file's path in the old base, and what each base has of it."""

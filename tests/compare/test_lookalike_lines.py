@@ -225,3 +225,32 @@ def test_the_revert_of_a_dropped_patch_is_empty_and_plan_and_replay_agree_on_it(
     )
     assert planned["outcome"] == replayed["outcome"] == "empty"
     assert planned["upstream"]["verdict"] == replayed["upstream"]["verdict"] != "yes"
+
+
+def shutdown(*steps, receiver="ctx"):
+    body = "".join(
+        f"\tif err := {step}All({receiver}); err != nil {{\n\t\treturn err\n\t}}\n" for step in steps
+    )
+    head = "func Close(ctx context.Context) error {\n\tmu.Lock()\n\tdefer mu.Unlock()\n"
+    return {"r.go": f"package r\n\n{head}{body}\treturn nil\n}}\n"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "fate"),
+    [
+        (shutdown("drain", "save"), shutdown("flush", "sync"), "lost"),
+        (shutdown("drain", "save", "report"), shutdown("flush", "sync", "unmap"), "lost"),
+        (shutdown("drain", "save"), shutdown("drain", "save", receiver="parent"), "upstream"),
+        (shutdown("drain", "save", "report"), shutdown("drain", "persist", "tell"), "upstream"),
+    ],
+)
+def test_upstreams_namesake_must_share_more_than_boilerplate(story, ours, theirs, fate):
+    story.release("v1", {"r.go": "package r\n"})
+    story.commit("Drain the queue on shutdown", theirs)
+    story.release("v2")
+    story.branch("old", "v1")
+    story.commit("Drain the queue on shutdown", ours)
+    story.branch("new", "v2")
+    story.commit("Other", ELSEWHERE)
+    said = story.run("verify", "v1..old", "v2..new", "--json", code=int(fate == "lost")).json
+    assert [row["fate"] for row in said["patches"]] == [fate]
