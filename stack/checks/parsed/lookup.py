@@ -117,12 +117,19 @@ def _is_visible(tree: Tree, site: Site, path: str, defined: Defined) -> bool:
 
 def _is_under(tree: Tree, qualifier: str, path: str, defined: Defined) -> bool:
     around = {defined.owner, *defined.spaces, *tree.language.spaces_of(path)} - {""}
+    if qualifier in defined.spaces[:-1] and qualifier != defined.spaces[-1] and not defined.owner:
+        inner = defined.spaces[defined.spaces.index(qualifier) + 1 :]
+        return all(_is_passed_on(tree, qualifier, space) for space in inner)
     if not qualifier or qualifier in around or not defined.is_in_owner:
         return True
     family = tree.family(qualifier)
     if tree.language.sharing == "imports" and not family[qualifier]:
         return _may_pass_on(tree, qualifier, path, defined)
     return not around.isdisjoint(family)
+
+
+def _is_passed_on(tree: Tree, outer: str, inner: str) -> bool:
+    return any(tree.language.passes_on(tree.read(path), inner) for path in tree.holders(outer))
 
 
 def _may_pass_on(tree: Tree, module: str, path: str, defined: Defined) -> bool:

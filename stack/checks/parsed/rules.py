@@ -132,7 +132,7 @@ class Judge:
 
     def _may_be_hidden(self, site: Site) -> bool:
         tree, name = self.tree, site.use.name
-        if found := list(lookup.everywhere(tree, name)):
+        if found := [home for home in lookup.everywhere(tree, name) if not home.defined.is_alias]:
             return self._may_be_found_by_arguments(site) or any(self._is_linked(site, home) for home in found)
         for path in tree.holders(name):
             unclear = any(self._upstream_uses(path, Used(name, "unclear")))

@@ -41,6 +41,8 @@ _C = """
 (preproc_ifdef name: (_) @ignored)
 (preproc_if condition: (_) @ignored)
 (preproc_elif condition: (_) @ignored)
+[(preproc_ifdef "#ifdef" name: (_) @guard) (preproc_if condition: (_) @guard)
+ (preproc_elif condition: (_) @guard)] @guarded
 """
 _CPP = """
 (class_specifier name: (_)? @name body: (_)) @class
@@ -105,6 +107,11 @@ class Cpp(Parsed):
         """The include path is not known, so any folder may be on it."""
         ending = posixpath.normpath(module).rpartition("../")[2]
         return files.named(ending) or files.named(f"{ending}.in")
+
+    @classmethod
+    def passes_on(cls, text: bytes, space: str) -> bool:
+        opening = rb"\b(?:inline|using)\s+(?:namespace\s+)?[\w:]*\b%s\s*[;{]" % re.escape(space).encode()
+        return bool(re.search(opening, text))
 
     @classmethod
     def is_shared(cls, path: str) -> bool:

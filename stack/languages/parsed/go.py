@@ -8,6 +8,7 @@ from stack.languages.parsed.source import Listing, Parsed
 from stack.languages.source import as_name
 
 _MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
+_TEST = "_test.go"
 
 
 class Go(Parsed):
@@ -72,7 +73,8 @@ class Go(Parsed):
             top, found = posixpath.dirname(manifest), _MODULE.search(files.read(manifest))
             if found and f"{module}/".startswith(f"{as_name(found[1])}/"):
                 folders.append(posixpath.join(top, module[len(found[1]) + 1 :]).rstrip("/"))
-        return [file for folder in folders for file in files.within(folder) if file.endswith(".go")]
+        found_in = [file for folder in folders for file in files.within(folder) if file.endswith(".go")]
+        return [file for file in found_in if path.endswith(_TEST) or not file.endswith(_TEST)]
 
     @classmethod
     def names_of_module(cls, module: str) -> list[str]:

@@ -21,11 +21,12 @@ from stack.languages.parsed.nodes import (
     way_in,
 )
 from stack.languages.parsed.source import Parsed
-from stack.languages.source import NAME, as_name
+from stack.languages.source import NAME, as_name, word
 
 Match = dict[str, list[Node]]
 _ENCLOSURES = ("function", "class", "enum", "space", "block")
 _SELF = ("self", "this", "Self")
+_REQUIRED = re.compile(rb"(?:^|&&)\s*(?:defined\b[\s(]*)?(\w+)[\s)]*(?=&&|$)")  # a term of an `#if`
 
 
 @dataclass
@@ -64,6 +65,18 @@ def _in_flat_tokens(tokens: Node) -> Iterator[tuple[str, Match]]:
                 yield "callee", {"callee": [name], "arguments": [after]}
 
 
+def _guarded(match: Match) -> Iterator[int]:
+    """The offsets of a name in code that is compiled only where that name is defined."""
+    region, condition = match["guarded"][0], match["guard"][0]
+    text, other = condition.text or b"", region.child_by_field_name("alternative")
+    if b"||" not in text:
+        names = set(_REQUIRED.findall(text))
+        start, end = condition.end_byte, other.start_byte if other else region.end_byte
+        whole = (region.text or b"")[start - region.start_byte : end - region.start_byte]
+        for name in names:
+            yield from (start + found.start() for found in word(name).finditer(whole))
+
+
 class _Reader:
     def __init__(self, language: type[Parsed], tree: Tree, query: Query) -> None:
         self._language = language
@@ -85,9 +98,9 @@ class _Reader:
         for capture in ("name", "local", "field", "key", "alias"):
             for match in self._matches[capture]:
                 self._define(match, capture)
-        for pattern in self._nodes("pattern"):
-            for leaf in binders(self._language, pattern):
-                self._define({"name": [leaf]}, "name")
+        for match in self._matches["pattern"]:
+            for leaf in binders(self._language, match["pattern"][0]):
+                self._define({"name": [leaf], "whole": match.get("whole", [leaf])}, "name")
         for match in (match for capture in ("class", "enum", "base") for match in self._matches[capture]):
             self._add_type(match)
         for owner in self._nodes("owner"):
@@ -253,18 +266,27 @@ class _Reader:
         for node in self._nodes("inline"):
             self._read_macro(node)
         for match in self._matches["override"]:
-            node, takes = match["override"][0], count_parameters(language, match["parameters"][0])
-            owner, count = self._scope_at(node).owners[-1:], takes[1] if takes else None
-            self._used[Used(text_of(node), "member", "", count, owner, is_override=True)][
-                node.start_point[0]
-            ] = None
+            self._used[self._override(match)][match["override"][0].start_point[0]] = None
+        for match in self._matches["guard"]:
+            self._taken.update(_guarded(match))
         for capture in ("member", "qualified", "use"):
             for match in self._matches[capture]:
                 way = way_in(language, match[capture][0])
-                if way and way[-1].start_byte not in self._taken:
+                # In the pattern `S { a }`, one name is both a member and a new local.
+                is_both = capture == "member" and "type" in match
+                if way and (is_both or way[-1].start_byte not in self._taken):
                     self._taken.add(way[-1].start_byte)
                     if use := self._use(way, match, counts.get(way[-1].start_byte)):
                         self._used[use][way[-1].start_point[0]] = None
+
+    def _override(self, match: Match) -> Used:
+        """A method that names its trait is like a call of the trait's, in which `self` is not counted."""
+        node, takes = match["override"][0], count_parameters(self._language, match["parameters"][0])
+        if "type" in match:
+            trait = type_name(self._language, match["type"][0])
+            return Used(text_of(node), "member", "", takes[0] if takes else None, (trait,))
+        owner = self._scope_at(node).owners[-1:]
+        return Used(text_of(node), "member", "", takes[1] if takes else None, owner, is_override=True)
 
     def _read_macro(self, body: Node) -> None:
         """Its names count as plain uses, unless they are parameters, members or pasted together."""

@@ -22,11 +22,14 @@ class Rust(Parsed):
     (trait_item name: (_) @name bounds: (_)? @base) @class
     (impl_item type: (_) @title) @class
     (impl_item trait: (_) @base type: (_) @title)
-    (impl_item trait: (_) body: (_ (function_item name: (_) @ignored)))
+    (impl_item trait: (_) @type
+      body: (_ (function_item name: (_) @ignored @override parameters: (_) @parameters)))
+    (impl_item type: (_) @title body: (_ (type_item name: (_) @_t (#eq? @_t "Target") type: (_) @base)))
     (type_item name: (_) @name type: (_) @base) @whole
     (field_declaration name: (_) @name type: (_) @type) @whole
     [(enum_variant name: (_) @name) (const_item name: (_) @name) (static_item name: (_) @name)
       (associated_type name: (_) @name) (mod_item name: (_) @name)] @whole
+    (enum_variant name: (_) @name body: (ordered_field_declaration_list) @parameters) @whole
     (macro_definition name: (_) @name @global) @whole @unclear
     (mod_item name: (_) @title body: (_)) @space
     (parameter pattern: (identifier) @local type: (_) @type)
@@ -47,6 +50,7 @@ class Rust(Parsed):
     (scoped_type_identifier path: (_) @qualifier name: (_) @qualified)
     (field_expression value: (_) @receiver field: (_) @member)
     (struct_expression name: (_) @type body: (_ (field_initializer field: (_) @member)))
+    (struct_pattern type: (_) @type (field_pattern name: (_) @member))
     (call_expression function: (_) @callee arguments: (_) @arguments)
     (token_tree) @flat
     (source_file [(macro_invocation) (expression_statement (macro_invocation))] @unclear)
@@ -64,7 +68,7 @@ class Rust(Parsed):
     )
     INNER = ("function", "field", "name", "type", "trait")
     OPTIONAL = frozenset({"self_parameter", "self"})  # given or not, by how the method is called
-    VARIADIC = frozenset({"variadic_parameter"})
+    VARIADIC = frozenset({"variadic_parameter", ".."})
     BINDERS = ("identifier", "shorthand_field_identifier")
     WRAPPERS = frozenset({"Arc", "Box", "Rc"})
     VENDORED = "/vendor/"

@@ -10,7 +10,8 @@
 | `@private` `@public` | Exceptions to `is_private`. `@global` is no local even inside a function. |
 | `@use` | A name. `@member` has a `@receiver` or a `@type`, and `@qualified` has a `@qualifier`. |
 | `@callee` `@arguments` `@flat` | A call; and tokens that are code, though the grammar leaves them flat |
-| `@inline` `@override` | A macro's body; and a method that needs a like one in a base |
+| `@inline` `@override` | A macro's body; and a method that needs a like one in a base, or in a `@type` |
+| `@guard` `@guarded` | A condition; and the code that counts only where the names in it are defined |
 | `@module` | An import. It may have an `@imported` name and a `@name`, or be `@unnamed` or `@opened`. |
 | `@unclear` `@ignored` | Text in which names may mean anything; and in which they mean nothing |
 """
@@ -91,6 +92,11 @@ class Parsed(Braces):
     @classmethod
     def may_define(cls, text: bytes, name: str) -> bool:
         """False if it shows with no parser that the file has nothing of this name that can be called."""
+        return True
+
+    @classmethod
+    def passes_on(cls, text: bytes, space: str) -> bool:
+        """Whether a file may make the names of a namespace those of the one around it."""
         return True
 
     @classmethod

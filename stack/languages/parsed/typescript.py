@@ -41,7 +41,7 @@ class TypeScript(Parsed):
     (lexical_declaration (variable_declarator name: (identifier) @name
       value: [(arrow_function parameters: (_) @parameters) (new_expression constructor: (_) @type)])) @whole
     (variable_declaration (variable_declarator name: (identifier) @name)) @whole
-    (variable_declarator name: [(object_pattern) (array_pattern)] @pattern)
+    (_ (variable_declarator name: [(object_pattern) (array_pattern)] @pattern)) @whole
     (formal_parameters (_ pattern: (identifier) @local type: (_)? @type))
     (formal_parameters (_ pattern: [(object_pattern) (array_pattern) (rest_pattern)] @pattern))
     [(arrow_function parameter: (_) @pattern) (catch_clause parameter: (_) @pattern)
@@ -50,6 +50,7 @@ class TypeScript(Parsed):
     (statement_block) @block
     [(internal_module name: (_) @name) (module name: (_) @name)] @space
     (export_statement declaration: [(_) @public (ambient_declaration (_) @public)])
+    (export_statement "default" declaration: (_) @private)
     (import_statement source: (_) @module)
     (import_statement (import_clause (named_imports (import_specifier name: (_) @imported @name !alias)))
       source: (_) @module)
@@ -87,6 +88,7 @@ class TypeScript(Parsed):
     CONSTRUCTOR = "constructor"
     OPTIONAL = frozenset({"optional_parameter", "="})
     VARIADIC = frozenset({"rest_pattern", "spread_element"})
+    WRAPPERS = frozenset({"Omit", "Partial", "Pick", "Readonly", "Required"})
     VENDORED = "/node_modules/"
     GENERATORS = (".proto", ".graphql", ".vue", ".svelte")
 
