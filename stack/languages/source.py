@@ -78,6 +78,7 @@ class Source:
     STRING: ClassVar[bytes] = NEVER
     LONG_COMMENT: ClassVar[bytes] = NEVER  # these two may span lines
     LONG_STRING: ClassVar[bytes] = NEVER
+    VERBATIM: ClassVar[bytes] = NEVER  # what may be a literal, though it is read as tokens
 
     def __init__(self, text: bytes) -> None:
         self.text = text

@@ -177,3 +177,22 @@ def test_a_rename_is_not_sure_through_a_shadowed_receiver(story, head, tail, con
     upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
     clash = Clash(story.repo, base, upstream, user.format(head, tail), likely=True)
     assert answer(clash) == ("rename", confidence)
+
+
+@pytest.mark.parametrize(
+    ("base", "upstream", "is_layout"),
+    [
+        ("s.split(/, /)", "s.split(/,/)", False),
+        ("s.split( /, / )", "s.split(/, /)", True),
+        ("a/b/c", "a / b / c", True),
+    ],
+)
+def test_a_space_in_a_regular_expression_is_no_layout(story, base, upstream, is_layout):
+    sides = ({"a.ts": f"const y = {text};\n"} for text in (base, upstream, f"{base} || 1"))
+    assert Clash(story.repo, *sides).resolvers == ["layout" if is_layout else None]
+
+
+@pytest.mark.parametrize(("theirs", "resolver"), [("c::b", None), ("c::d", "imports")])
+def test_self_in_a_use_list_binds_its_module(story, theirs, resolver):
+    clash = inserted(story.repo, "use a::A;\n$", f"use {theirs};\n", "use b::{self, B};\n", "a.rs")
+    assert clash.resolvers == [resolver]

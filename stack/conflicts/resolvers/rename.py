@@ -52,6 +52,7 @@ def reformatted(context: HunkContext) -> Edit | None:
         return None
     source, lines = context.within("base")
     is_same = without_layout(language, hunk.base) == without_layout(language, hunk.upstream)
+    is_same &= re.findall(language.VERBATIM, hunk.base) == re.findall(language.VERBATIM, hunk.upstream)
     # In `#define F (x)`, the space means something.
     if not is_same or any(map(source.is_in_long_text, lines)) or _MACRO.search(hunk.base):
         return None

@@ -53,6 +53,8 @@ def parse_statements(language: type[Parsed], text: bytes) -> list[Statement] | N
 
 def bound_by(language: type[Parsed], statement: Statement, name: bytes = b"") -> set[bytes]:
     """What one of its names binds, or what the statement does apart from its list."""
+    if name == b"self" and statement.head.endswith(b"::"):
+        return set(re.findall(rb"\w+", statement.head)[-1:])
     if name:
         return {re.findall(rb"[\w$]+|\*", part)[-1] for part in name.split(b",") if part.strip(b" }")}
     defined = language(language.AROUND_IMPORTS % statement.text).facts.defined
