@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from stack.checks.python.snapshot import Snapshot
 from stack.languages.python.facts import MODULE, Binding, Function, Outline
-from stack.languages.python.source import Python
 from stack.languages.python.words import has_line, line_pattern
+from stack.languages.source import word
 
 # The lines that may define a name. Files that only use it need no parsing.
 DEFINING = line_pattern(
@@ -27,9 +27,15 @@ def definitions(snapshot: Snapshot, name: str) -> list[Home]:
 
 def defining_lines(source: bytes, name: str) -> list[bytes]:
     """With the line above each, which may be a decorator."""
-    read = Python(source)
-    found = (n for n in read.lines_with(name.encode()) if has_line(read.lines[n], name, DEFINING))
-    return [b"\n".join(read.lines[max(n - 1, 0) : n + 1]) for n in found]
+    starts = dict.fromkeys(
+        source.rfind(b"\n", 0, hit.start()) + 1 for hit in word(name.encode()).finditer(source)
+    )
+    lines = ((start, source.find(b"\n", start) % (len(source) + 1)) for start in starts)
+    return [
+        source[source.rfind(b"\n", 0, max(start - 1, 0)) + 1 : end]
+        for start, end in lines
+        if has_line(source[start:end], name, DEFINING)
+    ]
 
 
 def flag_homes(snapshot: Snapshot, name: str) -> list[Home]:

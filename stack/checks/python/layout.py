@@ -55,8 +55,14 @@ class Layout:
         self._folders = _folders_of(files)
         self._code_folders = _folders_of([path for path in files if path.endswith(SUFFIXES)])
         self._tops: dict[tuple[str, str], Module | None] = {}
+        self._modules: dict[tuple[str, ...], Module | None] = {}
 
     def at(self, *stems: str) -> Module | None:
+        if stems not in self._modules:
+            self._modules[stems] = self._find(stems)
+        return self._modules[stems]
+
+    def _find(self, stems: Sequence[str]) -> Module | None:
         for stem in stems:
             for path in files_for(stem):
                 if entry := self._files.get(path):
@@ -78,7 +84,7 @@ class Layout:
 
     def top(self, name: str, importer: str) -> Module | None:
         """The first-party module that `import name` means in that file, if there is one."""
-        key = name, posixpath.dirname(importer)
+        key = name, importer.rpartition("/")[0]
         if key not in self._tops:
             self._tops[key] = None if name in sys.stdlib_module_names else self._find_top(name, importer)
         found = self._tops[key]

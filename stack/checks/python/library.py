@@ -1,5 +1,6 @@
 """The facts about blobs: from memory, else from the cache, else by reading them."""
 
+import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Generic, TypeVar
@@ -23,6 +24,8 @@ Fact = TypeVar("Fact")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_USES_KEPT = 48  # files
+
 
 class _Postponed(Exception):
     """Work needs outlines that are not loaded yet."""
@@ -32,26 +35,28 @@ class _Postponed(Exception):
 
 
 class _Shelf(Generic[Fact]):
-    """The facts of one kind."""
+    """The facts of one kind. Decoded, they take ten times the memory, so only the last `kept` stay so."""
 
-    def __init__(self, kind: type[Fact], cache: Cache) -> None:
+    def __init__(self, kind: type[Fact], cache: Cache, kept: int | None = None) -> None:
         self._kind = kind.__name__
-        self._decoder = msgspec.msgpack.Decoder(kind)
         self._cache = cache
-        self.facts: dict[Oid, Fact] = {}
+        self.encoded: dict[str, bytes] = {}
+        decoder, encoded = msgspec.msgpack.Decoder(kind), self.encoded
+        self.get: Callable[[Oid], Fact] = functools.lru_cache(kept)(lambda oid: decoder.decode(encoded[oid]))
 
     def lacking(self, oids: Iterable[Oid]) -> list[Oid]:
         """Load what the cache has, and return the rest."""
-        wanted = [oid for oid in dict.fromkeys(oids) if oid not in self.facts]
+        wanted = [oid for oid in dict.fromkeys(oids) if oid not in self.encoded]
         for oid, encoded in self._cache.get(self._kind, wanted).items():
+            self.encoded[oid] = encoded
             try:
-                self.facts[Oid(oid)] = self._decoder.decode(encoded)
+                self.get(Oid(oid))
             except (msgspec.DecodeError, UnicodeDecodeError):
-                continue
-        return [oid for oid in wanted if oid not in self.facts]
+                del self.encoded[oid]
+        return [oid for oid in wanted if oid not in self.encoded]
 
     def add(self, encoded: Mapping[str, bytes]) -> None:
-        self.facts.update({Oid(oid): self._decoder.decode(value) for oid, value in encoded.items()})
+        self.encoded.update(encoded)
         self._cache.put(self._kind, encoded)
 
 
@@ -61,20 +66,21 @@ class Library:
         self.cache = cache
         self._progress, self._may_fork = progress, may_fork
         self._outlines = _Shelf(Outline, cache)
-        self._uses = _Shelf(Uses, cache)
+        self._uses = _Shelf(Uses, cache, _USES_KEPT)
         self.texts = Texts(repo, cache)
         self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
 
     def outline(self, oid: Oid) -> Outline:
-        if oid not in self._outlines.facts:
+        if oid not in self._outlines.encoded:
             self.load_outlines([oid])
-        return self._outlines.facts[oid]
+        return self._outlines.get(oid)
 
     def uses(self, oid: Oid) -> Uses:
-        self.load_uses([oid])
-        return self._uses.facts[oid]
+        if oid not in self._uses.encoded:
+            self.load_uses([oid])
+        return self._uses.get(oid)
 
     def has_line(self, oid: Oid, word: str, pattern: re.Pattern[bytes]) -> bool:
         key = oid, word, pattern

@@ -80,15 +80,22 @@ class Past:
             oid = tree.snapshot.sources.get(path) if tree else None
             if oid and self._library.has_line(oid, name, DEFINING):
                 yield self._library.outline(oid)
-        if self.previous or not has_line(self._every_line(path), name, DEFINING):
-            return
-        seen = set()
-        for oid in self._old_blobs(path):
-            text = self._library.texts.read(oid)
-            lines = tuple(defining_lines(text, name))
-            if lines and lines not in seen:
-                seen.add(lines)
-                yield self._library.outline(oid)
+        if not self.previous:
+            yield from map(self._library.outline, self._defining_blobs(path, name))
+
+    def _defining_blobs(self, path: str, name: str) -> list[Oid]:
+        """Of the file's old versions, the newest for each way in which it may have defined the name."""
+        oids = self._old_blobs(path)
+
+        def search() -> list[Oid]:
+            newest: dict[tuple[bytes, ...], Oid] = {}
+            for oid in oids:
+                newest.setdefault(tuple(defining_lines(self._library.texts.read(oid), name)), oid)
+            return [oid for lines, oid in newest.items() if lines]
+
+        if not has_line(self._every_line(path), name, DEFINING):
+            return []
+        return self._library.cache.remembered(("defining", name, oids), list[Oid], search)
 
     def _old_blobs(self, path: str) -> list[Oid]:
         touches = self._history.get(path, [])[:_VERSIONS_READ]
@@ -96,12 +103,18 @@ class Past:
 
     def _every_line(self, path: str) -> bytes:
         """Each line that the file ever had. Most names were never in it, which this tells at once."""
-        if path not in self._lines:
-            texts, starts, ends = self._library.repo.read_many(self._old_blobs(path))
+
+        def gather() -> bytes:
             lines: set[bytes] = set()
-            for start, end in zip(starts, ends, strict=True):
-                lines.update(bytes(texts[start:end]).split(b"\n"))
-            self._lines[path] = b"\n".join(lines)
+            for oid in oids:
+                lines.update(self._library.texts.read(oid).split(b"\n"))
+            return b"\n".join(lines)
+
+        if path not in self._lines:
+            oids = self._old_blobs(path)
+            self._lines[path] = (
+                self._library.cache.remembered(("lines", oids), bytes, gather) if oids else b""
+            )
         return self._lines[path]
 
     def had_member(self, family: Iterable[ClassId], name: str, upstreams: bool = False) -> ClassId | None:

@@ -1,8 +1,9 @@
-"""Which blobs hold a word. They are read in one go and searched end to end, which beats making an index."""
+"""Which blobs hold a word. They are read in one go, and searched end to end or by their lists of words."""
 
 import bisect
 import functools
 import hashlib
+import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,7 +14,9 @@ from stack.storage.cache import Cache
 _LETTERS = frozenset(
     b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
 )
+_SPACED = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
 _WORTH_CACHING = 200  # blobs
+_SEARCHES_BEFORE_LISTING = 20
 
 
 class Batch:
@@ -21,6 +24,8 @@ class Batch:
         self._repo, self._cache, self.oids = repo, cache, oids
         self._kind = "holders-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
         self._found: dict[tuple[bytes, bool], list[Oid]] = {}
+        self._listed: dict[bytes, list[int]] = {}
+        self._searches = 0
         self.is_read = False
 
     @functools.cached_property
@@ -43,22 +48,54 @@ class Batch:
         return self._found[phrase, only_first]
 
     def _search(self, phrase: bytes, only_first: bool) -> Iterator[int]:
-        import stringzilla  # type: ignore[import-not-found]
-
+        self._searches += 1
+        word = max(phrase.translate(_SPACED).split(), key=len, default=b"")
+        is_listed = word and self._searches > _SEARCHES_BEFORE_LISTING
         text, starts, ends = self._content
-        find, size = stringzilla.Str(memoryview(text)).find, len(phrase)
-        opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
-        at = find(phrase)
-        while at >= 0:
+        if not is_listed:
+            found = _scan(text, starts, ends, phrase, [(0, len(text))])
+        elif word == phrase:
+            found = iter(self._having(word))
+        else:
+            found = _scan(text, starts, ends, phrase, ((starts[n], ends[n]) for n in self._having(word)))
+        return itertools.islice(found, 1 if only_first else None)
+
+    def _having(self, word: bytes) -> list[int]:
+        if word not in self._listed:
+            text, starts, ends = self._words
+            self._listed[word] = list(_scan(text, starts, ends, b" %s " % word, [(0, len(text))]))
+        return self._listed[word]
+
+    @functools.cached_property
+    def _words(self) -> tuple[bytearray, list[int], list[int]]:
+        """Each blob's words, once each. That is a fifth of its text."""
+        text, starts, ends = bytearray(), [], []
+        for position in range(len(self.oids)):
+            starts.append(len(text))
+            text += b" %s " % b" ".join(set(self.read(position).translate(_SPACED).split()))
+            ends.append(len(text))
+        return text, starts, ends
+
+
+def _scan(
+    text: bytearray, starts: list[int], ends: list[int], phrase: bytes, spans: Iterable[tuple[int, int]]
+) -> Iterator[int]:
+    """The positions of the blobs that have the phrase, as whole words, within these spans of the text."""
+    import stringzilla  # type: ignore[import-not-found]
+
+    find, size = stringzilla.Str(memoryview(text)).find, len(phrase)
+    opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
+    for start, end in spans:
+        while start < end and (at := find(phrase, start, end)) >= 0:
             position = bisect.bisect(starts, at) - 1
             is_whole = not (opens and text[at - 1] in _LETTERS) and not (
                 closes and text[at + size] in _LETTERS
             )
-            if is_whole and position >= 0 and at < ends[position]:
+            if is_whole and at < ends[position]:
                 yield position
-                at = -1 if only_first else find(phrase, ends[position])
+                start = ends[position]
             else:
-                at = find(phrase, at + 1)
+                start = at + 1
 
 
 class Texts:

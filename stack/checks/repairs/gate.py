@@ -22,6 +22,7 @@ def passes(site: Site, recipe: Recipe, text: bytes) -> bool:
         is_whole = read_source(path, text).flaw() in (None, read_source(path, site.text).flaw())
         return is_whole and site.others.is_mended(survey.snapshot.commit, site.findings[0], text)
     tried = survey.of(survey.tree.edited(path, text))
+    tried.snapshot.uses(path)  # this reads the outline too, so the text is parsed once
     if tried.snapshot.outline(path).unreadable:
         return False
     unbound = survey.snapshot.outline(path).names.keys() - tried.snapshot.outline(path).names.keys()

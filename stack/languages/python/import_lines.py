@@ -1,5 +1,6 @@
 """A run of Python import statements as items that keep their text."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -63,6 +64,7 @@ def parse_items(text: bytes, margin: bytes) -> list[Item] | None:
     return items
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_bindings(statement: bytes) -> tuple[Binding, ...] | None:
     code = _COMMENT.sub(b"", statement).replace(b"\\", b"").strip()
     if found := _FROM.fullmatch(code):

@@ -8,6 +8,7 @@ import builtins
 import functools
 import keyword
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from stack.languages.python.import_lines import parse_bindings
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
     from stack.languages.python.scopes import Scope
 
 _HEADER = re.compile(rb"\s*(?:async\s+)?(def|class)\s+(%s)" % NAME)
+# It starts with the line end before it, which a search finds far sooner than it finds `^`.
 _IMPORT = re.compile(
-    rb"^[ \t]*(?:from [\w. ]+ import[ \t]*\((?:[^)#]|#[^\n]*)*+\)|(?:from|import) (?:\\\r?\n|[^\n#;])*)",
-    re.MULTILINE,
+    rb"\n([ \t]*+(?:from [\w. ]+ import[ \t]*\((?:[^)#]|#[^\n]*)*+\)|(?:from|import) (?:\\\r?\n|[^\n#;])*))"
 )
+_FUNCTION = re.compile(rb"\n([ \t]*+)(?:async )?def ")
 _SENTENCE = re.compile(rb"\w \w")
 _DECORATED_WITHIN = 40  # lines
 
@@ -39,6 +41,30 @@ class Python(Source):
     def module(self) -> ast.Module | None:
         parsed = parse(self.text)
         return parsed if isinstance(parsed, ast.Module) else None
+
+    def module_near(self, spans: Sequence[range]) -> ast.Module | None:
+        """Quicker than `module`: the functions that lie clear of these lines are left empty."""
+        lines, line, counted, done = list(self.lines), 0, 0, 0
+        for header in _FUNCTION.finditer(self.text):
+            line += self.text.count(b"\n", counted, header.end())
+            counted = header.end()
+            if line >= done and not self.is_in_long_text(line):
+                # Its decorators lie somewhere after the function before it.
+                start, done = done, self._function_end(line, header)
+                if not any(span.start <= done and start <= span.stop for span in spans):
+                    lines[line:done] = [header[1] + b"def _(): pass", *[b""] * (done - line - 1)]
+        parsed = parse(b"\n".join(lines))
+        return parsed if isinstance(parsed, ast.Module) else self.module
+
+    def _function_end(self, line: int, header: re.Match[bytes]) -> int:
+        counted = header.end()
+        outdented = re.compile(rb"\n[ \t]{0,%d}+[\w@\x80-\xff]" % len(header[1]))
+        for found in outdented.finditer(self.text, counted):
+            line += self.text.count(b"\n", counted, found.end())
+            counted = found.end()
+            if not self.is_in_long_text(line):
+                return line
+        return len(self.lines)
 
     @functools.cached_property
     def _scopes(self) -> list["Scope"]:
@@ -76,14 +102,14 @@ class Python(Source):
     def _imports(self) -> list[Import]:
         found = []
         line = counted = 0
-        for statement in _IMPORT.finditer(self.text):
+        for statement in _IMPORT.finditer(b"\n" + self.text):
             line += self.text.count(b"\n", counted, statement.start())
             counted = statement.start()
             if not self.is_in_long_text(line):
-                lines = range(line, line + statement[0].count(b"\n") + 1)
+                lines = range(line, line + statement[1].count(b"\n") + 1)
                 found += [
-                    Import(as_name(each.bound), each.origin, lines, not indent(statement[0]))
-                    for each in parse_bindings(statement[0]) or ()
+                    Import(as_name(each.bound), each.origin, lines, not indent(statement[1]))
+                    for each in parse_bindings(statement[1]) or ()
                 ]
         return found
 

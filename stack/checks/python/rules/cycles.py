@@ -70,6 +70,7 @@ def _edges(tree: Resolver, path: str) -> list[_Edge]:
 
 def _way_back(tree: Resolver, first: _Edge) -> list[_Edge] | None:
     """The shortest cycle that begins with this import."""
+    dead_ends: set[str] = tree.memo.setdefault((_way_back, first.importer), set())
     came_by = {first.imported: first}
     reached = [first.imported]
     for path in reached:
@@ -79,13 +80,13 @@ def _way_back(tree: Resolver, first: _Edge) -> list[_Edge] | None:
                 while cycle[0] is not first:
                     cycle.insert(0, came_by[cycle[0].importer])
                 return cycle
+            if edge.imported in came_by or edge.imported in dead_ends:
+                continue
             # A package is loaded before its modules, which no cycle among them changes.
-            is_own_package = edge.imported.endswith("__init__.py") and first.importer.startswith(
-                edge.imported[:-11]
-            )
-            if edge.imported not in came_by and not is_own_package:
+            if not (edge.imported.endswith("__init__.py") and first.importer.startswith(edge.imported[:-11])):
                 came_by[edge.imported] = edge
                 reached.append(edge.imported)
+    dead_ends.update(reached)
     return None
 
 

@@ -56,13 +56,21 @@ class ChangedFile:
     def _deltas(self) -> list[Delta]:
         return deltas(self.old.text, self.new.text)
 
+    @functools.cached_property
+    def _old_changes(self) -> ast.Module | None:
+        return self.old.module_near([range(each.old_start, each.old_end) for each in self._deltas])
+
+    @functools.cached_property
+    def _new_changes(self) -> ast.Module | None:
+        return self.new.module_near([range(each.new_start, each.new_end) for each in self._deltas])
+
     def pairs(self, name: str) -> Iterator[Pair]:
         """For the changed statements that had the word."""
         if not (self.new.text and word(name.encode()).search(self.old.text) and self._deltas):
             return
         lines = list(self.old.lines_with(name.encode()))
         lines = [line for line in lines if not self._is_import(line) and self._is_near_a_change(line)]
-        for old in _statements(self.old, [range(line, line + 1) for line in lines]):
+        for old in _statements(self._old_changes, [range(line, line + 1) for line in lines]) if lines else ():
             touching = [
                 each
                 for each in self._deltas
@@ -91,8 +99,8 @@ class ChangedFile:
 
     def _pair(self, old: Statement, first: Delta, last: Delta) -> Pair:
         lead, trail = max(first.old_start - old.lines.start, 0), max(old.lines.stop - last.old_end, 0)
-        before = _statements(self.old, [range(first.old_start - lead, last.old_end + trail)])
-        after = _statements(self.new, [range(first.new_start - lead, last.new_end + trail)])
+        before = _statements(self._old_changes, [range(first.old_start - lead, last.old_end + trail)])
+        after = _statements(self._new_changes, [range(first.new_start - lead, last.new_end + trail)])
         kept = [each.leaves for each in before]
         near = [each for each in after if each.leaves not in kept]
         if any(each.leaves == old.leaves for each in after):
@@ -130,7 +138,7 @@ def changed_files(repo: Repo, commit: Oid) -> list[ChangedFile]:
     return found
 
 
-def _statements(source: Python, spans: Sequence[range]) -> list[Statement]:
+def _statements(module: ast.Module | None, spans: Sequence[range]) -> list[Statement]:
     """Those whose own lines meet one of the spans, in order."""
 
     def meets(lines: range) -> bool:
@@ -138,8 +146,8 @@ def _statements(source: Python, spans: Sequence[range]) -> list[Statement]:
 
     found = []
     pending: list[tuple[ast.AST, tuple[DefinitionNode, ...]]] = []
-    if spans and source.module:
-        pending += ((each, ()) for each in source.module.body)
+    if module:
+        pending += ((each, ()) for each in module.body)
     for node, around in pending:
         if isinstance(node, ast.stmt) and not meets(lines_of(node)):
             continue
