@@ -1,10 +1,10 @@
-"""Which blobs hold a word. They are read in one go, and searched end to end or by their lists of words."""
+"""Which blobs hold a word. They are read in one go and searched end to end, until an index pays."""
 
 import bisect
 import functools
 import hashlib
-import itertools
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from stack.git.objects import Oid
@@ -16,7 +16,8 @@ _LETTERS = frozenset(
 )
 _SPACED = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
 _WORTH_CACHING = 200  # blobs
-_SEARCHES_BEFORE_LISTING = 20
+_SEARCHES_BEFORE_INDEX = 60
+_HASH_MASK = 0xFFFF
 
 
 class Batch:
@@ -24,7 +25,6 @@ class Batch:
         self._repo, self._cache, self.oids = repo, cache, oids
         self._kind = "holders-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
         self._found: dict[tuple[bytes, bool], list[Oid]] = {}
-        self._listed: dict[bytes, list[int]] = {}
         self._searches = 0
         self.is_read = False
 
@@ -48,54 +48,43 @@ class Batch:
         return self._found[phrase, only_first]
 
     def _search(self, phrase: bytes, only_first: bool) -> Iterator[int]:
-        self._searches += 1
-        word = max(phrase.translate(_SPACED).split(), key=len, default=b"")
-        is_listed = word and self._searches > _SEARCHES_BEFORE_LISTING
-        text, starts, ends = self._content
-        if not is_listed:
-            found = _scan(text, starts, ends, phrase, [(0, len(text))])
-        elif word == phrase:
-            found = iter(self._having(word))
-        else:
-            found = _scan(text, starts, ends, phrase, ((starts[n], ends[n]) for n in self._having(word)))
-        return itertools.islice(found, 1 if only_first else None)
+        import stringzilla  # type: ignore[import-not-found]
 
-    def _having(self, word: bytes) -> list[int]:
-        if word not in self._listed:
-            text, starts, ends = self._words
-            self._listed[word] = list(_scan(text, starts, ends, b" %s " % word, [(0, len(text))]))
-        return self._listed[word]
+        text, starts, ends = self._content
+        find, size = stringzilla.Str(memoryview(text)).find, len(phrase)
+        opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
+        for start, end in self._spans(phrase):
+            while start < end and (at := find(phrase, start, end)) >= 0:
+                position = bisect.bisect(starts, at) - 1
+                is_whole = not (opens and text[at - 1] in _LETTERS) and not (
+                    closes and text[at + size] in _LETTERS
+                )
+                if is_whole and at < ends[position]:
+                    yield position
+                    if only_first:
+                        return
+                    start = ends[position]
+                else:
+                    start = at + 1
+
+    def _spans(self, phrase: bytes) -> list[tuple[int, int]]:
+        """The parts of the text that may hold the phrase."""
+        text, starts, ends = self._content
+        self._searches += 1
+        words = phrase.translate(_SPACED).split()
+        if not words or self._searches <= _SEARCHES_BEFORE_INDEX:
+            return [(0, len(text))]
+        fewest = min((self._index[hash(word) & _HASH_MASK] for word in words), key=len)
+        return [(starts[position], ends[position]) for position in dict.fromkeys(fewest)]
 
     @functools.cached_property
-    def _words(self) -> tuple[bytearray, list[int], list[int]]:
-        """Each blob's words, once each. That is a fifth of its text."""
-        text, starts, ends = bytearray(), [], []
+    def _index(self) -> dict[int, list[int]]:
+        """The blobs by the hashes of their words. The words themselves would take far more memory."""
+        index = defaultdict(list)
         for position in range(len(self.oids)):
-            starts.append(len(text))
-            text += b" %s " % b" ".join(set(self.read(position).translate(_SPACED).split()))
-            ends.append(len(text))
-        return text, starts, ends
-
-
-def _scan(
-    text: bytearray, starts: list[int], ends: list[int], phrase: bytes, spans: Iterable[tuple[int, int]]
-) -> Iterator[int]:
-    """The positions of the blobs that have the phrase, as whole words, within these spans of the text."""
-    import stringzilla  # type: ignore[import-not-found]
-
-    find, size = stringzilla.Str(memoryview(text)).find, len(phrase)
-    opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
-    for start, end in spans:
-        while start < end and (at := find(phrase, start, end)) >= 0:
-            position = bisect.bisect(starts, at) - 1
-            is_whole = not (opens and text[at - 1] in _LETTERS) and not (
-                closes and text[at + size] in _LETTERS
-            )
-            if is_whole and at < ends[position]:
-                yield position
-                start = ends[position]
-            else:
-                start = at + 1
+            for word in set(self.read(position).translate(_SPACED).split()):
+                index[hash(word) & _HASH_MASK].append(position)
+        return index
 
 
 class Texts:

@@ -6,6 +6,7 @@ from stack.languages.python.facts import EagerImport, imported
 from stack.languages.python.source import Python
 
 _CLASS_HEADER = re.compile(rb"class +\w+ *(?:\[[^\]]{0,500}\] *)?\(((?:[^:#]|#.*){0,2000}+)")
+_DEFINITION = re.compile(rb"\n(?:def|class) ")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _PLACEHOLDER = b"_0_"
 _PARTS = re.compile(rb"([\w\x80-\xff]+)")
@@ -14,6 +15,10 @@ _LONGEST_LINE = 300
 
 def eager_imports(source: bytes) -> list[EagerImport]:
     """Those at the margin, which no condition or function holds back."""
+    last = max(source.rfind(b"\nfrom "), source.rfind(b"\nimport "), 0)
+    if below := _DEFINITION.search(source, last):
+        # The rest has none. The quotes end any long string that the cut leaves open.
+        source = source[: below.start()] + b"\n\"\"\"\n'''"
     return [
         EagerImport(imported(*found.origin), found.lines.start + 1)
         for found in Python(source).imports()
