@@ -45,6 +45,7 @@ _CONSUMERS: dict[type[ast.AST], tuple[Result, tuple[str, ...]]] = {
     ast.UnaryOp: ("tested", ("operand",)),
     **dict.fromkeys((ast.If, ast.While, ast.IfExp, ast.Assert), ("tested", ("test",))),
 }
+_TELLING = {*_CONSUMERS, ast.Assign, ast.NamedExpr, ast.AugAssign}
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _OPENING = frozenset(("len", "range", "int", "float", "sum", "sorted", "enumerate", "list", "tuple", "set"))
 _AWAITING = frozenset(("run", "gather", "create_task", "ensure_future", "wait_for", "shield"))
@@ -133,7 +134,7 @@ class _Reader:
         self.probed: set[str] = set()  # names that the scope asks for with hasattr or getattr
 
     def read(self, statement: ast.stmt, guard: Guard) -> None:
-        if not isinstance(statement, ast.Import | ast.ImportFrom):
+        if type(statement) is not ast.Import and type(statement) is not ast.ImportFrom:
             self._lacking = guard.lacking
             self._walk([statement], {}, guard.caught)
         elif not guard.caught & {"ImportError", "ModuleNotFoundError"}:
@@ -144,6 +145,9 @@ class _Reader:
 
     def _walk(self, pending: list[ast.AST], hidden: Hidden, caught: frozenset[str]) -> None:
         for node in pending:
+            kind = type(node)
+            if kind in _LEAVES:
+                continue
             if type(node) is ast.Name:
                 if self._has_stars:
                     self._nodes.append((node, hidden, caught))
@@ -153,37 +157,39 @@ class _Reader:
                     self._nodes.append((node, hidden, caught))
                 pending.append(node.value)
                 continue
-            if type(node) in _LEAVES:
-                continue
             if type(node) is ast.Call:
                 self._nodes.append((node, hidden, caught))
                 if len(node.args) > 1 and (name := _probed_name(node)):
                     self.probed.add(name)
                 self._note_arguments(node)
-            elif type(node) is ast.Compare and type(node.ops[0]) in _ORDERINGS:
-                self._results |= dict.fromkeys((node.left, node.comparators[0]), ("opened", 0))
-            elif type(node) in _CONSUMERS:
-                result, fields = _CONSUMERS[type(node)]
-                for field in fields:
-                    self._results[getattr(node, field)] = result, 0
-                if type(node) is ast.Subscript and type(held := self._scope.assigned(node.value)) is ast.Call:
-                    self._results.setdefault(held, (result, 0))
-            elif type(node) is ast.Assign and type(target := node.targets[0]) is ast.Tuple:
-                self._note_unpacking(target, node.value)
-            elif type(node) is ast.NamedExpr:
-                self._scope.bind(node.target.id, UNKNOWN)
-            elif type(node) is ast.AugAssign and type(node.target) is ast.Attribute:
-                node.target.ctx = ast.Load()
-                self._updated.add(node.target)
-            elif type(node) in _HIDING:
+            elif kind in _HIDING:
                 self._walk(list(ast.iter_child_nodes(node)), self._hiding(node, hidden), caught)
                 continue
-            for field in _CHILD_FIELDS[type(node)]:
+            elif kind in _TELLING:
+                self._note(node)
+            for field in _CHILD_FIELDS[kind]:
                 child = getattr(node, field)
                 if type(child) is list:
                     pending += child
                 else:
                     pending.append(child)
+
+    def _note(self, node: ast.AST) -> None:
+        if type(node) is ast.Compare and type(node.ops[0]) in _ORDERINGS:
+            self._results |= dict.fromkeys((node.left, node.comparators[0]), ("opened", 0))
+        elif type(node) in _CONSUMERS:
+            result, fields = _CONSUMERS[type(node)]
+            for field in fields:
+                self._results[getattr(node, field)] = result, 0
+            if type(node) is ast.Subscript and type(held := self._scope.assigned(node.value)) is ast.Call:
+                self._results.setdefault(held, (result, 0))
+        elif type(node) is ast.Assign and type(target := node.targets[0]) is ast.Tuple:
+            self._note_unpacking(target, node.value)
+        elif type(node) is ast.NamedExpr:
+            self._scope.bind(node.target.id, UNKNOWN)
+        elif type(node) is ast.AugAssign and type(node.target) is ast.Attribute:
+            node.target.ctx = ast.Load()
+            self._updated.add(node.target)
 
     def _note_arguments(self, call: ast.Call) -> None:
         function = call.func
@@ -224,6 +230,8 @@ class _Reader:
                     given, result=result, unpacked=self._unpacked.get(node, count)
                 )
             yield Reference("call", scope, callee, given)
+        if type(node.func) is ast.Attribute and node.func.attr not in FUNCTIONS:
+            return
         node = spelt_out(node, self._scope)
         if last_name(node) in FUNCTIONS and node.args and caught.isdisjoint(_EXPECTED):
             self.patched.update(filter(None, [patched_name(node)]))
@@ -253,7 +261,8 @@ class _Reader:
             if type(node) is ast.Attribute:
                 if node.attr not in probed and "AttributeError" not in caught and not is_dunder(node.attr):
                     chain = (*self._chain(node.value, hidden), node.attr)
-                    yield from ((each, node.end_lineno or 0) for each in self._attribute(node, chain, caught))
+                    for reference in self._attribute(node, chain, caught):
+                        yield reference, node.end_lineno or 0
             elif type(node) is ast.Call:
                 for reference in self._call(node, hidden, caught):
                     yield reference, node.func.end_lineno or 0
