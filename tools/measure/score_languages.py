@@ -1,6 +1,7 @@
 """How many labelled breaks `check` finds in forks in other languages, and what it says of finished ones."""
 
 import argparse
+import gc
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from tools.measure.forks import Bump, bumps_in, read_table
 
 
 def findings_of(repo: Repo, stack: Range, previous: Range | None) -> list[Finding]:
+    gc.collect()  # what the last check read
     before = (previous.base.commit, previous.tip.commit) if previous else None
     found = check_stack(repo, stack.base.commit, stack.tip.commit, previous=before, settings=CheckSettings())
     return [finding for finding in found.findings if not finding.path.endswith(".py")]

@@ -15,7 +15,8 @@ from stack.git.occurrences import occurrences
 from stack.languages.parsed.facts import Used
 from stack.languages.source import word
 
-_RARE = 20  # files
+# Numbers of files with a name. Of a common member, nothing can be said without its receiver's type.
+_TRIED_AT_ONCE, _RARE, _COMMON = 3, 20, 100
 _MISSING = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
 
 
@@ -52,39 +53,41 @@ class Judge:
         return self._of_name(site) or self._of_namesake(site)
 
     def _of_name(self, site: Site) -> Fault | None:
+        """The cheapest questions come first."""
         tree, use = self.tree, site.use
         if self._is_sound(site):
             return None
         now = tuple(lookup.homes(tree, site))
-        is_direct = use.way in ("module", "imported") or (
-            use.way == "plain" and not site.opened and tree.language.sharing != "project"
+        users = (
+            lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use))
         )
-        witnesses = self._unexplained(site, is_missing=not now)
-        # Every file with the name is parsed by now, unless an import or the package said where to look.
-        if (use.is_repeat and not now) or (not is_direct and any(witnesses)):
+        if (use.is_repeat and not now) or self._is_excused(site, not now, filter(tree.is_parsed, users)):
             return None
         then = next((each for each in self.earlier() if lookup.holds(each, site)), None)
-        if then is None or any(witnesses):
+        if then is None or self._is_excused(site, not now, users):
             return None
         was = tuple(home for home in lookup.homes(then, site) if home.takes(use))
-        is_local = all(home.defined.function is not None for home in was)
-        if self._is_unread(was) or (
-            not now and not is_local and use.way != "module" and self._may_be_hidden(site)
-        ):
+        may_hide = not now and use.way != "module" and any(home.defined.function is None for home in was)
+        if self._is_unread(was) or (may_hide and self._may_be_hidden(site)):
             return None
-        return Fault(
-            "call-arguments" if now else _MISSING.get(use.way, "undefined-name"), site, then, was, now
-        )
+        rule = "call-arguments" if now else _MISSING.get(use.way, "undefined-name")
+        return Fault(rule, site, then, was, now)
 
     def _is_sound(self, site: Site) -> bool:
         """A name such as `printf` is in most files, so this ends at the first that has it alike."""
         tree, use = self.tree, site.use
         if use.way in ("module", "imported"):
             return lookup.holds(tree, site)
+        paths = lookup.places_to_look(tree, site)
+        if use.way == "member" and len(paths) > _COMMON:
+            return True
         return any(
-            any(self._is_placed_alike(site, other) for other in self._upstream_uses(path, use))
-            or any(home.takes(use) for home in lookup.homes_in(tree, site, path))
-            for path in lookup.places_to_look(tree, site)
+            any(home.takes(use) for home in lookup.homes_in(tree, site, path))
+            or (
+                (tree.is_parsed(path) or number < _TRIED_AT_ONCE)
+                and any(self._is_placed_alike(site, other) for other in self._upstream_uses(path, use))
+            )
+            for number, path in enumerate(paths)
         )
 
     def _is_placed_alike(self, site: Site, other: Site) -> bool:
@@ -114,18 +117,14 @@ class Judge:
             ):
                 yield Site(path, use, facts.opened)
 
-    def _unexplained(self, site: Site, is_missing: bool) -> Iterator[Site]:
-        """Upstream's uses of the same kind that these rules would reject too."""
-        tree, use = self.tree, site.use
-        for path in (
-            lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use))
-        ):
-            for other in self._upstream_uses(path, site.use):
-                asked = lookup.without_arguments(other) if is_missing else other
-                if (is_missing or other.use.arguments == site.use.arguments) and not lookup.holds(
-                    self.tree, asked
-                ):
-                    yield other
+    def _is_excused(self, site: Site, is_missing: bool, paths: Iterable[str]) -> bool:
+        """Whether upstream has a use of the same kind that these rules would reject too."""
+        return any(
+            not lookup.holds(self.tree, lookup.without_arguments(other) if is_missing else other)
+            for path in paths
+            for other in self._upstream_uses(path, site.use)
+            if is_missing or other.use.arguments == site.use.arguments
+        )
 
     def _is_unread(self, homes: Iterable[Home]) -> bool:
         return any(home.path in self.tree.sources and not self.tree.is_readable(home.path) for home in homes)
@@ -187,7 +186,8 @@ class Judge:
 
     def _of_lost_type(self, site: Site, owner: str) -> Fault | None:
         """The declared type may only wrap the one that had the member."""
-        return None if lookup.members(self.tree, owner, site.use.name) else self._of_name(site)
+        is_literal = not site.use.via
+        return None if is_literal or lookup.members(self.tree, owner, site.use.name) else self._of_name(site)
 
     def _of_namesake(self, site: Site) -> Fault | None:
         """The receiver's type is not known, but upstream gave its name to receivers of a type that is."""

@@ -32,6 +32,9 @@ class Tree:
     def is_readable(self, path: str) -> bool:
         return path in self.sources and self.library.is_readable(self.sources[path])
 
+    def is_parsed(self, path: str) -> bool:
+        return self.library.has_facts(path, self.sources[path])
+
     def is_compiled(self, path: str) -> bool:
         if path not in self._compiled:
             self._compiled[path] = True  # where files name each other in a circle
@@ -55,7 +58,7 @@ class Tree:
         library, sources = self.library, self.sources
         return sorted(
             self._paths_of(library.holders.get(name, ())),
-            key=lambda path: (not library.has_facts(path, sources[path]), library.sizes[sources[path]], path),
+            key=lambda path: (not self.is_parsed(path), library.sizes[sources[path]], path),
         )
 
     def family(self, name: str) -> dict[str, list[str]]:
