@@ -59,7 +59,10 @@ def holds(tree: Tree, site: Site) -> bool:
 
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
     sharing, name = tree.language.sharing, site.use.name
-    if site.use.way == "qualified" and site.use.via and sharing == "project":
+    via = site.use.via if site.use.way == "qualified" else ""
+    if via and sharing == "imports" and tree.family(via)[via]:
+        return list(dict.fromkeys(path for paths in tree.family(via).values() for path in paths))
+    if via and sharing == "project":
         near = {
             *tree.holders(site.use.via),
             *(p for paths in tree.family(site.use.via).values() for p in paths),

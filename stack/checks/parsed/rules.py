@@ -15,7 +15,7 @@ from stack.git.occurrences import occurrences
 from stack.languages.parsed.facts import Used
 from stack.languages.source import word
 
-# Numbers of files with a name. Of a common member, nothing can be said without its receiver's type.
+# Numbers of files with a name. Of a common one, nothing can be said unless its type is known.
 _TRIED_AT_ONCE, _RARE, _COMMON = 3, 20, 100
 _MISSING = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
 
@@ -58,9 +58,9 @@ class Judge:
         if self._is_sound(site):
             return None
         now = tuple(lookup.homes(tree, site))
-        users = (
-            lookup.places_to_look(tree, site) if use.way == "qualified" else tree.holders(search_word(use))
-        )
+        users = tree.holders(search_word(use))
+        if use.way == "qualified" and use.via:
+            users = list(filter(set(tree.holders(use.via)).__contains__, users))
         if (use.is_repeat and not now) or self._is_excused(site, not now, filter(tree.is_parsed, users)):
             return None
         then = next((each for each in self.earlier() if lookup.holds(each, site)), None)
@@ -79,7 +79,7 @@ class Judge:
         if use.way in ("module", "imported"):
             return lookup.holds(tree, site)
         paths = lookup.places_to_look(tree, site)
-        if use.way == "member" and len(paths) > _COMMON:
+        if len(paths) > _COMMON and (use.way == "member" or tree.language.sharing == "imports"):
             return True
         return any(
             any(home.takes(use) for home in lookup.homes_in(tree, site, path))

@@ -64,7 +64,7 @@ class Rust(Parsed):
     IMPORT = re.compile(rb"\s*(pub(\([\w ]+\))? )?use\b")
     IMPORT_STATEMENT = rb"[ \t]*(?:pub(?:\([\w ]+\))? )?use [^;]*;[ \t]*(?://[^\n]*|\r)?\n"
     TYPE = re.compile(
-        rb"\b(?:struct|enum|union|trait|type|for) (\w+)|\bimpl(?:<[^\n]*?>)? (\w++)(?![^\n{]* for )"
+        rb"\b(?:struct|enum|union|trait|type|for(?= [A-Z])) (\w+)|\bimpl(?:<[^\n]*?>)? (\w++)(?![^\n{]* for )"
     )
     INNER = ("function", "field", "name", "type", "trait")
     OPTIONAL = frozenset({"self_parameter", "self"})  # given or not, by how the method is called
