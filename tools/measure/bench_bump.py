@@ -57,7 +57,7 @@ def main(lab: str, stack: str, new: str, answer: str) -> None:
         bump = [*PATCHSTACK, "bump", new, "--resolver", f"sh {shlex.quote(str(script))}"]
         # Exit 3 would be a bump that ended early.
         ours = Contender("patchstack bump, cold", bump, folder, start_afresh, ok=(0, 1))
-        compare(f"Bumping {stack} to {new}", [cherry_picking(peers, [(stack, new)]), ours], rounds=3)
+        compare(f"Bumping {stack} to {new}", [cherry_picking(peers, [(stack, new)]), ours], rounds=1)
 
 
 if __name__ == "__main__":
