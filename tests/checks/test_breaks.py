@@ -323,3 +323,17 @@ def test_a_fallback_behind_hasattr_is_meant_for_the_other_version(found):
     upstream = {"app/__init__.py": "", "app/lib.py": "class Job:\n    old = 1"}
 
     assert found(upstream, {"app/own.py": own}, release={"app/lib.py": "class Job:\n    new = 1"}) == []
+
+
+def test_a_base_that_branches_choose_among_the_projects_own_is_no_library(found):
+    own = "import sys\nif sys.argv:\n    from app.lib import Extra\nelse:\n    class Extra: ...\n"
+    own += "class Own(Extra):\n    def f(self): return self.given, self.gone"
+    upstream = {"app/__init__.py": "", "app/lib.py": "class Extra:\n    given = 1"}
+
+    assert found(upstream, {"app/own.py": own}) == ["error missing-attribute gone"]
+
+
+def test_a_write_that_a_test_expects_to_fail_is_left_alone(found):
+    test = "import dataclasses, pytest\n@dataclasses.dataclass(frozen=True)\nclass A:\n    n: int\n"
+
+    assert found({}, {"test_a.py": test + "with pytest.raises(Exception):\n    A(1).n = 2"}) == []

@@ -53,7 +53,7 @@ class Hierarchy:
         return self._orders[start]
 
     def _bases(self, derived: ClassId) -> list[ClassId | External | None]:
-        values = [self._value(derived.path, chain) for chain in self.read(derived).bases]
+        values = [value for chain in self.read(derived).bases for value in self._choices(derived.path, chain)]
         return [
             value
             if isinstance(value, External)
@@ -62,6 +62,13 @@ class Hierarchy:
             else None
             for value in values
         ]
+
+    def _choices(self, path: str, chain: Chain) -> list[Value]:
+        """A base that branches define differently stands for all of them, if each is the project's own."""
+        value = self._value(path, chain)
+        bindings = self._snapshot.outline(path).names.get(chain[0], ()) if not (value or chain[1:]) else ()
+        choices = [self._value(path, bound) if isinstance(bound, tuple) else None for bound in bindings]
+        return choices if choices and all(isinstance(each, Receiver) for each in choices) else [value]
 
     def subclasses(self, base: ClassId) -> list[ClassId]:
         """At any depth."""

@@ -242,7 +242,9 @@ class _Reader:
     def _attribute(self, node: ast.Attribute, chain: Chain, caught: frozenset[str]) -> Iterator[Reference]:
         is_set = type(node.ctx) is ast.Store
         # A test that expects a frozen object to refuse names the error itself.
-        if (is_set or node in self._updated) and not any("Frozen" in name for name in caught):
+        if (is_set or node in self._updated) and not any(
+            "Frozen" in name or name == "Exception" for name in caught
+        ):
             yield Reference("write", self._scope.name, chain)
         if not is_set and (chain[0] != "?" or node.attr not in _BUILTIN_ATTRIBUTES):
             use = self._results.get(node, ("passed",))[0]
