@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from stack.compare.backports import find_namesake
+from stack.compare.backports import find_namesake, find_original
 from stack.compare.excerpts import missing_hunks, removed_upstream
 from stack.compare.lines import Line, deciding, proof, weight, words, words_in
 from stack.compare.lookalikes import Lookalike
@@ -152,11 +152,15 @@ class _Fates:
         presence, counted = self._judge.presence(patch.hunks), deciding(patch.proof)
         made = presence.made.intersection(patch.proof)
         astray = [line for line in counted if line in presence.nearby and line not in made]
-        if len(counted) <= SMALL or 3 * weight(astray) >= weight(made):
+        if 3 * weight(astray) >= weight(made):
             return None
         own = self._judge.own_work(patch.proof)
         if own and not any(line in made or self._is_reworded(line) for line in own):
             return None
+        if len(counted) <= SMALL:
+            # Each line counts, so only the very same change will do.
+            original = find_original(self._judge.upstream, patch.commit)
+            return original if original and original.likeness == "patch-id" else None
         tests = [line for line in patch.proof if line.is_test and line.sign == "+" and line.distinctive]
         is_tested = weight(made.intersection(tests)) > _UPSTREAM * weight(tests)
         return find_namesake(self._judge.upstream, patch.commit, is_tested)

@@ -53,7 +53,7 @@ def _count(fewest: int, most: int) -> str:
 def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:
     """The definitions of the name that the earlier tree did not have."""
     name = fault.site.use.name
-    if fault.site.use.way == "module":
+    if fault.site.use.way == "module" or fault.was[0].defined.function is not None:
         return ()
     before = {_place(fault.then, home) for home in lookup.everywhere(fault.then, name)}
     found = (home for home in lookup.everywhere(tree, name) if not home.defined.is_alias)
