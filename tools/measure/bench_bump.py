@@ -15,24 +15,31 @@ from stack.text import bare_subject
 from tools.measure.bench_plan import cherry_picking
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
-_TAKE = """
-for file in $PATCHSTACK_FILES $(git diff-tree -r --no-renames --name-only {commit}~ {commit}); do
-    git checkout -q {commit} -- "$file" 2>/dev/null || git rm -qf --ignore-unmatch -- "$file"
+# The maintainers folded patches together, so their file may need what this pick does not have yet.
+_SCRIPT = """
+case $PATCHSTACK_PICK in
+{cases}
+*) commit={tip};;
+esac
+case $PATCHSTACK_TRY in
+1) files=$PATCHSTACK_FILES;;
+2) files=$(git diff-tree -r --no-renames --name-only $commit~ $commit);;
+*) git read-tree -u --reset HEAD; echo 'Drop: their files do not fit'; exit;;
+esac
+for file in $files; do
+    git checkout -q $commit -- "$file" 2>/dev/null || git rm -qf --ignore-unmatch -- "$file"
 done
-echo As the maintainers did"""
-_DROP = "git read-tree -u --reset HEAD; echo 'Drop: as the maintainers did'"
+echo As the maintainers did
+"""
 
 
 def answering(clone: Path, subjects: dict[str, str], answer: str) -> str:
-    """A script that takes the files of the maintainers' commit with the pick's subject."""
-    rows = (row.split(" ", 1) for row in git(clone, "log", "--format=%H %s", answer).splitlines())
+    """A script that takes the files of the maintainers' commit with the pick's subject, or of their tip."""
+    rows = [row.split(" ", 1) for row in git(clone, "log", "--format=%H %s", answer).splitlines()]
     commits = {bare_subject(subject): commit for commit, subject in rows}
-    cases = (
-        f"{name}) {_TAKE.format(commit=commits[bare_subject(subject)])};;"
-        for name, subject in subjects.items()
-        if bare_subject(subject) in commits
-    )
-    return "\n".join(["case $PATCHSTACK_PICK in", *cases, f"*) {_DROP};;", "esac"])
+    found = ((name, commits.get(bare_subject(subject))) for name, subject in subjects.items())
+    cases = "\n".join(f"{name}) commit={commit};;" for name, commit in found if commit)
+    return _SCRIPT.format(cases=cases, tip=rows[0][0])
 
 
 def main(lab: str, stack: str, new: str, answer: str) -> None:
