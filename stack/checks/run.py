@@ -37,6 +37,8 @@ def check_stack(
     _require_roots(repo, settings, base, tip)
     roots = [root.folder for root in settings.roots]
     question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
+    # A bump checks many times, and each checker's hundreds of megabytes are held by cycles.
+    gc.collect()
     with without_collection(), Cache(repo) as cache:
         result = cache.remembered(
             (*question, ruff_build()),
