@@ -39,15 +39,13 @@ def with_checks(project: Project, run: Run, progress: Progress) -> Run:
 def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> CheckResult:
     """What the source candidate was warned of was dealt with there. Its errors stay new."""
     seen = {
-        (finding.path, finding.rule, finding.symbol)
+        finding.identity
         for source in ancestry(run, list_runs(project))[1:]
         for finding in source.checks.findings
         if finding.severity != "error" and finding.rule != "not-checked"
     }
     findings = (
-        replace(each, inherited=True)
-        if each.severity != "error" and (each.path, each.rule, each.symbol) in seen
-        else each
+        replace(each, inherited=True) if each.severity != "error" and each.identity in seen else each
         for each in result.findings
     )
     return replace(result, findings=tuple(findings))

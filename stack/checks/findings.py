@@ -100,6 +100,11 @@ class Finding:
     candidates: tuple[Fix, ...] = ()  # guesses, where there is no fix
 
     @property
+    def identity(self) -> tuple[str, str, str]:
+        """What stays the same of it from one tree to the next."""
+        return self.path, self.rule, self.symbol
+
+    @property
     def without_place(self) -> "Finding":
         """Findings that differ only in where they stand in a file are one thing to repair."""
         return replace(self, line=0, scope="", column=0, end_column=0, fix=None, candidates=())

@@ -85,9 +85,9 @@ def check_each(
 
 
 def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[Finding]:
-    left = Counter((finding.path, finding.rule, finding.symbol) for finding in after)
+    left = Counter(finding.identity for finding in after)
     for finding in before:
-        key = finding.path, finding.rule, finding.symbol
+        key = finding.identity
         left[key] -= 1
         if left[key] < 0:
             yield finding

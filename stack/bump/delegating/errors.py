@@ -40,15 +40,11 @@ Edit the files in the current folder so that the patches do what they meant, on 
 - Print one line last, of at most 25 words: what you changed and why. A person reads it in review."""
 
 
-def _subject(finding: Finding) -> tuple[str, str, str]:
-    return finding.path, finding.rule, finding.symbol
-
-
 def hand_over_errors(project: Project, run: Run, command: str, progress: Progress) -> Run:
     """Call it while `writing`, with a run that is checked."""
     repo = project.repo
     errors = [
-        error for error in run.checks.new_errors if not error.fix and _subject(error) not in declined(run)
+        error for error in run.checks.new_errors if not error.fix and error.identity not in declined(run)
     ]
     if not errors:
         return run
@@ -92,9 +88,11 @@ class _Judge:
         self.tree = self.files()
         tried = Revision(run.branch, project.repo.write_internal_commit(self.tree, [run.head]))
         result = check_range(project, replace(run.candidate, tip=tried), previous_stack(run), self._progress)
-        before, after = (Counter(map(_subject, each.new_errors)) for each in (run.checks, result))
-        self.mended = [each for each in run.checks.new_errors if _subject(each) in before - after]
-        wrong = [e for e in result.new_errors if _subject(e) in after - before or not self.mended]
+        before, after = (
+            Counter(error.identity for error in each.new_errors) for each in (run.checks, result)
+        )
+        self.mended = [each for each in run.checks.new_errors if each.identity in before - after]
+        wrong = [e for e in result.new_errors if e.identity in after - before or not self.mended]
         return [f"{each.path}:{each.line}: {each.message}" if each.path else each.message for each in wrong]
 
 

@@ -56,7 +56,7 @@ def _also_below(
 ) -> Run:
     """A broken line that a later patch rewrote is not at the top, so its own commit is repaired by itself."""
     repo, top = project.repo, before.stop.head if before.stop else before.head
-    subjects = {mend.subject for repair in repairs for mend in repair.mends}
+    subjects = {mend.identity for repair in repairs for mend in repair.mends}
 
     def lines(commit: Oid, path: str) -> set[bytes]:
         names = [symbol.rpartition(".")[2].encode() for at, _, symbol in subjects if at == path]
@@ -68,11 +68,7 @@ def _also_below(
     for old, name in before.ids_by_commit.items():
         paths = {path for path in known if not lines(old, path) <= known[path]}
         if fresh := {path for path in paths if repo.entry(old, path) not in mended_as}:
-            found = [
-                f
-                for f in _findings(project, before, old, fresh, progress)
-                if (f.path, f.rule, f.symbol) in subjects
-            ]
+            found = [f for f in _findings(project, before, old, fresh, progress) if f.identity in subjects]
             mended_as |= {repo.entry(old, path): repo.entry(old, path) for path in fresh}
             mended_as |= {
                 edit.before: edit.after for edit in repair_tree(repo, old, found, "sure").edit.files
@@ -96,7 +92,7 @@ def _also_below(
 
 def declined(run: Run) -> set[tuple[str, str, str]]:
     """The findings whose repair a person has rejected or dropped."""
-    return {mend.subject for pick in run.all_picks if pick.reason for mend in pick.mends}
+    return {mend.identity for pick in run.all_picks if pick.reason for mend in pick.mends}
 
 
 def _findings(
@@ -123,7 +119,7 @@ def _repairs(
     wanted = [
         each
         for each in findings
-        if each.fix and (each.path, each.rule, each.symbol) not in refused
+        if each.fix and each.identity not in refused
         if not run.stop or (each.commit in ids and _can_be_made_early(project, run, each))
     ]
     for path in dict.fromkeys(each.path for each in wanted):

@@ -34,7 +34,8 @@ class Mend:
     evidence: tuple[Evidence, ...] = ()
 
     @property
-    def subject(self) -> tuple[str, str, str]:
+    def identity(self) -> tuple[str, str, str]:
+        """That of its finding."""
         return self.path, self.rule, self.symbol
 
 
