@@ -24,7 +24,7 @@ def fix(project: Project, likely: bool, progress: Progress) -> list[Pick]:
     with writing(project):
         run = run_to_change(project)
         require_no_stop(run)
-        changed = with_mends(project, run, load_memory(project), likely, progress)
+        changed = with_mends(project, run, run.onto.commit, load_memory(project), likely, progress)
         known = {pick.id for pick in run.picks}
         made = [pick for pick in changed.picks if pick.id not in known]
         if made:

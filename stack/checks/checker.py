@@ -30,29 +30,21 @@ from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.prefetch import prefetch
-from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.manifest.checks import CheckSettings
-from stack.progress import Progress
-from stack.storage.cache import Cache
 
 
 class Checker:
     """Checks any number of tips on one base, and shares what it has read between them."""
 
     def __init__(
-        self,
-        repo: Repo,
-        cache: Cache,
-        base: Oid,
-        previous: tuple[Oid, Oid] | None,
-        settings: CheckSettings,
-        progress: Progress,
+        self, library: Library, base: Oid, previous: tuple[Oid, Oid] | None, settings: CheckSettings
     ) -> None:
+        repo, cache, progress = library.repo, library.cache, library.progress
         self._repo = repo
         self._settings = settings
         self._progress = progress
-        self._library = Library(repo, cache, progress)
+        self._library = library
         self._linter = Linter(repo, cache)
         self._previous_range = previous
         self._others = OtherLanguages(repo, cache, base, previous, progress)

@@ -1,7 +1,5 @@
 """Checking a stack: at its tip, or after every pick."""
 
-import contextlib
-import gc
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -11,13 +9,13 @@ from stack.checks.commands import command_findings, run_commands
 from stack.checks.diagnostics import diagnostics
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
 from stack.checks.ignore import apply_ignores
+from stack.checks.python.library import open_library
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
 from stack.ruff import ruff_build
-from stack.storage.cache import Cache
 
 
 def check_stack(
@@ -37,13 +35,11 @@ def check_stack(
     _require_roots(repo, settings, base, tip)
     roots = [root.folder for root in settings.roots]
     question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
-    # A bump checks many times, and each checker's hundreds of megabytes are held by cycles.
-    gc.collect()
-    with without_collection(), Cache(repo) as cache:
-        result = cache.remembered(
+    with open_library(repo, progress) as library:
+        result = library.cache.remembered(
             (*question, ruff_build()),
             CheckResult,
-            lambda: Checker(repo, cache, base, previous, settings, progress).check(tip, only_paths),
+            lambda: Checker(library, base, previous, settings).check(tip, only_paths),
         )
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
     failures = *command_findings(runs), *diagnostics(repo, base, runs)
@@ -65,8 +61,8 @@ def check_each(
     result = CheckResult()
     repaired: list[Finding] = []
     runs: list[CommandRun] = []
-    with without_collection(), Cache(repo) as cache:
-        checker = Checker(repo, cache, base, previous, settings, silent)
+    with open_library(repo) as library:
+        checker = Checker(library, base, previous, settings)
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
             standing = result.findings
@@ -91,21 +87,6 @@ def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[
         left[key] -= 1
         if left[key] < 0:
             yield finding
-
-
-@contextlib.contextmanager
-def without_collection() -> Iterator[None]:
-    # Parse trees and facts are millions of objects with no cycles, which the collector would scan in vain.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        # This moves them to the oldest generation, which spares the scan that enabling would start.
-        gc.freeze()
-        gc.unfreeze()
-        if collecting:
-            gc.enable()
 
 
 def _require_roots(repo: Repo, settings: CheckSettings, *commits: Oid) -> None:

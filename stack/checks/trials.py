@@ -7,17 +7,15 @@ from stack.checks.findings import CheckResult, Finding
 from stack.checks.ignore import apply_ignores
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.library import Library
+from stack.checks.python.library import open_library
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.run import without_collection
 from stack.checks.survey import is_checked
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import silent
-from stack.storage.cache import Cache
 
 Lines = Mapping[str, Collection[bytes]]  # by path, stripped
 
@@ -25,29 +23,27 @@ Lines = Mapping[str, Collection[bytes]]  # by path, stripped
 class Trials:
     def __init__(self, repo: Repo, base: Oid, settings: CheckSettings) -> None:
         self._repo, self._base_commit, self._settings = repo, base, settings
-        self._cache = Cache(repo)
-        self._others = OtherLanguages(repo, self._cache, base, None, silent)
 
     def new_errors(self, tree: Oid, lines: Lines, origin: Oid) -> tuple[Finding, ...]:
         """The errors in references on these lines that the commit `origin` does not have."""
         asked = {path: sorted(texts) for path, texts in sorted(lines.items())}
         question = ("trial", self._base_commit, tree, asked, origin, self._settings.digest)
-        with without_collection():
-            found = self._cache.remembered(
+        # A trial reads few files, and each worker would copy much of a replay's memory.
+        with open_library(self._repo, may_fork=False) as self._library:
+            found = self._library.cache.remembered(
                 question, tuple[Finding, ...], lambda: self._check(tree, lines, origin)
             )
         return apply_ignores(CheckResult(found), self._settings.ignore).findings
 
-    def close(self) -> None:
-        self._cache.close()
+    @functools.cached_property
+    def _others(self) -> OtherLanguages:
+        return OtherLanguages(self._repo, self._library.cache, self._base_commit, None, silent)
 
     @functools.cached_property
     def _base(self) -> Resolver:
-        roots = [root.folder for root in self._settings.roots]
-        # A trial reads few files, and each worker would copy much of a replay's memory.
-        library, commit = Library(self._repo, self._cache, silent, may_fork=False), self._base_commit
-        snapshot = Snapshot(library, commit, self._repo.files(commit), roots)
-        library.texts.cover(snapshot.sources.values())
+        roots, commit = [root.folder for root in self._settings.roots], self._base_commit
+        snapshot = Snapshot(self._library, commit, self._repo.files(commit), roots)
+        self._library.texts.cover(snapshot.sources.values())
         return Resolver(snapshot, self._settings.decorators)
 
     def _at(self, treeish: Oid) -> Resolver:

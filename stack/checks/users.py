@@ -6,12 +6,12 @@ from dataclasses import replace
 from stack.checks.checker import Checker
 from stack.checks.findings import CheckResult
 from stack.checks.problems import Problem
-from stack.checks.run import finished, without_collection
+from stack.checks.python.library import open_library
+from stack.checks.run import finished
 from stack.git.objects import FILE, Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
-from stack.storage.cache import Cache
 
 _FOLDER = ".patchstack-downstream/"
 
@@ -31,8 +31,8 @@ def check_users(
         return repo.write_internal_commit(repo.edit_tree(commit, entries), [commit])
 
     previous = (earlier, laid_over(earlier)) if earlier and earlier != fork else None
-    with without_collection(), Cache(repo) as cache:
-        checker = Checker(repo, cache, fork, previous, settings, progress)
+    with open_library(repo, progress) as library:
+        checker = Checker(library, fork, previous, settings)
         result = checker.check(laid_over(fork), final=False, wanted=_concerns_the_fork)
     findings = (replace(each, path=each.path.removeprefix(_FOLDER), commit=None) for each in result.findings)
     return finished(replace(result, findings=tuple(findings)), settings)

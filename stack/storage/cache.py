@@ -28,12 +28,18 @@ class Cache:
         self._path = repo.state_dir / "cache" / "checks.sqlite"
         self._database: sqlite3.Connection | None = None
         self._later: dict[str, dict[str, bytes]] = {}
+
+    def __enter__(self) -> Self:
         for _ in range(2):
             try:
                 self._open()
                 break
             except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
                 self._give_up(error)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._close()
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,23 +55,17 @@ class Cache:
             raise sqlite3.DatabaseError("outdated")
 
     def _give_up(self, error: Exception) -> None:
-        self.close()
+        self._close()
         if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY":
             with contextlib.suppress(OSError):
                 self._path.unlink()
 
-    def close(self) -> None:
+    def _close(self) -> None:
         while self._later:
             self.put(*self._later.popitem())
         if self._database:
             self._database.close()
         self._database = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
     def remembered(self, question: object, kind: type[Answer], work: Callable[[], Answer]) -> Answer:
         """The answer that `work` gave to this question before, or gives now."""

@@ -11,35 +11,39 @@ import sys
 import tempfile
 from pathlib import Path
 
-from stack.text import bare_subject
+from stack.compare.fates import account
+from stack.git.repo import Repo
+from stack.git.revisions import resolve_range
+from stack.progress import silent
 from tools.measure.bench_plan import cherry_picking
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
-# The maintainers folded patches together, so their file may need what this pick does not have yet.
+# Their commit may rest on patches that they put in another order. Then the gate sends it back.
 _SCRIPT = """
 case $PATCHSTACK_PICK in
 {cases}
-*) commit={tip};;
 esac
-case $PATCHSTACK_TRY in
-1) files=$PATCHSTACK_FILES;;
-2) files=$(git diff-tree -r --no-renames --name-only $commit~ $commit);;
-*) git read-tree -u --reset HEAD; echo 'Drop: their files do not fit'; exit;;
-esac
-for file in $files; do
-    git checkout -q $commit -- "$file" 2>/dev/null || git rm -qf --ignore-unmatch -- "$file"
-done
-echo As the maintainers did
+git read-tree -u --reset HEAD
+if [ "$commit" ] && [ $PATCHSTACK_TRY = 1 ]; then
+    git cherry-pick --no-commit -X theirs $commit || git add -A
+elif [ "$commit" ] && [ $PATCHSTACK_TRY = 2 ]; then
+    git diff --name-only --diff-filter=d -z $commit~ $commit | xargs -0 git checkout $commit --
+fi
+git update-ref CHERRY_PICK_HEAD $picked
+git diff --quiet HEAD && echo Drop: nothing of theirs fits here || echo As the maintainers did
 """
 
 
-def answering(clone: Path, subjects: dict[str, str], answer: str) -> str:
-    """A script that takes the files of the maintainers' commit with the pick's subject, or of their tip."""
-    rows = [row.split(" ", 1) for row in git(clone, "log", "--format=%H %s", answer).splitlines()]
-    commits = {bare_subject(subject): commit for commit, subject in rows}
-    found = ((name, commits.get(bare_subject(subject))) for name, subject in subjects.items())
-    cases = "\n".join(f"{name}) commit={commit};;" for name, commit in found if commit)
-    return _SCRIPT.format(cases=cases, tip=rows[0][0])
+def answering(clone: Path, names: dict[str, str], old: str, new: str) -> str:
+    """A script that picks the commit which the maintainers made of the stopped patch."""
+    with Repo(clone) as repo:
+        rows = account(repo, resolve_range(repo, old), resolve_range(repo, new), silent, {}).patches
+    cases = (
+        f"{names[row.commit]}) picked={row.commit} commit={''.join(row.into[:1])};;"
+        for row in rows
+        if row.commit in names
+    )
+    return _SCRIPT.format(cases="\n".join(cases))
 
 
 def main(lab: str, stack: str, new: str, answer: str) -> None:
@@ -58,9 +62,9 @@ def main(lab: str, stack: str, new: str, answer: str) -> None:
             run("init", f"{stack.partition('..')[0]}..production", "--repo", clone)
 
         start_afresh()
-        subjects = {pick["id"]: pick["subject"] for pick in json.loads(run("plan", new, "--json"))["picks"]}
+        names = {pick["commit"]: pick["id"] for pick in json.loads(run("plan", new, "--json"))["picks"]}
         script = folder / "answer.sh"
-        script.write_text(answering(clone, subjects, f"{new}..{answer}"))
+        script.write_text(answering(clone, names, stack, f"{new}..{answer}"))
         bump = [*PATCHSTACK, "bump", new, "--resolver", f"sh {shlex.quote(str(script))}"]
         # Exit 3 would be a bump that ended early.
         ours = Contender("patchstack bump, cold", bump, folder, start_afresh, ok=(0, 1))

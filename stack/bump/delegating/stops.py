@@ -11,7 +11,7 @@ from stack.bump.picking.replay import proceed, with_current_intents, with_resolu
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.review import discarded_lines
-from stack.conflicts.gate import Checker, Gate
+from stack.conflicts.gate import Gate
 from stack.conflicts.records import COMMAND
 from stack.edits import Edit, tree_edits
 from stack.errors import Refused
@@ -31,14 +31,13 @@ def hand_over(
     paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
     env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
     worktree.lend(project, stop)
-    with gate_checker(project, run) as checker:
-        judge = _Judge(project, run, stop, checker, progress)
-        task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
-        outcome = attempt(project, command, task, progress)
+    judge = _Judge(project, run, stop, progress)
+    task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
+    outcome = attempt(project, command, task, progress)
     if outcome.failure:
         _give_back(project, run, stop, task, outcome)
         return run, outcome
-    worktree.note_accepted(project, stop, judge.tree, is_lent=True)
+    worktree.take_back(project, stop, judge.tree, has_passed=True)
     resolved = with_current_intents(project, judge.resolved)
     return proceed(project, f"resolve {pick.id} by command", resolved, progress), outcome
 
@@ -47,21 +46,14 @@ def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Outc
     state = read_state(project.worktree)
     files = worktree.held_files(project, stop) if project.worktree.is_dir() else stop.tree
     keep_attempt(project, task, outcome, files, state.head if state else stop.head)
-    worktree.note_accepted(project, stop, files, is_lent=True)
+    worktree.take_back(project, stop, files, has_passed=False)
     worktree.update_worktree(project, run, afresh=True)
 
 
 class _Judge:
-    def __init__(
-        self,
-        project: Project,
-        run: Run,
-        stop: Stop,
-        checker: Checker,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, project: Project, run: Run, stop: Stop, progress: Progress) -> None:
         self._project, self._run, self._stop, self._progress = project, run, stop, progress
-        self._gate = Gate(stop_context(project.repo, run, stop), checker)
+        self._gate = Gate(stop_context(project.repo, run, stop), gate_checker(project, run))
         self.resolved, self.tree = run, stop.tree  # once nothing objects
 
     def objections(self, note: str) -> list[str]:

@@ -58,7 +58,8 @@ def _pick(
     hooks = Hooks(functools.partial(earlier_versions, project))
     if policy == "stop":
         hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
-    with gate_checker(project, run) as checker, _judging(project.repo, run, unjudged, progress) as verdicts:
+    checker = gate_checker(project, run)
+    with _judging(project.repo, run, unjudged, progress) as verdicts:
         means = Means(run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee")
         picked = pick_stack(Settler(upstream, memory, means), run.picks, policy, progress, hooks)
         found = verdicts()

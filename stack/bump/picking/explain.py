@@ -162,9 +162,8 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Q
         repo, repo.parent_tree(change), stop.head, sides, lambda path: _outside_hunks(repo, stop, pick, path)
     )
     moves = dict(zip(places, found, strict=True))
-    with gate_checker(project, run) as checker:
-        earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
-        offers = suggest(context, load_memory(project), moves, earlier, checker)
+    earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
+    offers = suggest(context, load_memory(project), moves, earlier, gate_checker(project, run))
     files, state = StopFiles(repo, stop.tree, project.worktree), read_state(project.worktree)
     unmerged = state.unmerged if state else set(context.files)
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]

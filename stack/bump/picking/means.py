@@ -1,6 +1,5 @@
 """What a run may clear its conflicts with."""
 
-import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,13 +32,9 @@ class TreeChecker:
         found = self._trials.new_errors(tree, lines, change.oid)
         return [Fault(f.path, f.line, f.symbol, f.message) for f in found]
 
-    def close(self) -> None:
-        if self._trials:
-            self._trials.close()
 
-
-def gate_checker(project: Project, run: Run) -> contextlib.closing[TreeChecker]:
-    return contextlib.closing(TreeChecker(project.repo, run.onto.commit, project.manifest.checks))
+def gate_checker(project: Project, run: Run) -> TreeChecker:
+    return TreeChecker(project.repo, run.onto.commit, project.manifest.checks)
 
 
 def earlier_versions(project: Project, picks: Sequence[Pick]) -> list[Commit]:

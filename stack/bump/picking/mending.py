@@ -23,19 +23,22 @@ _ROUNDS = 3  # a repair may uncover the next fault of its line
 
 
 def mended(
-    project: Project, run: Run, likely: bool, pick_again: Callable[[Run], Run], progress: Progress
+    project: Project, run: Run, since: Oid, likely: bool, pick_again: Callable[[Run], Run], progress: Progress
 ) -> Run:
-    """Sure and likely repairs are separate picks, so that rejecting one leaves the other."""
+    """Sure and likely repairs are separate picks, so that rejecting one leaves the other.
+
+    At a stop, only the files that changed `since` the last one are read. The end has a whole check.
+    """
     levels: list[Confidence] = ["sure", "likely"] if likely else ["sure"]
+    paths = {c.path for c in changes(project.repo, since, run.stop.head) if c.new} if run.stop else None
     for least in levels:
         for _ in range(_ROUNDS):
             top = run.stop.head if run.stop else run.head
-            paths = (
-                {change.path for change in changes(project.repo, run.onto.commit, top)} if run.stop else None
-            )
-            repairs = list(_repairs(project, run, top, _findings(project, run, top, paths, progress), least))
+            findings = _findings(project, run, top, paths, progress)
+            repairs = list(_repairs(project, run, top, findings, least))
             if not repairs:
                 break
+            paths = paths and {finding.path for finding in findings if finding.fix}
             progress("Folding repairs into their patches", 0, 0)
             changed, tree = with_repairs(project, run, top, repairs)
             trial = pick_again(changed)

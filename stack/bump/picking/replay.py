@@ -81,9 +81,10 @@ def proceed(
     repo, memory = project.repo, memory or load_memory(project)
     if run.state != "stopped":
         run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
+    since = run.stop.head if run.stop else run.onto.commit
     run = advance(project, run, memory, unjudged, progress)
     if run.fix and not run.is_fixup:
-        run = with_mends(project, run, memory, run.likely, progress)
+        run = with_mends(project, run, since, memory, run.likely, progress)
     edit, kept, soft = run.uncommitted, None, False
     run = run if run.stop else replace(run, uncommitted=None, is_fixup=False)
     refs = [save_run(project, run), save_memory(project, memory)]
@@ -104,14 +105,16 @@ def proceed(
     return run
 
 
-def with_mends(project: Project, run: Run, memory: Memory, likely: bool, progress: Progress) -> Run:
+def with_mends(
+    project: Project, run: Run, since: Oid, memory: Memory, likely: bool, progress: Progress
+) -> Run:
     from stack.bump.picking.mending import mended
 
     def pick_again(changed: Run) -> Run:
         changed = without_stop(changed, changed.stop) if changed.stop else changed
         return advance(project, changed, memory, (), progress)
 
-    return mended(project, run, likely, pick_again, progress)
+    return mended(project, run, since, likely, pick_again, progress)
 
 
 def run_with_worktree(project: Project) -> Run | None:

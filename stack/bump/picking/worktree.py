@@ -45,6 +45,7 @@ class _Sign:
     heads: tuple[Oid, ...]  # commits and trees that the records hold, so that finding them there is no work
     trees: tuple[Oid, ...]
     relative_manifest: str = ""  # from the work tree, for when both are copied or moved
+    is_whole: bool = False  # it shows no stop, but can be made to without a new checkout
 
 
 def _sign_path(worktree: Path) -> Path:
@@ -56,10 +57,16 @@ def _read_sign(worktree: Path) -> _Sign | None:
     return decode(path.read_bytes(), _Sign, str(path), "remove that file") if path.is_file() else None
 
 
-def _write_sign(project: Project, shows: Stop | None, heads: tuple[Oid, ...], trees: tuple[Oid, ...]) -> None:
+def _write_sign(
+    project: Project,
+    shows: Stop | None,
+    heads: tuple[Oid, ...],
+    trees: tuple[Oid, ...],
+    is_whole: bool = False,
+) -> None:
     project.worktree.parent.mkdir(parents=True, exist_ok=True)
     manifest = project.manifest.path
-    sign = _Sign(str(manifest), shows, heads, trees, os.path.relpath(manifest, project.worktree))
+    sign = _Sign(str(manifest), shows, heads, trees, os.path.relpath(manifest, project.worktree), is_whole)
     replace_file(_sign_path(project.worktree), encode(sign))
 
 
@@ -101,7 +108,8 @@ def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> 
     stop = run.stop
     _write_sign(project, None, (*heads, stop.head), (*trees, stop.tree))
     stages = {c.path: (c.base, c.upstream, c.fork) for c in open_conflicts(run)}
-    reuse = bool(state and sign and sign.shows and not state.index.with_suffix(".lock").exists())
+    is_whole = sign and (sign.shows or sign.is_whole)
+    reuse = bool(state and is_whole and not state.index.with_suffix(".lock").exists())
     show_conflict(repo, folder, stop.head, repo.commit(stop.change), stop.tree, stages, reuse)
     _write_sign(project, stop, (stop.head,), (stop.tree,))
 
@@ -307,9 +315,14 @@ def reverted_files(project: Project, run: Run, stop: Stop, tree: Oid) -> list[st
     ]
 
 
-def note_accepted(project: Project, stop: Stop, tree: Oid, is_lent: bool = False) -> None:
+def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:
     """The records hold this tree, so it need not be kept when the work tree goes."""
-    _write_sign(project, None if is_lent else stop, (stop.head,), (stop.tree, tree))
+    _write_sign(project, stop, (stop.head,), (stop.tree, tree))
+
+
+def take_back(project: Project, stop: Stop, tree: Oid, has_passed: bool) -> None:
+    """After `lend`, with the tree that the records hold. A program that failed may have left anything."""
+    _write_sign(project, None, (stop.head,), (stop.tree, tree), is_whole=has_passed)
 
 
 def _refuse_markers(project: Project, stop: Stop, tree: Oid, path: str) -> None:

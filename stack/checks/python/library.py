@@ -1,8 +1,10 @@
 """The facts about blobs: from memory, else from the cache, else by reading them."""
 
+import contextlib
 import functools
+import gc
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -17,7 +19,7 @@ from stack.languages.python.scopes import read_scopes
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
 from stack.languages.python.words import base_words, eager_imports, has_line
-from stack.progress import Progress
+from stack.progress import Progress, silent
 from stack.storage.cache import Cache
 
 Fact = TypeVar("Fact")
@@ -61,10 +63,11 @@ class _Shelf(Generic[Fact]):
 
 
 class Library:
-    def __init__(self, repo: Repo, cache: Cache, progress: Progress, may_fork: bool = True) -> None:
+    def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.cache = cache
-        self._progress, self._may_fork = progress, may_fork
+        self.cache = cache = Cache(repo)
+        self.progress: Progress = silent
+        self.may_fork = True
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache, _USES_KEPT)
         self.texts = Texts(repo, cache)
@@ -150,11 +153,31 @@ class Library:
         *shelves: _Shelf[Outline] | _Shelf[Uses],
     ) -> None:
         results = {}
-        for oid, result in map_blobs(self.repo, encode, oids, self._may_fork):
+        for oid, result in map_blobs(self.repo, encode, oids, self.may_fork):
             results[oid] = result
-            self._progress(task, len(results), len(oids))
+            self.progress(task, len(results), len(oids))
         for position, shelf in enumerate(shelves):
             shelf.add({oid: result[position] for oid, result in results.items()})
+
+
+@contextlib.contextmanager
+def open_library(repo: Repo, progress: Progress = silent, may_fork: bool = True) -> Iterator[Library]:
+    """The repository's one library, since a bump checks dozens of trees that share nearly all their blobs."""
+    if Library not in repo.memo:
+        repo.memo[Library] = Library(repo)
+    library: Library = repo.memo[Library]
+    library.progress, library.may_fork = progress, may_fork
+    # Parse trees and facts are millions of objects, which the collector would scan again and again.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with library.cache:
+            yield library
+    finally:
+        # A checker's hundreds of megabytes are held by cycles. All of it is still in the first generation.
+        gc.collect(0)
+        if collecting:
+            gc.enable()
 
 
 def _encode_outline(source: bytes) -> tuple[bytes, ...]:
