@@ -23,6 +23,7 @@ from stack.checks.python.suspects import find_impact, heirs, select, spread
 from stack.checks.removals import explain_removals
 from stack.checks.repairs.find import with_fixes
 from stack.checks.survey import Survey, is_checked, moved
+from stack.checks.trials import Lines, numbers_of
 from stack.checks.upstream_checks import added_checks
 from stack.compare.upstream import between
 from stack.git.diffs import changes_with_renames
@@ -59,8 +60,12 @@ class Checker:
         only_paths: Collection[str] | None = None,
         final: bool = True,
         wanted: Callable[[Problem], bool] | None = None,
+        only_lines: Lines | None = None,
     ) -> CheckResult:
-        """`final` says that no pick follows, so that what the stack lacks is lost."""
+        """`final` says that no pick follows, so that what the stack lacks is lost.
+
+        In the Python files of `only_lines`, no other line is explained or repaired.
+        """
         base, tree = self._base, self._resolver(self._base.snapshot.at(tip))
         snapshot = tree.snapshot
         changed = changes_with_renames(self._repo, base.snapshot.commit, tip)
@@ -105,7 +110,7 @@ class Checker:
         unread += map(survey.not_checked, sorted(snapshot.unread.difference(touched)))
 
         self._progress("Comparing with the base", 0, 0)
-        problems = list(filter(wanted, problems))
+        problems = _on_lines(list(filter(wanted, problems)), only_lines or {}, snapshot)
         problems = sorted(
             [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
         )
@@ -187,6 +192,11 @@ class Checker:
 
     def _resolver(self, snapshot: Snapshot) -> Resolver:
         return Resolver(snapshot, self._settings.decorators)
+
+
+def _on_lines(problems: Iterable[Problem], lines: Lines, snapshot: Snapshot) -> list[Problem]:
+    numbers = {path: numbers_of(snapshot.read(path), texts) for path, texts in lines.items()}
+    return [p for p in problems if p.path not in numbers or p.line in numbers[p.path] or p.rule == "syntax"]
 
 
 def _may_have_moved(problem: Problem, previous: Snapshot, tip: Snapshot) -> bool:

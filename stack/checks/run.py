@@ -10,6 +10,7 @@ from stack.checks.diagnostics import diagnostics
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
 from stack.checks.ignore import apply_ignores
 from stack.checks.python.library import open_library
+from stack.checks.trials import Lines
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
@@ -27,6 +28,7 @@ def check_stack(
     settings: CheckSettings,
     progress: Progress = silent,
     only_paths: Collection[str] | None = None,
+    only_lines: Lines | None = None,
 ) -> CheckResult:
     """What `tip` breaks that `base` does not. `previous` is the base and tip of the stack that it came from.
 
@@ -34,12 +36,13 @@ def check_stack(
     """
     _require_roots(repo, settings, base, tip)
     roots = [root.folder for root in settings.roots]
-    question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths))
+    lines = only_lines and {path: sorted(texts) for path, texts in only_lines.items()}
+    question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths), lines)
     with open_library(repo, progress) as library:
         result = library.cache.remembered(
             (*question, ruff_build()),
             CheckResult,
-            lambda: Checker(library, base, previous, settings).check(tip, only_paths),
+            lambda: Checker(library, base, previous, settings).check(tip, only_paths, only_lines=only_lines),
         )
     runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
     failures = *command_findings(runs), *diagnostics(repo, base, runs)

@@ -20,6 +20,10 @@ from stack.progress import silent
 Lines = Mapping[str, Collection[bytes]]  # by path, stripped
 
 
+def numbers_of(text: bytes, lines: Collection[bytes]) -> set[int]:
+    return {number for number, line in enumerate(text.split(b"\n"), 1) if line.strip() in lines}
+
+
 class Trials:
     def __init__(self, repo: Repo, base: Oid, settings: CheckSettings) -> None:
         self._repo, self._base_commit, self._settings = repo, base, settings
@@ -59,8 +63,7 @@ class Trials:
         paths = [path for path in lines if is_checked(snapshot, path)]
         snapshot.library.load_uses(snapshot.sources[path] for path in paths)
         for path in paths:
-            texts = snapshot.read(path).split(b"\n")
-            numbers = {number for number, text in enumerate(texts, 1) if text.strip() in lines[path]}
+            numbers = numbers_of(snapshot.read(path), lines[path])
             for reference, places in snapshot.uses(path).references:
                 if asked := [place for place in places if place in numbers]:
                     suspects.append(Suspect(path, reference, asked))

@@ -53,7 +53,16 @@ def _differing(
 
 
 def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:
-    raw = repo.git.run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "-M", "-l7000", old, new)
+    return _from_git(repo, "-M", "-l7000", old, new)
+
+
+def many_changes(repo: Repo, old: Oid, new: Oid) -> list[Change]:
+    """As `changes`, for trees that may be a release apart."""
+    return _from_git(repo, "--no-renames", old, new)
+
+
+def _from_git(repo: Repo, *args: str) -> list[Change]:
+    raw = repo.git.run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", *args)
     fields = iter(os.fsdecode(raw).split("\0")[:-1])
     found = []
     for header in fields:

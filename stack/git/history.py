@@ -72,6 +72,9 @@ def first_parent_commits(repo: Repo, base: Oid, tip: Oid) -> list[Commit]:
 
     A merge stands for all that it brought in. A release merge is passed through, to the stack that it holds.
     """
+    # Git stops its walk by dates, so it would read all history for one internal commit, which has none.
+    if repo.commit(tip).parents == (base,):
+        return [repo.commit(tip)]
     commits: list[Commit] = []
     while True:
         for commit in map(repo.commit, rev_list(repo, "--first-parent", f"{base}..{tip}")):

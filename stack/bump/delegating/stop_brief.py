@@ -11,11 +11,11 @@ from stack.bump.picking.explain import Explanation, Question, stop_context
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.checks.python.layout import is_side_file
+from stack.conflicts.context import PickContext
 from stack.conflicts.draft import settled_span
 from stack.edits import diff_of, tree_edits
 from stack.git.diffs import changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
-from stack.git.repo import Repo
 from stack.languages.known import language_of
 from stack.languages.names import names_in
 from stack.languages.source import Source, word
@@ -54,14 +54,15 @@ def stop_brief(
         old=printable(run.source.stack.base.ref),
         new=printable(run.onto.ref),
     )
-    exhibits = _Gatherer(project.repo, run, stop, explanation).exhibits()
-    return fitted(task, [*exhibits, *stale_names(project, run, stop)], kilobytes)
+    context = stop_context(project.repo, run, stop)
+    exhibits = _Gatherer(context, stop, explanation).exhibits()
+    return fitted(task, [*exhibits, *stale_names(project, run, stop, context)], kilobytes)
 
 
 class _Gatherer:
-    def __init__(self, repo: Repo, run: Run, stop: Stop, explanation: Explanation) -> None:
-        self.repo, self.stop, self.explanation = repo, stop, explanation
-        self.context = stop_context(repo, run, stop)
+    def __init__(self, context: PickContext, stop: Stop, explanation: Explanation) -> None:
+        self.repo = repo = context.repo
+        self.context, self.stop, self.explanation = context, stop, explanation
         by_number = {question.number: question for question in reversed(explanation.questions)}
         self.questions = [by_number[number] for number in sorted(by_number)]
         self.paths = list(dict.fromkeys(question.conflict.path for question in self.questions))

@@ -44,7 +44,7 @@ class _Shelf(Generic[Fact]):
         self._cache = cache
         self.encoded: dict[str, bytes] = {}
         decoder, encoded = msgspec.msgpack.Decoder(kind), self.encoded
-        self.get: Callable[[Oid], Fact] = functools.lru_cache(kept)(lambda oid: decoder.decode(encoded[oid]))
+        self.get = functools.lru_cache(kept)(lambda oid: decoder.decode(encoded[oid]))
 
     def lacking(self, oids: Iterable[Oid]) -> list[Oid]:
         """Load what the cache has, and return the rest."""
@@ -56,6 +56,10 @@ class _Shelf(Generic[Fact]):
             except (msgspec.DecodeError, UnicodeDecodeError):
                 del self.encoded[oid]
         return [oid for oid in wanted if oid not in self.encoded]
+
+    def clear(self) -> None:
+        self.encoded.clear()
+        self.get.cache_clear()
 
     def add(self, encoded: Mapping[str, bytes]) -> None:
         self.encoded.update(encoded)
@@ -74,6 +78,11 @@ class Library:
         self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
+
+    def shed(self) -> None:
+        """Let go of what is large, and which the cache gives back quickly."""
+        self._uses.clear()
+        self._outlines.clear()
 
     def outline(self, oid: Oid) -> Outline:
         if oid not in self._outlines.encoded:
@@ -174,6 +183,7 @@ def open_library(repo: Repo, progress: Progress = silent, may_fork: bool = True)
         with library.cache:
             yield library
     finally:
+        library.shed()
         # A checker's hundreds of megabytes are held by cycles. All of it is still in the first generation.
         gc.collect(0)
         if collecting:

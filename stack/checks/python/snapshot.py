@@ -9,7 +9,7 @@ from functools import cached_property
 from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
 from stack.checks.python.texts import Batch
-from stack.git.diffs import changes
+from stack.git.diffs import many_changes
 from stack.git.objects import Entry, Oid
 from stack.languages.python.facts import Outline, Uses
 from stack.languages.source import word as whole_word
@@ -34,7 +34,7 @@ class Snapshot:
     def at(self, commit: Oid) -> "Snapshot":
         """Another commit of the same stack, listed by its difference from this one."""
         files = dict(self.files)
-        for change in changes(self.library.repo, self.commit, commit):
+        for change in many_changes(self.library.repo, self.commit, commit):
             if change.new:
                 files[change.path] = change.new
             else:

@@ -74,13 +74,13 @@ class Batch:
         words = phrase.translate(_SPACED).split()
         if not words or self._searches <= _SEARCHES_BEFORE_INDEX:
             return [(0, len(text))]
-        fewest = min((self._index[hash(word) & _HASH_MASK] for word in words), key=len)
+        fewest = min((self._index.get(hash(word) & _HASH_MASK, ()) for word in words), key=len)
         return [(starts[position], ends[position]) for position in dict.fromkeys(fewest)]
 
     @functools.cached_property
-    def _index(self) -> dict[int, list[int]]:
+    def _index(self) -> dict[int, "array[int]"]:
         """The blobs by the hashes of their words. The words themselves would take far more memory."""
-        index = defaultdict(list)
+        index: dict[int, array[int]] = defaultdict(lambda: array("I"))
         for position in range(len(self.oids)):
             for word in set(self.read(position).translate(_SPACED).split()):
                 index[hash(word) & _HASH_MASK].append(position)
