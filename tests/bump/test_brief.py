@@ -107,3 +107,28 @@ def test_it_names_what_broke_in_the_lines_that_merged(story):
     stop(story)
 
     assert '| lib has no "gone" to import' in story.run("explain", "--full").out
+
+
+def test_it_shows_new_classes_that_may_need_the_patch_too(story):
+    shapes = (
+        "class Shape:\n    pass\n\n\nclass Square(Shape):\n    def __init__(self):\n        self.side = 1\n"
+    )
+    ours = f"{shapes}        self.colour = 0\n\n    def paint(self):\n        return self.colour\n"
+    long_method = "    def roll(self):\n" + "        self.turn()\n" * 9
+    added = {
+        "tile.py": "class Tile(Square):\n    def __init__(self):\n        self.skips_super = True\n",
+        "disc.py": f"class Disc(\n    Shape,\n):\n{long_method}",
+        "user.py": "class Drawer:\n    shape: Shape\n",
+    }
+    story.release("v1", {"limit.txt": "1\n", "shapes.py": shapes, "old.py": "class Star(Shape): ...\n"})
+    fork(story, "fork", "v1", ("Paint", {"limit.txt": "5\n", "shapes.py": ours}))
+    story.release("v2", {"limit.txt": "2\n"} | added)
+    story.init("v1..fork")
+    stop(story)
+
+    parts = story.run("explain", "--full", "--json").json["brief"]["parts"]
+
+    tile, disc = (part for part in parts if part["kind"] == "relative")
+    assert "self.skips_super = True" in tile["text"]
+    assert "derives from Shape, as Square does" in disc["title"] and "paint" in disc["title"]
+    assert "def roll" in disc["text"] and "self.turn()" not in disc["text"]

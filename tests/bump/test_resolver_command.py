@@ -77,6 +77,7 @@ def test_a_wrong_answer_comes_back_with_the_findings(bump):
     [
         ("echo '# seen' >> limits.py; echo done", "still has a conflict marker"),
         ("git checkout --ours limits.py; echo done", "nothing is left of the patch"),
+        ("git rm -qf limits.py; echo done", "which both upstream and the patch have"),
         ("git cherry-pick --abort; echo done", "was reset"),
         (f"{writes('(')}; echo done", "would not parse"),
         (writes(52), "prints no reason"),

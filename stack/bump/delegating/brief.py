@@ -17,15 +17,16 @@ Kind = Literal[
     "clean-edits",
     "destination",
     "note",
+    "relative",
     "newcomer",
     "other-edits",
     "definition",
     "copy",
-    "rewritten",
     "cause",
     "callers",
-    "later-edits",
     "test",
+    "later-edits",
+    "rewritten",
 ]
 
 KILOBYTES = 200

@@ -40,19 +40,21 @@ def enclosing(source: Source, lines: range) -> range:
 
 
 def called_in(path: str, text: bytes) -> list[bytes]:
-    """The types that a fragment names, then what it calls. Some object's one-word method is left out."""
+    """The types that a fragment names, then its calls and own attributes, but no other's one-word method."""
     language = language_of(path)
     tokens = [token.text for token in language.tokens(b"; ; " + text + b" ;")] if language.is_code else []
     names = (
         name
         for owner, dot, name, following in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False)
         if re.fullmatch(NAME, name) and len(name) > 3 and name not in language.reserved
-        if _is_type(name) or (following == b"(" and (dot != b"." or owner in _SELVES or b"_" in name[1:]))
+        if is_type(name)
+        or (dot == b"." and owner in _SELVES)
+        or (following == b"(" and (dot != b"." or b"_" in name[1:]))
     )
-    return sorted(dict.fromkeys(names), key=lambda name: not _is_type(name))
+    return sorted(dict.fromkeys(names), key=lambda name: not is_type(name))
 
 
-def _is_type(name: bytes) -> bool:
+def is_type(name: bytes) -> bool:
     return name[:1].isupper() and not name.isupper()
 
 
@@ -92,6 +94,13 @@ class Related:
             kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
         )
 
+    def outline(self, title: str, path: str, header: int, kept: Iterable[int]) -> Exhibit:
+        text = decode(b"\n".join(self.source(path).lines[line] for line in kept))
+        command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
+        return Exhibit(
+            "relative", f"{title}; with other methods' bodies left out, at {path}:{header + 1}", text, command
+        )
+
     def holders(self, name: bytes, near: str) -> list[str]:
         return _nearest(self._found[name], near)
 
@@ -122,8 +131,20 @@ class Related:
             span = block[:_LONG_CLASS] if is_long else enclosing(self.source(path), block[:1])
             title = f"{'The start of ' * is_long}{as_name(name)}, {why}"
             yield self.lines("definition", title, path, span)
+            yield from self._types_within(path, span, as_name(name))
 
-    def callers(self, name: bytes, near: str) -> Iterator[Exhibit]:
+    def _types_within(self, path: str, span: range, user: str) -> Iterator[Exhibit]:
+        """The short types of the same file that a definition names, as a record does those of its fields."""
+        source = self.source(path)
+        for name in filter(is_type, called_in(path, b"\n".join(source.lines[span.start : span.stop]))):
+            for line in source.lines_with(name):
+                is_home = line not in span and source.name_of(line) == as_name(name)
+                if is_home and len(block := source.block_of(line)) <= _AROUND:
+                    title = f"{as_name(name)}, which {user} uses"
+                    yield self.lines("definition", title, path, enclosing(source, block[:1]))
+
+    def callers(self, name: bytes, near: str, is_whole: bool = False) -> Iterator[Exhibit]:
+        """With `is_whole`, each call comes with the lines that lead up to it."""
         holders = self.holders(name, near)
         rows, count = [], 0
         for path in holders[:_MOST_HOLDERS]:
@@ -132,7 +153,12 @@ class Related:
                 if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
                     count += 1
                     if count <= _MOST_CALLERS:
-                        call = source.lines[line : source.block_of(line).stop][:_AROUND]
+                        first = (
+                            max(enclosing(source, range(line, line + 1)).start, line - _AROUND)
+                            if is_whole
+                            else line
+                        )
+                        call = source.lines[first : min(source.block_of(line).stop, line + _AROUND)]
                         rows += [
                             f"{path}:{line + 1} in {source.symbol(line) or 'the file'}",
                             *map(decode, call),

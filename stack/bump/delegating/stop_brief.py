@@ -69,7 +69,7 @@ class _Gatherer:
         self.explain = shlex.join(["patchstack", "explain", "--json"])
         defined = [name for question in self.questions for name, _ in _names(question)]
         used = [each for question in self.questions for each in (*_function(question), *_patched(question))]
-        self.reach = Reach(repo, self.context)
+        self.reach = Reach(context)
         paths = [*self.paths, *self.reach.paths]
         self.related = Related(repo, stop.head, paths, defined, [*used, *self.reach.needles])
 
@@ -88,7 +88,7 @@ class _Gatherer:
             yield from self._merged(path)
             yield from self._rewritten(path)
         yield from self._clean_edits()
-        yield from self.reach.newcomers(self.related)
+        yield from self.reach.exhibits(self.related)
         yield from self._causes()
         for note in self.explanation.notes:
             yield Exhibit(
@@ -175,15 +175,18 @@ class _Gatherer:
                 windows.append((min(first, earlier[0]), max(end, earlier[1]), earlier[2]))
             else:
                 windows.append((first, end, settled[index].start))
-        # The patch's side of a long hunk is its old side over again, but for the diff that is shown above.
-        sides = ((hunks[n], settled[n].start + 2 + hunks[n].upstream.count(b"\n")) for n in file.draft.open)
+        # The old base's and the patch's side of a long hunk are alike, but for the diff that is shown above.
         repeated = [
-            range(at, at + size) for hunk, at in sides if (size := hunk.base.count(b"\n")) > _LONG_REMOVAL
+            range(settled[n].start + 2 + hunks[n].upstream.count(b"\n"), settled[n].stop - 1)
+            for n in file.draft.open
+            if min(hunks[n].base.count(b"\n"), hunks[n].fork.count(b"\n")) > _LONG_REMOVAL
         ]
         for first, end, focus in windows:
             for start, stop in _outside(range(first, end), repeated):
                 text, command = decode(b"".join(marked[start:stop])), shlex.join(["cat", "--", path])
-                title = f"As merged: {path}:{start + 1}" + ", after the old base's side" * (start > first)
+                title = f"As merged: {path}:{start + 1}" + ", after the old base's and the patch's side" * (
+                    start > first
+                )
                 yield Exhibit("merged", title, text, command, start + 1, max(focus - start, 0))
 
     def _rewritten(self, path: str) -> Iterator[Exhibit]:
@@ -224,8 +227,8 @@ class _Gatherer:
         for edit in [edit for edit in edits if edit.path not in self.context.files][:_OTHER_FILES]:
             command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", edit.path])
             lines = diff_of(repo, edit).split("\n")
-            # A file that the patch adds has nothing of upstream's in it.
-            shown = lines if edit.before else lines[:_START_OF_A_NEW_FILE]
+            # A file that the patch adds has nothing of upstream's in it, but a test knows the code's shape.
+            shown = lines if edit.before or _is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
             title = f"What the patch does in {edit.path}"
             yield Exhibit("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
         for path in self.paths:
@@ -258,7 +261,7 @@ class _Gatherer:
             yield Exhibit("cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut)
             names = {name for question in questions for name in _function(question)}
             names |= {name for question in questions for name, _ in _names(question)}
-            tests = [path for path in changed if is_side_file(path) and "test" in path.lower()]
+            tests = [path for path in changed if _is_test(path)]
             about = (
                 each
                 for each in self._diffs(
@@ -273,6 +276,10 @@ class _Gatherer:
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
                 yield Exhibit(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
+
+
+def _is_test(path: str) -> bool:
+    return is_side_file(path) and "test" in path.lower()
 
 
 def _outside(window: range, gaps: Sequence[range]) -> Iterator[tuple[int, int]]:

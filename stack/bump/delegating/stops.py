@@ -16,6 +16,7 @@ from stack.conflicts.records import COMMAND
 from stack.edits import Edit, tree_edits
 from stack.errors import Refused
 from stack.git.conflicted import read_state
+from stack.git.diffs import changes
 from stack.progress import Progress
 from stack.text import counted, some
 
@@ -62,6 +63,8 @@ class _Judge:
             self.tree = worktree.read_resolution(project, run, stop, untracked=True)
             if reverted := worktree.reverted_files(project, run, stop, self.tree):
                 return [f"it takes back upstream's changes to {some(reverted)}, which did not conflict"]
+            if deleted := self._deleted():
+                return [f"it deletes {some(deleted)}, which both upstream and the patch have"]
             resolved, made = with_resolution(project, run, stop, self.tree, note, False, self._progress)
         except Refused as refusal:
             worktree.lend(project, stop)
@@ -82,3 +85,8 @@ class _Judge:
             Edit(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
         )
         return [f"{fault.path}{f':{fault.line}' if fault.line else ''}: {fault.message}" for fault in faults]
+
+    def _deleted(self) -> list[str]:
+        repo, sides = self._project.repo, (self._run.onto.commit, self._stop.change)
+        gone = (change.path for change in changes(repo, self._stop.tree, self.tree) if change.new is None)
+        return [path for path in gone if all(repo.entry(side, path) for side in sides)]
