@@ -1,9 +1,8 @@
 """Whether a range has commits of upstream's, because its base is older than what the branch is built on."""
 
-import re
 from collections.abc import Callable
 
-from stack.bump.picking.sources import is_newer
+from stack.compare.release_names import is_newer, read_name
 from stack.errors import BadInput
 from stack.git.history import (
     adopt_hint,
@@ -18,8 +17,6 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit
 from stack.text import short
 
-_RELEASE = re.compile(r"(\D*)\d+(?:[._]\d+)*(?:[-._]?(?:a|b|rc|alpha|beta|pre|post|dev)[-.]?\d*)*", re.I)
-
 
 def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
     """Refuses where a release named like the base was merged in. Any weaker sign is only told."""
@@ -32,11 +29,13 @@ def check_base(repo: Repo, stack: Range, notify: Callable[[str], None]) -> None:
         return
     replaced = repo.commit(release.merge).parents[:1] if release else ()
     merged = set(rev_list(repo, tip.commit, "--not", base.commit, *replaced)).difference(line)
-    named = _RELEASE.fullmatch(base.ref.removeprefix(TAGS))
+    own_name = read_name(base.ref.removeprefix(TAGS))
+    named = own_name if own_name and own_name.is_plain else None
+    prefixes = (named.prefix,) if named else ("", "v")
     later = [
         Revision(name, commit)
         for name in _tags(repo, f"--no-merged={base.commit}")
-        if (alike := _RELEASE.fullmatch(name)) and (alike[1] == named[1] if named else alike[1] in ("", "v"))
+        if (alike := read_name(name)) and alike.is_plain and alike.prefix in prefixes
         if (commit := find_commit(repo, TAGS + name)) and commit != tip.commit
     ]
     # What has the first commit of the fork's own line is no release of upstream's.

@@ -1,6 +1,5 @@
 """How the production branch differs from the manifest's list."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ from stack.bump.ids import name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.compare.identity import match_commits
+from stack.compare.release_names import read_name
 from stack.errors import BadInput, Refused
 from stack.git.history import builds_on, is_ancestor, latest_release, nearest_tag, stack_commits
 from stack.git.objects import Oid
@@ -113,16 +113,10 @@ def without_dangling_folds(patches: Sequence[Patch]) -> list[Patch]:
     return [patch if patch.fold in targets else replace(patch, fold=None) for patch in patches]
 
 
-def release_pattern(project: Project) -> str | None:
-    """A glob for upstream's release tags, going by the name of the base."""
-    prefix = re.match(r"\D*(?=\d)", project.stack.base.ref)
-    return f"{prefix[0]}[0-9]*" if prefix else None
-
-
 def guess_base(project: Project, tip: Oid) -> Revision | None:
     """What a release merge says, else the nearest release below `tip`, else the manifest's base."""
-    pattern = release_pattern(project)
-    tag = pattern and nearest_tag(project.repo, tip, pattern)
+    name = read_name(project.stack.base.ref)
+    tag = nearest_tag(project.repo, tip, f"{name.prefix}[0-9]*") if name else None
     nearest = resolve(project.repo, tag) if tag else None
     if release := latest_release(project.repo, tip, (nearest or project.base()).commit):
         return release.base

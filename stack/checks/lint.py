@@ -14,7 +14,7 @@ from stack.checks.problems import Problem, duplicate_problem
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.python.facts import Duplicate
-from stack.languages.python.scopes import imports_of
+from stack.languages.python.guards import imports_of
 from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.storage.cache import Cache

@@ -20,6 +20,10 @@ class Problem:
     homes: tuple[str, ...] = ()  # the files in which the name was looked for
     subject: tuple[str, ...] = ()  # the chain of the reference at fault
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.path, self.rule, self.symbol
+
     def finding(self) -> Finding:
         return Finding(
             self.severity, self.rule, self.path, self.line, self.symbol, self.message, scope=self.scope
@@ -43,10 +47,10 @@ def unmatched(
     for key in keys:
         waiting = defaultdict(list)
         for other in spare:
-            waiting[other.path, other.rule, other.symbol, key(other, True)].append(other)
+            waiting[other.identity, key(other, True)].append(other)
         still_left = []
         for problem in left:
-            if alike := waiting.get((problem.path, problem.rule, problem.symbol, key(problem, False))):
+            if alike := waiting.get((problem.identity, key(problem, False))):
                 alike.pop()
             else:
                 still_left.append(problem)

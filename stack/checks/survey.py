@@ -4,8 +4,8 @@ import platform
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from stack.checks.leftovers import marker_problems, stray_decorators
 from stack.checks.lint import TOO_NEW, Linter, needs_newer_python
-from stack.checks.markers import marker_problems
 from stack.checks.problems import Problem, duplicate_problem, unmatched
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.layout import is_side_file
@@ -22,6 +22,7 @@ _FILE_RULES = (
     "syntax",
     "not-checked",
     "duplicate-definition",
+    "stray-decorator",
     "undefined-name",
     "unused-import",
 )
@@ -68,6 +69,7 @@ class Survey:
         duplicates = [
             duplicate_problem(path, found) for path in sources for found in snapshot.uses(path).duplicates
         ]
+        problems += (found for path in sources for found in stray_decorators(path, snapshot.read(path)))
         known = {(problem.path, problem.line, problem.rule) for problem in duplicates}
         problems += duplicates + [
             problem for problem in linted if (problem.path, problem.line, problem.rule) not in known
@@ -111,8 +113,8 @@ class Survey:
         ]
         found = judge(self.tree, self.past, suspects)
         found += self.file_problems({model.path for model in models if model.rule in _FILE_RULES})
-        keys = {(model.path, model.rule, model.symbol) for model in models}
-        return [problem for problem in found if (problem.path, problem.rule, problem.symbol) in keys]
+        keys = {model.identity for model in models}
+        return [problem for problem in found if problem.identity in keys]
 
     def beyond(
         self, other: "Survey", problems: Sequence[Problem], old_paths: Mapping[str, str]

@@ -79,7 +79,5 @@ class Trials:
             for reference, places in before.snapshot.uses(path).references
             if (path, reference.chain) in faulty
         ]
-        known = {(problem.path, problem.rule, problem.symbol) for problem in judge(before, past, earlier)}
-        return tuple(
-            error.finding() for error in errors if (error.path, error.rule, error.symbol) not in known
-        )
+        known = {problem.identity for problem in judge(before, past, earlier)}
+        return tuple(error.finding() for error in errors if error.identity not in known)

@@ -42,6 +42,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
         ("drop", "curate", "Leave a patch out of the next stack"),
         ("fold", "curate", "Make a patch part of another"),
         ("move", "curate", "Change a patch's place in the order"),
+        ("edit", "curate", "Check out the candidate for a repair by hand"),
         ("fixup", "curate", "Fold a repair on the candidate into its patch"),
         ("sync", "sync", "Take in the commits that production has gained"),
     ],

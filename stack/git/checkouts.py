@@ -28,6 +28,18 @@ def checkouts_of(repo: Repo, ref: str) -> list[Path]:
     return found
 
 
+def switch(repo: Repo, branch: str) -> Path:
+    """In the repository's own folder. Edits there would come along, and be taken for the branch's."""
+    if repo.git.line("rev-parse", "--is-inside-work-tree") != "true":
+        add = shlex.join(["git", "-C", str(repo.path), "worktree", "add", str(Path.cwd() / "edit"), branch])
+        raise Refused(f"{repo.path} has no work tree", f"make one: {add}")
+    has_files = git_path(repo.path, "index").exists()
+    if has_files and repo.git.run("status", "--porcelain", "--untracked-files=no"):
+        raise Refused(f"{repo.path} has uncommitted changes", "commit or stash them, and run this again")
+    repo.git.run("switch", "--quiet", "--no-guess", branch)
+    return repo.path
+
+
 def checkouts_to_update(repo: Repo, change: RefChange, soft: bool = False) -> list[Path]:
     """The work trees that must follow a branch. If one cannot without loss, the move is refused.
 

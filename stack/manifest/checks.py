@@ -31,6 +31,7 @@ RULES = (
     "import-cycle",
     "unused-import",
     "duplicate-definition",
+    "stray-decorator",
     "lost-definition",
     "not-checked",
     "command",

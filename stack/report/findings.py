@@ -6,7 +6,7 @@ from typing import Any
 
 from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Fix, Severity, UpstreamCheck
 from stack.git.objects import Oid
-from stack.report.screen import DiffLines, Line, Part, Style, View, Wrapped
+from stack.report.screen import DiffLines, Line, Style, View, Wrapped
 from stack.text import counted, printable, short, some
 
 _STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
@@ -55,6 +55,20 @@ def _show_upstream_checks(added: Sequence[UpstreamCheck]) -> View:
 
 
 def _show_verdict(result: CheckResult) -> View:
+    verdict, rest = _verdict(result)
+    yield Line(("Check: ", "bold"), (verdict, "bad" if result.new_errors else "good"), rest)
+    if result.unread_files:
+        advice = "" if result.commands else " To check them, list a build or test under checks.commands."
+        yield Wrapped(files_unread(result) + advice, "", "dim")
+
+
+def check_line(result: CheckResult) -> str:
+    unread = f" {files_unread(result)}" if result.unread_files else ""
+    return f"Check: {''.join(_verdict(result))}.{unread}"
+
+
+def _verdict(result: CheckResult) -> tuple[str, str]:
+    """The result in a few words, and the rest of that sentence."""
     new = [finding.severity for finding in result.findings if not finding.inherited]
     inherited = [finding.severity for finding in result.findings if finding.inherited]
     unread = sum(finding.rule == "not-checked" for finding in result.findings)
@@ -70,16 +84,10 @@ def _show_verdict(result: CheckResult) -> View:
         )
         if number
     ]
-    verdict: Part
+    rest = f" ({', '.join(details)})" if details else ""
     if result.new_errors:
-        verdict = (counted(len(result.new_errors), "new error"), "bad")
-    else:
-        verdict = ("no new broken references" if "error" in inherited else "no broken references", "good")
-    reach = f" in {files_read(result)}" if not result.new_errors else ""
-    yield Line(("Check: ", "bold"), verdict, reach, f" ({', '.join(details)})" if details else "")
-    if result.unread_files:
-        advice = "" if result.commands else " To check them, list a build or test under checks.commands."
-        yield Wrapped(files_unread(result) + advice, "", "dim")
+        return counted(len(result.new_errors), "new error"), rest
+    return f"no {'new ' * ('error' in inherited)}broken references", f" in {files_read(result)}{rest}"
 
 
 def files_read(result: CheckResult) -> str:
@@ -225,10 +233,3 @@ def github_annotations(result: CheckResult, names: Mapping[Oid, str]) -> Iterato
 
 def _escaped(text: str) -> str:
     return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
-
-
-def check_line(result: CheckResult) -> str:
-    lines = (line for line in _show_verdict(result) if isinstance(line, Line))
-    return " ".join(
-        "".join(p if isinstance(p, str) else p[0] for p in line.parts) + "." for line in lines
-    ).replace("..", ".")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stack.bump.records.run import Mend, Pick
 from stack.conflicts.records import COMMAND
-from stack.report.explanation import INDENT, fact, label
+from stack.report.entries import INDENT, fact, label
 from stack.report.screen import DiffLines, Line, View
 from stack.text import counted, short
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from stack.bump.review import Decision, Review
-from stack.report.explanation import INDENT, compact, fact, heading, label
+from stack.report.entries import INDENT, compact, fact, heading, label
 from stack.report.mends import mends_view
 from stack.report.screen import DiffLines, Line, Next, View, Wrapped
 from stack.text import counted, short, some

@@ -150,7 +150,7 @@ def _steps_when_done(project: Project, run: Run) -> list[tuple[str, str]]:
             *[("patchstack check --fix" + " --likely" * ("likely" in fixes), "make the known repairs")]
             * bool(fixes),
             *resolved,
-            (project.git_command("switch", run.branch), "repair it there"),
+            ("patchstack edit", "check it out, to repair it by hand"),
             (f"patchstack fixup {owner}", "or commit the repair and run patchstack check"),
         ]
     if unreviewed := _unreviewed(project, run):

@@ -110,3 +110,20 @@ def test_a_rollback_past_a_tidied_release_keeps_the_repairs_of_its_bump(story):
     story.run("rollback", "fork-v1-final")
     story.run("replay", "v2")
     assert [blamed(story, "fork-v2", text) for text in ("in_the_bump", "afterwards")] == ["Alpha", "Beta"]
+
+
+def test_edit_checks_out_the_branch_that_fixup_reads_and_takes_no_other_edit_along(story):
+    two_owners(story)
+    assert story.run("edit", "--json").json == {"branch": "fork", "folder": str(story.path)}
+    story.run("replay", "v2")
+    write_files(story.path, conf(s15="unrelated"))
+    assert "uncommitted changes" in story.run("edit", code=1).err
+    assert story.git("branch", "--show-current") == "fork"
+
+    story.git("restore", ".")
+    story.run("edit")
+    write_files(story.path, conf(**MENDED))
+    assert story.run("edit", "--json").json["branch"] == "fork-v2"
+    story.run("fixup")
+
+    assert [blamed(story, "fork-v2", text) for text in MENDED.values()] == ["Alpha", "Beta"]

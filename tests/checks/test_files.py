@@ -21,6 +21,7 @@ MARKED = "<<<<<<< upstream\na = 1\n=======\na = 2\n>>>>>>> fork\n"
         ("__all__ = ['gone']", "error undefined-name gone"),
         ("def f(a: 'list[Gone]'): ...", "note undefined-name Gone"),
         ("from __future__ import annotations\ndef f(a: Gone): ...", "note undefined-name Gone"),
+        ("import functools\n@functools.cache\n\n\ndef f(): ...", "warning stray-decorator functools.cache"),
         ("def _f(): return 1\ndef g(): _f()\ndef _f(): return 2", "warning duplicate-definition _f"),
         ("class A:\n    def f(self): ...\n    def f(self):\n        ...", "note duplicate-definition f"),
         ("class A:\n    size: int = 1\n    size: int = 2", "warning duplicate-definition size"),

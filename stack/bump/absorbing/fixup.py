@@ -133,13 +133,12 @@ def _last_repair(project: Project, run: Run, into: str | None) -> Pick:
     last = next((pick for pick in run.picks if pick.new_commit == run.tip and not pick.fold), None)
     if last and last.origin == "repair" and last.id != into:
         return last
-    what, branch = f"{run.branch} has no repair to fold", run.branch
+    what = f"{run.branch} has no repair to fold"
     if run.state == "forecast":
-        branch = project.stack.branch
-        what = f"there is no candidate yet, and {branch} has no uncommitted edit to fold"
+        what = f"there is no candidate yet, and {project.stack.branch} has no uncommitted edit to fold"
     raise BadInput(
         what + (f" into {into}" if into else ""),
-        f"{project.git_command('switch', branch)}, edit the files, and run this again",
+        "patchstack edit, change the files, and run this again",
     )
 
 

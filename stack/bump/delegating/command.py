@@ -72,7 +72,6 @@ class Outcome:
     note: str
     failure: str | None = None  # completes "the resolver ..."
     output: str = ""
-    is_interrupted: bool = False
 
 
 def attempt(project: Project, command: str, task: Task, progress: Progress) -> Outcome:
@@ -84,7 +83,7 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> O
                 outcome = _run(Command("resolver", command, settings.timeout), task, text, number)
                 objections = () if outcome.failure else task.objections(outcome.note)
         except KeyboardInterrupt:
-            return Outcome("", "was interrupted", is_interrupted=True)
+            return Outcome("", "was interrupted")
         if not objections:
             return outcome
         project.notify(f"{task.name}, try {number}, was sent back: {some(objections, 2)}")

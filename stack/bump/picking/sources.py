@@ -7,12 +7,12 @@ from typing import NamedTuple
 from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
+from stack.compare.release_names import is_newer
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
 from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, list_refs
-from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
 
 
@@ -143,18 +143,3 @@ def base_in_name(project: Project, pattern: str, name: str) -> Revision | None:
     match = re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}(?:-\\d+)?", name)
     commit = match and find_commit(project.repo, TAGS + match[1])
     return Revision(match[1], commit) if match and commit else None
-
-
-def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
-    """Release tags need not descend from each other, so versions decide, and failing them the history."""
-    if one.commit == other.commit:
-        return False
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        versions = [Version(re.sub(r"^\D*", "", side.ref)) for side in (one, other) if "." in side.ref]
-    except InvalidVersion:
-        versions = []
-    if len(set(versions)) == 2:
-        return versions[0] > versions[1]
-    return drift(repo, other.commit, one.commit) > drift(repo, one.commit, other.commit)

@@ -8,7 +8,7 @@ from stack.bump.candidate import candidate_tip, with_hand_work, with_hand_work_i
 from stack.bump.checking import check_range, with_checks
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import with_current_intents
-from stack.bump.picking.sources import ancestry, is_newer, outdated_link
+from stack.bump.picking.sources import ancestry, outdated_link
 from stack.bump.production import guess_base
 from stack.bump.project import Project
 from stack.bump.records.operations import read_log
@@ -22,6 +22,7 @@ from stack.bump.verify import account_run
 from stack.checks.findings import CheckResult
 from stack.compare.fates import account
 from stack.compare.records import Ledger
+from stack.compare.release_names import is_newer
 from stack.errors import Refused
 from stack.git.history import builds_on, is_ancestor, rev_list
 from stack.git.objects import Oid

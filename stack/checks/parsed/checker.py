@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding
-from stack.checks.markers import marker_problems
+from stack.checks.leftovers import marker_problems
 from stack.checks.parsed.causes import Causes
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES

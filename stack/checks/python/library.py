@@ -13,9 +13,9 @@ from stack.checks.python.texts import Texts
 from stack.checks.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
+from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import EagerImport, Outline, Uses
 from stack.languages.python.outline import read_outline
-from stack.languages.python.scopes import read_scopes
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
 from stack.languages.python.words import base_words, eager_imports, has_line

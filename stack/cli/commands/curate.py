@@ -1,10 +1,11 @@
-"""drop, fold, move and fixup."""
+"""drop, fold, move, edit and fixup."""
 
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stack.bump import curate
+from stack.bump.picking.replay import run_with_worktree
 from stack.bump.records.run import Run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
@@ -86,6 +87,27 @@ def _recorded(
         show(Next(("patchstack continue", "applies it to the run in progress")))
     else:
         show(Next(("patchstack sync", f"applies it to {run.branch}")))
+    return 0
+
+
+@click.command("edit")
+@json_option
+@pass_app
+def edit_command(app: App, as_json: bool) -> int:
+    """Check out the candidate, for a repair by hand that `fixup` then folds in.
+
+    This switches the fork's clone to that branch, unless a work tree has it already. With no bump under
+    way, the branch is production. At a stop, it names the conflict work tree.
+    """
+    from stack.bump.absorbing.checkout import check_out
+
+    run_with_worktree(app.project)
+    branch, folder = check_out(app.project)
+    if as_json:
+        output.emit({"branch": branch, "folder": str(folder)})
+        return 0
+    say(f"{branch or 'The stopped pick'} is checked out in {folder}.")
+    show(Next(("patchstack fixup", "once you have edited the files there")))
     return 0
 
 

@@ -15,7 +15,8 @@ from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
 from stack.errors import BadInput, near_miss
-from stack.report.explanation import brief_document, explanation_document, explanation_view
+from stack.report.explanation import explanation_view
+from stack.report.explanation_json import brief_document, explanation_document
 from stack.report.links import upstream_links
 from stack.report.screen import Next
 from stack.text import counted, some

@@ -69,7 +69,7 @@ class Python(Source):
     @functools.cached_property
     def _scopes(self) -> list["Scope"]:
         # Its records load msgspec, which reading a file's layout has no need of.
-        from stack.languages.python.scopes import read_scopes
+        from stack.languages.python.binding import read_scopes
 
         return read_scopes(self.module) if self.module else []
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from stack.languages.python.binding import loop_variables
 from stack.languages.python.duplicates import find_duplicates
 from stack.languages.python.facts import (
     CLASS,
@@ -19,6 +20,7 @@ from stack.languages.python.facts import (
     Uses,
     is_dunder,
 )
+from stack.languages.python.guards import Guard, imports_of
 from stack.languages.python.indirect import (
     FUNCTIONS,
     arguments_of,
@@ -26,7 +28,7 @@ from stack.languages.python.indirect import (
     patched_name,
     spelt_out,
 )
-from stack.languages.python.scopes import Annotated, Guard, Looped, Scope, imports_of, loop_variables
+from stack.languages.python.scopes import Annotated, Looped, Scope
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
 
 Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around

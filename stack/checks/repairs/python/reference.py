@@ -18,8 +18,9 @@ from stack.checks.repairs.python.trees import own_children
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.checks.repairs.site import Grounds, Site
 from stack.languages.known import read_source
+from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import Chain, imported
-from stack.languages.python.scopes import Scope, read_scopes
+from stack.languages.python.scopes import Scope
 from stack.languages.python.source import Python
 from stack.languages.python.syntax import import_source, last_name
 

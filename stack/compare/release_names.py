@@ -1,0 +1,55 @@
+"""What a release's name says, and which of two releases is the newer."""
+
+import re
+from typing import NamedTuple
+
+from stack.git.history import drift
+from stack.git.repo import Repo
+from stack.git.revisions import Revision
+
+_DOTTED = re.compile(r"(.*?)(\d+(?:[._]\d+)+|\d{4}-\d\d-\d\d)(.*)")
+_PLAIN = re.compile(r"(.*?)(\d+)(\D*\d*)")
+_BEFORE = re.compile(
+    r"[-._~]?(a|b|m|alpha|beta|rc|dev|pre|preview|nightly|snapshot|next|canary)(?![a-z]).*", re.I
+)
+_AFTER = re.compile(r"[-._]?(post|p|patch)\.?\d+", re.I)
+
+
+class ReleaseName(NamedTuple):
+    prefix: str
+    flavour: str  # a suffix that all such releases have, without its digits
+    is_dotted: bool
+    order: tuple[tuple[int, ...], bool, tuple[int, ...]]
+
+    @property
+    def is_final(self) -> bool:
+        return self.order[1]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is no more than a word and a version, unlike most commit ids."""
+        return not self.flavour and not re.search(r"\d", self.prefix)
+
+
+def read_name(tag: str) -> ReleaseName | None:
+    found = _DOTTED.fullmatch(tag) or _PLAIN.fullmatch(tag)
+    if found is None:
+        return None
+    prefix, version, suffix = found.groups()
+    early = _BEFORE.fullmatch(suffix)
+    flavour = "" if early or _AFTER.fullmatch(suffix) else re.sub(r"\d+", "#", suffix)
+    numbers, later = (tuple(map(int, re.findall(r"\d+", part))) for part in (version, suffix))
+    while numbers[1:] and not numbers[-1]:
+        numbers = numbers[:-1]
+    return ReleaseName(prefix, flavour, found.re is _DOTTED, (numbers, not early, later))
+
+
+def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
+    """Release tags need not descend from each other, so versions decide, and failing them the history."""
+    if one.commit == other.commit:
+        return False
+    first, second = read_name(one.ref), read_name(other.ref)
+    are_alike = first and second and first.is_dotted and second.is_dotted and first.flavour == second.flavour
+    if first and second and are_alike and first.order != second.order:
+        return first.order > second.order
+    return drift(repo, other.commit, one.commit) > drift(repo, one.commit, other.commit)

@@ -1,0 +1,29 @@
+"""The layout that explain and review share: a heading, labelled facts under it, and diffs."""
+
+from stack.report.screen import Line, Part, View, Wrapped
+
+INDENT = "    "
+_LABEL_WIDTH = 10
+
+
+def heading(mark: str, path: str, line: int | None, symbol: str | None) -> View:
+    place = f"{path}:{line}" if line else path
+    yield Line((f"{mark:<3} ", "bold"), (place, "bold"), f" in {symbol}" if symbol else "")
+
+
+def label(text: str) -> Part:
+    return text.ljust(_LABEL_WIDTH), "dim"
+
+
+def fact(name: str, text: str) -> View:
+    yield Wrapped(text, INDENT, label=name.ljust(_LABEL_WIDTH))
+
+
+def compact(diff: str) -> str:
+    """Without the margin that all lines share, or line numbers, which count from the hunk's start."""
+    lines = ["@@" if line.startswith("@@") else line for line in diff.split("\n")[1:]]
+    code = [line[1:] for line in lines if line[1:].strip() and not line.startswith(("@@", "\\"))]
+    margin = min((len(line) - len(line.lstrip(" ")) for line in code), default=0)
+    return "\n".join(
+        line if line.startswith(("@@", "\\")) else line[:1] + line[1 + margin :] for line in lines
+    )

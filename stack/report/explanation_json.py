@@ -1,0 +1,139 @@
+"""A pick's conflicts and its brief, for scripts."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from stack.bump.delegating.brief import Brief
+from stack.bump.picking.explain import Explanation, Question, Splices
+from stack.bump.records.run import Run
+from stack.conflicts.records import Conflict, HunkRecord
+from stack.conflicts.resolution_diff import hunk_diff
+from stack.edits import Edit, Splice
+from stack.git.objects import Entry
+from stack.report.links import Links
+
+
+def explanation_document(explanation: Explanation, run: Run, worktree: Path, links: Links) -> dict[str, Any]:
+    pick = explanation.pick
+    questions = {(question.conflict.path, question.hunk): question for question in explanation.questions}
+    return {
+        "state": run.state,
+        "from": run.source.stack.base.ref,
+        "onto": run.onto.ref,
+        "worktree": str(worktree) if explanation.stopped else None,
+        "pick": {
+            "id": pick.id,
+            "commit": pick.commit,
+            "new_commit": pick.new_commit,
+            "subject": pick.subject,
+            "message": explanation.commit.text,
+            "outcome": pick.outcome,
+            "review": pick.review,
+            "note": pick.note,
+            "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
+        },
+        "conflicts": [_conflict(conflict, questions, explanation.splices) for conflict in pick.conflicts],
+        "commits": {
+            oid: {
+                "subject": commit.subject,
+                "url": links.change(oid, commit.subject),
+            }
+            for oid, commit in explanation.causes.items()
+        },
+        "conflicts_with": None if explanation.rivals is None else [rival.id for rival in explanation.rivals],
+        "notes": [asdict(note) for note in explanation.notes],
+    }
+
+
+def brief_document(brief: Brief) -> dict[str, Any]:
+    keys = ("kind", "title", "text", "first_line", "is_cut", "command")
+    return {
+        "task": brief.task,
+        "kilobytes": brief.kilobytes,
+        "parts": [{key: getattr(each, key) for key in keys} for each in brief.exhibits],
+        "left_out": [
+            {"kind": each.kind, "title": each.title, "command": each.command} for each in brief.left_out
+        ],
+    }
+
+
+def _conflict(
+    conflict: Conflict, questions: dict[tuple[str, HunkRecord | None], Question], splices: Splices
+) -> dict[str, Any]:
+    return {
+        "path": conflict.path,
+        "kind": conflict.kind,
+        "state": conflict.ended,
+        "versions": {
+            "upstream": _entry(conflict.upstream),
+            "base": _entry(conflict.base),
+            "fork": _entry(conflict.fork),
+            "result": _entry(conflict.result),
+        },
+        "causes": conflict.causes,
+        "resolver": conflict.resolver,
+        "unused": conflict.unused,
+        "remembered": conflict.remembered,
+        "follow_ups": [edit.path for edit in conflict.follow_ups],
+        "question": _question(questions.get((conflict.path, None)), splices),
+        "hunks": [_hunk(hunk, questions.get((conflict.path, hunk)), splices) for hunk in conflict.hunks],
+    }
+
+
+def _entry(entry: Entry | None) -> dict[str, str] | None:
+    return entry._asdict() if entry else None
+
+
+def _hunk(hunk: HunkRecord, question: Question | None, splices: Splices) -> dict[str, Any]:
+    return {
+        "line": hunk.settled_line,
+        "symbol": hunk.symbol,
+        "upstream": _text(hunk.upstream),
+        "base": _text(hunk.base),
+        "fork": _text(hunk.fork),
+        "resolver": hunk.resolver,
+        "resolution": None if hunk.resolution is None else _text(hunk.resolution),
+        "diff": hunk_diff(hunk) or None,
+        "causes": hunk.causes,
+        "likely": hunk.likely,
+        "evidence": hunk.evidence or None,
+        "question": _question(question, splices),
+    }
+
+
+def _question(question: Question | None, splices: Splices) -> dict[str, Any] | None:
+    if question is None:
+        return None
+    return {
+        "number": question.number,
+        "answered": question.answered,
+        "line": question.line,
+        "moved_to": question.move and {"path": question.move.path, "line": question.move.line},
+        "added_by": question.added_by and question.added_by.id,
+        "later_picks": [pick.id for pick in question.later_picks],
+        "suggestions": [_suggestion(question, suggestion, splices) for suggestion in question.suggestions],
+        "sides": [f"{question.number}:{side}" for side in question.sides],
+    }
+
+
+def _suggestion(question: Question, suggestion: Edit, splices: Splices) -> dict[str, Any]:
+    return {
+        "name": suggestion.name,
+        "apply": f"{question.number}:{suggestion.name}",
+        "reason": suggestion.evidence,
+        "likely": suggestion.confidence == "likely",
+        "resolution": _text(suggestion.resolution)
+        if question.hunk and suggestion.resolution is not None
+        else None,
+        "edits": [splice_document(splice) for edit in suggestion.files for splice in splices.get(edit, ())],
+    }
+
+
+def splice_document(splice: Splice) -> dict[str, Any]:
+    return {"path": splice.path, "line": splice.line, "old": _text(splice.old), "new": _text(splice.new)}
+
+
+def _text(content: bytes) -> str:
+    """A script gets the same bytes back by encoding with surrogateescape."""
+    return content.decode("utf-8", "surrogateescape")
