@@ -114,7 +114,7 @@ def test_a_rollback_past_a_tidied_release_keeps_the_repairs_of_its_bump(story):
 
 def test_edit_checks_out_the_branch_that_fixup_reads_and_takes_no_other_edit_along(story):
     two_owners(story)
-    assert story.run("edit", "--json").json == {"branch": "fork", "folder": str(story.path)}
+    assert f"fork is checked out in {story.path}" in story.run("edit").out
     story.run("replay", "v2")
     write_files(story.path, conf(s15="unrelated"))
     assert "uncommitted changes" in story.run("edit", code=1).err
