@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from stack.git.diffs import changes, deltas, unified
-from stack.git.objects import FILE, Entry, Oid, is_binary
+from stack.git.objects import FILE, SUBMODULE, SYMLINK, Entry, Oid, is_binary
 from stack.git.repo import Repo
-from stack.text import decode, split_lines
+from stack.text import decode, short, split_lines
 
 # sure is applied unasked; likely on request, and then waits for review; a guess is only ever offered.
 Confidence = Literal["sure", "likely", "guess"]
+CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,39 @@ class Splice:
         return slice(self.line - 1, self.line - 1 + len(split_lines(self.old)))
 
 
+def is_at_least(confidence: Confidence, least: Confidence) -> bool:
+    return CONFIDENCES.index(confidence) <= CONFIDENCES.index(least)
+
+
 def tree_edits(repo: Repo, old: Oid, new: Oid) -> tuple[FileEdit, ...]:
     return tuple(FileEdit(change.path, change.old, change.new) for change in changes(repo, old, new))
 
 
 def texts_of(repo: Repo, edit: FileEdit) -> tuple[bytes, bytes]:
     """What is no file reads as empty."""
-    old, new = (repo.read(side.oid) if side and side.is_file else b"" for side in (edit.before, edit.after))
+    old, new = (repo.content(side) for side in (edit.before, edit.after))
     return old, new
 
 
 def diff_of(repo: Repo, edit: FileEdit) -> str:
+    """What no line of a diff can show is said in brackets."""
     old, new = texts_of(repo, edit)
-    return "(binary)" if is_binary(old) or is_binary(new) else decode(unified(old, new))
+    lines = "(binary)" if is_binary(old) or is_binary(new) else decode(unified(old, new))
+    sides = [side for side in (edit.before, edit.after) if side]
+    is_plain = all(side.is_file and side.mode == sides[0].mode for side in sides)
+    if edit.before == edit.after or (lines and is_plain):
+        return lines
+    return f"({_described(repo, edit.before)} became {_described(repo, edit.after)})\n{lines}"
+
+
+def _described(repo: Repo, entry: Entry | None) -> str:
+    if entry is None:
+        return "nothing"
+    if entry.is_file:
+        return "a file" if entry.mode == FILE else "an executable file"
+    if entry.mode == SYMLINK:
+        return f"a link to {decode(repo.read(entry.oid))!r}"
+    return f"a submodule at {short(entry.oid)}" if entry.mode == SUBMODULE else "a folder"
 
 
 def splices_of(repo: Repo, edit: FileEdit) -> list[Splice]:

@@ -1,8 +1,10 @@
 """Small conversions between bytes, lines and text for people."""
 
+import codecs
 import re
 from collections.abc import Iterable
 
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 # Control characters, bidirectional overrides, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -16,6 +18,11 @@ def split_lines(data: bytes) -> list[bytes]:
 def decode(data: bytes) -> str:
     """File content as text, for display only."""
     return data.decode("utf-8", "replace")
+
+
+def byte_order(content: bytes) -> tuple[bytes, str]:
+    """The mark that a file starts with, if any, and the codec of the rest. Windows saves files so."""
+    return next(((mark, codec) for mark, codec in _MARKS.items() if content.startswith(mark)), (b"", "utf-8"))
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.picking.messages import folded
 from stack.compare.merges.linear import linearize
-from stack.compare.merges.steps import LeftOut, Step
+from stack.compare.merges.steps import LeftOut, LinearPatch
 from stack.compare.merges.undone import without_undone
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -16,7 +16,7 @@ from stack.text import short
 @dataclass(frozen=True)
 class Adopted:
     stack: Range  # as it was given
-    patches: tuple[tuple[Commit, Step], ...]
+    patches: tuple[tuple[Commit, LinearPatch], ...]
     left_out: tuple[LeftOut, ...]
 
     @property
@@ -42,7 +42,7 @@ def adopt(repo: Repo, stack: Range, progress: Progress) -> Adopted:
     return Adopted(stack, tuple(patches), linear.left_out)
 
 
-def _merges_patch(step: Step) -> Commit:
+def _merges_patch(step: LinearPatch) -> Commit:
     merge = step.source
     what = "Changes entangled in" if step.entangled else "Changes made only in"
     quoted = "".join(f"    {line}".rstrip() + "\n" for line in merge.text.strip().split("\n"))

@@ -45,6 +45,11 @@ class Readiness:
         return [finding for finding in found if finding.severity == "error"]
 
     @property
+    def unread(self) -> list[str]:
+        found = self.references.result.findings if self.references else ()
+        return [*self.declared.unread, *(f"{f.path}: {f.message}" for f in found if f.rule == "not-checked")]
+
+    @property
     def ok(self) -> bool:
         return self.declared.ok and not self.broken_references
 
@@ -164,7 +169,7 @@ def _patches(project: Project, run: Run | None, promoted: bool) -> tuple[Carried
         return tuple(CarriedPatch(patch.id, Oid(patch.commit)) for patch in due)
     tip = _tip(project, run.branch) or run.tip
     if run.state != "done" or tip is None:
-        picks = (pick for pick in run.picks if pick.outcome not in ("dropped", "empty"))
+        picks = (pick for pick in run.picks if not pick.is_gone)
         return tuple(CarriedPatch(pick.id, pick.commit) for pick in picks)
     # The branch, not the record, since repairs may have been committed on it.
     ids = {pick.new_commit: pick.id for pick in run.picks if pick.outcome != "folded"}

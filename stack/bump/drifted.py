@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from stack.bump.first_manifest import first_manifest
 from stack.bump.picking.advance import advance
 from stack.bump.picking.replay import proceed
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Pick, Run, SourceStack
-from stack.bump.records.store import list_runs, load_memory
-from stack.bump.start import first_manifest
+from stack.bump.records.store import list_runs, load_memory, next_sequence
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.history import drift
@@ -48,7 +48,7 @@ def merge_patches(
         branch=branch,
         production=stack,
         picks=tuple(Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in project.stack.patches),
-        sequence=max((run.sequence for run in list_runs(project)), default=0) + 1,
+        sequence=next_sequence(list_runs(project)),
     )
     return project, advance(project, run, load_memory(project), run.picks, progress)
 

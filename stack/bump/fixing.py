@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stack.bump.absorbing.repairs import Repair, with_repairs
+from stack.bump.absorbing.repairs import RepairEdit, with_repairs
 from stack.bump.absorbing.tidy import run_to_change
 from stack.bump.candidate import require_no_stop
 from stack.bump.picking.advance import advance
@@ -32,7 +32,7 @@ def fix(project: Project, likely: bool, progress: Progress) -> list[Pick]:
         return made
 
 
-def folded_in(project: Project, run: Run, repairs: Sequence[Repair], progress: Progress) -> Run:
+def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progress: Progress) -> Run:
     """A finished run whose tip has exactly these edits more. It is not stored yet."""
     changed, tree = with_repairs(project, run, run.head, repairs)
     trial = advance(project, changed, load_memory(project), (), progress)
@@ -57,7 +57,7 @@ def without_repairs(project: Project, run: Run, rejected: Sequence[Pick], progre
                 )
             tree = merge.tree
     known = {pick.id for pick in run.picks}
-    run = folded_in(project, run, [Repair(tree_edits(repo, tip, tree), picks[0].fold)], progress)
+    run = folded_in(project, run, [RepairEdit(tree_edits(repo, tip, tree), picks[0].fold)], progress)
     kept = tuple(pick for pick in run.picks if pick.id in known or not pick.fold)
     gone = (
         replace(

@@ -28,13 +28,13 @@ def forget_all(project: Project) -> list[Resolution]:
             memory = load_memory(project)
         except Damaged:
             memory = Memory(project.repo)
-        removed = memory.forget(lesson.key for lesson in memory.lessons)
+        removed = memory.forget(entry.key for entry in memory.entries)
         perform(project, "forget --all", [save_memory(project, memory)])
         return removed
 
 
 def _keys(project: Project, memory: Memory, target: str) -> set[str]:
-    lessons, run = memory.lessons, current_run(project)
+    entries, run = memory.entries, current_run(project)
     path = posixpath.normpath(target).removeprefix(f"{project.worktree}/")
     # An entry may have been reused in another patch, or in a file that has moved since.
     reused = {
@@ -45,16 +45,16 @@ def _keys(project: Project, memory: Memory, target: str) -> set[str]:
         for key in conflict.remembered
     }
     named = {
-        lesson.key
-        for lesson in lessons
-        if target == lesson.patch or path == lesson.conflict.path or lesson.key in reused
+        entry.key
+        for entry in entries
+        if target == entry.patch or path == entry.conflict.path or entry.key in reused
     }
     if named:
         return named
-    keys = {lesson.key for lesson in lessons if lesson.key.startswith(target.lower())}
+    keys = {entry.key for entry in entries if entry.key.startswith(target.lower())}
     if len(keys) == 1 and len(target) >= _SHORTEST_KEY:
         return keys
-    known = (word for lesson in lessons for word in (lesson.key, lesson.patch, lesson.conflict.path))
+    known = (word for entry in entries for word in (entry.key, entry.patch, entry.conflict.path))
     raise BadInput(
         f'no remembered resolution has the key, patch or path "{target}"',
         near_miss(target, known, "patchstack forget lists them"),

@@ -1,5 +1,6 @@
 """`bump`: every step from a new release up to review."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
@@ -18,6 +19,7 @@ from stack.bump.unattended import carry_on
 from stack.errors import BadInput
 from stack.git.revisions import resolve
 from stack.progress import Progress
+from stack.text import some
 
 _MENDED_BY_A_REPLAY = ("unfinished", "production", "source", "manifest", "unchecked")
 
@@ -34,9 +36,8 @@ def bump(
 ) -> Bumped:
     if publishing:
         fork_remote(project)
-    if project.manifest.upstream:
-        fetch(project, None, progress)
-    name = new or _newest(project)
+    upstream_refs = fetch(project, None, progress).upstream_refs if project.manifest.upstream else None
+    name = new or _newest(project, upstream_refs)
     if name is None or resolve(project.repo, name).commit == project.base().commit:
         return Bumped(None)
     before = replay.run_with_worktree(project)
@@ -58,13 +59,18 @@ def bump(
     return Bumped(summary, run != before, remote if push else None)
 
 
-def _newest(project: Project) -> str | None:
+def _newest(project: Project, upstream_refs: Collection[str] | None) -> str | None:
     if not has_release_name(project):
         raise BadInput(
             f"the base {project.stack.base.ref} is no release tag, so the newest release cannot be told",
             "name it: patchstack bump NEW",
         )
-    return newest_release(project)
+    newest = newest_release(project, upstream_refs)
+    if newest.passed_over:
+        project.notify(
+            f"not taken for releases of upstream's: {some(newest.passed_over)}; bump NEW takes any"
+        )
+    return newest.tag
 
 
 def _stands(project: Project, run: Run, new: str | None, progress: Progress) -> bool:

@@ -1,6 +1,6 @@
 """How each patch set fares on the releases that it claims, and on the next. No ref or file changes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,7 @@ from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
 from stack.conflicts.settle import Means, Settler
+from stack.errors import Refused
 from stack.git.objects import Commit, Oid
 from stack.git.refs import TAGS, list_refs
 from stack.git.repo import Repo
@@ -18,6 +19,7 @@ from stack.manifest.patch_sets import PatchSet, PatchSets
 from stack.progress import Progress, silent
 from stack.series.commits import TreeSource, patched_tree
 from stack.series.description import describe
+from stack.series.layout import FolderLayout
 from stack.series.listing import read_patches
 from stack.series.model import PatchFile
 from stack.series.releases import TaggedRelease, find_releases, next_releases
@@ -64,13 +66,20 @@ class SetTrial:
         return self.entry.folder is not None and not self.tags
 
 
-def try_patch_sets(repo: Repo, sets: PatchSets, progress: Progress = silent) -> list[SetTrial]:
+def try_patch_sets(
+    repo: Repo, sets: PatchSets, notify: Callable[[str], None], progress: Progress = silent
+) -> list[SetTrial]:
     releases = find_releases((ref.removeprefix(TAGS) for ref in list_refs(repo, TAGS)), sets)
     covering = {release: sets.covering(release.version) for release in releases}
     trials = []
     for done, entry in enumerate(sets.sets):
         progress("Testing patch sets", done, len(sets.sets))
-        patches = read_patches([entry.folder]) if entry.folder else []
+        patches = read_patches([entry.folder], notify=notify) if entry.folder else []
+        for patch in patches:
+            try:
+                FolderLayout(sets.subdir, entry.exclude).place(patch)
+            except Refused as refusal:
+                notify(f"on an installed package, patches apply needs an exclude: {refusal.message}")
         claimed = [release for release in releases if covering[release] is entry]
         if not entry.folder or not claimed:
             trials.append(SetTrial(entry, None, ()))

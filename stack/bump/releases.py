@@ -1,10 +1,18 @@
 """Upstream's releases, as the base's name tells them apart from other tags."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 from stack.bump.project import Project
 from stack.compare.release_names import read_name
-from stack.git.history import rev_list
+from stack.git.history import is_ancestor, rev_list
 from stack.git.refs import TAGS, list_refs
 from stack.git.revisions import find_commit
+
+
+class Newest(NamedTuple):
+    tag: str | None  # None unless it is newer than the base
+    passed_over: tuple[str, ...]  # tags that may be newer still, and were not taken for releases
 
 
 def has_release_name(project: Project) -> bool:
@@ -12,21 +20,26 @@ def has_release_name(project: Project) -> bool:
     return bool(read_name(ref) and find_commit(project.repo, TAGS + ref))
 
 
-def newest_release(project: Project) -> str | None:
-    """None unless it is newer than the base. Pre-releases, and tags on the fork's own commits, are none."""
+def newest_release(project: Project, upstream_refs: Collection[str] | None = None) -> Newest:
+    """Pre-releases, tags that upstream does not have, and tags on the fork's own commits are no releases."""
     repo, base = project.repo, read_name(project.stack.base.ref)
     if base is None or not has_release_name(project):
-        return None
-    newer = sorted(
-        (name.order, tag)
-        for tag in (ref.removeprefix(TAGS) for ref in list_refs(repo, TAGS))
-        if (name := read_name(tag)) and name.is_final and name.order > base.order
-        if (name.prefix, name.flavour) == (base.prefix, base.flavour) and name.is_dotted >= base.is_dotted
+        return Newest(None, ())
+    named = ((read_name(ref.removeprefix(TAGS)), ref) for ref in list_refs(repo, TAGS))
+    near = sorted(
+        ((name, ref) for name, ref in named if name and name.prefix == base.prefix),
+        key=lambda each: (each[0].order, each[1]),
     )
-    stack = project.production()
-    own = {
-        None,
-        stack.base.commit,
-        *(rev_list(repo, f"{stack.base.commit}..{stack.tip.commit}") if newer else ()),
-    }
-    return next((tag for _, tag in reversed(newer) if find_commit(repo, TAGS + tag) not in own), None)
+    stack, passed_over = project.production(), list[str]()
+    own = set(rev_list(repo, f"{stack.base.commit}..{stack.tip.commit}"))
+    for name, ref in reversed(near):
+        if name.order[0] < base.order[0]:
+            break
+        commit = find_commit(repo, ref)
+        if commit is None or commit in own or is_ancestor(repo, commit, stack.base.commit):
+            continue
+        is_alike = name.is_final and name.flavour == base.flavour and name.is_dotted >= base.is_dotted
+        if is_alike and name.order > base.order and (upstream_refs is None or ref in upstream_refs):
+            return Newest(ref.removeprefix(TAGS), tuple(passed_over))
+        passed_over.append(ref.removeprefix(TAGS))
+    return Newest(None, tuple(passed_over))

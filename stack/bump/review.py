@@ -117,6 +117,10 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         if run.release == "promoted":
             raise BadInput(f"{run.branch} is production already", "patchstack rollback lists the ways back")
         rejected = [pick for each, pick in found if each.branch == run.branch]
+        if others := {pick.id for _, pick in found} - {pick.id for pick in rejected}:
+            raise BadInput(
+                f"{min(others)} is on another candidate than {rejected[0].id}", "reject them one at a time"
+            )
         if host := next((pick for pick in rejected if pick.adopted), None):
             raise BadInput(
                 f"{host.adopted[0].made_in} was squashed into {host.id}, so no stop would undo it",

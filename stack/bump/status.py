@@ -55,6 +55,6 @@ def read_status(project: Project, progress: Progress) -> Status:
         run=run,
         problems=tuple(text for text, _ in problems),
         remedy=problems[0][1] if problems else None,
-        newest=newest_release(project),
+        newest=newest_release(project).tag,
         ruling=ruling,
     )

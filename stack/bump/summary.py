@@ -10,7 +10,7 @@ from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import list_runs
 from stack.bump.releasing import gate
 from stack.bump.releasing.gate import Ruling
-from stack.bump.releasing.points import Point, list_points
+from stack.bump.releasing.points import Point, list_points, point_name
 from stack.bump.review import waiting
 from stack.compare.records import Ledger
 from stack.conflicts.records import Conflict
@@ -59,7 +59,9 @@ def gather(project: Project, run: Run, progress: Progress = silent) -> Summary:
         ledger=ruling.ledger,
         downstream=check_run(project, run),
         points=tuple(list_points(project)),
-        next_point=None if run.release else project.stack.rollback_name(production.base.ref),
+        next_point=None
+        if run.release
+        else point_name(repo, project.stack.rollback_name(production.base.ref), production.tip.commit),
     )
 
 

@@ -7,7 +7,7 @@ from stack.bump.candidate import candidate_tip
 from stack.bump.picking.sources import ancestry
 from stack.bump.production import production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Pick, Run, folded_into
 from stack.bump.records.store import list_runs
 from stack.compare.fates import account
 from stack.compare.records import Fate, Ledger, Row
@@ -49,7 +49,7 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
         made = {
             commit: new_commit
             for commit, name in names.items()
-            if name in picks and (new_commit := _lead(picks, picks[name]).new_commit)
+            if name in picks and (new_commit := folded_into(picks, picks[name]).new_commit)
         }
         with Cache(repo) as cache:
             ledger = cache.remembered(
@@ -101,13 +101,13 @@ def _notes_on_rewrites(run: Run, picks: Mapping[str, Pick]) -> dict[str, str]:
 
     def speaks_for_it(fixup: Pick) -> bool:
         """A machine's note explains its own repair, and not what a person left out before that."""
-        lead = _lead(picks, fixup)
+        lead = folded_into(picks, fixup)
         return not (fixup.mends and (lead.by_hand or lead.edited))
 
     fixups = [pick for pick in run.all_picks if pick.origin == "repair" and pick.fold and not pick.part_of]
-    changed = {_lead(picks, pick).id for pick in fixups}
+    changed = {folded_into(picks, pick).id for pick in fixups}
     changed |= {pick.id for pick in run.all_picks if pick.by_hand or pick.edited}
-    notes = {_lead(picks, pick).id: pick.note for pick in fixups if pick.note and speaks_for_it(pick)}
+    notes = {folded_into(picks, pick).id: pick.note for pick in fixups if pick.note and speaks_for_it(pick)}
     return notes | {pick.id: pick.note for pick in run.all_picks if pick.note and pick.id in changed}
 
 
@@ -132,7 +132,7 @@ def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> It
     listed = {name for name, _ in run.listed}
     repairs = [pick for pick in run.all_picks if pick.origin == "repair" or pick.id not in listed]
     for pick in picks:
-        lead = _lead(by_id, pick)
+        lead = folded_into(by_id, pick)
         if pick.reason or lead.reason or pick not in repairs or pick.outcome not in ("folded", "empty"):
             continue
         commit = repo.commit(pick.commit)
@@ -153,16 +153,6 @@ def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> It
             )
 
 
-def _lead(picks: Mapping[str, Pick], pick: Pick) -> Pick:
-    """The pick whose commit a folded one is part of."""
-    # The record of an earlier replay may fold one way and this one the other, so the walk is bounded.
-    for _ in picks:
-        if pick.outcome != "folded" or not pick.fold or pick.fold not in picks:
-            break
-        pick = picks[pick.fold]
-    return pick
-
-
 def _explained(
     row: Row,
     picks: Mapping[str, Pick],
@@ -172,12 +162,19 @@ def _explained(
 ) -> Row:
     """`commits` are in effect on the candidate, and a person, a rule or a likely resolution shaped them."""
     pick = picks.get(row.id or "")
-    lead = pick and _lead(picks, pick)
+    lead = pick and folded_into(picks, pick)
     if row.into:
         as_recorded = lead and lead.new_commit == row.into[0]
         return replace(row, fate="kept" if lead is pick else "folded") if as_recorded else row
     if reason := (lead and lead.reason) or drops.get(row.id or ""):
         return replace(row, fate="dropped", reason=reason, missing=())
+    if row.fate == "lost" and lead and lead.by_command:
+        if lead.outcome == "empty":
+            return replace(row, fate="dropped", reason=f"{lead.note} (review {lead.review})")
+        # The command prints a note whatever it did, so only a person's acceptance makes that a reason.
+        if lead.review == "pending":
+            said = f"the resolver left next to nothing of it; to agree: patchstack review {lead.id} --accept"
+            return replace(row, reason=said)
     if row.fate == "lost" and pick and lead and (reason := _given_up(pick, row)):
         if lead.outcome == "empty":
             return replace(row, fate="dropped", reason=reason)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stack.checks.findings import CheckResult, Finding, Ignored
 from stack.manifest.checks import Ignore
-from stack.manifest.fields import covers
+from stack.manifest.patterns import covers
 
 
 def apply_ignores(result: CheckResult, ignores: Sequence[Ignore]) -> CheckResult:

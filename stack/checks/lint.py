@@ -100,9 +100,7 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
         if not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
             return [Problem("error", "syntax", "", diagnostic.line, "", message)]
-    too_new = [
-        Problem("error", "syntax", "", each.line, TOO_NEW, each.message) for each in refused[:1] if minor
-    ]
+    too_new = [Problem("error", "syntax", "", each.line, TOO_NEW, each.message) for each in refused if minor]
     others = [_about_import_or_key(each) for each in diagnostics if each.code in ("F401", "F601", "TC004")]
     about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
     module = parse(source) if about_names else None

@@ -24,6 +24,11 @@ class Problem:
     def identity(self) -> tuple[str, str, str]:
         return self.path, self.rule, self.symbol
 
+    def excuses(self, other: "Problem") -> bool:
+        """Where the code alone decides the severity, a warning that became an error is news."""
+        is_graded = self.rule in ("undefined-name", "missing-import", "changed-nature")
+        return not (is_graded and self.severity != other.severity == "error")
+
     def finding(self) -> Finding:
         return Finding(
             self.severity, self.rule, self.path, self.line, self.symbol, self.message, scope=self.scope
@@ -50,8 +55,9 @@ def unmatched(
             waiting[other.identity, key(other, True)].append(other)
         still_left = []
         for problem in left:
-            if alike := waiting.get((problem.identity, key(problem, False))):
-                alike.pop()
+            alike = waiting.get((problem.identity, key(problem, False)), [])
+            if excuse := next((other for other in reversed(alike) if other.excuses(problem)), None):
+                alike.remove(excuse)
             else:
                 still_left.append(problem)
         left, spare = still_left, [other for alike in waiting.values() for other in alike]

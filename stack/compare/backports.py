@@ -7,14 +7,13 @@ from itertools import takewhile
 from stack.compare.identity import make_the_same_change
 from stack.compare.lines import evened, has_words, words_in
 from stack.compare.lookalikes import Lookalike, is_reverted, lives_on, named_alike
-from stack.compare.presence import kin
 from stack.compare.upstream import Upstream
-from stack.git.diffs import changes
+from stack.git.diffs import changed_paths
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import patch_ids
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
-from stack.languages.known import read_source
+from stack.languages.known import kindred_suffixes, read_source
 from stack.text import pr_numbers
 
 _FAIR_PART = 0.25
@@ -22,17 +21,13 @@ _TELLING = 20  # characters of a line that is followed into another file
 
 
 def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
-    candidates = _candidates(upstream, commit, _paths(upstream.repo, commit))
+    candidates = _candidates(upstream, commit, changed_paths(upstream.repo, commit))
     return next((each for each in candidates if _stands(upstream, each.commit, commit)), None)
-
-
-def _paths(repo: Repo, commit: Commit) -> frozenset[str]:
-    return frozenset(change.path for change in changes(repo, repo.parent_tree(commit), commit.tree))
 
 
 def _stands(upstream: Upstream, original: Oid, commit: Commit) -> bool:
     """Whether the new base still has what an upstream commit did to the files of a pick."""
-    repo, paths = upstream.repo, _paths(upstream.repo, commit)
+    repo, paths = upstream.repo, changed_paths(upstream.repo, commit)
     shared = [touch for touch in touches_of(repo, [repo.commit(original)])[original] if touch.path in paths]
     if not lives_on(upstream, shared) or is_reverted(original, upstream.subjects):
         return False
@@ -121,7 +116,9 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
                 heirs[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
     lost = [line for line, forms in heirs.items() if not any(new[form] > old[form] for form in forms)]
     if lost:
-        arrived = upstream.arrivals([line for line in lost if len(line) >= _TELLING], kin(touch.path))
+        arrived = upstream.arrivals(
+            [line for line in lost if len(line) >= _TELLING], kindred_suffixes(touch.path)
+        )
         lost = [line for line in lost if arrived.get(line, Counter()).keys() <= {touch.path}]
     back = [line for line in removed - added if new[line] >= old[line] > 0]
     return 3 * (len(lost) + len(back)) >= max(len(added ^ removed), 1)

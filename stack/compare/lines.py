@@ -77,7 +77,7 @@ class Line:
 
     @property
     def is_test(self) -> bool:
-        return bool(_TEST_PATH.search(self.file))
+        return is_test(self.file)
 
     @property
     def is_incidental(self) -> bool:
@@ -269,3 +269,11 @@ def neighbour(source: Source, number: int, step: Literal[1, -1]) -> bytes:
 def _anchor(source: Source, numbers: range) -> Anchor | None:
     number = next((number for number in numbers if has_words(source.code(number))), None)
     return None if number is None else Anchor(evened(source.lines[number]), source.place(number))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_PATH.search(path))
+
+
+def essence_of(hunks: Iterable[DiffHunk]) -> list[Line]:
+    return proof(line for hunk in hunks for line in hunk.essence)

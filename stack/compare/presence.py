@@ -9,9 +9,9 @@ from itertools import islice
 from stack.compare.lines import (
     DiffHunk,
     Line,
+    essence_of,
     evened,
     neighbour,
-    proof,
     read_hunks,
     text_of,
     weight,
@@ -23,7 +23,7 @@ from stack.compare.upstream import Upstream
 from stack.compare.wordings import Wordings, are_alike
 from stack.git.diffs import Change, deltas
 from stack.git.objects import Entry
-from stack.languages.known import language_of, read_source
+from stack.languages.known import kindred_suffixes, language_of, read_source
 from stack.languages.source import as_name
 
 _FEWEST_OWN_NAMES, _OWN_NAMES_TAKEN = 3, 0.2
@@ -146,7 +146,7 @@ class Judge:
 
     def _follow_deletions(self, hunks: Sequence[DiffHunk], found: Presence) -> None:
         """What a patch mainly deletes is not gone if upstream moved it to another file."""
-        essence = proof(line for hunk in hunks for line in hunk.essence)
+        essence = essence_of(hunks)
         gone = [line for line in essence if line.sign == "-" and line in found.made]
         if 2 * weight(gone) <= weight(essence):
             return
@@ -156,7 +156,7 @@ class Judge:
             return
         # A dependency or a setting may move to a file of any other kind.
         is_code = all(language_of(line.file).is_code for line in marks)
-        suffixes = {suffix for line in marks for suffix in kin(line.file)} if is_code else ()
+        suffixes = {suffix for line in marks for suffix in kindred_suffixes(line.file)} if is_code else ()
         arrivals = self.upstream.arrivals({text for texts in marks.values() for text in texts}, suffixes)
         moved = {
             line
@@ -198,12 +198,6 @@ class Judge:
             for scope, piece in by_scope.items():
                 pieces[scope].append(piece)
         return {scope: Wordings(found) for scope, found in pieces.items()}
-
-
-def kin(path: str) -> tuple[str, ...]:
-    """The suffixes of the files that a file's code may move to."""
-    language, name = language_of(path), path.rpartition("/")[2]
-    return language.suffixes if language.is_code else (name[max(name.rfind("."), 0) :],)
 
 
 class _FileJudge:

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from stack.compare.lines import Line, proof, words
+from stack.compare.lines import Line, essence_of, proof, words
 from stack.compare.matching import Matching, Pair
 from stack.compare.stacks import StackCommit
 from stack.languages.known import language_of
@@ -64,7 +64,7 @@ def is_reworked(matching: Matching, one: StackCommit, other: StackCommit, beside
 
     In a definition or a section, anywhere will do, unless `beside` asks for a neighbour in common.
     """
-    essence = proof(line for hunk in one.hunks for line in hunk.essence)
+    essence = essence_of(one.hunks)
     missing = [line for line in essence if line.stands and line not in matching.partner and not line.is_fact]
     texts = {line.text for line in one.lines}
     # Upstream's line with only a new comment or layout is no rework, nor is the old line in a wrong place.
@@ -110,7 +110,7 @@ def _drops_words(line: Line) -> bool:
 def _shares(matching: Matching, patch: StackCommit) -> dict[StackCommit, tuple[float, float]]:
     """What a patch has in common with each new commit, as a share of the patch and of that commit."""
     in_effect = any(line.live for line in patch.lines)
-    essence = proof(line for hunk in patch.hunks for line in hunk.essence)
+    essence = essence_of(patch.hunks)
     paired = {
         line
         for line in patch.proof

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.compare.lines import DiffHunk, Line, proof, read_hunks, word_counts, words
+from stack.compare.lines import Line, essence_of, read_hunks, word_counts, words
 from stack.compare.presence import Judge
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import between
@@ -55,7 +55,7 @@ def taken_back(repo: Repo, old: Oid, middle: Oid, new: Oid, commits: Sequence[Co
     for commit in commits:
         then = read_commit(repo, commit, earlier.upstream.new_path)
         had = earlier.presence(then).made
-        if had.isdisjoint(_essence(then)):
+        if had.isdisjoint(essence_of(then)):
             continue
         now = read_commit(repo, commit, later.upstream.new_path)
         has = later.presence(now)
@@ -64,14 +64,10 @@ def taken_back(repo: Repo, old: Oid, middle: Oid, new: Oid, commits: Sequence[Co
             and other not in has.made
             and other not in has.displaced
             and not (other.sign == "+" and later.has_reworded(other))
-            for one, other in zip(_essence(then), _essence(now), strict=True)
+            for one, other in zip(essence_of(then), essence_of(now), strict=True)
         ):
             found.add(commit.oid)
     return found
-
-
-def _essence(hunks: Sequence[DiffHunk]) -> list[Line]:
-    return proof(line for hunk in hunks for line in hunk.essence)
 
 
 def is_in_effect(repo: Repo, commit: Oid, stack: Range) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from stack.compare.backports import find_original, share_made_by
-from stack.compare.lines import DiffHunk, Line, deciding, proof
+from stack.compare.lines import DiffHunk, Line, deciding, essence_of
 from stack.compare.lookalikes import Lookalike, find_lookalikes
-from stack.compare.presence import Judge, Presence, kin
+from stack.compare.presence import Judge, Presence
 from stack.compare.records import Verdict
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import Upstream
 from stack.git.file_log import gained_lines, touches_of
 from stack.git.objects import Commit, Oid
+from stack.languages.known import kindred_suffixes
 from stack.progress import Progress, silent
 from stack.text import counted, short
 
@@ -33,7 +34,7 @@ class _Evidence:
     files_gone: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
-        self.proof = proof(line for hunk in self.hunks for line in hunk.essence)
+        self.proof = essence_of(self.hunks)
         self.deciding = deciding(self.proof)
         self.displaced = [line for line in self.proof if line in self.presence.displaced and not line.is_fact]
 
@@ -140,7 +141,7 @@ def _search_other_files(upstream: Upstream, picks: Sequence[_Evidence]) -> None:
     lines = [line for pick in open_cases for line in pick.displaced]
     if not lines:
         return
-    suffixes = {suffix for line in lines for suffix in kin(line.file)}
+    suffixes = {suffix for line in lines for suffix in kindred_suffixes(line.file)}
     wanted = {line.shown.strip() for line in lines}
     gained = gained_lines(upstream.repo, upstream.old, upstream.new, wanted, suffixes)
     for pick in open_cases:

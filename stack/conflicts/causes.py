@@ -17,7 +17,7 @@ from stack.compare.upstream import Upstream, between, brought_by, through_merges
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.git.diffs import Delta, deltas
 from stack.git.file_log import Touch, touches
-from stack.git.objects import Entry, Oid
+from stack.git.objects import Oid
 from stack.git.repo import Repo
 
 _WHOLE_FILE_CAUSES = 5  # where no lines tell the commits apart, only the latest are named
@@ -65,7 +65,7 @@ def _upstream_paths(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequenc
 def _explain(repo: Repo, conflict: Conflict, released: bytes, log: Sequence[Touch]) -> Conflict:
     if not conflict.hunks:
         return replace(conflict, causes=_whole_file_causes(repo, log))
-    base, upstream, fork = (_text(repo, side) for side in (conflict.base, conflict.upstream, conflict.fork))
+    base, upstream, fork = (repo.content(side) for side in (conflict.base, conflict.upstream, conflict.fork))
     upstreams_edits = deltas(base, upstream)
     contested = [Span(*edit[:2]).forward(upstreams_edits) for edit in deltas(base, fork)]
     # The upstream side also holds the earlier picks, which upstream's log knows nothing of.
@@ -83,10 +83,6 @@ def _explain(repo: Repo, conflict: Conflict, released: bytes, log: Sequence[Touc
             )
         )
     return replace(conflict, hunks=tuple(hunks))
-
-
-def _text(repo: Repo, side: Entry | None) -> bytes:
-    return repo.read(side.oid) if side and side.is_file else b""
 
 
 def _whole_file_causes(repo: Repo, log: Sequence[Touch]) -> tuple[Oid, ...]:

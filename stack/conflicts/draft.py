@@ -111,7 +111,7 @@ def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
 def read_versions(repo: Repo, conflict: Conflict) -> Hunk:
     """The three whole versions of a conflicted file. One that is no file reads as empty."""
     stages = (conflict.upstream, conflict.base, conflict.fork)
-    return Hunk(*(repo.read(stage.oid) if stage and stage.is_file else b"" for stage in stages))
+    return Hunk(*(repo.content(stage) for stage in stages))
 
 
 def _settled_text(hunk: HunkRecord) -> bytes:

@@ -47,7 +47,7 @@ def decided_hunks(conflict: Conflict) -> list[HunkRecord]:
 class Memory:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._lessons: dict[str, Resolution] = {}
+        self._entries: dict[str, Resolution] = {}
         # Kept with their revisions, so that a colleague's older copy does not bring them back.
         self._forgotten: dict[str, int] = {}
         self._parents: list[Oid] = []
@@ -62,17 +62,17 @@ class Memory:
                 "start it afresh with: patchstack forget --all",
             )
             stored = decode(repo.file(commit, _INDEX), _Stored, what, remedy)
-            memory._lessons, memory._forgotten = (
-                {lesson.key: lesson for lesson in stored.lessons},
+            memory._entries, memory._forgotten = (
+                {entry.key: entry for entry in stored.lessons},
                 stored.forgotten,
             )
             memory._parents = [commit]
         return memory
 
     @property
-    def lessons(self) -> list[Resolution]:
+    def entries(self) -> list[Resolution]:
         """Newest first."""
-        return sorted(self._lessons.values(), key=lambda lesson: (-lesson.revision, lesson.conflict.path))
+        return sorted(self._entries.values(), key=lambda entry: (-entry.revision, entry.conflict.path))
 
     def learn(self, patch_id: str, conflicts: Iterable[Conflict]) -> None:
         """Remember the conflicts that a person resolved."""
@@ -85,15 +85,15 @@ class Memory:
         """The same hunks in other functions are another question, and get an entry of their own."""
         key = conflict_key(conflict)
         scoped = hashlib.sha256(ascii((key, scopes_of(conflict))).encode()).hexdigest()[:12]
-        is_taken = key in self._lessons and scopes_of(self._lessons[key].conflict) != scopes_of(conflict)
-        return scoped if is_taken or scoped in self._lessons else key
+        is_taken = key in self._entries and scopes_of(self._entries[key].conflict) != scopes_of(conflict)
+        return scoped if is_taken or scoped in self._entries else key
 
     def take_back(self, before: "Memory", after: "Memory") -> None:
         """Undo what led from `before` to `after`, as a later word, so that no colleague's copy redoes it."""
         revision = self._next_revision()
-        for key, lesson in after._lessons.items():
-            earlier = before._lessons.get(key)
-            if earlier != lesson and key in self._lessons and self._lessons[key].conflict == lesson.conflict:
+        for key, entry in after._entries.items():
+            earlier = before._entries.get(key)
+            if earlier != entry and key in self._entries and self._entries[key].conflict == entry.conflict:
                 if earlier:
                     self._put(replace(earlier, revision=revision))
                 else:
@@ -104,10 +104,10 @@ class Memory:
         if conflict.ended not in ("manual", "reused"):
             return True
         own = self.key_of(conflict)
-        keys = (own,) if own in self._lessons or conflict.ended == "manual" else conflict.remembered or (own,)
-        if not all(key in self._lessons for key in keys):
+        keys = (own,) if own in self._entries or conflict.ended == "manual" else conflict.remembered or (own,)
+        if not all(key in self._entries for key in keys):
             return False
-        taught = [self._lessons[key].conflict for key in keys]
+        taught = [self._entries[key].conflict for key in keys]
         if not conflict.is_textual:
             return all(earlier.result == conflict.result for earlier in taught)
         answers = {(hunk.sides, hunk.resolution) for earlier in taught for hunk in earlier.hunks}
@@ -116,18 +116,18 @@ class Memory:
     def forget(self, keys: Iterable[str]) -> list[Resolution]:
         """Remove these entries, and any other that would answer one of their hunks in their place."""
         named = set(keys)
-        hunks = {hunk for key in named for hunk in _questions(self._lessons[key])}
-        removed = [lesson for lesson in self.lessons if lesson.key in named or hunks & _questions(lesson)]
+        hunks = {hunk for key in named for hunk in _questions(self._entries[key])}
+        removed = [entry for entry in self.entries if entry.key in named or hunks & _questions(entry)]
         revision = self._next_revision()
-        for lesson in removed:
-            self._drop(lesson.key, revision)
+        for entry in removed:
+            self._drop(entry.key, revision)
         return removed
 
     def absorb(self, other: "Memory") -> None:
         """Take in a colleague's memory. For each key the later word stands, and ours where they tie."""
-        for lesson in other._lessons.values():
-            if lesson.revision > self._revision_of(lesson.key):
-                self._put(lesson)
+        for entry in other._entries.values():
+            if entry.revision > self._revision_of(entry.key):
+                self._put(entry)
         for key, revision in other._forgotten.items():
             if revision > self._revision_of(key):
                 self._drop(key, revision)
@@ -148,39 +148,39 @@ class Memory:
             self._changed = False
         return self._parents[0] if self._parents else None
 
-    def _put(self, lesson: Resolution) -> None:
-        self._lessons[lesson.key] = lesson
-        self._forgotten.pop(lesson.key, None)
+    def _put(self, entry: Resolution) -> None:
+        self._entries[entry.key] = entry
+        self._forgotten.pop(entry.key, None)
         self._changed = True
 
     def _drop(self, key: str, revision: int) -> None:
-        self._lessons.pop(key, None)
+        self._entries.pop(key, None)
         self._forgotten[key] = revision
         self._changed = True
 
     def _revision_of(self, key: str) -> int:
-        return self._lessons[key].revision if key in self._lessons else self._forgotten.get(key, 0)
+        return self._entries[key].revision if key in self._entries else self._forgotten.get(key, 0)
 
     def _next_revision(self) -> int:
-        return 1 + max(map(self._revision_of, [*self._lessons, *self._forgotten]), default=0)
+        return 1 + max(map(self._revision_of, [*self._entries, *self._forgotten]), default=0)
 
     def _write_tree(self) -> Oid:
         repo = self._repo
         stored = _Stored(
-            [self._lessons[key] for key in sorted(self._lessons)], dict(sorted(self._forgotten.items()))
+            [self._entries[key] for key in sorted(self._entries)], dict(sorted(self._forgotten.items()))
         )
         files = {_INDEX: Entry(FILE, repo.write("blob", encode(stored)))}
-        for lesson in self._lessons.values():
-            for oid in lesson.conflict.blobs:
+        for entry in self._entries.values():
+            for oid in entry.conflict.blobs:
                 files[f"blobs/{oid}"] = Entry(FILE, oid)
         return repo.edit_tree(repo.empty_tree, files)
 
 
-def _questions(lesson: Resolution) -> set[tuple[str, object]]:
-    return {(lesson.conflict.path, (hunk.symbol, hunk.sides)) for hunk in decided_hunks(lesson.conflict)}
+def _questions(entry: Resolution) -> set[tuple[str, object]]:
+    return {(entry.conflict.path, (hunk.symbol, hunk.sides)) for hunk in decided_hunks(entry.conflict)}
 
 
 @dataclass(frozen=True)
 class _Stored:
-    lessons: list[Resolution]
+    lessons: list[Resolution]  # the stored key
     forgotten: dict[str, int]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stack.compare.places import Version
-from stack.compare.presence import kin
 from stack.conflicts.align import kept_lines
 from stack.edits import Splice
 from stack.git.diffs import Delta, deltas
@@ -13,6 +12,7 @@ from stack.git.markers import Hunk
 from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
+from stack.languages.known import kindred_suffixes
 from stack.languages.source import Source, indent, shifted, word
 from stack.text import split_lines
 
@@ -35,7 +35,10 @@ def find_moves(
     """For each path and hunk, from one search. `read` gives a file as the person has it."""
     landmarks = [_landmarks(hunk) if n < _MOST_HUNKS else [] for n, (_, hunk) in enumerate(hunks)]
     suffixes = {
-        suffix for (path, _), lines in zip(hunks, landmarks, strict=True) if lines for suffix in kin(path)
+        suffix
+        for (path, _), lines in zip(hunks, landmarks, strict=True)
+        if lines
+        for suffix in kindred_suffixes(path)
     }
     found = occurrences(repo, new_tree, {line for lines in landmarks for line in lines}, suffixes=suffixes)
     moves = []

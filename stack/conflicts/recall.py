@@ -16,20 +16,20 @@ from stack.git.repo import Repo
 def recall(repo: Repo, memory: Memory, merge: Merge, draft: Draft, likely: bool) -> None:
     """Clear what the memory has an answer for. A resolution comes with its follow-ups or not at all."""
     key = conflict_key(draft.conflict)
-    for lesson in memory.lessons:
-        is_same = lesson.conflict.path == draft.path and conflict_key(lesson.conflict) == key
-        is_same = is_same and scopes_of(lesson.conflict) == scopes_of(draft.conflict)
-        may_reuse = is_same and not draft.conflict.remembered and (likely or not lesson.conflict.is_likely)
-        if may_reuse and _reuse_file(repo, lesson, merge, draft):
+    for entry in memory.entries:
+        is_same = entry.conflict.path == draft.path and conflict_key(entry.conflict) == key
+        is_same = is_same and scopes_of(entry.conflict) == scopes_of(draft.conflict)
+        may_reuse = is_same and not draft.conflict.remembered and (likely or not entry.conflict.is_likely)
+        if may_reuse and _reuse_file(repo, entry, merge, draft):
             return
-        path = lesson.conflict.path
+        path = entry.conflict.path
         # Upstream may have moved the file since.
         if draft.conflict.is_textual and (path == draft.path or repo.entry(merge.tree, path) is None):
-            _reuse_hunks(repo, lesson, merge, draft)
+            _reuse_hunks(repo, entry, merge, draft)
 
 
-def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> bool:
-    taught = lesson.conflict
+def _reuse_file(repo: Repo, entry: Resolution, merge: Merge, draft: Draft) -> bool:
+    taught = entry.conflict
     carried = _carry_elsewhere(repo, taught, merge)
     if carried is None:
         return False
@@ -54,15 +54,15 @@ def _reuse_file(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> b
         draft.conflict,
         ended="reused",
         result=result,
-        remembered=(lesson.key,),
+        remembered=(entry.key,),
         follow_ups=tuple(carried),
         followed=taught.followed,
     )
     return True
 
 
-def _reuse_hunks(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> None:
-    taught = lesson.conflict
+def _reuse_hunks(repo: Repo, entry: Resolution, merge: Merge, draft: Draft) -> None:
+    taught = entry.conflict
     pairs = list(recurring(taught, {index: draft.hunks[index] for index in draft.open}, same_scope=True))
     # Nothing tells which hunk a follow-up belongs to, so it is carried only when they all recur.
     if not pairs or own_follow_up(taught) or (taught.follow_ups and len(pairs) < len(decided_hunks(taught))):
@@ -74,7 +74,7 @@ def _reuse_hunks(repo: Repo, lesson: Resolution, merge: Merge, draft: Draft) -> 
         draft.clear(index, Edit(MEMORY, "sure", "", resolution))
     conflict = draft.conflict
     draft.conflict = replace(
-        conflict, remembered=(*conflict.remembered, lesson.key), follow_ups=(*conflict.follow_ups, *carried)
+        conflict, remembered=(*conflict.remembered, entry.key), follow_ups=(*conflict.follow_ups, *carried)
     )
 
 

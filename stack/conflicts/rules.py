@@ -8,7 +8,7 @@ from stack.conflicts.records import RULE, Conflict
 from stack.edits import FileEdit
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
-from stack.manifest.fields import covers
+from stack.manifest.patterns import covers
 from stack.manifest.resolve import PathRule, rule_for
 
 

@@ -9,10 +9,10 @@ from stack.conflicts.records import HunkRecord
 from stack.edits import FileEdit, splices_of
 from stack.errors import BadInput
 from stack.files import replace_file
+from stack.git.conflicted import stage
 from stack.git.folders import make_folders
 from stack.git.objects import EXECUTABLE, Entry, Oid
 from stack.git.repo import Repo
-from stack.git.staging import stage
 from stack.text import split_lines
 
 _BY_HAND = "finish it by hand; nothing was changed"

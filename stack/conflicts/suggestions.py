@@ -10,6 +10,7 @@ from stack.conflicts.gate import Checker, Gate
 from stack.conflicts.memory import Memory
 from stack.conflicts.moved import Move, has_definition_moved
 from stack.conflicts.recall import recurring
+from stack.conflicts.records import HunkRecord
 from stack.conflicts.resolvers import imports
 from stack.conflicts.resolvers.known import ALL, GUESSES
 from stack.edits import Edit, rewritten, spliced
@@ -78,16 +79,19 @@ def _distinct(edits: Iterator[Edit], known: Sequence[Edit]) -> list[Edit]:
     return found
 
 
+def _remembered(memory: Memory, path: str, hunk: HunkRecord) -> Iterator[Edit]:
+    for conflict in sorted((each.conflict for each in memory.entries), key=lambda c: c.path != path):
+        for _, resolution in recurring(conflict, {0: hunk}, same_scope=False):
+            place = next(each.symbol for each in conflict.hunks if each.resolution == resolution)
+            where = f"{conflict.path}{f', in {place}' if place else ''}"
+            yield Edit("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
+
+
 def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Edit]:
     file = clearing.pick.files[spot[0]]
     hunk = file.draft.hunks[spot[1]] if file.draft.hunks else None
-    for lesson in (
-        sorted(memory.lessons, key=lambda lesson: lesson.conflict.path != file.path) if hunk else ()
-    ):
-        for _, resolution in recurring(lesson.conflict, {0: hunk} if hunk else {}, same_scope=False):
-            place = next(each.symbol for each in lesson.conflict.hunks if each.resolution == resolution)
-            where = f"{lesson.conflict.path}{f', in {place}' if place else ''}"
-            yield Edit("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
+    if hunk:
+        yield from _remembered(memory, file.path, hunk)
     if move and move.ports and (ported := _ported(file, move, hunk.upstream if hunk else b"")):
         yield ported
     if spot in clearing.spots:

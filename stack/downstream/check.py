@@ -26,7 +26,7 @@ from stack.downstream.textfile import TextFile, read_blob, read_from_folder
 from stack.downstream.wheel import Install, judge_install
 from stack.git.repo import Repo
 from stack.git.revisions import Revision
-from stack.manifest.downstream import Dependencies, Downstream, ListedFile
+from stack.manifest.downstream import Dependencies, Downstream, ListedFile, Unchanged
 from stack.manifest.fields import Position
 from stack.text import counted
 
@@ -40,7 +40,7 @@ class DownstreamCheck:
     disagreements: tuple[Disagreement, ...]
     install: Install
     notes: tuple[str, ...]
-    unread: tuple[str, ...]  # the notes on requirements that were not read
+    unread: tuple[str, ...]  # the notes on what could not be read or compared
 
     @property
     def ok(self) -> bool:
@@ -78,6 +78,14 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
         unread = list(dict.fromkeys([*new.notes, *ours.notes, *_not_listed(ours, settings.root)]))
         notes += [*unread, *newly_excluded(old, new, ours, listed), *_spent_acknowledgements(listed, rows)]
         folder = posixpath.dirname(listed.upstream.path) if new.project else ""
+    if target.old.commit == target.new.commit:
+        unproven = [
+            f'no earlier base than {target.new.ref} is on record, so "{each.name}" was compared with nothing'
+            for each in settings.assumptions
+            if isinstance(each.claim, Unchanged)
+        ]
+        unread += unproven
+        notes += unproven
     return DownstreamCheck(
         target=target,
         pins=tuple(pins),
@@ -100,7 +108,13 @@ def _read_upstream(repo: Repo, base: Revision, listed: ListedFile) -> Declared:
             )
         return read_blob(repo, entry.oid, f"{base.ref}:{path}", asked_at)
 
-    return load(listed.path, listed.place, read)
+    declared = load(listed.path, listed.place, read)
+    if declared.entries and all(entry.role in ("install", "lock") for entry in declared.entries):
+        raise listed.place.error(
+            f"{listed.path} says what is installed, and not what upstream requires",
+            "name upstream's pyproject.toml or requirements file",
+        )
+    return declared
 
 
 def _read_ours(root: Path, files: Sequence[ListedFile]) -> Declared:

@@ -94,7 +94,7 @@ def _required_by_us(
 ) -> list[Mapping[str, list[Declaration]]]:
     """What upstream asks for at each base, with the extras that we install."""
     named = (extra for use in _uses(new, ours) for extra in use.requirement.extras)
-    extras = [*_listed_extras(settings, old, new), *named]
+    extras = [*_listed_extras(settings, new), *named]
     return [_required(side, extras) for side in (old, new)]
 
 
@@ -121,8 +121,8 @@ def _wording(entries: Iterable[Declaration]) -> str | None:
     return " | ".join(dict.fromkeys(whole)) or None
 
 
-def _listed_extras(settings: Dependencies, old: Declared, new: Declared) -> Iterator[str]:
-    known = {entry.extra for entry in (*old.entries, *new.entries) if entry.extra and entry.role != "group"}
+def _listed_extras(settings: Dependencies, new: Declared) -> Iterator[str]:
+    known = {entry.extra for entry in new.entries if entry.extra and entry.role != "group"}
     for extra in settings.extras:
         if canonicalize_name(extra) not in known:
             hint = near_miss(extra, known, f"its extras are: {', '.join(sorted(known)) or 'none'}")

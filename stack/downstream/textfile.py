@@ -1,6 +1,5 @@
 """Text files as people save them, decoded so that encoding them again gives the same bytes."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -11,10 +10,10 @@ from stack.errors import BadInput, near_miss
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.manifest.fields import Position
+from stack.text import byte_order
 
 MAX_FILE_BYTES = 20_000_000
 
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -26,7 +25,7 @@ class TextFile:
 
     @classmethod
     def decode(cls, name: str, content: bytes) -> Self:
-        bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
+        bom, _ = byte_order(content)
         try:
             return cls(name, content[len(bom) :].decode(*_codec(bom)), bom)
         except UnicodeDecodeError:
@@ -48,7 +47,7 @@ class TextFile:
 
 
 def _codec(bom: bytes) -> tuple[str, str]:
-    encoding = _BOMS.get(bom, "utf-8")
+    _, encoding = byte_order(bom)
     return encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 

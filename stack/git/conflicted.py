@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +81,10 @@ def write_files(repo: Repo, folder: Path, entries: Mapping[str, Entry | None]) -
     git.run(*PLAIN, "checkout-index", "--all", "--force", env=env)
 
 
+def remove_ignored(folder: Path) -> None:
+    Git(folder).run(*PLAIN, "clean", "-fdqX")
+
+
 def show_conflict(
     repo: Repo,
     folder: Path,
@@ -110,3 +114,9 @@ def show_conflict(
     git.run(*PLAIN, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
     git.run(*PLAIN, "update-ref", "--no-deref", "CHERRY_PICK_HEAD", change.oid)
     (Path(git.line("rev-parse", "--absolute-git-dir")) / "MERGE_MSG").write_bytes(change.message)
+
+
+def stage(folder: Path, paths: Iterable[str]) -> None:
+    """Put the files in the index as they are, or take them out where they are gone."""
+    listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    Git(folder).run(*PLAIN, "update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)

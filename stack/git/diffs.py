@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stack.git.objects import FOLDER, Entry, Oid
+from stack.git.objects import FOLDER, Commit, Entry, Oid
 from stack.git.repo import Repo
 
 
@@ -41,6 +41,10 @@ def changes(repo: Repo, old: Oid, new: Oid) -> list[Change]:
         if any(folders):
             pending += _differing(repo, folders[0], folders[1], f"{path}/")
     return found
+
+
+def changed_paths(repo: Repo, commit: Commit) -> frozenset[str]:
+    return frozenset(change.path for change in changes(repo, repo.parent_tree(commit), commit.tree))
 
 
 def _differing(

@@ -194,7 +194,7 @@ class Merger:
         return Unmerged(path, kind, base, upstream, fork, tuple(segments))
 
     def _segments(self, answer: _Answer, path: str, sides: list[Entry | None]) -> list[Segment]:
-        base, fork = (self.repo.read(side.oid) if side and side.is_file else b"" for side in sides[::2])
+        base, fork = (self.repo.content(side) for side in sides[::2])
         segments = parse_markers(self.repo.file(answer.tree, path) or b"", answer.label.encode(), base, fork)
         if segments and isinstance(last := segments[-1], Hunk):
             segments[-1] = self._with_true_ending(last, sides)

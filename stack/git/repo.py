@@ -178,6 +178,10 @@ class Repo:
         found = self.entry(treeish, path)
         return self.read(found.oid) if found and found.is_file else None
 
+    def content(self, entry: Entry | None) -> bytes:
+        """What is no file reads as empty."""
+        return self.read(entry.oid) if entry and entry.is_file else b""
+
     def files(self, treeish: Oid) -> dict[str, Entry]:
         """Everything in a tree but its folders, by path."""
         listing = {}

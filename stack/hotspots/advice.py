@@ -6,11 +6,11 @@ A saving is what the audited bumps would have been spared, not a promise about t
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from stack.hotspots.spots import Cost, Spot, cost
+from stack.hotspots.spots import Clash, Cost, cost
 from stack.text import counted
 
 
-def for_patch(spots: Sequence[Spot], whole: Cost, ending: str | None) -> str:
+def for_patch(spots: Sequence[Clash], whole: Cost, ending: str | None) -> str:
     """`ending` says why the next bump will not have the patch, if it will not."""
     if ending:
         return f"Nothing to do: {ending}."
@@ -29,7 +29,7 @@ def for_patch(spots: Sequence[Spot], whole: Cost, ending: str | None) -> str:
     return f"{advice} Those are spread over {counted(files, 'file')}, so moving code would help little."
 
 
-def for_place(spots: Sequence[Spot], carried: Collection[str]) -> str:
+def for_place(spots: Sequence[Clash], carried: Collection[str]) -> str:
     """For a file, or for a function or class."""
     own = cost(spots)
     live = [spot for spot in spots if spot.patch in carried]
@@ -49,7 +49,7 @@ def for_place(spots: Sequence[Spot], carried: Collection[str]) -> str:
     )
 
 
-def for_cause(spots: Sequence[Spot], whole: Cost) -> str:
+def for_cause(spots: Sequence[Clash], whole: Cost) -> str:
     own = cost(spots)
     files = counted(len({spot.path for spot in spots}), "file")
     if not own.by_hand:

@@ -14,7 +14,7 @@ from stack.hotspots import advice
 from stack.hotspots.ahead import Ahead, look_ahead, upstream_head
 from stack.hotspots.bumps import Bump, with_verdicts
 from stack.hotspots.lineage import find_heirs, name_patches
-from stack.hotspots.spots import Cost, Spot, cost, grouped
+from stack.hotspots.spots import Clash, Cost, cost, grouped
 from stack.progress import Progress
 
 _WORST = 3
@@ -26,7 +26,7 @@ class Hotspot:
     kind: Literal["file", "symbol", "patch", "cause"]
     name: str  # a path, a dotted name, a patch's id or a commit
     detail: str  # a symbol's file, or the subject of a patch or cause
-    spots: tuple[Spot, ...]
+    spots: tuple[Clash, ...]
     cost: Cost
     advice: str
 
@@ -43,7 +43,7 @@ class PatchLife:
 @dataclass(frozen=True)
 class Audit:
     bumps: tuple[Bump, ...]
-    spots: tuple[Spot, ...]
+    spots: tuple[Clash, ...]
     # Each ranking is worst first.
     files: tuple[Hotspot, ...]
     symbols: tuple[Hotspot, ...]
@@ -58,7 +58,7 @@ class Audit:
     def cost(self) -> Cost:
         return cost(self.spots)
 
-    def cost_by_bump(self, spots: Iterable[Spot]) -> list[Cost]:
+    def cost_by_bump(self, spots: Iterable[Clash]) -> list[Cost]:
         groups = grouped(spots, lambda spot: [spot.bump])
         return [cost(groups.get(number, [])) for number in range(len(self.bumps))]
 
@@ -126,7 +126,7 @@ def _lives(
     return lives
 
 
-def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]) -> list[Spot]:
+def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]) -> list[Clash]:
     paths: list[dict[str, str]] = []  # for each bump so far, what its conflicted files are called by now
     for number, bump in enumerate(bumps):
         if number:
@@ -135,7 +135,7 @@ def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]
             paths = [{then: renamed[now] for then, now in earlier.items()} for earlier in paths]
         paths.append({conflict.path: conflict.path for pick in bump.picks for conflict in pick.conflicts})
     return [
-        Spot(number, names[number][pick.commit], paths[number][conflict.path], pick, conflict, hunk)
+        Clash(number, names[number][pick.commit], paths[number][conflict.path], pick, conflict, hunk)
         for number, bump in enumerate(bumps)
         for pick in bump.picks
         for conflict in pick.conflicts
@@ -145,7 +145,7 @@ def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]
 
 def _ending(last: Pick, standing: Pick | None) -> str | None:
     """Why the next bump will not have a patch, given its last pick and its place in the stack today."""
-    if last.outcome == "empty" or last.upstream.verdict == "yes":
+    if last.upstream.verdict == "yes" or (last.outcome == "empty" and not last.conflicts):
         return "upstream has it now"
     if standing is None:
         return "it is no longer a patch of the stack"
@@ -166,14 +166,14 @@ def _recent(
     return Range(bumps[-1].source.base, stack.base) if bumps else None
 
 
-def _rank_files(spots: Sequence[Spot], carried: Collection[str]) -> tuple[Hotspot, ...]:
+def _rank_files(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
     return _by_recurrence(
         Hotspot("file", path, "", tuple(own), cost(own), advice.for_place(own, carried))
         for path, own in grouped(spots, lambda spot: [spot.path]).items()
     )
 
 
-def _rank_symbols(spots: Sequence[Spot], carried: Collection[str]) -> tuple[Hotspot, ...]:
+def _rank_symbols(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
     groups = grouped(spots, lambda spot: [(spot.symbol, spot.path)] if spot.symbol else [])
     return _by_recurrence(
         Hotspot("symbol", symbol, path, tuple(own), cost(own), advice.for_place(own, carried))
@@ -181,7 +181,7 @@ def _rank_symbols(spots: Sequence[Spot], carried: Collection[str]) -> tuple[Hots
     )
 
 
-def _rank_patches(spots: Sequence[Spot], lives: Mapping[str, PatchLife]) -> tuple[Hotspot, ...]:
+def _rank_patches(spots: Sequence[Clash], lives: Mapping[str, PatchLife]) -> tuple[Hotspot, ...]:
     whole = cost(spots)
     by_patch = grouped(spots, lambda spot: [spot.patch])
     patches = []
@@ -195,7 +195,7 @@ def _rank_patches(spots: Sequence[Spot], lives: Mapping[str, PatchLife]) -> tupl
     )
 
 
-def _rank_causes(spots: Sequence[Spot], subjects: Mapping[Oid, str]) -> tuple[Hotspot, ...]:
+def _rank_causes(spots: Sequence[Clash], subjects: Mapping[Oid, str]) -> tuple[Hotspot, ...]:
     whole = cost(spots)
     causes = (
         Hotspot("cause", commit, subjects[commit], tuple(own), cost(own), advice.for_cause(own, whole))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from stack.bump.records.run import Pick
-from stack.conflicts.records import MEMORY, Conflict, HunkRecord
+from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
 from stack.git.objects import Oid
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Spot:
+class Clash:
     """One hunk, or one conflict that has no hunks."""
 
     bump: int  # its place among the audit's bumps
@@ -26,7 +26,9 @@ class Spot:
     @property
     def by_hand(self) -> bool:
         """A remembered resolution also took a person once."""
-        return self.hunk.resolver in (None, MEMORY) if self.hunk else self.conflict.ended != "auto"
+        if self.hunk:
+            return self.hunk.resolver in (None, MEMORY, COMMAND)
+        return self.conflict.ended != "auto" or self.conflict.resolver == COMMAND
 
     @property
     def symbol(self) -> str | None:
@@ -46,7 +48,7 @@ class Cost:
     by_hand: int  # the hunks that no resolver clears, and the conflicts that have no hunks
 
 
-def cost(spots: Sequence[Spot]) -> Cost:
+def cost(spots: Sequence[Clash]) -> Cost:
     return Cost(
         bumps=len({spot.bump for spot in spots}),
         picks=len({(spot.bump, spot.pick.commit) for spot in spots}),
@@ -56,8 +58,8 @@ def cost(spots: Sequence[Spot]) -> Cost:
     )
 
 
-def grouped(spots: Iterable[Spot], keys: Callable[[Spot], Iterable[Key]]) -> dict[Key, list[Spot]]:
-    groups: dict[Key, list[Spot]] = defaultdict(list)
+def grouped(spots: Iterable[Clash], keys: Callable[[Clash], Iterable[Key]]) -> dict[Key, list[Clash]]:
+    groups: dict[Key, list[Clash]] = defaultdict(list)
     for spot in spots:
         for key in keys(spot):
             groups[key].append(spot)

@@ -48,3 +48,9 @@ def language_of(path: str) -> type[Source]:
 def read_source(path: str, text: bytes) -> Source:
     """What one commit leaves is what the next starts from, so the same text is often asked for again."""
     return language_of(path)(text)
+
+
+def kindred_suffixes(path: str) -> tuple[str, ...]:
+    """The suffixes of the files that a file's code may move to."""
+    language, name = language_of(path), path.rpartition("/")[2]
+    return language.suffixes if language.is_code else (name[max(name.rfind("."), 0) :],)

@@ -112,13 +112,13 @@ def _read_ignore(value: Value) -> Ignore:
         raise section.place.error(
             "this ignore entry gives no reason", 'add "reason: ...", saying why the finding is harmless'
         )
-    if len(section.values) == 1:
-        raise section.place.error("this ignore entry would match everything", "add a rule, path or symbol")
     rule, symbol = (section[key].text().strip() if key in section else None for key in ("rule", "symbol"))
     if rule and rule not in RULES:
         hint = near_miss(rule, RULES, f"the rules are: {', '.join(RULES)}")
         raise section["rule"].place.error(f'there is no rule "{rule}"', hint)
     path = read_path(section["path"]) if "path" in section else None
+    if not (rule or path or symbol):
+        raise section.place.error("this ignore entry would match everything", "add a rule, path or symbol")
     return Ignore(section["reason"].text().strip(), rule, path, symbol)
 
 

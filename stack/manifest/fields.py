@@ -1,6 +1,5 @@
 """Strict, friendly reading of YAML: every value is the text that was typed, and knows its line."""
 
-import fnmatch
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from stack.errors import BadInput, near_miss
+from stack.text import byte_order
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
@@ -18,7 +18,7 @@ MAX_VALUES = 200_000
 
 @dataclass(frozen=True)
 class Position:
-    """A line of the manifest, for errors that are found after it was read."""
+    """A line of a file, for errors that name it."""
 
     file: str
     line: int
@@ -127,8 +127,9 @@ def decode_manifest(content: bytes, file: Path) -> str:
         raise BadInput(
             f"{file.name} is larger than {MAX_BYTES:,} bytes", "check that this file is the manifest"
         )
+    mark, codec = byte_order(content)
     try:
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = content.removeprefix(mark).decode(codec)
     except UnicodeDecodeError as error:
         place = Position(file.name, content.count(b"\n", 0, error.start) + 1)
         raise place.error("the text is not UTF-8", "save the file as UTF-8") from None
@@ -213,11 +214,3 @@ def _syntax_error(error: MarkedYAMLError, text: str, file: Path) -> BadInput:
         f"not valid YAML: {error.problem}",
         'check indentation and brackets, and put text that holds "#", ":", "," or a bracket in quotes',
     )
-
-
-def covers(pattern: str, path: str) -> bool:
-    """A pattern covers what it matches and all that lies below. `**/` also stands for no folder at all."""
-    if not pattern or path == pattern:
-        return bool(path)
-    patterns = (pattern, pattern.replace("**/", ""))
-    return any(fnmatch.fnmatchcase(path, each + below) for each in patterns for below in ("", "/*"))

@@ -6,7 +6,8 @@ from typing import Literal
 
 from stack.errors import near_miss
 from stack.manifest.checks import DEFAULT_TIMEOUT, Command, read_path, read_timeout
-from stack.manifest.fields import Value, covers
+from stack.manifest.fields import Value
+from stack.manifest.patterns import covers
 
 _SIDES = ("fork", "upstream")
 

@@ -12,6 +12,7 @@ from stack.errors import BadInput
 from stack.manifest.fields import decode_manifest, parse_yaml
 from stack.manifest.model import VERSION, Base, Manifest, Patch, Remote
 from stack.manifest.read import parse_manifest
+from stack.text import byte_order
 
 _PLAIN = re.compile(
     r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w./+-]*|\.\.?(/[\w.-]+)*", re.ASCII
@@ -100,7 +101,8 @@ def _text(manifest: Manifest) -> str:
 def _encode(text: str, like: Manifest) -> bytes:
     if b"\r" in like.content:
         text = text.replace("\n", "\r\n")
-    return text.encode("utf-8-sig" if like.content.startswith(b"\xef\xbb\xbf") else "utf-8")
+    mark, codec = byte_order(like.content)
+    return mark + text.encode(codec)
 
 
 def _top(text: str, file: Path, key: str) -> tuple[Node, Node]:

@@ -67,7 +67,7 @@ def _done(facts: Summary) -> Iterator[str]:
         yield check_line(checks)
     if facts.ledger and not facts.ledger.lost:
         yield f"Nothing is lost ({facts.ledger.tally})."
-    if facts.downstream and not isinstance(facts.downstream, NotChecked) and facts.downstream.ok:
+    if isinstance(facts.downstream, Readiness) and facts.downstream.is_ok_once_repointed:
         yield downstream.summary(facts.downstream)
 
 
@@ -116,7 +116,9 @@ def _steps(project: Project, facts: Summary) -> Iterator[str | tuple[str, str]]:
         isinstance(facts.downstream, NotChecked) or not facts.downstream.is_ok_once_repointed
     ):
         yield f"patchstack downstream check {shlex.quote(run.onto.ref)}"
-    if all(each.reason == "review" for each in objections):
+    if run.release == "rolled-back":
+        yield "patchstack promote", "only if it should be released again"
+    elif all(each.reason == "review" for each in objections):
         yield (
             "patchstack promote",
             "once all is accepted" if objections else f"make it {project.stack.branch}",

@@ -16,9 +16,7 @@ from stack.report import markdown
 from stack.report.findings import findings_document, listed_findings
 from stack.report.links import Links
 from stack.report.screen import Columns, Line, Part, Style, View, Wrapped
-from stack.text import counted, short
-
-_PATHS_NAMED = 3
+from stack.text import counted, short, some
 
 
 def summary(ready: Readiness) -> str:
@@ -34,9 +32,11 @@ def summary(ready: Readiness) -> str:
     faults = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     release = check.target.new.ref
     verdict = f"not ready for {release}: {faults}" if faults else f"ready for {release}"
-    if check.unread and not faults:
-        gaps = counted(len(check.unread), "place")
-        verdict = f"only partly checked for {release}: no fault was found, but {gaps} could not be read"
+    gaps = f"{counted(len(ready.unread), 'place')} could not be read"
+    if ready.unread and faults:
+        verdict += f"; {gaps}"
+    elif ready.unread:
+        verdict = f"only partly checked for {release}: no fault was found, but {gaps}"
     downgrades = sorted(
         {row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged}
     )
@@ -83,11 +83,6 @@ def install_verdict(check: DownstreamCheck) -> str:
     return f"A source build is still needed, for {len(install.forcing)} of the {patches}."
 
 
-def some_paths(patch: PatchFiles) -> str:
-    more = len(patch.paths) - _PATHS_NAMED
-    return ", ".join(patch.paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
 def downstream_document(ready: Readiness | NotChecked) -> dict[str, Any]:
     if isinstance(ready, NotChecked):
         lists: dict[str, Any] = {key: [] for key in ("pins", "assumptions", "dependencies", "references")}
@@ -102,7 +97,7 @@ def downstream_document(ready: Readiness | NotChecked) -> dict[str, Any]:
         "dependencies": [*map(_change, check.changes), *map(_disagreement, check.disagreements)],
         "install": _install(check.install) | {"message": install_verdict(check)},
         "notes": list(check.notes),
-        "unread": list(check.unread),
+        "unread": ready.unread,
     }
 
 
@@ -259,14 +254,14 @@ def _dependency_tables(check: DownstreamCheck) -> Iterator[str]:
 
 def _install_items(install: Install) -> Iterator[str]:
     for patch in install.forcing:
-        yield f"{markdown.code(patch.id)}: {markdown.text(some_paths(patch))}"
+        yield f"{markdown.code(patch.id)}: {markdown.text(some(patch.paths))}"
     for source in install.sources:
         place = markdown.code(f"{source.place.file}:{source.place.line}")
         yield f"The VCS source of {markdown.text(source.name or 'the fork')} at {place} can go."
 
 
 def downstream_view(ready: Readiness) -> View:
-    style: Style = "bad" if not ready.ok else "warn" if ready.declared.unread else "good"
+    style: Style = "bad" if not ready.ok else "warn" if ready.unread else "good"
     yield Wrapped(summary(ready), style=style)
     yield from _show_references(ready)
     for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
@@ -347,12 +342,12 @@ def _show_install(found: DownstreamCheck) -> View:
     install = found.install
     yield Line()
     yield Line((install_verdict(found), "bold"))
-    yield Columns(([patch.id, some_paths(patch)] for patch in install.forcing), cut_last=False)
+    yield Columns(([patch.id, some(patch.paths)] for patch in install.forcing), cut_last=False)
     for source in install.sources:
         yield Line(
             f"  the VCS source of {source.name or 'the fork'} can go: {source.place.file}:{source.place.line}"
         )
     if install.never_installed and not install.forcing:
         yield Line("  These tests and documents are part of no install:")
-        rows = ([patch.id, some_paths(patch)] for patch in install.never_installed)
+        rows = ([patch.id, some(patch.paths)] for patch in install.never_installed)
         yield Columns(rows, indent="    ", cut_last=False)

@@ -9,11 +9,11 @@ from stack.bump.project import Project
 from stack.bump.records.run import Outcome, Pick, Run
 from stack.conflicts.records import Conflict
 from stack.git.objects import Oid
-from stack.hotspots.spots import Spot, cost, grouped
+from stack.hotspots.spots import Clash, cost, grouped
 from stack.report.links import Links
 from stack.report.run import run_document
 from stack.report.screen import Columns, Line, Style, View, Wrapped
-from stack.text import counted, short
+from stack.text import counted, short, some
 
 _CAUSES_SHOWN = 10
 _FILES_SHOWN = 20
@@ -31,7 +31,7 @@ _OUTCOMES: dict[Outcome, tuple[str, Style]] = {
 
 def forecast_view(run: Run, subjects: Mapping[Oid, str], links: Links) -> View:
     spots = [
-        Spot(0, pick.id, conflict.path, pick, conflict, hunk)
+        Clash(0, pick.id, conflict.path, pick, conflict, hunk)
         for pick in run.picks
         for conflict in pick.conflicts
         if conflict.certain
@@ -43,11 +43,11 @@ def forecast_view(run: Run, subjects: Mapping[Oid, str], links: Links) -> View:
     yield from _show_upstream(run.picks)
 
 
-def _is_open(spot: Spot) -> bool:
+def _is_open(spot: Clash) -> bool:
     return spot.conflict.ended == "open" and not (spot.hunk and spot.hunk.resolver)
 
 
-def _show_summary(run: Run, spots: Sequence[Spot]) -> View:
+def _show_summary(run: Run, spots: Sequence[Clash]) -> View:
     outcomes = Counter(pick.outcome for pick in run.picks)
     stops, size = outcomes["conflict"], counted(len(run.picks), "pick")
     verdict = f"{stops} of {size} will stop for you" if stops else f"{size}, and no stop"
@@ -120,7 +120,7 @@ def _show_conflict(conflict: Conflict) -> View:
         )
 
 
-def _show_causes(subjects: Mapping[Oid, str], spots: Sequence[Spot], links: Links) -> View:
+def _show_causes(subjects: Mapping[Oid, str], spots: Sequence[Clash], links: Links) -> View:
     groups = grouped(spots, lambda spot: spot.causes)
     ranked = sorted(groups, key=lambda commit: (-sum(map(_is_open, groups[commit])), -len(groups[commit])))
     if not ranked:
@@ -159,9 +159,7 @@ def forecast_document(
 
 
 def _some(names: Iterable[str]) -> str:
-    ranked = [name for name, _ in Counter(names).most_common()]
-    rest = len(ranked) - _NAMES_SHOWN
-    return ", ".join(ranked[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+    return some((name for name, _ in Counter(names).most_common()), _NAMES_SHOWN)
 
 
 def _show_upstream(picks: Sequence[Pick]) -> View:

@@ -5,7 +5,7 @@ import hashlib
 from importlib.resources import files
 
 from stack.hotspots.audit import Audit
-from stack.hotspots.spots import Spot, cost, grouped
+from stack.hotspots.spots import Clash, cost, grouped
 from stack.report.links import Links
 from stack.text import counted, decode, printable, short
 
@@ -42,7 +42,7 @@ def hotspots_page(audit: Audit, links: Links, name: str | None) -> str:
     )
 
 
-def _sides(spot: Spot) -> list[tuple[str, list[tuple[str, bool]]]]:
+def _sides(spot: Clash) -> list[tuple[str, list[tuple[str, bool]]]]:
     """Each side's title and lines. A line is marked where the base does not have it."""
     hunk = spot.hunk
     if hunk is None:

@@ -33,7 +33,7 @@ def ledger_view(ledger: Ledger, in_full: bool = False) -> View:
         yield Columns(
             ([(_name(row), "name"), f"{row.fate}: {row.reason}"] for row in explained), cut_last=False
         )
-    yield from review_view(ledger, in_full)
+    yield from differences_view(ledger, in_full)
     if ledger.lost:
         yield from _heading("Lost", "bad")
     for row in ledger.lost:
@@ -45,7 +45,7 @@ def ledger_view(ledger: Ledger, in_full: bool = False) -> View:
     yield Line(verdict, f" {counted(len(ledger.patches), 'commit')}: {ledger.tally}.")
 
 
-def review_view(ledger: Ledger, in_full: bool = False) -> View:
+def differences_view(ledger: Ledger, in_full: bool = False) -> View:
     """What fails nothing, and is for a person to look at."""
     if ledger.added:
         yield from _heading("Only in the new stack")

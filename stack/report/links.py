@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from stack.git.repo import Repo
 from stack.manifest.model import Manifest
@@ -24,7 +25,7 @@ class Links:
     home: str | None = None  # the repository's web page; None for a local path
 
     def pull_request(self, number: int) -> str | None:
-        page = "-/merge_requests" if "gitlab" in (self.home or "") else "pull"
+        page = "-/merge_requests" if "gitlab" in urlsplit(self.home or "").netloc else "pull"
         return self.home and f"{self.home}/{page}/{number}"
 
     def pull_request_of(self, subject: str) -> str | None:

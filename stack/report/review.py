@@ -83,7 +83,8 @@ def _show_decision(review: Review, decision: Decision) -> View:
     if decision.diff:
         yield DiffLines(compact(decision.diff), 2 * INDENT)
     if decision.discarded:
-        yield from fact("discarded", f"{counted(len(decision.discarded), 'line')} of the pick:")
+        whose = "that had no conflict" if conflict.kind == "clean" else "of the pick"
+        yield from fact("discarded", f"{counted(len(decision.discarded), 'line')} {whose}:")
         yield DiffLines("\n".join(f"-{line}" for line in decision.discarded), 2 * INDENT)
 
 

@@ -57,7 +57,12 @@ def stage_patches(
         else:
             _refuse_revision(others, patch)
             added.append(
-                AppliedPatch(patch.name, patch.sha256, tuple(_stage(staged, patch, layout, folder.root)))
+                AppliedPatch(
+                    patch.name,
+                    patch.sha256,
+                    tuple(_stage(staged, patch, layout, folder.root)),
+                    patch.is_reversed,
+                )
             )
     _refuse_new_packages(folder, added, layout)
     unchecked = _require_compiling(folder, staged.files, added, python)
@@ -71,8 +76,9 @@ def stage_patches(
 
 
 def is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
-    """The same diff, with the same files left out."""
-    return applied.sha256 == patch.sha256 and any(
+    """The same diff in the same direction, with the same files left out."""
+    is_same_diff = applied.sha256 == patch.sha256 and applied.reversed in (None, patch.is_reversed)
+    return is_same_diff and any(
         {*applied.files}
         == {diff.path for diff in diffs} | {diff.old_path for diff in diffs if diff.removes_old_path}
         for diffs in (patch.diffs, patch.unstripped or patch.diffs)

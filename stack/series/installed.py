@@ -9,19 +9,17 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from email.parser import HeaderParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from stack.errors import BadInput
 from stack.series.folder import DiskFile, Folder
 from stack.series.model import File
 from stack.series.paths import parents
-
-
-def normal_name(package: str) -> str:
-    return re.sub(r"[-_.]+", "-", package).lower()
 
 
 def installed_version(root: Path, package: str) -> Version | None:
@@ -32,11 +30,10 @@ def installed_version(root: Path, package: str) -> Version | None:
         *root.glob("*.egg-info/PKG-INFO"),
         *root.glob("PKG-INFO"),
     ):
-        if file.parent == root or normal_name(file.parent.name).startswith(normal_name(package)):
-            head = re.split(r"\n\r?\n", file.read_text("utf-8-sig", "replace"), maxsplit=1)[0]
-            fields = {key.lower(): text.strip() for key, text in re.findall(r"^(\w+):(.*)", head, re.M)}
-            if normal_name(fields.get("name", "")) == normal_name(package):
-                found[fields.get("version", "")] = file
+        if file.parent == root or canonicalize_name(file.parent.name).startswith(canonicalize_name(package)):
+            fields = HeaderParser().parsestr(file.read_text("utf-8-sig", "replace"))
+            if canonicalize_name(fields.get("name", "").strip()) == canonicalize_name(package):
+                found[fields.get("version", "").strip()] = file
     if len(found) > 1:
         raise BadInput(
             f"{root} has metadata for several versions of {package}: {', '.join(sorted(found))}",
@@ -70,9 +67,9 @@ def editable_installs(root: Path) -> Iterator[tuple[str, Path]]:
             origin = json.loads(file.read_bytes())
             if origin["dir_info"]["editable"]:
                 tree = Path(unquote(urlsplit(origin["url"]).path), origin.get("subdirectory", ""))
-                yield normal_name(file.parent.name.partition("-")[0]), tree
+                yield canonicalize_name(file.parent.name.partition("-")[0]), tree
     for file in root.glob("*.egg-link"):
-        yield normal_name(file.stem), root / os.fsdecode(file.read_bytes()).partition("\n")[0].strip()
+        yield canonicalize_name(file.stem), root / os.fsdecode(file.read_bytes()).partition("\n")[0].strip()
 
 
 def record_hash(sha256: str) -> str:

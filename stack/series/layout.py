@@ -3,12 +3,12 @@
 import posixpath
 import shlex
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from stack.errors import BadInput, Refused
 from stack.git.objects import SUBMODULE
+from stack.manifest.patterns import covers
 from stack.series.model import FileDiff, PatchFile
-from stack.series.paths import escape_route, parents
+from stack.series.paths import escape_route
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,8 @@ class FolderLayout:
 
     def excludes(self, path: str) -> bool:
         """A pattern names the file or a folder above it, by its path in the repository or the target."""
-        names = [
-            name for whole in (path, path.removeprefix(self.prefix)) for name in (whole, *parents(whole))
-        ]
-        patterns = [posixpath.normpath(pattern) for pattern in self.exclude]
-        return any(name == pattern or fnmatchcase(name, pattern) for name in names for pattern in patterns)
+        names = (path, path.removeprefix(self.prefix))
+        return any(covers(posixpath.normpath(pattern), name) for pattern in self.exclude for name in names)
 
     def place(self, patch: PatchFile) -> PatchFile:
         """The patch without its excluded files, and with the target's paths."""

@@ -106,6 +106,7 @@ class PatchFile:
     cover: bytes = b""  # the cover letter before it in a mailbox
     source: Path | None = None
     unread: tuple[str, ...] = ()  # notices of text that tells of a change, and is in no diff
+    is_reversed: bool = False
 
     @property
     def text(self) -> bytes:
@@ -114,6 +115,7 @@ class PatchFile:
     def reversed(self) -> "PatchFile":
         return replace(
             self,
+            is_reversed=not self.is_reversed,
             diffs=tuple(diff.reversed() for diff in self.diffs[::-1]),
             unstripped=tuple(diff.reversed() for diff in self.unstripped[::-1]),
         )

@@ -1,6 +1,5 @@
 """A patch file as people save it, to its patches: encodings, line ends, mailboxes and preambles."""
 
-import codecs
 import hashlib
 import re
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from itertools import pairwise
 from stack.errors import BadInput
 from stack.series.diff_parser import NO_BINARY_DATA, NORMAL_HUNK, parse_diffs
 from stack.series.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, FileDiff, PatchFile
-from stack.text import split_lines
+from stack.text import byte_order, split_lines
 
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [^\n]{4,12}\n(?=[\w-]+:)", re.M)
 _DIFF_START = re.compile(rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|%s)" % NO_BINARY_DATA, re.M)
@@ -106,10 +105,10 @@ def _read_at_p0(body: bytes, name: str, line: int) -> tuple[FileDiff, ...]:
 
 def without_byte_order_mark(content: bytes, name: str) -> bytes:
     """UTF-16, which is what PowerShell's ">" writes, becomes UTF-8."""
-    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.removeprefix(codecs.BOM_UTF8)
+    mark, codec = byte_order(content)
+    content = content.removeprefix(mark)
     try:
-        return content.decode("utf-16").encode()
+        return content if codec == "utf-8" else content.decode(codec).encode()
     except UnicodeError:
         raise BadInput(f"{name} starts as UTF-16 text, but is not", "save the file as UTF-8") from None
 

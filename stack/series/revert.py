@@ -7,7 +7,7 @@ from stack.series.folder import BYTECODE_FOLDER, DiskFile, Folder, fingerprint
 from stack.series.installed import Records, record_hash
 from stack.series.state import SetStatus, State, original, read_status, save_state
 from stack.series.transaction import commit
-from stack.text import counted
+from stack.text import some
 
 
 def revert_patches(folder: Folder, discard_edits: bool = False) -> SetStatus:
@@ -24,9 +24,8 @@ def revert_patches(folder: Folder, discard_edits: bool = False) -> SetStatus:
 
 def refuse_edits(folder: Folder, status: SetStatus, consequence: str) -> None:
     if edited := status.paths("edited"):
-        others = f" and {counted(len(edited) - 3, 'other file')}" if len(edited) > 3 else ""
         raise Refused(
-            f"{', '.join(edited[:3])}{others} changed after the patches were applied; {consequence}",
+            f"{some(edited)} changed after the patches were applied; {consequence}",
             "undo the edit, or save a copy and discard it with: "
             f"patchstack patches revert --force --to {shlex.quote(str(folder.root))}",
         )

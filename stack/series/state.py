@@ -24,6 +24,7 @@ class AppliedPatch:
     name: str
     sha256: str  # of its diff
     files: tuple[str, ...]
+    reversed: bool | None = None  # None in a state that does not say
 
 
 @dataclass(frozen=True)

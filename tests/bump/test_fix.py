@@ -155,3 +155,13 @@ def test_a_repair_goes_when_its_patch_is_dropped(story):
 
     assert story.git("log", "--format=%s", "v2..fork-v2").split() == ["Two", "Notes"]
     assert objections(story) == []
+
+
+def test_a_repaired_patch_can_be_dropped(story):
+    start(story, PATCHES, library("twice"), library("double"))
+    story.run("replay", "v2", "--fix")
+    story.run("drop", "one", "--reason", "unwanted")
+
+    assert objections(story) == ["manifest"]
+    story.run("sync")
+    assert objections(story) == []

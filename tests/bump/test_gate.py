@@ -171,3 +171,10 @@ def test_a_tag_of_a_candidate_that_has_moved_on_is_no_way_to_release_it(story):
     assert "has changed since it was tagged" in story.run("rollback", "fork-v2-checked", code=1).err
     story.git("branch", "by-hand", "fork-v2~")
     assert "has lost 1 patch" in story.run("rollback", "by-hand", code=1).err
+
+
+def test_upstreams_branch_of_the_same_name_was_never_production(story):
+    quiet_bump(story)
+    story.git("update-ref", "refs/remotes/upstream/fork", story.upstream("Later", {"later.txt": "x\n"}))
+
+    assert "lost" in story.run("rollback", "upstream/fork", code=1).err

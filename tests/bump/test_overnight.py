@@ -1,6 +1,7 @@
 """`bump` does all that needs no person, and says what is left."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -136,3 +137,31 @@ def test_what_was_decided_on_the_way_is_told_and_reviewed_in_any_clone(story, tm
     git(colleague, "update-ref", "refs/patchstack/fork/runs/v2", "refs/aside")
     patchstack(colleague, "review", "--accept-all")
     patchstack(colleague, "promote", "fork-v3")
+
+
+def test_a_tag_that_upstream_lacks_is_named_and_not_taken(story):
+    quiet_bump(story)
+    add_fork_remote(story)
+    story.upstream("An experiment", {"trial.txt": "x\n"}, tag="v9")
+
+    result = story.run("bump", "--json")
+
+    assert result.json["onto"] == "v2" and "v9" in result.err
+
+
+def test_the_way_back_is_the_tag_of_the_production_that_is_left(story):
+    quiet_bump(story)
+    taken = story.run("tag", "--production", "--json").json["tag"]
+    commit_on(story, "fork", "Hotfix", {"hot.txt": "fix\n"})
+    left = story.oid("fork")
+    story.run("bump")
+
+    def way_back():
+        return re.search(r"To go back: `patchstack rollback (\S+)`", story.run("report").out)[1]
+
+    foretold = way_back()
+    story.run("tag")
+    story.run("promote")
+
+    assert way_back() == foretold != taken
+    assert story.oid(f"{foretold}^{{commit}}") == left

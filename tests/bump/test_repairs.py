@@ -1,6 +1,6 @@
 import pytest
 
-from stack.bump.absorbing.repairs import Repair
+from stack.bump.absorbing.repairs import RepairEdit
 from stack.bump.candidate import current_candidate
 from stack.bump.fixing import folded_in
 from stack.bump.picking.replay import proceed
@@ -19,7 +19,7 @@ def folded(story, *repairs):
     with writing(project):
         run, repo = current_candidate(project), story.repo
         edits = [
-            Repair(
+            RepairEdit(
                 [rewritten(repo, p, repo.entry(run.head, p), text.encode()) for p, text in files.items()],
                 home,
             )

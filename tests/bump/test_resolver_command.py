@@ -217,3 +217,41 @@ def test_its_note_does_not_outlive_its_resolution(bump):
     worktree = stop(bump, "replay", "v2", "--no-auto")
 
     assert resolve(bump, worktree, limits(7))["picks"][0]["note"] is None
+
+
+def test_a_patch_that_it_throws_away_is_lost_until_a_person_agrees(bump):
+    shown = bump.run("bump", "--resolver", "git checkout --ours limits.py; date > LOG; echo Done", code=1).out
+
+    assert "has lost 1 patch" in shown and "Nothing is lost" not in shown
+    assert "Also edited: `LOG`" in bump.run("report", "--full").out
+    bump.run("review", "--accept-all")
+    assert objections(bump) == []
+
+
+def test_review_tells_of_modes_links_and_empty_files(bump):
+    replay(bump, f"chmod +x limits.py; ln -s there here; touch empty; {RIGHT}")
+
+    shown = bump.run("review").out
+
+    assert "as it is" not in shown
+    for said in ("became an executable file", "nothing became a link to 'there'", "nothing became a file"):
+        assert said in shown
+
+
+def test_what_git_ignores_does_not_reach_the_next_stop(story):
+    start(
+        story,
+        [("A", {"a": "ours\n"}), ("B", {"b": "ours\n"})],
+        dict.fromkeys("ab", "2\n"),
+        {"a": "1\n", "b": "1\n", ".gitignore": "*.log\n"},
+    )
+
+    replay(story, "echo both >> left.log; cp left.log $PATCHSTACK_FILES; echo Merged")
+
+    assert story.show("fork-v2", "b") == "both\n"
+
+
+def test_its_decisions_count_as_made_by_hand_in_the_audit(bump):
+    replay(bump, RIGHT)
+
+    assert [each["by_hand"] for each in bump.run("hotspots", "--json").json["files"]] == [1]

@@ -124,6 +124,7 @@ def test_an_ignored_finding_is_listed_with_its_reason(bumped):
     [
         ("{ignore: [{rule: syntax}]}", "gives no reason"),
         ("{ignore: [{reason: noise}]}", "would match everything"),
+        ("{ignore: [{path: ., reason: noise}]}", "would match everything"),
         ("{ignore: [{rule: missing-imprt, reason: x}]}", 'did you mean "missing-import"'),
         ("{commands: [{run: make, timeout: 0}]}", "time limit"),
         ("{roots: [../elsewhere]}", "outside the repository"),

@@ -1,5 +1,7 @@
 """What is subtracted, what is inherited, and who is named."""
 
+import pytest
+
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
 from tests.support.checking import brief, commit_files
@@ -138,3 +140,69 @@ def test_a_moved_member_or_module_is_traced(findings):
     results = findings(upstream, fork, release=release)
     assert [finding.moved_to for finding in results] == ["app.padding", "app.update.Updater"]
     assert all(finding.removed_by for finding in results)
+
+
+def guarded(line, handler):
+    return f"try:\n    {line}\nexcept {handler}\n"
+
+
+GONE = "from p.m import gone"
+MAKER = "class A:\n    x = 1\nclass B: ...\ndef make() -> {}: ...\n"
+RECORD = "from dataclasses import dataclass\n@dataclass\nclass D:\n    a: int\n{}    b: int = 0\n"
+MATCH = "def f(x):\n    match x:\n        case 1: pass\n"
+BRANCHED = "void f(int a) {\n#if A\n if (a) {\n#else\n if (!a) {\n#endif\n }\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "fork", "expected"),
+    [
+        ({"p/u.py": guarded(GONE, "Exception: pass")}, {"p/u.py": GONE}, "error missing-import gone"),
+        ({}, {"p/u.py": guarded(GONE, "ModuleNotFoundError: pass")}, "error missing-import gone"),
+        ({}, {"p/u.py": guarded(GONE, "ImportError: raise OSError")}, "error missing-import gone"),
+        ({}, {"p/u.py": "from p.m import f\ndef g(o): o.f = f(1, 2)"}, "error call-arguments f"),
+        (
+            {"p/u.py": "from __future__ import annotations\ndef g(x: Gone): ..."},
+            {"p/u.py": "def g(x: Gone): ..."},
+            "error undefined-name Gone",
+        ),
+        (
+            {"p/m.py": MAKER.format("A"), "p/u.py": "from p.m import make\nmake().x"},
+            {"p/m.py": MAKER.format("B")},
+            "warning missing-attribute x",
+        ),
+        (
+            {"p/m.py": RECORD.format(""), "p/u.py": "from p.m import D\nD(1, 2)"},
+            {"p/m.py": RECORD.format("    c: int = 0\n")},
+            "warning field-order",
+        ),
+        (
+            {"pyproject.toml": '[project]\nrequires-python = ">=3.8"', "p/u.py": MATCH},
+            {"p/u.py": f"{MATCH}try: ...\nexcept* OSError: ...\n"},
+            "error syntax",
+        ),
+        ({"a.c": BRANCHED}, {"a.c": BRANCHED + "int h() {\n return 2;\n"}, "warning not-checked"),
+        (
+            {
+                "go.mod": "module x",
+                "docker/a.go": "package a\nfunc F() {}",
+                "docker/b.go": "package a\nvar x = F()",
+            },
+            {"docker/a.go": "package a\nfunc F(a int) {}"},
+            "error call-arguments F",
+        ),
+    ],
+)
+def test_what_only_looks_like_an_excuse_is_none(found, upstream, fork, expected):
+    (said,) = found({"p/__init__.py": "", "p/m.py": "def f(a): ..."} | upstream, fork)
+
+    assert said.startswith(expected)
+
+
+def test_a_call_is_the_forks_if_it_deleted_an_argument(found):
+    def files(parameter, arguments):
+        call = f"package a\nfunc G() {{\n\tF(\n\t\t1,\n{arguments}\t)\n}}\n"
+        return {"go.mod": "module x", "f.go": f"package a\nfunc F(a int, b {parameter}) {{}}"}, {"a.go": call}
+
+    (old, whole), (new, cut) = files("...int", "\t\t2,\n"), files("int", "")
+
+    assert found(old | whole, cut, release=new) == ["error call-arguments F"]

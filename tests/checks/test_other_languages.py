@@ -236,7 +236,8 @@ def test_repairs(shelf, case, repaired):
     previous, tip = (old, commit_files(repo, old, fork)), commit_files(repo, new, fork)
     [finding] = check_stack(repo, new, tip, previous=previous, settings=CheckSettings()).findings
     assert not repair_tree(repo, tip, [finding], "sure").made
-    assert repaired in repo.file(repair_tree(repo, tip, [finding], "likely").tree, finding.path).decode()
+    files = {file.path: file.after for file in repair_tree(repo, tip, [finding], "likely").files}
+    assert repaired in repo.file(repo.edit_tree(tip, files), finding.path).decode()
 
 
 @pytest.fixture

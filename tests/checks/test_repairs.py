@@ -47,9 +47,10 @@ def bump(shelf, tmp_path):
         before, tip = commit_files(repo, old, fork), commit_files(repo, new, fork)
         findings = check_stack(repo, new, tip, previous=(old, before), settings=CheckSettings()).findings
         repaired = repair_tree(repo, tip, findings, "likely")
+        tree = repo.edit_tree(tip, {file.path: file.after for file in repaired.files})
         if runs and repaired.made:
-            assert printed(repaired.tree, "new") == printed(before, "old") != b""
-        return Outcome(findings, repo.file(repaired.tree, FORK).decode())
+            assert printed(tree, "new") == printed(before, "old") != b""
+        return Outcome(findings, repo.file(tree, FORK).decode())
 
     return run
 

@@ -151,10 +151,10 @@ def test_colleagues_memories_join_and_what_one_forgot_stays_forgotten(story, mem
     behind.absorb(theirs)
     assert behind.save() == their_commit
 
-    memory.forget([memory.lessons[0].key])
+    memory.forget([memory.entries[0].key])
     our_commit = memory.save()
     memory.absorb(theirs)
-    assert [lesson.conflict.path for lesson in memory.lessons] == ["a.py"]
+    assert [entry.conflict.path for entry in memory.entries] == ["a.py"]
     assert story.repo.commit(memory.save()).parents == (our_commit, their_commit)
 
 

@@ -52,3 +52,10 @@ def test_a_subclass_in_the_downstream_is_held_against_the_forks_class(renamed):
 def test_a_folder_without_code_is_an_error_in_the_manifest(renamed):
     renamed.downstream("code: [tools]")
     assert "there is no Python file in" in renamed.check(code=2).err
+
+
+def test_a_file_that_cannot_be_read_is_told_also_beside_other_faults(renamed):
+    renamed.write({"tool/huge.py": "#" * 2_100_000})
+
+    assert "tool/huge.py" in renamed.check("--json", code=1).json["unread"][0]
+    assert "1 place could not be read" in " ".join(renamed.check(code=1).out.split())

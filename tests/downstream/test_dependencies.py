@@ -189,3 +189,25 @@ def test_extras_that_the_build_computes_are_said_to_be_unread(bump):
     bump.upstream(pyproject("a"), pyproject("a"))
     declare(bump, pyproject("a", more='dynamic = ["optional-dependencies"]'))
     assert "optional-dependencies that the build computes" in bump.check("--json").json["unread"][0]
+
+
+def test_two_extras_may_share_a_file_and_one_that_upstream_removed_is_refused(bump):
+    dynamic = '[project]\nname = "lib"\ndynamic = ["optional-dependencies"]\n'
+    extra = '[tool.setuptools.dynamic.optional-dependencies.{}]\nfile = ["common.txt"]\n'.format
+    bump.upstream(
+        {"pyproject.toml": dynamic + extra("gpu") + extra("rocm"), "common.txt": "numpy\n"},
+        {"pyproject.toml": dynamic + extra("cuda") + extra("rocm"), "common.txt": "numpy>=2\n"},
+    )
+    files = {"requirements.txt": "numpy<2\n"}
+
+    declare(bump, files, "extras: [rocm]")
+    assert ("numpy", "new-conflict") in rows(bump, 1)
+    declare(bump, files, "extras: [gpu]")
+    assert 'no extra "gpu"' in bump.check(code=2).err
+
+
+def test_a_lock_does_not_say_what_upstream_requires(bump):
+    bump.upstream({"uv.lock": lock("numpy 1")}, {"uv.lock": lock("numpy 2")})
+    bump.downstream("dependencies: {upstream: uv.lock, files: [r.txt]}", {"r.txt": "numpy<2\n"})
+
+    assert "not what upstream requires" in bump.check(code=2).err

@@ -305,3 +305,11 @@ def test_a_damaged_original_stops_the_revert(site, patches):
         original.write_text("damaged")
     assert "missing or altered" in patches("revert", code=2).err
     assert (site / "widget/core.py").read_text() == FASTEST
+
+
+def test_a_patch_that_is_now_listed_in_reverse_is_not_taken_for_applied(site, patches):
+    write_files(site.parent / "one", {"1.patch": diff("widget/core.py", CORE, FASTER), "series": "1.patch\n"})
+    patches("apply", "one")
+    write_files(site.parent / "one", {"series": "1.patch -R\n"})
+
+    assert "another version of 1.patch" in patches("apply", "one", code=1).err

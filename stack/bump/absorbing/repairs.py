@@ -16,13 +16,13 @@ from stack.languages.source import word
 
 
 @dataclass(frozen=True)
-class Repair:
+class RepairEdit:
     files: Sequence[FileEdit]  # each against the top, whatever the other repairs do
     home: str | None = None  # the pick for its hunks that no patch owns, such as a new import
     mends: tuple[Mend, ...] = ()
 
 
-def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[Repair]) -> tuple[Run, Oid]:
+def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> tuple[Run, Oid]:
     """The run, which has to be picked again, and the tree that `top` will then have.
 
     A hunk with several owners goes line by line, or else to the latest. What has neither an owner nor a home
@@ -42,7 +42,7 @@ def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[Repair]
     return changed, edited
 
 
-def _shares(project: Project, run: Run, top: Oid, repairs: Sequence[Repair]) -> Iterator[Share]:
+def _shares(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> Iterator[Share]:
     repo, tree = project.repo, project.repo.commit(top).tree
     owners = Owners(repo, first_parent_commits(repo, run.onto.commit, top))
     ids, commits = run.ids_by_commit, {pick.id: pick.new_commit for pick in run.picks}

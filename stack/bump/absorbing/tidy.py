@@ -8,7 +8,7 @@ from stack.bump.picking.prepare import candidate_branch, followed_record, survey
 from stack.bump.picking.replay import with_current_intents
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
-from stack.bump.records.store import list_runs
+from stack.bump.records.store import list_runs, next_sequence
 from stack.errors import Refused
 from stack.git.history import builds_on
 from stack.git.objects import Oid
@@ -35,7 +35,7 @@ def run_to_change(project: Project) -> Run:
         production=stack,
         picks=tuple(replace(pick, outcome="clean", new_commit=pick.commit) for pick in picks),
         tip=peel(repo, stack.tip.commit),
-        sequence=max((run.sequence for run in runs), default=0) + 1,
+        sequence=next_sequence(runs),
         follows=followed_record(project, runs, stack.base),
     )
     # The branch that was promoted is still there, and someone may have gone on committing to it.
@@ -55,6 +55,7 @@ def with_manifest(project: Project, run: Run) -> Run:
 def as_wanted(project: Project, run: Run) -> Run:
     """The same, for a run that is going to be stored."""
     wanted = with_manifest(project, run)
-    if dropped := [pick.id for pick in run.picks if pick.new_commit and wanted.pick(pick.id).reason]:
+    gone = {pick.id for pick in wanted.picks if pick.reason}
+    if dropped := [pick.id for pick in run.picks if pick.new_commit and pick.id in gone]:
         project.notify(f"the drop of {some(dropped)} is applied too, which changes the files of {run.branch}")
     return keeping_edits(project, run, wanted)

@@ -68,13 +68,13 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     note: str
     failure: str | None = None  # completes "the resolver ..."
     output: str = ""
 
 
-def attempt(project: Project, command: str, task: Task, progress: Progress) -> Outcome:
+def attempt(project: Project, command: str, task: Task, progress: Progress) -> Attempt:
     settings, text = project.manifest.resolve, task.brief.text
     for number in range(1, settings.tries + 1):
         progress(f"The resolver is at {task.name}, try {number} of {settings.tries}", 0, 0)
@@ -83,7 +83,7 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> O
                 outcome = _run(Command("resolver", command, settings.timeout), task, text, number)
                 objections = () if outcome.failure else task.objections(outcome.note)
         except KeyboardInterrupt:
-            return Outcome("", "was interrupted")
+            return Attempt("", "was interrupted")
         if not objections:
             return outcome
         project.notify(f"{task.name}, try {number}, was sent back: {some(objections, 2)}")
@@ -95,10 +95,10 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> O
             ]
         )
     failure = f"did not pass the gate in {counted(settings.tries, 'try', 'tries')}"
-    return Outcome(outcome.note, failure, "\n".join([outcome.output, *objections]))
+    return Attempt(outcome.note, failure, "\n".join([outcome.output, *objections]))
 
 
-def _run(command: Command, task: Task, text: str, number: int) -> Outcome:
+def _run(command: Command, task: Task, text: str, number: int) -> Attempt:
     # Files, not pipes: a command need not read its brief.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.write(text.encode())
@@ -111,7 +111,7 @@ def _run(command: Command, task: Task, text: str, number: int) -> Outcome:
     if run.exit_code == _NOT_FOUND:
         said += "; it runs in a work tree, so a script needs its full path"
     failure = None if run.exit_code == 0 else ending(run) + (said and f" ({said})")
-    return Outcome(note, failure, run.output + complaints)
+    return Attempt(note, failure, run.output + complaints)
 
 
 @contextlib.contextmanager
@@ -129,7 +129,7 @@ def _ending_as_on_interrupt() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
 
 
-def keep_attempt(project: Project, task: Task, outcome: Outcome, files: Oid, parent: Oid) -> None:
+def keep_attempt(project: Project, task: Task, outcome: Attempt, files: Oid, parent: Oid) -> None:
     """The commit's message has the command's output."""
     text = f"An attempt at {task.name}\n\nThe resolver {outcome.failure}.\n\n{outcome.output}\n"
     commit = project.repo.write_internal_commit(

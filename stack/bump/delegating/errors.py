@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from stack.bump.absorbing.repairs import Repair
+from stack.bump.absorbing.repairs import RepairEdit
 from stack.bump.checking import check_range, previous_stack
 from stack.bump.delegating.brief import KILOBYTES, Brief, Exhibit, fitted
 from stack.bump.delegating.command import Task, attempt, keep_attempt
@@ -67,7 +67,7 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
         for each in judge.mended
     )
     home = next((run.ids_by_commit.get(each.commit) for each in judge.mended if each.commit), None)
-    repair = Repair(
+    repair = RepairEdit(
         tree_edits(repo, repo.commit(run.head).tree, judge.tree), home, tuple(dict.fromkeys(mends))
     )
     return proceed(project, "repair by command", folded_in(project, run, [repair], progress), progress)

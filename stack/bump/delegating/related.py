@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from stack.bump.delegating.brief import Exhibit, Kind
-from stack.compare.presence import kin
 from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
-from stack.languages.known import language_of, read_source
+from stack.languages.known import kindred_suffixes, language_of, read_source
 from stack.languages.source import NAME, Source, as_name
 from stack.text import decode, short
 
@@ -72,7 +71,7 @@ class Related:
         self._repo, self._tree = repo, tree
         self._definers = {word for path in paths for word in language_of(path).definers}
         needles = {*used, *(needle for name in defined for needle in self._needles(name, paths))}
-        suffixes = {suffix for path in paths for suffix in kin(path)}
+        suffixes = {suffix for path in paths for suffix in kindred_suffixes(path)}
         self._found = occurrences(repo, tree, needles, suffixes=suffixes)
         self.source = functools.cache(self._read)
 

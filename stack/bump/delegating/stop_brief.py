@@ -10,7 +10,7 @@ from stack.bump.delegating.stale import stale_names
 from stack.bump.picking.explain import Explanation, Question, stop_context
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.checks.python.layout import is_side_file
+from stack.compare.lines import is_test
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import settled_span
 from stack.edits import diff_of, tree_edits
@@ -110,8 +110,7 @@ class _Gatherer:
                 f"{question.folder + '/' if question.folder else conflict.path} ({conflict.kind}, no markers)"
             )
             base, *texts = (
-                self.repo.read(side.oid) if side and side.is_file else b""
-                for side in (conflict.base, conflict.upstream, conflict.fork)
+                self.repo.content(side) for side in (conflict.base, conflict.upstream, conflict.fork)
             )
             sides = {}
             for who, side, text in zip(
@@ -228,7 +227,7 @@ class _Gatherer:
             command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", edit.path])
             lines = diff_of(repo, edit).split("\n")
             # A file that the patch adds has nothing of upstream's in it, but a test knows the code's shape.
-            shown = lines if edit.before or _is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
+            shown = lines if edit.before or is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
             title = f"What the patch does in {edit.path}"
             yield Exhibit("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
         for path in self.paths:
@@ -261,7 +260,7 @@ class _Gatherer:
             yield Exhibit("cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut)
             names = {name for question in questions for name in _function(question)}
             names |= {name for question in questions for name, _ in _names(question)}
-            tests = [path for path in changed if _is_test(path)]
+            tests = [path for path in changed if is_test(path)]
             about = (
                 each
                 for each in self._diffs(
@@ -276,10 +275,6 @@ class _Gatherer:
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
                 yield Exhibit(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
-
-
-def _is_test(path: str) -> bool:
-    return is_side_file(path) and "test" in path.lower()
 
 
 def _outside(window: range, gaps: Sequence[range]) -> Iterator[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stack.bump.delegating.command import Outcome, Task, attempt, keep_attempt
+from stack.bump.delegating.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.delegating.stop_brief import stop_brief
 from stack.bump.picking import worktree
 from stack.bump.picking.explain import explain, stop_context
@@ -23,7 +23,7 @@ from stack.text import counted, some
 
 def hand_over(
     project: Project, run: Run, stop: Stop, command: str, progress: Progress
-) -> tuple[Run, Outcome]:
+) -> tuple[Run, Attempt]:
     """The run at its next stop or its end; after a failure, as it was. Call it while `writing`."""
     pick = run.pick(stop.picks[0])
     progress(f"Writing the brief for {pick.id}", 0, 0)
@@ -43,7 +43,7 @@ def hand_over(
     return proceed(project, f"resolve {pick.id} by command", resolved, progress), outcome
 
 
-def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Outcome) -> None:
+def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Attempt) -> None:
     state = read_state(project.worktree)
     files = worktree.held_files(project, stop) if project.worktree.is_dir() else stop.tree
     keep_attempt(project, task, outcome, files, state.head if state else stop.head)

@@ -9,7 +9,7 @@ from stack.bump.records.run import Stop
 from stack.conflicts.stop_files import StopFiles
 from stack.edits import Edit
 from stack.errors import BadInput
-from stack.manifest.fields import covers
+from stack.manifest.patterns import covers
 from stack.text import counted, some
 
 Choice = tuple[Question, Edit | str]  # a suggestion, or the name of a side

@@ -12,7 +12,7 @@ from stack.bump.candidate import edit_as_repair
 from stack.bump.picking.sources import Inherited
 from stack.bump.production import Production, patches_of, production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Pick, Run, folded_into
 from stack.compare.fates import account
 from stack.compare.identity import make_the_same_change
 from stack.compare.traces import taken_back
@@ -35,7 +35,7 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
     then = production_commits(project, record)
     picks = _under_todays_ids({pick.id: pick for pick in record.all_picks}, then, today)
     then = {_todays_id(name, then, today): commit for name, commit in then.items()}
-    stale = dict(_stale(project, record, picks, then, today))
+    stale = dict(_stale(project, picks, then, today))
     for name in _reverted(project, found, record, picks, onto):
         stale.setdefault(name, f"{record.onto.ref} had it, or part of it, and {onto.ref} does not")
     _spread(picks, today, stale)
@@ -81,7 +81,9 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
 
 def _spread(picks: Mapping[str, Pick], today: Mapping[str, Patch], stale: dict[str, str]) -> None:
     """One commit of the source holds a whole fold group, and a split patch is taken whole or in parts."""
-    leads = {name: _lead(picks, name) for name, pick in picks.items() if pick.outcome != "dropped"}
+    leads = {
+        name: folded_into(picks, picks[name]).id for name, pick in picks.items() if pick.outcome != "dropped"
+    }
     known = 0
     while known < len(stale):
         known = len(stale)
@@ -116,16 +118,8 @@ def _under_todays_ids(
     return {pick.id: pick for pick in renamed}
 
 
-def _lead(picks: Mapping[str, Pick], name: str) -> str:
-    for _ in picks:
-        pick = picks[name]
-        name = pick.fold if pick.outcome == "folded" and pick.fold and pick.fold in picks else name
-    return name
-
-
 def _stale(
     project: Project,
-    record: Run,
     picks: Mapping[str, Pick],
     then: Mapping[str, Oid],
     today: Mapping[str, Patch],
@@ -164,7 +158,7 @@ def _reverted(
     live = {
         name: repo.commit(commits.get(name, pick.commit)) for name, pick in picks.items() if not pick.reason
     }
-    absorbed = [name for name in live if picks[_lead(picks, name)].is_upstream]
+    absorbed = [name for name in live if picks[folded_into(picks, picks[name]).id].is_upstream]
     verdicts = judge_picks(between(repo, old, onto.commit), [live[name] for name in absorbed])
     partly = taken_back(
         repo, old, record.onto.commit, onto.commit, [live[name] for name in live if name in commits]

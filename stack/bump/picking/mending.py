@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from stack.bump.absorbing.repairs import Repair, with_repairs
+from stack.bump.absorbing.repairs import RepairEdit, with_repairs
 from stack.bump.checking import previous_stack
 from stack.bump.project import Project
 from stack.bump.records.run import Mend, Run
@@ -55,7 +55,7 @@ def mended(
 
 
 def _also_below(
-    project: Project, before: Run, after: Run, repairs: Sequence[Repair], progress: Progress
+    project: Project, before: Run, after: Run, repairs: Sequence[RepairEdit], progress: Progress
 ) -> Run:
     """A broken line that a later patch rewrote is not at the top, so its own commit is repaired by itself."""
     repo, top = project.repo, before.stop.head if before.stop else before.head
@@ -73,9 +73,7 @@ def _also_below(
         if fresh := {path for path in paths if repo.entry(old, path) not in mended_as}:
             found = [f for f in _findings(project, before, old, fresh, progress) if f.identity in subjects]
             mended_as |= {repo.entry(old, path): repo.entry(old, path) for path in fresh}
-            mended_as |= {
-                edit.before: edit.after for edit in repair_tree(repo, old, found, "sure").edit.files
-            }
+            mended_as |= {edit.before: edit.after for edit in repair_tree(repo, old, found, "sure").files}
         if not (new := after.pick(name).new_commit):
             continue
         commit = repo.commit(new)
@@ -117,7 +115,7 @@ def _findings(
 
 def _repairs(
     project: Project, run: Run, top: Oid, findings: Sequence[Finding], least: Confidence
-) -> Iterator[Repair]:
+) -> Iterator[RepairEdit]:
     refused, ids = declined(run), run.ids_by_commit
     wanted = [
         each
@@ -145,7 +143,7 @@ def _repairs(
         culprits = {finding.commit for repair in repaired.made for finding in repair.findings}
         home = next((name for commit, name in ids.items() if commit in culprits), None)
         if repaired.made:
-            yield Repair(repaired.edit.files, home, tuple(dict.fromkeys(mends)))
+            yield RepairEdit(repaired.files, home, tuple(dict.fromkeys(mends)))
 
 
 def _can_be_made_early(project: Project, run: Run, finding: Finding) -> bool:

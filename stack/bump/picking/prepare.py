@@ -16,7 +16,7 @@ from stack.bump.picking.sources import (
 from stack.bump.production import Production, patches_of, survey
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run, SourceStack
-from stack.bump.records.store import load_memory, run_ref
+from stack.bump.records.store import load_memory, next_sequence, run_ref
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import MEMORY, Conflict
 from stack.conflicts.rules import follows_its_rule
@@ -71,7 +71,7 @@ def prepare_run(
         likely=manner.likely,
         check=manner.check,
         fix=manner.fix,
-        sequence=max((run.sequence for run in runs), default=0) + 1,
+        sequence=next_sequence(runs),
         follows=followed_record(project, runs, onto),
     )
     sources_runs = ancestry(run, runs)[1:]

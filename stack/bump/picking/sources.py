@@ -116,7 +116,12 @@ def named_source(
     distance = drift(repo, stack.base.commit, onto.commit)
     if (stack.base.commit, stack.tip.commit) == (production.base.commit, production.tip.commit):
         return SourceStack(production, distance, "production")
-    is_tidied = any(run.branch == stack.tip.ref and _tidies(run, production) for run in runs)
+    named = (
+        run
+        for run in runs
+        if run.branch == stack.tip.ref.removeprefix(BRANCHES) or run.tip == stack.tip.commit
+    )
+    is_tidied = any(_tidies(run, production) for run in named)
     is_candidate = is_newer(repo, stack.base, production.base) or (is_tidied and distance > 0)
     return SourceStack(stack, distance, "candidate" if is_candidate else "given")
 

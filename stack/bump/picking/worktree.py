@@ -19,7 +19,9 @@ from stack.git.conflicted import (
     commits_made,
     is_as_checked_out,
     read_state,
+    remove_ignored,
     show_conflict,
+    stage,
     staged_entries,
     write_files,
 )
@@ -28,7 +30,6 @@ from stack.git.history import is_ancestor, rev_list
 from stack.git.markers import marker_lines
 from stack.git.objects import Entry, Oid
 from stack.git.refs import update_refs
-from stack.git.staging import stage
 from stack.git.worktree import admin_folder, nested_repositories, relink, remove_worktree
 from stack.storage.documents import decode, encode
 from stack.text import counted, short, some
@@ -322,6 +323,8 @@ def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:
 
 def take_back(project: Project, stop: Stop, tree: Oid, has_passed: bool) -> None:
     """After `lend`, with the tree that the records hold. A program that failed may have left anything."""
+    if has_passed:
+        remove_ignored(project.worktree)
     _write_sign(project, None, (stop.head,), (stop.tree, tree), is_whole=has_passed)
 
 

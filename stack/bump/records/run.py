@@ -169,6 +169,16 @@ def lead_id(picks: Mapping[str, Pick], pick: Pick) -> str:
     return pick.id
 
 
+def folded_into(picks: Mapping[str, Pick], pick: Pick) -> Pick:
+    """The pick whose commit a folded one is part of."""
+    # The record of an earlier replay may fold one way and this one the other, so the walk is bounded.
+    for _ in picks:
+        if pick.outcome != "folded" or not pick.fold or pick.fold not in picks:
+            break
+        pick = picks[pick.fold]
+    return pick
+
+
 @dataclass(frozen=True)
 class SourceStack:
     """A stack that could be replayed."""

@@ -1,6 +1,6 @@
 """Runs, memory and kept work under refs/patchstack/. Writers return ref changes, for one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
@@ -97,3 +97,7 @@ def keep(project: Project, what: str, commit: Oid) -> RefChange:
     """A ref for work that would otherwise be left without one. The tool never removes it."""
     ref = project.ref(f"kept/{label(what)}-{short(commit)}")
     return RefChange(ref, read_ref(project.repo, ref), commit)
+
+
+def next_sequence(runs: Iterable[Run]) -> int:
+    return max((run.sequence for run in runs), default=0) + 1

@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.picking import worktree
@@ -28,6 +29,7 @@ from stack.text import short
 class Fetched:
     tags: tuple[str, ...]
     refs: tuple[RefChange, ...] = ()  # local branches and records that followed the fork
+    upstream_refs: Collection[str] | None = None  # all that upstream has, if there is one
 
 
 def _url(manifest: Manifest, remote: Remote) -> str | None:
@@ -104,7 +106,8 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
         if take:
             take_published(project, take)
         worktree.update_worktree(project, current_run(project))
-    return Fetched(_added_tags(repo, before), tuple(change for change in refs if change.old != change.new))
+    moved = tuple(change for change in refs if change.old != change.new)
+    return Fetched(_added_tags(repo, before), moved, offered[upstream][0] if upstream else None)
 
 
 def _missed(project: Project, tip: Oid) -> Missed | None:
@@ -142,7 +145,7 @@ def _refspecs(
         branches.append(default)
     if remote == fork:
         branches += fnmatch.filter(there, BRANCHES + stack.names.candidate.format(name=stack.name, base="*"))
-        # With no place to go, these come as objects only; `_follow_published` decides about the refs.
+        # With no place to go, these come as objects only; `follow_published` decides about the refs.
         specs += [ref for ref in there if ref.startswith(project.ref(""))]
     tracking = f"refs/remotes/{remote}/"
     return specs + [f"+{ref}:{tracking}{ref.removeprefix(BRANCHES)}" for ref in set(branches) if ref in there]

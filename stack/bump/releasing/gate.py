@@ -220,9 +220,11 @@ def _left_behind(project: Project, run: Run, runs: Sequence[Run]) -> Iterator[Ob
 def _changed_intents(project: Project, run: Run) -> list[str]:
     """The patches whose drop, fold or place on the candidate is not the one that is wanted now."""
     wanted = with_current_intents(project, run)
-    changed = []
+    changed, by_id = [], {pick.id: pick for pick in wanted.picks}
     for pick in run.picks:
-        now = wanted.pick(pick.id)
+        if (now := by_id.get(pick.id)) is None:
+            changed.append(pick.fold or pick.id)  # a repair goes with the patch that it is in
+            continue
         if now.reason:
             differs = pick.new_commit is not None
         else:
@@ -312,7 +314,14 @@ def _released(project: Project) -> set[Oid]:
         for point in list_points(project)
         if not (point.record and point.record.kind == "candidate")
     }
-    known |= set(list_refs(project.repo, f"refs/remotes/*/{project.stack.branch}").values())
+    fork, upstream, branch = project.manifest.fork, project.manifest.upstream, project.stack.branch
+    copies = list_refs(project.repo, f"refs/remotes/{fork.remote if fork else '*'}/{branch}")
+    # Upstream may have a branch of the same name, with none of the patches.
+    known |= {
+        oid
+        for ref, oid in copies.items()
+        if fork or ref != f"refs/remotes/{upstream.remote if upstream else 'upstream'}/{branch}"
+    }
     for _, operation in read_log(project):
         if operation.command in ("promote", "fetch") and (move := operation.move_of(project.production_ref)):
             known |= set(filter(None, (move.old, move.new)))

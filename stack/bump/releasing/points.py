@@ -10,8 +10,9 @@ from stack.bump.project import Project
 from stack.errors import BadInput
 from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, require_ref_name
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref, require_ref_name
 from stack.git.release_merges import peel
+from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
 from stack.git.tags import read_tag, write_tag
 from stack.storage.documents import decode, encode
@@ -60,22 +61,26 @@ class Point:
         return self.record.check + (", forced" if self.record.forced else "")
 
 
-def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -> RefChange:
+def point_name(repo: Repo, wanted: str, commit: Oid) -> str:
     """A tag of that name on the same commit is reused. One on another commit stays, and ours is numbered."""
+    existing = list_refs(repo, TAGS, BRANCHES)
+
+    def fits(name: str) -> bool:
+        if TAGS + name not in existing:
+            return BRANCHES + name not in existing  # a tag named like a branch would be ambiguous
+        tagged = find_commit(repo, TAGS + name)
+        return tagged is not None and peel(repo, tagged) == peel(repo, commit)
+
+    return next(filter(fits, itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2)))))
+
+
+def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -> RefChange:
     repo = project.repo
     require_ref_name(repo, wanted, "tag")
-    existing = list_refs(repo, TAGS, BRANCHES)
-    for name in itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2))):
-        ref = TAGS + name
-        if (
-            ref in existing
-            and (tagged := find_commit(repo, ref))
-            and peel(repo, tagged) == peel(repo, commit)
-        ):
-            return RefChange(ref, existing[ref], existing[ref])
-        # A tag named like a branch would make that name ambiguous.
-        if ref not in existing and BRANCHES + name not in existing:
-            break
+    name = point_name(repo, wanted, commit)
+    ref = TAGS + name
+    if existing := read_ref(repo, ref):
+        return RefChange(ref, existing, existing)
     results = {
         "passed": "no broken references",
         "failed": counted(record.errors, "new error"),
@@ -117,7 +122,7 @@ def list_points(project: Project) -> list[Point]:
         ):
             points.append(_by_hand(project, name, commit, base))
     for ref, commit in list_refs(repo, project.ref("kept")).items():
-        if ref.startswith(project.ref("kept/production-")):
+        if ref.rpartition("-")[0] == project.ref("kept/production"):
             points.append(_by_hand(project, ref, commit, guess_base(project, commit)))
     return sorted(filter(None, points), key=lambda point: (point.time, point.name), reverse=True)
 

@@ -79,7 +79,7 @@ def push_production(
 ) -> Push | None:
     """Replace the fork's production by `new`. `compared` is the production that the gate held it against."""
     fork, ref = Fork(project), project.production_ref
-    leases = _leases(project, fork.name, new, compared, rolling_back)
+    leases = _leases(project, fork.name, compared, rolling_back)
 
     repo, merges = project.repo, project.stack.promote == "merge"
 
@@ -114,7 +114,7 @@ def push_production(
     return fork.push({**wanted, ref: new}, require)
 
 
-def _leases(project: Project, remote: str, new: Oid, compared: Oid, rolling_back: bool) -> list[Oid]:
+def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) -> list[Oid]:
     """`compared`, then each earlier production that the gate replaced here without the fork seeing it."""
     repo, ref = project.repo, project.production_ref
     log = [operation for _, operation in read_log(project)]

@@ -4,10 +4,9 @@ from collections.abc import Sequence, Set
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.git.diffs import changes
+from stack.git.diffs import changed_paths, changes
 from stack.git.history import first_parent_commits
 from stack.git.merge import Merger
-from stack.git.objects import Commit
 from stack.git.repo import Repo
 
 
@@ -17,7 +16,9 @@ def stray_files(project: Project, chain: Sequence[Run], noted: Set[str] = frozen
     noted = {*noted, *(pick.id for pick in run.picks if pick.note)}
     changed = {change.path for change in changes(repo, run.onto.commit, run.head)}
     old_stack = first_parent_commits(repo, run.production.base.commit, run.production.tip.commit)
-    strays = changed.difference(*(_paths(repo, commit) for commit in old_stack)) - _decided(repo, run, noted)
+    strays = changed.difference(*(changed_paths(repo, commit) for commit in old_stack)) - _decided(
+        repo, run, noted
+    )
     if not strays:
         return []
     # Where upstream renamed a file or a folder, git's merge says where a pick's change belongs.
@@ -25,15 +26,11 @@ def stray_files(project: Project, chain: Sequence[Run], noted: Set[str] = frozen
     with Merger(repo) as merger:
         for pick in run.picks:
             made = repo.commit(pick.new_commit) if pick.new_commit else None
-            if made and not strays.isdisjoint(_paths(repo, made)):
+            if made and not strays.isdisjoint(changed_paths(repo, made)):
                 below = repo.parent_tree(made)
                 merged = merger.pick(repo.commit(pick.commit), below).tree
                 strays -= {change.path for change in changes(repo, below, merged)}
     return sorted(strays | inherited)
-
-
-def _paths(repo: Repo, commit: Commit) -> set[str]:
-    return {change.path for change in changes(repo, repo.parent_tree(commit), commit.tree)}
 
 
 def _decided(repo: Repo, run: Run, noted: Set[str]) -> set[str]:
@@ -43,7 +40,7 @@ def _decided(repo: Repo, run: Run, noted: Set[str]) -> set[str]:
         for conflict in pick.conflicts:
             paths |= {conflict.path, *(edit.path for edit in conflict.follow_ups)}
         if pick.origin == "repair" and not pick.reason:
-            paths |= _paths(repo, repo.commit(pick.commit))
+            paths |= changed_paths(repo, repo.commit(pick.commit))
         if pick.new_commit and pick.edited and (pick.id in noted or pick.origin == "repair"):
-            paths |= _paths(repo, repo.commit(pick.new_commit))
+            paths |= changed_paths(repo, repo.commit(pick.new_commit))
     return paths

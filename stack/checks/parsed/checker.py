@@ -40,7 +40,8 @@ def new_lines(old: bytes, new: bytes) -> set[int]:
 def _own_lines(path: str, old: bytes, new: bytes) -> set[int]:
     """A call is the fork's if one of its arguments is."""
     source, lines = read_source(path, new), new_lines(old, new)
-    parents = (n for line in lines if line - 1 not in lines and (n := source.parent(line)) is not None)
+    starts = {delta.new_start for delta in deltas(old, new)}  # also where lines were only deleted
+    parents = (n for line in starts if line < len(source.lines) and (n := source.parent(line)) is not None)
     return lines | {n for n in parents if source.code(n).count(b"(") > source.code(n).count(b")")}
 
 
@@ -77,18 +78,23 @@ def _unreadable(tree: Tree, changed: set[str]) -> Iterator[Finding]:
             yield not_checked(path, f"it is larger than {MAX_BYTES:,} bytes")
 
 
+def _unclosed(text: bytes) -> int:
+    return text.count(b"{") - text.count(b"}")
+
+
 def _unparsed(trees: Trees, causes: Causes, change: Change, lines: set[int]) -> Finding | None:
     """What the stack leaves unreadable would otherwise pass in silence."""
     tree, path = causes.tree, change.path
     unparsed, source = tree.facts(path).unparsed, read_source(path, tree.read(path))
     flaw = source.flaw() if unparsed and not marker_problems(path, source.text) else None
     old = trees.base.read(change.old_path)
-    if not flaw or flaw == read_source(path, old).flaw():
+    was_flawed = bool(flaw) and flaw == read_source(path, old).flaw()
+    if not flaw or (was_flawed and _unclosed(old) == _unclosed(source.text)):
         return None
     line, before = min(lines.intersection(unparsed) or unparsed), trees.previous and trees.previous.read(path)
     # The branches of an `#if` may each open a block, and a new file may be wrong on purpose.
     has_branches = any(source.lines[n].lstrip().startswith((b"#if", b"#el")) for n in lines)
-    if "brackets" in flaw and (old or before) and not has_branches:
+    if "brackets" in flaw and (old or before) and not (has_branches or was_flawed):
         finding = Problem("error", "syntax", path, line + 1, "", "its brackets do not match").finding()
     else:
         finding = not_checked(path, "the parser gives up here", line + 1)

@@ -39,7 +39,7 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     else:
         is_local = fault.was[0].defined.function is not None or fault.was[0].defined.origin
         said = f'"{use.name}" is no longer defined{" here" if is_local else ""}'
-    places = {_place(tree, home) for home in new_homes(tree, fault)}
+    places = {_place(home) for home in new_homes(tree, fault)}
     place = places.pop() if len(places) == 1 else None
     return said + (f"; moved to {place}" if place else ""), place
 
@@ -55,11 +55,11 @@ def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:
     name = fault.site.use.name
     if fault.site.use.way == "module" or fault.was[0].defined.function is not None:
         return ()
-    before = {_place(fault.then, home) for home in lookup.everywhere(fault.then, name)}
+    before = {_place(home) for home in lookup.everywhere(fault.then, name)}
     found = (home for home in lookup.everywhere(tree, name) if not home.defined.is_alias)
-    return [home for home in found if _place(tree, home) not in before and home.defined.owner != "?"]
+    return [home for home in found if _place(home) not in before and home.defined.owner != "?"]
 
 
-def _place(tree: Tree, home: Home) -> str:
+def _place(home: Home) -> str:
     around = filter(None, (*home.defined.spaces, home.defined.owner))
     return "::".join(around) or home.path

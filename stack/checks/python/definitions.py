@@ -49,7 +49,7 @@ def owners(outline: Outline, name: str) -> Iterator[str | None]:
     if _is_own(outline.names.get(name)):
         yield ""
     for qualified, defined in outline.classes.items():
-        if name in defined.names or name in defined.attributes:
+        if defined.has(name):
             yield qualified
     if name in outline.writes:
         yield None

@@ -119,6 +119,10 @@ class Hierarchy:
         chain = self.read(wanted).metaclass
         return chain is not None and self._value(wanted.path, chain) != External("abc.ABCMeta")
 
+    def family(self, wanted: ClassId) -> list[ClassId]:
+        """The project's own classes in its order."""
+        return [entry for entry in self.order(wanted) if isinstance(entry, ClassId)]
+
     def is_metaclass(self, wanted: ClassId) -> bool:
         return any(
             isinstance(entry, External) and entry.dotted in METACLASSES for entry in self.order(wanted)
@@ -126,7 +130,7 @@ class Hierarchy:
 
     def builds_itself(self, wanted: ClassId) -> bool:
         """Whether calling the class is known to give an instance of it."""
-        own = [entry for entry in self.order(wanted) if isinstance(entry, ClassId)]
+        own = self.family(wanted)
         decorated = any(not self.is_dataclass_decorator(wanted.path, d) for d in self.read(wanted).decorators)
         return not decorated and not any(
             self.has_metaclass(c) or "__new__" in self.read(c).names for c in own

@@ -1,6 +1,7 @@
 """Which file an import means, worked out from the paths of a tree alone."""
 
 import posixpath
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ SUFFIXES = (".py", ".pyi")
 LINKS = (SYMLINK, SUBMODULE)
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "python", "lib")
-_SIDE_FOLDERS = ("test", "example", "doc", "bench", "script", "tool", "sample", "demo")
+_SIDE_FILE = re.compile(r"(^|/)((test[^/]*|bench[^/]*|(example|sample|demo|doc|script|tool)s?)/|test_[^/]*$)")
 _BUILT_FROM = (".pyx", ".so", ".pyd", ".pyc", ".c", ".cc", ".cpp", ".cu", ".rs", ".in", ".j2", ".proto")
 
 
@@ -45,7 +46,7 @@ def files_for(stem: str) -> list[str]:
 
 def is_side_file(path: str) -> bool:
     """A test, example or script: code that the rest of the project does not import."""
-    return any(part.startswith(_SIDE_FOLDERS) for part in path.split("/")[:-1]) or "test_" in path
+    return bool(_SIDE_FILE.search(path))
 
 
 class Layout:

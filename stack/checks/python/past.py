@@ -122,7 +122,7 @@ class Past:
         for owner in family:
             for outline in self.versions(owner.path, name, upstreams):
                 read = outline.classes.get(owner.qualified)
-                if read and (name in read.names or name in read.attributes):
+                if read and read.has(name):
                     return owner
         return None
 

@@ -88,6 +88,9 @@ class Resolver:
         outline = self.snapshot.outline(module.path) if module.path else Outline()
         return None if outline.unreadable else outline
 
+    def has_name(self, module: Module, name: str) -> bool:
+        return bool(self.provider(module, name) or self.snapshot.layout.child(module, name))
+
     def provider(self, module: Module, name: str) -> str | None:
         """The file that binds a module's name: its own, or one that it imports everything from."""
         reached = [module]

@@ -80,7 +80,9 @@ def _breaks(old: Sequence[Binding], new: Sequence[Binding] | None) -> bool:
     if new is None or old == new:
         return new is None
     if len(old) == len(new) == 1 and isinstance(old[0], Function) and isinstance(new[0], Function):
-        before, now = ((each.decorators, each.is_async, each.returned) for each in (old[0], new[0]))
+        before, now = (
+            (each.decorators, each.is_async, each.returned, each.returns) for each in (old[0], new[0])
+        )
         return before != now or not takes_all_that(new[0].signature, old[0].signature)
     return any(
         isinstance(b, Function) or b[0].startswith((MODULE, CLASS)) or b[-1].isidentifier() for b in new
@@ -106,10 +108,12 @@ def _compare_class(
     altered |= {name for name in new.names.keys() - old.names.keys() if name in old.attributes}
     altered |= {each.name for each in new.fields if new.is_frozen and not old.is_frozen}
     _compare_contract(impact, which, old, new)
+    were, are = of_fields(old.fields), of_fields(new.fields)
     constructs_alike = (
         "__init__" not in altered
         and ("__init__" in old.names) == ("__init__" in new.names)
-        and takes_all_that(of_fields(new.fields), of_fields(old.fields))
+        and takes_all_that(are, were)
+        and are.positional[: len(were.positional)] == were.positional
     )
     if reshaped or not constructs_alike or "__getattr__" in removed:
         impact.classes.add(which)
@@ -199,7 +203,7 @@ def spread(impact: Impact, base: Resolver, tip: Snapshot) -> set[str]:
 
 
 def _relatives(base: Resolver, which: ClassId) -> list[str]:
-    return [entry.path for entry in base.classes.order(which) if isinstance(entry, ClassId)]
+    return [entry.path for entry in base.classes.family(which)]
 
 
 def _importers(tip: Snapshot, stem: str, name: str | None) -> list[str]:

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from stack.checks.findings import Finding, Fix, LineEdit, Recipe, Removal
 from stack.checks.repairs.python.imports import with_imports
-from stack.checks.repairs.site import CONFIDENCES, is_at_least
-from stack.edits import Confidence, Edit, FileEdit
+from stack.edits import CONFIDENCES, Confidence, FileEdit, is_at_least
 from stack.git.diffs import deltas
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
@@ -49,10 +48,8 @@ class Repairs:
 
 @dataclass(frozen=True)
 class RepairedTree:
-    tree: Oid
     made: tuple[Repair, ...]
-    left: tuple[Repair, ...]
-    edit: Edit  # all that differs, with the confidence of the least sure repair
+    files: tuple[FileEdit, ...]
 
 
 def repair_tree(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confidence) -> RepairedTree:
@@ -62,16 +59,11 @@ def repair_tree(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Con
         FileEdit(file.path, file.entry, Entry(file.entry.mode, repo.write("blob", file.new)))
         for file in repairs.files
     )
-    confidence = max(
-        (each.fix.confidence for each in repairs.made), key=CONFIDENCES.index, default=CONFIDENCES[0]
-    )
-    evidence = " ".join(dict.fromkeys(each.summary for each in repairs.made))
-    tree = repo.edit_tree(commit, {file.path: file.after for file in files})
-    return RepairedTree(tree, repairs.made, repairs.left, Edit("repair", confidence, evidence, files=files))
+    return RepairedTree(repairs.made, files)
 
 
 def combine(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confidence) -> Repairs:
-    """The same in memory. A fix that was found for another version of its file is passed over."""
+    """Each file's text with its fixes. One that was found for another version of the file is passed over."""
     by_path: dict[str, dict[Fix, list[Finding]]] = {}
     for finding in findings:
         if finding.fix and is_at_least(finding.fix.confidence, least):

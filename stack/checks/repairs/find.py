@@ -9,6 +9,7 @@ from stack.checks.findings import Finding, Fix, Removal
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.repairs.apply import cooked, line_edits
+from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.gate import passes
 from stack.checks.repairs.parsed.calls import rewritten_call
 from stack.checks.repairs.parsed.places import moved_export, moved_file, qualified
@@ -18,7 +19,6 @@ from stack.checks.repairs.python.followed import moved, new_way, renamed
 from stack.checks.repairs.python.keywords import renamed_keyword
 from stack.checks.repairs.python.modules import moved_module
 from stack.checks.repairs.python.owners import new_owner
-from stack.checks.repairs.site import Proposal, Site
 from stack.checks.repairs.words import renamed_word
 from stack.checks.survey import Survey
 from stack.errors import GitFailed
@@ -30,7 +30,7 @@ from stack.languages.python.source import Python
 from stack.languages.source import Source
 from stack.progress import Progress
 
-Kind = Callable[[Site], Iterator[Proposal]]
+Kind = Callable[[Breakage], Iterator[Proposal]]
 
 _MOST_CANDIDATES = 4
 _FOLLOWING: tuple[Kind, ...] = tuple(
@@ -38,7 +38,7 @@ _FOLLOWING: tuple[Kind, ...] = tuple(
 )
 
 
-def forks_own_change(site: Site) -> Iterator[Proposal]:
+def forks_own_change(site: Breakage) -> Iterator[Proposal]:
     """The reverse: the stack changed a name, and upstream has added a use of the old one."""
     reverse = replace(site, history=site.own_history)
     for kind in _FOLLOWING:
@@ -62,7 +62,7 @@ def with_fixes(
     picks: Mapping[Oid, Sequence[Touch]],
     progress: Progress,
 ) -> tuple[Finding, ...]:
-    """`problems` are those that the first of the findings were made from, in their order."""
+    """`problems[i]` belongs to `findings[i]`. The findings beyond them have no problem."""
 
     def upstreams(path: str) -> Sequence[Touch]:
         return survey.past.upstream_touches([path])[path]
@@ -85,14 +85,14 @@ def with_fixes(
         # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
         with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
             fix, candidates = _best(
-                Site(tuple(findings[at] for at in group), problem, survey, others, upstreams, own)
+                Breakage(tuple(findings[at] for at in group), problem, survey, others, upstreams, own)
             )
             for at in group:
                 found[at] = replace(findings[at], fix=fix, candidates=candidates)
     return tuple(found)
 
 
-def _best(site: Site) -> tuple[Fix | None, tuple[Fix, ...]]:
+def _best(site: Breakage) -> tuple[Fix | None, tuple[Fix, ...]]:
     proposals = []
     language = language_of(site.path)
     for kind in (kind for family, kinds in KINDS.items() if issubclass(language, family) for kind in kinds):
@@ -116,7 +116,7 @@ def _best(site: Site) -> tuple[Fix | None, tuple[Fix, ...]]:
     return None, tuple(guesses.values())
 
 
-def _gated(site: Site, proposal: Proposal) -> Fix | None:
+def _gated(site: Breakage, proposal: Proposal) -> Fix | None:
     text, grounds = cooked(site.text, [proposal.recipe]), proposal.grounds
     if text is None or not passes(site, proposal.recipe, text):
         return None

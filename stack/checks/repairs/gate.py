@@ -6,7 +6,7 @@ from collections.abc import Collection
 from stack.checks.findings import Recipe
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.layout import stem_of
-from stack.checks.repairs.site import Site
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.survey import Survey, is_checked
 from stack.languages.known import read_source
 from stack.languages.names import names_in
@@ -14,7 +14,7 @@ from stack.languages.python.source import Python
 from stack.languages.source import as_name
 
 
-def passes(site: Site, recipe: Recipe, text: bytes) -> bool:
+def passes(site: Breakage, recipe: Recipe, text: bytes) -> bool:
     survey, path = site.survey, site.path
     if text == site.text:
         return False

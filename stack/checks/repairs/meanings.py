@@ -2,7 +2,7 @@
 
 import re
 
-from stack.checks.repairs.site import Grounds
+from stack.checks.repairs.breakage import Grounds
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NEGATING = frozenset(

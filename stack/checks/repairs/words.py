@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from stack.checks.findings import Evidence, Recipe, Replacement
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
 from stack.checks.repairs.meanings import by_meaning
-from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of
 from stack.git.diffs import changes_with_renames, deltas
 from stack.git.objects import Oid
 from stack.languages.known import language_of
@@ -12,7 +12,7 @@ from stack.languages.source import Source, as_name, word
 from stack.text import counted, split_lines
 
 
-def renamed_word(site: Site) -> Iterator[Proposal]:
+def renamed_word(site: Breakage) -> Iterator[Proposal]:
     """Never sure: without types, nothing shows that the new name resolves."""
     removal, language = site.findings[0].removed_by, language_of(site.path)
     places = _places(site, language) if removal and language.is_code else []
@@ -36,8 +36,8 @@ def renamed_word(site: Site) -> Iterator[Proposal]:
             )
 
 
-def _places(site: Site, language: type[Source]) -> list[tuple[int, int]]:
-    """Where the findings' lines have the name. None if they have it more often than it was reported."""
+def _places(site: Breakage, language: type[Source]) -> list[tuple[int, int]]:
+    """Where the findings' lines have the name. Empty if they have it more often than it was reported."""
     text, name, lines = site.text, site.name.encode(), {each.line for each in site.findings}
     starts = [
         token.start
@@ -47,7 +47,7 @@ def _places(site: Site, language: type[Source]) -> list[tuple[int, int]]:
     return [(start, start + len(name)) for start in starts] if len(starts) <= len(site.findings) else []
 
 
-def _votes(site: Site, language: type[Source], commit: Oid) -> Iterator[tuple[bytes, Evidence]]:
+def _votes(site: Breakage, language: type[Source], commit: Oid) -> Iterator[tuple[bytes, Evidence]]:
     repo, name = site.repo, site.name.encode()
     for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit):
         if not (change.old and change.new and change.path.endswith(language.suffixes) and change.old.is_file):

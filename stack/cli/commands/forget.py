@@ -31,7 +31,7 @@ def forget_command(app: App, targets: tuple[str, ...], everything: bool, as_json
         raise BadInput("--all leaves nothing to name", "give either --all or the entries to remove")
     project = app.project
     removed = forget_all(project) if everything else forget(project, targets) if targets else []
-    remaining = load_memory(project).lessons
+    remaining = load_memory(project).entries
     if as_json:
         output.emit({"forgotten": list(map(_entry, removed)), "entries": list(map(_entry, remaining))})
     elif removed:
@@ -54,31 +54,28 @@ def forget_command(app: App, targets: tuple[str, ...], everything: bool, as_json
     return 0
 
 
-def _show(title: str, lessons: Sequence[Resolution]) -> None:
+def _show(title: str, entries: Sequence[Resolution]) -> None:
     say(title)
     show(
         Columns(
-            (
-                [(lesson.key, "name"), lesson.patch, _extent(lesson), lesson.conflict.path]
-                for lesson in lessons
-            ),
+            ([(entry.key, "name"), entry.patch, _extent(entry), entry.conflict.path] for entry in entries),
             cut_last=False,
         )
     )
 
 
-def _extent(lesson: Resolution) -> str:
-    conflict = lesson.conflict
+def _extent(entry: Resolution) -> str:
+    conflict = entry.conflict
     if not conflict.is_textual:
         return conflict.kind
     return counted(len(decided_hunks(conflict)), "hunk") if decided_hunks(conflict) else "an edit"
 
 
-def _entry(lesson: Resolution) -> dict[str, Any]:
-    conflict = lesson.conflict
+def _entry(entry: Resolution) -> dict[str, Any]:
+    conflict = entry.conflict
     return {
-        "key": lesson.key,
-        "patch": lesson.patch,
+        "key": entry.key,
+        "patch": entry.patch,
         "path": conflict.path,
         "kind": conflict.kind,
         "hunks": len(decided_hunks(conflict)),

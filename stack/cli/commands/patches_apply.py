@@ -9,7 +9,13 @@ import click
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import dry_run_option, strip_option
-from stack.cli.commands.patches_target import Target, choose_set, find_target, layout_options, target_options
+from stack.cli.commands.patches_target import (
+    TargetFolders,
+    choose_set,
+    find_target,
+    layout_options,
+    target_options,
+)
 from stack.cli.terminal import say, show
 from stack.errors import Refused
 from stack.report.screen import Columns, Next, Style
@@ -106,7 +112,7 @@ def _patch_document(patch: AppliedPatch, state: str) -> dict[str, Any]:
     return {"name": patch.name, "state": state, "files": patch.files}
 
 
-def _show_application(application: Application, where: str, target: Target, dry_run: bool) -> None:
+def _show_application(application: Application, where: str, target: TargetFolders, dry_run: bool) -> None:
     added, present = application.added, application.present
     if added:
         files = counted(len({path for patch in added for path in patch.files}), "file")
@@ -168,7 +174,7 @@ def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:
     }
 
 
-def _show_status(folder: Folder, status: SetStatus, target: Target) -> None:
+def _show_status(folder: Folder, status: SetStatus, target: TargetFolders) -> None:
     patches = status.state.patches
     say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
     show(Columns(([(status.of(p), _HEADLINES[status.of(p)][1]), p.name] for p in patches), cut_last=False))
@@ -226,7 +232,7 @@ def revert_command(app: App, to: str | None, python: str | None, force: bool, as
     return 0
 
 
-def _require_only_this_package(folder: Folder, target: Target) -> None:
+def _require_only_this_package(folder: Folder, target: TargetFolders) -> None:
     if target.within and any(not path.startswith(target.within) for path in read_status(folder).files):
         raise Refused(
             f"the patches in {folder.root} also change files outside {target.within}",

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from stack.cli import output
@@ -31,7 +32,7 @@ from stack.report.screen import Columns, Next
 from stack.series.create import Release, release_in, stage_new_patch
 from stack.series.destination import Destination
 from stack.series.folder import Folder
-from stack.series.installed import Records, normal_name
+from stack.series.installed import Records
 from stack.series.listing import folder_entries, read_patches
 from stack.series.model import PatchFile
 from stack.series.naming import new_name
@@ -149,7 +150,9 @@ def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
 def _records(root: Path, package: str | None) -> list[str]:
     names = (file.parent.name for file in root.glob("*.dist-info/RECORD"))
     wanted = (
-        name for name in names if not package or normal_name(name.partition("-")[0]) == normal_name(package)
+        name
+        for name in names
+        if not package or canonicalize_name(name.partition("-")[0]) == canonicalize_name(package)
     )
     return [f"{name}/RECORD" for name in wanted]
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from stack.cli import output
 from stack.cli.app import App
 from stack.errors import BadInput, Refused
 from stack.manifest.patch_sets import PatchSets
-from stack.series.installed import editable_installs, enclosing_site, installed_version, normal_name
+from stack.series.installed import editable_installs, enclosing_site, installed_version
 from stack.series.interpreter import site_folders
 from stack.series.layout import FolderLayout
 from stack.series.listing import read_patches
@@ -26,7 +27,7 @@ Command = TypeVar("Command", bound=Callable[..., int])
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetFolders:
     """The folders that --to or --python stand for."""
 
     folders: Sequence[Path]
@@ -74,22 +75,22 @@ def layout_options(command: Command) -> Command:
     return subdir(exclude(command))
 
 
-def find_target(app: App, to: str | None, python: str | None) -> Target:
+def find_target(app: App, to: str | None, python: str | None) -> TargetFolders:
     interpreter = str(app.path(python)) if python and os.sep in python else python
     if to:
         folder = app.path(to)
         if not folder.is_dir():
             raise BadInput(f"{to} is not a folder", "give a source tree or a site-packages folder to --to")
         root, within = (folder, "") if _has_state(folder) else enclosing_site(folder)
-        return Target([root], interpreter, f"--to {shlex.quote(to)}", within)
+        return TargetFolders([root], interpreter, f"--to {shlex.quote(to)}", within)
     if not python or not interpreter:
         raise BadInput("no target was given", "add --to DIR, or --python EXE for that interpreter's packages")
-    return Target(site_folders(interpreter), interpreter, f"--python {shlex.quote(python)}")
+    return TargetFolders(site_folders(interpreter), interpreter, f"--python {shlex.quote(python)}")
 
 
 def choose_set(
     app: App,
-    target: Target,
+    target: TargetFolders,
     paths: Sequence[str],
     subdir: str | None,
     exclude: tuple[str, ...],
@@ -110,7 +111,7 @@ def choose_set(
     root, version = _installation(target, sets.package)
     entry = sets.select(version)
     if entry.folder:
-        _refuse_editable(target, lambda name, tree: name == normal_name(sets.package))
+        _refuse_editable(target, lambda name, tree: name == canonicalize_name(sets.package))
     in_repository = subdir is None and bool(sets.subdir) and _is_repository_tree(root, sets)
     layout = FolderLayout(
         "" if in_repository else subdir or sets.subdir, entry.exclude + exclude, target.within
@@ -123,7 +124,7 @@ def _has_state(folder: Path) -> bool:
     return any((folder / name).exists() for name in (STATE_FOLDER, WORK_FOLDER))
 
 
-def _refuse_editable(target: Target, is_meant: Callable[[str, Path], bool]) -> None:
+def _refuse_editable(target: TargetFolders, is_meant: Callable[[str, Path], bool]) -> None:
     for name, tree in (found for folder in target.folders for found in editable_installs(folder)):
         if is_meant(name, tree):
             raise Refused(
@@ -145,11 +146,11 @@ def _patch_sets(app: App) -> PatchSets:
     return manifest.patch_sets
 
 
-def _installation(target: Target, package: str) -> tuple[Path, Version]:
+def _installation(target: TargetFolders, package: str) -> tuple[Path, Version]:
     for folder in target.folders:
         if version := installed_version(folder, package):
             return folder, version
-    _refuse_editable(target, lambda name, tree: name == normal_name(package))
+    _refuse_editable(target, lambda name, tree: name == canonicalize_name(package))
     raise BadInput(
         f"{package} is not installed in {', '.join(map(str, target.folders))}: no metadata gives its version",
         "give the site-packages folder that holds it; for a source tree, name the patches",

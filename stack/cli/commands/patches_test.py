@@ -41,7 +41,7 @@ def test_command(app: App, as_json: bool) -> int:
             'add them: patch_sets: {package: NAME, sets: [{versions: "==1.0", dir: patches/v1.0}]}',
         )
     with output.progress() as progress:
-        trials = try_patch_sets(app.repo, sets, progress)
+        trials = try_patch_sets(app.repo, sets, output.notice, progress)
     failing = [trial for trial in trials if trial.failures or trial.is_untested]
     if as_json:
         output.emit({"package": sets.package, "ok": not failing, "sets": [_document(t) for t in trials]})

@@ -14,7 +14,7 @@ from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
 from stack.report.findings import findings_view
-from stack.report.ledger import ledger_document, ledger_view, review_view
+from stack.report.ledger import differences_view, ledger_document, ledger_view
 from stack.report.refs import changes_document, changes_view
 from stack.report.screen import Columns, Next
 from stack.text import counted, short
@@ -85,7 +85,7 @@ def promote_command(app: App, candidate: str | None, push: bool, dry_run: bool, 
     _show_release(project, result, dry_run, as_json)
     if not as_json:
         if result.ledger:
-            show(review_view(result.ledger))
+            show(differences_view(result.ledger))
         again = "patchstack promote" + (f" {shlex.quote(candidate)}" if candidate else "")
         steps = [(again + " --push" * push, "do it")] if dry_run else []
         if not dry_run and not push and project.manifest.fork:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stack.compare.merges.side import take_apart
-from stack.compare.merges.steps import LeftOut, Step
+from stack.compare.merges.steps import LeftOut, LinearPatch
 from stack.git.history import is_ancestor, not_on_base, pulled_release, require_released_base, rev_list
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
@@ -17,19 +17,19 @@ from stack.progress import Progress
 class Linear:
     """The last step has the tip's tree. Each commit but a merge is either a step's source or left out."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[LinearPatch, ...]
     left_out: tuple[LeftOut, ...]
 
 
 def linearize(repo: Repo, stack: Range, progress: Progress) -> Linear:
-    steps: list[Step] = []
+    steps: list[LinearPatch] = []
     left_out: list[LeftOut] = []
     way = _way(repo, stack)
     with Merger(repo) as merger:
         for number, (parent, commit) in enumerate(way):
             progress(f"Following {stack.tip.ref}", number, len(way))
             if len(commit.parents) == 1:
-                steps.append(Step(commit, commit.tree))
+                steps.append(LinearPatch(commit, commit.tree))
                 continue
             made, gone = take_apart(merger, repo.commit(parent), commit, progress)
             steps += made

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from stack.compare.merges.claims import Claims
-from stack.compare.merges.steps import LeftOut, Step
+from stack.compare.merges.steps import LeftOut, LinearPatch
 from stack.git.diffs import changes
 from stack.git.history import merge_base, rev_list
 from stack.git.merge import Merger
@@ -26,7 +26,7 @@ class _Work:
 
 def take_apart(
     merger: Merger, start: Commit, merge: Commit, progress: Progress
-) -> tuple[list[Step], list[LeftOut]]:
+) -> tuple[list[LinearPatch], list[LeftOut]]:
     """Steps from the tree of `start`, one of the merge's parents, to exactly the tree of the merge."""
     repo = merger.repo
     *brought, _ = map(repo.commit, rev_list(repo, "--topo-order", "--reverse", f"{start.oid}..{merge.oid}"))
@@ -49,7 +49,7 @@ class _Side:
         self._merger, self._repo, self._progress = merger, merger.repo, progress
         self._start, self._merge, self._target = start, merge, merge.tree
 
-    def steps(self, brought: Sequence[Commit]) -> list[Step]:
+    def steps(self, brought: Sequence[Commit]) -> list[LinearPatch]:
         works = [self._work(commit) for commit in brought]
         self._forget_overruled(works)
         claims = Claims(self._repo, self._target)
@@ -61,10 +61,10 @@ class _Side:
             steps = self._pick(works, claims)
         if self._end(steps) != self._target:
             unpaid = claims.unpaid(self._end(steps))
-            steps.append(Step(self._merge, self._target, tuple(c for c in brought if c.oid in unpaid)))
+            steps.append(LinearPatch(self._merge, self._target, tuple(c for c in brought if c.oid in unpaid)))
         return steps
 
-    def _end(self, steps: Sequence[Step]) -> Oid:
+    def _end(self, steps: Sequence[LinearPatch]) -> Oid:
         return steps[-1].tree if steps else self._start
 
     def _work(self, commit: Commit) -> _Work:
@@ -99,7 +99,7 @@ class _Side:
                         if len(work.commit.parents) > 1 and oid != merge.oid:
                             void[oid] |= paths
 
-    def _forget_dropped(self, works: Sequence[_Work], steps: Sequence[Step]) -> bool:
+    def _forget_dropped(self, works: Sequence[_Work], steps: Sequence[LinearPatch]) -> bool:
         """A change that the target lacks is left out, so that no later patch has to take it back."""
         repo, by_commit = self._repo, {work.commit.oid: work for work in works}
         wrong = {file.path for file in changes(repo, self._end(steps), self._target)}
@@ -115,7 +115,7 @@ class _Side:
                 found = found or bool(paths)
         return found
 
-    def _pick(self, works: Sequence[_Work], claims: Claims) -> list[Step]:
+    def _pick(self, works: Sequence[_Work], claims: Claims) -> list[LinearPatch]:
         repo, tree, steps = self._repo, self._start, []
         for number, work in enumerate(works):
             self._progress(f"Taking apart {short(self._merge.oid)}", number, len(works))
@@ -126,5 +126,5 @@ class _Side:
                 after = repo.edit_tree(after, void)
             made = claims.settle(work.commit.oid, tree, self._merger.merge(work.before, tree, after))
             if made != tree:
-                steps.append(Step(work.commit, tree := made))
+                steps.append(LinearPatch(work.commit, tree := made))
         return steps

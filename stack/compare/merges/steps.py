@@ -13,7 +13,7 @@ from stack.text import split_lines
 
 
 @dataclass(frozen=True)
-class Step:
+class LinearPatch:
     """One patch. Its change is the difference from the tree of the step before."""
 
     source: Commit  # a merge stands for what only it did

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stack.compare.lines import has_words
 from stack.compare.merges.linear import Linear
-from stack.compare.merges.steps import Changed, LeftOut, Step, changed_lines
+from stack.compare.merges.steps import Changed, LeftOut, LinearPatch, changed_lines
 from stack.git.diffs import Change, changes
 from stack.git.merge import Merger
 from stack.git.objects import Oid
@@ -33,7 +33,7 @@ def without_undone(repo: Repo, base: Oid, linear: Linear, progress: Progress) ->
     return Linear(tuple(steps), tuple(left_out))
 
 
-def _cancelling(repo: Repo, start: Oid, steps: Sequence[Step]) -> list[list[Oid]]:
+def _cancelling(repo: Repo, start: Oid, steps: Sequence[LinearPatch]) -> list[list[Oid]]:
     """Groups of steps that have no line left in effect, the innermost first."""
     trees = (start, *(step.tree for step in steps))
     files = [changes(repo, before, step.tree) for before, step in zip(trees, steps, strict=False)]
@@ -72,7 +72,9 @@ def _net_lines(repo: Repo, files: Sequence[Change]) -> Counter[Changed]:
     return found - Counter({line._replace(comes=not line.comes): n for line, n in found.items()})
 
 
-def _without(merger: Merger, start: Oid, steps: Sequence[Step], group: Sequence[Oid]) -> list[Step] | None:
+def _without(
+    merger: Merger, start: Oid, steps: Sequence[LinearPatch], group: Sequence[Oid]
+) -> list[LinearPatch] | None:
     """None unless the others apply cleanly, and come to the same tree."""
     places = [number for number, step in enumerate(steps) if step.source.oid in group]
     if not places:

@@ -223,11 +223,11 @@ def _bound_twice(wanted: set[Binding], upstream: set[Binding], fork: set[Binding
 
 
 def _write(wanted: set[Binding], upstream: list[Item], base: list[Item], fork: list[Item]) -> bytes | None:
-    ours, old, theirs = ({item.key: item for item in side} for side in (upstream, base, fork))
+    theirs, old, ours = ({item.key: item for item in side} for side in (upstream, base, fork))
     remaining = set(wanted)
     parts = []
-    for key in interleave(list(ours), list(theirs), _statement_order):
-        versions = [side[key] for side in (ours, theirs) if key in side]
+    for key in interleave(list(theirs), list(ours), _statement_order):
+        versions = [side[key] for side in (theirs, ours) if key in side]
         if not versions[0].bindings:
             if len(versions) == 2 or key not in old:
                 parts.append(versions[0].text)

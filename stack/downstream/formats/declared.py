@@ -14,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from stack.downstream.textfile import TextFile
+from stack.errors import BadInput
 from stack.manifest.fields import Position
 
 MAX_REQUIREMENT_LENGTH = 2_000
@@ -125,6 +126,10 @@ class Declared:
 Reader: TypeAlias = Callable[[TextFile, Opener], Declared]
 
 
+class BadRequirement(BadInput):
+    """Unlike a limit that was passed, this leaves the rest of a file readable."""
+
+
 def group_key(name: str) -> str:
     """A dependency group has nothing to do with an extra of the same name."""
     return f"group:{canonicalize_name(name)}"
@@ -150,7 +155,7 @@ def _parse(text: str, place: Position) -> Requirement:
     hint = odd_character(text) or 'write it as pip takes it: name[extra]>=1.2; sys_platform == "linux"'
     if text.startswith(("'", '"')):
         hint = "remove the quotes around it"
-    raise place.error(f'cannot parse the requirement "{text}": {cause}', hint)
+    raise BadRequirement(place.error(f'cannot parse the requirement "{text}": {cause}', hint).message, hint)
 
 
 def _mended(text: str) -> str:

@@ -44,6 +44,8 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
         seen.add(path)
 
         def open_file(named: str, place: Position) -> Declared:
+            if reader is read_pyproject:
+                seen.intersection_update({path})  # two extras may share a file
             beside = posixpath.normpath(posixpath.join(posixpath.dirname(path), named))
             return follow(beside, place, read_requirements, depth + 1)
 

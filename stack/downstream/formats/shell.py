@@ -7,10 +7,9 @@ from dataclasses import replace
 
 from packaging.markers import Marker
 
-from stack.downstream.formats.declared import Declared, Opener
+from stack.downstream.formats.declared import BadRequirement, Declared, Opener
 from stack.downstream.formats.script import Word, commands
 from stack.downstream.textfile import TextFile
-from stack.errors import BadInput
 from stack.manifest.fields import Position
 
 _INSTALLER = re.compile(
@@ -174,7 +173,7 @@ class _Script:
         elif _BOUND.match(text) or _NAME.fullmatch(text) or (not strict and re.search(r"[=@]", text)):
             try:
                 self._declared.add(text, "install", place)
-            except BadInput:
+            except BadRequirement:
                 if strict and _BOUND.match(text):
                     raise
                 self._pass_over(word, f"{text} is not checked, since it is not in pip's form")

@@ -72,6 +72,9 @@ class Class(Namespace, omit_defaults=True):
     set_later: dict[str, list[str]] = {}  # by attribute, the methods other than `__init__` that set it
     initialisers: list[Chain] = []  # whose `__init__` its methods call: a class, or `super()`
 
+    def has(self, name: str) -> bool:
+        return name in self.names or name in self.attributes
+
 
 class Duplicate(Struct, frozen=True):
     scope: str
@@ -94,13 +97,16 @@ class Outline(Namespace, omit_defaults=True):
     unreadable: Literal["syntax", "size", "depth"] | None = None
 
 
+Result = Literal["awaited", "opened", "dropped", "tested", "passed"]
+
+
 class Arguments(Struct, frozen=True, array_like=True):
     positional: int
     keywords: tuple[str, ...]
     more_positional: bool  # *args
     more_keywords: bool  # **kwargs
     # What is done with the result. "opened" is a subscript, a loop or arithmetic; "passed" is any other use.
-    result: Literal["awaited", "opened", "dropped", "tested", "passed"] = "passed"
+    result: Result = "passed"
     unpacked: int = 0  # into how many names
 
 
@@ -128,6 +134,7 @@ class Reference(Struct, frozen=True, array_like=True):
     arguments: Arguments | None = None
     swallowed: bool = False  # an import whose failure `except Exception` hides
     fallback_for: tuple[Chain, ...] = ()  # an import that runs only where one of these fails
+    is_optional: bool = False  # an import whose module may be missing, though not a name in it
     is_tested: bool = False  # a read whose value is only tested, compared or calculated with
     is_opened: bool = False  # and in a way that no function allows
 

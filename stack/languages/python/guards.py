@@ -108,4 +108,7 @@ def _caught_by(handler: ast.ExceptHandler) -> set[str]:
     names = {last_name(error) for error in targets_in(handler.type)} if handler.type else {"Exception"}
     if "BaseException" in names:
         names.add("Exception")
-    return names - {"Exception"} if isinstance(handler.body[-1], ast.Raise) else names
+    last = handler.body[-1]
+    # A handler that raises in turn excuses nothing, unless that skips a test.
+    fails = isinstance(last, ast.Raise) and not (last.exc and "skip" in last_name(last.exc).lower())
+    return set() if fails else names

@@ -3,7 +3,6 @@
 import ast
 import builtins
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal
 
 import msgspec
 
@@ -17,6 +16,7 @@ from stack.languages.python.facts import (
     Chain,
     Outline,
     Reference,
+    Result,
     Uses,
     is_dunder,
 )
@@ -32,7 +32,6 @@ from stack.languages.python.scopes import Annotated, Looped, Scope
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
 
 Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around
-Result = Literal["awaited", "opened", "dropped", "tested", "passed"]
 
 # For a kind of node, the fields whose value it consumes, and how.
 _CONSUMERS: dict[type[ast.AST], tuple[Result, tuple[str, ...]]] = {
@@ -139,10 +138,18 @@ class _Reader:
         if type(statement) is not ast.Import and type(statement) is not ast.ImportFrom:
             self._lacking = guard.lacking
             self._walk([statement], {}, guard.caught)
-        elif not guard.caught & {"ImportError", "ModuleNotFoundError"}:
+        elif "ImportError" not in guard.caught:
             for alias, chain in imports_of(statement):
                 swallowed = "Exception" in guard.caught
-                reference = Reference("import", self._scope.name, chain, None, swallowed, guard.fallback_for)
+                reference = Reference(
+                    "import",
+                    self._scope.name,
+                    chain,
+                    None,
+                    swallowed,
+                    guard.fallback_for,
+                    is_optional="ModuleNotFoundError" in guard.caught,
+                )
                 self._imports.append((reference, alias.lineno))
 
     def _walk(self, pending: list[ast.AST], hidden: Hidden, caught: frozenset[str]) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from stack.bump.records.run import Pick
 from stack.checks.findings import Removal
+from stack.conflicts.records import COMMAND
 from stack.report.description.blocks import (
     Code,
     Folded,
@@ -40,7 +41,7 @@ def drops(facts: Facts) -> Section:
             [*patch(facts, pick), *machine(pick), *earlier], [Item(why), *evidence, *note(facts, pick)]
         )
 
-    gone = [pick for pick in facts.run.all_picks if pick.outcome in ("dropped", "empty")]
+    gone = [pick for pick in facts.run.all_picks if pick.is_gone]
     return Section("Drops", bullets(map(item, gone)))
 
 
@@ -61,11 +62,7 @@ def drops_in_brief(facts: Facts) -> Section:
 def folds(facts: Facts) -> Section:
     groups: dict[str, list[Item]] = defaultdict(list)
     for pick in facts.run.all_picks:
-        if (
-            pick.fold
-            and pick.outcome not in ("dropped", "empty")
-            and (pick.origin != "repair" or pick.part_of)
-        ):
+        if pick.fold and not pick.is_gone and (pick.origin != "repair" or pick.part_of):
             part: list[Inline] = [", a part of ", Code(pick.part_of)] if pick.part_of else []
             groups[pick.fold].append(Item([*patch(facts, pick), *part], note(facts, pick)))
     return Section(
@@ -93,14 +90,26 @@ def repairs(facts: Facts) -> Section:
 
 def _mended(facts: Facts, pick: Pick) -> Item:
     text: list[Inline] = [Code(pick.fold or pick.id), *(machine(pick) or [" (machine)"]), ":"]
+    if all(mend.by == COMMAND for mend in pick.mends):
+        # Its edits go to the patches that own the lines, whether or not those had the error.
+        symbols = joined(map(Code, dict.fromkeys(mend.symbol for mend in pick.mends)), 3)
+        return Item(
+            [
+                *text,
+                " Edited by the resolver while mending ",
+                *symbols,
+                ". ",
+                Prose(pick.mends[0].how, facts.links),
+            ]
+        )
     by_way: dict[tuple[str, Removal | None], list[str]] = defaultdict(list)
     for mend in pick.mends:
         by_way[mend.how, mend.cause].append(mend.symbol)
-    for (how, cause), symbols in by_way.items():
+    for (how, cause), names in by_way.items():
         blame = [" by ", *upstream_commit(facts, cause.commit, cause.subject)] if cause else []
         text += [
             " ",
-            *joined(map(Code, dict.fromkeys(symbols)), 3),
+            *joined(map(Code, dict.fromkeys(names)), 3),
             " was broken",
             *blame,
             ". ",
@@ -114,10 +123,7 @@ def other_notes(facts: Facts) -> Section:
     plain = [
         pick
         for pick in facts.run.picks
-        if pick.note
-        and not pick.fold
-        and pick.origin != "repair"
-        and pick.outcome not in ("dropped", "empty")
+        if pick.note and not pick.fold and pick.origin != "repair" and not pick.is_gone
         if all(conflict.ended == "auto" for conflict in pick.conflicts)
     ]
     return Section(

@@ -13,6 +13,7 @@ from stack.report.description.phrases import machine, on_the_way, upstream_commi
 from stack.text import counted, decode, some
 
 _CAUSES_NAMED = 3
+_FILES_NAMED = 20
 _DECISIONS_IN_VIEW = 50  # lines; they are what a reviewer comes for, so they are folded late
 _WORDS_OF_A_MACHINE = 30
 _REASONS = {
@@ -73,6 +74,9 @@ def _file(facts: Facts, conflict: Conflict) -> Item:
         Code(conflict.path),
         f": {summary}{', as resolved before' * (conflict.ended == 'reused')}.",
     ]
+    others = [path for path in facts.follow_ups[conflict] if path != conflict.path]
+    if conflict.resolver == COMMAND and others:
+        text += [" Also edited: ", *joined(map(Code, others), _FILES_NAMED), "."]
     blamed = [oid for oid, _ in Counter(conflict.all_causes).most_common()]
     for number, oid in enumerate(blamed[:_CAUSES_NAMED]):
         text += [", " if number else " Caused by ", *upstream_commit(facts, oid)]

@@ -13,8 +13,7 @@ def patch(facts: Facts, pick: Pick) -> list[Inline]:
 
 def patch_of(facts: Facts, commit: Oid) -> str:
     """The id of the patch that a commit of the candidate is."""
-    leads = (pick.id for pick in facts.run.picks if pick.new_commit == commit and not pick.fold)
-    return next(leads, short(commit))
+    return facts.run.ids_by_commit.get(commit, short(commit))
 
 
 def note(facts: Facts, pick: Pick) -> list[Item]:

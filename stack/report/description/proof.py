@@ -40,6 +40,7 @@ def check_verdict(facts: Facts) -> Inline:
     counts = (
         (new.count("warning"), "warning", ""),
         (len(result.findings) - len(new), "inherited finding", ""),
+        (sum(finding.rule == "not-checked" for finding in result.findings), "file", " not checked"),
         (len(result.ignored), "finding", " ignored"),
         (sum(command.exit_code == 0 for command in result.commands), "command", " passed"),
     )

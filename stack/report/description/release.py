@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from stack.bump.downstream import NotChecked
+from stack.bump.downstream import NotChecked, Readiness
 from stack.bump.releasing.points import Point
-from stack.downstream.check import DownstreamCheck
 from stack.report import downstream as wording
 from stack.report.description.blocks import Code, Item, Paragraph, Section, Text, bullets
 from stack.report.description.facts import Facts
@@ -20,7 +19,12 @@ def downstream(facts: Facts) -> Section:
         return Section("Downstream", [Paragraph([f"Not checked: {check.reason}"])], in_full)
     verdicts = f"{wording.summary(check)} {wording.install_verdict(check.declared).replace('`', '')}"
     return Section(
-        "Downstream", [Paragraph([verdicts]), *bullets(_downstream_items(check.declared))], in_full
+        "Downstream",
+        [
+            Paragraph([verdicts]),
+            *bullets([*_downstream_items(check), *(Item([note]) for note in check.declared.notes)]),
+        ],
+        in_full,
     )
 
 
@@ -28,14 +32,16 @@ def downstream_in_brief(facts: Facts) -> Section:
     check = facts.downstream
     if check is None or isinstance(check, NotChecked):
         return downstream(facts)
-    broken = (Item([Code(f"{f.path}:{f.line}"), f" {f.message}"]) for f in check.broken_references)
-    items = [*broken, *_downstream_items(check.declared)]
+    items = list(_downstream_items(check))
     return Section(
         "Downstream", [Paragraph([wording.summary(check)]), *bullets(items, counted(len(items), "item"), 6)]
     )
 
 
-def _downstream_items(check: DownstreamCheck) -> Iterator[Item]:
+def _downstream_items(readiness: Readiness) -> Iterator[Item]:
+    check = readiness.declared
+    for finding in readiness.broken_references:
+        yield Item([Code(f"{finding.path}:{finding.line}"), f" {finding.message}"])
     for pin in check.pins:
         for line in pin.lines:
             state = "Up to date" if line.ok else "Stale"
@@ -67,7 +73,8 @@ def rollback_points(facts: Facts) -> Section:
 
 def rollback_points_in_brief(facts: Facts) -> Section:
     """The way back from this bump."""
-    name = facts.next_point or next((point.name for point in facts.points), None)
+    left = facts.run.production.tip.commit
+    name = facts.next_point or next((point.name for point in facts.points if point.commit == left), None)
     when = " Promoting makes that tag." if name not in {point.name for point in facts.points} else ""
     way: Text = ["To go back: ", Code(f"patchstack rollback {name}"), f".{when}"]
     return Section("Rollback points", [Paragraph(way)] if name else [])

@@ -20,7 +20,7 @@ _ANNOTATING_SELF = line_pattern(r"^(def .*|    )self: [\w\"'.]*WORD")
 
 
 def missing_attribute(site: Site) -> Iterator[Problem]:
-    receiver = site.receiver if site.reference.kind == "read" else None
+    receiver = site.receiver
     if not isinstance(receiver, Receiver):
         return
     classes = site.tree.classes
@@ -39,13 +39,11 @@ def missing_attribute(site: Site) -> Iterator[Problem]:
         library = next((entry.dotted for entry in family if isinstance(entry, External)), "a library")
         message = f'{receiver.of.name} has no attribute "{site.name}", unless {library} gives it'
         problem = replace(problem, severity="warning", message=message)
-    elif receiver.known == "annotation" and site.past.had_member(_bases(site, receiver), site.name):
+    elif receiver.known == "annotation" and site.past.had_member(
+        site.tree.classes.family(receiver.of), site.name
+    ):
         problem = replace(problem, severity="error")
     yield problem
-
-
-def _bases(site: Site, receiver: Receiver) -> list[ClassId]:
-    return [entry for entry in site.tree.classes.order(receiver.of) if isinstance(entry, ClassId)]
 
 
 def _was_its_own(site: Site, receiver: Receiver) -> bool:
@@ -58,7 +56,10 @@ def _was_its_own(site: Site, receiver: Receiver) -> bool:
     if site.past.previous:
         return _had(site, receiver)
     # The author of a stack that removes it may know that the library gives it too.
-    return not _had(site, receiver) and site.past.had_member(_bases(site, receiver), site.name) is not None
+    return (
+        not _had(site, receiver)
+        and site.past.had_member(site.tree.classes.family(receiver.of), site.name) is not None
+    )
 
 
 def _is_set_by_tests(site: Site, receiver: Receiver) -> bool:
@@ -141,7 +142,7 @@ def gives(tree: Resolver, order: Order, name: str) -> bool:
             read = tree.classes.read(entry)
             # From outside, a class's `__x` is spelt `_Class__x`.
             inside = name.removeprefix(f"_{entry.name.lstrip('_')}") if "__" in name else name
-            if inside in read.names or inside in read.attributes or matches_pattern(read, name):
+            if read.has(inside) or matches_pattern(read, name):
                 return True
         elif entry and name in (attributes_of(entry.dotted) or ()):
             return True

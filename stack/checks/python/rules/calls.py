@@ -22,7 +22,7 @@ class Callee(NamedTuple):
 
 def call_arguments(site: Site) -> Iterator[Problem]:
     arguments = site.reference.arguments
-    if arguments is None or site.reference.kind != "call":
+    if arguments is None:
         return
     callees = callees_of(site)
     first = next(callees)
@@ -46,7 +46,7 @@ def is_replaced(site: Site) -> bool:
     writes, patched = snapshot.outline(site.path).writes, snapshot.uses(site.path).patched
     is_built = site.name[:1].isupper() and "__init__" in patched
     return (
-        site.name in writes
+        (site.name in writes and len(site.reference.chain) > 1)
         or site.name in patched
         or is_built
         or site.reference.chain in writes.get("__init__", ())
@@ -56,7 +56,7 @@ def is_replaced(site: Site) -> bool:
 def replaced_fields(site: Site) -> Iterator[Problem]:
     """`dataclasses.replace` takes only fields."""
     arguments, classes = site.reference.arguments, site.tree.classes
-    target = site.tree.value(site.path, site.reference.chain) if site.reference.kind == "replace" else None
+    target = site.tree.value(site.path, site.reference.chain)
     if not (arguments and isinstance(target, Receiver) and target.is_instance):
         return
     signatures = [generated_constructor(site.tree, order) for order in classes.orders_for(target)]
@@ -70,7 +70,7 @@ def replaced_fields(site: Site) -> Iterator[Problem]:
 def shifted_fields(site: Site) -> Iterator[Problem]:
     """Arguments by position that now fill other fields."""
     arguments, chain = site.reference.arguments, site.reference.chain
-    called = site.tree.value(site.path, chain) if arguments and site.reference.kind == "call" else None
+    called = site.tree.value(site.path, chain) if arguments else None
     if not (arguments and arguments.positional and isinstance(called, Receiver) and not called.is_instance):
         return
     now = _constructor(site.tree, site.tree.classes.order(called.of))

@@ -42,12 +42,8 @@ def may_break_terms(tree: Resolver, which: ClassId) -> bool:
     return bool(_field_without_default(tree, which) or _unimplemented(tree, which) or _never_set(tree, which))
 
 
-def family_of(tree: Resolver, which: ClassId) -> list[ClassId]:
-    return [entry for entry in tree.classes.order(which) if isinstance(entry, ClassId)]
-
-
 def _paths(tree: Resolver, which: ClassId) -> list[str]:
-    return list(dict.fromkeys(each.path for each in family_of(tree, which)))
+    return list(dict.fromkeys(each.path for each in tree.classes.family(which)))
 
 
 def _field_without_default(tree: Resolver, which: ClassId) -> tuple[str, str] | None:
@@ -56,7 +52,7 @@ def _field_without_default(tree: Resolver, which: ClassId) -> tuple[str, str] | 
         return None
     fields: dict[str, Field] = {}
     optional: set[str] = set()
-    for each in filter(classes.is_dataclass, reversed(family_of(tree, which))):
+    for each in filter(classes.is_dataclass, reversed(tree.classes.family(which))):
         fields |= {field.name: field for field in classes.read(each).fields}
         optional.update(field.name for field in classes.read(each).fields if field.optional)
     positional = [name for name, field in fields.items() if field.in_init and not field.keyword_only]
@@ -68,7 +64,7 @@ def _field_without_default(tree: Resolver, which: ClassId) -> tuple[str, str] | 
 
 
 def _unimplemented(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
-    classes, family = tree.classes, family_of(tree, which)
+    classes, family = tree.classes, tree.classes.family(which)
     lacking, seen = {}, set[str]()
     for owner in family:
         for name, bindings in classes.read(owner).names.items():
@@ -155,7 +151,7 @@ def _initialised(tree: Resolver, which: ClassId) -> set[ClassId] | None:
 
 def _never_set(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
     """The attributes that only the `__init__` of a base sets, which is never called."""
-    classes, family = tree.classes, family_of(tree, which)
+    classes, family = tree.classes, tree.classes.family(which)
     running = _initialised(tree, which) if family[1:] else None
     if not running or any(
         classes.read(each).dynamic or "__getattr__" in classes.read(each).names for each in family
@@ -203,7 +199,7 @@ def _uninitialised(site: Site, which: ClassId) -> Iterator[Problem]:
     written = tree.snapshot.outline(site.path).writes
     for owner, method, name in _reads(tree, which) if unset else ():
         if name in unset and name not in written and not _is_set_below(tree, which, name):
-            if any(_is_set_later(tree, each, name) for each in family_of(tree, which)):
+            if any(_is_set_later(tree, each, name) for each in tree.classes.family(which)):
                 continue
             skipped = unset.pop(name)
             message = (
@@ -219,7 +215,7 @@ def _is_set_below(tree: Resolver, which: ClassId, name: str) -> bool:
 
 def _reads(tree: Resolver, which: ClassId) -> Iterator[tuple[ClassId, str, str]]:
     """Each attribute of `self` that a method reads, as far as the class's own methods and its users reach."""
-    classes, family = tree.classes, family_of(tree, which)
+    classes, family = tree.classes, tree.classes.family(which)
 
     def resolved(name: str, among: Sequence[ClassId]) -> list[tuple[ClassId, str]]:
         return [(each, name) for each in among if name in classes.read(each).names][:1]

@@ -20,7 +20,7 @@ class _Edge(NamedTuple):
 
 def import_cycle(site: Site) -> Iterator[Problem]:
     reference, tree = site.reference, site.tree
-    if reference.kind != "import" or reference.scope:
+    if reference.scope:
         return
     own = [each for each in _imports(tree, site.path) if each.chain == reference.chain]
     first = own and _edge(tree, site.path, own[0])

@@ -14,7 +14,7 @@ _GIVING = line_pattern(r"def WORD\b|[\"']WORD[\"',]|^\s*WORD\s*=|import .*\bWORD
 
 def missing_fixture(site: Site) -> Iterator[Problem]:
     """Plugins give fixtures too, so only one that the project itself had counts."""
-    if site.reference.kind != "fixture" or "test" not in site.path:
+    if "test" not in site.path:
         return
     snapshot, name = site.tree.snapshot, site.name
     visible = [site.path, *(join(folder, "conftest.py") for folder in folders_above(site.path))]

@@ -23,7 +23,9 @@ _IMPORTING_TOP = line_pattern(r"^\s*(from|import)\s+WORD\b")
 
 def missing_import(site: Site) -> Iterator[Problem]:
     reference = site.reference
-    if reference.kind != "import" or not (problem := _broken(site)):
+    if not (problem := _broken(site)):
+        return
+    if reference.is_optional and not isinstance(site.tree.value(site.path, reference.chain[:1]), Module):
         return
     tried = [replace(site, reference=Reference("import", "", chain)) for chain in reference.fallback_for]
     if tried and all(

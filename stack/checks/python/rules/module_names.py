@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
 from stack.checks.python.layout import Module
-from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.built import named_by_build
 from stack.checks.python.rules.site import Site
 from stack.languages.python.words import line_pattern
@@ -33,7 +32,7 @@ def missing_module_attribute(site: Site) -> Iterator[Problem]:
         return  # the folder may only share its name with a library
     is_package = module.path is None or "__init__" in module.path
     had = any(
-        past.snapshot.layout.at(*module.stems) == module and _has(past, module, site.name)
+        past.snapshot.layout.at(*module.stems) == module and past.has_name(module, site.name)
         for past in site.past.trees
     )
     if is_package and not had and named_by_build(site.tree.snapshot, module, site.name):
@@ -80,7 +79,7 @@ def undefined_global(site: Site) -> Iterator[Problem]:
 
 def lacks_name(site: Site, module: Module, name: str) -> bool:
     tree = site.tree
-    if name in _IMPLICIT or _has(tree, module, name):
+    if name in _IMPLICIT or tree.has_name(module, name):
         return False
     if not tree.is_open(module):
         return True
@@ -92,13 +91,9 @@ def lacks_name(site: Site, module: Module, name: str) -> bool:
         and not outline.stars
         and any(
             past.snapshot.layout.at(*module.stems) == module
-            and _has(past, module, name)
+            and past.has_name(module, name)
             and past.is_open(module)
             for past in site.past.trees
         )
         and f'"{name}"'.encode() not in tree.snapshot.read(module.path or "").replace(b"'", b'"')
     )
-
-
-def _has(tree: Resolver, module: Module, name: str) -> bool:
-    return bool(tree.provider(module, name) or tree.snapshot.layout.child(module, name))

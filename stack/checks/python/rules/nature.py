@@ -208,5 +208,5 @@ def _was(site: Site, holder: ClassId) -> Iterator[list[Function]]:
     """For each earlier version that has the member, its functions: none for a plain attribute."""
     for outline in site.past.versions(holder.path, site.name):
         read = outline.classes.get(holder.qualified)
-        if read and (site.name in read.names or site.name in read.attributes):
+        if read and read.has(site.name):
             yield _functions(read.names.get(site.name, []))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
 from stack.checks.python.rules.calls import function_callee
-from stack.checks.python.rules.contracts import family_of
 from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import mismatches, takes_all_that
 from stack.checks.python.values import ClassId, Functions, Receiver
@@ -16,10 +15,8 @@ _PLAIN = ("property", "abstractmethod", "override", "classmethod", "staticmethod
 
 
 def override(site: Site) -> Iterator[Problem]:
-    if site.reference.kind != "method":
-        return
     which = ClassId(site.path, site.reference.chain[0][1:])
-    bases = family_of(site.tree, which)[1:]
+    bases = site.tree.classes.family(which)[1:]
     if holder := next((each for each in bases if site.name in site.tree.classes.read(each).names), None):
         yield from _other_nature(site, which, holder, bases)
         yield from _misfit(site, which, holder, bases)
@@ -114,7 +111,7 @@ def _calls(
 def _is_inherited(site: Site, which: ClassId, owner: ClassId, scope: str) -> bool:
     """Whether a base's method runs for the subclass: none overrides it, or each that does calls it."""
     method = scope.removeprefix(f"{owner.qualified}.").partition(".")[0]
-    family = family_of(site.tree, which)
+    family = site.tree.classes.family(which)
     return all(
         any(
             reference.kind == "call"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import definitions, flag_homes
 from stack.checks.python.layout import Module
-from stack.checks.python.rules.contracts import family_of
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.rules.vanished import is_unresolved
@@ -38,7 +37,7 @@ def stale_name(site: Site) -> Iterator[Problem]:
 
 def _lost_by_class(site: Site, receiver: Receiver) -> tuple[str, str] | None:
     tree, name, past = site.tree, site.name, site.past
-    family = family_of(tree, receiver.of)
+    family = tree.classes.family(receiver.of)
     is_own_write = site.reference.kind == "write" and receiver.known == "self"
     for each in family:
         read = tree.classes.read(each)

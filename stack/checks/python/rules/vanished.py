@@ -20,7 +20,7 @@ _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\b
 
 def vanished_attribute(site: Site) -> Iterator[Problem]:
     name, past = site.name, site.past
-    if site.reference.kind != "read" or name in past.kept or not is_unresolved(site):
+    if name in past.kept or not is_unresolved(site):
         return
     # Upstream's own use may mean a library's attribute. That leaves only a warning, and only for a name that
     # the stack took away and that is too particular to be a coincidence.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stack.checks.findings import Evidence, Recipe, Replacement
-from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
 from stack.git.diffs import changes_with_renames, deltas
 from stack.git.objects import Oid
 from stack.languages.known import language_of
@@ -33,7 +33,7 @@ class Form(NamedTuple):
     arguments: tuple[int | bytes, ...]
 
 
-def rewritten_call(site: Site) -> Iterator[Proposal]:
+def rewritten_call(site: Breakage) -> Iterator[Proposal]:
     first, language = site.findings[0], language_of(site.path)
     commit = first.removed_by.commit if first.removed_by else first.commit
     text, lines = site.text, {each.line - 1 for each in site.findings}
@@ -96,7 +96,7 @@ def _call_at(language: type[Source], text: bytes, start: int) -> Call | None:
     return None
 
 
-def _votes(site: Site, language: type[Source], commit: Oid) -> Iterator[tuple[Form, Evidence]]:
+def _votes(site: Breakage, language: type[Source], commit: Oid) -> Iterator[tuple[Form, Evidence]]:
     repo, name = site.repo, site.name.encode()
     for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit):
         if not (change.old and change.new and change.path.endswith(language.suffixes) and change.old.is_file):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from stack.checks.findings import Recipe, Replacement
-from stack.checks.repairs.site import Grounds, Proposal, Site
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
 from stack.compare.upstream import in_commit
 from stack.languages.known import language_of, read_source
 from stack.languages.parsed.import_lines import parse_statements, with_names
@@ -15,7 +15,7 @@ from stack.languages.source import as_name
 _QUOTED = re.compile(rb"""['"]([^'"]+)['"]""")
 
 
-def qualified(site: Site) -> Iterator[Proposal]:
+def qualified(site: Breakage) -> Iterator[Proposal]:
     place, name = site.findings[0].moved_to, re.escape(site.name.encode())
     if not place or site.rule != "undefined-name" or "." in place:
         return
@@ -26,7 +26,7 @@ def qualified(site: Site) -> Iterator[Proposal]:
         yield Proposal("moved", f"Wrote {site.name} as {place}::{site.name}.", grounds, Recipe(steps))
 
 
-def moved_file(site: Site) -> Iterator[Proposal]:
+def moved_file(site: Breakage) -> Iterator[Proposal]:
     first = site.findings[0]
     commit = first.removed_by.commit if first.removed_by else first.commit
     spans = _on_its_lines(site, rb"""(?<=['"<])%s(?=['">])""" % re.escape(site.name.encode()))
@@ -67,7 +67,7 @@ def _relative(path: str, folder: str) -> str:
     return relative if relative.startswith(".") else f"./{relative}"
 
 
-def moved_export(site: Site) -> Iterator[Proposal]:
+def moved_export(site: Breakage) -> Iterator[Proposal]:
     """The name leaves its import's list for a statement of its own."""
     place, language = site.findings[0].moved_to, language_of(site.path)
     if not (place and issubclass(language, Parsed) and place.endswith(language.suffixes)):
@@ -92,11 +92,11 @@ def moved_export(site: Site) -> Iterator[Proposal]:
             yield Proposal("moved", f"Imported {site.name} from {new}.", grounds, recipe)
 
 
-def _grounds(site: Site, reason: str) -> Grounds:
+def _grounds(site: Breakage, reason: str) -> Grounds:
     removal = site.findings[0].removed_by
     return Grounds("likely", reason, (), removal.commit if removal else None)
 
 
-def _on_its_lines(site: Site, pattern: bytes) -> list[tuple[int, int]]:
+def _on_its_lines(site: Breakage, pattern: bytes) -> list[tuple[int, int]]:
     text, lines = site.text, {each.line for each in site.findings}
     return [m.span() for m in re.finditer(pattern, text) if text.count(b"\n", 0, m.start()) + 1 in lines]

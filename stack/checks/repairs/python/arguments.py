@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from stack.checks.findings import ImportAt, Recipe, Replacement
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
 from stack.checks.repairs.python.bindings import imports_for
 from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
 from stack.checks.repairs.python.commits import ChangedFile, Statement, changed_files
@@ -11,7 +12,6 @@ from stack.checks.repairs.python.names import anywhere, changes_of
 from stack.checks.repairs.python.reference import File
 from stack.checks.repairs.python.trees import own_nodes, spelt
 from stack.checks.repairs.python.votes import chain_of
-from stack.checks.repairs.site import Grounds, Proposal, Site
 from stack.git.file_log import Touch
 from stack.languages.python.facts import CALL, MODULE, Chain, Signature
 from stack.languages.python.syntax import last_name
@@ -21,7 +21,7 @@ from stack.text import counted
 _VERSIONS_READ = 200
 
 
-def added_argument(site: Site) -> Iterator[Proposal]:
+def added_argument(site: Breakage) -> Iterator[Proposal]:
     file, uses, calls = calls_at(site)
     if not (file and calls) or any(each.arg in (site.name, None) for call in calls for each in call.keywords):
         return
@@ -39,7 +39,7 @@ def added_argument(site: Site) -> Iterator[Proposal]:
                 yield Proposal("added-argument", f"Passed {text} as {name}.", grounds, recipe)
 
 
-def _addition(site: Site, callee: Definition, call: ast.Call) -> tuple[Touch, Signature, str] | None:
+def _addition(site: Breakage, callee: Definition, call: ast.Call) -> tuple[Touch, Signature, str] | None:
     """The newest change that gave the callee a required parameter, if it gave just one."""
     library = site.survey.snapshot.library
     now = callee.signature(site.survey.snapshot.outline(callee.path))
@@ -61,7 +61,7 @@ def _addition(site: Site, callee: Definition, call: ast.Call) -> tuple[Touch, Si
 
 
 def _values(
-    site: Site, callee: Definition, touch: Touch, signature: Signature, name: str
+    site: Breakage, callee: Definition, touch: Touch, signature: Signature, name: str
 ) -> Iterator[tuple[str, Chain, bool, Grounds]]:
     """What the commit passes, its chain if it is a global, and whether it is passed by position."""
     seen: dict[tuple[Chain, str], list[tuple[ChangedFile, ast.Call, ast.Call, ast.expr]]] = {}

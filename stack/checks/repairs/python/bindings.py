@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from stack.checks.findings import ImportAt
 from stack.checks.python.layout import Module
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.repairs.python.names import absolute, module_name
 from stack.checks.repairs.python.reference import (
     File,
@@ -14,13 +15,12 @@ from stack.checks.repairs.python.reference import (
     bound_by,
 )
 from stack.checks.repairs.python.trees import own_nodes
-from stack.checks.repairs.site import Site
 from stack.languages.python.facts import Chain, imported
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode
 
 
-def imports_for(site: Site, file: File, uses: Sequence[Use], chain: Chain) -> list[ImportAt] | None:
+def imports_for(site: Breakage, file: File, uses: Sequence[Use], chain: Chain) -> list[ImportAt] | None:
     """What these places need in order to use a chain. None where its name means something else there."""
     new = import_for(site, file, chain, last_import(file, uses, chain[0][1:]), "")
     if any(not is_free(site, file, use.scope, new) or is_hidden(use, bound_by(new)) for use in uses):
@@ -28,7 +28,7 @@ def imports_for(site: Site, file: File, uses: Sequence[Use], chain: Chain) -> li
     return [new] * any(not is_there(site, file, use.scope, new, use.statement.lineno - 1) for use in uses)
 
 
-def import_for(site: Site, file: File, chain: Chain, line: int, old_module: str) -> ImportAt:
+def import_for(site: Breakage, file: File, chain: Chain, line: int, old_module: str) -> ImportAt:
     """In the spelling that the file uses for that module, or for the old one."""
     module, *rest = chain[0][1:], *chain[1:2]
     if not rest:
@@ -38,7 +38,7 @@ def import_for(site: Site, file: File, chain: Chain, line: int, old_module: str)
     return ImportAt(line, spelling or respelt(site, module, old_module), rest[0])
 
 
-def respelt(site: Site, module: str, old_module: str) -> str:
+def respelt(site: Breakage, module: str, old_module: str) -> str:
     """Relative if the old one was, and both lie in one package."""
     here = site.survey.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
     parts = module.split(".")
@@ -63,7 +63,7 @@ def last_import(file: File, uses: Sequence[Use], module: str) -> int:
     return min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1
 
 
-def _bindings_of(site: Site, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
+def _bindings_of(site: Breakage, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
     """The imports that give the new name in a scope, each with whether it means the same."""
     name, tree = bound_by(new), site.survey.tree
 
@@ -77,11 +77,11 @@ def _bindings_of(site: Site, file: File, scope: Scope, new: ImportAt) -> list[tu
     return [(each, meaning(each) == meaning(new)) for each in found]
 
 
-def is_own(site: Site, new: ImportAt) -> bool:
+def is_own(site: Breakage, new: ImportAt) -> bool:
     return bool(new.module) and absolute(site, site.path, new.module) == module_name(site, site.path)
 
 
-def is_free(site: Site, file: File, scope: Scope, new: ImportAt) -> bool:
+def is_free(site: Breakage, file: File, scope: Scope, new: ImportAt) -> bool:
     """Whether the new name means nothing else in a scope."""
     name = bound_by(new)
     owner = scope.owner(name)
@@ -92,7 +92,7 @@ def is_free(site: Site, file: File, scope: Scope, new: ImportAt) -> bool:
     return len(owner.bound.get(name, ())) == sum(same for _, same in _bindings_of(site, file, scope, new))
 
 
-def _comes_unnamed(site: Site, file: File, new: ImportAt) -> bool:
+def _comes_unnamed(site: Breakage, file: File, new: ImportAt) -> bool:
     """Whether a star import gives the file another thing of that name, or it uses a builtin of that name."""
     name, tree = bound_by(new), site.survey.tree
     if home := tree.provider(tree.module_of(site.path), name):
@@ -107,7 +107,7 @@ def _comes_unnamed(site: Site, file: File, new: ImportAt) -> bool:
     )
 
 
-def is_there(site: Site, file: File, scope: Scope, new: ImportAt, line: int) -> bool:
+def is_there(site: Breakage, file: File, scope: Scope, new: ImportAt, line: int) -> bool:
     """Whether the name is sure to be bound by the time that a line runs."""
     owner = scope.owner(bound_by(new))
     plain = {each.lineno - 1 for each in owner.node.body}

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from stack.checks.python.rules.calls import callees_of
-from stack.checks.python.rules.contracts import family_of
-from stack.checks.python.rules.site import Site as RuleSite
+from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import bound, of_fields
 from stack.checks.python.values import Receiver
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.repairs.python.reference import File, Use, file_of, subject_of
-from stack.checks.repairs.site import Site
 from stack.languages.python.facts import Function, Outline, Reference, Signature
 
 
@@ -37,7 +36,7 @@ def parameter_names(signature: Signature | None) -> list[str]:
     return [*signature.positional, *signature.keyword_only] if signature else []
 
 
-def calls_at(site: Site) -> tuple[File | None, list[Use], list[ast.Call]]:
+def calls_at(site: Breakage) -> tuple[File | None, list[Use], list[ast.Call]]:
     """The calls that the findings are about."""
     file = file_of(site.path, site.text) if site.rule == "call-arguments" else None
     lines = {each.line for each in site.findings}
@@ -51,12 +50,10 @@ def calls_at(site: Site) -> tuple[File | None, list[Use], list[ast.Call]]:
     return file, list(found), list(found.values())
 
 
-def definitions_called(site: Site) -> Iterator[Definition]:
+def definitions_called(site: Breakage) -> Iterator[Definition]:
     """The definitions that may give the signature: one function, or the fields of a class and its bases."""
     tree = site.survey.tree
-    found = next(
-        callees_of(RuleSite(tree, site.survey.past, site.path, Reference("call", "", subject_of(site))))
-    )
+    found = next(callees_of(Site(tree, site.survey.past, site.path, Reference("call", "", subject_of(site)))))
     if not found:
         return
     owner, _, name = found.name.rpartition(".")
@@ -67,7 +64,7 @@ def definitions_called(site: Site) -> Iterator[Definition]:
         callee = Definition(owner, name, found.homes[0], (name,), False)
         yield replace(callee, takes_self=callee.signature(outline) != found.signatures[0])
         return
-    for each in family_of(tree, built.of)[built.known == "super" :]:
+    for each in tree.classes.family(built.of)[built.known == "super" :]:
         has_init = "__init__" in tree.classes.read(each).names
         spellings = tuple(dict.fromkeys((found.name, each.name)))
         yield Definition(each.qualified, "__init__" * has_init, each.path, spellings, has_init)

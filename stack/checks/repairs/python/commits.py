@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stack.checks.findings import Evidence
+from stack.checks.repairs.breakage import hunk_of
 from stack.checks.repairs.python.trees import DefinitionNode, Leaf, blocks_of, leaves, own_children
-from stack.checks.repairs.site import hunk_of
 from stack.git.diffs import Delta, changes_with_renames, deltas
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -128,7 +128,7 @@ def changed_files(repo: Repo, commit: Oid) -> list[ChangedFile]:
                 commit,
                 change.old_path,
                 change.path,
-                *(repo.read(side.oid) if side and side.is_file else b"" for side in (change.old, change.new)),
+                *(repo.content(side) for side in (change.old, change.new)),
             )
             for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit)
             if change.path.endswith(".py")

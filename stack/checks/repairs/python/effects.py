@@ -10,10 +10,10 @@ from stack.checks.python.definitions import defining_lines, definitions, owners
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.values import ClassId, Functions, Receiver
 from stack.checks.repairs.apply import cooked
+from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.python.lost_members import relatives_of
 from stack.checks.repairs.python.names import removal
 from stack.checks.repairs.python.reference import file_of, receiver_of
-from stack.checks.repairs.site import Proposal, Site
 from stack.languages.python.facts import imported
 from stack.languages.python.syntax import text_of
 from stack.languages.python.words import has_line, line_pattern
@@ -22,8 +22,8 @@ _SHOWS_ITSELF = re.compile(rb"=\s*(?:\}|![rsa]|:)")
 _GLOBAL = line_pattern(r"\bglobal\s[\w, ]*\bWORD\b")
 
 
-def guarded(kind: Callable[[Site], Iterator[Proposal]]) -> Callable[[Site], Iterator[Proposal]]:
-    def proposals(site: Site) -> Iterator[Proposal]:
+def guarded(kind: Callable[[Breakage], Iterator[Proposal]]) -> Callable[[Breakage], Iterator[Proposal]]:
+    def proposals(site: Breakage) -> Iterator[Proposal]:
         for each in kind(site):
             grounds = each.grounds
             if name := _frozen_by(site, each):
@@ -35,7 +35,7 @@ def guarded(kind: Callable[[Site], Iterator[Proposal]]) -> Callable[[Site], Iter
     return proposals
 
 
-def is_captured(site: Site, name: str) -> bool:
+def is_captured(site: Breakage, name: str) -> bool:
     """Whether the side that the repair is not learned from has its own member of that name on the object."""
     tip, base = site.survey.snapshot, site.survey.past.base.snapshot
     receiver = receiver_of(site)
@@ -56,20 +56,20 @@ def is_captured(site: Site, name: str) -> bool:
     return False
 
 
-def _may_be(path: str, owner: str | None, family: list[ClassId] | None, site: Site) -> bool:
+def _may_be(path: str, owner: str | None, family: list[ClassId] | None, site: Breakage) -> bool:
     if owner is None:  # it is set on some object
         return path == site.path
     return bool(owner) and (family is None or ClassId(path, owner) in family)
 
 
-def _frozen_by(site: Site, proposal: Proposal) -> str | None:
+def _frozen_by(site: Breakage, proposal: Proposal) -> str | None:
     """A variable that the repair would import by name. One that was imported so before loses nothing."""
     if proposal.kind in ("moved", "renamed") and _was_imported(site):
         return None
     return next((each.name for each in proposal.recipe.needed if _is_rebound(site, each)), None)
 
 
-def _was_imported(site: Site) -> bool:
+def _was_imported(site: Breakage) -> bool:
     if site.rule != "undefined-name":
         return site.rule == "missing-import"
     touch = removal(site, site.path, site.name, lambda outline: site.name in outline.names)
@@ -78,7 +78,7 @@ def _was_imported(site: Site) -> bool:
     return "" not in owners(site.survey.snapshot.library.outline(touch.old_blob), site.name)
 
 
-def _is_rebound(site: Site, wanted: ImportAt) -> bool:
+def _is_rebound(site: Breakage, wanted: ImportAt) -> bool:
     tree, snapshot = site.survey.tree, site.survey.snapshot
     module = tree.imported(site.path, wanted.module) if wanted.module else None
     home = tree.provider(module, wanted.name) if isinstance(module, Module) else None
@@ -98,7 +98,7 @@ def _is_rebound(site: Site, wanted: ImportAt) -> bool:
     )
 
 
-def _changes_printed_code(site: Site, recipe: Recipe) -> bool:
+def _changes_printed_code(site: Breakage, recipe: Recipe) -> bool:
     """`f"{x=}"` prints its own source, which the parser makes part of the string."""
     if not (recipe.replacements and _SHOWS_ITSELF.search(site.text)):
         return False

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.python.reference import name_of, successors
 from stack.checks.repairs.python.rewrite import proposals
 from stack.checks.repairs.python.trees import spelt
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Proposal, Site
 
 
-def moved(site: Site) -> Iterator[Proposal]:
+def moved(site: Breakage) -> Iterator[Proposal]:
     """A definition lives in another module, or a file no longer imports it."""
     name = name_of(site)
     for each in successors(site):
@@ -18,7 +18,7 @@ def moved(site: Site) -> Iterator[Proposal]:
             yield from proposals(site, each, "moved", f"Imported {source}.")
 
 
-def renamed(site: Site) -> Iterator[Proposal]:
+def renamed(site: Breakage) -> Iterator[Proposal]:
     """A function, class, attribute or member has another name."""
     name = name_of(site)
     for each in successors(site):
@@ -26,7 +26,7 @@ def renamed(site: Site) -> Iterator[Proposal]:
             yield from proposals(site, each, "renamed", f"Renamed {name} to {each.chain[1]}.")
 
 
-def new_way(site: Site) -> Iterator[Proposal]:
+def new_way(site: Breakage) -> Iterator[Proposal]:
     """The value is reached through something else."""
     for each in successors(site):
         if not each.is_plain:

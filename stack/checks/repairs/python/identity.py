@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.python.definitions import DEFINING, owners
+from stack.checks.repairs.breakage import Breakage, Grounds
 from stack.checks.repairs.meanings import words_of
 from stack.checks.repairs.python.names import absolute, changes_of, paths_of
 from stack.checks.repairs.python.sameness import differ_in_names_only, forwards_to
 from stack.checks.repairs.python.tally import MOST_STEPS, Successor
 from stack.checks.repairs.python.trees import DefinitionNode, blocks_of, definitions_in
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Grounds, Site
 from stack.compare.upstream import in_commit
 from stack.git.file_log import Touch
 from stack.git.history import is_ancestor
@@ -50,7 +50,7 @@ class Version(NamedTuple):
 
 
 def vetted(
-    site: Site, found: Successor, touch: Touch, old: Place, family: Sequence[tuple[str, str]] = ()
+    site: Breakage, found: Successor, touch: Touch, old: Place, family: Sequence[tuple[str, str]] = ()
 ) -> Successor:
     """`family` has the path and name of each class in which a member is looked up."""
     if found.grounds.confidence == "guess" or not found.chain[1:]:
@@ -71,7 +71,7 @@ def vetted(
     return replace(found, grounds=grounds)
 
 
-def _through_imports(site: Site, commit: Oid, module: str, name: str) -> Iterator[Place]:
+def _through_imports(site: Breakage, commit: Oid, module: str, name: str) -> Iterator[Place]:
     """A module's name, and then each place that it is imported from, as the commit has them."""
     for _ in range(MOST_STEPS):
         path = next((each for each in paths_of(site, module) if site.repo.entry(commit, each)), None)
@@ -87,7 +87,7 @@ def _through_imports(site: Site, commit: Oid, module: str, name: str) -> Iterato
 
 
 def _compared(
-    site: Site, grounds: Grounds, touch: Touch, was: Version, name: str, places: Sequence[Place]
+    site: Breakage, grounds: Grounds, touch: Touch, was: Version, name: str, places: Sequence[Place]
 ) -> Grounds:
     repo = site.repo
     parent = repo.commit(touch.commit).parents[0]
@@ -128,7 +128,7 @@ def _ends_alike(was: Version, way: Chain) -> bool:
     return 2 * len(words_of(last) & words_of(was.place.name)) > len(words_of(last))
 
 
-def _was_taken_over(site: Site, commit: Oid, places: Sequence[Place]) -> bool:
+def _was_taken_over(site: Breakage, commit: Oid, places: Sequence[Place]) -> bool:
     """Whether a later commit brought the name anew, or gave its definition another name and kept it."""
     library = site.survey.snapshot.library
     gained, lost = set(), set()
@@ -167,7 +167,7 @@ def _went_elsewhere(old: Version, new: Version) -> bool:
     return any(_is_same(old, each) and not word(each.place.name.encode()).search(called) for each in heirs)
 
 
-def _had_another_meaning(site: Site, removal: Touch, was: Version) -> bool:
+def _had_another_meaning(site: Breakage, removal: Touch, was: Version) -> bool:
     """Whether the old name went once before, so that the fork may mean that earlier thing."""
     return any(
         old.code and not _is_same(old, was) and not new.code
@@ -176,7 +176,9 @@ def _had_another_meaning(site: Site, removal: Touch, was: Version) -> bool:
     )
 
 
-def _redefinitions(site: Site, place: Place, since: Oid | None) -> Iterator[tuple[Touch, Version, Version]]:
+def _redefinitions(
+    site: Breakage, place: Place, since: Oid | None
+) -> Iterator[tuple[Touch, Version, Version]]:
     """Newest first, the changes that may bear on a definition. Parsing every version would be slow."""
     texts = site.survey.snapshot.library.texts
     for touch in changes_of(site, place.path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from stack.checks.findings import Recipe, Replacement
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
 from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
 from stack.checks.repairs.python.commits import changed_files
 from stack.checks.repairs.python.names import changes_of, removal
@@ -13,13 +14,12 @@ from stack.checks.repairs.python.sameness import differ_in_names_only
 from stack.checks.repairs.python.tally import Tally, tallied
 from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
-from stack.checks.repairs.site import Grounds, Proposal, Site
 from stack.git.file_log import Touch
 from stack.languages.python.facts import Chain
 from stack.languages.source import word
 
 
-def renamed_keyword(site: Site) -> Iterator[Proposal]:
+def renamed_keyword(site: Breakage) -> Iterator[Proposal]:
     file, _, calls = calls_at(site)
     keywords = [each for call in calls for each in call.keywords if each.arg == site.name]
     starts = [file.span(each)[0] for each in keywords] if file else []
@@ -33,7 +33,7 @@ def renamed_keyword(site: Site) -> Iterator[Proposal]:
             )
 
 
-def _new_keywords(site: Site, callee: Definition, name: str, steps: int) -> Iterator[tuple[str, Grounds]]:
+def _new_keywords(site: Breakage, callee: Definition, name: str, steps: int) -> Iterator[tuple[str, Grounds]]:
     library = site.survey.snapshot.library
     touch = removal(
         site, callee.path, name, lambda outline: name in parameter_names(callee.signature(outline))
@@ -70,7 +70,7 @@ def _new_keywords(site: Site, callee: Definition, name: str, steps: int) -> Iter
             yield from ((new, each.grounds.then(grounds)) for new, grounds in later)
 
 
-def _went_since(site: Site, callee: Definition, touch: Touch, name: str) -> bool:
+def _went_since(site: Breakage, callee: Definition, touch: Touch, name: str) -> bool:
     """Whether a later version of the callee lacked the parameter."""
     library, pattern = site.survey.snapshot.library, word(name.encode())
     for each in takewhile(lambda later: later.commit != touch.commit, changes_of(site, callee.path)):
@@ -81,7 +81,7 @@ def _went_since(site: Site, callee: Definition, touch: Touch, name: str) -> bool
     return False
 
 
-def _weigh(site: Site, tally: Tally, callee: Definition, touch: Touch, name: str, new_name: str) -> None:
+def _weigh(site: Breakage, tally: Tally, callee: Definition, touch: Touch, name: str, new_name: str) -> None:
     """A new parameter in the old one's place."""
     home = next((each for each in changed_files(site.repo, touch.commit) if each.path == touch.path), None)
     if not (home and callee.name and home.old.module and home.new.module):

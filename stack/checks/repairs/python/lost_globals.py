@@ -8,6 +8,7 @@ from dataclasses import replace
 from stack.checks.findings import Evidence
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import is_side_file
+from stack.checks.repairs.breakage import Breakage, Grounds, hunk_of
 from stack.checks.repairs.python.commits import changed_files
 from stack.checks.repairs.python.identity import Place, vetted
 from stack.checks.repairs.python.names import (
@@ -34,15 +35,14 @@ from stack.checks.repairs.python.trees import (
     definition_in,
     path_of,
 )
-from stack.checks.repairs.python.votes import RECEIVER, SELF, Vote, votes_on
-from stack.checks.repairs.site import Grounds, Site, hunk_of
+from stack.checks.repairs.python.votes import RECEIVER, Vote, votes_on
 from stack.compare.upstream import in_commit
 from stack.git.file_log import Touch
-from stack.languages.python.facts import CALL, MODULE, Chain, imported
+from stack.languages.python.facts import CALL, MODULE, SELF, Chain, imported
 from stack.languages.python.source import Python
 
 
-def after_global(site: Site, touch: Touch, module: str, name: str) -> Iterator[Successor]:
+def after_global(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]:
     library = site.survey.snapshot.library
     if "" not in owners(library.outline(touch.old_blob), name):
         yield from _origin(site, touch, name)
@@ -72,7 +72,7 @@ def after_global(site: Site, touch: Touch, module: str, name: str) -> Iterator[S
         yield vetted(site, each, touch, Place(touch.path, "", name))
 
 
-def _origin(site: Site, touch: Touch, name: str) -> Iterator[Successor]:
+def _origin(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]:
     """For a name that its module only imported."""
     new_path = in_commit(site.repo, touch.commit).renames.get(touch.path) if touch.status == "D" else None
     entry = site.repo.entry(touch.commit, new_path) if new_path else None
@@ -100,7 +100,7 @@ def renamed_file(touch: Touch, new_path: str) -> Grounds:
     return Grounds("sure", "the file was renamed", (evidence,), touch.commit)
 
 
-def _is_about(site: Site, vote: Vote, touch: Touch, name: str) -> bool:
+def _is_about(site: Breakage, vote: Vote, touch: Touch, name: str) -> bool:
     """Whether a use means this definition, and not a namesake."""
     if vote.form == "keyword" or vote.old[0] in (SELF, "?"):
         return False
@@ -131,7 +131,7 @@ def _inlines(vote: Vote, old: ast.stmt | None, touch: Touch) -> bool:
     return path is not None and new[-len(path) :] == path and len(new) == len(path) + 1
 
 
-def _global_way(site: Site, vote: Vote) -> Chain:
+def _global_way(site: Breakage, vote: Vote) -> Chain:
     if vote.new[:1] == (RECEIVER,):
         chain = anywhere(site, vote.old_path, vote.old)
         return ".".join(chain[:-1]), *vote.new[1:]

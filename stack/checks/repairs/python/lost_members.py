@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.python.values import ClassId, Receiver
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.repairs.python.commits import changed_files
 from stack.checks.repairs.python.identity import Place, vetted
 from stack.checks.repairs.python.names import (
@@ -23,13 +24,12 @@ from stack.checks.repairs.python.tally import (
 from stack.checks.repairs.python.trees import (
     definition_in,
 )
-from stack.checks.repairs.python.votes import RECEIVER, SELF, Vote, votes_on
-from stack.checks.repairs.site import Site
+from stack.checks.repairs.python.votes import RECEIVER, Vote, votes_on
 from stack.git.file_log import Touch
-from stack.languages.python.facts import Outline
+from stack.languages.python.facts import SELF, Outline
 
 
-def member_removals(site: Site, which: ClassId, name: str) -> Iterator[tuple[ClassId, Touch]]:
+def member_removals(site: Breakage, which: ClassId, name: str) -> Iterator[tuple[ClassId, Touch]]:
     """The classes of its family that lost the name, nearest first."""
     for owner in relatives_of(site, which):
         if touch := removal(
@@ -38,7 +38,9 @@ def member_removals(site: Site, which: ClassId, name: str) -> Iterator[tuple[Cla
             yield owner, touch
 
 
-def after_member(site: Site, touch: Touch, which: ClassId, owner: ClassId, name: str) -> Iterator[Successor]:
+def after_member(
+    site: Breakage, touch: Touch, which: ClassId, owner: ClassId, name: str
+) -> Iterator[Successor]:
     votes = _member_votes(site, touch, name, relatives_of(site, which))
     tallies = grouped(site, votes)
     if home := next(
@@ -55,9 +57,7 @@ def after_member(site: Site, touch: Touch, which: ClassId, owner: ClassId, name:
             elif len(chain) == 2 and is_born(home, chain[1], owner.qualified):
                 weigh(tally, home, home, owner.qualified, name, chain[1])
     classes = site.survey.tree.classes
-    bases = (
-        [each for each in classes.order(owner) if isinstance(each, ClassId)] if classes.exists(owner) else []
-    )
+    bases = classes.family(owner) if classes.exists(owner) else []
     family = [(touch.path, owner.qualified), *bases[1:]]
     if touch.path != owner.path:
         family.insert(0, owner)
@@ -65,7 +65,7 @@ def after_member(site: Site, touch: Touch, which: ClassId, owner: ClassId, name:
         yield vetted(site, each, touch, Place(touch.path, owner.qualified, name), family)
 
 
-def _member_votes(site: Site, touch: Touch, name: str, family: Sequence[ClassId]) -> list[Vote]:
+def _member_votes(site: Breakage, touch: Touch, name: str, family: Sequence[ClassId]) -> list[Vote]:
     """The class's own uses, and those on other objects that no unrelated class explains."""
     votes = [
         replace(vote, new=vote.new and anywhere(site, vote.evidence.path, vote.new))
@@ -81,10 +81,10 @@ def _member_votes(site: Site, touch: Touch, name: str, family: Sequence[ClassId]
 
 def has_member(outline: Outline, owner: str, name: str) -> bool:
     read = outline.classes.get(owner)
-    return read is not None and (name in read.names or name in read.attributes)
+    return read is not None and read.has(name)
 
 
-def relatives_of(site: Site, which: ClassId) -> list[ClassId]:
+def relatives_of(site: Breakage, which: ClassId) -> list[ClassId]:
     """The class, its bases and its subclasses."""
     classes = site.survey.tree.classes
     if not classes.exists(which):

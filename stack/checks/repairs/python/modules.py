@@ -4,15 +4,15 @@ import ast
 from collections.abc import Iterator
 
 from stack.checks.findings import Recipe, Replacement
+from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.python.bindings import respelt
 from stack.checks.repairs.python.names import absolute
 from stack.checks.repairs.python.reference import File, file_of, subject_of
 from stack.checks.repairs.python.successors import of_module
 from stack.checks.repairs.python.trees import path_of
-from stack.checks.repairs.site import Proposal, Site
 
 
-def moved_module(site: Site) -> Iterator[Proposal]:
+def moved_module(site: Breakage) -> Iterator[Proposal]:
     subject = subject_of(site)
     file = file_of(site.path, site.text) if site.rule == "missing-import" and len(subject) == 1 else None
     if file:

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 
 from stack.checks.python.layout import Module, files_for, join, stem_of
-from stack.checks.repairs.site import Site
+from stack.checks.repairs.breakage import Breakage
 from stack.compare.upstream import in_commit
 from stack.git.file_log import Touch
 from stack.languages.python.facts import MODULE, Chain, Outline
@@ -13,11 +13,11 @@ from stack.languages.source import word
 _MOST_RENAMES = 3
 
 
-def module_name(site: Site, path: str) -> str:
+def module_name(site: Breakage, path: str) -> str:
     return site.survey.snapshot.layout.dotted(stem_of(path))
 
 
-def absolute(site: Site, path: str, spelling: str) -> str:
+def absolute(site: Breakage, path: str, spelling: str) -> str:
     """What an import in the file at `path` names. Neither need exist any more."""
     layout = site.survey.snapshot.layout
     if level := len(spelling) - len(spelling.lstrip(".")):
@@ -29,14 +29,14 @@ def absolute(site: Site, path: str, spelling: str) -> str:
     return layout.dotted(found.stems[0]) + dot + rest if found else spelling
 
 
-def anywhere(site: Site, path: str, chain: Chain) -> Chain:
+def anywhere(site: Breakage, path: str, chain: Chain) -> Chain:
     """A chain that starts from an import or a global name of one file, as any file would have it."""
     if chain[0].startswith(MODULE):
         return MODULE + absolute(site, path, chain[0][1:]), *chain[1:]
     return (MODULE + module_name(site, path), *chain) if chain[0].isidentifier() else chain
 
 
-def paths_of(site: Site, module: str) -> list[str]:
+def paths_of(site: Breakage, module: str) -> list[str]:
     """The files that are this module, or were."""
     snapshot = site.survey.snapshot
     roots = dict.fromkeys([*snapshot.layout.roots_above(site.path), *snapshot.layout.roots])
@@ -44,7 +44,7 @@ def paths_of(site: Site, module: str) -> list[str]:
     return [path for path in paths if path in snapshot.sources or site.history(path)]
 
 
-def module_at_tip(site: Site, module: str) -> Module | None:
+def module_at_tip(site: Breakage, module: str) -> Module | None:
     found = site.survey.tree.imported(site.path, module)
     if isinstance(found, Module):
         return found
@@ -52,7 +52,7 @@ def module_at_tip(site: Site, module: str) -> Module | None:
     return site.survey.tree.module_of(paths[0]) if paths else None
 
 
-def changes_of(site: Site, path: str) -> Iterator[Touch]:
+def changes_of(site: Breakage, path: str) -> Iterator[Touch]:
     """Newest first, followed back through renames."""
     history = list(site.history(path))
     for _ in range(_MOST_RENAMES):
@@ -66,7 +66,7 @@ def changes_of(site: Site, path: str) -> Iterator[Touch]:
         history = history[commits.index(birth) :] if birth in commits else []
 
 
-def removal(site: Site, path: str, name: str, has: Callable[[Outline], bool]) -> Touch | None:
+def removal(site: Breakage, path: str, name: str, has: Callable[[Outline], bool]) -> Touch | None:
     """The newest change of a file before which `has` held. It does not hold now."""
     library, pattern = site.survey.snapshot.library, word(name.encode())
     later = _telling_lines(site.survey.snapshot.read(path), name)

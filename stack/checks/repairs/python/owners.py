@@ -6,18 +6,18 @@ from stack.checks.findings import Evidence
 from stack.checks.python.definitions import defining_lines
 from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, Receiver
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
 from stack.checks.repairs.python.lost_members import has_member, member_removals
 from stack.checks.repairs.python.reference import receiver_of, successors
 from stack.checks.repairs.python.rewrite import proposals
 from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Grounds, Proposal, Site, hunk_of
 from stack.git.file_log import Touch
 from stack.languages.python.source import Python
 
 
-def new_owner(site: Site) -> Iterator[Proposal]:
+def new_owner(site: Breakage) -> Iterator[Proposal]:
     receiver = receiver_of(site)
     if site.rule != "missing-attribute" or not isinstance(receiver, Receiver) or not receiver.is_instance:
         return
@@ -40,7 +40,7 @@ def new_owner(site: Site) -> Iterator[Proposal]:
         yield from proposals(site, Successor(chain, grounds), "new-owner", summary)
 
 
-def _holders(site: Site, receiver: Receiver, name: str) -> Iterator[tuple[str, ClassId, str]]:
+def _holders(site: Breakage, receiver: Receiver, name: str) -> Iterator[tuple[str, ClassId, str]]:
     """Each attribute whose class has the name, with the class that defines it."""
     tree = site.survey.tree
     order = tree.classes.order(receiver.of)
@@ -64,7 +64,7 @@ def _holders(site: Site, receiver: Receiver, name: str) -> Iterator[tuple[str, C
     )
 
 
-def _grounds(site: Site, removed: tuple[ClassId, Touch] | None, owner: ClassId, name: str) -> Grounds:
+def _grounds(site: Breakage, removed: tuple[ClassId, Touch] | None, owner: ClassId, name: str) -> Grounds:
     repo, library = site.repo, site.survey.snapshot.library
     alone = Grounds("likely", f"{owner.name} has it, but no commit shows the move")
     if removed is None:

@@ -10,13 +10,13 @@ from stack.checks.findings import ImportAt, Replacement
 from stack.checks.python.definitions import owners
 from stack.checks.python.layout import Module
 from stack.checks.python.values import ClassId, Receiver, Value
+from stack.checks.repairs.breakage import Breakage, Grounds
 from stack.checks.repairs.python.lost_members import member_removals
 from stack.checks.repairs.python.names import absolute, module_name
 from stack.checks.repairs.python.successors import of_global, of_member
 from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import own_children
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
-from stack.checks.repairs.site import Grounds, Site
 from stack.languages.known import read_source
 from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import Chain, imported
@@ -91,21 +91,21 @@ def file_of(path: str, text: bytes) -> File | None:
     return File(text, source.module) if isinstance(source, Python) and source.module else None
 
 
-def subject_of(site: Site) -> Chain:
+def subject_of(site: Breakage) -> Chain:
     return site.problem.subject if site.problem else ()
 
 
-def receiver_of(site: Site) -> Value:
+def receiver_of(site: Breakage) -> Value:
     subject = subject_of(site)
     return site.survey.tree.value(site.path, subject[:-1]) if subject[1:] else None
 
 
-def name_of(site: Site) -> str:
+def name_of(site: Breakage) -> str:
     """A missing module's finding has the module as its symbol."""
     return subject_of(site)[-1] if site.rule == "missing-import" and subject_of(site) else site.name
 
 
-def reported(site: Site, file: File) -> list[Use]:
+def reported(site: Breakage, file: File) -> list[Use]:
     """The names and attributes that the findings are about."""
     found = []
     named = [each for each in file.uses(site.name) if isinstance(each.node, ast.Name | ast.Attribute)]
@@ -123,7 +123,7 @@ def reported(site: Site, file: File) -> list[Use]:
     return found
 
 
-def successors(site: Site) -> list[Successor]:
+def successors(site: Breakage) -> list[Successor]:
     key = (successors, site.findings, site.problem, site.history)
     if key not in site.survey.tree.memo:
         site.survey.tree.memo[key] = _successors(site)
@@ -131,7 +131,7 @@ def successors(site: Site) -> list[Successor]:
     return found
 
 
-def _successors(site: Site) -> list[Successor]:
+def _successors(site: Breakage) -> list[Successor]:
     subject, receiver = subject_of(site), receiver_of(site)
     if site.rule == "undefined-name":
         # After the file itself come the modules that it imports everything from.
@@ -148,7 +148,7 @@ def _successors(site: Site) -> list[Successor]:
     return _of_any_owner(site) if site.rule in MEMBER_RULES else []
 
 
-def _or_namesake(site: Site, found: list[Successor]) -> list[Successor]:
+def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
     """Where no commit shows the way, the one module that defines the name now."""
     place = site.findings[0].moved_to
     if found or not place or site.history is site.own_history:
@@ -157,7 +157,7 @@ def _or_namesake(site: Site, found: list[Successor]) -> list[Successor]:
     return [Successor(imported(place, name_of(site)), grounds)]
 
 
-def _of_any_owner(site: Site) -> list[Successor]:
+def _of_any_owner(site: Breakage) -> list[Successor]:
     """For a receiver of unknown class: what became of the name in each class that had it."""
     past, homes = site.survey.past, site.problem.homes if site.problem else ()
     classes = dict.fromkeys(
@@ -193,7 +193,7 @@ def _of_any_owner(site: Site) -> list[Successor]:
     return [replace(each, grounds=each.grounds.at_most("likely", why)) for each in ways.values()]
 
 
-def _changed_receivers(site: Site, which: ClassId) -> set[str]:
+def _changed_receivers(site: Breakage, which: ClassId) -> set[str]:
     """The names of the objects on which the commit changed the attribute."""
     removed = next(member_removals(site, which, site.name), None)
     votes = votes_on(site.survey.snapshot.library, removed[1].commit, site.name) if removed else ()

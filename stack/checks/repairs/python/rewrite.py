@@ -7,6 +7,7 @@ from dataclasses import replace
 from stack.checks.findings import ImportAt, Recipe, Replacement
 from stack.checks.python.layout import Module
 from stack.checks.python.values import Functions, Receiver
+from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
 from stack.checks.repairs.python.bindings import (
     import_for,
     is_free,
@@ -31,7 +32,6 @@ from stack.checks.repairs.python.reference import (
 from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import is_bare_call, own_nodes, path_of, spelt
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Grounds, Proposal, Site
 from stack.languages.python.facts import SUPER
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
@@ -50,7 +50,7 @@ _LOOKING_UP = (
 )
 
 
-def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
+def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
     if not (file := file_of(site.path, site.text)):
         return
     if site.rule == "missing-import":
@@ -63,7 +63,7 @@ def proposals(site: Site, found: Successor, kind: str, summary: str) -> Iterator
         yield Proposal(kind, summary, _limited(site, file, found, recipe), recipe)
 
 
-def _limited(site: Site, file: File, found: Successor, recipe: Recipe) -> Grounds:
+def _limited(site: Breakage, file: File, found: Successor, recipe: Recipe) -> Grounds:
     """What the file itself says against being sure."""
     grounds, name = found.grounds, name_of(site)
     if recipe.replacements and _is_looked_up(file, name):
@@ -100,13 +100,13 @@ def _is_looked_up(file: File, name: str) -> bool:
     )
 
 
-def _was_global(site: Site) -> bool:
+def _was_global(site: Breakage) -> bool:
     trees = [each.snapshot for each in site.survey.past.trees if site.path in each.snapshot.sources]
     has_it = any(site.name in each.outline(site.path).names for each in trees)
     return has_it or not site.survey.past.previous
 
 
-def _for_import(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+def _for_import(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
     lines, (root, name) = {each.line for each in site.findings}, subject_of(site)
     alike = [each for each in file.imports() if (each[0].module, each[0].name) == (root[1:], name)]
     bindings = {(bound_by(each), scope) for each, alias, scope in alike if alias.lineno in lines}
@@ -118,7 +118,13 @@ def _for_import(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
 
 
 def _rebound(
-    site: Site, file: File, found: Successor, old: ImportAt, alias: ast.alias, scope: Scope, keeps_name: bool
+    site: Breakage,
+    file: File,
+    found: Successor,
+    old: ImportAt,
+    alias: ast.alias,
+    scope: Scope,
+    keeps_name: bool,
 ) -> Recipe | None:
     """With `keeps_name`, the file goes on using the old name, as others that import it from here must."""
     bound, new = bound_by(old), import_for(site, file, found.chain, old.line, old.module)
@@ -184,7 +190,7 @@ def _in_annotations(file: File, name: str, scope: Scope, text: str) -> list[Repl
     return found
 
 
-def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+def _for_uses(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
     uses, receiver, (root, *steps) = reported(site, file), receiver_of(site), found.chain
     home = site.survey.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
     if not uses:
@@ -219,7 +225,7 @@ def _for_uses(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
         yield _joined([Recipe(tuple(filter(None, replacements)), tuple(needed), spare=tuple(spare))])
 
 
-def _is_a_variable(site: Site, found: Successor, uses: list[Use]) -> bool:
+def _is_a_variable(site: Breakage, found: Successor, uses: list[Use]) -> bool:
     value = site.survey.tree.value(site.path, found.chain)
     is_fixed = isinstance(value, Functions | Module) or (
         isinstance(value, Receiver) and not value.is_instance
@@ -227,7 +233,7 @@ def _is_a_variable(site: Site, found: Successor, uses: list[Use]) -> bool:
     return not is_fixed or any(not isinstance(getattr(each.node, "ctx", None), ast.Load) for each in uses)
 
 
-def _for_override(site: Site, file: File, found: Successor) -> Iterator[Recipe]:
+def _for_override(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
     for use in file.uses(site.name) if found.is_plain and found.chain[0] == RECEIVER else ():
         is_it = isinstance(use.node, FunctionNode) and use.node.lineno == site.findings[0].line
         if is_it and (hit := word(site.name.encode()).search(file.text, file.span(use.node)[0])):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from stack.checks.python.layout import Module
 from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, External, Receiver, Value
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.repairs.python.lost_globals import after_global, renamed_file
 from stack.checks.repairs.python.lost_members import after_member, member_removals
 from stack.checks.repairs.python.names import (
@@ -15,20 +16,19 @@ from stack.checks.repairs.python.names import (
 )
 from stack.checks.repairs.python.tally import MOST_STEPS, Successor
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.checks.repairs.site import Site
 from stack.compare.upstream import in_commit
 from stack.languages.python.facts import CALL, imported
 
 
-def of_global(site: Site, module: str, name: str, steps: int = MOST_STEPS) -> list[Successor]:
+def of_global(site: Breakage, module: str, name: str, steps: int = MOST_STEPS) -> list[Successor]:
     for path in paths_of(site, module) if steps > 0 else ():
         if touch := removal(site, path, name, lambda outline: name in outline.names):
-            found = after_global(site, touch, module, name)
+            found = after_global(site, touch, name)
             return [settled for each in found for settled in _settled(site, each, None, steps - 1)]
     return of_module(site, f"{module}.{name}", steps)
 
 
-def of_module(site: Site, module: str, steps: int = MOST_STEPS) -> list[Successor]:
+def of_module(site: Breakage, module: str, steps: int = MOST_STEPS) -> list[Successor]:
     """The chain has the package, and the module's name in it if it has a package."""
     for path in paths_of(site, module) if steps > 0 else ():
         touch = next(iter(site.history(path)), None)
@@ -44,7 +44,7 @@ def of_module(site: Site, module: str, steps: int = MOST_STEPS) -> list[Successo
     return []
 
 
-def of_member(site: Site, which: ClassId, name: str, steps: int = MOST_STEPS) -> list[Successor]:
+def of_member(site: Breakage, which: ClassId, name: str, steps: int = MOST_STEPS) -> list[Successor]:
     removals = member_removals(site, which, name)
     if not (steps > 0 and (removed := next(removals, None))):
         return []
@@ -58,7 +58,7 @@ def of_member(site: Site, which: ClassId, name: str, steps: int = MOST_STEPS) ->
     return [settled for each in found for settled in _settled(site, each, which, steps - 1)]
 
 
-def _settled(site: Site, found: Successor, which: ClassId | None, steps: int) -> list[Successor]:
+def _settled(site: Breakage, found: Successor, which: ClassId | None, steps: int) -> list[Successor]:
     """Follows each name of the chain that has gone in its turn."""
     tree, (root, *rest) = site.survey.tree, found.chain
     value: Value = None
@@ -70,7 +70,11 @@ def _settled(site: Site, found: Successor, which: ClassId | None, steps: int) ->
         if not rest:
             return []
     for at, step in enumerate(rest, 1):
-        if at == 1 and root != RECEIVER and not (isinstance(value, Module) and _has(site, value, step)):
+        if (
+            at == 1
+            and root != RECEIVER
+            and not (isinstance(value, Module) and site.survey.tree.has_name(value, step))
+        ):
             later = of_global(site, root[1:], step, steps)
         elif isinstance(value, Receiver) and step != CALL and not _gives(site, value, step):
             later = of_member(site, value.of, step, steps)
@@ -90,12 +94,7 @@ def _settled(site: Site, found: Successor, which: ClassId | None, steps: int) ->
     return [found]
 
 
-def _has(site: Site, module: Module, name: str) -> bool:
-    tree = site.survey.tree
-    return bool(tree.provider(module, name) or tree.snapshot.layout.child(module, name))
-
-
-def _gives(site: Site, receiver: Receiver, name: str) -> bool:
+def _gives(site: Breakage, receiver: Receiver, name: str) -> bool:
     tree = site.survey.tree
     return any(gives(tree, order, name) for order in tree.classes.orders_for(receiver))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from stack.checks.findings import Evidence
+from stack.checks.repairs.breakage import Breakage, Grounds, hunk_of
 from stack.checks.repairs.meanings import by_meaning
 from stack.checks.repairs.python.commits import ChangedFile
 from stack.checks.repairs.python.names import (
@@ -20,7 +21,6 @@ from stack.checks.repairs.python.trees import (
     is_same_code,
 )
 from stack.checks.repairs.python.votes import RECEIVER, Vote
-from stack.checks.repairs.site import Grounds, Site, hunk_of
 from stack.git.file_log import Touch
 from stack.languages.python.facts import CALL, MODULE, Chain, imported
 from stack.languages.python.source import Python, lines_of
@@ -96,7 +96,7 @@ def _casts_doubt(vote: Vote, chain: Chain, last: str) -> bool:
     return last in vote.words and not (vote.is_exact and vote.new[1:])
 
 
-def grouped(site: Site, votes: Sequence[Vote]) -> dict[tuple[Chain, bool], Tally]:
+def grouped(site: Breakage, votes: Sequence[Vote]) -> dict[tuple[Chain, bool], Tally]:
     tallies: dict[tuple[Chain, bool], Tally] = {}
     usable = [vote for vote in votes if vote.new[1:] and vote.new[0].startswith((MODULE, RECEIVER))]
     # Of two spellings of one thing, the commoner among imports names the tally.
@@ -107,17 +107,17 @@ def grouped(site: Site, votes: Sequence[Vote]) -> dict[tuple[Chain, bool], Tally
 
 
 def known_as(
-    site: Site, tallies: dict[tuple[Chain, bool], Tally], way: tuple[Chain, bool]
+    site: Breakage, tallies: dict[tuple[Chain, bool], Tally], way: tuple[Chain, bool]
 ) -> tuple[Chain, bool]:
     return next((each for each in tallies if each[1] == way[1] and is_same_way(site, each[0], way[0])), way)
 
 
-def is_same_way(site: Site, one: Chain, other: Chain) -> bool:
+def is_same_way(site: Breakage, one: Chain, other: Chain) -> bool:
     """Whether two chains differ only in the module through which they import."""
     return one == other or (one[1:] == other[1:] and _source_of(site, one) == _source_of(site, other))
 
 
-def _source_of(site: Site, chain: Chain) -> Chain:
+def _source_of(site: Breakage, chain: Chain) -> Chain:
     tree, chain = site.survey.tree, chain[:2]
     for _ in range(MOST_STEPS if chain[0].startswith(MODULE) else 0):
         module = module_at_tip(site, chain[0][1:])

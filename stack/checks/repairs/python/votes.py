@@ -8,6 +8,7 @@ from typing import Literal
 
 from stack.checks.findings import Evidence
 from stack.checks.python.library import Library
+from stack.checks.repairs.breakage import hunk_of
 from stack.checks.repairs.python.commits import ChangedFile, Pair, Statement, changed_files
 from stack.checks.repairs.python.trees import (
     Leaf,
@@ -18,15 +19,13 @@ from stack.checks.repairs.python.trees import (
     own_nodes,
     path_of,
 )
-from stack.checks.repairs.site import hunk_of
 from stack.git.objects import Oid
-from stack.languages.python.facts import CALL, MODULE, UNKNOWN, Chain, imported
+from stack.languages.python.facts import CALL, MODULE, SELF, UNKNOWN, Chain, imported
 from stack.languages.python.syntax import last_name, parameters
 from stack.languages.source import Import
 
 # Roots of a chain, besides an import and a global name of the file.
 RECEIVER = "<receiver>"  # whatever stood before the old name
-SELF = "<self>"
 _HAS_OPERANDS = (ast.BinOp, ast.Compare, ast.UnaryOp, ast.Assign, ast.AnnAssign, ast.AugAssign)
 
 Step = tuple[ast.AST, str, int | None]  # a node, and where in it the next one lies

@@ -7,20 +7,19 @@ from stack.checks.findings import Evidence, Finding, Recipe
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.survey import Survey
-from stack.edits import Confidence
+from stack.edits import Confidence, is_at_least
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.text import decode
 
-CONFIDENCES: tuple[Confidence, ...] = ("sure", "likely", "guess")
 _LINES_QUOTED = 6
 
 History = Callable[[str], Sequence[Touch]]  # a file's changes, newest first
 
 
 @dataclass(frozen=True)
-class Site:
+class Breakage:
     """The findings about one reference in one file."""
 
     findings: tuple[Finding, ...]
@@ -75,10 +74,6 @@ class Proposal:
     summary: str
     grounds: Grounds
     recipe: Recipe
-
-
-def is_at_least(confidence: Confidence, least: Confidence) -> bool:
-    return CONFIDENCES.index(confidence) <= CONFIDENCES.index(least)
 
 
 def hunk_of(removed: Iterable[bytes], added: Iterable[bytes]) -> str:
