@@ -175,6 +175,12 @@ def test_what_still_holds_or_may(found, name):
     assert found(upstream, fork, release=release) == []
 
 
+def test_the_key_of_a_literal_that_went_is_only_a_warning(found):
+    old, new, fork = ts("export const all = { trim: 1 };", "", "export const f = (text) => text.trim();")
+
+    assert found(old, fork, release=new) == ["warning missing-attribute trim"]
+
+
 def test_upstreams_new_line_meets_what_the_stack_changed(found):
     upstream, fork = {"lib.h": "int f(int);\n"}, {"lib.h": "int f(int, int);\n"}
     call = "int g() { return f(1); }\n"

@@ -67,7 +67,7 @@ def _faults(
     for site, lines in impact.sites():
         left = [line for line in lines if (site, line) not in found]
         if left and (fault := judge.fault(site)):
-            yield replace(fault, is_doubtful=impact.is_doubtful(fault)), left
+            yield replace(fault, is_doubtful=fault.is_doubtful or impact.is_doubtful(fault)), left
 
 
 def _unreadable(tree: Tree, changed: set[str]) -> Iterator[Finding]:

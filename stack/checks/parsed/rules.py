@@ -71,7 +71,9 @@ class Judge:
         if self._is_unread(was) or (may_hide and self._may_be_hidden(site)):
             return None
         rule = "call-arguments" if now else _MISSING.get(use.way, "undefined-name")
-        return Fault(rule, site, then, was, now)
+        # The key of some literal says little about a receiver that may as well be a string.
+        is_doubtful = use.way == "member" and all(home.defined.owner == "?" for home in was)
+        return Fault(rule, site, then, was, now, is_doubtful=is_doubtful)
 
     def _is_sound(self, site: Site) -> bool:
         """A name such as `printf` is in most files, so this ends at the first that has it alike."""

@@ -33,7 +33,9 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     if use.way == "imported":
         said = f'"{use.via}" no longer has "{use.name}"'
     elif use.way == "member":
-        said = f'{fault.owner or fault.was[0].defined.owner or "its type"} no longer has "{use.name}"'
+        said = (
+            f'{fault.owner or fault.was[0].defined.owner.strip("?") or "its type"} no longer has "{use.name}"'
+        )
     elif use.way == "qualified" and use.via:
         said = f'"{use.via}::{use.name}" is no longer defined'
     else:
