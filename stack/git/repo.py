@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -132,9 +132,8 @@ class Repo:
     def read(self, oid: Oid) -> bytes:
         return self._held[oid] if oid in self._held else self._read(oid)[1]
 
-    def read_many(self, oids: Sequence[Oid]) -> tuple[bytearray, list[int], list[int]]:
-        """The blobs end to end, with a line end after each, and where each starts and ends."""
-        text, starts, ends = bytearray(), [], []
+    def read_many(self, oids: Sequence[Oid]) -> Iterator[bytes]:
+        """Each blob in turn. Git runs ahead, so this is quicker than asking for one at a time."""
         with tempfile.TemporaryFile(dir=self.scratch) as names:
             names.write("".join(f"{oid}\n" for oid in oids).encode())
             names.seek(0)
@@ -147,10 +146,7 @@ class Repo:
                     if len(header) != 3:
                         process.terminate()
                         raise self._missing(oid)
-                    starts.append(len(text))
-                    text += process.stdout.read(int(header[2]) + 1)
-                    ends.append(len(text) - 1)
-        return text, starts, ends
+                    yield process.stdout.read(int(header[2]) + 1)[:-1]
 
     def commit(self, oid: Oid) -> Commit:
         if oid not in self._commits:

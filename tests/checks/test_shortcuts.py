@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from stack.checks.python.texts import Batch
+from stack.checks.python.texts import Batch, Spool
 from stack.languages.python.source import Python
 from stack.languages.python.words import eager_imports
 from stack.storage.cache import Cache
@@ -44,7 +44,10 @@ def test_searches_find_whole_words_before_and_after_the_index_is_made(story):
 
     blobs = {repo.write("blob", text): text for text in (phrase(length) for length in range(0, 90, 3))}
     with Cache(repo) as cache:
-        batch = Batch(repo, cache, list(blobs))
+        spool = Spool()
+        spool.add([b"ab a, of another batch"])
+        batch = Batch(repo, cache, spool, list(blobs))
+        assert [batch.read(position) for position in range(len(blobs))] == list(blobs.values())
         for needle in (phrase(chance.randint(1, 4)) for _ in range(600)):
             before, after = (re.match(r"\w", needle.decode()[end]) for end in (0, -1))
             pattern = r"(?<!\w)" * bool(before) + re.escape(needle.decode()) + r"(?!\w)" * bool(after)

@@ -17,7 +17,6 @@ from stack.languages.source import as_name
 from stack.storage.cache import Cache
 
 MAX_BYTES = 2_000_000
-_BYTES_AT_ONCE = 8_000_000
 _TEXTS_KEPT = 256
 _WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_$" else 32 for c in range(256))
 
@@ -72,21 +71,9 @@ class Library:
                 self.declarers[as_name(found[found.lastindex or 0])].add(oid)
 
     def _texts(self, oids: Collection[Oid]) -> Iterator[tuple[Oid, bytes]]:
-        batches: list[list[Oid]] = []
-        size = _BYTES_AT_ONCE
-        for oid in oids:
-            if oid in self._tried:
-                yield oid, self._tried[oid]
-                continue
-            if size >= _BYTES_AT_ONCE:
-                batches.append([])
-                size = 0
-            batches[-1].append(oid)
-            size += self.sizes[oid]
-        for batch in batches:
-            text, starts, ends = self.repo.read_many(batch)
-            view = memoryview(text)
-            yield from ((oid, bytes(view[s:e])) for oid, s, e in zip(batch, starts, ends, strict=True))
+        yield from ((oid, self._tried[oid]) for oid in oids if oid in self._tried)
+        if stored := [oid for oid in oids if oid not in self._tried]:
+            yield from zip(stored, self.repo.read_many(stored), strict=True)
 
     def has_facts(self, path: str, oid: Oid) -> bool:
         return (oid, language_of(path)) in self._facts

@@ -3,9 +3,13 @@
 import bisect
 import functools
 import hashlib
+import os
+import tempfile
+import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -16,26 +20,44 @@ _LETTERS = frozenset(
 )
 _SPACED = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
 _WORTH_CACHING = 200  # blobs
+_READ_AT_ONCE = 20  # blobs
 _SEARCHES_BEFORE_INDEX = 60
 _HASH_MASK = 0xFFFF
 
 
+class Spool:
+    """A nameless temporary file. A large project's sources would be a third of a check's memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, texts: Iterable[bytes]) -> list[int]:
+        """Where each text starts, and where the last ends. Each gets a line end, which keeps words apart."""
+        sizes = (self._file.write(text + b"\n") for text in texts)
+        bounds = list(accumulate(sizes, initial=self._file.tell()))
+        self._file.flush()
+        return bounds
+
+    def read(self, start: int, end: int) -> bytes:
+        return os.pread(self._file.fileno(), end - start, start)
+
+
 class Batch:
-    def __init__(self, repo: Repo, cache: Cache, oids: Sequence[Oid]) -> None:
-        self._repo, self._cache, self.oids = repo, cache, oids
+    def __init__(self, repo: Repo, cache: Cache, spool: Spool, oids: Sequence[Oid]) -> None:
+        self._repo, self._cache, self._spool, self.oids = repo, cache, spool, oids
         self._kind = "holders-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
         self._found: dict[tuple[bytes, bool], list[Oid]] = {}
         self._searches = 0
         self.is_read = False
 
     @functools.cached_property
-    def _content(self) -> tuple[bytearray, list[int], list[int]]:
+    def _bounds(self) -> list[int]:
         self.is_read = True
-        return self._repo.read_many(self.oids)
+        return self._spool.add(self._repo.read_many(self.oids))
 
     def read(self, position: int) -> bytes:
-        text, starts, ends = self._content
-        return bytes(memoryview(text)[starts[position] : ends[position]])
+        return self._spool.read(self._bounds[position], self._bounds[position + 1] - 1)
 
     def holders(self, phrase: bytes, only_first: bool) -> list[Oid]:
         if (phrase, only_first) not in self._found:
@@ -50,32 +72,30 @@ class Batch:
     def _search(self, phrase: bytes, only_first: bool) -> Iterator[int]:
         import stringzilla  # type: ignore[import-not-found]
 
-        text, starts, ends = self._content
-        find, size = stringzilla.Str(memoryview(text)).find, len(phrase)
+        bounds, size = self._bounds, len(phrase)
         opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
-        for start, end in self._spans(phrase):
-            while start < end and (at := find(phrase, start, end)) >= 0:
-                position = bisect.bisect(starts, at) - 1
-                is_whole = not (opens and text[at - 1] in _LETTERS) and not (
-                    closes and text[at + size] in _LETTERS
-                )
-                if is_whole and at < ends[position]:
-                    yield position
-                    if only_first:
-                        return
-                    start = ends[position]
-                else:
+        for offset, end in self._spans(phrase):
+            text = self._spool.read(offset, end)
+            find, start = stringzilla.Str(text).find, 0
+            while start < len(text) and (at := find(phrase, start, len(text) - 1)) >= 0:
+                if (opens and text[at - 1] in _LETTERS) or (closes and text[at + size] in _LETTERS):
                     start = at + 1
+                    continue
+                position = bisect.bisect(bounds, offset + at) - 1
+                yield position
+                if only_first:
+                    return
+                start = bounds[position + 1] - offset
 
-    def _spans(self, phrase: bytes) -> list[tuple[int, int]]:
-        """The parts of the text that may hold the phrase."""
-        text, starts, ends = self._content
+    def _spans(self, phrase: bytes) -> Iterable[tuple[int, int]]:
+        """The runs of whole blobs that may hold the phrase."""
+        bounds = self._bounds
         self._searches += 1
         words = phrase.translate(_SPACED).split()
-        if not words or self._searches <= _SEARCHES_BEFORE_INDEX:
-            return [(0, len(text))]
+        if not words or self._searches <= _SEARCHES_BEFORE_INDEX or len(self.oids) <= _READ_AT_ONCE:
+            return pairwise([*bounds[:-1:_READ_AT_ONCE], bounds[-1]])
         fewest = min((self._index.get(hash(word) & _HASH_MASK, ()) for word in words), key=len)
-        return [(starts[position], ends[position]) for position in dict.fromkeys(fewest)]
+        return [(bounds[position], bounds[position + 1]) for position in dict.fromkeys(fewest)]
 
     @functools.cached_property
     def _index(self) -> dict[int, "array[int]"]:
@@ -91,14 +111,14 @@ class Texts:
     """Trees share most of their blobs, so each is read and searched once for all of them."""
 
     def __init__(self, repo: Repo, cache: Cache) -> None:
-        self._repo, self._cache = repo, cache
+        self._repo, self._cache, self._spool = repo, cache, Spool()
         self._places: dict[Oid, tuple[Batch, int]] = {}
 
     def cover(self, oids: Iterable[Oid]) -> list[Batch]:
         """The batches that hold these blobs."""
         wanted = list(dict.fromkeys(oids))
         if fresh := [oid for oid in wanted if oid not in self._places]:
-            batch = Batch(self._repo, self._cache, fresh)
+            batch = Batch(self._repo, self._cache, self._spool, fresh)
             self._places |= {oid: (batch, position) for position, oid in enumerate(fresh)}
         return list(dict.fromkeys(self._places[oid][0] for oid in wanted))
 
