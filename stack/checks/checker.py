@@ -64,7 +64,7 @@ class Checker:
     ) -> CheckResult:
         """`final` says that no pick follows, so that what the stack lacks is lost.
 
-        In the Python files of `only_lines`, no other line is explained or repaired.
+        `only_lines` asks about one pick: in its Python files, no other line is explained or repaired.
         """
         base, tree = self._base, self._resolver(self._base.snapshot.at(tip))
         snapshot = tree.snapshot
@@ -116,7 +116,7 @@ class Checker:
         )
         findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
         added: tuple[UpstreamCheck, ...] = ()
-        if self._previous and final and only_paths is None:
+        if self._previous and final and only_paths is None and only_lines is None:
             added = added_checks(self._previous_base.snapshot, base.snapshot, touched)
             trees = self._previous_base.snapshot, self._previous.snapshot, snapshot
             findings += lost_definitions(*trees, reported={problem.symbol for problem in problems})

@@ -132,3 +132,18 @@ def test_it_shows_new_classes_that_may_need_the_patch_too(story):
     assert "self.skips_super = True" in tile["text"]
     assert "derives from Shape, as Square does" in disc["title"] and "paint" in disc["title"]
     assert "def roll" in disc["text"] and "self.turn()" not in disc["text"]
+
+
+def test_it_does_not_ask_for_what_went_with_a_dropped_patch(story):
+    jobs = "class Job:\n    def run(self): ...\n\n\nclass Quick(Job):\n    size = 1\n\n\nJob().run()\n"
+    story.release("v1", {"limit.txt": "1\n", "jobs.py": jobs})
+    override = jobs.replace("size = 1\n", "size = 1\n\n    def run(self): ...\n")
+    fork(story, "fork", "v1", ("Override", {"jobs.py": override}), ("Raise", {"limit.txt": "5\n"}))
+    story.release("v2", {"limit.txt": "2\n"})
+    story.init("v1..fork")
+    story.run("drop", "override", "--reason", "unwanted")
+    stop(story)
+
+    parts = story.run("explain", "--full", "--json").json["brief"]["parts"]
+
+    assert [part["kind"] for part in parts if part["kind"] in ("conflict", "error")] == ["conflict"]
