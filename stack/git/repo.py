@@ -16,6 +16,11 @@ from stack.git.process import Conversation, Git, version
 from stack.text import decode
 
 _TREES_KEPT = 512
+# The git that reads objects lives as long as we do, and would grow to 96 MB of bases and all packs mapped.
+_LEAN = (
+    *("-c", "core.deltaBaseCacheLimit=32m"),
+    *("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m"),
+)
 _DESCRIBED_REF = re.compile(r"refs/[^~^]*-g[0-9a-fA-F]{4,}(?=$|[~^])")
 
 
@@ -304,7 +309,7 @@ class Repo:
         return self._conversations[args]
 
     def _read(self, name: str) -> tuple[Oid, bytes]:
-        batch = self._conversation("cat-file", "--batch")
+        batch = self._conversation(*_LEAN, "cat-file", "--batch")
         batch.ask(name.encode())
         header = batch.read_line().split()
         if len(header) != 3:
