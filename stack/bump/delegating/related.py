@@ -8,6 +8,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from stack.bump.delegating.brief import Exhibit, Kind
+from stack.checks.python.layout import SUFFIXES
+from stack.checks.python.library import open_library
+from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
@@ -72,7 +75,7 @@ class Related:
         self._definers = {word for path in paths for word in language_of(path).definers}
         needles = {*used, *(needle for name in defined for needle in self._needles(name, paths))}
         suffixes = {suffix for path in paths for suffix in kindred_suffixes(path)}
-        self._found = occurrences(repo, tree, needles, suffixes=suffixes)
+        self._found = _holders(repo, tree, needles, suffixes)
         self.source = functools.cache(self._read)
 
     def _read(self, path: str) -> Source:
@@ -184,6 +187,20 @@ class Related:
                 first = min(numbers.values())
                 span = enclosing(self.source(path), range(first, first + 1))
                 yield self.lines("copy", title, path, span, first)
+
+
+def _holders(repo: Repo, tree: Oid, needles: set[bytes], suffixes: set[str]) -> dict[bytes, set[str]]:
+    """The checker reads all Python files anyway, and finds many needles far sooner than git does."""
+    found: dict[bytes, set[str]] = {needle: set() for needle in needles}
+    if others := suffixes.difference(SUFFIXES):
+        for needle, counts in occurrences(repo, tree, needles, suffixes=others).items():
+            found[needle].update(counts)
+    if needles and others != suffixes:
+        with open_library(repo) as library:
+            snapshot = Snapshot(library, tree, repo.files(tree), ())
+            for needle in needles:
+                found[needle].update(snapshot.mentioning(needle.decode("utf-8", "surrogateescape")))
+    return found
 
 
 def _nearest(paths: Iterable[str], near: str) -> list[str]:
