@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.bumps import refs, resolve, stop
+from tests.support.bumps import append_to_manifest, refs, resolve, stop
 from tests.support.candidates import start
 from tests.support.releases import amend, objections
 
@@ -131,6 +131,17 @@ def test_a_command_that_only_trades_errors_changes_nothing(hopeless):
 
     assert "did not pass the gate" in result.err
     assert "lib.double" in hopeless.show("fork-v2", "app/one.py")
+
+
+def test_a_check_that_passes_at_the_second_go_is_no_repair(story):
+    start(story, PATCHES, library("double", 2), library("double"))
+    flaky = f"test -e {story.folder}/ran || ! touch {story.folder}/ran"
+    append_to_manifest(story, f'checks:\n  commands:\n    - {{name: unit, run: "{flaky}"}}\n')
+
+    result = story.run("bump", "--resolver", "echo Mended it", code=1)
+
+    assert "did not pass the gate" in result.err
+    assert "Mended it" not in story.run("review").out
 
 
 def test_a_line_that_two_patches_wrote_is_repaired_in_both(story):

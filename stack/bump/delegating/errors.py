@@ -86,8 +86,12 @@ class _Judge:
     def objections(self, note: str) -> list[str]:
         project, run = self._project, self._run
         self.tree = self.files()
-        tried = Revision(run.branch, project.repo.write_internal_commit(self.tree, [run.head]))
-        result = check_range(project, replace(run.candidate, tip=tried), previous_stack(run), self._progress)
+        result = run.checks
+        # With no edit, a check that passes this time is flaky, and nothing was mended.
+        if self.tree != project.repo.commit(run.head).tree:
+            tried = Revision(run.branch, project.repo.write_internal_commit(self.tree, [run.head]))
+            candidate = replace(run.candidate, tip=tried)
+            result = check_range(project, candidate, previous_stack(run), self._progress)
         before, after = (
             Counter(error.identity for error in each.new_errors) for each in (run.checks, result)
         )
