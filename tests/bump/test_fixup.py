@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.absorbing import MENDED, blamed, conf, edit_on, fates, objections, state, two_owners
 from tests.support.bumps import resolve, stop, subjects
 from tests.support.story import write_files
@@ -110,6 +112,29 @@ def test_a_rollback_past_a_tidied_release_keeps_the_repairs_of_its_bump(story):
     story.run("rollback", "fork-v1-final")
     story.run("replay", "v2")
     assert [blamed(story, "fork-v2", text) for text in ("in_the_bump", "afterwards")] == ["Alpha", "Beta"]
+
+
+@pytest.mark.parametrize("name", ["fork-v1", "refs/heads/fork-v1", "v1..{commit}"])
+def test_a_tidied_stack_is_a_candidate_under_any_name(story, name):
+    two_owners(story)
+    edit_on(story, "fork", conf(s10="tidied"))
+    story.run("fixup")
+    story.git("stash")
+
+    story.run("replay", "v2", "--from", name.format(commit=story.oid("fork-v1")))
+    story.run("promote")
+
+    assert blamed(story, "fork", "tidied") == "Alpha"
+
+
+def test_only_a_former_production_is_kept_as_a_rollback_point(story):
+    two_owners(story)
+    for name in ("production-0123456789", "production-v2-0123456789"):
+        story.git("update-ref", f"refs/patchstack/fork/kept/{name}", "fork~")
+
+    listed = story.run("rollback").out
+
+    assert "production-0123456789" in listed and "production-v2" not in listed
 
 
 def test_edit_checks_out_the_branch_that_fixup_reads_and_takes_no_other_edit_along(story):

@@ -139,6 +139,21 @@ def test_rejecting_stops_there_again_and_keeps_later_work(story):
     assert story.run("replay", "v2", *QUICK, "--json", code=3).json["picks"][0]["outcome"] == "conflict"
 
 
+def test_picks_of_two_candidates_are_not_rejected_by_halves(story):
+    start(
+        story,
+        [("Port", server(port=2)), ("Other", server(port=2, path="b.cfg"))],
+        server("b"),
+        server() | server(path="b.cfg"),
+    )
+    story.release("v3", server("b", path="b.cfg"))
+    story.run("replay", "v2", *QUICK)
+    story.run("replay", "v3", *QUICK)
+
+    assert "one at a time" in story.run("review", "port", "other", "--reject", code=2).err
+    assert sorted(waiting(story)) == ["other", "port"]
+
+
 def test_a_resolution_cannot_reach_production_through_an_intermediate_candidate(story):
     neighbours(story)
     story.release("v3", {"later.txt": "x\n"})
