@@ -1,5 +1,7 @@
 """Taking a run as far as it goes without a person."""
 
+import gc
+
 from stack.bump.delegating.command import chosen
 from stack.bump.picking import worktree
 from stack.bump.project import Project
@@ -25,6 +27,8 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
             run, outcome = hand_over(project, run, run.stop, command, progress)
             if outcome.failure:
                 break
+            # A stop leaves tens of megabytes in cycles, and too few new objects to wake the collector.
+            gc.collect()
         if run.release is None and run.is_checked(project.manifest.checks):
             run = hand_over_errors(project, run, command, progress)
     return run
