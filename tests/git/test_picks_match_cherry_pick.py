@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.measure.score_replay import take_the_forks_files
+from tools.accuracy.replay import take_the_forks_files
 
 WORDS = ["alpha", "beta", "gamma", "delta", "=======", ""]
 

@@ -5,12 +5,10 @@ has in its place, or the fork's side where that cannot be told; a pick that they
 resolution agrees when their commit or their tip holds it, and none of the lines that it left out.
 """
 
-import argparse
-import csv
+import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from stack.bump.picking.means import TreeChecker
 from stack.compare.fates import account
@@ -32,6 +30,9 @@ from stack.languages.python.import_lines import top_level_bindings
 from stack.manifest.checks import CheckSettings
 from stack.progress import silent
 from stack.text import decode, short
+from tools.accuracy.corpus import STACK, Corpus, table
+from tools.accuracy.forks import fork_bumps
+from tools.accuracy.score import Score, progress, share
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class Case:
         return "open" if not self.hunk.resolver else "likely" if self.hunk.likely else "sure"
 
 
-def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[tuple[bool, list[Case]]]:
-    """For each pick that conflicts: whether it stops, and its hunks."""
+ConflictingPick = tuple[bool, list[Case]]  # whether it stops, and its hunks
+
+
+def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[ConflictingPick]:
     picks = picks_by_commit(repo, old) | picks_by_commit(repo, new)
     rows = reversed(account(repo, old, new, silent, {}).patches)
     matching = {picks[row.commit]: picks[row.into[0]] for row in rows if row.into}
@@ -135,49 +138,53 @@ def show(case: Case) -> None:
             print(decode(b"@@" + part))
 
 
-def share(part: int, whole: int) -> str:
-    return f"{part} of {whole} ({part / max(whole, 1):.0%})"
+def on_sglang(corpus: Corpus) -> Score:
+    score = Score()
+    with Repo(corpus.sglang()) as repo:
+        for title, likely in (("Sure only", False), ("With --likely", True)):
+            picks: list[ConflictingPick] = []
+            for row in table("bumps"):
+                if find_commit(repo, STACK + row["onto"]):
+                    progress(f"{title}: {row['onto']}")
+                    old = resolve_range(repo, f"{row['from']}..{STACK}{row['from']}")
+                    new = resolve_range(repo, f"{row['onto']}..{STACK}{row['onto']}")
+                    picks += replay(repo, old, new, likely)
+            score.figures[title] = summary(picks)
+    compare_with_maintainers(score, [case for _, cases in picks for case in cases], corpus.shows_diffs)
+    return score
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repo", type=Path, help="a clone of the corpus")
-    parser.add_argument("bumps", type=Path, help="bumps.tsv")
-    parser.add_argument("--branch", default="sglang-miles-{base}", help="the name of the stack on a base")
-    parser.add_argument("--likely", action="store_true")
-    parser.add_argument("--show", action="store_true", help="print each disagreement")
-    options = parser.parse_args()
-    everything: list[tuple[bool, list[Case]]] = []
-    with Repo(options.repo) as repo, options.bumps.open() as table:
-        for row in csv.DictReader(table, delimiter="\t"):
-            bases = row["from"], row["onto"]
-            if find_commit(repo, options.branch.format(base=bases[1])):
-                old, new = (
-                    resolve_range(repo, f"{base}..{options.branch.format(base=base)}") for base in bases
-                )
-                picks = list(replay(repo, old, new, options.likely))
-                print(f"{bases[0]} -> {bases[1]}: {summary(picks)}")
-                everything += picks
-    report(everything, options.show)
+def on_forks(corpus: Corpus) -> Score:
+    score = Score()
+    picks: list[ConflictingPick] = []
+    for repo, bump in fork_bumps(corpus):
+        picks += replay(repo, bump.old, bump.new, likely=True)
+    score.figures["With --likely"] = summary(picks)
+    compare_with_maintainers(score, [case for _, cases in picks for case in cases], corpus.shows_diffs)
+    return score
 
 
-def report(everything: list[tuple[bool, list[Case]]], with_disagreements: bool) -> None:
-    cases = [case for _, found in everything for case in found if case.hunk.resolver]
-    differing = [case for case in cases if not any(agrees(case, theirs) for theirs in case.theirs)]
-    for case in differing if with_disagreements else ():
-        show(case)
-    print(f"\nIn all: {summary(everything)}")
-    made, differ = (Counter((case.tier, case.hunk.resolver) for case in each) for each in (cases, differing))
-    for (tier, name), number in sorted(made.items()):
-        print(f"  {tier} {name}: {share(number - differ[tier, name], number)} agree")
+def compare_with_maintainers(score: Score, cases: Sequence[Case], shows_diffs: bool) -> None:
+    made: Counter[str] = Counter()
+    agreeing: Counter[str] = Counter()
+    for case in cases:
+        outcome = case.tier
+        if case.hunk.resolver:
+            is_same = any(agrees(case, theirs) for theirs in case.theirs)
+            made[case.tier] += 1
+            agreeing[case.tier] += is_same
+            text = hashlib.sha256(case.hunk.resolution or b"").hexdigest()[:8]
+            outcome += f" {case.hunk.resolver} {text}, {'agrees' if is_same else 'differs'}"
+            if shows_diffs and not is_same:
+                show(case)
+        sides = hashlib.sha256(case.hunk.base + case.hunk.fork).hexdigest()[:8]
+        score.record(f"{case.conflict.path} {case.hunk.symbol or '-'} {sides}", outcome)
+    for tier in ("sure", "likely"):
+        score.figures[f"Of the {tier} resolutions, as the maintainers'"] = share(agreeing[tier], made[tier])
 
 
-def summary(picks: list[tuple[bool, list[Case]]]) -> str:
+def summary(picks: list[ConflictingPick]) -> str:
     tiers = Counter(case.tier for _, cases in picks for case in cases)
     cleared = share(tiers.total() - tiers["open"], tiers.total())
     stops = sum(stops for stops, _ in picks)
     return f"{cleared} hunks cleared, {tiers['sure']} sure; {stops} of {len(picks)} conflicting picks stop"
-
-
-if __name__ == "__main__":
-    main()

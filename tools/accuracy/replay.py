@@ -1,14 +1,13 @@
 """Replay a real stack with patchstack and with git cherry-pick, resolve both alike, and compare."""
 
-import argparse
-import json
-import subprocess
-import tempfile
 from pathlib import Path
-from typing import Any
 
-from tools.measure.timing import PATCHSTACK, git, scratch_clone
+from stack.text import short
+from tools.accuracy.corpus import STACK, Corpus, patchstack
+from tools.accuracy.score import Score, progress
+from tools.measure.timing import git
 
+_BUMPS = (("v0.5.16", "v0.5.17"), ("v0.5.16", "v0.5.18"), ("v0.5.13", "v0.5.13.post1"))
 Stop = tuple[str, list[str]]
 
 
@@ -36,43 +35,23 @@ def with_git(clone: Path, stack_range: str, onto: str) -> tuple[list[Stop], str]
 
 
 def with_patchstack(clone: Path, stack_range: str, onto: str) -> tuple[list[Stop], str]:
-    def run(*args: str) -> Any:
-        done = subprocess.run([*PATCHSTACK, *args, "--json"], cwd=clone, stdout=subprocess.PIPE)
-        if done.returncode not in (0, 3):
-            raise SystemExit(done.returncode)
-        return json.loads(done.stdout)
-
     stops = []
-    run("init", stack_range, "--name", "scored")
-    state = run("replay", onto, "--no-auto", "--no-check")
+    patchstack(clone, "init", stack_range, "--name", "scored")
+    state = patchstack(clone, "replay", onto, "--no-auto", "--no-check", ok=(0, 3))
     while state["state"] == "stopped":
         commit = next(pick["commit"] for pick in state["picks"] if pick["outcome"] == "conflict")
         stops.append((commit, take_the_forks_files(Path(state["worktree"]))))
-        state = run("continue")
+        state = patchstack(clone, "continue", ok=(0, 3))
     return stops, git(clone, "rev-parse", f"{state['tip']}^{{tree}}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repository", type=Path)
-    parser.add_argument("range")
-    parser.add_argument("onto")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        results = [
-            replay(
-                scratch_clone(options.repository.resolve(), Path(scratch, replay.__name__)),
-                options.range,
-                options.onto,
-            )
-            for replay in (with_git, with_patchstack)
-        ]
-    for name, (stops, tree) in zip(("git cherry-pick", "patchstack"), results, strict=True):
-        print(f"{name}: {len(stops)} stops, tree {tree}")
-    if results[0] != results[1]:
-        raise SystemExit("The stops, their index stages or the trees differ.")
-    print("The stops, their index stages and the trees are the same.")
-
-
-if __name__ == "__main__":
-    main()
+def against_git(corpus: Corpus) -> Score:
+    score = Score()
+    for base, onto in _BUMPS:
+        progress(f"{base} to {onto}")
+        stack = f"{base}..{STACK}{base}"
+        stops, tree = with_patchstack(corpus.sglang(), stack, onto)
+        is_same = (stops, tree) == with_git(corpus.sglang(), stack, onto)
+        verdict = "as git's" if is_same else "NOT as git's"
+        score.figures[f"{base} to {onto}"] = f"{len(stops)} stops and tree {short(tree)}, {verdict}"
+    return score

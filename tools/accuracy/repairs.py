@@ -1,16 +1,8 @@
-"""Score repairs: on the corpus's defects, and on upstream's own commits with one file put back.
+"""Repairs against upstream's own commits: one changed file is put back, repaired, and compared."""
 
-tools/python -m tools.measure.score_repairs defects LAB.git CORPUS_FOLDER
-tools/python -m tools.measure.score_repairs history REPO.git TIP [--commits 100] [--blind]
-tools/python -m tools.measure.score_repairs time LAB.git RANGE PREVIOUS
-"""
-
-import argparse
 import ast
 import random
 import re
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,30 +14,16 @@ from stack.git.diffs import Change, changes
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
-from tools.measure.score_checks import check, place, read_rows
-from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
+from stack.text import short
+from tools.accuracy.corpus import Corpus, table
+from tools.accuracy.score import Score, progress
+from tools.measure.timing import git
 
 _SUBJECT = re.compile(r"\b(renam|mov(e|ing)|relocat)", re.IGNORECASE)
 _WORD = re.compile(rb"[A-Za-z_][\w]*")
 _IMPORT = re.compile(rb"^\s*(?:from|import) [\w.]+", re.MULTILINE)
 _FILES_TRIED = 3
 _OUTCOMES = ("as upstream wrote it", "same reference", "differs")
-
-
-def score_defects(clone: Path, corpus: Path) -> None:
-    rows = read_rows(corpus / "defects.tsv")
-    print("| Base | File | Symbol | Confidence | Repair |\n|---|---|---|---|---|")
-    for stack, previous in dict.fromkeys((row["range"], row["previous"]) for row in rows):
-        findings = check(clone, stack, None if previous == "-" else previous)
-        for row in (row for row in rows if row["range"] == stack):
-            fix = next((each["fix"] for each in findings if place(each) == place(row)), None) or {}
-            cells = stack.partition("..")[0], Path(row["path"]).name, row["symbol"]
-            print(
-                "|",
-                " | ".join([*cells, fix.get("confidence", "none"), fix.get("summary", "")]),
-                "|",
-                flush=True,
-            )
 
 
 def put_back(repo: Repo, commit: Oid, is_blind: bool) -> tuple[Change, Oid, list[Finding]] | None:
@@ -101,10 +79,8 @@ def facts(text: bytes) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
     return statements, references
 
 
-def judged(
-    repo: Repo, change: Change, tip: Oid, errors: list[Finding]
-) -> Iterator[tuple[Repair, str, list[str]]]:
-    """Each repair with its outcome, and what it writes that upstream did not."""
+def judged(repo: Repo, change: Change, tip: Oid, errors: list[Finding]) -> Iterator[tuple[Repair, str]]:
+    """Each repair with its outcome."""
     assert change.old and change.new
     together = combine(repo, tip, errors, "likely")
     if not together.made:
@@ -117,8 +93,7 @@ def judged(
         # A statement that several repairs change is compared once all are made.
         written = own_statements - old_statements
         written = written if written <= whole else whole - old_statements
-        outcome = _OUTCOMES[2 if strange else bool(_lacking(written, statements))]
-        yield repair, outcome, strange or _lacking(written, statements)
+        yield repair, _OUTCOMES[2 if strange else bool(_lacking(written, statements))]
 
 
 def _lacking(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> list[str]:
@@ -127,69 +102,40 @@ def _lacking(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> list[s
     return sorted({text for scope, text in ours - theirs if scope in scopes or text not in texts})
 
 
-def score_history(clone: Path, tip: str, wanted: int, is_blind: bool) -> None:
+def on_history(corpus: Corpus) -> Score:
+    score = Score()
+    score_history(score, "sglang", corpus.sglang(), "v0.5.18", is_blind=False)
+    sphinx = next(row for row in table("sound-ranges") if row["repo"] == "sphinx-doc/sphinx")
+    clone = corpus.repository({sphinx["tip"]: sphinx["repo"]})
+    score_history(score, "sphinx, blind", clone, sphinx["tip"], is_blind=True)
+    return score
+
+
+def score_history(score: Score, project: str, clone: Path, tip: str, is_blind: bool) -> None:
+    """A blind run hides upstream's change of the file itself."""
     log = git(clone, "log", "--first-parent", "--min-parents=1", "--format=%H %s", tip).splitlines()
     commits = [Oid(row.split()[0]) for row in log if _SUBJECT.search(row.partition(" ")[2])]
-    tally: Counter[object] = Counter()
-    for commit in commits:
-        if tally["commits"] == wanted:
-            break
-        tally["tried"] += 1
+    files: Counter[str] = Counter()
+    repairs: Counter[tuple[str, str]] = Counter()
+    for number, commit in enumerate(commits, 1):
+        progress(f"{project}: {number} of {len(commits)}")
         with Repo(clone) as repo:
-            if not (case := put_back(repo, commit, is_blind)):
+            case = put_back(repo, commit, is_blind)
+            if not case:
                 continue
-            tally.update(commits=1, errors=len(case[2]))
             results = list(judged(repo, *case))
-        mended = {finding for repair, _, _ in results for finding in repair.findings}
-        tally["whole" if len(mended) == len(set(case[2])) else "partly" if mended else "alone"] += 1
-        for repair, outcome, strange in results:
-            tally[repair.fix.confidence, outcome] += 1
-            tally["mended"] += len(repair.findings)
-            print(
-                commit[:10], repair.path, repair.fix.confidence, f"[{outcome}]", repair.summary, *strange[:3]
-            )
-        if left := sorted({each.symbol for each in case[2] if each not in mended}):
-            print(commit[:10], case[0].path, "left:", *left, flush=True)
-    print(f"\n{tally['commits']} of {tally['tried']} commits had a file that breaks when it is put back")
-    print(f"Files repaired: {tally['whole']} wholly, {tally['partly']} partly, {tally['alone']} not at all")
-    print(f"Errors: {tally['mended']} repaired, {tally['errors'] - tally['mended']} left alone")
-    print("\n| Repairs |", " | ".join(_OUTCOMES), "|\n|---|--:|--:|--:|")
+        change, _, errors = case
+        repaired = {finding for repair, _ in results for finding in repair.findings}
+        extent = "wholly" if repaired == set(errors) else "partly" if repaired else "not at all"
+        files[extent] += 1
+        score.record(f"{short(commit)} {change.path}", f"repaired {extent}")
+        for repair, outcome in results:
+            repairs[repair.fix.confidence, outcome] += 1
+            subject = f"{short(commit)} {change.path} {repair.findings[0].symbol}"
+            score.record(subject, f"{repair.fix.confidence} {repair.fix.kind}: {outcome}")
+    score.figures[f"{project}: commits with a file that breaks"] = f"{files.total()} of {len(commits)}"
+    extents = (f"{files[extent]} {extent}" for extent in ("wholly", "partly", "not at all"))
+    score.figures[f"{project}: files repaired"] = ", ".join(extents)
     for confidence in ("sure", "likely"):
-        print(f"| {confidence} |", " | ".join(str(tally[confidence, each]) for each in _OUTCOMES), "|")
-
-
-def score_time(clone: Path, stack: str, previous: str) -> None:
-    def forget() -> None:
-        shutil.rmtree(clone / ".git/patchstack/cache", ignore_errors=True)
-
-    command = [*PATCHSTACK, "check", stack, "--previous", previous]
-    for title, prepare, rounds in (("Empty cache", forget, 1), ("Checked before", lambda: None, 5)):
-        contenders = [
-            Contender(" ".join(["check", *options]), [*command, *options], clone, prepare, ok=(0, 1))
-            for options in ([], ["--diff", "--likely"])
-        ]
-        compare(title, contenders, rounds)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("measure", choices=("defects", "history", "time"))
-    parser.add_argument("repository", type=Path)
-    parser.add_argument("arguments", nargs="+")
-    parser.add_argument("--commits", type=int, default=100, help="how many to score")
-    parser.add_argument("--blind", action="store_true", help="hide upstream's change of the file itself")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        clone = scratch_clone(options.repository.resolve(), Path(folder) / "clone")
-        if options.measure == "defects":
-            score_defects(clone, Path(options.arguments[0]))
-        elif options.measure == "history":
-            score_history(clone, options.arguments[0], options.commits, options.blind)
-        else:
-            score_time(clone, *options.arguments)
-
-
-if __name__ == "__main__":
-    main()
+        counts = (f"{repairs[confidence, outcome]} {outcome}" for outcome in _OUTCOMES)
+        score.figures[f"{project}: {confidence} repairs"] = ", ".join(counts)
