@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise, takewhile
 from typing import Literal, NamedTuple
 
-from stack.languages.source import NAME, Source, Token, as_name, indent
+from stack.languages.source import NAME, Source, Token, indent
 
 _OPENING, _CLOSING = (b"(", b"[", b"{"), (b")", b"]", b"}")
 _BEFORE_A_WHOLE_VALUE = (b"if", b"elif", b"while", b"return", b"=")
@@ -17,7 +17,6 @@ _KEYWORDS = frozenset(
 )
 _NAME = re.compile(NAME)
 _FILLED_IN = re.compile(rb"\{[^}]*\}|\$\w+")
-_INLINE_PARAMETERS = re.compile(rb"\blambda\b[^:]*|\([^()]*\)\s*=>|\b\w+\s*=>|\|[\w\s,]+\|")
 
 
 class Role(NamedTuple):
@@ -58,27 +57,6 @@ def _bound_by(keyword: bytes, rest: list[Token]) -> list[bytes]:
         rest = rest[:1]
     pattern = takewhile(lambda token: token.text not in _AFTER_A_PATTERN, rest)
     return [token.text for token in pattern if token.kind == "name"]
-
-
-def bindings_of(source: Source, name: bytes, line: int) -> frozenset[tuple[object, ...]]:
-    """All that may give a name its value at a line, in a form that another version of the file shares."""
-    scope = source.place(line).scope
-    if name in (b"self", b"cls", b"this"):
-        return frozenset([scope[:-1]])
-    imports = [each for each in source.imports() if each.name == as_name(name)]
-    found: set[tuple[object, ...]] = {each.origin for each in imports}
-    for number in source.lines_with(name):
-        around, code = source.place(number).scope, source.code(number).strip()
-        if scope[: len(around)] != around or any(number in each.lines for each in imports):
-            continue
-        header = source.parent(number) if source.continues(number) else number
-        if header is not None and source.name_of(header):
-            found.add((around, "in its header"))
-        elif name in written_in(type(source), code) or name in _NAME.findall(
-            b" ".join(_INLINE_PARAMETERS.findall(code))
-        ):
-            found.add((around, code))
-    return frozenset(found)
 
 
 def statements_in(language: type[Source], text: bytes) -> list[list[Token]]:

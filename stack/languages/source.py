@@ -78,7 +78,6 @@ class Source:
     STRING: ClassVar[bytes] = NEVER
     LONG_COMMENT: ClassVar[bytes] = NEVER  # these two may span lines
     LONG_STRING: ClassVar[bytes] = NEVER
-    VERBATIM: ClassVar[bytes] = NEVER  # what may be a literal, though it is read as tokens
 
     def __init__(self, text: bytes) -> None:
         self.text = text
@@ -162,6 +161,10 @@ class Source:
 
     def members(self, lines: range) -> list[Member] | None:
         """What these lines add to the block or bracket around them. None unless all of it has a name."""
+        return None
+
+    def syntax(self) -> list[object] | None:
+        """The syntax tree and the comments, without layout. None where no real parser reads the file."""
         return None
 
     def flaw(self) -> str | None:

@@ -101,6 +101,7 @@ def test_an_import_follows_a_definition_that_moved(bump, before, after):
 
 def test_a_use_through_its_module_gets_an_import_and_loses_the_unused_one(bump):
     outcome = bump(UTIL, MOVE, fork="from app import util\n\nprint(util.pad('x'))\n")
+    assert outcome.confidences == ["likely"]
     assert outcome.text == "from app.layout import pad\n\nprint(pad('x'))\n"
 
 
@@ -115,7 +116,8 @@ def test_a_use_through_its_module_gets_an_import_and_loses_the_unused_one(bump):
 )
 def test_an_import_follows_a_file_that_moved(bump, fork):
     outcome = bump(UTIL, {"app/util.py": None, "app/words.py": PAD + TRIM, "app/main.py": ""}, fork=fork)
-    assert (set(outcome.confidences), outcome.text) == ({"sure"}, fork.replace("util", "words"))
+    confidence = "sure" if fork.startswith("from app.util") else "likely"  # else the module was renamed
+    assert (set(outcome.confidences), outcome.text) == ({confidence}, fork.replace("util", "words"))
 
 
 def test_a_variable_that_moved_is_still_read_and_set_through_its_module(bump):
@@ -132,6 +134,7 @@ def test_an_import_that_upstream_stopped_needing_comes_back(bump):
     head = "import os\n\nos.sep\n"
     files = {FORK: head + "print(floor(2.5))\n"}
     outcome = bump(old, {FORK: head}, fork=files, runs=False)
+    assert outcome.confidences == ["likely"]
     assert outcome.text == "import os\nfrom math import floor\n\nos.sep\nprint(floor(2.5))\n"
 
 
@@ -150,7 +153,7 @@ def test_a_rename_edits_names_and_no_lookalike(bump):
     wanted = edited(
         {0: text(fork)}, ("import pad", "import centre"), ("pad(", "centre("), (': "pad"', ': "centre"')
     )
-    assert (outcome.confidences, outcome.text) == (["sure"], wanted[0])
+    assert (outcome.confidences, outcome.text) == (["likely"], wanted[0])
 
 
 @pytest.mark.parametrize(
@@ -192,7 +195,7 @@ def test_repairs_that_share_an_import_and_a_line_are_made_together(bump):
         "def f():\n    from app.dp import get_rank, get_size\n    return get_size(), get_rank()\nprint(f())\n"
     )
     outcome = bump(GETTERS, CONTEXT, fork=fork)
-    assert outcome.confidences == ["sure", "sure"]
+    assert outcome.confidences == ["likely", "likely"]
     assert (
         outcome.text
         == "def f():\n    from app.ctx import ctx\n    return ctx().size, ctx().rank\nprint(f())\n"
@@ -216,7 +219,10 @@ SPLIT = {"app/run.py": runner("GraphRunner", "width"), "app/other.py": runner("E
 @pytest.mark.parametrize(
     ("use", "confidence"),
     [
-        ("class Mine(GraphRunner):\n    def f(self):\n        return self.per_bs\nprint(Mine().f())", "sure"),
+        (
+            "class Mine(GraphRunner):\n    def f(self):\n        return self.per_bs\nprint(Mine().f())",
+            "likely",
+        ),
         ("def f(graph_runner):\n    return graph_runner.per_bs\nprint(f(GraphRunner()))", "likely"),
     ],
 )
@@ -264,9 +270,9 @@ def test_a_new_name_with_a_new_meaning_is_not_applied(bump, pairs, use):
 
 @pytest.mark.parametrize(
     ("old", "new", "confidence"),
-    [("no_cache", "use_cache", None), ("wait_ms", "wait", "likely"), ("wait", "wait_ms", "sure")],
+    [("no_cache", "use_cache", None), ("wait_ms", "wait", "likely"), ("wait", "wait_ms", "likely")],
 )
-def test_a_name_that_announces_another_meaning_is_not_sure(bump, old, new, confidence):
+def test_a_name_that_announces_the_opposite_is_not_applied(bump, old, new, confidence):
     files = [{"app/run.py": runner("Runner", name)} for name in (old, new)]
     assert bump(*files, fork=f"from app.run import Runner\nprint(Runner().{old})\n").confidences == [
         confidence
@@ -291,7 +297,7 @@ def test_a_keyword_is_renamed_only_in_the_call_that_it_breaks(bump):
     files = {"app/job.py": JOB}
     fork = "from app.job import Job\nprint(Job(wait_s=7).late(0), dict(wait_s=1))\n"
     outcome = bump(files, edited(files, ("wait_s", "delay")), fork=fork)
-    assert (outcome.confidences, outcome.text) == (["sure"], fork.replace("Job(wait_s", "Job(delay"))
+    assert (outcome.confidences, outcome.text) == (["likely"], fork.replace("Job(wait_s", "Job(delay"))
 
 
 def test_a_keyword_that_the_function_now_treats_otherwise_is_only_likely(bump):
@@ -317,26 +323,10 @@ def test_an_unrelated_function_in_the_old_ones_place_is_no_rename(bump):
     assert (outcome.confidences, outcome.candidates) == ([None], set())
 
 
-def test_a_name_that_is_also_looked_up_as_a_string_is_only_likely(bump):
-    fork = "from app import util\nprint(util.pad('x'))\nvars(util).get('pad')\n"
-    assert bump(UTIL, RENAME, fork=fork).confidences == ["likely"]
-
-
 def called(source, name, use="{}(v)"):
     """A module, and two that use one of its names."""
     user = f"from app.util import {name}\ndef f(v):\n    return {use.format(name)}\n"
     return {"app/util.py": source, "app/a.py": user, "app/b.py": user}
-
-
-def test_a_rename_that_an_f_string_would_print_is_only_likely(bump):
-    fork = "from app import util\nprint(f'{util.pad(str(2)) = }')\n"
-    assert bump(UTIL, RENAME, fork=fork, runs=False).confidences == ["likely"]
-
-
-@pytest.mark.parametrize("use", ["f'{pad(str(2))=}'", "pad('x'), eval('pad(str(2))')"])
-def test_the_old_name_stays_as_an_alias_where_its_spelling_matters(bump, use):
-    outcome = bump(UTIL, RENAME, fork=f"from app.util import pad\nprint({use})\n")
-    assert outcome.confidences == ["sure"] and "centre as pad" in outcome.text
 
 
 @pytest.mark.parametrize(
@@ -367,7 +357,7 @@ def test_a_member_is_not_renamed_to_one_of_the_forks_own(bump, use):
 def test_an_unrelated_class_of_the_fork_may_have_the_new_name(bump):
     files = [{"app/run.py": runner("Runner", name)} for name in ("size", "width")]
     fork = "from app.run import Runner\nclass Box:\n    width = 7\nprint(Runner().size, Box.width)\n"
-    assert bump(*files, fork=fork).confidences == ["sure"]
+    assert bump(*files, fork=fork).confidences == ["likely"]
 
 
 LEVEL = "LEVEL = 1\ndef rise():\n    global LEVEL\n    LEVEL += 1\n"
@@ -481,9 +471,9 @@ def test_nor_is_a_namesake_in_another_module_taken_for_a_move(bump):
         ),
     ],
 )
-def test_an_alias_that_went_and_a_rename_that_tidies_are_sure(bump, old, new):
+def test_an_alias_that_went_and_a_rename_that_tidies_are_followed(bump, old, new):
     fork = "from app.util import pad\nprint(pad('x'))\n"
-    assert bump(called(old, "pad"), called(new, "centre"), fork=fork).confidences == ["sure"]
+    assert bump(called(old, "pad"), called(new, "centre"), fork=fork).confidences == ["likely"]
 
 
 OWNER = {"app/run.py": "class Runner:\n    def __init__(self):\n        self.groups = {'a': 1}\n"}
@@ -494,7 +484,7 @@ USER = "from app.run import Runner\nprint(Runner().groups)\n"
 
 def test_a_member_is_reached_through_its_one_new_owner(bump):
     outcome = bump(OWNER, {"app/run.py": HELPER + HOLDER}, fork=USER)
-    assert (outcome.confidences, outcome.text) == (["sure"], USER.replace(".groups", ".updater.groups"))
+    assert (outcome.confidences, outcome.text) == (["likely"], USER.replace(".groups", ".updater.groups"))
 
 
 def test_a_namesake_that_a_held_object_gains_is_only_likely(bump):
@@ -508,51 +498,23 @@ def test_two_ways_to_the_new_owner_are_candidates(bump):
     assert (outcome.confidences, len(outcome.candidates)) == ([None], 2)
 
 
-def sender(parameters, *calls):
-    return {
-        "app/net.py": f"def send({parameters}):\n    return to, body\n"
-        + "".join(f"send({c})\n" for c in calls)
-    }
+def test_an_argument_that_upstream_added_is_never_copied_into_the_forks_call(bump):
+    old = {"app/net.py": "def send(to):\n    return to\nsend(1)\nsend(2)\n"}
+    new = edited(old, ("(to)", "(to, verify)"), ("(1)", "(1, verify=False)"), ("(2)", "(2, verify=False)"))
+    outcome = bump(old, new, fork="from app.net import send\nsend(5)\n")
+    assert (outcome.confidences, outcome.candidates) == ([None], set())
 
 
 @pytest.mark.parametrize(
-    ("new", "call", "repaired"),
+    "move",
     [
-        (sender("to, body, *, sync", "1, 2, sync=False", "3, 4, sync=False"), "5, 6", "5, 6, sync=False"),
-        (sender("to, mode, body", "1, 'w', 2", "3, 'w', 4"), "5, 6", "5, 'w', 6"),
-        (sender("to, mode, body", "1, 'w', 2", "3, 'w', 4"), "to=5, body=6", "to=5, body=6, mode='w'"),
-        (
-            sender("to, body, n", "1, 2, n=0", "3, 4, n=0"),
-            "\n  5,\n  6,  # six\n",
-            "\n  5,\n  6,  # six\n  n=0,\n",
-        ),
+        {**MOVE, "app/layout.py": PAD.replace("9", "8")},
+        {"app/util.py": None, "app/layout.py": PAD.replace("9", "8") + TRIM},
     ],
 )
-def test_an_argument_that_upstream_passed_alike_is_added(bump, new, call, repaired):
-    fork = "from app.net import send\nprint(send({}))\n"
-    outcome = bump(sender("to, body", "1, 2", "3, 4"), new, fork=fork.format(call))
-    assert (outcome.confidences, outcome.text) == (["sure"], fork.format(repaired))
-
-
-@pytest.mark.parametrize("calls", [("1, 2, 7", "3, 4, 8"), ("1, 2, send.name", "3, 4, 8")])
-def test_an_argument_that_differs_from_call_to_call_is_left(bump, calls):
-    fork = "from app.net import send\nsend(5, 6)\n"
-    assert bump(sender("to, body", "1, 2", "3, 4"), sender("to, body, n", *calls), fork=fork).confidences == [
-        None
-    ]
-
-
-def test_an_added_argument_brings_its_import(bump):
-    def version(parameters, *calls):
-        main = "from app.net import FAST, send\n" + "".join(f"send({call})\n" for call in calls)
-        return {"app/net.py": "FAST = 1\n" + sender(parameters)["app/net.py"], "app/main.py": main}
-
-    new = version("to, body, mode", "1, 2, mode=FAST", "3, 4, mode=FAST")
-    outcome = bump(
-        version("to, body", "1, 2", "3, 4"), new, fork="from app.net import send\nprint(send(5, 6))\n"
-    )
-    assert outcome.confidences == ["sure"]
-    assert outcome.text == "from app.net import FAST, send\nprint(send(5, 6, mode=FAST))\n"
+def test_an_import_that_follows_a_definition_which_changed_on_the_way_is_only_likely(bump, move):
+    outcome = bump(UTIL, move, fork="from app.util import pad\nprint(pad('x'))\n", runs=False)
+    assert outcome.confidences == ["likely"]
 
 
 def test_a_member_that_became_global_is_only_likely_as_the_fork_may_have_another_object(bump):
@@ -574,7 +536,7 @@ def test_upstreams_new_use_follows_the_forks_rename(bump):
     outcome = bump(UTIL, {FORK: "from app.util import pad\nprint(pad('x'))\n"}, fork=RENAME, runs=False)
     assert outcome.text == "from app.util import centre\nprint(centre('x'))\n"
     fix = outcome.findings[0].fix
-    assert (fix.kind, fix.confidence, fix.broken_by) == ("reverse", "sure", None)
+    assert (fix.kind, fix.confidence, fix.broken_by) == ("reverse", "likely", None)
 
 
 @pytest.mark.parametrize(
@@ -593,10 +555,11 @@ def test_a_repair_that_brings_a_new_finding_is_not_offered(bump, layout):
 def test_fixes_apply_only_to_their_version_of_the_file_and_not_over_each_other(shelf, bump):
     repo, fork = shelf.repo, "from app import util\nprint(util.pad('x'))\n"
     [finding] = bump(UTIL, RENAME, fork=fork).findings
-    assert combine(repo, commit_files(repo, None, {FORK: "\n" + fork + "\n"}), [finding], "sure").made == ()
+    assert combine(repo, commit_files(repo, None, {FORK: "\n" + fork + "\n"}), [finding], "likely").made == ()
     [step] = finding.fix.recipe.replacements
     recipe = replace(finding.fix.recipe, replacements=(replace(step, text="other"),))
-    rival = replace(finding, fix=replace(finding.fix, recipe=recipe, confidence="likely"))
+    rival = replace(finding, fix=replace(finding.fix, recipe=recipe))
+    finding = replace(finding, fix=replace(finding.fix, confidence="sure"))
     repairs = combine(repo, commit_files(repo, None, {FORK: fork}), [rival, finding], "likely")
     assert ([each.findings for each in repairs.made], [each.findings for each in repairs.left]) == (
         [(finding,)],

@@ -61,16 +61,23 @@ def module(imports, first, second):
     return f"from lib import {imports}\n\n\n{functions}"
 
 
-def test_a_name_that_one_side_drops_and_the_other_begins_to_use_is_kept(story):
-    clash = Clash(story.repo, module("a", "a", 0), module("b", "b", 0), module("a, c", "a", "a + c"))
-    assert clash.file().decode() == module("a, b, c", "b", "a + c")
+def test_a_name_that_one_side_drops_and_the_other_begins_to_use_is_kept_for_review(story):
+    sides = module("a", "a", 0), module("b", "b", 0), module("a, c", "a", "a + c")
+    assert Clash(story.repo, *sides).resolvers == [None]
+    assert Clash(story.repo, *sides, likely=True).file().decode() == module("a, b, c", "b", "a + c")
 
 
 @pytest.mark.parametrize(
     ("mention", "kept"), [("'a'", True), ("f'it is {a}'", True), ("'a word'  # a", False), ("str.a", False)]
 )
 def test_annotations_count_as_uses_and_prose_does_not(story, mention, kept):
-    clash = Clash(story.repo, module("a", "a", 0), module("b", "b", 0), module("a, c", "a", f"c, {mention}"))
+    clash = Clash(
+        story.repo,
+        module("a", "a", 0),
+        module("b", "b", 0),
+        module("a, c", "a", f"c, {mention}"),
+        likely=True,
+    )
     assert clash.file().startswith(b"from lib import a, b, c\n" if kept else b"from lib import b, c\n")
 
 
@@ -102,7 +109,8 @@ def test_an_import_that_the_fork_has_made_unused_goes(story):
 
     base = {"a.py": side("old", "old(1)"), "lib.py": "old = flag = 1\n"}
     upstream = {"a.py": side("new", "new(1)"), "lib.py": "new = flag = 1\n"}
-    assert Clash(story.repo, base, upstream, side("flag", "flag")).file().decode() == side("flag", "flag")
+    clash = Clash(story.repo, base, upstream, side("flag", "flag"), likely=True)
+    assert clash.file().decode() == side("flag", "flag")
 
 
 def test_imports_wait_for_an_open_hunk_that_decides_their_use(story):

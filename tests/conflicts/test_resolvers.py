@@ -102,7 +102,9 @@ USER = "import lib\n\n\ndef run(x):\n    return lib.load_all(x)\n"
 def renamed(repo, fork, **unchanged):
     base = {"lib.py": LIBRARY, "a.py": USER}
     upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
-    return Clash(repo, base | {f"{name}.py": text for name, text in unchanged.items()}, upstream, fork)
+    return Clash(
+        repo, base | {f"{name}.py": text for name, text in unchanged.items()}, upstream, fork, likely=True
+    )
 
 
 def test_the_forks_lines_follow_a_rename(story):
@@ -124,7 +126,8 @@ def test_a_line_that_the_fork_moved_would_not_follow_a_rename(story):
 
 def test_two_new_names_for_one_thing_go_to_a_person(story):
     fork = {"lib.py": LIBRARY.replace("load_all", "read"), "a.py": USER.replace("load_all", "read")}
-    assert renamed(story.repo, fork).resolvers == [None, None]
+    clash = renamed(story.repo, fork)
+    assert clash.settlement.open and "rename" not in clash.resolvers
 
 
 def test_a_switch_to_another_librarys_function_is_no_rename(story):
@@ -145,7 +148,7 @@ def test_a_new_way_to_reach_an_attribute_is_followed_though_the_line_was_wrapped
     line = "import app\nprint(app.settings().port, 1)\n"
     moved = "import app\nprint(\n    app.config().net.port,\n    1,\n)\n"
     base, upstream = ({"a.py": text, "b.py": 4 * text} for text in (line, moved))
-    clash = Clash(story.repo, base, upstream, line.replace("1", "2"))
+    clash = Clash(story.repo, base, upstream, line.replace("1", "2"), likely=True)
     assert clash.file() == b"import app\nprint(app.config().net.port, 2)\n"
 
 

@@ -159,24 +159,51 @@ def test_imports_are_not_sorted_unasked_past_a_comment(story, head, upstream, fo
     assert answer(inserted(story.repo, head + "import abc\n$", upstream, fork)) == ("imports", "likely")
 
 
+def test_a_rename_is_never_sure(story):
+    user = "import lib\n\n\ndef run(x):\n    return lib.load_all(x){}\n"
+    base = {"lib.py": "def load_all(x):\n    return x\n", "a.py": user.format("")}
+    upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
+    sides = base, upstream, user.format(" + lib.load_all(2)")
+    assert Clash(story.repo, *sides).resolvers == [None]
+    assert answer(Clash(story.repo, *sides, likely=True)) == ("rename", "likely")
+
+
 @pytest.mark.parametrize(
-    ("head", "tail", "confidence"),
+    ("path", "program", "base", "upstream", "is_layout"),
     [
-        ("", " + lib.load_all(2)", "sure"),
-        ("", " + [lib.load_all(2) for _, lib in x]", "likely"),
-        ("", " + (lambda lib: lib.load_all(2))(x)", "likely"),
-        ("    lib = x.plugin\n", " + 1", "likely"),
-        ("    import other as lib\n", " + 1", "likely"),
-        ("", "\n\n\ndef ours(lib):\n    return lib.load_all(2)", "likely"),
-        ("", "\n\n\ndef ours(\n    lib,\n):\n    return lib.load_all(2)", "likely"),
+        ("a.c", "int f(int n) {{\n  return {} + {};\n}}\n", "- -n", "--n", False),
+        ("a.c", "int f(int n) {{\n  return {} + {};\n}}\n", "- -n", "-  - n", True),
+        ("a.c", "#define F{} {}\n", "(x)", " (x)", False),
+        ("a.c", "char *s = {} + {};\n", '"a b"', '"a  b"', False),
+        ("a.tsx", "const a = [<p>{}</p>, {}];\n", "<b /><i />", "<b /> <i />", False),
+        ("a.ts", "const a = {} + {};\n", "`${a}${b}`", "`${a} ${b}`", False),
+        ("a.ts", "function f() {{\n  return{} + {};\n}}\n", " a", "\n  a", False),
+        ("a.go", "package a\n\nvar x = {} + {}\n", "f(1,2)", "f(1, 2)", True),
+        ("a.rs", "const A: i32 = {} + {};\n", "a & &b", "a && b", False),
+        ("a.py", "a = 0\nb = {} + {}\n", "f'{a=}'", "f'{a = }'", False),
+        ("a.py", "a = 0\nb = {} + {}\n", "1, 0", "10", False),
+        ("A.java", "class A {{ int x = {} + {}; }}\n", "- -n", "--n", False),
     ],
 )
-def test_a_rename_is_not_sure_through_a_shadowed_receiver(story, head, tail, confidence):
-    user = "import lib\n\n\ndef run(x):\n{}    x += 1\n    x += 2\n    return lib.load_all(x){}\n"
-    base = {"lib.py": "def load_all(x):\n    return x\n", "a.py": user.format("", "")}
-    upstream = {path: text.replace("load_all", "fetch") for path, text in base.items()}
-    clash = Clash(story.repo, base, upstream, user.format(head, tail), likely=True)
-    assert answer(clash) == ("rename", confidence)
+def test_layout_is_what_leaves_the_syntax_tree_alone(story, path, program, base, upstream, is_layout):
+    sides = program.format(base, 1), program.format(upstream, 1), program.format(base, 2)
+    clash = Clash(story.repo, *({path: side} for side in sides))
+    assert clash.resolvers == ["layout" if is_layout else None]
+
+
+@pytest.mark.parametrize(
+    ("upstream", "fork", "expected"),
+    [
+        ('"x.io/core/v1"', '"x.io/apps/v1"', None),
+        ('"x.io/yaml"', '"x.io/apps"', "likely"),
+        ('core "x.io/core/v1"', 'apps "x.io/apps/v1"', "sure"),
+        ('"os"', '"net/http"', "sure"),
+    ],
+)
+def test_go_imports_are_sure_only_where_their_text_shows_distinct_names(story, upstream, fork, expected):
+    around = 'package a\n\nimport (\n\t"fmt"\n$)\n'
+    clash = inserted(story.repo, around, f"\t{upstream}\n", f"\t{fork}\n", "a.go")
+    assert answer(clash) == ("imports", expected) if expected else clash.resolvers == [None]
 
 
 @pytest.mark.parametrize(

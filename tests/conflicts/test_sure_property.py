@@ -90,41 +90,6 @@ def imports(chance):
     return program(head) | modules, side("up", "north", "sqrt"), side("ours", "south", "factorial")
 
 
-def renames(chance):
-    old, new = chance.choice([("weight", "mass"), ("load_all", "fetch"), ("depth", "levels")])
-    library, setup, use = chance.choice(
-        [
-            ("def OLD(x):\n    return x * 2\n", "import lib", "lib.OLD({})"),
-            ("def OLD(x):\n    return x * 2\n", "from lib import OLD", "OLD({})"),
-            ("def scale(x, OLD=1):\n    return x * OLD\n", "import lib", "lib.scale({}, OLD=2)"),
-            ("class Box:\n    OLD = 2\n", "import lib", "lib.Box.OLD * {}"),
-            ("OLD = 2\n", "from lib import OLD", "OLD * {}"),
-        ]
-    )
-    addition, value = chance.choice(
-        [
-            ("5", 5),
-            *((use.format(number), 2 * number) for number in range(2, 8)),
-            ("f'{" + use.format(4) + "}'", "8"),
-            ("'OLD'", old),
-            ("dict(OLD=3)", {old: 3}),
-            (f"dict(OLD={use.format(4)})", {old: 8}),
-            ("'{OLD}'.format(OLD=3)", "3"),
-            ("(lambda OLD: OLD + 1)(3)", 4),
-            ("[OLD for OLD in (1, 2)]", [1, 2]),
-            ("type('Own', (), {'OLD': 6}).OLD", 6),
-        ]
-    )
-    layout = chance.choice(["[{}, {}]", "[\n        {},\n        {},\n    ]"])
-
-    def files(name, second):
-        user = f"{setup}\n\n\ndef run():\n    return {layout.format(use.format(1), second)}\n"
-        return {"lib.py": library.replace("OLD", name), "a.py": user.replace("OLD", name)}
-
-    upstream = Side(files(new, "0"), "run()[0] == 2")
-    return files(old, "0"), upstream, Side(files(old, addition), f"run()[1] == {value!r}")
-
-
 def parameters(chance):
     star = chance.choice(["", "", "    *,\n    flag=False,\n", "    *rest,\n"])
     tail = chance.choice(["", "    **more,\n"])
@@ -244,7 +209,7 @@ def statements(chance):
     return inserting(around, side(*chance.sample([10, 20, 30], 2)), side(10))
 
 
-KINDS = [imports, renames, parameters, members, definitions, reformatting, statements]
+KINDS = [imports, parameters, members, definitions, reformatting, statements]
 
 
 def settle(repo, base, upstream, fork):

@@ -100,7 +100,8 @@ def on_forks(corpus: Corpus) -> Score:
         subjects += [commit.subject for commit in stack_commits(repo, bump.new)]
         living = set(map(bare_subject, subjects))
         for number, row in enumerate(account(repo, bump.old, bump.new).patches, 1):
-            score.record(f"{bump.name} patch {number}", row.fate)
+            if row.fate != "dropped":  # one merge drops 71,000 commits of older releases
+                score.record(f"{bump.name} patch {number}", row.fate)
             namesakes += row.fate == "lost" and bare_subject(row.subject) in living
     score.figures["Called lost, though upstream or the new stack has its subject"] = str(namesakes)
     return score

@@ -13,7 +13,6 @@ from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.gate import passes
 from stack.checks.repairs.parsed.calls import rewritten_call
 from stack.checks.repairs.parsed.places import moved_export, moved_file, qualified
-from stack.checks.repairs.python.arguments import added_argument
 from stack.checks.repairs.python.effects import guarded
 from stack.checks.repairs.python.followed import moved, new_way, renamed
 from stack.checks.repairs.python.keywords import renamed_keyword
@@ -33,9 +32,7 @@ from stack.progress import Progress
 Kind = Callable[[Breakage], Iterator[Proposal]]
 
 _MOST_CANDIDATES = 4
-_FOLLOWING: tuple[Kind, ...] = tuple(
-    map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way, added_argument))
-)
+_FOLLOWING: tuple[Kind, ...] = tuple(map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way)))
 
 
 def forks_own_change(site: Breakage) -> Iterator[Proposal]:
@@ -97,10 +94,6 @@ def _best(site: Breakage) -> tuple[Fix | None, tuple[Fix, ...]]:
     language = language_of(site.path)
     for kind in (kind for family, kinds in KINDS.items() if issubclass(language, family) for kind in kinds):
         for proposal in kind(site):
-            if site.findings[0].severity != "error":
-                proposal = replace(
-                    proposal, grounds=proposal.grounds.at_most("likely", "this is only a warning")
-                )
             if proposal.grounds.confidence != "sure":
                 proposals.append(proposal)
             elif fix := _gated(site, proposal):

@@ -6,7 +6,7 @@ from stack.checks.repairs.breakage import Grounds
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NEGATING = frozenset(
-    [
+    {
         "no",
         "not",
         "non",
@@ -20,30 +20,7 @@ _NEGATING = frozenset(
         "deny",
         "hide",
         "off",
-    ]
-)
-_UNITS = frozenset(
-    [
-        "ns",
-        "us",
-        "ms",
-        "s",
-        "sec",
-        "secs",
-        "seconds",
-        "millis",
-        "minutes",
-        "hours",
-        "days",
-        "bits",
-        "bytes",
-        "kb",
-        "mb",
-        "gb",
-        "percent",
-        "pct",
-        "ratio",
-    ]
+    }
 )
 _OPPOSITES = ({"min", "max"}, {"first", "last"}, {"start", "end"}, {"before", "after"})
 
@@ -57,6 +34,4 @@ def by_meaning(grounds: Grounds, old: str, new: str) -> Grounds:
     is_opposite = any(pair <= before ^ after and len(pair & before) == 1 for pair in _OPPOSITES)
     if is_opposite or bool(before & _NEGATING) != bool(after & _NEGATING):
         return grounds.at_most("guess", "the new name may say the opposite")
-    if before & _UNITS - after:
-        return grounds.at_most("likely", "the new name may have another unit")
     return grounds

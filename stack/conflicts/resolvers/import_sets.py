@@ -143,6 +143,8 @@ def _doubts(
         yield "a comment may say that their order matters"
     if language.sharing == "project" or (language.imports_in_order and theirs and ours):
         yield "their order may matter"
+    if theirs and ours and any(map(language.hides_its_name, theirs ^ ours)):
+        yield "only the packages themselves tell which names they bind"
     if any(
         b"*" in each.text or b'. "' in each.text for side in (upstream, base, fork) for each in side.values()
     ):

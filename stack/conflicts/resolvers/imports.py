@@ -82,10 +82,14 @@ def resolve(context: HunkContext) -> Edit | None:
     rest = _rest_of_file(context, len(head), len(tail))
     wanted = _wanted(context, rest, *(_bindings(side) for side in (upstream, base, fork)))
     merged = None if wanted is None else _write(wanted, upstream, base, fork)
-    if merged is None or not (merged.startswith(head) and merged[len(head) :].endswith(tail)):
+    if (
+        wanted is None
+        or merged is None
+        or not (merged.startswith(head) and merged[len(head) :].endswith(tail))
+    ):
         return None
     resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
-    if doubt := _doubt(context, upstream, base, fork):
+    if doubt := _restored(wanted, upstream, base, fork) or _order_doubt(context, upstream, base, fork):
         return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
     return Edit("imports", "sure", evidence, resolution)
 
@@ -98,7 +102,17 @@ def _rest_of_file(context: HunkContext, head: int, tail: int) -> Python:
     return Python(text[: start - head] + text[start + tail :])
 
 
-def _doubt(context: HunkContext, upstream: list[Item], base: list[Item], fork: list[Item]) -> str | None:
+def _restored(wanted: set[Binding], upstream: list[Item], base: list[Item], fork: list[Item]) -> str | None:
+    """A side may have dropped an import because the name is no longer to be used."""
+    dropped = _bindings(base) - (_bindings(upstream) & _bindings(fork))
+    if restored := wanted & dropped:
+        return f"one side drops {as_name(min(restored).bound)}, which the other still uses"
+    return None
+
+
+def _order_doubt(
+    context: HunkContext, upstream: list[Item], base: list[Item], fork: list[Item]
+) -> str | None:
     """Each side's statements keep their order, so only that between two new ones is chosen here."""
     if _is_order_remarked_on(context):
         return "a comment may say that their order matters"

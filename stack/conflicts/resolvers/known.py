@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from stack.conflicts.context import HunkContext
-from stack.conflicts.resolvers import additions, already_upstream, both_edits, import_sets, rename
+from stack.conflicts.resolvers import additions, already_upstream, both_edits, import_sets, layout, rename
 from stack.edits import Edit
 
 Resolver = Callable[[HunkContext], Edit | None]
@@ -12,15 +12,14 @@ Resolver = Callable[[HunkContext], Edit | None]
 SURE: tuple[Resolver, ...] = (
     already_upstream.resolve,
     additions.resolve,
-    rename.resolve,
-    rename.reformatted,
+    layout.resolve,
     import_sets.resolve,
 )
 # The first answer that is trusted enough and passes the gate is taken.
 ALL: tuple[Resolver, ...] = (
     already_upstream.resolve,
+    layout.resolve,
     rename.resolve,
-    rename.reformatted,
     import_sets.resolve,
     already_upstream.revised,
     already_upstream.superset,

@@ -1,7 +1,6 @@
 """Upstream only respelled something here, as it did elsewhere too: the fork's lines follow."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
@@ -10,7 +9,7 @@ from stack.conflicts.combine import combine_lines
 from stack.conflicts.context import FileContext, HunkContext, Side
 from stack.edits import Edit
 from stack.git.markers import Hunk
-from stack.languages.names import Role, bindings_of, roles_in, without_layout, written_in
+from stack.languages.names import Role, roles_in, without_layout, written_in
 from stack.languages.source import NAME, Source, word
 from stack.text import decode, split_lines
 
@@ -21,7 +20,6 @@ _LINES_READ = 50
 _NAME = re.compile(NAME)
 _PART = re.compile(rb"[A-Z]+(?![a-z])_*|[A-Z]?[^A-Z_]+_*|_+")
 _BEFORE_AND_AFTER: tuple[Side, Side] = ("base", "upstream")
-_MACRO = re.compile(rb"#\s*define\b")
 _CHAIN = re.compile(NAME + rb"(?:(?:(?:\(\))?\.|::)" + NAME + rb")*")
 
 
@@ -34,29 +32,13 @@ def resolve(context: HunkContext) -> Edit | None:
         for rename in _renames(file.language, hunk.base, hunk.upstream)
         if _is_mostly_gone(file, rename.old)
     }
-    followed = _follow(context, renames)
-    if followed is None or any(_fork_disagrees(context, rename) for rename in renames):
+    merged = _follow(context, renames)
+    if merged is None or any(_fork_disagrees(context, rename) for rename in renames):
         return None
     if not file.pick.upstream.names.confirmed(renames, file.language.suffixes, _upcoming(file)):
         return None
-    merged, doubt = followed
-    evidence = f"upstream renamed {_listed(renames)} throughout the project"
-    return Edit(
-        "rename", "likely" if doubt else "sure", f"{evidence}; {doubt}" if doubt else evidence, merged
-    )
-
-
-def reformatted(context: HunkContext) -> Edit | None:
-    hunk, language = context.hunk, context.file.language
-    if not (language.is_code and hunk.base.strip()) or len(hunk.base) > _MOST_TOKENS:
-        return None
-    source, lines = context.within("base")
-    is_same = without_layout(language, hunk.base) == without_layout(language, hunk.upstream)
-    is_same &= re.findall(language.VERBATIM, hunk.base) == re.findall(language.VERBATIM, hunk.upstream)
-    # In `#define F (x)`, the space means something.
-    if not is_same or any(map(source.is_in_long_text, lines)) or _MACRO.search(hunk.base):
-        return None
-    return Edit("layout", "sure", "upstream only changed spacing and line breaks", hunk.fork)
+    # Never sure: a new name may be a new meaning, such as another unit.
+    return Edit("rename", "likely", f"upstream renamed {_listed(renames)} throughout the project", merged)
 
 
 def rewrite(context: HunkContext) -> Edit | None:
@@ -69,9 +51,10 @@ def rewrite(context: HunkContext) -> Edit | None:
     repeated = {
         each for each in _rewrites(file.language, hunk.base, hunk.upstream) if _is_repeated(file, each)
     }
-    if replaced and (followed := _follow(context, replaced)) and not _is_any_moved(context, replaced):
+    respelled = _follow(context, replaced)
+    if respelled is not None and not _is_any_moved(context, replaced):
         evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
-        return Edit("respelled", "likely", evidence, followed[0])
+        return Edit("respelled", "likely", evidence, respelled)
     if not repeated or _is_any_moved(context, repeated) or left_behind(context):
         return None
     ways = {way for change in repeated if (way := _way_of(change)) and not file.count("upstream", way.old)}
@@ -224,49 +207,39 @@ def _is_mostly_gone(file: FileContext, name: bytes) -> bool:
     return 2 * file.count("upstream", name) <= file.count("base", name)
 
 
-def _follow(context: HunkContext, renames: Collection[Rename]) -> tuple[bytes, str | None] | None:
-    """The resolution, supposing that these are renames, and anything that makes it less than sure."""
+def _follow(context: HunkContext, renames: Collection[Rename]) -> bytes | None:
+    """The resolution, supposing that these are renames."""
     new_names = dict(renames)
     if not renames or len(new_names) < len(renames) or left_behind(context):
         return None
-    base, _ = _applied(context, "base", new_names, None)
-    known = {
-        (token.text, role) for token, role in roles_in(*context.within("base")) if token.text in new_names
-    }
-    fork, strangers = _applied(context, "fork", new_names, known)
-    merged = _merged(context, base, fork)
-    return None if merged is None else (merged, next(_doubts(context, new_names, strangers), None))
+    base, fork = _renamed(context, "base", new_names), _renamed(context, "fork", new_names)
+    return _merged(context, base, fork)
 
 
-def _applied(
-    context: HunkContext,
-    side: Side,
-    new_names: dict[bytes, bytes],
-    known: Collection[tuple[bytes, Role]] | None,
-) -> tuple[bytes, list[bytes]]:
-    """One side with the new names, and the old ones that play a part there in which upstream has none."""
+def _renamed(context: HunkContext, side: Side, new_names: dict[bytes, bytes]) -> bytes:
+    """Apply the renames to one side of the hunk."""
     text: bytes = getattr(context.hunk, side)
     pattern = _any_of(new_names)
-    parts, strangers, done = [], [], 0
+    base_roles = {
+        (token.text, role) for token, role in roles_in(*context.within("base")) if token.text in new_names
+    }
+    renames_an_attribute = any(role.kind == "attribute" for _, role in base_roles)
+    parts, done = [], 0
     for token, role in roles_in(*context.within(side)):
         found = pattern.match(text, token.start) if token.start >= done else None
         if found is None:
             continue
-        is_name = found[0] == token.text
-        if (
-            is_name
-            and known is not None
-            and (token.text, role) not in known
-            and not _was_renamed_as(context.file, token.text, role)
-        ):
-            strangers.append(token.text)
+        if found[0] != token.text:
+            follows = role.kind != "attribute"  # a dotted name follows only from its start
+        elif (token.text, role) in base_roles or _was_renamed_as(context.file, token.text, role):
+            follows = True
+        else:
             # Another receiver often has the same attribute. A keyword or variable is somebody else's.
-            if not (role.kind == "attribute" and any(kind == "attribute" for _, (kind, _) in known)):
-                continue
-        if is_name or role.kind != "attribute":
+            follows = role.kind == "attribute" and renames_an_attribute
+        if follows:
             parts += [text[done : token.start], new_names[found[0]]]
             done = found.end()
-    return b"".join([*parts, text[done:]]), strangers
+    return b"".join([*parts, text[done:]])
 
 
 def _was_renamed_as(file: FileContext, name: bytes, role: Role) -> bool:
@@ -280,78 +253,6 @@ def _was_renamed_as(file: FileContext, name: bytes, role: Role) -> bool:
         )
 
     return plays(file.version("base")) and not plays(file.version("upstream"))
-
-
-def _doubts(context: HunkContext, new_names: dict[bytes, bytes], strangers: list[bytes]) -> Iterator[str]:
-    hunk, language = context.hunk, context.file.language
-    added = b"".join((Counter(split_lines(hunk.fork)) - Counter(split_lines(hunk.base))).keys())
-    for name in strangers:
-        yield f"the pick also uses {decode(name)} in a way that upstream did not"
-    quoted = [
-        [token.text for token in language.tokens(text) if token.kind == "string"]
-        for text in (added, hunk.upstream)
-    ]
-    for old in new_names:
-        if any(word(old).search(string) for string in quoted[0] if string not in quoted[1]):
-            yield f"a string of the pick has {decode(old)}, and is left as it is"
-        if old in written_in(language, added) - written_in(language, hunk.base):
-            yield f"the pick sets {decode(old)} itself"
-    for old, new in new_names.items():
-        if shadowed := _shadowed(context, old):
-            yield f"{decode(shadowed)} may be something else in the pick's lines"
-        if context.file.count("fork", new) > context.file.count("base", new):
-            yield f"the pick has a use of its own for {decode(new)}"
-        if context.file.count("fork", old) > context.file.count("base", old) and _is_left_outside(
-            context, old
-        ):
-            yield f"{decode(old)} stays in lines of the pick that merged cleanly"
-
-
-def _shadowed(context: HunkContext, old: bytes) -> bytes | None:
-    """A name by which the fork reaches `old`, and which is bound as it is in none of upstream's uses."""
-    base, fork = context.file.version("base"), context.file.version("fork")
-    texts = [{line.rstrip() for line in split_lines(side)} for side in (context.hunk.base, context.hunk.fork)]
-    ours = {
-        way
-        for n in fork.lines_with(old)
-        if fork.lines[n].rstrip() in texts[1]
-        for way in _ways_to(fork, old, n)
-    }
-    # The uses in the hunk mostly settle it.
-    for line in sorted(base.lines_with(old), key=lambda n: base.lines[n].rstrip() not in texts[0])[
-        :_LINES_READ
-    ]:
-        if ours:
-            ours -= set(_ways_to(base, old, line))
-    return min((root for root, _ in ours), default=None)
-
-
-def _ways_to(source: Source, old: bytes, line: int) -> Iterator[tuple[bytes, frozenset[object]]]:
-    """The first name of each dotted name with `old`, or of the call that takes it, and what binds that."""
-    code, parent = source.code(line), source.parent(line)
-    callees = [
-        role.owner
-        for token, role in roles_in(source, range(line, line + 1))
-        if token.text == old and role.kind == "keyword"
-    ]
-    if callees and parent is not None:
-        code += b"\n" + source.code(parent)
-    for term, _ in _terms(type(source), code):
-        root = _NAME.match(term)
-        if root and any(word(name).search(term) for name in (old, *callees)):
-            yield root[0], bindings_of(source, root[0], line)
-
-
-def _is_left_outside(context: HunkContext, old: bytes) -> bool:
-    """A variable that is renamed in half of a function becomes two."""
-    source, lines = context.within("fork")
-    _, hunks = context.file.filled("fork")
-    scopes = {source.place(line).scope for line in lines}
-    return any(
-        source.place(line).scope in scopes and old in written_in(type(source), source.code(line))
-        for line in source.lines_with(old)
-        if not any(line in span for span in hunks)
-    )
 
 
 def _upcoming(file: FileContext) -> Iterator[Rename]:

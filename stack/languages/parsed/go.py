@@ -8,6 +8,7 @@ from stack.languages.parsed.source import Listing, Parsed
 from stack.languages.source import as_name
 
 _MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
+_UNNAMED_IMPORT = re.compile(rb'\s*(?:import )?"[^"/]*\.')
 _TEST = "_test.go"
 
 
@@ -80,4 +81,11 @@ class Go(Parsed):
     def names_of_module(cls, module: str) -> list[str]:
         """A package need not be named as its folder is, but nearly always takes a word from it."""
         last = re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
-        return list(dict.fromkeys([*re.findall(r"\w+", last), re.sub(r"^go-|\W", "", last)]))
+        # A last part such as v1 is the module's major version, or else the package's own name.
+        version = re.findall(r"/(v\d+)$", module)
+        return list(dict.fromkeys([*re.findall(r"\w+", last), re.sub(r"^go-|\W", "", last), *version]))
+
+    @classmethod
+    def hides_its_name(cls, statement: bytes) -> bool:
+        """Outside the standard library, whose paths have no dot, only the package itself says its name."""
+        return bool(_UNNAMED_IMPORT.match(statement))

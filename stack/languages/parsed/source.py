@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from stack.languages.parsed.facts import Facts
 
 Grammar = tuple[str, str]  # a module, and the function in it that gives the language
+_TEXT_NODE = re.compile("string|char|comment")
 
 
 class Listing(Protocol):
@@ -67,6 +68,7 @@ class Parsed(Braces):
     )  # kinds of parameter or argument that stand for any number
     WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
     NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its group is hidden from the grammar
+    VERBATIM: ClassVar[frozenset[str]] = frozenset({"ERROR"})  # kinds of node in which spacing may be meaning
     IMPORT_STATEMENT: ClassVar[bytes]  # its whole lines
     AROUND_IMPORTS: ClassVar[bytes] = b"%s"  # what makes a file of one
     imports_in_order: ClassVar[bool] = False
@@ -83,6 +85,11 @@ class Parsed(Braces):
     def names_of_module(cls, module: str) -> list[str]:
         """What an import that gives no name of its own may bind."""
         return []
+
+    @classmethod
+    def hides_its_name(cls, statement: bytes) -> bool:
+        """Whether an import binds a name that its text does not tell."""
+        return False
 
     @classmethod
     def spaces_of(cls, path: str) -> tuple[str, ...]:
@@ -122,10 +129,23 @@ class Parsed(Braces):
 
         return read_facts(type(self), self._parse(), _query(self.GRAMMAR, self.QUERY))
 
-    def _parse(self) -> "Tree":
+    def _parse(self, text: bytes | None = None) -> "Tree":
         from tree_sitter import Parser
 
-        return Parser(_language(self.GRAMMAR)).parse(self.NOISE.sub(_blanked, self.text))
+        return Parser(_language(self.GRAMMAR)).parse(text or self.NOISE.sub(_blanked, self.text))
+
+    def syntax(self) -> list[object] | None:
+        found: list[object] = []
+        pending = [self._parse(self.text).root_node]
+        while pending:
+            node = pending.pop()
+            is_text = node.type in self.VERBATIM or _TEXT_NODE.search(node.type)
+            if is_text or not node.child_count:
+                found.append((node.type, node.text))
+            else:
+                found.append((node.type, node.child_count))
+                pending += reversed(node.children)
+        return found
 
     def flaw(self) -> str | None:
         if not self._parse().root_node.has_error:

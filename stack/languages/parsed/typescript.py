@@ -77,8 +77,7 @@ class TypeScript(Parsed):
     """
     sharing, is_private = "imports", True
     LONG_STRING = rb"`(?s:[^`\\]|\\.)*+`"
-    # A regular expression: a slash where no value has just ended.
-    VERBATIM = rb"(?m)(?:^|[(,=:\[!&|?{;>]|\breturn)[ \t]*(/(?![/*])[^\n]+/)"
+    VERBATIM = Parsed.VERBATIM | {"jsx_element", "regex", "template_literal_type"}
     IMPORT_STATEMENT = (
         rb"""(?:import|export)\b(?:[\w$\s,*{}]*? from)? ['"][^'"\n]*['"];?[ \t]*(?://[^\n]*|\r)?\n"""
     )

@@ -42,6 +42,16 @@ class Python(Source):
         parsed = parse(self.text)
         return parsed if isinstance(parsed, ast.Module) else None
 
+    def syntax(self) -> list[object] | None:
+        if self.module is None:
+            return None
+        nodes = [
+            (type(node), [_shape(value) for _, value in ast.iter_fields(node)])
+            for node in ast.walk(self.module)
+        ]
+        comments = [token.text.rstrip() for token in self.tokens(self.text) if token.kind == "comment"]
+        return [*nodes, *comments]
+
     def module_near(self, spans: Sequence[range]) -> ast.Module | None:
         """Quicker than `module`: the functions that lie clear of these lines are left empty."""
         lines, line, counted, done = list(self.lines), 0, 0, 0
@@ -159,3 +169,10 @@ class Python(Source):
 def lines_of(statement: ast.stmt) -> range:
     first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
     return range(first - 1, statement.end_lineno or first)
+
+
+def _shape(field: object) -> object:
+    """A node's field without what lies below it. Unlike `ast.dump`, this does not recurse into deep code."""
+    if isinstance(field, list):
+        return [_shape(item) for item in field]
+    return type(field) if isinstance(field, ast.AST) else repr(field)

@@ -20,14 +20,6 @@ from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode
 
 
-def imports_for(site: Breakage, file: File, uses: Sequence[Use], chain: Chain) -> list[ImportAt] | None:
-    """What these places need in order to use a chain. None where its name means something else there."""
-    new = import_for(site, file, chain, last_import(file, uses, chain[0][1:]), "")
-    if any(not is_free(site, file, use.scope, new) or is_hidden(use, bound_by(new)) for use in uses):
-        return None
-    return [new] * any(not is_there(site, file, use.scope, new, use.statement.lineno - 1) for use in uses)
-
-
 def import_for(site: Breakage, file: File, chain: Chain, line: int, old_module: str) -> ImportAt:
     """In the spelling that the file uses for that module, or for the old one."""
     module, *rest = chain[0][1:], *chain[1:2]

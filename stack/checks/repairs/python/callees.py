@@ -9,7 +9,7 @@ from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import bound, of_fields
 from stack.checks.python.values import Receiver
 from stack.checks.repairs.breakage import Breakage
-from stack.checks.repairs.python.reference import File, Use, file_of, subject_of
+from stack.checks.repairs.python.reference import File, subject_of
 from stack.languages.python.facts import Function, Outline, Reference, Signature
 
 
@@ -36,18 +36,16 @@ def parameter_names(signature: Signature | None) -> list[str]:
     return [*signature.positional, *signature.keyword_only] if signature else []
 
 
-def calls_at(site: Breakage) -> tuple[File | None, list[Use], list[ast.Call]]:
+def calls_at(site: Breakage, file: File) -> list[ast.Call]:
     """The calls that the findings are about."""
-    file = file_of(site.path, site.text) if site.rule == "call-arguments" else None
-    lines = {each.line for each in site.findings}
-    found = {
-        use: use.node
-        for use in (file.uses("(") if file else ())
+    lines = {finding.line for finding in site.findings}
+    return [
+        use.node
+        for use in file.uses("(")
         if isinstance(use.node, ast.Call)
         and use.node.func.end_lineno in lines
         and use.scope.chain(use.node.func) == subject_of(site)
-    }
-    return file, list(found), list(found.values())
+    ]
 
 
 def definitions_called(site: Breakage) -> Iterator[Definition]:

@@ -1,24 +1,19 @@
 """What an edit would do in the fork besides mending the reference."""
 
-import ast
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from stack.checks.findings import ImportAt, Recipe
+from stack.checks.findings import ImportAt
 from stack.checks.python.definitions import defining_lines, definitions, owners
 from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.values import ClassId, Functions, Receiver
-from stack.checks.repairs.apply import cooked
 from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.python.lost_members import relatives_of
 from stack.checks.repairs.python.names import removal
-from stack.checks.repairs.python.reference import file_of, receiver_of
+from stack.checks.repairs.python.reference import receiver_of
 from stack.languages.python.facts import imported
-from stack.languages.python.syntax import text_of
 from stack.languages.python.words import has_line, line_pattern
 
-_SHOWS_ITSELF = re.compile(rb"=\s*(?:\}|![rsa]|:)")
 _GLOBAL = line_pattern(r"\bglobal\s[\w, ]*\bWORD\b")
 
 
@@ -28,8 +23,6 @@ def guarded(kind: Callable[[Breakage], Iterator[Proposal]]) -> Callable[[Breakag
             grounds = each.grounds
             if name := _frozen_by(site, each):
                 grounds = grounds.at_most("guess", f"an import would not see {name} being set again")
-            if grounds.confidence == "sure" and _changes_printed_code(site, each.recipe):
-                grounds = grounds.at_most("likely", "an f-string prints the code that changes")
             yield replace(each, grounds=grounds)
 
     return proposals
@@ -96,17 +89,3 @@ def _is_rebound(site: Breakage, wanted: ImportAt) -> bool:
         if not is_side_file(path)
         for chain in snapshot.outline(path).writes[wanted.name]
     )
-
-
-def _changes_printed_code(site: Breakage, recipe: Recipe) -> bool:
-    """`f"{x=}"` prints its own source, which the parser makes part of the string."""
-    if not (recipe.replacements and _SHOWS_ITSELF.search(site.text)):
-        return False
-    edited = cooked(site.text, [Recipe(recipe.replacements)])
-    return edited is not None and _formats(site.path, edited) != _formats(site.path, site.text)
-
-
-def _formats(path: str, text: bytes) -> list[str | None]:
-    file = file_of(path, text)
-    strings = (each for each in ast.walk(file.module) if isinstance(each, ast.JoinedStr)) if file else ()
-    return sorted((text_of(part) for each in strings for part in each.values), key=str)

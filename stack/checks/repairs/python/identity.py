@@ -6,21 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.python.definitions import DEFINING, owners
-from stack.checks.repairs.breakage import Breakage, Grounds
-from stack.checks.repairs.meanings import words_of
+from stack.checks.repairs.breakage import Breakage
 from stack.checks.repairs.python.names import absolute, changes_of, paths_of
-from stack.checks.repairs.python.sameness import differ_in_names_only, forwards_to
 from stack.checks.repairs.python.tally import MOST_STEPS, Successor
-from stack.checks.repairs.python.trees import DefinitionNode, blocks_of, definitions_in
+from stack.checks.repairs.python.trees import DefinitionNode, blocks_of, definitions_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER
 from stack.compare.upstream import in_commit
 from stack.git.file_log import Touch
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.languages.known import read_source
-from stack.languages.python.facts import CALL, Chain
 from stack.languages.python.source import Python
-from stack.languages.python.syntax import FunctionNode, parameters
 from stack.languages.python.words import has_line
 from stack.languages.source import word
 
@@ -48,6 +44,10 @@ class Version(NamedTuple):
         module = self.module if word(name.encode()).search(self.text) else None
         return definitions_in(module, owner, name) if module else []
 
+    def mentions(self, name: str) -> bool:
+        """Whether the definition's own code has the word."""
+        return any(word(name.encode()).search(ast.unparse(statement).encode()) for statement in self.code)
+
 
 def vetted(
     site: Breakage, found: Successor, touch: Touch, old: Place, family: Sequence[tuple[str, str]] = ()
@@ -60,14 +60,10 @@ def vetted(
         places = [Place(*each, found.chain[1]) for each in family]
     else:
         places = list(_through_imports(site, touch.commit, found.chain[0][1:], found.chain[1]))
-    if found.is_plain:
-        grounds = _compared(site, grounds, touch, was, found.chain[1], places)
-    elif not _ends_alike(was, found.chain):
-        grounds = grounds.at_most("likely", "it may lead to something else")
+    if found.is_plain and _was_taken_from_another(site, touch, was, places):
+        grounds = grounds.at_most("guess", f"{found.chain[1]} meant something else before")
     if _was_taken_over(site, touch.commit, places):
         grounds = grounds.at_most("guess", f"{found.chain[1]} has since come to mean something else")
-    if grounds.confidence == "sure" and _had_another_meaning(site, touch, was):
-        grounds = grounds.at_most("likely", f"{old.name} meant something else before")
     return replace(found, grounds=grounds)
 
 
@@ -86,46 +82,26 @@ def _through_imports(site: Breakage, commit: Oid, module: str, name: str) -> Ite
         module = absolute(site, path, spelling)
 
 
-def _compared(
-    site: Breakage, grounds: Grounds, touch: Touch, was: Version, name: str, places: Sequence[Place]
-) -> Grounds:
+def _was_taken_from_another(site: Breakage, touch: Touch, was: Version, places: Sequence[Place]) -> bool:
+    """Whether the commit gave the definition a name that an unrelated one had until then."""
     repo = site.repo
-    parent = repo.commit(touch.commit).parents[0]
-    versions = (Version(repo.file(touch.commit, each.path) or b"", each) for each in places)
-    now = next((each for each in versions if each.code), None)
-    is_moved = name == was.place.name and places and now is None
-    if is_moved or forwards_to(was.code, name, now.code if now else []):
-        return grounds
-    if now is None:
-        return grounds.at_most("likely", "its definition could not be compared")
-    is_same = _is_same(was, now)
-    path = now.place.path
+    versions = (Version(repo.file(touch.commit, place.path) or b"", place) for place in places)
+    now = next((version for version in versions if version.code), None)
+    if now is None or not _is_same(was, now):
+        return False
+    parent, path = repo.commit(touch.commit).parents[0], now.place.path
     if not repo.entry(parent, path):
         path = in_commit(repo, touch.commit).former_paths.get(path, path)
     before = Version(repo.file(parent, path) or b"", now.place._replace(path=path))
-    if before.place != was.place and before.code and not forwards_to(before.code, was.place.name, was.code):
-        if is_same and not _is_same(before, now):
-            return grounds.at_most("guess", f"{name} meant something else before")
-        # Two variables are two, however alike they start.
-        if not (is_same and all(isinstance(each, DefinitionNode) for each in now.code)):
-            return grounds.at_most("likely", f"{name} was there before, and is another thing")
-    # What changes under one name would have reached the fork without a move as well.
-    if name != was.place.name and not is_same:
-        return grounds.at_most("likely", "its definition changed in more than names")
-    return grounds
+    if before.place == was.place or not before.code or _is_same(before, now):
+        return False
+    is_alias = before.mentions(was.place.name)
+    return not is_alias
 
 
 def _is_same(old: Version, new: Version) -> bool:
-    return differ_in_names_only(old.code, new.code, {old.place.name: new.place.name}, old.text, new.text)
-
-
-def _ends_alike(was: Version, way: Chain) -> bool:
-    """What a new way leads to cannot be compared, so its name must do: for a function, the very name."""
-    last = next(step for step in reversed(way) if step != CALL)
-    taken = (parameters(each.args) for each in was.code if isinstance(each, FunctionNode))
-    if any(each.arg not in ("self", "cls") for one in taken for each in one):
-        return last == was.place.name
-    return 2 * len(words_of(last) & words_of(was.place.name)) > len(words_of(last))
+    before, after = ast.Module(old.code, []), ast.Module(new.code, [])
+    return is_same_code(before, after, {old.place.name: new.place.name})
 
 
 def _was_taken_over(site: Breakage, commit: Oid, places: Sequence[Place]) -> bool:
@@ -163,22 +139,10 @@ def _went_elsewhere(old: Version, new: Version) -> bool:
     fresh = (name for name in names if not word(name.encode()).search(old.text))
     heirs = (new._replace(place=new.place._replace(name=name)) for name in fresh)
     # A wrapper around its former self still does the old job.
-    called = " ".join(map(ast.unparse, new.code)).encode()
-    return any(_is_same(old, each) and not word(each.place.name.encode()).search(called) for each in heirs)
+    return any(_is_same(old, each) and not new.mentions(each.place.name) for each in heirs)
 
 
-def _had_another_meaning(site: Breakage, removal: Touch, was: Version) -> bool:
-    """Whether the old name went once before, so that the fork may mean that earlier thing."""
-    return any(
-        old.code and not _is_same(old, was) and not new.code
-        for touch, old, new in _redefinitions(site, was.place, None)
-        if touch.commit != removal.commit and not has_line(new.text, was.place.name, DEFINING)
-    )
-
-
-def _redefinitions(
-    site: Breakage, place: Place, since: Oid | None
-) -> Iterator[tuple[Touch, Version, Version]]:
+def _redefinitions(site: Breakage, place: Place, since: Oid) -> Iterator[tuple[Touch, Version, Version]]:
     """Newest first, the changes that may bear on a definition. Parsing every version would be slow."""
     texts = site.survey.snapshot.library.texts
     for touch in changes_of(site, place.path):

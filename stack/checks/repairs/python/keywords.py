@@ -10,7 +10,7 @@ from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
 from stack.checks.repairs.python.callees import Definition, calls_at, definitions_called, parameter_names
 from stack.checks.repairs.python.commits import changed_files
 from stack.checks.repairs.python.names import changes_of, removal
-from stack.checks.repairs.python.sameness import differ_in_names_only
+from stack.checks.repairs.python.reference import file_of
 from stack.checks.repairs.python.tally import Tally, tallied
 from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER, votes_on
@@ -20,9 +20,11 @@ from stack.languages.source import word
 
 
 def renamed_keyword(site: Breakage) -> Iterator[Proposal]:
-    file, _, calls = calls_at(site)
-    keywords = [each for call in calls for each in call.keywords if each.arg == site.name]
-    starts = [file.span(each)[0] for each in keywords] if file else []
+    file = file_of(site.path, site.text) if site.rule == "call-arguments" else None
+    if file is None:
+        return
+    keywords = [each for call in calls_at(site, file) for each in call.keywords if each.arg == site.name]
+    starts = [file.span(each)[0] for each in keywords]
     if not starts or not all(site.text.startswith(site.name.encode(), start) for start in starts):
         return
     for callee in definitions_called(site):
@@ -97,6 +99,4 @@ def _weigh(site: Breakage, tally: Tally, callee: Definition, touch: Touch, name:
         tally.definition, tally.about_definition = 1 + (len(was) > 1), "the definition is the same"
     else:
         tally.definition = any(vote.is_exact for vote in tally.votes)
-    if not differ_in_names_only([old], [new], {name: new_name}, home.old.text, home.new.text):
-        tally.objection = "the function changed in more than names"
     tally.shown = home.evidence(was[0], now[0])

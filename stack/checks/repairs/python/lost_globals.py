@@ -87,7 +87,7 @@ def _origin(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]:
         lines = source.lines[found[0].lines.start : found[0].lines.stop]
         lines = [lines[0], *(line for line in lines[1:] if name.encode() in line)]
         evidence = Evidence(touch.commit, touch.path, 0, hunk_of(lines, []))
-        grounds = Grounds("sure", "it came from there", (evidence,), touch.commit)
+        grounds = Grounds("likely", "it came from there", (evidence,), touch.commit)
         if not found[0].is_plain:
             grounds = grounds.at_most("guess", "only under a condition")
         yield Successor(imported(absolute(site, touch.path, module), *rest), grounds)
@@ -97,7 +97,7 @@ def renamed_file(touch: Touch, new_path: str) -> Grounds:
     evidence = Evidence(
         touch.commit, new_path, 0, hunk_of([os.fsencode(touch.path)], [os.fsencode(new_path)])
     )
-    return Grounds("sure", "the file was renamed", (evidence,), touch.commit)
+    return Grounds("likely", "the file was renamed", (evidence,), touch.commit)
 
 
 def _is_about(site: Breakage, vote: Vote, touch: Touch, name: str) -> bool:

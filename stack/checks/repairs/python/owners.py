@@ -11,7 +11,6 @@ from stack.checks.repairs.python.lost_members import has_member, member_removals
 from stack.checks.repairs.python.reference import receiver_of, successors
 from stack.checks.repairs.python.rewrite import proposals
 from stack.checks.repairs.python.tally import Successor
-from stack.checks.repairs.python.trees import definition_in, is_same_code
 from stack.checks.repairs.python.votes import RECEIVER
 from stack.git.file_log import Touch
 from stack.languages.python.source import Python
@@ -34,8 +33,6 @@ def new_owner(site: Breakage) -> Iterator[Proposal]:
             grounds = grounds.at_most("guess", "upstream's own uses went another way")
         if any(each.chain == chain and each.grounds.confidence == "guess" for each in successors(site)):
             grounds = grounds.at_most("guess", "upstream's own uses changed in more than that")
-        if any(each.scope.endswith("__init__") for each in site.findings):
-            grounds = grounds.at_most("likely", f"{attribute} may not be set yet")
         summary = f"Reached {name} through {attribute}, whose class {owner.name} has it now."
         yield from proposals(site, Successor(chain, grounds), "new-owner", summary)
 
@@ -85,22 +82,5 @@ def _grounds(site: Breakage, removed: tuple[ClassId, Touch] | None, owner: Class
     ]
     line = new.lines.index(sides[1][0]) + 1 if sides[1] else 0
     evidence = Evidence(touch.commit, owner.path, line, hunk_of(*sides))
-    grounds = Grounds(
-        "sure", f"one commit moved it from {former.name} to {owner.name}", (evidence,), touch.commit
-    )
-    was = definition_in(old.module, former.qualified, site.name) if old.module else None
-    now = definition_in(new.module, owner.qualified, name) if new.module else None
-    is_new_class = not before or owner.qualified not in library.outline(before.oid).classes
-    is_same = (
-        is_same_code(was, now, {})
-        if was and now
-        else [*map(bytes.strip, sides[0])] == [*map(bytes.strip, sides[1])]
-    )
-    if not (is_new_class or is_same or successors(site)):
-        grounds = grounds.at_most("likely", "its code differs, so it may be a namesake")
-    old_arguments, new_arguments = (getattr(each, "args", None) for each in (was, now))
-    if (old_arguments or new_arguments) and not (
-        old_arguments and new_arguments and is_same_code(old_arguments, new_arguments, {})
-    ):
-        grounds = grounds.at_most("likely", "its parameters changed")
-    return grounds.at_most("likely", "its name changed") if name != site.name else grounds
+    reason = f"one commit moved it from {former.name} to {owner.name}"
+    return Grounds("likely", reason, (evidence,), touch.commit)

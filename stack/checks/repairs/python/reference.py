@@ -11,12 +11,10 @@ from stack.checks.python.definitions import owners
 from stack.checks.python.layout import Module
 from stack.checks.python.values import ClassId, Receiver, Value
 from stack.checks.repairs.breakage import Breakage, Grounds
-from stack.checks.repairs.python.lost_members import member_removals
 from stack.checks.repairs.python.names import absolute, module_name
 from stack.checks.repairs.python.successors import of_global, of_member
 from stack.checks.repairs.python.tally import Successor
 from stack.checks.repairs.python.trees import own_children
-from stack.checks.repairs.python.votes import RECEIVER, votes_on
 from stack.languages.known import read_source
 from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import Chain, imported
@@ -174,11 +172,8 @@ def _of_any_owner(site: Breakage) -> list[Successor]:
     # An object is often named after its class, and that spares reading the history of the others.
     named = [each for each in classes if {_letters(name) for name in receivers} == {_letters(each.name)}]
     ways: dict[tuple[Chain, bool], Successor] = {}
-    is_agreed = len(homes) <= _MOST_OWNERS and len(named) in (0, len(classes))
     for which in named or classes:
-        found = of_member(site, which, site.name)
-        is_agreed &= [each.grounds.confidence for each in found] == ["sure"]
-        for each in found:
+        for each in of_member(site, which, site.name):
             reason = f"in {which.name}, {each.grounds.reason}"
             ways.setdefault(
                 (each.chain, each.takes_call), replace(each, grounds=replace(each.grounds, reason=reason))
@@ -187,17 +182,7 @@ def _of_any_owner(site: Breakage) -> list[Successor]:
         return [
             replace(each, grounds=each.grounds.at_most("guess", "classes differ")) for each in ways.values()
         ]
-    if is_agreed and ways and receivers <= _changed_receivers(site, next(iter(classes))):
-        return list(ways.values())
-    why = "only its name tells the object's class" if named else "the object's class is not known"
-    return [replace(each, grounds=each.grounds.at_most("likely", why)) for each in ways.values()]
-
-
-def _changed_receivers(site: Breakage, which: ClassId) -> set[str]:
-    """The names of the objects on which the commit changed the attribute."""
-    removed = next(member_removals(site, which, site.name), None)
-    votes = votes_on(site.survey.snapshot.library, removed[1].commit, site.name) if removed else ()
-    return {vote.receiver for vote in votes if vote.is_exact and vote.new[:1] == (RECEIVER,)} - {"", "self"}
+    return list(ways.values())
 
 
 def _letters(name: str) -> str:

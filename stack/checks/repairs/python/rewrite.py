@@ -7,7 +7,7 @@ from dataclasses import replace
 from stack.checks.findings import ImportAt, Recipe, Replacement
 from stack.checks.python.layout import Module
 from stack.checks.python.values import Functions, Receiver
-from stack.checks.repairs.breakage import Breakage, Grounds, Proposal
+from stack.checks.repairs.breakage import Breakage, Proposal
 from stack.checks.repairs.python.bindings import (
     import_for,
     is_free,
@@ -17,37 +17,23 @@ from stack.checks.repairs.python.bindings import (
     last_import,
 )
 from stack.checks.repairs.python.effects import is_captured
-from stack.checks.repairs.python.names import module_name
 from stack.checks.repairs.python.reference import (
-    MEMBER_RULES,
     File,
     Use,
     bound_by,
     file_of,
-    name_of,
     receiver_of,
     reported,
     subject_of,
 )
 from stack.checks.repairs.python.tally import Successor
-from stack.checks.repairs.python.trees import is_bare_call, own_nodes, path_of, spelt
+from stack.checks.repairs.python.trees import is_bare_call, path_of, spelt
 from stack.checks.repairs.python.votes import RECEIVER
-from stack.languages.python.facts import SUPER
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
 from stack.languages.source import word
 
-_LOOKING_UP = (
-    "getattr",
-    "setattr",
-    "hasattr",
-    "delattr",
-    "globals",
-    "locals",
-    "vars",
-    "__dict__",
-    "attrgetter",
-)
+_REPAIRED_BY_AN_IMPORT = ("missing-import", "undefined-name")
 
 
 def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
@@ -59,51 +45,13 @@ def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iter
         recipes = list(_for_override(site, file, found))
     else:
         recipes = list(_for_uses(site, file, found))
-    for recipe in recipes:
-        yield Proposal(kind, summary, _limited(site, file, found, recipe), recipe)
-
-
-def _limited(site: Breakage, file: File, found: Successor, recipe: Recipe) -> Grounds:
-    """What the file itself says against being sure."""
-    grounds, name = found.grounds, name_of(site)
-    if recipe.replacements and _is_looked_up(file, name):
-        grounds = grounds.at_most("likely", "the file also looks the old name up as a string")
-    if site.rule in MEMBER_RULES and found.chain[0] != RECEIVER:
-        grounds = grounds.at_most("likely", "this object may be another than upstream's")
-    if found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
+    grounds = found.grounds
+    if site.rule not in _REPAIRED_BY_AN_IMPORT:
+        grounds = grounds.at_most("likely", "its uses change too")
+    if recipes and found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
         grounds = grounds.at_most("guess", f"the object may have another {found.chain[1]} already")
-    if SUPER in subject_of(site) and site.findings[0].scope.endswith(f".{name}"):
-        grounds = grounds.at_most("likely", "the method that calls it must be renamed too")
-    is_set = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in reported(site, file))
-    if is_set and site.rule == "missing-module-attribute":
-        grounds = grounds.at_most("likely", "setting it may not reach the code that reads it")
-    known = {module_name(site, site.path), *(each.module or each.name for each, _, _ in file.imports())}
-    packages = {each.partition(".")[0] for each in known}
-    is_foreign = found.chain[0] != RECEIVER and found.chain[0][1:].partition(".")[0] not in packages
-    if is_foreign and site.rule != "undefined-name":
-        grounds = grounds.at_most("likely", "the file did not depend on that package")
-    if site.rule == "undefined-name" and not _was_global(site):
-        grounds = grounds.at_most("likely", "it may have meant a variable of the function")
-    return grounds
-
-
-def _is_looked_up(file: File, name: str) -> bool:
-    """Whether a statement has the name as a string, beside something that takes names so."""
-    statements = {each.statement for each in file.uses(name) if text_of(each.node) == name}
-    run = (
-        text_of(each.node) or ""
-        for each in file.uses(name)
-        if isinstance(each.parent, ast.Call) and path_of(each.parent.func) in (("eval",), ("exec",))
-    )
-    return any(last_name(node) in _LOOKING_UP for each in statements for node in own_nodes(each)) or any(
-        word(name.encode()).search(each.encode()) for each in run
-    )
-
-
-def _was_global(site: Breakage) -> bool:
-    trees = [each.snapshot for each in site.survey.past.trees if site.path in each.snapshot.sources]
-    has_it = any(site.name in each.outline(site.path).names for each in trees)
-    return has_it or not site.survey.past.previous
+    for recipe in recipes:
+        yield Proposal(kind, summary, grounds, recipe)
 
 
 def _for_import(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:

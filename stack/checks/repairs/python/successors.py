@@ -45,16 +45,11 @@ def of_module(site: Breakage, module: str, steps: int = MOST_STEPS) -> list[Succ
 
 
 def of_member(site: Breakage, which: ClassId, name: str, steps: int = MOST_STEPS) -> list[Successor]:
-    removals = member_removals(site, which, name)
-    if not (steps > 0 and (removed := next(removals, None))):
+    removed = next(member_removals(site, which, name), None) if steps > 0 else None
+    if removed is None:
         return []
     owner, touch = removed
-    found = list(after_member(site, touch, which, owner, name))
-    classes = site.survey.tree.classes
-    is_below = classes.exists(which) and owner not in classes.order(which)
-    if found and is_below and any(other.commit != touch.commit for _, other in removals):
-        why = "another subclass lost it in another commit"
-        found = [replace(each, grounds=each.grounds.at_most("likely", why)) for each in found]
+    found = after_member(site, touch, which, owner, name)
     return [settled for each in found for settled in _settled(site, each, which, steps - 1)]
 
 
@@ -79,9 +74,7 @@ def _settled(site: Breakage, found: Successor, which: ClassId | None, steps: int
         elif isinstance(value, Receiver) and step != CALL and not _gives(site, value, step):
             later = of_member(site, value.of, step, steps)
         elif value is None:
-            return [
-                replace(found, grounds=found.grounds.at_most("likely", f'"{step}" could not be looked up'))
-            ]
+            return [found]
         else:
             value = tree.step(value, step)
             continue

@@ -21,15 +21,15 @@ from stack.checks.repairs.python.trees import (
     is_same_code,
 )
 from stack.checks.repairs.python.votes import RECEIVER, Vote
+from stack.edits import Confidence
 from stack.git.file_log import Touch
 from stack.languages.python.facts import CALL, MODULE, Chain, imported
 from stack.languages.python.source import Python, lines_of
-from stack.languages.python.syntax import FunctionNode, parameters
 from stack.languages.python.words import has_line, line_pattern
 from stack.text import counted
 
 MOST_STEPS = 4  # from commit to commit
-_NEEDED = 2  # points, to be sure: a use gives one, and an unmistakable definition two
+_UNMISTAKABLE = 2  # points for a definition; one that only fits gets 1
 _FOR_EACH_RIVAL = 4  # uses, to be likely
 _DEFINING = line_pattern(r"(def|class) WORD\b|^\s*WORD\s*[:=]")
 
@@ -52,7 +52,7 @@ class Tally:
     votes: list[Vote] = field(default_factory=list)
     definition: int = 0  # its points
     about_definition: str = "it is defined there"
-    objection: str = ""
+    has_moved_unchanged: bool = False  # under its own name: the only thing that a sure repair follows
     shown: Evidence | None = None
 
 
@@ -67,25 +67,20 @@ def tallied(
         last = next(step for step in reversed(chain) if step != CALL)
         counted_already = {*exact, *usable}
         doubts = sum(_casts_doubt(vote, chain, last) for vote in votes if vote not in counted_already)
-        points = len(exact) + tally.definition
         said = [f"{counted(len(exact), 'use')} changed so"] if exact else []
         said += [tally.about_definition] if tally.definition else []
         shown = next((vote.evidence for vote in (*exact, *tally.votes)), tally.shown)
-        grounds = Grounds(
-            "sure", " and ".join(said) or "a use got this name", (shown,) if shown else (), touch.commit
-        )
+        confidence: Confidence = "sure" if tally.has_moved_unchanged else "likely"
+        reason = " and ".join(said) or "a use got this name"
+        grounds = Grounds(confidence, reason, (shown,) if shown else (), touch.commit)
         if rivals:
             why = f"{counted(rivals, 'other')} did not"
             grounds = grounds.at_most("likely" if len(exact) >= _FOR_EACH_RIVAL * rivals else "guess", why)
-        is_known = tally.definition >= _NEEDED
-        # An import must follow a move, whatever else became of the callers.
-        if doubts and not (is_known and name == last):
-            why = f"{counted(doubts, 'use')} changed in more than that"
-            grounds = grounds.at_most("likely" if is_known or len(exact) > doubts else "guess", why)
-        if points < _NEEDED:
-            grounds = grounds.at_most("likely" if points else "guess", "nothing else confirms it")
-        if tally.objection:
-            grounds = grounds.at_most("likely", tally.objection)
+        is_known = tally.definition >= _UNMISTAKABLE
+        if doubts and not is_known and len(exact) <= doubts:
+            grounds = grounds.at_most("guess", f"{counted(doubts, 'use')} changed in more than that")
+        if not (exact or tally.definition):
+            grounds = grounds.at_most("guess", "nothing else confirms it")
         yield Successor(chain, grounds if is_known else by_meaning(grounds, name, last), takes_call)
 
 
@@ -163,13 +158,9 @@ def weigh(tally: Tally, home: ChangedFile, file: ChangedFile, owner: str, name: 
     is_same = is_same_code(old, new, {name: new_name})
     if is_same or (name == new_name and file is home):
         tally.about_definition = "the definition is the same" if is_same else "its file was renamed"
-    taken = [
-        [each.arg for each in parameters(node.args)] for node in (old, new) if isinstance(node, FunctionNode)
-    ]
-    if name != new_name and len(taken) == 2 and taken[0] != taken[1][: len(taken[0])]:
-        tally.objection = "its parameters changed"
     if name == new_name:
         tally.definition = 2 if is_same or file is home else 1
+        tally.has_moved_unchanged = is_same
     elif isinstance(old, DefinitionNode):  # an assignment has voted as a use
         tally.definition = (
             2 if is_same and is_distinctive(old) else is_same or any(v.is_exact for v in tally.votes)

@@ -42,7 +42,6 @@ class Vote:
     is_exact: bool = True  # what is passed to it, or calculated with it, stayed as it was
     takes_call: bool = False  # `new` stands for the call of `old`
     words: tuple[str, ...] = ()  # of the new statement
-    receiver: str = ""  # the last name before the dot
 
 
 def votes_on(library: Library, commit: Oid, name: str) -> tuple[Vote, ...]:
@@ -112,9 +111,7 @@ def _vote(file: ChangedFile, pair: Pair, way: list[Step], node: ast.AST) -> Vote
         new = _new_chain(file, pair.new, receiver, replacement, old)
         if new[-1] == name and not takes_call and new in (old, (RECEIVER, name)):
             return None
-    return Vote(
-        form, file.old_path, pair.old.owner, old, new, shown, is_exact, takes_call, words, last_name(receiver)
-    )
+    return Vote(form, file.old_path, pair.old.owner, old, new, shown, is_exact, takes_call, words)
 
 
 def _words(leaf: Leaf) -> list[str]:
