@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stack.bump.candidate import current_candidate
+from stack.bump.picking.arrange import require_same_files
+from stack.bump.production import survey
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
@@ -47,6 +49,16 @@ def require_known(name: str, known: list[str]) -> None:
         )
 
 
+def _require_same_files(project: Project, patches: list[Patch]) -> None:
+    if any(patch.fold for patch in patches) or [p.id for p in patches] != [
+        p.id for p in project.stack.patches
+    ]:
+        found = survey(project)
+        commits = {patch.id: patch.commit for patch in found.patches}
+        whole = [replace(patch, commit=commits[patch.id]) for patch in patches]
+        require_same_files(project.repo, found.stack.base.commit, whole, found.branch_order)
+
+
 def _curate(
     project: Project, summary: str, name: str, other: str, edit: Callable[[list[Patch]], list[Patch]]
 ) -> Run | None:
@@ -59,6 +71,7 @@ def _curate(
         if name in ids and other in ids:
             patches = edit(listed)
             check_patches([replace(patch, place=None) for patch in patches])
+            _require_same_files(project, patches)
             perform(project, summary, manifest=with_stack(project.manifest, project.stack.base, patches))
             return run
         run = current_candidate(project) if run and not run.stop else run

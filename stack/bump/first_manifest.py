@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stack.bump.autosquash import asks_to_be_dropped, squash_targets
 from stack.bump.bases import check_base
+from stack.bump.below_base import require_upstreams_base
 from stack.bump.ids import name_commits
 from stack.bump.picking.messages import is_numbered
 from stack.errors import BadInput
@@ -16,7 +17,7 @@ from stack.git.objects import Commit, Oid
 from stack.git.refs import BRANCHES, TAGS, current_branch, read_ref, require_ref_name
 from stack.git.remotes import remote_names
 from stack.git.repo import Repo
-from stack.git.revisions import Range, resolve_range
+from stack.git.revisions import Range, Revision, resolve_range
 from stack.manifest.model import Base, Manifest, Patch, Remote
 from stack.manifest.read import parse_manifest
 from stack.manifest.write import new_manifest, stack_section, with_section
@@ -42,6 +43,7 @@ def write_first_manifest(
     require_ref_name(repo, name or branch, "stack")
     check_base(repo, stack, notify)
     commits = stack_commits(repo, stack)
+    require_upstreams_base(repo, Range(stack.base, Revision(branch, stack.tip.commit)))
     ids = dict(zip((commit.oid for commit in commits), name_commits(commits, {}, ()), strict=True))
     targets = squash_targets(repo, commits)
     folds = {oid: ids[target] for oid, target in targets.items() if target and autosquash}

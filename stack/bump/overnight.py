@@ -16,7 +16,8 @@ from stack.bump.releasing.fetching import fetch
 from stack.bump.releasing.pushing import fork_remote, publish
 from stack.bump.summary import Summary, gather
 from stack.bump.unattended import carry_on
-from stack.errors import BadInput
+from stack.bump.upstream_refs import moved_release
+from stack.errors import BadInput, Refused
 from stack.git.revisions import resolve
 from stack.progress import Progress
 from stack.text import some
@@ -40,6 +41,8 @@ def bump(
     name = new or _newest(project, upstream_refs)
     if name is None or resolve(project.repo, name).commit == project.base().commit:
         return Bumped(None)
+    if moved := moved_release(project, resolve(project.repo, name)):
+        raise Refused(*moved)
     before = replay.run_with_worktree(project)
     if (
         before

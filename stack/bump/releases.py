@@ -4,10 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from stack.bump.project import Project
-from stack.compare.release_names import read_name
-from stack.git.history import is_ancestor, rev_list
+from stack.compare.release_names import ReleaseName, read_name
+from stack.git.history import drift, is_ancestor, rev_list
+from stack.git.objects import Oid
 from stack.git.refs import TAGS, list_refs
-from stack.git.revisions import find_commit
+from stack.git.repo import Repo
+from stack.git.revisions import Revision, find_commit
 
 
 class Newest(NamedTuple):
@@ -39,7 +41,26 @@ def newest_release(project: Project, upstream_refs: Collection[str] | None = Non
         if commit is None or commit in own or is_ancestor(repo, commit, stack.base.commit):
             continue
         is_alike = name.is_final and name.flavour == base.flavour and name.is_dotted >= base.is_dotted
-        if is_alike and name.order > base.order and (upstream_refs is None or ref in upstream_refs):
+        is_upstreams = upstream_refs is None or ref in upstream_refs
+        if (
+            is_alike
+            and name.order > base.order
+            and is_upstreams
+            and not _goes_back(repo, stack.base, name, commit)
+        ):
             return Newest(ref.removeprefix(TAGS), tuple(passed_over))
         passed_over.append(ref.removeprefix(TAGS))
     return Newest(None, tuple(passed_over))
+
+
+def _goes_back(repo: Repo, base: Revision, name: ReleaseName, commit: Oid) -> bool:
+    """Whether a tag with a larger number is on an older line of history, as after a change of numbering."""
+    if is_ancestor(repo, base.commit, commit):
+        return False
+    own = read_name(base.ref)
+    behind = (read_name(ref.removeprefix(TAGS)) for ref in list_refs(repo, f"--merged={base.commit}", TAGS))
+    orders = (old.order for old in behind if old and (old.prefix, old.flavour) == (name.prefix, name.flavour))
+    if own and any(own.order[0] < order[0] and order <= name.order for order in orders):
+        return True
+    is_older = repo.commit(commit).committed_at < repo.commit(base.commit).committed_at
+    return is_older and drift(repo, base.commit, commit) <= drift(repo, commit, base.commit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, current_candidate, keeping_edits, require_no_stop
 from stack.bump.ids import name_commits
-from stack.bump.picking.arrange import with_intents
+from stack.bump.picking.arrange import require_same_files, with_intents
 from stack.bump.picking.prepare import survey_production
 from stack.bump.picking.replay import proceed
 from stack.bump.picking.sources import source_change
@@ -66,6 +66,7 @@ def _caught_up(project: Project, recorded: Run, found: Production) -> Run | None
     if then.base.commit != now.base.commit or not builds_on(repo, then.tip.commit, now.tip.commit):
         project.notify(f"{recorded.branch} was made from another production: replay it again")
         return None
+    require_same_files(repo, now.base.commit, found.patches, found.branch_order)
     run = current_candidate(project)
     known = {pick.id for pick in run.all_picks}
     since = {commit.oid for commit in first_parent_commits(repo, peel(repo, then.tip.commit), now.tip.commit)}

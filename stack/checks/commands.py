@@ -2,24 +2,28 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from stack.checks.findings import CommandRun, Finding
+from stack.checks.findings import CheckResult, CommandRun, Finding
 from stack.git.objects import Oid
 from stack.git.process import environment
 from stack.git.repo import Repo
 from stack.git.worktree import temporary_worktree
-from stack.manifest.checks import Command
+from stack.manifest.checks import Command, program_of
+from stack.masking import masked
 from stack.progress import Progress
 from stack.text import counted, decode
 
 KEPT_BYTES = 64_000
+_WORD = re.compile(rb"\A\S{0,1000}")
 
 
 def run_commands(
@@ -61,7 +65,10 @@ def run_command(
     stderr: IO[bytes] | None = None,
     env: Mapping[str, str] | None = None,
 ) -> CommandRun:
-    """Its whole process group ends with it. Without `stderr`, the output has both streams."""
+    """Its whole process group ends with it. Without `stderr`, the output has both streams.
+
+    `env` takes the place of the user's environment.
+    """
     started = time.monotonic()
     # A file, not a pipe: a child left in the background would hold a pipe open.
     with tempfile.TemporaryFile() as log:
@@ -69,7 +76,7 @@ def run_command(
             command.run,
             shell=True,
             cwd=folder,
-            env={**environment(), **(env or {}), "PATCHSTACK_BASE": base, "PATCHSTACK_TIP": tip},
+            env={**(env or environment()), "PATCHSTACK_BASE": base, "PATCHSTACK_TIP": tip},
             stdin=stdin or subprocess.DEVNULL,
             stdout=log,
             stderr=stderr or log,
@@ -84,7 +91,7 @@ def run_command(
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         seconds = round(time.monotonic() - started, 1)
-        return CommandRun(command.name, command.run, tip, exit_code, seconds, kept_output(log))
+        return CommandRun(command.name, masked(command.run), tip, exit_code, seconds, kept_output(log))
 
 
 def kept_output(log: IO[bytes]) -> str:
@@ -92,7 +99,39 @@ def kept_output(log: IO[bytes]) -> str:
     size = log.seek(0, os.SEEK_END)
     log.seek(0)
     if size <= KEPT_BYTES:
-        return decode(log.read(size))
+        return masked(decode(log.read(size)))
     start = log.read(KEPT_BYTES // 4)
     log.seek(size - (KEPT_BYTES - len(start)))
-    return f"{decode(start)}\n[{size - KEPT_BYTES:,} bytes left out]\n{decode(log.read(KEPT_BYTES))}"
+    end = log.read(KEPT_BYTES)
+    # Half of a secret would not be recognised, so no word is cut.
+    start, end = _WORD.sub(b"", start[::-1])[::-1], _WORD.sub(b"", end)
+    return masked(f"{decode(start)}\n[{size - len(start) - len(end):,} bytes left out]\n{decode(end)}")
+
+
+def without_output(result: CheckResult) -> CheckResult:
+    """The result as it may leave the clone: which command failed and where, but not its text or output."""
+    names = public_names(result)
+
+    def public(finding: Finding) -> Finding:
+        if finding.rule != "command":
+            return finding
+        name = names.get(finding.symbol, finding.symbol)
+        return replace(finding, symbol=name, message=public_message(name, finding.path))
+
+    return replace(
+        result,
+        findings=tuple(map(public, result.findings)),
+        ignored=tuple(replace(entry, finding=public(entry.finding)) for entry in result.ignored),
+        commands=tuple(replace(run, name=names[run.name], run="", output="") for run in result.commands),
+    )
+
+
+def public_names(result: CheckResult) -> dict[str, str]:
+    """In older records, a command with no name goes by its whole text."""
+    return {
+        run.name: program_of(run.run) if run.name == run.run.strip() else run.name for run in result.commands
+    }
+
+
+def public_message(name: str, path: str) -> str:
+    return f'the command "{name}" reports this line' if path else f'the command "{name}" failed'

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 import click
 
+from stack import masking
 from stack.cli import output
 from stack.errors import BadInput
 from stack.git.repo import Repo
@@ -70,7 +71,9 @@ class App:
 
     @functools.cached_property
     def manifest(self) -> Manifest:
-        return load_manifest(self.manifest_path)
+        manifest = load_manifest(self.manifest_path)
+        masking.declare(manifest.resolve.env, manifest.private_texts)
+        return manifest
 
     @property
     def optional_manifest(self) -> Manifest | None:

@@ -11,11 +11,12 @@ from typing import NoReturn
 
 import click
 
-from stack import __version__
+from stack import __version__, masking
 from stack.cli import output
 from stack.cli.lazy_group import LazyGroup
 from stack.cli.streams import repeat_option
 from stack.errors import StackError
+from stack.masking import masked
 
 # For each step of the work: command, module in stack.cli.commands, summary. Modules load on use, so that
 # --help stays quick. A module offers the command NAME as `NAME_command`.
@@ -108,6 +109,7 @@ def main(args: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     wants_json = "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
     repeat_option("", ())
+    masking.forget_declared()
     try:
         return cli.main(list(args), "patchstack", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
@@ -132,7 +134,7 @@ def main(args: Sequence[str]) -> int:
         message, hint, code = f"a bug in patchstack: {error!r}", _log_bug(args), 70
     output.error(message, hint)
     if wants_json:
-        output.emit({"error": {"message": message, "hint": hint}})
+        output.emit({"error": {"message": masked(message), "hint": masked(hint)}})
     return code
 
 
@@ -141,8 +143,8 @@ def _log_bug(args: Sequence[str]) -> str:
     import traceback
 
     with tempfile.NamedTemporaryFile("w", prefix="patchstack-bug-", suffix=".log", delete=False) as log:
-        log.write(f"patchstack {__version__} {list(args)!a}\n")
-        log.write(traceback.format_exc().encode("ascii", "backslashreplace").decode())
+        text = masked(f"patchstack {__version__} {list(args)}\n{traceback.format_exc()}")
+        log.write(text.encode("ascii", "backslashreplace").decode())
     return f"please report it, with the traceback in {log.name}"
 
 

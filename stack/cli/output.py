@@ -9,6 +9,7 @@ from typing import Any
 
 from stack.cli.streams import as_typed_next, write
 from stack.cli.terminal import fit, say
+from stack.masking import masked
 from stack.progress import Progress
 
 SCHEMA = 1
@@ -23,12 +24,12 @@ def local_time(seconds: int) -> str:
 
 def notice(text: str) -> None:
     """Something that the user should know and that is not the command's result."""
-    say(("note: ", "warn"), text, err=True)
+    say(("note: ", "warn"), masked(text), err=True)
 
 
 def error(message: str, hint: str) -> None:
-    say(("error: ", "bad"), message, err=True)
-    say(("hint: ", "warn"), as_typed_next(hint), err=True)
+    say(("error: ", "bad"), masked(message), err=True)
+    say(("hint: ", "warn"), as_typed_next(masked(hint)), err=True)
 
 
 def emit(document: Mapping[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """Settling files by the manifest's `resolve.paths`."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,8 +10,10 @@ from stack.conflicts.records import RULE, Conflict
 from stack.edits import FileEdit
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
+from stack.manifest.checks import Command
 from stack.manifest.patterns import covers
 from stack.manifest.resolve import PathRule, rule_for
+from stack.masking import masked
 
 
 def apply_rules(
@@ -38,14 +42,20 @@ def apply_rules(
 
 def rule_evidence(rule: PathRule, has_run: bool) -> str:
     side = f"{rule.path} takes {'the fork' if rule.take == 'fork' else 'upstream'}'s side"
-    return f"{side}, and then ran: {rule.regenerate.name}" if has_run and rule.regenerate else side
+    return f"{side}, and then ran {command_label(rule.regenerate)}" if has_run and rule.regenerate else side
+
+
+def command_label(command: Command) -> str:
+    """Records travel, so they hold only the program, and a digest that tells when the command has changed."""
+    digest = hashlib.sha256(os.fsencode(masked(command.run))).hexdigest()
+    return f"{command.name} (command {digest[:6]})"
 
 
 def follows_its_rule(rules: Sequence[PathRule], conflict: Conflict) -> bool:
     """False where a rule settled the file, or failed to, and the manifest now says otherwise."""
     rule = rule_for(rules, conflict.path)
     if conflict.kind == "regenerate":
-        return bool(rule and rule.regenerate and f'"{rule.regenerate.name}"' in conflict.evidence)
+        return bool(rule and rule.regenerate and command_label(rule.regenerate) in conflict.evidence)
     if conflict.resolver == RULE and conflict.ended == "auto":
         return rule is not None and conflict.evidence == rule_evidence(rule, has_run=True)
     return True

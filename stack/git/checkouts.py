@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from stack.errors import Refused
-from stack.git.diffs import changes
+from stack.git.diffs import changes, many_changes
 from stack.git.guard import run_guarded
-from stack.git.objects import Entry, Oid
+from stack.git.objects import SUBMODULE, Entry, Oid
 from stack.git.process import Git
 from stack.git.refs import BRANCHES, RefChange
 from stack.git.repo import Repo
+from stack.text import some
 
 # What editors, merge tools and Python leave lying around is nobody's work.
 LITTER = ("*.orig", "*.pyc", ".*.sw?", "*~", ".DS_Store")
@@ -34,8 +35,14 @@ def switch(repo: Repo, branch: str) -> Path:
         add = shlex.join(["git", "-C", str(repo.path), "worktree", "add", str(Path.cwd() / "edit"), branch])
         raise Refused(f"{repo.path} has no work tree", f"make one: {add}")
     has_files = git_path(repo.path, "index").exists()
-    if has_files and repo.git.run("status", "--porcelain", "--untracked-files=no"):
+    if has_files and _has_edits(repo.path):
         raise Refused(f"{repo.path} has uncommitted changes", "commit or stash them, and run this again")
+    now, wanted = repo.find("HEAD") if has_files else None, repo.find(BRANCHES + branch)
+    if wanted and (files := in_the_way(repo, repo.path, now or repo.empty_tree, wanted)):
+        raise Refused(
+            f"{branch} would overwrite {some(files)} in {repo.path}, which git does not track",
+            "move that away, and run this again",
+        )
     repo.git.run("switch", "--quiet", "--no-guess", branch)
     return repo.path
 
@@ -67,10 +74,15 @@ def checkouts_to_update(repo: Repo, change: RefChange, soft: bool = False) -> li
         if _has_unstaged(repo, folder, old, new):
             following.append(folder)
             continue
-        if git.run("status", "--porcelain", "--untracked-files=no"):
+        if _has_edits(folder):
             raise Refused(
                 f"{branch} is checked out in {folder}, which has uncommitted changes",
                 f"commit or stash them, or leave the branch: {detach}",
+            )
+        if files := in_the_way(repo, folder, old, new):
+            raise Refused(
+                f"{branch} is checked out in {folder}, where untracked files are in the way: {some(files)}",
+                f"move them, or leave the branch: {detach}",
             )
         if not can_update(folder, old, new):
             raise Refused(
@@ -79,6 +91,58 @@ def checkouts_to_update(repo: Repo, change: RefChange, soft: bool = False) -> li
             )
         following.append(folder)
     return following
+
+
+def _has_edits(folder: Path) -> bool:
+    """A submodule that is only behind is no edit, and nothing here ever updates one."""
+    return bool(Git(folder).run("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"))
+
+
+def in_the_way(repo: Repo, folder: Path, old: Oid, new: Oid) -> list[str]:
+    """The untracked files that checking out `new` would destroy. Git spares no ignored ones."""
+    found = many_changes(repo, old, new)
+    tracked = {change.path.casefold() for change in found if change.old and change.old.mode != SUBMODULE}
+    blocking: list[Path] = []
+    for change in found:
+        path = folder / change.path
+        if change.new is None or change.path.casefold() in tracked:
+            continue
+        blocking += [folder / above for above in Path(change.path).parents if _is_no_folder(folder / above)]
+        if _is_no_folder(path):
+            if not (path.is_file() and path.read_bytes() == repo.content(change.new)):
+                blocking.append(path)
+        elif change.new.mode != SUBMODULE:
+            blocking += filter(_is_no_folder, path.rglob("*"))
+    names = {str(path.relative_to(folder)) for path in blocking}
+    return sorted(name for name in names if name.casefold() not in tracked)
+
+
+def _is_no_folder(path: Path) -> bool:
+    """Whether there is a file or a link."""
+    return path.is_symlink() or (path.exists() and not path.is_dir())
+
+
+def moved_submodules(folder: Path) -> list[str]:
+    """Those that are checked out at another commit than the index has."""
+    if not (folder / ".gitmodules").is_file():
+        return []
+    listing = Git(folder).run("diff-files", "-0", "-z", "--diff-filter=M", "--ignore-submodules=dirty")
+    fields = os.fsdecode(listing).split("\0")[:-1]
+    rows = zip(fields[::2], fields[1::2], strict=True)
+    return [path for header, path in rows if header.startswith(f":{SUBMODULE} ")]
+
+
+def ignored_files(folder: Path) -> list[str]:
+    """A folder that is ignored whole is one entry. Litter and caches are left out."""
+    listing = Git(folder).run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    paths = [Path(name) for name in os.fsdecode(listing).split("\0") if name]
+    # Git also lists a folder that is not ignored itself, and holds only ignored files.
+    parents = {parent for path in paths for parent in path.parents}
+    return [str(path) for path in paths if path not in parents and not _is_disposable(folder / path)]
+
+
+def _is_disposable(path: Path) -> bool:
+    return any(map(path.match, (*LITTER, "__pycache__"))) or (path / "CACHEDIR.TAG").is_file()
 
 
 def can_update(folder: Path, old: Oid, new: Oid) -> bool:
@@ -131,7 +195,7 @@ def index_rows(repo: Repo, entries: Mapping[str, Entry | None]) -> bytes:
 
 
 def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> Oid:
-    """The files in a folder as a tree, leaving its index as it is."""
+    """The files in a folder as a tree, leaving its index as it is. A submodule counts as it is staged."""
     copy = repo.scratch / "snapshot-index"
     copy.unlink(missing_ok=True)
     if index and index.exists():
@@ -140,7 +204,8 @@ def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> O
     env = {"GIT_INDEX_FILE": str(copy)}
     where = () if index else (f"--git-dir={repo.common_dir}", "--work-tree=.")
     git, plain = Git(folder), ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", *where)
-    git.run(*plain, "add", "--update", env=env)
+    behind = [f":(exclude,literal){path}" for path in moved_submodules(folder)] if index else []
+    git.run(*plain, "add", "--update", "--", *behind, env=env)
     if untracked:
         skip = [f"--exclude={pattern}" for pattern in LITTER]
         others = git.run(*plain, "ls-files", "-z", "--others", "--exclude-standard", *skip, env=env)

@@ -1,7 +1,6 @@
 """A linked work tree in the state of a cherry-pick that stopped."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +10,6 @@ from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Git
 from stack.git.repo import Repo
 from stack.git.worktree import PLAIN, add_worktree, remove_worktree
-
-_MADE = re.compile(
-    r"\w+ (?!.*: fast-forward$)(commit|cherry-pick|revert|am|rebase.*\((?!start|finish|abort)\w+\))\W"
-)
 
 
 @dataclass(frozen=True)
@@ -40,16 +35,6 @@ def read_state(folder: Path) -> WorktreeState | None:
     return WorktreeState(Oid(head), Path(index), picking, unmerged)
 
 
-def commits_made(folder: Path) -> list[Oid]:
-    """The commits that were made in a work tree, newest first, as its reflog tells."""
-    rows = (
-        Git(folder)
-        .line("reflog", "show", "--no-show-signature", "--format=%H %gs", "HEAD", "--", ok=(0, 128))
-        .split("\n")
-    )
-    return [Oid(row.split()[0]) for row in rows if _MADE.match(row)]
-
-
 def staged_entries(folder: Path, tree: Oid) -> dict[str, Entry]:
     """The files that the index holds otherwise than `tree` does, but for those in conflict."""
     rows = os.fsdecode(
@@ -57,17 +42,6 @@ def staged_entries(folder: Path, tree: Oid) -> dict[str, Entry]:
     ).split("\0")
     headers = (row.split(" ") for row in rows[:-1:2])
     return {path: Entry(fields[1], Oid(fields[3])) for fields, path in zip(headers, rows[1::2], strict=True)}
-
-
-def is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
-    """Whether a file has the bytes that git wrote for `entry`. Added again, those may make another blob."""
-    file = folder / path
-    if not entry.is_file or file.is_symlink() or not file.is_file():
-        return False
-    content = file.read_bytes()
-    return content == repo.read(entry.oid) or content == Git(folder).run(
-        "cat-file", "--filters", f"--path={path}", entry.oid
-    )
 
 
 def write_files(repo: Repo, folder: Path, entries: Mapping[str, Entry | None]) -> None:
@@ -79,10 +53,6 @@ def write_files(repo: Repo, folder: Path, entries: Mapping[str, Entry | None]) -
     git, env = Git(folder), {"GIT_INDEX_FILE": str(index)}
     git.run(*PLAIN, "update-index", "-z", "--index-info", stdin=index_rows(repo, entries), env=env)
     git.run(*PLAIN, "checkout-index", "--all", "--force", env=env)
-
-
-def remove_ignored(folder: Path) -> None:
-    Git(folder).run(*PLAIN, "clean", "-fdqX")
 
 
 def show_conflict(
@@ -105,8 +75,9 @@ def show_conflict(
     reflog = git_path(folder, "logs/HEAD")
     reflog.parent.mkdir(exist_ok=True)
     reflog.write_bytes(b"")
-    git.run(*PLAIN, "read-tree", "--reset", "-u", merged)
+    # First, since what git ignores now may not be ignored afterwards.
     git.run(*PLAIN, "clean", "-fdq")
+    git.run(*PLAIN, "read-tree", "--reset", "-u", merged)
     rows = []
     for path, sides in stages.items():
         rows.append(f"0 {'0' * repo.oid_length}\t{path}\0")

@@ -1,24 +1,34 @@
 """Questions about the commit graph."""
 
+import os
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from stack.errors import BadInput
 from stack.git.objects import Commit, Oid
-from stack.git.process import literal
+from stack.git.process import Git, literal
 from stack.git.release_merges import peel, released_base
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.text import short
 
+_MADE = re.compile(
+    r"\w+ (?!.*: fast-forward$)(commit|cherry-pick|revert|am|rebase.*\((?!start|finish|abort)\w+\))\W"
+)
 
-def rev_list(repo: Repo, *args: str, paths: Sequence[str] = ()) -> list[Oid]:
-    lines = "".join(f"{line}\n" for line in ("--", *literal(paths))) if paths else ""
+
+def rev_list(repo: Repo, *args: str, paths: Sequence[str] = (), without: Iterable[Oid] = ()) -> list[Oid]:
+    """`without` may be more commits than a command line holds."""
+    lines = [f"^{oid}" for oid in without]
     if any("\n" in path for path in paths):
-        found = repo.git.run("rev-list", *args, "--", *literal(paths))
+        args = (*args, "--stdin", "--", *literal(paths))
     else:
-        found = repo.git.run("rev-list", *args, "--stdin", stdin=lines.encode("utf-8", "surrogateescape"))
+        args = (*args, "--stdin")
+        lines += ["--", *literal(paths)] if paths else []
+    found = repo.git.run("rev-list", *args, stdin=os.fsencode("".join(f"{line}\n" for line in lines)))
     return [Oid(oid) for oid in found.decode().split()]
 
 
@@ -124,7 +134,7 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
 def not_on_base(stack: Range) -> BadInput:
     return BadInput(
         f"{stack} is not a stack: {stack.tip.ref} does not sit on {stack.base.ref}",
-        f"give the release that it was built on as BASE; git describe --tags {stack.tip.ref} names it",
+        f"give upstream's release that it was built on as BASE; git tag --merged {stack.tip.ref} has it",
     )
 
 
@@ -147,3 +157,9 @@ def nearest_tag(repo: Repo, commit: Oid, pattern: str) -> str | None:
         "describe", "--tags", "--abbrev=0", "--first-parent", f"--match={pattern}", commit, ok=(0, 128)
     )
     return found or None
+
+
+def commits_made(folder: Path, ref: str = "HEAD") -> list[Oid]:
+    """The commits that were made on a branch or in a work tree, newest first, as its reflog tells."""
+    log = Git(folder).line("reflog", "show", "--no-show-signature", "--format=%H %gs", ref, "--", ok=(0, 128))
+    return [Oid(row.split()[0]) for row in log.split("\n") if _MADE.match(row)]

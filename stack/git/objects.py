@@ -48,7 +48,9 @@ class Commit:
 
     @property
     def committed_at(self) -> int:
-        return int(self.committer.split()[-2])
+        """0 where the header has no date, as in some converted repositories."""
+        time = self.committer.rpartition(b">")[2].split()[:1]
+        return int(time[0]) if time and time[0].isdigit() else 0
 
 
 def parse_commit(oid: Oid, raw: bytes) -> Commit:

@@ -19,6 +19,7 @@ from stack.errors import BadInput, GitFailed
 from stack.text import decode
 
 OLDEST_GIT = (2, 39)
+_LINES_TOLD = 20
 
 # What a hook of another repository inherits: `git rev-parse --local-env-vars` less the user's settings, and
 # the last two, which git sets as well.
@@ -216,8 +217,11 @@ def failure(args: Sequence[str], code: int, stderr: bytes) -> GitFailed:
     if code < 0:
         return GitFailed(f"git {command} was killed by signal {-code}", "run the command again")
     lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
-    errors = [line.split(": ", 1)[1] for line in lines if line.startswith(("fatal: ", "error: "))]
-    cause = "; ".join((errors or lines)[-2:]) or f"exit code {code}"
+    # The lines before git's own error may be a hook's reason.
+    told = dict.fromkeys(
+        line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[-_LINES_TOLD:]
+    )
+    cause = "; ".join(told) or f"exit code {code}"
     return GitFailed(f"git {command} failed: {cause}", "mend what git reports and run the command again")
 
 

@@ -1,20 +1,26 @@
-"""Talking to remotes. GitPython runs the transfers and reads their progress."""
+"""Talking to remotes."""
 
 import io
 import os
 import re
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from stack.errors import GitFailed, Refused
 from stack.git.folders import remove_folder
 from stack.git.guard import guarded_input
 from stack.git.objects import Oid
-from stack.git.process import environment, failure, waiting_for_git
+from stack.git.process import Git, failure
 from stack.git.refs import RefChange
 from stack.git.repo import Repo
 from stack.progress import Progress
+
+_METER = re.compile(
+    r"(?:remote: )?(?:[\w ]+: +\d+% \((\d+)/(\d+)\)|Enumerating objects: |Delta compression |Total \d+ \()"
+)
+_MOST_REMARKS = 20
 
 
 def clone(url: str, remote: str, path: Path, progress: Progress) -> None:
@@ -118,9 +124,10 @@ def _transfer(folder: Path, args: Sequence[str], progress: Progress, stdin: IO[b
     if rejected and "push" in args:
         # The other refs of an atomic push are rejected only because of these.
         causes = [line for line in rejected if "atomic" not in line] or rejected
-        remarks = re.findall(r"^remote: (?![^:]+: +\d+%)(\S.*?)\s*$", said, re.MULTILINE)
+        remarks = re.findall(r"^remote: +(\S.*?)\s*$", said, re.MULTILINE)
+        why = "; ".join(causes[:2] + remarks[-_MOST_REMARKS:])
         raise Refused(
-            f"the remote rejected the push, so nothing changed here: {'; '.join(causes[:2] + remarks[:3])}",
+            f"the remote rejected the push, so nothing changed here: {why}",
             "if it has moved, run patchstack fetch; otherwise check that you may force-push there, "
             'or set "promote: merge"',
         )
@@ -130,32 +137,13 @@ def _transfer(folder: Path, args: Sequence[str], progress: Progress, stdin: IO[b
 def _run_with_progress(
     folder: Path, args: Sequence[str], progress: Progress, stdin: IO[bytes] | None
 ) -> tuple[int, str]:
-    """Git's exit code, and all that it said."""
-    # GitPython can add to the environment but not take from it, and it runs git as soon as it is imported.
-    for name in os.environ.keys() - environment().keys():
-        del os.environ[name]
-    import git
-
-    class Meter(git.RemoteProgress):
-        def update(
-            self,
-            op_code: int,
-            cur_count: str | float,
-            max_count: str | float | None = None,
-            message: str = "",
-        ) -> None:
-            progress("Pushing" if "push" in args else "Fetching", int(cur_count), int(max_count or 0))
-
-    # It would also set these to C, for the user's hooks too.
-    locale = {name: os.environ.get(name, "") for name in ("LANGUAGE", "LC_ALL")}
-    said, measure = [], Meter().new_message_handler()
-    with waiting_for_git:
-        program: Any = git.Git(folder)  # its overloads do not cover a process that is read as it runs
-        running = program.execute(
-            ["git", *args], istream=stdin, as_process=True, with_stdout=False, env=locale
-        )
-        with running.proc as process:
-            for line in io.TextIOWrapper(process.stderr, "utf-8", "replace"):
+    """Git's exit code, and all that it and its hooks said but for the progress."""
+    said = []
+    with Git(folder).start(args, stdin=stdin or subprocess.DEVNULL, stderr=subprocess.STDOUT) as process:
+        assert process.stdout
+        for line in io.TextIOWrapper(process.stdout, "utf-8", "replace"):
+            if meter := _METER.match(line):
+                progress("Pushing" if "push" in args else "Fetching", int(meter[1] or 0), int(meter[2] or 0))
+            else:
                 said.append(line)
-                measure(line)
     return process.returncode, "".join(said)

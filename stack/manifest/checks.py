@@ -1,7 +1,10 @@
 """The manifest's `checks` section."""
 
 import hashlib
+import itertools
 import posixpath
+import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from stack.errors import near_miss
@@ -9,6 +12,7 @@ from stack.manifest.fields import Fields, Position, Value
 
 DEFAULT_TIMEOUT = 600
 MAX_TIMEOUT = 7 * 24 * 3600
+_PROGRAM = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'`(])*\s+)*(?:[\w./~-]*/)?([\w.+-]+)(?![^\s;])""")
 
 # Listed here, below the checks, so that a misspelt rule is refused with its line.
 RULES = (
@@ -80,7 +84,7 @@ def read_checks(value: Value) -> CheckSettings:
     section = value.section("commands", "ignore", "roots", "decorators")
     commands: dict[str, Command] = {}
     for item in section.items("commands"):
-        command = _read_command(item)
+        command = _read_command(item, commands)
         if commands.setdefault(command.name, command) is not command:
             raise item.place.error(f'two commands are named "{command.name}"', "give each its own name")
     return CheckSettings(
@@ -91,10 +95,19 @@ def read_checks(value: Value) -> CheckSettings:
     )
 
 
-def _read_command(value: Value) -> Command:
+def _read_command(value: Value, taken: Container[str]) -> Command:
     section = value.section("name", "run", "timeout")
     run = section["run"].text()
-    return Command((section.text("name") or run).strip(), run, read_timeout(section))
+    program = program_of(run)
+    defaults = itertools.chain([program], (f"{program}-{number}" for number in itertools.count(2)))
+    name = section.text("name") or next(name for name in defaults if name not in taken)
+    return Command(name.strip(), run, read_timeout(section))
+
+
+def program_of(command: str) -> str:
+    """What to call a command that has no name. A name is published, and the command itself is not."""
+    found = _PROGRAM.match(command)
+    return found[1] if found else "command"
 
 
 def read_timeout(section: Fields) -> int:

@@ -81,6 +81,14 @@ class Manifest:
     downstream: "Downstream | None"
 
     @property
+    def private_texts(self) -> list[str]:
+        """The commands and URLs, in which people put keys and passwords."""
+        texts = [self.resolve.command, *(command.run for command in self.checks.commands)]
+        texts += [rule.regenerate.run for rule in self.resolve.paths if rule.regenerate]
+        texts += [remote.url for remote in (self.upstream, self.fork) if remote]
+        return [text for text in texts if text]
+
+    @property
     def stack(self) -> Stack:
         if self.optional_stack is None:
             raise BadInput(

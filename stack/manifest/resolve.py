@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stack.errors import near_miss
-from stack.manifest.checks import DEFAULT_TIMEOUT, Command, read_path, read_timeout
+from stack.manifest.checks import DEFAULT_TIMEOUT, Command, program_of, read_path, read_timeout
 from stack.manifest.fields import Value
 from stack.manifest.patterns import covers
 
@@ -25,6 +25,7 @@ class ResolveSettings:
     command: str | None = None
     timeout: int = DEFAULT_TIMEOUT  # for each try of the command
     tries: int = 3
+    env: tuple[str, ...] = ()  # the only secret variables that the command gets
 
 
 def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
@@ -32,12 +33,24 @@ def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
 
 
 def read_resolve(value: Value) -> ResolveSettings:
-    section = value.section("paths", "command", "timeout", "tries")
+    section = value.section("paths", "command", "timeout", "tries", "env")
     tries = section["tries"].number() if "tries" in section else ResolveSettings.tries
     if tries < 1:
         raise section["tries"].place.error(f'"tries" is {tries}', "give 1 or more")
     rules = tuple(map(_read_rule, section.items("paths")))
-    return ResolveSettings(rules, section.text("command"), read_timeout(section), tries)
+    env = tuple(map(_read_variable, section.items("env")))
+    return ResolveSettings(rules, section.text("command"), read_timeout(section), tries, env)
+
+
+def _read_variable(value: Value) -> str:
+    name = value.text().strip().removeprefix("$")
+    if not name.isidentifier():
+        # The text is not repeated: it may be the secret itself.
+        raise value.place.error(
+            '"env" lists the names of variables, and this is none',
+            "write only the name, such as MY_AGENT_API_KEY",
+        )
+    return name
 
 
 def _read_rule(value: Value) -> PathRule:
@@ -51,5 +64,5 @@ def _read_rule(value: Value) -> PathRule:
         raise section["timeout"].place.error(
             '"timeout" has no command to limit', 'add "run: ...", or remove it'
         )
-    command = Command(run.strip(), run, read_timeout(section)) if run else None
+    command = Command(program_of(run), run, read_timeout(section)) if run else None
     return PathRule(read_path(section["path"]), "fork" if take == "fork" else "upstream", command)

@@ -46,5 +46,12 @@ def write_record(
     commits = [repo.commit(oid) for oid in dict.fromkeys(holds) if oid]
     implied = {parent for commit in commits for parent in commit.parents}
     parents = dict.fromkeys(commit.oid for commit in commits if commit.oid not in implied)
-    message = f"patchstack: {name}\n".encode()
-    return repo.write_internal_commit(repo.edit_tree(repo.empty_tree, files), list(parents), message)
+    return repo.write_internal_commit(repo.edit_tree(repo.empty_tree, files), list(parents), _message(name))
+
+
+def is_record(repo: Repo, commit: Oid, name: str) -> bool:
+    return repo.commit(commit).message == _message(name)
+
+
+def _message(name: str) -> bytes:
+    return f"patchstack: {name}\n".encode()

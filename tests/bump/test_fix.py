@@ -32,14 +32,15 @@ def test_each_repair_goes_into_its_patch_in_one_operation(story):
     assert "patchstack check --fix" in story.run("replay", "v2", code=1).out
     before = refs(story.path, "refs/heads")
 
-    (first, _) = story.run("check", "--fix", "--json").json["repairs"]
+    (first, _) = story.run("check", "--fix", "--likely", "--json").json["repairs"]
 
     assert (first["fold"], first["mends"][0]["cause"]["commit"]) == ("one", story.oid("v2"))
     assert all("+print(lib.twice(3))" in patch(story, back) for back in (0, 2))
     assert story.git("log", "--format=%s", "v2..fork-v2").split() == ["Two", "Notes", "One"]
-    assert objections(story) == []
-    assert '`one` (machine): `double` was broken by "Raise the limits' in story.run("report").out
-    story.run("undo")
+    assert objections(story) == ["review"]
+    assert (
+        '`one` **(machine, to review)**: `double` was broken by "Raise the limits' in story.run("report").out
+    )
     story.run("undo")
     assert refs(story.path, "refs/heads") == before
 
@@ -48,11 +49,12 @@ def test_a_replay_repairs_as_it_goes_so_that_a_stop_shows_the_repaired_lines(sto
     patches = [PATCHES[0], ("Limit", {"limit.txt": "limit = 50\n"}), PATCHES[2]]
     start(story, patches, library("twice", 2), library("double"))
 
-    worktree = stop(story, "replay", "v2", "--fix")
+    worktree = stop(story, "replay", "v2", "--fix", "--likely")
 
     assert "twice" in (worktree / "app/one.py").read_text()
     resolve(story, worktree, None, "--note", "added")
     story.run("check", "--each")
+    story.run("review", "--accept-all")
     story.run("promote")
     assert "twice" in story.show("fork", "app/two.py")
 
@@ -61,7 +63,7 @@ def test_a_repair_never_makes_a_later_pick_conflict(story):
     patches = [PATCHES[0], ("Limit", {"limit.txt": "limit = 50\n"}), ("More", own("one", "double(4)"))]
     start(story, patches, library("twice", 2), library("double"))
 
-    resolve(story, stop(story, "replay", "v2", "--fix"))
+    resolve(story, stop(story, "replay", "v2", "--fix", "--likely"))
 
     assert "lib.twice(4)" in story.show("fork-v2", "app/one.py")
 
@@ -76,8 +78,7 @@ def test_with_nothing_to_repair_nothing_changes(story):
 
 
 def test_a_likely_repair_needs_asking_and_then_review(story):
-    doubtful = {"app/one.py": own("one")["app/one.py"] + "vars(lib).get('double')\n"}
-    start(story, [("One", doubtful)], library("twice"), library("double"))
+    start(story, [("One", own("one"))], library("twice"), library("double"))
     story.run("replay", "v2", "--fix", code=1)
 
     story.run("check", "--fix", "--likely")
@@ -145,21 +146,24 @@ def test_a_check_that_passes_at_the_second_go_is_no_repair(story):
 
 
 def test_a_line_that_two_patches_wrote_is_repaired_in_both(story):
-    def calling(number):
-        return {"app/one.py": f"from app.lib import double\n\n\nprint(double({number}))\n"}
+    def importing(remark):
+        return {"app/one.py": f"from app.lib import double  # {remark}\n\n\nprint(double(3))\n"}
 
-    start(story, [("One", calling(3)), ("More", calling(4))], library("twice"), library("double"))
+    old = {"app/__init__.py": "", "app/lib.py": library("double")["app/lib.py"]}
+    moved = {"app/lib.py": "", "app/sums.py": old["app/lib.py"]}
+    start(story, [("One", importing("first")), ("More", importing("second"))], moved, old)
 
     story.run("replay", "v2", "--fix")
 
     story.run("check", "--each")
-    assert "-print(twice(3))\n+print(twice(4))" in patch(story, 0)
+    assert "-from app.sums import double  # first\n+from app.sums import double  # second" in patch(story, 0)
     assert objections(story) == []
 
 
 def test_a_repair_goes_when_its_patch_is_dropped(story):
     start(story, PATCHES, library("twice"), library("double"))
-    story.run("replay", "v2", "--fix")
+    story.run("replay", "v2", "--fix", "--likely")
+    story.run("review", "--accept-all")
 
     story.run("drop", "one", "--reason", "unused")
     story.run("sync")
@@ -170,7 +174,8 @@ def test_a_repair_goes_when_its_patch_is_dropped(story):
 
 def test_a_repaired_patch_can_be_dropped(story):
     start(story, PATCHES, library("twice"), library("double"))
-    story.run("replay", "v2", "--fix")
+    story.run("replay", "v2", "--fix", "--likely")
+    story.run("review", "--accept-all")
     story.run("drop", "one", "--reason", "unwanted")
 
     assert objections(story) == ["manifest"]

@@ -59,7 +59,7 @@ def test_an_empty_stack_replays_to_the_release_itself(story):
     story.release("v1", {"a": "1\n"})
     story.git("branch", "fork")
     story.release("v2", {"a": "2\n"})
-    story.init("v1..fork")
+    story.manifest.write_text("repo: repo\nbranch: fork\nbase: {ref: v1}\npatches: []\n")
     assert story.run("status", "--json").json["state"] == "idle"
     assert story.run("replay", "v2", "--json").json["tip"] == story.oid("v2")
 
@@ -120,10 +120,10 @@ def test_a_conflict_without_markers_waits_for_a_decision(story):
     story.release("v3", {"limit.txt": None})
     worktree = stop(story, "replay", "v3")
     assert "modify-delete" in story.run("continue", code=1).err
-    (worktree / "limit.txt").rename(worktree / "moved.txt")
-    assert "moved.txt is new but not added" in story.run("continue", code=1).err
-    git(worktree, "add", "moved.txt")
-    story.run("continue")
+    (worktree / "limit.txt").rename(worktree / "moved.ini")
+    assert "moved.ini is new but not added" in story.run("continue", code=1).err
+    (worktree / "moved.ini").rename(worktree / "moved.txt")
+    assert "needs moved.txt" in story.run("continue").err
     assert story.show("fork-v3", "moved.txt") == "limit = 50\n"
 
 

@@ -114,10 +114,10 @@ def test_the_tries_are_limited_and_the_last_is_kept(bump):
 
 
 def test_edits_elsewhere_come_first_in_review_and_commits_are_taken_as_edits(bump):
-    replay(bump, f"{writes(52)}; echo 1 > added.txt; git commit -qam mine; echo 'Added a file'")
+    replay(bump, f"{writes(52)}; echo 1 > added.py; git add -A; git commit -qm mine; echo 'Added a file'")
 
     shown = bump.run("review").out
-    assert shown.index("added.txt") < shown.index("limits.py")
+    assert shown.index("added.py") < shown.index("limits.py")
     assert bump.git("log", "--format=%s", "v2..fork-v2").split() == ["Notes", "Limit"]
     bump.run("review", "--accept-all")
     assert objections(bump) == []
@@ -220,16 +220,19 @@ def test_its_note_does_not_outlive_its_resolution(bump):
 
 
 def test_a_patch_that_it_throws_away_is_lost_until_a_person_agrees(bump):
-    shown = bump.run("bump", "--resolver", "git checkout --ours limits.py; date > LOG; echo Done", code=1).out
+    command = "git checkout --ours limits.py; echo 1 > new.py; git add new.py; echo Done"
+    shown = bump.run("bump", "--resolver", command, code=1).out
 
     assert "has lost 1 patch" in shown and "Nothing is lost" not in shown
-    assert "Also edited: `LOG`" in bump.run("report", "--full").out
+    assert "Also edited: `new.py`" in bump.run("report", "--full").out
     bump.run("review", "--accept-all")
     assert objections(bump) == []
 
 
 def test_review_tells_of_modes_links_and_empty_files(bump):
-    replay(bump, f"chmod +x limits.py; ln -s there here; touch empty; {RIGHT}")
+    replay(
+        bump, f"chmod +x limits.py; ln -s there here.py; touch empty.py; git add here.py empty.py; {RIGHT}"
+    )
 
     shown = bump.run("review").out
 

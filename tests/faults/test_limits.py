@@ -64,6 +64,7 @@ def test_a_python_file(story, source):
 
 def test_a_requirements_file(story):
     story.release("v1", {"requirements.txt": "lib==1\n"})
+    story.commit("Ours", {"ours.txt": "ours\n"})
     story.init("v1..main")
     with story.manifest.open("a") as manifest:
         manifest.write("downstream: {dependencies: {upstream: requirements.txt, files: [huge.txt]}}\n")

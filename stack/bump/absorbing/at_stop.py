@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from stack.bump.absorbing.losses import require_tree
 from stack.bump.absorbing.owners import Owners, Part, with_parts
-from stack.bump.absorbing.split import Share, share_of
+from stack.bump.absorbing.split import Share, share_of, with_new_files_placed
 from stack.bump.picking import worktree
 from stack.bump.picking.advance import advance
 from stack.bump.picking.explain import rivals_of
@@ -32,7 +32,7 @@ def shares_at_stop(project: Project, run: Run, stop: Stop, into: str | None) -> 
     parts = Owners(repo, stack).parts(stop.tree, worktree.read_work(project, run, stop).tracked)
     shares = [share_of(project, run, part) for part in parts if not _is_resolution(run, part)]
     if into is None:
-        return shares
+        return with_new_files_placed(project, shares)
     conflicted = {conflict.path for conflict in worktree.open_conflicts(run)}
 
     def sent(share: Share) -> Share:

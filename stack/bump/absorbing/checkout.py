@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stack.bump.absorbing.tidy import run_to_change
 from stack.bump.project import Project
+from stack.bump.records.journal import tell_of_submodules
 from stack.git.checkouts import checkouts_of, switch
 from stack.git.refs import BRANCHES
 
@@ -15,4 +16,6 @@ def check_out(project: Project) -> tuple[str | None, Path]:
         return None, project.worktree
     branch = project.stack.branch if run.state == "forecast" else run.branch
     folders = checkouts_of(project.repo, BRANCHES + branch)
-    return branch, folders[0] if folders else switch(project.repo, branch)
+    folder = folders[0] if folders else switch(project.repo, branch)
+    tell_of_submodules(project, folder)
+    return branch, folder

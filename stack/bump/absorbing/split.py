@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from stack.bump.absorbing.owners import Owners, Part, with_parts
 from stack.bump.candidate import edit_as_repair
 from stack.bump.ids import fresh_id
+from stack.bump.new_files import refers_to
 from stack.bump.project import Project
 from stack.bump.records.run import Mend, Pick, Run
 from stack.git.diffs import changes
@@ -36,7 +37,33 @@ def shares_of(project: Project, run: Run, top: Oid, edited: Oid) -> list[Share]:
     """The edit from `top`, a commit of the run, to the tree `edited`."""
     repo = project.repo
     stack = first_parent_commits(repo, run.onto.commit, top)
-    return [share_of(project, run, part) for part in Owners(repo, stack).parts(repo.commit(top).tree, edited)]
+    parts = Owners(repo, stack).parts(repo.commit(top).tree, edited)
+    return with_new_files_placed(project, [share_of(project, run, part) for part in parts])
+
+
+def with_new_files_placed(project: Project, shares: Sequence[Share]) -> list[Share]:
+    """A new file goes into the earliest patch that gets a hunk which refers to it."""
+    placed = list(shares)
+
+    def needs(user: Share, path: str) -> bool:
+        part = user.part
+        text = part.splice.new if part.splice else project.repo.content(part.change.new)
+        return user.into is not None and refers_to(text, part.change.path, path)
+
+    # One new file may need another, so this goes round until none moves.
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for number, share in enumerate(placed):
+            if share.into or share.owners or share.part.change.old:
+                continue
+            if users := [user for user in placed if needs(user, share.part.change.path)]:
+                first = max(users, key=lambda user: len(user.part.places))
+                placed[number] = replace(
+                    share, part=share.part.down_to(first.part.lowest), into=first.into, reason=None
+                )
+                is_settled = False
+    return placed
 
 
 def share_of(project: Project, run: Run, part: Part) -> Share:

@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stack import masking
 from stack.bump.delegating.brief import Brief, quoted
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import keep
 from stack.checks.commands import ending, kept_output, run_command
 from stack.files import replace_file
+from stack.git.diffs import changes
 from stack.git.objects import Oid
+from stack.git.process import environment
 from stack.git.refs import update_refs
 from stack.manifest.checks import Command
 from stack.progress import Progress
@@ -76,11 +79,14 @@ class Attempt:
 
 def attempt(project: Project, command: str, task: Task, progress: Progress) -> Attempt:
     settings, text = project.manifest.resolve, task.brief.text
+    masking.declare(commands=[command])
+    given = masking.without_secrets(environment(), settings.env)
     for number in range(1, settings.tries + 1):
         progress(f"The resolver is at {task.name}, try {number} of {settings.tries}", 0, 0)
         try:
             with _ending_as_on_interrupt():
-                outcome = _run(Command("resolver", command, settings.timeout), task, text, number)
+                env = {**given, **task.env, "PATCHSTACK_TRY": str(number)}
+                outcome = _run(Command("resolver", command, settings.timeout), task, text, env)
                 objections = () if outcome.failure else task.objections(outcome.note)
         except KeyboardInterrupt:
             return Attempt("", "was interrupted")
@@ -98,12 +104,11 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> A
     return Attempt(outcome.note, failure, "\n".join([outcome.output, *objections]))
 
 
-def _run(command: Command, task: Task, text: str, number: int) -> Attempt:
+def _run(command: Command, task: Task, text: str, env: Mapping[str, str]) -> Attempt:
     # Files, not pipes: a command need not read its brief.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.write(text.encode())
         given.seek(0)
-        env = {**task.env, "PATCHSTACK_TRY": str(number)}
         run = run_command(command, task.folder, task.base, task.tip, given, errors, env)
         complaints = kept_output(errors)
     note = run.output.strip().rpartition("\n")[2].strip()[:_NOTE_LENGTH]
@@ -138,3 +143,17 @@ def keep_attempt(project: Project, task: Task, outcome: Attempt, files: Oid, par
     kept = keep(project, f"attempt-{task.name}", commit)
     update_refs(project.repo, [kept], "keep the resolver's attempt")
     project.notify(f"at {task.name} the resolver {outcome.failure}; its attempt is kept under {kept.ref}")
+    allowed = masking.without_secrets(environment(), project.manifest.resolve.env)
+    if withheld := sorted(environment().keys() - allowed.keys()):
+        project.notify(f"it was not given {some(withheld, 5)}; if it needs one, list that under resolve.env")
+
+
+def keep_litter(project: Project, answer: Oid, files: Oid, parent: Oid) -> None:
+    """What the command left besides its answer."""
+    if left := [change.path for change in changes(project.repo, answer, files)]:
+        commit = project.repo.write_internal_commit(files, [parent], b"Files that the resolver left\n")
+        kept = keep(project, "worktree", commit)
+        update_refs(project.repo, [kept], "keep what the resolver left")
+        project.notify(
+            f"{counted(len(left), 'file')} that no commit took ({some(left)}): kept under {kept.ref}"
+        )

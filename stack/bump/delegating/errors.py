@@ -9,9 +9,10 @@ from pathlib import Path
 from stack.bump.absorbing.repairs import RepairEdit
 from stack.bump.checking import check_range, previous_stack
 from stack.bump.delegating.brief import KILOBYTES, Brief, Exhibit, fitted
-from stack.bump.delegating.command import Task, attempt, keep_attempt
+from stack.bump.delegating.command import Task, attempt, keep_attempt, keep_litter
 from stack.bump.delegating.related import Related, enclosing
 from stack.bump.fixing import folded_in
+from stack.bump.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.picking.mending import declined
 from stack.bump.picking.replay import proceed
 from stack.bump.project import Project
@@ -19,14 +20,16 @@ from stack.bump.records.run import Mend, Run
 from stack.checks.findings import Finding
 from stack.conflicts.records import COMMAND
 from stack.edits import diff_of, tree_edits
-from stack.git.checkouts import snapshot
+from stack.git.artifacts import without_artifacts
+from stack.git.checkouts import ignored_files, snapshot
 from stack.git.conflicted import read_state
+from stack.git.diffs import changes
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Revision
 from stack.git.worktree import temporary_worktree
 from stack.progress import Progress
-from stack.text import counted, printable, short
+from stack.text import counted, printable, short, some
 
 _HUNKS = 6
 _TASK = """\
@@ -36,6 +39,7 @@ A fork's patches were moved from {old} to {new}. They merged, but the checks fin
 Edit the files in the current folder so that the patches do what they meant, on today's upstream.
 
 - Change no more than that takes. Do not remove a patch's effect, or silence a check, to end an error.
+- A new file counts only if your edits refer to it, or if it is source and you git add it. Leave no other.
 - Do not commit. Leave an error that you cannot mend; if you can mend none, exit with code 1.
 - Print one line last, of at most 25 words: what you changed and why. A person reads it in review."""
 
@@ -58,9 +62,12 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
             "errors", _brief(repo, run, errors), folder, run.onto.commit, run.head, env, judge.objections
         )
         outcome = attempt(project, command, task, progress)
+        if read_state(folder):
+            set_aside(project, folder, ignored_files(folder))
         if outcome.failure:
             keep_attempt(project, task, outcome, judge.files(), run.head)
             return run
+        keep_litter(project, judge.tree, judge.files(), run.head)
     note = outcome.note or "It gave no reason."
     mends = (
         Mend(COMMAND, True, each.path, each.rule, each.symbol, each.message, each.removed_by, note)
@@ -79,13 +86,24 @@ class _Judge:
         self.tree = project.repo.commit(run.head).tree
         self.mended: list[Finding] = []
 
-    def files(self) -> Oid:
-        state = read_state(self._folder)
-        return snapshot(self._project.repo, self._folder, state.index, untracked=True) if state else self.tree
+    def files(self, untracked: bool = True) -> Oid:
+        repo, state = self._project.repo, read_state(self._folder)
+        if state is None:
+            return self.tree
+        found = snapshot(repo, self._folder, state.index, untracked)
+        return without_artifacts(repo, self._folder, self._run.head, found)
+
+    def _answer(self) -> Oid:
+        repo, run = self._project.repo, self._run
+        own = [change.path for change in changes(repo, run.onto.commit, run.head)]
+        tracked = without_litter(repo, run.head, self.files(untracked=False), own)
+        return with_needed_files(repo, run.head, tracked, self.files())
 
     def objections(self, note: str) -> list[str]:
         project, run = self._project, self._run
-        self.tree = self.files()
+        self.tree = self._answer()
+        if leaking := files_with_secrets(project.repo, run.head, self.tree):
+            return [f"it writes the value of a secret into {some(leaking)}"]
         result = run.checks
         # With no edit, a check that passes this time is flaky, and nothing was mended.
         if self.tree != project.repo.commit(run.head).tree:

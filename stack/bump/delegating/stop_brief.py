@@ -38,6 +38,7 @@ Edit the files in the current folder so that they do what the patch meant, on to
 - Between markers, the first side is upstream's, the middle the old base's, the last the patch's. Leave none.
 - Where a conflict has no markers, settle it with git add or git rm.
 - If upstream moved the code, make the patch's change where it is now. Edit other files only for such reasons.
+- A new file counts only if your edits refer to it, or if it is source and you git add it. Leave no other.
 - Mend the errors listed below too. The checker looks for more after the last patch.
 - Keep the patch's effect. Take upstream's side alone only where upstream now does the same, and say so.
 - If the whole patch is needless now, leave nothing of it, and begin your last line with "Drop:".

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from stack.bump.delegating.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.delegating.stop_brief import stop_brief
+from stack.bump.new_files import files_with_secrets
 from stack.bump.picking import worktree
 from stack.bump.picking.explain import explain, stop_context
 from stack.bump.picking.means import gate_checker
@@ -60,7 +61,9 @@ class _Judge:
     def objections(self, note: str) -> list[str]:
         project, repo, run, stop = self._project, self._project.repo, self._run, self._stop
         try:
-            self.tree = worktree.read_resolution(project, run, stop, untracked=True)
+            self.tree = worktree.read_resolution(project, run, stop, by_command=True)
+            if leaking := files_with_secrets(repo, stop.tree, self.tree):
+                return [f"it writes the value of a secret into {some(leaking)}"]
             if reverted := worktree.reverted_files(project, run, stop, self.tree):
                 return [f"it takes back upstream's changes to {some(reverted)}, which did not conflict"]
             if deleted := self._deleted():

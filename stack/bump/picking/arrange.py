@@ -1,14 +1,20 @@
 """From the manifest's intents to the changes that a replay picks, in order."""
 
 import difflib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.picking.splits import without_broken_splits
 from stack.bump.records.run import Pick, Run, lead_id
+from stack.errors import Refused
+from stack.git.diffs import changes
+from stack.git.history import is_ancestor
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
 from stack.manifest.model import Patch
+from stack.text import some
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
     are combined on the source's side where they can be, so that a line which a fix replaces never conflicts.
     """
     repo = merger.repo
-    waiting = list(group)
+    waiting = _in_order_of_history(repo, group)
     while waiting:
         first = waiting[0]
         if first.new_commit:
@@ -100,6 +106,18 @@ def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
             taken, commit = _combine(merger, waiting)
         waiting = [pick for pick in waiting if pick not in taken]
         yield Step(tuple(pick.id for pick in taken), commit)
+
+
+def _in_order_of_history(repo: Repo, group: Sequence[Pick]) -> list[Pick]:
+    """A fold's members are applied as they were made, however they are listed. Repairs keep their places."""
+
+    def compare(one: Pick, other: Pick) -> int:
+        return -1 if is_ancestor(repo, one.commit, other.commit) else 1
+
+    patches = iter(
+        sorted((pick for pick in group if pick.origin != "repair"), key=functools.cmp_to_key(compare))
+    )
+    return [pick if pick.origin == "repair" else next(patches) for pick in group]
 
 
 def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commit]:
@@ -117,3 +135,34 @@ def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commi
     if len(taken) == 1:
         return taken, first
     return taken, repo.commit(repo.write_internal_commit(tree, first.parents[:1], first.message))
+
+
+def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_order: Sequence[str]) -> None:
+    """Refuse folds and moves that git would merge cleanly into other files than the stack has.
+
+    That happens when a patch takes back a change, and comes to stand before the patch that makes it.
+    """
+    wanted = {p.id: Pick(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
+    as_made = [replace(wanted[name], fold=None) for name in branch_order if name in wanted]
+    if as_made == list(wanted.values()) or len(as_made) != len(wanted):
+        return
+    before, after = (_picked_tree(repo, base, picks) for picks in (as_made, list(wanted.values())))
+    if before and after and before != after:
+        paths = some(change.path for change in changes(repo, before, after))
+        raise Refused(
+            f"with these folds and moves, {paths} would end up otherwise than production has it",
+            "a patch would come before the change that it takes back: fold or move it after that one",
+        )
+
+
+def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Pick]) -> Oid | None:
+    """None at a conflict, which a person gets to see."""
+    tree = repo.commit(base).tree
+    with Merger(repo) as merger:
+        for _, group in groups(picks):
+            for step in steps_of(merger, group):
+                merge = merger.pick(step.commit, tree)
+                if merge.unmerged:
+                    return None
+                tree = merge.tree
+    return tree

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
-from stack.bump.picking.arrange import with_intents
+from stack.bump.picking.arrange import require_same_files, with_intents
 from stack.bump.picking.sources import (
     Inherited,
     ancestry,
@@ -54,6 +54,7 @@ def prepare_run(
     onto = resolve(project.repo, new)
     if found.gone and found.gained:
         found.require_unrewritten()
+    require_same_files(project.repo, found.stack.base.commit, found.patches, found.branch_order)
     branch = candidate_branch(project, onto)
     sources = list_sources(project, found.stack, onto, runs)
     source = named_source(project, found.stack, onto, runs, name) if name else sources[0]

@@ -6,9 +6,10 @@ from dataclasses import replace
 from stack.bump.project import Project
 from stack.checks.commands import ending, run_command
 from stack.conflicts.records import RULE, Conflict
-from stack.conflicts.rules import rule_evidence
+from stack.conflicts.rules import command_label, rule_evidence
 from stack.edits import tree_edits
 from stack.errors import Refused
+from stack.git.artifacts import without_artifacts
 from stack.git.checkouts import snapshot
 from stack.git.conflicted import read_state
 from stack.git.objects import Oid
@@ -55,10 +56,10 @@ def _run(project: Project, rule: PathRule, onto: Oid, tree: Oid) -> Oid:
             for line in run.output.splitlines()[-_LINES_SHOWN:]:
                 project.notify(f"  {line}")
             raise Refused(
-                f'"{command.name}", which regenerates {rule.path}, {ending(run)}',
+                f"{command_label(command)}, which regenerates {rule.path}, {ending(run)}",
                 "mend the command or the files; to go on without it: patchstack continue --force",
             )
-        made = snapshot(repo, folder, state.index, untracked=True)
+        made = without_artifacts(repo, folder, tree, snapshot(repo, folder, state.index, untracked=True))
     # A new file outside the rule's paths is the command's litter.
     edits = (e for e in tree_edits(repo, tree, made) if e.before or rule_for([rule], e.path))
     return repo.edit_tree(tree, {edit.path: edit.after for edit in edits})

@@ -158,7 +158,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
         if any(withdrawn.pick(picked).reason for picked in stop.picks):
             return proceed(project, f"continue without {name}", withdrawn, progress)
         try:
-            tree = worktree.read_resolution(project, run, stop)
+            tree = worktree.read_resolution(project, run, stop, force=force)
         except Refused:
             # With the stack rearranged, this conflict may not arise at all.
             if _order_up_to(withdrawn, name) == _order_up_to(run, name):

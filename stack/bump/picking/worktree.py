@@ -3,32 +3,37 @@
 import os
 import re
 import shlex
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stack.bump.new_files import (
+    needed_but_ignored,
+    new_kept_folder,
+    set_aside,
+    with_needed_files,
+    without_litter,
+)
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.records.store import keep
 from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
-from stack.git.checkouts import snapshot
+from stack.git.artifacts import require_distinct_files, without_artifacts
+from stack.git.checkouts import ignored_files, in_the_way, moved_submodules, snapshot
 from stack.git.conflicted import (
     WorktreeState,
-    commits_made,
-    is_as_checked_out,
     read_state,
-    remove_ignored,
     show_conflict,
     stage,
     staged_entries,
     write_files,
 )
-from stack.git.diffs import changes
-from stack.git.history import is_ancestor, rev_list
+from stack.git.diffs import Change, changed_paths, changes
+from stack.git.history import commits_made, is_ancestor, rev_list
 from stack.git.markers import marker_lines
-from stack.git.objects import Entry, Oid
+from stack.git.objects import SUBMODULE, Entry, Oid
 from stack.git.refs import update_refs
 from stack.git.worktree import admin_folder, nested_repositories, relink, remove_worktree
 from stack.storage.documents import decode, encode
@@ -96,23 +101,35 @@ def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> 
     repo, folder = project.repo, project.worktree
     sign, state = _read_sign(folder), read_state(folder)
     heads, trees = (sign.heads, sign.trees) if sign else ((), ())
+    stop = run.stop if run else None
+    is_whole = sign and (sign.shows or sign.is_whole)
+    reuse = bool(stop and state and is_whole and not state.index.with_suffix(".lock").exists())
     if folder.is_dir():
         _set_repositories_aside(project)
         _keep_files(project, state, heads, trees)
-        if state:
-            _keep_commits(project, state, heads, trees)
-    if run is None or run.stop is None:
+    if state:
+        _keep_commits(project, state, heads, trees)
+        set_aside(project, folder, _ignored_at_risk(project, state, stop if reuse else None))
+    if run is None or stop is None:
         _write_sign(project, None, heads, trees)
         remove_worktree(repo, folder)
         _sign_path(folder).unlink()
         return
-    stop = run.stop
     _write_sign(project, None, (*heads, stop.head), (*trees, stop.tree))
     stages = {c.path: (c.base, c.upstream, c.fork) for c in open_conflicts(run)}
-    is_whole = sign and (sign.shows or sign.is_whole)
-    reuse = bool(state and is_whole and not state.index.with_suffix(".lock").exists())
     show_conflict(repo, folder, stop.head, repo.commit(stop.change), stop.tree, stages, reuse)
     _write_sign(project, stop, (stop.head,), (stop.tree,))
+
+
+def _ignored_at_risk(project: Project, state: WorktreeState, next_stop: Stop | None) -> list[str]:
+    """From one stop to the next, ignored files stay where they can, so that builds are incremental."""
+    ignored = ignored_files(project.worktree)
+    if next_stop is None or not ignored:
+        return ignored
+    blocking = in_the_way(
+        project.repo, project.worktree, _files(project, state.index, True, None), next_stop.tree
+    )
+    return [path for path in ignored if any(Path(file).is_relative_to(path) for file in blocking)]
 
 
 def _set_repositories_aside(project: Project) -> None:
@@ -124,8 +141,7 @@ def _set_repositories_aside(project: Project) -> None:
         moving[admin / "modules"] = Path("modules")
     if not moving:
         return
-    (repo.state_dir / "kept").mkdir(exist_ok=True)
-    aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}-", dir=repo.state_dir / "kept"))
+    aside = new_kept_folder(project)
     for path, name in moving.items():
         (aside / name).parent.mkdir(parents=True, exist_ok=True)
         path.rename(aside / name)
@@ -143,13 +159,7 @@ def _files(project: Project, index: Path | None, untracked: bool, shown: Oid | N
     """The work tree's files as a tree. Those that nobody edited stay as the tree `shown` has them."""
     repo, folder = project.repo, project.worktree
     tree = snapshot(repo, folder, index, untracked)
-    renormalised = {
-        change.path: change.old
-        for change in (changes(repo, shown, tree) if shown and index else ())
-        if change.old and change.new and change.old.mode == change.new.mode
-        if is_as_checked_out(repo, folder, change.path, change.old)
-    }
-    return repo.edit_tree(tree, renormalised) if renormalised else tree
+    return without_artifacts(repo, folder, shown, tree) if shown and index else tree
 
 
 def _keep(project: Project, commit: Oid, what: str) -> None:
@@ -217,7 +227,9 @@ def lend(project: Project, stop: Stop) -> None:
     _write_sign(project, None, (stop.head,), (stop.tree,))
 
 
-def read_resolution(project: Project, run: Run, stop: Stop, untracked: bool = False) -> Oid:
+def read_resolution(
+    project: Project, run: Run, stop: Stop, by_command: bool = False, force: bool = False
+) -> Oid:
     """The tree that was made in the work tree. Refused while a conflict is left in it."""
     repo, folder = project.repo, project.worktree
     state = read_state(folder)
@@ -226,16 +238,23 @@ def read_resolution(project: Project, run: Run, stop: Stop, untracked: bool = Fa
             f"git cannot read the work tree {folder}", "run the command again, to have it made anew"
         )
     _require_built_on_stop(project, stop, state.head)
-    tree = _files(project, state.index, untracked, shown=stop.tree)
+    conflicts = open_conflicts(run)
+    conflicted = {conflict.path for conflict in conflicts}
+    tree, everything = (_files(project, state.index, untracked, stop.tree) for untracked in (False, True))
+    if by_command:
+        own = conflicted | changed_paths(repo, repo.commit(stop.change))
+        tree = without_litter(repo, stop.tree, tree, own)
+    tracked, tree = tree, _with_needed_files(project, stop, tree, everything)
     if not state.picking and state.head == stop.head and tree == repo.commit(stop.head).tree:
         update_worktree(project, run, afresh=True)
         raise Refused(
             f"the pick was reset in {folder}; its conflict is there again",
             'resolve it, or leave the patch out with: patchstack skip --reason "..."',
         )
-    conflicts = open_conflicts(run)
     touched = changes(repo, stop.tree, tree)
-    for path in sorted({conflict.path for conflict in conflicts} | {change.path for change in touched}):
+    paths = sorted(conflicted | {change.path for change in touched})
+    require_distinct_files(repo, folder, stop.tree, paths)
+    for path in paths:
         _refuse_markers(project, stop, tree, path)
     for conflict in conflicts:
         is_untouched = repo.entry(tree, conflict.path) == repo.entry(stop.tree, conflict.path)
@@ -244,14 +263,50 @@ def read_resolution(project: Project, run: Run, stop: Stop, untracked: bool = Fa
                 f"{conflict.path} is not resolved ({conflict.kind} conflict)",
                 f"in {folder}, keep it with git add or remove it with git rm, and continue",
             )
-    if any(change.new is None for change in touched):
-        added = changes(repo, tree, _files(project, state.index, untracked=True, shown=stop.tree))
-        if added:
-            raise Refused(
-                f"a file was deleted, and {added[0].path} is new but not added, as in half of a move",
-                f"in {folder}, git add it or delete it; then: patchstack continue",
-            )
+    _refuse_loose_submodules(project, tree, touched)
+    if not force:
+        _refuse_half_added(project, stop, tree, tree if by_command else everything)
+    if taken := [change.path for change in changes(repo, tracked, tree)]:
+        project.notify(f"the resolution needs {some(taken)}, so that is added too")
     return tree
+
+
+def _with_needed_files(project: Project, stop: Stop, tracked: Oid, everything: Oid) -> Oid:
+    """The pick's own lines may refer to a new file, as may those that were typed at the stop."""
+    for before in (stop.tree, stop.head):
+        tracked = with_needed_files(project.repo, before, tracked, everything)
+    return tracked
+
+
+def _refuse_half_added(project: Project, stop: Stop, tree: Oid, everything: Oid) -> None:
+    repo, folder = project.repo, project.worktree
+    if ignored := needed_but_ignored(repo, folder, stop.tree, tree):
+        raise Refused(
+            f"the resolution refers to {some(ignored)}, which git ignores",
+            f"in {folder}, take it with git add --force; to go on without it: patchstack continue --force",
+        )
+    left = changes(repo, tree, everything)
+    if left and any(change.new is None for change in changes(repo, stop.tree, tree)):
+        raise Refused(
+            f"a file was deleted, and {left[0].path} is new but not added, as in half of a move",
+            f"in {folder}, git add it or delete it; then: patchstack continue",
+        )
+
+
+def _refuse_loose_submodules(project: Project, tree: Oid, touched: Sequence[Change]) -> None:
+    folder = project.worktree
+    if moved := moved_submodules(folder):
+        raise Refused(
+            f"the submodule {some(moved)} is checked out at another commit than is staged",
+            f"in {folder}, git add it if that is meant, or else run git submodule update",
+        )
+    declared = os.fsdecode(project.repo.file(tree, ".gitmodules") or b"")
+    for change in touched:
+        if change.new and change.new.mode == SUBMODULE and not change.old and change.path not in declared:
+            raise Refused(
+                f"{change.path} is another repository, and .gitmodules does not say where to get it",
+                f"in {folder}, take it out with git rm --cached, or add it with git submodule add",
+            )
 
 
 @dataclass(frozen=True)
@@ -269,6 +324,7 @@ def read_work(project: Project, run: Run, stop: Stop) -> Work:
         return Work(stop.tree, stop.tree, frozenset())
     _require_built_on_stop(project, stop, state.head)
     tracked, files = (_files(project, state.index, untracked, stop.tree) for untracked in (False, True))
+    tracked = _with_needed_files(project, stop, tracked, files)
     added = {change.path for change in changes(project.repo, stop.tree, tracked) if change.old is None}
     return Work(tracked, files, frozenset(added | {c.path for c in open_conflicts(run)} - state.unmerged))
 
@@ -324,7 +380,7 @@ def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:
 def take_back(project: Project, stop: Stop, tree: Oid, has_passed: bool) -> None:
     """After `lend`, with the tree that the records hold. A program that failed may have left anything."""
     if has_passed:
-        remove_ignored(project.worktree)
+        set_aside(project, project.worktree, ignored_files(project.worktree))
     _write_sign(project, None, (stop.head,), (stop.tree, tree), is_whole=has_passed)
 
 

@@ -5,6 +5,7 @@ each can be repeated. The push, or without one the first ref to move, is the poi
 """
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +15,21 @@ from stack.bump.records.store import keep
 from stack.errors import GitFailed, Refused
 from stack.files import replace_file
 from stack.git import remotes
-from stack.git.checkouts import checkouts_of, checkouts_to_update, git_path, snapshot, update_checkout
+from stack.git.checkouts import (
+    checkouts_of,
+    checkouts_to_update,
+    git_path,
+    moved_submodules,
+    snapshot,
+    update_checkout,
+)
 from stack.git.guard import may_have_left_locks, wait_for_earlier_git
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, list_refs, update_refs
 from stack.progress import Progress
 from stack.storage.documents import decode, encode
+from stack.text import some
 
 
 @dataclass(frozen=True)
@@ -169,11 +178,19 @@ def _follow_refs(project: Project, journal: _Journal) -> None:
         still_there = list_refs(project.repo, change.ref).get(change.ref) == change.new
         if still_there and Path(folder) in checkouts_of(project.repo, change.ref):
             _update_checkout(project, Path(folder), change)
+            tell_of_submodules(project, Path(folder))
     if journal.manifest:
         file = Path(journal.manifest_path)
         # The clone may have been moved since, with its manifest.
         _write_manifest(project, file if file.parent.is_dir() else project.manifest.path, journal.manifest)
     _path(project).unlink()
+
+
+def tell_of_submodules(project: Project, folder: Path) -> None:
+    """Like git, we leave a submodule's checkout as it is when its branch moves."""
+    if behind := moved_submodules(folder):
+        update = shlex.join(["git", "-C", str(folder), "submodule", "update"])
+        project.notify(f"the submodule {some(behind)} is still at its earlier commit; to follow: {update}")
 
 
 def _update_checkout(project: Project, folder: Path, change: RefChange) -> None:

@@ -1,8 +1,10 @@
 """Runs, memory and kept work under refs/patchstack/. Writers return ref changes, for one transaction."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from stack.bump.project import Project
+from stack.bump.records.privacy import keep_output, shareable, with_output
 from stack.bump.records.run import Run
 from stack.conflicts.memory import Memory
 from stack.git.history import builds_on
@@ -10,7 +12,7 @@ from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
 from stack.git.revisions import find_commit
 from stack.manifest.model import label
-from stack.storage.documents import decode, write_record
+from stack.storage.documents import decode, is_record, write_record
 from stack.text import short
 
 _RUN_FILE = "run.json"
@@ -21,6 +23,10 @@ def run_ref(project: Project, onto: str) -> str:
 
 
 def read_run(project: Project, record: Oid, ref: str) -> Run:
+    return with_output(project.repo, _as_stored(project, record, ref))
+
+
+def _as_stored(project: Project, record: Oid, ref: str) -> Run:
     remedy = f"remove it with: {project.git_command('update-ref', '-d', ref)}"
     return decode(project.repo.file(record, _RUN_FILE), Run, f"the run record {ref}", remedy)
 
@@ -81,7 +87,32 @@ def write_run(project: Project, run: Run, earlier: Oid | None) -> Oid:
     if run.stop:
         holds += [run.stop.head, run.stop.change]
         entries["stop"] = Entry(FOLDER, run.stop.tree)
-    return write_record(project.repo, _RUN_FILE, run, holds, entries)
+    keep_output(project.repo, run.checks)
+    return write_record(project.repo, _RUN_FILE, shareable(run), holds, entries)
+
+
+def fit_to_publish(project: Project, ref: str, record: Oid, published: Collection[Oid]) -> Oid:
+    """The record, written again where it or an unpublished version of it holds what may not leave the clone.
+
+    That is so of records from older releases, and of a note with a secret that was not known as one.
+    """
+    repo = project.repo
+    versions = []
+    version: Oid | None = record
+    while version and version not in published:
+        versions.append(version)
+        parents = repo.commit(version).parents[:1]
+        version = parents[0] if parents and is_record(repo, parents[0], _RUN_FILE) else None
+    earlier = version
+    rewritten: dict[Oid | None, Oid] = {}
+    for version in reversed(versions):
+        run = _as_stored(project, version, ref)
+        if rewritten or shareable(run) != run:
+            replaces, follows = (rewritten.get(link, link) for link in (run.replaces, run.follows))
+            run = replace(run, replaces=replaces, follows=follows)
+            rewritten[version] = write_run(project, run, earlier)
+        earlier = rewritten.get(version, version)
+    return rewritten.get(record, record)
 
 
 def load_memory(project: Project) -> Memory:

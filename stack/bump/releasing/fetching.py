@@ -12,6 +12,7 @@ from stack.bump.records.store import current_run
 from stack.bump.releasing.landing import Missed, missed_release, release_marks
 from stack.bump.releasing.published import follow_published, if_movable, remember_published, take_published
 from stack.bump.releasing.pushing import described
+from stack.bump.upstream_refs import remember
 from stack.errors import BadInput
 from stack.git import remotes
 from stack.git.history import builds_on, is_ancestor
@@ -79,6 +80,7 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
     with writing(project):
         offered = {remote: remotes.remote_refs(repo, remote) for remote in filter(None, (upstream, fork))}
         if upstream:
+            remember(project, offered[upstream][0])
             _check_moved_tags(project, offered[upstream][0])
         home = fork or upstream or ""
         before_fetch = read_ref(repo, f"refs/remotes/{home}/{project.stack.branch}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from stack.bump.below_base import dropped_by
 from stack.bump.candidate import candidate_tip, with_hand_work, with_hand_work_if_on_base
 from stack.bump.checking import check_range, with_checks
 from stack.bump.picking.prepare import survey_production
@@ -18,6 +19,7 @@ from stack.bump.releasing.points import Point, list_points
 from stack.bump.releasing.published import colleagues_work
 from stack.bump.releasing.strays import stray_files
 from stack.bump.review import waiting
+from stack.bump.upstream_refs import moved_release
 from stack.bump.verify import account_run
 from stack.checks.findings import CheckResult
 from stack.compare.fates import account
@@ -35,6 +37,7 @@ from stack.text import counted, short, some
 Reason = Literal[
     "unfinished",
     "production",
+    "release",
     "source",
     "published",
     "manifest",
@@ -83,6 +86,8 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
     objections = list(_moved_since_release(project, run) if is_out else _outdated(project, run, runs))
     if not (is_out and _is_pushed(project, run)):
         objections += _left_behind(project, run, runs)
+        if run.onto.commit != run.production.base.commit and (moved := moved_release(project, run.onto)):
+            objections.append(Objection("release", *moved))
     if unreviewed := [pick.id for _, pick in waiting(project, run, runs)]:
         message = f"{run.branch} has likely resolutions that nobody has accepted, in {some(unreviewed)}"
         objections.append(Objection("review", message, "patchstack review"))
@@ -100,6 +105,8 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
         message = f"{run.branch} has lost {counted(len(ledger.lost), 'patch', 'patches')}: {names}"
         hint = f'replay onto {run.onto.ref} again, or record why with: patchstack drop ID --reason "..."'
         objections.append(Objection("lost", message, hint))
+    else:
+        objections += _unlisted_losses(project, run)
     if strays := stray_files(
         project, [run, *(with_hand_work_if_on_base(project, source) for source in ancestry(run, runs)[1:])]
     ):
@@ -118,6 +125,40 @@ def _about_run(project: Project, run: Run, runs: Sequence[Run], progress: Progre
             for each in objections
         ]
     return Ruling(run.head, compared, tuple(objections), run, checks, ledger)
+
+
+def _unlisted_losses(project: Project, run: Run) -> Iterator[Objection]:
+    """What production would lose though each patch is accounted for."""
+    base = run.production.base.ref
+    if dropped := dropped_by(project, run):
+        each = some(f'{short(commit.oid)} "{commit.subject}"' for commit in dropped)
+        yield Objection(
+            "lost",
+            f"production has commits below its base {base} that upstream never had, and {run.branch} "
+            f"drops them: {each}",
+            "delete the manifest's stack and run patchstack init with upstream's own release as BASE; "
+            "if they are upstream's, name its remote in the manifest and run patchstack fetch",
+        )
+    is_bare = run.head == run.onto.commit
+    drops = {patch.id for patch in project.stack.patches if patch.drop}
+    kept = [
+        pick.id
+        for pick in run.all_picks
+        if not (
+            pick.reason
+            or pick.id in drops
+            or pick.fold
+            or pick.review
+            or pick.by_hand
+            or pick.origin == "repair"
+        )
+    ]
+    if is_bare and kept:
+        yield Objection(
+            "lost",
+            f"{run.branch} is bare {run.onto.ref}: nothing is left of {some(kept)}, which nobody dropped",
+            'if the fork is no longer needed, say so of each patch: patchstack drop ID --reason "..."',
+        )
 
 
 def _unfinished(project: Project, run: Run) -> Objection | None:

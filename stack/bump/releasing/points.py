@@ -1,7 +1,7 @@
 """Rollback points: annotated tags that say which stack they hold, and tags and branches made by hand."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from stack.bump.picking.sources import base_in_name
@@ -15,10 +15,12 @@ from stack.git.release_merges import peel
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_range
 from stack.git.tags import read_tag, write_tag
-from stack.storage.documents import decode, encode
+from stack.masking import masked
+from stack.storage.documents import Damaged, decode, encode
 from stack.text import counted
 
 _MARK = b"\npatchstack rollback point\n"
+_MANIFEST_KEY = b'\n "manifest": '
 
 CheckState = Literal["passed", "failed", "unchecked"]
 
@@ -33,7 +35,7 @@ class PointPatch:
 
 @dataclass(frozen=True)
 class PointRecord:
-    """What a tag's message holds. It is stored: a new field needs a default."""
+    """What a tag's message holds. It is stored and pushed: a new field needs a default, and is public."""
 
     name: str  # the stack's
     kind: Literal["candidate", "production"]
@@ -42,7 +44,6 @@ class PointRecord:
     check: CheckState
     errors: int
     forced: bool
-    manifest: str  # the whole file as it stood
 
 
 @dataclass(frozen=True)
@@ -74,13 +75,28 @@ def point_name(repo: Repo, wanted: str, commit: Oid) -> str:
     return next(filter(fits, itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2)))))
 
 
-def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -> RefChange:
+def tag_point(
+    project: Project, wanted: str, commit: Oid, record: PointRecord, dry_run: bool = False
+) -> RefChange:
     repo = project.repo
     require_ref_name(repo, wanted, "tag")
     name = point_name(repo, wanted, commit)
     ref = TAGS + name
     if existing := read_ref(repo, ref):
         return RefChange(ref, existing, existing)
+    return RefChange(ref, None, write_tag(repo, name, commit, _message(record), may_sign=not dry_run))
+
+
+def without_manifest(project: Project, ref: str, tag: Oid) -> Oid:
+    """Older tags hold the whole manifest. One that has yet to be pushed is made again without it."""
+    name = ref.removeprefix(TAGS)
+    point = _recorded(project, name, tag)
+    if not (point and point.record and _MANIFEST_KEY in project.repo.read(tag)):
+        return tag
+    return write_tag(project.repo, name, point.commit, _message(point.record))
+
+
+def _message(record: PointRecord) -> bytes:
     results = {
         "passed": "no broken references",
         "failed": counted(record.errors, "new error"),
@@ -88,17 +104,20 @@ def tag_point(project: Project, wanted: str, commit: Oid, record: PointRecord) -
     }
     summary = f"{record.name} on {record.base.ref}: {counted(len(record.patches), 'patch', 'patches')}"
     summary += f", {results[record.check]}" + (" (forced)" if record.forced else "")
-    return RefChange(
-        ref, None, write_tag(repo, name, commit, f"{summary}\n".encode() + _MARK + encode(record))
-    )
+    patches = tuple(replace(patch, drop=patch.drop and masked(patch.drop)) for patch in record.patches)
+    return f"{summary}\n".encode() + _MARK + encode(replace(record, patches=patches))
 
 
 def _recorded(project: Project, name: str, oid: Oid) -> Point | None:
-    time, message = read_tag(project.repo, oid) or (0, b"")
-    if _MARK not in message:
+    tag = read_tag(project.repo, oid)
+    if tag is None or _MARK not in tag.message or not find_commit(project.repo, oid):
         return None
-    record = decode(message.partition(_MARK)[2], PointRecord, f"the tag {name}", "give its range: BASE..TAG")
-    return Point(name, project.repo.commit(oid).oid, record.base, time, len(record.patches), record)
+    try:
+        record = decode(tag.message.partition(_MARK)[2], PointRecord, f"the tag {name}", "")
+    except Damaged:
+        return None  # it is then a tag like any other
+    commit = project.repo.commit(oid)
+    return Point(name, commit.oid, record.base, tag.time or commit.committed_at, len(record.patches), record)
 
 
 def _by_hand(project: Project, name: str, commit: Oid, base: Revision | None) -> Point | None:

@@ -7,8 +7,8 @@ from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, read_log, standing_operations, writing
-from stack.bump.records.store import current_run, keep, list_runs, run_ref
-from stack.bump.releasing.points import list_points
+from stack.bump.records.store import current_run, fit_to_publish, keep, list_runs, run_ref
+from stack.bump.releasing.points import list_points, without_manifest
 from stack.errors import BadInput, Refused
 from stack.git import remotes
 from stack.git.history import is_ancestor, rev_list
@@ -111,6 +111,9 @@ def push_production(
     for theirs in {refs.get(ref) for refs in fork.refs.values()} - held - {new}:
         if theirs in leases and not merges:
             wanted |= _holder(project, theirs)
+    for name in wanted:
+        if name.startswith(TAGS) and not all(name in refs for refs in fork.refs.values()):
+            wanted[name] = without_manifest(project, name, wanted[name])
     return fork.push({**wanted, ref: new}, require)
 
 
@@ -223,9 +226,13 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
                     "patchstack fetch, then patchstack status",
                 )
 
-        fork = Fork(project)
+        fork, cleaned = Fork(project), []
+        for ref in (run_ref(project, each.onto.ref) for each in runs):
+            published = {refs[ref] for refs in fork.refs.values() if ref in refs}
+            cleaned.append(RefChange(ref, wanted[ref], fit_to_publish(project, ref, wanted[ref], published)))
+        wanted |= {change.ref: change.new for change in cleaned if change.new}
         push = fork.push(wanted, require)
-        perform(project, f"publish {run.branch}", push=push, progress=progress)
+        perform(project, f"publish {run.branch}", cleaned, push=push, incidental=True, progress=progress)
         return fork.name, push
 
 

@@ -23,20 +23,21 @@ from stack.bump.releasing.points import (
     PointRecord,
     find_point,
     patches_at,
+    point_name,
     tag_point,
 )
 from stack.bump.releasing.published import look_at_published
 from stack.bump.releasing.pushing import described, fork_remote, push_production
 from stack.bump.undo import take_back_last
+from stack.bump.upstream_refs import look_again
 from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
-from stack.git.refs import BRANCHES, TAGS, RefChange
+from stack.git.refs import BRANCHES, TAGS, RefChange, read_ref
 from stack.git.release_merges import peel
 from stack.git.revisions import Revision
-from stack.manifest.fields import decode_manifest
 from stack.manifest.model import Patch, label
 from stack.progress import Progress
 
@@ -72,18 +73,17 @@ def _check_state(project: Project, run: Run | None) -> tuple[CheckState, int]:
 
 def _record(project: Project, run: Run | None, base: Revision, patches: Sequence[Patch]) -> PointRecord:
     listed = tuple(PointPatch(patch.id, Oid(patch.commit), patch.drop, patch.fold) for patch in patches)
-    text = decode_manifest(project.manifest.content, project.manifest.path)
-    return PointRecord(
-        project.stack.name, "production", base, listed, *_check_state(project, run), False, text
-    )
+    return PointRecord(project.stack.name, "production", base, listed, *_check_state(project, run), False)
 
 
-def _frozen(project: Project, found: Production, name: str | None = None) -> tuple[RefChange, PointRecord]:
+def _frozen(
+    project: Project, found: Production, name: str | None, dry_run: bool
+) -> tuple[RefChange, PointRecord]:
     found.require_unrewritten()
     base, tip = found.stack.base, found.stack.tip.commit
     run = next((run for run in list_runs(project) if run.tip == peel(project.repo, tip)), None)
     record = _record(project, run, base, found.patches)
-    return tag_point(project, name or project.stack.rollback_name(base.ref), tip, record), record
+    return tag_point(project, name or project.stack.rollback_name(base.ref), tip, record, dry_run), record
 
 
 def _tag(project: Project, change: RefChange, commit: Oid, record: PointRecord) -> Tagged:
@@ -95,7 +95,7 @@ def _tag(project: Project, change: RefChange, commit: Oid, record: PointRecord) 
 def tag_production(project: Project, name: str | None) -> Tagged:
     with writing(project):
         found = survey_production(project, list_runs(project))
-        change, record = _frozen(project, found, name)
+        change, record = _frozen(project, found, name, dry_run=False)
         return _tag(project, change, found.stack.tip.commit, record)
 
 
@@ -144,6 +144,7 @@ def promote(
 def _promote(
     project: Project, chosen: Run, push: bool, dry_run: bool, progress: Progress
 ) -> Release | Ruling:
+    look_again(project)
     if push:
         look_at_published(project, chosen, progress)
     ruling = gate.ask(project, chosen, progress, check=True)
@@ -155,7 +156,7 @@ def _promote(
         return ruling
     if is_out:
         return _push_again(project, run, push, dry_run, progress)
-    frozen, _ = _frozen(project, survey_production(project, list_runs(project)))
+    frozen, _ = _frozen(project, survey_production(project, list_runs(project)), None, dry_run)
     subject = f"Release {project.stack.name} on {run.onto.ref}"
     new = landing(project, ruling.compared, ruling.commit, run.onto, subject)
     moves = (frozen, RefChange(project.production_ref, ruling.compared, new))
@@ -163,10 +164,23 @@ def _promote(
     checkouts_to_update(project.repo, moves[1])
     if not dry_run:
         unmoved = RefChange(BRANCHES + run.branch, ruling.commit, ruling.commit)
-        refs = [*moves, unmoved, save_run(project, _as_promoted(project, run))]
+        refs = [
+            *_with_pushed_tags(project, moves, pushed),
+            unmoved,
+            save_run(project, _as_promoted(project, run)),
+        ]
         manifest = manifest_with(project, run.onto, _candidate_patches(run))
         perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
     return Release(run.onto, new, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger)
+
+
+def _with_pushed_tags(project: Project, moves: Sequence[RefChange], push: Push | None) -> list[RefChange]:
+    """A tag that was made again for the push replaces ours too, or git fetch would complain of the two."""
+    changes = {move.ref: move for move in moves}
+    for pushed in push.refs if push else ():
+        if pushed.ref.startswith(TAGS):
+            changes[pushed.ref] = RefChange(pushed.ref, read_ref(project.repo, pushed.ref), pushed.new)
+    return list(changes.values())
 
 
 def _as_promoted(project: Project, run: Run) -> Run:
@@ -195,10 +209,19 @@ def _push_again(project: Project, run: Run, push: bool, dry_run: bool, progress:
     released = landed_as(project, run.candidate)
     if push:
         wanted = project.stack.rollback_name(run.production.base.ref)
-        frozen = tag_point(project, wanted, run.production.tip.commit, _record(project, None, run.onto, ()))
-        pushed = push_production(project, released, released, [frozen] if frozen.old else [], False, progress)
+        frozen = TAGS + point_name(project.repo, wanted, run.production.tip.commit)
+        tag = read_ref(project.repo, frozen)
+        way_back = [RefChange(frozen, tag, tag)] if tag else []
+        pushed = push_production(project, released, released, way_back, False, progress)
         if not dry_run:
-            perform(project, f"push {project.stack.branch}", push=pushed, progress=progress)
+            perform(
+                project,
+                f"push {project.stack.branch}",
+                _with_pushed_tags(project, [], pushed),
+                push=pushed,
+                incidental=True,
+                progress=progress,
+            )
     if tip != released:
         later = described(project, tip, released)
         project.notify(
@@ -232,7 +255,8 @@ def rollback(
         wholly = _without_counterpart(project, losing, patches)
         if not dry_run:
             leaving = {commit.oid for commit in losing} | {peel(repo, old)}
-            refs = [*moves, *release_marks(project, point.base, point.commit, leaving)]
+            marks = release_marks(project, point.base, point.commit, leaving)
+            refs = [*_with_pushed_tags(project, moves, pushed), *marks]
             manifest = manifest_with(project, point.base, patches)
             perform(project, f"rollback {point.name}", refs, manifest, push=pushed, progress=progress)
         way_back = kept[0].ref if kept else None

@@ -34,4 +34,4 @@ def bump_command(app: App, new: str | None, resolver: str | None, publish: bool,
     if bumped.summary is None:
         return 0
     reasons = {objection.reason for objection in bumped.summary.ruling.objections}
-    return 3 if bumped.summary.run.stop else int(bool(reasons & {"errors", "lost", "stray"}))
+    return 3 if bumped.summary.run.stop else int(bool(reasons & {"errors", "lost", "stray", "release"}))

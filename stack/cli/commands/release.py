@@ -32,7 +32,7 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the re
 @json_option
 @pass_app
 def tag_command(app: App, name: str | None, production: bool, force: bool, as_json: bool) -> int:
-    """Make a rollback point: an annotated tag that holds the base, the manifest and the check result.
+    """Make a rollback point: an annotated tag that holds the base, the patches and the check result.
 
     An existing tag is never moved: on another commit, the new tag gets -2, -3 and so on.
     """

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from stack.checks.commands import without_output
 from stack.checks.findings import CommandRun, Finding
 from stack.compare.records import Excerpt, Ledger, Row
 from stack.git.objects import Oid
@@ -70,14 +71,14 @@ def release_verdict(facts: Facts) -> Text:
 
 
 def new_errors(facts: Facts) -> Section:
-    errors = facts.ruling.checks.new_errors if facts.ruling.checks else []
+    errors = without_output(facts.ruling.checks).new_errors if facts.ruling.checks else []
     return Section("New errors", bullets(_findings(facts, errors), counted(len(errors), "new error")))
 
 
 def checks(facts: Facts) -> Section:
-    result = facts.ruling.checks
-    if result is None:
+    if facts.ruling.checks is None:
         return Section("Checks", [])
+    result = without_output(facts.ruling.checks)
     errors = result.new_errors
     lesser = [finding for finding in result.findings if not finding.inherited and finding.severity != "error"]
     inherited = [finding for finding in result.findings if finding.inherited]
@@ -119,7 +120,7 @@ def _findings(facts: Facts, findings: Iterable[Finding]) -> list[Item]:
 
 def _command(command: CommandRun) -> Item:
     result = {0: "passed", None: "ran out of time"}.get(command.exit_code, f"exited {command.exit_code}")
-    return Item([f"{command.name} (", Code(command.run), f") {result} on ", Code(short(command.commit))])
+    return Item([f"{command.name} {result} on ", Code(short(command.commit))])
 
 
 def lost(facts: Facts) -> Section:

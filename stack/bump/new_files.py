@@ -1,0 +1,116 @@
+"""Which new files belong to an edit, and setting the others aside."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Mapping
+from pathlib import Path, PurePosixPath
+
+from stack.bump.project import Project
+from stack.edits import texts_of, tree_edits
+from stack.git.checkouts import ignored_files
+from stack.git.diffs import changes
+from stack.git.markers import marker_lines
+from stack.git.objects import Entry, Oid
+from stack.git.repo import Repo
+from stack.languages.known import language_of
+from stack.languages.source import word
+from stack.masking import adds_a_secret
+from stack.text import some
+
+
+def refers_to(text: bytes, holder: str, path: str) -> bool:
+    """Whether text from the file `holder` has a file's name, or for code, the name of its module."""
+    file, language = PurePosixPath(path), language_of(path)
+    names = [file.name]
+    if language.is_code and language_of(holder).suffixes == language.suffixes:
+        names += [file.stem, file.parent.name] if file.stem in ("__init__", "index", "mod") else [file.stem]
+    is_named = any(word(name.encode(errors="surrogateescape")).search(text) for name in names if name)
+    return is_named and not holder.endswith("ignore")
+
+
+def with_needed_files(repo: Repo, before: Oid, edited: Oid, everything: Oid) -> Oid:
+    """`edited`, with those new files of `everything` that the edit refers to, or moved code to."""
+    waiting = {change.path: change.new for change in changes(repo, edited, everything) if not change.old}
+    while waiting:
+        added, removed = _changed_lines(repo, before, edited)
+        needed = {
+            path: entry
+            for path, entry in waiting.items()
+            if _is_referred_to(added, path) or _holds_moved_lines(repo, removed, path, entry)
+        }
+        if not needed:
+            break
+        edited = repo.edit_tree(edited, needed)
+        waiting = {path: entry for path, entry in waiting.items() if path not in needed}
+    return edited
+
+
+def needed_but_ignored(repo: Repo, folder: Path, before: Oid, edited: Oid) -> list[str]:
+    """Such a file is never taken unasked: it may hold somebody's settings or keys."""
+    ignored = [path for path in ignored_files(folder) if (folder / path).is_file()]
+    added, _ = _changed_lines(repo, before, edited) if ignored else ({}, {})
+    return [path for path in ignored if _is_referred_to(added, path)]
+
+
+def without_litter(repo: Repo, shown: Oid, tracked: Oid, own: Collection[str]) -> Oid:
+    """A program may stage its log with its answer. Only source counts, or a file like the patch's `own`."""
+    suffixes = {PurePosixPath(path).suffix for path in own}
+    litter: dict[str, Entry | None] = {}
+    for change in changes(repo, shown, tracked):
+        file = PurePosixPath(change.path)
+        is_hidden = any(part.startswith(".") for part in file.parts)
+        is_alike = file.suffix in suffixes or language_of(change.path).is_code
+        if change.old is None and change.path not in own and (is_hidden or not is_alike):
+            litter[change.path] = None
+    return repo.edit_tree(tracked, litter) if litter else tracked
+
+
+def files_with_secrets(repo: Repo, before: Oid, edited: Oid) -> list[str]:
+    return [edit.path for edit in tree_edits(repo, before, edited) if adds_a_secret(*texts_of(repo, edit))]
+
+
+def set_aside(project: Project, folder: Path, paths: Collection[str]) -> None:
+    """Move files that no commit should hold out of a work tree that is about to be cleared."""
+    if not paths:
+        return
+    aside = new_kept_folder(project)
+    for path in paths:
+        (aside / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(folder / path, aside / path)
+    project.notify(f"what git ignores in the work tree ({some(paths)}) was moved to {aside}")
+
+
+def new_kept_folder(project: Project) -> Path:
+    kept = project.repo.state_dir / "kept"
+    kept.mkdir(exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=f"{project.worktree.name}-", dir=kept))
+
+
+Lines = Mapping[str, set[bytes]]  # by path
+
+
+def _changed_lines(repo: Repo, before: Oid, after: Oid) -> tuple[Lines, Lines]:
+    """The lines that were added, and those that were removed."""
+    added, removed = {}, {}
+    for edit in tree_edits(repo, before, after):
+        old, new = map(_lines, texts_of(repo, edit))
+        added[edit.path], removed[edit.path] = new - old, old - new
+    return added, removed
+
+
+def _lines(text: bytes) -> set[bytes]:
+    return {line.strip() for line in text.splitlines()} - {b""}
+
+
+def _is_referred_to(added: Lines, path: str) -> bool:
+    return any(refers_to(b"\n".join(lines), holder, path) for holder, lines in added.items())
+
+
+def _holds_moved_lines(repo: Repo, removed: Lines, path: str, entry: Entry | None) -> bool:
+    """Most of it left files of its own kind. A copy with conflict markers is a backup."""
+    text, suffix = repo.content(entry), PurePosixPath(path).suffix
+    gone = {
+        line for source, lines in removed.items() if PurePosixPath(source).suffix == suffix for line in lines
+    }
+    own = _lines(text)
+    return 2 * len(own & gone) > len(own) and not list(marker_lines(text))

@@ -1,0 +1,69 @@
+"""Changes in a work tree that nobody made: line ends, and names that differ only by case."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+from stack.errors import Refused
+from stack.git.diffs import changes
+from stack.git.objects import FOLDER, Entry, Oid
+from stack.git.process import Git
+from stack.git.repo import Repo
+
+
+def without_artifacts(repo: Repo, folder: Path, shown: Oid, tree: Oid) -> Oid:
+    """`tree` was read from a checkout of `shown`. Files that nobody edited get their entries back."""
+    unedited = {}
+    for change in changes(repo, shown, tree):
+        if change.old and change.new:
+            paths = _sharing_a_file(repo, folder, shown, change.path)
+            entries = {path: entry for path in paths if (entry := repo.entry(shown, path))}
+            if any(
+                entry.mode == change.new.mode and _is_as_checked_out(repo, folder, path, entry)
+                for path, entry in entries.items()
+            ):
+                unedited[change.path] = change.old
+    return repo.edit_tree(tree, unedited) if unedited else tree
+
+
+def require_distinct_files(repo: Repo, folder: Path, tree: Oid, paths: list[str]) -> None:
+    for path in paths:
+        if len(alike := _sharing_a_file(repo, folder, tree, path)) > 1:
+            raise Refused(
+                f"{' and '.join(alike)} are one file on this disk, so an edit cannot be meant for just one",
+                "do this in a clone on a disk that tells upper from lower case",
+            )
+
+
+def _sharing_a_file(repo: Repo, folder: Path, tree: Oid, path: str) -> list[str]:
+    """The path, and the others of the tree that this disk takes for the same name."""
+    spellings = {"": Entry(FOLDER, tree)}
+    for part in map(_folded, path.split("/")):
+        spellings = {
+            os.path.join(above, name): entry
+            for above, parent in spellings.items()
+            if parent.mode == FOLDER
+            for name, entry in repo.tree(parent.oid).items()
+            if _folded(name) == part
+        }
+    others = (other for other in spellings if other != path and _is_same_file(folder / path, folder / other))
+    return sorted([path, *others])
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return os.path.lexists(one) and os.path.lexists(other) and os.path.samestat(one.lstat(), other.lstat())
+
+
+def _is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
+    """Whether a file has the bytes that git wrote for `entry`. Added again, those may make another blob."""
+    file = folder / path
+    if not entry.is_file or file.is_symlink() or not file.is_file():
+        return False
+    content = file.read_bytes()
+    return content == repo.read(entry.oid) or content == Git(folder).run(
+        "cat-file", "--filters", f"--path={path}", entry.oid
+    )
