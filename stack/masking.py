@@ -1,5 +1,6 @@
 """What counts as a secret, and hiding secrets in text that comes from outside."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,8 +20,9 @@ _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Over HTTP a token may stand in the place of the user's name.
 _URL_LOGIN = re.compile(r"""(?:(?<=http://)|(?<=https://)|(?<=://)(?=[^\s/@]*:))[^\s/"'<>]+(?=@)""")
 _URL_PARAMETER = re.compile(r"""(://[^\s?"'<>]*\?)([^\s"'<>]+)""")
+_USER_OPTION = re.compile(r"""(?<!\S)(?:-u|--user)[ =]["']?([^\s"':]+:[^\s"'$]+)""")
 _SETTING = re.compile(
-    r"""(?<![\w-])(--[\w-]+[ =]|[\w-]+=|[\w-]+: +(?:Bearer +)?)("[^"]*"|'[^']*'|[^\s"';&|]+)"""
+    r"""(?<![\w-])(--[\w-]+[ =]|[\w-]+=|[\w-]+(?:": *|: +)(?:Bearer +)?)("[^"]*"|'[^']*'|[^\s"';&|]+)"""
 )
 
 _declared_names: set[str] = set()
@@ -31,11 +33,7 @@ def declare(names: Iterable[str] = (), commands: Iterable[str] = ()) -> None:
     """Take these variables for secrets, and so the keys and passwords that stand in these commands."""
     _declared_names.update(names)
     for command in commands:
-        _declared_values.update(_passwords_in_urls(command))
-        for name, typed in _SETTING.findall(command):
-            value = typed.strip("\"'")
-            if "$" not in value and is_secret(name, value):
-                _declared_values.add(value)
+        _declared_values.update(_secrets_within(command))
 
 
 def forget_declared() -> None:
@@ -46,6 +44,8 @@ def forget_declared() -> None:
 def is_secret(name: str, value: str) -> bool:
     """Whether a variable is one, by its name or by how its value looks."""
     if _SECRET_NAME.search(name) or _without_logins(value) != value:
+        return True
+    if any(_SECRET_NAME.search(setting) for setting, _ in _SETTING.findall(value)):
         return True
     if _COMMIT_ID.fullmatch(value) or _is_path(value):
         return False
@@ -72,7 +72,7 @@ def _secret_values() -> set[str]:
     values = set(_declared_values)
     for name, value in os.environ.items():
         if name in _declared_names or is_secret(name, value):
-            values.update([value, *value.splitlines(), *_passwords_in_urls(value)])
+            values.update([value, json.dumps(value)[1:-1], *value.splitlines(), *_secrets_within(value)])
     long_enough = {
         value.strip() for value in values if len(value.strip()) >= _SHORTEST and not _is_path(value)
     }
@@ -86,8 +86,14 @@ def _is_path(value: str) -> bool:
     )
 
 
-def _passwords_in_urls(text: str) -> Iterator[str]:
-    return (login.split(":", 1)[-1] for login in _URL_LOGIN.findall(text))
+def _secrets_within(text: str) -> Iterator[str]:
+    """The passwords and keys in a command, in a list of options, or in JSON."""
+    for login in (*_URL_LOGIN.findall(text), *_USER_OPTION.findall(text)):
+        yield login.split(":", 1)[-1]
+    for name, typed in _SETTING.findall(text):
+        value = typed.strip("\"'")
+        if "$" not in value and is_secret(name, value):
+            yield value
 
 
 def _without_logins(text: str) -> str:

@@ -34,9 +34,11 @@ def dropped_by(project: Project, run: Run) -> list[Commit]:
         if seen and upstream
         else None
     )
+    own = set()
     if theirs is None:
         theirs = _presumed_upstreams(repo, stack, run.onto)
-    own = set(rev_list(repo, stack.base.commit, without=[run.onto.commit, *theirs]))
+        own = _by_the_forks_people(repo, stack, run.onto, below)
+    own.update(rev_list(repo, stack.base.commit, without=[run.onto.commit, *theirs]))
     tree, dropped = repo.commit(run.head).tree, list[Commit]()
     with Merger(repo) as merger:
         for commit in (repo.commit(oid) for oid in below if oid in own):
@@ -52,7 +54,10 @@ def require_upstreams_base(repo: Repo, stack: Range) -> None:
     """For a first manifest."""
     base, tip = stack.base, stack.tip
     hint = f"give the release of upstream's that {tip.ref} was built on as BASE"
-    if base.commit == tip.commit:
+    # A fork that has yet to get its first patch loses nothing, where a later release shows that.
+    if base.commit == tip.commit and not list_refs(
+        repo, f"--contains={base.commit}", f"--no-merged={base.commit}", TAGS
+    ):
         raise BadInput(f"{stack} has no patches: {base.ref} is {tip.ref} itself", hint)
     if find_commit(repo, TAGS + base.ref.removeprefix(TAGS)) and (why := _why_the_forks(repo, stack)):
         raise BadInput(
@@ -103,11 +108,22 @@ def _presumed_upstreams(repo: Repo, stack: Range, onto: Revision) -> list[Oid]:
     made_here = _made_on_its_branch(repo, stack)
     tags = _tags_like(repo, onto.ref.removeprefix(TAGS))
     merged = _present(repo, list_refs(repo, f"--merged={stack.base.commit}", TAGS).values())
-    return [
-        oid
-        for oid in (*set(tags).intersection(merged), *_other_branches(repo, stack))
-        if oid not in made_here
-    ]
+    # A branch that ends on production's own line may as well be a leftover of the fork's.
+    leftovers = set(list_refs(repo, f"--merged={stack.tip.commit}", BRANCHES, "refs/remotes/").values())
+    leftovers -= set(list_refs(repo, "refs/remotes/upstream/").values())
+    branches = set(_other_branches(repo, stack)) - leftovers
+    return list((set(tags).intersection(merged) | branches) - made_here)
+
+
+def _by_the_forks_people(repo: Repo, stack: Range, onto: Revision, below: Iterable[Oid]) -> set[Oid]:
+    """Committed by somebody who committed a patch, and who never committed to the new release."""
+    patches = first_parent_commits(repo, stack.base.commit, stack.tip.commit)
+    people = {commit.committer_name for commit in patches}
+    suspects = [commit for commit in map(repo.commit, below) if commit.committer_name in people]
+    for name in {commit.committer_name for commit in suspects}:
+        if rev_list(repo, "-1", "--fixed-strings", f"--committer={name} <", onto.commit):
+            people.remove(name)
+    return {commit.oid for commit in suspects if commit.committer_name in people}
 
 
 def _made_on_its_branch(repo: Repo, stack: Range) -> set[Oid]:

@@ -1,5 +1,6 @@
 """Which new files belong to an edit, and setting the others aside."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping
@@ -12,20 +13,29 @@ from stack.git.diffs import changes
 from stack.git.markers import marker_lines
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
-from stack.languages.known import language_of
+from stack.languages.known import language_of, read_source
 from stack.languages.source import word
 from stack.masking import adds_a_secret
 from stack.text import some
 
 
 def refers_to(text: bytes, holder: str, path: str) -> bool:
-    """Whether text from the file `holder` has a file's name, or for code, the name of its module."""
+    """Whether code from the file `holder` names a file, or imports it. A comment does not count."""
     file, language = PurePosixPath(path), language_of(path)
-    names = [file.name]
+    if file.name.startswith(".") or holder.endswith("ignore"):
+        return False
+    names = [file.name] if file.suffix else [f"/{file.name}", f'"{file.name}"']
+    modules = []
     if language.is_code and language_of(holder).suffixes == language.suffixes:
-        names += [file.stem, file.parent.name] if file.stem in ("__init__", "index", "mod") else [file.stem]
-    is_named = any(word(name.encode(errors="surrogateescape")).search(text) for name in names if name)
-    return is_named and not holder.endswith("ignore")
+        modules = [file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem]
+    for line in text.splitlines():
+        source = read_source(holder, line)
+        code = source.code(0)
+        is_import = source.IMPORT.match(code) or code.split()[-2:-1] == [b"mod"]
+        for name in names + modules if is_import else names:
+            if name and word(os.fsencode(name)).search(code):
+                return True
+    return False
 
 
 def with_needed_files(repo: Repo, before: Oid, edited: Oid, everything: Oid) -> Oid:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from stack.bump.project import Project
 from stack.compare.release_names import ReleaseName, read_name
-from stack.git.history import drift, is_ancestor, rev_list
+from stack.git.history import drift, is_ancestor, merge_base, rev_list
 from stack.git.objects import Oid
 from stack.git.refs import TAGS, list_refs
-from stack.git.repo import Repo
-from stack.git.revisions import Revision, find_commit
+from stack.git.revisions import find_commit
 
 
 class Newest(NamedTuple):
@@ -42,21 +41,21 @@ def newest_release(project: Project, upstream_refs: Collection[str] | None = Non
             continue
         is_alike = name.is_final and name.flavour == base.flavour and name.is_dotted >= base.is_dotted
         is_upstreams = upstream_refs is None or ref in upstream_refs
-        if (
-            is_alike
-            and name.order > base.order
-            and is_upstreams
-            and not _goes_back(repo, stack.base, name, commit)
-        ):
+        if is_alike and name.order > base.order and is_upstreams and not _goes_back(project, name, commit):
             return Newest(ref.removeprefix(TAGS), tuple(passed_over))
         passed_over.append(ref.removeprefix(TAGS))
     return Newest(None, tuple(passed_over))
 
 
-def _goes_back(repo: Repo, base: Revision, name: ReleaseName, commit: Oid) -> bool:
+def _goes_back(project: Project, name: ReleaseName, commit: Oid) -> bool:
     """Whether a tag with a larger number is on an older line of history, as after a change of numbering."""
+    repo, base = project.repo, project.base()
     if is_ancestor(repo, base.commit, commit):
         return False
+    if mainline := _mainline(project):
+        ours, theirs = merge_base(repo, mainline, base.commit), merge_base(repo, mainline, commit)
+        if ours and theirs and ours != theirs and is_ancestor(repo, theirs, ours):
+            return True
     own = read_name(base.ref)
     behind = (read_name(ref.removeprefix(TAGS)) for ref in list_refs(repo, f"--merged={base.commit}", TAGS))
     orders = (old.order for old in behind if old and (old.prefix, old.flavour) == (name.prefix, name.flavour))
@@ -64,3 +63,12 @@ def _goes_back(repo: Repo, base: Revision, name: ReleaseName, commit: Oid) -> bo
         return True
     is_older = repo.commit(commit).committed_at < repo.commit(base.commit).committed_at
     return is_older and drift(repo, base.commit, commit) <= drift(repo, commit, base.commit)
+
+
+def _mainline(project: Project) -> Oid | None:
+    """The tip of upstream's default branch."""
+    upstream = project.manifest.upstream
+    for branch in ("HEAD", "main", "master"):
+        if upstream and (commit := find_commit(project.repo, f"refs/remotes/{upstream.remote}/{branch}")):
+            return commit
+    return None

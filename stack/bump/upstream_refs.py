@@ -9,7 +9,7 @@ from stack.errors import GitFailed
 from stack.files import replace_file
 from stack.git import remotes
 from stack.git.objects import Oid
-from stack.git.refs import BRANCHES, TAGS
+from stack.git.refs import BRANCHES, TAGS, list_refs
 from stack.git.revisions import Revision, find_commit
 from stack.storage.documents import decode, encode
 from stack.text import short
@@ -49,7 +49,7 @@ def remember(project: Project, listing: Mapping[str, Oid]) -> None:
 def look_again(project: Project) -> None:
     """Before a release, in a clone that has fetched from upstream. Being offline holds nothing up."""
     upstream = project.manifest.upstream
-    if upstream and last_seen(project):
+    if upstream and (last_seen(project) or list_refs(project.repo, f"refs/remotes/{upstream.remote}/")):
         try:
             remember(project, remotes.remote_refs(project.repo, upstream.remote)[0])
         except GitFailed as error:

@@ -73,6 +73,7 @@ class Source:
     reserved: ClassVar[frozenset[bytes]] = frozenset()
     definers: ClassVar[frozenset[bytes]] = frozenset()  # keywords before a name that is being defined
     exits: ClassVar[frozenset[bytes]] = frozenset(b"return break continue throw raise goto exit".split())
+    has_macros: ClassVar[bool] = False
     IMPORT: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # the start of one
     COMMENT: ClassVar[bytes] = NEVER
     STRING: ClassVar[bytes] = NEVER

@@ -565,3 +565,19 @@ def test_fixes_apply_only_to_their_version_of_the_file_and_not_over_each_other(s
         [(finding,)],
         [(rival,)],
     )
+
+
+@pytest.mark.parametrize(("scale", "confidence"), [(1, "sure"), (1000, "likely")])
+def test_a_moved_function_is_unchanged_only_if_what_it_uses_is(bump, scale, confidence):
+    wait = "SCALE = {}\ndef scaled(t):\n    return t * SCALE\ndef wait(t):\n    return scaled(t)\n"
+    new = {"app/util.py": TRIM, "app/clock.py": wait.format(scale)}
+    fork = "from app.util import wait\nprint(wait(5))\n"
+    assert bump({"app/util.py": wait.format(1) + TRIM}, new, fork=fork, runs=False).confidences == [
+        confidence
+    ]
+
+
+def test_a_variable_that_moved_is_followed_as_likely(bump):
+    new = {"app/util.py": TRIM, "app/limits.py": "LIMIT = 10\n"}
+    fork = "from app.util import LIMIT\nprint(LIMIT)\n"
+    assert bump({"app/util.py": "LIMIT = 10\n" + TRIM}, new, fork=fork).confidences == ["likely"]

@@ -100,6 +100,11 @@ BOTH_ADD = {
         "    A = 2\n",
         "    B = 1\n",
     ),
+    "special methods": (
+        INIT,
+        "    def __bool__(self):\n        pass\n",
+        "    def __len__(self):\n        pass\n",
+    ),
     "a table with no name": ("print({\n    '/': 0,\n$})\n", "    '/a': 1,\n", "    '/a/b': 2,\n"),
 }
 
@@ -172,7 +177,7 @@ def test_a_rename_is_never_sure(story):
     ("path", "program", "base", "upstream", "is_layout"),
     [
         ("a.c", "int f(int n) {{\n  return {} + {};\n}}\n", "- -n", "--n", False),
-        ("a.c", "int f(int n) {{\n  return {} + {};\n}}\n", "- -n", "-  - n", True),
+        ("a.c", "int f(int n) {{\n  return {} + {};\n}}\n", "- -n", "-  - n", False),
         ("a.c", "#define F{} {}\n", "(x)", " (x)", False),
         ("a.c", "char *s = {} + {};\n", '"a b"', '"a  b"', False),
         ("a.tsx", "const a = [<p>{}</p>, {}];\n", "<b /><i />", "<b /> <i />", False),
@@ -223,3 +228,31 @@ def test_a_space_in_a_regular_expression_is_no_layout(story, base, upstream, is_
 def test_self_in_a_use_list_binds_its_module(story, theirs, resolver):
     clash = inserted(story.repo, "use a::A;\n$", f"use {theirs};\n", "use b::{self, B};\n", "a.rs")
     assert clash.resolvers == [resolver]
+
+
+def test_layout_in_a_language_with_macros_is_likely(story):
+    program = "char *s = S({}) + {};\n"
+    sides = program.format("a + b", 1), program.format("a+b", 1), program.format("a + b", 2)
+    assert answer(Clash(story.repo, *({"a.c": side} for side in sides), likely=True)) == ("layout", "likely")
+
+
+@pytest.mark.parametrize(
+    ("line", "confidence"), [("os.environ['MODE'] = 'x'", "likely"), ("mode = 'x'", "sure")]
+)
+def test_the_order_of_imports_matters_where_a_module_runs_code(story, line, confidence):
+    modules = {"engine": "up = 1\n", "conf": f"import os\n{line}\nours = 1\n"}
+    sides = "from engine import up\n", "from conf import ours\n"
+    clash = inserted(story.repo, "import abc\n$\n\n\nprint(up, ours)\n", *sides, **modules)
+    assert answer(clash) == ("imports", confidence)
+
+
+def test_an_import_that_hides_a_builtin_is_likely(story):
+    clash = inserted(story.repo, "import abc\n$", "from math import pow\n", "import json\n")
+    assert answer(clash) == ("imports", "likely")
+
+
+def test_a_use_that_hides_a_name_of_the_prelude_is_likely(story):
+    program = "use a::A;\n{}\nfn f() {{}}\n\nfn g() {{}}\n{}"
+    sides = (("", ""), ("use t::drop;\n", ""), ("use b::B;\n", "fn h(x: B) { drop(x) }\n"))
+    clash = Clash(story.repo, *({"a.rs": program.format(*side)} for side in sides), likely=True)
+    assert answer(clash) == ("imports", "likely")

@@ -246,3 +246,50 @@ def test_a_hooks_reason_is_shown(story, hook):
     said = story.run("promote", "--push", code=2).err
 
     assert "no licence header" in said and "run make headers" in said
+
+
+def test_a_leftover_branch_at_the_base_does_not_make_it_upstreams(story):
+    with_own_tag(story, "mine")
+    story.git("branch", "feature", "mine")
+    forget_reflogs(story)
+    story.init(f"{story.oid('mine')}..fork")
+
+    assert '"Early"' in story.run("bump", "v2.0", code=1).out
+
+
+def test_a_tag_named_like_upstreams_is_known_by_who_committed_it(story, monkeypatch):
+    story.release("v1.0", {"app.txt": "first\n"})
+    story.release("v2.0", {"app.txt": "second\n"})
+    monkeypatch.setenv("GIT_COMMITTER_NAME", "Fork Keeper")
+    story.branch("fork", "v1.0")
+    story.commit("Early", {"early.txt": "early\n"})
+    story.git("tag", "v1.1")
+    story.commit("Late", {"late.txt": "late\n"})
+    forget_reflogs(story)
+    story.init("v1.1..fork")
+
+    assert '"Early"' in story.run("bump", "v2.0", code=1).out
+
+
+def test_a_late_release_on_a_line_that_left_the_mainline_earlier_is_passed_over(story):
+    story.release("start", {"app.txt": "ancient\n"})
+    story.release("v1.0", {"app.txt": "modern\n"})
+    story.branch("fork", "v1.0")
+    story.commit("One", {"one.txt": "one\n"})
+    story.release("v1.1", {"app.txt": "newest\n"})
+    story.branch("old", "start")
+    for tag in ("v9.0", "v9.1"):
+        story.commit(tag, {"fix.txt": tag})
+        story.git("tag", tag)
+    add_upstream(story, "--tags")
+    story.init("v1.0..fork")
+
+    assert story.run("bump", "--json").json["onto"] == "v1.1"
+
+
+@pytest.mark.parametrize("release", [["promote"], ["rollback", "fork-v2"]])
+def test_a_moved_tag_is_seen_in_a_clone_that_fetched_with_plain_git(story, upstream, release):
+    story.run("replay", "v2")
+    git(upstream, "tag", "-f", "v2", "main")
+
+    assert "moved the tag v2" in story.run(*release, code=1).err

@@ -184,3 +184,12 @@ def test_names_that_differ_by_case_stay_as_they_were(story, twins):
 def test_an_edit_to_one_of_them_is_refused(story, twins):
     write_files(twins, {"mark.txt": "edited\n"})
     assert "MARK.txt and mark.txt are one file" in story.run("continue", code=1).err
+
+
+def test_a_word_in_the_answer_takes_no_file_of_that_name(bump):
+    answer = "printf 'debug = 1  # see .env, notes.txt\\nhistory = open(\".env\")\\n' > app.py"
+    litter = "for name in .env notes.txt debug.py history; do echo mine > $name; done"
+
+    bump.run("replay", "v2", "--resolver", f"{answer}; {litter}; echo Done")
+
+    assert changed(bump) == ["app.py", "other.py"]

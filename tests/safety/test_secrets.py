@@ -42,7 +42,9 @@ def test_no_planted_secret_reaches_the_remote_a_report_or_the_screen(story, monk
 
     shown = [story.run("bump", "--publish"), story.run("note", "Pushed with madeup-for-pushing")]
     shown += [story.run("review"), story.run("review", "--accept-all"), story.run("publish")]
-    reports = [story.run("report", *form) for form in ([], ["--full"], ["--format", "html", "--full"])]
+    reports = [
+        story.run("report", *form) for form in ([], ["--full"], ["--format", "html", "--full"], ["--json"])
+    ]
     shown += [story.run(command, "--json") for command in ("report", "status", "check", "log")]
     shown += [story.run("promote", "--push"), story.run("rollback", "fork-v1-final", "--push")]
 
@@ -151,6 +153,7 @@ def test_an_error_hides_the_login_in_a_url(story, monkeypatch):
         ("npm_config__authToken", "x", True),
         ("ANYTHING", "ghp_a1B2c3D4e5F6g7H8", True),
         ("HTTPS_PROXY", "http://me:mine@proxy.invalid", True),
+        ("JAVA_OPTS", "-Xmx1g -Ddb.password=short", True),
         ("HTTPS_PROXY", "http://proxy.invalid:3128", False),
         ("GIT_AUTHOR_NAME", "Some One", False),
         ("TOKENIZERS_PARALLELISM", "false", False),
@@ -174,3 +177,11 @@ def test_what_counts_as_a_secret(name, value, is_secret):
 )
 def test_secrets_in_urls_are_masked(text, shown):
     assert masking.masked(text) == shown
+
+
+def test_the_parts_of_a_secret_are_masked_too(monkeypatch):
+    monkeypatch.setenv("ACCOUNT_KEY", '{"id": "x", "private_key":"madeup-inner"}')
+    monkeypatch.setenv("QUOTED_TOKEN", 'madeup"quoted')
+    masking.declare(commands=["agent -u me:madeup-login"])
+
+    assert masking.masked('madeup-inner madeup\\"quoted madeup-login') == "*** *** ***"

@@ -19,7 +19,7 @@ from stack.bump.releasing.points import Point, list_points
 from stack.bump.releasing.published import colleagues_work
 from stack.bump.releasing.strays import stray_files
 from stack.bump.review import waiting
-from stack.bump.upstream_refs import moved_release
+from stack.bump.upstream_refs import look_again, moved_release
 from stack.bump.verify import account_run
 from stack.checks.findings import CheckResult
 from stack.compare.fates import account
@@ -314,6 +314,7 @@ def _about_point(
         return Ruling(point.commit, current, ())
     for run in reversed(runs):
         if run.state == "done" and not run.release and point.commit == candidate_tip(project, run):
+            look_again(project)
             return _about_run(project, with_hand_work(project, run), runs, progress, check)
     stack = Range(point.base, Revision(point.name, point.commit))
     if is_newer(repo, point.base, project.base()) and (

@@ -1,8 +1,11 @@
 """`report`: the description of the bump's pull request."""
 
+from dataclasses import replace
+
 import click
 
 from stack.bump.notes import reported_run
+from stack.bump.records.privacy import shareable
 from stack.bump.summary import gather
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
@@ -36,7 +39,7 @@ def report_command(app: App, form: str | None, full: bool, as_json: bool) -> int
     with output.progress() as progress:
         facts = gather(project, reported_run(project), progress)
     if as_json or form == "json":
-        output.emit(report_document(facts, project))
+        output.emit(report_document(replace(facts, run=shareable(facts.run)), project))
     else:
         upstream = upstream_links(project.repo, project.manifest)
         links = bump_links(project.repo, project.manifest, upstream, facts.run.all_picks)

@@ -75,6 +75,8 @@ def _doubts(context: HunkContext, upstream: Sequence[Member], fork: Sequence[Mem
                 yield f"{second} a decorator or base class registers {member.name}"
             if member.claim and member.effect == "reads" and any(each.claim for each in other):
                 yield f"the value of {member.name} is computed, and may be one of the other side's"
+            if member.name.startswith("__"):
+                yield f"{member.name} may change what the other side's additions do"
             if member.table is None and member.name.encode() in used:
                 yield f"one side adds {member.name}, and the other uses that name"
     if context.file.copy.is_revised:

@@ -41,7 +41,8 @@ def resolve(context: HunkContext) -> Edit | None:
     if merged is None or not (merged.startswith(head) and merged[len(head) :].endswith(tail)):
         return None
     resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
-    if doubt := next(_doubts(language, upstream, base, fork), None):
+    doubt = next(_doubts(language, upstream, base, fork), None)
+    if doubt := doubt or _taken_name(context, language, upstream, fork):
         return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
     return Edit("imports", "sure", evidence, resolution)
 
@@ -152,3 +153,21 @@ def _doubts(
     if dropped := _items(base).keys() - (_items(upstream).keys() & _items(fork).keys()):
         key, name = min(dropped)
         yield f"one side drops {as_name(name or key)}, which the other may need"
+
+
+def _taken_name(
+    context: HunkContext, language: type[Parsed], upstream: Statements, fork: Statements
+) -> str | None:
+    """An import may hide a name that the language gives every file."""
+    sides: dict[Side, tuple[Statements, Statements]] = {
+        "fork": (upstream, fork),
+        "upstream": (fork, upstream),
+    }
+    for user, (importing, other) in sides.items():
+        for item, statement in _items(importing).items():
+            if item in _items(other):
+                continue
+            for name in bound_by(language, statement, item[1]):
+                if context.file.count(user, name) > context.file.count("base", name):
+                    return f"one side imports {as_name(name)}, and the other uses that name"
+    return None

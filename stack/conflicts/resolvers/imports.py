@@ -1,12 +1,13 @@
 """Python imports merge as sets, corrected by what the rest of the file uses."""
 
+import builtins
 import re
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from stack.conflicts.context import HunkContext, Side
-from stack.conflicts.resolvers.modules import is_gone
+from stack.conflicts.resolvers.modules import is_gone, runs_code
 from stack.edits import Edit
 from stack.languages.names import written_in
 from stack.languages.python.import_lines import (
@@ -89,7 +90,8 @@ def resolve(context: HunkContext) -> Edit | None:
     ):
         return None
     resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
-    if doubt := _restored(wanted, upstream, base, fork) or _order_doubt(context, upstream, base, fork):
+    doubt = _restored(wanted, upstream, base, fork) or _order_doubt(context, upstream, base, fork)
+    if doubt := doubt or _hidden_builtin(wanted - _bindings(base)):
         return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
     return Edit("imports", "sure", evidence, resolution)
 
@@ -132,6 +134,13 @@ def _order_doubt(
     )
 
 
+def _hidden_builtin(added: set[Binding]) -> str | None:
+    for binding in sorted(added):
+        if hasattr(builtins, as_name(binding.bound)):
+            return f"{as_name(binding.bound)} hides a builtin, which the other side may mean"
+    return None
+
+
 def _is_order_remarked_on(context: HunkContext) -> bool:
     """A comment on the hunk's statements may say so in any words. One on the imports around must look it."""
     for source, lines in (context.within("upstream"), context.within("fork")):
@@ -145,16 +154,6 @@ def _is_order_remarked_on(context: HunkContext) -> bool:
                 if _ABOUT_ORDER.search(source.lines[line]):
                     return True
     return False
-
-
-def _is_for_its_effect(context: HunkContext, side: Side, item: Item) -> bool:
-    first = item.bindings[0]
-    # A name that is taken from a module and not used is there for other files to import.
-    if (first.module and b"noqa" not in item.text) or first.origin[0].partition(".")[
-        0
-    ] in sys.stdlib_module_names:
-        return False
-    return not any(context.file.version(side).uses(as_name(binding.bound)) for binding in item.bindings)
 
 
 def _unclosed_import(text: bytes) -> bytes:
@@ -288,3 +287,15 @@ def _name_order(binding: Binding) -> tuple[bool, bool, bytes]:
     """As isort has it: constants, classes, then the rest."""
     name = binding.name
     return not (name.isupper() and len(name) > 1), not name[:1].isupper(), name.lower()
+
+
+def _is_for_its_effect(context: HunkContext, side: Side, item: Item) -> bool:
+    first = item.bindings[0]
+    if runs_code(context.file, first):
+        return True
+    # A name that is taken from a module and not used is there for other files to import.
+    if (first.module and b"noqa" not in item.text) or first.origin[0].partition(".")[
+        0
+    ] in sys.stdlib_module_names:
+        return False
+    return not any(context.file.version(side).uses(as_name(binding.bound)) for binding in item.bindings)

@@ -18,4 +18,9 @@ def resolve(context: HunkContext) -> Edit | None:
     before = file.language(file.draft.filled(sides)[0]).syntax()
     if before is None or before != context.within("upstream")[0].syntax():
         return None
-    return Edit("layout", "sure", "upstream only changed the layout: the syntax tree is the same", hunk.fork)
+    evidence = "upstream only changed the layout: the syntax tree is the same"
+    if file.language.has_macros:
+        return Edit(
+            "layout", "likely", f"{evidence}, though a macro may turn that text into a string", hunk.fork
+        )
+    return Edit("layout", "sure", evidence, hunk.fork)

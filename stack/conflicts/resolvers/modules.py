@@ -1,11 +1,13 @@
-"""Whether the project's own modules still offer a name. Their text is searched, never imported."""
+"""What the project's own modules offer, and do when imported. Their text is read, never run."""
 
+import ast
 import os
 import posixpath
 
 from stack.conflicts.context import FileContext
 from stack.git.objects import Oid
 from stack.languages.python.import_lines import Binding
+from stack.languages.python.source import Python
 from stack.languages.source import word
 
 
@@ -15,6 +17,25 @@ def is_gone(file: FileContext, binding: Binding) -> bool:
     for module in _module_paths(file.path, binding.module or binding.name):
         if any(_offers(file, tree, module, binding) for tree in (pick.change.tree, pick.onto_tree)):
             return not _offers(file, pick.merged_tree, module, binding)
+    return False
+
+
+def runs_code(file: FileContext, binding: Binding) -> bool:
+    """Whether importing one of the project's modules does more than define that module's own names."""
+    for module in _module_paths(file.path, binding.module or binding.name):
+        for path in (f"{module}.py", posixpath.join(module, "__init__.py")):
+            parsed = Python(file.pick.read(file.pick.merged_tree, path) or b"").module
+            if parsed and any(map(_reaches_outside, parsed.body)):
+                return True
+    return False
+
+
+def _reaches_outside(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call()) | ast.Assign(targets=[ast.Attribute() | ast.Subscript(), *_]):
+            return True
+        case ast.If() | ast.Try() | ast.For() | ast.With():
+            return any(map(_reaches_outside, statement.body))
     return False
 
 

@@ -72,6 +72,7 @@ _CPP = """
 
 
 class Cpp(Parsed):
+    has_macros = True
     title = "C/C++"
     suffixes = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", *HEADERS)
     GRAMMAR, QUERY = ("tree_sitter_cpp", "language"), _C + _CPP

@@ -11,6 +11,7 @@ _TARGET_FOLDERS = ("tests", "examples", "benches", "bin")
 
 
 class Rust(Parsed):
+    has_macros = True
     title = "Rust"
     suffixes = (".rs",)
     GRAMMAR = ("tree_sitter_rust", "language")

@@ -17,6 +17,7 @@ from stack.checks.repairs.python.trees import (
     DefinitionNode,
     blocks_of,
     definition_in,
+    definitions_in,
     is_distinctive,
     is_same_code,
 )
@@ -160,10 +161,33 @@ def weigh(tally: Tally, home: ChangedFile, file: ChangedFile, owner: str, name: 
         tally.about_definition = "the definition is the same" if is_same else "its file was renamed"
     if name == new_name:
         tally.definition = 2 if is_same or file is home else 1
-        tally.has_moved_unchanged = is_same
+        tally.has_moved_unchanged = is_same and _means_the_same(name, home.old, file.new)
     elif isinstance(old, DefinitionNode):  # an assignment has voted as a use
         tally.definition = (
             2 if is_same and is_distinctive(old) else is_same or any(v.is_exact for v in tally.votes)
         )
     sides = ([each.lines[node.lineno - 1]] for each, node in ((home.old, old), (file.new, new)))
     tally.shown = Evidence(file.commit, file.path, lines_of(new).start + 1, hunk_of(*sides))
+
+
+def _means_the_same(name: str, old: Python, new: Python) -> bool:
+    """Whether a function or class finds the same things around it in its new module.
+
+    A variable does not count, since code that assigns to the old one would no longer reach it.
+    """
+    if not (old.module and new.module and isinstance(definition_in(old.module, "", name), DefinitionNode)):
+        return False
+    old_imports = {found.name: found.origin for found in old.imports()}
+    new_imports = {found.name: found.origin for found in new.imports()}
+    used = [name]
+    for word in used:
+        if old_imports.get(word) != new_imports.get(word):
+            return False
+        before = ast.Module(definitions_in(old.module, "", word), [])
+        after = ast.Module(definitions_in(new.module, "", word), [])
+        if not is_same_code(before, after, {}):
+            return False
+        for node in ast.walk(before):
+            if isinstance(node, ast.Name) and node.id not in used:
+                used.append(node.id)
+    return True
