@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 180
     env:
       PATCHSTACK: .  # what pip installs: a checkout of patchstack, or a git+https URL of one
-      RESOLVER: ""   # a command for the stops that are left, such as a coding agent
+      RESOLVER: ""   # a command for the stops that are left, such as a coding agent; name its key in resolve.env
     steps:
       - uses: actions/checkout@v4
         with:
