@@ -1,7 +1,9 @@
-"""Writing a file so that a reader, or a crash, sees all of the old content or all of the new."""
+"""Files and folders on disk: replaced whole or not at all, and of any depth."""
 
 import os
 import stat
+import subprocess
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -21,3 +23,14 @@ def replace_file(path: Path, content: bytes, mode: int | None = None) -> None:
         staged.replace(path)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def make_folders(path: Path) -> None:
+    missing = list(takewhile(lambda folder: not folder.is_dir(), (path, *path.parents)))
+    for folder in reversed(missing):
+        folder.mkdir()
+
+
+def remove_folder(path: Path) -> None:
+    """As much of it as can be removed. Symlinks are not followed."""
+    subprocess.run(["rm", "-rf", "--", path], stdin=subprocess.DEVNULL, capture_output=True)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run, list_runs, save_run
+from stack.bump.replay.sources import ancestry
 from stack.checks.findings import CheckResult
 from stack.git.revisions import Range
 from stack.progress import Progress

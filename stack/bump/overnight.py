@@ -4,19 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
-from stack.bump.delegating.command import choose
-from stack.bump.picking import replay
-from stack.bump.picking.prepare import Manner
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run
-from stack.bump.releases import has_release_name, newest_release
-from stack.bump.releasing import gate
-from stack.bump.releasing.fetching import fetch
-from stack.bump.releasing.pushing import fork_remote, publish
+from stack.bump.release import gate
+from stack.bump.release.fetching import fetch
+from stack.bump.release.pushing import fork_remote, publish
+from stack.bump.release.upstream import has_release_name, moved_release, newest_release
+from stack.bump.replay import replay
+from stack.bump.replay.prepare import Manner
+from stack.bump.resolver.command import choose
+from stack.bump.resolver.unattended import carry_on
 from stack.bump.summary import Summary, gather
-from stack.bump.unattended import carry_on
-from stack.bump.upstream_refs import moved_release
 from stack.errors import BadInput, Refused
 from stack.git.revisions import resolve
 from stack.progress import Progress

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.bases import check_base
 from stack.bump.ids import name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.setup.bases import check_base
 from stack.compare.identity import match_commits
 from stack.compare.release_names import read_name
 from stack.errors import BadInput, Refused

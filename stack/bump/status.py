@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work
-from stack.bump.picking.prepare import survey_production
-from stack.bump.picking.replay import run_with_worktree
 from stack.bump.production import Production
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import list_runs
-from stack.bump.releases import newest_release
-from stack.bump.releasing import gate
-from stack.bump.releasing.gate import Ruling
+from stack.bump.release import gate
+from stack.bump.release.gate import Ruling
+from stack.bump.release.upstream import newest_release
+from stack.bump.replay.prepare import survey_production
+from stack.bump.replay.replay import run_with_worktree
 from stack.progress import Progress
 from stack.text import counted
 

@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, Readiness, check_run
-from stack.bump.picking.sources import ancestry
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
 from stack.bump.records.store import list_runs
-from stack.bump.releasing import gate
-from stack.bump.releasing.gate import Ruling
-from stack.bump.releasing.points import Point, list_points, point_name
-from stack.bump.review import waiting
+from stack.bump.release import gate
+from stack.bump.release.gate import Ruling
+from stack.bump.release.points import Point, list_points, point_name
+from stack.bump.replay.sources import ancestry
+from stack.bump.review.review import waiting
 from stack.compare.records import Ledger
-from stack.conflicts.records import Conflict
-from stack.conflicts.resolution_diff import follow_up_diffs
+from stack.conflicts.records import Conflict, follow_up_diffs
 from stack.edits import FileEdit
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid

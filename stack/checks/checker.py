@@ -14,14 +14,12 @@ from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import members
 from stack.checks.python.judge import judge
-from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.library import Library
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.suspects import find_impact, heirs, select, spread
 from stack.checks.removals import explain_removals
-from stack.checks.repairs.find import with_fixes
 from stack.checks.survey import Survey, is_checked, moved
 from stack.checks.trials import Lines, numbers_of
 from stack.checks.upstream_checks import added_checks
@@ -30,9 +28,11 @@ from stack.git.diffs import changes_with_renames
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
-from stack.git.prefetch import prefetch
+from stack.git.remotes import prefetch
 from stack.languages.known import read_source
+from stack.languages.python.layout import SUFFIXES
 from stack.manifest.checks import CheckSettings
+from stack.repairs.find import with_fixes
 
 
 class Checker:

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from stack.checks.problems import Problem
-from stack.checks.python.layout import SUFFIXES
 from stack.checks.survey import Survey
-from stack.git.blame import blame
-from stack.git.file_log import Touch, touches
+from stack.git.file_log import Touch, blame, touches
 from stack.git.objects import Oid
+from stack.languages.python.layout import SUFFIXES
 
 _BLAMES_AT_ONCE = 4
 

@@ -1,10 +1,15 @@
 """What a check finds. These are stored in run records: a new field needs a default."""
 
+import fnmatch
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from stack.edits import Confidence
 from stack.git.objects import Oid
+from stack.languages.recipes import Recipe
+from stack.manifest.checks import Ignore
+from stack.manifest.patterns import covers
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -36,33 +41,6 @@ class Evidence:
     path: str
     line: int  # in the commit's version of the file, from 1; 0 for the whole file
     hunk: str  # the lines, marked as in a diff
-
-
-@dataclass(frozen=True, order=True)
-class Replacement:
-    start: int  # offsets in the file's bytes
-    end: int
-    text: str
-
-
-@dataclass(frozen=True, order=True)
-class ImportAt:
-    """An import that stands on a line, counted from 0, or that should come to stand near it."""
-
-    line: int
-    module: str  # empty for a plain `import`
-    name: str
-    alias: str = ""
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A repair of one file in steps that, unlike edits of whole lines, combine with those of another."""
-
-    replacements: tuple[Replacement, ...] = ()
-    needed: tuple[ImportAt, ...] = ()
-    dropped: tuple[ImportAt, ...] = ()
-    spare: tuple[ImportAt, ...] = ()  # dropped if nothing uses them afterwards
 
 
 @dataclass(frozen=True)
@@ -151,3 +129,21 @@ class CheckResult:
     @property
     def new_errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error" and not finding.inherited]
+
+
+def apply_ignores(result: CheckResult, ignores: Sequence[Ignore]) -> CheckResult:
+    kept, ignored = [], []
+    for finding in result.findings:
+        if reason := next((entry.reason for entry in ignores if _matches(entry, finding)), None):
+            ignored.append(Ignored(finding, reason))
+        else:
+            kept.append(finding)
+    return replace(result, findings=tuple(kept), ignored=tuple(ignored))
+
+
+def _matches(entry: Ignore, finding: Finding) -> bool:
+    return (
+        entry.rule in (None, finding.rule)
+        and (entry.symbol is None or fnmatch.fnmatchcase(finding.symbol, entry.symbol))
+        and (entry.path is None or covers(entry.path, finding.path))
+    )

@@ -2,19 +2,24 @@
 
 import ast
 import contextlib
+import functools
 import importlib.util
 import re
+import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem, duplicate_problem
+from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.python.facts import Duplicate
 from stack.languages.python.guards import imports_of
+from stack.languages.python.layout import folders_above, join
 from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.storage.cache import Cache
@@ -24,6 +29,7 @@ TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Py
 _FILES_AT_ONCE = 1000
 _DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
+_MINORS = range(7, 15)  # those that ruff knows
 
 
 def needs_newer_python(problem: Problem) -> bool:
@@ -204,3 +210,22 @@ def _about_name(diagnostic: Diagnostic, places: _Places) -> Problem:
     else:
         severity, message = "note", f'"{name}" is not defined, in an annotation that Python does not evaluate'
     return Problem(severity, "undefined-name", "", line, name, message, places.scope(line))
+
+
+def oldest_minor(snapshot: Snapshot, path: str) -> int | None:
+    """The 10 of `requires-python = ">=3.10"`, from the nearest pyproject.toml that has one."""
+    for folder in folders_above(path):
+        file = join(folder, "pyproject.toml")
+        if file in snapshot.files and (minor := _declared(snapshot.read(file))):
+            return minor
+    return None
+
+
+@functools.lru_cache(maxsize=16)
+def _declared(content: bytes) -> int | None:
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, InvalidSpecifier):
+        wanted = SpecifierSet(tomllib.loads(content.decode("utf-8-sig"))["project"]["requires-python"])
+        return next(
+            (minor for minor in _MINORS if f"3.{minor}.99" in wanted or f"3.{minor}.0" in wanted), _MINORS[-1]
+        )
+    return None

@@ -7,11 +7,11 @@ from dataclasses import replace
 from stack.checks.findings import Finding, Removal
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import owners
-from stack.checks.python.layout import is_side_file, stem_of
 from stack.checks.survey import Survey
 from stack.compare.upstream import in_commit, through_merges
 from stack.git.diffs import changes, deltas
 from stack.git.file_log import Touch
+from stack.languages.python.layout import is_side_file, stem_of
 from stack.languages.python.words import has_line, line_pattern
 from stack.languages.source import NAME, as_name, word
 

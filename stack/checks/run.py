@@ -5,10 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from stack.checks.checker import Checker
-from stack.checks.commands import command_findings, run_commands
-from stack.checks.diagnostics import diagnostics
-from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding
-from stack.checks.ignore import apply_ignores
+from stack.checks.commands import command_findings, diagnostics, run_commands
+from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, apply_ignores
 from stack.checks.python.library import open_library
 from stack.checks.trials import Lines
 from stack.git.history import first_parent_commits

@@ -1,19 +1,20 @@
 """Finding the problems of chosen files in one tree."""
 
 import platform
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.leftovers import marker_problems, stray_decorators
-from stack.checks.lint import TOO_NEW, Linter, needs_newer_python
+from stack.checks.lint import TOO_NEW, Linter, needs_newer_python, oldest_minor
 from stack.checks.problems import Problem, duplicate_problem, unmatched
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.layout import is_side_file
 from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.version import oldest_minor
-from stack.git.objects import Oid
+from stack.git.markers import marker_lines
+from stack.git.objects import Oid, is_binary
+from stack.languages.known import read_source
+from stack.languages.python.layout import is_side_file
 from stack.languages.python.syntax import MAX_BYTES
 
 MAX_TEXT_BYTES = 50_000_000
@@ -31,6 +32,7 @@ _REASONS = {
     "depth": "it is nested too deeply to parse",
     "syntax": f"its syntax is newer than this Python ({platform.python_version()})",
 }
+_BEFORE_A_GAP = re.compile(rb"\n[ \t]*@([\w.]+)(?:\(.*\))?\r?(?=\n\r?\n)")
 
 
 @dataclass(frozen=True)
@@ -151,3 +153,34 @@ def is_checked(snapshot: Snapshot, path: str) -> bool:
 
 def moved(problems: Iterable[Problem], paths: Mapping[str, str]) -> list[Problem]:
     return [replace(problem, path=paths.get(problem.path, problem.path)) for problem in problems]
+
+
+def stray_decorators(path: str, content: bytes) -> list[Problem]:
+    """Python lets one reach across empty lines, to whatever is defined next."""
+    problems = []
+    for found in _BEFORE_A_GAP.finditer(content):
+        line, name = content.count(b"\n", 0, found.end()), found[1].decode()
+        if not read_source(path, content).is_in_long_text(line):
+            message = f"@{name} stands apart from the definition that it applies to; was its own removed?"
+            problems.append(Problem("warning", "stray-decorator", path, line + 1, name, message))
+    return problems
+
+
+def marker_problems(path: str, content: bytes) -> list[Problem]:
+    """One problem for each conflict, or for each stray marker."""
+    if is_binary(content) or not any(sign * 7 in content for sign in (b"<", b"|", b">")):
+        return []
+    problems = []
+    inside = False
+    for line, text in marker_lines(content):
+        sign = text[:1]
+        # Longer runs with no label are rules and underlines in prose.
+        if len(text) > 7 and not text.lstrip(sign).strip():
+            continue
+        if sign == b"<" or not inside:
+            symbol = sign.decode() * 7
+            problems.append(
+                Problem("error", "conflict-marker", path, line, symbol, "leftover conflict marker")
+            )
+        inside = sign != b">"
+    return problems

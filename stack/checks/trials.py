@@ -3,8 +3,7 @@
 import functools
 from collections.abc import Collection, Mapping
 
-from stack.checks.findings import CheckResult, Finding
-from stack.checks.ignore import apply_ignores
+from stack.checks.findings import CheckResult, Finding, apply_ignores
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.library import open_library

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from stack.checks.findings import UpstreamCheck
-from stack.checks.python.layout import SUFFIXES, folders_above, join, stem_of
 from stack.checks.python.snapshot import Snapshot
+from stack.languages.python.layout import SUFFIXES, folders_above, join, stem_of
 
 _TEST = re.compile(r"(^|/)test_[^/]*\.py$|_test\.py$")
 _HOOKS = ".pre-commit-config.yaml"

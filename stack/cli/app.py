@@ -56,7 +56,7 @@ class App:
         clone = None
         for folder in (self.folder, *self.folder.parents):
             if folder.parent.parts[-2:] == ("patchstack", "work"):
-                from stack.bump.picking.worktree import manifests_of
+                from stack.bump.replay.worktree import manifests_of
 
                 for manifest in manifests_of(folder):
                     if manifest.is_file() and _is_about(manifest, folder.parents[2]):

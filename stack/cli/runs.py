@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from stack.bump.picking.prepare import Manner
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.replay.prepare import Manner
 from stack.cli import output
 from stack.cli.terminal import show
 from stack.errors import BadInput
@@ -39,7 +39,7 @@ def leave_worktree(project: Project) -> bool:
 def stop_of(project: Project, run: Run) -> View | None:
     if run.stop is None:
         return None
-    from stack.bump.picking.explain import explain
+    from stack.bump.replay.explain import explain
     from stack.report.explanation import stop_view
     from stack.report.links import upstream_links
 

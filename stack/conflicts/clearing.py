@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from stack.compare.backports import find_original
 from stack.conflicts.context import HunkContext, PickContext
 from stack.conflicts.draft import Spot
 from stack.conflicts.gate import Gate
-from stack.conflicts.resolvers import imports
+from stack.conflicts.resolvers import python_imports
 from stack.conflicts.resolvers.known import ALL, SURE, Resolver
-from stack.conflicts.whole_pick import backport, earlier_versions
-from stack.edits import Confidence, Edit
-from stack.git.objects import Commit
+from stack.edits import Confidence, Edit, FileEdit, tree_edits
+from stack.git.merge import Merger
+from stack.git.objects import Commit, Oid
+from stack.text import short
 
 LARGEST_FILE = 4_000_000  # bytes
 _ROUNDS = 6
+
 
 Answers = dict[Spot, Edit]
 WHOLE: Spot = ("", -1)  # where an answer to the whole pick is filed
@@ -109,14 +112,39 @@ class Clearing:
                 pick.files[spot[0]].draft.clear(spot[1], edit)
 
         last = dict.fromkeys(
-            spot for spot in self.spots if imports.applies(HunkContext(pick.files[spot[0]], spot[1]))
+            spot for spot in self.spots if python_imports.applies(HunkContext(pick.files[spot[0]], spot[1]))
         )
         for spot in self.spots:
             choose(spot, self.answers(spot, SURE if spot in last else resolvers))
         for spot in last:
             if spot not in chosen:
-                choose(spot, iter([imports.resolve(HunkContext(pick.files[spot[0]], spot[1]))]))
+                choose(spot, iter([python_imports.resolve(HunkContext(pick.files[spot[0]], spot[1]))]))
             if spot not in chosen:
                 choose(spot, self.answers(spot, resolvers))
         pick.take(before)
         return chosen
+
+
+def backport(pick: PickContext) -> Edit | None:
+    original = find_original(pick.upstream, pick.change)
+    if original is None:
+        return None
+    return _to(pick, pick.onto_tree, "backport", f"upstream has the pick: {original.description}")
+
+
+def earlier_versions(pick: PickContext, versions: Sequence[Commit]) -> Iterator[Edit]:
+    """Upstream may have reverted what the patch was last adapted to."""
+    for version in versions:
+        with Merger(pick.repo) as merger:
+            merge = merger.pick(version, pick.onto_tree)
+        if not merge.unmerged and merge.tree != pick.onto_tree:
+            evidence = f"the patch as it was before, {short(version.oid)}, applies with no conflict"
+            yield _to(pick, merge.tree, "earlier-version", evidence)
+
+
+def _to(pick: PickContext, tree: Oid, name: str, evidence: str) -> Edit:
+    repo = pick.repo
+    edits = {edit.path: edit for edit in tree_edits(repo, pick.merged_tree, tree)}
+    # A conflict without markers may be right as git left it, and is settled all the same.
+    same = {path: FileEdit(path, entry, entry) for path in pick.files for entry in [repo.entry(tree, path)]}
+    return Edit(name, "likely", evidence, files=tuple((same | edits).values()))

@@ -3,13 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.edits import FileEdit
-from stack.git.markers import Hunk
+from stack.edits import FileEdit, diff_of
+from stack.git.diffs import unified
+from stack.git.markers import Hunk, render
 from stack.git.objects import FOLDER, SUBMODULE, Entry, Oid
+from stack.git.repo import Repo
+from stack.text import decode
 
 MEMORY = "memory"  # the resolver's name where a person's earlier resolution was reused
 RULE = "rule"  # and where the manifest says which side to take
 COMMAND = "command"  # and where the user's resolver command did it
+
 
 Ending = Literal["open", "auto", "reused", "manual", "skipped"]
 
@@ -128,3 +132,13 @@ class Conflict:
         """Whether resolving its hunks is all that there is to do."""
         modes = {side.mode for side in (self.upstream, self.fork) if side}
         return bool(self.hunks) and (self.kind == "content" or (self.kind == "add-add" and len(modes) == 1))
+
+
+def hunk_diff(hunk: HunkRecord) -> str:
+    """Empty where the hunk is open, or what replaced it cannot be told."""
+    return "" if hunk.resolution is None else decode(unified(render([hunk.sides]), hunk.resolution))
+
+
+def follow_up_diffs(repo: Repo, conflict: Conflict) -> dict[str, str]:
+    """By path, the edits outside the hunks that came with a person's resolution."""
+    return {edit.path: diff_of(repo, edit) for edit in conflict.follow_ups}

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from stack.downstream import ranges
 from stack.downstream.formats.declared import Declaration, Declared, group_key
-from stack.downstream.markers import can_coincide
+from stack.downstream.ranges import can_coincide
 from stack.errors import near_miss
 from stack.manifest.downstream import Dependencies
 

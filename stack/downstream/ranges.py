@@ -1,11 +1,39 @@
-"""How two version ranges lie to each other, without an index to ask which versions exist."""
+"""Whether two requirements can meet: their version ranges, and the installs that they apply to."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Literal
 
+from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
+
+_SYSTEMS = {
+    ("linux", "Linux", "posix"): ("x86_64", "aarch64", "ppc64le", "s390x"),
+    ("darwin", "Darwin", "posix"): ("x86_64", "arm64"),
+    ("win32", "Windows", "nt"): ("AMD64", "ARM64"),
+}
+_PYTHONS = ("2.7", *(f"3.{minor}" for minor in range(6, 20)))
+_ENVIRONMENTS = [
+    {
+        "sys_platform": platform,
+        "platform_system": system,
+        "os_name": os_name,
+        "platform_machine": machine,
+        "platform_release": "0",
+        "platform_version": "0",
+        "python_version": python,
+        "python_full_version": f"{python}.{patch}",
+        "implementation_version": f"{python}.{patch}",
+        "implementation_name": "cpython",
+        "platform_python_implementation": "CPython",
+    }
+    for (platform, system, os_name), machines in _SYSTEMS.items()
+    for machine, python, patch in product(machines, _PYTHONS, (0, 99))
+]
+
 
 Direction = Literal["downgrade", "upgrade"]
 
@@ -55,3 +83,27 @@ def _around(bound: Version) -> Iterator[Version]:
         yield Version(f"{bound.base_version}.post{bound.post + 1}")
     if bound.dev is not None:
         yield Version(f"{bound.public.rpartition('.dev')[0]}.dev{bound.dev + 1}")
+
+
+def can_coincide(markers: Sequence[Marker | None], pythons: SpecifierSet) -> bool:
+    """Whether all the markers hold somewhere, on one of these Pythons."""
+    places = [_where(marker) for marker in set(markers) if marker]
+    if len(places) <= 1 and not any(places):
+        # Nothing speaks against a lone marker for a platform that is not listed here.
+        return True
+    return bool(_running(pythons).intersection(*places))
+
+
+@functools.cache
+def _running(pythons: SpecifierSet) -> frozenset[int]:
+    allowed = (n for n, place in enumerate(_ENVIRONMENTS) if place["python_full_version"] in pythons)
+    return frozenset(allowed) or frozenset(range(len(_ENVIRONMENTS)))
+
+
+@functools.cache
+def _where(marker: Marker) -> frozenset[int]:
+    try:
+        return frozenset(n for n, place in enumerate(_ENVIRONMENTS) if marker.evaluate(place))
+    except (ValueError, KeyError):
+        # A comparison that packaging leaves undefined rules nothing out.
+        return frozenset(range(len(_ENVIRONMENTS)))

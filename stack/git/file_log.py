@@ -20,6 +20,7 @@ _LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev"
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
 _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
+_GROUP = re.compile(rb"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
 
 
 class Rewrite(NamedTuple):
@@ -200,3 +201,16 @@ def gained_lines(
             complaints.seek(0)
             raise failure(args, process.returncode, complaints.read())
     return {line: os.fsdecode(places[line].partition(b"b/")[2].rstrip(b'"\t\n')) for line in +balance}
+
+
+def blame(repo: Repo, base: Oid, tip: Oid, path: str) -> dict[int, Oid]:
+    """The last commit of `base..tip` to change each line of the file at `tip`. Others get an older commit."""
+    done = repo.git.attempt(
+        *("blame", "--incremental", "--first-parent", "--no-textconv", "--no-ignore-revs-file"),
+        *(f"{base}..{tip}", "--", path),
+    )
+    return {
+        line: Oid(commit.decode())
+        for commit, start, size in _GROUP.findall(done.stdout)
+        for line in range(int(start), int(start) + int(size))
+    }

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from stack.files import make_folders, remove_folder
 from stack.git.drivers import Drivers
-from stack.git.folders import make_folders, remove_folder
 from stack.git.markers import Hunk, Segment, parse_markers
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.process import Conversation, Git, failure, version

@@ -4,12 +4,12 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO
 
 from stack.errors import GitFailed, Refused
-from stack.git.folders import remove_folder
+from stack.files import remove_folder
 from stack.git.guard import guarded_input
 from stack.git.objects import Oid
 from stack.git.process import Git, failure
@@ -147,3 +147,18 @@ def _run_with_progress(
             else:
                 said.append(line)
     return process.returncode, "".join(said)
+
+
+def prefetch(repo: Repo, commit: Oid, blobs: Collection[Oid], suffixes: Collection[str]) -> None:
+    """If one of the blobs is missing, fetch all of the commit's files that end in one of the suffixes."""
+    if not any((repo.common_dir / "objects" / "pack").glob("*.promisor")):
+        return
+    listed = repo.git.line(
+        "rev-list", "--objects", "--missing=print", "--no-object-names", "--no-walk", commit
+    )
+    if not {row[1:] for row in listed.split() if row.startswith("?")}.isdisjoint(blobs):
+        # Before it compares files, git fetches all that it lacks together.
+        repo.git.run(
+            *("diff-tree", "-r", "--shortstat", repo.empty_tree, commit, "--"),
+            *(f"*{suffix}" for suffix in suffixes),
+        )

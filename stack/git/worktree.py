@@ -7,8 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from stack.files import replace_file
-from stack.git.folders import remove_folder
+from stack.files import remove_folder, replace_file
 from stack.git.objects import Oid
 from stack.git.process import Git
 from stack.git.repo import Repo

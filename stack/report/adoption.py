@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stack.bump.adopt import Adopted
+from stack.bump.setup.adopt import Adopted
 from stack.report.screen import Columns, Line, View, Wrapped
 from stack.text import counted, short
 

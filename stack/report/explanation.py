@@ -4,11 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.bump.picking.explain import Explanation, Question, Splices
 from stack.bump.records.run import Pick
+from stack.bump.replay.explain import Explanation, Question, Splices
 from stack.conflicts.memory import conflict_key
-from stack.conflicts.records import COMMAND, MEMORY, RULE, Conflict, HunkRecord
-from stack.conflicts.resolution_diff import hunk_diff
+from stack.conflicts.records import COMMAND, MEMORY, RULE, Conflict, HunkRecord, hunk_diff
 from stack.edits import Edit
 from stack.git.diffs import unified
 from stack.git.objects import Oid

@@ -4,11 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from stack.bump.delegating.brief import Brief
-from stack.bump.picking.explain import Explanation, Question, Splices
 from stack.bump.records.run import Run
-from stack.conflicts.records import Conflict, HunkRecord
-from stack.conflicts.resolution_diff import hunk_diff
+from stack.bump.replay.explain import Explanation, Question, Splices
+from stack.bump.resolver.brief import Brief
+from stack.conflicts.records import Conflict, HunkRecord, hunk_diff
 from stack.edits import Edit, Splice
 from stack.git.objects import Entry
 from stack.report.links import Links

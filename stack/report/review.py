@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stack.bump.review import Decision, Review
+from stack.bump.review.review import Decision, Review
 from stack.report.entries import INDENT, compact, fact, heading, label
 from stack.report.mends import mends_view
 from stack.report.screen import DiffLines, Line, Next, View, Wrapped

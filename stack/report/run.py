@@ -166,13 +166,13 @@ def _unreviewed(project: Project, run: Run) -> int:
     if not run.has_unreviewed_source:
         return len(run.unreviewed)
     from stack.bump.records.store import list_runs
-    from stack.bump.review import waiting
+    from stack.bump.review.review import waiting
 
     return len(waiting(project, run, list_runs(project)))
 
 
 if TYPE_CHECKING:
-    from stack.bump.releasing.gate import Ruling
+    from stack.bump.release.gate import Ruling
     from stack.bump.status import Status
 
 

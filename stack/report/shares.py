@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stack.bump.absorbing.split import Share
+from stack.bump.curate.split import Share
 from stack.report.screen import Columns, Line, Part, View
 from stack.text import counted
 

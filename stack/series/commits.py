@@ -7,9 +7,9 @@ from stack.errors import BadInput
 from stack.git.objects import FOLDER, SUBMODULE, Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.progress import Progress, silent
-from stack.series.description import describe
-from stack.series.model import MAX_FILE_BYTES, File, PatchFile
-from stack.series.staging import Staged
+from stack.series.applying.staging import Staged
+from stack.series.format.description import describe
+from stack.series.format.model import MAX_FILE_BYTES, File, PatchFile
 
 
 class TreeSource:

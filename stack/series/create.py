@@ -10,18 +10,18 @@ from typing import TypeAlias
 
 from stack.errors import BadInput, Refused
 from stack.git.objects import FILE
-from stack.series.apply import is_same, stage_patches
-from stack.series.binary import blob_id
-from stack.series.diff_writer import FileChange, Side, format_change
-from stack.series.folder import Folder, fingerprint
-from stack.series.installed import Records, parse_record, record_hash
-from stack.series.layout import FolderLayout
-from stack.series.model import File, PatchFile
-from stack.series.patch_parser import parse_patch_file
-from stack.series.paths import escape_route, parents
-from stack.series.revert import stage_revert
-from stack.series.staging import Staged
-from stack.series.state import SetStatus, State, original, read_status
+from stack.series.applying.apply import is_same, stage_patches
+from stack.series.applying.folder import Folder, fingerprint
+from stack.series.applying.installed import Records, parse_record, record_hash
+from stack.series.applying.layout import FolderLayout
+from stack.series.applying.revert import stage_revert
+from stack.series.applying.staging import Staged
+from stack.series.applying.state import SetStatus, State, original, read_status
+from stack.series.format.binary import blob_id
+from stack.series.format.diff_writer import FileChange, Side, format_change
+from stack.series.format.model import File, PatchFile
+from stack.series.format.patch_parser import parse_patch_file
+from stack.series.format.paths import escape_route, parents
 from stack.text import some
 
 # Gives a file of the released package, by its path in site-packages.

@@ -8,9 +8,9 @@ from stack.git.history import rev_list
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.progress import Progress
+from stack.series.applying.staging import DoesNotApply, Staged
 from stack.series.commits import TreeSource
-from stack.series.model import PatchFile
-from stack.series.staging import DoesNotApply, Staged
+from stack.series.format.model import PatchFile
 
 MOST_COMMITS_TRIED = 2_000
 

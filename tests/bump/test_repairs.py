@@ -1,11 +1,11 @@
 import pytest
 
-from stack.bump.absorbing.repairs import RepairEdit
 from stack.bump.candidate import current_candidate
-from stack.bump.fixing import folded_in
-from stack.bump.picking.replay import proceed
+from stack.bump.curate.fixing import folded_in
+from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
+from stack.bump.replay.replay import proceed
 from stack.edits import rewritten
 from stack.errors import Refused
 from stack.manifest.read import load_manifest

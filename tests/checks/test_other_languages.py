@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from stack.checks.repairs.apply import repair_tree
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
+from stack.repairs.apply import repair_tree
 from tests.support.checking import commit_files
 
 GO = {"go.mod": "module x.io/m\n"}

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from stack.checks.repairs.apply import combine, repair_tree
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
+from stack.repairs.apply import combine, repair_tree
 from tests.support.checking import commit_files
 from tests.support.story import write_files
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from stack.files import remove_folder
 from stack.git.diffs import changes
-from stack.git.folders import remove_folder
 from stack.git.objects import FILE, Entry
 from tests.support.bumps import stop
 

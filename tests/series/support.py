@@ -9,7 +9,7 @@ import stat
 from hypothesis import strategies as st
 
 from stack.git.objects import EXECUTABLE, FILE, SYMLINK, Entry
-from stack.series.model import File
+from stack.series.format.model import File
 from tests.support.story import write_files
 
 SCALE = int(os.environ.get("PATCHSTACK_TEST_SCALE", "1"))  # multiplies the generated cases

@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack.git.objects import EXECUTABLE, SYMLINK
-from stack.series.apply import stage_patches
+from stack.series.applying.apply import stage_patches
+from stack.series.applying.folder import Folder
+from stack.series.applying.hunks import HunkMismatch, apply_hunks
+from stack.series.applying.layout import FolderLayout
+from stack.series.applying.revert import revert_patches
+from stack.series.applying.transaction import commit
 from stack.series.commits import patched_tree
-from stack.series.folder import Folder
-from stack.series.hunks import HunkMismatch, apply_hunks
-from stack.series.layout import FolderLayout
-from stack.series.patch_parser import parse_patch_file
-from stack.series.paths import STATE_FOLDER
-from stack.series.revert import revert_patches
-from stack.series.transaction import commit
+from stack.series.format.patch_parser import parse_patch_file
+from stack.series.format.paths import STATE_FOLDER
 from tests.series.support import SCALE, snapshot, trees, write_tree
 from tests.support.story import git
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from stack.series.paths import STATE_FOLDER
+from stack.series.format.paths import STATE_FOLDER
 from tests.series.support import CORE, FASTER, FASTEST, diff, install, record_row, snapshot, write_series
 from tests.support.cli import PROJECT, patchstack
 from tests.support.story import git, write_files

@@ -11,8 +11,8 @@ import sys
 
 import pytest
 
-from stack.series.paths import STATE_FOLDER, WORK_FOLDER
-from stack.series.transaction import open_folder
+from stack.series.applying.transaction import open_folder
+from stack.series.format.paths import STATE_FOLDER, WORK_FOLDER
 from tests.series.support import FASTEST, snapshot
 from tests.support.cli import PROJECT
 from tests.support.story import write_files

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stack.series.commits import commit_patches
-from stack.series.export import plan_export, write_export
-from stack.series.listing import read_patches
+from stack.series.exporting.export import plan_export, write_export
+from stack.series.format.listing import read_patches
 from tests.series.support import CORE, FASTER, SCALE, diff, snapshot, trees, write_series, write_tree
 from tests.support.story import write_files
 

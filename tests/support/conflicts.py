@@ -3,12 +3,12 @@
 import textwrap
 
 from stack.compare.upstream import between
-from stack.conflicts.closing import close_conflicts
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Draft
 from stack.conflicts.memory import Memory
 from stack.conflicts.settle import Means, Settler
-from stack.conflicts.suggestions import suggest
+from stack.conflicts.stop.closing import close_conflicts
+from stack.conflicts.stop.suggestions import suggest
 from stack.git.merge import Merger
 from stack.git.objects import FILE, Entry
 

@@ -12,7 +12,7 @@ from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, resolve_range
 from stack.series.commits import commit_patches
-from stack.series.listing import read_patches
+from stack.series.format.listing import read_patches
 from tools.accuracy.corpus import Corpus, Row, stand_in_for_missing_files, table
 from tools.accuracy.score import progress
 

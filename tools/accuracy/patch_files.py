@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from stack.errors import StackError
-from stack.series.description import describe
-from stack.series.listing import read_patches
+from stack.series.format.description import describe
+from stack.series.format.listing import read_patches
 from tools.accuracy.corpus import Corpus, patchstack, table
 from tools.accuracy.score import Score, progress
 from tools.measure.timing import git

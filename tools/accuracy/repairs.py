@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stack.checks.findings import Finding
-from stack.checks.repairs.apply import Repair, combine
 from stack.checks.run import check_stack
 from stack.git.diffs import Change, changes
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
+from stack.repairs.apply import Repair, combine
 from stack.text import short
 from tools.accuracy.corpus import Corpus, table
 from tools.accuracy.score import Score, progress

@@ -10,14 +10,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stack.bump.picking.means import TreeChecker
+from stack.bump.replay.means import TreeChecker
 from stack.compare.fates import account
 from stack.compare.upstream import between
 from stack.conflicts.align import align
 from stack.conflicts.draft import with_texts
 from stack.conflicts.memory import Memory
-from stack.conflicts.records import Conflict, HunkRecord
-from stack.conflicts.resolution_diff import hunk_diff
+from stack.conflicts.records import Conflict, HunkRecord, hunk_diff
 from stack.conflicts.settle import Means, Settlement, Settler
 from stack.edits import rewritten
 from stack.git.diffs import unified

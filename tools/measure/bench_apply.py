@@ -13,7 +13,7 @@ import venv
 import zipfile
 from pathlib import Path
 
-from stack.series.paths import STATE_FOLDER
+from stack.series.format.paths import STATE_FOLDER
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
 

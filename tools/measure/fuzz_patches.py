@@ -17,13 +17,13 @@ atheris = importlib.import_module("atheris")
 with atheris.instrument_imports(include=["stack.series"]):
     from stack.errors import StackError
     from stack.git.objects import FILE, SYMLINK, Commit, Oid
-    from stack.series.binary import format_literal
-    from stack.series.description import describe, format_description
-    from stack.series.model import File
-    from stack.series.order import SERIES, read_order
-    from stack.series.patch_parser import parse_patch_file
-    from stack.series.paths import escape_route, reserved_folder
-    from stack.series.staging import Staged
+    from stack.series.applying.staging import Staged
+    from stack.series.format.binary import format_literal
+    from stack.series.format.description import describe, format_description
+    from stack.series.format.model import File
+    from stack.series.format.order import SERIES, read_order
+    from stack.series.format.patch_parser import parse_patch_file
+    from stack.series.format.paths import escape_route, reserved_folder
 
 FILES = {
     "f": File(FILE, b"one\ntwo\nthree\n"),

@@ -1,4 +1,4 @@
-"""The pick that brought a fault, and the upstream commit behind it."""
+"""A broken reference in words, with the pick that brought it and the upstream commit behind it."""
 
 import bisect
 import functools
@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding, Removal
+from stack.checks.parsed import lookup
 from stack.checks.parsed.library import Library
 from stack.checks.parsed.lookup import Home, homes
 from stack.checks.parsed.rules import Fault, members_meant
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
-from stack.checks.parsed.wording import describe, problem_of
+from stack.checks.problems import Problem
 from stack.compare.upstream import between
-from stack.git.blame import blame
+from stack.git.file_log import blame
 from stack.git.history import rev_list
 from stack.git.objects import Oid
+from stack.languages.parsed.facts import ANY_NUMBER
 from stack.languages.source import word
+from stack.text import counted
 
 
 class Causes:
@@ -105,3 +108,59 @@ def _has(library: Library, commit: Oid, home: Home, fault: Fault) -> bool:
         and (not fault.now or Home(home.path, now).takes(fault.site.use))
         for now in library.facts(home.path, entry.oid).defined.get(was.name, ())
     )
+
+
+def problem_of(tree: Tree, fault: Fault, line: int) -> Problem:
+    use = fault.site.use
+    scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
+    return Problem("error", fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
+
+
+def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
+    """The message, and the namespace, type or file that has the name now."""
+    use = fault.site.use
+    if use.is_override:
+        return f'"{use.name}" no longer overrides a method of a base of {fault.owner}', None
+    if fault.rule == "call-arguments":
+        given = counted(use.arguments or 0, "argument")
+        forms = {home.bounds(use) for home in fault.now}
+        taken = " or ".join(_count(*takes) for takes in sorted(filter(None, forms)))
+        listed = f": {fault.now[0].defined.parameters}" if len(forms) == 1 else ""
+        return f'"{use.name}" is called with {given}, and now takes {taken}{listed}', None
+    if use.way == "module":
+        return f'"{use.name}" is no longer in the project', None
+    if use.way == "imported":
+        said = f'"{use.via}" no longer has "{use.name}"'
+    elif use.way == "member":
+        said = (
+            f'{fault.owner or fault.was[0].defined.owner.strip("?") or "its type"} no longer has "{use.name}"'
+        )
+    elif use.way == "qualified" and use.via:
+        said = f'"{use.via}::{use.name}" is no longer defined'
+    else:
+        is_local = fault.was[0].defined.function is not None or fault.was[0].defined.origin
+        said = f'"{use.name}" is no longer defined{" here" if is_local else ""}'
+    places = {_place(home) for home in new_homes(tree, fault)}
+    place = places.pop() if len(places) == 1 else None
+    return said + (f"; moved to {place}" if place else ""), place
+
+
+def _count(fewest: int, most: int) -> str:
+    return (
+        f"{fewest} or more" if most == ANY_NUMBER else f"{fewest} to {most}" if most > fewest else str(most)
+    )
+
+
+def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:
+    """The definitions of the name that the earlier tree did not have."""
+    name = fault.site.use.name
+    if fault.site.use.way == "module" or fault.was[0].defined.function is not None:
+        return ()
+    before = {_place(home) for home in lookup.everywhere(fault.then, name)}
+    found = (home for home in lookup.everywhere(tree, name) if not home.defined.is_alias)
+    return [home for home in found if _place(home) not in before and home.defined.owner != "?"]
+
+
+def _place(home: Home) -> str:
+    around = filter(None, (*home.defined.spaces, home.defined.owner))
+    return "::".join(around) or home.path

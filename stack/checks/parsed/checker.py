@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.findings import Finding
-from stack.checks.leftovers import marker_problems
 from stack.checks.parsed.causes import Causes
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES
@@ -12,6 +11,7 @@ from stack.checks.parsed.rules import Fault, Judge
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.checks.problems import Problem, not_checked
+from stack.checks.survey import marker_problems
 from stack.git.diffs import Change, deltas
 from stack.git.objects import Oid
 from stack.languages.known import read_source

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from stack.checks.parsed.lookup import Home, Site
 from stack.checks.parsed.rules import Fault, search_word
 from stack.checks.parsed.tree import Tree
-from stack.checks.python.layout import is_side_file
 from stack.git.diffs import Change
 from stack.languages.parsed.facts import Defined, Used
+from stack.languages.python.layout import is_side_file
 
 Placed = tuple[Site, list[int]]
 _FEW_FILES = 20

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from stack.checks.parsed.library import Library
 from stack.git.objects import Entry, Oid
-from stack.git.prefetch import prefetch
+from stack.git.remotes import prefetch
 from stack.languages.parsed.facts import Facts
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 
 from stack.checks.findings import Finding
+from stack.checks.parsed.causes import problem_of
 from stack.checks.parsed.checker import new_lines
 from stack.checks.parsed.impact import sites_in
 from stack.checks.parsed.lookup import holds
 from stack.checks.parsed.rules import Judge
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
-from stack.checks.parsed.wording import problem_of
 from stack.git.objects import Oid
 
 

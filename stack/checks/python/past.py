@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from stack.checks.python.definitions import DEFINING, Home, defining_lines, definitions, owners
-from stack.checks.python.layout import SUFFIXES
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.texts import Batch
 from stack.checks.python.values import ClassId
@@ -12,6 +11,7 @@ from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.python.facts import Outline
+from stack.languages.python.layout import SUFFIXES
 from stack.languages.python.words import has_line
 
 # How far back upstream's history is searched when no previous stack says where to stop.

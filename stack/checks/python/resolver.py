@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from stack.checks.python.hierarchy import Hierarchy
-from stack.checks.python.layout import Module, stem_of
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.stdlib import KEEP_SIGNATURE, PROPERTIES
 from stack.checks.python.values import (
@@ -40,6 +39,7 @@ from stack.languages.python.facts import (
     Namespace,
     Outline,
 )
+from stack.languages.python.layout import Module, stem_of
 
 _MAX_DEPTH = 40
 

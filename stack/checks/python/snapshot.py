@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from stack.checks.python.layout import LINKS, SUFFIXES, Layout
 from stack.checks.python.library import Library
 from stack.checks.python.texts import Batch
 from stack.git.diffs import many_changes
 from stack.git.objects import Entry, Oid
 from stack.languages.python.facts import Outline, Uses
+from stack.languages.python.layout import LINKS, SUFFIXES, Layout
 from stack.languages.source import word as whole_word
 
 

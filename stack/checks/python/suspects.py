@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from stack.checks.python.judge import Suspect
-from stack.checks.python.layout import Module, folders_above, stem_of
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.contracts import may_break_terms
 from stack.checks.python.signatures import of_fields, takes_all_that
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Receiver
 from stack.languages.python.facts import CLASS, MODULE, Binding, Chain, Class, Function, Outline, is_dunder
+from stack.languages.python.layout import Module, folders_above, stem_of
 from stack.languages.python.words import IMPORTING
 
 # A member's name that more files than this use is a common word: only files that name its class are read.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from stack.checks.python.layout import Module
 from stack.languages.python.facts import Function
+from stack.languages.python.layout import Module
 
 
 class ClassId(NamedTuple):

@@ -2,8 +2,8 @@
 
 import click
 
-from stack.bump.adopt import adopt
-from stack.bump.bases import check_base
+from stack.bump.setup.adopt import adopt
+from stack.bump.setup.bases import check_base
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.new_branch import create_branch, init_step, require_new_branch

@@ -3,7 +3,7 @@
 import click
 
 from stack.bump.overnight import bump
-from stack.bump.releasing.fetching import clone_if_missing
+from stack.bump.release.fetching import clone_if_missing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import leave_worktree, resolver_option

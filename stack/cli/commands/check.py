@@ -8,7 +8,6 @@ from stack.bump.checking import check_current, current_ranges
 from stack.bump.records.run import Pick
 from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
-from stack.checks.repairs.apply import combine
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
@@ -22,11 +21,12 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, resolve_range
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
+from stack.repairs.apply import combine
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.mends import repaired_view
 from stack.report.run import pick_document
 from stack.report.screen import Next
-from stack.series.paths import quote
+from stack.series.format.paths import quote
 from stack.text import counted, short
 
 Step = str | tuple[str, str]
@@ -120,7 +120,7 @@ def check_command(
 
 
 def _fixed(app: App, likely: bool, progress: Progress) -> list[Pick]:
-    from stack.bump.fixing import fix
+    from stack.bump.curate.fixing import fix
 
     return fix(app.project, likely, progress)
 

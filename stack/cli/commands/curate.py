@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stack.bump import curate
-from stack.bump.picking.replay import run_with_worktree
+from stack.bump.curate import intents
 from stack.bump.records.run import Run
+from stack.bump.replay.replay import run_with_worktree
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.runs import conclude, leave_worktree
@@ -15,7 +15,7 @@ from stack.errors import BadInput
 from stack.report.screen import Next
 
 if TYPE_CHECKING:
-    from stack.bump.absorbing.split import Absorbed
+    from stack.bump.curate.split import Absorbed
 
 
 @click.command("drop")
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @pass_app
 def drop_command(app: App, patch: str, reason: str, as_json: bool) -> int:
     """Leave the patch ID out of the next stack. This is recorded as `drop:` in the manifest."""
-    run = curate.drop(app.project, patch, reason)
+    run = intents.drop(app.project, patch, reason)
     return _recorded(f"{patch} will be dropped.", {"id": patch, "drop": reason}, run, as_json)
 
 
@@ -50,7 +50,7 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json:
     With --into, it is recorded as `fold:` in the manifest, for the next stack.
     """
     if into is None:
-        from stack.bump.absorbing.fixup import fold_by_owner
+        from stack.bump.curate.fixup import fold_by_owner
 
         leave_worktree(app.project)
         with output.progress() as progress:
@@ -58,7 +58,7 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json:
         return _absorbed(app, result, dry_run, as_json, {"id": patch, "fold": None})
     if dry_run:
         raise BadInput("--dry-run shows a split, and --into makes none", "give one of the two")
-    run = curate.fold(app.project, patch, into)
+    run = intents.fold(app.project, patch, into)
     now = (f"patchstack replay {app.project.stack.base.ref}", "or fold it now, on the same base")
     return _recorded(f"{patch} will be folded into {into}.", {"id": patch, "fold": into}, run, as_json, now)
 
@@ -70,7 +70,7 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json:
 @pass_app
 def move_command(app: App, patch: str, after: str, as_json: bool) -> int:
     """Give the patch ID another place in the next stack, by moving its line in the manifest."""
-    run = curate.move(app.project, patch, after)
+    run = intents.move(app.project, patch, after)
     return _recorded(f"{patch} will come after {after}.", {"id": patch, "after": after}, run, as_json)
 
 
@@ -99,7 +99,7 @@ def edit_command(app: App, as_json: bool) -> int:
     This switches the fork's clone to that branch, unless a work tree has it already. With no bump under
     way, the branch is production. At a stop, it names the conflict work tree.
     """
-    from stack.bump.absorbing.checkout import check_out
+    from stack.bump.curate.tidy import check_out
 
     run_with_worktree(app.project)
     branch, folder = check_out(app.project)
@@ -126,7 +126,7 @@ def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool, 
 
     With no ID, a hunk that has no single owner stays where it is. Exits 1 if no hunk can go.
     """
-    from stack.bump.absorbing.fixup import fixup
+    from stack.bump.curate.fixup import fixup
 
     leave_worktree(app.project)
     with output.progress() as progress:
@@ -135,7 +135,7 @@ def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool, 
 
 
 def _absorbed(app: App, result: "Absorbed", dry_run: bool, as_json: bool, more: dict[str, Any]) -> int:
-    from stack.bump.picking.explain import rivals_of
+    from stack.bump.replay.explain import rivals_of
     from stack.report.shares import shares_document, shares_view
 
     run, can_go = result.run, any(share.into for share in result.shares)

@@ -4,13 +4,13 @@ import shlex
 
 import click
 
-from stack.bump.delegating.brief import KILOBYTES, Brief
-from stack.bump.delegating.stop_brief import stop_brief
-from stack.bump.picking.choices import apply_choices, read_choices
-from stack.bump.picking.explain import Explanation, explain
-from stack.bump.picking.replay import run_with_worktree
 from stack.bump.project import Project
 from stack.bump.records.run import Pick, Run
+from stack.bump.replay.choices import apply_choices, read_choices
+from stack.bump.replay.explain import Explanation, explain
+from stack.bump.replay.replay import run_with_worktree
+from stack.bump.resolver.brief import KILOBYTES, Brief
+from stack.bump.resolver.stop_brief import stop_brief
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stack.bump.forget import forget, forget_all
+from stack.bump.records.forget import forget, forget_all
 from stack.bump.records.store import current_run, load_memory
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app

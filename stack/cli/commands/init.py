@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stack.bump.first_manifest import write_first_manifest
+from stack.bump.setup.first_manifest import write_first_manifest
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

@@ -5,7 +5,7 @@ import time
 import click
 
 from stack.bump.records.operations import read_log
-from stack.bump.undo import undo
+from stack.bump.release.undo import undo
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import leave_worktree

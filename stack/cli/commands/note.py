@@ -2,7 +2,7 @@
 
 import click
 
-from stack.bump.notes import set_note
+from stack.bump.review.notes import set_note
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

@@ -19,12 +19,12 @@ from stack.cli.commands.patches_target import (
 from stack.cli.terminal import say, show
 from stack.errors import Refused
 from stack.report.screen import Columns, Next, Style
-from stack.series.apply import Application, stage_patches
-from stack.series.folder import Folder
-from stack.series.installed import enclosing_site
-from stack.series.revert import revert_patches
-from stack.series.state import AppliedPatch, SetStatus, Standing, read_status
-from stack.series.transaction import commit, open_folder
+from stack.series.applying.apply import Application, stage_patches
+from stack.series.applying.folder import Folder
+from stack.series.applying.installed import enclosing_site
+from stack.series.applying.revert import revert_patches
+from stack.series.applying.state import AppliedPatch, SetStatus, Standing, read_status
+from stack.series.applying.transaction import commit, open_folder
 from stack.text import counted
 
 _HEADLINES: dict[Standing, tuple[str, Style]] = {

@@ -29,17 +29,16 @@ from stack.git.objects import Oid
 from stack.git.refs import TAGS, list_refs
 from stack.git.revisions import resolve
 from stack.report.screen import Columns, Next
+from stack.series.applying.folder import Folder
+from stack.series.applying.installed import Records
+from stack.series.applying.transaction import commit, open_folder
 from stack.series.create import Release, release_in, stage_new_patch
-from stack.series.destination import Destination
-from stack.series.folder import Folder
-from stack.series.installed import Records
-from stack.series.listing import folder_entries, read_patches
-from stack.series.model import PatchFile
-from stack.series.naming import new_name
-from stack.series.order import SERIES, Order, read_order
-from stack.series.refresh import usual_level
+from stack.series.exporting.destination import Destination, new_name
+from stack.series.exporting.refresh import usual_level
+from stack.series.format.listing import folder_entries, read_patches
+from stack.series.format.model import PatchFile
+from stack.series.format.order import SERIES, Order, read_order
 from stack.series.releases import find_releases
-from stack.series.transaction import commit, open_folder
 from stack.text import counted, some
 
 

@@ -16,7 +16,7 @@ from stack.git.history import stack_commits
 from stack.git.revisions import resolve_range
 from stack.manifest.model import label
 from stack.report.screen import Columns, Next, Style
-from stack.series.export import Export, plan_export, write_export
+from stack.series.exporting.export import Export, plan_export, write_export
 from stack.text import counted
 
 _STYLES: dict[str, Style] = {"added": "good", "changed": "warn", "removed": "bad"}

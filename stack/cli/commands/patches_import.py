@@ -19,12 +19,12 @@ from stack.git.objects import Oid
 from stack.git.revisions import Range, Revision, resolve
 from stack.manifest.model import label
 from stack.report.screen import Columns, Next
+from stack.series.applying.staging import DoesNotApply
 from stack.series.commits import commit_patches
-from stack.series.imports import note_import
-from stack.series.listing import read_patches
-from stack.series.model import PatchFile
+from stack.series.exporting.imported import note_import
+from stack.series.format.listing import read_patches
+from stack.series.format.model import PatchFile
 from stack.series.origin import NoOrigin
-from stack.series.staging import DoesNotApply
 from stack.text import counted, short
 
 _RESULTS = {"clean": "clean", "empty": "empty"}
@@ -84,8 +84,8 @@ def import_command(
 
 
 def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, as_json: bool) -> int:
-    from stack.bump.drifted import keep_stopped, merge_patches
-    from stack.bump.unattended import carry_on
+    from stack.bump.resolver.unattended import carry_on
+    from stack.bump.setup.drifted import keep_stopped, merge_patches
     from stack.cli.runs import conclude
 
     existing, path = app.optional_manifest, app.new_manifest_path

@@ -16,12 +16,12 @@ from stack.cli import output
 from stack.cli.app import App
 from stack.errors import BadInput, Refused
 from stack.manifest.patch_sets import PatchSets
-from stack.series.installed import editable_installs, enclosing_site, installed_version
-from stack.series.interpreter import site_folders
-from stack.series.layout import FolderLayout
-from stack.series.listing import read_patches
-from stack.series.model import PatchFile
-from stack.series.paths import STATE_FOLDER, WORK_FOLDER
+from stack.series.applying.installed import editable_installs, enclosing_site, installed_version
+from stack.series.applying.interpreter import site_folders
+from stack.series.applying.layout import FolderLayout
+from stack.series.format.listing import read_patches
+from stack.series.format.model import PatchFile
+from stack.series.format.paths import STATE_FOLDER, WORK_FOLDER
 
 Command = TypeVar("Command", bound=Callable[..., int])
 

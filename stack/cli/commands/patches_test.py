@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from stack.bump.patch_sets import Result, SetTrial, TagTrial, try_patch_sets
+from stack.bump.setup.patch_sets import Result, SetTrial, TagTrial, try_patch_sets
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

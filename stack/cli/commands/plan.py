@@ -4,8 +4,8 @@ import shlex
 
 import click
 
-from stack.bump.picking.replay import plan
 from stack.bump.records.run import Run
+from stack.bump.replay.replay import plan
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import likely_option, manner_of

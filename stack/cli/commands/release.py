@@ -6,9 +6,9 @@ import time
 import click
 
 from stack.bump.project import Project
-from stack.bump.releasing import release
-from stack.bump.releasing.gate import Ruling
-from stack.bump.releasing.points import list_points
+from stack.bump.release import release
+from stack.bump.release.gate import Ruling
+from stack.bump.release.points import list_points
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

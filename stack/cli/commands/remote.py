@@ -2,8 +2,8 @@
 
 import click
 
-from stack.bump.releasing.fetching import clone_if_missing, fetch
-from stack.bump.releasing.pushing import publish
+from stack.bump.release.fetching import clone_if_missing, fetch
+from stack.bump.release.pushing import publish
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show

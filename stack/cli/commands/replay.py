@@ -4,11 +4,11 @@ import shlex
 
 import click
 
-from stack.bump.delegating.command import choose
-from stack.bump.picking import replay
 from stack.bump.project import Project
 from stack.bump.records.store import current_run
-from stack.bump.unattended import carry_on
+from stack.bump.replay import replay
+from stack.bump.resolver.command import choose
+from stack.bump.resolver.unattended import carry_on
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.runs import conclude, leave_worktree, likely_option, manner_of, resolver_option

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import click
 
-from stack.bump.notes import reported_run
 from stack.bump.records.privacy import shareable
+from stack.bump.review.notes import reported_run
 from stack.bump.summary import gather
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
@@ -14,8 +14,7 @@ from stack.report.description.as_json import report_document
 from stack.report.description.as_markdown import as_markdown
 from stack.report.description.describe import describe
 from stack.report.description.facts import Facts
-from stack.report.links import upstream_links
-from stack.report.pull_requests import bump_links
+from stack.report.links import bump_links, upstream_links
 
 
 @click.command("report")

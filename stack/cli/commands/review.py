@@ -2,7 +2,7 @@
 
 import click
 
-from stack.bump import review
+from stack.bump.review import review
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import conclude

@@ -2,7 +2,7 @@
 
 import click
 
-from stack.bump.sync import sync
+from stack.bump.replay.sync import sync
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.runs import conclude

@@ -3,7 +3,7 @@
 import click
 
 from stack.bump.candidate import current_candidate
-from stack.bump.verify import account_run
+from stack.bump.review.ledger import account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import show

@@ -1,12 +1,20 @@
 """Both sides add definitions, fields, named arguments or entries under distinct names: keep both."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from stack.conflicts.context import HunkContext
-from stack.conflicts.resolvers.tables import is_only_looked_up
+from stack.conflicts.context import FileContext, HunkContext
 from stack.edits import Edit
-from stack.languages.source import Member, indent, line_end
+from stack.git.occurrences import occurrences
+from stack.languages.known import read_source
+from stack.languages.source import Member, indent, line_end, word
 from stack.text import split_lines
+
+# Keyed access, a test for a key, an import under its own name, and its definition.
+_LOOKUP = (
+    rb"\b%(name)s(?:\[|\.get\()|^(?!.*\bfor\b).*\bin [\w.]*\b%(name)s\s*(?::|$)"
+    rb"|^\s*from \S+ import (?!.*\b%(name)s as ).*|^\s*(?:self\.)?%(name)s\s*(?::[^=]*)?=(?!=)"
+)
 
 
 def resolve(context: HunkContext) -> Edit | None:
@@ -83,3 +91,21 @@ def _doubts(context: HunkContext, upstream: Sequence[Member], fork: Sequence[Mem
         yield "upstream has much of the pick in this file"
     if (table := fork[0].table) is not None and not is_only_looked_up(context.file, table):
         yield f"{second} the table is read in order"
+
+
+def is_only_looked_up(file: FileContext, table: str) -> bool:
+    """In all of the merged project. A table that is looped over, or handed on, may be read in order."""
+    if not table:
+        return False
+    repo, tree, name = file.pick.repo, file.pick.merged_tree, table.encode()
+    key = is_only_looked_up, tree, name
+    if key not in repo.memo:
+        lookup = re.compile(_LOOKUP % {b"name": re.escape(name)})
+        paths = occurrences(repo, tree, [name], suffixes=file.language.suffixes)[name]
+        sources = (read_source(path, repo.file(tree, path) or b"") for path in paths)
+        repo.memo[key] = not any(
+            word(name).search(lookup.sub(b"", source.code(line)))
+            for source in sources
+            for line in source.lines_with(name)
+        )
+    return bool(repo.memo[key])

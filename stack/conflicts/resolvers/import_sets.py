@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from stack.conflicts.context import HunkContext, Side
-from stack.conflicts.resolvers.imports import interleave
+from stack.conflicts.resolvers.python_imports import interleave
 from stack.edits import Edit
 from stack.languages.parsed.import_lines import Statement, bound_by, parse_statements, with_names
 from stack.languages.parsed.source import Parsed

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
-from stack.compare.renamed_names import Rename
+from stack.compare.upstream import Rename
 from stack.conflicts.combine import combine_lines
 from stack.conflicts.context import FileContext, HunkContext, Side
 from stack.edits import Edit

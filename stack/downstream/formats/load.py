@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 from stack.downstream import timeout
 from stack.downstream.formats.declared import Declared, Reader
-from stack.downstream.formats.lock import read_lock
-from stack.downstream.formats.pyproject import read_pyproject, read_uv_toml
+from stack.downstream.formats.pyproject import read_lock, read_pyproject, read_uv_toml
 from stack.downstream.formats.requirements import read_requirements
 from stack.downstream.formats.shell import read_shell
 from stack.downstream.textfile import TextFile

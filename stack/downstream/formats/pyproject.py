@@ -1,6 +1,7 @@
-"""pyproject.toml: dependencies, extras and groups; and uv's settings, which uv.toml can hold too."""
+"""TOML files that list packages: pyproject.toml, and lock files."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from packaging.utils import canonicalize_name
 from stack.downstream.formats.declared import Declared, Opener, Role, VcsSource, group_key
 from stack.downstream.formats.toml import Toml
 from stack.downstream.textfile import TextFile
+from stack.manifest.fields import Position
 
 # uv's lists for builds are left out: those packages go into an environment of their own.
 _UV_LISTS: dict[tuple[str, ...], Role] = {
@@ -154,3 +156,25 @@ def _selector(table: Mapping[str, object]) -> str | None:
     if "group" in table:
         return group_key(str(table["group"]))
     return canonicalize_name(str(table["extra"])) if "extra" in table else None
+
+
+def read_lock(file: TextFile, open_file: Opener) -> Declared:
+    toml = Toml(file)
+    if (version := toml.get(str, "lock-version")).partition(".")[0] not in ("", "1"):
+        raise toml.place("lock-version").error(
+            f"lock-version {version} cannot be read",
+            "upgrade patchstack, or list an exported requirements file",
+        )
+    packages = toml.get(list, "package") or toml.get(list, "packages")
+    headers = [n for n, line in enumerate(file.lines, 1) if re.match(r"\s*\[\[\s*packages?\s*\]\]", line)]
+    declared = Declared()
+    for index, package in enumerate(packages):
+        place = Position(file.name, headers[index] if index < len(headers) else 1)
+        if not isinstance(package, dict) or "name" not in package:
+            raise place.error("a locked package has no name", "make the lock file again")
+        # A workspace member whose version is dynamic has none here.
+        if "version" in package:
+            declared.add(f"{package['name']}=={package['version']}", "lock", place)
+        elif not package.keys() & {"source", "vcs", "directory"}:
+            declared.pass_over(place, f"{package['name']} is not checked, since the lock gives no version")
+    return declared

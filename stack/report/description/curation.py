@@ -18,8 +18,7 @@ from stack.report.description.blocks import (
     joined,
 )
 from stack.report.description.decisions import gist
-from stack.report.description.facts import Facts
-from stack.report.description.phrases import machine, note, patch, upstream_commit
+from stack.report.description.facts import Facts, machine, note, patch, upstream_commit
 from stack.text import counted, short
 
 _OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "manual": "resolved by hand"}

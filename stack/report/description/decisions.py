@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from stack.bump.records.run import Pick
-from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
-from stack.conflicts.resolution_diff import hunk_diff
+from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord, hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
-from stack.report.description.facts import Facts
-from stack.report.description.phrases import machine, on_the_way, upstream_commit
+from stack.report.description.facts import Facts, machine, on_the_way, upstream_commit
 from stack.text import counted, decode, some
 
 _CAUSES_NAMED = 3

@@ -23,8 +23,7 @@ from stack.report.description.blocks import (
     bullets,
     joined,
 )
-from stack.report.description.facts import Facts
-from stack.report.description.phrases import patch_of
+from stack.report.description.facts import Facts, patch_of
 from stack.report.findings import files_read, files_unread, origin_notes
 from stack.text import counted, short
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stack.bump.downstream import NotChecked, Readiness
-from stack.bump.releasing.points import Point
+from stack.bump.release.points import Point
 from stack.report import downstream as wording
 from stack.report.description.blocks import Code, Item, Paragraph, Section, Text, bullets
 from stack.report.description.facts import Facts

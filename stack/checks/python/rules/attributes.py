@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from stack.checks.problems import Problem
 from stack.checks.python.hierarchy import Order
-from stack.checks.python.layout import is_side_file
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
 from stack.checks.python.stdlib import RESERVED_PREFIXES, attributes_of
 from stack.checks.python.values import ClassId, External, Receiver
 from stack.languages.python.facts import CLASS, SUPER
+from stack.languages.python.layout import is_side_file
 from stack.languages.python.words import line_pattern
 
 _SETTING = line_pattern(r"(?<!self)\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")

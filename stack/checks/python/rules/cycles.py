@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stack.checks.problems import Problem
-from stack.checks.python.layout import Module
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
 from stack.languages.python.facts import EagerImport
+from stack.languages.python.layout import Module
 from stack.languages.source import word
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from stack.checks.problems import Problem
-from stack.checks.python.layout import folders_above, join
 from stack.checks.python.rules.site import Site
 from stack.languages.python.facts import Function, Outline
+from stack.languages.python.layout import folders_above, join
 from stack.languages.python.words import line_pattern
 
 _GIVING = line_pattern(r"def WORD\b|[\"']WORD[\"',]|^\s*WORD\s*=|import .*\bWORD\b")

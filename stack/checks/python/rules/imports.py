@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stack.checks.problems import Problem
-from stack.checks.python.layout import Module, files_for, join
-from stack.checks.python.rules.built import named_by_build
-from stack.checks.python.rules.module_names import is_set_outside, lacks_name
+from stack.checks.python.rules.module_names import is_set_outside, lacks_name, named_by_build
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import Absent, External
 from stack.languages.python.facts import MODULE, Reference
+from stack.languages.python.layout import Module, files_for, join
 from stack.languages.python.words import IMPORTING, line_pattern
 
 _IMPORTERS_READ = 20

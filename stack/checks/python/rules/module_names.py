@@ -1,12 +1,14 @@
 """Names that a first-party module does not have."""
 
+import posixpath
+import re
 from collections.abc import Iterator
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
-from stack.checks.python.layout import Module
-from stack.checks.python.rules.built import named_by_build
 from stack.checks.python.rules.site import Site
+from stack.checks.python.snapshot import Snapshot
+from stack.languages.python.layout import PROJECT_FILES, Module, folders_above, join
 from stack.languages.python.words import line_pattern
 
 _SETTING = line_pattern(r"\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
@@ -20,6 +22,7 @@ _IMPLICIT = (
     "__loader__",
     "__dict__",
 )
+_BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
 
 
 def missing_module_attribute(site: Site) -> Iterator[Problem]:
@@ -96,4 +99,16 @@ def lacks_name(site: Site, module: Module, name: str) -> bool:
             for past in site.past.trees
         )
         and f'"{name}"'.encode() not in tree.snapshot.read(module.path or "").replace(b"'", b'"')
+    )
+
+
+def named_by_build(snapshot: Snapshot, package: Module, name: str) -> bool:
+    word = re.escape(name.encode())
+    parent = re.escape(posixpath.basename(package.stems[0]).encode())
+    private = rb"|\b%s\b" % word if name.startswith("_") and not name.startswith("__") else b""
+    named = re.compile(rb"\b%s[./]%s\b|\b%s\.(py|so)\b%s" % (parent, word, word, private))
+    folders = folders_above(f"{package.stems[0]}/")
+    generated = name.endswith(("_pb2", "_pb2_grpc"))
+    return generated or any(
+        named.search(snapshot.read(join(folder, file))) for folder in folders for file in _BUILD_FILES
     )

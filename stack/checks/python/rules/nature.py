@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
-from stack.checks.python.layout import is_side_file
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.calls import is_replaced
 from stack.checks.python.rules.site import Site
 from stack.checks.python.values import ClassId, Coroutine, External, Functions, Receiver
 from stack.languages.python.facts import CALL, UNKNOWN, Binding, Function
+from stack.languages.python.layout import is_side_file
 
 _RULE = "changed-nature"
 _AWAITABLE = ("Await", "Future", "Coroutine", "Task", "Deferred")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import definitions, flag_homes
-from stack.checks.python.layout import Module
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.rules.vanished import is_unresolved
 from stack.checks.python.values import Receiver
+from stack.languages.python.layout import Module
 
 _RULE = "stale-name"
 

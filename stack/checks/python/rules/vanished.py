@@ -8,11 +8,11 @@ from pathlib import Path
 
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import Home, definitions, flag_homes
-from stack.checks.python.layout import Module, is_side_file
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Container, Coroutine, External, Receiver
+from stack.languages.python.layout import Module, is_side_file
 from stack.languages.python.words import has_line, line_pattern
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")

@@ -1,1 +1,0 @@
-"""Putting an edit, or a patch, into the patches that own its lines."""

@@ -1,0 +1,173 @@
+"""fixup, and fold with no target. Each is one operation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stack.bump.curate.at_stop import go_on, shares_at_stop
+from stack.bump.curate.intents import require_known
+from stack.bump.curate.owners import Part, with_parts
+from stack.bump.curate.split import (
+    Absorbed,
+    Share,
+    absorb,
+    new_repair,
+    require_effect,
+    require_tree,
+    shares_of,
+    split_patch,
+)
+from stack.bump.curate.tidy import as_wanted, run_to_change, with_manifest
+from stack.bump.curate.uncommitted import find_edit
+from stack.bump.project import Project
+from stack.bump.records.operations import writing
+from stack.bump.records.run import Pick, Run, Stop, Uncommitted
+from stack.bump.records.store import load_memory
+from stack.bump.replay.advance import advance
+from stack.bump.replay.replay import proceed
+from stack.errors import BadInput
+from stack.git.history import first_parent_commits
+from stack.git.objects import Oid
+from stack.progress import Progress
+from stack.text import some
+
+
+def fixup(
+    project: Project, into: str | None, note: str | None, dry_run: bool, progress: Progress
+) -> Absorbed:
+    """Fold the uncommitted changes, or else the last repair, into one patch or into their owners."""
+    repo, summary = project.repo, f"fixup {into}" if into else "fixup"
+    repo.require_identity()
+    with writing(project):
+        run = run_to_change(project)
+        if into:
+            _require_picked(project, run, into)
+        if run.stop:
+            return _fixup_at_stop(project, summary, run, run.stop, into, note, dry_run, progress)
+        edit = find_edit(project, run)
+        last = None if edit else _last_repair(project, run, into)
+        top = repo.commit(run.head).parents[0] if last else run.head
+        tree = edit.tree if edit else repo.commit(run.head).tree
+        shares = shares_of(project, run, top, tree)
+        if into:
+            shares = [replace(share, into=into, reason=None) for share in shares]
+            require_effect(repo, run, top, shares)
+        if dry_run or not (into or _moving(shares)):
+            return Absorbed(tuple(shares), None)
+        taken = tree if into else with_parts(repo, repo.commit(top), _moving(shares))
+        if last and into:
+            changed = run.with_picks([replace(last, fold=into, note=note or last.note)])
+        elif last:
+            changed = split_patch(project, run, last, shares, note)
+        else:
+            changed = _with_edit(project, run, top, shares, into, note)
+        if edit and edit.is_on_candidate:
+            commits = (repo.write_internal_commit(each, [top]) for each in (taken, tree))
+            changed = replace(changed, uncommitted=Uncommitted(*commits))
+        if into:
+            _require_as_edited(project, changed, last or changed.picks[-1], tree, progress)
+        run = proceed(project, summary, as_wanted(project, replace(changed, is_fixup=True)), progress)
+        if edit and (left := [share.part.where for share in shares if not share.into]):
+            project.notify(f"not on {run.branch}, and still uncommitted in {edit.folder}: {some(left)}")
+        elif edit and not edit.is_on_candidate:
+            project.notify(f"{project.stack.branch} has not moved, and the edit is still in {edit.folder}")
+        return Absorbed(tuple(shares), run)
+
+
+def _fixup_at_stop(
+    project: Project,
+    summary: str,
+    run: Run,
+    stop: Stop,
+    into: str | None,
+    note: str | None,
+    dry_run: bool,
+    progress: Progress,
+) -> Absorbed:
+    shares = shares_at_stop(project, run, stop, into)
+    if not shares:
+        raise BadInput(
+            f"the replay is stopped in {stop.picks[0]}, and nothing is edited outside its conflicts",
+            f"edit the files in {project.worktree} and run this again; or: patchstack continue",
+        )
+    if into:
+        require_effect(project.repo, run, stop.head, shares)
+    if dry_run or not _moving(shares):
+        return Absorbed(tuple(shares), None)
+    changed = _with_edit(project, run, stop.head, shares, into, note)
+    return Absorbed(tuple(shares), go_on(project, summary, run, changed, _moving(shares), progress))
+
+
+def fold_by_owner(project: Project, name: str, dry_run: bool, progress: Progress) -> Absorbed:
+    """Split a patch among the earlier ones that own its lines."""
+    project.repo.require_identity()
+    with writing(project):
+        run, summary = run_to_change(project), f"fold {name}"
+        _require_picked(project, run, name)
+        patch = run.pick(name)
+        listed = next((each for each in project.stack.patches if each.id == name), None)
+        if patch.fold or patch.reason or (listed and (listed.fold or listed.drop)):
+            raise BadInput(f"{name} is folded or dropped already", "take that back first, or give --into")
+        whole = project.repo.commit(patch.new_commit or patch.commit)
+        shares = shares_of(project, run, whole.parents[0], whole.tree)
+        if dry_run or not _moving(shares):
+            return Absorbed(tuple(shares), None)
+        changed = split_patch(project, run, patch, shares, None)
+        if run.stop:
+            return Absorbed(tuple(shares), go_on(project, summary, run, changed, [], progress))
+        return Absorbed(tuple(shares), proceed(project, summary, as_wanted(project, changed), progress))
+
+
+def _moving(shares: Sequence[Share]) -> list[Part]:
+    return [share.part for share in shares if share.into]
+
+
+def _require_picked(project: Project, run: Run, name: str) -> None:
+    require_known(name, [pick.id for pick in run.all_picks])
+    top = run.stop.head if run.stop else run.head
+    made = {commit.oid for commit in first_parent_commits(project.repo, run.onto.commit, top)}
+    pick = next(pick for pick in run.all_picks if pick.id == name)
+    if pick.is_gone or (pick.outcome == "folded" and not pick.new_commit) or pick in run.left_out:
+        raise BadInput(f"{name} has no commit on {run.branch}: it is {pick.outcome}", "patchstack status")
+    if run.stop and (pick.new_commit not in made or run.is_in_stopped_group(pick)):
+        raise BadInput(
+            f"the replay is stopped in {run.stop.picks[0]}, and has not got past {name}",
+            "name an earlier pick, or: patchstack continue",
+        )
+    if pick.new_commit not in made:
+        raise BadInput(f"{name} is no longer on {run.branch}", "patchstack status")
+
+
+def _last_repair(project: Project, run: Run, into: str | None) -> Pick:
+    last = next((pick for pick in run.picks if pick.new_commit == run.tip and not pick.fold), None)
+    if last and last.origin == "repair" and last.id != into:
+        return last
+    what = f"{run.branch} has no repair to fold"
+    if run.state == "forecast":
+        what = f"there is no candidate yet, and {project.stack.branch} has no uncommitted edit to fold"
+    raise BadInput(
+        what + (f" into {into}" if into else ""),
+        "patchstack edit, change the files, and run this again",
+    )
+
+
+def _with_edit(
+    project: Project, run: Run, top: Oid, shares: Sequence[Share], into: str | None, note: str | None
+) -> Run:
+    """The run with an edit that was no commit."""
+    if into is None:
+        return absorb(project, run, top, shares, None, note)[0]
+    tree = with_parts(project.repo, project.repo.commit(top), _moving(shares))
+    return new_repair(project, run, top, tree, into, note)
+
+
+def _require_as_edited(project: Project, run: Run, repair: Pick, edited: Oid, progress: Progress) -> None:
+    """Merges that all succeed may still end with other files than the repair has on top."""
+
+    def outcome(of: Run) -> Oid | None:
+        trial = advance(project, with_manifest(project, of), load_memory(project), (), progress)
+        return None if trial.stop else project.repo.commit(trial.head).tree
+
+    # Drops that were still to be applied change the files too.
+    if (folded := outcome(run)) and folded != edited:
+        on_top = outcome(run.with_picks([replace(repair, fold=None)]))
+        require_tree(project.repo, folded, on_top or folded)

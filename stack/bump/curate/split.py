@@ -1,0 +1,216 @@
+"""Giving each part of an edit to its patch, as repairs that are folded in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump.candidate import edit_as_repair
+from stack.bump.curate.owners import Owners, Part, with_parts
+from stack.bump.ids import fresh_id
+from stack.bump.project import Project
+from stack.bump.records.run import Mend, Pick, Run
+from stack.bump.replay.new_files import refers_to
+from stack.errors import Refused
+from stack.git.diffs import changes
+from stack.git.history import first_parent_commits
+from stack.git.merge import Merger
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.text import some
+
+_HINT = "give no id, so that each hunk goes to its own patch; or commit the edit as a patch of its own"
+
+
+@dataclass(frozen=True)
+class Share:
+    """What becomes of one part."""
+
+    part: Part
+    owners: tuple[str, ...]  # in the order of the stack
+    into: str | None
+    reason: str | None = None  # why it stays where it is
+    note: str | None = None
+    mends: tuple[Mend, ...] = ()
+
+
+@dataclass(frozen=True)
+class Absorbed:
+    shares: tuple[Share, ...]
+    run: Run | None  # None where nothing was changed
+
+
+def shares_of(project: Project, run: Run, top: Oid, edited: Oid) -> list[Share]:
+    """The edit from `top`, a commit of the run, to the tree `edited`."""
+    repo = project.repo
+    stack = first_parent_commits(repo, run.onto.commit, top)
+    parts = Owners(repo, stack).parts(repo.commit(top).tree, edited)
+    return with_new_files_placed(project, [share_of(project, run, part) for part in parts])
+
+
+def with_new_files_placed(project: Project, shares: Sequence[Share]) -> list[Share]:
+    """A new file goes into the earliest patch that gets a hunk which refers to it."""
+    placed = list(shares)
+
+    def needs(user: Share, path: str) -> bool:
+        part = user.part
+        text = part.splice.new if part.splice else project.repo.content(part.change.new)
+        return user.into is not None and refers_to(text, part.change.path, path)
+
+    # One new file may need another, so this goes round until none moves.
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for number, share in enumerate(placed):
+            if share.into or share.owners or share.part.change.old:
+                continue
+            if users := [user for user in placed if needs(user, share.part.change.path)]:
+                first = max(users, key=lambda user: len(user.part.places))
+                placed[number] = replace(
+                    share, part=share.part.down_to(first.part.lowest), into=first.into, reason=None
+                )
+                is_settled = False
+    return placed
+
+
+def share_of(project: Project, run: Run, part: Part) -> Share:
+    ids = run.ids_by_commit
+    # Only a stop's own merge is no commit of the run.
+    stopped = run.stop.picks[0] if run.stop else ""
+    owners = tuple(ids.get(commit, stopped) for commit in reversed(part.owners))
+    dropped = {patch.id for patch in project.stack.patches if patch.drop} | {
+        p.id for p in run.picks if p.reason
+    }
+    reasons = {
+        "it is a new file": not owners and part.change.old is None,
+        "no patch has changed these lines": not owners,
+        f"its lines belong to {' and '.join(owners)}": len(owners) > 1,
+        "the file is upstream's": part.is_upstreams,
+        f"it is part of the stopped pick, {stopped}": stopped in owners,
+        f"{''.join(owners)} is to be dropped": not dropped.isdisjoint(owners),
+    }
+    reason = next((reason for reason, holds in reasons.items() if holds), None)
+    return Share(part, owners, None if reason else owners[0], reason)
+
+
+def new_repair(project: Project, run: Run, top: Oid, tree: Oid, into: str | None, note: str | None) -> Run:
+    """The run with a repair that takes `top` to `tree`."""
+    subject = f"Repair {into}" if into else "Repair what no patch owns"
+    commit = project.repo.write_commit(tree, [top], f"{subject}\n".encode(), project.repo.identity)
+    name = _fresh_id(project, run, subject)
+    repair = Pick(name, commit, subject, "repair", "clean", commit, into, note=note)
+    return replace(run, picks=(*run.picks, repair))
+
+
+def _fresh_id(project: Project, run: Run, subject: str) -> str:
+    return fresh_id(
+        subject, {pick.id for pick in run.all_picks} | {patch.id for patch in project.stack.patches}
+    )
+
+
+def absorb(
+    project: Project, run: Run, top: Oid, shares: Sequence[Share], patch: Pick | None, note: str | None
+) -> tuple[Run, Oid]:
+    """The run with the shares in their patches, and what has become of `top`.
+
+    `patch` is what the edit was, if it was a commit. The lines are known in every commit above their owner,
+    so those are written outright: git would stop wherever a later patch changes the line next to one.
+    """
+    repo, head = project.repo, run.onto.commit
+    parts = [share.part for share in shares if share.into]
+    paths = {place.path for part in parts for place in part.places.values() if place}
+    with Merger(repo) as merger:
+        for commit in first_parent_commits(repo, head, top):
+            tree, below = with_parts(repo, commit, parts), repo.commit(head)
+            if tree == commit.tree and commit.parents[0] == head:
+                head = commit.oid
+                continue
+            head = repo.write_commit(tree, [head], commit.message, commit.author, commit.encoding)
+            meets = any(c.path in paths for c in changes(repo, repo.parent_tree(commit), commit.tree))
+            refitted = meets and bool(merger.pick(commit, below.tree).unmerged)
+            run = run.with_picks(
+                replace(pick, new_commit=head, refitted=pick.refitted or refitted)
+                for pick in run.picks
+                if pick.new_commit == commit.oid
+            )
+            if own := [share for share in shares if share.into and share.part.lowest == commit.oid]:
+                without = with_parts(repo, commit, (part for part in parts if part.lowest != commit.oid))
+                parent = repo.write_internal_commit(without, [below.oid])
+                notes = "; ".join(dict.fromkeys(share.note for share in own if share.note))
+                run = _with_repair(project, run, parent, repo.commit(head), patch, notes or note)
+                run = run.with_picks([replace(run.picks[-1], mends=mends_of(own))])
+    return run, head
+
+
+def mends_of(shares: Sequence[Share]) -> tuple[Mend, ...]:
+    return tuple(dict.fromkeys(mend for share in shares for mend in share.mends))
+
+
+def _with_repair(
+    project: Project, run: Run, parent: Oid, owner: Commit, patch: Pick | None, note: str | None
+) -> Run:
+    """The owner's share also gets a commit of its own, for whenever the owner is picked afresh."""
+    repo, into = project.repo, run.ids_by_commit[owner.oid]
+    if patch:
+        model = repo.commit(patch.commit)
+        commit = repo.write_commit(owner.tree, [parent], model.message, model.author, model.encoding)
+    else:
+        commit = repo.write_commit(owner.tree, [parent], f"Repair {into}\n".encode(), repo.identity)
+    subject = repo.commit(commit).subject
+    name = _fresh_id(project, run, patch.id if patch else subject)
+    part_of = patch.id if patch and not _is_lone_repair(run, patch) else None
+    repair = Pick(name, commit, subject, "repair", "folded", owner.oid, into, note=note, part_of=part_of)
+    return replace(run, picks=(*run.picks, repair))
+
+
+def _is_lone_repair(run: Run, patch: Pick) -> bool:
+    """Only the run knows it, so its parts can simply take its place."""
+    return (
+        patch.origin == "repair" and not patch.split_into and all(pick.fold != patch.id for pick in run.picks)
+    )
+
+
+def split_patch(project: Project, run: Run, patch: Pick, shares: Sequence[Share], note: str | None) -> Run:
+    """What no patch below owns stays in the patch's own commit."""
+    repo = project.repo
+    whole = repo.commit(patch.new_commit or patch.commit)
+    if not _is_lone_repair(run, patch):
+        # Should the split be taken back, the patch is picked afresh, and must not lose what was amended.
+        amended = edit_as_repair(project, patch, {pick.id for pick in run.all_picks}, tell=False)
+        folded = (replace(pick, outcome="folded", new_commit=whole.oid) for pick in amended)
+        run = replace(run, picks=(*run.picks, *folded))
+    run, head = absorb(project, run, whole.parents[0], shares, patch, note or patch.note)
+    rest = None
+    if whole.tree != repo.commit(head).tree:
+        rest = repo.write_commit(whole.tree, [head], whole.message, whole.author, whole.encoding)
+    if _is_lone_repair(run, patch):
+        if rest:
+            return run.with_picks([replace(patch, commit=rest, new_commit=rest, unedited=None)])
+        return replace(run, picks=tuple(pick for pick in run.picks if pick.id != patch.id))
+    into = tuple(dict.fromkeys((*patch.split_into, *(share.into for share in shares if share.into))))
+    group = (pick for pick in run.picks if pick.new_commit == whole.oid)
+    left = (replace(pick, new_commit=rest, unedited=rest if pick.edited else None) for pick in group)
+    return run.with_picks(
+        replace(pick, split_into=into, split_with=patch.id, outcome=pick.outcome if rest else "folded")
+        for pick in left
+    )
+
+
+def require_effect(repo: Repo, run: Run, top: Oid, shares: Sequence[Share]) -> None:
+    """A hunk that takes back a later patch's change does nothing below it, and that patch then redoes it."""
+    edited = repo.commit(top)
+    with Merger(repo) as merger:
+        for share in shares:
+            target = share.into and run.pick(share.into).new_commit
+            if target and target not in share.part.places:
+                below = repo.commit(target).tree
+                merge = merger.merge(edited.tree, below, with_parts(repo, edited, [share.part]))
+                if merge.tree == below and not merge.unmerged:
+                    raise Refused(
+                        f"the edit to {share.part.where} takes back a change of {share.owners[-1]}, "
+                        f"which comes after {share.into} and would make it again",
+                        _HINT,
+                    )
+
+
+def require_tree(repo: Repo, made: Oid, edited: Oid) -> None:
+    if paths := [change.path for change in changes(repo, edited, made)]:
+        raise Refused(f"with the later patches on top, {some(paths)} would not be as you edited it", _HINT)

@@ -1,0 +1,221 @@
+"""Getting upstream's releases, production, and what colleagues have published."""
+
+import fnmatch
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from stack.bump.project import Project, moved_tag
+from stack.bump.records.operations import perform, standing_operations, writing
+from stack.bump.records.store import current_run
+from stack.bump.release.landing import Missed, missed_release, release_marks
+from stack.bump.release.published import follow_published, if_movable, remember_published, take_published
+from stack.bump.release.pushing import described
+from stack.bump.release.upstream import remember
+from stack.bump.replay import worktree
+from stack.errors import BadInput
+from stack.git import remotes
+from stack.git.history import builds_on, is_ancestor
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
+from stack.git.release_merges import peel
+from stack.git.repo import Repo
+from stack.git.revisions import find_commit
+from stack.manifest.model import Manifest, Remote
+from stack.progress import Progress
+from stack.text import short
+
+
+@dataclass(frozen=True)
+class Fetched:
+    tags: tuple[str, ...]
+    refs: tuple[RefChange, ...] = ()  # local branches and records that followed the fork
+    upstream_refs: Collection[str] | None = None  # all that upstream has, if there is one
+
+
+def _url(manifest: Manifest, remote: Remote) -> str | None:
+    """A path is relative to the manifest, like every other path in it."""
+    if remote.url and ":" not in remote.url.partition("/")[0]:
+        return os.path.normpath(manifest.path.parent / os.path.expanduser(remote.url))
+    return remote.url
+
+
+def clone_if_missing(manifest: Manifest, progress: Progress) -> bool:
+    if manifest.repo.exists():
+        return False
+    for remote in filter(None, (manifest.upstream, manifest.fork)):
+        if url := _url(manifest, remote):
+            remotes.clone(url, remote.remote, manifest.repo.resolve(), progress)
+            return True
+    raise BadInput(
+        f"{manifest.repo} does not exist, and the manifest has no URL to clone it from",
+        'add "upstream: {remote: origin, url: ...}" to the manifest',
+    )
+
+
+def _remote_name(manifest: Manifest, repo: Repo, remote: Remote) -> str:
+    if remote.remote not in remotes.remote_names(repo):
+        url = _url(manifest, remote)
+        if url is None:
+            raise BadInput(
+                f'the repository has no remote "{remote.remote}"', 'give its "url" in the manifest'
+            )
+        remotes.add_remote(repo, remote.remote, url)
+    return remote.remote
+
+
+def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
+    manifest, repo = project.manifest, project.repo
+    if not (manifest.upstream or manifest.fork):
+        raise BadInput("the manifest names no remote", 'add "upstream: {remote: origin}" to it')
+    before = list_refs(repo, TAGS)
+    upstream, fork = (
+        _remote_name(manifest, repo, side) if side else None for side in (manifest.upstream, manifest.fork)
+    )
+    if manifest.optional_stack is None:
+        for remote in filter(None, [upstream]):
+            there, _ = remotes.remote_refs(repo, remote)
+            remotes.fetch(repo, remote, _new_tags(repo, there, "*"), progress)
+        return Fetched(_added_tags(repo, before))
+    with writing(project):
+        offered = {remote: remotes.remote_refs(repo, remote) for remote in filter(None, (upstream, fork))}
+        if upstream:
+            remember(project, offered[upstream][0])
+            _check_moved_tags(project, offered[upstream][0])
+        home = fork or upstream or ""
+        before_fetch = read_ref(repo, f"refs/remotes/{home}/{project.stack.branch}")
+        for remote, (there, default) in offered.items():
+            remotes.fetch(repo, remote, _refspecs(project, remote, there, default, upstream, fork), progress)
+        refs = _follow_production(
+            project, home, before_fetch, offered[home][0].get(project.production_ref), bool(fork)
+        )
+        missed = _missed(project, refs[0].new) if refs and refs[0].new else None
+        if fork:
+            refs += follow_published(project, offered[fork][0], quiet_about=take)
+        perform(project, "fetch", refs, missed.manifest if missed else None)
+        if missed:
+            perform(
+                project,
+                "fetch",
+                release_marks(project, missed.base, missed.merge, missed.leaving),
+                incidental=True,
+            )
+            project.notify(
+                f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}"
+            )
+        if fork:
+            remember_published(project, offered[fork][0])
+        if take:
+            take_published(project, take)
+        worktree.update_worktree(project, current_run(project))
+    moved = tuple(change for change in refs if change.old != change.new)
+    return Fetched(_added_tags(repo, before), moved, offered[upstream][0] if upstream else None)
+
+
+def _missed(project: Project, tip: Oid) -> Missed | None:
+    """A production that is no stack is fetched all the same, so that it can be mended."""
+    try:
+        return missed_release(project, tip)
+    except BadInput as error:
+        project.notify(f"{error.message}; {error.hint}")
+        return None
+
+
+def _added_tags(repo: Repo, before: dict[str, Oid]) -> tuple[str, ...]:
+    return tuple(ref.removeprefix(TAGS) for ref in list_refs(repo, TAGS) if ref not in before)
+
+
+def _new_tags(repo: Repo, there: dict[str, Oid], pattern: str) -> list[str]:
+    here = list_refs(repo, TAGS)
+    wanted = (ref for ref in there if fnmatch.fnmatchcase(ref, TAGS + pattern) and not ref.endswith("^{}"))
+    return [f"{ref}:{ref}" for ref in wanted if ref not in here]
+
+
+def _refspecs(
+    project: Project,
+    remote: str,
+    there: dict[str, Oid],
+    default: str | None,
+    upstream: str | None,
+    fork: str | None,
+) -> list[str]:
+    stack = project.stack
+    branches = [project.production_ref]
+    tags = "*" if remote == upstream else stack.names.rollback.format(name=stack.name, base="*") + "*"
+    specs = _new_tags(project.repo, there, tags)
+    if remote == upstream and default:
+        branches.append(default)
+    if remote == fork:
+        branches += fnmatch.filter(there, BRANCHES + stack.names.candidate.format(name=stack.name, base="*"))
+        # With no place to go, these come as objects only; `follow_published` decides about the refs.
+        specs += [ref for ref in there if ref.startswith(project.ref(""))]
+    tracking = f"refs/remotes/{remote}/"
+    return specs + [f"+{ref}:{tracking}{ref.removeprefix(BRANCHES)}" for ref in set(branches) if ref in there]
+
+
+def _check_moved_tags(project: Project, there: dict[str, Oid]) -> None:
+    """A plain fetch keeps the old tag without a word."""
+    base = project.stack.base
+    for ref, oid in list_refs(project.repo, TAGS).items() | {(TAGS + base.ref, Oid(""))}:
+        name, theirs = ref.removeprefix(TAGS), there.get(f"{ref}^{{}}", there.get(ref))
+        if theirs is None or oid == there[ref]:
+            continue
+        if name == base.ref and base.commit and not theirs.startswith(base.commit):
+            raise moved_tag(name, base.commit, theirs)
+        if oid and (ours := find_commit(project.repo, oid)) != theirs:
+            take = project.git_command("tag", "--delete", name)
+            project.notify(
+                f"upstream has moved the tag {name} from {ours} to {theirs}; to follow, {take} and fetch"
+            )
+
+
+def _follow_production(
+    project: Project, remote: str, seen: Oid | None, theirs: Oid | None, is_fork: bool
+) -> list[RefChange]:
+    """`seen` is where the remote's production was before this fetch."""
+    repo, branch = project.repo, project.stack.branch
+    ours = read_ref(repo, project.production_ref)
+    if theirs is None or theirs == ours:
+        return []
+    if ours and is_ancestor(repo, theirs, ours):
+        if peel(repo, theirs) == peel(repo, ours):
+            return []
+        was_rewound = seen is not None and not is_ancestor(repo, seen, theirs)
+        project.notify(
+            f"{remote}/{branch} {'was rewound' if was_rewound else 'is behind, or was rewound'}: "
+            f"it lacks {described(project, ours, theirs)}. To follow it: patchstack rollback "
+            f"{remote}/{branch}"
+        )
+        return []
+    if ours and not is_ancestor(repo, ours, theirs):
+        project.notify(
+            f"{branch} stays at {short(ours)}: it and {remote}/{branch} ({short(theirs)}) have diverged"
+            f"{', as that was rewound or replaced' if seen and not is_ancestor(repo, seen, theirs) else ''}. "
+            f"To take theirs: patchstack rollback {remote}/{branch}"
+        )
+        return []
+    if ours and not is_fork:
+        project.notify(
+            f'{remote}/{branch} is ahead of {branch}; set "fork" in the manifest to have it followed'
+        )
+        return []
+    if ours and _was_taken_out_here(project, theirs):
+        project.notify(
+            f"{branch} stays at {short(ours)}: you rolled back from {remote}/{branch}. "
+            f"To push that: patchstack rollback {branch} --push; to take it back: patchstack "
+            f"rollback {remote}/{branch}"
+        )
+        return []
+    return if_movable(project, RefChange(project.production_ref, ours, theirs))
+
+
+def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
+    """Whether production's last move was a rollback, not yet pushed, from what `theirs` has."""
+    for _, operation in standing_operations(project):
+        if operation.push_of(project.production_ref):
+            return False
+        if move := operation.move_of(project.production_ref):
+            followed = operation.summary.endswith(f"/{project.stack.branch}")
+            is_rollback = operation.command == "rollback" and not followed
+            return is_rollback and move.old is not None and builds_on(project.repo, move.old, theirs)
+    return False

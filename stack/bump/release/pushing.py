@@ -1,0 +1,249 @@
+"""Pushing to the fork. Each ref is replaced only from a value that was accounted for: that is its lease."""
+
+from collections.abc import Callable, Sequence
+
+from stack.bump.candidate import candidate_tip
+from stack.bump.project import Project
+from stack.bump.records.journal import Push
+from stack.bump.records.operations import perform, read_log, standing_operations, writing
+from stack.bump.records.store import current_run, fit_to_publish, keep, list_runs, run_ref
+from stack.bump.release.points import list_points, without_manifest
+from stack.bump.replay.sources import ancestry
+from stack.errors import BadInput, Refused
+from stack.git import remotes
+from stack.git.history import is_ancestor, rev_list
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs, read_ref
+from stack.git.release_merges import peel
+from stack.git.revisions import find_commit
+from stack.progress import Progress
+from stack.text import counted, short, some
+
+
+def fork_remote(project: Project) -> str:
+    fork = project.manifest.fork
+    if fork is None:
+        raise BadInput("the manifest names no fork to push to", 'add "fork: {remote: origin}" to it')
+    if fork.remote not in remotes.remote_names(project.repo):
+        raise BadInput(
+            f'the repository has no remote "{fork.remote}"',
+            "patchstack fetch" if fork.url else project.git_command("remote", "add", fork.remote, "URL"),
+        )
+    return fork.remote
+
+
+class Fork:
+    """The fork's refs, read from where a push goes."""
+
+    def __init__(self, project: Project) -> None:
+        self.project, self.name = project, fork_remote(project)
+        targets = remotes.push_targets(project.repo, self.name)
+        self.refs = {target: remotes.remote_refs(project.repo, target)[0] for target in targets}
+
+    def push(self, wanted: dict[str, Oid], require: Callable[[str, str, Oid], None]) -> Push | None:
+        """What gives these refs their values, in this order. `require` refuses a value that may not go."""
+        planned = []
+        for ref, new in wanted.items():
+            behind = {
+                target: refs.get(ref) for target, refs in self.refs.items() if not self._has(refs, ref, new)
+            }
+            for target, old in behind.items():
+                if old and ref.startswith(TAGS):
+                    raise Refused(
+                        f"{target} already has another {ref}",
+                        f"{self.project.git_command('tag', '--delete', ref.removeprefix(TAGS))} "
+                        "if you have one, then patchstack fetch, and try again",
+                    )
+                if old:
+                    require(target, ref, old)
+            if len(set(behind.values())) > 1:
+                raise Refused(
+                    f"the push URLs of {self.name} disagree about {ref}: {', '.join(behind)}",
+                    "bring them in line with git push, and try again",
+                )
+            planned += [RefChange(ref, old, new) for old in set(behind.values())]
+        return Push(self.name, tuple(planned)) if planned else None
+
+    def _has(self, refs: dict[str, Oid], ref: str, new: Oid) -> bool:
+        """A colleague's tag on the same commit is as good as ours."""
+        return refs.get(f"{ref}^{{}}", refs.get(ref)) == find_commit(self.project.repo, new)
+
+
+def push_production(
+    project: Project,
+    new: Oid,
+    compared: Oid,
+    way_back: Sequence[RefChange],
+    rolling_back: bool,
+    progress: Progress,
+) -> Push | None:
+    """Replace the fork's production by `new`. `compared` is the production that the gate held it against."""
+    fork, ref = Fork(project), project.production_ref
+    leases = _leases(project, fork.name, compared, rolling_back)
+
+    repo, merges = project.repo, project.stack.promote == "merge"
+
+    def is_same_stack(theirs: Oid) -> bool:
+        """Release merges that were made here, and that cancel out, may lie between."""
+        is_behind = merges and find_commit(repo, theirs) and is_ancestor(repo, theirs, new)
+        return bool(is_behind) and peel(repo, theirs) in {peel(repo, oid) for oid in (*leases, new)}
+
+    def require(target: str, name: str, theirs: Oid) -> None:
+        if name == ref and merges and theirs in leases and not is_ancestor(repo, theirs, new):
+            raise Refused(
+                f"{short(new)} does not descend from {project.stack.branch} on {target}",
+                f"patchstack rollback {fork.name}/{project.stack.branch}, then release again",
+            )
+        if name == ref and theirs not in leases and not is_same_stack(theirs):
+            raise _moved(
+                project,
+                fork.name,
+                target,
+                theirs,
+                leases[-1] if new == compared else compared,
+                leases,
+                progress,
+            )
+
+    wanted = {change.ref: change.new for change in way_back if change.new}
+    held = {find_commit(project.repo, oid) for oid in wanted.values()}
+    # What the fork's production loses is kept there too.
+    for theirs in {refs.get(ref) for refs in fork.refs.values()} - held - {new}:
+        if theirs in leases and not merges:
+            wanted |= _holder(project, theirs)
+    for name in wanted:
+        if name.startswith(TAGS) and not all(name in refs for refs in fork.refs.values()):
+            wanted[name] = without_manifest(project, name, wanted[name])
+    return fork.push({**wanted, ref: new}, require)
+
+
+def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) -> list[Oid]:
+    """`compared`, then each earlier production that the gate replaced here without the fork seeing it."""
+    repo, ref = project.repo, project.production_ref
+    log = [operation for _, operation in read_log(project)]
+    tracking = f"refs/remotes/{remote}/{project.stack.branch}"
+    by_git = None if rolling_back else remotes.last_pushed(repo, tracking)
+    logged = {push.new for operation in log if (push := operation.push_of(ref))}
+    seen_there = {read_ref(repo, tracking), None if by_git in logged else by_git}
+    # A promote proves nothing about what a rollback took out before it.
+    gated = ("promote ", "rollback ", "undo promote ", "undo rollback ") if rolling_back else ("promote ",)
+    leases = [compared]
+    for operation in log if rolling_back else (each for _, each in standing_operations(project)):
+        if leases[-1] in seen_there or operation.push_of(ref):
+            break
+        move = operation.move_of(ref)
+        if move is None:
+            continue
+        if operation.summary == f"rollback {remote}/{project.stack.branch}":
+            break
+        if not (move.old and move.new and operation.summary.startswith(gated)):
+            break
+        if move.new in seen_there or not is_ancestor(repo, move.new, leases[-1]):
+            break
+        leases.append(move.old)
+    return leases
+
+
+def _holder(project: Project, commit: Oid) -> dict[str, Oid]:
+    for point in list_points(project):
+        if point.commit == commit and (tag := read_ref(project.repo, TAGS + point.name)):
+            return {TAGS + point.name: tag}
+    return {keep(project, "production", commit).ref: commit}
+
+
+def _moved(
+    project: Project,
+    remote: str,
+    target: str,
+    theirs: Oid,
+    expected: Oid,
+    leases: Sequence[Oid],
+    progress: Progress,
+) -> Refused:
+    repo, branch = project.repo, project.stack.branch
+    if not find_commit(repo, theirs):
+        remotes.fetch(repo, target, [project.production_ref], progress)
+    where = f"{branch} on {target}" + ("" if target == remote else f" (the push URL of {remote})")
+    said = f"{where} is at {short(theirs)}, and this release was held against {short(expected)}"
+    get = "patchstack fetch" if target == remote else project.git_command("fetch", target, branch)
+    take = (
+        f"patchstack rollback {remote}/{branch}"
+        if target == remote
+        else f"patchstack rollback {short(theirs)}"
+    )
+    if not find_commit(repo, theirs):
+        return Refused(said, get)
+    if is_ancestor(repo, theirs, expected):
+        return Refused(
+            f"{said}: it lacks {described(project, expected, theirs)}, so it was rewound there or "
+            "never got them",
+            f"to follow it: {get}, then {take}; to give it those commits: "
+            f"{project.git_command('push', remote, branch)}",
+        )
+    if any(is_ancestor(repo, lease, theirs) for lease in leases):
+        can_follow = target == remote and is_ancestor(repo, leases[0], theirs)
+        steps = f"{get}, then patchstack sync" if can_follow else f"{get}, {take}, then replay again"
+        return Refused(
+            f"{said}: it has gained {described(project, theirs, *leases)}",
+            f"to take that in: {steps}",
+        )
+    committer = repo.commit(theirs).committer_name
+    return Refused(
+        f"{said}: it was replaced there by another stack, whose tip {committer} committed",
+        f"to follow it: {get}, then {take}; if it is your rollback that was never pushed: "
+        f"patchstack rollback {branch} --push",
+    )
+
+
+def described(project: Project, tip: Oid, *others: Oid) -> str:
+    """The commits that only `tip` has, with who made them."""
+    commits = [
+        project.repo.commit(oid) for oid in rev_list(project.repo, "--first-parent", tip, "--not", *others)
+    ]
+    each = some(f'{short(commit.oid)} "{commit.subject}" by {commit.committer_name}' for commit in commits)
+    return f"{counted(len(commits), 'commit')} ({each})"
+
+
+def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
+    """Push the current run's record, its candidate and the memory. The log and kept work stay local."""
+    repo = project.repo
+    fork_remote(project)
+    with writing(project):
+        run = current_run(project)
+        if run is None:
+            raise BadInput("there is no run to publish", "patchstack replay NEW")
+        # What waits for review in a source is known only from that one's record.
+        runs = ancestry(run, list_runs(project))[::-1] if run.has_unreviewed_source else [run]
+        # The records go last, so that whoever fetches one finds the rest.
+        wanted = {BRANCHES + each.branch: tip for each in runs if (tip := candidate_tip(project, each))}
+        for ref in (project.ref("memory"), *(run_ref(project, each.onto.ref) for each in runs)):
+            wanted |= list_refs(repo, ref)
+
+        def require(target: str, ref: str, theirs: Oid) -> None:
+            if not has_taken_in(project, ref, theirs, wanted[ref]):
+                raise Refused(
+                    f"{ref} has moved on {target}: this clone has not taken in {short(theirs)}",
+                    "patchstack fetch, then patchstack status",
+                )
+
+        fork, cleaned = Fork(project), []
+        for ref in (run_ref(project, each.onto.ref) for each in runs):
+            published = {refs[ref] for refs in fork.refs.values() if ref in refs}
+            cleaned.append(RefChange(ref, wanted[ref], fit_to_publish(project, ref, wanted[ref], published)))
+        wanted |= {change.ref: change.new for change in cleaned if change.new}
+        push = fork.push(wanted, require)
+        perform(project, f"publish {run.branch}", cleaned, push=push, incidental=True, progress=progress)
+        return fork.name, push
+
+
+def has_taken_in(project: Project, ref: str, theirs: Oid, ours: Oid) -> bool:
+    """Whether a published value was once ours: we pushed it, or an operation that still stands had it."""
+    repo = project.repo
+    if not find_commit(repo, theirs):
+        return False
+    pushed = {push.new for _, operation in read_log(project) if (push := operation.push_of(ref))}
+    if theirs in pushed or is_ancestor(repo, theirs, ours):
+        return True
+    moves = (operation.move_of(ref) for _, operation in standing_operations(project))
+    held = {oid for move in moves if move for oid in (move.old, move.new) if oid}
+    return any(is_ancestor(repo, theirs, oid) for oid in held)

@@ -1,0 +1,142 @@
+"""Reversing the last operation. Undoing again goes further back."""
+
+from dataclasses import dataclass, replace
+
+from stack.bump.project import Project
+from stack.bump.records.operations import Operation, perform, standing_operations, writing
+from stack.bump.records.store import current_run, keep, load_memory, save_memory
+from stack.bump.release.landing import landing
+from stack.bump.replay import worktree
+from stack.conflicts.memory import Memory
+from stack.errors import Refused
+from stack.git.history import latest_release
+from stack.git.objects import Oid
+from stack.git.refs import BRANCHES, RefChange, list_refs
+from stack.git.release_merges import peel
+from stack.manifest.read import parse_manifest
+from stack.manifest.write import with_stack
+from stack.text import short
+
+
+@dataclass(frozen=True)
+class Undone:
+    operation: Operation
+    refs: tuple[RefChange, ...]
+    remote: str | None  # where it was pushed, then or later
+    kept: tuple[str, ...]  # the refs that now hold the branches' undone commits
+
+
+def undo(project: Project) -> Undone:
+    with writing(project):
+        return take_back_last(project)
+
+
+def take_back_last(project: Project) -> Undone:
+    """Call it while `writing`."""
+    records = _last(project)
+    operations = list(records.values())
+    operation = operations[-1]
+    changes = _reversed_refs(project, operations)
+    manifest = _earlier_manifest(project, operation)
+    changes = [_forwards(project, change, operation, manifest) for change in changes]
+    kept = [
+        keep(project, change.ref, change.old)
+        for change in changes
+        if change.old and change.ref.startswith(BRANCHES)
+    ]
+    perform(
+        project,
+        f"undo {operation.summary}",
+        [*changes, *kept, *_untaught(project, operation)],
+        manifest,
+        undoes=list(records),
+        soft=operation.soft,
+    )
+    worktree.update_worktree(project, current_run(project))
+    remote = next((each.pushed.remote for each in operations if each.pushed), None)
+    return Undone(operation, tuple(changes), remote, tuple(each.ref for each in kept))
+
+
+def _forwards(project: Project, change: RefChange, operation: Operation, manifest: bytes | None) -> RefChange:
+    """With `promote: merge`, a release is taken back by a new commit. A fetch released nothing."""
+    if (
+        not (_only_advances(project, change.ref) and change.old and change.new)
+        or operation.command == "fetch"
+    ):
+        return change
+    earlier = (
+        replace(project, manifest=parse_manifest(manifest, project.manifest.path)) if manifest else project
+    )
+    base = earlier.base()
+    release = latest_release(project.repo, change.new, base.commit)
+    subject = f"Undo {operation.summary}"
+    return replace(
+        change, new=landing(project, change.old, change.new, release.base if release else base, subject)
+    )
+
+
+def _only_advances(project: Project, ref: str) -> bool:
+    return ref == project.production_ref and project.stack.promote == "merge"
+
+
+def _is_unmoved(project: Project, change: RefChange, value: Oid | None) -> bool:
+    if value and change.new and _only_advances(project, change.ref):
+        return peel(project.repo, value) == peel(project.repo, change.new)
+    return value == change.new
+
+
+def _untaught(project: Project, operation: Operation) -> list[RefChange]:
+    """The memory, without what the step taught. What a fetch brought is a colleague's, and stays."""
+    move = operation.move_of(project.ref("memory"))
+    if move is None or len(operation.refs) == 1 or operation.command == "fetch":
+        return []
+    memory = load_memory(project)
+    memory.take_back(Memory.load(project.repo, move.old), Memory.load(project.repo, move.new))
+    return [save_memory(project, memory)]
+
+
+def _last(project: Project) -> dict[Oid, Operation]:
+    """The last operation that still stands, after the incidental ones that followed it."""
+    found = {}
+    for record, operation in standing_operations(project):
+        found[record] = operation
+        if not operation.incidental:
+            return found
+    raise Refused("there is nothing to undo", "patchstack log")
+
+
+def _reversed_refs(project: Project, operations: list[Operation]) -> list[RefChange]:
+    now = list_refs(project.repo, *(change.ref for operation in operations for change in operation.refs))
+    wanted: dict[str, Oid | None] = {}
+    for operation in operations:
+        # Kept work stays. The memory only moves forward, unless changing it was the whole operation.
+        lasting = (project.ref("kept/"), *([project.ref("memory")] if len(operation.refs) > 1 else []))
+        for change in operation.refs:
+            if change.ref.startswith(lasting):
+                continue
+            value = wanted.get(change.ref, now.get(change.ref))
+            if not _is_unmoved(project, change, value):
+                raise Refused(
+                    f'cannot undo "{operations[-1].summary}": {change.ref} has moved since, '
+                    f"from {short(change.new or 'nothing')} to {short(value or 'nothing')}",
+                    "patchstack log shows the old values, and patchstack rollback moves production",
+                )
+            wanted[change.ref] = change.old
+    return [RefChange(ref, now.get(ref), value) for ref, value in wanted.items()]
+
+
+def _earlier_manifest(project: Project, operation: Operation) -> bytes | None:
+    change, manifest = operation.manifest, project.manifest
+    if change is None:
+        return None
+    if manifest.content == change.after:
+        return change.before
+    before, after = (
+        parse_manifest(content, manifest.path).stack for content in (change.before, change.after)
+    )
+    if (project.stack.base, project.stack.patches) != (after.base, after.patches):
+        raise Refused(
+            f'cannot undo "{operation.summary}": the stack in {manifest.path.name} has been edited since',
+            "take that edit back first, or reverse the operation by hand",
+        )
+    return with_stack(manifest, before.base, before.patches)

@@ -1,0 +1,161 @@
+"""Taking a run through the engine: to a forecast, or to commits and perhaps a stop."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from stack.bump.project import Project
+from stack.bump.records.acceptance import without_lapsed
+from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.replay.engine import Built, Hooks, Picked, Policy, pick_stack
+from stack.bump.replay.means import earlier_versions, gate_checker
+from stack.bump.replay.messages import folded, numbered, person
+from stack.compare.records import Verdict
+from stack.compare.upstream import between
+from stack.conflicts.memory import Memory
+from stack.conflicts.records import RULE, Conflict
+from stack.conflicts.settle import Means, Settlement, Settler
+from stack.errors import Refused
+from stack.git.history import first_parent_commits
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.manifest.resolve import rule_for
+from stack.progress import Progress, silent
+from stack.text import pr_numbers
+
+
+def foresee(project: Project, run: Run, memory: Memory, progress: Progress) -> Run:
+    picked = _pick(project, run, memory, "foresee", run.picks, progress)
+    return replace(
+        run, picks=tuple(replace(pick, new_commit=None) for pick in picked.picks), state="forecast", tip=None
+    )
+
+
+def foreseen_commit(project: Project, run: Run, memory: Memory, progress: Progress) -> Oid:
+    """The fork on the new base as one commit, with the fork's side of each conflict that needs a person."""
+    built = _pick(project, run, memory, "foresee", (), progress).built
+    return project.repo.write_internal_commit(built[-1].tree, [run.onto.commit]) if built else run.onto.commit
+
+
+def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick], progress: Progress) -> Run:
+    """Pick up to the end or the first conflict that needs a person. `unjudged` get a verdict on the way."""
+    picked = _pick(project, run, memory, "stop", unjudged, progress)
+    run = replace(run, picks=picked.picks)
+    run, head = _with_commits(project.repo, run, picked.built, project.stack.renumber and not picked.stopped)
+    run = without_lapsed(project.repo, run)
+    if picked.stopped:
+        step, tree = picked.stopped
+        return replace(run, state="stopped", stop=Stop(step.picks, step.commit.oid, head, tree))
+    return replace(run, state="done", stop=None, tip=head, replaces=None)
+
+
+def _pick(
+    project: Project, run: Run, memory: Memory, policy: Policy, unjudged: Sequence[Pick], progress: Progress
+) -> Picked:
+    upstream = between(project.repo, run.source.stack.base.commit, run.onto.commit)
+    hooks = Hooks(functools.partial(earlier_versions, project))
+    if policy == "stop":
+        hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
+    checker = gate_checker(project, run)
+    with _judging(project.repo, run, unjudged, progress) as verdicts:
+        means = Means(run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee")
+        picked = pick_stack(Settler(upstream, memory, means), run.picks, policy, progress, hooks)
+        found = verdicts()
+    return replace(
+        picked, picks=tuple(pick.judged(found.get(pick.commit, pick.upstream)) for pick in picked.picks)
+    )
+
+
+def _finished(project: Project, run: Run, progress: Progress, settlement: Settlement) -> Settlement:
+    """Where a rule's command fails, its files go to a person, with the rule's side in place."""
+    if not any(conflict.resolver == RULE for conflict in settlement.conflicts):
+        return settlement
+    from stack.bump.replay.regenerate import regenerated
+
+    try:
+        return Settlement(
+            *regenerated(project, run.onto.commit, settlement.tree, settlement.conflicts, progress)
+        )
+    except Refused as refusal:
+        project.notify(refusal.message)
+        rules = project.manifest.resolve.paths
+        conflicts = (
+            Conflict(c.path, "regenerate", c.base, c.upstream, c.fork, evidence=refusal.message)
+            if c.resolver == RULE and (rule := rule_for(rules, c.path)) and rule.regenerate
+            else c
+            for c in settlement.conflicts
+        )
+        return Settlement(settlement.tree, tuple(conflicts))
+
+
+@contextlib.contextmanager
+def _judging(
+    repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress
+) -> Iterator[Callable[[], dict[Oid, Verdict]]]:
+    """Judge beside the picking, since each mostly waits for git and neither needs the other."""
+    found: list[dict[Oid, Verdict]] = []
+
+    def judge_apart() -> None:
+        with contextlib.suppress(Exception), Repo(repo.path) as own:
+            found.append(_judge(own, run, picks, silent))
+
+    def verdicts() -> dict[Oid, Verdict]:
+        progress("Looking for the picks upstream", 0, 0)
+        thread.join()
+        # What the thread failed at is done here, where an error can be reported.
+        return found[0] if found else _judge(repo, run, picks, progress)
+
+    if not picks:
+        yield dict
+        return
+    thread = threading.Thread(target=judge_apart, daemon=True)
+    thread.start()
+    try:
+        yield verdicts
+    finally:
+        thread.join()
+
+
+def _judge(repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress) -> dict[Oid, Verdict]:
+    from stack.compare.verdicts import judge_picks
+
+    verdicts: dict[Oid, Verdict] = {}
+    for origin, stack in (("source", run.source.stack), ("production", run.production)):
+        commits = [repo.commit(pick.commit) for pick in picks if pick.origin == origin]
+        verdicts |= judge_picks(between(repo, stack.base.commit, run.onto.commit), commits, progress)
+    return verdicts
+
+
+def _with_commits(repo: Repo, run: Run, built: Sequence[Built], renumber: bool) -> tuple[Run, Oid]:
+    head, picks = run.onto.commit, {pick.id: pick for pick in run.picks}
+    # A commit that would come out the same keeps its id, and with it its tags and CI results.
+    earlier = [repo.commit(pick.new_commit) for pick in run.picks if pick.new_commit]
+    if run.tip and not repo.signs:
+        earlier += first_parent_commits(repo, head, run.tip)
+    reusable = {(c.parents, c.tree, c.author, c.message): c.oid for c in earlier}
+    made = []
+    for number, each in enumerate(built, 1):
+        model = _model(repo, picks[each.lead], [picks[name] for name in each.picks if name != each.lead])
+        if renumber:
+            model = numbered(model, number, len(built))
+        same = reusable.get(((head,), each.tree, model.author, model.message))
+        head = same or repo.write_commit(each.tree, [head], model.message, model.author, model.encoding)
+        made += [replace(picks[name], new_commit=head) for name in each.picks]
+    return run.with_picks(made), head
+
+
+def _model(repo: Repo, lead: Pick, others: Sequence[Pick]) -> Commit:
+    """The commit whose author and message the new one gets."""
+    if lead.edited and lead.new_commit:
+        others = [pick for pick in others if pick.new_commit != lead.new_commit]
+    model = repo.commit(lead.new_commit if lead.edited and lead.new_commit else lead.commit)
+    parts = [(pick, repo.commit(pick.commit)) for pick in others]
+    return folded(model, [commit for pick, commit in parts if not _is_own_fixup(pick, commit)])
+
+
+def _is_own_fixup(pick: Pick, commit: Commit) -> bool:
+    """Like git's fixup, the maintainer's own repair leaves the message alone."""
+    is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
+    return is_own and not pick.part_of and not pr_numbers(commit.text)

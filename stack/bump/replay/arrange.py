@@ -1,0 +1,204 @@
+"""From the manifest's intents to the changes that a replay picks, in order."""
+
+import difflib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump.records.run import Pick, Run, lead_id
+from stack.errors import Refused
+from stack.git.diffs import changes
+from stack.git.history import is_ancestor
+from stack.git.merge import Merger
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.manifest.model import Patch
+from stack.text import some
+
+
+@dataclass(frozen=True)
+class Step:
+    """One commit to pick, and the picks that it stands for."""
+
+    picks: tuple[str, ...]
+    commit: Commit
+
+
+def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]) -> Run:
+    """Apply the manifest's drops, folds and moves, by id. Work that they make void is pending again."""
+    intents = {patch.id: patch for patch in patches}
+    picks = {pick.id: pick for pick in run.picks}
+    for name, pick in picks.items():
+        if name in intents and not pick.skipped:
+            picks[name] = replace(pick, reason=intents[name].drop, fold=intents[name].fold)
+    for name, pick in picks.items():
+        if pick.reason:
+            picks[name] = replace(pick, outcome="dropped", new_commit=None, fold=None)
+        elif pick.outcome == "dropped":
+            picks[name] = pick.reset()
+        if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
+            picks[name] = replace(picks[name], fold=None)
+    # A machine's repair means nothing without its patch, and is found again if that comes back.
+    orphans = {
+        p.id for p in run.picks if p.origin == "repair" and p.mends and p.fold and not picks[p.id].fold
+    }
+    picks = without_broken_splits({name: pick for name, pick in picks.items() if name not in orphans})
+    wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
+    # A move that the run has made may since have been withdrawn.
+    order = reordered(list(picks), [name for name in wanted if name in applied], applied)
+    order = reordered(order, wanted, branch_order)
+    arranged = [picks[name] for name in order]
+    # A new commit that holds several picks is of no use once they are no longer one group.
+    lead_of = {pick.id: lead_id(picks, pick) for pick in arranged if not pick.reason}
+    leads: dict[str, set[str | None]] = {}
+    for pick in run.picks:
+        if pick.new_commit and pick.id in picks:
+            leads.setdefault(pick.new_commit, set()).add(lead_of.get(pick.id))
+    split = {commit for commit, found in leads.items() if len(found) > 1}
+    return replace(
+        run,
+        picks=tuple(pick.reset() if pick.new_commit in split else pick for pick in arranged),
+        listed=tuple((patch.id, Oid(patch.commit)) for patch in patches),
+    )
+
+
+def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequence[str]) -> list[str]:
+    """`names` after the moves that turn production's order into the manifest's.
+
+    Only the moves are applied, so that a source made by hand keeps an order of its own.
+    """
+    blocks = difflib.SequenceMatcher(None, branch_order, wanted, autojunk=False).get_matching_blocks()
+    unmoved = {name for block in blocks for name in wanted[block.b : block.b + block.size]}
+    present = [name for name in wanted if name in set(names)] if len(unmoved) < len(wanted) else []
+    order = list(names)
+    for number, name in enumerate(present):
+        if name not in unmoved:
+            order.remove(name)
+            order.insert(order.index(present[number - 1]) + 1 if number else 0, name)
+    return order
+
+
+def groups(stack: Sequence[Pick]) -> list[tuple[Pick, list[Pick]]]:
+    """For each commit of the candidate, the patch that leads it and all of its picks, in their order."""
+    picks = {pick.id: pick for pick in stack}
+    members: dict[str, list[Pick]] = {pick.id: [] for pick in stack if not pick.reason and not pick.fold}
+    for pick in stack:
+        if not pick.reason:
+            members[lead_id(picks, pick)].append(pick)
+    return [(picks[name], group) for name, group in members.items()]
+
+
+def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
+    """What to pick for a group.
+
+    Picks that were already replayed are taken from their new commit, which holds their resolutions. The rest
+    are combined on the source's side where they can be, so that a line which a fix replaces never conflicts.
+    """
+    repo = merger.repo
+    waiting = _in_order_of_history(repo, group)
+    while waiting:
+        first = waiting[0]
+        if first.new_commit:
+            taken = [pick for pick in waiting if pick.new_commit == first.new_commit]
+            commit = repo.commit(first.new_commit)
+        else:
+            taken, commit = _combine(merger, waiting)
+        waiting = [pick for pick in waiting if pick not in taken]
+        yield Step(tuple(pick.id for pick in taken), commit)
+
+
+def _in_order_of_history(repo: Repo, group: Sequence[Pick]) -> list[Pick]:
+    """A fold's members are applied as they were made, however they are listed. Repairs keep their places."""
+
+    def compare(one: Pick, other: Pick) -> int:
+        return -1 if is_ancestor(repo, one.commit, other.commit) else 1
+
+    patches = iter(
+        sorted((pick for pick in group if pick.origin != "repair"), key=functools.cmp_to_key(compare))
+    )
+    return [pick if pick.origin == "repair" else next(patches) for pick in group]
+
+
+def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commit]:
+    repo, first = merger.repo, merger.repo.commit(waiting[0].commit)
+    taken, tree = [waiting[0]], first.tree
+    for pick in waiting[1:]:
+        # A repair was made on the new base, so it has no place on the source's.
+        if pick.new_commit or pick.origin == "repair":
+            break
+        merge = merger.pick(repo.commit(pick.commit), tree)
+        if merge.unmerged:
+            break
+        taken.append(pick)
+        tree = merge.tree
+    if len(taken) == 1:
+        return taken, first
+    return taken, repo.commit(repo.write_internal_commit(tree, first.parents[:1], first.message))
+
+
+def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_order: Sequence[str]) -> None:
+    """Refuse folds and moves that git would merge cleanly into other files than the stack has.
+
+    That happens when a patch takes back a change, and comes to stand before the patch that makes it.
+    """
+    wanted = {p.id: Pick(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
+    as_made = [replace(wanted[name], fold=None) for name in branch_order if name in wanted]
+    if as_made == list(wanted.values()) or len(as_made) != len(wanted):
+        return
+    before, after = (_picked_tree(repo, base, picks) for picks in (as_made, list(wanted.values())))
+    if before and after and before != after:
+        paths = some(change.path for change in changes(repo, before, after))
+        raise Refused(
+            f"with these folds and moves, {paths} would end up otherwise than production has it",
+            "a patch would come before the change that it takes back: fold or move it after that one",
+        )
+
+
+def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Pick]) -> Oid | None:
+    """None at a conflict, which a person gets to see."""
+    tree = repo.commit(base).tree
+    with Merger(repo) as merger:
+        for _, group in groups(picks):
+            for step in steps_of(merger, group):
+                merge = merger.pick(step.commit, tree)
+                if merge.unmerged:
+                    return None
+                tree = merge.tree
+    return tree
+
+
+def without_broken_splits(picks: Mapping[str, Pick]) -> dict[str, Pick]:
+    """The parts are dropped, and the patch is to be picked whole. A part may itself have been split."""
+    picks = dict(picks)
+    while broken := _broken(picks):
+        rests = {pick.new_commit for pick in picks.values() if pick.split_with in broken} - {None}
+        for name, pick in picks.items():
+            if pick.split_with in broken or pick.new_commit in rests:
+                pick = replace(pick if pick.reason else pick.reset(), split_with=None, split_into=())
+            if pick.part_of in broken and not pick.reason:
+                reason = f"the split of {pick.part_of} was taken back"
+                pick = replace(pick, outcome="dropped", new_commit=None, fold=None, reason=reason)
+            picks[name] = pick
+        if not any(pick.origin == "repair" and pick.fold for pick in picks.values()):
+            picks |= {pick.id: pick.reset() for pick in _only_refitted(picks)}
+    return picks
+
+
+def _only_refitted(picks: Mapping[str, Pick]) -> list[Pick]:
+    """Written around parts that are gone, they would conflict where the original does not."""
+    worked_on = {pick.new_commit for pick in picks.values() if pick.edited or pick.by_hand}
+    return [pick for pick in picks.values() if pick.refitted and pick.new_commit not in worked_on]
+
+
+def _broken(picks: Mapping[str, Pick]) -> set[str]:
+    parts = {(pick.part_of, pick.fold) for pick in picks.values() if pick.part_of and not pick.reason}
+    broken = {name for name, _ in parts if name not in picks or picks[name].split_with != name}
+    return broken | {
+        pick.split_with
+        for pick in picks.values()
+        if pick.split_with
+        if pick.reason
+        or lead_id(picks, pick) != pick.split_with
+        or not (pick.new_commit or pick.is_split_away)
+        or any((pick.split_with, owner) not in parts for owner in pick.split_into)
+    }

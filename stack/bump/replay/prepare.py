@@ -1,0 +1,202 @@
+"""Deciding what a replay will pick. Nothing is changed here, so `plan` starts the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
+from stack.bump.production import Production, patches_of, survey
+from stack.bump.project import Project
+from stack.bump.records.run import Pick, Run, SourceStack
+from stack.bump.records.store import load_memory, next_sequence, run_ref
+from stack.bump.replay.arrange import require_same_files, with_intents
+from stack.bump.replay.sources import (
+    Inherited,
+    ancestry,
+    list_sources,
+    named_source,
+    outdated_link,
+    record_of,
+)
+from stack.conflicts.memory import Memory
+from stack.conflicts.records import MEMORY, Conflict
+from stack.conflicts.rules import follows_its_rule
+from stack.errors import BadInput, Refused
+from stack.git.history import builds_on
+from stack.git.objects import Oid
+from stack.git.refs import read_ref, require_ref_name
+from stack.git.revisions import Revision, resolve
+from stack.manifest.model import label
+
+
+@dataclass(frozen=True)
+class Manner:
+    """The options that last for a run."""
+
+    auto: bool = True
+    likely: bool = False
+    check: bool = True
+    fix: bool = False
+
+
+def survey_production(project: Project, runs: Sequence[Run]) -> Production:
+    """A gained commit never gets the id of a repair, which the manifest does not list yet."""
+    return survey(project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"])
+
+
+def prepare_run(
+    project: Project,
+    found: Production,
+    runs: Sequence[Run],
+    new: str,
+    name: str | None,
+    manner: Manner,
+) -> Run:
+    onto = resolve(project.repo, new)
+    if found.gone and found.gained:
+        found.require_unrewritten()
+    require_same_files(project.repo, found.stack.base.commit, found.patches, found.branch_order)
+    branch = candidate_branch(project, onto)
+    sources = list_sources(project, found.stack, onto, runs)
+    source = named_source(project, found.stack, onto, runs, name) if name else sources[0]
+    picks, left_out, listed = _source_picks(project, found, source, onto, runs)
+    run = Run(
+        source=source,
+        onto=onto,
+        branch=branch,
+        production=found.stack,
+        picks=picks,
+        sources=tuple(sources),
+        left_out=left_out,
+        listed=listed,
+        auto=manner.auto,
+        likely=manner.likely,
+        check=manner.check,
+        fix=manner.fix,
+        sequence=next_sequence(runs),
+        follows=followed_record(project, runs, onto),
+    )
+    sources_runs = ancestry(run, runs)[1:]
+    run = replace(
+        run, has_unreviewed_source=any(r.unreviewed or r.has_unreviewed_source for r in sources_runs)
+    )
+    earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
+    is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
+    earlier = with_hand_work_if_on_base(project, earlier) if earlier and is_again else None
+    if earlier and earlier.unreviewed and source.stack.tip.commit == earlier.tip:
+        # The release's tag has moved, and the new record takes the place of the one that knows what waits.
+        raise Refused(
+            f"{branch} would be made from itself, and has likely resolutions that nobody has accepted",
+            f"patchstack review; or start from production with --from {project.stack.branch}",
+        )
+    if earlier:
+        run = _carry_over(project, earlier, run)
+    for pick in run.picks:
+        if len(project.repo.commit(pick.commit).parents) > 1:
+            project.notify(f"{pick.id} is a merge: all that it brought in is carried as one commit")
+    run = with_intents(run, found.patches, found.branch_order)
+    return keeping_edits(project, earlier, run) if earlier else run
+
+
+def candidate_branch(project: Project, onto: Revision) -> str:
+    branch = project.stack.candidate_name(onto.ref)
+    require_ref_name(project.repo, branch, "candidate branch")
+    if branch == project.stack.branch:
+        raise BadInput(
+            f"the candidate would be named {branch}, like production",
+            'change "names.candidate" in the manifest',
+        )
+    return branch
+
+
+def followed_record(project: Project, runs: Sequence[Run], onto: Revision) -> Oid | None:
+    """A release has one record, so a run on production's own base keeps a link to the bump onto it."""
+    earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
+    if earlier and earlier.release == "promoted" and onto.commit == project.base().commit:
+        return read_ref(project.repo, run_ref(project, onto.ref))
+    return earlier.follows if earlier else None
+
+
+def _source_picks(
+    project: Project, found: Production, source: SourceStack, onto: Revision, runs: Sequence[Run]
+) -> Inherited:
+    repo, stack = project.repo, source.stack
+    if source.kind == "production":
+        return Inherited(tuple(Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in found.patches))
+    from stack.bump.replay import intermediate
+
+    if record := record_of(project, stack, runs):
+        if link := outdated_link(project, record, runs):
+            raise Refused(
+                f"{record.branch} lacks what {link.source.stack.tip.ref} has gained since",
+                f"bring it in with: patchstack replay {link.onto.ref}; or choose another source with --from",
+            )
+        return intermediate.from_record(project, found, record, onto)
+    if source.kind == "candidate":
+        return intermediate.from_content(project, found, stack, onto)
+    picks = [Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in patches_of(project, stack)]
+    known = {pick.id for pick in picks}
+    on_same_base = stack.base.commit == found.stack.base.commit
+    lacking = [patch for patch in found.gained if patch.id not in known and on_same_base]
+    return Inherited((*picks, *intermediate.carry_over(project, stack.tip.ref, lacking)))
+
+
+def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
+    """Bring the repairs, notes, skips and resolutions of the last replay onto this base into a new one."""
+    before = {pick.id: pick for pick in earlier.picks}
+    names, listed = {pick.id for pick in run.picks}, {patch.id for patch in project.stack.patches}
+    source_tip = run.source.stack.tip.commit
+    repairs = [
+        pick.reset()
+        for pick in earlier.picks
+        if pick.origin == "repair"
+        and pick.id not in names
+        and not builds_on(project.repo, pick.commit, source_tip)
+    ]
+    fresh = {pick.id: pick for pick in (*run.picks, *repairs)}
+    same_base = earlier.onto.commit == run.onto.commit
+    # A split stands while the patch is the same. Otherwise that is picked whole, without its parts.
+    for lead in {pick.split_with for pick in earlier.picks if pick.split_with and same_base}:
+        group = {pick.id: pick for pick in earlier.picks if pick.split_with == lead}
+        is_same = all(name in fresh and fresh[name].commit == pick.commit for name, pick in group.items())
+        if is_same and (run.auto or not any(pick.by_hand for pick in group.values())):
+            fresh |= group
+    memory = load_memory(project)
+    pieces: dict[Oid | None, list[Pick]] = {}
+    for pick in earlier.picks:
+        pieces.setdefault(pick.new_commit, []).append(pick)
+    for commit, piece in pieces.items():
+        unchanged = all(pick.id in fresh and fresh[pick.id].commit == pick.commit for pick in piece)
+        conflicts = (conflict for pick in piece for conflict in pick.conflicts)
+        unchanged &= all(follows_its_rule(project.manifest.resolve.paths, each) for each in conflicts)
+        if commit and unchanged and same_base and _holds_work(piece, memory, run.auto):
+            for pick in piece:
+                fresh[pick.id] = replace(pick, conflicts=tuple(map(_as_reused, pick.conflicts)))
+    for name, pick in fresh.items():
+        if old := before.get(name):
+            skip = run.auto and old.skipped and old.commit == pick.commit
+            fresh[name] = (
+                old if skip else replace(pick, note=old.note if pick.by_command else old.lasting_note)
+            )
+            if old.commit == pick.commit:
+                fresh[name] = replace(fresh[name], accepted=old.accepted, rejected=old.rejected)
+            # The manifest does not list a repair, so only the run knows that it was dropped or folded.
+            if name not in listed and not old.skipped and (old.reason or old.fold):
+                fresh[name] = replace(fresh[name], reason=old.reason, fold=old.fold)
+    reasons = {pick.id: pick.reason for pick in earlier.left_out if pick.id not in listed}
+    left_out = tuple(replace(pick, reason=pick.reason or reasons.get(pick.id)) for pick in run.left_out)
+    return replace(run, picks=tuple(fresh.values()), left_out=left_out, note=earlier.note, tip=earlier.tip)
+
+
+def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:
+    """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
+    by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
+    if by_hand or any(pick.by_command or pick.review == "accepted" for pick in piece):
+        return auto and all(map(memory.knows, by_hand))
+    return any(pick.edited or pick.refitted or (pick.origin == "repair" and pick.fold) for pick in piece)
+
+
+def _as_reused(conflict: Conflict) -> Conflict:
+    if conflict.ended != "manual":
+        return conflict
+    hunks = tuple(replace(hunk, resolver=hunk.resolver or MEMORY) for hunk in conflict.hunks)
+    return replace(conflict, ended="reused", hunks=hunks)

@@ -1,0 +1,172 @@
+"""Handing the resolver command the errors that have no repair."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from stack.bump.checking import check_range, previous_stack
+from stack.bump.curate.fixing import folded_in
+from stack.bump.curate.repairing import declined
+from stack.bump.curate.repairs import RepairEdit
+from stack.bump.project import Project
+from stack.bump.records.run import Mend, Run
+from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
+from stack.bump.replay.replay import proceed
+from stack.bump.resolver.brief import KILOBYTES, Brief, Exhibit, fitted
+from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter
+from stack.bump.resolver.related import Related, enclosing
+from stack.checks.findings import Finding
+from stack.conflicts.records import COMMAND
+from stack.edits import diff_of, tree_edits
+from stack.git.artifacts import without_artifacts
+from stack.git.checkouts import ignored_files, snapshot
+from stack.git.conflicted import read_state
+from stack.git.diffs import changes
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Revision
+from stack.git.worktree import temporary_worktree
+from stack.progress import Progress
+from stack.text import counted, printable, short, some
+
+_HUNKS = 6
+_TASK = """\
+# Mend {count}
+
+A fork's patches were moved from {old} to {new}. They merged, but the checks find what follows.
+Edit the files in the current folder so that the patches do what they meant, on today's upstream.
+
+- Change no more than that takes. Do not remove a patch's effect, or silence a check, to end an error.
+- A new file counts only if your edits refer to it, or if it is source and you git add it. Leave no other.
+- Do not commit. Leave an error that you cannot mend; if you can mend none, exit with code 1.
+- Print one line last, of at most 25 words: what you changed and why. A person reads it in review."""
+
+
+def hand_over_errors(project: Project, run: Run, command: str, progress: Progress) -> Run:
+    """Call it while `writing`, with a run that is checked."""
+    repo = project.repo
+    errors = [
+        error for error in run.checks.new_errors if not error.fix and error.identity not in declined(run)
+    ]
+    if not errors:
+        return run
+    with temporary_worktree(repo, run.head) as folder:
+        judge = _Judge(project, run, folder, progress)
+        env = {
+            "PATCHSTACK_PICK": "",
+            "PATCHSTACK_FILES": "\n".join(dict.fromkeys(e.path for e in errors if e.path)),
+        }
+        task = Task(
+            "errors", _brief(repo, run, errors), folder, run.onto.commit, run.head, env, judge.objections
+        )
+        outcome = attempt(project, command, task, progress)
+        if read_state(folder):
+            set_aside(project, folder, ignored_files(folder))
+        if outcome.failure:
+            keep_attempt(project, task, outcome, judge.files(), run.head)
+            return run
+        keep_litter(project, judge.tree, judge.files(), run.head)
+    note = outcome.note or "It gave no reason."
+    mends = (
+        Mend(COMMAND, True, each.path, each.rule, each.symbol, each.message, each.removed_by, note)
+        for each in judge.mended
+    )
+    home = next((run.ids_by_commit.get(each.commit) for each in judge.mended if each.commit), None)
+    repair = RepairEdit(
+        tree_edits(repo, repo.commit(run.head).tree, judge.tree), home, tuple(dict.fromkeys(mends))
+    )
+    return proceed(project, "repair by command", folded_in(project, run, [repair], progress), progress)
+
+
+class _Judge:
+    def __init__(self, project: Project, run: Run, folder: Path, progress: Progress) -> None:
+        self._project, self._run, self._folder, self._progress = project, run, folder, progress
+        self.tree = project.repo.commit(run.head).tree
+        self.mended: list[Finding] = []
+
+    def files(self, untracked: bool = True) -> Oid:
+        repo, state = self._project.repo, read_state(self._folder)
+        if state is None:
+            return self.tree
+        found = snapshot(repo, self._folder, state.index, untracked)
+        return without_artifacts(repo, self._folder, self._run.head, found)
+
+    def _answer(self) -> Oid:
+        repo, run = self._project.repo, self._run
+        own = [change.path for change in changes(repo, run.onto.commit, run.head)]
+        tracked = without_litter(repo, run.head, self.files(untracked=False), own)
+        return with_needed_files(repo, run.head, tracked, self.files())
+
+    def objections(self, note: str) -> list[str]:
+        project, run = self._project, self._run
+        self.tree = self._answer()
+        if leaking := files_with_secrets(project.repo, run.head, self.tree):
+            return [f"it writes the value of a secret into {some(leaking)}"]
+        result = run.checks
+        # With no edit, a check that passes this time is flaky, and nothing was mended.
+        if self.tree != project.repo.commit(run.head).tree:
+            tried = Revision(run.branch, project.repo.write_internal_commit(self.tree, [run.head]))
+            candidate = replace(run.candidate, tip=tried)
+            result = check_range(project, candidate, previous_stack(run), self._progress)
+        before, after = (
+            Counter(error.identity for error in each.new_errors) for each in (run.checks, result)
+        )
+        self.mended = [each for each in run.checks.new_errors if each.identity in before - after]
+        wrong = [e for e in result.new_errors if e.identity in after - before or not self.mended]
+        return [f"{each.path}:{each.line}: {each.message}" if each.path else each.message for each in wrong]
+
+
+def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:
+    task = _TASK.format(
+        count=counted(len(errors), "error"),
+        old=printable(run.production.base.ref),
+        new=printable(run.onto.ref),
+    )
+    return fitted(task, _exhibits(repo, run, errors), KILOBYTES)
+
+
+def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhibit]:
+    placed = [error for error in errors if error.path]
+    names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
+    around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
+    paths = {error.path for error in placed}
+    related = Related(repo, run.head, paths, filter(None, names.values()), around.values())
+    for error in placed:
+        rows = [error.message, *(f"perhaps: {each.summary}" for each in error.candidates)]
+        yield Exhibit("error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check")
+        line = range(max(error.line - 1, 0), error.line)
+        yield related.lines("merged", "The code", error.path, enclosing(related.source(error.path), line))
+        if error.commit:
+            title = f"The patch {run.ids_by_commit.get(error.commit, short(error.commit))}"
+            yield Exhibit("note", title, repo.commit(error.commit).text, f"git show {short(error.commit)}")
+            commit = repo.commit(error.commit)
+            for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
+                if edit.path == error.path:
+                    command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
+                    yield Exhibit("clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command)
+        if error in around:
+            yield from related.callers(around[error], error.path)
+        if names[error]:
+            yield from related.definitions(names[error], error.path, "which has this name now")
+        if error.removed_by:
+            yield _removal(repo, error.removed_by.commit, names[error].decode())
+    for failed in (each for each in run.checks.commands if each.exit_code != 0):
+        lines = failed.output.count("\n")
+        yield Exhibit("error", f"The check {failed.name} fails", failed.output, failed.run, focus=lines)
+
+
+def _removal(repo: Repo, oid: Oid, name: str) -> Exhibit:
+    commit = repo.commit(oid)
+    edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
+    hunks = [
+        f"{edit.path}:\n@@ {hunk}"
+        for edit in edits
+        if edit.before and edit.before.is_file and name.encode() in repo.read(edit.before.oid)
+        for hunk in f"\n{diff_of(repo, edit)}".split("\n@@ ")
+        if any(line.startswith("-") and name in line for line in hunk.split("\n"))
+    ]
+    command = shlex.join(["git", "show", f"-G{name}", short(oid)])
+    text = "\n".join([commit.subject, *hunks[:_HUNKS]])
+    return Exhibit("cause", f"How upstream took {name} away", text, command, is_cut=len(hunks) > _HUNKS)

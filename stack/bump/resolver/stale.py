@@ -1,0 +1,55 @@
+"""What the checker finds in a stopped pick, with the patch's side of each open hunk."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stack.bump.project import Project
+from stack.bump.records.run import Run, Stop
+from stack.bump.resolver.brief import Exhibit
+from stack.checks.findings import Finding
+from stack.checks.run import check_stack
+from stack.conflicts.context import PickContext
+from stack.edits import rewritten
+from stack.text import decode, split_lines
+
+
+def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> Iterator[Exhibit]:
+    repo = project.repo
+    files = {path: file for path, file in pick.files.items() if file.draft.hunks}
+    filled = {
+        path: rewritten(repo, path, repo.entry(stop.tree, path), file.as_it_stands("fork")).after
+        for path, file in files.items()
+    }
+    tree = repo.edit_tree(stop.tree, filled)
+    # The patch's side of a hunk also has the old base's lines, which are nobody's concern.
+    added = {path: _lines(file.versions.fork) - _lines(file.versions.base) for path, file in files.items()}
+    result = check_stack(
+        repo,
+        stop.head,
+        repo.write_internal_commit(tree, [stop.head]),
+        previous=(run.source.stack.base.commit, stop.change),
+        settings=replace(project.manifest.checks, commands=()),
+        only_lines=added,
+    )
+    found: dict[Finding, list[str]] = {}
+    for finding in (each for each in result.findings if each.severity != "note" and not each.inherited):
+        lines = split_lines(repo.file(tree, finding.path) or b"")
+        line = b"".join(lines[finding.line - 1 : finding.line]).strip()
+        if finding.path not in added or line in added[finding.path] or finding.rule == "syntax":
+            rows = found.setdefault(finding.without_place, [finding.message])
+            rows += [f"in {finding.scope or 'the file'}: {decode(line)}", *_repairs(finding)]
+    for finding, rows in found.items():
+        title = f"{finding.severity.title()} in {finding.path}, with the patch's side of each conflict"
+        yield Exhibit("error", title, "\n".join(dict.fromkeys(rows)), "patchstack check")
+
+
+def _lines(text: bytes) -> set[bytes]:
+    return set(map(bytes.strip, text.split(b"\n")))
+
+
+def _repairs(finding: Finding) -> Iterator[str]:
+    for fix in filter(None, (finding.fix, *finding.candidates)):
+        yield f"a {fix.confidence} repair, not made yet: {fix.summary}"
+        for edit in fix.edits:
+            yield from (f"-{line}" for line in edit.old.splitlines())
+            yield from (f"+{line}" for line in edit.new.splitlines())

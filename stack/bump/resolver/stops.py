@@ -1,0 +1,95 @@
+"""Handing one stop to the resolver command. What it makes passes the gate, and waits for review."""
+
+from dataclasses import replace
+
+from stack.bump.project import Project
+from stack.bump.records.run import Run, Stop
+from stack.bump.replay import worktree
+from stack.bump.replay.explain import explain, stop_context
+from stack.bump.replay.means import gate_checker
+from stack.bump.replay.new_files import files_with_secrets
+from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
+from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
+from stack.bump.resolver.stop_brief import stop_brief
+from stack.bump.review.review import discarded_lines
+from stack.conflicts.gate import Gate
+from stack.conflicts.records import COMMAND
+from stack.edits import Edit, tree_edits
+from stack.errors import Refused
+from stack.git.conflicted import read_state
+from stack.git.diffs import changes
+from stack.progress import Progress
+from stack.text import counted, some
+
+
+def hand_over(
+    project: Project, run: Run, stop: Stop, command: str, progress: Progress
+) -> tuple[Run, Attempt]:
+    """The run at its next stop or its end; after a failure, as it was. Call it while `writing`."""
+    pick = run.pick(stop.picks[0])
+    progress(f"Writing the brief for {pick.id}", 0, 0)
+    explanation = explain(project, run, pick)
+    brief = stop_brief(project, run, stop, explanation)
+    paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
+    env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
+    worktree.lend(project, stop)
+    judge = _Judge(project, run, stop, progress)
+    task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
+    outcome = attempt(project, command, task, progress)
+    if outcome.failure:
+        _give_back(project, run, stop, task, outcome)
+        return run, outcome
+    worktree.take_back(project, stop, judge.tree, has_passed=True)
+    resolved = with_current_intents(project, judge.resolved)
+    return proceed(project, f"resolve {pick.id} by command", resolved, progress), outcome
+
+
+def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Attempt) -> None:
+    state = read_state(project.worktree)
+    files = worktree.held_files(project, stop) if project.worktree.is_dir() else stop.tree
+    keep_attempt(project, task, outcome, files, state.head if state else stop.head)
+    worktree.take_back(project, stop, files, has_passed=False)
+    worktree.update_worktree(project, run, afresh=True)
+
+
+class _Judge:
+    def __init__(self, project: Project, run: Run, stop: Stop, progress: Progress) -> None:
+        self._project, self._run, self._stop, self._progress = project, run, stop, progress
+        self._gate = Gate(stop_context(project.repo, run, stop), gate_checker(project, run))
+        self.resolved, self.tree = run, stop.tree  # once nothing objects
+
+    def objections(self, note: str) -> list[str]:
+        project, repo, run, stop = self._project, self._project.repo, self._run, self._stop
+        try:
+            self.tree = worktree.read_resolution(project, run, stop, by_command=True)
+            if leaking := files_with_secrets(repo, stop.tree, self.tree):
+                return [f"it writes the value of a secret into {some(leaking)}"]
+            if reverted := worktree.reverted_files(project, run, stop, self.tree):
+                return [f"it takes back upstream's changes to {some(reverted)}, which did not conflict"]
+            if deleted := self._deleted():
+                return [f"it deletes {some(deleted)}, which both upstream and the patch have"]
+            resolved, made = with_resolution(project, run, stop, self.tree, note, False, self._progress)
+        except Refused as refusal:
+            worktree.lend(project, stop)
+            return [refusal.message]
+        pick = resolved.pick(stop.picks[0])
+        earlier = run.pick(pick.id).conflicts
+        conflicts = tuple(
+            each.credited_to_command(note) if each.ended == "manual" and each not in earlier else each
+            for each in pick.conflicts
+        )
+        self.resolved = resolved.with_picks([replace(pick, conflicts=conflicts, accepted=None)])
+        if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
+            return ['nothing is left of the patch; if that is meant, begin the last line with "Drop:"']
+        own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
+        if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
+            return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
+        faults = self._gate.faults_of_whole(
+            Edit(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
+        )
+        return [f"{fault.path}{f':{fault.line}' if fault.line else ''}: {fault.message}" for fault in faults]
+
+    def _deleted(self) -> list[str]:
+        repo, sides = self._project.repo, (self._run.onto.commit, self._stop.change)
+        gone = (change.path for change in changes(repo, self._stop.tree, self.tree) if change.new is None)
+        return [path for path in gone if all(repo.entry(side, path) for side in sides)]

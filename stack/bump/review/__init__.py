@@ -1,0 +1,1 @@
+"""What was decided in a bump, and who has accepted it."""

@@ -1,0 +1,54 @@
+"""A linear stack with the tree of a branch that has merges."""
+
+from dataclasses import dataclass, replace
+
+from stack.bump.replay.messages import folded
+from stack.compare.merges.linear import linearize
+from stack.compare.merges.steps import LeftOut, LinearPatch
+from stack.compare.merges.undone import without_undone
+from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Range
+from stack.progress import Progress
+from stack.text import short
+
+
+@dataclass(frozen=True)
+class Adopted:
+    stack: Range  # as it was given
+    patches: tuple[tuple[Commit, LinearPatch], ...]
+    left_out: tuple[LeftOut, ...]
+
+    @property
+    def tip(self) -> Oid:
+        return self.patches[-1][0].oid if self.patches else self.stack.base.commit
+
+
+def adopt(repo: Repo, stack: Range, progress: Progress) -> Adopted:
+    """Writes commits, and moves no ref."""
+    repo.require_identity()
+    linear = without_undone(repo, stack.base.commit, linearize(repo, stack, progress), progress)
+    head, patches = stack.base.commit, []
+    for number, step in enumerate(linear.steps):
+        progress("Writing the patches", number, len(linear.steps))
+        model = _merges_patch(step) if step.is_merge else step.source
+        is_unmoved = (model.parents, model.tree) == ((head,), step.tree)
+        head = (
+            model.oid
+            if is_unmoved
+            else repo.write_commit(step.tree, [head], model.message, model.author, model.encoding)
+        )
+        patches.append((repo.commit(head), step))
+    return Adopted(stack, tuple(patches), linear.left_out)
+
+
+def _merges_patch(step: LinearPatch) -> Commit:
+    merge = step.source
+    what = "Changes entangled in" if step.entangled else "Changes made only in"
+    quoted = "".join(f"    {line}".rstrip() + "\n" for line in merge.text.strip().split("\n"))
+    text = f"{what} merge {short(merge.oid)}\n\nThe merge {merge.oid} said:\n\n{quoted}"
+    try:
+        model = replace(merge, message=text.encode((merge.encoding or b"utf-8").decode()))
+    except (LookupError, ValueError):
+        model = replace(merge, message=text.encode(), encoding=None)
+    return folded(model, step.entangled)

@@ -1,0 +1,158 @@
+"""How each patch set fares on the releases that it claims, and on the next. No ref or file changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stack.bump.records.run import Pick
+from stack.bump.replay.engine import pick_stack
+from stack.compare.upstream import between
+from stack.compare.verdicts import judge_picks
+from stack.conflicts.memory import Memory
+from stack.conflicts.settle import Means, Settler
+from stack.errors import Refused
+from stack.git.objects import Commit, Oid
+from stack.git.refs import TAGS, list_refs
+from stack.git.repo import Repo
+from stack.git.revisions import Revision, resolve
+from stack.manifest.patch_sets import PatchSet, PatchSets
+from stack.progress import Progress, silent
+from stack.series.applying.layout import FolderLayout
+from stack.series.applying.staging import DoesNotApply, Staged
+from stack.series.commits import TreeSource, patched_tree
+from stack.series.format.description import describe
+from stack.series.format.listing import read_patches
+from stack.series.format.model import PatchFile
+from stack.series.releases import TaggedRelease, find_releases, next_releases
+
+Result = Literal["applies", "replays", "conflicts", "upstream"]
+
+_WORST_FIRST: tuple[Result, ...] = ("conflicts", "replays", "upstream", "applies")
+_EARLIER_RELEASES_TRIED = 10
+
+
+@dataclass(frozen=True)
+class PatchTrial:
+    name: str
+    result: Result
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class TagTrial:
+    tag: str
+    claimed: bool
+    covered: bool  # by any entry of the manifest
+    patches: tuple[PatchTrial, ...]
+
+    @property
+    def result(self) -> Result:
+        return min((patch.result for patch in self.patches), key=_WORST_FIRST.index, default="applies")
+
+
+@dataclass(frozen=True)
+class SetTrial:
+    entry: PatchSet
+    base: Revision | None  # where all of it applies, and so where its replays start
+    tags: tuple[TagTrial, ...]
+
+    @property
+    def failures(self) -> list[TagTrial]:
+        """The claimed releases on which `patches apply` would not work as meant."""
+        return [tag for tag in self.tags if tag.claimed and tag.result != "applies"]
+
+    @property
+    def is_untested(self) -> bool:
+        return self.entry.folder is not None and not self.tags
+
+
+def try_patch_sets(
+    repo: Repo, sets: PatchSets, notify: Callable[[str], None], progress: Progress = silent
+) -> list[SetTrial]:
+    releases = find_releases((ref.removeprefix(TAGS) for ref in list_refs(repo, TAGS)), sets)
+    covering = {release: sets.covering(release.version) for release in releases}
+    trials = []
+    for done, entry in enumerate(sets.sets):
+        progress("Testing patch sets", done, len(sets.sets))
+        patches = read_patches([entry.folder], notify=notify) if entry.folder else []
+        for patch in patches:
+            try:
+                FolderLayout(sets.subdir, entry.exclude).place(patch)
+            except Refused as refusal:
+                notify(f"on an installed package, patches apply needs an exclude: {refusal.message}")
+        claimed = [release for release in releases if covering[release] is entry]
+        if not entry.folder or not claimed:
+            trials.append(SetTrial(entry, None, ()))
+            continue
+        following = next_releases(releases, claimed[-1])
+        earlier = releases[: releases.index(claimed[0])][::-1][:_EARLIER_RELEASES_TRIED]
+        likely_bases = [_revision(repo, release) for release in (*claimed[::-1], *earlier)]
+        given = [resolve(repo, entry.base)] if entry.base else []
+        base = next((base for base in (*given, *likely_bases) if not _failures(repo, base, patches)), None)
+        commits = _commits(repo, base.commit, patches) if base else []
+        tags = [
+            TagTrial(
+                release.tag,
+                claimed=release in claimed,
+                covered=covering[release] is not None,
+                patches=_try_on(repo, _revision(repo, release), patches, commits),
+            )
+            for release in (*claimed, *following)
+        ]
+        trials.append(SetTrial(entry, base, tuple(tags)))
+    return trials
+
+
+def _revision(repo: Repo, release: TaggedRelease) -> Revision:
+    return replace(resolve(repo, TAGS + release.tag), ref=release.tag)
+
+
+def _failures(repo: Repo, onto: Revision, patches: Sequence[PatchFile]) -> dict[int, PatchTrial]:
+    """By position, the patches that do not apply as text. Each is tried after those that do."""
+    staged = Staged(TreeSource(repo, onto.commit))
+    failures = {}
+    for number, patch in enumerate(patches):
+        try:
+            staged.apply(patch)
+        except DoesNotApply as error:
+            result: Result = "upstream" if staged.holds(patch) else "conflicts"
+            failures[number] = PatchTrial(patch.name, result, error.message.partition(": ")[2])
+    return failures
+
+
+def _commits(repo: Repo, base: Oid, patches: Sequence[PatchFile]) -> list[Commit]:
+    """Unlike an import's, these need no identity and no signature."""
+    commits = [repo.commit(base)]
+    for patch in patches:
+        tree = patched_tree(repo, commits[-1].tree, patch)
+        commits.append(
+            repo.commit(repo.write_internal_commit(tree, [commits[-1].oid], describe(patch).message))
+        )
+    return commits[1:]
+
+
+def _try_on(
+    repo: Repo, onto: Revision, patches: Sequence[PatchFile], commits: Sequence[Commit]
+) -> tuple[PatchTrial, ...]:
+    failures = _failures(repo, onto, patches)
+    trials = [failures.get(number, PatchTrial(patch.name, "applies")) for number, patch in enumerate(patches)]
+    if not commits or commits[0].parents[0] == onto.commit:
+        return tuple(trials)
+    repo.require_history()
+    upstream = between(repo, commits[0].parents[0], onto.commit)
+    stack = [Pick.of(commit.oid, commit) for commit in commits]
+    picks = pick_stack(Settler(upstream, Memory(repo), Means()), stack, "foresee", silent).picks
+    doubtful = [number for number, pick in enumerate(picks) if number in failures or pick.outcome == "empty"]
+    verdicts = judge_picks(upstream, [commits[number] for number in doubtful])
+    for number in doubtful:
+        pick = picks[number].judged(verdicts[picks[number].commit])
+        verdict, paths = pick.upstream, [conflict.path for conflict in pick.open_conflicts]
+        if verdict.verdict == "yes":
+            trials[number] = replace(trials[number], result="upstream", detail=verdict.evidence[-1])
+        elif paths:
+            trials[number] = replace(trials[number], result="conflicts", detail=", ".join(paths))
+        else:
+            resolved = any(conflict.certain for conflict in pick.conflicts)
+            how = "its conflicts are resolved automatically" if resolved else "git merges it"
+            trials[number] = replace(trials[number], result="replays", detail=how)
+    return tuple(trials)

@@ -1,0 +1,1 @@
+"""Patching a folder or an installed package, and taking that back."""

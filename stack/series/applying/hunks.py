@@ -1,0 +1,93 @@
+"""Placing hunks as `git apply` does: every line of context must match, and the nearest match wins."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stack.series.format.model import PatchHunk
+from stack.text import split_lines
+
+_MATCHES_NOTHING = "\0"
+
+
+class HunkMismatch(Exception):
+    def __init__(self, number: int, hunk: PatchHunk) -> None:
+        super().__init__(number, hunk)
+        self.number = number
+        self.hunk = hunk
+
+
+def apply_hunks(content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
+    lines = split_lines(content)
+    # With one letter for each line, finding a run of lines is a search in a string.
+    wanted = dict.fromkeys(line for hunk in hunks for line in hunk.old)
+    letters = {line: chr(code) for code, line in enumerate(wanted, 1)}
+    image = "".join([letters.get(line, _MATCHES_NOTHING) for line in lines])
+    for number, hunk in enumerate(hunks, 1):
+        at = _place(image, "".join([letters[line] for line in hunk.old]), hunk)
+        if at is None:
+            raise HunkMismatch(number, hunk)
+        end = at + len(hunk.old)
+        lines[at:end] = hunk.new
+        # What one hunk wrote is no context for the next.
+        image = image[:at] + _MATCHES_NOTHING * len(hunk.new) + image[end:]
+    return b"".join(lines)
+
+
+def _place(image: str, old: str, hunk: PatchHunk) -> int | None:
+    last = len(image) - len(old)
+    if last < 0:
+        return None
+    if not old:
+        # Git would put such a hunk at the end of the file wherever it belongs.
+        return last if hunk.old_start == last else None
+    at_start, at_end = hunk.old_start <= 1, not hunk.ends_in_context
+    if at_start or at_end:
+        at = 0 if at_start else last
+        return at if image.startswith(old, at) and (at == last or not at_end) else None
+    expected = min(max(hunk.new_start - 1, 0), len(image))
+    below = image.find(old, expected)
+    # On a tie, git takes the later match.
+    floor = 0 if below < 0 else max(2 * expected - below + 1, 0)
+    # Unlike rfind, a forward search stays linear on a file of equal lines.
+    above = image[floor : expected + len(old) - 1][::-1]
+    found = above.find(old[::-1])
+    if found >= 0:
+        return floor + len(above) - found - len(old)
+    return below if below >= 0 else None
+
+
+def with_crlf(hunk: PatchHunk) -> PatchHunk:
+    def converted(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
+        return tuple(line.replace(b"\n", b"\r\n") for line in lines)
+
+    return replace(hunk, old=converted(hunk.old), new=converted(hunk.new))
+
+
+def mismatch_cause(content: bytes, hunk: PatchHunk) -> str:
+    """Why a hunk found no place, in words that follow "does not apply: "."""
+    old = b"".join(hunk.old)
+    if not old:
+        return "it has no context to find its place by"
+    if hunk.padded:
+        return "it has fewer lines than its header counts, and empty ones do not fit; it may be cut short"
+    if b"\n" + old in b"\n" + content:
+        if not hunk.ends_in_context:
+            return "it has no context below, so it must end the file, and it does not"
+        if hunk.old_start <= 1:
+            return "it must start the file, and it does not"
+        return "it overlaps another hunk, or the file's last line end differs"
+    if old.replace(b"\r\n", b"\n") in content.replace(b"\r\n", b"\n") and b"\r\n" in old + content:
+        ends = ("CRLF", "LF") if b"\r\n" in old else ("LF", "CRLF")
+        return "the patch has {} line ends where the file has {}".format(*ends)
+    present = set(split_lines(content))
+    missing = next((line for line in hunk.old if line not in present), None)
+    if missing is None:
+        return "the file no longer has its lines together"
+    if missing.split() in [line.split() for line in present]:
+        return f'the file has other whitespace in the line "{_shown(missing)}"'
+    return f'the file lacks the line "{_shown(missing)}"'
+
+
+def _shown(line: bytes) -> str:
+    text = line.strip().decode(errors="replace")
+    return text if len(text) <= 80 else text[:77] + "..."

@@ -1,0 +1,1 @@
+"""Keeping a folder of patch files in step with a stack."""

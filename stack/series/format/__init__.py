@@ -1,0 +1,1 @@
+"""Patch files as text: reading them, and writing them."""

@@ -1,0 +1,165 @@
+"""A patch file as people save it, to its patches: encodings, line ends, mailboxes and preambles."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from stack.errors import BadInput
+from stack.series.format.diff_parser import NO_BINARY_DATA, NORMAL_HUNK, parse_diffs
+from stack.series.format.model import MAX_PATCH_BYTES, MAX_PATCH_LINES, FileDiff, PatchFile
+from stack.text import byte_order, split_lines
+
+_MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d [^\n]{4,12}\n(?=[\w-]+:)", re.M)
+_DIFF_START = re.compile(rb"^(diff --(git|cc|combined) |--- .*\n\+\+\+ |\*{15}$|%s)" % NO_BINARY_DATA, re.M)
+_FIRST_HEADER = re.compile(rb"^(diff --git |--- |\+\+\+ ).*\n", re.M)
+_STAT_SUMMARY = re.compile(
+    rb"^ \d+ files? changed.*\n(?: (?:create|delete|rename|copy|mode|rewrite) .*\n)*+", re.M
+)
+DIFFSTAT = re.compile(rb"(?:^ \S.*\| +(?:\d|Bin).*\n)++(?:%s)?|%s" % ((_STAT_SUMMARY.pattern,) * 2), re.M)
+_SEPARATOR = re.compile(rb"^---[ \t\r]*\n", re.M)
+_PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
+_ENCODED = re.compile(
+    rb"^content-(transfer-encoding: *(base64|quoted-printable)|type: *multipart/)", re.M | re.I
+)
+_COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]{0,80}PATCH[^\]\n]{0,80} 0+/\d+\]", re.M)
+_INTERDIFF = re.compile(rb"^(Interdiff|Range-diff).*:$", re.M)
+_NAMED_ONLY = re.compile(
+    rb"^(?:Only in .+: .|(?:Files|Symbolic links) .+ differ$|File .+ is a .+ while file |diff .+\n%s)"
+    % NORMAL_HUNK,
+    re.M,
+)
+_QUOTED_HUNK = re.compile(rb"^[ \t>]++\+\+\+ .*\n[ \t>]++@@ -\d", re.M)
+_NEXT_COMMIT = re.compile(rb"^(?:commit [0-9a-f]{40}|# HG changeset patch$)", re.M)
+
+
+def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
+    """`strip` is patch's -p. Without one it is 1, or 0 where only that finds the files."""
+    if len(content) > MAX_PATCH_BYTES or content.count(b"\n") > MAX_PATCH_LINES:
+        raise BadInput(
+            f"{name} has more than {MAX_PATCH_BYTES:,} bytes or {MAX_PATCH_LINES:,} lines",
+            "check that this file is a patch; if so, split it",
+        )
+    text = without_byte_order_mark(content, name)
+    if b"\r@@ -" in text and b"\n@@ -" not in text:
+        raise BadInput(f"{name} has bare CR line ends", "save the file with LF line ends")
+    header = _FIRST_HEADER.search(text)
+    crlf = (header[0] if header else text[: text.find(b"\n") + 1]).endswith(b"\r\n")
+    note, mails = _mails(text.replace(b"\r\n", b"\n") if crlf else text)
+    patches, cover = [], b""
+    for number, (first_line, mail) in enumerate(mails, 1):
+        preamble, start, mail = _split(mail, name)
+        body, line = mail[start:], first_line + mail.count(b"\n", 0, start)
+        is_numbered_0 = _COVER_LETTER.search(preamble) or name.endswith("0000-cover-letter.patch")
+        if is_numbered_0 and (not body or _INTERDIFF.search(mail, 0, start)):
+            cover, note = cover + note + mail, b""
+            continue
+        diffs = parse_diffs(body, name, line, strip)
+        if not diffs:
+            _require_empty_commit(mail, name)
+        open_to_p0 = strip is None and b"diff --git " not in body and not _PREFIXED.search(body)
+        patches.append(
+            PatchFile(
+                name=name if len(mails) == 1 else f"{name}#{number}",
+                sha256=hashlib.sha256(body).hexdigest(),
+                preamble=note + preamble,
+                diffs=diffs,
+                unstripped=_read_at_p0(body, name, line) if open_to_p0 else (),
+                saved_with_crlf=crlf,
+                notes=mail[len(preamble) : start],
+                body=body,
+                cover=cover,
+                unread=tuple(_unread(mail, start, diffs, name, first_line)),
+            )
+        )
+        cover = note = b""
+    return patches
+
+
+def _unread(mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, line: int) -> Iterator[str]:
+    """Git and patch skip such text in silence. A message may quote a diff, if a real one follows."""
+    lines = split_lines(mail[start:])
+    for first, end in (diff.span for diff in diffs):
+        lines[first:end] = [b"\n"] * (end - first)
+    prose = mail[:start] + b"".join(lines)
+    for pattern, offset, what in (
+        (_NAMED_ONLY, 0, "passed over, as a change that has no unified diff"),
+        (_QUOTED_HUNK, start if diffs else 0, "passed over, as a diff that is indented or quoted"),
+        (_NEXT_COMMIT, start, "another commit starts here, and is read as part of the first"),
+    ):
+        if found := pattern.search(prose, offset):
+            number = line + prose.count(b"\n", 0, found.start())
+            yield f"{name}:{number}: {what}"
+
+
+def looks_like_patch(content: bytes) -> bool:
+    return bool(re.search(rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ -)", content, re.M))
+
+
+def _read_at_p0(body: bytes, name: str, line: int) -> tuple[FileDiff, ...]:
+    try:
+        return parse_diffs(body, name, line, 0)
+    except BadInput:
+        return ()
+
+
+def without_byte_order_mark(content: bytes, name: str) -> bytes:
+    """UTF-16, which is what PowerShell's ">" writes, becomes UTF-8."""
+    mark, codec = byte_order(content)
+    content = content.removeprefix(mark)
+    try:
+        return content if codec == "utf-8" else content.decode(codec).encode()
+    except UnicodeError:
+        raise BadInput(f"{name} starts as UTF-16 text, but is not", "save the file as UTF-8") from None
+
+
+def _mails(text: bytes) -> tuple[bytes, list[tuple[int, bytes]]]:
+    """A note above the first mail, and each mail with its first line's number. Other text is one mail."""
+    starts = [found.start() for found in _MAIL_START.finditer(text)]
+    if not starts or _DIFF_START.search(text, 0, starts[0]):
+        starts.insert(0, 0)
+    mails, line = [], 1 + text.count(b"\n", 0, starts[0])
+    for start, end in pairwise([*starts, len(text)]):
+        mails.append((line, text[start:end]))
+        line += text.count(b"\n", start, end)
+    return text[: starts[0]], mails
+
+
+def _split(mail: bytes, name: str) -> tuple[bytes, int, bytes]:
+    """The preamble, the offset of the diff, and the decoded mail that the offset is in."""
+    head, _, _ = mail.partition(b"\n\n")
+    if _ENCODED.search(head) and not _DIFF_START.search(head):
+        mail = head + b"\n\n" + _decoded_body(mail, name)
+    # A diff before git's own diffstat is one that the message quotes.
+    stats = [
+        stat.end() for stat in _STAT_SUMMARY.finditer(mail) if mail.startswith(b"\ndiff --git ", stat.end())
+    ]
+    after = stats[0] if stats and _SEPARATOR.search(mail, 0, stats[0]) else 0
+    diff = _DIFF_START.search(mail, after)
+    start = diff.start() if diff else len(mail)
+    separators = [found.start() for found in _SEPARATOR.finditer(mail, 0, start)]
+    return mail[: separators[-1] if separators else start], start, mail
+
+
+def _decoded_body(mail: bytes, name: str) -> bytes:
+    import email
+
+    try:
+        parts = [part.get_payload(decode=True) for part in email.message_from_bytes(mail).walk()]
+    except (RecursionError, ValueError):
+        raise BadInput(f"{name} is a mail that cannot be decoded", "save the patch as plain text") from None
+    return b"".join(part for part in parts if isinstance(part, bytes))
+
+
+def _require_empty_commit(mail: bytes, name: str) -> None:
+    """A file without a diff is an empty commit only if it is a mail that shows no trace of one."""
+    head = mail.lstrip().partition(b"\n\n")[0]
+    is_mail = all(re.search(rb"^%s:" % field, head, re.M) for field in (b"From", b"Subject"))
+    if re.search(rb"^(@@ -|\+\+\+ |--- \S|diff -| \S.* \| +(\d|Bin))", mail, re.M):
+        raise BadInput(
+            f'{name} has parts of a diff, but no "---" and "+++" lines that name a file',
+            "the patch may be cut short; make it again",
+        )
+    if not is_mail:
+        cause = "is empty" if not mail.strip() else "holds no diff"
+        raise BadInput(f"{name} {cause}", "give a file made by git diff, git format-patch or diff -u")
