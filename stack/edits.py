@@ -24,8 +24,8 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Edit:
-    name: str  # of what made it
+class Proposal:
+    by: str  # the resolver that proposes it
     confidence: Confidence
     evidence: str
     resolution: bytes | None = None  # what takes the place of the hunk that it answers, if it answers one

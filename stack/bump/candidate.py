@@ -6,7 +6,7 @@ from dataclasses import replace
 from stack.bump.ids import fresh_id, name_commits
 from stack.bump.project import Project
 from stack.bump.records.acceptance import with_squashed, without_lapsed
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import current_run
 from stack.compare.identity import match_commits
 from stack.errors import BadInput
@@ -67,7 +67,7 @@ def with_hand_work(project: Project, run: Run) -> Run:
             return run
         added = stack_commits(repo, Range(Revision(run.branch, run.tip), Revision(run.branch, tip)))
         named = zip(added, name_commits(added, {}, taken), strict=True)
-        pending = (Pick(name, commit.oid, commit.subject, "repair") for commit, name in named)
+        pending = (Step(name, commit.oid, commit.subject, "repair") for commit, name in named)
         return replace(run, tip=tip, picks=(*run.picks, *pending))
 
     commits = stack_commits(repo, Range(run.onto, Revision(run.branch, tip)))
@@ -76,7 +76,7 @@ def with_hand_work(project: Project, run: Run) -> Run:
     picks = []
     for commit, name in zip(commits, name_commits(commits, matched, taken), strict=True):
         if name not in leads:
-            picks.append(Pick(name, commit.oid, commit.subject, "repair", "clean", commit.oid))
+            picks.append(Step(name, commit.oid, commit.subject, "repair", "clean", commit.oid))
             continue
         edited = commit.oid != leads[name]
         group = (pick for pick in run.picks if pick.new_commit == leads[name])
@@ -102,7 +102,7 @@ def with_hand_work(project: Project, run: Run) -> Run:
     return without_lapsed(repo, replace(run, tip=tip, picks=tuple(picks)))
 
 
-def edit_as_repair(project: Project, pick: Pick, taken: Container[str], tell: bool = True) -> list[Pick]:
+def edit_as_repair(project: Project, pick: Step, taken: Container[str], tell: bool = True) -> list[Step]:
     """What was edited by hand in a pick's commit, as a repair to fold into a new pick of that patch."""
     repo = project.repo
     if not (pick.edited and pick.new_commit) or pick.fold:
@@ -121,7 +121,7 @@ def edit_as_repair(project: Project, pick: Pick, taken: Container[str], tell: bo
         project.notify(
             f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair"
         )
-    return [Pick(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id, conflicts=pick.adopted)]
+    return [Step(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id, conflicts=pick.adopted)]
 
 
 def keeping_edits(project: Project, before: Run, after: Run) -> Run:

@@ -81,11 +81,11 @@ def _readiness(project: Project, target: Target, is_made: bool, progress: Progre
 
 def _foreseen(project: Project, new: Revision, progress: Progress) -> Oid:
     from stack.bump.replay.advance import foreseen_commit
-    from stack.bump.replay.prepare import Manner, prepare_run, survey_production
+    from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
 
     runs = list_runs(project)
     stopped = next((run for run in runs if run.stop and run.onto.commit == new.commit), None)
-    run = stopped or prepare_run(project, survey_production(project, runs), runs, new.ref, None, Manner())
+    run = stopped or prepare_run(project, survey_production(project, runs), runs, new.ref, None, RunOptions())
     return foreseen_commit(project, run, load_memory(project), progress)
 
 

@@ -12,7 +12,7 @@ from stack.bump.release.fetching import fetch
 from stack.bump.release.pushing import fork_remote, publish
 from stack.bump.release.upstream import has_release_name, moved_release, newest_release
 from stack.bump.replay import replay
-from stack.bump.replay.prepare import Manner
+from stack.bump.replay.prepare import RunOptions
 from stack.bump.resolver.command import choose
 from stack.bump.resolver.unattended import carry_on
 from stack.bump.summary import Summary, gather
@@ -50,7 +50,7 @@ def bump(
     ):
         run = before
     else:
-        run = replay.start(project, name, None, Manner(likely=True, fix=True), progress)
+        run = replay.start(project, name, None, RunOptions(likely=True, fix=True), progress)
     # A stop that the resolver failed at would cost as much every night, so it is tried again only by name.
     if new or run != before:
         choose(project, run, resolver)

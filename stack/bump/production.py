@@ -41,7 +41,7 @@ def _rewritten(stack: Range, evidence: str) -> Refused:
     )
 
 
-def survey(project: Project, reserved: Iterable[str] = ()) -> Production:
+def read_production(project: Project, reserved: Iterable[str] = ()) -> Production:
     """`reserved` holds ids that a gained commit must not get."""
     project.repo.require_history()
     stack, listed = project.production(), project.patches()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, Readiness, check_run
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import list_runs
 from stack.bump.release import gate
 from stack.bump.release.gate import Ruling
@@ -26,7 +26,7 @@ class Summary:
     name: str
     run: Run
     sources: tuple[Run, ...]  # the unreleased runs that it was made from, whose decisions it carries
-    waiting: tuple[Pick, ...]  # for review, in it or in those
+    waiting: tuple[Step, ...]  # for review, in it or in those
     subjects: Mapping[Oid, str]  # of the candidate's commits, and of the upstream commits behind conflicts
     follow_ups: Mapping[Conflict, Mapping[str, str]]  # by path, a resolution's edits outside its hunks
     not_carried: tuple[Commit, ...]  # what production has gained since the run took in its commits

@@ -6,23 +6,23 @@ from dataclasses import replace
 from functools import cached_property
 
 from stack.checks.columns import with_columns
-from stack.checks.culprits import Culprits
 from stack.checks.findings import CheckResult, Finding, UpstreamCheck
-from stack.checks.lint import Linter
-from stack.checks.lost import lost_definitions
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
+from stack.checks.python.culprits import Culprits
 from stack.checks.python.definitions import members
+from stack.checks.python.history import History
 from stack.checks.python.judge import judge
 from stack.checks.python.library import Library
-from stack.checks.python.past import Past
+from stack.checks.python.lint import Linter
+from stack.checks.python.lost import lost_definitions
+from stack.checks.python.removals import explain_removals
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.suspects import find_impact, heirs, select, spread
-from stack.checks.removals import explain_removals
-from stack.checks.survey import Survey, is_checked, moved
+from stack.checks.python.suspects import changed_subclasses, find_impact, select, spread
+from stack.checks.python.tree_check import TreeCheck, is_checked, moved
+from stack.checks.python.upstream_checks import added_checks
 from stack.checks.trials import Lines, numbers_of
-from stack.checks.upstream_checks import added_checks
 from stack.compare.upstream import between
 from stack.git.diffs import changes_with_renames
 from stack.git.file_log import Touch, touches_of
@@ -91,7 +91,7 @@ class Checker:
         self._progress("Following references", 0, 0)
         commits = first_parent_commits(self._repo, base.snapshot.commit, tip)
         picks = touches_of(self._repo, commits, lines=False)
-        past = Past(
+        history = History(
             base,
             self._previous,
             self._previous_range and self._previous_range[0],
@@ -99,22 +99,23 @@ class Checker:
             removed=impact.removed_members,
             kept={name for path in sources for name in members(snapshot.outline(path))},
         )
-        survey = Survey(tree, past, self._linter)
-        own = survey.file_problems(touched)
+        tree_check = TreeCheck(tree, history, self._linter)
+        own = tree_check.file_problems(touched)
         unread = [problem for problem in own if problem.rule == "not-checked"]
         problems = [problem for problem in own if problem not in unread and self._is_news(problem, old_paths)]
         snapshot.unread.clear()
         suspects = [*select(snapshot, base.snapshot, paths, impact.words())]
-        suspects += heirs(impact, tree) if only_paths is None else ()
-        problems += judge(tree, past, {(each.path, each.reference): each for each in suspects}.values())
-        unread += map(survey.not_checked, sorted(snapshot.unread.difference(touched)))
+        suspects += changed_subclasses(impact, tree) if only_paths is None else ()
+        problems += judge(tree, history, {(each.path, each.reference): each for each in suspects}.values())
+        unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched)))
 
         self._progress("Comparing with the base", 0, 0)
         problems = _on_lines(list(filter(wanted, problems)), only_lines or {}, snapshot)
         problems = sorted(
-            [*survey.beyond(survey.of(base), problems, old_paths), *unread], key=lambda p: (p.path, p.line)
+            [*tree_check.beyond(tree_check.of(base), problems, old_paths), *unread],
+            key=lambda p: (p.path, p.line),
         )
-        findings = list(with_columns(self._explain(survey, problems, picks), snapshot.read))
+        findings = list(with_columns(self._explain(tree_check, problems, picks), snapshot.read))
         added: tuple[UpstreamCheck, ...] = ()
         if self._previous and final and only_paths is None and only_lines is None:
             added = added_checks(self._previous_base.snapshot, base.snapshot, touched)
@@ -130,7 +131,9 @@ class Checker:
         if final and wanted is None:
             result = replace(
                 result,
-                findings=with_fixes(result.findings, problems, survey, self._others, picks, self._progress),
+                findings=with_fixes(
+                    result.findings, problems, tree_check, self._others, picks, self._progress
+                ),
             )
         return result
 
@@ -145,19 +148,19 @@ class Checker:
         )
 
     def _explain(
-        self, survey: Survey, problems: Sequence[Problem], picks: dict[Oid, list[Touch]]
+        self, tree_check: TreeCheck, problems: Sequence[Problem], picks: dict[Oid, list[Touch]]
     ) -> list[Finding]:
         self._progress("Tracing causes", 0, 0)
-        surveys = {survey.snapshot.commit: survey}
+        tree_checks = {tree_check.snapshot.commit: tree_check}
 
-        def survey_at(pick: Oid) -> Survey:
-            if pick not in surveys:
-                surveys[pick] = survey.of(self._resolver(survey.snapshot.at(pick)))
-            return surveys[pick]
+        def tree_check_at(pick: Oid) -> TreeCheck:
+            if pick not in tree_checks:
+                tree_checks[pick] = tree_check.of(self._resolver(tree_check.snapshot.at(pick)))
+            return tree_checks[pick]
 
-        culprits = Culprits(survey, picks, survey_at).find(problems)
-        findings = explain_removals(survey, problems)
-        new = Counter(self._not_in_previous(survey, problems))
+        culprits = Culprits(tree_check, picks, tree_check_at).find(problems)
+        findings = explain_removals(tree_check, problems)
+        new = Counter(self._not_in_previous(tree_check, problems))
         explained = []
         for problem in problems:
             explained.append(
@@ -166,18 +169,18 @@ class Checker:
             new[problem] -= 1
         return explained
 
-    def _not_in_previous(self, survey: Survey, problems: Sequence[Problem]) -> Sequence[Problem]:
+    def _not_in_previous(self, tree_check: TreeCheck, problems: Sequence[Problem]) -> Sequence[Problem]:
         if not self._previous or not problems:
             return problems
-        previous = Survey(self._previous, Past(self._previous_base), self._linter)
+        previous = TreeCheck(self._previous, History(self._previous_base), self._linter)
         old_paths = {}
-        if any(_may_have_moved(problem, previous.snapshot, survey.snapshot) for problem in problems):
-            old_paths = between(self._repo, previous.snapshot.commit, survey.snapshot.commit).former_paths
+        if any(_may_have_moved(problem, previous.snapshot, tree_check.snapshot) for problem in problems):
+            old_paths = between(self._repo, previous.snapshot.commit, tree_check.snapshot.commit).former_paths
         theirs = previous.problems_like(moved(problems, old_paths))
         # What the previous base had was upstream's, and excuses no further one of the fork's.
         unread = [problem for problem in theirs if problem.rule == "not-checked"]
         theirs = previous.beyond(previous.of(self._previous_base), [p for p in theirs if p not in unread], {})
-        return survey.without(problems, previous, [*theirs, *unread], old_paths)
+        return tree_check.without(problems, previous, [*theirs, *unread], old_paths)
 
     @cached_property
     def _previous_base(self) -> Resolver:

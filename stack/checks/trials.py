@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 
 from stack.checks.findings import CheckResult, Finding, apply_ignores
 from stack.checks.other_languages import OtherLanguages
+from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.library import open_library
-from stack.checks.python.past import Past
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.survey import is_checked
+from stack.checks.python.tree_check import is_checked
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
@@ -67,8 +67,8 @@ class Trials:
                 if asked := [place for place in places if place in numbers]:
                     suspects.append(Suspect(path, reference, asked))
         # A name that has vanished from objects of unknown class takes a search of the whole project.
-        past = Past(self._base, kept={suspect.reference.chain[-1] for suspect in suspects})
-        errors = [problem for problem in judge(tried, past, suspects) if problem.severity == "error"]
+        history = History(self._base, kept={suspect.reference.chain[-1] for suspect in suspects})
+        errors = [problem for problem in judge(tried, history, suspects) if problem.severity == "error"]
         if not errors:
             return ()
         before, faulty = self._at(origin), {(error.path, error.subject) for error in errors}
@@ -78,5 +78,5 @@ class Trials:
             for reference, places in before.snapshot.uses(path).references
             if (path, reference.chain) in faulty
         ]
-        known = {problem.identity for problem in judge(before, past, earlier)}
+        known = {problem.identity for problem in judge(before, history, earlier)}
         return tuple(error.finding() for error in errors if error.identity not in known)

@@ -9,7 +9,7 @@ import click
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.bump.replay.prepare import Manner
+from stack.bump.replay.prepare import RunOptions
 from stack.cli import output
 from stack.cli.terminal import show
 from stack.errors import BadInput
@@ -53,12 +53,12 @@ likely_option = click.option(
 )
 
 
-def manner_of(no_auto: bool, likely: bool, no_check: bool, fix: bool = False) -> Manner:
+def run_options(no_auto: bool, likely: bool, no_check: bool, fix: bool = False) -> RunOptions:
     if no_auto and likely:
         raise BadInput("--likely asks for more resolutions, and --no-auto for none", "give one of the two")
     if no_check and fix:
         raise BadInput("--fix repairs what the checks find, and --no-check runs none", "give one of the two")
-    return Manner(not no_auto, likely, not no_check, fix)
+    return RunOptions(not no_auto, likely, not no_check, fix)
 
 
 resolver_option = click.option(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from stack.compare.identity import make_the_same_change
-from stack.compare.lines import evened, has_words, words_in
+from stack.compare.lines import has_words, normalized, words_in
 from stack.compare.lookalikes import Lookalike, is_reverted, lives_on, named_alike
 from stack.compare.upstream import Upstream
 from stack.git.diffs import changed_paths
@@ -100,21 +100,23 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
 
     A line that they reworded still counts, but not one that they deleted or set back.
     """
-    added = {evened(line) for each in touch.rewrites for line in each.added if has_words(line)}
-    removed = {evened(line) for each in touch.rewrites for line in each.removed if has_words(line)}
+    added = {normalized(line) for each in touch.rewrites for line in each.added if has_words(line)}
+    removed = {normalized(line) for each in touch.rewrites for line in each.removed if has_words(line)}
     old, new = (
-        Counter(map(evened, (upstream.repo.file(base, path) or b"").split(b"\n")))
+        Counter(map(normalized, (upstream.repo.file(base, path) or b"").split(b"\n")))
         for base, path in ((upstream.old, touch.path), (upstream.new, upstream.new_path(touch.path)))
     )
-    heirs = {line: {line} for line in added - removed}
+    subclasses = {line: {line} for line in added - removed}
     for later in reversed(list(takewhile(lambda each: each.commit != touch.commit, history))):
-        moved = {evened(line) for each in later.rewrites for line in each.added}
+        moved = {normalized(line) for each in later.rewrites for line in each.added}
         for _, before, after in later.rewrites:
-            gone, fresh = set(map(evened, before)) - moved, set(map(evened, after)) - removed
-            for line in [line for line, forms in heirs.items() if not forms.isdisjoint(gone)]:
+            gone, fresh = set(map(normalized, before)) - moved, set(map(normalized, after)) - removed
+            for line in [line for line, forms in subclasses.items() if not forms.isdisjoint(gone)]:
                 words = words_in(line)
-                heirs[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
-    lost = [line for line, forms in heirs.items() if not any(new[form] > old[form] for form in forms)]
+                subclasses[line] = {
+                    other for other in fresh if 2 * len(words & words_in(other)) >= len(words)
+                }
+    lost = [line for line, forms in subclasses.items() if not any(new[form] > old[form] for form in forms)]
     if lost:
         arrived = upstream.arrivals(
             [line for line in lost if len(line) >= _TELLING], kindred_suffixes(touch.path)

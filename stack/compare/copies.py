@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from stack.compare.lines import Line, evened, read_hunks, text_of
+from stack.compare.lines import Line, normalized, read_hunks, text_of
 from stack.compare.presence import Judge
 from stack.compare.upstream import Upstream
 from stack.git.diffs import Change
@@ -47,7 +47,9 @@ def find_copy(upstream: Upstream, change: Change, theirs: Entry | None) -> Copy:
         found = []
     standing = tuple(line for line in presence.standing if line.is_code)
     there, own = (
-        Counter(map(evened, (text_of(upstream.repo, entry) or b"").split(b"\n"))) if standing else Counter()
+        Counter(map(normalized, (text_of(upstream.repo, entry) or b"").split(b"\n")))
+        if standing
+        else Counter()
         for entry in (theirs, change.new)
     )
     return Copy(

@@ -108,22 +108,26 @@ class _Fates:
         back = [line for line in patch.undoes if line.has_words and line.opposite in self._strays]
         gone = ({*absent, *back} - in_upstream) | self._revived(patch)
         row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=tuple(missing_hunks(patch, gone)))
-        essence = proof(line for hunk in patch.hunks for line in hunk.essence if line.live)
+        significant_lines = proof(
+            line for hunk in patch.hunks for line in hunk.significant_lines if line.live
+        )
         # A line that a later commit rewrote still counts, unless what it replaced is back.
         homes = matching.homes(
-            line for line in essence if line not in in_upstream and not (back and line in gone)
+            line for line in significant_lines if line not in in_upstream and not (back and line in gone)
         )
-        if self._has_lost_its_point(deciding(essence), gone):
+        if self._has_lost_its_point(deciding(significant_lines), gone):
             return replace(row, reason="what it was for is gone, though something like it is left")
         if own := self._successors.get(patch):
             return replace(row, fate="kept", into=_main_homes(homes, own))
-        total = weight(essence) or weight(back)
+        total = weight(significant_lines) or weight(back)
         if not total:
             return None
 
-        carried, theirs = homes.total() / total, weight(in_upstream.intersection(essence)) / total
+        carried, theirs = homes.total() / total, weight(in_upstream.intersection(significant_lines)) / total
         unfound = [
-            line for line in essence if line.sign == "+" and line in gone and line not in matching.partner
+            line
+            for line in significant_lines
+            if line.sign == "+" and line in gone and line not in matching.partner
         ]
         if carried + theirs > _FOLDED and 4 * carried > theirs:
             return replace(row, fate="folded", into=_main_homes(homes))
@@ -136,7 +140,7 @@ class _Fates:
             share = (homes[other] + weight(filter(rest.hold_most_of, unfound))) / total
             if share >= _FOLDED_WITH_HINT or is_reworked(matching, patch, other, beside=True):
                 return replace(row, fate="folded", into=_main_homes(homes, other))
-        counted = deciding(essence)
+        counted = deciding(significant_lines)
         verbatim = weight(in_upstream.intersection(counted)) / (weight(counted) or 1)
         reworded = list(filter(self._is_reworded, set(unfound).intersection(counted)))
         # In a small patch each line counts.

@@ -125,7 +125,7 @@ class DiffHunk:
         return removed > 2 * added or not self.added
 
     @property
-    def essence(self) -> list[Line]:
+    def significant_lines(self) -> list[Line]:
         """The lines that show the hunk to be in effect.
 
         That a replaced line is gone shows nothing: anyone may have changed it, to anything.
@@ -175,7 +175,7 @@ def word_counts(text: bytes) -> Counter[bytes]:
     return Counter(_WORD.findall(text))
 
 
-def evened(text: bytes) -> bytes:
+def normalized(text: bytes) -> bytes:
     return b" ".join(text.split())
 
 
@@ -246,7 +246,9 @@ def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range
         size = min(len(raw.translate(None, _NOT_WORD)) + 1, _HEAVIEST)
         code = source.code(number).strip()
         lines.append(
-            Line(file, sign, evened(raw), raw, number + 1, size, code, hunk, source.place(number), nearest)
+            Line(
+                file, sign, normalized(raw), raw, number + 1, size, code, hunk, source.place(number), nearest
+            )
         )
         nearest = lines[-1].text if size > 1 else nearest
     nearest = neighbour(source, numbers.stop - 1, 1) if numbers else b""
@@ -263,12 +265,12 @@ def neighbour(source: Source, number: int, step: Literal[1, -1]) -> bytes:
         if step > 0
         else lines[max(number - _NEIGHBOUR_REACH, 0) : number][::-1]
     )
-    return evened(next(filter(_WORD.search, near), b""))
+    return normalized(next(filter(_WORD.search, near), b""))
 
 
 def _anchor(source: Source, numbers: range) -> Anchor | None:
     number = next((number for number in numbers if has_words(source.code(number))), None)
-    return None if number is None else Anchor(evened(source.lines[number]), source.place(number))
+    return None if number is None else Anchor(normalized(source.lines[number]), source.place(number))
 
 
 def is_test(path: str) -> bool:
@@ -276,4 +278,4 @@ def is_test(path: str) -> bool:
 
 
 def essence_of(hunks: Iterable[DiffHunk]) -> list[Line]:
-    return proof(line for hunk in hunks for line in hunk.essence)
+    return proof(line for hunk in hunks for line in hunk.significant_lines)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.compare.lines import Line, evened, has_words
+from stack.compare.lines import Line, has_words, normalized
 from stack.compare.upstream import Upstream
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import patch_ids
@@ -110,7 +110,7 @@ def is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
 
 
 def _counted(lines: Iterable[bytes]) -> Counter[bytes]:
-    return Counter(map(evened, filter(has_words, lines)))
+    return Counter(map(normalized, filter(has_words, lines)))
 
 
 def lives_on(upstream: Upstream, touches: Iterable[Touch]) -> bool:
@@ -143,7 +143,7 @@ def _sources(upstream: Upstream, picks: Mapping[Oid, Sequence[Line]]) -> dict[Oi
         for path, texts in wanted.items():
             for touch in reversed(logs[path]):
                 changed = {
-                    evened(line) for _, removed, added in touch.rewrites for line in (*removed, *added)
+                    normalized(line) for _, removed, added in touch.rewrites for line in (*removed, *added)
                 }
                 credit[touch.commit] += len(texts & changed) or not touch.rewrites
         for commit, _ in (+credit).most_common(1):

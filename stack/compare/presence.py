@@ -10,8 +10,8 @@ from stack.compare.lines import (
     DiffHunk,
     Line,
     essence_of,
-    evened,
     neighbour,
+    normalized,
     read_hunks,
     text_of,
     weight,
@@ -103,7 +103,7 @@ class Judge:
     def own_work(self, lines: Iterable[Line]) -> list[Line]:
         """The added lines that nobody else would write: not short, no signature, and new to their file."""
         known = functools.cache(
-            lambda entry: set(map(evened, (text_of(self.upstream.repo, entry) or b"").split(b"\n")))
+            lambda entry: set(map(normalized, (text_of(self.upstream.repo, entry) or b"").split(b"\n")))
         )
         return [
             line
@@ -146,9 +146,9 @@ class Judge:
 
     def _follow_deletions(self, hunks: Sequence[DiffHunk], found: Presence) -> None:
         """What a patch mainly deletes is not gone if upstream moved it to another file."""
-        essence = essence_of(hunks)
-        gone = [line for line in essence if line.sign == "-" and line in found.made]
-        if 2 * weight(gone) <= weight(essence):
+        significant_lines = essence_of(hunks)
+        gone = [line for line in significant_lines if line.sign == "-" and line in found.made]
+        if 2 * weight(gone) <= weight(significant_lines):
             return
         wanted = ((line, texts) for line in gone if (texts := self._marks_of(line, found)))
         marks = dict(islice(wanted, _DELETIONS_FOLLOWED))
@@ -218,7 +218,7 @@ class _FileJudge:
                 line: self._is_added(line) if line.sign == "+" else self._is_gone(line) for line in worded
             }
             # A line that says nothing by itself goes with the rest of its hunk.
-            telling = [verdicts[line] for line in hunk.essence if verdicts.get(line) is not None]
+            telling = [verdicts[line] for line in hunk.significant_lines if verdicts.get(line) is not None]
             is_whole = bool(telling) and all(telling)
             self._found.made.update(
                 line for line in hunk.lines if verdicts.get(line) or (verdicts.get(line) is None and is_whole)
@@ -309,9 +309,11 @@ class _FileJudge:
         found: dict[tuple[str, ...] | None, list[tuple[int, frozenset[bytes]]]] = defaultdict(list)
         for edit in deltas(old.text, new.text):
             is_small = edit.old_end - edit.old_start <= _SPOT and edit.new_end - edit.new_start <= 2 * _SPOT
-            replaced = frozenset(map(evened, old.lines[edit.old_start : edit.old_end] if is_small else ()))
+            replaced = frozenset(
+                map(normalized, old.lines[edit.old_start : edit.old_end] if is_small else ())
+            )
             for number in range(edit.new_start, edit.new_end):
-                if evened(new.lines[number]) not in self._own.numbers:
+                if normalized(new.lines[number]) not in self._own.numbers:
                     scope = new.place(number).scope
                     for key in (scope, *([] if self._old.has_scope(scope) else [None])):
                         if len(found[key]) < _FRESH_LINES_TRIED:

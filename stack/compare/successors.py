@@ -64,15 +64,19 @@ def is_reworked(matching: Matching, one: StackCommit, other: StackCommit, beside
 
     In a definition or a section, anywhere will do, unless `beside` asks for a neighbour in common.
     """
-    essence = essence_of(one.hunks)
-    missing = [line for line in essence if line.stands and line not in matching.partner and not line.is_fact]
+    significant_lines = essence_of(one.hunks)
+    missing = [
+        line
+        for line in significant_lines
+        if line.stands and line not in matching.partner and not line.is_fact
+    ]
     texts = {line.text for line in one.lines}
     # Upstream's line with only a new comment or layout is no rework, nor is the old line in a wrong place.
     fresh = [
         line
         for line in matching.unclaimed(other)
         if line.text not in texts
-        and line.is_code == essence[0].is_code
+        and line.is_code == significant_lines[0].is_code
         and line.has_words
         and not line.is_fact
         if (
@@ -110,7 +114,7 @@ def _drops_words(line: Line) -> bool:
 def _shares(matching: Matching, patch: StackCommit) -> dict[StackCommit, tuple[float, float]]:
     """What a patch has in common with each new commit, as a share of the patch and of that commit."""
     in_effect = any(line.live for line in patch.lines)
-    essence = essence_of(patch.hunks)
+    significant_lines = essence_of(patch.hunks)
     paired = {
         line
         for line in patch.proof
@@ -118,7 +122,7 @@ def _shares(matching: Matching, patch: StackCommit) -> dict[StackCommit, tuple[f
     }
     # That both take out the same line shows nothing, unless something of what the patch is for has come
     # along.
-    shared = paired if not paired.isdisjoint(essence) else ()
+    shared = paired if not paired.isdisjoint(significant_lines) else ()
     return {
         other: (part / patch.weight, part / other.weight)
         for other, part in matching.homes(line for line in patch.proof if line in shared).items()

@@ -185,11 +185,11 @@ class Upstream:
         for touch in touches(repo, self.old, self.new, logs):
             if touch.path in logs:
                 logs[touch.path].append(touch)
-        born: dict[Oid, list[str]] = defaultdict(list)
+        new_definitions: dict[Oid, list[str]] = defaultdict(list)
         for path, log in logs.items():
             if log and log[-1].status == "A" and repo.commit(log[-1].commit).parents:
-                born[log[-1].commit].append(path)
-        for commit, added in born.items():
+                new_definitions[log[-1].commit].append(path)
+        for commit, added in new_definitions.items():
             birth = in_commit(repo, commit)
             former = {path: birth.former_paths[path] for path in added if path in birth.former_paths}
             earlier = between(repo, self.old, birth.old).histories(set(former.values()))

@@ -9,7 +9,7 @@ from stack.conflicts.draft import Spot
 from stack.conflicts.gate import Gate
 from stack.conflicts.resolvers import python_imports
 from stack.conflicts.resolvers.known import ALL, SURE, Resolver
-from stack.edits import Confidence, Edit, FileEdit, tree_edits
+from stack.edits import Confidence, FileEdit, Proposal, tree_edits
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
 from stack.text import short
@@ -18,15 +18,15 @@ LARGEST_FILE = 4_000_000  # bytes
 _ROUNDS = 6
 
 
-Answers = dict[Spot, Edit]
+Answers = dict[Spot, Proposal]
 WHOLE: Spot = ("", -1)  # where an answer to the whole pick is filed
 
 
 class Clearing:
     def __init__(self, pick: PickContext) -> None:
         self.pick = pick
-        self.held_back: dict[tuple[Spot, Edit], str] = {}  # with the gate's objection
-        self._answers: dict[tuple[Spot, Resolver], Edit | None] = {}
+        self.held_back: dict[tuple[Spot, Proposal], str] = {}  # with the gate's objection
+        self._answers: dict[tuple[Spot, Resolver], Proposal | None] = {}
         self.spots = dict.fromkeys(
             (path, index)
             for path, file in pick.files.items()
@@ -70,7 +70,7 @@ class Clearing:
                 if each.path in files:
                     draft = files[each.path].draft
                     draft.settle_whole(
-                        draft.conflict.settled_whole(whole.name, whole.evidence, each.after, likely=True)
+                        draft.conflict.settled_whole(whole.by, whole.evidence, each.after, likely=True)
                     )
             first = self.pick.drafts[0]
             first.conflict = replace(
@@ -82,7 +82,7 @@ class Clearing:
         for (path, index), edit in chosen.items():
             files[path].draft.clear(index, edit)
 
-    def answers(self, spot: Spot, resolvers: Sequence[Resolver]) -> Iterator[Edit]:
+    def answers(self, spot: Spot, resolvers: Sequence[Resolver]) -> Iterator[Proposal]:
         for resolve in resolvers:
             if (spot, resolve) not in self._answers:
                 self._answers[spot, resolve] = resolve(HunkContext(self.pick.files[spot[0]], spot[1]))
@@ -101,11 +101,11 @@ class Clearing:
         return {}
 
     def _first_answers(self, resolvers: Sequence[Resolver], trusted: Sequence[Confidence]) -> Answers:
-        pick, chosen = self.pick, dict[Spot, Edit]()
+        pick, chosen = self.pick, dict[Spot, Proposal]()
         before = pick.drafts
         pick.take([draft.copy() for draft in before])
 
-        def choose(spot: Spot, edits: Iterator[Edit | None]) -> None:
+        def choose(spot: Spot, edits: Iterator[Proposal | None]) -> None:
             usable = (e for e in edits if e and e.confidence in trusted and (spot, e) not in self.held_back)
             if edit := next(usable, None):
                 chosen[spot] = edit
@@ -125,14 +125,14 @@ class Clearing:
         return chosen
 
 
-def backport(pick: PickContext) -> Edit | None:
+def backport(pick: PickContext) -> Proposal | None:
     original = find_original(pick.upstream, pick.change)
     if original is None:
         return None
     return _to(pick, pick.onto_tree, "backport", f"upstream has the pick: {original.description}")
 
 
-def earlier_versions(pick: PickContext, versions: Sequence[Commit]) -> Iterator[Edit]:
+def earlier_versions(pick: PickContext, versions: Sequence[Commit]) -> Iterator[Proposal]:
     """Upstream may have reverted what the patch was last adapted to."""
     for version in versions:
         with Merger(pick.repo) as merger:
@@ -142,9 +142,9 @@ def earlier_versions(pick: PickContext, versions: Sequence[Commit]) -> Iterator[
             yield _to(pick, merge.tree, "earlier-version", evidence)
 
 
-def _to(pick: PickContext, tree: Oid, name: str, evidence: str) -> Edit:
+def _to(pick: PickContext, tree: Oid, name: str, evidence: str) -> Proposal:
     repo = pick.repo
     edits = {edit.path: edit for edit in tree_edits(repo, pick.merged_tree, tree)}
     # A conflict without markers may be right as git left it, and is settled all the same.
     same = {path: FileEdit(path, entry, entry) for path in pick.files for entry in [repo.entry(tree, path)]}
-    return Edit(name, "likely", evidence, files=tuple((same | edits).values()))
+    return Proposal(name, "likely", evidence, files=tuple((same | edits).values()))

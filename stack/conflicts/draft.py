@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from stack.conflicts.records import Conflict, HeldBack, HunkRecord
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
 from stack.git.repo import Repo
@@ -50,18 +50,18 @@ class Draft:
     def is_open(self) -> bool:
         return self.conflict.ended == "open" and (not self.hunks or bool(self.open))
 
-    def clear(self, index: int, edit: Edit) -> None:
+    def clear(self, index: int, edit: Proposal) -> None:
         self.hunks[index] = replace(
             self.hunks[index],
-            resolver=edit.name,
+            resolver=edit.by,
             resolution=edit.resolution,
             likely=edit.confidence == "likely",
             evidence=edit.evidence,
             held_back=None,
         )
 
-    def hold_back(self, index: int, edit: Edit, objection: str) -> None:
-        held = HeldBack(edit.name, edit.resolution or b"", objection)
+    def hold_back(self, index: int, edit: Proposal, objection: str) -> None:
+        held = HeldBack(edit.by, edit.resolution or b"", objection)
         self.hunks[index] = replace(self.hunks[index], held_back=held)
 
     def settle_whole(self, conflict: Conflict) -> None:

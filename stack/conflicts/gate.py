@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stack.conflicts.context import FileContext, PickContext, Side
 from stack.conflicts.draft import Spot, settled_span
 from stack.conflicts.stakes import lines_at_stake
-from stack.edits import Edit, Splice, rewritten, spliced, splices_of, texts_of
+from stack.edits import Proposal, Splice, rewritten, spliced, splices_of, texts_of
 from stack.git.markers import render
 from stack.git.objects import Commit, Oid
 from stack.languages.known import language_of, read_source
@@ -44,7 +44,7 @@ class Gate:
         self._known: dict[tuple[str, bytes], list[Fault]] = {}
         self._lines: dict[str, set[bytes]] = {}  # those that the checker is asked about
 
-    def objections(self, trial: Mapping[Spot, Edit]) -> dict[Spot, str]:
+    def objections(self, trial: Mapping[Spot, Proposal]) -> dict[Spot, str]:
         """What speaks against these answers to open hunks.
 
         The other open hunks are tried with each side in turn, and only what is wrong both ways counts.
@@ -61,10 +61,10 @@ class Gate:
                 said.setdefault(spot, fault.message)
         return said
 
-    def objection_to_whole(self, edit: Edit) -> str | None:
+    def objection_to_whole(self, edit: Proposal) -> str | None:
         return next((fault.message for fault in self.faults_of_whole(edit)), None)
 
-    def faults_of_whole(self, edit: Edit) -> list[Fault]:
+    def faults_of_whole(self, edit: Proposal) -> list[Fault]:
         """For an edit that settles whole files."""
         repo = self._pick.repo
         texts = {each.path: texts_of(repo, each)[1] for each in edit.files if each.after}
@@ -77,7 +77,7 @@ class Gate:
         }
         return [] if tree == self._pick.onto_tree else self._own(self._faults(texts, tree), texts)
 
-    def _filled(self, trial: Mapping[Spot, Edit], side: Side) -> tuple[Texts, dict[Spot, range]]:
+    def _filled(self, trial: Mapping[Spot, Proposal], side: Side) -> tuple[Texts, dict[Spot, range]]:
         repo = self._pick.repo
         elsewhere: dict[str, list[Splice]] = {}
         texts: Texts = {}
@@ -143,7 +143,9 @@ class Gate:
             excused |= one & other
         return _less(faults, excused)
 
-    def _blamed(self, fault: Fault, trial: Mapping[Spot, Edit], spans: Mapping[Spot, range]) -> list[Spot]:
+    def _blamed(
+        self, fault: Fault, trial: Mapping[Spot, Proposal], spans: Mapping[Spot, range]
+    ) -> list[Spot]:
         """The answers that a fault is laid to: the one that it stands in, else those that have its name."""
         near = [
             spot for spot, edit in trial.items() if fault.path in (spot[0], *(f.path for f in edit.files))

@@ -7,7 +7,7 @@ from stack.conflicts.combine import combine_lines
 from stack.conflicts.draft import Draft
 from stack.conflicts.memory import Memory, Resolution, conflict_key, decided_hunks, scopes_of
 from stack.conflicts.records import MEMORY, Conflict, HunkRecord
-from stack.edits import Confidence, Edit, FileEdit
+from stack.edits import Confidence, FileEdit, Proposal
 from stack.git.merge import Merge
 from stack.git.objects import Entry, is_binary
 from stack.git.repo import Repo
@@ -49,7 +49,7 @@ def _reuse_file(repo: Repo, entry: Resolution, merge: Merge, draft: Draft) -> bo
             result = carried_own.after
     for index, hunk in enumerate(taught.hunks):
         confidence: Confidence = "likely" if hunk.likely else "sure"
-        draft.clear(index, Edit(hunk.resolver or MEMORY, confidence, hunk.evidence, hunk.resolution))
+        draft.clear(index, Proposal(hunk.resolver or MEMORY, confidence, hunk.evidence, hunk.resolution))
     draft.conflict = replace(
         draft.conflict,
         ended="reused",
@@ -71,7 +71,7 @@ def _reuse_hunks(repo: Repo, entry: Resolution, merge: Merge, draft: Draft) -> N
     if carried is None:
         return
     for index, resolution in pairs:
-        draft.clear(index, Edit(MEMORY, "sure", "", resolution))
+        draft.clear(index, Proposal(MEMORY, "sure", "", resolution))
     conflict = draft.conflict
     draft.conflict = replace(
         conflict, remembered=(*conflict.remembered, entry.key), follow_ups=(*conflict.follow_ups, *carried)

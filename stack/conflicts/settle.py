@@ -44,7 +44,7 @@ class Settlement:
 
 
 @dataclass(frozen=True)
-class Means:
+class ResolveOptions:
     """What may clear a conflict without a person."""
 
     auto: bool = True
@@ -57,9 +57,9 @@ class Means:
 class Settler:
     """Clears conflicts for the picks of one bump."""
 
-    def __init__(self, upstream: Upstream, memory: Memory, means: Means) -> None:
+    def __init__(self, upstream: Upstream, memory: Memory, options: ResolveOptions) -> None:
         self.upstream, self._repo = upstream, upstream.repo
-        self._memory, self.means = memory, means
+        self._memory, self.options = memory, options
 
     def settle(
         self,
@@ -72,7 +72,7 @@ class Settler:
         """`merge` is what git made of picking `change` onto `onto_tree`. `earlier` are its older versions."""
         if not merge.unmerged:
             return Settlement(merge.tree, ())
-        if not self.means.auto:
+        if not self.options.auto:
             return self.as_git_left_it(merge, change)
         # A replay without conflicts does not pay for loading the resolvers.
         from stack.conflicts.clearing import Clearing
@@ -80,17 +80,17 @@ class Settler:
         from stack.conflicts.gate import Gate
         from stack.conflicts.rules import apply_rules
 
-        means, drafts = self.means, [Draft.of(file) for file in merge.unmerged]
-        may_be_likely = means.likely and not only_sure
-        apply_rules(self._repo, means.rules, drafts, change, merge.tree)
+        options, drafts = self.options, [Draft.of(file) for file in merge.unmerged]
+        may_be_likely = options.likely and not only_sure
+        apply_rules(self._repo, options.rules, drafts, change, merge.tree)
         for draft in drafts:
             if draft.is_open:
                 recall(self._repo, self._memory, merge, draft, may_be_likely)
         clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts))
         chosen, is_avoidable = clearing.sure(), False
-        if not clearing.clears_all(chosen) and not only_sure and (means.likely or means.forecasts_likely):
+        if not clearing.clears_all(chosen) and not only_sure and (options.likely or options.forecasts_likely):
             likely = clearing.likely(
-                chosen, earlier, Gate(clearing.pick, means.checker if means.likely else None)
+                chosen, earlier, Gate(clearing.pick, options.checker if options.likely else None)
             )
             is_avoidable = clearing.clears_all(likely)
             if may_be_likely:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Spot
-from stack.edits import Edit, splices_of
+from stack.edits import Proposal, splices_of
 from stack.git.diffs import changes
 from stack.languages.known import language_of, read_source
 from stack.languages.names import written_in
@@ -13,7 +13,7 @@ from stack.text import split_lines
 
 
 def lines_at_stake(
-    pick: PickContext, trial: Mapping[Spot, Edit], texts: Mapping[str, bytes]
+    pick: PickContext, trial: Mapping[Spot, Proposal], texts: Mapping[str, bytes]
 ) -> dict[str, set[bytes]]:
     """By path and stripped: the fork's lines that are kept, and the uses of what discarded lines defined."""
     kept: dict[str, set[bytes]] = {}

@@ -101,13 +101,13 @@ class _NotAtomic(Exception):
     """The server lacks this optional capability."""
 
 
-def _push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress, manner: str) -> None:
+def _push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress, mode: str) -> None:
     leases = [f"--force-with-lease={change.ref}:{change.old or ''}" for change in changes]
     refspecs = [f"{change.new or ''}:{change.ref}" for change in changes]
     # Git takes no refspec for a remote that mirrors.
     mirrors = repo.config(f"remote.{remote}.mirror", "bool") == "true"
     settings = ("-c", f"remote.{remote}.mirror=false") if mirrors else ()
-    options = ("--progress", manner, "--no-follow-tags", "--no-recurse-submodules")
+    options = ("--progress", mode, "--no-follow-tags", "--no-recurse-submodules")
     args = (*settings, "push", *options, *leases, "--", remote, *refspecs)
     with guarded_input(repo) as nothing:
         _transfer(repo.path, args, progress, nothing)

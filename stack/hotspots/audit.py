@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.compare.upstream import between
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
@@ -64,7 +64,7 @@ class Audit:
 
 
 def audit(
-    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Pick], remote: str, progress: Progress
+    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Step], remote: str, progress: Progress
 ) -> Audit:
     """`stack` is the fork as it stands, with its `patches`, and `remote` is upstream's."""
     if bumps and bumps[-1].source.tip.commit == stack.tip.commit:
@@ -72,10 +72,10 @@ def audit(
     progress("Ranking", 0, 0)
     stacks = [*(bump.picks for bump in bumps), patches]
     names = name_patches(repo, stacks)
-    heirs = find_heirs(repo, stacks, names)
-    owners = [{commit: heirs.get(name, name) for commit, name in named.items()} for named in names]
+    subclasses = find_heirs(repo, stacks, names)
+    owners = [{commit: subclasses.get(name, name) for commit, name in named.items()} for named in names]
     spots = _spots(repo, bumps, owners)
-    lives = _lives(stacks, names, heirs)
+    lives = _lives(stacks, names, subclasses)
     carried = {name for name, life in lives.items() if not life.ending}
 
     progress("Looking ahead", 0, 0)
@@ -102,7 +102,7 @@ def audit(
 
 
 def _lives(
-    stacks: Sequence[Sequence[Pick]], names: Sequence[Mapping[Oid, str]], heirs: Mapping[str, str]
+    stacks: Sequence[Sequence[Step]], names: Sequence[Mapping[Oid, str]], subclasses: Mapping[str, str]
 ) -> dict[str, PatchLife]:
     """Each patch that has been through a bump. The last of `stacks` is the one that stands today."""
     *past, standing = (
@@ -110,17 +110,17 @@ def _lives(
     )
     last = {name: pick for picks in past for name, pick in picks.items()}
     survivors = [
-        {heirs.get(name, name) for name, pick in picks.items() if pick.outcome not in _NOT_CARRIED_OVER}
+        {subclasses.get(name, name) for name, pick in picks.items() if pick.outcome not in _NOT_CARRIED_OVER}
         for picks in past
     ]
     lives = {}
-    for name in dict.fromkeys(heirs.get(name, name) for name in last):
+    for name in dict.fromkeys(subclasses.get(name, name) for name in last):
         latest = standing.get(name) or last[name]
         lives[name] = PatchLife(
             commit=latest.commit,
             subject=latest.subject,
             survived=sum(name in names for names in survivors),
-            absorbed=tuple(part for part, heir in heirs.items() if heir == name),
+            absorbed=tuple(part for part, heir in subclasses.items() if heir == name),
             ending=_ending(last.get(name, latest), standing.get(name)),
         )
     return lives
@@ -143,7 +143,7 @@ def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]
     ]
 
 
-def _ending(last: Pick, standing: Pick | None) -> str | None:
+def _ending(last: Step, standing: Step | None) -> str | None:
     """Why the next bump will not have a patch, given its last pick and its place in the stack today."""
     if last.upstream.verdict == "yes" or (last.outcome == "empty" and not last.conflicts):
         return "upstream has it now"
@@ -153,7 +153,7 @@ def _ending(last: Pick, standing: Pick | None) -> str | None:
 
 
 def _recent(
-    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Pick], remote: str
+    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Step], remote: str
 ) -> Range | None:
     """What upstream has done since the stack's base; if this clone has none of that, what led up to it."""
     if not patches:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.records.run import Outcome, Pick, Run
+from stack.bump.records.run import Outcome, Run, Step
 from stack.bump.replay.engine import pick_stack
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Means, Settler
+from stack.conflicts.settle import ResolveOptions, Settler
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor, stack_commits
 from stack.git.objects import Commit, Oid
@@ -25,7 +25,7 @@ class Bump:
     source: Range
     onto: Revision
     drift: int
-    picks: tuple[Pick, ...]
+    picks: tuple[Step, ...]
     recorded: bool = False  # else it was replayed for the audit, and its picks' ids are their commits
     finished: bool = True
     note: str | None = None
@@ -74,7 +74,7 @@ def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
         return bump
     old, new = bump.source.base.commit, bump.onto.commit
 
-    def judged() -> tuple[Pick, ...]:
+    def judged() -> tuple[Step, ...]:
         verdicts = judge_picks(
             between(repo, old, new), [repo.commit(pick.commit) for pick in bump.picks], progress
         )
@@ -83,14 +83,14 @@ def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
     return replace(bump, picks=_cached(repo, ("judged", old, new, bump.source.tip.commit), judged))
 
 
-def standing_patches(repo: Repo, stack: Range, listed: Sequence[Patch]) -> list[Pick]:
+def standing_patches(repo: Repo, stack: Range, listed: Sequence[Patch]) -> list[Step]:
     """The commits of today's stack, with the ids and intents that a manifest has for them."""
     known = {patch.commit: patch for patch in listed}
     picks = []
     for commit in stack_commits(repo, stack):
         patch = known.get(commit.oid, Patch(commit.oid, commit.oid))
         outcome: Outcome = "pending" if patch.drop is None else "dropped"
-        picks.append(Pick(patch.id, commit.oid, commit.subject, outcome=outcome, fold=patch.fold))
+        picks.append(Step(patch.id, commit.oid, commit.subject, outcome=outcome, fold=patch.fold))
     return picks
 
 
@@ -114,18 +114,18 @@ def _require_newer(repo: Repo, stack: Range, target: Revision) -> None:
 
 def _replayed(
     repo: Repo, old: Oid, new: Oid, commits: Sequence[Commit], progress: Progress
-) -> tuple[Pick, ...]:
-    def picked() -> tuple[Pick, ...]:
-        settler = Settler(between(repo, old, new), Memory(repo), Means())
+) -> tuple[Step, ...]:
+    def picked() -> tuple[Step, ...]:
+        settler = Settler(between(repo, old, new), Memory(repo), ResolveOptions())
         return pick_stack(
-            settler, [Pick.of(commit.oid, commit) for commit in commits], "audit", progress
+            settler, [Step.of(commit.oid, commit) for commit in commits], "audit", progress
         ).picks
 
     return _cached(repo, ("replayed", old, new, commits[-1].oid), picked)
 
 
-def _cached(repo: Repo, subject: tuple[str, ...], work: Callable[[], tuple[Pick, ...]]) -> tuple[Pick, ...]:
+def _cached(repo: Repo, subject: tuple[str, ...], work: Callable[[], tuple[Step, ...]]) -> tuple[Step, ...]:
     with Cache(repo) as cache:
         return cache.remembered(
-            (subject, version(), repo.settings(r"^(merge|diff)\.")), tuple[Pick, ...], work
+            (subject, version(), repo.settings(r"^(merge|diff)\.")), tuple[Step, ...], work
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
 from stack.git.objects import Oid
 
@@ -19,7 +19,7 @@ class Clash:
     bump: int  # its place among the audit's bumps
     patch: str
     path: str  # the file's latest name
-    pick: Pick
+    pick: Step
     conflict: Conflict
     hunk: HunkRecord | None
 

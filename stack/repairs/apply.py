@@ -86,18 +86,18 @@ def combine(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confide
 
 
 def _together(old: bytes, repairs: Sequence[Repair]) -> tuple[bytes, list[Repair]]:
-    if (new := cooked(old, [each.fix.recipe for each in repairs])) is not None:
+    if (new := apply_edits(old, [each.fix.recipe for each in repairs])) is not None:
         return new, list(repairs)
     new = old
     taken: list[Repair] = []
     for repair in repairs:
-        if (tried := cooked(old, [each.fix.recipe for each in (*taken, repair)])) is not None:
+        if (tried := apply_edits(old, [each.fix.recipe for each in (*taken, repair)])) is not None:
             new = tried
             taken.append(repair)
     return new, taken
 
 
-def cooked(text: bytes, recipes: Sequence[Recipe]) -> bytes | None:
+def apply_edits(text: bytes, recipes: Sequence[Recipe]) -> bytes | None:
     """None where the steps clash, or cannot keep a comment."""
     replacements = sorted({each for recipe in recipes for each in recipe.replacements})
     if any(one.end > other.start or one.start == other.start for one, other in pairwise(replacements)):

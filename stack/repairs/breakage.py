@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stack.checks.findings import Evidence, Finding
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
-from stack.checks.survey import Survey
+from stack.checks.python.tree_check import TreeCheck
 from stack.edits import Confidence, is_at_least
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
@@ -16,7 +16,7 @@ from stack.text import decode
 
 _LINES_QUOTED = 6
 
-History = Callable[[str], Sequence[Touch]]  # a file's changes, newest first
+FileHistory = Callable[[str], Sequence[Touch]]  # a file's changes, newest first
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class Breakage:
 
     findings: tuple[Finding, ...]
     problem: Problem | None  # the first of them, with what its rule knew
-    survey: Survey
+    tree_check: TreeCheck
     others: OtherLanguages  # which judges the files that are not Python
-    history: History  # that is searched for the cause
-    own_history: History  # the stack's
+    touches: FileHistory  # that is searched for the cause
+    own_touches: FileHistory  # the stack's
 
     @property
     def repo(self) -> Repo:
-        return self.survey.snapshot.library.repo
+        return self.tree_check.snapshot.library.repo
 
     @property
     def path(self) -> str:
@@ -48,7 +48,7 @@ class Breakage:
 
     @property
     def text(self) -> bytes:
-        return self.survey.snapshot.read(self.path)
+        return self.tree_check.snapshot.read(self.path)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Grounds:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class DraftFix:
     kind: str
     summary: str
     grounds: Grounds

@@ -8,7 +8,7 @@ from dataclasses import replace
 from stack.checks.findings import Finding, Fix, Removal
 from stack.checks.other_languages import OtherLanguages
 from stack.checks.problems import Problem
-from stack.checks.survey import Survey
+from stack.checks.python.tree_check import TreeCheck
 from stack.errors import GitFailed
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
@@ -17,8 +17,8 @@ from stack.languages.parsed.source import Parsed
 from stack.languages.python.source import Python
 from stack.languages.source import Source
 from stack.progress import Progress
-from stack.repairs.apply import cooked, line_edits
-from stack.repairs.breakage import Breakage, Proposal
+from stack.repairs.apply import apply_edits, line_edits
+from stack.repairs.breakage import Breakage, DraftFix
 from stack.repairs.gate import passes
 from stack.repairs.parsed.calls import rewritten_call
 from stack.repairs.parsed.places import moved_export, moved_file, qualified
@@ -28,15 +28,15 @@ from stack.repairs.python.keywords import renamed_keyword
 from stack.repairs.python.owners import new_owner
 from stack.repairs.words import renamed_word
 
-Kind = Callable[[Breakage], Iterator[Proposal]]
+Kind = Callable[[Breakage], Iterator[DraftFix]]
 
 _MOST_CANDIDATES = 4
 _FOLLOWING: tuple[Kind, ...] = tuple(map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way)))
 
 
-def forks_own_change(site: Breakage) -> Iterator[Proposal]:
+def forks_own_change(site: Breakage) -> Iterator[DraftFix]:
     """The reverse: the stack changed a name, and upstream has added a use of the old one."""
-    reverse = replace(site, history=site.own_history)
+    reverse = replace(site, touches=site.own_touches)
     for kind in _FOLLOWING:
         for proposal in kind(reverse):
             if proposal.grounds.commit:
@@ -53,7 +53,7 @@ KINDS: dict[type[Source], tuple[Kind, ...]] = {
 def with_fixes(
     findings: Sequence[Finding],
     problems: Sequence[Problem],
-    survey: Survey,
+    tree_check: TreeCheck,
     others: OtherLanguages,
     picks: Mapping[Oid, Sequence[Touch]],
     progress: Progress,
@@ -61,7 +61,7 @@ def with_fixes(
     """`problems[i]` belongs to `findings[i]`. The findings beyond them have no problem."""
 
     def upstreams(path: str) -> Sequence[Touch]:
-        return survey.past.upstream_touches([path])[path]
+        return tree_check.history.upstream_touches([path])[path]
 
     @functools.cache
     def own(path: str) -> Sequence[Touch]:
@@ -81,7 +81,7 @@ def with_fixes(
         # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
         with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
             fix, candidates = _best(
-                Breakage(tuple(findings[at] for at in group), problem, survey, others, upstreams, own)
+                Breakage(tuple(findings[at] for at in group), problem, tree_check, others, upstreams, own)
             )
             for at in group:
                 found[at] = replace(findings[at], fix=fix, candidates=candidates)
@@ -108,8 +108,8 @@ def _best(site: Breakage) -> tuple[Fix | None, tuple[Fix, ...]]:
     return None, tuple(guesses.values())
 
 
-def _gated(site: Breakage, proposal: Proposal) -> Fix | None:
-    text, grounds = cooked(site.text, [proposal.recipe]), proposal.grounds
+def _gated(site: Breakage, proposal: DraftFix) -> Fix | None:
+    text, grounds = apply_edits(site.text, [proposal.recipe]), proposal.grounds
     if text is None or not passes(site, proposal.recipe, text):
         return None
     return Fix(
@@ -120,6 +120,6 @@ def _gated(site: Breakage, proposal: Proposal) -> Fix | None:
         proposal.summary,
         grounds.reason,
         Removal(grounds.commit, site.repo.commit(grounds.commit).subject) if grounds.commit else None,
-        site.survey.snapshot.files[site.path].oid,
+        site.tree_check.snapshot.files[site.path].oid,
         proposal.recipe,
     )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.survey import Survey, is_checked
+from stack.checks.python.tree_check import TreeCheck, is_checked
 from stack.languages.known import read_source
 from stack.languages.names import names_in
 from stack.languages.python.layout import stem_of
@@ -15,33 +15,33 @@ from stack.repairs.breakage import Breakage
 
 
 def passes(site: Breakage, recipe: Recipe, text: bytes) -> bool:
-    survey, path = site.survey, site.path
+    tree_check, path = site.tree_check, site.path
     if text == site.text:
         return False
-    if not is_checked(survey.snapshot, path):
+    if not is_checked(tree_check.snapshot, path):
         is_whole = read_source(path, text).flaw() in (None, read_source(path, site.text).flaw())
-        return is_whole and site.others.is_mended(survey.snapshot.commit, site.findings[0], text)
-    tried = survey.of(survey.tree.edited(path, text))
+        return is_whole and site.others.is_mended(tree_check.snapshot.commit, site.findings[0], text)
+    tried = tree_check.of(tree_check.tree.edited(path, text))
     tried.snapshot.uses(path)  # this reads the outline too, so the text is parsed once
     if tried.snapshot.outline(path).unreadable:
         return False
-    unbound = survey.snapshot.outline(path).names.keys() - tried.snapshot.outline(path).names.keys()
+    unbound = tree_check.snapshot.outline(path).names.keys() - tried.snapshot.outline(path).names.keys()
     words = {site.name, *unbound, *(name for each in recipe.needed for name in (each.name, each.alias))}
     words.update(
         as_name(name) for each in recipe.replacements for name in names_in(Python, each.text.encode())
     )
     before, after = (
-        _faults(one, other, path, words, unbound) for one, other in ((survey, tried), (tried, survey))
+        _faults(one, other, path, words, unbound) for one, other in ((tree_check, tried), (tried, tree_check))
     )
     mended = (before - after)[path, site.rule, site.name]
     return mended >= len(site.findings) and not after - before
 
 
 def _faults(
-    survey: Survey, other: Survey, path: str, words: set[str], unbound: Collection[str]
+    tree_check: TreeCheck, other: TreeCheck, path: str, words: set[str], unbound: Collection[str]
 ) -> Counter[tuple[str, str, str]]:
     """In the file, in the references that the edit bears on, and in others' uses of names that it loses."""
-    snapshot, module = survey.snapshot, stem_of(path).rpartition("/")[2]
+    snapshot, module = tree_check.snapshot, stem_of(path).rpartition("/")[2]
     shared = {reference for reference, _ in other.snapshot.uses(path).references}
     suspects = [
         Suspect(path, reference, lines)
@@ -57,7 +57,7 @@ def _faults(
         for reference, lines in snapshot.uses(user).references
         if reference.chain[-1] in unbound
     ]
-    problems = [*survey.file_problems([path]), *judge(survey.tree, survey.past, suspects)]
+    problems = [*tree_check.file_problems([path]), *judge(tree_check.tree, tree_check.history, suspects)]
     # An import that is not used changes its name with the repair, and is no worse for that.
     return Counter(
         (each.path, each.rule, "" if each.rule == "unused-import" else each.symbol) for each in problems

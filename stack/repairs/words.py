@@ -8,12 +8,12 @@ from stack.git.objects import Oid
 from stack.languages.known import language_of
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import Source, as_name, word
-from stack.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
+from stack.repairs.breakage import Breakage, DraftFix, Grounds, hunk_of
 from stack.repairs.meanings import by_meaning
 from stack.text import counted, split_lines
 
 
-def renamed_word(site: Breakage) -> Iterator[Proposal]:
+def renamed_word(site: Breakage) -> Iterator[DraftFix]:
     """Never sure: without types, nothing shows that the new name resolves."""
     removal, language = site.findings[0].removed_by, language_of(site.path)
     places = _places(site, language) if removal and language.is_code else []
@@ -23,13 +23,13 @@ def renamed_word(site: Breakage) -> Iterator[Proposal]:
     for new, evidence in _votes(site, language, removal.commit):
         votes.setdefault(new, []).append(evidence)
     for new, seen in sorted(votes.items(), key=lambda vote: -len(vote[1])):
-        base = site.survey.past.base.snapshot
+        base = site.tree_check.history.base.snapshot
         if any(word(new).search(base.read(path)) for path in {each.path for each in seen}):
             reason = f"{counted(len(seen), 'line')} changed so, but no types were followed"
             grounds = by_meaning(
                 Grounds("likely", reason, (seen[0],), removal.commit), site.name, as_name(new)
             )
-            yield Proposal(
+            yield DraftFix(
                 "renamed",
                 f"Renamed {site.name} to {as_name(new)}.",
                 grounds.at_most("guess", "others got another name") if len(votes) > 1 else grounds,

@@ -7,7 +7,7 @@ from typing import Any
 from stack.bump.downstream import NotChecked, Readiness
 from stack.bump.overnight import Bumped
 from stack.bump.project import Project
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.bump.summary import Summary
 from stack.conflicts.records import COMMAND
 from stack.report import downstream
@@ -71,11 +71,11 @@ def _done(facts: Summary) -> Iterator[str]:
         yield downstream.summary(facts.downstream)
 
 
-def _decided(pick: Pick) -> str:
+def _decided(pick: Step) -> str:
     return "nothing is left of it; " * pick.is_gone + _decider(pick)
 
 
-def _decider(pick: Pick) -> str:
+def _decider(pick: Step) -> str:
     if pick.mends and not pick.conflicts:
         return f"a repair{' by the resolver' * (pick.mends[0].by == COMMAND)}: {pick.note}"
     if pick.by_command:

@@ -4,11 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.bump.replay.explain import Explanation, Question, Splices
 from stack.conflicts.memory import conflict_key
 from stack.conflicts.records import COMMAND, MEMORY, RULE, Conflict, HunkRecord, hunk_diff
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.git.diffs import unified
 from stack.git.objects import Oid
 from stack.report.entries import INDENT, compact, fact, heading, label
@@ -112,7 +112,7 @@ def _show_verdict(explanation: Explanation) -> View:
         yield Wrapped(f"Upstream has {share}: {'; '.join(upstream.evidence)}.", style="warn")
 
 
-def _within_stack(pick: Pick, rivals: Sequence[Pick]) -> str:
+def _within_stack(pick: Step, rivals: Sequence[Step]) -> str:
     if rivals and pick.origin == "repair" and pick.fold:
         names = ", ".join(rival.id for rival in rivals)
         return (
@@ -160,19 +160,19 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
         kind = "likely" if suggestion.confidence == "likely" else "suggested"
         # A resolver's evidence calls the other side upstream.
         evidence = "" if is_own else f" ({suggestion.evidence})"
-        yield from fact(kind, f"{question.number}:{suggestion.name}{evidence}")
+        yield from fact(kind, f"{question.number}:{suggestion.by}{evidence}")
         if whole:
             yield from _show_suggestion(
                 hunk, suggestion, explanation.splices, "the stack's" if is_own else "upstream's"
             )
     for edit, objection in question.refused if whole else ():
-        yield from fact("refused", f"{edit.name}, because {objection}")
+        yield from fact("refused", f"{edit.by}, because {objection}")
     if not hunk and question.sides:
         choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
         yield from fact("to take", f"a side as it is: patchstack explain --apply {choices}")
 
 
-def _describe(conflict: Conflict, added_by: Pick | None = None) -> str:
+def _describe(conflict: Conflict, added_by: Step | None = None) -> str:
     if added_by:
         why = "comes later" if added_by.outcome == "pending" else "no longer does"
         why = "is dropped" if added_by.reason else why
@@ -194,7 +194,7 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
         yield from fact("", f"and {len(causes) - len(shown)} more")
 
 
-def _show_suggestion(hunk: HunkRecord | None, suggestion: Edit, splices: Splices, side: str) -> View:
+def _show_suggestion(hunk: HunkRecord | None, suggestion: Proposal, splices: Splices, side: str) -> View:
     if suggestion.resolution is None:
         yield from fact(
             "", f"it settles the whole pick, and changes {counted(len(suggestion.files), 'file')}"

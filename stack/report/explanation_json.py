@@ -8,7 +8,7 @@ from stack.bump.records.run import Run
 from stack.bump.replay.explain import Explanation, Question, Splices
 from stack.bump.resolver.brief import Brief
 from stack.conflicts.records import Conflict, HunkRecord, hunk_diff
-from stack.edits import Edit, Splice
+from stack.edits import Proposal, Splice
 from stack.git.objects import Entry
 from stack.report.links import Links
 
@@ -50,7 +50,7 @@ def brief_document(brief: Brief) -> dict[str, Any]:
     return {
         "task": brief.task,
         "kilobytes": brief.kilobytes,
-        "parts": [{key: getattr(each, key) for key in keys} for each in brief.exhibits],
+        "parts": [{key: getattr(each, key) for key in keys} for each in brief.sections],
         "left_out": [
             {"kind": each.kind, "title": each.title, "command": each.command} for each in brief.left_out
         ],
@@ -116,10 +116,10 @@ def _question(question: Question | None, splices: Splices) -> dict[str, Any] | N
     }
 
 
-def _suggestion(question: Question, suggestion: Edit, splices: Splices) -> dict[str, Any]:
+def _suggestion(question: Question, suggestion: Proposal, splices: Splices) -> dict[str, Any]:
     return {
-        "name": suggestion.name,
-        "apply": f"{question.number}:{suggestion.name}",
+        "name": suggestion.by,
+        "apply": f"{question.number}:{suggestion.by}",
         "reason": suggestion.evidence,
         "likely": suggestion.confidence == "likely",
         "resolution": _text(suggestion.resolution)

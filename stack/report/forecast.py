@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from stack.bump.project import Project
-from stack.bump.records.run import Outcome, Pick, Run
+from stack.bump.records.run import Outcome, Run, Step
 from stack.conflicts.records import Conflict
 from stack.git.objects import Oid
 from stack.hotspots.spots import Clash, cost, grouped
@@ -73,7 +73,7 @@ def _show_summary(run: Run, spots: Sequence[Clash]) -> View:
         yield Wrapped(f"Hunks: {hunks} of {cost(spots).hunks} for you{also}{cleared and '; '}{cleared}")
 
 
-def _cleared(picks: Iterable[Pick]) -> str:
+def _cleared(picks: Iterable[Step]) -> str:
     conflicts = [conflict for pick in picks for conflict in pick.conflicts if conflict.certain]
     resolvers = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
     resolvers.update(conflict.resolver for conflict in conflicts if conflict.resolver and not conflict.hunks)
@@ -81,7 +81,7 @@ def _cleared(picks: Iterable[Pick]) -> str:
     return each and f"cleared: {each}"
 
 
-def _show_picks(picks: Sequence[Pick]) -> View:
+def _show_picks(picks: Sequence[Step]) -> View:
     if not picks:
         return
     yield Line()
@@ -97,7 +97,7 @@ def _show_picks(picks: Sequence[Pick]) -> View:
     yield replace(rows, details=[list(_show_pick(pick)) for pick in picks])
 
 
-def _show_pick(pick: Pick) -> View:
+def _show_pick(pick: Step) -> View:
     if pick.reason or pick.fold:
         yield Wrapped(pick.reason or f"into {pick.fold}", indent="    ")
     waiting = [conflict for conflict in pick.conflicts if conflict.ended == "open"]
@@ -162,7 +162,7 @@ def _some(names: Iterable[str]) -> str:
     return some((name for name, _ in Counter(names).most_common()), _NAMES_SHOWN)
 
 
-def _show_upstream(picks: Sequence[Pick]) -> View:
+def _show_upstream(picks: Sequence[Step]) -> View:
     judged = [pick for pick in picks if pick.upstream.evidence]
     if judged:
         yield Line()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.git.repo import Repo
 from stack.manifest.model import Manifest
 from stack.text import decode, pr_numbers
@@ -90,7 +90,7 @@ class BumpLinks(Links):
         return Links(self.fork_home if number in self.fork_numbers else self.home).pull_request(number)
 
 
-def bump_links(repo: Repo, manifest: Manifest, upstream: Links, picks: Iterable[Pick]) -> Links:
+def bump_links(repo: Repo, manifest: Manifest, upstream: Links, picks: Iterable[Step]) -> Links:
     """A number in a patch's subject is the fork's, unless something says that it came from upstream."""
     remote = manifest.fork
     if remote is None or (manifest.upstream and remote.remote == manifest.upstream.remote and not remote.url):

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from stack.bump.records.run import Mend, Pick
+from stack.bump.records.run import MadeRepair, Step
 from stack.conflicts.records import COMMAND
 from stack.report.entries import INDENT, fact, label
 from stack.report.screen import DiffLines, Line, View
 from stack.text import counted, short
 
 
-def repaired_view(picks: Sequence[Pick], branch: str) -> View:
+def repaired_view(picks: Sequence[Step], branch: str) -> View:
     count = len({mend for pick in picks for mend in pick.mends})
     yield (
         Line((f"Made {counted(count, 'repair')}", "good"), f" on {branch}")
@@ -22,7 +22,7 @@ def repaired_view(picks: Sequence[Pick], branch: str) -> View:
     yield Line()
 
 
-def mends_view(mends: Sequence[Mend], with_evidence: bool = True) -> View:
+def mends_view(mends: Sequence[MadeRepair], with_evidence: bool = True) -> View:
     for mend in mends:
         yield from fact("broken", f"{mend.path}: {mend.broken}" if mend.path else mend.broken)
         if mend.cause:

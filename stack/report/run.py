@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from stack.bump.project import Project
-from stack.bump.records.run import Outcome, Pick, Run, SourceStack, Stop
+from stack.bump.records.run import Outcome, Run, SourceStack, Step, Stop
 from stack.conflicts.records import Conflict
 from stack.report.findings import findings_document, findings_view
 from stack.report.screen import Columns, Line, Next, Part, Style, View, Wrapped
@@ -47,7 +47,7 @@ def run_view(
     yield Next(*([remedy] if remedy else _steps_when_done(project, run)))
 
 
-def _listed(run: Run) -> list[Pick]:
+def _listed(run: Run) -> list[Step]:
     """A split patch stands for its parts."""
     return [pick for pick in run.picks if not pick.part_of or pick.outcome == "conflict"]
 
@@ -83,7 +83,7 @@ def _show_stopped(project: Project, run: Run, stop: Stop, explained: View) -> Vi
     )
 
 
-def _detail(pick: Pick) -> str:
+def _detail(pick: Step) -> str:
     if pick.reason:
         return pick.reason
     if pick.fold:
@@ -209,7 +209,7 @@ def _source(source: SourceStack) -> dict[str, Any]:
     }
 
 
-def pick_document(pick: Pick) -> dict[str, Any]:
+def pick_document(pick: Step) -> dict[str, Any]:
     upstream = pick.upstream
     return {
         "id": pick.id,

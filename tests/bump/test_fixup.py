@@ -38,7 +38,7 @@ def test_a_hunk_of_two_patches_stays_and_a_committed_repair_keeps_it(story):
     story.commit("Mend", conf(s3="both", s4="of_them", s22="beta_mended"))
     tree = story.oid("HEAD^{tree}")
     assert "belong to alpha and beta" in story.run("fixup").out
-    assert [blamed(story, "fork-v2", text) for text in ("both", "beta_mended")] == ["Mend", "Beta"]
+    assert [blamed(story, "fork-v2", text) for text in ("both", "beta_mended")] == ["MadeRepair", "Beta"]
     assert story.run("replay", "v2", "--no-auto").code == 0
     assert (story.oid("fork-v2^{tree}"), story.git("status", "--porcelain")) == (tree, "")
 

@@ -174,7 +174,7 @@ def test_neighbouring_edits_that_may_interfere_are_only_a_guess(story, doubt):
     sides = ("now = everything = 0\n\n\n" + function(*lines) for lines in GUARDED[doubt])
     clash = Clash(story.repo, *sides, likely=True)
     assert clash.endings == ["open"]
-    (guess,) = (edit for edit in offered(clash) if edit.name == "adjacent")
+    (guess,) = (edit for edit in offered(clash) if edit.by == "adjacent")
     assert (guess.confidence, guess.evidence.partition("; but ")[2]) == ("guess", doubt)
 
 
@@ -225,7 +225,7 @@ def test_the_guards_hold_across_a_change_of_indentation(story, header, edit, dou
     sides = (["job.start()", "log(1)"], [header, "    job.start()", "    log(1)"], ["job.start()", edit])
     clash = Clash(story.repo, *("handle = 0\n\n\n" + function(*lines) for lines in sides), likely=True)
     assert clash.endings == ["open"]
-    (guess,) = (edit for edit in offered(clash) if edit.name == "reindent")
+    (guess,) = (edit for edit in offered(clash) if edit.by == "reindent")
     assert guess.confidence == "guess" and doubt in guess.evidence
 
 
@@ -238,7 +238,7 @@ def test_upstreams_next_definition_is_not_indented_along_with_the_forks_line(sto
 
 def test_edits_to_different_words_of_a_line_are_only_a_guess(story):
     clash = Clash(story.repo, "print(1, 2)\n", "print(3, 2)\n", "print(1, 4)\n", likely=True)
-    assert [(edit.name, edit.confidence) for edit in offered(clash)] == [("tokens", "guess")]
+    assert [(edit.by, edit.confidence) for edit in offered(clash)] == [("tokens", "guess")]
 
 
 @pytest.mark.parametrize(
@@ -295,7 +295,7 @@ def test_the_gate_refuses_data_that_each_side_leaves_valid_and_both_do_not(story
     assert clash("up", "ours").file(path).decode() == template.format("up", "ours")
     same_key = clash("key", "key")
     assert same_key.endings == ["open"]
-    assert "adjacent" not in [edit.name for edit in offered(same_key)]
+    assert "adjacent" not in [edit.by for edit in offered(same_key)]
     assert objection in [why for _, why in same_key.offers().refused[path, 0]]
 
 

@@ -7,7 +7,7 @@ from tests.support.conflicts import Clash, edited
 
 def suggested(clash, memory=None):
     return [
-        (edit.name, edit.resolution.decode())
+        (edit.by, edit.resolution.decode())
         for edit in clash.offers(memory).suggestions[clash.conflicts[0].path, 0]
     ]
 
@@ -30,7 +30,7 @@ def test_an_answer_that_fails_the_gate_is_not_offered(story):
     base = "gone = 0\n\n\nx = 0\n"
     clash = Clash(story.repo, base, "\n\nx = 0\nup = 1\n", base + "ours = gone\n")
     assert suggested(clash) == []
-    assert [(edit.name, why) for edit, why in clash.offers().refused["a.py", 0]] == [
+    assert [(edit.by, why) for edit, why in clash.offers().refused["a.py", 0]] == [
         ("additions", "gone would be undefined")
     ]
 

@@ -67,7 +67,7 @@ authors = st.builds(
 )
 
 
-def essence(commit):
+def significant_lines(commit):
     return commit.tree, commit.message, commit.author, commit.encoding
 
 
@@ -86,7 +86,7 @@ def test_any_stack_comes_back_the_same(story):
         with tempfile.TemporaryDirectory(dir=story.folder) as scratch:
             write_export(repo, plan_export(repo, stack, Path(scratch)))
             imported = commit_patches(repo, base, read_patches([Path(scratch)]))
-        assert list(map(essence, imported)) == list(map(essence, stack.values()))
+        assert list(map(significant_lines, imported)) == list(map(significant_lines, stack.values()))
 
     check()
 

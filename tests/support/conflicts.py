@@ -6,7 +6,7 @@ from stack.compare.upstream import between
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Draft
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Means, Settler
+from stack.conflicts.settle import ResolveOptions, Settler
 from stack.conflicts.stop.closing import close_conflicts
 from stack.conflicts.stop.suggestions import suggest
 from stack.git.merge import Merger
@@ -40,7 +40,7 @@ class Clash:
             merge = merger.pick(pick, new.tree)
         assert merge.unmerged, "git merges this by itself"
         self.settlement = Settler(
-            between(repo, old, new.oid), memory or Memory(repo), Means(auto, likely)
+            between(repo, old, new.oid), memory or Memory(repo), ResolveOptions(auto, likely)
         ).settle(merge, pick, new.tree)
         self.conflicts = self.settlement.conflicts
         self._pick = between(repo, old, new.oid), pick, new.tree

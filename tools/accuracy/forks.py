@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Means, Settler
+from stack.conflicts.settle import ResolveOptions, Settler
 from stack.git.history import stack_commits
 from stack.git.merge import Merger
 from stack.git.objects import Oid
@@ -26,7 +26,7 @@ class Bump:
     def carried(self, repo: Repo) -> Range:
         """The old stack on the new base, with the fork's side taking each conflict."""
         tip = self.new.base.commit
-        settler = Settler(between(repo, self.old.base.commit, tip), Memory(repo), Means(auto=False))
+        settler = Settler(between(repo, self.old.base.commit, tip), Memory(repo), ResolveOptions(auto=False))
         with Merger(repo) as merger:
             for commit in stack_commits(repo, self.old):
                 tree = settler.as_git_left_it(merger.pick(commit, repo.commit(tip).tree), commit).fork_wins(

@@ -17,7 +17,7 @@ from stack.conflicts.align import align
 from stack.conflicts.draft import with_texts
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import Conflict, HunkRecord, hunk_diff
-from stack.conflicts.settle import Means, Settlement, Settler
+from stack.conflicts.settle import ResolveOptions, Settlement, Settler
 from stack.edits import rewritten
 from stack.git.diffs import unified
 from stack.git.history import rev_list, stack_commits
@@ -55,7 +55,7 @@ def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[Conflic
     rows = reversed(account(repo, old, new, silent, {}).patches)
     matching = {picks[row.commit]: picks[row.into[0]] for row in rows if row.into}
     check = TreeChecker(repo, new.base.commit, CheckSettings())
-    means = Means(likely=likely, checker=check)
+    means = ResolveOptions(likely=likely, checker=check)
     settler = Settler(between(repo, old.base.commit, new.base.commit), Memory(repo), means)
     tree = repo.commit(new.base.commit).tree
     with Merger(repo) as merger:

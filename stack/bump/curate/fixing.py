@@ -8,7 +8,7 @@ from stack.bump.curate.repairs import RepairEdit, with_repairs
 from stack.bump.curate.tidy import run_to_change
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import load_memory
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed, with_mends
@@ -18,7 +18,7 @@ from stack.git.merge import Merger
 from stack.progress import Progress
 
 
-def fix(project: Project, likely: bool, progress: Progress) -> list[Pick]:
+def fix(project: Project, likely: bool, progress: Progress) -> list[Step]:
     """The repairs that were made. Between bumps, they make a candidate on production's own base."""
     project.repo.require_identity()
     with writing(project):
@@ -41,7 +41,7 @@ def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progres
     return trial
 
 
-def without_repairs(project: Project, run: Run, rejected: Sequence[Pick], progress: Progress) -> Run:
+def without_repairs(project: Project, run: Run, rejected: Sequence[Step], progress: Progress) -> Run:
     """Their lines are put back, so that all else in their patches stays. One may span several picks."""
     repo, mends = project.repo, {mend for pick in rejected for mend in pick.mends if mend.likely}
     picks = [pick for pick in run.picks if not pick.reason and mends.intersection(pick.mends)]

@@ -20,7 +20,7 @@ from stack.bump.curate.tidy import as_wanted, run_to_change, with_manifest
 from stack.bump.curate.uncommitted import find_edit
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
-from stack.bump.records.run import Pick, Run, Stop, Uncommitted
+from stack.bump.records.run import Run, Step, Stop, Uncommitted
 from stack.bump.records.store import load_memory
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed
@@ -137,7 +137,7 @@ def _require_picked(project: Project, run: Run, name: str) -> None:
         raise BadInput(f"{name} is no longer on {run.branch}", "patchstack status")
 
 
-def _last_repair(project: Project, run: Run, into: str | None) -> Pick:
+def _last_repair(project: Project, run: Run, into: str | None) -> Step:
     last = next((pick for pick in run.picks if pick.new_commit == run.tip and not pick.fold), None)
     if last and last.origin == "repair" and last.id != into:
         return last
@@ -160,7 +160,7 @@ def _with_edit(
     return new_repair(project, run, top, tree, into, note)
 
 
-def _require_as_edited(project: Project, run: Run, repair: Pick, edited: Oid, progress: Progress) -> None:
+def _require_as_edited(project: Project, run: Run, repair: Step, edited: Oid, progress: Progress) -> None:
     """Merges that all succeed may still end with other files than the repair has on top."""
 
     def outcome(of: Run) -> Oid | None:

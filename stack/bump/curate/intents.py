@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.production import survey
+from stack.bump.production import read_production
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
@@ -53,7 +53,7 @@ def _require_same_files(project: Project, patches: list[Patch]) -> None:
     if any(patch.fold for patch in patches) or [p.id for p in patches] != [
         p.id for p in project.stack.patches
     ]:
-        found = survey(project)
+        found = read_production(project)
         commits = {patch.id: patch.commit for patch in found.patches}
         whole = [replace(patch, commit=commits[patch.id]) for patch in patches]
         require_same_files(project.repo, found.stack.base.commit, whole, found.branch_order)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from stack.bump.checking import previous_stack
 from stack.bump.curate.repairs import RepairEdit, with_repairs
 from stack.bump.project import Project
-from stack.bump.records.run import Mend, Run
+from stack.bump.records.run import MadeRepair, Run
 from stack.checks.findings import Finding
 from stack.checks.run import check_stack
 from stack.edits import Confidence, texts_of, tree_edits
@@ -126,7 +126,7 @@ def _repairs(
     for path in dict.fromkeys(each.path for each in wanted):
         repaired = repair_tree(project.repo, top, (each for each in wanted if each.path == path), least)
         mends = (
-            Mend(
+            MadeRepair(
                 repair.fix.kind,
                 repair.fix.confidence != "sure",
                 path,

@@ -7,7 +7,7 @@ from itertools import combinations
 from stack.bump.curate.owners import Owners, Part, with_changes
 from stack.bump.curate.split import Share, absorb, mends_of, new_repair, share_of
 from stack.bump.project import Project
-from stack.bump.records.run import Mend, Run
+from stack.bump.records.run import MadeRepair, Run
 from stack.edits import FileEdit
 from stack.errors import Refused
 from stack.git.history import first_parent_commits
@@ -19,7 +19,7 @@ from stack.languages.source import word
 class RepairEdit:
     files: Sequence[FileEdit]  # each against the top, whatever the other repairs do
     home: str | None = None  # the pick for its hunks that no patch owns, such as a new import
-    mends: tuple[Mend, ...] = ()
+    mends: tuple[MadeRepair, ...] = ()
 
 
 def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> tuple[Run, Oid]:
@@ -64,7 +64,7 @@ def _shares(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit])
                 yield share
 
 
-def _behind(part: Part, mends: Sequence[Mend]) -> tuple[Mend, ...]:
+def _behind(part: Part, mends: Sequence[MadeRepair]) -> tuple[MadeRepair, ...]:
     """Those whose name the hunk has. An import that serves them may have none, and then stands for all."""
     old = part.splice.old if part.splice else b""
     near = [mend for mend in mends if mend.path == part.change.path] or mends

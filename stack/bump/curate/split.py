@@ -7,7 +7,7 @@ from stack.bump.candidate import edit_as_repair
 from stack.bump.curate.owners import Owners, Part, with_parts
 from stack.bump.ids import fresh_id
 from stack.bump.project import Project
-from stack.bump.records.run import Mend, Pick, Run
+from stack.bump.records.run import MadeRepair, Run, Step
 from stack.bump.replay.new_files import refers_to
 from stack.errors import Refused
 from stack.git.diffs import changes
@@ -29,7 +29,7 @@ class Share:
     into: str | None
     reason: str | None = None  # why it stays where it is
     note: str | None = None
-    mends: tuple[Mend, ...] = ()
+    mends: tuple[MadeRepair, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def new_repair(project: Project, run: Run, top: Oid, tree: Oid, into: str | None
     subject = f"Repair {into}" if into else "Repair what no patch owns"
     commit = project.repo.write_commit(tree, [top], f"{subject}\n".encode(), project.repo.identity)
     name = _fresh_id(project, run, subject)
-    repair = Pick(name, commit, subject, "repair", "clean", commit, into, note=note)
+    repair = Step(name, commit, subject, "repair", "clean", commit, into, note=note)
     return replace(run, picks=(*run.picks, repair))
 
 
@@ -107,7 +107,7 @@ def _fresh_id(project: Project, run: Run, subject: str) -> str:
 
 
 def absorb(
-    project: Project, run: Run, top: Oid, shares: Sequence[Share], patch: Pick | None, note: str | None
+    project: Project, run: Run, top: Oid, shares: Sequence[Share], patch: Step | None, note: str | None
 ) -> tuple[Run, Oid]:
     """The run with the shares in their patches, and what has become of `top`.
 
@@ -140,12 +140,12 @@ def absorb(
     return run, head
 
 
-def mends_of(shares: Sequence[Share]) -> tuple[Mend, ...]:
+def mends_of(shares: Sequence[Share]) -> tuple[MadeRepair, ...]:
     return tuple(dict.fromkeys(mend for share in shares for mend in share.mends))
 
 
 def _with_repair(
-    project: Project, run: Run, parent: Oid, owner: Commit, patch: Pick | None, note: str | None
+    project: Project, run: Run, parent: Oid, owner: Commit, patch: Step | None, note: str | None
 ) -> Run:
     """The owner's share also gets a commit of its own, for whenever the owner is picked afresh."""
     repo, into = project.repo, run.ids_by_commit[owner.oid]
@@ -157,18 +157,18 @@ def _with_repair(
     subject = repo.commit(commit).subject
     name = _fresh_id(project, run, patch.id if patch else subject)
     part_of = patch.id if patch and not _is_lone_repair(run, patch) else None
-    repair = Pick(name, commit, subject, "repair", "folded", owner.oid, into, note=note, part_of=part_of)
+    repair = Step(name, commit, subject, "repair", "folded", owner.oid, into, note=note, part_of=part_of)
     return replace(run, picks=(*run.picks, repair))
 
 
-def _is_lone_repair(run: Run, patch: Pick) -> bool:
+def _is_lone_repair(run: Run, patch: Step) -> bool:
     """Only the run knows it, so its parts can simply take its place."""
     return (
         patch.origin == "repair" and not patch.split_into and all(pick.fold != patch.id for pick in run.picks)
     )
 
 
-def split_patch(project: Project, run: Run, patch: Pick, shares: Sequence[Share], note: str | None) -> Run:
+def split_patch(project: Project, run: Run, patch: Step, shares: Sequence[Share], note: str | None) -> Run:
     """What no patch below owns stays in the patch's own commit."""
     repo = project.repo
     whole = repo.commit(patch.new_commit or patch.commit)

@@ -6,7 +6,7 @@ from pathlib import Path
 from stack.bump.candidate import as_candidate, candidate_tip, keeping_edits, with_hand_work
 from stack.bump.project import Project
 from stack.bump.records.journal import tell_of_submodules
-from stack.bump.records.run import Pick, Run, SourceStack
+from stack.bump.records.run import Run, SourceStack, Step
 from stack.bump.records.store import list_runs, next_sequence
 from stack.bump.replay.arrange import with_intents
 from stack.bump.replay.prepare import candidate_branch, followed_record, survey_production
@@ -31,7 +31,7 @@ def run_to_change(project: Project) -> Run:
         lacking = counted(len(found.gained), "commit")
         raise Refused(f"production has {lacking} that the manifest lacks", "patchstack sync")
     stack, commits = found.stack, {patch.id: repo.commit(Oid(patch.commit)) for patch in found.patches}
-    picks = (Pick.of(name, commits[name]) for name in found.branch_order)
+    picks = (Step.of(name, commits[name]) for name in found.branch_order)
     run = Run(
         source=SourceStack(stack, 0, "production"),
         onto=stack.base,

@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.edits import Splice, splices_of, tree_edits
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 
 
-def resolution_digest(repo: Repo, pick: Pick) -> str:
+def resolution_digest(repo: Repo, pick: Step) -> str:
     """Of the likely resolutions, and of all that the pick's commit does, less line numbers."""
     likely = [conflict for conflict in pick.conflicts if conflict.is_likely]
     parts: list[object] = [(c.path, c.resolver, [(h.sides, h.resolution) for h in c.hunks]) for c in likely]
@@ -26,14 +26,14 @@ def without_lapsed(repo: Repo, run: Run) -> Run:
     )
 
 
-def with_squashed(repo: Repo, picks: Sequence[Pick], gone: Pick, unchanged: Container[Oid]) -> list[Pick]:
+def with_squashed(repo: Repo, picks: Sequence[Step], gone: Step, unchanged: Container[Oid]) -> list[Step]:
     """A pick whose commit was taken out by hand may live on in another, which then answers for it."""
     changed = [pick for pick in picks if pick.new_commit not in unchanged and not pick.fold]
     resolved = {conflict.path for conflict in gone.conflicts if conflict.is_likely}
     resolved.update(mend.path for mend in gone.mends)
     own = _changed_lines(repo, gone)
 
-    def share(pick: Pick) -> tuple[int, bool]:
+    def share(pick: Step) -> tuple[int, bool]:
         lines = _changed_lines(repo, pick)
         return len(own & lines), any(path in resolved for path, _ in lines)
 
@@ -53,13 +53,13 @@ def with_inherited(repo: Repo, run: Run, source: Run) -> Run:
     )
 
 
-def _splices(repo: Repo, pick: Pick) -> list[Splice]:
+def _splices(repo: Repo, pick: Step) -> list[Splice]:
     commit = repo.commit(pick.new_commit) if pick.new_commit else None
     edits = tree_edits(repo, repo.parent_tree(commit), commit.tree) if commit else ()
     return [each for edit in edits for each in splices_of(repo, edit)]
 
 
-def _changed_lines(repo: Repo, pick: Pick) -> set[tuple[str, bytes]]:
+def _changed_lines(repo: Repo, pick: Step) -> set[tuple[str, bytes]]:
     return {
         (each.path, line)
         for each in _splices(repo, pick)

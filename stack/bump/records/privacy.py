@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from stack.bump.records.run import Mend, Pick, Run
+from stack.bump.records.run import MadeRepair, Run, Step
 from stack.checks.commands import public_message, public_names, without_output
 from stack.checks.findings import CheckResult
 from stack.conflicts.records import Conflict
@@ -30,7 +30,7 @@ def shareable(run: Run) -> Run:
     )
 
 
-def _shareable_pick(pick: Pick, names: Mapping[str, str]) -> Pick:
+def _shareable_pick(pick: Step, names: Mapping[str, str]) -> Step:
     return replace(
         pick,
         note=pick.note and masked(pick.note),
@@ -46,7 +46,7 @@ def _shareable_conflict(conflict: Conflict) -> Conflict:
     return replace(conflict, evidence=masked(_QUOTED_COMMAND.sub("", conflict.evidence)))
 
 
-def _shareable_mend(mend: Mend, names: Mapping[str, str]) -> Mend:
+def _shareable_mend(mend: MadeRepair, names: Mapping[str, str]) -> MadeRepair:
     if mend.rule == "command":
         name = names.get(mend.symbol, mend.symbol)
         mend = replace(mend, symbol=name, broken=public_message(name, mend.path))

@@ -20,7 +20,7 @@ _NOTHING_LEFT = "nothing is left of it on the new base"
 
 
 @dataclass(frozen=True)
-class Mend:
+class MadeRepair:
     """What a machine did about one finding."""
 
     by: str  # the kind of repair, or COMMAND
@@ -40,7 +40,7 @@ class Mend:
 
 
 @dataclass(frozen=True)
-class Pick:
+class Step:
     id: str
     commit: Oid
     subject: str
@@ -62,10 +62,10 @@ class Pick:
     split_with: str | None = None  # the patch whose commit that was: itself, or the one it is folded into
     part_of: str | None = None  # for a repair, the patch that it was split from
     refitted: bool = False  # its new commit was written around a repair, where git's merge would stop
-    mends: tuple[Mend, ...] = ()  # for a repair that a machine made
+    mends: tuple[MadeRepair, ...] = ()  # for a repair that a machine made
 
     @classmethod
-    def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Pick":
+    def of(cls, name: str, commit: Commit, origin: Origin = "source") -> "Step":
         return cls(name, commit.oid, commit.subject, origin)
 
     @property
@@ -99,7 +99,7 @@ class Pick:
         """The resolutions of other picks that its text holds. No new pick of it makes them void."""
         return tuple(conflict for conflict in self.conflicts if conflict.made_in)
 
-    def adopting(self, other: "Pick") -> "Pick":
+    def adopting(self, other: "Step") -> "Step":
         """Answerable for another pick's likely resolutions too."""
         likely = (replace(c, made_in=c.made_in or other.id) for c in other.conflicts if c.is_likely)
         new = tuple(conflict for conflict in likely if conflict not in self.conflicts)
@@ -134,7 +134,7 @@ class Pick:
         names = (self.part_of, self.fold) if self.part_of and self.outcome == "folded" else ()
         return next((name for name in names if name and name in listed and listed[name].drop), None)
 
-    def ended(self, is_empty: bool) -> "Pick":
+    def ended(self, is_empty: bool) -> "Step":
         """With the outcome that it has once its fold group is picked."""
         endings = {conflict.ended for conflict in self.conflicts if conflict.certain}
         in_order: dict[Outcome, bool] = {
@@ -151,25 +151,25 @@ class Pick:
             self.upstream
         )
 
-    def judged(self, verdict: Verdict) -> "Pick":
+    def judged(self, verdict: Verdict) -> "Step":
         """Coming out empty is evidence, but no proof: a merge driver or an earlier pick may be the cause."""
         evidence = tuple(said for said in verdict.evidence if said != _NOTHING_LEFT)
         is_empty = self.outcome == "empty" and not self.by_hand and verdict.verdict != "no"
         return replace(self, upstream=replace(verdict, evidence=(_NOTHING_LEFT,) * is_empty + evidence))
 
-    def reset(self) -> "Pick":
+    def reset(self) -> "Step":
         pick = replace(self, outcome="pending", new_commit=None, edited=False, unedited=None)
         return replace(pick, conflicts=self.adopted, refitted=False, note=self.lasting_note)
 
 
-def lead_id(picks: Mapping[str, Pick], pick: Pick) -> str:
+def lead_id(picks: Mapping[str, Step], pick: Step) -> str:
     """The patch at the end of a chain of folds."""
     while pick.fold:
         pick = picks[pick.fold]
     return pick.id
 
 
-def folded_into(picks: Mapping[str, Pick], pick: Pick) -> Pick:
+def folded_into(picks: Mapping[str, Step], pick: Step) -> Step:
     """The pick whose commit a folded one is part of."""
     # The record of an earlier replay may fold one way and this one the other, so the walk is bounded.
     for _ in picks:
@@ -212,10 +212,10 @@ class Run:
     onto: Revision
     branch: str  # the candidate
     production: Range  # as it stood when the run last took in its commits
-    picks: tuple[Pick, ...]  # in the order of replay
+    picks: tuple[Step, ...]  # in the order of replay
     state: Literal["forecast", "stopped", "done"] = "forecast"
     sources: tuple[SourceStack, ...] = ()  # all that could have been replayed, nearest first
-    left_out: tuple[Pick, ...] = ()  # dropped, folded or found upstream on the way to the source
+    left_out: tuple[Step, ...] = ()  # dropped, folded or found upstream on the way to the source
     auto: bool = True
     likely: bool = False
     check: bool = True
@@ -245,11 +245,11 @@ class Run:
         return Range(self.onto, Revision(self.branch, self.head))
 
     @property
-    def all_picks(self) -> tuple[Pick, ...]:
+    def all_picks(self) -> tuple[Step, ...]:
         return (*self.left_out, *self.picks)
 
     @property
-    def unreviewed(self) -> list[Pick]:
+    def unreviewed(self) -> list[Step]:
         return [pick for pick in self.picks if pick.review == "pending"]
 
     def is_checked(self, settings: CheckSettings) -> bool:
@@ -259,14 +259,14 @@ class Run:
     def with_checks(self, result: CheckResult, settings: CheckSettings) -> "Run":
         return replace(self, checks=result, checked=self.tip, checked_with=settings.digest)
 
-    def with_picks(self, changed: Iterable[Pick]) -> "Run":
+    def with_picks(self, changed: Iterable[Step]) -> "Run":
         by_id = {pick.id: pick for pick in changed}
         return replace(self, picks=tuple(by_id.get(pick.id, pick) for pick in self.picks))
 
-    def pick(self, patch_id: str) -> Pick:
+    def pick(self, patch_id: str) -> Step:
         return next(pick for pick in self.picks if pick.id == patch_id)
 
-    def is_in_stopped_group(self, pick: Pick) -> bool:
+    def is_in_stopped_group(self, pick: Step) -> bool:
         """Whether it is part of the commit that the stop is about."""
         picks = {each.id: each for each in self.picks}
         return self.stop is not None and lead_id(picks, pick) == lead_id(picks, picks[self.stop.picks[0]])

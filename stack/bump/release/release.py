@@ -9,7 +9,7 @@ from stack.bump.project import Project
 from stack.bump.records import journal
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import keep, list_runs, save_run
 from stack.bump.release import gate
 from stack.bump.release.choice import choose_candidate
@@ -187,13 +187,13 @@ def _as_promoted(project: Project, run: Run) -> Run:
     """With the manifest's reasons for what the candidate lacks, since the manifest will forget them."""
     drops = {patch.id: patch.drop for patch in project.stack.patches}
 
-    def explained(picks: Sequence[Pick]) -> tuple[Pick, ...]:
+    def explained(picks: Sequence[Step]) -> tuple[Step, ...]:
         return tuple(replace(pick, reason=pick.reason or drops.get(pick.id)) for pick in picks)
 
     known = {pick.id for pick in run.all_picks}
     unpicked = [
         replace(
-            Pick.of(patch.id, project.repo.commit(Oid(patch.commit))), outcome="dropped", reason=patch.drop
+            Step.of(patch.id, project.repo.commit(Oid(patch.commit))), outcome="dropped", reason=patch.drop
         )
         for patch in project.patches()
         if patch.drop and patch.id not in known

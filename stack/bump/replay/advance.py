@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from stack.bump.project import Project
 from stack.bump.records.acceptance import without_lapsed
-from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.run import Run, Step, Stop
 from stack.bump.replay.engine import Built, Hooks, Picked, Policy, pick_stack
 from stack.bump.replay.means import earlier_versions, gate_checker
 from stack.bump.replay.messages import folded, numbered, person
@@ -16,7 +16,7 @@ from stack.compare.records import Verdict
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import RULE, Conflict
-from stack.conflicts.settle import Means, Settlement, Settler
+from stack.conflicts.settle import ResolveOptions, Settlement, Settler
 from stack.errors import Refused
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
@@ -39,7 +39,7 @@ def foreseen_commit(project: Project, run: Run, memory: Memory, progress: Progre
     return project.repo.write_internal_commit(built[-1].tree, [run.onto.commit]) if built else run.onto.commit
 
 
-def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick], progress: Progress) -> Run:
+def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Step], progress: Progress) -> Run:
     """Pick up to the end or the first conflict that needs a person. `unjudged` get a verdict on the way."""
     picked = _pick(project, run, memory, "stop", unjudged, progress)
     run = replace(run, picks=picked.picks)
@@ -52,7 +52,7 @@ def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Pick]
 
 
 def _pick(
-    project: Project, run: Run, memory: Memory, policy: Policy, unjudged: Sequence[Pick], progress: Progress
+    project: Project, run: Run, memory: Memory, policy: Policy, unjudged: Sequence[Step], progress: Progress
 ) -> Picked:
     upstream = between(project.repo, run.source.stack.base.commit, run.onto.commit)
     hooks = Hooks(functools.partial(earlier_versions, project))
@@ -60,8 +60,10 @@ def _pick(
         hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
     checker = gate_checker(project, run)
     with _judging(project.repo, run, unjudged, progress) as verdicts:
-        means = Means(run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee")
-        picked = pick_stack(Settler(upstream, memory, means), run.picks, policy, progress, hooks)
+        options = ResolveOptions(
+            run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee"
+        )
+        picked = pick_stack(Settler(upstream, memory, options), run.picks, policy, progress, hooks)
         found = verdicts()
     return replace(
         picked, picks=tuple(pick.judged(found.get(pick.commit, pick.upstream)) for pick in picked.picks)
@@ -92,7 +94,7 @@ def _finished(project: Project, run: Run, progress: Progress, settlement: Settle
 
 @contextlib.contextmanager
 def _judging(
-    repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress
+    repo: Repo, run: Run, picks: Sequence[Step], progress: Progress
 ) -> Iterator[Callable[[], dict[Oid, Verdict]]]:
     """Judge beside the picking, since each mostly waits for git and neither needs the other."""
     found: list[dict[Oid, Verdict]] = []
@@ -118,7 +120,7 @@ def _judging(
         thread.join()
 
 
-def _judge(repo: Repo, run: Run, picks: Sequence[Pick], progress: Progress) -> dict[Oid, Verdict]:
+def _judge(repo: Repo, run: Run, picks: Sequence[Step], progress: Progress) -> dict[Oid, Verdict]:
     from stack.compare.verdicts import judge_picks
 
     verdicts: dict[Oid, Verdict] = {}
@@ -146,7 +148,7 @@ def _with_commits(repo: Repo, run: Run, built: Sequence[Built], renumber: bool) 
     return run.with_picks(made), head
 
 
-def _model(repo: Repo, lead: Pick, others: Sequence[Pick]) -> Commit:
+def _model(repo: Repo, lead: Step, others: Sequence[Step]) -> Commit:
     """The commit whose author and message the new one gets."""
     if lead.edited and lead.new_commit:
         others = [pick for pick in others if pick.new_commit != lead.new_commit]
@@ -155,7 +157,7 @@ def _model(repo: Repo, lead: Pick, others: Sequence[Pick]) -> Commit:
     return folded(model, [commit for pick, commit in parts if not _is_own_fixup(pick, commit)])
 
 
-def _is_own_fixup(pick: Pick, commit: Commit) -> bool:
+def _is_own_fixup(pick: Step, commit: Commit) -> bool:
     """Like git's fixup, the maintainer's own repair leaves the message alone."""
     is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
     return is_own and not pick.part_of and not pr_numbers(commit.text)

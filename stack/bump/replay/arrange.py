@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.records.run import Pick, Run, lead_id
+from stack.bump.records.run import Run, Step, lead_id
 from stack.errors import Refused
 from stack.git.diffs import changes
 from stack.git.history import is_ancestor
@@ -17,7 +17,7 @@ from stack.text import some
 
 
 @dataclass(frozen=True)
-class Step:
+class Picking:
     """One commit to pick, and the picks that it stands for."""
 
     picks: tuple[str, ...]
@@ -78,17 +78,17 @@ def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequenc
     return order
 
 
-def groups(stack: Sequence[Pick]) -> list[tuple[Pick, list[Pick]]]:
+def groups(stack: Sequence[Step]) -> list[tuple[Step, list[Step]]]:
     """For each commit of the candidate, the patch that leads it and all of its picks, in their order."""
     picks = {pick.id: pick for pick in stack}
-    members: dict[str, list[Pick]] = {pick.id: [] for pick in stack if not pick.reason and not pick.fold}
+    members: dict[str, list[Step]] = {pick.id: [] for pick in stack if not pick.reason and not pick.fold}
     for pick in stack:
         if not pick.reason:
             members[lead_id(picks, pick)].append(pick)
     return [(picks[name], group) for name, group in members.items()]
 
 
-def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
+def steps_of(merger: Merger, group: Sequence[Step]) -> Iterator[Picking]:
     """What to pick for a group.
 
     Picks that were already replayed are taken from their new commit, which holds their resolutions. The rest
@@ -104,13 +104,13 @@ def steps_of(merger: Merger, group: Sequence[Pick]) -> Iterator[Step]:
         else:
             taken, commit = _combine(merger, waiting)
         waiting = [pick for pick in waiting if pick not in taken]
-        yield Step(tuple(pick.id for pick in taken), commit)
+        yield Picking(tuple(pick.id for pick in taken), commit)
 
 
-def _in_order_of_history(repo: Repo, group: Sequence[Pick]) -> list[Pick]:
+def _in_order_of_history(repo: Repo, group: Sequence[Step]) -> list[Step]:
     """A fold's members are applied as they were made, however they are listed. Repairs keep their places."""
 
-    def compare(one: Pick, other: Pick) -> int:
+    def compare(one: Step, other: Step) -> int:
         return -1 if is_ancestor(repo, one.commit, other.commit) else 1
 
     patches = iter(
@@ -119,7 +119,7 @@ def _in_order_of_history(repo: Repo, group: Sequence[Pick]) -> list[Pick]:
     return [pick if pick.origin == "repair" else next(patches) for pick in group]
 
 
-def _combine(merger: Merger, waiting: Sequence[Pick]) -> tuple[list[Pick], Commit]:
+def _combine(merger: Merger, waiting: Sequence[Step]) -> tuple[list[Step], Commit]:
     repo, first = merger.repo, merger.repo.commit(waiting[0].commit)
     taken, tree = [waiting[0]], first.tree
     for pick in waiting[1:]:
@@ -141,7 +141,7 @@ def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_o
 
     That happens when a patch takes back a change, and comes to stand before the patch that makes it.
     """
-    wanted = {p.id: Pick(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
+    wanted = {p.id: Step(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
     as_made = [replace(wanted[name], fold=None) for name in branch_order if name in wanted]
     if as_made == list(wanted.values()) or len(as_made) != len(wanted):
         return
@@ -154,7 +154,7 @@ def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_o
         )
 
 
-def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Pick]) -> Oid | None:
+def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Step]) -> Oid | None:
     """None at a conflict, which a person gets to see."""
     tree = repo.commit(base).tree
     with Merger(repo) as merger:
@@ -167,7 +167,7 @@ def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Pick]) -> Oid | None:
     return tree
 
 
-def without_broken_splits(picks: Mapping[str, Pick]) -> dict[str, Pick]:
+def without_broken_splits(picks: Mapping[str, Step]) -> dict[str, Step]:
     """The parts are dropped, and the patch is to be picked whole. A part may itself have been split."""
     picks = dict(picks)
     while broken := _broken(picks):
@@ -184,13 +184,13 @@ def without_broken_splits(picks: Mapping[str, Pick]) -> dict[str, Pick]:
     return picks
 
 
-def _only_refitted(picks: Mapping[str, Pick]) -> list[Pick]:
+def _only_refitted(picks: Mapping[str, Step]) -> list[Step]:
     """Written around parts that are gone, they would conflict where the original does not."""
     worked_on = {pick.new_commit for pick in picks.values() if pick.edited or pick.by_hand}
     return [pick for pick in picks.values() if pick.refitted and pick.new_commit not in worked_on]
 
 
-def _broken(picks: Mapping[str, Pick]) -> set[str]:
+def _broken(picks: Mapping[str, Step]) -> set[str]:
     parts = {(pick.part_of, pick.fold) for pick in picks.values() if pick.part_of and not pick.reason}
     broken = {name for name, _ in parts if name not in picks or picks[name].split_with != name}
     return broken | {

@@ -7,12 +7,12 @@ from stack.bump.project import Project
 from stack.bump.records.run import Stop
 from stack.bump.replay.explain import Explanation, Question
 from stack.conflicts.stop.files import StopFiles
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.errors import BadInput
 from stack.manifest.patterns import covers
 from stack.text import counted, some
 
-Choice = tuple[Question, Edit | str]  # a suggestion, or the name of a side
+Choice = tuple[Question, Proposal | str]  # a suggestion, or the name of a side
 _NUMBERS = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _WHICH = "give a number, a range such as 4-13, a path or glob, a cause's commit, or all"
@@ -70,15 +70,15 @@ def _selected(explanation: Explanation, which: str) -> list[Question]:
     return found
 
 
-def _answer(question: Question, name: str) -> Edit | str | None:
+def _answer(question: Question, name: str) -> Proposal | str | None:
     if name in question.sides:
         return name
-    fitting = (e for e in question.suggestions if name in ("", e.name) or name == e.confidence == "likely")
+    fitting = (e for e in question.suggestions if name in ("", e.by) or name == e.confidence == "likely")
     return next(fitting, None)
 
 
 def _no_such_choice(questions: Sequence[Question], which: str, name: str) -> BadInput:
-    names = dict.fromkeys(n for q in questions for n in (*(edit.name for edit in q.suggestions), *q.sides))
+    names = dict.fromkeys(n for q in questions for n in (*(edit.by for edit in q.suggestions), *q.sides))
     offered = " or ".join(f"--apply {which}:{known}" for known in names)
     subject = f"conflict {which} has no" if which.isdigit() else f"no conflict of {which} has a"
     return BadInput(
@@ -90,18 +90,18 @@ def _no_such_choice(questions: Sequence[Question], which: str, name: str) -> Bad
 def apply_choices(project: Project, stop: Stop, choices: Sequence[Choice]) -> list[str]:
     """All or none. Returns the paths that changed."""
     files = StopFiles(project.repo, stop.tree, project.worktree)
-    wholes = {answer for _, answer in choices if isinstance(answer, Edit) and answer.resolution is None}
+    wholes = {answer for _, answer in choices if isinstance(answer, Proposal) and answer.resolution is None}
     if wholes and len({answer for _, answer in choices}) > 1:
-        raise BadInput(f'"{min(edit.name for edit in wholes)}" settles the whole pick', "give it alone")
+        raise BadInput(f'"{min(edit.by for edit in wholes)}" settles the whole pick', "give it alone")
     for edit in (edit for whole in wholes for edit in whole.files):
         files.replace_file(edit.path, edit.after)
     for question, answer in () if wholes else choices:
         conflict, hunk = question.conflict, question.hunk
         if hunk:
-            text = answer.resolution if isinstance(answer, Edit) else getattr(hunk, answer)
+            text = answer.resolution if isinstance(answer, Proposal) else getattr(hunk, answer)
             files.replace_hunk(conflict.path, hunk, text or b"")
         else:
             files.replace_file(conflict.path, conflict.fork if answer == "fork" else conflict.upstream)
-        for edit in answer.files if isinstance(answer, Edit) else ():
+        for edit in answer.files if isinstance(answer, Proposal) else ():
             files.apply(edit)
     return files.save()

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from stack.bump.records.run import Pick
-from stack.bump.replay.arrange import Step, groups, steps_of
+from stack.bump.records.run import Step
+from stack.bump.replay.arrange import Picking, groups, steps_of
 from stack.compare.upstream import Upstream
 from stack.conflicts.records import Conflict
 from stack.conflicts.settle import Settlement, Settler
@@ -38,21 +38,21 @@ class Built:
 
 @dataclass(frozen=True)
 class Picked:
-    picks: tuple[Pick, ...]
+    picks: tuple[Step, ...]
     built: tuple[Built, ...]
-    stopped: tuple[Step, Oid] | None  # the step that needs a person, and its tree with markers
+    stopped: tuple[Picking, Oid] | None  # the step that needs a person, and its tree with markers
 
 
 @dataclass(frozen=True)
 class Hooks:
     """What only a project's own replay has."""
 
-    earlier_versions: Callable[[Sequence[Pick]], Sequence[Commit]] = lambda picks: ()
+    earlier_versions: Callable[[Sequence[Step]], Sequence[Commit]] = lambda picks: ()
     finish: Callable[[Settlement], Settlement] = lambda settlement: settlement  # once nothing is open
 
 
 def pick_stack(
-    settler: Settler, picks: Sequence[Pick], policy: Policy, progress: Progress, hooks: Hooks | None = None
+    settler: Settler, picks: Sequence[Step], policy: Policy, progress: Progress, hooks: Hooks | None = None
 ) -> Picked:
     with Merger(settler.upstream.repo) as merger:
         return _Engine(settler, merger, picks, policy, hooks or Hooks()).run(progress)
@@ -60,7 +60,7 @@ def pick_stack(
 
 class _Engine:
     def __init__(
-        self, settler: Settler, merger: Merger, picks: Sequence[Pick], policy: Policy, hooks: Hooks
+        self, settler: Settler, merger: Merger, picks: Sequence[Step], policy: Policy, hooks: Hooks
     ) -> None:
         self.settler, self.merger, self.policy, self.hooks = settler, merger, policy, hooks
         self.upstream: Upstream = settler.upstream
@@ -82,7 +82,7 @@ class _Engine:
             self._explain()
         return Picked(tuple(self.picks.values()), tuple(self.built), stopped)
 
-    def _pick_group(self, lead: Pick, group: Sequence[Pick]) -> tuple[Step, Oid] | None:
+    def _pick_group(self, lead: Step, group: Sequence[Step]) -> tuple[Picking, Oid] | None:
         before, stopped, is_open = self.tree, None, False
         applied = [pick.id for pick in group if _was_resolved_to_nothing(pick)]
         for step in steps_of(self.merger, [pick for pick in group if pick.id not in applied]):
@@ -103,7 +103,7 @@ class _Engine:
             self.picks[name] = self.picks[name].ended(is_empty)
         return stopped
 
-    def _pick(self, step: Step) -> Settlement:
+    def _pick(self, step: Picking) -> Settlement:
         for name in step.picks:
             if not self.picks[name].new_commit:
                 self.picks[name] = replace(self.picks[name], conflicts=self.picks[name].adopted)
@@ -132,7 +132,7 @@ class _Engine:
             self.picks[name] = replace(self.picks[name], conflicts=(*self.picks[name].conflicts, *conflicts))
         return settlement
 
-    def _may_follow(self, step: Step, before: Oid, certain: Sequence[Conflict]) -> tuple[Conflict, ...]:
+    def _may_follow(self, step: Picking, before: Oid, certain: Sequence[Conflict]) -> tuple[Conflict, ...]:
         """The conflicts that a step would have if an earlier one were resolved upstream's way."""
         shaky = {file.path for file in changes(self.repo, before, self.tree)} & self.undecided.keys()
         shaky -= {conflict.path for conflict in certain}
@@ -153,14 +153,14 @@ class _Engine:
             self.picks[name] = replace(self.picks[name], conflicts=(*earlier, *told))
 
 
-def is_within_stack(upstream: Upstream, pick: Pick) -> bool:
+def is_within_stack(upstream: Upstream, pick: Step) -> bool:
     """Whether the pick is on the new base already, so that only other patches can conflict with it."""
     if pick.new_commit or upstream.old == upstream.new:
         return True
     return pick.origin == "repair" and is_ancestor(upstream.repo, upstream.new, pick.commit)
 
 
-def _was_resolved_to_nothing(pick: Pick) -> bool:
+def _was_resolved_to_nothing(pick: Step) -> bool:
     return pick.is_split_away or (
         pick.outcome in ("empty", "folded")
         and not pick.new_commit

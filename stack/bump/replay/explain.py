@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.run import Run, Step, Stop
 from stack.bump.records.store import load_memory, run_history
 from stack.bump.replay.arrange import groups
 from stack.bump.replay.engine import is_within_stack
@@ -19,7 +19,7 @@ from stack.conflicts.records import Conflict, HunkRecord, follow_up_diffs
 from stack.conflicts.stop.files import StopFiles
 from stack.conflicts.stop.moved import Move, find_moves
 from stack.conflicts.stop.suggestions import suggest
-from stack.edits import Edit, FileEdit, Splice, splices_of
+from stack.edits import FileEdit, Proposal, Splice, splices_of
 from stack.git.conflicted import read_state
 from stack.git.diffs import Delta, changes, deltas
 from stack.git.markers import Hunk, render
@@ -46,11 +46,11 @@ class Question:
     line: int | None  # of its markers in the work tree now
     answered: bool  # the person has been at it
     move: Move | None
-    later_picks: tuple[Pick, ...]  # those that change the same lines
-    suggestions: tuple[Edit, ...]
-    refused: tuple[tuple[Edit, str], ...]  # what the gate objected to, and why
+    later_picks: tuple[Step, ...]  # those that change the same lines
+    suggestions: tuple[Proposal, ...]
+    refused: tuple[tuple[Proposal, str], ...]  # what the gate objected to, and why
     folder: str | None  # of the files that share its number
-    added_by: Pick | None  # for a missing file that is the fork's own
+    added_by: Step | None  # for a missing file that is the fork's own
     has_earlier_picks: bool = False  # upstream's side has lines that the release has not
 
     @property
@@ -79,7 +79,7 @@ class EarlierNote:
 
 @dataclass(frozen=True)
 class Explanation:
-    pick: Pick
+    pick: Step
     commit: Commit
     stopped: bool  # whether the run waits at this pick
     causes: dict[Oid, Commit]
@@ -87,10 +87,10 @@ class Explanation:
     notes: tuple[EarlierNote, ...]
     follow_ups: tuple[tuple[str, str], ...]  # the path and diff of each edit outside the hunks
     splices: Splices  # what the suggestions for single hunks do elsewhere
-    rivals: tuple[Pick, ...] | None  # at a stop that upstream has no part in, what the pick conflicts with
+    rivals: tuple[Step, ...] | None  # at a stop that upstream has no part in, what the pick conflicts with
 
 
-def explain(project: Project, run: Run, pick: Pick) -> Explanation:
+def explain(project: Project, run: Run, pick: Step) -> Explanation:
     stop = run.stop if run.stop and pick.id in run.stop.picks else None
     # The conflicts of a fold group are recorded on its first pick.
     pick = run.pick(stop.picks[0]) if stop else pick
@@ -114,11 +114,11 @@ def explain(project: Project, run: Run, pick: Pick) -> Explanation:
     )
 
 
-def _is_within_stack(project: Project, run: Run, pick: Pick) -> bool:
+def _is_within_stack(project: Project, run: Run, pick: Step) -> bool:
     return is_within_stack(between(project.repo, run.source.stack.base.commit, run.onto.commit), pick)
 
 
-def rivals_of(project: Project, run: Run) -> tuple[Pick, ...]:
+def rivals_of(project: Project, run: Run) -> tuple[Step, ...]:
     """The picks that change the lines of the stop, and that the stopped pick has changed places with."""
     if run.stop is None or not _is_within_stack(project, run, pick := run.pick(run.stop.picks[0])):
         return ()
@@ -146,7 +146,7 @@ def stop_context(repo: Repo, run: Run, stop: Stop) -> PickContext:
     return PickContext(upstream, repo.commit(stop.change), repo.commit(stop.head).tree, stop.tree, drafts)
 
 
-def _questions(project: Project, run: Run, stop: Stop, pick: Pick) -> Iterator[Question]:
+def _questions(project: Project, run: Run, stop: Stop, pick: Step) -> Iterator[Question]:
     repo, context = project.repo, stop_context(project.repo, run, stop)
     change, drafts = context.change, context.drafts
     places: dict[Spot, tuple[Conflict, HunkRecord | None]] = {
@@ -214,7 +214,7 @@ def _shared_folders(conflicts: Sequence[Conflict]) -> dict[str, str]:
     }
 
 
-def _adding(repo: Repo, run: Run, conflict: Conflict) -> Pick | None:
+def _adding(repo: Repo, run: Run, conflict: Conflict) -> Step | None:
     is_missing = conflict.kind == "modify-delete" and conflict.upstream is None
     if not is_missing or repo.entry(run.source.stack.base.commit, conflict.path):
         return None
@@ -232,14 +232,14 @@ def _deleted_file(repo: Repo, conflict: Conflict) -> Hunk:
     return files if deleted else Hunk(b"", b"", b"")
 
 
-def _outside_hunks(repo: Repo, stop: Stop, pick: Pick, path: str) -> bytes:
+def _outside_hunks(repo: Repo, stop: Stop, pick: Step, path: str) -> bytes:
     """A file of the stop with its open hunks blanked out, since their markers still hold the old code."""
     hunks = next((c.hunks for c in pick.conflicts if c.path == path and c.ended == "open"), ())
     blanks = [None if hunk.resolver else b"\n" * render([hunk.sides]).count(b"\n") for hunk in hunks]
     return with_texts(repo.file(stop.tree, path) or b"", hunks, blanks)
 
 
-def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
+def _earlier_notes(project: Project, pick: Step) -> Iterator[EarlierNote]:
     """Newest first: what was noted on this patch, or on another that needed a person in the same files."""
     paths = {conflict.path for conflict in pick.conflicts}
     seen = {(pick.id, pick.note)}  # its own note is shown with it
@@ -252,12 +252,12 @@ def _earlier_notes(project: Project, pick: Pick) -> Iterator[EarlierNote]:
 
 
 class LaterPicks:
-    def __init__(self, repo: Repo, change: Commit, later: Sequence[Pick]) -> None:
+    def __init__(self, repo: Repo, change: Commit, later: Sequence[Step]) -> None:
         self._repo, self._later = repo, later
         self._edited = changes(repo, repo.parent_tree(change), change.tree)
-        self._known: dict[str, list[tuple[Pick, list[Delta], list[Delta]]]] = {}
+        self._known: dict[str, list[tuple[Step, list[Delta], list[Delta]]]] = {}
 
-    def of(self, file: FileContext, hunk: HunkRecord | None) -> Iterator[Pick]:
+    def of(self, file: FileContext, hunk: HunkRecord | None) -> Iterator[Step]:
         if file.path not in self._known:
             self._known[file.path] = list(self._changing(file))
         changing = self._known[file.path]
@@ -267,7 +267,7 @@ class LaterPicks:
             if span is None or any(span.meets(delta.old_start, delta.old_end) for delta in changed):
                 yield pick
 
-    def _changing(self, file: FileContext) -> Iterator[tuple[Pick, list[Delta], list[Delta]]]:
+    def _changing(self, file: FileContext) -> Iterator[tuple[Step, list[Delta], list[Delta]]]:
         """With what happens to the file before each pick, and what that does to it."""
         repo, conflict = self._repo, file.draft.conflict
         # The conflict is under upstream's name for the file, which the fork's commits may not know.

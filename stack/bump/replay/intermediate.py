@@ -11,7 +11,7 @@ from dataclasses import replace
 from stack.bump.candidate import edit_as_repair
 from stack.bump.production import Production, patches_of, production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, folded_into
+from stack.bump.records.run import Run, Step, folded_into
 from stack.bump.replay.sources import Inherited
 from stack.compare.fates import account
 from stack.compare.identity import make_the_same_change
@@ -52,10 +52,10 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
             continue  # the patch that it was split from is picked whole, or not at all
         elif name in stale:
             project.notify(f"the repair {name} is picked by itself: {stale[name]}")
-            apart.append(Pick(name, pick.commit, pick.subject, "repair", fold=pick.fold))
+            apart.append(Step(name, pick.commit, pick.subject, "repair", fold=pick.fold))
         elif pick.new_commit and pick.outcome != "folded":
             commit = repo.commit(pick.new_commit)
-            carried.append(Pick(name, commit.oid, commit.subject, reason=pick.reason, fold=pick.fold))
+            carried.append(Step(name, commit.oid, commit.subject, reason=pick.reason, fold=pick.fold))
         elif pick.outcome in ("dropped", "folded", "empty"):
             left_out.append(replace(pick, conflicts=()))
         elif name in today:
@@ -67,7 +67,7 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
             project.notify(
                 f"the repair {name} is picked again: it was taken off {record.branch} with no reason"
             )
-            apart.append(Pick(name, pick.commit, pick.subject, "repair", reason=pick.reason))
+            apart.append(Step(name, pick.commit, pick.subject, "repair", reason=pick.reason))
     if repairs := [pick.id for pick in carried if pick.id not in today]:
         project.notify(
             f"carrying over {counted(len(repairs), 'repair')} of {record.branch}: {', '.join(repairs)}"
@@ -79,7 +79,7 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
     )
 
 
-def _spread(picks: Mapping[str, Pick], today: Mapping[str, Patch], stale: dict[str, str]) -> None:
+def _spread(picks: Mapping[str, Step], today: Mapping[str, Patch], stale: dict[str, str]) -> None:
     """One commit of the source holds a whole fold group, and a split patch is taken whole or in parts."""
     leads = {
         name: folded_into(picks, picks[name]).id for name, pick in picks.items() if pick.outcome != "dropped"
@@ -104,8 +104,8 @@ def _todays_id(name: str, then: Mapping[str, Oid], today: Mapping[str, Patch]) -
 
 
 def _under_todays_ids(
-    picks: Mapping[str, Pick], then: Mapping[str, Oid], today: Mapping[str, Patch]
-) -> dict[str, Pick]:
+    picks: Mapping[str, Step], then: Mapping[str, Oid], today: Mapping[str, Patch]
+) -> dict[str, Step]:
     renamed = (
         replace(
             pick,
@@ -120,7 +120,7 @@ def _under_todays_ids(
 
 def _stale(
     project: Project,
-    picks: Mapping[str, Pick],
+    picks: Mapping[str, Step],
     then: Mapping[str, Oid],
     today: Mapping[str, Patch],
 ) -> Iterator[tuple[str, str]]:
@@ -150,7 +150,7 @@ def _is_same_patch(project: Project, one: Oid, other: Oid) -> bool:
 
 
 def _reverted(
-    project: Project, found: Production, record: Run, picks: Mapping[str, Pick], onto: Revision
+    project: Project, found: Production, record: Run, picks: Mapping[str, Step], onto: Revision
 ) -> list[str]:
     """The patches that the source's base had, wholly or in part, and that `onto` has not."""
     repo, old = project.repo, found.stack.base.commit
@@ -170,31 +170,31 @@ def _reverted(
     ]
 
 
-def _removed(project: Project, pick: Pick, branch: str) -> Pick:
+def _removed(project: Project, pick: Step, branch: str) -> Step:
     if not pick.is_gone:
         project.notify(f"{pick.id} of {branch} is left out: {_REMOVED}")
     return replace(pick.reset(), outcome="dropped", fold=None, reason=pick.reason or _REMOVED)
 
 
 def _put_back(
-    project: Project, picks: Sequence[Pick], patches: Sequence[Patch], order: Sequence[str]
-) -> list[Pick]:
+    project: Project, picks: Sequence[Step], patches: Sequence[Patch], order: Sequence[str]
+) -> list[Step]:
     """Each patch goes after the nearest one that comes before it in the manifest."""
     placed = list(picks)
     for patch in sorted(patches, key=lambda patch: order.index(patch.id)):
         places = {pick.id: number for number, pick in enumerate(placed, 1)}
         before = (places[name] for name in reversed(order[: order.index(patch.id)]) if name in places)
         placed.insert(
-            next(before, 0), Pick.of(patch.id, project.repo.commit(Oid(patch.commit)), "production")
+            next(before, 0), Step.of(patch.id, project.repo.commit(Oid(patch.commit)), "production")
         )
     return placed
 
 
-def carry_over(project: Project, branch: str, patches: Sequence[Patch]) -> list[Pick]:
+def carry_over(project: Project, branch: str, patches: Sequence[Patch]) -> list[Step]:
     if patches:
         names = ", ".join(patch.id for patch in patches)
         project.notify(f"carrying over {counted(len(patches), 'commit')} that {branch} lacks: {names}")
-    return [Pick.of(patch.id, project.repo.commit(Oid(patch.commit)), "production") for patch in patches]
+    return [Step.of(patch.id, project.repo.commit(Oid(patch.commit)), "production") for patch in patches]
 
 
 def from_content(project: Project, found: Production, stack: Range, onto: Revision) -> Inherited:
@@ -220,7 +220,7 @@ def from_content(project: Project, found: Production, stack: Range, onto: Revisi
     for name, why in stale.items():
         project.notify(f"{name} is picked from production, not from {branch}: {why}")
     former = _former_patches(project, found)
-    picks = [Pick.of(name, commit) for name, commit in own.items() if name not in stale]
+    picks = [Step.of(name, commit) for name, commit in own.items() if name not in stale]
     removed = [p for p in picks if p.id not in today and (own[p.id].author, p.subject) in former]
     unmatched = [patch for patch in found.patches if patch.id not in own and patch.id not in stale]
     restored = _put_back(

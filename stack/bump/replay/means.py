@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import list_runs
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -37,7 +37,7 @@ def gate_checker(project: Project, run: Run) -> TreeChecker:
     return TreeChecker(project.repo, run.onto.commit, project.manifest.checks)
 
 
-def earlier_versions(project: Project, picks: Sequence[Pick]) -> list[Commit]:
+def earlier_versions(project: Project, picks: Sequence[Step]) -> list[Commit]:
     """What a patch was before the bumps that made the commit being picked, the latest first."""
     if len(picks) > 1:
         return []

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
-from stack.bump.production import Production, patches_of, survey
+from stack.bump.production import Production, patches_of, read_production
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, SourceStack
+from stack.bump.records.run import Run, SourceStack, Step
 from stack.bump.records.store import load_memory, next_sequence, run_ref
 from stack.bump.replay.arrange import require_same_files, with_intents
 from stack.bump.replay.sources import (
@@ -29,7 +29,7 @@ from stack.manifest.model import label
 
 
 @dataclass(frozen=True)
-class Manner:
+class RunOptions:
     """The options that last for a run."""
 
     auto: bool = True
@@ -40,7 +40,9 @@ class Manner:
 
 def survey_production(project: Project, runs: Sequence[Run]) -> Production:
     """A gained commit never gets the id of a repair, which the manifest does not list yet."""
-    return survey(project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"])
+    return read_production(
+        project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"]
+    )
 
 
 def prepare_run(
@@ -49,7 +51,7 @@ def prepare_run(
     runs: Sequence[Run],
     new: str,
     name: str | None,
-    manner: Manner,
+    options: RunOptions,
 ) -> Run:
     onto = resolve(project.repo, new)
     if found.gone and found.gained:
@@ -68,10 +70,10 @@ def prepare_run(
         sources=tuple(sources),
         left_out=left_out,
         listed=listed,
-        auto=manner.auto,
-        likely=manner.likely,
-        check=manner.check,
-        fix=manner.fix,
+        auto=options.auto,
+        likely=options.likely,
+        check=options.check,
+        fix=options.fix,
         sequence=next_sequence(runs),
         follows=followed_record(project, runs, onto),
     )
@@ -121,7 +123,7 @@ def _source_picks(
 ) -> Inherited:
     repo, stack = project.repo, source.stack
     if source.kind == "production":
-        return Inherited(tuple(Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in found.patches))
+        return Inherited(tuple(Step.of(patch.id, repo.commit(Oid(patch.commit))) for patch in found.patches))
     from stack.bump.replay import intermediate
 
     if record := record_of(project, stack, runs):
@@ -133,7 +135,7 @@ def _source_picks(
         return intermediate.from_record(project, found, record, onto)
     if source.kind == "candidate":
         return intermediate.from_content(project, found, stack, onto)
-    picks = [Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in patches_of(project, stack)]
+    picks = [Step.of(patch.id, repo.commit(Oid(patch.commit))) for patch in patches_of(project, stack)]
     known = {pick.id for pick in picks}
     on_same_base = stack.base.commit == found.stack.base.commit
     lacking = [patch for patch in found.gained if patch.id not in known and on_same_base]
@@ -161,7 +163,7 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         if is_same and (run.auto or not any(pick.by_hand for pick in group.values())):
             fresh |= group
     memory = load_memory(project)
-    pieces: dict[Oid | None, list[Pick]] = {}
+    pieces: dict[Oid | None, list[Step]] = {}
     for pick in earlier.picks:
         pieces.setdefault(pick.new_commit, []).append(pick)
     for commit, piece in pieces.items():
@@ -187,7 +189,7 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
     return replace(run, picks=tuple(fresh.values()), left_out=left_out, note=earlier.note, tip=earlier.tip)
 
 
-def _holds_work(piece: Sequence[Pick], memory: Memory, auto: bool) -> bool:
+def _holds_work(piece: Sequence[Step], memory: Memory, auto: bool) -> bool:
     """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
     by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
     if by_hand or any(pick.by_command or pick.review == "accepted" for pick in piece):

@@ -10,7 +10,7 @@ from stack.bump.curate.uncommitted import bring_checkout_along
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
-from stack.bump.records.run import Pick, Run, Stop
+from stack.bump.records.run import Run, Step, Stop
 from stack.bump.records.store import (
     current_run,
     keep,
@@ -24,7 +24,7 @@ from stack.bump.records.store import (
 from stack.bump.replay import worktree
 from stack.bump.replay.advance import advance, foresee
 from stack.bump.replay.arrange import groups, with_intents
-from stack.bump.replay.prepare import Manner, prepare_run, survey_production
+from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
 from stack.checks.findings import CheckResult
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
@@ -45,20 +45,20 @@ class Rejected:
     checks: CheckResult
 
 
-def plan(project: Project, new: str, source: str | None, manner: Manner, progress: Progress) -> Run:
+def plan(project: Project, new: str, source: str | None, options: RunOptions, progress: Progress) -> Run:
     """The run that `start` would make, as a forecast. No ref, file or manifest changes."""
     runs = list_runs(project)
-    run = prepare_run(project, survey_production(project, runs), runs, new, source, manner)
+    run = prepare_run(project, survey_production(project, runs), runs, new, source, options)
     return foresee(project, run, load_memory(project), progress)
 
 
-def start(project: Project, new: str, source: str | None, manner: Manner, progress: Progress) -> Run:
+def start(project: Project, new: str, source: str | None, options: RunOptions, progress: Progress) -> Run:
     project.repo.require_identity()
     with writing(project):
         runs = list_runs(project)
         require_no_stop(runs[-1] if runs else None)
         found = survey_production(project, runs)
-        run = prepare_run(project, found, runs, new, source, manner)
+        run = prepare_run(project, found, runs, new, source, options)
         if found.gained:
             names = ", ".join(patch.id for patch in found.gained)
             project.notify(
@@ -75,7 +75,7 @@ def proceed(
     progress: Progress,
     manifest: bytes | None = None,
     memory: Memory | None = None,
-    unjudged: Sequence[Pick] = (),
+    unjudged: Sequence[Step] = (),
 ) -> Run:
     """Pick what is left, record the result, and show the stop or run the checks. Call it while `writing`."""
     repo, memory = project.repo, memory or load_memory(project)

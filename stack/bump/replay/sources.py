@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, SourceStack
+from stack.bump.records.run import Run, SourceStack, Step
 from stack.compare.release_names import is_newer
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
@@ -19,8 +19,8 @@ from stack.git.revisions import Range, Revision, find_commit, resolve, resolve_r
 class Inherited(NamedTuple):
     """What a run takes from its source. The fields are those of a run."""
 
-    picks: tuple[Pick, ...]
-    left_out: tuple[Pick, ...] = ()
+    picks: tuple[Step, ...]
+    left_out: tuple[Step, ...] = ()
     listed: tuple[tuple[str, Oid], ...] = ()
 
 

@@ -8,7 +8,7 @@ from stack.bump.ids import name_commits
 from stack.bump.production import Production, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import keep, list_runs
 from stack.bump.release.landing import Missed, missed_release, release_marks
 from stack.bump.replay.arrange import require_same_files, with_intents
@@ -71,7 +71,7 @@ def _caught_up(project: Project, recorded: Run, found: Production) -> Run | None
     known = {pick.id for pick in run.all_picks}
     since = {commit.oid for commit in first_parent_commits(repo, peel(repo, then.tip.commit), now.tip.commit)}
     late = [
-        Pick.of(patch.id, repo.commit(Oid(patch.commit)), "production")
+        Step.of(patch.id, repo.commit(Oid(patch.commit)), "production")
         for patch in found.patches
         if patch.commit in since and patch.id not in known
     ]
@@ -96,7 +96,7 @@ def _with_source_repairs(project: Project, run: Run) -> Run:
     names = name_commits(added, {}, (pick.id for pick in run.all_picks))
     project.notify(f"carrying over {counted(len(added), 'repair')} of {moved.tip.ref}: {', '.join(names)}")
     source = replace(run.source, stack=Range(run.source.stack.base, moved.tip))
-    return replace(run, source=source, picks=(*run.picks, *map(Pick.of, names, added)))
+    return replace(run, source=source, picks=(*run.picks, *map(Step.of, names, added)))
 
 
 def _take_release(project: Project, missed: Missed) -> Synced:

@@ -39,7 +39,7 @@ _DATA = (
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class BriefSection:
     kind: Kind
     title: str
     text: str
@@ -52,27 +52,27 @@ class Exhibit:
 @dataclass(frozen=True)
 class Brief:
     task: str
-    exhibits: tuple[Exhibit, ...]
-    left_out: tuple[Exhibit, ...]
+    sections: tuple[BriefSection, ...]
+    left_out: tuple[BriefSection, ...]
     kilobytes: int
 
     @property
     def text(self) -> str:
-        parts = [self.task, _DATA, *map(_shown, self.exhibits)]
+        parts = [self.task, _DATA, *map(_shown, self.sections)]
         return "\n\n".join([*parts, *_listed(self.left_out, self.kilobytes)]) + "\n"
 
 
-def fitted(task: str, exhibits: Iterable[Exhibit], kilobytes: int) -> Brief:
+def fitted(task: str, sections: Iterable[BriefSection], kilobytes: int) -> Brief:
     """A tenth of the room is kept for the list of what had none."""
     room = 900 * kilobytes - _size(task + _DATA)
     shown, left_out = [], []
-    for exhibit in sorted(dict.fromkeys(exhibits), key=lambda each: get_args(Kind).index(each.kind)):
-        cut = _within(exhibit, 1000 * kilobytes // _SHARES)
+    for section in sorted(dict.fromkeys(sections), key=lambda each: get_args(Kind).index(each.kind)):
+        cut = _within(section, 1000 * kilobytes // _SHARES)
         if (size := _size(_shown(cut))) <= room:
             shown.append(cut)
             room -= size
         else:
-            left_out.append(exhibit)
+            left_out.append(section)
     return Brief(task, tuple(shown), tuple(left_out), kilobytes)
 
 
@@ -80,26 +80,28 @@ def _size(text: str) -> int:
     return len(text.encode()) + 2
 
 
-def _within(exhibit: Exhibit, size: int) -> Exhibit:
-    if _size(_shown(exhibit)) <= size:
-        return exhibit
-    lines = exhibit.text.split("\n")
-    start = end = min(exhibit.focus, len(lines))
+def _within(section: BriefSection, size: int) -> BriefSection:
+    if _size(_shown(section)) <= size:
+        return section
+    lines = section.text.split("\n")
+    start = end = min(section.focus, len(lines))
     # Twice as much below the focus as above it, since that is where a hunk's sides stand.
     for line in sorted(range(len(lines)), key=lambda n: max(n - start, 2 * (start - n))):
         size -= _size(printable(lines[line])) + 8
         if size < 0:
             break
         start, end = min(start, line), max(end, line + 1)
-    first = exhibit.first_line and exhibit.first_line + start
-    return Exhibit(exhibit.kind, exhibit.title, "\n".join(lines[start:end]), exhibit.command, first, 0, True)
+    first = section.first_line and section.first_line + start
+    return BriefSection(
+        section.kind, section.title, "\n".join(lines[start:end]), section.command, first, 0, True
+    )
 
 
-def _shown(exhibit: Exhibit) -> str:
-    first = exhibit.first_line
-    lines = exhibit.text.removesuffix("\n").split("\n") if exhibit.text else []
-    rows = [f"## {printable(exhibit.title)}", *quoted(lines, first)]
-    return "\n".join([*rows, *[f"Cut short. All of it: {printable(exhibit.command)}"] * exhibit.is_cut])
+def _shown(section: BriefSection) -> str:
+    first = section.first_line
+    lines = section.text.removesuffix("\n").split("\n") if section.text else []
+    rows = [f"## {printable(section.title)}", *quoted(lines, first)]
+    return "\n".join([*rows, *[f"Cut short. All of it: {printable(section.command)}"] * section.is_cut])
 
 
 def quoted(lines: Iterable[str], first: int | None = None) -> list[str]:
@@ -109,7 +111,7 @@ def quoted(lines: Iterable[str], first: int | None = None) -> list[str]:
     ]
 
 
-def _listed(left_out: Sequence[Exhibit], kilobytes: int) -> list[str]:
+def _listed(left_out: Sequence[BriefSection], kilobytes: int) -> list[str]:
     if not left_out:
         return []
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in left_out).items())

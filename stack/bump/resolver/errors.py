@@ -11,10 +11,10 @@ from stack.bump.curate.fixing import folded_in
 from stack.bump.curate.repairing import declined
 from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
-from stack.bump.records.run import Mend, Run
+from stack.bump.records.run import MadeRepair, Run
 from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.replay.replay import proceed
-from stack.bump.resolver.brief import KILOBYTES, Brief, Exhibit, fitted
+from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, fitted
 from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter
 from stack.bump.resolver.related import Related, enclosing
 from stack.checks.findings import Finding
@@ -70,7 +70,7 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
         keep_litter(project, judge.tree, judge.files(), run.head)
     note = outcome.note or "It gave no reason."
     mends = (
-        Mend(COMMAND, True, each.path, each.rule, each.symbol, each.message, each.removed_by, note)
+        MadeRepair(COMMAND, True, each.path, each.rule, each.symbol, each.message, each.removed_by, note)
         for each in judge.mended
     )
     home = next((run.ids_by_commit.get(each.commit) for each in judge.mended if each.commit), None)
@@ -124,10 +124,10 @@ def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:
         old=printable(run.production.base.ref),
         new=printable(run.onto.ref),
     )
-    return fitted(task, _exhibits(repo, run, errors), KILOBYTES)
+    return fitted(task, _sections(repo, run, errors), KILOBYTES)
 
 
-def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhibit]:
+def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[BriefSection]:
     placed = [error for error in errors if error.path]
     names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
     around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
@@ -135,17 +135,23 @@ def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhib
     related = Related(repo, run.head, paths, filter(None, names.values()), around.values())
     for error in placed:
         rows = [error.message, *(f"perhaps: {each.summary}" for each in error.candidates)]
-        yield Exhibit("error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check")
+        yield BriefSection(
+            "error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check"
+        )
         line = range(max(error.line - 1, 0), error.line)
         yield related.lines("merged", "The code", error.path, enclosing(related.source(error.path), line))
         if error.commit:
             title = f"The patch {run.ids_by_commit.get(error.commit, short(error.commit))}"
-            yield Exhibit("note", title, repo.commit(error.commit).text, f"git show {short(error.commit)}")
+            yield BriefSection(
+                "note", title, repo.commit(error.commit).text, f"git show {short(error.commit)}"
+            )
             commit = repo.commit(error.commit)
             for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
                 if edit.path == error.path:
                     command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
-                    yield Exhibit("clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command)
+                    yield BriefSection(
+                        "clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command
+                    )
         if error in around:
             yield from related.callers(around[error], error.path)
         if names[error]:
@@ -154,10 +160,10 @@ def _exhibits(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Exhib
             yield _removal(repo, error.removed_by.commit, names[error].decode())
     for failed in (each for each in run.checks.commands if each.exit_code != 0):
         lines = failed.output.count("\n")
-        yield Exhibit("error", f"The check {failed.name} fails", failed.output, failed.run, focus=lines)
+        yield BriefSection("error", f"The check {failed.name} fails", failed.output, failed.run, focus=lines)
 
 
-def _removal(repo: Repo, oid: Oid, name: str) -> Exhibit:
+def _removal(repo: Repo, oid: Oid, name: str) -> BriefSection:
     commit = repo.commit(oid)
     edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
     hunks = [
@@ -169,4 +175,4 @@ def _removal(repo: Repo, oid: Oid, name: str) -> Exhibit:
     ]
     command = shlex.join(["git", "show", f"-G{name}", short(oid)])
     text = "\n".join([commit.subject, *hunks[:_HUNKS]])
-    return Exhibit("cause", f"How upstream took {name} away", text, command, is_cut=len(hunks) > _HUNKS)
+    return BriefSection("cause", f"How upstream took {name} away", text, command, is_cut=len(hunks) > _HUNKS)

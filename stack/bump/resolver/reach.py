@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stack.bump.resolver.brief import Exhibit
+from stack.bump.resolver.brief import BriefSection
 from stack.bump.resolver.related import Related, enclosing
 from stack.bump.resolver.relatives import ChangedClass, bases_in, relatives
 from stack.conflicts.context import PickContext
@@ -56,7 +56,7 @@ class Reach:
                     changed.gains_members |= any(each.encode() not in old.text for each in member)
                 return
 
-    def exhibits(self, related: Related) -> Iterator[Exhibit]:
+    def sections(self, related: Related) -> Iterator[BriefSection]:
         yield from relatives(self._repo, self._old, self._classes, related)
         wrappers: dict[bytes, str] = {}
         shown = set()

@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from stack.bump.resolver.brief import Exhibit, Kind
+from stack.bump.resolver.brief import BriefSection, Kind
 from stack.checks.python.library import open_library
 from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
@@ -88,32 +88,32 @@ class Related:
         )
         return [name] if is_bare else [word + b" " + name for word in self._definers]
 
-    def lines(self, kind: Kind, title: str, path: str, span: range, focus: int = 0) -> Exhibit:
+    def lines(self, kind: Kind, title: str, path: str, span: range, focus: int = 0) -> BriefSection:
         text = decode(b"\n".join(self.source(path).lines[span.start : span.stop]))
         command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
         place = f"{path}:{span.start + 1}"
-        return Exhibit(
+        return BriefSection(
             kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
         )
 
-    def outline(self, title: str, path: str, header: int, kept: Iterable[int]) -> Exhibit:
+    def outline(self, title: str, path: str, header: int, kept: Iterable[int]) -> BriefSection:
         text = decode(b"\n".join(self.source(path).lines[line] for line in kept))
         command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
-        return Exhibit(
+        return BriefSection(
             "relative", f"{title}; with other methods' bodies left out, at {path}:{header + 1}", text, command
         )
 
     def holders(self, name: bytes, near: str) -> list[str]:
         return _nearest(self._found[name], near)
 
-    def destination(self, title: str, path: str, line: int) -> Exhibit:
+    def destination(self, title: str, path: str, line: int) -> BriefSection:
         """A short file is shown whole: it may have been made for the code that moved."""
         source = self.source(path)
         is_short = len(source.lines) <= _SHORT_FILE
         span = range(len(source.lines)) if is_short else enclosing(source, range(line, line + 1))
         return self.lines("destination", title, path, span, 0 if is_short else line)
 
-    def definitions(self, name: bytes, near: str, why: str) -> Iterator[Exhibit]:
+    def definitions(self, name: bytes, near: str, why: str) -> Iterator[BriefSection]:
         needles = (name, *(word + b" " + name for word in self._definers))
         holders = {path for needle in needles for path in self._found.get(needle, ())}
         homes = [
@@ -135,7 +135,7 @@ class Related:
             yield self.lines("definition", title, path, span)
             yield from self._types_within(path, span, as_name(name))
 
-    def _types_within(self, path: str, span: range, user: str) -> Iterator[Exhibit]:
+    def _types_within(self, path: str, span: range, user: str) -> Iterator[BriefSection]:
         """The short types of the same file that a definition names, as a record does those of its fields."""
         source = self.source(path)
         for name in filter(is_type, called_in(path, b"\n".join(source.lines[span.start : span.stop]))):
@@ -145,7 +145,7 @@ class Related:
                     title = f"{as_name(name)}, which {user} uses"
                     yield self.lines("definition", title, path, enclosing(source, block[:1]))
 
-    def callers(self, name: bytes, near: str, is_whole: bool = False) -> Iterator[Exhibit]:
+    def callers(self, name: bytes, near: str, is_whole: bool = False) -> Iterator[BriefSection]:
         """With `is_whole`, each call comes with the lines that lead up to it."""
         holders = self.holders(name, near)
         rows, count = [], 0
@@ -168,9 +168,13 @@ class Related:
         command = shlex.join(["git", "grep", "-nw", "-e", as_name(name), short(self._tree)])
         is_cut = count > _MOST_CALLERS or len(holders) > _MOST_HOLDERS
         if rows:
-            yield Exhibit("callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut)
+            yield BriefSection(
+                "callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut
+            )
 
-    def copies(self, lines: Sequence[bytes], near: str, own: str | None, title: str) -> Iterator[Exhibit]:
+    def copies(
+        self, lines: Sequence[bytes], near: str, own: str | None, title: str
+    ) -> Iterator[BriefSection]:
         """The definitions, other than `own` in `near`, that hold half of these lines."""
         rare = [line for line in lines if len(self._found[line]) <= _MOST_HOLDERS]
         held = Counter(path for line in rare for path in self._found[line])

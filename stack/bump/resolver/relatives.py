@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stack.bump.resolver.brief import Exhibit
+from stack.bump.resolver.brief import BriefSection
 from stack.bump.resolver.related import Related, is_type
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -37,7 +37,7 @@ def bases_in(source: Source, line: int) -> list[bytes] | None:
 
 def relatives(
     repo: Repo, old: Oid, changed: dict[bytes, ChangedClass], related: Related
-) -> Iterator[Exhibit]:
+) -> Iterator[BriefSection]:
     """Heirs, and for a class that gains members, the other heirs of its bases."""
     shown = set(changed)
     for name, each in changed.items():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.bump.resolver.brief import Exhibit
+from stack.bump.resolver.brief import BriefSection
 from stack.checks.findings import Finding
 from stack.checks.run import check_stack
 from stack.conflicts.context import PickContext
@@ -13,7 +13,7 @@ from stack.edits import rewritten
 from stack.text import decode, split_lines
 
 
-def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> Iterator[Exhibit]:
+def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> Iterator[BriefSection]:
     repo = project.repo
     files = {path: file for path, file in pick.files.items() if file.draft.hunks}
     filled = {
@@ -40,7 +40,7 @@ def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> It
             rows += [f"in {finding.scope or 'the file'}: {decode(line)}", *_repairs(finding)]
     for finding, rows in found.items():
         title = f"{finding.severity.title()} in {finding.path}, with the patch's side of each conflict"
-        yield Exhibit("error", title, "\n".join(dict.fromkeys(rows)), "patchstack check")
+        yield BriefSection("error", title, "\n".join(dict.fromkeys(rows)), "patchstack check")
 
 
 def _lines(text: bytes) -> set[bytes]:

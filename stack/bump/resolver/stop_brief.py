@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay.explain import Explanation, Question, stop_context
-from stack.bump.resolver.brief import KILOBYTES, Brief, Exhibit, Kind, fitted
+from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, Kind, fitted
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks
 from stack.bump.resolver.stale import stale_names
@@ -56,8 +56,8 @@ def stop_brief(
         new=printable(run.onto.ref),
     )
     context = stop_context(project.repo, run, stop)
-    exhibits = _Gatherer(context, stop, explanation).exhibits()
-    return fitted(task, [*exhibits, *stale_names(project, run, stop, context)], kilobytes)
+    sections = _Gatherer(context, stop, explanation).sections()
+    return fitted(task, [*sections, *stale_names(project, run, stop, context)], kilobytes)
 
 
 class _Gatherer:
@@ -74,12 +74,12 @@ class _Gatherer:
         paths = [*self.paths, *self.reach.paths]
         self.related = Related(repo, stop.head, paths, defined, [*used, *self.reach.needles])
 
-    def exhibits(self) -> Iterator[Exhibit]:
+    def sections(self) -> Iterator[BriefSection]:
         change, pick = self.context.change, self.explanation.pick
-        yield Exhibit("message", "The patch's message", change.text, f"git show -s {short(change.oid)}")
+        yield BriefSection("message", "The patch's message", change.text, f"git show -s {short(change.oid)}")
         if pick.upstream.verdict != "no":
             title = f"Signs that upstream has {'part of ' * (pick.upstream.verdict == 'partly')}the patch"
-            yield Exhibit("message", title, "\n".join(pick.upstream.evidence), self.explain)
+            yield BriefSection("message", title, "\n".join(pick.upstream.evidence), self.explain)
         for question in self.questions:
             yield self._conflict(question)
             yield from self._suggestions(question)
@@ -89,14 +89,14 @@ class _Gatherer:
             yield from self._merged(path)
             yield from self._rewritten(path)
         yield from self._clean_edits()
-        yield from self.reach.exhibits(self.related)
+        yield from self.reach.sections(self.related)
         yield from self._causes()
         for note in self.explanation.notes:
-            yield Exhibit(
+            yield BriefSection(
                 "note", f"A note on {note.patch}, from the bump to {note.onto}", note.text, self.explain
             )
 
-    def _conflict(self, question: Question) -> Exhibit:
+    def _conflict(self, question: Question) -> BriefSection:
         conflict, hunk = question.conflict, question.hunk
         rows = [f"cause: {short(oid)} {self.explanation.causes[oid].subject}" for oid in _causes(question)]
         if hunk:
@@ -133,9 +133,9 @@ class _Gatherer:
                 rows += ["upstream has only this in their place:", decode(text).removesuffix("\n")]
             else:
                 rows += [f"{label}:", decode(diff).removesuffix("\n")]
-        return Exhibit("conflict", f"Conflict {question.number}: {place}", "\n".join(rows), self.explain)
+        return BriefSection("conflict", f"Conflict {question.number}: {place}", "\n".join(rows), self.explain)
 
-    def _suggestions(self, question: Question) -> Iterator[Exhibit]:
+    def _suggestions(self, question: Question) -> Iterator[BriefSection]:
         for edit in question.suggestions[:1]:
             rows = [edit.evidence]
             if question.hunk and edit.resolution is not None:
@@ -143,10 +143,10 @@ class _Gatherer:
                 rows += ["on top of upstream's side:", diff] if diff else ["it takes upstream's side"]
                 rows += [f"and in {each.path}:\n{diff_of(self.repo, each)}" for each in edit.files]
             trust = "probably right" if edit.confidence == "likely" else "a guess"
-            title = f"A suggestion, {trust}: patchstack explain --apply {question.number}:{edit.name}"
-            yield Exhibit("suggestion", title, "\n".join(rows), self.explain)
+            title = f"A suggestion, {trust}: patchstack explain --apply {question.number}:{edit.by}"
+            yield BriefSection("suggestion", title, "\n".join(rows), self.explain)
 
-    def _merged(self, path: str) -> Iterator[Exhibit]:
+    def _merged(self, path: str) -> Iterator[BriefSection]:
         """Scopes are read with upstream's side in place, since markers would confuse any reader."""
         file = self.context.files[path]
         hunks = file.draft.placed_hunks()
@@ -187,9 +187,9 @@ class _Gatherer:
                 title = f"As merged: {path}:{start + 1}" + ", after the old base's and the patch's side" * (
                     start > first
                 )
-                yield Exhibit("merged", title, text, command, start + 1, max(focus - start, 0))
+                yield BriefSection("merged", title, text, command, start + 1, max(focus - start, 0))
 
-    def _rewritten(self, path: str) -> Iterator[Exhibit]:
+    def _rewritten(self, path: str) -> Iterator[BriefSection]:
         """What merged cleanly of upstream's work nearby may be why the patch is needless now, or wrong."""
         file, upstream = self.context.files[path], self.context.upstream
         symbols = {file.draft.hunks[index].symbol for index in file.draft.open} - {None}
@@ -200,9 +200,9 @@ class _Gatherer:
                     ["git", "log", "-p", f"{short(upstream.old)}..{short(upstream.new)}", "--", path]
                 )
                 title = f"All that upstream did to {symbol}; {command} has the commits"
-                yield Exhibit("rewritten", title, decode(unified(old, new)), command)
+                yield BriefSection("rewritten", title, decode(unified(old, new)), command)
 
-    def _elsewhere(self, question: Question) -> Iterator[Exhibit]:
+    def _elsewhere(self, question: Question) -> Iterator[BriefSection]:
         related, path, number = self.related, question.conflict.path, question.number
         if move := question.move:
             yield related.destination("Where code of the conflicts seems to be now", move.path, move.line - 1)
@@ -214,14 +214,14 @@ class _Gatherer:
             title = f"Code like that which the patch changes in conflict {number}"
             yield from related.copies(lines, path, question.hunk.symbol, title)
 
-    def _later(self, question: Question) -> Iterator[Exhibit]:
+    def _later(self, question: Question) -> Iterator[BriefSection]:
         for pick in question.later_picks:
             title = f"Still to come, so leave it to that patch: {pick.id}"
             yield from self._diffs(
                 "later-edits", title, self.repo.commit(pick.commit), [question.conflict.path]
             )
 
-    def _clean_edits(self) -> Iterator[Exhibit]:
+    def _clean_edits(self) -> Iterator[BriefSection]:
         repo, stop = self.repo, self.stop
         edits = tree_edits(repo, stop.head, stop.tree)
         for edit in [edit for edit in edits if edit.path not in self.context.files][:_OTHER_FILES]:
@@ -230,7 +230,7 @@ class _Gatherer:
             # A file that the patch adds has nothing of upstream's in it, but a test knows the code's shape.
             shown = lines if edit.before or is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
             title = f"What the patch does in {edit.path}"
-            yield Exhibit("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
+            yield BriefSection("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
         for path in self.paths:
             file = self.context.files[path]
             draft = file.draft
@@ -238,14 +238,14 @@ class _Gatherer:
             diff = unified(repo.file(stop.head, path) or b"", draft.filled(chosen)[0]) if chosen else b""
             if diff:
                 command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", path])
-                yield Exhibit("clean-edits", f"What merged cleanly in {path}", decode(diff), command)
+                yield BriefSection("clean-edits", f"What merged cleanly in {path}", decode(diff), command)
                 theirs = _telling(file.versions.upstream) - _telling(file.versions.base)
                 added = b"".join(row[1:] for row in split_lines(diff) if row.startswith(b"+"))
                 if twice := sorted(theirs & _telling(added)):
                     title = f"Of those, upstream added these to {path} too, so they may be there twice"
-                    yield Exhibit("clean-edits", title, decode(b"\n".join(twice)), command)
+                    yield BriefSection("clean-edits", title, decode(b"\n".join(twice)), command)
 
-    def _causes(self) -> Iterator[Exhibit]:
+    def _causes(self) -> Iterator[BriefSection]:
         caused: dict[Oid, list[Question]] = {}
         for question in self.questions:
             for oid in _causes(question):
@@ -258,7 +258,9 @@ class _Gatherer:
             ]
             text = "\n".join([*message[:_MESSAGE_LINES], "files:", *changed[:_FILES_OF_A_CAUSE]])
             is_cut = len(message) > _MESSAGE_LINES or len(changed) > _FILES_OF_A_CAUSE
-            yield Exhibit("cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut)
+            yield BriefSection(
+                "cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut
+            )
             names = {name for question in questions for name in _function(question)}
             names |= {name for question in questions for name, _ in _names(question)}
             tests = [path for path in changed if is_test(path)]
@@ -271,11 +273,11 @@ class _Gatherer:
             )
             yield from (each for each, _ in zip(about, range(_TESTS), strict=False))
 
-    def _diffs(self, kind: Kind, title: str, commit: Commit, paths: Sequence[str]) -> Iterator[Exhibit]:
+    def _diffs(self, kind: Kind, title: str, commit: Commit, paths: Sequence[str]) -> Iterator[BriefSection]:
         for edit in tree_edits(self.repo, self.repo.parent_tree(commit), commit.tree):
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
-                yield Exhibit(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
+                yield BriefSection(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
 
 
 def _outside(window: range, gaps: Sequence[range]) -> Iterator[tuple[int, int]]:

@@ -14,7 +14,7 @@ from stack.bump.resolver.stop_brief import stop_brief
 from stack.bump.review.review import discarded_lines
 from stack.conflicts.gate import Gate
 from stack.conflicts.records import COMMAND
-from stack.edits import Edit, tree_edits
+from stack.edits import Proposal, tree_edits
 from stack.errors import Refused
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes
@@ -85,7 +85,7 @@ class _Judge:
         if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
         faults = self._gate.faults_of_whole(
-            Edit(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
+            Proposal(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
         )
         return [f"{fault.path}{f':{fault.line}' if fault.line else ''}: {fault.message}" for fault in faults]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from stack.bump.candidate import candidate_tip
 from stack.bump.production import production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run, folded_into
+from stack.bump.records.run import Run, Step, folded_into
 from stack.bump.records.store import list_runs
 from stack.bump.replay.sources import ancestry
 from stack.compare.fates import account
@@ -96,10 +96,10 @@ def _as_the_source_explained(
     return list(map(explained, rows))
 
 
-def _notes_on_rewrites(run: Run, picks: Mapping[str, Pick]) -> dict[str, str]:
+def _notes_on_rewrites(run: Run, picks: Mapping[str, Step]) -> dict[str, str]:
     """By id, why a pick that a person or a fixup changed now reads otherwise."""
 
-    def speaks_for_it(fixup: Pick) -> bool:
+    def speaks_for_it(fixup: Step) -> bool:
         """A machine's note explains its own repair, and not what a person left out before that."""
         lead = folded_into(picks, fixup)
         return not (fixup.mends and (lead.by_hand or lead.edited))
@@ -126,7 +126,7 @@ def _rewritten_parts(repo: Repo, run: Run, new: Range, row: Row) -> Row:
     return replace(row, fate="folded", into=into, reason=f"written anew: {pick.note}") if into else row
 
 
-def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> Iterator[Row]:
+def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Step]) -> Iterator[Row]:
     """Repairs that no stack has as a commit: folded into a patch, or resolved to nothing."""
     by_id = {pick.id: pick for pick in run.all_picks}
     listed = {name for name, _ in run.listed}
@@ -155,7 +155,7 @@ def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Pick]) -> It
 
 def _explained(
     row: Row,
-    picks: Mapping[str, Pick],
+    picks: Mapping[str, Step],
     drops: Mapping[str, str | None],
     notes: Mapping[str, str],
     commits: Container[Oid],
@@ -191,7 +191,7 @@ def _explained(
     return row
 
 
-def _given_up(pick: Pick, row: Row) -> str | None:
+def _given_up(pick: Step, row: Row) -> str | None:
     """Why a pick's text was left out on purpose: by a resolution that was accepted, or by a rule."""
     reasons: dict[str, str] = {}
     for conflict in pick.conflicts:

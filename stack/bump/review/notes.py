@@ -5,7 +5,7 @@ from dataclasses import replace
 from stack.bump.candidate import with_hand_work
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import current_run, save_run
 from stack.errors import BadInput, near_miss
 
@@ -22,7 +22,7 @@ def set_note(project: Project, patch_id: str | None, text: str) -> str | None:
     """Note `text` on a pick, or on the run, and return the note that it replaces. Blank text removes it."""
     note = text.strip() or None
 
-    def noted(picks: tuple[Pick, ...]) -> tuple[Pick, ...]:
+    def noted(picks: tuple[Step, ...]) -> tuple[Step, ...]:
         return tuple(replace(pick, note=note) if pick.id == patch_id else pick for pick in picks)
 
     with writing(project):

@@ -8,11 +8,11 @@ from stack.bump.curate.fixing import without_repairs
 from stack.bump.project import Project
 from stack.bump.records.acceptance import resolution_digest, with_inherited
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.records.store import current_run, list_runs, load_memory, save_memory, save_run
 from stack.bump.replay.replay import proceed, with_current_intents
 from stack.bump.replay.sources import ancestry
-from stack.compare.lines import evened, has_words
+from stack.compare.lines import has_words, normalized
 from stack.conflicts.records import COMMAND, Conflict, HunkRecord
 from stack.edits import FileEdit, diff_of, texts_of, tree_edits
 from stack.errors import BadInput, near_miss
@@ -42,7 +42,7 @@ class Decision:
 @dataclass(frozen=True)
 class Review:
     run: Run
-    pick: Pick
+    pick: Step
     decisions: tuple[Decision, ...]
     remainder: tuple[tuple[str, str], ...]  # where fork text was discarded: by path, what the pick still does
     causes: dict[Oid, Commit]
@@ -50,7 +50,7 @@ class Review:
     is_changed: bool  # since it was resolved
 
 
-def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, Pick]]:
+def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, Step]]:
     """Also what waits on the candidates that the run was made from, since it carries their resolutions."""
     dropped = {pick.id for pick in run.all_picks if pick.reason}
     return [
@@ -69,7 +69,7 @@ def _chain(project: Project, run: Run, runs: Sequence[Run]) -> list[Run]:
     return chain
 
 
-def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Pick]]:
+def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Step]]:
     """With no ids, all that waits."""
     run, runs = current_run(project), list_runs(project)
     if run is None:
@@ -87,12 +87,12 @@ def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Pick]]:
     return [(each, pick) for each, pick in found if not _names(pick).isdisjoint(ids)]
 
 
-def _names(pick: Pick) -> set[str]:
+def _names(pick: Step) -> set[str]:
     """A repair also goes by the patch that it is in."""
     return {pick.id, pick.fold} if pick.mends and pick.fold else {pick.id}
 
 
-def accept(project: Project, ids: Sequence[str]) -> list[Pick]:
+def accept(project: Project, ids: Sequence[str]) -> list[Step]:
     with writing(project):
         found = chosen(project, ids)
         runs = {run.branch: run for run, _ in found}
@@ -142,7 +142,7 @@ def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
         return proceed(project, summary, again, progress, None, memory)
 
 
-def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
+def read_review(repo: Repo, run: Run, pick: Step) -> Review:
     decisions = (
         *_outside(repo, pick),
         *(each for c in pick.conflicts if c.is_likely for each in _decisions(repo, c)),
@@ -164,7 +164,7 @@ def read_review(repo: Repo, run: Run, pick: Pick) -> Review:
     return Review(run, pick, decisions, tuple(remainder), causes, repaired, is_changed)
 
 
-def _outside(repo: Repo, pick: Pick) -> Iterator[Decision]:
+def _outside(repo: Repo, pick: Step) -> Iterator[Decision]:
     """What the command did to files that had no conflict. It comes first, as nobody would expect it."""
     own = [conflict for conflict in pick.conflicts if conflict.resolver == COMMAND]
     for edit in dict.fromkeys(edit for c in own for edit in c.follow_ups if edit.path != c.path):
@@ -216,9 +216,9 @@ def _decisions(repo: Repo, conflict: Conflict) -> Iterator[Decision]:
 
 
 def _lacking(base: bytes, fork: bytes, result: bytes) -> tuple[str, ...]:
-    elsewhere = set(map(evened, split_lines(base) + split_lines(result)))
+    elsewhere = set(map(normalized, split_lines(base) + split_lines(result)))
     return tuple(
         decode(line.rstrip())
         for line in split_lines(fork)
-        if has_words(line) and evened(line) not in elsewhere
+        if has_words(line) and normalized(line) not in elsewhere
     )

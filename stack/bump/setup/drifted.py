@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Pick, Run, SourceStack
+from stack.bump.records.run import Run, SourceStack, Step
 from stack.bump.records.store import list_runs, load_memory, next_sequence
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed
@@ -47,7 +47,7 @@ def merge_patches(
         onto=onto,
         branch=branch,
         production=stack,
-        picks=tuple(Pick.of(patch.id, repo.commit(Oid(patch.commit))) for patch in project.stack.patches),
+        picks=tuple(Step.of(patch.id, repo.commit(Oid(patch.commit))) for patch in project.stack.patches),
         sequence=next_sequence(list_runs(project)),
     )
     return project, advance(project, run, load_memory(project), run.picks, progress)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.bump.replay.engine import pick_stack
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
 from stack.conflicts.memory import Memory
-from stack.conflicts.settle import Means, Settler
+from stack.conflicts.settle import ResolveOptions, Settler
 from stack.errors import Refused
 from stack.git.objects import Commit, Oid
 from stack.git.refs import TAGS, list_refs
@@ -140,8 +140,8 @@ def _try_on(
         return tuple(trials)
     repo.require_history()
     upstream = between(repo, commits[0].parents[0], onto.commit)
-    stack = [Pick.of(commit.oid, commit) for commit in commits]
-    picks = pick_stack(Settler(upstream, Memory(repo), Means()), stack, "foresee", silent).picks
+    stack = [Step.of(commit.oid, commit) for commit in commits]
+    picks = pick_stack(Settler(upstream, Memory(repo), ResolveOptions()), stack, "foresee", silent).picks
     doubtful = [number for number, pick in enumerate(picks) if number in failures or pick.outcome == "empty"]
     verdicts = judge_picks(upstream, [commits[number] for number in doubtful])
     for number in doubtful:

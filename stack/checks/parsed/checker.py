@@ -11,7 +11,7 @@ from stack.checks.parsed.rules import Fault, Judge
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.checks.problems import Problem, not_checked
-from stack.checks.survey import marker_problems
+from stack.checks.python.tree_check import marker_problems
 from stack.git.diffs import Change, deltas
 from stack.git.objects import Oid
 from stack.languages.known import read_source

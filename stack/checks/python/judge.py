@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.problems import Problem
-from stack.checks.python.past import Past
+from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.attributes import missing_attribute
 from stack.checks.python.rules.calls import call_arguments, replaced_fields, shifted_fields
@@ -43,9 +43,9 @@ class Suspect(NamedTuple):
     lines: list[int]
 
 
-def judge(tree: Resolver, past: Past, suspects: Iterable[Suspect]) -> list[Problem]:
+def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list[Problem]:
     def apply_rules(suspect: Suspect) -> list[Problem]:
-        site = Site(tree, past, suspect.path, suspect.reference)
+        site = Site(tree, history, suspect.path, suspect.reference)
         found: list[Problem] = []
         for rule in RULES[suspect.reference.kind]:
             problems = list(rule(site))

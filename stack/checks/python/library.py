@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from stack.checks.python.texts import Texts
-from stack.checks.workers import map_blobs
+from stack.checks.python.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.python.binding import read_scopes

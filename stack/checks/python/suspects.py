@@ -147,7 +147,7 @@ def _compare_contract(impact: Impact, which: ClassId, old: Class, new: Class) ->
             impact.hooks.add((which, name))
 
 
-def heirs(impact: Impact, tip: Resolver) -> Iterator[Suspect]:
+def changed_subclasses(impact: Impact, tip: Resolver) -> Iterator[Suspect]:
     """The definitions of the subclasses, wherever they are, whose base the stack has given other terms."""
     classes, wanted = tip.classes, set[tuple[str, Chain]]()
     for changed in filter(classes.exists, impact.contracts):

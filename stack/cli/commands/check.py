@@ -5,7 +5,7 @@ import shlex
 import click
 
 from stack.bump.checking import check_current, current_ranges
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
 from stack.checks.run import check_each, check_stack
@@ -29,7 +29,7 @@ from stack.report.screen import Next
 from stack.series.format.paths import quote
 from stack.text import counted, short
 
-Step = str | tuple[str, str]
+Hint = str | tuple[str, str]
 
 
 @click.command("check")
@@ -119,7 +119,7 @@ def check_command(
     return 1 if result.new_errors else 0
 
 
-def _fixed(app: App, likely: bool, progress: Progress) -> list[Pick]:
+def _fixed(app: App, likely: bool, progress: Progress) -> list[Step]:
     from stack.bump.curate.fixing import fix
 
     return fix(app.project, likely, progress)
@@ -178,7 +178,7 @@ def _pick_names(app: App, result: CheckResult, by_id: bool) -> dict[Oid, str]:
     return names
 
 
-def _repair_steps(result: CheckResult, typed: list[str]) -> list[Step]:
+def _repair_steps(result: CheckResult, typed: list[str]) -> list[Hint]:
     confidences = {
         finding.fix.confidence for finding in result.findings if finding.fix and not finding.inherited
     }
@@ -187,7 +187,7 @@ def _repair_steps(result: CheckResult, typed: list[str]) -> list[Step]:
     return [(command, f"to {why}")] if confidences else []
 
 
-def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> list[Step]:
+def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> list[Hint]:
     run = current_run(app.project) if recorded else None
     on_candidate = run is not None and run.checked == stack.tip.commit and run.release != "promoted"
     if result.new_errors and on_candidate:

@@ -5,7 +5,7 @@ import shlex
 import click
 
 from stack.bump.project import Project
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.replay.choices import apply_choices, read_choices
 from stack.bump.replay.explain import Explanation, explain
 from stack.bump.replay.replay import run_with_worktree
@@ -90,7 +90,7 @@ def _brief(project: Project, run: Run, explanation: Explanation, size: int | Non
     return stop_brief(project, run, run.stop, explanation, size or KILOBYTES)
 
 
-def _chosen_pick(run: Run, patch_id: str | None) -> Pick:
+def _chosen_pick(run: Run, patch_id: str | None) -> Step:
     ids = [pick.id for pick in run.picks]
     if patch_id is None and run.stop:
         return run.pick(run.stop.picks[0])
@@ -114,7 +114,7 @@ def _show_next_steps(project: Project, explanation: Explanation, offer_resolutio
     if sum(edit.confidence == "likely" for question in waiting for edit in question.suggestions) > 1:
         steps.append(("patchstack explain --apply all:likely", "if you agree with the likely ones"))
     elif suggested := next((question for question in waiting if question.suggestions), None):
-        choice = f"{suggested.number}:{suggested.suggestions[0].name}"
+        choice = f"{suggested.number}:{suggested.suggestions[0].by}"
         steps.append((f"patchstack explain --apply {choice}", "if you agree with it"))
     cleared = any(
         c.ended != "open" or any(hunk.resolver for hunk in c.hunks) for c in explanation.pick.conflicts

@@ -8,7 +8,7 @@ from stack.bump.records.run import Run
 from stack.bump.replay.replay import plan
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.runs import likely_option, manner_of
+from stack.cli.runs import likely_option, run_options
 from stack.cli.terminal import show
 from stack.report.forecast import forecast_document, forecast_view
 from stack.report.links import upstream_links
@@ -29,7 +29,7 @@ def plan_command(app: App, new: str, source: str | None, likely: bool, no_auto: 
     conflicts, and what upstream already has. Exits 0 whatever it forecasts.
     """
     with output.progress() as progress:
-        run = plan(app.project, new, source, manner_of(no_auto, likely, no_check=True), progress)
+        run = plan(app.project, new, source, run_options(no_auto, likely, no_check=True), progress)
     links = upstream_links(app.repo, app.manifest)
     causes = (oid for pick in run.picks for conflict in pick.conflicts for oid in conflict.all_causes)
     subjects = {oid: app.repo.commit(oid).subject for oid in causes}

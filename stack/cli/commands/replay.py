@@ -11,7 +11,7 @@ from stack.bump.resolver.command import choose
 from stack.bump.resolver.unattended import carry_on
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
-from stack.cli.runs import conclude, leave_worktree, likely_option, manner_of, resolver_option
+from stack.cli.runs import conclude, leave_worktree, likely_option, resolver_option, run_options
 from stack.cli.terminal import say, show
 from stack.report.findings import findings_document
 from stack.report.run import run_document
@@ -46,7 +46,7 @@ def replay_command(
     Production stays where it is. Exits 3 at a conflict that needs you, and 1 if the checks find new errors.
     """
     with output.progress() as progress:
-        run = replay.start(app.project, new, source, manner_of(no_auto, likely, no_check, fix), progress)
+        run = replay.start(app.project, new, source, run_options(no_auto, likely, no_check, fix), progress)
         choose(app.project, run, resolver)
         run = carry_on(app.project, run, progress)
     return conclude(app.project, run, as_json)

@@ -7,7 +7,7 @@ result differs there. The second time it gets those that it wrote, and those tha
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from stack.compare.lines import evened, has_words, text_of
+from stack.compare.lines import has_words, normalized, text_of
 from stack.compare.merges.steps import Changed, changed_lines
 from stack.compare.spans import Span
 from stack.git.diffs import changes, deltas
@@ -32,7 +32,7 @@ class Claims:
         self._owners = {}
         for line in self._missing(reached) if self._claims else ():
             claims = self._claims.get(line, set())
-            if len(claims) == 1 and self._written.get(evened(line.text), set()) <= claims:
+            if len(claims) == 1 and self._written.get(normalized(line.text), set()) <= claims:
                 (self._owners[line],) = claims
         return bool(self._claims)
 
@@ -42,7 +42,7 @@ class Claims:
         for line in self._missing(reached) if self._claims or self._written else ():
             if has_words(line.text) or not line.text:
                 found.update(self._claims.get(line, ()))
-                found.update(self._written.get(evened(line.text), ()) if line.comes else ())
+                found.update(self._written.get(normalized(line.text), ()) if line.comes else ())
         return found
 
     def _missing(self, reached: Oid) -> list[Changed]:
@@ -73,7 +73,7 @@ class Claims:
 
     def _note_written(self, commit: Oid, file: Unmerged) -> None:
         old, new = (set(split_lines(text_of(self._repo, side) or b"")) for side in (file.base, file.fork))
-        for text in map(evened, new - old):
+        for text in map(normalized, new - old):
             if len(text) >= _DISTINCTIVE:
                 self._written[text].add(commit)
 

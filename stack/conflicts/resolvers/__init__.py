@@ -1,1 +1,1 @@
-"""The resolvers. Each takes a HunkContext and returns None, or an Edit that says how sure it is."""
+"""The resolvers. Each takes a HunkContext and returns None, or a Proposal that says how sure it is."""

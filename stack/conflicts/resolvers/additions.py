@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stack.conflicts.context import FileContext, HunkContext
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.git.occurrences import occurrences
 from stack.languages.known import read_source
 from stack.languages.source import Member, indent, line_end, word
@@ -17,7 +17,7 @@ _LOOKUP = (
 )
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     hunk, sides = context.hunk, added_members(context)
     if sides is None or _clash(context, *sides):
         return None
@@ -25,7 +25,7 @@ def resolve(context: HunkContext) -> Edit | None:
     if fork[0].is_required and any(member.is_ordered and not member.is_required for member in upstream):
         if not all(member.is_required for member in fork):
             return None
-        return Edit(
+        return Proposal(
             "additions",
             "likely",
             "the pick's fields come first, since they have no default",
@@ -37,7 +37,7 @@ def resolve(context: HunkContext) -> Edit | None:
     if touching and (upstream[-1].is_definition or fork[0].is_definition):
         text += end if indent(hunk.fork) else 2 * end
     both, doubt = "the sides add different names", next(_doubts(context, upstream, fork), None)
-    return Edit(
+    return Proposal(
         "additions", "likely" if doubt else "sure", f"{both}; {doubt}" if doubt else both, text + hunk.fork
     )
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from stack.compare.lines import evened, has_words, words_in
+from stack.compare.lines import has_words, normalized, words_in
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.interference import interference
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.git.diffs import deltas
 from stack.git.markers import Hunk
 from stack.languages.source import Source, indent
@@ -21,7 +21,7 @@ _MOST_COMPARISONS = 20_000
 Placed = tuple[bytes, ...]
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     hunk = context.hunk
     if not upstream_includes_fork(hunk) or _undoes_a_deletion(context) or _is_in_other_order(context):
         return None
@@ -29,24 +29,24 @@ def resolve(context: HunkContext) -> Edit | None:
         return None
     has, doubt = "upstream's side has the pick's change", next(interference(context), None)
     evidence = f"{has}; but {doubt}" if doubt else has
-    return Edit("already-upstream", "likely" if doubt else "sure", evidence, hunk.upstream)
+    return Proposal("already-upstream", "likely" if doubt else "sure", evidence, hunk.upstream)
 
 
-def revised(context: HunkContext) -> Edit | None:
+def revised(context: HunkContext) -> Proposal | None:
     """Judged by file: upstream often takes part of a pick, and changes it in review."""
     hunk, copy = context.hunk, context.file.copy
     if _are_like_comments(context):
-        return Edit("revised-upstream", "likely", "upstream's comment says much the same", hunk.upstream)
+        return Proposal("revised-upstream", "likely", "upstream's comment says much the same", hunk.upstream)
     keeps_a_deletion = not copy.unchanged.isdisjoint(_lines(hunk.base) - _lines(hunk.fork))
     if not copy.is_revised or keeps_a_deletion or _would_run_twice(context):
         return None
     if upstream_includes_fork(hunk) and _is_elsewhere(context, "fork", "upstream"):
         return None
     evidence = f"upstream's file has {copy.found} of the {copy.added} telling lines that the pick adds there"
-    return Edit("revised-upstream", "likely", evidence, hunk.upstream)
+    return Proposal("revised-upstream", "likely", evidence, hunk.upstream)
 
 
-def superset(context: HunkContext) -> Edit | None:
+def superset(context: HunkContext) -> Proposal | None:
     hunk = context.hunk
     if not upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)):
         return None
@@ -56,7 +56,7 @@ def superset(context: HunkContext) -> Edit | None:
     is_moved = any(
         context.file.count("fork", line) > context.file.count("upstream", line) for line in removed
     )
-    return Edit(
+    return Proposal(
         "superset", "guess" if is_moved else "likely", "the pick's side has upstream's change", hunk.fork
     )
 
@@ -73,7 +73,7 @@ def _are_like_comments(context: HunkContext) -> bool:
 
 
 def _lines(text: bytes) -> Counter[bytes]:
-    return Counter(map(evened, split_lines(text)))
+    return Counter(map(normalized, split_lines(text)))
 
 
 def _is_elsewhere(context: HunkContext, side: Side, other: Side) -> bool:
@@ -83,7 +83,7 @@ def _is_elsewhere(context: HunkContext, side: Side, other: Side) -> bool:
         Counter(
             (text, source.place(n).scope, source.is_in_long_text(n), _is_a_term(source, n))
             for n in lines
-            if (text := evened(source.lines[n])) in added and has_words(text)
+            if (text := normalized(source.lines[n])) in added and has_words(text)
             if source.code(n).strip() or source.is_in_long_text(n)
         )
         for source, lines in map(context.within, (side, other))
@@ -113,7 +113,7 @@ def _is_in_other_order(context: HunkContext) -> bool:
     if len(fresh) * len(base) > _MOST_COMPARISONS:
         return True
     order = []
-    code = {evened(source.lines[line]) for line in lines if has_words(source.code(line))}
+    code = {normalized(source.lines[line]) for line in lines if has_words(source.code(line))}
     for line in filter(code.__contains__, fork):
         alike = (other for other in fresh if _reworded([line], [other]) or words_in(line) <= words_in(other))
         there = line if line in upstream else next(alike, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from stack.compare.lines import evened, words_in
+from stack.compare.lines import normalized, words_in
 from stack.compare.wordings import are_alike
 from stack.conflicts.align import kept_lines
 from stack.conflicts.combine import Replacement, combine, line_replacements
@@ -13,7 +13,7 @@ from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers import import_sets
 from stack.conflicts.resolvers.additions import added_members
 from stack.conflicts.resolvers.rename import left_behind
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.languages.names import names_in, written_in
 from stack.languages.source import Source, indent, shifted
 from stack.text import decode, split_lines
@@ -69,7 +69,7 @@ class _Changes:
         )
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     hunk = context.hunk
     if not all(side.endswith(b"\n") for side in (hunk.upstream, hunk.base, hunk.fork) if side):
         return None
@@ -90,9 +90,9 @@ def resolve(context: HunkContext) -> Edit | None:
             text = b"".join(line.text for line in lines)
             doubt = next(_doubts(context, upstream, fork, lines, name == "reindent"), None)
             if doubt is None:
-                return Edit(name, "likely", evidence, text)
+                return Proposal(name, "likely", evidence, text)
             if hunk.base:
-                guess = guess or Edit(name, "guess", f"{evidence}; but {doubt}", text)
+                guess = guess or Proposal(name, "guess", f"{evidence}; but {doubt}", text)
     return guess
 
 
@@ -183,7 +183,7 @@ def _is_within_brackets(context: HunkContext, side: _Changes) -> bool:
 
 
 def _add_like_text(language: type[Source], upstream: _Changes, fork: _Changes) -> bool:
-    theirs, ours = ([evened(side.lines[number]) for number in side.added] for side in (upstream, fork))
+    theirs, ours = ([normalized(side.lines[number]) for number in side.added] for side in (upstream, fork))
     if len(theirs) * len(ours) > _MOST_COMPARISONS:
         return True
     # Two constants with one value are the same code for two things.
@@ -214,7 +214,7 @@ def _keeps_blocks(context: HunkContext, merged: Sequence[_Line], is_reindented: 
         None: b"".join(line.text for line in merged)
     }
     read = {side: type(source)(b"".join([*above, text, below])) for side, text in texts.items()}
-    result, present = read[None], set(map(evened, read[None].lines))
+    result, present = read[None], set(map(normalized, read[None].lines))
 
     def is_kept(line: int, side: Side, own: int) -> bool:
         now, then = _headers(result, line), _headers(read[side], own)
@@ -240,10 +240,10 @@ def _headers(source: Source, line: int) -> list[bytes]:
     is_continued = text.lstrip(b" \t}").startswith((b"else", b"elif", b"except", b"catch", b"finally"))
     if sibling is not None and (is_continued or source.lines[sibling].startswith(indent(text) + b"@")):
         found.insert(0, sibling)
-    return [evened(source.lines[number]) for number in found]
+    return [normalized(source.lines[number]) for number in found]
 
 
-def by_tokens(context: HunkContext) -> Edit | None:
+def by_tokens(context: HunkContext) -> Proposal | None:
     hunk = context.hunk
     base, upstream, fork = (_TOKEN.findall(side) for side in (hunk.base, hunk.upstream, hunk.fork))
     if not (upstream and fork) or max(map(len, (base, upstream, fork))) > _MOST_TOKENS:
@@ -258,5 +258,5 @@ def by_tokens(context: HunkContext) -> Edit | None:
     return (
         None
         if merged is None
-        else Edit("tokens", "guess", "both edits, which are to different words", merged)
+        else Proposal("tokens", "guess", "both edits, which are to different words", merged)
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.python_imports import interleave
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.languages.parsed.import_lines import Statement, bound_by, parse_statements, with_names
 from stack.languages.parsed.source import Parsed
 from stack.languages.source import as_name
@@ -31,7 +31,7 @@ def _sides(context: HunkContext) -> tuple[bytes, bytes, Statements, Statements, 
     return None if upstream is None or base is None or fork is None else (head, tail, upstream, base, fork)
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     language, sides = context.file.language, _sides(context)
     if not (sides and issubclass(language, Parsed) and _are_sets(*sides[2:])):
         return None
@@ -43,8 +43,8 @@ def resolve(context: HunkContext) -> Edit | None:
     resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
     doubt = next(_doubts(language, upstream, base, fork), None)
     if doubt := doubt or _taken_name(context, language, upstream, fork):
-        return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
-    return Edit("imports", "sure", evidence, resolution)
+        return Proposal("imports", "likely", f"{evidence}; {doubt}", resolution)
+    return Proposal("imports", "sure", evidence, resolution)
 
 
 def _rest_of_statements(context: HunkContext) -> tuple[bytes, bytes] | None:

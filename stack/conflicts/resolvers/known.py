@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from stack.conflicts.context import HunkContext
 from stack.conflicts.resolvers import additions, already_upstream, both_edits, import_sets, layout, rename
-from stack.edits import Edit
+from stack.edits import Proposal
 
-Resolver = Callable[[HunkContext], Edit | None]
+Resolver = Callable[[HunkContext], Proposal | None]
 
 # Those that can be sure. Python's `imports` is too, and is asked last, when it is known what the file uses.
 SURE: tuple[Resolver, ...] = (

@@ -1,12 +1,12 @@
 """Upstream only reformatted these lines, as a real parser shows: take the fork's side."""
 
 from stack.conflicts.context import HunkContext
-from stack.edits import Edit
+from stack.edits import Proposal
 
 _FORMATTING = b" \t\r\n\\,()'\""
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     file, hunk = context.file, context.hunk
     # Parsing is slow, so it waits until nothing differs but what a formatter adds or removes.
     if not hunk.base.strip() or hunk.base.translate(None, _FORMATTING) != hunk.upstream.translate(
@@ -20,7 +20,7 @@ def resolve(context: HunkContext) -> Edit | None:
         return None
     evidence = "upstream only changed the layout: the syntax tree is the same"
     if file.language.has_macros:
-        return Edit(
+        return Proposal(
             "layout", "likely", f"{evidence}, though a macro may turn that text into a string", hunk.fork
         )
-    return Edit("layout", "sure", evidence, hunk.fork)
+    return Proposal("layout", "sure", evidence, hunk.fork)

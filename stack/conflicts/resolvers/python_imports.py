@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.modules import is_gone, runs_code
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.languages.names import written_in
 from stack.languages.python.import_lines import (
     Binding,
@@ -75,7 +75,7 @@ def _read(context: HunkContext) -> _Statements | None:
     return _Statements(head, tail, upstream, base, fork)
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     statements = _read(context)
     if statements is None:
         return None
@@ -92,8 +92,8 @@ def resolve(context: HunkContext) -> Edit | None:
     resolution, evidence = merged[len(head) : len(merged) - len(tail)], "the imports of both sides"
     doubt = _restored(wanted, upstream, base, fork) or _order_doubt(context, upstream, base, fork)
     if doubt := doubt or _hidden_builtin(wanted - _bindings(base)):
-        return Edit("imports", "likely", f"{evidence}; {doubt}", resolution)
-    return Edit("imports", "sure", evidence, resolution)
+        return Proposal("imports", "likely", f"{evidence}; {doubt}", resolution)
+    return Proposal("imports", "sure", evidence, resolution)
 
 
 def _rest_of_file(context: HunkContext, head: int, tail: int) -> Python:

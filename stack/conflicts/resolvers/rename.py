@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from stack.compare.upstream import Rename
 from stack.conflicts.combine import combine_lines
 from stack.conflicts.context import FileContext, HunkContext, Side
-from stack.edits import Edit
+from stack.edits import Proposal
 from stack.git.markers import Hunk
 from stack.languages.names import Role, roles_in, without_layout, written_in
 from stack.languages.source import NAME, Source, word
@@ -23,7 +23,7 @@ _BEFORE_AND_AFTER: tuple[Side, Side] = ("base", "upstream")
 _CHAIN = re.compile(NAME + rb"(?:(?:(?:\(\))?\.|::)" + NAME + rb")*")
 
 
-def resolve(context: HunkContext) -> Edit | None:
+def resolve(context: HunkContext) -> Proposal | None:
     """Renames that upstream made throughout the project."""
     file, hunk = context.file, context.hunk
     # A name that upstream's file goes on using was not renamed, which saves a search.
@@ -38,10 +38,10 @@ def resolve(context: HunkContext) -> Edit | None:
     if not file.pick.upstream.names.confirmed(renames, file.language.suffixes, _upcoming(file)):
         return None
     # Never sure: a new name may be a new meaning, such as another unit.
-    return Edit("rename", "likely", f"upstream renamed {_listed(renames)} throughout the project", merged)
+    return Proposal("rename", "likely", f"upstream renamed {_listed(renames)} throughout the project", merged)
 
 
-def rewrite(context: HunkContext) -> Edit | None:
+def rewrite(context: HunkContext) -> Proposal | None:
     """What only this file shows."""
     file, hunk = context.file, context.hunk
     renames = _renames(file.language, hunk.base, hunk.upstream)
@@ -54,7 +54,7 @@ def rewrite(context: HunkContext) -> Edit | None:
     respelled = _follow(context, replaced)
     if respelled is not None and not _is_any_moved(context, replaced):
         evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
-        return Edit("respelled", "likely", evidence, respelled)
+        return Proposal("respelled", "likely", evidence, respelled)
     if not repeated or _is_any_moved(context, repeated) or left_behind(context):
         return None
     ways = {way for change in repeated if (way := _way_of(change)) and not file.count("upstream", way.old)}
@@ -63,7 +63,7 @@ def rewrite(context: HunkContext) -> Edit | None:
     base, fork = (_rewritten(file.language, text, repeated) for text in (hunk.base, hunk.fork))
     merged = None if any(word(way.old).search(fork) for way in ways) else _merged(context, base, fork)
     evidence = f"upstream changed {_listed(repeated)} at least {_TIMES_REWRITTEN} times in this file"
-    return None if merged is None else Edit("rewrite", "likely", evidence, merged)
+    return None if merged is None else Proposal("rewrite", "likely", evidence, merged)
 
 
 def left_behind(context: HunkContext) -> bytes | None:

@@ -13,7 +13,7 @@ from stack.conflicts.records import HunkRecord
 from stack.conflicts.resolvers import python_imports
 from stack.conflicts.resolvers.known import ALL, GUESSES
 from stack.conflicts.stop.moved import Move, has_definition_moved
-from stack.edits import Edit, rewritten, spliced
+from stack.edits import Proposal, rewritten, spliced
 from stack.git.objects import Commit
 from stack.languages.known import read_source
 
@@ -22,8 +22,8 @@ _ROUNDS = 4
 
 @dataclass(frozen=True)
 class Offers:
-    suggestions: Mapping[Spot, Sequence[Edit]]  # a file without hunks has the index 0
-    refused: Mapping[Spot, Sequence[tuple[Edit, str]]]  # with the gate's objection
+    suggestions: Mapping[Spot, Sequence[Proposal]]  # a file without hunks has the index 0
+    refused: Mapping[Spot, Sequence[tuple[Proposal, str]]]  # with the gate's objection
 
 
 def suggest(
@@ -36,7 +36,7 @@ def suggest(
     """`pick` has the files as they are at the stop. `moves` has an entry for each open hunk or file."""
     clearing, gate = Clearing(pick), Gate(pick, checker)
     likely = clearing.likely({}, earlier, gate)
-    refused: dict[Spot, list[tuple[Edit, str]]] = {spot: [] for spot in moves}
+    refused: dict[Spot, list[tuple[Proposal, str]]] = {spot: [] for spot in moves}
     for (spot, edit), objection in clearing.held_back.items():
         refused[spot].append((edit, objection))
     offered = {spot: [first] if (first := likely.get(WHOLE) or likely.get(spot)) else [] for spot in moves}
@@ -56,7 +56,7 @@ def suggest(
     return Offers(offered, refused)
 
 
-def _objections(gate: Gate, trial: Mapping[Spot, Edit]) -> dict[Spot, str]:
+def _objections(gate: Gate, trial: Mapping[Spot, Proposal]) -> dict[Spot, str]:
     """One suggestion for each hunk is tried at once, so that a stop costs no check for each hunk."""
     said: dict[Spot, str] = {}
     for _ in range(_ROUNDS):
@@ -68,26 +68,26 @@ def _objections(gate: Gate, trial: Mapping[Spot, Edit]) -> dict[Spot, str]:
     return dict.fromkeys(trial, "the gate could not tell which suggestion is at fault") | said
 
 
-def _distinct(edits: Iterator[Edit], known: Sequence[Edit]) -> list[Edit]:
-    seen, names = {(edit.resolution, edit.files) for edit in known}, {edit.name for edit in known}
+def _distinct(edits: Iterator[Proposal], known: Sequence[Proposal]) -> list[Proposal]:
+    seen, names = {(edit.resolution, edit.files) for edit in known}, {edit.by for edit in known}
     found = []
     for edit in edits:
-        if (edit.resolution, edit.files) not in seen and edit.name not in names:
+        if (edit.resolution, edit.files) not in seen and edit.by not in names:
             seen.add((edit.resolution, edit.files))
-            names.add(edit.name)
+            names.add(edit.by)
             found.append(replace(edit, confidence="guess"))
     return found
 
 
-def _remembered(memory: Memory, path: str, hunk: HunkRecord) -> Iterator[Edit]:
+def _remembered(memory: Memory, path: str, hunk: HunkRecord) -> Iterator[Proposal]:
     for conflict in sorted((each.conflict for each in memory.entries), key=lambda c: c.path != path):
         for _, resolution in recurring(conflict, {0: hunk}, same_scope=False):
             place = next(each.symbol for each in conflict.hunks if each.resolution == resolution)
             where = f"{conflict.path}{f', in {place}' if place else ''}"
-            yield Edit("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
+            yield Proposal("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
 
 
-def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Edit]:
+def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Proposal]:
     file = clearing.pick.files[spot[0]]
     hunk = file.draft.hunks[spot[1]] if file.draft.hunks else None
     if hunk:
@@ -99,7 +99,7 @@ def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | Non
         yield from filter(None, [python_imports.resolve(HunkContext(file, spot[1]))])
 
 
-def _ported(file: FileContext, move: Move, left_behind: bytes) -> Edit | None:
+def _ported(file: FileContext, move: Move, left_behind: bytes) -> Proposal | None:
     pick, repo = file.pick, file.pick.repo
     text = repo.file(pick.merged_tree, move.path) or b""
     before = repo.file(repo.parent_tree(pick.change), move.path) or b""
@@ -109,6 +109,6 @@ def _ported(file: FileContext, move: Move, left_behind: bytes) -> Edit | None:
         return None
     edit = rewritten(repo, move.path, repo.entry(pick.merged_tree, move.path), spliced(text, move.ports))
     there = "" if move.path == file.path else f"edits {move.path}: "
-    return Edit(
+    return Proposal(
         "moved", "guess", f"{there}the pick's edit, made where the code now lives", left_behind, (edit,)
     )

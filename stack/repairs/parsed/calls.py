@@ -10,7 +10,7 @@ from stack.git.objects import Oid
 from stack.languages.known import language_of
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import Source, as_name, word
-from stack.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
+from stack.repairs.breakage import Breakage, DraftFix, Grounds, hunk_of
 from stack.text import counted
 
 _DECLARED = re.compile(rb"void$|[\w:<>]+[ *&]+\w+$|(const|struct|mut) |\w+\??: |&?self$")
@@ -34,7 +34,7 @@ class Form(NamedTuple):
     arguments: tuple[int | bytes, ...]
 
 
-def rewritten_call(site: Breakage) -> Iterator[Proposal]:
+def rewritten_call(site: Breakage) -> Iterator[DraftFix]:
     first, language = site.findings[0], language_of(site.path)
     commit = first.removed_by.commit if first.removed_by else first.commit
     text, lines = site.text, {each.line - 1 for each in site.findings}
@@ -50,7 +50,7 @@ def rewritten_call(site: Breakage) -> Iterator[Proposal]:
         reason = f"{len(seen)} of {counted(total, 'call')} changed so"
         grounds = Grounds("likely" if 2 * len(seen) > total else "guess", reason, (seen[0],), commit)
         shown = b", ".join(b"_" if isinstance(each, int) else each for each in form.arguments)
-        yield Proposal(
+        yield DraftFix(
             "call",
             f"Rewrote the call of {site.name} as {as_name(form.name)}({as_name(shown)}).",
             grounds if first.removed_by else Grounds(grounds.confidence, reason, grounds.evidence),

@@ -10,12 +10,12 @@ from stack.languages.parsed.import_lines import parse_statements, with_names
 from stack.languages.parsed.source import Parsed
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import as_name
-from stack.repairs.breakage import Breakage, Grounds, Proposal
+from stack.repairs.breakage import Breakage, DraftFix, Grounds
 
 _QUOTED = re.compile(rb"""['"]([^'"]+)['"]""")
 
 
-def qualified(site: Breakage) -> Iterator[Proposal]:
+def qualified(site: Breakage) -> Iterator[DraftFix]:
     place, name = site.findings[0].moved_to, re.escape(site.name.encode())
     if not place or site.rule != "undefined-name" or "." in place:
         return
@@ -23,10 +23,10 @@ def qualified(site: Breakage) -> Iterator[Proposal]:
     if len(spans) == len(site.findings):
         steps = tuple(Replacement(*span, f"{place}::{site.name}") for span in spans)
         grounds = _grounds(site, f"its one new definition is in {place}")
-        yield Proposal("moved", f"Wrote {site.name} as {place}::{site.name}.", grounds, Recipe(steps))
+        yield DraftFix("moved", f"Wrote {site.name} as {place}::{site.name}.", grounds, Recipe(steps))
 
 
-def moved_file(site: Breakage) -> Iterator[Proposal]:
+def moved_file(site: Breakage) -> Iterator[DraftFix]:
     first = site.findings[0]
     commit = first.removed_by.commit if first.removed_by else first.commit
     spans = _on_its_lines(site, rb"""(?<=['"<])%s(?=['">])""" % re.escape(site.name.encode()))
@@ -36,7 +36,7 @@ def moved_file(site: Breakage) -> Iterator[Proposal]:
     found = {new: path for old, path in renames for new in _respelt(site.name, site.path, old, path)}
     for new, path in found.items():
         grounds = _grounds(site, f"git shows that it was renamed to {path}")
-        yield Proposal(
+        yield DraftFix(
             "moved",
             f"Changed {site.name} to {new}.",
             grounds if len(found) == 1 else grounds.at_most("guess", "its files went to several places"),
@@ -67,7 +67,7 @@ def _relative(path: str, folder: str) -> str:
     return relative if relative.startswith(".") else f"./{relative}"
 
 
-def moved_export(site: Breakage) -> Iterator[Proposal]:
+def moved_export(site: Breakage) -> Iterator[DraftFix]:
     """The name leaves its import's list for a statement of its own."""
     place, language = site.findings[0].moved_to, language_of(site.path)
     if not (place and issubclass(language, Parsed) and place.endswith(language.suffixes)):
@@ -89,7 +89,7 @@ def moved_export(site: Breakage) -> Iterator[Proposal]:
             start = site.text.index(text)
             recipe = Recipe((Replacement(start, start + len(text), as_name(result)),))
             grounds = _grounds(site, f"its one new definition is in {place}")
-            yield Proposal("moved", f"Imported {site.name} from {new}.", grounds, recipe)
+            yield DraftFix("moved", f"Imported {site.name} from {new}.", grounds, recipe)
 
 
 def _grounds(site: Breakage, reason: str) -> Grounds:

@@ -32,7 +32,7 @@ def import_for(site: Breakage, file: File, chain: Chain, line: int, old_module: 
 
 def respelt(site: Breakage, module: str, old_module: str) -> str:
     """Relative if the old one was, and both lie in one package."""
-    here = site.survey.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
+    here = site.tree_check.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
     parts = module.split(".")
     shared = len(posixpath.commonprefix([here, parts]))
     if old_module.startswith(".") and shared:
@@ -57,7 +57,7 @@ def last_import(file: File, uses: Sequence[Use], module: str) -> int:
 
 def _bindings_of(site: Breakage, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
     """The imports that give the new name in a scope, each with whether it means the same."""
-    name, tree = bound_by(new), site.survey.tree
+    name, tree = bound_by(new), site.tree_check.tree
 
     def meaning(each: ImportAt) -> object:
         value = tree.value(site.path, (f"@{each.module}", each.name)) if each.module else None
@@ -86,7 +86,7 @@ def is_free(site: Breakage, file: File, scope: Scope, new: ImportAt) -> bool:
 
 def _comes_unnamed(site: Breakage, file: File, new: ImportAt) -> bool:
     """Whether a star import gives the file another thing of that name, or it uses a builtin of that name."""
-    name, tree = bound_by(new), site.survey.tree
+    name, tree = bound_by(new), site.tree_check.tree
     if home := tree.provider(tree.module_of(site.path), name):
         module = tree.imported(site.path, new.module) if new.module else None
         if isinstance(module, Module) and tree.provider(module, new.name) == home:

@@ -9,7 +9,7 @@ from stack.languages.python.facts import imported
 from stack.languages.python.layout import Module, is_side_file
 from stack.languages.python.words import has_line, line_pattern
 from stack.languages.recipes import ImportAt
-from stack.repairs.breakage import Breakage, Proposal
+from stack.repairs.breakage import Breakage, DraftFix
 from stack.repairs.python.lost_members import relatives_of
 from stack.repairs.python.names import removal
 from stack.repairs.python.reference import receiver_of
@@ -17,8 +17,8 @@ from stack.repairs.python.reference import receiver_of
 _GLOBAL = line_pattern(r"\bglobal\s[\w, ]*\bWORD\b")
 
 
-def guarded(kind: Callable[[Breakage], Iterator[Proposal]]) -> Callable[[Breakage], Iterator[Proposal]]:
-    def proposals(site: Breakage) -> Iterator[Proposal]:
+def guarded(kind: Callable[[Breakage], Iterator[DraftFix]]) -> Callable[[Breakage], Iterator[DraftFix]]:
+    def proposals(site: Breakage) -> Iterator[DraftFix]:
         for each in kind(site):
             grounds = each.grounds
             if name := _frozen_by(site, each):
@@ -30,10 +30,10 @@ def guarded(kind: Callable[[Breakage], Iterator[Proposal]]) -> Callable[[Breakag
 
 def is_captured(site: Breakage, name: str) -> bool:
     """Whether the side that the repair is not learned from has its own member of that name on the object."""
-    tip, base = site.survey.snapshot, site.survey.past.base.snapshot
+    tip, base = site.tree_check.snapshot, site.tree_check.history.base.snapshot
     receiver = receiver_of(site)
     family = relatives_of(site, receiver.of) if isinstance(receiver, Receiver) else None
-    if site.history is site.own_history:
+    if site.touches is site.own_touches:
         paths = {site.path, *(each.path for each in family or ())} & base.sources.keys()
         return any(
             _may_be(path, owner, family, site) for path in paths for owner in owners(base.outline(path), name)
@@ -55,7 +55,7 @@ def _may_be(path: str, owner: str | None, family: list[ClassId] | None, site: Br
     return bool(owner) and (family is None or ClassId(path, owner) in family)
 
 
-def _frozen_by(site: Breakage, proposal: Proposal) -> str | None:
+def _frozen_by(site: Breakage, proposal: DraftFix) -> str | None:
     """A variable that the repair would import by name. One that was imported so before loses nothing."""
     if proposal.kind in ("moved", "renamed") and _was_imported(site):
         return None
@@ -67,12 +67,12 @@ def _was_imported(site: Breakage) -> bool:
         return site.rule == "missing-import"
     touch = removal(site, site.path, site.name, lambda outline: site.name in outline.names)
     if touch is None:  # it came with a star, or is new to the file
-        return bool(site.survey.snapshot.outline(site.path).stars)
-    return "" not in owners(site.survey.snapshot.library.outline(touch.old_blob), site.name)
+        return bool(site.tree_check.snapshot.outline(site.path).stars)
+    return "" not in owners(site.tree_check.snapshot.library.outline(touch.old_blob), site.name)
 
 
 def _is_rebound(site: Breakage, wanted: ImportAt) -> bool:
-    tree, snapshot = site.survey.tree, site.survey.snapshot
+    tree, snapshot = site.tree_check.tree, site.tree_check.snapshot
     module = tree.imported(site.path, wanted.module) if wanted.module else None
     home = tree.provider(module, wanted.name) if isinstance(module, Module) else None
     if not home:

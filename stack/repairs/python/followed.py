@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from stack.languages.recipes import Recipe, Replacement
-from stack.repairs.breakage import Breakage, Proposal
+from stack.repairs.breakage import Breakage, DraftFix
 from stack.repairs.python.bindings import respelt
 from stack.repairs.python.names import absolute
 from stack.repairs.python.reference import File, file_of, name_of, subject_of, successors
@@ -14,7 +14,7 @@ from stack.repairs.python.trees import path_of, spelt
 from stack.repairs.python.votes import RECEIVER
 
 
-def moved(site: Breakage) -> Iterator[Proposal]:
+def moved(site: Breakage) -> Iterator[DraftFix]:
     """A definition lives in another module, or a file no longer imports it."""
     name = name_of(site)
     for each in successors(site):
@@ -23,7 +23,7 @@ def moved(site: Breakage) -> Iterator[Proposal]:
             yield from proposals(site, each, "moved", f"Imported {source}.")
 
 
-def renamed(site: Breakage) -> Iterator[Proposal]:
+def renamed(site: Breakage) -> Iterator[DraftFix]:
     """A function, class, attribute or member has another name."""
     name = name_of(site)
     for each in successors(site):
@@ -31,7 +31,7 @@ def renamed(site: Breakage) -> Iterator[Proposal]:
             yield from proposals(site, each, "renamed", f"Renamed {name} to {each.chain[1]}.")
 
 
-def new_way(site: Breakage) -> Iterator[Proposal]:
+def new_way(site: Breakage) -> Iterator[DraftFix]:
     """The value is reached through something else."""
     for each in successors(site):
         if not each.is_plain:
@@ -40,7 +40,7 @@ def new_way(site: Breakage) -> Iterator[Proposal]:
             yield from proposals(site, each, "new-way", f"Replaced {old} with {dot}{spelt(each.chain[1:])}.")
 
 
-def moved_module(site: Breakage) -> Iterator[Proposal]:
+def moved_module(site: Breakage) -> Iterator[DraftFix]:
     subject = subject_of(site)
     file = file_of(site.path, site.text) if site.rule == "missing-import" and len(subject) == 1 else None
     if file:
@@ -50,7 +50,7 @@ def moved_module(site: Breakage) -> Iterator[Proposal]:
             replacements = list(_replacements(file, old, new))
             if None not in replacements:
                 recipe = Recipe(tuple(filter(None, replacements)))
-                yield Proposal("moved", f"Imported {new} in place of {old}.", each.grounds, recipe)
+                yield DraftFix("moved", f"Imported {new} in place of {old}.", each.grounds, recipe)
 
 
 def _replacements(file: File, old: str, new: str) -> Iterator[Replacement | None]:

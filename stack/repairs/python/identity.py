@@ -106,7 +106,7 @@ def _is_same(old: Version, new: Version) -> bool:
 
 def _was_taken_over(site: Breakage, commit: Oid, places: Sequence[Place]) -> bool:
     """Whether a later commit brought the name anew, or gave its definition another name and kept it."""
-    library = site.survey.snapshot.library
+    library = site.tree_check.snapshot.library
     gained, lost = set(), set()
     for place in places:
         for touch, old, new in _redefinitions(site, place, commit):
@@ -137,14 +137,14 @@ def _went_elsewhere(old: Version, new: Version) -> bool:
         each.name for holder in holders for each in blocks_of(holder) if isinstance(each, DefinitionNode)
     }
     fresh = (name for name in names if not word(name.encode()).search(old.text))
-    heirs = (new._replace(place=new.place._replace(name=name)) for name in fresh)
+    subclasses = (new._replace(place=new.place._replace(name=name)) for name in fresh)
     # A wrapper around its former self still does the old job.
-    return any(_is_same(old, each) and not new.mentions(each.place.name) for each in heirs)
+    return any(_is_same(old, each) and not new.mentions(each.place.name) for each in subclasses)
 
 
 def _redefinitions(site: Breakage, place: Place, since: Oid) -> Iterator[tuple[Touch, Version, Version]]:
     """Newest first, the changes that may bear on a definition. Parsing every version would be slow."""
-    texts = site.survey.snapshot.library.texts
+    texts = site.tree_check.snapshot.library.texts
     for touch in changes_of(site, place.path):
         if touch.commit == since:
             return

@@ -13,7 +13,7 @@ from stack.git.file_log import Touch
 from stack.languages.python.facts import Chain, Function, Outline, Reference, Signature
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import word
-from stack.repairs.breakage import Breakage, Grounds, Proposal
+from stack.repairs.breakage import Breakage, DraftFix, Grounds
 from stack.repairs.python.commits import changed_files
 from stack.repairs.python.names import changes_of, removal
 from stack.repairs.python.reference import File, file_of, subject_of
@@ -41,7 +41,7 @@ class Definition:
         return bound(signature) if signature and self.takes_self else signature
 
 
-def renamed_keyword(site: Breakage) -> Iterator[Proposal]:
+def renamed_keyword(site: Breakage) -> Iterator[DraftFix]:
     file = file_of(site.path, site.text) if site.rule == "call-arguments" else None
     if file is None:
         return
@@ -52,13 +52,13 @@ def renamed_keyword(site: Breakage) -> Iterator[Proposal]:
     for callee in definitions_called(site):
         for new, grounds in _new_keywords(site, callee, site.name, 3):
             replacements = tuple(Replacement(start, start + len(site.name.encode()), new) for start in starts)
-            yield Proposal(
+            yield DraftFix(
                 "renamed", f"Renamed the keyword {site.name} to {new}.", grounds, Recipe(replacements)
             )
 
 
 def _new_keywords(site: Breakage, callee: Definition, name: str, steps: int) -> Iterator[tuple[str, Grounds]]:
-    library = site.survey.snapshot.library
+    library = site.tree_check.snapshot.library
     touch = removal(
         site, callee.path, name, lambda outline: name in parameter_names(callee.signature(outline))
     )
@@ -81,7 +81,7 @@ def _new_keywords(site: Breakage, callee: Definition, name: str, steps: int) -> 
             tallies.setdefault((vote.new, False), Tally()).votes.append(vote)
     if len(before) == len(after) and (new := after[before.index(name)]) not in before:
         _weigh(site, tallies.setdefault(((RECEIVER, new), False), Tally()), callee, touch, name, new)
-    now = parameter_names(callee.signature(site.survey.snapshot.outline(callee.path)))
+    now = parameter_names(callee.signature(site.tree_check.snapshot.outline(callee.path)))
     for each in tallied(name, votes, tallies, touch):
         if each.chain[1] in before:
             each = replace(each, grounds=each.grounds.at_most("guess", "it had that parameter before"))
@@ -96,7 +96,7 @@ def _new_keywords(site: Breakage, callee: Definition, name: str, steps: int) -> 
 
 def _went_since(site: Breakage, callee: Definition, touch: Touch, name: str) -> bool:
     """Whether a later version of the callee lacked the parameter."""
-    library, pattern = site.survey.snapshot.library, word(name.encode())
+    library, pattern = site.tree_check.snapshot.library, word(name.encode())
     for each in takewhile(lambda later: later.commit != touch.commit, changes_of(site, callee.path)):
         blobs = (each.old_blob, each.new_blob) if each.status == "M" else ()
         may_differ = len({len(pattern.findall(library.texts.read(blob))) for blob in blobs}) > 1
@@ -142,8 +142,10 @@ def calls_at(site: Breakage, file: File) -> list[ast.Call]:
 
 def definitions_called(site: Breakage) -> Iterator[Definition]:
     """The definitions that may give the signature: one function, or the fields of a class and its bases."""
-    tree = site.survey.tree
-    found = next(callees_of(Site(tree, site.survey.past, site.path, Reference("call", "", subject_of(site)))))
+    tree = site.tree_check.tree
+    found = next(
+        callees_of(Site(tree, site.tree_check.history, site.path, Reference("call", "", subject_of(site))))
+    )
     if not found:
         return
     owner, _, name = found.name.rpartition(".")

@@ -25,11 +25,11 @@ from stack.repairs.python.tally import (
     MOST_STEPS,
     Successor,
     Tally,
-    born,
     grouped,
-    is_born,
+    is_newly_defined,
     is_same_way,
     known_as,
+    new_definitions,
     tallied,
     weigh,
 )
@@ -43,7 +43,7 @@ from stack.repairs.python.votes import RECEIVER, Vote, votes_on
 
 
 def after_global(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]:
-    library = site.survey.snapshot.library
+    library = site.tree_check.snapshot.library
     if "" not in owners(library.outline(touch.old_blob), name):
         yield from _origin(site, touch, name)
         return
@@ -59,12 +59,12 @@ def after_global(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]
     ]
     tallies = grouped(site, votes)
     for file in (each for each in files if is_side_file(home.path) or not is_side_file(each.path)):
-        for new_name in born(file, name, old if file is home else None):
+        for new_name in new_definitions(file, name, old if file is home else None):
             chain = imported(module_name(site, file.path), new_name)
             tallies.setdefault(known_as(site, tallies, (chain, False)), Tally())
     for (chain, takes_call), tally in tallies.items():
         for file in files if len(chain) == 2 and not takes_call else ():
-            if is_born(file, chain[1]) and is_same_way(
+            if is_newly_defined(file, chain[1]) and is_same_way(
                 site, imported(module_name(site, file.path), chain[1]), chain
             ):
                 weigh(tally, home, file, "", name, chain[1])
@@ -76,7 +76,7 @@ def _origin(site: Breakage, touch: Touch, name: str) -> Iterator[Successor]:
     """For a name that its module only imported."""
     new_path = in_commit(site.repo, touch.commit).renames.get(touch.path) if touch.status == "D" else None
     entry = site.repo.entry(touch.commit, new_path) if new_path else None
-    if new_path and entry and name in site.survey.snapshot.library.outline(entry.oid).names:
+    if new_path and entry and name in site.tree_check.snapshot.library.outline(entry.oid).names:
         yield Successor(imported(module_name(site, new_path), name), renamed_file(touch, new_path))
         return
     source = Python(site.repo.read(touch.old_blob))

@@ -17,9 +17,9 @@ from stack.repairs.python.names import (
 from stack.repairs.python.tally import (
     Successor,
     Tally,
-    born,
     grouped,
-    is_born,
+    is_newly_defined,
+    new_definitions,
     tallied,
     weigh,
 )
@@ -47,16 +47,16 @@ def after_member(
         (each for each in changed_files(site.repo, touch.commit) if each.old_path == touch.path), None
     ):
         old = definition_in(home.old.module, owner.qualified, name) if home.old.module else None
-        for new_name in born(home, name, old, owner.qualified):
+        for new_name in new_definitions(home, name, old, owner.qualified):
             tallies.setdefault(((RECEIVER, new_name), False), Tally())
         for (chain, takes_call), tally in tallies.items():
             if chain[0] != RECEIVER or takes_call:
                 continue
             if chain[2:] == (name,) and any(vote.is_exact for vote in tally.votes):
                 tally.definition = 1  # `_settled` looks it up there
-            elif len(chain) == 2 and is_born(home, chain[1], owner.qualified):
+            elif len(chain) == 2 and is_newly_defined(home, chain[1], owner.qualified):
                 weigh(tally, home, home, owner.qualified, name, chain[1])
-    classes = site.survey.tree.classes
+    classes = site.tree_check.tree.classes
     bases = classes.family(owner) if classes.exists(owner) else []
     family = [(touch.path, owner.qualified), *bases[1:]]
     if touch.path != owner.path:
@@ -69,7 +69,7 @@ def _member_votes(site: Breakage, touch: Touch, name: str, family: Sequence[Clas
     """The class's own uses, and those on other objects that no unrelated class explains."""
     votes = [
         replace(vote, new=vote.new and anywhere(site, vote.evidence.path, vote.new))
-        for vote in votes_on(site.survey.snapshot.library, touch.commit, name)
+        for vote in votes_on(site.tree_check.snapshot.library, touch.commit, name)
         if vote.form == "attribute"
     ]
     names = {each.name for each in family}
@@ -86,7 +86,7 @@ def has_member(outline: Outline, owner: str, name: str) -> bool:
 
 def relatives_of(site: Breakage, which: ClassId) -> list[ClassId]:
     """The class, its bases and its subclasses."""
-    classes = site.survey.tree.classes
+    classes = site.tree_check.tree.classes
     if not classes.exists(which):
         return [which]
     orders = classes.orders_for(Receiver(which, True, "self"))

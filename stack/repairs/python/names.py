@@ -14,12 +14,12 @@ _MOST_RENAMES = 3
 
 
 def module_name(site: Breakage, path: str) -> str:
-    return site.survey.snapshot.layout.dotted(stem_of(path))
+    return site.tree_check.snapshot.layout.dotted(stem_of(path))
 
 
 def absolute(site: Breakage, path: str, spelling: str) -> str:
     """What an import in the file at `path` names. Neither need exist any more."""
-    layout = site.survey.snapshot.layout
+    layout = site.tree_check.snapshot.layout
     if level := len(spelling) - len(spelling.lstrip(".")):
         for _ in range(level):
             path = posixpath.dirname(path)
@@ -38,38 +38,38 @@ def anywhere(site: Breakage, path: str, chain: Chain) -> Chain:
 
 def paths_of(site: Breakage, module: str) -> list[str]:
     """The files that are this module, or were."""
-    snapshot = site.survey.snapshot
+    snapshot = site.tree_check.snapshot
     roots = dict.fromkeys([*snapshot.layout.roots_above(site.path), *snapshot.layout.roots])
     paths = (path for root in roots for path in files_for(join(root, module.replace(".", "/")))[:2])
-    return [path for path in paths if path in snapshot.sources or site.history(path)]
+    return [path for path in paths if path in snapshot.sources or site.touches(path)]
 
 
 def module_at_tip(site: Breakage, module: str) -> Module | None:
-    found = site.survey.tree.imported(site.path, module)
+    found = site.tree_check.tree.imported(site.path, module)
     if isinstance(found, Module):
         return found
-    paths = [path for path in paths_of(site, module) if path in site.survey.snapshot.sources]
-    return site.survey.tree.module_of(paths[0]) if paths else None
+    paths = [path for path in paths_of(site, module) if path in site.tree_check.snapshot.sources]
+    return site.tree_check.tree.module_of(paths[0]) if paths else None
 
 
 def changes_of(site: Breakage, path: str) -> Iterator[Touch]:
     """Newest first, followed back through renames."""
-    history = list(site.history(path))
+    touches = list(site.touches(path))
     for _ in range(_MOST_RENAMES):
-        yield from history
-        if not history or history[-1].status != "A" or not site.repo.commit(history[-1].commit).parents:
+        yield from touches
+        if not touches or touches[-1].status != "A" or not site.repo.commit(touches[-1].commit).parents:
             return
-        birth = history[-1].commit
+        birth = touches[-1].commit
         path = in_commit(site.repo, birth).former_paths.get(path, "")
-        history = list(site.history(path))
-        commits = [each.commit for each in history]
-        history = history[commits.index(birth) :] if birth in commits else []
+        touches = list(site.touches(path))
+        commits = [each.commit for each in touches]
+        touches = touches[commits.index(birth) :] if birth in commits else []
 
 
 def removal(site: Breakage, path: str, name: str, has: Callable[[Outline], bool]) -> Touch | None:
     """The newest change of a file before which `has` held. It does not hold now."""
-    library, pattern = site.survey.snapshot.library, word(name.encode())
-    later = _telling_lines(site.survey.snapshot.read(path), name)
+    library, pattern = site.tree_check.snapshot.library, word(name.encode())
+    later = _telling_lines(site.tree_check.snapshot.read(path), name)
     for touch in changes_of(site, path):
         text = library.texts.read(touch.old_blob) if touch.status in "MD" else b""
         # Parsing is slow, and a version in which the name stands as in the next cannot be the one.

@@ -8,7 +8,7 @@ from stack.checks.python.rules.attributes import gives
 from stack.checks.python.values import ClassId, Receiver
 from stack.git.file_log import Touch
 from stack.languages.python.source import Python
-from stack.repairs.breakage import Breakage, Grounds, Proposal, hunk_of
+from stack.repairs.breakage import Breakage, DraftFix, Grounds, hunk_of
 from stack.repairs.python.lost_members import has_member, member_removals
 from stack.repairs.python.reference import receiver_of, successors
 from stack.repairs.python.rewrite import proposals
@@ -16,7 +16,7 @@ from stack.repairs.python.tally import Successor
 from stack.repairs.python.votes import RECEIVER
 
 
-def new_owner(site: Breakage) -> Iterator[Proposal]:
+def new_owner(site: Breakage) -> Iterator[DraftFix]:
     receiver = receiver_of(site)
     if site.rule != "missing-attribute" or not isinstance(receiver, Receiver) or not receiver.is_instance:
         return
@@ -39,7 +39,7 @@ def new_owner(site: Breakage) -> Iterator[Proposal]:
 
 def _holders(site: Breakage, receiver: Receiver, name: str) -> Iterator[tuple[str, ClassId, str]]:
     """Each attribute whose class has the name, with the class that defines it."""
-    tree = site.survey.tree
+    tree = site.tree_check.tree
     order = tree.classes.order(receiver.of)
     own = [tree.classes.read(each) for each in order if isinstance(each, ClassId)]
     attributes = sorted({each for read in own for each in (*read.attributes, *read.names)})
@@ -62,7 +62,7 @@ def _holders(site: Breakage, receiver: Receiver, name: str) -> Iterator[tuple[st
 
 
 def _grounds(site: Breakage, removed: tuple[ClassId, Touch] | None, owner: ClassId, name: str) -> Grounds:
-    repo, library = site.repo, site.survey.snapshot.library
+    repo, library = site.repo, site.tree_check.snapshot.library
     alone = Grounds("likely", f"{owner.name} has it, but no commit shows the move")
     if removed is None:
         return alone

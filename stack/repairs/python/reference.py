@@ -95,7 +95,7 @@ def subject_of(site: Breakage) -> Chain:
 
 def receiver_of(site: Breakage) -> Value:
     subject = subject_of(site)
-    return site.survey.tree.value(site.path, subject[:-1]) if subject[1:] else None
+    return site.tree_check.tree.value(site.path, subject[:-1]) if subject[1:] else None
 
 
 def name_of(site: Breakage) -> str:
@@ -122,10 +122,10 @@ def reported(site: Breakage, file: File) -> list[Use]:
 
 
 def successors(site: Breakage) -> list[Successor]:
-    key = (successors, site.findings, site.problem, site.history)
-    if key not in site.survey.tree.memo:
-        site.survey.tree.memo[key] = _successors(site)
-    found: list[Successor] = site.survey.tree.memo[key]
+    key = (successors, site.findings, site.problem, site.touches)
+    if key not in site.tree_check.tree.memo:
+        site.tree_check.tree.memo[key] = _successors(site)
+    found: list[Successor] = site.tree_check.tree.memo[key]
     return found
 
 
@@ -139,7 +139,7 @@ def _successors(site: Breakage) -> list[Successor]:
     if site.rule == "missing-import" and len(subject) == 2:
         return _or_namesake(site, of_global(site, absolute(site, site.path, subject[0][1:]), subject[1]))
     if site.rule == "missing-module-attribute" and isinstance(receiver, Module):
-        module = site.survey.snapshot.layout.dotted(receiver.stems[0])
+        module = site.tree_check.snapshot.layout.dotted(receiver.stems[0])
         return _or_namesake(site, of_global(site, module, site.name))
     if site.rule in MEMBER_RULES and isinstance(receiver, Receiver):
         return of_member(site, receiver.of, site.name)
@@ -149,7 +149,7 @@ def _successors(site: Breakage) -> list[Successor]:
 def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
     """Where no commit shows the way, the one module that defines the name now."""
     place = site.findings[0].moved_to
-    if found or not place or site.history is site.own_history:
+    if found or not place or site.touches is site.own_touches:
         return found
     grounds = Grounds("likely", "only that module has the name, but no commit shows the move")
     return [Successor(imported(place, name_of(site)), grounds)]
@@ -157,11 +157,11 @@ def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
 
 def _of_any_owner(site: Breakage) -> list[Successor]:
     """For a receiver of unknown class: what became of the name in each class that had it."""
-    past, homes = site.survey.past, site.problem.homes if site.problem else ()
+    history, homes = site.tree_check.history, site.problem.homes if site.problem else ()
     classes = dict.fromkeys(
         ClassId(path, owner)
         for path in homes[:_MOST_OWNERS]
-        for tree in past.trees
+        for tree in history.trees
         if path in tree.snapshot.sources
         for owner in owners(tree.snapshot.outline(path), site.name)
         if owner

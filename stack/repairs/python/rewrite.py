@@ -10,7 +10,7 @@ from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
 from stack.languages.recipes import ImportAt, Recipe, Replacement
 from stack.languages.source import word
-from stack.repairs.breakage import Breakage, Proposal
+from stack.repairs.breakage import Breakage, DraftFix
 from stack.repairs.python.bindings import (
     import_for,
     is_free,
@@ -36,7 +36,7 @@ from stack.repairs.python.votes import RECEIVER
 _REPAIRED_BY_AN_IMPORT = ("missing-import", "undefined-name")
 
 
-def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[Proposal]:
+def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[DraftFix]:
     if not (file := file_of(site.path, site.text)):
         return
     if site.rule == "missing-import":
@@ -51,7 +51,7 @@ def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iter
     if recipes and found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
         grounds = grounds.at_most("guess", f"the object may have another {found.chain[1]} already")
     for recipe in recipes:
-        yield Proposal(kind, summary, grounds, recipe)
+        yield DraftFix(kind, summary, grounds, recipe)
 
 
 def _for_import(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
@@ -140,7 +140,7 @@ def _in_annotations(file: File, name: str, scope: Scope, text: str) -> list[Repl
 
 def _for_uses(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
     uses, receiver, (root, *steps) = reported(site, file), receiver_of(site), found.chain
-    home = site.survey.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
+    home = site.tree_check.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
     if not uses:
         return
     if root == RECEIVER or root[1:] == home:
@@ -174,7 +174,7 @@ def _for_uses(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
 
 
 def _is_a_variable(site: Breakage, found: Successor, uses: list[Use]) -> bool:
-    value = site.survey.tree.value(site.path, found.chain)
+    value = site.tree_check.tree.value(site.path, found.chain)
     is_fixed = isinstance(value, Functions | Module) or (
         isinstance(value, Receiver) and not value.is_instance
     )

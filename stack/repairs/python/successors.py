@@ -31,7 +31,7 @@ def of_global(site: Breakage, module: str, name: str, steps: int = MOST_STEPS) -
 def of_module(site: Breakage, module: str, steps: int = MOST_STEPS) -> list[Successor]:
     """The chain has the package, and the module's name in it if it has a package."""
     for path in paths_of(site, module) if steps > 0 else ():
-        touch = next(iter(site.history(path)), None)
+        touch = next(iter(site.touches(path)), None)
         new_path = touch and touch.status == "D" and in_commit(site.repo, touch.commit).renames.get(path)
         if not (touch and new_path):
             continue
@@ -55,7 +55,7 @@ def of_member(site: Breakage, which: ClassId, name: str, steps: int = MOST_STEPS
 
 def _settled(site: Breakage, found: Successor, which: ClassId | None, steps: int) -> list[Successor]:
     """Follows each name of the chain that has gone in its turn."""
-    tree, (root, *rest) = site.survey.tree, found.chain
+    tree, (root, *rest) = site.tree_check.tree, found.chain
     value: Value = None
     if root == RECEIVER:
         value = Receiver(which, True, "self") if which and tree.classes.exists(which) else None
@@ -68,7 +68,7 @@ def _settled(site: Breakage, found: Successor, which: ClassId | None, steps: int
         if (
             at == 1
             and root != RECEIVER
-            and not (isinstance(value, Module) and site.survey.tree.has_name(value, step))
+            and not (isinstance(value, Module) and site.tree_check.tree.has_name(value, step))
         ):
             later = of_global(site, root[1:], step, steps)
         elif isinstance(value, Receiver) and step != CALL and not _gives(site, value, step):
@@ -88,7 +88,7 @@ def _settled(site: Breakage, found: Successor, which: ClassId | None, steps: int
 
 
 def _gives(site: Breakage, receiver: Receiver, name: str) -> bool:
-    tree = site.survey.tree
+    tree = site.tree_check.tree
     return any(gives(tree, order, name) for order in tree.classes.orders_for(receiver))
 
 

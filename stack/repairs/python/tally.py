@@ -114,7 +114,7 @@ def is_same_way(site: Breakage, one: Chain, other: Chain) -> bool:
 
 
 def _source_of(site: Breakage, chain: Chain) -> Chain:
-    tree, chain = site.survey.tree, chain[:2]
+    tree, chain = site.tree_check.tree, chain[:2]
     for _ in range(MOST_STEPS if chain[0].startswith(MODULE) else 0):
         module = module_at_tip(site, chain[0][1:])
         path = module and tree.provider(module, chain[1])
@@ -126,7 +126,7 @@ def _source_of(site: Breakage, chain: Chain) -> Chain:
     return chain
 
 
-def is_born(file: ChangedFile, name: str, owner: str = "") -> bool:
+def is_newly_defined(file: ChangedFile, name: str, owner: str = "") -> bool:
     def defines(source: Python) -> bool:
         is_possible = has_line(source.text, name, _DEFINING)
         return (
@@ -138,15 +138,15 @@ def is_born(file: ChangedFile, name: str, owner: str = "") -> bool:
     return defines(file.new) and (not defines(file.old) or (file.old_path != file.path and not owner))
 
 
-def born(file: ChangedFile, name: str, old: ast.stmt | None, owner: str = "") -> Iterator[str]:
+def new_definitions(file: ChangedFile, name: str, old: ast.stmt | None, owner: str = "") -> Iterator[str]:
     """The new definitions in a file that have the old name, or the old code."""
-    if is_born(file, name, owner):
+    if is_newly_defined(file, name, owner):
         yield name
     module = file.new.module if isinstance(old, DefinitionNode) else None
     holder = definition_in(module, *owner.rpartition(".")[::2]) if module and owner else module
     for new in blocks_of(holder) if holder and old else ():
         is_renamed = isinstance(new, DefinitionNode) and old and is_same_code(old, new, {name: new.name})
-        if is_renamed and isinstance(new, DefinitionNode) and is_born(file, new.name, owner):
+        if is_renamed and isinstance(new, DefinitionNode) and is_newly_defined(file, new.name, owner):
             yield new.name
 
 

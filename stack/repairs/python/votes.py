@@ -28,7 +28,7 @@ from stack.repairs.python.trees import (
 RECEIVER = "<receiver>"  # whatever stood before the old name
 _HAS_OPERANDS = (ast.BinOp, ast.Compare, ast.UnaryOp, ast.Assign, ast.AnnAssign, ast.AugAssign)
 
-Step = tuple[ast.AST, str, int | None]  # a node, and where in it the next one lies
+Descent = tuple[ast.AST, str, int | None]  # a node, and where in it the next one lies
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def _use_votes(file: ChangedFile, name: str) -> Iterator[Vote]:
                 yield vote
 
 
-def _mentions(statement: ast.AST, name: str) -> Iterator[tuple[list[Step], ast.AST]]:
-    pending: list[tuple[list[Step], ast.AST]] = [([], statement)]
+def _mentions(statement: ast.AST, name: str) -> Iterator[tuple[list[Descent], ast.AST]]:
+    pending: list[tuple[list[Descent], ast.AST]] = [([], statement)]
     for way, node in pending:
         if isinstance(node, ast.Name | ast.Attribute | ast.keyword) and name in (
             getattr(node, field, None) for field in ("id", "attr", "arg")
@@ -86,7 +86,7 @@ def _mentions(statement: ast.AST, name: str) -> Iterator[tuple[list[Step], ast.A
         pending += (([*way, (node, field, at)], child) for field, at, child in own_children(node))
 
 
-def _vote(file: ChangedFile, pair: Pair, way: list[Step], node: ast.AST) -> Vote | None:
+def _vote(file: ChangedFile, pair: Pair, way: list[Descent], node: ast.AST) -> Vote | None:
     form: Literal["name", "attribute", "keyword"]
     old: Chain
     new: Chain
@@ -135,7 +135,7 @@ def _new_chain(
 
 
 def _replacement(
-    pair: Pair, new: Statement, way: list[Step], node: ast.AST
+    pair: Pair, new: Statement, way: list[Descent], node: ast.AST
 ) -> tuple[ast.AST, bool, bool] | None:
     """What stands in the node's place, whether all around it is alike, and whether it replaces a call too."""
     matches = [new.node]

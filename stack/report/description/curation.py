@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.checks.findings import Removal
 from stack.conflicts.records import COMMAND
 from stack.report.description.blocks import (
@@ -25,7 +25,7 @@ _OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "
 
 
 def drops(facts: Facts) -> Section:
-    def item(pick: Pick) -> Item:
+    def item(pick: Step) -> Item:
         why: list[Inline] = ["Nothing was left of it on the new base."]
         if pick.outcome == "dropped":
             why = [
@@ -45,7 +45,7 @@ def drops(facts: Facts) -> Section:
 
 
 def drops_in_brief(facts: Facts) -> Section:
-    def why(pick: Pick) -> Inline:
+    def why(pick: Step) -> Inline:
         if pick.reason or pick.note:
             return Prose(pick.reason, facts.links) if pick.reason else gist(facts, pick)
         if pick.upstream.verdict == "yes":
@@ -70,7 +70,7 @@ def folds(facts: Facts) -> Section:
 
 
 def repairs(facts: Facts) -> Section:
-    def item(pick: Pick) -> Item:
+    def item(pick: Step) -> Item:
         if pick.origin != "repair":
             return Item([*patch(facts, pick), ": edited by hand after the replay"])
         if pick.mends:
@@ -87,7 +87,7 @@ def repairs(facts: Facts) -> Section:
     return Section("Repairs after the picks", bullets(map(item, repaired)))
 
 
-def _mended(facts: Facts, pick: Pick) -> Item:
+def _mended(facts: Facts, pick: Step) -> Item:
     text: list[Inline] = [Code(pick.fold or pick.id), *(machine(pick) or [" (machine)"]), ":"]
     if all(mend.by == COMMAND for mend in pick.mends):
         # Its edits go to the patches that own the lines, whether or not those had the error.

@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from stack.bump.records.run import Pick
+from stack.bump.records.run import Step
 from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord, hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
 from stack.report.description.facts import Facts, machine, on_the_way, upstream_commit
@@ -46,7 +46,7 @@ def decisions_in_brief(facts: Facts) -> Section:
     return Section("Decisions", bullets(items))
 
 
-def gist(facts: Facts, pick: Pick) -> Inline:
+def gist(facts: Facts, pick: Step) -> Inline:
     if pick.note:
         words = pick.note.split()
         is_long = pick.by_command and len(words) > _WORDS_OF_A_MACHINE
@@ -59,7 +59,7 @@ def gist(facts: Facts, pick: Pick) -> Inline:
     return f"In {files}: {'; '.join(said)}{why and f', since {why}'}."
 
 
-def _decided(pick: Pick) -> list[Conflict]:
+def _decided(pick: Step) -> list[Conflict]:
     return [conflict for conflict in pick.conflicts if conflict.ended != "auto" or conflict.is_likely]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stack.bump.records.run import Pick, Run
+from stack.bump.records.run import Run, Step
 from stack.bump.summary import Summary
 from stack.git.objects import Oid
 from stack.report.description.blocks import Code, Inline, Item, Prose, Strong
@@ -16,7 +16,7 @@ class Facts(Summary):
     upstream: Links
 
 
-def patch(facts: Facts, pick: Pick) -> list[Inline]:
+def patch(facts: Facts, pick: Step) -> list[Inline]:
     return [Code(pick.id), " ", Prose(pick.subject, facts.links)]
 
 
@@ -25,7 +25,7 @@ def patch_of(facts: Facts, commit: Oid) -> str:
     return facts.run.ids_by_commit.get(commit, short(commit))
 
 
-def note(facts: Facts, pick: Pick) -> list[Item]:
+def note(facts: Facts, pick: Step) -> list[Item]:
     return [Item(["Note: ", Prose(pick.note, facts.links)])] if pick.note else []
 
 
@@ -37,7 +37,7 @@ def upstream_commit(facts: Facts, oid: Oid, text: str | None = None) -> list[Inl
     return ['"', subject, '" (', Code(short(oid), facts.upstream.commit(oid)), ")"]
 
 
-def machine(pick: Pick) -> list[Inline]:
+def machine(pick: Step) -> list[Inline]:
     """The mark on what no person decided."""
     if pick.review is None:
         return []

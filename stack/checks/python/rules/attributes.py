@@ -39,7 +39,7 @@ def missing_attribute(site: Site) -> Iterator[Problem]:
         library = next((entry.dotted for entry in family if isinstance(entry, External)), "a library")
         message = f'{receiver.of.name} has no attribute "{site.name}", unless {library} gives it'
         problem = replace(problem, severity="warning", message=message)
-    elif receiver.known == "annotation" and site.past.had_member(
+    elif receiver.known == "annotation" and site.history.had_member(
         site.tree.classes.family(receiver.of), site.name
     ):
         problem = replace(problem, severity="error")
@@ -50,15 +50,15 @@ def _was_its_own(site: Site, receiver: Receiver) -> bool:
     """Whether the class had to define it before the bump, with the same libraries behind it."""
     order = site.tree.classes.order(receiver.of)
     libraries = {each for each in order if isinstance(each, External) and attributes_of(each.dotted) is None}
-    for past in site.past.trees:
-        if past.classes.exists(receiver.of) and not libraries <= set(past.classes.order(receiver.of)):
+    for history in site.history.trees:
+        if history.classes.exists(receiver.of) and not libraries <= set(history.classes.order(receiver.of)):
             return False
-    if site.past.previous:
+    if site.history.previous:
         return _had(site, receiver)
     # The author of a stack that removes it may know that the library gives it too.
     return (
         not _had(site, receiver)
-        and site.past.had_member(site.tree.classes.family(receiver.of), site.name) is not None
+        and site.history.had_member(site.tree.classes.family(receiver.of), site.name) is not None
     )
 
 
@@ -89,7 +89,7 @@ def _may_come_unseen(site: Site, receiver: Receiver, family: Order) -> bool:
         for entry in family
         if isinstance(entry, External) and entry.dotted in RESERVED_PREFIXES
     )
-    return receiver.known != "self" or site.name.startswith(reserved) or site.past.base_uses(site.name)
+    return receiver.known != "self" or site.name.startswith(reserved) or site.history.base_uses(site.name)
 
 
 def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
@@ -165,11 +165,13 @@ def has_foreign_part(tree: Resolver, order: Order) -> bool:
 
 def _had(site: Site, receiver: Receiver, while_dynamic: bool = False) -> bool:
     """Whether the class had the attribute in the base or in the previous stack."""
-    for past in site.past.trees:
-        if past.classes.exists(receiver.of):
-            own = [entry for entry in next(past.classes.orders_for(receiver)) if isinstance(entry, ClassId)]
-            was_dynamic = any(past.classes.read(entry).dynamic for entry in own)
-            if gives(past, own, site.name) and was_dynamic >= while_dynamic:
+    for history in site.history.trees:
+        if history.classes.exists(receiver.of):
+            own = [
+                entry for entry in next(history.classes.orders_for(receiver)) if isinstance(entry, ClassId)
+            ]
+            was_dynamic = any(history.classes.read(entry).dynamic for entry in own)
+            if gives(history, own, site.name) and was_dynamic >= while_dynamic:
                 return True
     return False
 
@@ -179,9 +181,9 @@ def _was_inherited(site: Site, wanted: ClassId) -> bool:
     extends = (CLASS + wanted.qualified, SUPER, site.name)
     return any(
         reference.chain == extends
-        for past in site.past.trees
-        if past.classes.exists(wanted) and not gives(past, past.classes.order(wanted)[1:], site.name)
-        for reference, _ in past.snapshot.uses(wanted.path).references
+        for history in site.history.trees
+        if history.classes.exists(wanted) and not gives(history, history.classes.order(wanted)[1:], site.name)
+        for reference, _ in history.snapshot.uses(wanted.path).references
     )
 
 

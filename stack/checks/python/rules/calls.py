@@ -74,14 +74,20 @@ def shifted_fields(site: Site) -> Iterator[Problem]:
     if not (arguments and arguments.positional and isinstance(called, Receiver) and not called.is_instance):
         return
     now = _constructor(site.tree, site.tree.classes.order(called.of))
-    for past in site.past.trees if now and "__init__" not in site.tree.classes.read(called.of).names else ():
-        then = _constructor(past, past.classes.order(called.of)) if past.classes.exists(called.of) else None
+    for history in (
+        site.history.trees if now and "__init__" not in site.tree.classes.read(called.of).names else ()
+    ):
+        then = (
+            _constructor(history, history.classes.order(called.of))
+            if history.classes.exists(called.of)
+            else None
+        )
         if not (now and then):
             continue
         fields = now.signatures[0].positional
         pairs = zip(then.signatures[0].positional[: arguments.positional], fields, strict=False)
         moved = [(old, new) for old, new in pairs if old != new and old in fields]
-        if moved and any(each == site.reference for each, _ in past.snapshot.uses(site.path).references):
+        if moved and any(each == site.reference for each, _ in history.snapshot.uses(site.path).references):
             message = f'the argument that {now.name}() took as "{moved[0][0]}" now goes to "{moved[0][1]}"'
             yield site.problem("warning", "field-order", now.name, message, *now.homes)
             return

@@ -100,10 +100,10 @@ def _unimplemented(tree: Resolver, which: ClassId) -> dict[str, ClassId]:
 
 
 def _was_concrete(site: Site, which: ClassId) -> bool:
-    def is_concrete(past: Resolver) -> bool:
-        return past.classes.exists(which) and not _unimplemented(past, which)
+    def is_concrete(history: Resolver) -> bool:
+        return history.classes.exists(which) and not _unimplemented(history, which)
 
-    return any(is_concrete(past) for past in site.past.trees if past is not site.tree)
+    return any(is_concrete(history) for history in site.history.trees if history is not site.tree)
 
 
 def _instantiated(site: Site) -> Iterator[Problem]:

@@ -26,8 +26,8 @@ def missing_fixture(site: Site) -> Iterator[Problem]:
             return
     for path in visible:
         named = re.compile(rb"""fixture\([^)]*\bname=["']%s["']""" % name.encode())
-        was_named = any(named.search(tree.snapshot.read(path)) for tree in site.past.trees)
-        if was_named or any(_defines(outline, name) for outline in site.past.versions(path, name)):
+        was_named = any(named.search(tree.snapshot.read(path)) for tree in site.history.trees)
+        if was_named or any(_defines(outline, name) for outline in site.history.versions(path, name)):
             message = f'there is no fixture "{name}" any more; {path} had it'
             yield site.problem("error", "missing-fixture", name, message, path)
             return

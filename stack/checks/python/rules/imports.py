@@ -54,7 +54,7 @@ def _broken(site: Site) -> Problem | None:
             return None
         if is_set_outside(site, source) and not any(
             not lacks_name(replace(site, tree=tree), source, site.name)
-            for tree in site.past.trees
+            for tree in site.history.trees
             if tree.snapshot.layout.at(*source.stems) == source
         ):
             return None
@@ -94,10 +94,10 @@ def _lost_top_level(site: Site, dotted: str) -> Problem | None:
     homes = [*_files_of(roots, dotted.replace(".", "/")), *_files_of(roots, top)]
     if any(path in snapshot.files for path in homes):
         return None
-    in_base = site.past.base.snapshot.layout.top(top, site.path)
+    in_base = site.history.base.snapshot.layout.top(top, site.path)
     if not (in_base and in_base.path):
-        is_library = any(site.past.base.snapshot.matching(top, _IMPORTING_TOP))
-        if is_library or not site.past.had_file(homes):
+        is_library = any(site.history.base.snapshot.matching(top, _IMPORTING_TOP))
+        if is_library or not site.history.had_file(homes):
             return None
     return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}" any more', *homes)
 
@@ -119,11 +119,11 @@ def _made_elsewhere(site: Site, package: Module, name: str) -> bool:
     )
     if not looks_made or any(
         not lacks_name(replace(site, tree=tree), package, name)
-        for tree in site.past.trees
+        for tree in site.history.trees
         if tree.snapshot.layout.at(*package.stems) == package
     ):
         return False
-    return not site.past.had_file(_files_of(package, name))
+    return not site.history.had_file(_files_of(package, name))
 
 
 def _is_imported(snapshot: Snapshot, package: Module) -> bool:
@@ -141,7 +141,7 @@ def _is_imported(snapshot: Snapshot, package: Module) -> bool:
 
 
 def _upstream_imports(site: Site, package: Module, name: str) -> bool:
-    base = site.past.base
+    base = site.history.base
     folder = package.stems[0]
     parent = posixpath.basename(folder)
     near = (

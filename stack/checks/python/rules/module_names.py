@@ -35,13 +35,13 @@ def missing_module_attribute(site: Site) -> Iterator[Problem]:
         return  # the folder may only share its name with a library
     is_package = module.path is None or "__init__" in module.path
     had = any(
-        past.snapshot.layout.at(*module.stems) == module and past.has_name(module, site.name)
-        for past in site.past.trees
+        history.snapshot.layout.at(*module.stems) == module and history.has_name(module, site.name)
+        for history in site.history.trees
     )
     if is_package and not had and named_by_build(site.tree.snapshot, module, site.name):
         return
     had = had or bool(
-        module.path and any(site.name in each.names for each in site.past.versions(module.path, site.name))
+        module.path and any(site.name in each.names for each in site.history.versions(module.path, site.name))
     )
     if kind == "read" and not had and is_set_outside(site, module):
         return
@@ -93,10 +93,10 @@ def lacks_name(site: Site, module: Module, name: str) -> bool:
         and not outline.answers_anything
         and not outline.stars
         and any(
-            past.snapshot.layout.at(*module.stems) == module
-            and past.has_name(module, name)
-            and past.is_open(module)
-            for past in site.past.trees
+            history.snapshot.layout.at(*module.stems) == module
+            and history.has_name(module, name)
+            and history.is_open(module)
+            for history in site.history.trees
         )
         and f'"{name}"'.encode() not in tree.snapshot.read(module.path or "").replace(b"'", b'"')
     )

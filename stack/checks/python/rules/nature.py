@@ -87,7 +87,7 @@ def _is_old(site: Site) -> bool:
     """Whether the very same use was there before, and so was not written with the change in mind."""
     return any(
         each == site.reference
-        for tree in site.past.trees
+        for tree in site.history.trees
         for each, _ in tree.snapshot.uses(site.path).references
     )
 
@@ -106,12 +106,12 @@ def _overrides(site: Site, called: Functions) -> list[Function] | None:
 def _earlier(site: Site, called: Functions, in_history: bool) -> Iterator[Function]:
     name = called.options[0].name
     owner = called.through and site.tree.classes.holder(site.tree.classes.order(called.through.of), name)
-    if site.past.previous or in_history:
-        outlines = site.past.versions(called.path, name)
+    if site.history.previous or in_history:
+        outlines = site.history.versions(called.path, name)
     else:
         outlines = (
             tree.snapshot.outline(called.path)
-            for tree in site.past.trees
+            for tree in site.history.trees
             if called.path in tree.snapshot.sources
         )
     for outline in outlines:
@@ -161,7 +161,7 @@ def _now_a_value(site: Site, receiver: Receiver) -> Iterator[Problem]:
     classes = site.tree.classes
     for owner in (each for each in classes.order(receiver.of) if isinstance(each, ClassId)):
         held = classes.read(owner).attributes.get(site.name)
-        if held == [UNKNOWN] and site.past.previous and any(_was(site, owner)):
+        if held == [UNKNOWN] and site.history.previous and any(_was(site, owner)):
             message = f"{owner.name}.{site.name} is no longer a method, and is called"
             yield site.problem("warning", _RULE, site.name, message, owner.path)
 
@@ -190,7 +190,7 @@ def _misuse(site: Site, receiver: Receiver, holder: ClassId) -> tuple[Severity, 
         if any("Callable" in each.returns for each in functions):
             return None
         # Many attributes hold a function, so only the earlier tree tells.
-        if (functions or site.past.previous) and any(
+        if (functions or site.history.previous) and any(
             was and not any(map(_is_property, was)) for was in _was(site, holder)
         ):
             is_alias = not functions and any(
@@ -206,7 +206,7 @@ def _misuse(site: Site, receiver: Receiver, holder: ClassId) -> tuple[Severity, 
 
 def _was(site: Site, holder: ClassId) -> Iterator[list[Function]]:
     """For each earlier version that has the member, its functions: none for a plain attribute."""
-    for outline in site.past.versions(holder.path, site.name):
+    for outline in site.history.versions(holder.path, site.name):
         read = outline.classes.get(holder.qualified)
         if read and read.has(site.name):
             yield _functions(read.names.get(site.name, []))

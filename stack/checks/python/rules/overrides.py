@@ -46,7 +46,7 @@ def _other_nature(site: Site, which: ClassId, holder: ClassId, bases: Sequence[C
     own, inherited = (_nature(site.tree.classes.read(each), site.name) for each in (which, holder))
     if not own or not inherited or (own[0] == inherited[0] and not 0 != own[1] != inherited[1] != 0):
         return
-    versions = site.past.versions(holder.path, site.name)
+    versions = site.history.versions(holder.path, site.name)
     earlier = filter(None, (_nature(each.classes.get(holder.qualified), site.name) for each in versions))
     if not any(was == own or was[0] == own[0] != inherited[0] for was in earlier):
         return
@@ -130,9 +130,9 @@ def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Pr
         return
     # Upstream's history is slow to read, and most new methods are simply called.
     is_called = snapshot.has_attribute(site.name)
-    if is_called and not site.past.previous and site.name not in site.past.removed:
+    if is_called and not site.history.previous and site.name not in site.history.removed:
         return
-    owner = site.past.had_member(bases, site.name)
+    owner = site.history.had_member(bases, site.name)
     is_used_by_base = owner and any(
         reference.chain[-1] == site.name and reference.scope.startswith(f"{owner.qualified}.")
         for reference, _ in snapshot.uses(owner.path).references
@@ -144,6 +144,6 @@ def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Pr
 
 def _was_an_override(site: Site, which: ClassId) -> bool:
     """A method that the stack moves down from the base is no orphan."""
-    trees = site.past.trees
+    trees = site.history.trees
     is_own = any(tree.classes.exists(which) and site.name in tree.classes.read(which).names for tree in trees)
-    return is_own or not (site.past.previous or site.name in site.past.removed)
+    return is_own or not (site.history.previous or site.name in site.history.removed)

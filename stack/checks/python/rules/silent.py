@@ -23,7 +23,7 @@ def stale_name(site: Site) -> Iterator[Problem]:
     elif isinstance(receiver, Module):
         is_gone = kind == "probe" and receiver.path and lacks_name(site, receiver, site.name)
         had = is_gone and any(
-            site.name in each.names for each in site.past.versions(receiver.path or "", site.name)
+            site.name in each.names for each in site.history.versions(receiver.path or "", site.name)
         )
         lost = (receiver.stems[0], receiver.path or "") if had else None
     else:
@@ -36,7 +36,7 @@ def stale_name(site: Site) -> Iterator[Problem]:
 
 
 def _lost_by_class(site: Site, receiver: Receiver) -> tuple[str, str] | None:
-    tree, name, past = site.tree, site.name, site.past
+    tree, name, history = site.tree, site.name, site.history
     family = tree.classes.family(receiver.of)
     is_own_write = site.reference.kind == "write" and receiver.known == "self"
     for each in family:
@@ -60,15 +60,15 @@ def _lost_by_class(site: Site, receiver: Receiver) -> tuple[str, str] | None:
                 return None
     # Upstream's history is slow to read, so without a previous stack only a name that is nowhere else is
     # tried.
-    if not past.previous and name not in past.removed and past.base_uses(name):
+    if not history.previous and name not in history.removed and history.base_uses(name):
         return None
     if (
         is_own_write
-        and past.base.classes.exists(receiver.of)
-        and name in past.base.classes.read(receiver.of).attributes
+        and history.base.classes.exists(receiver.of)
+        and name in history.base.classes.read(receiver.of).attributes
     ):
         return None
-    owner = past.had_member(family, name, upstreams=site.reference.kind == "write")
+    owner = history.had_member(family, name, upstreams=site.reference.kind == "write")
     if owner is None or any(
         name in (read := tree.classes.read(each)).names or name in read.attributes
         for each in (tree.classes.subclasses(receiver.of) if receiver.known != "exact" else ())
@@ -78,9 +78,9 @@ def _lost_by_class(site: Site, receiver: Receiver) -> tuple[str, str] | None:
 
 
 def _lost_everywhere(site: Site) -> tuple[str, str] | None:
-    name, past, snapshot = site.name, site.past, site.tree.snapshot
-    earlier = past.base if name in past.removed else past.previous_base
-    if earlier is None or (earlier is not past.base and past.base.snapshot.mentioning(name)):
+    name, history, snapshot = site.name, site.history, site.tree.snapshot
+    earlier = history.base if name in history.removed else history.previous_base
+    if earlier is None or (earlier is not history.base and history.base.snapshot.mentioning(name)):
         return None
     if flag_homes(snapshot, name) or any(home.owner is not None for home in definitions(snapshot, name)):
         return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from stack.checks.findings import Severity
 from stack.checks.problems import Problem
-from stack.checks.python.past import Past
+from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.values import Value
 from stack.languages.python.facts import Reference
@@ -15,7 +15,7 @@ class Site:
     """One reference in one file of one tree."""
 
     tree: Resolver
-    past: Past
+    history: History
     path: str
     reference: Reference
 

@@ -19,13 +19,13 @@ _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\b
 
 
 def vanished_attribute(site: Site) -> Iterator[Problem]:
-    name, past = site.name, site.past
-    if name in past.kept or not is_unresolved(site):
+    name, history = site.name, site.history
+    if name in history.kept or not is_unresolved(site):
         return
     # Upstream's own use may mean a library's attribute. That leaves only a warning, and only for a name that
     # the stack took away and that is too particular to be a coincidence.
-    in_base = past.base_uses(name)
-    if in_base and not (name in past.removed and "_" in name.strip("_")):
+    in_base = history.base_uses(name)
+    if in_base and not (name in history.removed and "_" in name.strip("_")):
         return
     if any(hasattr(common, name) for common in (Path, int, str, datetime, timedelta, io.TextIOWrapper)):
         return
@@ -40,16 +40,16 @@ def vanished_attribute(site: Site) -> Iterator[Problem]:
 
 
 def _earlier_definitions(site: Site) -> tuple[str, list[Home]]:
-    name, past = site.name, site.past
-    if name in past.removed:
-        return "the base", definitions(past.base.snapshot, name)
-    if before := past.previous_definitions(name) or (
-        past.previous and flag_homes(past.previous.snapshot, name)
+    name, history = site.name, site.history
+    if name in history.removed:
+        return "the base", definitions(history.base.snapshot, name)
+    if before := history.previous_definitions(name) or (
+        history.previous and flag_homes(history.previous.snapshot, name)
     ):
         return "the previous stack", before
-    if before := flag_homes(past.base.snapshot, name):
+    if before := flag_homes(history.base.snapshot, name):
         return "the base", before
-    return "an earlier pick", list(past.draft_definitions(name))
+    return "an earlier pick", list(history.draft_definitions(name))
 
 
 def is_unresolved(site: Site) -> bool:

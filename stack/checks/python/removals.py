@@ -7,7 +7,7 @@ from dataclasses import replace
 from stack.checks.findings import Finding, Removal
 from stack.checks.problems import Problem
 from stack.checks.python.definitions import owners
-from stack.checks.survey import Survey
+from stack.checks.python.tree_check import TreeCheck
 from stack.compare.upstream import in_commit, through_merges
 from stack.git.diffs import changes, deltas
 from stack.git.file_log import Touch
@@ -34,7 +34,7 @@ _DEFINED_BY_RULE = {
 _HOMES_SEARCHED = 12
 
 
-def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, Finding]:
+def explain_removals(tip: TreeCheck, problems: Sequence[Problem]) -> dict[Problem, Finding]:
     missing = [problem for problem in problems if problem.rule in _DEFINED_BY_RULE]
     findings = {problem: problem.finding() for problem in problems}
     traced: dict[tuple[object, ...], tuple[Removal | None, str | None]] = {}
@@ -45,7 +45,7 @@ def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, 
         removal, place = traced[key]
         said = f"; {'moved to' if removal else 'it is defined in'} {place}" if place else ""
         if removal is None and (new_name := _renamed_by_the_stack(tip, problem)):
-            is_upstreams = tip.past.base.snapshot.mentions(problem.path, problem.symbol)
+            is_upstreams = tip.history.base.snapshot.mentions(problem.path, problem.symbol)
             said = (
                 f'; the stack itself renamed it to "{new_name}"'
                 + ", and this use is upstream's" * is_upstreams
@@ -57,7 +57,7 @@ def explain_removals(tip: Survey, problems: Sequence[Problem]) -> dict[Problem, 
     return findings
 
 
-def _trace(tip: Survey, problem: Problem) -> tuple[Removal | None, str | None]:
+def _trace(tip: TreeCheck, problem: Problem) -> tuple[Removal | None, str | None]:
     repo = tip.snapshot.library.repo
     touch = _removing_touch(tip, problem)
     removal = Removal(touch.commit, repo.commit(touch.commit).subject) if touch else None
@@ -79,7 +79,7 @@ def _is_module(problem: Problem) -> bool:
     return problem.rule == "missing-import" and problem.subject[1:] != (problem.symbol,)
 
 
-def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
+def _removing_touch(tip: TreeCheck, problem: Problem) -> Touch | None:
     repo, name = tip.snapshot.library.repo, problem.symbol
     defining = _DEFINED_BY_RULE[problem.rule]
 
@@ -87,14 +87,14 @@ def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
         had = touch.status in "MD" and has_line(repo.read(touch.old_blob), name, defining)
         return had and (touch.status == "D" or not has_line(repo.read(touch.new_blob), name, defining))
 
-    for path, touches in tip.past.upstream_touches(problem.homes[:_HOMES_SEARCHED]).items():
+    for path, touches in tip.history.upstream_touches(problem.homes[:_HOMES_SEARCHED]).items():
         if (
             touches
             and touches[0].status == "D"
             and (_is_module(problem) or stem_of(path).endswith(f"/{name}"))
         ):
             return through_merges(repo, touches[0], lambda touch: touch.status == "D")[0]
-        if _is_module(problem) or has_line(tip.past.base.snapshot.read(path), name, defining):
+        if _is_module(problem) or has_line(tip.history.base.snapshot.read(path), name, defining):
             continue
         for touch in touches:
             if touch.status in "MD" and has_line(repo.read(touch.old_blob), name, defining):
@@ -102,7 +102,7 @@ def _removing_touch(tip: Survey, problem: Problem) -> Touch | None:
     return None
 
 
-def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
+def _moved_module(tip: TreeCheck, problem: Problem, touch: Touch | None) -> str | None:
     repo, layout = tip.snapshot.library.repo, tip.snapshot.layout
     if touch and (path := in_commit(repo, touch.commit).renames.get(touch.path)) in tip.snapshot.sources:
         return layout.dotted(stem_of(path or ""))
@@ -110,16 +110,16 @@ def _moved_module(tip: Survey, problem: Problem, touch: Touch | None) -> str | N
     return layout.dotted(min(stems)) if len(stems) == 1 else None
 
 
-def _is_a_namesake(tip: Survey, touch: Touch, path: str, name: str) -> bool:
+def _is_a_namesake(tip: TreeCheck, touch: Touch, path: str, name: str) -> bool:
     """Whether two files each defined the name, until one of them stopped."""
     repo = tip.snapshot.library.repo
     before = repo.file(repo.commit(touch.commit).parents[0], path) or b""
     return has_line(before, name, _GLOBAL) and has_line(repo.read(touch.old_blob), name, _GLOBAL)
 
 
-def _renamed_by_the_stack(tip: Survey, problem: Problem) -> str | None:
+def _renamed_by_the_stack(tip: TreeCheck, problem: Problem) -> str | None:
     """The new name, where the stack itself replaced the definition of the old one."""
-    base, defining = tip.past.base.snapshot, _DEFINED_BY_RULE[problem.rule]
+    base, defining = tip.history.base.snapshot, _DEFINED_BY_RULE[problem.rule]
     for path in problem.homes[:_HOMES_SEARCHED]:
         old, new = base.read(path), tip.snapshot.read(path)
         before, after = old.split(b"\n"), new.split(b"\n")
@@ -141,7 +141,7 @@ def _renamed_by_the_stack(tip: Survey, problem: Problem) -> str | None:
     return None
 
 
-def _moved_name(tip: Survey, problem: Problem, touch: Touch | None) -> str | None:
+def _moved_name(tip: TreeCheck, problem: Problem, touch: Touch | None) -> str | None:
     snapshot, name = tip.snapshot, problem.symbol
     is_member = problem.rule == "missing-attribute"
     # An undefined variable is most often a local one, whatever other modules call theirs.

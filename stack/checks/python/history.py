@@ -19,7 +19,7 @@ MAX_COMMITS = 3000
 _VERSIONS_READ = 200
 
 
-class Past:
+class History:
     def __init__(
         self,
         base: Resolver,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from stack.checks.problems import Problem
-from stack.checks.survey import Survey
+from stack.checks.python.tree_check import TreeCheck
 from stack.git.file_log import Touch, blame, touches
 from stack.git.objects import Oid
 from stack.languages.python.layout import SUFFIXES
@@ -16,18 +16,18 @@ class Culprits:
     """Usually it is the pick that wrote the line. Where a later one may have broken it, trees are checked."""
 
     def __init__(
-        self, tip: Survey, picks: Mapping[Oid, Sequence[Touch]], survey_at: Callable[[Oid], Survey]
+        self, tip: TreeCheck, picks: Mapping[Oid, Sequence[Touch]], tree_check_at: Callable[[Oid], TreeCheck]
     ) -> None:
         self._tip = tip
         self._picks = picks
         self._sources: dict[Oid, list[Touch]] = {}
         self._order = list(picks)
-        self._survey_at = survey_at
+        self._tree_check_at = tree_check_at
 
     def find(self, problems: Sequence[Problem]) -> dict[Problem, Oid | None]:
         if len(self._order) < 2 or not problems:
             return dict.fromkeys(problems, self._order[0] if self._order else None)
-        repo, base, tip = self._tip.snapshot.library.repo, self._tip.past.base.snapshot, self._tip.snapshot
+        repo, base, tip = self._tip.snapshot.library.repo, self._tip.history.base.snapshot, self._tip.snapshot
         paths = list({problem.path for problem in problems})
         # Only Python's lines matter, and a pick may add data of any size.
         sources = {t.path for pick in self._picks.values() for t in pick if t.path.endswith(SUFFIXES)}
@@ -82,9 +82,9 @@ class Culprits:
 
     def _stands_at(self, pick: Oid, problem: Problem) -> bool:
         """Upstream may have the same fault in the same place, so it takes one more than the base has."""
-        count = _count(self._survey_at(pick), problem)
-        return count > 0 and count > _count(self._tip.of(self._tip.past.base), problem)
+        count = _count(self._tree_check_at(pick), problem)
+        return count > 0 and count > _count(self._tip.of(self._tip.history.base), problem)
 
 
-def _count(survey: Survey, problem: Problem) -> int:
-    return sum(found.scope == problem.scope for found in survey.problems_like([problem]))
+def _count(tree_check: TreeCheck, problem: Problem) -> int:
+    return sum(found.scope == problem.scope for found in tree_check.problems_like([problem]))

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.lint import TOO_NEW, Linter, needs_newer_python, oldest_minor
 from stack.checks.problems import Problem, duplicate_problem, unmatched
+from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.past import Past
+from stack.checks.python.lint import TOO_NEW, Linter, needs_newer_python, oldest_minor
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.git.markers import marker_lines
@@ -36,16 +36,16 @@ _BEFORE_A_GAP = re.compile(rb"\n[ \t]*@([\w.]+)(?:\(.*\))?\r?(?=\n\r?\n)")
 
 
 @dataclass(frozen=True)
-class Survey:
+class TreeCheck:
     tree: Resolver
-    past: Past
+    history: History
     linter: Linter
 
     @property
     def snapshot(self) -> Snapshot:
         return self.tree.snapshot
 
-    def of(self, tree: Resolver) -> "Survey":
+    def of(self, tree: Resolver) -> "TreeCheck":
         return replace(self, tree=tree)
 
     def file_problems(self, paths: Collection[str]) -> list[Problem]:
@@ -113,13 +113,13 @@ class Survey:
             for reference, lines in self.snapshot.uses(path).references
             if not wanted.isdisjoint(reference.chain[-3:])
         ]
-        found = judge(self.tree, self.past, suspects)
+        found = judge(self.tree, self.history, suspects)
         found += self.file_problems({model.path for model in models if model.rule in _FILE_RULES})
         keys = {model.identity for model in models}
         return [problem for problem in found if problem.identity in keys]
 
     def beyond(
-        self, other: "Survey", problems: Sequence[Problem], old_paths: Mapping[str, str]
+        self, other: "TreeCheck", problems: Sequence[Problem], old_paths: Mapping[str, str]
     ) -> list[Problem]:
         """Those of this tree's problems that the other tree, where files may have other paths, lacks."""
         return self.without(problems, other, other.problems_like(moved(problems, old_paths)), old_paths)
@@ -127,7 +127,7 @@ class Survey:
     def without(
         self,
         problems: Sequence[Problem],
-        other: "Survey",
+        other: "TreeCheck",
         theirs: Iterable[Problem],
         old_paths: Mapping[str, str],
     ) -> list[Problem]:
