@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from stack.manifest.checks import RULES
+from stack.rules import Rule
 from tests.support.cli import PROJECT
 from tools.reference import reference
 
@@ -16,7 +16,7 @@ def test_the_command_reference_is_current():
     assert written == reference(), "run: tools/python -m tools.reference > docs/commands.md"
 
 
-@pytest.mark.parametrize(("page", "names"), [("checks.md", RULES), ("conflicts.md", RESOLVERS)])
+@pytest.mark.parametrize(("page", "names"), [("checks.md", list(Rule)), ("conflicts.md", RESOLVERS)])
 def test_each_rule_and_resolver_has_an_entry(page, names):
     rows = re.findall(r"^\| `([\w-]+)` \|", (PROJECT / "docs" / page).read_text(), re.MULTILINE)
     assert set(names) <= set(rows)

@@ -11,6 +11,7 @@ from stack.bump.replay.sources import ancestry
 from stack.checks.findings import CheckResult
 from stack.git.revisions import Range
 from stack.progress import Progress
+from stack.rules import Rule
 
 
 def previous_stack(run: Run) -> Range:
@@ -20,6 +21,7 @@ def previous_stack(run: Run) -> Range:
 
 def check_range(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
     from stack.checks.run import check_stack
+    from stack.repairs.find import with_repairs
 
     return check_stack(
         project.repo,
@@ -28,6 +30,7 @@ def check_range(project: Project, stack: Range, previous: Range | None, progress
         previous=(previous.base.commit, previous.tip.commit) if previous else None,
         settings=project.manifest.checks,
         progress=progress,
+        propose=with_repairs,
     )
 
 
@@ -42,7 +45,7 @@ def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> Ch
         finding.identity
         for source in ancestry(run, list_runs(project))[1:]
         for finding in source.checks.findings
-        if finding.severity != "error" and finding.rule != "not-checked"
+        if finding.severity != "error" and finding.rule is not Rule.NOT_CHECKED
     }
     findings = (
         replace(each, inherited=True) if each.severity != "error" and each.identity in seen else each

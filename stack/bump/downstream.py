@@ -17,6 +17,7 @@ from stack.git.objects import Oid
 from stack.git.revisions import Revision, find_commit, resolve
 from stack.manifest.downstream import Downstream
 from stack.progress import Progress, silent
+from stack.rules import Rule
 from stack.text import short
 
 
@@ -47,7 +48,10 @@ class Readiness:
     @property
     def unread(self) -> list[str]:
         found = self.references.result.findings if self.references else ()
-        return [*self.declared.unread, *(f"{f.path}: {f.message}" for f in found if f.rule == "not-checked")]
+        return [
+            *self.declared.unread,
+            *(f"{f.path}: {f.message}" for f in found if f.rule is Rule.NOT_CHECKED),
+        ]
 
     @property
     def ok(self) -> bool:

@@ -8,8 +8,6 @@ from stack.checks.findings import Finding
 from stack.languages.known import read_source
 from stack.languages.source import as_name
 
-_ABOUT_ATTRIBUTES = ("missing-attribute", "missing-module-attribute", "vanished-attribute")
-
 
 def with_columns(findings: Iterable[Finding], read: Callable[[str], bytes]) -> Iterator[Finding]:
     """Several findings about one name on one line get its occurrences in turn."""
@@ -28,7 +26,7 @@ def _spans(finding: Finding, content: bytes) -> list[tuple[int, int]]:
     name = finding.symbol.rpartition(".")[2]
     tokens = [token for token in source.tokens(line) if token.kind == "name" and as_name(token.text) == name]
     # The same word may also stand there as a keyword or a variable.
-    is_attribute = finding.rule in _ABOUT_ATTRIBUTES
+    is_attribute = finding.rule.subject in ("attribute", "module-attribute")
     fitting = [token for token in tokens if line[: token.start].rstrip().endswith(b".") == is_attribute]
     starts = (len(as_name(line[: token.start])) + 1 for token in fitting or tokens)
     return [(start, start + len(name)) for start in starts]

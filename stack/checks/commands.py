@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from stack.checks.findings import CheckResult, CommandRun, Finding, Severity
+from stack.checks.findings import CheckResult, CommandRun, Finding
 from stack.git.file_log import blame
 from stack.git.history import rev_list
 from stack.git.objects import Oid
@@ -24,6 +24,7 @@ from stack.git.worktree import temporary_worktree
 from stack.manifest.checks import Command, program_of
 from stack.masking import masked
 from stack.progress import Progress
+from stack.rules import Rule, Severity
 from stack.text import counted, decode
 
 KEPT_BYTES = 64_000
@@ -56,7 +57,7 @@ def run_commands(
 
 def command_findings(runs: Sequence[CommandRun]) -> list[Finding]:
     return [
-        Finding("error", "command", "", 0, run.name, f'the command "{run.name}" {ending(run)}')
+        Finding.of(Rule.COMMAND, "", 0, run.name, f'the command "{run.name}" {ending(run)}')
         for run in runs
         if run.exit_code != 0
     ]
@@ -127,7 +128,7 @@ def without_output(result: CheckResult) -> CheckResult:
     names = public_names(result)
 
     def public(finding: Finding) -> Finding:
-        if finding.rule != "command":
+        if finding.rule is not Rule.COMMAND:
             return finding
         name = names.get(finding.symbol, finding.symbol)
         return replace(finding, symbol=name, message=public_message(name, finding.path))
@@ -172,7 +173,7 @@ def _of_run(repo: Repo, base: Oid, run: CommandRun) -> Iterator[Finding]:
                 message = f"{run.name}: {text.removeprefix(f'{severity}: ')}"
                 commit = author if author in picks else None
                 column = int(said.get("column", 0))
-                finding = Finding(severity, "command", path, line, run.name, message, commit)
+                finding = Finding(severity, Rule.COMMAND, path, line, run.name, message, commit)
                 yield replace(finding, column=column, end_column=column + bool(column))
 
 

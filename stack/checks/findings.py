@@ -1,18 +1,17 @@
 """What a check finds. These are stored in run records: a new field needs a default."""
 
 import fnmatch
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 from stack.edits import Confidence
 from stack.git.objects import Oid
 from stack.languages.recipes import Recipe
 from stack.manifest.checks import Ignore
 from stack.manifest.patterns import covers
-
-Severity = Literal["error", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+from stack.rules import Rule, Severity
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Fix:
 @dataclass(frozen=True)
 class Finding:
     severity: Severity
-    rule: str
+    rule: Rule
     path: str  # empty for a failed command
     line: int  # 0 where there is none
     symbol: str
@@ -76,11 +75,39 @@ class Finding:
     end_column: int = 0  # just past it
     fix: Fix | None = None  # sure or likely
     candidates: tuple[Fix, ...] = ()  # guesses, where there is no fix
+    # What the rule knew, for finding the cause and a repair. A check's result has neither.
+    homes: tuple[str, ...] = ()  # the files in which the name was looked for
+    chain: tuple[str, ...] = ()  # of the reference at fault
+
+    @classmethod
+    def of(
+        cls,
+        rule: Rule,
+        path: str,
+        line: int,
+        symbol: str,
+        message: str,
+        scope: str = "",
+        severity: Severity | None = None,
+    ) -> "Finding":
+        return cls(severity or rule.severity, rule, path, line, symbol, message, scope=scope)
 
     @property
     def identity(self) -> tuple[str, str, str]:
         """What stays the same of it from one tree to the next."""
         return self.path, self.rule, self.symbol
+
+    @property
+    def sentence(self) -> str:
+        """The message, after its place where it has one."""
+        if not self.path:
+            return self.message
+        return f"{self.path}:{self.line}: {self.message}" if self.line else f"{self.path}: {self.message}"
+
+    def excuses(self, other: "Finding") -> bool:
+        """Whether a tree that has this one is no worse off for the other, which has the same identity."""
+        became_an_error = self.severity != "error" and other.severity == "error"
+        return not (self.rule.is_graded and became_an_error)
 
     @property
     def without_place(self) -> "Finding":
@@ -147,3 +174,22 @@ def _matches(entry: Ignore, finding: Finding) -> bool:
         and (entry.symbol is None or fnmatch.fnmatchcase(finding.symbol, entry.symbol))
         and (entry.path is None or covers(entry.path, finding.path))
     )
+
+
+def not_checked(path: str, why: str, line: int = 1) -> Finding:
+    return Finding.of(Rule.NOT_CHECKED, path, line, "", f"not checked: {why}")
+
+
+def beyond(findings: Sequence[Finding], others: Iterable[Iterable[Finding]]) -> list[Finding]:
+    """The findings that are more than any one of the other lists has of their kind."""
+    if not findings:
+        return []
+    excused: Counter[tuple[str, str, str]] = Counter()
+    for other in others:
+        excused |= Counter(finding.identity for finding in other)
+    left = []
+    for finding in findings:
+        excused[finding.identity] -= 1
+        if excused[finding.identity] < 0:
+            left.append(finding)
+    return left

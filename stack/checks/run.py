@@ -1,20 +1,24 @@
 """Checking a stack: at its tip, or after every pick."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.checker import Checker
 from stack.checks.commands import command_findings, diagnostics, run_commands
-from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, apply_ignores
+from stack.checks.findings import CheckResult, CommandRun, Finding, apply_ignores
+from stack.checks.language import WHOLE, Scope
 from stack.checks.python.library import open_library
-from stack.checks.trials import Lines
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
 from stack.ruff import ruff_build
+from stack.rules import SEVERITIES, Rule
+
+# Gives findings their repairs, with the checker that has just found them.
+Proposer = Callable[[Checker, Sequence[Finding]], tuple[Finding, ...]]
 
 
 def check_stack(
@@ -25,26 +29,29 @@ def check_stack(
     previous: tuple[Oid, Oid] | None,
     settings: CheckSettings,
     progress: Progress = silent,
-    only_paths: Collection[str] | None = None,
-    only_lines: Lines | None = None,
+    scope: Scope = WHOLE,
+    propose: Proposer | None = None,
 ) -> CheckResult:
     """What `tip` breaks that `base` does not. `previous` is the base and tip of the stack that it came from.
 
-    With `only_paths`, for a stack that is not whole yet, only those files are checked and no command runs.
+    The manifest's commands run only for the whole stack.
     """
     _require_roots(repo, settings, base, tip)
-    roots = [root.folder for root in settings.roots]
-    lines = only_lines and {path: sorted(texts) for path, texts in only_lines.items()}
-    question = (base, tip, previous, roots, settings.decorators, only_paths and sorted(only_paths), lines)
+    paths = None if scope.paths is None else sorted(scope.paths)
+    lines = scope.lines and {path: sorted(texts) for path, texts in scope.lines.items()}
+    reading = replace(settings, commands=()).digest
+    question = (base, tip, previous, reading, paths, lines, bool(propose), ruff_build())
     with open_library(repo, progress) as library:
-        result = library.cache.remembered(
-            (*question, ruff_build()),
-            CheckResult,
-            lambda: Checker(library, base, previous, settings).check(tip, only_paths, only_lines=only_lines),
-        )
-    runs = run_commands(repo, base, tip, settings.commands if only_paths is None else (), progress)
+        checker = Checker(library, base, previous, settings)
+        result = library.cache.remembered(question, CheckResult, lambda: _check(checker, tip, scope, propose))
+    runs = run_commands(repo, base, tip, settings.commands if scope.is_whole else (), progress)
     failures = *command_findings(runs), *diagnostics(repo, base, runs)
     return finished(replace(result, findings=(*result.findings, *failures), commands=runs), settings)
+
+
+def _check(checker: Checker, tip: Oid, scope: Scope, propose: Proposer | None) -> CheckResult:
+    result = checker.check(tip, scope)
+    return replace(result, findings=propose(checker, result.findings)) if propose else result
 
 
 def check_each(
@@ -55,6 +62,7 @@ def check_each(
     previous: tuple[Oid, Oid] | None,
     settings: CheckSettings,
     progress: Progress = silent,
+    propose: Proposer | None = None,
 ) -> CheckResult:
     """The findings of the tip, and each error that one pick brings and a later pick repairs."""
     _require_roots(repo, settings, base, tip)
@@ -67,9 +75,10 @@ def check_each(
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
             standing = result.findings
-            result = checker.check(pick, final=pick == picks[-1])
+            is_final = pick == picks[-1]
+            result = _check(checker, pick, Scope(is_final=is_final), propose if is_final else None)
             ran = run_commands(repo, base, pick, settings.commands, silent)
-            failing_since = {f.symbol: f.commit for f in standing if f.rule == "command" and not f.path}
+            failing_since = {f.symbol: f.commit for f in standing if f.rule is Rule.COMMAND and not f.path}
             failed = [replace(f, commit=failing_since.get(f.symbol, pick)) for f in command_findings(ran)]
             result = replace(result, findings=(*result.findings, *failed, *diagnostics(repo, base, ran)))
             runs += ran
@@ -101,7 +110,8 @@ def _require_roots(repo: Repo, settings: CheckSettings, *commits: Oid) -> None:
 
 
 def finished(result: CheckResult, settings: CheckSettings) -> CheckResult:
+    findings = (replace(finding, homes=(), chain=()) for finding in result.findings)
     ordered = sorted(
-        result.findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
+        findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )
     return apply_ignores(replace(result, findings=tuple(ordered)), settings.ignore)

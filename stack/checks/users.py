@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stack.checks.checker import Checker
-from stack.checks.findings import CheckResult
-from stack.checks.problems import Problem
+from stack.checks.findings import CheckResult, Finding
+from stack.checks.language import Scope
 from stack.checks.python.library import open_library
 from stack.checks.run import finished
 from stack.git.objects import FILE, Entry, Oid
@@ -33,12 +33,12 @@ def check_users(
     previous = (earlier, laid_over(earlier)) if earlier and earlier != fork else None
     with open_library(repo, progress) as library:
         checker = Checker(library, fork, previous, settings)
-        result = checker.check(laid_over(fork), final=False, wanted=_concerns_the_fork)
+        result = checker.check(laid_over(fork), Scope(is_final=False, wanted=_concerns_the_fork))
     findings = (replace(each, path=each.path.removeprefix(_FOLDER), commit=None) for each in result.findings)
     return finished(replace(result, findings=tuple(findings)), settings)
 
 
-def _concerns_the_fork(problem: Problem) -> bool:
+def _concerns_the_fork(finding: Finding) -> bool:
     """The project's own faults are not the fork's business, unless they keep a file from being read."""
-    is_unread = problem.rule in ("not-checked", "syntax", "conflict-marker")
-    return is_unread or any(not home.startswith(_FOLDER) for home in problem.homes)
+    is_unread = finding.rule.subject == "file"
+    return is_unread or any(not home.startswith(_FOLDER) for home in finding.homes)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from stack.checks.gate import EditGate
 from stack.compare.backports import find_original
 from stack.conflicts.context import HunkContext, PickContext
 from stack.conflicts.draft import Spot
-from stack.conflicts.gate import Gate
+from stack.conflicts.gate import HunkGate
 from stack.conflicts.resolvers import python_imports
 from stack.conflicts.resolvers.known import ALL, SURE, Resolver
 from stack.edits import Confidence, FileEdit, Proposal, tree_edits
@@ -23,8 +24,8 @@ WHOLE: Spot = ("", -1)  # where an answer to the whole pick is filed
 
 
 class Clearing:
-    def __init__(self, pick: PickContext) -> None:
-        self.pick = pick
+    def __init__(self, pick: PickContext, gate: EditGate) -> None:
+        self.pick, self._gate = pick, gate
         self.held_back: dict[tuple[Spot, Proposal], str] = {}  # with the gate's objection
         self._answers: dict[tuple[Spot, Resolver], Proposal | None] = {}
         self.spots = dict.fromkeys(
@@ -36,10 +37,11 @@ class Clearing:
         )
 
     def sure(self) -> Answers:
-        return self._choose(SURE, ("sure",), Gate(self.pick, None))
+        return self._choose(SURE, ("sure",), HunkGate(self.pick, self._gate, follows_references=False))
 
-    def likely(self, sure: Answers, earlier: Sequence[Commit], gate: Gate) -> Answers:
+    def likely(self, sure: Answers, earlier: Sequence[Commit], follows_references: bool) -> Answers:
         """All are chosen afresh, since what a file should import depends on how its other hunks end."""
+        gate = HunkGate(self.pick, self._gate, follows_references)
         is_undecided = not any(draft.conflict.remembered for draft in self.pick.drafts)
         if is_undecided and (whole := backport(self.pick)):
             return {WHOLE: whole}
@@ -52,7 +54,10 @@ class Clearing:
         }
         if is_undecided and not self.clears_all(chosen):
             for whole in earlier_versions(self.pick, earlier):
-                if not gate.objection_to_whole(whole):
+                entries = {edit.path: edit.after for edit in whole.files}
+                if not gate.errors_in_files(
+                    self.pick.repo.edit_tree(self.pick.merged_tree, entries), set(entries)
+                ):
                     return {WHOLE: whole}
         return chosen
 
@@ -89,7 +94,9 @@ class Clearing:
             if edit := self._answers[spot, resolve]:
                 yield edit
 
-    def _choose(self, resolvers: Sequence[Resolver], trusted: Sequence[Confidence], gate: Gate) -> Answers:
+    def _choose(
+        self, resolvers: Sequence[Resolver], trusted: Sequence[Confidence], gate: HunkGate
+    ) -> Answers:
         for _ in range(_ROUNDS):
             chosen = self._first_answers(resolvers, trusted)
             objections = gate.objections(chosen) if chosen else {}

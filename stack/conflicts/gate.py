@@ -1,170 +1,127 @@
-"""The gate that every edit passes: the files still compile, and have no fault that is the edit's doing."""
+"""Putting answers to open hunks to the edit gate, and laying each error to the answer that brought it."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from stack.checks.findings import Finding, beyond
+from stack.checks.gate import EditGate
+from stack.checks.language import Lines, Overlay, Trial
 from stack.conflicts.context import FileContext, PickContext, Side
 from stack.conflicts.draft import Spot, settled_span
 from stack.conflicts.stakes import lines_at_stake
 from stack.edits import Proposal, Splice, rewritten, spliced, splices_of, texts_of
 from stack.git.markers import render
-from stack.git.objects import Commit, Oid
-from stack.languages.known import language_of, read_source
-from stack.languages.python.source import Python
+from stack.git.objects import Oid
 from stack.languages.source import word
-from stack.ruff import REFUSED_BY_COMPILER, lint
+from stack.rules import Rule
 from stack.text import split_lines
 
-BROKEN = "the file would not parse"
-_RULES = {
-    "F821": "{} would be undefined",
-    "F811": "{} would be defined twice",
-    "F601": "the key {} would be given twice",
-}
-
-
-class Fault(NamedTuple):
-    path: str
-    line: int  # from 1; 0 where there is none
-    symbol: str
-    message: str
-
-
-# The errors on some lines of a tree, given by their text, that the pick did not have where it came from.
-Checker = Callable[[Oid, Mapping[str, Collection[bytes]], Commit], list[Fault]]
 Texts = dict[str, bytes]
 
 
-class Gate:
-    """Each file is read by itself. With a `checker`, references between files are followed too."""
+class HunkGate:
+    def __init__(self, pick: PickContext, gate: EditGate, follows_references: bool) -> None:
+        self._pick, self._gate, self._follows_references = pick, gate, follows_references
 
-    def __init__(self, pick: PickContext, checker: Checker | None) -> None:
-        self._pick, self._checker = pick, checker
-        self._known: dict[tuple[str, bytes], list[Fault]] = {}
-        self._lines: dict[str, set[bytes]] = {}  # those that the checker is asked about
-
-    def objections(self, trial: Mapping[Spot, Proposal]) -> dict[Spot, str]:
-        """What speaks against these answers to open hunks.
-
-        The other open hunks are tried with each side in turn, and only what is wrong both ways counts.
-        """
-        texts, spans = self._filled(trial, "fork")
-        self._lines = lines_at_stake(self._pick, trial, texts) if self._checker else {}
-        found = self._faults(texts)
-        if found:
-            others = self._faults(self._filled(trial, "upstream")[0])
-            found = self._own(_wrong_both_ways(found, others), texts)
+    def objections(self, answers: Mapping[Spot, Proposal]) -> dict[Spot, str]:
+        """The other open hunks are tried with each side in turn, and only what is wrong both ways counts."""
+        texts, spans = self._filled(answers, "fork")
+        lines = lines_at_stake(self._pick, answers, texts) if self._follows_references else {}
+        errors = self._errors(texts, lines)
+        if errors:
+            errors = _wrong_both_ways(errors, self._errors(self._filled(answers, "upstream")[0], lines))
+        if errors:
+            errors = beyond(errors, [self._unavoidable(lines)])
         said: dict[Spot, str] = {}
-        for fault in found:
-            for spot in self._blamed(fault, trial, spans):
-                said.setdefault(spot, fault.message)
+        for error in errors:
+            for spot in self._blamed(error, answers, spans):
+                said.setdefault(spot, error.message)
         return said
 
-    def objection_to_whole(self, edit: Proposal) -> str | None:
-        return next((fault.message for fault in self.faults_of_whole(edit)), None)
+    def errors_in_files(self, tree: Oid, paths: set[str]) -> list[Finding]:
+        """For an answer that settles the whole pick as `tree`, by editing these files."""
+        if tree == self._pick.onto_tree:
+            return []
+        if self._follows_references:
+            return self._gate.errors_in_tree(tree, paths, self._sides())
+        texts = {path: self._pick.repo.file(tree, path) or b"" for path in paths}
+        return self._gate.new_errors(Trial(Overlay(tree, texts), self._sides(), {}))
 
-    def faults_of_whole(self, edit: Proposal) -> list[Fault]:
-        """For an edit that settles whole files."""
-        repo = self._pick.repo
-        texts = {each.path: texts_of(repo, each)[1] for each in edit.files if each.after}
-        tree = repo.edit_tree(self._pick.merged_tree, {each.path: each.after for each in edit.files})
-        self._lines = {
-            path: set(map(bytes.strip, text.split(b"\n"))).difference(
-                map(bytes.strip, (repo.file(self._pick.onto_tree, path) or b"").split(b"\n"))
-            )
-            for path, text in texts.items()
+    def _unavoidable(self, lines: Lines) -> list[Finding]:
+        """The errors that are there however the hunks end."""
+        one = self._errors(self._filled({}, "upstream")[0], lines)
+        other = self._errors(self._filled({}, "fork")[0], lines)
+        only_one = beyond(one, [other])
+        return [error for error in one if error not in only_one and error.rule is not Rule.SYNTAX]
+
+    def _errors(self, texts: Texts, lines: Lines) -> list[Finding]:
+        tree = self._tree_with(texts) if lines else self._pick.merged_tree
+        return self._gate.new_errors(Trial(Overlay(tree, texts), self._sides(), lines))
+
+    def _sides(self) -> tuple[Overlay, Overlay]:
+        """A side may have a conflicted file under another path."""
+        pick = self._pick
+        upstream = {path: file.versions.upstream for path, file in pick.files.items()}
+        fork = {path: file.versions.fork for path, file in pick.files.items()}
+        return Overlay(pick.onto_tree, upstream), Overlay(pick.change.oid, fork)
+
+    def _tree_with(self, texts: Texts) -> Oid:
+        pick, repo = self._pick, self._pick.repo
+        entries = {
+            draft.path: draft.conflict.result for draft in pick.drafts if draft.conflict.ended != "open"
         }
-        return [] if tree == self._pick.onto_tree else self._own(self._faults(texts, tree), texts)
+        for path, text in texts.items():
+            entries[path] = rewritten(repo, path, repo.entry(pick.merged_tree, path), text).after
+        return repo.edit_tree(pick.merged_tree, entries)
 
-    def _filled(self, trial: Mapping[Spot, Proposal], side: Side) -> tuple[Texts, dict[Spot, range]]:
+    def _filled(self, answers: Mapping[Spot, Proposal], side: Side) -> tuple[Texts, dict[Spot, range]]:
+        """The files with these answers, and with one side of the other open hunks; and where each hunk is."""
         repo = self._pick.repo
         elsewhere: dict[str, list[Splice]] = {}
         texts: Texts = {}
         spans: dict[Spot, range] = {}
-        for edit in {each for answer in trial.values() for each in answer.files}:
+        for edit in {edit for answer in answers.values() for edit in answer.files}:
             elsewhere.setdefault(edit.path, []).extend(splices_of(repo, edit))
             texts[edit.path] = spliced(texts_of(repo, edit)[0], elsewhere[edit.path])
         for path, file in self._pick.files.items():
             draft = file.draft
             if draft.conflict.ended != "open" or not draft.hunks:
                 continue
-            answers = [trial.get((path, index), hunk).resolution for index, hunk in enumerate(draft.hunks)]
-            chosen = [
-                getattr(hunk, side) if text is None else text
-                for hunk, text in zip(draft.hunks, answers, strict=True)
-            ]
+            chosen = []
+            for index, hunk in enumerate(draft.hunks):
+                text = answers.get((path, index), hunk).resolution
+                chosen.append(getattr(hunk, side) if text is None else text)
             texts[path], lines = draft.filled(chosen)
             spans |= {(path, index): span for index, span in enumerate(lines)}
             if path in elsewhere:
                 texts[path] = _with_splices(file, chosen, elsewhere[path])
         return texts, spans
 
-    def _faults(self, texts: Texts, tree: Oid | None = None) -> list[Fault]:
-        found = self._within(texts)
-        if self._checker and any(self._lines.values()):
-            found += self._between_files(self._checker, texts, tree)
-        return found
-
-    def _within(self, texts: Texts) -> list[Fault]:
-        fresh = {path: text for path, text in texts.items() if (path, text) not in self._known}
-        self._known |= {file: [] for file in fresh.items()}
-        for fault in _faults_within(fresh):
-            self._known[fault.path, fresh[fault.path]].append(fault)
-        return [fault for file in texts.items() for fault in self._known[file]]
-
-    def _between_files(self, checker: Checker, texts: Texts, tree: Oid | None) -> list[Fault]:
-        pick, repo = self._pick, self._pick.repo
-        if tree is None:
-            entries = {
-                path: rewritten(repo, path, repo.entry(pick.merged_tree, path), text).after
-                for path, text in texts.items()
-            }
-            settled = {d.path: d.conflict.result for d in pick.drafts if d.conflict.ended != "open"}
-            tree = repo.edit_tree(pick.merged_tree, settled | entries)
-        return checker(tree, self._lines, pick.change)
-
-    def _own(self, faults: Sequence[Fault], texts: Texts) -> list[Fault]:
-        """Without those that either side had already, and those that are there however the hunks end."""
-        if not faults:
-            return []
-        pick = self._pick
-        excused: Counter[tuple[str, str]] = Counter()
-        for side, tree in (("upstream", pick.onto_tree), ("fork", pick.change.tree)):
-            versions = {
-                path: getattr(pick.files[path].versions, side)
-                if path in pick.files
-                else pick.repo.file(tree, path) or b""
-                for path in texts.keys() & {fault.path for fault in faults}
-            }
-            excused |= _counted(self._within(versions))
-        if _less(faults, excused):
-            one, other = (_counted(self._faults(self._filled({}, side)[0])) for side in ("upstream", "fork"))
-            excused |= one & other
-        return _less(faults, excused)
-
     def _blamed(
-        self, fault: Fault, trial: Mapping[Spot, Proposal], spans: Mapping[Spot, range]
+        self, error: Finding, answers: Mapping[Spot, Proposal], spans: Mapping[Spot, range]
     ) -> list[Spot]:
-        """The answers that a fault is laid to: the one that it stands in, else those that have its name."""
-        near = [
-            spot for spot, edit in trial.items() if fault.path in (spot[0], *(f.path for f in edit.files))
-        ]
-        if inside := [
-            spot for spot in near if spot[0] == fault.path and fault.line - 1 in spans.get(spot, ())
-        ]:
-            return inside
-        if fault.symbol:
-            pattern, files = word(fault.symbol.rpartition(".")[2].encode()), self._pick.files
-            for spots in (near, trial):
-                hunks = (
-                    (spot, hunk)
-                    for spot in spots
-                    for hunk in files[spot[0]].draft.hunks[spot[1] : spot[1] + 1]
-                )
-                if naming := [spot for spot, hunk in hunks if pattern.search(render([hunk.sides]))]:
-                    return naming
-        return near or list(trial)
+        """The answer that an error stands in, else those whose hunk has its name, else all near it."""
+        near = []
+        for spot, answer in answers.items():
+            if error.path == spot[0] or any(edit.path == error.path for edit in answer.files):
+                near.append(spot)
+        # Where the parser gives up says little about what misled it.
+        line = -1 if error.rule is Rule.SYNTAX else error.line - 1
+        inside = [spot for spot in near if spot[0] == error.path and line in spans.get(spot, ())]
+        return (
+            inside or self._naming(error, near) or self._naming(error, list(answers)) or near or list(answers)
+        )
+
+    def _naming(self, error: Finding, spots: Sequence[Spot]) -> list[Spot]:
+        if not error.symbol:
+            return []
+        name = word(error.symbol.rpartition(".")[2].encode())
+        naming = []
+        for path, index in spots:
+            hunks = self._pick.files[path].draft.hunks[index : index + 1]
+            if name.search(render(hunk.sides for hunk in hunks)):
+                naming.append((path, index))
+        return naming
 
 
 def _with_splices(file: FileContext, chosen: Sequence[bytes], splices: Sequence[Splice]) -> bytes:
@@ -178,46 +135,10 @@ def _with_splices(file: FileContext, chosen: Sequence[bytes], splices: Sequence[
     return spliced(marked, [*splices, *own])
 
 
-def _counted(faults: Iterable[Fault]) -> Counter[tuple[str, str]]:
-    return Counter((fault.path, fault.message) for fault in faults if fault.message != BROKEN)
-
-
-def _less(faults: Iterable[Fault], excused: Counter[tuple[str, str]]) -> list[Fault]:
-    seen: Counter[tuple[str, str]] = Counter()
-    left = []
-    for fault in faults:
-        seen[fault.path, fault.message] += 1
-        if seen[fault.path, fault.message] > excused[fault.path, fault.message]:
-            left.append(fault)
-    return left
-
-
-def _wrong_both_ways(one: Sequence[Fault], other: Sequence[Fault]) -> list[Fault]:
-    """A filling that does not parse says nothing about names."""
-    broken, also_broken = ({fault.path for fault in way if fault.message == BROKEN} for way in (one, other))
-    said = {(fault.path, fault.message) for fault in other}
-    return [
-        *(f for f in one if (f.path, f.message) in said or (f.path in also_broken and f.message != BROKEN)),
-        *(f._replace(line=0) for f in other if f.path in broken - also_broken),
-    ]
-
-
-def _faults_within(texts: Texts) -> list[Fault]:
-    # Ruff reads only UTF-8.
-    python = {
-        path: text.decode("utf-8", "replace").encode()
-        for path, text in texts.items()
-        if language_of(path) is Python
-    }
-    found = list(_python_faults(python))
-    flaws = ((path, read_source(path, text).flaw()) for path, text in texts.items() if path not in python)
-    return found + [Fault(path, 0, "", flaw) for path, flaw in flaws if flaw]
-
-
-def _python_faults(texts: Texts) -> Iterator[Fault]:
-    for path, diagnostics in lint(texts, [*_RULES, *REFUSED_BY_COMPILER]).items():
-        if any(each.code not in _RULES for each in diagnostics):
-            yield Fault(path, 0, "", BROKEN)
-        else:
-            for each in diagnostics:
-                yield Fault(path, each.line, each.symbol or "", _RULES[each.code].format(each.symbol))
+def _wrong_both_ways(one: Sequence[Finding], other: Sequence[Finding]) -> list[Finding]:
+    """A filling that does not parse says nothing about names, so there the other filling decides."""
+    broken = {error.path for error in one if error.rule is Rule.SYNTAX}
+    also_broken = {error.path for error in other if error.rule is Rule.SYNTAX}
+    in_other = {error.identity for error in other}
+    errors = [error for error in one if error.identity in in_other or error.path in also_broken]
+    return errors + [replace(error, line=0) for error in other if error.path in broken - also_broken]

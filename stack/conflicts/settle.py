@@ -1,7 +1,8 @@
 """From git's unmerged files to recorded conflicts: rules first, then the memory, then the resolvers."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from stack.compare.upstream import Upstream
@@ -13,11 +14,12 @@ from stack.git.markers import render
 from stack.git.merge import Merge
 from stack.git.objects import FILE, Commit, Entry, Oid
 from stack.git.repo import Repo
+from stack.manifest.checks import CheckSettings
 from stack.manifest.resolve import PathRule
 from stack.text import printable, short
 
 if TYPE_CHECKING:
-    from stack.conflicts.gate import Checker
+    from stack.checks.gate import EditGate
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class ResolveOptions:
     auto: bool = True
     likely: bool = False
     rules: Sequence[PathRule] = ()
-    checker: "Checker | None" = None  # for the gate, to follow references between files
+    checks: CheckSettings = field(default_factory=CheckSettings)  # for the edit gate
     forecasts_likely: bool = False  # without applying them, tell whether likely resolutions would do
 
 
@@ -77,7 +79,6 @@ class Settler:
         # A replay without conflicts does not pay for loading the resolvers.
         from stack.conflicts.clearing import Clearing
         from stack.conflicts.context import PickContext
-        from stack.conflicts.gate import Gate
         from stack.conflicts.rules import apply_rules
 
         options, drafts = self.options, [Draft.of(file) for file in merge.unmerged]
@@ -86,17 +87,21 @@ class Settler:
         for draft in drafts:
             if draft.is_open:
                 recall(self._repo, self._memory, merge, draft, may_be_likely)
-        clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts))
+        clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts), self._gate)
         chosen, is_avoidable = clearing.sure(), False
         if not clearing.clears_all(chosen) and not only_sure and (options.likely or options.forecasts_likely):
-            likely = clearing.likely(
-                chosen, earlier, Gate(clearing.pick, options.checker if options.likely else None)
-            )
+            likely = clearing.likely(chosen, earlier, follows_references=options.likely)
             is_avoidable = clearing.clears_all(likely)
             if may_be_likely:
                 chosen = likely
         clearing.apply(chosen)
         return replace(self._settled(drafts, merge, change), is_avoidable=is_avoidable)
+
+    @functools.cached_property
+    def _gate(self) -> "EditGate":
+        from stack.checks.gate import EditGate
+
+        return EditGate(self._repo, self.upstream.new, self.options.checks)
 
     def as_git_left_it(self, merge: Merge, change: Commit) -> Settlement:
         return self._settled([Draft.of(file) for file in merge.unmerged], merge, change)

@@ -9,37 +9,11 @@ from dataclasses import dataclass, field
 
 from stack.errors import near_miss
 from stack.manifest.fields import Fields, Position, Value
+from stack.rules import Rule
 
 DEFAULT_TIMEOUT = 600
 MAX_TIMEOUT = 7 * 24 * 3600
 _PROGRAM = re.compile(r"""\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'`(])*\s+)*(?:[\w./~-]*/)?([\w.+-]+)(?![^\s;])""")
-
-# Listed here, below the checks, so that a misspelt rule is refused with its line.
-RULES = (
-    "conflict-marker",
-    "syntax",
-    "undefined-name",
-    "missing-import",
-    "missing-module-attribute",
-    "missing-attribute",
-    "vanished-attribute",
-    "call-arguments",
-    "changed-nature",
-    "stale-name",
-    "skipped-init",
-    "abstract-method",
-    "field-order",
-    "override-signature",
-    "orphaned-override",
-    "missing-fixture",
-    "import-cycle",
-    "unused-import",
-    "duplicate-definition",
-    "stray-decorator",
-    "lost-definition",
-    "not-checked",
-    "command",
-)
 
 
 @dataclass(frozen=True)
@@ -126,8 +100,8 @@ def _read_ignore(value: Value) -> Ignore:
             "this ignore entry gives no reason", 'add "reason: ...", saying why the finding is harmless'
         )
     rule, symbol = (section[key].text().strip() if key in section else None for key in ("rule", "symbol"))
-    if rule and rule not in RULES:
-        hint = near_miss(rule, RULES, f"the rules are: {', '.join(RULES)}")
+    if rule and rule not in list(Rule):
+        hint = near_miss(rule, Rule, f"the rules are: {', '.join(Rule)}")
         raise section["rule"].place.error(f'there is no rule "{rule}"', hint)
     path = read_path(section["path"]) if "path" in section else None
     if not (rule or path or symbol):

@@ -1,11 +1,11 @@
 """Making the repairs that findings carry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from stack.checks.findings import Finding, Fix, LineEdit, Removal
-from stack.edits import CONFIDENCES, Confidence, FileEdit, is_at_least
+from stack.checks.findings import Finding, Fix, LineEdit
+from stack.edits import CONFIDENCES, Confidence, FileEdit, is_at_least, rewritten
 from stack.git.diffs import deltas
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
@@ -15,85 +15,53 @@ from stack.text import split_lines
 
 
 @dataclass(frozen=True)
-class Repair:
-    fix: Fix
-    findings: tuple[Finding, ...]  # that it mends
-
-    @property
-    def path(self) -> str:
-        return self.findings[0].path
-
-    @property
-    def broken_by(self) -> Removal | None:
-        return self.fix.broken_by or self.findings[0].removed_by
-
-    @property
-    def summary(self) -> str:
-        return self.fix.summary
-
-
-@dataclass(frozen=True)
 class RepairedFile:
     path: str
     entry: Entry  # as it was
     old: bytes
     new: bytes
+    made: Mapping[Fix, Sequence[Finding]]  # each repair, with the findings that it ends
+
+    def edit(self, repo: Repo) -> FileEdit:
+        return rewritten(repo, self.path, self.entry, self.new)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(chain.from_iterable(self.made.values()))
 
 
-@dataclass(frozen=True)
-class Repairs:
-    made: tuple[Repair, ...]
-    left: tuple[Repair, ...]  # each clashes with one that is made; checking the result finds it anew
-    files: tuple[RepairedFile, ...]
+def repair_files(
+    repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confidence
+) -> list[RepairedFile]:
+    """A checked commit's files, with every repair of its findings that is at least so confident.
 
-
-@dataclass(frozen=True)
-class RepairedTree:
-    made: tuple[Repair, ...]
-    files: tuple[FileEdit, ...]
-
-
-def repair_tree(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confidence) -> RepairedTree:
-    """A checked commit's tree, with every fix of its findings that is at least so confident."""
-    repairs = combine(repo, commit, findings, least)
-    files = tuple(
-        FileEdit(file.path, file.entry, Entry(file.entry.mode, repo.write("blob", file.new)))
-        for file in repairs.files
-    )
-    return RepairedTree(repairs.made, files)
-
-
-def combine(repo: Repo, commit: Oid, findings: Iterable[Finding], least: Confidence) -> Repairs:
-    """Each file's text with its fixes. One that was found for another version of the file is passed over."""
+    Of two repairs that clash, the surer is made. Checking the result finds the other anew.
+    """
     by_path: dict[str, dict[Fix, list[Finding]]] = {}
     for finding in findings:
         if finding.fix and is_at_least(finding.fix.confidence, least):
             by_path.setdefault(finding.path, {}).setdefault(finding.fix, []).append(finding)
-    made, left, files = [], [], []
-    for path, fixes in sorted(by_path.items()):
+    files = []
+    for path, ended_by in sorted(by_path.items()):
         entry = repo.entry(commit, path)
-        repairs = [
-            Repair(fix, tuple(mended)) for fix, mended in fixes.items() if entry and fix.blob == entry.oid
-        ]
-        if entry and repairs:
-            repairs.sort(key=lambda each: CONFIDENCES.index(each.fix.confidence))
+        # A repair that was found for another version of the file is passed over.
+        fixes = [fix for fix in ended_by if entry and fix.blob == entry.oid]
+        if entry and fixes:
             old = repo.read(entry.oid)
-            new, taken = _together(old, repairs)
-            made += taken
-            left += [each for each in repairs if each not in taken]
-            files.append(RepairedFile(path, entry, old, new))
-    return Repairs(tuple(made), tuple(left), tuple(files))
+            new, taken = _together(old, sorted(fixes, key=lambda fix: CONFIDENCES.index(fix.confidence)))
+            files.append(RepairedFile(path, entry, old, new, {fix: ended_by[fix] for fix in taken}))
+    return files
 
 
-def _together(old: bytes, repairs: Sequence[Repair]) -> tuple[bytes, list[Repair]]:
-    if (new := apply_edits(old, [each.fix.recipe for each in repairs])) is not None:
-        return new, list(repairs)
+def _together(old: bytes, fixes: Sequence[Fix]) -> tuple[bytes, list[Fix]]:
+    if (new := apply_edits(old, [fix.recipe for fix in fixes])) is not None:
+        return new, list(fixes)
     new = old
-    taken: list[Repair] = []
-    for repair in repairs:
-        if (tried := apply_edits(old, [each.fix.recipe for each in (*taken, repair)])) is not None:
+    taken: list[Fix] = []
+    for fix in fixes:
+        if (tried := apply_edits(old, [other.recipe for other in (*taken, fix)])) is not None:
             new = tried
-            taken.append(repair)
+            taken.append(fix)
     return new, taken
 
 

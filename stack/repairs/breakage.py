@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from stack.checks.checker import Checker
 from stack.checks.findings import Evidence, Finding
-from stack.checks.other_languages import OtherLanguages
-from stack.checks.problems import Problem
 from stack.checks.python.tree_check import TreeCheck
 from stack.edits import Confidence, is_at_least
 from stack.git.file_log import Touch
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.recipes import Recipe
+from stack.rules import Rule
 from stack.text import decode
 
 _LINES_QUOTED = 6
@@ -24,11 +24,14 @@ class Breakage:
     """The findings about one reference in one file."""
 
     findings: tuple[Finding, ...]
-    problem: Problem | None  # the first of them, with what its rule knew
-    tree_check: TreeCheck
-    others: OtherLanguages  # which judges the files that are not Python
+    checker: Checker  # which has just found them
     touches: FileHistory  # that is searched for the cause
     own_touches: FileHistory  # the stack's
+
+    @property
+    def tree_check(self) -> TreeCheck:
+        assert self.checker.python.tree_check
+        return self.checker.python.tree_check
 
     @property
     def repo(self) -> Repo:
@@ -43,7 +46,7 @@ class Breakage:
         return self.findings[0].symbol
 
     @property
-    def rule(self) -> str:
+    def rule(self) -> Rule:
         return self.findings[0].rule
 
     @property

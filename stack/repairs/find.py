@@ -2,24 +2,21 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from stack.checks.checker import Checker
 from stack.checks.findings import Finding, Fix, Removal
-from stack.checks.other_languages import OtherLanguages
-from stack.checks.problems import Problem
-from stack.checks.python.tree_check import TreeCheck
+from stack.checks.language import Overlay, Trial
 from stack.errors import GitFailed
 from stack.git.file_log import Touch
-from stack.git.objects import Oid
 from stack.languages.known import language_of
 from stack.languages.parsed.source import Parsed
 from stack.languages.python.source import Python
 from stack.languages.source import Source
-from stack.progress import Progress
 from stack.repairs.apply import apply_edits, line_edits
 from stack.repairs.breakage import Breakage, DraftFix
-from stack.repairs.gate import passes
 from stack.repairs.parsed.calls import rewritten_call
 from stack.repairs.parsed.places import moved_export, moved_file, qualified
 from stack.repairs.python.effects import guarded
@@ -50,41 +47,32 @@ KINDS: dict[type[Source], tuple[Kind, ...]] = {
 }
 
 
-def with_fixes(
-    findings: Sequence[Finding],
-    problems: Sequence[Problem],
-    tree_check: TreeCheck,
-    others: OtherLanguages,
-    picks: Mapping[Oid, Sequence[Touch]],
-    progress: Progress,
-) -> tuple[Finding, ...]:
-    """`problems[i]` belongs to `findings[i]`. The findings beyond them have no problem."""
+def with_repairs(checker: Checker, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """The findings of the checker's last check, each with its repair where one is known."""
+    tree_check = checker.python.tree_check
+    assert tree_check
 
-    def upstreams(path: str) -> Sequence[Touch]:
+    def upstream_touches(path: str) -> Sequence[Touch]:
         return tree_check.history.upstream_touches([path])[path]
 
     @functools.cache
-    def own(path: str) -> Sequence[Touch]:
-        return [
-            touch for touches in reversed(list(picks.values())) for touch in touches if touch.path == path
-        ]
+    def own_touches(path: str) -> Sequence[Touch]:
+        newest_first = reversed(checker.python.picks.values())
+        return [touch for touch in chain.from_iterable(newest_first) if touch.path == path]
 
-    groups: dict[tuple[Finding, tuple[str, ...]], list[int]] = {}
-    for at, finding in enumerate(findings):
+    groups: dict[Finding, list[int]] = {}
+    for index, finding in enumerate(findings):
         if finding.severity != "note" and finding.line and finding.symbol:
-            subject = problems[at].subject if at < len(problems) else ()
-            groups.setdefault((finding.without_place, subject), []).append(at)
+            groups.setdefault(replace(finding.without_place, homes=()), []).append(index)
     found = list(findings)
     for number, group in enumerate(groups.values()):
-        progress("Finding repairs", number, len(groups))
-        problem = problems[group[0]] if group[0] < len(problems) else None
+        checker.library.progress("Finding repairs", number, len(groups))
+        site = Breakage(tuple(findings[index] for index in group), checker, upstream_touches, own_touches)
         # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
         with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
-            fix, candidates = _best(
-                Breakage(tuple(findings[at] for at in group), problem, tree_check, others, upstreams, own)
-            )
-            for at in group:
-                found[at] = replace(findings[at], fix=fix, candidates=candidates)
+            fix, candidates = _best(site)
+            for index in group:
+                found[index] = replace(findings[index], fix=fix, candidates=candidates)
     return tuple(found)
 
 
@@ -110,7 +98,7 @@ def _best(site: Breakage) -> tuple[Fix | None, tuple[Fix, ...]]:
 
 def _gated(site: Breakage, proposal: DraftFix) -> Fix | None:
     text, grounds = apply_edits(site.text, [proposal.recipe]), proposal.grounds
-    if text is None or not passes(site, proposal.recipe, text):
+    if text is None or not _passes(site, text):
         return None
     return Fix(
         grounds.confidence,
@@ -123,3 +111,11 @@ def _gated(site: Breakage, proposal: DraftFix) -> Fix | None:
         site.tree_check.snapshot.files[site.path].oid,
         proposal.recipe,
     )
+
+
+def _passes(site: Breakage, text: bytes) -> bool:
+    """A repair must end its findings, and pass the edit gate."""
+    tip = site.tree_check.snapshot.commit
+    if text == site.text or not site.checker.is_repaired(tip, site.findings, text):
+        return False
+    return not site.checker.new_errors(Trial(Overlay(tip, {site.path: text}), (Overlay(tip),)))

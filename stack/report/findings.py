@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from stack.checks.findings import SEVERITIES, CheckResult, CommandRun, Finding, Fix, Severity, UpstreamCheck
+from stack.checks.findings import CheckResult, CommandRun, Finding, Fix, UpstreamCheck
 from stack.git.objects import Oid
 from stack.report.screen import DiffLines, Line, Style, View, Wrapped
+from stack.rules import SEVERITIES, Rule, Severity
 from stack.text import counted, printable, short, some
 
 _STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
@@ -71,7 +72,7 @@ def _verdict(result: CheckResult) -> tuple[str, str]:
     """The result in a few words, and the rest of that sentence."""
     new = [finding.severity for finding in result.findings if not finding.inherited]
     inherited = [finding.severity for finding in result.findings if finding.inherited]
-    unread = sum(finding.rule == "not-checked" for finding in result.findings)
+    unread = sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings)
     passed = sum(run.exit_code == 0 for run in result.commands)
     details = [
         counted(number, noun) + ending
@@ -148,7 +149,7 @@ def _show_fix(fix: Fix) -> View:
 
 
 def _is_unused_loss(finding: Finding) -> bool:
-    return (finding.rule, finding.severity) == ("lost-definition", "note")
+    return finding.rule is Rule.LOST_DEFINITION and finding.severity == "note"
 
 
 def _show_lost(lost: Sequence[Finding]) -> View:
@@ -177,6 +178,7 @@ def _show_output(run: CommandRun) -> View:
 
 def finding_document(finding: Finding) -> dict[str, Any]:
     document = asdict(finding)
+    del document["homes"], document["chain"]
     for fix in filter(None, (document["fix"], *document["candidates"])):
         del fix["recipe"], fix["blob"]
     return document

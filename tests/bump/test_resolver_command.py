@@ -68,7 +68,7 @@ def test_a_wrong_answer_comes_back_with_the_findings(bump):
 
     replay(bump, command)
 
-    assert "| limits.py:2: LIMIT would be undefined" in (bump.folder / "brief").read_text()
+    assert '| limits.py:2: "LIMIT" is not defined' in (bump.folder / "brief").read_text()
     assert "return 52" in bump.show("fork-v2", "limits.py")
 
 
@@ -79,7 +79,7 @@ def test_a_wrong_answer_comes_back_with_the_findings(bump):
         ("git checkout --ours limits.py; echo done", "nothing is left of the patch"),
         ("git rm -qf limits.py; echo done", "which both upstream and the patch have"),
         ("git cherry-pick --abort; echo done", "was reset"),
-        (f"{writes('(')}; echo done", "would not parse"),
+        (f"{writes('(')}; echo done", "not valid Python"),
         (writes(52), "prints no reason"),
         (f"{RIGHT}; echo new > litter.txt; exit 4", "exit code 4"),
         (f"{RIGHT}; kill -9 $$", "killed by signal 9"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from stack.checks.language import Scope
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
 from tests.support.checking import brief, commit_files
@@ -122,7 +123,7 @@ def test_an_earlier_pick_shows_what_has_vanished(shelf):
 
 def test_only_the_files_asked_for_are_reported(shelf):
     findings, _ = check_picks(
-        shelf.repo, {"a.py": ""}, {"a.py": "gone", "b.py": "lost"}, only_paths=["b.py", "c.py"]
+        shelf.repo, {"a.py": ""}, {"a.py": "gone", "b.py": "lost"}, scope=Scope(["b.py", "c.py"])
     )
     assert brief(findings) == ["error undefined-name lost"]
 

@@ -7,7 +7,8 @@ import pytest
 
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
-from stack.repairs.apply import repair_tree
+from stack.repairs.apply import repair_files
+from stack.repairs.find import with_repairs
 from tests.support.checking import commit_files
 
 GO = {"go.mod": "module x.io/m\n"}
@@ -240,9 +241,11 @@ def test_repairs(shelf, case, repaired):
     old = commit_files(repo, None, upstream)
     new = commit_files(repo, old, release)
     previous, tip = (old, commit_files(repo, old, fork)), commit_files(repo, new, fork)
-    [finding] = check_stack(repo, new, tip, previous=previous, settings=CheckSettings()).findings
-    assert not repair_tree(repo, tip, [finding], "sure").made
-    files = {file.path: file.after for file in repair_tree(repo, tip, [finding], "likely").files}
+    [finding] = check_stack(
+        repo, new, tip, previous=previous, settings=CheckSettings(), propose=with_repairs
+    ).findings
+    assert not repair_files(repo, tip, [finding], "sure")
+    files = {file.path: file.edit(repo).after for file in repair_files(repo, tip, [finding], "likely")}
     assert repaired in repo.file(repo.edit_tree(tip, files), finding.path).decode()
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
-from stack.repairs.apply import combine, repair_tree
+from stack.repairs.apply import repair_files
+from stack.repairs.find import with_repairs
 from tests.support.checking import commit_files
 from tests.support.story import write_files
 
@@ -45,10 +46,12 @@ def bump(shelf, tmp_path):
         for files in commits:
             new = commit_files(repo, new, files)
         before, tip = commit_files(repo, old, fork), commit_files(repo, new, fork)
-        findings = check_stack(repo, new, tip, previous=(old, before), settings=CheckSettings()).findings
-        repaired = repair_tree(repo, tip, findings, "likely")
-        tree = repo.edit_tree(tip, {file.path: file.after for file in repaired.files})
-        if runs and repaired.made:
+        findings = check_stack(
+            repo, new, tip, previous=(old, before), settings=CheckSettings(), propose=with_repairs
+        ).findings
+        repaired = repair_files(repo, tip, findings, "likely")
+        tree = repo.edit_tree(tip, {file.path: file.edit(repo).after for file in repaired})
+        if runs and repaired:
             assert printed(tree, "new") == printed(before, "old") != b""
         return Outcome(findings, repo.file(tree, FORK).decode())
 
@@ -555,16 +558,13 @@ def test_a_repair_that_brings_a_new_finding_is_not_offered(bump, layout):
 def test_fixes_apply_only_to_their_version_of_the_file_and_not_over_each_other(shelf, bump):
     repo, fork = shelf.repo, "from app import util\nprint(util.pad('x'))\n"
     [finding] = bump(UTIL, RENAME, fork=fork).findings
-    assert combine(repo, commit_files(repo, None, {FORK: "\n" + fork + "\n"}), [finding], "likely").made == ()
+    assert repair_files(repo, commit_files(repo, None, {FORK: "\n" + fork + "\n"}), [finding], "likely") == []
     [step] = finding.fix.recipe.replacements
     recipe = replace(finding.fix.recipe, replacements=(replace(step, text="other"),))
     rival = replace(finding, fix=replace(finding.fix, recipe=recipe))
     finding = replace(finding, fix=replace(finding.fix, confidence="sure"))
-    repairs = combine(repo, commit_files(repo, None, {FORK: fork}), [rival, finding], "likely")
-    assert ([each.findings for each in repairs.made], [each.findings for each in repairs.left]) == (
-        [(finding,)],
-        [(rival,)],
-    )
+    [file] = repair_files(repo, commit_files(repo, None, {FORK: fork}), [rival, finding], "likely")
+    assert file.findings == [finding]
 
 
 @pytest.mark.parametrize(("scale", "confidence"), [(1, "sure"), (1000, "likely")])

@@ -100,7 +100,7 @@ def test_a_likely_resolution_is_the_first_suggestion_until_it_is_asked_for(story
     unasked = Clash(story.repo, *sides)
     assert (unasked.resolvers, unasked.endings) == ([None], ["open"])
     first = offered(unasked)[0]
-    assert (first.name, first.confidence) == (resolver, "likely")
+    assert (first.by, first.confidence) == (resolver, "likely")
 
     asked = Clash(story.repo, *sides, likely=True)
     assert (asked.resolvers, asked.file().decode()) == ([resolver], expected)
@@ -310,5 +310,5 @@ def test_memory_is_reused_in_its_own_function_and_is_a_guess_in_another(story):
     other = clash("load")
     assert other.endings == ["open"]
     (guess,) = offered(other, memory)
-    assert (guess.name, guess.confidence, guess.resolution) == ("memory", "guess", b"    return 5\n")
+    assert (guess.by, guess.confidence, guess.resolution) == ("memory", "guess", b"    return 5\n")
     assert "in save" in guess.evidence

@@ -158,13 +158,13 @@ def test_a_resolution_that_leaves_a_name_undefined_is_held_back(story):
     clash = Clash(story.repo, base.replace("@\n", ""), upstream, base.replace("@", "ours = old_helper"))
     assert (clash.resolvers, clash.endings) == ([None], ["open"])
     held = clash.conflicts[0].hunks[0].held_back
-    assert (held.resolver, held.objection) == ("additions", "old_helper would be undefined")
+    assert (held.resolver, held.objection) == ("additions", '"old_helper" is not defined')
     assert b"<<<<<<< upstream\nup = 1\n" in clash.file()
 
 
-def test_a_resolution_that_does_not_parse_is_held_back(story):
-    clash = inserted(story.repo, "x = [\n    1,\n@\n", "    2,\n    3,\n", "    2,\n")
-    assert clash.conflicts[0].hunks[0].held_back.objection == "the file would not parse"
+def test_a_file_that_parses_on_neither_side_holds_nothing_back(story):
+    clash = inserted(story.repo, "print 'old'\nx = [\n    1,\n@\n]\n", "    2,\n    3,\n", "    2,\n")
+    assert clash.resolvers == ["already-upstream"]
 
 
 def test_a_name_that_was_undefined_before_holds_nothing_back(story):

@@ -31,7 +31,7 @@ def test_an_answer_that_fails_the_gate_is_not_offered(story):
     clash = Clash(story.repo, base, "\n\nx = 0\nup = 1\n", base + "ours = gone\n")
     assert suggested(clash) == []
     assert [(edit.by, why) for edit, why in clash.offers().refused["a.py", 0]] == [
-        ("additions", "gone would be undefined")
+        ("additions", '"gone" is not defined')
     ]
 
 

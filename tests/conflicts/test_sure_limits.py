@@ -93,7 +93,7 @@ BOTH_ADD = {
         "class Up(Rule):\n    pass\n",
         "class Ours(Rule):\n    pass\n",
     ),
-    "a shadowed builtin": (MODULE, "def max(a):\n    pass\n", "def ours():\n    return max(1, 2)\n"),
+    "a shadowed builtin": (MODULE, "def max(*a):\n    pass\n", "def ours():\n    return max(1, 2)\n"),
     "a computed value": (MODULE, "UP = LAST + 1\n", "OURS = 2\n"),
     "an auto() below": (
         "from enum import *\nclass E(Enum):\n$    Z = auto()\n",

@@ -5,6 +5,7 @@ import textwrap
 from stack.checks.run import check_stack
 from stack.git.objects import FILE, Entry
 from stack.manifest.checks import CheckSettings
+from stack.repairs.find import with_repairs
 
 
 def commit_files(repo, parent, files):
@@ -30,7 +31,9 @@ def check_result(repo, upstream, fork, *, release=None, old_fork=None, **setting
         previous = base, commit_files(repo, base, fork if old_fork is None else old_fork)
         base = commit_files(repo, base, release)
     tip = commit_files(repo, base, fork)
-    return check_stack(repo, base, tip, previous=previous, settings=CheckSettings(**settings))
+    return check_stack(
+        repo, base, tip, previous=previous, settings=CheckSettings(**settings), propose=with_repairs
+    )
 
 
 def brief(findings):

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from stack.checks.gate import EditGate
 from stack.compare.upstream import between
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Draft
@@ -11,6 +12,7 @@ from stack.conflicts.stop.closing import close_conflicts
 from stack.conflicts.stop.suggestions import suggest
 from stack.git.merge import Merger
 from stack.git.objects import FILE, Entry
+from stack.manifest.checks import CheckSettings
 
 
 def as_bytes(content):
@@ -50,7 +52,13 @@ class Clash:
         drafts = [Draft.at_stop(c, self.file(c.path)) for c in self.settlement.open]
         moves = {(draft.path, index): None for draft in drafts for index in draft.open}
         context = PickContext(*self._pick, self.settlement.tree, drafts)
-        return suggest(context, memory or Memory(self.repo), moves, (), None)
+        return suggest(
+            context,
+            memory or Memory(self.repo),
+            moves,
+            (),
+            EditGate(self.repo, context.upstream.new, CheckSettings()),
+        )
 
     @property
     def resolvers(self):

@@ -8,6 +8,7 @@ from stack.checks.run import check_stack
 from stack.git.repo import Repo
 from stack.git.revisions import Range
 from stack.manifest.checks import CheckSettings
+from stack.repairs.find import with_repairs
 from tools.accuracy.corpus import Corpus, Row, table
 from tools.accuracy.forks import Bump, fork_bumps
 from tools.accuracy.score import Score
@@ -16,7 +17,14 @@ from tools.accuracy.score import Score
 def findings_of(repo: Repo, stack: Range, previous: Range | None) -> list[Finding]:
     gc.collect()  # what the last check read
     before = (previous.base.commit, previous.tip.commit) if previous else None
-    found = check_stack(repo, stack.base.commit, stack.tip.commit, previous=before, settings=CheckSettings())
+    found = check_stack(
+        repo,
+        stack.base.commit,
+        stack.tip.commit,
+        previous=before,
+        settings=CheckSettings(),
+        propose=with_repairs,
+    )
     return [finding for finding in found.findings if not finding.path.endswith(".py")]
 
 

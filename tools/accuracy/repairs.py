@@ -4,16 +4,18 @@ import ast
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stack.checks.findings import Finding
+from stack.checks.findings import Finding, Fix
+from stack.checks.language import Scope
 from stack.checks.run import check_stack
 from stack.git.diffs import Change, changes
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
-from stack.repairs.apply import Repair, combine
+from stack.repairs.apply import repair_files
+from stack.repairs.find import with_repairs
 from stack.text import short
 from tools.accuracy.corpus import Corpus, table
 from tools.accuracy.score import Score, progress
@@ -39,7 +41,13 @@ def put_back(repo: Repo, commit: Oid, is_blind: bool) -> tuple[Change, Oid, list
             previous = _edited(repo, old, change.path, change.old, [old])
         tip = _edited(repo, new, change.path, change.old, [new])
         result = check_stack(
-            repo, new, tip, previous=(old, previous), settings=CheckSettings(), only_paths=[change.path]
+            repo,
+            new,
+            tip,
+            previous=(old, previous),
+            settings=CheckSettings(),
+            scope=Scope([change.path]),
+            propose=with_repairs,
         )
         if result.new_errors:
             return change, tip, result.new_errors
@@ -79,21 +87,23 @@ def facts(text: bytes) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
     return statements, references
 
 
-def judged(repo: Repo, change: Change, tip: Oid, errors: list[Finding]) -> Iterator[tuple[Repair, str]]:
+def judged(
+    repo: Repo, change: Change, tip: Oid, errors: list[Finding]
+) -> Iterator[tuple[Fix, Sequence[Finding], str]]:
     """Each repair with its outcome."""
     assert change.old and change.new
-    together = combine(repo, tip, errors, "likely")
-    if not together.made:
+    together = repair_files(repo, tip, errors, "likely")
+    if not together:
         return
-    texts = repo.read(change.old.oid), repo.read(change.new.oid), together.files[0].new
+    texts = repo.read(change.old.oid), repo.read(change.new.oid), together[0].new
     (old_statements, old_references), (statements, references), (whole, _) = map(facts, texts)
-    for repair in together.made:
-        own_statements, own_references = facts(combine(repo, tip, repair.findings, "likely").files[0].new)
+    for fix, ended in together[0].made.items():
+        own_statements, own_references = facts(repair_files(repo, tip, ended, "likely")[0].new)
         strange = _lacking(own_references - old_references, references)
         # A statement that several repairs change is compared once all are made.
         written = own_statements - old_statements
         written = written if written <= whole else whole - old_statements
-        yield repair, _OUTCOMES[2 if strange else bool(_lacking(written, statements))]
+        yield fix, ended, _OUTCOMES[2 if strange else bool(_lacking(written, statements))]
 
 
 def _lacking(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> list[str]:
@@ -125,14 +135,14 @@ def score_history(score: Score, project: str, clone: Path, tip: str, is_blind: b
                 continue
             results = list(judged(repo, *case))
         change, _, errors = case
-        repaired = {finding for repair, _ in results for finding in repair.findings}
+        repaired = {finding for _, ended, _ in results for finding in ended}
         extent = "wholly" if repaired == set(errors) else "partly" if repaired else "not at all"
         files[extent] += 1
         score.record(f"{short(commit)} {change.path}", f"repaired {extent}")
-        for repair, outcome in results:
-            repairs[repair.fix.confidence, outcome] += 1
-            subject = f"{short(commit)} {change.path} {repair.findings[0].symbol}"
-            score.record(subject, f"{repair.fix.confidence} {repair.fix.kind}: {outcome}")
+        for fix, ended, outcome in results:
+            repairs[fix.confidence, outcome] += 1
+            subject = f"{short(commit)} {change.path} {ended[0].symbol}"
+            score.record(subject, f"{fix.confidence} {fix.kind}: {outcome}")
     score.figures[f"{project}: commits with a file that breaks"] = f"{files.total()} of {len(commits)}"
     extents = (f"{files[extent]} {extent}" for extent in ("wholly", "partly", "not at all"))
     score.figures[f"{project}: files repaired"] = ", ".join(extents)

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stack.bump.replay.means import TreeChecker
 from stack.compare.fates import account
 from stack.compare.upstream import between
 from stack.conflicts.align import align
@@ -26,7 +25,6 @@ from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, find_commit, resolve_range
 from stack.languages.python.import_lines import top_level_bindings
-from stack.manifest.checks import CheckSettings
 from stack.progress import silent
 from stack.text import decode, short
 from tools.accuracy.corpus import STACK, Corpus, table
@@ -54,8 +52,7 @@ def replay(repo: Repo, old: Range, new: Range, likely: bool) -> Iterator[Conflic
     picks = picks_by_commit(repo, old) | picks_by_commit(repo, new)
     rows = reversed(account(repo, old, new, silent, {}).patches)
     matching = {picks[row.commit]: picks[row.into[0]] for row in rows if row.into}
-    check = TreeChecker(repo, new.base.commit, CheckSettings())
-    means = ResolveOptions(likely=likely, checker=check)
+    means = ResolveOptions(likely=likely)
     settler = Settler(between(repo, old.base.commit, new.base.commit), Memory(repo), means)
     tree = repo.commit(new.base.commit).tree
     with Merger(repo) as merger:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stack.bump.candidate import require_no_stop
-from stack.bump.curate.repairs import RepairEdit, with_repairs
+from stack.bump.curate.repairs import RepairEdit, with_repair_edits
 from stack.bump.curate.tidy import run_to_change
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
@@ -34,7 +34,7 @@ def fix(project: Project, likely: bool, progress: Progress) -> list[Step]:
 
 def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progress: Progress) -> Run:
     """A finished run whose tip has exactly these edits more. It is not stored yet."""
-    changed, tree = with_repairs(project, run, run.head, repairs)
+    changed, tree = with_repair_edits(project, run, run.head, repairs)
     trial = advance(project, changed, load_memory(project), (), progress)
     if trial.stop or project.repo.commit(trial.head).tree != tree:
         raise Refused(f"{run.branch} has other changes waiting, so nothing was repaired", "patchstack sync")

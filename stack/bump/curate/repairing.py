@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from stack.bump.checking import previous_stack
-from stack.bump.curate.repairs import RepairEdit, with_repairs
+from stack.bump.curate.repairs import RepairEdit, with_repair_edits
 from stack.bump.project import Project
 from stack.bump.records.run import MadeRepair, Run
 from stack.checks.findings import Finding
+from stack.checks.language import Scope
 from stack.checks.run import check_stack
 from stack.edits import Confidence, texts_of, tree_edits
 from stack.git.diffs import changes, unified
@@ -16,7 +17,8 @@ from stack.git.objects import Entry, Oid
 from stack.languages.known import language_of
 from stack.languages.names import written_in
 from stack.progress import Progress
-from stack.repairs.apply import repair_tree
+from stack.repairs.apply import repair_files
+from stack.repairs.find import with_repairs
 from stack.text import split_lines
 
 _ROUNDS = 3  # a repair may uncover the next fault of its line
@@ -40,7 +42,7 @@ def mended(
                 break
             paths = paths and {finding.path for finding in findings if finding.fix}
             progress("Folding repairs into their patches", 0, 0)
-            changed, tree = with_repairs(project, run, top, repairs)
+            changed, tree = with_repair_edits(project, run, top, repairs)
             trial = pick_again(changed)
             if not _is_as_foreseen(project, run, trial, tree):
                 if not run.stop:
@@ -73,7 +75,9 @@ def _also_below(
         if fresh := {path for path in paths if repo.entry(old, path) not in mended_as}:
             found = [f for f in _findings(project, before, old, fresh, progress) if f.identity in subjects]
             mended_as |= {repo.entry(old, path): repo.entry(old, path) for path in fresh}
-            mended_as |= {edit.before: edit.after for edit in repair_tree(repo, old, found, "sure").files}
+            mended_as |= {
+                file.entry: file.edit(repo).after for file in repair_files(repo, old, found, "sure")
+            }
         if not (new := after.pick(name).new_commit):
             continue
         commit = repo.commit(new)
@@ -109,7 +113,8 @@ def _findings(
         previous=(previous.base.commit, previous.tip.commit),
         settings=replace(project.manifest.checks, commands=()),
         progress=progress,
-        only_paths=paths,
+        scope=Scope(paths),
+        propose=with_repairs,
     ).findings
 
 
@@ -123,27 +128,12 @@ def _repairs(
         if each.fix and each.identity not in refused
         if not run.stop or (each.commit in ids and _can_be_made_early(project, run, each))
     ]
-    for path in dict.fromkeys(each.path for each in wanted):
-        repaired = repair_tree(project.repo, top, (each for each in wanted if each.path == path), least)
-        mends = (
-            MadeRepair(
-                repair.fix.kind,
-                repair.fix.confidence != "sure",
-                path,
-                finding.rule,
-                finding.symbol,
-                finding.message,
-                repair.broken_by,
-                repair.summary,
-                repair.fix.evidence[:1],
-            )
-            for repair in repaired.made
-            for finding in repair.findings
-        )
-        culprits = {finding.commit for repair in repaired.made for finding in repair.findings}
+    for file in repair_files(project.repo, top, wanted, least):
+        records = [MadeRepair.of(finding, fix) for fix, ended in file.made.items() for finding in ended]
+        culprits = {finding.commit for finding in file.findings}
         home = next((name for commit, name in ids.items() if commit in culprits), None)
-        if repaired.made:
-            yield RepairEdit(repaired.files, home, tuple(dict.fromkeys(mends)))
+        if records:
+            yield RepairEdit([file.edit(project.repo)], home, tuple(dict.fromkeys(records)))
 
 
 def _can_be_made_early(project: Project, run: Run, finding: Finding) -> bool:

@@ -22,7 +22,7 @@ class RepairEdit:
     mends: tuple[MadeRepair, ...] = ()
 
 
-def with_repairs(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> tuple[Run, Oid]:
+def with_repair_edits(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> tuple[Run, Oid]:
     """The run, which has to be picked again, and the tree that `top` will then have.
 
     A hunk with several owners goes line by line, or else to the latest. What has neither an owner nor a home

@@ -13,6 +13,7 @@ from stack.conflicts.records import Conflict
 from stack.files import replace_file
 from stack.git.repo import Repo
 from stack.masking import masked
+from stack.rules import Rule
 from stack.storage.documents import decode, encode
 
 # Where older records quote the command of a rule for paths.
@@ -47,7 +48,7 @@ def _shareable_conflict(conflict: Conflict) -> Conflict:
 
 
 def _shareable_mend(mend: MadeRepair, names: Mapping[str, str]) -> MadeRepair:
-    if mend.rule == "command":
+    if mend.rule is Rule.COMMAND:
         name = names.get(mend.symbol, mend.symbol)
         mend = replace(mend, symbol=name, broken=public_message(name, mend.path))
     return replace(mend, how=masked(mend.how))

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from stack.checks.findings import CheckResult, Evidence, Removal
+from stack.checks.findings import CheckResult, Evidence, Finding, Fix, Removal
 from stack.compare.records import Verdict
 from stack.conflicts.records import COMMAND, Conflict
 from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision
 from stack.manifest.checks import CheckSettings
 from stack.manifest.model import Patch
+from stack.rules import Rule
 
 Outcome = Literal["clean", "auto", "reused", "manual", "conflict", "empty", "dropped", "folded", "pending"]
 # A pick comes from the source, from production if the source lacked it, or from a repair on the candidate.
@@ -26,12 +27,19 @@ class MadeRepair:
     by: str  # the kind of repair, or COMMAND
     likely: bool
     path: str
-    rule: str
+    rule: Rule
     symbol: str
     broken: str
     cause: Removal | None
     how: str
     evidence: tuple[Evidence, ...] = ()
+
+    @classmethod
+    def of(cls, finding: Finding, fix: Fix) -> "MadeRepair":
+        cause = fix.broken_by or finding.removed_by
+        is_likely = fix.confidence != "sure"
+        place = finding.path, finding.rule, finding.symbol
+        return cls(fix.kind, is_likely, *place, finding.message, cause, fix.summary, fix.evidence[:1])
 
     @property
     def identity(self) -> tuple[str, str, str]:

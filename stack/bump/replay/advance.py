@@ -9,8 +9,8 @@ from dataclasses import replace
 from stack.bump.project import Project
 from stack.bump.records.acceptance import without_lapsed
 from stack.bump.records.run import Run, Step, Stop
+from stack.bump.records.store import list_runs
 from stack.bump.replay.engine import Built, Hooks, Picked, Policy, pick_stack
-from stack.bump.replay.means import earlier_versions, gate_checker
 from stack.bump.replay.messages import folded, numbered, person
 from stack.compare.records import Verdict
 from stack.compare.upstream import between
@@ -24,6 +24,8 @@ from stack.git.repo import Repo
 from stack.manifest.resolve import rule_for
 from stack.progress import Progress, silent
 from stack.text import pr_numbers
+
+_VERSIONS_TRIED = 2
 
 
 def foresee(project: Project, run: Run, memory: Memory, progress: Progress) -> Run:
@@ -58,10 +60,9 @@ def _pick(
     hooks = Hooks(functools.partial(earlier_versions, project))
     if policy == "stop":
         hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
-    checker = gate_checker(project, run)
     with _judging(project.repo, run, unjudged, progress) as verdicts:
         options = ResolveOptions(
-            run.auto, run.likely, project.manifest.resolve.paths, checker, policy == "foresee"
+            run.auto, run.likely, project.manifest.resolve.paths, project.manifest.checks, policy == "foresee"
         )
         picked = pick_stack(Settler(upstream, memory, options), run.picks, policy, progress, hooks)
         found = verdicts()
@@ -161,3 +162,21 @@ def _is_own_fixup(pick: Step, commit: Commit) -> bool:
     """Like git's fixup, the maintainer's own repair leaves the message alone."""
     is_own = pick.origin == "repair" and person(commit.author) == person(commit.committer)
     return is_own and not pick.part_of and not pr_numbers(commit.text)
+
+
+def earlier_versions(project: Project, picks: Sequence[Step]) -> list[Commit]:
+    """What a patch was before the bumps that made the commit being picked, the latest first."""
+    if len(picks) > 1:
+        return []
+    origins = {
+        pick.new_commit: pick.commit
+        for run in list_runs(project)
+        for pick in run.picks
+        if pick.id == picks[0].id and pick.new_commit and not pick.fold
+    }
+    listed = [Oid(patch.commit) for patch in project.patches() if patch.id == picks[0].id]
+    chain = [picks[0].new_commit or picks[0].commit]
+    while chain[-1] in origins and len(chain) <= _VERSIONS_TRIED:
+        chain.append(origins[chain[-1]])
+    versions = [oid for oid in dict.fromkeys([*chain, *listed]) if oid not in (chain[0], picks[0].commit)]
+    return [project.repo.commit(oid) for oid in versions]

@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Step, Stop
 from stack.bump.records.store import load_memory, run_history
+from stack.bump.replay.advance import earlier_versions
 from stack.bump.replay.arrange import groups
 from stack.bump.replay.engine import is_within_stack
-from stack.bump.replay.means import earlier_versions, gate_checker
+from stack.checks.findings import Finding
+from stack.checks.gate import EditGate
 from stack.compare.spans import Span
 from stack.compare.upstream import between
 from stack.conflicts.context import FileContext, PickContext
 from stack.conflicts.draft import Draft, Spot, read_versions, with_texts
+from stack.conflicts.gate import HunkGate
 from stack.conflicts.records import Conflict, HunkRecord, follow_up_diffs
 from stack.conflicts.stop.files import StopFiles
 from stack.conflicts.stop.moved import Move, find_moves
@@ -139,6 +142,18 @@ def rivals_of(project: Project, run: Run) -> tuple[Step, ...]:
     return tuple(each for each in order if each.id in found)
 
 
+def edit_gate(project: Project, run: Run) -> EditGate:
+    return EditGate(project.repo, run.onto.commit, project.manifest.checks)
+
+
+def errors_in_resolution(project: Project, run: Run, stop: Stop, tree: Oid) -> list[Finding]:
+    """What the edit gate has against this tree for the stopped pick, whoever made it."""
+    pick = stop_context(project.repo, run, stop)
+    paths = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
+    paths.update(change.path for change in changes(project.repo, stop.tree, tree))
+    return HunkGate(pick, edit_gate(project, run), follows_references=True).errors_in_files(tree, paths)
+
+
 def stop_context(repo: Repo, run: Run, stop: Stop) -> PickContext:
     conflicts = run.pick(stop.picks[0]).conflicts
     drafts = [Draft.at_stop(c, repo.file(stop.tree, c.path) or b"") for c in conflicts if c.ended == "open"]
@@ -164,7 +179,7 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Step) -> Iterator[Q
     )
     moves = dict(zip(places, found, strict=True))
     earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
-    offers = suggest(context, load_memory(project), moves, earlier, gate_checker(project, run))
+    offers = suggest(context, load_memory(project), moves, earlier, edit_gate(project, run))
     files, state = StopFiles(repo, stop.tree, project.worktree), read_state(project.worktree)
     unmerged = state.unmerged if state else set(context.files)
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]

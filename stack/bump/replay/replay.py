@@ -26,10 +26,10 @@ from stack.bump.replay.advance import advance, foresee
 from stack.bump.replay.arrange import groups, with_intents
 from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
 from stack.checks.findings import CheckResult
+from stack.checks.language import Scope
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused
-from stack.git.diffs import changes
 from stack.git.history import first_parent_commits, is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, RefChange, read_ref
@@ -172,11 +172,8 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
                 f"{shlex.join(restore)} -- FILE; if it is meant: patchstack continue --force",
             )
         resolved, made = with_resolution(project, run, stop, tree, note, force, progress)
-        if (
-            run.check
-            and not force
-            and (checks := _check_resolution(project, run, stop, made, progress)).new_errors
-        ):
+        checks = _check_resolution(project, run, stop, made, progress) if run.check and not force else None
+        if checks:
             return Rejected(run, checks)
         memory = load_memory(project)
         memory.learn(name, resolved.pick(name).conflicts)
@@ -201,6 +198,7 @@ def with_resolution(
     project: Project, run: Run, stop: Stop, tree: Oid, note: str | None, force: bool, progress: Progress
 ) -> tuple[Run, Oid]:
     """The run with the stop resolved, and the pick's tree once the rules' commands have run."""
+    from stack.bump.replay.explain import edit_gate
     from stack.bump.replay.regenerate import regenerated
     from stack.conflicts.stop.closing import close_conflicts, with_followed
 
@@ -208,7 +206,7 @@ def with_resolution(
     conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
     model, trees = repo.commit(stop.change), (repo.commit(stop.head).tree, stop.tree, tree)
     upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
-    conflicts = with_followed(upstream, model, trees, first.conflicts, conflicts)
+    conflicts = with_followed(upstream, edit_gate(project, run), model, trees, first.conflicts, conflicts)
     try:
         tree, conflicts = regenerated(project, run.onto.commit, tree, conflicts, progress)
     except Refused as refusal:
@@ -221,22 +219,30 @@ def with_resolution(
     return run.with_picks(picks), tree
 
 
-def _check_resolution(project: Project, run: Run, stop: Stop, tree: Oid, progress: Progress) -> CheckResult:
+def _check_resolution(
+    project: Project, run: Run, stop: Stop, tree: Oid, progress: Progress
+) -> CheckResult | None:
+    """The edit gate's errors, if any. A check of their files adds the causes and repairs."""
+    from stack.bump.replay.explain import errors_in_resolution
     from stack.checks.run import check_stack
+    from stack.repairs.find import with_repairs
 
-    repo = project.repo
-    paths = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
-    paths |= {change.path for change in changes(repo, stop.tree, tree)}
-    # Against the commit below, so that only this pick's errors count. The source's are inherited.
-    return check_stack(
-        repo,
+    errors = errors_in_resolution(project, run, stop, tree)
+    if not errors:
+        return None
+    checked = check_stack(
+        project.repo,
         stop.head,
-        repo.write_internal_commit(tree, [stop.head]),
+        project.repo.write_internal_commit(tree, [stop.head]),
         previous=(run.source.stack.base.commit, stop.change),
         settings=project.manifest.checks,
         progress=progress,
-        only_paths=paths,
+        scope=Scope(paths={error.path for error in errors}),
+        propose=with_repairs,
     )
+    explained = {(finding.identity, finding.line): finding for finding in checked.findings}
+    findings = (explained.get((error.identity, error.line), error) for error in errors)
+    return replace(checked, findings=tuple(replace(f, severity="error", inherited=False) for f in findings))
 
 
 def skip(project: Project, reason: str, progress: Progress) -> Run:

@@ -12,12 +12,14 @@ from stack.bump.curate.repairing import declined
 from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
 from stack.bump.records.run import MadeRepair, Run
+from stack.bump.replay.explain import edit_gate
 from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.replay.replay import proceed
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, fitted
 from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter
 from stack.bump.resolver.related import Related, enclosing
 from stack.checks.findings import Finding
+from stack.checks.language import Overlay
 from stack.conflicts.records import COMMAND
 from stack.edits import diff_of, tree_edits
 from stack.git.artifacts import without_artifacts
@@ -85,6 +87,7 @@ class _Judge:
         self._project, self._run, self._folder, self._progress = project, run, folder, progress
         self.tree = project.repo.commit(run.head).tree
         self.mended: list[Finding] = []
+        self._gate = edit_gate(project, run)
 
     def files(self, untracked: bool = True) -> Oid:
         repo, state = self._project.repo, read_state(self._folder)
@@ -104,6 +107,9 @@ class _Judge:
         self.tree = self._answer()
         if leaking := files_with_secrets(project.repo, run.head, self.tree):
             return [f"it writes the value of a secret into {some(leaking)}"]
+        edited = {change.path for change in changes(project.repo, run.head, self.tree)}
+        if errors := self._gate.errors_in_tree(self.tree, edited, (Overlay(run.head),)):
+            return [error.sentence for error in errors]
         result = run.checks
         # With no edit, a check that passes this time is flaky, and nothing was mended.
         if self.tree != project.repo.commit(run.head).tree:
@@ -115,7 +121,7 @@ class _Judge:
         )
         self.mended = [each for each in run.checks.new_errors if each.identity in before - after]
         wrong = [e for e in result.new_errors if e.identity in after - before or not self.mended]
-        return [f"{each.path}:{each.line}: {each.message}" if each.path else each.message for each in wrong]
+        return [error.sentence for error in wrong]
 
 
 def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:

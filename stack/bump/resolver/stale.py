@@ -1,15 +1,17 @@
 """What the checker finds in a stopped pick, with the patch's side of each open hunk."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.resolver.brief import BriefSection
 from stack.checks.findings import Finding
+from stack.checks.language import Scope
 from stack.checks.run import check_stack
 from stack.conflicts.context import PickContext
 from stack.edits import rewritten
+from stack.repairs.find import with_repairs
+from stack.rules import Rule
 from stack.text import decode, split_lines
 
 
@@ -28,14 +30,15 @@ def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> It
         stop.head,
         repo.write_internal_commit(tree, [stop.head]),
         previous=(run.source.stack.base.commit, stop.change),
-        settings=replace(project.manifest.checks, commands=()),
-        only_lines=added,
+        settings=project.manifest.checks,
+        scope=Scope(lines=added),
+        propose=with_repairs,
     )
     found: dict[Finding, list[str]] = {}
     for finding in (each for each in result.findings if each.severity != "note" and not each.inherited):
         lines = split_lines(repo.file(tree, finding.path) or b"")
         line = b"".join(lines[finding.line - 1 : finding.line]).strip()
-        if finding.path not in added or line in added[finding.path] or finding.rule == "syntax":
+        if finding.path not in added or line in added[finding.path] or finding.rule is Rule.SYNTAX:
             rows = found.setdefault(finding.without_place, [finding.message])
             rows += [f"in {finding.scope or 'the file'}: {decode(line)}", *_repairs(finding)]
     for finding, rows in found.items():

@@ -5,16 +5,13 @@ from dataclasses import replace
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay import worktree
-from stack.bump.replay.explain import explain, stop_context
-from stack.bump.replay.means import gate_checker
+from stack.bump.replay.explain import errors_in_resolution, explain
 from stack.bump.replay.new_files import files_with_secrets
 from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.resolver.stop_brief import stop_brief
 from stack.bump.review.review import discarded_lines
-from stack.conflicts.gate import Gate
 from stack.conflicts.records import COMMAND
-from stack.edits import Proposal, tree_edits
 from stack.errors import Refused
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes
@@ -55,7 +52,6 @@ def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Atte
 class _Judge:
     def __init__(self, project: Project, run: Run, stop: Stop, progress: Progress) -> None:
         self._project, self._run, self._stop, self._progress = project, run, stop, progress
-        self._gate = Gate(stop_context(project.repo, run, stop), gate_checker(project, run))
         self.resolved, self.tree = run, stop.tree  # once nothing objects
 
     def objections(self, note: str) -> list[str]:
@@ -84,10 +80,7 @@ class _Judge:
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
         if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
-        faults = self._gate.faults_of_whole(
-            Proposal(COMMAND, "likely", note, files=tree_edits(repo, stop.tree, made))
-        )
-        return [f"{fault.path}{f':{fault.line}' if fault.line else ''}: {fault.message}" for fault in faults]
+        return [error.sentence for error in errors_in_resolution(project, run, stop, made)]
 
     def _deleted(self) -> list[str]:
         repo, sides = self._project.repo, (self._run.onto.commit, self._stop.change)

@@ -12,13 +12,13 @@ from stack.checks.parsed.lookup import Home, homes
 from stack.checks.parsed.rules import Fault, members_meant
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
-from stack.checks.problems import Problem
 from stack.compare.upstream import between
 from stack.git.file_log import blame
 from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.parsed.facts import ANY_NUMBER
 from stack.languages.source import word
+from stack.rules import Rule
 from stack.text import counted
 
 
@@ -36,7 +36,7 @@ class Causes:
         old = self._times_broken_before(fault)
         for number, line in enumerate(lines):
             yield replace(
-                problem_of(self.tree, fault, line).finding(),
+                finding_of(self.tree, fault, line),
                 # The previous stack was presumably built, so what was broken in it is in code that is not.
                 severity="warning" if fault.is_doubtful or number < old else "error",
                 commit=self.latest(pick, self.author(fault.site.path, line)),
@@ -110,10 +110,10 @@ def _has(library: Library, commit: Oid, home: Home, fault: Fault) -> bool:
     )
 
 
-def problem_of(tree: Tree, fault: Fault, line: int) -> Problem:
+def finding_of(tree: Tree, fault: Fault, line: int) -> Finding:
     use = fault.site.use
     scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
-    return Problem("error", fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
+    return Finding.of(fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
 
 
 def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
@@ -121,7 +121,7 @@ def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
     use = fault.site.use
     if use.is_override:
         return f'"{use.name}" no longer overrides a method of a base of {fault.owner}', None
-    if fault.rule == "call-arguments":
+    if fault.rule is Rule.CALL_ARGUMENTS:
         given = counted(use.arguments or 0, "argument")
         forms = {home.bounds(use) for home in fault.now}
         taken = " or ".join(_count(*takes) for takes in sorted(filter(None, forms)))

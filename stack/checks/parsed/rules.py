@@ -14,15 +14,16 @@ from stack.checks.parsed.tree import Tree
 from stack.git.occurrences import occurrences
 from stack.languages.parsed.facts import Used
 from stack.languages.source import word
+from stack.rules import Rule
 
 # Numbers of files with a name. Of a common one, nothing can be said unless its type is known.
 _TRIED_AT_ONCE, _RARE, _COMMON = 3, 20, 100
-_MISSING = {"member": "missing-attribute", "module": "missing-import", "imported": "missing-import"}
+_MISSING = {"member": Rule.MISSING_ATTRIBUTE, "module": Rule.MISSING_IMPORT, "imported": Rule.MISSING_IMPORT}
 
 
 @dataclass(frozen=True)
 class Fault:
-    rule: str
+    rule: Rule
     site: Site
     then: Tree  # in which it held
     was: tuple[Home, ...]  # what it meant there
@@ -70,7 +71,7 @@ class Judge:
         may_hide = not now and use.way != "module" and any(home.defined.function is None for home in was)
         if self._is_unread(was) or (may_hide and self._may_be_hidden(site)):
             return None
-        rule = "call-arguments" if now else _MISSING.get(use.way, "undefined-name")
+        rule = Rule.CALL_ARGUMENTS if now else _MISSING.get(use.way, Rule.UNDEFINED_NAME)
         # The key of some literal says little about a receiver that may as well be a string.
         is_doubtful = use.way == "member" and all(home.defined.owner == "?" for home in was)
         return Fault(rule, site, then, was, now, is_doubtful=is_doubtful)
@@ -184,7 +185,7 @@ class Judge:
                         return None
         if not now and self._may_be_hidden(site):
             return None
-        return Fault("call-arguments" if now else "missing-attribute", site, then, was, now, owners[0])
+        return Fault(Rule.CALL_ARGUMENTS if now else Rule.MISSING_ATTRIBUTE, site, then, was, now, owners[0])
 
     def _of_lost_type(self, site: Site, owner: str) -> Fault | None:
         """The declared type may only wrap the one that had the member."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.tree_check import TreeCheck
 from stack.git.file_log import Touch, blame, touches
 from stack.git.objects import Oid
 from stack.languages.python.layout import SUFFIXES
+from stack.rules import Rule
 
 _BLAMES_AT_ONCE = 4
 
@@ -24,11 +25,11 @@ class Culprits:
         self._order = list(picks)
         self._tree_check_at = tree_check_at
 
-    def find(self, problems: Sequence[Problem]) -> dict[Problem, Oid | None]:
-        if len(self._order) < 2 or not problems:
-            return dict.fromkeys(problems, self._order[0] if self._order else None)
+    def find(self, findings: Sequence[Finding]) -> dict[Finding, Oid | None]:
+        if len(self._order) < 2 or not findings:
+            return dict.fromkeys(findings, self._order[0] if self._order else None)
         repo, base, tip = self._tip.snapshot.library.repo, self._tip.history.base.snapshot, self._tip.snapshot
-        paths = list({problem.path for problem in problems})
+        paths = list({finding.path for finding in findings})
         # Only Python's lines matter, and a pick may add data of any size.
         sources = {t.path for pick in self._picks.values() for t in pick if t.path.endswith(SUFFIXES)}
         with ThreadPoolExecutor(_BLAMES_AT_ONCE) as pool:
@@ -43,33 +44,33 @@ class Culprits:
         for touch in diffed.result():
             self._sources.setdefault(touch.commit, []).append(touch)
         return {
-            problem: self._culprit(problem, authors[problem.path].get(problem.line)) for problem in problems
+            finding: self._culprit(finding, authors[finding.path].get(finding.line)) for finding in findings
         }
 
-    def _culprit(self, problem: Problem, author: Oid | None) -> Oid | None:
+    def _culprit(self, finding: Finding, author: Oid | None) -> Oid | None:
         written = self._order.index(author) if author and author in self._picks else -1
-        later = [pick for pick in self._order[written + 1 :] if self._may_break(pick, problem)]
+        later = [pick for pick in self._order[written + 1 :] if self._may_break(pick, finding)]
         suspects = [*self._order[max(written, 0) : written + 1], *later] or self._order
         # The problem stands from its culprit onwards, so halving finds it.
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2 if low else 0
-            if self._stands_at(suspects[middle], problem):
+            if self._stands_at(suspects[middle], finding):
                 high = middle
             else:
                 low = middle + 1
         return suspects[high]
 
-    def _may_break(self, pick: Oid, problem: Problem) -> bool:
-        word = problem.symbol.rpartition(".")[2].encode("utf-8", "replace")
+    def _may_break(self, pick: Oid, finding: Finding) -> bool:
+        word = finding.symbol.rpartition(".")[2].encode("utf-8", "replace")
         for touch in self._sources.get(pick, ()):
-            at_home = touch.path in problem.homes
-            if at_home and (touch.status == "D" or problem.rule in ("call-arguments", "syntax")):
+            at_home = touch.path in finding.homes
+            if at_home and (touch.status == "D" or finding.rule in (Rule.CALL_ARGUMENTS, Rule.SYNTAX)):
                 return True
-            if problem.rule == "duplicate-definition":
+            if finding.rule is Rule.DUPLICATE_DEFINITION:
                 lines = (
                     [line for edit in touch.rewrites for line in edit.added]
-                    if touch.path == problem.path
+                    if touch.path == finding.path
                     else []
                 )
             elif touch.path.endswith(".py") and (at_home or word in touch.patch):
@@ -80,11 +81,11 @@ class Culprits:
                 return True
         return False
 
-    def _stands_at(self, pick: Oid, problem: Problem) -> bool:
+    def _stands_at(self, pick: Oid, finding: Finding) -> bool:
         """Upstream may have the same fault in the same place, so it takes one more than the base has."""
-        count = _count(self._tree_check_at(pick), problem)
-        return count > 0 and count > _count(self._tip.of(self._tip.history.base), problem)
+        count = _count(self._tree_check_at(pick), finding)
+        return count > 0 and count > _count(self._tip.of(self._tip.history.base), finding)
 
 
-def _count(tree_check: TreeCheck, problem: Problem) -> int:
-    return sum(found.scope == problem.scope for found in tree_check.problems_like([problem]))
+def _count(tree_check: TreeCheck, finding: Finding) -> int:
+    return sum(found.scope == finding.scope for found in tree_check.findings_like([finding]))

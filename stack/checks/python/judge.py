@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.attributes import missing_attribute
@@ -22,7 +22,7 @@ from stack.checks.python.rules.vanished import vanished_attribute
 from stack.languages.python.facts import Kind, Reference
 
 # One reference gets the findings of one rule: the first with an error, else the first with anything.
-RULES: dict[Kind, tuple[Callable[[Site], Iterator[Problem]], ...]] = {
+RULES: dict[Kind, tuple[Callable[[Site], Iterator[Finding]], ...]] = {
     "import": (missing_import, import_cycle),
     "name": (undefined_global,),
     "export": (undefined_global,),
@@ -43,19 +43,19 @@ class Suspect(NamedTuple):
     lines: list[int]
 
 
-def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list[Problem]:
-    def apply_rules(suspect: Suspect) -> list[Problem]:
+def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list[Finding]:
+    def apply_rules(suspect: Suspect) -> list[Finding]:
         site = Site(tree, history, suspect.path, suspect.reference)
-        found: list[Problem] = []
+        found: list[Finding] = []
         for rule in RULES[suspect.reference.kind]:
-            problems = list(rule(site))
-            if any(problem.severity == "error" for problem in problems):
-                found = problems
+            findings = list(rule(site))
+            if any(finding.severity == "error" for finding in findings):
+                found = findings
                 break
-            found = found or problems
-        return [replace(problem, line=line) for problem in found for line in suspect.lines]
+            found = found or findings
+        return [replace(finding, line=line) for finding in found for line in suspect.lines]
 
-    found = [problem for each in tree.snapshot.library.in_waves(apply_rules, suspects) for problem in each]
+    found = [finding for each in tree.snapshot.library.in_waves(apply_rules, suspects) for finding in each]
     # A call and the use of its result are two references, and one fault.
     errors = {(p.path, p.line, p.rule, p.symbol) for p in found if p.severity == "error"}
     return [p for p in found if p.severity == "error" or (p.path, p.line, p.rule, p.symbol) not in errors]

@@ -12,8 +12,7 @@ from dataclasses import replace
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from stack.checks.findings import Severity
-from stack.checks.problems import Problem, duplicate_problem
+from stack.checks.findings import Finding
 from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -22,6 +21,7 @@ from stack.languages.python.guards import imports_of
 from stack.languages.python.layout import folders_above, join
 from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
+from stack.rules import Rule, Severity
 from stack.storage.cache import Cache
 
 _ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601", "TC004")
@@ -32,16 +32,25 @@ _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
 _MINORS = range(7, 15)  # those that ruff knows
 
 
-def needs_newer_python(problem: Problem) -> bool:
-    return problem.symbol == TOO_NEW or problem.message.endswith(_DEFINED_LATER)
+def needs_newer_python(finding: Finding) -> bool:
+    return finding.symbol == TOO_NEW or finding.message.endswith(_DEFINED_LATER)
 
 
 class Linter:
     def __init__(self, repo: Repo, cache: Cache) -> None:
         self._repo = repo
         self._cache = cache
+        self._tried: dict[tuple[str, int], list[Finding]] = {}
 
-    def problems(self, files: Mapping[str, Oid], minor: int | None) -> list[Problem]:
+    def in_texts(self, texts: Mapping[str, bytes]) -> list[Finding]:
+        """For texts that are only being tried, and that no blob has."""
+        keys = {path: (path, hash(text)) for path, text in texts.items()}
+        fresh = {path: text for path, text in texts.items() if keys[path] not in self._tried}
+        for path, findings in _lint(fresh, None).items():
+            self._tried[keys[path]] = [replace(finding, path=path) for finding in findings]
+        return [finding for key in keys.values() for finding in self._tried[key]]
+
+    def findings(self, files: Mapping[str, Oid], minor: int | None) -> list[Finding]:
         """The problems of each file, by path. `minor` is the oldest Python 3 that they must run on."""
         if not files:
             return []
@@ -54,33 +63,34 @@ class Linter:
         found = {}
         for name, encoded in self._cache.get(kind, names.values()).items():
             with contextlib.suppress(msgspec.DecodeError):
-                found[name] = msgspec.msgpack.decode(encoded, type=list[Problem])
+                found[name] = msgspec.msgpack.decode(encoded, type=list[Finding])
         unread = sorted(set(names.values()) - found.keys())
         for start in range(0, len(unread), _FILES_AT_ONCE):
-            fresh = self._lint(unread[start : start + _FILES_AT_ONCE], minor)
+            batch = unread[start : start + _FILES_AT_ONCE]
+            fresh = _lint({name: self._repo.read(Oid(name.partition("/")[0])) for name in batch}, minor)
             self._cache.put(
-                kind, {name: msgspec.msgpack.encode(problems) for name, problems in fresh.items()}
+                kind, {name: msgspec.msgpack.encode(findings) for name, findings in fresh.items()}
             )
             found.update(fresh)
         return [
-            replace(problem, path=path, homes=(path,))
+            replace(finding, path=path, homes=(path,))
             for path, name in names.items()
-            for problem in found[name]
+            for finding in found[name]
         ]
 
-    def _lint(self, names: Sequence[str], minor: int | None) -> dict[str, list[Problem]]:
-        sources = {name: self._repo.read(Oid(name.partition("/")[0])) for name in names}
-        found: dict[str, list[Problem]] = {}
-        readable = {}
-        for name, source in sources.items():
-            try:
-                readable[name] = importlib.util.decode_source(source).encode()
-            except (SyntaxError, ValueError, LookupError):
-                message = "the file is not in the encoding that it declares, or in UTF-8"
-                found[name] = [Problem("error", "syntax", "", 1, "", message)]
-        for name, diagnostics in _diagnose(list(readable.items()), minor):
-            found[name] = _interpret(diagnostics, sources[name], minor)
-        return found
+
+def _lint(sources: Mapping[str, bytes], minor: int | None) -> dict[str, list[Finding]]:
+    found: dict[str, list[Finding]] = {}
+    readable = {}
+    for name, source in sources.items():
+        try:
+            readable[name] = importlib.util.decode_source(source).encode()
+        except (SyntaxError, ValueError, LookupError):
+            message = "the file is not in the encoding that it declares, or in UTF-8"
+            found[name] = [Finding.of(Rule.SYNTAX, "", 1, "", message)]
+    for name, diagnostics in _diagnose(list(readable.items()), minor):
+        found[name] = _interpret(diagnostics, sources[name], minor)
+    return found
 
 
 def _diagnose(
@@ -96,17 +106,15 @@ def _diagnose(
         return _diagnose(sources[:half], minor) + _diagnose(sources[half:], minor)
 
 
-def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: int | None) -> list[Problem]:
+def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: int | None) -> list[Finding]:
     if diagnostics is None:
-        return [
-            Problem("warning", "not-checked", "", 1, "", "not checked for undefined names: ruff fails on it")
-        ]
+        return [Finding.of(Rule.NOT_CHECKED, "", 1, "", "not checked for undefined names: ruff fails on it")]
     refused = [each for each in diagnostics if each.code not in _ABOUT_NAMES]
     for diagnostic in refused:
         if not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
-            return [Problem("error", "syntax", "", diagnostic.line, "", message)]
-    too_new = [Problem("error", "syntax", "", each.line, TOO_NEW, each.message) for each in refused if minor]
+            return [Finding.of(Rule.SYNTAX, "", diagnostic.line, "", message)]
+    too_new = [Finding.of(Rule.SYNTAX, "", each.line, TOO_NEW, each.message) for each in refused if minor]
     others = [_about_import_or_key(each) for each in diagnostics if each.code in ("F401", "F601", "TC004")]
     about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
     module = parse(source) if about_names else None
@@ -114,10 +122,12 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
     places = _Places(
         module if isinstance(module, ast.Module) else ast.Module([], []), lines, (minor or 0) >= 14
     )
-    problems = [*too_new, *others, *(_about_name(diagnostic, places) for diagnostic in about_names)]
+    findings = [*too_new, *others, *(_about_name(diagnostic, places) for diagnostic in about_names)]
     # A parameter that hides an import is how pytest fixtures are used, and no second definition.
     return [
-        p for p in problems if p.rule != "duplicate-definition" or (p.line, p.symbol) not in places.parameters
+        p
+        for p in findings
+        if p.rule is not Rule.DUPLICATE_DEFINITION or (p.line, p.symbol) not in places.parameters
     ]
 
 
@@ -175,33 +185,33 @@ class _Places:
         return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
 
 
-def _about_import_or_key(diagnostic: Diagnostic) -> Problem:
+def _about_import_or_key(diagnostic: Diagnostic) -> Finding:
     name = diagnostic.symbol or ""
     if diagnostic.code == "TC004":
         name = name.rpartition(".")[2]
         message = f'"{name}" is imported only under TYPE_CHECKING, and is needed when the code runs'
-        return Problem("error", "undefined-name", "", diagnostic.line, name, message)
+        return Finding.of(Rule.UNDEFINED_NAME, "", diagnostic.line, name, message)
     if diagnostic.code == "F401":
         name = name.rpartition(".")[2]
-        return Problem(
-            "note", "unused-import", "", diagnostic.line, name, f'"{name}" is imported, and no longer used'
+        return Finding.of(
+            Rule.UNUSED_IMPORT, "", diagnostic.line, name, f'"{name}" is imported, and no longer used'
         )
     message = f"the key {name} is in this dictionary already, and the last one wins"
-    return Problem("warning", "duplicate-definition", "", diagnostic.line, name.strip("\"'"), message)
+    return Finding.of(Rule.DUPLICATE_DEFINITION, "", diagnostic.line, name.strip("\"'"), message)
 
 
 def _earlier_line(diagnostic: Diagnostic) -> int:
     return int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
 
 
-def _about_name(diagnostic: Diagnostic, places: _Places) -> Problem:
+def _about_name(diagnostic: Diagnostic, places: _Places) -> Finding:
     line = diagnostic.line
     name = diagnostic.message.split("`")[1]
     severity: Severity
     if diagnostic.code == "F811":
         first = _earlier_line(diagnostic)
         identical = places.same_import(line, first, name)
-        return duplicate_problem("", Duplicate(places.scope(line), name, line, first, identical))
+        return duplicate_finding("", Duplicate(places.scope(line), name, line, first, identical))
     if diagnostic.code == "F822":
         severity, message = "error", f'"{name}" is in __all__, and is not defined'
     elif places.is_evaluated(line, name):
@@ -209,7 +219,7 @@ def _about_name(diagnostic: Diagnostic, places: _Places) -> Problem:
         severity, message = "error", f'"{name}" {complaint}'
     else:
         severity, message = "note", f'"{name}" is not defined, in an annotation that Python does not evaluate'
-    return Problem(severity, "undefined-name", "", line, name, message, places.scope(line))
+    return Finding.of(Rule.UNDEFINED_NAME, "", line, name, message, places.scope(line), severity=severity)
 
 
 def oldest_minor(snapshot: Snapshot, path: str) -> int | None:
@@ -229,3 +239,20 @@ def _declared(content: bytes) -> int | None:
             (minor for minor in _MINORS if f"3.{minor}.99" in wanted or f"3.{minor}.0" in wanted), _MINORS[-1]
         )
     return None
+
+
+def duplicate_finding(path: str, duplicate: Duplicate) -> Finding:
+    name, first = duplicate.name, duplicate.first_line
+    if duplicate.is_option:
+        message = f"the option {name} is added on line {first} already, so argparse refuses it"
+        return Finding.of(
+            Rule.DUPLICATE_DEFINITION, path, duplicate.line, name, message, duplicate.scope, severity="error"
+        )
+    if duplicate.identical:
+        message = f'"{name}" repeats the definition on line {first}'
+    else:
+        message = f'"{name}" replaces a different definition on line {first}'
+    severity: Severity = "note" if duplicate.identical else "warning"
+    return Finding.of(
+        Rule.DUPLICATE_DEFINITION, path, duplicate.line, name, message, duplicate.scope, severity=severity
+    )

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from stack.checks.findings import Finding
 from stack.checks.python.definitions import owners
 from stack.checks.python.snapshot import Snapshot
+from stack.rules import Rule
 
 _DEFINITION = re.compile(rb"(?:def|class) (\w+)[(:\[]")
 
@@ -23,7 +24,7 @@ def lost_definitions(
             if not tip.mentioning(name):
                 if name not in upstreams:
                     message = f'the previous stack added "{name}"; it is gone, and nothing refers to it'
-                    yield Finding("note", "lost-definition", path, 0, name, message)
+                    yield Finding.of(Rule.LOST_DEFINITION, path, 0, name, message)
             elif name not in reported and tip.has_attribute(name):
                 yield from _lost_methods(previous_base, previous, tip, path, name)
 
@@ -48,7 +49,7 @@ def _lost_methods(
         return
     for owner in sorted(lost & remaining):
         message = f'the previous stack added "{name}" to {owner}; it is gone, and that name is still in use'
-        yield Finding("warning", "lost-definition", path, 0, name, message, scope=owner)
+        yield Finding.of(Rule.LOST_DEFINITION, path, 0, name, message, scope=owner, severity="warning")
 
 
 def _having(tree: Snapshot, path: str, name: str) -> set[str]:

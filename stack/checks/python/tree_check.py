@@ -2,13 +2,14 @@
 
 import platform
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.problems import Problem, duplicate_problem, unmatched
+from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.lint import TOO_NEW, Linter, needs_newer_python, oldest_minor
+from stack.checks.python.lint import TOO_NEW, Linter, duplicate_finding, needs_newer_python, oldest_minor
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.git.markers import marker_lines
@@ -16,17 +17,9 @@ from stack.git.objects import Oid, is_binary
 from stack.languages.known import read_source
 from stack.languages.python.layout import is_side_file
 from stack.languages.python.syntax import MAX_BYTES
+from stack.rules import Rule
 
 MAX_TEXT_BYTES = 50_000_000
-_FILE_RULES = (
-    "conflict-marker",
-    "syntax",
-    "not-checked",
-    "duplicate-definition",
-    "stray-decorator",
-    "undefined-name",
-    "unused-import",
-)
 _REASONS = {
     "size": f"it is larger than {MAX_BYTES:,} bytes",
     "depth": "it is nested too deeply to parse",
@@ -48,19 +41,19 @@ class TreeCheck:
     def of(self, tree: Resolver) -> "TreeCheck":
         return replace(self, tree=tree)
 
-    def file_problems(self, paths: Collection[str]) -> list[Problem]:
+    def file_findings(self, paths: Collection[str]) -> list[Finding]:
         """What shows in a file by itself."""
         snapshot, repo = self.snapshot, self.snapshot.library.repo
-        problems = [
-            problem
+        findings = [
+            finding
             for path in paths
             if (entry := snapshot.files.get(path))
             and entry.is_file
             and repo.find(entry.oid)
             and repo.size(entry.oid) <= MAX_TEXT_BYTES
-            for problem in marker_problems(path, snapshot.read(path))
+            for finding in marker_findings(path, snapshot.read(path))
         ]
-        marked = {problem.path for problem in problems}
+        marked = {finding.path for finding in findings}
         sources = {path: snapshot.sources[path] for path in paths if is_checked(snapshot, path)}
         snapshot.library.load_uses(sources.values())
         unreadable = {path: why for path in sources if (why := snapshot.outline(path).unreadable)}
@@ -69,43 +62,43 @@ class TreeCheck:
             [p for p in sources if p not in unreadable or (unreadable[p] == "syntax" and p not in marked)]
         )
         duplicates = [
-            duplicate_problem(path, found) for path in sources for found in snapshot.uses(path).duplicates
+            duplicate_finding(path, found) for path in sources for found in snapshot.uses(path).duplicates
         ]
-        problems += (found for path in sources for found in stray_decorators(path, snapshot.read(path)))
-        known = {(problem.path, problem.line, problem.rule) for problem in duplicates}
-        problems += duplicates + [
-            problem for problem in linted if (problem.path, problem.line, problem.rule) not in known
+        findings += (found for path in sources for found in stray_decorators(path, snapshot.read(path)))
+        known = {(finding.path, finding.line, finding.rule) for finding in duplicates}
+        findings += duplicates + [
+            finding for finding in linted if (finding.path, finding.line, finding.rule) not in known
         ]
         explained = marked | {
-            problem.path
-            for problem in linted
-            if problem.rule in ("syntax", "not-checked") and problem.symbol != TOO_NEW
+            finding.path
+            for finding in linted
+            if finding.rule in (Rule.SYNTAX, Rule.NOT_CHECKED) and finding.symbol != TOO_NEW
         }
-        return problems + [self.not_checked(path) for path in unreadable if path not in explained]
+        return findings + [self.not_checked(path) for path in unreadable if path not in explained]
 
-    def not_checked(self, path: str) -> Problem:
+    def not_checked(self, path: str) -> Finding:
         why = _REASONS[self.snapshot.outline(path).unreadable or "syntax"]
-        return Problem("warning", "not-checked", path, 1, "", f"not checked: {why}")
+        return Finding.of(Rule.NOT_CHECKED, path, 1, "", f"not checked: {why}")
 
-    def _linted(self, paths: Sequence[str]) -> list[Problem]:
+    def _linted(self, paths: Sequence[str]) -> list[Finding]:
         by_version: dict[int | None, dict[str, Oid]] = {}
         for path in paths:
             by_version.setdefault(oldest_minor(self.snapshot, path), {})[path] = self.snapshot.sources[path]
         return [
             # A project often has tests and scripts that only its newer Pythons run.
-            replace(problem, severity="warning")
-            if needs_newer_python(problem) and is_side_file(problem.path)
-            else problem
+            replace(finding, severity="warning")
+            if needs_newer_python(finding) and is_side_file(finding.path)
+            else finding
             for minor, files in by_version.items()
-            for problem in self.linter.problems(files, minor)
+            for finding in self.linter.findings(files, minor)
         ]
 
-    def problems_like(self, models: Collection[Problem]) -> list[Problem]:
+    def findings_like(self, models: Collection[Finding]) -> list[Finding]:
         """This tree's problems with the file, rule and symbol of one of the models."""
         symbols: dict[str, set[str]] = {}
         for model in models:
-            if model.path in self.snapshot.sources and model.subject:
-                symbols.setdefault(model.path, set()).update((model.symbol, *model.subject[-1:]))
+            if model.path in self.snapshot.sources and model.chain:
+                symbols.setdefault(model.path, set()).update((model.symbol, *model.chain[-1:]))
         self.snapshot.library.load_uses(self.snapshot.sources[path] for path in symbols)
         suspects = [
             Suspect(path, reference, lines)
@@ -114,36 +107,36 @@ class TreeCheck:
             if not wanted.isdisjoint(reference.chain[-3:])
         ]
         found = judge(self.tree, self.history, suspects)
-        found += self.file_problems({model.path for model in models if model.rule in _FILE_RULES})
+        found += self.file_findings({model.path for model in models if model.rule.is_within_a_file})
         keys = {model.identity for model in models}
-        return [problem for problem in found if problem.identity in keys]
+        return [finding for finding in found if finding.identity in keys]
 
     def beyond(
-        self, other: "TreeCheck", problems: Sequence[Problem], old_paths: Mapping[str, str]
-    ) -> list[Problem]:
+        self, other: "TreeCheck", findings: Sequence[Finding], old_paths: Mapping[str, str]
+    ) -> list[Finding]:
         """Those of this tree's problems that the other tree, where files may have other paths, lacks."""
-        return self.without(problems, other, other.problems_like(moved(problems, old_paths)), old_paths)
+        return self.without(findings, other, other.findings_like(moved(findings, old_paths)), old_paths)
 
     def without(
         self,
-        problems: Sequence[Problem],
+        findings: Sequence[Finding],
         other: "TreeCheck",
-        theirs: Iterable[Problem],
+        theirs: Iterable[Finding],
         old_paths: Mapping[str, str],
-    ) -> list[Problem]:
+    ) -> list[Finding]:
         lines: dict[tuple[str, bool], list[bytes]] = {}
 
-        def line_of(problem: Problem, is_other: bool) -> bytes:
-            if (problem.path, is_other) not in lines:
+        def line_of(finding: Finding, is_other: bool) -> bytes:
+            if (finding.path, is_other) not in lines:
                 source = (
-                    other.snapshot.read(old_paths.get(problem.path, problem.path))
+                    other.snapshot.read(old_paths.get(finding.path, finding.path))
                     if is_other
-                    else self.snapshot.read(problem.path)
+                    else self.snapshot.read(finding.path)
                 )
-                lines[problem.path, is_other] = source.splitlines()
-            return b"".join(lines[problem.path, is_other][problem.line - 1 : problem.line]).strip()
+                lines[finding.path, is_other] = source.splitlines()
+            return b"".join(lines[finding.path, is_other][finding.line - 1 : finding.line]).strip()
 
-        return unmatched(problems, moved(theirs, {old: new for new, old in old_paths.items()}), line_of)
+        return unmatched(findings, moved(theirs, {old: new for new, old in old_paths.items()}), line_of)
 
 
 def is_checked(snapshot: Snapshot, path: str) -> bool:
@@ -151,26 +144,26 @@ def is_checked(snapshot: Snapshot, path: str) -> bool:
     return path in snapshot.sources and path.endswith(".py")
 
 
-def moved(problems: Iterable[Problem], paths: Mapping[str, str]) -> list[Problem]:
-    return [replace(problem, path=paths.get(problem.path, problem.path)) for problem in problems]
+def moved(findings: Iterable[Finding], paths: Mapping[str, str]) -> list[Finding]:
+    return [replace(finding, path=paths.get(finding.path, finding.path)) for finding in findings]
 
 
-def stray_decorators(path: str, content: bytes) -> list[Problem]:
+def stray_decorators(path: str, content: bytes) -> list[Finding]:
     """Python lets one reach across empty lines, to whatever is defined next."""
-    problems = []
+    findings = []
     for found in _BEFORE_A_GAP.finditer(content):
         line, name = content.count(b"\n", 0, found.end()), found[1].decode()
         if not read_source(path, content).is_in_long_text(line):
             message = f"@{name} stands apart from the definition that it applies to; was its own removed?"
-            problems.append(Problem("warning", "stray-decorator", path, line + 1, name, message))
-    return problems
+            findings.append(Finding.of(Rule.STRAY_DECORATOR, path, line + 1, name, message))
+    return findings
 
 
-def marker_problems(path: str, content: bytes) -> list[Problem]:
+def marker_findings(path: str, content: bytes) -> list[Finding]:
     """One problem for each conflict, or for each stray marker."""
     if is_binary(content) or not any(sign * 7 in content for sign in (b"<", b"|", b">")):
         return []
-    problems = []
+    findings = []
     inside = False
     for line, text in marker_lines(content):
         sign = text[:1]
@@ -179,8 +172,35 @@ def marker_problems(path: str, content: bytes) -> list[Problem]:
             continue
         if sign == b"<" or not inside:
             symbol = sign.decode() * 7
-            problems.append(
-                Problem("error", "conflict-marker", path, line, symbol, "leftover conflict marker")
-            )
+            findings.append(Finding.of(Rule.CONFLICT_MARKER, path, line, symbol, "leftover conflict marker"))
         inside = sign != b">"
-    return problems
+    return findings
+
+
+def unmatched(
+    findings: Iterable[Finding], others: Iterable[Finding], line_of: Callable[[Finding, bool], bytes]
+) -> list[Finding]:
+    """The problems left when each of `others` cancels one of the same file, scope, rule and symbol.
+
+    Line numbers play no part. `line_of(problem, is_other)` gives the text of a line, which says which of
+    several alike is the new one, and recognises a line that moved to another scope.
+    """
+    left, spare = list(findings), list(others)
+    keys: list[Callable[[Finding, bool], Hashable]] = [
+        lambda finding, is_other: (finding.scope, line_of(finding, is_other)),
+        lambda finding, is_other: finding.scope,
+        line_of,
+    ]
+    for key in keys:
+        waiting = defaultdict(list)
+        for other in spare:
+            waiting[other.identity, key(other, True)].append(other)
+        still_left = []
+        for finding in left:
+            alike = waiting.get((finding.identity, key(finding, False)), [])
+            if excuse := next((other for other in reversed(alike) if other.excuses(finding)), None):
+                alike.remove(excuse)
+            else:
+                still_left.append(finding)
+        left, spare = still_left, [other for alike in waiting.values() for other in alike]
+    return left

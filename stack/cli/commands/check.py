@@ -21,7 +21,8 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, resolve_range
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
-from stack.repairs.apply import combine
+from stack.repairs.apply import repair_files
+from stack.repairs.find import with_repairs
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.mends import repaired_view
 from stack.report.run import pick_document
@@ -126,11 +127,11 @@ def _fixed(app: App, likely: bool, progress: Progress) -> list[Step]:
 
 
 def _print_repairs(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> None:
-    repairs = combine(repo, stack.tip.commit, result.findings, "likely" if likely else "sure")
-    for file in repairs.files:
+    files = repair_files(repo, stack.tip.commit, result.findings, "likely" if likely else "sure")
+    for file in files:
         old, new = quote(f"a/{file.path}"), quote(f"b/{file.path}")
         write(b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new))
-    mended = [finding for repair in repairs.made for finding in repair.findings]
+    mended = [finding for file in files for finding in file.findings]
     left = [finding for finding in result.new_errors if finding not in mended]
     said = f"this repairs {counted(len(mended), 'finding')}" if mended else "there is no repair to print"
     if old_ones := sum(finding.inherited for finding in mended):
@@ -162,6 +163,7 @@ def _check(app: App, stack: Range, previous: Range | None, each: bool, progress:
         previous=(previous.base.commit, previous.tip.commit) if previous else None,
         settings=manifest.checks if manifest else CheckSettings(),
         progress=progress,
+        propose=with_repairs,
     )
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from stack.checks.gate import EditGate
 from stack.compare.upstream import Upstream
 from stack.conflicts.align import align
 from stack.conflicts.clearing import WHOLE, Clearing
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Draft, with_texts
-from stack.conflicts.gate import Gate
 from stack.conflicts.leftovers import with_unused
 from stack.conflicts.recall import elsewhere, own_follow_up, stand_in
 from stack.conflicts.records import Conflict, HunkRecord
@@ -84,6 +84,7 @@ def _as_resolved(hunk: HunkRecord, text: bytes | None) -> HunkRecord:
 
 def with_followed(
     upstream: Upstream,
+    gate: EditGate,
     change: Commit,
     trees: tuple[Oid, Oid, Oid],
     at_stop: Sequence[Conflict],
@@ -96,7 +97,7 @@ def with_followed(
         return tuple(closed)
     drafts = [Draft.at_stop(c, repo.file(stop, c.path) or b"") for c in at_stop if c.ended == "open"]
     pick = PickContext(upstream, change, onto, stop, drafts)
-    likely = Clearing(pick).likely({}, (), Gate(pick, None))
+    likely = Clearing(pick, gate).likely({}, (), follows_references=False)
 
     def evidence(conflict: Conflict) -> str:
         if WHOLE in likely:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from stack.checks.gate import EditGate
 from stack.conflicts.clearing import WHOLE, Clearing
 from stack.conflicts.context import FileContext, HunkContext, PickContext
 from stack.conflicts.draft import Spot
-from stack.conflicts.gate import Checker, Gate
+from stack.conflicts.gate import HunkGate
 from stack.conflicts.memory import Memory
 from stack.conflicts.recall import recurring
 from stack.conflicts.records import HunkRecord
@@ -31,11 +32,11 @@ def suggest(
     memory: Memory,
     moves: Mapping[Spot, Move | None],
     earlier: Sequence[Commit],
-    checker: Checker | None,
+    edit_gate: EditGate,
 ) -> Offers:
     """`pick` has the files as they are at the stop. `moves` has an entry for each open hunk or file."""
-    clearing, gate = Clearing(pick), Gate(pick, checker)
-    likely = clearing.likely({}, earlier, gate)
+    clearing, gate = Clearing(pick, edit_gate), HunkGate(pick, edit_gate, follows_references=True)
+    likely = clearing.likely({}, earlier, follows_references=True)
     refused: dict[Spot, list[tuple[Proposal, str]]] = {spot: [] for spot in moves}
     for (spot, edit), objection in clearing.held_back.items():
         refused[spot].append((edit, objection))
@@ -56,7 +57,7 @@ def suggest(
     return Offers(offered, refused)
 
 
-def _objections(gate: Gate, trial: Mapping[Spot, Proposal]) -> dict[Spot, str]:
+def _objections(gate: HunkGate, trial: Mapping[Spot, Proposal]) -> dict[Spot, str]:
     """One suggestion for each hunk is tried at once, so that a stop costs no check for each hunk."""
     said: dict[Spot, str] = {}
     for _ in range(_ROUNDS):

@@ -11,13 +11,14 @@ from stack.languages.parsed.source import Parsed
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import as_name
 from stack.repairs.breakage import Breakage, DraftFix, Grounds
+from stack.rules import Rule
 
 _QUOTED = re.compile(rb"""['"]([^'"]+)['"]""")
 
 
 def qualified(site: Breakage) -> Iterator[DraftFix]:
     place, name = site.findings[0].moved_to, re.escape(site.name.encode())
-    if not place or site.rule != "undefined-name" or "." in place:
+    if not place or site.rule is not Rule.UNDEFINED_NAME or "." in place:
         return
     spans = _on_its_lines(site, rb"(?<![\w.:>])(?:\w+::)*%s\b" % name)
     if len(spans) == len(site.findings):
@@ -30,7 +31,7 @@ def moved_file(site: Breakage) -> Iterator[DraftFix]:
     first = site.findings[0]
     commit = first.removed_by.commit if first.removed_by else first.commit
     spans = _on_its_lines(site, rb"""(?<=['"<])%s(?=['">])""" % re.escape(site.name.encode()))
-    if not (commit and spans and site.rule == "missing-import"):
+    if not (commit and spans and site.rule is Rule.MISSING_IMPORT):
         return
     renames = in_commit(site.repo, commit).renames.items()
     found = {new: path for old, path in renames for new in _respelt(site.name, site.path, old, path)}

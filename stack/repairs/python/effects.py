@@ -13,6 +13,7 @@ from stack.repairs.breakage import Breakage, DraftFix
 from stack.repairs.python.lost_members import relatives_of
 from stack.repairs.python.names import removal
 from stack.repairs.python.reference import receiver_of
+from stack.rules import Rule
 
 _GLOBAL = line_pattern(r"\bglobal\s[\w, ]*\bWORD\b")
 
@@ -63,8 +64,8 @@ def _frozen_by(site: Breakage, proposal: DraftFix) -> str | None:
 
 
 def _was_imported(site: Breakage) -> bool:
-    if site.rule != "undefined-name":
-        return site.rule == "missing-import"
+    if site.rule is not Rule.UNDEFINED_NAME:
+        return site.rule is Rule.MISSING_IMPORT
     touch = removal(site, site.path, site.name, lambda outline: site.name in outline.names)
     if touch is None:  # it came with a star, or is new to the file
         return bool(site.tree_check.snapshot.outline(site.path).stars)

@@ -12,6 +12,7 @@ from stack.repairs.python.rewrite import proposals
 from stack.repairs.python.successors import of_module
 from stack.repairs.python.trees import path_of, spelt
 from stack.repairs.python.votes import RECEIVER
+from stack.rules import Rule
 
 
 def moved(site: Breakage) -> Iterator[DraftFix]:
@@ -42,7 +43,7 @@ def new_way(site: Breakage) -> Iterator[DraftFix]:
 
 def moved_module(site: Breakage) -> Iterator[DraftFix]:
     subject = subject_of(site)
-    file = file_of(site.path, site.text) if site.rule == "missing-import" and len(subject) == 1 else None
+    file = file_of(site.path, site.text) if site.rule is Rule.MISSING_IMPORT and len(subject) == 1 else None
     if file:
         old = subject[0][1:]
         for each in of_module(site, absolute(site, site.path, old)):

@@ -20,6 +20,7 @@ from stack.repairs.python.reference import File, file_of, subject_of
 from stack.repairs.python.tally import Tally, tallied
 from stack.repairs.python.trees import definition_in, is_same_code
 from stack.repairs.python.votes import RECEIVER, votes_on
+from stack.rules import Rule
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Definition:
 
 
 def renamed_keyword(site: Breakage) -> Iterator[DraftFix]:
-    file = file_of(site.path, site.text) if site.rule == "call-arguments" else None
+    file = file_of(site.path, site.text) if site.rule is Rule.CALL_ARGUMENTS else None
     if file is None:
         return
     keywords = [each for call in calls_at(site, file) for each in call.keywords if each.arg == site.name]

@@ -14,11 +14,16 @@ from stack.repairs.python.reference import receiver_of, successors
 from stack.repairs.python.rewrite import proposals
 from stack.repairs.python.tally import Successor
 from stack.repairs.python.votes import RECEIVER
+from stack.rules import Rule
 
 
 def new_owner(site: Breakage) -> Iterator[DraftFix]:
     receiver = receiver_of(site)
-    if site.rule != "missing-attribute" or not isinstance(receiver, Receiver) or not receiver.is_instance:
+    if (
+        site.rule is not Rule.MISSING_ATTRIBUTE
+        or not isinstance(receiver, Receiver)
+        or not receiver.is_instance
+    ):
         return
     # What moves into a helper often becomes private there, or public.
     variant = site.name[1:] if site.name.startswith("_") else f"_{site.name}"

@@ -21,8 +21,8 @@ from stack.repairs.python.names import absolute, module_name
 from stack.repairs.python.successors import of_global, of_member
 from stack.repairs.python.tally import Successor
 from stack.repairs.python.trees import own_children
+from stack.rules import Rule
 
-MEMBER_RULES = ("missing-attribute", "vanished-attribute", "stale-name", "orphaned-override")
 _MOST_OWNERS = 12
 _BOM = b"\xef\xbb\xbf"
 
@@ -90,7 +90,7 @@ def file_of(path: str, text: bytes) -> File | None:
 
 
 def subject_of(site: Breakage) -> Chain:
-    return site.problem.subject if site.problem else ()
+    return site.findings[0].chain
 
 
 def receiver_of(site: Breakage) -> Value:
@@ -100,14 +100,14 @@ def receiver_of(site: Breakage) -> Value:
 
 def name_of(site: Breakage) -> str:
     """A missing module's finding has the module as its symbol."""
-    return subject_of(site)[-1] if site.rule == "missing-import" and subject_of(site) else site.name
+    return subject_of(site)[-1] if site.rule is Rule.MISSING_IMPORT and subject_of(site) else site.name
 
 
 def reported(site: Breakage, file: File) -> list[Use]:
     """The names and attributes that the findings are about."""
     found = []
     named = [each for each in file.uses(site.name) if isinstance(each.node, ast.Name | ast.Attribute)]
-    kind = ast.Name if site.rule == "undefined-name" else ast.Attribute
+    kind = ast.Name if site.rule is Rule.UNDEFINED_NAME else ast.Attribute
     named = [each for each in named if isinstance(each.node, kind) and last_name(each.node) == site.name]
     for line, findings in itertools.groupby(sorted(each.line for each in site.findings)):
         here = [each for each in named if vars(each.node)["end_lineno"] == line]
@@ -122,7 +122,7 @@ def reported(site: Breakage, file: File) -> list[Use]:
 
 
 def successors(site: Breakage) -> list[Successor]:
-    key = (successors, site.findings, site.problem, site.touches)
+    key = (successors, site.findings, site.touches)
     if key not in site.tree_check.tree.memo:
         site.tree_check.tree.memo[key] = _successors(site)
     found: list[Successor] = site.tree_check.tree.memo[key]
@@ -131,19 +131,19 @@ def successors(site: Breakage) -> list[Successor]:
 
 def _successors(site: Breakage) -> list[Successor]:
     subject, receiver = subject_of(site), receiver_of(site)
-    if site.rule == "undefined-name":
+    if site.rule is Rule.UNDEFINED_NAME:
         # After the file itself come the modules that it imports everything from.
-        homes = (site.problem and site.problem.homes) or (site.path,)
+        homes = site.findings[0].homes or (site.path,)
         found = (of_global(site, module_name(site, home), site.name) for home in homes)
         return _or_namesake(site, next(filter(None, found), []))
-    if site.rule == "missing-import" and len(subject) == 2:
+    if site.rule is Rule.MISSING_IMPORT and len(subject) == 2:
         return _or_namesake(site, of_global(site, absolute(site, site.path, subject[0][1:]), subject[1]))
-    if site.rule == "missing-module-attribute" and isinstance(receiver, Module):
+    if site.rule is Rule.MISSING_MODULE_ATTRIBUTE and isinstance(receiver, Module):
         module = site.tree_check.snapshot.layout.dotted(receiver.stems[0])
         return _or_namesake(site, of_global(site, module, site.name))
-    if site.rule in MEMBER_RULES and isinstance(receiver, Receiver):
+    if site.rule.repair == "member" and isinstance(receiver, Receiver):
         return of_member(site, receiver.of, site.name)
-    return _of_any_owner(site) if site.rule in MEMBER_RULES else []
+    return _of_any_owner(site) if site.rule.repair == "member" else []
 
 
 def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
@@ -157,7 +157,7 @@ def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
 
 def _of_any_owner(site: Breakage) -> list[Successor]:
     """For a receiver of unknown class: what became of the name in each class that had it."""
-    history, homes = site.tree_check.history, site.problem.homes if site.problem else ()
+    history, homes = site.tree_check.history, site.findings[0].homes
     classes = dict.fromkeys(
         ClassId(path, owner)
         for path in homes[:_MOST_OWNERS]

@@ -32,21 +32,20 @@ from stack.repairs.python.reference import (
 from stack.repairs.python.tally import Successor
 from stack.repairs.python.trees import is_bare_call, path_of, spelt
 from stack.repairs.python.votes import RECEIVER
-
-_REPAIRED_BY_AN_IMPORT = ("missing-import", "undefined-name")
+from stack.rules import Rule
 
 
 def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[DraftFix]:
     if not (file := file_of(site.path, site.text)):
         return
-    if site.rule == "missing-import":
+    if site.rule is Rule.MISSING_IMPORT:
         recipes = list(_for_import(site, file, found))
-    elif site.rule == "orphaned-override":
+    elif site.rule is Rule.ORPHANED_OVERRIDE:
         recipes = list(_for_override(site, file, found))
     else:
         recipes = list(_for_uses(site, file, found))
     grounds = found.grounds
-    if site.rule not in _REPAIRED_BY_AN_IMPORT:
+    if site.rule.repair != "import":
         grounds = grounds.at_most("likely", "its uses change too")
     if recipes and found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
         grounds = grounds.at_most("guess", f"the object may have another {found.chain[1]} already")
@@ -155,7 +154,7 @@ def _for_uses(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
             return
         root, steps = package, [module, *steps]
     new = import_for(site, file, (root, *steps), last_import(file, uses, root[1:]), "")
-    if site.rule == "undefined-name" and not steps and bound_by(new) != site.name:
+    if site.rule is Rule.UNDEFINED_NAME and not steps and bound_by(new) != site.name:
         new = replace(new, alias=site.name)
     text = spelt((bound_by(new), *steps[1:]))
     replacements, needed, spare = [], [], []

@@ -25,6 +25,7 @@ from stack.report.description.blocks import (
 )
 from stack.report.description.facts import Facts, patch_of
 from stack.report.findings import files_read, files_unread, origin_notes
+from stack.rules import Rule
 from stack.text import counted, short
 
 
@@ -40,7 +41,7 @@ def check_verdict(facts: Facts) -> Inline:
     counts = (
         (new.count("warning"), "warning", ""),
         (len(result.findings) - len(new), "inherited finding", ""),
-        (sum(finding.rule == "not-checked" for finding in result.findings), "file", " not checked"),
+        (sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings), "file", " not checked"),
         (len(result.ignored), "finding", " ignored"),
         (sum(command.exit_code == 0 for command in result.commands), "command", " passed"),
     )

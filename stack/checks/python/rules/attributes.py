@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver, matches_pattern
 from stack.checks.python.rules.site import Site
@@ -13,13 +13,14 @@ from stack.checks.python.values import ClassId, External, Receiver
 from stack.languages.python.facts import CLASS, SUPER
 from stack.languages.python.layout import is_side_file
 from stack.languages.python.words import line_pattern
+from stack.rules import Rule
 
 _SETTING = line_pattern(r"(?<!self)\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
 _DOTTED_IN_TEXT = line_pattern(r"[\"'][\w.]+[.:]WORD[\"']")
 _ANNOTATING_SELF = line_pattern(r"^(def .*|    )self: [\w\"'.]*WORD")
 
 
-def missing_attribute(site: Site) -> Iterator[Problem]:
+def missing_attribute(site: Site) -> Iterator[Finding]:
     receiver = site.receiver
     if not isinstance(receiver, Receiver):
         return
@@ -34,16 +35,16 @@ def missing_attribute(site: Site) -> Iterator[Problem]:
         return
     if _may_come_unseen(site, receiver, family) or _is_set_by_tests(site, receiver):
         return
-    problem = _problem(site, receiver, own)
+    finding = _problem(site, receiver, own)
     if has_foreign_part(site.tree, family) and not _was_its_own(site, receiver):
         library = next((entry.dotted for entry in family if isinstance(entry, External)), "a library")
         message = f'{receiver.of.name} has no attribute "{site.name}", unless {library} gives it'
-        problem = replace(problem, severity="warning", message=message)
+        finding = replace(finding, severity="warning", message=message)
     elif receiver.known == "annotation" and site.history.had_member(
         site.tree.classes.family(receiver.of), site.name
     ):
-        problem = replace(problem, severity="error")
-    yield problem
+        finding = replace(finding, severity="error")
+    yield finding
 
 
 def _was_its_own(site: Site, receiver: Receiver) -> bool:
@@ -114,7 +115,7 @@ def _has_unseen_subclass(tree: Resolver, receiver: Receiver) -> bool:
     )
 
 
-def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
+def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Finding:
     owner = receiver.of.name
     message = {
         "self": f'{owner} has no attribute "{site.name}", nor has any base, subclass or mixin',
@@ -127,12 +128,12 @@ def _problem(site: Site, receiver: Receiver, own: Sequence[ClassId]) -> Problem:
     if close := difflib.get_close_matches(site.name, sorted(known), n=1, cutoff=0.8):
         message += f'; the nearest is "{close[0]}"'
     homes = dict.fromkeys([receiver.of.path, *(c.path for c in own)])
-    return site.problem(
-        "warning" if receiver.known == "annotation" else "error",
-        "missing-attribute",
+    return site.finding(
+        Rule.MISSING_ATTRIBUTE,
         site.name,
         message,
         *homes,
+        severity="warning" if receiver.known == "annotation" else "error",
     )
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.hierarchy import Order
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
@@ -12,6 +12,7 @@ from stack.checks.python.signatures import bound, mismatches, of_fields, unbound
 from stack.checks.python.stdlib import RECORD_BASES
 from stack.checks.python.values import ClassId, External, Functions, Receiver, Value
 from stack.languages.python.facts import Signature
+from stack.rules import Rule
 
 
 class Callee(NamedTuple):
@@ -20,7 +21,7 @@ class Callee(NamedTuple):
     homes: list[str]
 
 
-def call_arguments(site: Site) -> Iterator[Problem]:
+def call_arguments(site: Site) -> Iterator[Finding]:
     arguments = site.reference.arguments
     if arguments is None:
         return
@@ -35,8 +36,8 @@ def call_arguments(site: Site) -> Iterator[Problem]:
         return
     symbol = first.name.removesuffix(".__init__").rpartition(".")[2]
     for keyword, complaint in mismatches(first.signatures[0], arguments):
-        yield site.problem(
-            "error", "call-arguments", keyword or symbol, f"{first.name}() {complaint}", *first.homes
+        yield site.finding(
+            Rule.CALL_ARGUMENTS, keyword or symbol, f"{first.name}() {complaint}", *first.homes
         )
 
 
@@ -53,7 +54,7 @@ def is_replaced(site: Site) -> bool:
     )
 
 
-def replaced_fields(site: Site) -> Iterator[Problem]:
+def replaced_fields(site: Site) -> Iterator[Finding]:
     """`dataclasses.replace` takes only fields."""
     arguments, classes = site.reference.arguments, site.tree.classes
     target = site.tree.value(site.path, site.reference.chain)
@@ -64,10 +65,10 @@ def replaced_fields(site: Site) -> Iterator[Problem]:
         fields = {name for each in signatures if each for name in (*each.positional, *each.keyword_only)}
         for keyword in (keyword for keyword in arguments.keywords if keyword not in fields):
             message = f'{target.of.name} has no field "{keyword}" to replace'
-            yield site.problem("error", "call-arguments", keyword, message, target.of.path)
+            yield site.finding(Rule.CALL_ARGUMENTS, keyword, message, target.of.path)
 
 
-def shifted_fields(site: Site) -> Iterator[Problem]:
+def shifted_fields(site: Site) -> Iterator[Finding]:
     """Arguments by position that now fill other fields."""
     arguments, chain = site.reference.arguments, site.reference.chain
     called = site.tree.value(site.path, chain) if arguments else None
@@ -89,7 +90,7 @@ def shifted_fields(site: Site) -> Iterator[Problem]:
         moved = [(old, new) for old, new in pairs if old != new and old in fields]
         if moved and any(each == site.reference for each, _ in history.snapshot.uses(site.path).references):
             message = f'the argument that {now.name}() took as "{moved[0][0]}" now goes to "{moved[0][1]}"'
-            yield site.problem("warning", "field-order", now.name, message, *now.homes)
+            yield site.finding(Rule.FIELD_ORDER, now.name, message, *now.homes, severity="warning")
             return
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
 from stack.checks.python.values import ClassId, External, Receiver
 from stack.languages.python.facts import CLASS, SELF, SUPER, Class, Field, Function, is_dunder
+from stack.rules import Rule
 
 _FILES_READ = 20
 
 
-def class_terms(site: Site) -> Iterator[Problem]:
+def class_terms(site: Site) -> Iterator[Finding]:
     tree = site.tree
     if site.reference.kind == "call":
         yield from _instantiated(site)
@@ -23,7 +24,7 @@ def class_terms(site: Site) -> Iterator[Problem]:
             f'the field "{misplaced[0]}" of {which.name} has no default, and follows '
             f'"{misplaced[1]}", which has'
         )
-        yield site.problem("error", "field-order", misplaced[0], message, *_paths(tree, which))
+        yield site.finding(Rule.FIELD_ORDER, misplaced[0], message, *_paths(tree, which))
     if (
         (lacking := _unimplemented(tree, which))
         and _was_concrete(site, which)
@@ -33,7 +34,7 @@ def class_terms(site: Site) -> Iterator[Problem]:
             message = (
                 f'{which.name} cannot be instantiated: it lacks "{name}", which {owner.name} makes abstract'
             )
-            yield site.problem("error", "abstract-method", name, message, owner.path)
+            yield site.finding(Rule.ABSTRACT_METHOD, name, message, owner.path)
     yield from _uninitialised(site, which)
 
 
@@ -106,7 +107,7 @@ def _was_concrete(site: Site, which: ClassId) -> bool:
     return any(is_concrete(history) for history in site.history.trees if history is not site.tree)
 
 
-def _instantiated(site: Site) -> Iterator[Problem]:
+def _instantiated(site: Site) -> Iterator[Finding]:
     called = site.tree.value(site.path, site.reference.chain)
     if not isinstance(called, Receiver) or called.is_instance or called.known != "exact":
         return
@@ -119,7 +120,7 @@ def _instantiated(site: Site) -> Iterator[Problem]:
                 f'{called.of.name} cannot be instantiated: it lacks "{name}", which {owner.name} '
                 "makes abstract"
             )
-            yield site.problem("error", "abstract-method", name, message, owner.path)
+            yield site.finding(Rule.ABSTRACT_METHOD, name, message, owner.path)
 
 
 def _has_init(tree: Resolver, which: ClassId) -> bool:
@@ -193,7 +194,7 @@ def _is_set_later(tree: Resolver, owner: ClassId, name: str) -> bool:
     )
 
 
-def _uninitialised(site: Site, which: ClassId) -> Iterator[Problem]:
+def _uninitialised(site: Site, which: ClassId) -> Iterator[Finding]:
     tree = site.tree
     unset = _never_set(tree, which)
     written = tree.snapshot.outline(site.path).writes
@@ -206,7 +207,7 @@ def _uninitialised(site: Site, which: ClassId) -> Iterator[Problem]:
                 f'{which.name} never calls {skipped.name}.__init__, which sets "{name}"; '
                 f"{owner.name}.{method} reads it"
             )
-            yield site.problem("error", "skipped-init", name, message, skipped.path)
+            yield site.finding(Rule.SKIPPED_INIT, name, message, skipped.path)
 
 
 def _is_set_below(tree: Resolver, which: ClassId, name: str) -> bool:

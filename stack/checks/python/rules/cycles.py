@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
 from stack.languages.python.facts import EagerImport
 from stack.languages.python.layout import Module
 from stack.languages.source import word
+from stack.rules import Rule
 
 
 class _Edge(NamedTuple):
@@ -18,7 +19,7 @@ class _Edge(NamedTuple):
     name: str | None  # what it takes, unless that is the module itself
 
 
-def import_cycle(site: Site) -> Iterator[Problem]:
+def import_cycle(site: Site) -> Iterator[Finding]:
     reference, tree = site.reference, site.tree
     if reference.scope:
         return
@@ -37,7 +38,9 @@ def import_cycle(site: Site) -> Iterator[Problem]:
         message = f'this closes the import cycle {way}; "{failing[0].name}" is asked for before it is defined'
         is_sure = len(failing) == len(cycle)
         message += "" if is_sure else f", if {failing[0].imported} is imported first"
-        yield site.problem("error" if is_sure else "warning", "import-cycle", site.name.lstrip("@"), message)
+        yield site.finding(
+            Rule.IMPORT_CYCLE, site.name.lstrip("@"), message, severity="error" if is_sure else "warning"
+        )
 
 
 def _imports(tree: Resolver, path: str) -> list[EagerImport]:

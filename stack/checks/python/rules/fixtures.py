@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.rules.site import Site
 from stack.languages.python.facts import Function, Outline
 from stack.languages.python.layout import folders_above, join
 from stack.languages.python.words import line_pattern
+from stack.rules import Rule
 
 _GIVING = line_pattern(r"def WORD\b|[\"']WORD[\"',]|^\s*WORD\s*=|import .*\bWORD\b")
 
 
-def missing_fixture(site: Site) -> Iterator[Problem]:
+def missing_fixture(site: Site) -> Iterator[Finding]:
     """Plugins give fixtures too, so only one that the project itself had counts."""
     if "test" not in site.path:
         return
@@ -29,7 +30,7 @@ def missing_fixture(site: Site) -> Iterator[Problem]:
         was_named = any(named.search(tree.snapshot.read(path)) for tree in site.history.trees)
         if was_named or any(_defines(outline, name) for outline in site.history.versions(path, name)):
             message = f'there is no fixture "{name}" any more; {path} had it'
-            yield site.problem("error", "missing-fixture", name, message, path)
+            yield site.finding(Rule.MISSING_FIXTURE, name, message, path)
             return
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.rules.module_names import is_set_outside, lacks_name, named_by_build
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
@@ -15,14 +15,15 @@ from stack.checks.python.values import Absent, External
 from stack.languages.python.facts import MODULE, Reference
 from stack.languages.python.layout import Module, files_for, join
 from stack.languages.python.words import IMPORTING, line_pattern
+from stack.rules import Rule
 
 _IMPORTERS_READ = 20
 _IMPORTING_TOP = line_pattern(r"^\s*(from|import)\s+WORD\b")
 
 
-def missing_import(site: Site) -> Iterator[Problem]:
+def missing_import(site: Site) -> Iterator[Finding]:
     reference = site.reference
-    if not (problem := _broken(site)):
+    if not (finding := _broken(site)):
         return
     if reference.is_optional and not isinstance(site.tree.value(site.path, reference.chain[:1]), Module):
         return
@@ -34,13 +35,13 @@ def missing_import(site: Site) -> Iterator[Problem]:
         return
     if reference.swallowed:
         yield replace(
-            problem, severity="warning", message=f'{problem.message}, and "except" hides the failure'
+            finding, severity="warning", message=f'{finding.message}, and "except" hides the failure'
         )
     else:
-        yield problem
+        yield finding
 
 
-def _broken(site: Site) -> Problem | None:
+def _broken(site: Site) -> Finding | None:
     chain = site.reference.chain
     source = site.tree.value(site.path, chain[:1])
     layout = site.tree.snapshot.layout
@@ -60,7 +61,7 @@ def _broken(site: Site) -> Problem | None:
             return None
         message = f'{layout.dotted(source.stems[0])} has no "{site.name}" to import'
         homes = [*filter(None, [source.path]), *(_files_of(source, site.name) if is_package else ())]
-        return site.problem("error", "missing-import", site.name, message, *homes)
+        return site.finding(Rule.MISSING_IMPORT, site.name, message, *homes)
     return None
 
 
@@ -68,7 +69,7 @@ def _files_of(package: Module, name: str) -> list[str]:
     return [path for stem in package.stems for path in files_for(join(stem, name))[:2]]
 
 
-def _lost_module(site: Site, absent: Absent) -> Problem:
+def _lost_module(site: Site, absent: Absent) -> Finding:
     layout = site.tree.snapshot.layout
     dotted = site.reference.chain[0].removeprefix(MODULE)
     if dotted.startswith("."):
@@ -78,10 +79,10 @@ def _lost_module(site: Site, absent: Absent) -> Problem:
     homes = _files_of(absent.package, absent.name)
     if below := dotted.partition(f".{absent.name}.")[2]:
         homes = _files_of(absent.package, f"{absent.name}/{below.replace('.', '/')}") + homes
-    return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}"', *homes)
+    return site.finding(Rule.MISSING_IMPORT, dotted, f'there is no module "{dotted}"', *homes)
 
 
-def _lost_top_level(site: Site, dotted: str) -> Problem | None:
+def _lost_top_level(site: Site, dotted: str) -> Finding | None:
     """A module that looks third-party only because its file is gone."""
     top = dotted.partition(".")[0]
     snapshot = site.tree.snapshot
@@ -99,7 +100,7 @@ def _lost_top_level(site: Site, dotted: str) -> Problem | None:
         is_library = any(site.history.base.snapshot.matching(top, _IMPORTING_TOP))
         if is_library or not site.history.had_file(homes):
             return None
-    return site.problem("error", "missing-import", dotted, f'there is no module "{dotted}" any more', *homes)
+    return site.finding(Rule.MISSING_IMPORT, dotted, f'there is no module "{dotted}" any more', *homes)
 
 
 def _made_elsewhere(site: Site, package: Module, name: str) -> bool:

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from stack.checks.findings import Severity
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.rules.site import Site
 from stack.checks.python.snapshot import Snapshot
 from stack.languages.python.layout import PROJECT_FILES, Module, folders_above, join
 from stack.languages.python.words import line_pattern
+from stack.rules import Rule, Severity
 
 _SETTING = line_pattern(r"\.WORD\s*(:.*)?=(?!=)|setattr.*[\"']WORD[\"']")
 _IMPLICIT = (
@@ -25,7 +25,7 @@ _IMPLICIT = (
 _BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "Cargo.toml")
 
 
-def missing_module_attribute(site: Site) -> Iterator[Problem]:
+def missing_module_attribute(site: Site) -> Iterator[Finding]:
     kind = site.reference.kind
     module = site.receiver if kind in ("read", "write") else None
     if not isinstance(module, Module) or not lacks_name(site, module, site.name):
@@ -49,7 +49,9 @@ def missing_module_attribute(site: Site) -> Iterator[Problem]:
     if kind == "write":
         message += ", so setting it changes nothing there"
     severity: Severity = "warning" if kind == "write" and not had else "error"
-    yield site.problem(severity, "missing-module-attribute", site.name, message, *filter(None, [module.path]))
+    yield site.finding(
+        Rule.MISSING_MODULE_ATTRIBUTE, site.name, message, *filter(None, [module.path]), severity=severity
+    )
 
 
 def is_set_outside(site: Site, module: Module) -> bool:
@@ -62,7 +64,7 @@ def is_set_outside(site: Site, module: Module) -> bool:
     )
 
 
-def undefined_global(site: Site) -> Iterator[Problem]:
+def undefined_global(site: Site) -> Iterator[Finding]:
     """What ruff leaves open: names under `import *`, and the `__all__` of a package."""
     kind = site.reference.kind
     if kind not in ("name", "export"):
@@ -77,7 +79,7 @@ def undefined_global(site: Site) -> Iterator[Problem]:
             else 'is not defined, nor given by any "import *"'
         )
         homes = [star.path for star in stars if isinstance(star, Module) and star.path]
-        yield site.problem("error", "undefined-name", site.name, f'"{site.name}" {where}', site.path, *homes)
+        yield site.finding(Rule.UNDEFINED_NAME, site.name, f'"{site.name}" {where}', site.path, *homes)
 
 
 def lacks_name(site: Site, module: Module, name: str) -> bool:

@@ -2,30 +2,29 @@
 
 from collections.abc import Iterator
 
-from stack.checks.findings import Severity
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.calls import is_replaced
 from stack.checks.python.rules.site import Site
 from stack.checks.python.values import ClassId, Coroutine, External, Functions, Receiver
 from stack.languages.python.facts import CALL, UNKNOWN, Binding, Function
 from stack.languages.python.layout import is_side_file
+from stack.rules import Rule, Severity
 
-_RULE = "changed-nature"
 _AWAITABLE = ("Await", "Future", "Coroutine", "Task", "Deferred")
 _PLAIN_VALUES = {
     f"builtins.{name}.{CALL}" for name in ("bool", "bytes", "dict", "float", "int", "list", "str")
 }
 
 
-def changed_result(site: Site) -> Iterator[Problem]:
+def changed_result(site: Site) -> Iterator[Finding]:
     """Sync and async, and the length of a returned tuple."""
     arguments = site.reference.arguments
     if site.reference.kind == "read" and isinstance(coroutine := site.receiver, Coroutine):
         if site.name not in ("close", "send", "throw") and not site.name.startswith("cr_"):
             name = coroutine.of.options[0].name
             message = f'{name}() is async, and "{site.name}" is taken from its result without await'
-            yield site.problem("error", _RULE, name, message, coroutine.of.path)
+            yield site.finding(Rule.CHANGED_NATURE, name, message, coroutine.of.path)
         return
     if (
         site.reference.kind != "call"
@@ -43,7 +42,9 @@ def changed_result(site: Site) -> Iterator[Problem]:
         and all(_complaint(site, other, called) for other in others)
         and not is_replaced(site)
     ):
-        yield site.problem(found[0], _RULE, called.options[0].name, found[1], called.path)
+        yield site.finding(
+            Rule.CHANGED_NATURE, called.options[0].name, found[1], called.path, severity=found[0]
+        )
 
 
 def _is_async(site: Site) -> bool:
@@ -127,7 +128,7 @@ def _is_property(function: Function) -> bool:
     return any(chain[-1] in ("property", "cached_property") for chain in function.decorators)
 
 
-def changed_member(site: Site) -> Iterator[Problem]:
+def changed_member(site: Site) -> Iterator[Finding]:
     """Method and property, and what can no longer be set."""
     reference = site.reference
     is_relevant = reference.kind in ("call", "write") or (reference.kind == "read" and reference.is_tested)
@@ -153,17 +154,23 @@ def changed_member(site: Site) -> Iterator[Problem]:
     if reference.kind == "write" or not any(site.name in classes.read(each).attributes for each in family):
         # Tests give a mock the annotation of the class that it stands in for.
         may_be_mock = receiver.known == "annotation" and is_side_file(site.path)
-        yield site.problem("warning" if may_be_mock else found[0], _RULE, site.name, found[1], holder.path)
+        yield site.finding(
+            Rule.CHANGED_NATURE,
+            site.name,
+            found[1],
+            holder.path,
+            severity="warning" if may_be_mock else found[0],
+        )
 
 
-def _now_a_value(site: Site, receiver: Receiver) -> Iterator[Problem]:
+def _now_a_value(site: Site, receiver: Receiver) -> Iterator[Finding]:
     """An attribute may hold a function, so this is only a warning."""
     classes = site.tree.classes
     for owner in (each for each in classes.order(receiver.of) if isinstance(each, ClassId)):
         held = classes.read(owner).attributes.get(site.name)
         if held == [UNKNOWN] and site.history.previous and any(_was(site, owner)):
             message = f"{owner.name}.{site.name} is no longer a method, and is called"
-            yield site.problem("warning", _RULE, site.name, message, owner.path)
+            yield site.finding(Rule.CHANGED_NATURE, site.name, message, owner.path, severity="warning")
 
 
 def _holder(tree: Resolver, receiver: Receiver, name: str) -> ClassId | None:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from stack.checks.findings import Severity
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.rules.calls import function_callee
 from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import mismatches, takes_all_that
 from stack.checks.python.values import ClassId, Functions, Receiver
 from stack.languages.python.facts import Class, Function, Reference, Signature
+from stack.rules import Rule, Severity
 
 _FILES_READ = 15
 _PLAIN = ("property", "abstractmethod", "override", "classmethod", "staticmethod")
 
 
-def override(site: Site) -> Iterator[Problem]:
+def override(site: Site) -> Iterator[Finding]:
     which = ClassId(site.path, site.reference.chain[0][1:])
     bases = site.tree.classes.family(which)[1:]
     if holder := next((each for each in bases if site.name in site.tree.classes.read(each).names), None):
@@ -41,7 +41,7 @@ def _nature(read: Class | None, name: str) -> tuple[str, int] | None:
     )
 
 
-def _other_nature(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+def _other_nature(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Finding]:
     """An override that is still what its base's method used to be."""
     own, inherited = (_nature(site.tree.classes.read(each), site.name) for each in (which, holder))
     if not own or not inherited or (own[0] == inherited[0] and not 0 != own[1] != inherited[1] != 0):
@@ -60,10 +60,12 @@ def _other_nature(site: Site, which: ClassId, holder: ClassId, bases: Sequence[C
     else:
         message = f"{full} is {own[0]}, and {holder.name}'s has become {inherited[0]}"
         fails = any(call.result == "awaited" or own[0] == "a property" for call in calls)
-    yield site.problem("error" if fails else "warning", "changed-nature", site.name, message, holder.path)
+    yield site.finding(
+        Rule.CHANGED_NATURE, site.name, message, holder.path, severity="error" if fails else "warning"
+    )
 
 
-def _misfit(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+def _misfit(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId]) -> Iterator[Finding]:
     own, inherited = _signature(site, which), _signature(site, holder)
     if (
         own is None
@@ -85,7 +87,7 @@ def _misfit(site: Site, which: ClassId, holder: ClassId, bases: Sequence[ClassId
             if is_sure:
                 break
     if worst:
-        yield site.problem(worst[0], "override-signature", site.name, worst[1], holder.path)
+        yield site.finding(Rule.OVERRIDE_SIGNATURE, site.name, worst[1], holder.path, severity=worst[0])
 
 
 def _calls(
@@ -124,7 +126,7 @@ def _is_inherited(site: Site, which: ClassId, owner: ClassId, scope: str) -> boo
     )
 
 
-def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Problem]:
+def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Finding]:
     snapshot = site.tree.snapshot
     if any(snapshot.mentions(each.path, f".{site.name}") for each in bases if each.path != site.path):
         return
@@ -139,7 +141,7 @@ def _orphan(site: Site, which: ClassId, bases: Sequence[ClassId]) -> Iterator[Pr
     )
     if owner and not is_used_by_base and _was_an_override(site, which):
         message = f'{which.name}.{site.name} overrides nothing: {owner.name} no longer has "{site.name}"'
-        yield site.problem("warning", "orphaned-override", site.name, message, owner.path)
+        yield site.finding(Rule.ORPHANED_OVERRIDE, site.name, message, owner.path)
 
 
 def _was_an_override(site: Site, which: ClassId) -> bool:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.definitions import definitions, flag_homes
 from stack.checks.python.rules.module_names import lacks_name
 from stack.checks.python.rules.site import Site
 from stack.checks.python.rules.vanished import is_unresolved
 from stack.checks.python.values import Receiver
 from stack.languages.python.layout import Module
+from stack.rules import Rule
 
-_RULE = "stale-name"
 
-
-def stale_name(site: Site) -> Iterator[Problem]:
+def stale_name(site: Site) -> Iterator[Finding]:
     kind = site.reference.kind
     if kind not in ("write", "probe"):
         return
@@ -30,8 +29,8 @@ def stale_name(site: Site) -> Iterator[Problem]:
         lost = _lost_everywhere(site) if is_unresolved(site) else None
     if lost:
         effect = "setting it does nothing there" if kind == "write" else "asking for it always finds nothing"
-        yield site.problem(
-            "warning", _RULE, site.name, f'{lost[0]} no longer has "{site.name}", so {effect}', lost[1]
+        yield site.finding(
+            Rule.STALE_NAME, site.name, f'{lost[0]} no longer has "{site.name}", so {effect}', lost[1]
         )
 
 

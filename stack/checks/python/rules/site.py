@@ -1,13 +1,13 @@
 """What a rule is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from stack.checks.findings import Severity
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.values import Value
 from stack.languages.python.facts import Reference
+from stack.rules import Rule, Severity
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,9 @@ class Site:
         chain = self.reference.chain
         return self.tree.value(self.path, chain[:-1]) if chain[1:] else None
 
-    def problem(self, severity: Severity, rule: str, symbol: str, message: str, *homes: str) -> Problem:
+    def finding(
+        self, rule: Rule, symbol: str, message: str, *homes: str, severity: Severity | None = None
+    ) -> Finding:
         """Its line is filled in later: one reference stands for all its repeats in a scope."""
-        return Problem(
-            severity, rule, self.path, 0, symbol, message, self.reference.scope, homes, self.reference.chain
-        )
+        finding = Finding.of(rule, self.path, 0, symbol, message, self.reference.scope, severity)
+        return replace(finding, homes=homes, chain=self.reference.chain)

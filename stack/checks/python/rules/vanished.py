@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from stack.checks.problems import Problem
+from stack.checks.findings import Finding
 from stack.checks.python.definitions import Home, definitions, flag_homes
 from stack.checks.python.resolver import matches_pattern
 from stack.checks.python.rules.site import Site
@@ -14,11 +14,12 @@ from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Container, Coroutine, External, Receiver
 from stack.languages.python.layout import Module, is_side_file
 from stack.languages.python.words import has_line, line_pattern
+from stack.rules import Rule
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 
 
-def vanished_attribute(site: Site) -> Iterator[Problem]:
+def vanished_attribute(site: Site) -> Iterator[Finding]:
     name, history = site.name, site.history
     if name in history.kept or not is_unresolved(site):
         return
@@ -36,7 +37,9 @@ def vanished_attribute(site: Site) -> Iterator[Problem]:
         first = min(before, key=lambda found: (is_side_file(found.path), not found.owner))
         message = f'nothing defines "{name}" any more; {source} had it in {first.owner or first.path}'
         homes = dict.fromkeys(found.path for found in (first, *before))
-        yield site.problem("warning" if in_base else "error", "vanished-attribute", name, message, *homes)
+        yield site.finding(
+            Rule.VANISHED_ATTRIBUTE, name, message, *homes, severity="warning" if in_base else "error"
+        )
 
 
 def _earlier_definitions(site: Site) -> tuple[str, list[Home]]:

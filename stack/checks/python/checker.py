@@ -1,0 +1,228 @@
+"""Checking the Python files of a stack, against its base and the previous stack."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from stack.checks.columns import with_columns
+from stack.checks.findings import Finding
+from stack.checks.language import Checked, Lines, Scope, Trial, line_numbers
+from stack.checks.python.culprits import Culprits
+from stack.checks.python.definitions import members
+from stack.checks.python.history import History
+from stack.checks.python.judge import judge
+from stack.checks.python.library import Library
+from stack.checks.python.lint import Linter
+from stack.checks.python.lost import lost_definitions
+from stack.checks.python.removals import explain_removals
+from stack.checks.python.resolver import Resolver
+from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.suspects import Impact, changed_subclasses, find_impact, select, spread
+from stack.checks.python.tree_check import TreeCheck, is_checked, moved
+from stack.checks.python.trials import new_in_references, new_within_files
+from stack.checks.python.upstream_checks import added_checks
+from stack.compare.upstream import between
+from stack.git.diffs import Change
+from stack.git.file_log import Touch, touches_of
+from stack.git.history import first_parent_commits
+from stack.git.objects import Oid
+from stack.git.remotes import prefetch
+from stack.languages.known import read_source
+from stack.languages.python.layout import SUFFIXES
+from stack.manifest.checks import CheckSettings
+from stack.rules import Rule
+
+
+class PythonChecker:
+    """Checks any number of tips on one base, and shares what it has read between them."""
+
+    def __init__(
+        self, library: Library, base: Oid, previous: tuple[Oid, Oid] | None, settings: CheckSettings
+    ) -> None:
+        self._library, self._repo = library, library.repo
+        self._base_commit, self._previous_range, self._settings = base, previous, settings
+        self._linter = Linter(library.repo, library.cache)
+        # Of the tip that was checked last. Repairs are learned from these.
+        self.tree_check: TreeCheck | None = None
+        self.picks: dict[Oid, list[Touch]] = {}
+
+    def covers(self, path: str) -> bool:
+        return path.endswith(".py")
+
+    def check(self, tip: Oid, changed: Sequence[Change], scope: Scope) -> Checked:
+        base, tree = self._base, self._base.at(tip)
+        snapshot = tree.snapshot
+        old_paths = {change.path: change.old_path for change in changed if change.old and change.new}
+        asked = [change for change in changed if scope.covers(change.path)]
+        touched = [change.path for change in asked if change.new]
+        impact, paths = self._reach(tree, asked, scope)
+
+        self._library.progress("Following references", 0, 0)
+        commits = first_parent_commits(self._repo, self._base_commit, tip)
+        self.picks = touches_of(self._repo, commits, lines=False)
+        self.tree_check = tree_check = TreeCheck(tree, self._history(snapshot, touched, impact), self._linter)
+        found = tree_check.file_findings(touched)
+        unread = [finding for finding in found if finding.rule is Rule.NOT_CHECKED]
+        found = [finding for finding in found if finding not in unread and self._is_news(finding, old_paths)]
+        snapshot.unread.clear()
+        found += self._broken_references(tree_check, paths, impact, scope)
+        unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched)))
+
+        self._library.progress("Comparing with the base", 0, 0)
+        found = _on_lines(filter(scope.wanted, found), scope.lines or {}, snapshot)
+        found = tree_check.beyond(tree_check.of(base), found, old_paths) + unread
+        found.sort(key=lambda finding: (finding.path, finding.line))
+        findings = list(with_columns(self._explained(tree_check, found), snapshot.read))
+        if not (self._previous and scope.is_whole):
+            return Checked(findings, paths)
+        old_base = self._previous_base.snapshot
+        reported = {finding.symbol for finding in found}
+        findings += lost_definitions(old_base, self._previous.snapshot, snapshot, reported)
+        return Checked(findings, paths, added_checks(old_base, base.snapshot, touched))
+
+    def new_findings(self, trial: Trial) -> list[Finding]:
+        found = new_within_files(self._repo, self._linter, trial)
+        if trial.lines is not None and not any(map(self.covers, trial.lines)):
+            return found
+        if self.tree_check and self.tree_check.snapshot.commit == trial.after.tree:
+            return found + new_in_references(self.tree_check.tree, self.tree_check.history, trial)
+        return found + new_in_references(self._base, None, trial)
+
+    def is_repaired(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
+        before = self.tree_check
+        assert before and before.snapshot.commit == tip
+        after = before.of(before.tree.edited(findings[0].path, text))
+        ended = len(before.findings_like(findings)) - len(after.findings_like(findings))
+        return ended >= len(findings)
+
+    def _reach(self, tree: Resolver, changed: Sequence[Change], scope: Scope) -> tuple[Impact, list[str]]:
+        """What the changes could break, and the files to look at for that."""
+        old, new = self._base.snapshot, tree.snapshot
+        sources = [change.path for change in changed if change.new and change.path in new.sources]
+        replaced = [change.old_path for change in changed if change.old_path in old.sources]
+        blobs = [new.sources[path] for path in sources] + [old.sources[path] for path in replaced]
+        self._library.load_uses(blobs)
+        impact = find_impact(self._base, tree, replaced)
+        reached = spread(impact, self._base, new) if scope.paths is None else scope.paths
+        paths = [path for path in sorted({*sources, *reached}) if is_checked(new, path)]
+        self._library.load_uses(new.sources[path] for path in paths)
+        return impact, paths
+
+    def _history(self, tip: Snapshot, touched: Sequence[str], impact: Impact) -> History:
+        kept: set[str] = set()
+        for path in touched:
+            if path in tip.sources:
+                kept.update(members(tip.outline(path)))
+        previous_base = self._previous_range[0] if self._previous_range else None
+        drafts = _drafts(self.picks.values(), tip)
+        return History(self._base, self._previous, previous_base, drafts, impact.removed_members, kept)
+
+    def _broken_references(
+        self, tree_check: TreeCheck, paths: Sequence[str], impact: Impact, scope: Scope
+    ) -> list[Finding]:
+        suspects = list(select(tree_check.snapshot, self._base.snapshot, paths, impact.words()))
+        if scope.paths is None:
+            suspects += changed_subclasses(impact, tree_check.tree)
+        distinct = {(suspect.path, suspect.reference): suspect for suspect in suspects}
+        return judge(tree_check.tree, tree_check.history, distinct.values())
+
+    def _is_news(self, finding: Finding, old_paths: Mapping[str, str]) -> bool:
+        """An unused import is worth a note only if the file used to need it."""
+        if finding.rule is not Rule.UNUSED_IMPORT:
+            return True
+        path = old_paths.get(finding.path, finding.path)
+        if path.endswith("__init__.py"):
+            return False
+        earlier = (tree.snapshot.read(path) for tree in (self._base, self._previous) if tree)
+        return any(read_source(path, text).uses(finding.symbol) for text in earlier)
+
+    def _explained(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> list[Finding]:
+        """Each with its pick, its cause, and whether the previous stack had it."""
+        self._library.progress("Tracing causes", 0, 0)
+        by_pick = {tree_check.snapshot.commit: tree_check}
+
+        def tree_check_at(pick: Oid) -> TreeCheck:
+            if pick not in by_pick:
+                by_pick[pick] = tree_check.of(tree_check.tree.at(pick))
+            return by_pick[pick]
+
+        culprits = Culprits(tree_check, self.picks, tree_check_at).find(findings)
+        with_causes = explain_removals(tree_check, findings)
+        new = Counter(self._not_in_previous(tree_check, findings))
+        explained = []
+        for finding in findings:
+            explained.append(
+                replace(with_causes[finding], commit=culprits[finding], inherited=new[finding] <= 0)
+            )
+            new[finding] -= 1
+        return explained
+
+    def _not_in_previous(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> Sequence[Finding]:
+        if not self._previous or not findings:
+            return findings
+        previous = TreeCheck(self._previous, History(self._previous_base), self._linter)
+        old_paths = {}
+        if any(_may_have_moved(finding, previous.snapshot, tree_check.snapshot) for finding in findings):
+            old_paths = between(self._repo, previous.snapshot.commit, tree_check.snapshot.commit).former_paths
+        theirs = previous.findings_like(moved(findings, old_paths))
+        unread = [finding for finding in theirs if finding.rule is Rule.NOT_CHECKED]
+        theirs = [finding for finding in theirs if finding not in unread]
+        # What the previous base had was upstream's, and excuses no further one of the fork's.
+        theirs = previous.beyond(previous.of(self._previous_base), theirs, {})
+        return tree_check.without(findings, previous, theirs + unread, old_paths)
+
+    @cached_property
+    def _base(self) -> Resolver:
+        base = self._listed(self._base_commit)
+        # The base's blobs come first, so that searches of them are cached whatever the tip.
+        self._library.texts.cover(base.snapshot.sources.values())
+        return base
+
+    @cached_property
+    def _previous(self) -> Resolver | None:
+        return self._listed(self._previous_range[1]) if self._previous_range else None
+
+    @cached_property
+    def _previous_base(self) -> Resolver:
+        assert self._previous and self._previous_range
+        return self._previous.at(self._previous_range[0])
+
+    def _listed(self, commit: Oid) -> Resolver:
+        roots = [root.folder for root in self._settings.roots]
+        snapshot = Snapshot(self._library, commit, self._repo.files(commit), roots)
+        prefetch(self._repo, commit, snapshot.sources.values(), SUFFIXES)
+        return Resolver(snapshot, self._settings.decorators)
+
+
+def _on_lines(findings: Iterable[Finding], lines: Lines, snapshot: Snapshot) -> list[Finding]:
+    numbers = {path: line_numbers(snapshot.read(path), texts) for path, texts in lines.items()}
+    kept = []
+    for finding in findings:
+        if (
+            finding.path not in numbers
+            or finding.line in numbers[finding.path]
+            or finding.rule is Rule.SYNTAX
+        ):
+            kept.append(finding)
+    return kept
+
+
+def _drafts(picks: Iterable[Sequence[Touch]], tip: Snapshot) -> list[tuple[str, Oid]]:
+    """The versions of Python files that a pick made and a later pick replaced."""
+    drafts = []
+    for touches in picks:
+        for touch in touches:
+            is_source = touch.path.endswith(SUFFIXES) and touch.status in "AM"
+            if is_source and touch.new_blob != tip.sources.get(touch.path):
+                drafts.append((touch.path, touch.new_blob))
+    return drafts
+
+
+def _may_have_moved(finding: Finding, previous: Snapshot, tip: Snapshot) -> bool:
+    """Whether the previous stack may have had it in another file. Finding a release's renames is slow."""
+    if finding.path in previous.files:
+        return False
+    word = finding.symbol.rpartition(".")[2]
+    is_spelt = word.isidentifier() and word in finding.chain
+    return not is_spelt or any(path not in tip.files for path in previous.mentioning(word))
