@@ -15,14 +15,13 @@ def without_artifacts(repo: Repo, folder: Path, shown: Oid, tree: Oid) -> Oid:
     """`tree` was read from a checkout of `shown`. Files that nobody edited get their entries back."""
     unedited = {}
     for change in changes(repo, shown, tree):
-        if change.old and change.new:
-            paths = _sharing_a_file(repo, folder, shown, change.path)
-            entries = {path: entry for path in paths if (entry := repo.entry(shown, path))}
-            if any(
-                entry.mode == change.new.mode and _is_as_checked_out(repo, folder, path, entry)
-                for path, entry in entries.items()
-            ):
+        if not (change.old and change.new):
+            continue
+        for path in _sharing_a_file(repo, folder, shown, change.path):
+            entry = repo.entry(shown, path)
+            if entry and entry.mode == change.new.mode and _is_as_checked_out(repo, folder, path, entry):
                 unedited[change.path] = change.old
+                break
     return repo.edit_tree(tree, unedited) if unedited else tree
 
 
@@ -36,16 +35,16 @@ def require_distinct_files(repo: Repo, folder: Path, tree: Oid, paths: list[str]
 
 
 def _sharing_a_file(repo: Repo, folder: Path, tree: Oid, path: str) -> list[str]:
-    """The path, and the others of the tree that this disk takes for the same name."""
+    """The path, and the other paths of the tree that this disk takes for the same name."""
     spellings = {"": Entry(FOLDER, tree)}
     for part in map(_folded, path.split("/")):
-        spellings = {
-            os.path.join(above, name): entry
-            for above, parent in spellings.items()
-            if parent.mode == FOLDER
-            for name, entry in repo.tree(parent.oid).items()
-            if _folded(name) == part
-        }
+        parents, spellings = spellings, {}
+        for parent_path, parent in parents.items():
+            if parent.mode != FOLDER:
+                continue
+            for name, entry in repo.tree(parent.oid).items():
+                if _folded(name) == part:
+                    spellings[os.path.join(parent_path, name)] = entry
     others = (other for other in spellings if other != path and _is_same_file(folder / path, folder / other))
     return sorted([path, *others])
 
@@ -64,6 +63,6 @@ def _is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> boo
     if not entry.is_file or file.is_symlink() or not file.is_file():
         return False
     content = file.read_bytes()
-    return content == repo.read(entry.oid) or content == Git(folder).run(
-        "cat-file", "--filters", f"--path={path}", entry.oid
-    )
+    if content == repo.read(entry.oid):
+        return True
+    return content == Git(folder).run("cat-file", "--filters", f"--path={path}", entry.oid)

@@ -30,15 +30,16 @@ def checkouts_of(repo: Repo, ref: str) -> list[Path]:
 
 
 def switch(repo: Repo, branch: str) -> Path:
-    """In the repository's own folder. Edits there would come along, and be taken for the branch's."""
+    """Switch the repository's own folder. Edits are refused, since they would pass for the branch's."""
     if repo.git.line("rev-parse", "--is-inside-work-tree") != "true":
         add = shlex.join(["git", "-C", str(repo.path), "worktree", "add", str(Path.cwd() / "edit"), branch])
         raise Refused(f"{repo.path} has no work tree", f"make one: {add}")
     has_files = git_path(repo.path, "index").exists()
     if has_files and _has_edits(repo.path):
         raise Refused(f"{repo.path} has uncommitted changes", "commit or stash them, and run this again")
-    now, wanted = repo.find("HEAD") if has_files else None, repo.find(BRANCHES + branch)
-    if wanted and (files := in_the_way(repo, repo.path, now or repo.empty_tree, wanted)):
+    head = repo.find("HEAD") if has_files else None
+    wanted = repo.find(BRANCHES + branch)
+    if wanted and (files := in_the_way(repo, repo.path, head or repo.empty_tree, wanted)):
         raise Refused(
             f"{branch} would overwrite {some(files)} in {repo.path}, which git does not track",
             "move that away, and run this again",
@@ -50,47 +51,58 @@ def switch(repo: Repo, branch: str) -> Path:
 def checkouts_to_update(repo: Repo, change: RefChange, soft: bool = False) -> list[Path]:
     """The work trees that must follow a branch. If one cannot without loss, the move is refused.
 
-    None follows a `soft` move.
+    No work tree follows a `soft` move.
     """
     if change.old == change.new or not change.ref.startswith(BRANCHES):
         return []
     branch = change.ref.removeprefix(BRANCHES)
-    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
-        if any(
-            os.fsdecode(file.read_bytes()).strip() == change.ref for file in repo.common_dir.glob(pattern)
-        ):
-            raise Refused(f"{branch} is in the middle of a git rebase", "finish or abort the rebase first")
+    if _is_being_rebased(repo, change.ref):
+        raise Refused(f"{branch} is in the middle of a git rebase", "finish or abort the rebase first")
     following = []
     for folder in checkouts_of(repo, change.ref):
-        git, detach = Git(folder), f"git -C {shlex.quote(str(folder))} switch --detach"
         if change.new is None:
-            raise Refused(f"{branch} would be deleted, but it is checked out in {folder}", detach)
-        old, new = (
-            repo.commit(change.old).tree if change.old else repo.empty_tree,
-            repo.commit(change.new).tree,
-        )
-        if soft or old == new or git.holds("diff-index", "--cached", "--quiet", new):
+            raise Refused(
+                f"{branch} would be deleted, but it is checked out in {folder}", _detach_command(folder)
+            )
+        old = repo.commit(change.old).tree if change.old else repo.empty_tree
+        new = repo.commit(change.new).tree
+        if soft or old == new or Git(folder).holds("diff-index", "--cached", "--quiet", new):
             continue
-        if _has_unstaged(repo, folder, old, new):
-            following.append(folder)
-            continue
-        if _has_edits(folder):
-            raise Refused(
-                f"{branch} is checked out in {folder}, which has uncommitted changes",
-                f"commit or stash them, or leave the branch: {detach}",
-            )
-        if files := in_the_way(repo, folder, old, new):
-            raise Refused(
-                f"{branch} is checked out in {folder}, where untracked files are in the way: {some(files)}",
-                f"move them, or leave the branch: {detach}",
-            )
-        if not can_update(folder, old, new):
-            raise Refused(
-                f"{branch} is checked out in {folder}, where untracked files or another git are in the way",
-                f"move them, or leave the branch: {detach}",
-            )
+        if not _edits_are_the_change(repo, folder, old, new):
+            _require_safe_update(repo, folder, branch, old, new)
         following.append(folder)
     return following
+
+
+def _is_being_rebased(repo: Repo, ref: str) -> bool:
+    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+        for file in repo.common_dir.glob(pattern):
+            if os.fsdecode(file.read_bytes()).strip() == ref:
+                return True
+    return False
+
+
+def _require_safe_update(repo: Repo, folder: Path, branch: str, old: Oid, new: Oid) -> None:
+    detach = _detach_command(folder)
+    if _has_edits(folder):
+        raise Refused(
+            f"{branch} is checked out in {folder}, which has uncommitted changes",
+            f"commit or stash them, or leave the branch: {detach}",
+        )
+    if files := in_the_way(repo, folder, old, new):
+        raise Refused(
+            f"{branch} is checked out in {folder}, where untracked files are in the way: {some(files)}",
+            f"move them, or leave the branch: {detach}",
+        )
+    if not can_update(folder, old, new):
+        raise Refused(
+            f"{branch} is checked out in {folder}, where untracked files or another git are in the way",
+            f"move them, or leave the branch: {detach}",
+        )
+
+
+def _detach_command(folder: Path) -> str:
+    return f"git -C {shlex.quote(str(folder))} switch --detach"
 
 
 def _has_edits(folder: Path) -> bool:
@@ -99,31 +111,35 @@ def _has_edits(folder: Path) -> bool:
 
 
 def in_the_way(repo: Repo, folder: Path, old: Oid, new: Oid) -> list[str]:
-    """The untracked files that checking out `new` would destroy. Git spares no ignored ones."""
+    """The untracked files that checking out `new` would destroy. Git does not spare ignored files."""
     found = many_changes(repo, old, new)
     tracked = {change.path.casefold() for change in found if change.old and change.old.mode != SUBMODULE}
     blocking: list[Path] = []
     for change in found:
-        path = folder / change.path
-        if change.new is None or change.path.casefold() in tracked:
-            continue
-        blocking += [folder / above for above in Path(change.path).parents if _is_no_folder(folder / above)]
-        if _is_no_folder(path):
-            if not (path.is_file() and path.read_bytes() == repo.content(change.new)):
-                blocking.append(path)
-        elif change.new.mode != SUBMODULE:
-            blocking += filter(_is_no_folder, path.rglob("*"))
+        if change.new and change.path.casefold() not in tracked:
+            blocking += _blocking_files(repo, folder, change.path, change.new)
     names = {str(path.relative_to(folder)) for path in blocking}
     return sorted(name for name in names if name.casefold() not in tracked)
 
 
-def _is_no_folder(path: Path) -> bool:
-    """Whether there is a file or a link."""
+def _blocking_files(repo: Repo, folder: Path, name: str, entry: Entry) -> list[Path]:
+    """The files on disk that have to go before `entry` can be written at `name`."""
+    path = folder / name
+    blocking = [folder / above for above in Path(name).parents if _is_file_or_link(folder / above)]
+    if _is_file_or_link(path):
+        if not (path.is_file() and path.read_bytes() == repo.content(entry)):
+            blocking.append(path)
+    elif entry.mode != SUBMODULE:
+        blocking += filter(_is_file_or_link, path.rglob("*"))
+    return blocking
+
+
+def _is_file_or_link(path: Path) -> bool:
     return path.is_symlink() or (path.exists() and not path.is_dir())
 
 
 def moved_submodules(folder: Path) -> list[str]:
-    """Those that are checked out at another commit than the index has."""
+    """The submodules that are checked out at another commit than the index has."""
     if not (folder / ".gitmodules").is_file():
         return []
     listing = Git(folder).run("diff-files", "-0", "-z", "--diff-filter=M", "--ignore-submodules=dirty")
@@ -137,7 +153,9 @@ def ignored_files(folder: Path) -> list[str]:
     listing = Git(folder).run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     paths = [Path(name) for name in os.fsdecode(listing).split("\0") if name]
     # Git also lists a folder that is not ignored itself, and holds only ignored files.
-    parents = {parent for path in paths for parent in path.parents}
+    parents: set[Path] = set()
+    for path in paths:
+        parents.update(path.parents)
     return [str(path) for path in paths if path not in parents and not _is_disposable(folder / path)]
 
 
@@ -151,7 +169,7 @@ def can_update(folder: Path, old: Oid, new: Oid) -> bool:
     return not git.attempt("read-tree", "--dry-run", "-m", "-u", old, new).returncode
 
 
-def _has_unstaged(repo: Repo, folder: Path, old: Oid, new: Oid) -> bool:
+def _edits_are_the_change(repo: Repo, folder: Path, old: Oid, new: Oid) -> bool:
     """Whether the edits in a work tree are the very change from `old` to `new`, as after a fixup."""
     git = Git(folder)
     if git.holds("diff-files", "--quiet") or not git.holds("diff-index", "--cached", "--quiet", old):
@@ -163,7 +181,7 @@ def update_checkout(repo: Repo, folder: Path, change: RefChange, force: bool = F
     """Bring a work tree's index and files to where its branch now is."""
     new = change.new or repo.empty_tree
     old = change.old or repo.empty_tree
-    trees = ("--reset", new) if force or _has_unstaged(repo, folder, old, new) else ("-m", old, new)
+    trees = ("--reset", new) if force or _edits_are_the_change(repo, folder, old, new) else ("-m", old, new)
     run_guarded(repo, Git(folder), ("read-tree", "-u", *trees), [git_path(folder, "index.lock")])
 
 
@@ -182,13 +200,16 @@ def read_checkout(repo: Repo, folder: Path) -> tuple[Oid, Oid]:
 def stage_change(repo: Repo, folder: Path, old: Oid, new: Oid) -> None:
     """Stage the change from `old` to `new`, in the files where nothing is staged yet."""
     staged, _ = read_checkout(repo, folder)
-    entries = {c.path: c.new for c in changes(repo, old, new) if repo.entry(staged, c.path) == c.old}
+    entries = {}
+    for change in changes(repo, old, new):
+        if repo.entry(staged, change.path) == change.old:
+            entries[change.path] = change.new
     Git(folder).run("update-index", "-z", "--index-info", stdin=index_rows(repo, entries))
     Git(folder).attempt("update-index", "-q", "--refresh")
 
 
 def index_rows(repo: Repo, entries: Mapping[str, Entry | None]) -> bytes:
-    """For `update-index -z --index-info`."""
+    """The input of `update-index -z --index-info`."""
     gone = Entry("0", Oid("0" * repo.oid_length))
     rows = ("{} {}\t{}\0".format(*(entry or gone), path) for path, entry in entries.items())
     return os.fsencode("".join(rows))
@@ -202,10 +223,14 @@ def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> O
         # Git compares the index's own time with its entries' to notice very recent edits.
         shutil.copy2(index, copy)
     env = {"GIT_INDEX_FILE": str(copy)}
-    where = () if index else (f"--git-dir={repo.common_dir}", "--work-tree=.")
-    git, plain = Git(folder), ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", *where)
-    behind = [f":(exclude,literal){path}" for path in moved_submodules(folder)] if index else []
-    git.run(*plain, "add", "--update", "--", *behind, env=env)
+    git = Git(folder)
+    plain = ["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]
+    excluded = []
+    if index:
+        excluded = [f":(exclude,literal){path}" for path in moved_submodules(folder)]
+    else:
+        plain += [f"--git-dir={repo.common_dir}", "--work-tree=."]
+    git.run(*plain, "add", "--update", "--", *excluded, env=env)
     if untracked:
         skip = [f"--exclude={pattern}" for pattern in LITTER]
         others = git.run(*plain, "ls-files", "-z", "--others", "--exclude-standard", *skip, env=env)

@@ -36,18 +36,21 @@ def read_state(folder: Path) -> WorktreeState | None:
 
 
 def staged_entries(folder: Path, tree: Oid) -> dict[str, Entry]:
-    """The files that the index holds otherwise than `tree` does, but for those in conflict."""
-    rows = os.fsdecode(
-        Git(folder).run("diff-index", "--cached", "-z", "--diff-filter=AMT", tree, "--")
-    ).split("\0")
-    headers = (row.split(" ") for row in rows[:-1:2])
-    return {path: Entry(fields[1], Oid(fields[3])) for fields, path in zip(headers, rows[1::2], strict=True)}
+    """The files in the index that differ from `tree`, except those in conflict."""
+    listing = Git(folder).run("diff-index", "--cached", "-z", "--diff-filter=AMT", tree, "--")
+    rows = os.fsdecode(listing).split("\0")
+    entries = {}
+    for header, path in zip(rows[:-1:2], rows[1::2], strict=True):
+        _, mode, _, oid, _ = header.split(" ")
+        entries[path] = Entry(mode, Oid(oid))
+    return entries
 
 
 def write_files(repo: Repo, folder: Path, entries: Mapping[str, Entry | None]) -> None:
     """Check out or delete files, leaving the index as it is."""
-    for path in (path for path, entry in entries.items() if entry is None):
-        (folder / path).unlink(missing_ok=True)
+    for path, entry in entries.items():
+        if entry is None:
+            (folder / path).unlink(missing_ok=True)
     index = repo.scratch / "files-index"
     index.unlink(missing_ok=True)
     git, env = Git(folder), {"GIT_INDEX_FILE": str(index)}
@@ -75,13 +78,15 @@ def show_conflict(
     reflog = git_path(folder, "logs/HEAD")
     reflog.parent.mkdir(exist_ok=True)
     reflog.write_bytes(b"")
-    # First, since what git ignores now may not be ignored afterwards.
+    # Clean before the checkout, which may change what git ignores.
     git.run(*PLAIN, "clean", "-fdq")
     git.run(*PLAIN, "read-tree", "--reset", "-u", merged)
     rows = []
     for path, sides in stages.items():
         rows.append(f"0 {'0' * repo.oid_length}\t{path}\0")
-        rows += [f"{side.mode} {side.oid} {n}\t{path}\0" for n, side in enumerate(sides, 1) if side]
+        for number, side in enumerate(sides, 1):
+            if side:
+                rows.append(f"{side.mode} {side.oid} {number}\t{path}\0")
     git.run(*PLAIN, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
     git.run(*PLAIN, "update-ref", "--no-deref", "CHERRY_PICK_HEAD", change.oid)
     (Path(git.line("rev-parse", "--absolute-git-dir")) / "MERGE_MSG").write_bytes(change.message)

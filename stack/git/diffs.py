@@ -27,20 +27,35 @@ class Delta(NamedTuple):
     new_end: int
 
 
+def hunk_delta(old_start: int, old_size: int, new_start: int, new_size: int) -> Delta:
+    """From the numbers of a hunk's header. They count from 1, but an empty side has the line before it."""
+    if old_size:
+        old_start -= 1
+    if new_size:
+        new_start -= 1
+    return Delta(old_start, old_start + old_size, new_start, new_start + new_size)
+
+
 def changes(repo: Repo, old: Oid, new: Oid) -> list[Change]:
     """The files that differ, without looking for renames. It starts no process, so it suits small changes."""
     found = []
     # No recursion: git's trees can be deeper than Python's stack.
     pending = _differing(repo, old, new, "")
     while pending:
-        path, sides = pending.pop()
-        folders = [side.oid if side and side.mode == FOLDER else None for side in sides]
-        files = [side if side and side.mode != FOLDER else None for side in sides]
-        if any(files):
-            found.append(Change(path, path, files[0], files[1]))
-        if any(folders):
-            pending += _differing(repo, folders[0], folders[1], f"{path}/")
+        path, before, after = pending.pop()
+        old_file, old_folder = _file_or_folder(before)
+        new_file, new_folder = _file_or_folder(after)
+        if old_file or new_file:
+            found.append(Change(path, path, old_file, new_file))
+        if old_folder or new_folder:
+            pending += _differing(repo, old_folder, new_folder, f"{path}/")
     return found
+
+
+def _file_or_folder(entry: Entry | None) -> tuple[Entry | None, Oid | None]:
+    if entry and entry.mode == FOLDER:
+        return None, entry.oid
+    return entry, None
 
 
 def changed_paths(repo: Repo, commit: Commit) -> frozenset[str]:
@@ -49,11 +64,12 @@ def changed_paths(repo: Repo, commit: Commit) -> frozenset[str]:
 
 def _differing(
     repo: Repo, old: Oid | None, new: Oid | None, prefix: str
-) -> list[tuple[str, tuple[Entry | None, Entry | None]]]:
+) -> list[tuple[str, Entry | None, Entry | None]]:
     """The entries of one folder that differ, last first."""
-    before, after = repo.tree(old) if old else {}, repo.tree(new) if new else {}
+    before = repo.tree(old) if old else {}
+    after = repo.tree(new) if new else {}
     names = sorted({name for name, _ in before.items() ^ after.items()}, reverse=True)
-    return [(prefix + name, (before.get(name), after.get(name))) for name in names]
+    return [(prefix + name, before.get(name), after.get(name)) for name in names]
 
 
 def changes_with_renames(repo: Repo, old: Oid, new: Oid) -> list[Change]:
@@ -72,14 +88,10 @@ def _from_git(repo: Repo, *args: str) -> list[Change]:
     for header in fields:
         old_mode, new_mode, old_oid, new_oid, status = header[1:].split(" ")
         old_path = next(fields)
-        found.append(
-            Change(
-                old_path,
-                next(fields) if status.startswith("R") else old_path,
-                None if status == "A" else Entry(old_mode, Oid(old_oid)),
-                None if status == "D" else Entry(new_mode, Oid(new_oid)),
-            )
-        )
+        path = next(fields) if status.startswith("R") else old_path
+        old = None if status == "A" else Entry(old_mode, Oid(old_oid))
+        new = None if status == "D" else Entry(new_mode, Oid(new_oid))
+        found.append(Change(old_path, path, old, new))
     return found
 
 
@@ -88,13 +100,9 @@ def deltas(old: bytes, new: bytes) -> list[Delta]:
     import pygit2
 
     patch = pygit2.Patch.create_from(old, new, context_lines=0, flag=pygit2.enums.DiffOption.FORCE_TEXT)
-    found = []
-    for hunk in patch.hunks:
-        # A side with no lines is numbered by the line before it.
-        old_start = hunk.old_start - bool(hunk.old_lines)
-        new_start = hunk.new_start - bool(hunk.new_lines)
-        found.append(Delta(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines))
-    return found
+    return [
+        hunk_delta(hunk.old_start, hunk.old_lines, hunk.new_start, hunk.new_lines) for hunk in patch.hunks
+    ]
 
 
 def unified(old: bytes, new: bytes, context: int = 3) -> bytes:

@@ -16,32 +16,33 @@ from stack.git.repo import Repo
 from stack.git.worktree import PLAIN, add_worktree, remove_worktree
 
 # From a linked work tree, these paths would lead somewhere else.
-_BESIDE_THE_FILES = re.compile(r"(?<!\S)(?=(?:\./)?\.git/|\.\./)")
+_PATH_OUTSIDE_THE_TREE = re.compile(r"(?<!\S)(?=(?:\./)?\.git/|\.\./)")
 
 
 class Drivers:
     def __init__(self, repo: Repo, config: Mapping[str, str]) -> None:
         self._repo = repo
         self._folder = Path(tempfile.mkdtemp(dir=repo.scratch)).resolve()
-        self._call = self._folder.with_suffix(".called")
+        self._call_marker = self._folder.with_suffix(".called")
         self._head: Oid | None = None
         self.stand_ins: tuple[str, ...] = ()
         self.real: tuple[str, ...] = ()
         for key, command in config.items():
             if re.fullmatch(r"merge\..+\.driver", key):
-                self.stand_ins += ("-c", f"{key}=: >{_quoted(self._call)}; exit 1")
-                anchored = f"{_quoted(repo.path)}/".join(_BESIDE_THE_FILES.split(command))
+                self.stand_ins += ("-c", f"{key}=: >{_quoted(self._call_marker)}; exit 1")
+                anchored = f"{_quoted(repo.path)}/".join(_PATH_OUTSIDE_THE_TREE.split(command))
                 # What a driver prints would land in the middle of merge-tree's answer.
                 self.real += ("-c", f"{key}=exec >&2; {anchored}")
 
     def were_called(self) -> bool:
         """Whether git ran a stand-in since this was last asked."""
-        called = self._call.exists()
-        self._call.unlink(missing_ok=True)
+        called = self._call_marker.exists()
+        self._call_marker.unlink(missing_ok=True)
         return called
 
     def checkout(self, tree: Oid) -> Git:
-        git, head = Git(self._folder), self._repo.write_internal_commit(tree, [])
+        git = Git(self._folder)
+        head = self._repo.write_internal_commit(tree, [])
         previous, self._head = self._head, head
         if previous is None:
             add_worktree(self._repo, self._folder, head)

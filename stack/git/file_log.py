@@ -10,9 +10,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import IO, NamedTuple, cast
 
-from stack.git.diffs import Delta
+from stack.git.diffs import Delta, hunk_delta
 from stack.git.objects import Commit, Oid
-from stack.git.process import failure, literal
+from stack.git.process import ending_in, failure, literal
 from stack.git.repo import Repo
 
 _FEW_PATHS = 50
@@ -20,7 +20,7 @@ _LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev"
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
 _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
-_GROUP = re.compile(rb"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_BLAME_GROUP = re.compile(rb"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
 
 
 class Rewrite(NamedTuple):
@@ -54,7 +54,7 @@ def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool 
     pairs = _first_parent_pairs(repo, old, new)
     if len(paths) <= _FEW_PATHS:
         return _diff_pairs(repo, pairs, sorted(paths), lines)
-    # Git holds every entry of every tree against every path, so it is asked about a few at a time.
+    # Git compares every entry of every tree with every path, so it is asked about a few paths at a time.
     wanted = set(paths)
     listed = [touch for touch in _diff_pairs(repo, pairs, (), lines=False) if _is_among(touch.path, wanted)]
     if not lines:
@@ -62,9 +62,9 @@ def touches(repo: Repo, old: Oid, new: Oid, paths: Collection[str], lines: bool 
     pair_of = {pair.split()[0].decode(): pair for pair in pairs.splitlines(keepends=True)}
     found: list[Touch] = []
     for start in range(0, len(listed), _FEW_PATHS):
-        batch = {(touch.commit, touch.path) for touch in listed[start : start + _FEW_PATHS]}
-        commits = dict.fromkeys(touch.commit for touch in listed[start : start + _FEW_PATHS])
-        diffs = _diff_pairs(repo, b"".join(map(pair_of.__getitem__, commits)), [p for _, p in batch], lines)
+        batch = dict.fromkeys((touch.commit, touch.path) for touch in listed[start : start + _FEW_PATHS])
+        batch_pairs = dict.fromkeys(pair_of[commit] for commit, _ in batch)
+        diffs = _diff_pairs(repo, b"".join(batch_pairs), [path for _, path in batch], lines)
         found += [touch for touch in diffs if (touch.commit, touch.path) in batch]
     return found
 
@@ -76,11 +76,9 @@ def _is_among(path: str, files_and_folders: Container[str]) -> bool:
 
 
 def status_log(repo: Repo, old: Oid, new: Oid, suffixes: Collection[str]) -> bytes:
-    """For `parse_log`: the same, with no lines, for all files of some kinds. Git lists these far sooner."""
-    return repo.git.run(
-        *(*_LISTING, "--", *(f"*{end}" for end in suffixes)),
-        stdin=_first_parent_pairs(repo, old, new),
-    )
+    """A log for `parse_log` of all files with these suffixes. It has no lines, so git lists it far sooner."""
+    pairs = _first_parent_pairs(repo, old, new)
+    return repo.git.run(*_LISTING, "--", *ending_in(suffixes), stdin=pairs)
 
 
 def _first_parent_pairs(repo: Repo, old: Oid, new: Oid) -> bytes:
@@ -98,7 +96,7 @@ def touches_of(repo: Repo, commits: Iterable[Commit], lines: bool = True) -> dic
 
 
 def commits_by_paths(repo: Repo, commits: Iterable[Oid]) -> dict[frozenset[str], list[Oid]]:
-    """The commits, less merges, under the set of files that each changes."""
+    """The commits, except merges, grouped by the set of files that they change."""
     listed = _diff_pairs(repo, "".join(f"{oid}\n" for oid in commits).encode(), (), lines=False)
     found: dict[frozenset[str], list[Oid]] = {}
     for commit, own in groupby(listed, lambda touch: touch.commit):
@@ -108,20 +106,15 @@ def commits_by_paths(repo: Repo, commits: Iterable[Oid]) -> dict[frozenset[str],
 
 def statuses(repo: Repo, old: Oid, new: Oid) -> dict[str, str]:
     """Git's letter for each file that differs between two commits."""
-    return {
-        touch.path: touch.status for touch in _diff_pairs(repo, f"{new} {old}\n".encode(), (), lines=False)
-    }
+    listed = _diff_pairs(repo, f"{new} {old}\n".encode(), (), lines=False)
+    return {touch.path: touch.status for touch in listed}
 
 
 def _diff_pairs(repo: Repo, pairs: bytes, paths: Sequence[str], lines: bool) -> list[Touch]:
     if not pairs:
         return []
-    log = repo.git.run(
-        *_LISTING,
-        *(("-p", "-U0", "--full-index") if lines else ()),
-        *("--", *literal(paths)),
-        stdin=pairs,
-    )
+    options = ("-p", "-U0", "--full-index") if lines else ()
+    log = repo.git.run(*_LISTING, *options, "--", *literal(paths), stdin=pairs)
     return list(parse_log(log, repo.oid_length))
 
 
@@ -156,61 +149,58 @@ def parse_rewrites(patch: bytes) -> list[Rewrite]:
     fields = _HUNK.split(b"\n" + patch)
     found = []
     for at in range(1, len(fields), 5):
-        old_start, old_size, new_start, new_size = (int(number or 1) for number in fields[at : at + 4])
+        numbers = [int(number or 1) for number in fields[at : at + 4]]
         lines = fields[at + 4].split(b"\n")
-        # A side with no lines is numbered by the line before it.
-        old_start -= bool(old_size)
-        new_start -= bool(new_size)
-        found.append(
-            Rewrite(
-                Delta(old_start, old_start + old_size, new_start, new_start + new_size),
-                [line[1:] for line in lines if line.startswith(b"-")],
-                [line[1:] for line in lines if line.startswith(b"+")],
-            )
-        )
+        removed = [line[1:] for line in lines if line.startswith(b"-")]
+        added = [line[1:] for line in lines if line.startswith(b"+")]
+        found.append(Rewrite(hunk_delta(*numbers), removed, added))
     return found
 
 
 def subjects(repo: Repo, old: Oid, new: Oid) -> dict[Oid, str]:
     """The subject of every commit in `old..new`, newest first."""
     rows = repo.git.run("rev-list", "--no-commit-header", "--format=%H %s", f"{old}..{new}")
-    listed = (row.partition(" ") for row in rows.decode("utf-8", "replace").split("\n") if row)
-    return {Oid(oid): subject for oid, _, subject in listed}
+    found = {}
+    for row in rows.decode("utf-8", "replace").split("\n"):
+        if row:
+            oid, _, subject = row.partition(" ")
+            found[Oid(oid)] = subject
+    return found
 
 
 def gained_lines(
     repo: Repo, old: Oid, new: Oid, wanted: Container[bytes], suffixes: Collection[str]
 ) -> dict[bytes, str]:
     """The wanted lines, stripped, that `new` has more of than `old`, each with a file that gained it."""
-    args = ("diff-tree", "-r", "-p", "-U0", "--no-renames", old, new, "--", *(f"*{end}" for end in suffixes))
+    args = ("diff-tree", "-r", "-p", "-U0", "--no-renames", old, new, "--", *ending_in(suffixes))
     balance: Counter[bytes] = Counter()
     places: dict[bytes, bytes] = {}
     header = b""
     # The diff of two releases can be large, so it is never held whole.
-    with tempfile.TemporaryFile() as complaints:
-        with repo.git.start(args, stderr=complaints) as process:
+    with tempfile.TemporaryFile() as stderr:
+        with repo.git.start(args, stderr=stderr) as process:
             for row in cast(IO[bytes], process.stdout):
                 line = row[1:].strip()
-                if line in wanted and row.startswith((b"+", b"-")):
-                    balance[line] += 1 if row.startswith(b"+") else -1
-                    if row.startswith(b"+"):
-                        places.setdefault(line, header)
+                is_wanted = line in wanted
+                if is_wanted and row.startswith(b"+"):
+                    balance[line] += 1
+                    places.setdefault(line, header)
+                elif is_wanted and row.startswith(b"-"):
+                    balance[line] -= 1
                 elif row.startswith(b"+++ "):
                     header = row
         if process.returncode:
-            complaints.seek(0)
-            raise failure(args, process.returncode, complaints.read())
+            stderr.seek(0)
+            raise failure(args, process.returncode, stderr.read())
     return {line: os.fsdecode(places[line].partition(b"b/")[2].rstrip(b'"\t\n')) for line in +balance}
 
 
 def blame(repo: Repo, base: Oid, tip: Oid, path: str) -> dict[int, Oid]:
     """The last commit of `base..tip` to change each line of the file at `tip`. Others get an older commit."""
-    done = repo.git.attempt(
-        *("blame", "--incremental", "--first-parent", "--no-textconv", "--no-ignore-revs-file"),
-        *(f"{base}..{tip}", "--", path),
-    )
-    return {
-        line: Oid(commit.decode())
-        for commit, start, size in _GROUP.findall(done.stdout)
-        for line in range(int(start), int(start) + int(size))
-    }
+    options = ("--incremental", "--first-parent", "--no-textconv", "--no-ignore-revs-file")
+    done = repo.git.attempt("blame", *options, f"{base}..{tip}", "--", path)
+    commits = {}
+    for commit, start, size in _BLAME_GROUP.findall(done.stdout):
+        for line in range(int(start), int(start) + int(size)):
+            commits[line] = Oid(commit.decode())
+    return commits

@@ -23,18 +23,18 @@ _SECONDS_FOR_A_LIVE_LOCK = 0.3
 
 
 def run_guarded(repo: Repo, git: Git, args: Sequence[str], locks: Sequence[Path], stdin: bytes = b"") -> None:
-    # With its complaints going to a file and a process group of its own, git finishes even if we die.
-    with guarded_input(repo, stdin) as script, tempfile.TemporaryFile() as complaints:
+    # With its stderr going to a file and a process group of its own, git finishes even if we die.
+    with guarded_input(repo, stdin) as script, tempfile.TemporaryFile() as stderr:
         listed = _lock_list(repo)
         listed.write_bytes(b"\0".join(os.fsencode(lock) for lock in locks if not lock.exists()))
-        with git.start(args, stdin=script, stderr=complaints, own_group=True) as process:
+        with git.start(args, stdin=script, stderr=stderr, own_group=True) as process:
             code = process.wait()
         if code < 0:
             _clear_dead_locks(listed)
         listed.unlink(missing_ok=True)
         if code:
-            complaints.seek(0)
-            raise failure(args, code, complaints.read())
+            stderr.seek(0)
+            raise failure(args, code, stderr.read())
 
 
 @contextlib.contextmanager
@@ -83,8 +83,11 @@ def _lock_list(repo: Repo) -> Path:
 def _clear_dead_locks(listed: Path) -> None:
     if not listed.exists():
         return
-    locks = [Path(os.fsdecode(name)) for name in listed.read_bytes().split(b"\0") if name]
-    found = {lock: stamp for lock in locks if (stamp := _stamp(lock))}
+    found = {}
+    for name in listed.read_bytes().split(b"\0"):
+        lock = Path(os.fsdecode(name))
+        if name and (stamp := _stamp(lock)):
+            found[lock] = stamp
     if found:
         # Another git may have taken one since; it would let go in a moment.
         time.sleep(_SECONDS_FOR_A_LIVE_LOCK)

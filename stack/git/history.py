@@ -15,7 +15,7 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.text import short
 
-_MADE = re.compile(
+_REFLOG_OF_NEW_COMMIT = re.compile(
     r"\w+ (?!.*: fast-forward$)(commit|cherry-pick|revert|am|rebase.*\((?!start|finish|abort)\w+\))\W"
 )
 
@@ -27,7 +27,8 @@ def rev_list(repo: Repo, *args: str, paths: Sequence[str] = (), without: Iterabl
         args = (*args, "--stdin", "--", *literal(paths))
     else:
         args = (*args, "--stdin")
-        lines += ["--", *literal(paths)] if paths else []
+        if paths:
+            lines += ["--", *literal(paths)]
     found = repo.git.run("rev-list", *args, stdin=os.fsencode("".join(f"{line}\n" for line in lines)))
     return [Oid(oid) for oid in found.decode().split()]
 
@@ -54,21 +55,32 @@ def latest_release(repo: Repo, tip: Oid, *below: Oid) -> ReleaseMerge | None:
     """The last release merge among the first parents of `tip`, leaving out what `below` has."""
     key = (ReleaseMerge, tip, below)
     if key not in repo.memo:
-        merges = map(repo.commit, rev_list(repo, "--first-parent", "--merges", tip, "--not", *below))
-        releases = (ReleaseMerge(merge.oid, base) for merge in merges if (base := released_base(repo, merge)))
-        repo.memo[key] = next(releases, None)
+        merges = rev_list(repo, "--first-parent", "--merges", tip, "--not", *below)
+        repo.memo[key] = _first_release(repo, merges)
     found: ReleaseMerge | None = repo.memo[key]
     return found
 
 
+def _first_release(repo: Repo, merges: Iterable[Oid]) -> ReleaseMerge | None:
+    for merge in map(repo.commit, merges):
+        if base := released_base(repo, merge):
+            return ReleaseMerge(merge.oid, base)
+    return None
+
+
 def pulled_release(repo: Repo, commit: Commit) -> tuple[Oid, Revision] | None:
     """The parent by which a merge brings a release, and its base. `git pull` on a stale branch does that."""
-    releases = ((side, latest_release(repo, side, commit.parents[0])) for side in commit.parents[1:])
-    return next(((side, release.base) for side, release in releases if release), None)
+    for side in commit.parents[1:]:
+        if release := latest_release(repo, side, commit.parents[0]):
+            return side, release.base
+    return None
 
 
 def builds_on(repo: Repo, old: Oid, new: Oid) -> bool:
-    """Whether `new` is the stack `old`, with at most commits on top. What a release merge replaced is not."""
+    """Whether `new` is the stack `old`, perhaps with commits on top.
+
+    A stack that a release merge replaced does not count, though it is an ancestor.
+    """
     old = peel(repo, old)
     while is_ancestor(repo, old, new):
         if old == new or not (release := latest_release(repo, new, old)):
@@ -97,7 +109,7 @@ def first_parent_commits(repo: Repo, base: Oid, tip: Oid) -> list[Commit]:
 
 
 def require_released_base(repo: Repo, stack: Range) -> None:
-    """A release merge has every earlier base as an ancestor, so only its own word tells which one counts."""
+    """A release merge has every earlier base as an ancestor, so only its trailer tells which one counts."""
     release = latest_release(repo, stack.tip.commit, stack.base.commit)
     if release and release.base.commit != stack.base.commit:
         raise BadInput(
@@ -113,9 +125,10 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
     commits = first_parent_commits(repo, base.commit, tip.commit)
     for commit in commits:
         if pulled := pulled_release(repo, commit):
+            _, released_on = pulled
             raise BadInput(
                 f"{stack} is not a stack: {short(commit.oid)} merges a release into an older stack",
-                f"{adopt_hint(Range(pulled[1], tip))}, then patchstack rollback {pulled[1].ref}..NAME",
+                f"{adopt_hint(Range(released_on, tip))}, then patchstack rollback {released_on.ref}..NAME",
             )
     bottom = commits[0].parents[:1] if commits else (tip.commit,)
     is_on_base = any(base.commit in (oid, peel(repo, oid)) for oid in bottom)
@@ -161,5 +174,10 @@ def nearest_tag(repo: Repo, commit: Oid, pattern: str) -> str | None:
 
 def commits_made(folder: Path, ref: str = "HEAD") -> list[Oid]:
     """The commits that were made on a branch or in a work tree, newest first, as its reflog tells."""
-    log = Git(folder).line("reflog", "show", "--no-show-signature", "--format=%H %gs", ref, "--", ok=(0, 128))
-    return [Oid(row.split()[0]) for row in log.split("\n") if _MADE.match(row)]
+    return [Oid(row.split()[0]) for row in reflog(Git(folder), ref) if _REFLOG_OF_NEW_COMMIT.match(row)]
+
+
+def reflog(git: Git, ref: str) -> list[str]:
+    """Rows of a commit's id and the reason for the move, newest first."""
+    log = git.line("reflog", "show", "--no-show-signature", "--format=%H %gs", ref, "--", ok=(0, 128))
+    return log.split("\n")

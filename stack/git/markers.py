@@ -40,35 +40,53 @@ def parse_markers(merged: bytes, label: bytes, base: bytes, fork: bytes) -> list
         size = len(opened[1])
         middle = _next_marker(lines, at, b"|" * size, len(label))
         end = _next_marker(lines, middle, b">" * size, len(label))
-        # The file's own text can hold a line of equals signs, as under a heading.
-        splits = [n for n in range(middle + 1, end) if lines[n].rstrip(b"\r\n") == b"=" * size]
-        if end == len(lines) or not splits or any(line.startswith(opened[0]) for line in lines[at + 1 : end]):
+        if end == len(lines) or any(line.startswith(opened[0]) for line in lines[at + 1 : end]):
             return []
-        hunks = [
-            Hunk(
-                b"".join(lines[at + 1 : middle]),
-                b"".join(lines[middle + 1 : n]),
-                b"".join(lines[n + 1 : end]),
-            )
-            for n in splits
-        ]
-        fitting = [h for h in hunks if h.base.rstrip(b"\r\n") in base and h.fork.rstrip(b"\r\n") in fork]
-        segments += [b"".join(lines[done:at]), (fitting or hunks)[0]]
+        sides = _split_at_divider(lines[middle + 1 : end], b"=" * size, base, fork)
+        if sides is None:
+            return []
+        upstream_side = b"".join(lines[at + 1 : middle])
+        segments += [b"".join(lines[done:at]), Hunk(upstream_side, *sides)]
         done = at = end + 1
+    if not segments:
+        return []
     segments.append(b"".join(lines[done:]))
-    return [segment for segment in segments if segment] if done else []
+    return [segment for segment in segments if segment]
+
+
+def _split_at_divider(
+    lines: Sequence[bytes], divider: bytes, base: bytes, fork: bytes
+) -> tuple[bytes, bytes] | None:
+    """A hunk's base side and fork side.
+
+    The file's own text can hold a line of equals signs, as under a heading. So the divider that counts is
+    the first whose two sides occur in the files `base` and `fork`, or else the first of all.
+    """
+    first = None
+    for at, line in enumerate(lines):
+        if line.rstrip(b"\r\n") != divider:
+            continue
+        base_side, fork_side = b"".join(lines[:at]), b"".join(lines[at + 1 :])
+        if base_side.rstrip(b"\r\n") in base and fork_side.rstrip(b"\r\n") in fork:
+            return base_side, fork_side
+        first = first or (base_side, fork_side)
+    return first
 
 
 def _next_marker(lines: Sequence[bytes], start: int, marker: bytes, oid_length: int) -> int:
     # Git abbreviates the base's label; the fork's is a whole id.
     digits = b"{%d}" % oid_length if marker.startswith(b">") else b"{4,}"
     pattern = re.compile(re.escape(marker) + rb" [0-9a-f]" + digits + rb"(:|\r?\n)")
-    return next((n for n in range(start + 1, len(lines)) if pattern.match(lines[n])), len(lines))
+    for at in range(start + 1, len(lines)):
+        if pattern.match(lines[at]):
+            return at
+    return len(lines)
 
 
 def render(segments: Iterable[Segment], labels: tuple[str, str, str] = ("upstream", "base", "fork")) -> bytes:
     """The file, with markers around each hunk."""
-    upstream, base, fork = (label.encode("utf-8", "replace") for label in labels)
+    upstream, base, fork = labels
+    markers = (f"<<<<<<< {upstream}", f"||||||| {base}", "=======")
     parts = []
     for segment in segments:
         if isinstance(segment, bytes):
@@ -76,9 +94,11 @@ def render(segments: Iterable[Segment], labels: tuple[str, str, str] = ("upstrea
             continue
         sides = (segment.upstream, segment.base, segment.fork)
         end = b"\r\n" if any(side.endswith(b"\r\n") for side in sides) else b"\n"
-        for marker, side in zip((b"<<<<<<< " + upstream, b"||||||| " + base, b"======="), sides, strict=True):
-            parts += [marker, end, side, end if side and not side.endswith(b"\n") else b""]
-        parts += [b">>>>>>> " + fork, end]
+        for marker, side in zip(markers, sides, strict=True):
+            parts += [marker.encode("utf-8", "replace"), end, side]
+            if side and not side.endswith(b"\n"):
+                parts.append(end)
+        parts += [f">>>>>>> {fork}".encode("utf-8", "replace"), end]
     return b"".join(parts)
 
 

@@ -113,14 +113,16 @@ class Merger:
         if not answer.clean and not stages:
             # Some conflicts about renamed folders leave no unmerged file, yet git stops for them.
             stages = {path: [None, None, self.repo.entry(answer.tree, path)] for path in answer.kinds}
-        return Merge(answer.tree, tuple(self._describe(*file, answer, in_diff3) for file in stages.items()))
+        unmerged = [self._describe(path, sides, answer, in_diff3) for path, sides in stages.items()]
+        return Merge(answer.tree, tuple(unmerged))
 
     @functools.cached_property
     def _options(self) -> tuple[str, ...]:
-        # merge-tree does not read this setting. A git whose cherry-pick reads it in vain ignores -X too.
+        # merge-tree does not read this setting. In an older git, cherry-pick ignores both it and -X.
         algorithm = self._config.get("diff.algorithm")
-        follows = algorithm and version() >= _PICKS_READ_DIFF_ALGORITHM
-        return ("--messages", f"-Xdiff-algorithm={algorithm}") if follows else ("--messages",)
+        if algorithm and version() >= _PICKS_READ_DIFF_ALGORITHM:
+            return ("--messages", f"-Xdiff-algorithm={algorithm}")
+        return ("--messages",)
 
     @functools.cached_property
     def _runs_filters(self) -> bool:
@@ -153,7 +155,8 @@ class Merger:
     ) -> _Answer:
         # Throwaway commits force the merge base on every version; --merge-base takes trees only from 2.45.
         root = self.repo.write_internal_commit(trees.base, [])
-        ours, theirs = (self.repo.write_internal_commit(t, [root]) for t in (trees.upstream, trees.fork))
+        ours = self.repo.write_internal_commit(trees.upstream, [root])
+        theirs = self.repo.write_internal_commit(trees.fork, [root])
         args = ("merge-tree", "--write-tree", "-z", *self._options, ours, theirs)
         done = git.attempt(*settings, *args, env=env)
         if done.returncode not in (0, 1) or not done.stdout:
@@ -176,7 +179,9 @@ class Merger:
         for name in self.repo.git.run("ls-tree", "-rz", "--name-only", tree).split(b"\0"):
             if name.rpartition(b"/")[2] != b".gitattributes" or b".." in name.split(b"/"):
                 continue
-            if (content := self.repo.file(tree, path := os.fsdecode(name))) is not None:
+            path = os.fsdecode(name)
+            content = self.repo.file(tree, path)
+            if content is not None:
                 file = self._attribute_folder / path
                 make_folders(file.parent)
                 file.write_bytes(content)
@@ -185,8 +190,7 @@ class Merger:
         self, path: str, sides: list[Entry | None], answer: _Answer, in_diff3: Callable[[], _Answer]
     ) -> Unmerged:
         base, upstream, fork = sides
-        structural = [kind for kind in answer.kinds.get(path, []) if kind != "content"]
-        kind = structural[0] if structural else "content" if base else "add-add"
+        kind = _conflict_kind(answer.kinds.get(path, []), base)
         segments: list[Segment] = []
         if answer.label.encode() in (self.repo.file(answer.tree, path) or b""):
             # Only diff3 gives three whole sides. It runs no driver, so a driver's file is read as it is.
@@ -194,8 +198,11 @@ class Merger:
         return Unmerged(path, kind, base, upstream, fork, tuple(segments))
 
     def _segments(self, answer: _Answer, path: str, sides: list[Entry | None]) -> list[Segment]:
-        base, fork = (self.repo.content(side) for side in sides[::2])
-        segments = parse_markers(self.repo.file(answer.tree, path) or b"", answer.label.encode(), base, fork)
+        base, _, fork = sides
+        merged = self.repo.file(answer.tree, path) or b""
+        segments = parse_markers(
+            merged, answer.label.encode(), self.repo.content(base), self.repo.content(fork)
+        )
         if segments and isinstance(last := segments[-1], Hunk):
             segments[-1] = self._with_true_ending(last, sides)
         return _without_agreed_hunks(segments)
@@ -204,7 +211,9 @@ class Merger:
         """Take off the line end that git adds before a marker where a file has no final one."""
 
         def trimmed(text: bytes, side: Entry | None) -> bytes:
-            whole = self.repo.read(side.oid) if side and side.is_file else b"\n"
+            if not (side and side.is_file):
+                return text
+            whole = self.repo.read(side.oid)
             if whole.endswith(b"\n"):
                 return text
             return text[:-1] if whole.endswith(text[:-1]) else text.removesuffix(b"\r\n")
@@ -213,10 +222,24 @@ class Merger:
         return Hunk(trimmed(hunk.upstream, upstream), trimmed(hunk.base, base), trimmed(hunk.fork, fork))
 
 
+def _conflict_kind(reported: Sequence[str], base: Entry | None) -> str:
+    for kind in reported:
+        if kind != "content":
+            return kind
+    return "content" if base else "add-add"
+
+
 def _without_agreed_hunks(segments: list[Segment]) -> list[Segment]:
     """The diff3 style also reports hunks whose two sides are equal. They stay if git stops for no others."""
-    merged = [s.fork if isinstance(s, Hunk) and s.upstream == s.fork else s for s in segments]
-    return merged if any(isinstance(segment, Hunk) for segment in merged) else segments
+    merged: list[Segment] = []
+    for segment in segments:
+        if isinstance(segment, Hunk) and segment.upstream == segment.fork:
+            merged.append(segment.fork)
+        else:
+            merged.append(segment)
+    if any(isinstance(segment, Hunk) for segment in merged):
+        return merged
+    return segments
 
 
 def _read_answer(clean: bool, label: Oid, field: Callable[[], bytes]) -> _Answer:

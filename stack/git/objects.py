@@ -85,10 +85,11 @@ def format_tree(entries: dict[str, Entry]) -> bytes:
     def order(name: str) -> bytes:
         return os.fsencode(name) + (b"/" if entries[name].mode == FOLDER else b"")
 
-    return b"".join(
-        b"%s %s\0%s" % (entries[name].mode.encode(), os.fsencode(name), bytes.fromhex(entries[name].oid))
-        for name in sorted(entries, key=order)
-    )
+    rows = []
+    for name in sorted(entries, key=order):
+        mode, oid = entries[name]
+        rows.append(b"%s %s\0%s" % (mode.encode(), os.fsencode(name), bytes.fromhex(oid)))
+    return b"".join(rows)
 
 
 def is_binary(content: bytes) -> bool:

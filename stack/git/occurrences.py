@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from stack.git.objects import Oid
-from stack.git.process import literal
+from stack.git.process import ending_in, literal
 from stack.git.repo import Repo
 
 _ROW = re.compile(rb"[0-9a-f]+:([^\0]*)\0([^\n]*)\n")
@@ -24,7 +24,7 @@ def occurrences(
     found: dict[bytes, Counter[str]] = {needle: Counter() for needle in needles}
     if not needles:
         return found
-    where = [*(f"*{suffix}" for suffix in suffixes), *literal(paths)]
+    where = [*ending_in(suffixes), *literal(paths)]
     rows = repo.git.run(
         *("grep", "-zoIFw", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"),
         *("-f", "-", tree, "--", *where),
@@ -34,11 +34,10 @@ def occurrences(
     )
     matches = Counter(_ROW.findall(rows))
     # Git reports only the longest needle at each place, which may hold shorter ones.
-    inside = {
-        outer: [inner for inner in found if inner in outer and _has_words(outer, inner)]
-        for outer in {outer for _, outer in matches}
-    }
+    inside: dict[bytes, list[bytes]] = {}
     for (path, outer), count in matches.items():
+        if outer not in inside:
+            inside[outer] = [inner for inner in found if inner in outer and _has_words(outer, inner)]
         for needle in inside[outer]:
             found[needle][os.fsdecode(path)] += count
     return found

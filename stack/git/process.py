@@ -19,7 +19,7 @@ from stack.errors import BadInput, GitFailed
 from stack.text import decode
 
 OLDEST_GIT = (2, 39)
-_LINES_TOLD = 20
+_MOST_STDERR_LINES = 20
 
 # What a hook of another repository inherits: `git rev-parse --local-env-vars` less the user's settings, and
 # the last two, which git sets as well.
@@ -35,7 +35,10 @@ _QUERY_SETTINGS = ("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=U
 _QUERY_VARIABLES = {
     "LANGUAGE": "C",  # unlike LC_ALL, it changes only the language of messages
     "GIT_DIFF_OPTS": "",
-    **{f"GIT_{kind}_PATHSPECS": "0" for kind in ("GLOB", "ICASE", "LITERAL", "NOGLOB")},
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_LITERAL_PATHSPECS": "0",
+    "GIT_NOGLOB_PATHSPECS": "0",
 }
 
 
@@ -47,6 +50,11 @@ def environment() -> dict[str, str]:
 def literal(paths: Iterable[str]) -> list[str]:
     """Pathspecs that match these files and folders, whatever characters their names hold."""
     return [f":(literal){path}" for path in paths]
+
+
+def ending_in(suffixes: Iterable[str]) -> list[str]:
+    """Pathspecs that match all files with these suffixes."""
+    return [f"*{suffix}" for suffix in suffixes]
 
 
 class _Waits:
@@ -129,7 +137,8 @@ class Git:
     ) -> subprocess.Popen[bytes]:
         command, words = _command(args), list(args)
         if command in _QUERIES:
-            words, env = [*_QUERY_SETTINGS, *words], {**_QUERY_VARIABLES, **(env or {})}
+            words = [*_QUERY_SETTINGS, *words]
+            env = {**_QUERY_VARIABLES, **(env or {})}
         elif command == "read-tree":
             # submodule.recurse would have it check out submodules, which fails in a new work tree.
             words.insert(words.index(command) + 1, "--no-recurse-submodules")
@@ -200,7 +209,11 @@ class Conversation:
 
 
 def _command(args: Sequence[str]) -> str:
-    return next((arg for arg in args if re.fullmatch(r"[a-z][a-z-]*", arg)), "")
+    """Git's subcommand, which follows the options and settings."""
+    for arg in args:
+        if re.fullmatch(r"[a-z][a-z-]*", arg):
+            return arg
+    return ""
 
 
 def failure(args: Sequence[str], code: int, stderr: bytes) -> GitFailed:
@@ -218,10 +231,8 @@ def failure(args: Sequence[str], code: int, stderr: bytes) -> GitFailed:
         return GitFailed(f"git {command} was killed by signal {-code}", "run the command again")
     lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
     # The lines before git's own error may be a hook's reason.
-    told = dict.fromkeys(
-        line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[-_LINES_TOLD:]
-    )
-    cause = "; ".join(told) or f"exit code {code}"
+    reasons = [line.removeprefix("fatal: ").removeprefix("error: ") for line in lines[-_MOST_STDERR_LINES:]]
+    cause = "; ".join(dict.fromkeys(reasons)) or f"exit code {code}"
     return GitFailed(f"git {command} failed: {cause}", "mend what git reports and run the command again")
 
 

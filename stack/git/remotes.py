@@ -11,8 +11,9 @@ from typing import IO
 from stack.errors import GitFailed, Refused
 from stack.files import remove_folder
 from stack.git.guard import guarded_input
+from stack.git.history import reflog
 from stack.git.objects import Oid
-from stack.git.process import Git, failure
+from stack.git.process import Git, ending_in, failure
 from stack.git.refs import RefChange
 from stack.git.repo import Repo
 from stack.progress import Progress
@@ -47,7 +48,8 @@ def remote_refs(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
         said = failure(["ls-remote"], done.returncode, done.stderr).message
         raise GitFailed(f'cannot reach the remote "{remote}": {said}', "check its URL and your access to it")
     refs, default = {}, None
-    for value, _, ref in (row.partition("\t") for row in os.fsdecode(done.stdout).split("\n") if row):
+    for row in filter(None, os.fsdecode(done.stdout).split("\n")):
+        value, _, ref = row.partition("\t")
         if not value.startswith("ref: "):
             refs[ref] = Oid(value)
         elif ref == "HEAD":
@@ -63,10 +65,10 @@ def push_targets(repo: Repo, remote: str) -> list[str]:
 
 def last_pushed(repo: Repo, tracking_ref: str) -> Oid | None:
     """What this clone last pushed to a branch, with any program, as far as the reflog tells."""
-    rows = repo.git.line(
-        "reflog", "show", "--no-show-signature", "--format=%H %gs", tracking_ref, "--", ok=(0, 128)
-    ).split("\n")
-    return next((Oid(row.split()[0]) for row in rows if row.endswith(" update by push")), None)
+    for row in reflog(repo.git, tracking_ref):
+        if row.endswith(" update by push"):
+            return Oid(row.split()[0])
+    return None
 
 
 def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) -> None:
@@ -89,7 +91,7 @@ def fetch(repo: Repo, remote: str, refspecs: Sequence[str], progress: Progress) 
 
 
 def push(repo: Repo, remote: str, changes: Sequence[RefChange], progress: Progress) -> None:
-    """Change the remote's refs, each only from its old value: all at once, or else the last one last."""
+    """Change the remote's refs, each only from its old value: atomically, or else the last ref last."""
     try:
         _push(repo, remote, changes, progress, "--atomic")
     except _NotAtomic:
@@ -138,12 +140,13 @@ def _run_with_progress(
     folder: Path, args: Sequence[str], progress: Progress, stdin: IO[bytes] | None
 ) -> tuple[int, str]:
     """Git's exit code, and all that it and its hooks said but for the progress."""
+    title = "Pushing" if "push" in args else "Fetching"
     said = []
     with Git(folder).start(args, stdin=stdin or subprocess.DEVNULL, stderr=subprocess.STDOUT) as process:
         assert process.stdout
         for line in io.TextIOWrapper(process.stdout, "utf-8", "replace"):
             if meter := _METER.match(line):
-                progress("Pushing" if "push" in args else "Fetching", int(meter[1] or 0), int(meter[2] or 0))
+                progress(title, int(meter[1] or 0), int(meter[2] or 0))
             else:
                 said.append(line)
     return process.returncode, "".join(said)
@@ -156,9 +159,7 @@ def prefetch(repo: Repo, commit: Oid, blobs: Collection[Oid], suffixes: Collecti
     listed = repo.git.line(
         "rev-list", "--objects", "--missing=print", "--no-object-names", "--no-walk", commit
     )
-    if not {row[1:] for row in listed.split() if row.startswith("?")}.isdisjoint(blobs):
+    missing = {row[1:] for row in listed.split() if row.startswith("?")}
+    if not missing.isdisjoint(blobs):
         # Before it compares files, git fetches all that it lacks together.
-        repo.git.run(
-            *("diff-tree", "-r", "--shortstat", repo.empty_tree, commit, "--"),
-            *(f"*{suffix}" for suffix in suffixes),
-        )
+        repo.git.run("diff-tree", "-r", "--shortstat", repo.empty_tree, commit, "--", *ending_in(suffixes))

@@ -33,7 +33,8 @@ def find_commit(repo: Repo, name: str) -> Oid | None:
 def resolve(repo: Repo, name: str) -> Revision:
     """The commit that a tag, branch or id names. A name that could mean two commits is refused."""
     stem = name.partition("~")[0].partition("^")[0]
-    tag, branch = find_commit(repo, f"refs/tags/{stem}"), find_commit(repo, f"refs/heads/{stem}")
+    tag = find_commit(repo, f"refs/tags/{stem}")
+    branch = find_commit(repo, f"refs/heads/{stem}")
     if tag and branch and tag != branch:
         raise BadInput(
             f'"{stem}" is both a tag (refs/tags/{stem}, {short(tag)}) '

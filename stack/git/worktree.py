@@ -13,8 +13,12 @@ from stack.git.process import Git
 from stack.git.repo import Repo
 
 # Hooks are the user's programs for their own checkouts; a sparse checkout would hide conflicted files.
-_OFF = ("core.sparseCheckout", "index.sparse", "core.fsmonitor")
-PLAIN = ("-c", f"core.hooksPath={os.devnull}", *(word for key in _OFF for word in ("-c", f"{key}=false")))
+PLAIN = (
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "index.sparse=false"),
+    *("-c", "core.fsmonitor=false"),
+)
 
 
 def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
@@ -30,7 +34,9 @@ def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
 def admin_folder(repo: Repo, path: Path) -> Path | None:
     """Where this repository keeps a linked work tree's HEAD and index, wherever the work tree says it is."""
     link = path / ".git"
-    name = Path(os.fsdecode(link.read_bytes()).strip()).name if link.is_file() else ""
+    if not link.is_file():
+        return None
+    name = Path(os.fsdecode(link.read_bytes()).strip()).name
     folder = repo.common_dir / "worktrees" / name
     if not name or not (folder / "gitdir").is_file():
         return None
