@@ -89,10 +89,10 @@ class Downstream:
 def read_downstream(value: Value) -> Downstream:
     section = value.section("root", "pins", "assumptions", "dependencies", "code")
     return Downstream(
-        root=section["root"].path() if "root" in section else value.file.parent,
+        root=section.optional("root", Value.path, value.file.parent),
         pins=tuple(_pin(item.section("file", "line", "count"), PIN_FIELDS) for item in section.items("pins")),
         assumptions=tuple(_assumption(item) for item in section.items("assumptions")),
-        dependencies=_dependencies(section["dependencies"]) if "dependencies" in section else None,
+        dependencies=section.optional("dependencies", _dependencies, None),
         place=section.place,
         code=tuple(_code(item) for item in _one_or_many(section, "code")),
     )
@@ -100,7 +100,9 @@ def read_downstream(value: Value) -> Downstream:
 
 def _code(value: Value) -> ListedFile:
     path = posixpath.normpath(value.text())
-    return ListedFile(path if path == "." else _tree_path(value), value.place)
+    if path == ".":
+        return ListedFile(path, value.place)
+    return ListedFile(_tree_path(value), value.place)
 
 
 def _pin(section: Fields, fields: tuple[str, ...]) -> Pin:
@@ -112,11 +114,10 @@ def _pin(section: Fields, fields: tuple[str, ...]) -> Pin:
     if len(parts) == 1:
         known = [f"{{{field}}}" for field in fields]
         hint = f"put one of {', '.join(known)} where the value is"
-        typed = re.search(r"\{\w+\}", line)
-        raise place.error(
-            f"the pin has no field: {line}", near_miss(typed[0], known, hint) if typed else hint
-        )
-    count = section["count"].number() if "count" in section else 1
+        if typed := re.search(r"\{\w+\}", line):
+            hint = near_miss(typed[0], known, hint)
+        raise place.error(f"the pin has no field: {line}", hint)
+    count = section.optional("count", Value.number, 1)
     if count == 0:
         raise section["count"].place.error(
             "a pin must match at least one line", "remove the pin or its count"
@@ -143,22 +144,23 @@ def _assumption(value: Value) -> Assumption:
         name=section.text("name") or path,
         path=path,
         claim=claim,
-        repo=section["repo"].path() if "repo" in section else None,
-        ref=_ref(section["ref"]) if "ref" in section else None,
+        repo=section.optional("repo", Value.path, None),
+        ref=section.optional("ref", _ref, None),
         place=section.place,
     )
 
 
 def _claim(section: Fields) -> Exists | Occurs | Unchanged:
-    kind, *others = [key for key in _CLAIMS if key in section] or [""]
-    if others:
-        raise section.place.error(f'an assumption has both "{kind}" and "{others[0]}"', "make two of it")
-    if kind in ("", "unchanged"):
+    kinds = [key for key in _CLAIMS if key in section]
+    if len(kinds) > 1:
+        raise section.place.error(f'an assumption has both "{kinds[0]}" and "{kinds[1]}"', "make two of it")
+    if not kinds or "unchanged" in kinds:
         if "count" in section:
             raise section["count"].place.error(
                 '"count" has nothing to count', "add a literal, regex or snippet"
             )
-        return _unchanged(section[kind]) if kind else Exists()
+        return section.optional("unchanged", _unchanged, Exists())
+    (kind,) = kinds
     if kind == "regex":
         try:
             re.compile(section[kind].text())
@@ -166,7 +168,7 @@ def _claim(section: Fields) -> Exists | Occurs | Unchanged:
             raise section[kind].place.error(
                 f"not a valid regex: {error}", 'mend it, in single quotes, or use "literal" for plain text'
             ) from None
-    return Occurs(kind, section[kind].text(), section["count"].number() if "count" in section else None)
+    return Occurs(kind, section[kind].text(), section.optional("count", Value.number, None))
 
 
 def _unchanged(value: Value) -> Unchanged:
@@ -198,16 +200,18 @@ def _tree_path(value: Value) -> str:
 
 def _dependencies(value: Value) -> Dependencies:
     section = value.section("upstream", "files", "extras", "acknowledged")
-    acknowledged = (item.section("name", "reason") for item in section.items("acknowledged"))
     return Dependencies(
         upstream=ListedFile(_tree_path(section["upstream"]), section["upstream"].place),
         files=tuple(ListedFile(item.text(), item.place) for item in _one_or_many(section, "files")),
         extras=tuple(item.text() for item in _one_or_many(section, "extras")),
-        acknowledged=tuple(
-            Acknowledgement(item["name"].text(), item["reason"].text()) for item in acknowledged
-        ),
+        acknowledged=tuple(map(_acknowledgement, section.items("acknowledged"))),
         place=section.place,
     )
+
+
+def _acknowledgement(value: Value) -> Acknowledgement:
+    section = value.section("name", "reason")
+    return Acknowledgement(section["name"].text(), section["reason"].text())
 
 
 def _one_or_many(section: Fields, key: str) -> list[Value]:

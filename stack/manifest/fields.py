@@ -1,8 +1,9 @@
 """Strict, friendly reading of YAML: every value is the text that was typed, and knows its line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -14,6 +15,9 @@ from stack.text import byte_order
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
+
+_Read = TypeVar("_Read")
+_Default = TypeVar("_Default")
 
 
 @dataclass(frozen=True)
@@ -114,11 +118,14 @@ class Fields:
             raise self.place.error(f'{self.whole.name} lacks the key "{key}"', f'add "{key}: ..."')
         return self.values[key]
 
+    def optional(self, key: str, read: Callable[[Value], _Read], default: _Default) -> _Read | _Default:
+        return read(self[key]) if key in self else default
+
     def text(self, key: str) -> str | None:
-        return self[key].text() if key in self else None
+        return self.optional(key, Value.text, None)
 
     def items(self, key: str) -> list[Value]:
-        return self[key].items() if key in self else []
+        return self.optional(key, Value.items, [])
 
 
 def decode_manifest(content: bytes, file: Path) -> str:
@@ -191,25 +198,32 @@ def _compose(stream: Iterator[events.Event], file: Path) -> Node | None:
                 f"more than {MAX_VALUES:,} values once aliases are expanded", "use fewer aliases"
             )
         open_nodes[-1][0].value.append(node)
-    documents = [node for node in top.value if node.value]
+    return _only_document(top, file)
+
+
+def _only_document(top: SequenceNode, file: Path) -> Node | None:
+    documents: list[Node] = [node for node in top.value if node.value]
     if len(documents) > 1:
-        raise Position(file.name, documents[1].start_mark.line + 1).error(
-            "a second document", 'remove the "---"'
-        )
+        place = Position(file.name, documents[1].start_mark.line + 1)
+        raise place.error("a second document", 'remove the "---"')
     return documents[0] if documents else None
 
 
 def _syntax_error(error: MarkedYAMLError, text: str, file: Path) -> BadInput:
     lines = text.split("\n")
-    marks = [
-        mark.line for mark in (error.problem_mark, error.context_mark) if mark and mark.line < len(lines)
-    ]
-    for line in marks:
+    marks = (error.problem_mark, error.context_mark)
+    marked = [mark.line for mark in marks if mark and mark.line < len(lines)]
+    for line in marked:
         if "\t" in lines[line]:
             return Position(file.name, line + 1).error("a tab, which YAML does not allow here", "use spaces")
     # A bracket or quote that is never closed is noticed only on a later line.
-    unclosed = error.context_mark and ("flow" in (error.context or "") or "quoted" in (error.context or ""))
-    line = marks[-1 if unclosed else 0] if marks else 0
+    context = error.context or ""
+    if not marked:
+        line = 0
+    elif error.context_mark and ("flow" in context or "quoted" in context):
+        line = marked[-1]
+    else:
+        line = marked[0]
     return Position(file.name, line + 1).error(
         f"not valid YAML: {error.problem}",
         'check indentation and brackets, and put text that holds "#", ":", "," or a bracket in quotes',

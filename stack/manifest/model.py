@@ -1,5 +1,6 @@
 """What a manifest says."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -102,4 +103,4 @@ def label(ref: str) -> str:
     """A revision as it is written into the name of a branch, tag or folder."""
     for prefix in ("refs/tags/", "refs/heads/", "refs/remotes/"):
         ref = ref.removeprefix(prefix)
-    return "".join("-" if letter in "/~^:@{} " else letter for letter in ref).strip("-")
+    return re.sub(r"[/~^:@{} ]", "-", ref).strip("-")

@@ -47,7 +47,7 @@ class PatchSets:
         return found[0] if found else None
 
     def select(self, version: "Version") -> PatchSet:
-        """The gate. A set for a nearby version is never good enough."""
+        """The set for this very version. A set for a nearby version is never good enough."""
         found = self.covering(version)
         if found is None:
             raise Refused(
@@ -83,7 +83,7 @@ def _patch_set(value: Value, excluded_from_all: tuple[str, ...]) -> PatchSet:
         )
     return PatchSet(
         versions=_versions(section["versions"]),
-        folder=section["dir"].path() if "dir" in section else None,
+        folder=section.optional("dir", Value.path, None),
         none=section.text("none"),
         base=section.text("base"),
         exclude=excluded_from_all + _exclude(section),

@@ -1,7 +1,7 @@
 """stack.yaml to a Manifest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -44,50 +44,54 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
     return Manifest(
         path=path,
         content=content,
-        repo=top["repo"].path() if "repo" in top else path.parent,
-        upstream=_remote(top["upstream"]) if "upstream" in top else None,
-        fork=_remote(top["fork"]) if "fork" in top else None,
-        optional_stack=_stack(top) if any(key in top for key in ("branch", "base", "patches")) else None,
-        checks=read_checks(top["checks"]) if "checks" in top else CheckSettings(),
-        resolve=read_resolve(top["resolve"]) if "resolve" in top else ResolveSettings(),
+        repo=top.optional("repo", Value.path, path.parent),
+        upstream=top.optional("upstream", _remote, None),
+        fork=top.optional("fork", _remote, None),
+        optional_stack=_stack(top),
+        checks=top.optional("checks", read_checks, CheckSettings()),
+        resolve=top.optional("resolve", read_resolve, ResolveSettings()),
         patch_sets=patch_sets,
         downstream=downstream,
     )
 
 
 def _check_version(root: Value) -> None:
-    """First of all, since a newer manifest may hold keys that this version does not know."""
-    for key, node in root.node.value if isinstance(root.node, MappingNode) else ():
-        if key.value == "version":
-            value = Value(node, "version", root.file)
-            if value.number() > VERSION:
-                raise newer_format(
-                    f"{root.file.name}:{value.place.line}: the manifest", value.number(), VERSION
-                )
-            if value.number() < 1:
-                raise value.place.error("there is no format version 0", f"write version: {VERSION}")
+    """This comes before all else, since a newer manifest may hold keys that this version does not know."""
+    if not isinstance(root.node, MappingNode):
+        return
+    for key, node in root.node.value:
+        if key.value != "version":
+            continue
+        value = Value(node, "version", root.file)
+        version = value.number()
+        if version > VERSION:
+            raise newer_format(f"{root.file.name}:{value.place.line}: the manifest", version, VERSION)
+        if version < 1:
+            raise value.place.error("there is no format version 0", f"write version: {VERSION}")
 
 
 def _remote(value: Value) -> Remote:
     section = value.section("remote", "url")
-    name = _ref_name(section["remote"]) if "remote" in section else value.name
+    name = section.optional("remote", _ref_name, value.name)
     return Remote(name, section.text("url"))
 
 
-def _stack(top: Fields) -> Stack:
+def _stack(top: Fields) -> Stack | None:
+    if not any(key in top for key in ("branch", "base", "patches")):
+        return None
     branch = _ref_name(top["branch"])
     base = top["base"].section("ref", "commit")
     patches = tuple(_patch(item) for item in top.items("patches"))
     check_patches(patches)
     names = top["names"].section("candidate", "rollback").values if "names" in top else {}
     return Stack(
-        name=_ref_name(top["name"]) if "name" in top else branch,
+        name=top.optional("name", _ref_name, branch),
         branch=branch,
-        base=Base(base["ref"].text(), _commit(base["commit"]) if "commit" in base else None, base.place),
+        base=Base(base["ref"].text(), base.optional("commit", _commit, None), base.place),
         patches=patches,
         names=Names(**{key: _name_pattern(value) for key, value in names.items()}),
-        renumber="renumber" in top and top["renumber"].flag(),
-        promote=_promote(top["promote"]) if "promote" in top else "force",
+        renumber=top.optional("renumber", Value.flag, False),
+        promote=top.optional("promote", _promote, "force"),
     )
 
 
@@ -148,25 +152,27 @@ def check_patches(patches: Sequence[Patch]) -> None:
             where = f", first given on line {first.place.line}" if first.place else ""
             raise patch_error(patch, f'duplicate id "{patch.id}"{where}', "rename one of them")
         by_id[patch.id] = patch
-    settled: set[str] = set()
+    checked: set[str] = set()
     for patch in patches:
-        chain, link = {patch.id: None}, patch
-        while link.fold and link.id not in settled:
-            folds = f'patch "{link.id}" folds into "{link.fold}"'
-            if link.drop:
-                raise patch_error(
-                    link, f'patch "{link.id}" is both dropped and folded', "keep one of the two"
-                )
-            if link.fold not in by_id:
-                hint = near_miss(link.fold, by_id.keys() - {link.id}, "name the id of another patch")
-                raise patch_error(link, f"{folds}, which is not in the stack", hint)
-            if by_id[link.fold].drop:
-                raise patch_error(
-                    link, f"{folds}, which is dropped", f'drop "{link.id}" first, or fold it elsewhere'
-                )
-            if link.fold in chain:
-                cycle = " -> ".join([*chain, link.fold])
-                raise patch_error(link, f"the folds form a cycle: {cycle}", "remove one of these folds")
-            chain[link.fold] = None
-            link = by_id[link.fold]
-        settled.update(chain)
+        checked.update(_follow_folds(patch, by_id, checked))
+
+
+def _follow_folds(patch: Patch, by_id: Mapping[str, Patch], checked: set[str]) -> list[str]:
+    """The ids along the chain of folds that starts at `patch`, as far as it is not checked yet."""
+    chain = {patch.id: None}  # an ordered set
+    while patch.fold and patch.id not in checked:
+        folds = f'patch "{patch.id}" folds into "{patch.fold}"'
+        if patch.drop:
+            raise patch_error(patch, f'patch "{patch.id}" is both dropped and folded', "keep one of the two")
+        if patch.fold not in by_id:
+            hint = near_miss(patch.fold, by_id.keys() - {patch.id}, "name the id of another patch")
+            raise patch_error(patch, f"{folds}, which is not in the stack", hint)
+        if by_id[patch.fold].drop:
+            hint = f'drop "{patch.id}" first, or fold it elsewhere'
+            raise patch_error(patch, f"{folds}, which is dropped", hint)
+        if patch.fold in chain:
+            cycle = " -> ".join([*chain, patch.fold])
+            raise patch_error(patch, f"the folds form a cycle: {cycle}", "remove one of these folds")
+        chain[patch.fold] = None
+        patch = by_id[patch.fold]
+    return list(chain)

@@ -34,7 +34,7 @@ def rule_for(rules: Sequence[PathRule], path: str) -> PathRule | None:
 
 def read_resolve(value: Value) -> ResolveSettings:
     section = value.section("paths", "command", "timeout", "tries", "env")
-    tries = section["tries"].number() if "tries" in section else ResolveSettings.tries
+    tries = section.optional("tries", Value.number, ResolveSettings.tries)
     if tries < 1:
         raise section["tries"].place.error(f'"tries" is {tries}', "give 1 or more")
     rules = tuple(map(_read_rule, section.items("paths")))
@@ -55,7 +55,8 @@ def _read_variable(value: Value) -> str:
 
 def _read_rule(value: Value) -> PathRule:
     section = value.section("path", "take", "run", "timeout")
-    take, run = section["take"].text().strip(), section.text("run")
+    take = section["take"].text().strip()
+    run = section.text("run")
     if take not in _SIDES:
         raise section["take"].place.error(
             f'"{take}" is not a side', near_miss(take, _SIDES, 'write "take: fork" or "take: upstream"')

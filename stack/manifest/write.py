@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
@@ -19,6 +20,10 @@ _PLAIN = re.compile(
 )
 _NOT_TEXT = re.compile(r"[-+]?[\d.][\w.:+-]*|(?i:y|n|yes|no|on|off|true|false|null)|~")
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*", re.MULTILINE)
+_LIST_DASH = re.compile(r"^( *)-(?=\s)", re.MULTILINE)
+
+# Where a stretch of the text starts and ends, and what takes its place.
+_Splice: TypeAlias = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
@@ -38,17 +43,20 @@ def quote(text: str) -> str:
 def _quoted(text: str) -> str:
     # YAML reads JSON's strings, except that it forbids or folds some characters that JSON leaves bare.
     bare = json.dumps(text, ensure_ascii=False)
-    return re.sub(
-        "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", bare
-    )
+    unsafe = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
+    return re.sub(unsafe, lambda found: f"\\u{ord(found[0]):04x}", bare)
 
 
-def _written(key: str, value: str) -> str:
+def _format_value(key: str, value: str) -> str:
     return _quoted(value) if key in ("commit", "drop", "url") else quote(value)
 
 
+def _format_fields(fields: Mapping[str, str | None]) -> list[str]:
+    return [f"{key}: {_format_value(key, value)}" for key, value in fields.items() if value]
+
+
 def _flow(fields: Mapping[str, str | None]) -> str:
-    return "{" + ", ".join(f"{key}: {_written(key, value)}" for key, value in fields.items() if value) + "}"
+    return "{" + ", ".join(_format_fields(fields)) + "}"
 
 
 def _fields(patch: Patch) -> dict[str, str | None]:
@@ -79,9 +87,8 @@ def with_stack(manifest: Manifest, base: Base, patches: Sequence[Patch]) -> byte
         return manifest.content
     try:
         text = _quote_lookalikes(_text(manifest), manifest.path)
-        text = _set_fields(
-            text, _top(text, manifest.path, "base")[1], {"ref": base.ref, "commit": base.commit}
-        )
+        _, base_node = _top_level_pair(text, manifest.path, "base")
+        text = _splice(text, _field_edits(text, base_node, {"ref": base.ref, "commit": base.commit}))
         content = _encode(_set_patches(text, manifest.path, patches), manifest)
         written = parse_manifest(content, manifest.path).stack
         if (written.base, written.patches) == (base, tuple(patches)):
@@ -105,7 +112,7 @@ def _encode(text: str, like: Manifest) -> bytes:
     return mark + text.encode(codec)
 
 
-def _top(text: str, file: Path, key: str) -> tuple[Node, Node]:
+def _top_level_pair(text: str, file: Path, key: str) -> tuple[Node, Node]:
     return next((name, value) for name, value in parse_yaml(text, file).node.value if name.value == key)
 
 
@@ -116,13 +123,16 @@ def _is_block(node: Node) -> bool:
 def _scalars(node: Node) -> Iterator[ScalarNode]:
     if isinstance(node, ScalarNode):
         yield node
-        return
-    for child in node.value:
-        for part in child if isinstance(node, MappingNode) else (child,):
-            yield from _scalars(part)
+    elif isinstance(node, MappingNode):
+        for key, value in node.value:
+            yield from _scalars(key)
+            yield from _scalars(value)
+    else:
+        for item in node.value:
+            yield from _scalars(item)
 
 
-def _splice(text: str, edits: Sequence[tuple[int, int, str]]) -> str:
+def _splice(text: str, edits: Sequence[_Splice]) -> str:
     parts, done = [], 0
     for start, end, new in sorted(set(edits)):
         parts += [text[done:start], new]
@@ -132,13 +142,13 @@ def _splice(text: str, edits: Sequence[tuple[int, int, str]]) -> str:
 
 def _quote_lookalikes(text: str, file: Path) -> str:
     """Quote text that another YAML reader would take for a number, a flag or nothing."""
-    edits = [
-        (node.start_mark.index, node.end_mark.index, _quoted(node.value))
-        for key, value in parse_yaml(text, file).node.value
-        if key.value in ("name", "branch", "base", "patches")
-        for node in _scalars(value)
-        if not node.style and _NOT_TEXT.fullmatch(node.value)
-    ]
+    edits = []
+    for key, value in parse_yaml(text, file).node.value:
+        if key.value not in ("name", "branch", "base", "patches"):
+            continue
+        for node in _scalars(value):
+            if not node.style and _NOT_TEXT.fullmatch(node.value):
+                edits.append((node.start_mark.index, node.end_mark.index, _quoted(node.value)))
     return _splice(text, edits)
 
 
@@ -162,59 +172,74 @@ def _comments(text: str, start: int, end: int, node: Node) -> list[str]:
     return _COMMENT.findall(_splice(text[start:end], values))
 
 
-def _field_edits(text: str, mapping: Node, fields: Mapping[str, str | None]) -> list[tuple[int, int, str]]:
+def _field_edits(text: str, mapping: Node, fields: Mapping[str, str | None]) -> list[_Splice]:
+    """The edits that give a mapping these fields. A field that is None is removed."""
     edits = []
-    pairs, indent = mapping.value, " " * mapping.value[0][0].start_mark.column
-    for number, (key, value) in enumerate(pairs):
-        start, end, wanted = value.start_mark.index, value.end_mark.index, fields[key.value]
-        line_break = "\n" if text[start:end].endswith("\n") else ""
-        if wanted is not None:
-            if wanted != value.value:
-                edits.append((start, end, _written(key.value, wanted) + line_break))
-        elif number == 0:
-            following = pairs[1][0].start_mark.index
-            remarks = "".join(f"{remark}\n{indent}" for remark in _COMMENT.findall(text[end:following]))
-            edits.append((key.start_mark.index, following, remarks))
-        elif not _is_block(mapping):
-            edits.append((pairs[number - 1][1].end_mark.index, end, ""))
-        else:
-            remark = text[end : _line_end(text, end)].strip()
-            line = f"{indent}{remark}\n" if remark else ""
-            edits.append((_line_start(text, key.start_mark.index), _line_end(text, end), line))
-    present = {key.value for key, _ in pairs}
-    added = [
-        f"{key}: {_written(key, value)}" for key, value in fields.items() if value and key not in present
-    ]
-    last = pairs[-1][1].end_mark.index
+    missing = dict(fields)
+    for number, (key, value) in enumerate(mapping.value):
+        missing.pop(key.value, None)
+        wanted = fields[key.value]
+        if wanted is None:
+            edits.append(_remove_field(text, mapping, number))
+        elif wanted != value.value:
+            start, end = value.start_mark.index, value.end_mark.index
+            line_break = "\n" if text[start:end].endswith("\n") else ""
+            edits.append((start, end, _format_value(key.value, wanted) + line_break))
+    return [*edits, _append_fields(text, mapping, missing)]
+
+
+def _remove_field(text: str, mapping: Node, number: int) -> _Splice:
+    """The comment beside the field stays."""
+    pairs, indent = mapping.value, _indent_of(mapping)
+    key, value = pairs[number]
+    end = value.end_mark.index
+    if number == 0:
+        next_key = pairs[1][0].start_mark.index
+        comments = "".join(f"{comment}\n{indent}" for comment in _COMMENT.findall(text[end:next_key]))
+        return key.start_mark.index, next_key, comments
     if not _is_block(mapping):
-        return [*edits, (last, last, "".join(f", {field}" for field in added))]
-    last = _line_end(text, last)
-    return [*edits, (last, last, "".join(f"{indent}{field}\n" for field in added))]
+        return pairs[number - 1][1].end_mark.index, end, ""
+    line_end = _line_end(text, end)
+    comment = text[end:line_end].strip()
+    return _line_start(text, key.start_mark.index), line_end, f"{indent}{comment}\n" if comment else ""
 
 
-def _set_fields(text: str, mapping: Node, fields: Mapping[str, str | None]) -> str:
-    return _splice(text, _field_edits(text, mapping, fields))
+def _append_fields(text: str, mapping: Node, fields: Mapping[str, str | None]) -> _Splice:
+    added = _format_fields(fields)
+    end = mapping.value[-1][1].end_mark.index
+    if not _is_block(mapping):
+        return end, end, "".join(f", {field}" for field in added)
+    end, indent = _line_end(text, end), _indent_of(mapping)
+    return end, end, "".join(f"{indent}{field}\n" for field in added)
+
+
+def _indent_of(mapping: Node) -> str:
+    first_key, _ = mapping.value[0]
+    return " " * int(first_key.start_mark.column)
 
 
 def _set_patches(text: str, file: Path, patches: Sequence[Patch]) -> str:
     if all(key.value != "patches" for key, _ in parse_yaml(text, file).node.value):
         text += "patches:\n"
-    key, listed = _top(text, file, "patches")
+    key, listed = _top_level_pair(text, file, "patches")
     wanted = {patch.id: _fields(patch) for patch in patches}
     items: dict[str, _Item] = {}
+    start = key.start_mark.index
     if not _is_block(listed):
-        start, indent = key.start_mark.index, " " * (key.start_mark.column + 2)
+        indent = " " * (key.start_mark.column + 2)
         end = _line_end(text, listed.end_mark.index if listed.value != "" else key.end_mark.index)
-        remarks = _comments(text, start, end, listed) if listed.value else _COMMENT.findall(text[start:end])
-        heading = "".join(f"  {remark}" for remark in remarks) + "\n"
+        comments = _comments(text, start, end, listed) if listed.value else _COMMENT.findall(text[start:end])
+        heading = "".join(f"  {comment}" for comment in comments) + "\n"
     else:
-        start, end = key.start_mark.index, _line_end(text, key.end_mark.index)
+        end = _line_end(text, key.end_mark.index)
         heading = text[text.index(":", key.end_mark.index) + 1 : end]
         items, indent, end = _block_items(text, end, listed, wanted)
-    lines = [
-        items[name].above + items[name].text if name in items else f"{indent}- {_flow(fields)}\n"
-        for name, fields in wanted.items()
-    ]
+    lines = []
+    for name, fields in wanted.items():
+        if name in items:
+            lines.append(items[name].above + items[name].text)
+        else:
+            lines.append(f"{indent}- {_flow(fields)}\n")
     lines += [item.above + item.text for name, item in items.items() if name not in wanted]
     return f"{text[:start]}patches:{'' if patches else ' []'}{heading}{''.join(lines)}{text[end:]}"
 
@@ -226,17 +251,20 @@ def _block_items(
     items, indent, orphaned = {}, "", ""
     for node in listed.value:
         name = next(value.value for key, value in node.value if key.value == "id")
-        dash = re.compile(r"^( *)-(?=\s)", re.MULTILINE).search(text, at)
-        start, indent = (dash.start(), dash[1]) if dash else (at, indent)
+        start = at
+        if dash := _LIST_DASH.search(text, at):
+            start, indent = dash.start(), dash[1]
         end = _line_end(text, _end_of(node))
         if name in wanted:
-            edits = [(a - start, b - start, new) for a, b, new in _field_edits(text, node, wanted[name])]
+            edits = _field_edits(text, node, wanted[name])
+            edits = [(first - start, last - start, new) for first, last, new in edits]
             items[name] = _Item(orphaned + text[at:start], _splice(text[start:end], edits))
             orphaned = ""
         else:
             # The comments of a patch that leaves stay where it stood, under its name.
-            remarks = _comments(text, start, end, node)
-            orphaned += text[at:start] + "".join(f"{indent}# {name} (removed): {r}\n" for r in remarks)
+            orphaned += text[at:start]
+            for comment in _comments(text, start, end, node):
+                orphaned += f"{indent}# {name} (removed): {comment}\n"
         at = end
     items[""] = _Item(orphaned, "")
     return items, indent, at
