@@ -27,11 +27,9 @@ class TreeSource:
 
     def files_below(self, path: str) -> Iterable[str]:
         entry = self._repo.entry(self._tree, path)
-        return (
-            [f"{path}/{name}" for name in self._repo.files(entry.oid)]
-            if entry and entry.mode == FOLDER
-            else []
-        )
+        if entry is None or entry.mode != FOLDER:
+            return []
+        return [f"{path}/{name}" for name in self._repo.files(entry.oid)]
 
 
 def entry_file(repo: Repo, entry: Entry) -> File:
@@ -46,9 +44,8 @@ def patched_tree(repo: Repo, tree: Oid, patch: PatchFile) -> Oid:
     changed = Staged(TreeSource(repo, tree)).apply(patch)
     # Removals go first, since a file may take the place of a folder that they empty.
     tree = repo.edit_tree(tree, {path: None for path, file in changed.items() if file is None})
-    return repo.edit_tree(
-        tree, {path: _entry(repo, patch, path, file) for path, file in changed.items() if file}
-    )
+    written = {path: _entry(repo, patch, path, file) for path, file in changed.items() if file}
+    return repo.edit_tree(tree, written)
 
 
 def _entry(repo: Repo, patch: PatchFile, path: str, file: File) -> Entry:
@@ -69,9 +66,8 @@ def commit_patches(
     for done, patch in enumerate(patches):
         progress("Importing", done, len(patches))
         tree = patched_tree(repo, commits[-1].tree, patch)
-        said = describe(patch)
-        author = b"%s %s" % (said.person or user + b">", said.moment or now)
-        commits.append(
-            repo.commit(repo.write_commit(tree, [commits[-1].oid], said.message, author, said.encoding))
-        )
+        described = describe(patch)
+        author = b"%s %s" % (described.person or user + b">", described.moment or now)
+        oid = repo.write_commit(tree, [commits[-1].oid], described.message, author, described.encoding)
+        commits.append(repo.commit(oid))
     return commits[1:]

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from stack.errors import BadInput, Refused
 from stack.git.objects import FILE
-from stack.series.applying.apply import is_same, stage_patches
+from stack.series.applying.apply import find_applied, is_among, stage_patches
 from stack.series.applying.folder import Folder, fingerprint
 from stack.series.applying.installed import Records, parse_record, record_hash
 from stack.series.applying.layout import FolderLayout
@@ -21,7 +21,7 @@ from stack.series.format.binary import blob_id
 from stack.series.format.diff_writer import FileChange, Side, format_change
 from stack.series.format.model import File, PatchFile
 from stack.series.format.patch_parser import parse_patch_file
-from stack.series.format.paths import escape_route, parents
+from stack.series.format.paths import all_parents, escape_route
 from stack.text import some
 
 # Gives a file of the released package, by its path in site-packages.
@@ -66,37 +66,25 @@ def stage_new_patch(
     name: str,
     header: bytes,
     python: str | None,
-    above: str | None,
+    path_prefix: str | None,
 ) -> Created:
     """The edits beyond `patches` as one more patch. The folder's pending changes record it as applied.
 
-    `above` is its level, as `format_change` takes it.
+    `path_prefix` is as in `format_change`.
     """
     status = read_status(folder)
     placed = [layout.place(patch) for patch in patches]
-    _require_just_these(status, placed)
+    _require_exactly_applied(status, placed)
     released = _Released(folder, status.state, record, release)
     expected = Staged(released)
     for patch in placed:
         expected.apply(patch)
-    changes, passed_over = [], []
-    for path in sorted({*released.differing(), *expected.files, *released.unlisted()}):
-        now = folder.read(path, as_link=False)
-        is_litter = _LITTER.fullmatch(path) and path not in released.hashes and path not in expected.files
-        if is_litter or not path.startswith(layout.within) or layout.excludes(layout.in_repository(path)):
-            if path in expected.files and now != expected.files[path]:
-                raise Refused(
-                    f"{path} is patched and edited, so it cannot be left out", "undo that edit first"
-                )
-            passed_over += [] if path in expected.files else [path]
-        elif (before := expected.read(path)) != now:
-            old, new = (Side(file, blob_id(file.content)) if file else None for file in (before, now))
-            changes.append(FileChange(layout.in_repository(path), layout.in_repository(path), old, new))
+    changes, passed_over = _find_edits(folder, layout, released, expected)
     if not changes:
         left_out = f", but for {some(passed_over)}" if passed_over else ""
         raise Refused(f"no file of the package was edited{left_out}", "edit its files, then run this again")
-    text = header + b"".join(format_change(change, above) for change in changes)
-    passed_over += _strays(folder, changes, expected)
+    text = header + b"".join(format_change(change, path_prefix) for change in changes)
+    passed_over += _stray_modules(folder, changes, expected)
     edited = [layout.in_target(change.path) for change in changes]
     # Back to the release in memory, and forward through all patches: that leaves the files as they are.
     originals = {path: released.read(path) for path in (*expected.files, *edited)}
@@ -104,37 +92,64 @@ def stage_new_patch(
     for path, file in originals.items():
         if folder.read(path, as_link=False) != file:
             folder.pending[path] = folder.successor(path, file) if file else None
-    level = 0 if above is None else 1 + above.count("/")
-    afresh = State(
-        folders=(*status.state.folders, *released.new_folders(edited)), emptied=status.state.emptied
-    )
-    stage_patches(folder, [*patches, *parse_patch_file(text, name, level)], layout, python, afresh)
+    level = 0 if path_prefix is None else 1 + path_prefix.count("/")
+    folders = (*status.state.folders, *released.new_folders(edited))
+    unpatched = State(folders=folders, emptied=status.state.emptied)
+    stage_patches(folder, [*patches, *parse_patch_file(text, name, level)], layout, python, unpatched)
     return Created(text, tuple(edited), tuple(passed_over))
 
 
-def _strays(folder: Folder, changes: Sequence[FileChange], patched: Staged) -> list[str]:
+def _find_edits(
+    folder: Folder, layout: FolderLayout, released: "_Released", expected: Staged
+) -> tuple[list[FileChange], list[str]]:
+    """How the folder differs from the patched release, and the paths that are left out of that."""
+    changes, passed_over = [], []
+    for path in sorted({*released.differing(), *expected.files, *released.unlisted()}):
+        now = folder.read(path, as_link=False)
+        is_patched = path in expected.files
+        is_litter = not is_patched and path not in released.hashes and bool(_LITTER.fullmatch(path))
+        if is_litter or not path.startswith(layout.within) or layout.excludes(layout.in_repository(path)):
+            if not is_patched:
+                passed_over.append(path)
+            elif now != expected.files[path]:
+                raise Refused(
+                    f"{path} is patched and edited, so it cannot be left out", "undo that edit first"
+                )
+        elif (before := expected.read(path)) != now:
+            name = layout.in_repository(path)
+            changes.append(FileChange(name, name, _side(before), _side(now)))
+    return changes, passed_over
+
+
+def _side(file: File | None) -> Side | None:
+    return Side(file, blob_id(file.content)) if file else None
+
+
+def _stray_modules(folder: Folder, changes: Sequence[FileChange], patched: Staged) -> list[str]:
     """Modules beside the package that the edits start to import, and that nothing installed."""
     names: set[bytes] = set()
-    for change in (change for change in changes if change.path.endswith(".py")):
-        before, after = (set(_IMPORTED.findall(content)) for content in change.contents)
-        names |= after - before
-    tops = sorted(name.decode() for name in names)
-    paths = [path for top in tops for path in (f"{top}.py", f"{top}/__init__.py") if folder.get(path)]
+    for change in changes:
+        if change.path.endswith(".py"):
+            before, after = change.contents
+            names |= set(_IMPORTED.findall(after)) - set(_IMPORTED.findall(before))
+    paths: list[str] = []
+    for module in sorted(name.decode() for name in names):
+        paths += filter(folder.get, (f"{module}.py", f"{module}/__init__.py"))
     records = Records(folder, paths)
     return [path for path in paths if records.owner(path) is None and path not in patched.files]
 
 
-def _require_just_these(status: SetStatus, patches: Sequence[PatchFile]) -> None:
+def _require_exactly_applied(status: SetStatus, patches: Sequence[PatchFile]) -> None:
     """Anything else would end up in the new patch, or be undone by it."""
     applied = [
         patch for patch in status.state.patches if status.of(patch) != "reinstalled" or not patch.files
     ]
-    if lacking := [patch.name for patch in patches if not any(is_same(other, patch) for other in applied)]:
+    if lacking := [patch.name for patch in patches if not find_applied(applied, patch)]:
         raise Refused(
             f"the new patch goes on top of the set, and {some(lacking)} is not applied",
             "run patches apply first",
         )
-    if others := [other.name for other in applied if not any(is_same(other, patch) for patch in patches)]:
+    if others := [other.name for other in applied if not is_among(other, patches)]:
         raise Refused(
             f"{some(others)} is applied here, and is not in the set", "add it to the set, or revert it"
         )
@@ -146,15 +161,14 @@ class _Released:
     def __init__(self, folder: Folder, state: State, record: str, release: Release) -> None:
         self._folder, self._state, self._release = folder, state, release
         tracked = state.records.get(record)
-        is_ours = tracked and fingerprint(folder.get(record)) == tracked.after
-        listing = original(folder, tracked) if tracked and is_ours else None
+        listing = None
+        if tracked and fingerprint(folder.get(record)) == tracked.after:
+            listing = original(folder, tracked)
         listing = listing or folder.resolved(record)
-        rows = parse_record(listing.content if listing else b"", record)
-        self.hashes = {
-            path: row[1]
-            for path, row in rows.items()
-            if row[1].startswith("sha256=") and not escape_route(path) and not _is_incidental(path)
-        }
+        self.hashes: dict[str, str] = {}
+        for path, digest, _ in parse_record(listing.content if listing else b"", record).values():
+            if digest.startswith("sha256=") and not escape_route(path) and not _is_incidental(path):
+                self.hashes[path] = digest
 
     def read(self, path: str, as_link: bool = False) -> File | None:
         tracked = self._state.files.get(path)
@@ -162,7 +176,6 @@ class _Released:
         now = self._folder.resolved(path)
         if path not in self.hashes:
             return File(kept.mode, kept.content) if kept else None
-        mode = next((file.mode for file in (now, kept) if file), FILE)
         for file in (kept, now):
             if file and self._is_released(path, file.content):
                 return File(file.mode, file.content)
@@ -172,7 +185,8 @@ class _Released:
                 f"{path} was edited, and no copy of it as it was installed is at hand",
                 "give the package's wheel, or a folder with a clean install, as --original",
             )
-        return File(mode, content)
+        known = now or kept
+        return File(known.mode if known else FILE, content)
 
     def files_below(self, path: str) -> Iterable[str]:
         return [other for other in self.hashes if other.startswith(f"{path}/")]
@@ -186,14 +200,18 @@ class _Released:
     def unlisted(self) -> set[str]:
         """The files in the package's folders that no package installed."""
         tops = {path.partition("/")[0] for path in self.hashes if "/" in path}
-        found = {path for top in tops for path in self._folder.files_below(top) if not _is_incidental(path)}
+        found: set[str] = set()
+        for top in tops:
+            found.update(path for path in self._folder.files_below(top) if not _is_incidental(path))
         found -= self.hashes.keys()
-        for record in self._folder.root.glob("*.dist-info/RECORD") if found else ():
+        if not found:
+            return found
+        for record in self._folder.root.glob("*.dist-info/RECORD"):
             found -= parse_record(record.read_bytes(), record.name).keys()
         return found
 
     def new_folders(self, paths: Iterable[str]) -> set[str]:
-        return {folder for path in paths for folder in parents(path) if not self.files_below(folder)}
+        return {folder for folder in all_parents(paths) if not self.files_below(folder)}
 
     def _is_released(self, path: str, content: bytes) -> bool:
         return record_hash(hashlib.sha256(content).hexdigest()) == self.hashes[path]

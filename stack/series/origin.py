@@ -19,22 +19,20 @@ class NoOrigin(Refused):
     """No version of some file takes its patches."""
 
 
-class _Strand:
+class _FileSeries:
     """What the series does to one file, under all of its names."""
 
     def __init__(self, paths: set[str], patches: Sequence[PatchFile]) -> None:
         self.paths = sorted(paths)
-        self._patches = [
-            replace(
-                patch,
-                diffs=tuple(diff for diff in patch.diffs if diff.path in paths),
-                unstripped=tuple(diff for diff in patch.unstripped if diff.path in paths),
-            )
-            for patch in patches
-        ]
+        self._patches = []
+        for patch in patches:
+            diffs = tuple(diff for diff in patch.diffs if diff.path in paths)
+            unstripped = tuple(diff for diff in patch.unstripped if diff.path in paths)
+            self._patches.append(replace(patch, diffs=diffs, unstripped=unstripped))
         self._failures: dict[tuple[Entry | None, ...], str | None] = {}
 
     def failure(self, repo: Repo, commit: Oid) -> str | None:
+        """Why the patches do not apply to the file as this commit has it, or None if they do."""
         version = tuple(repo.entry(commit, path) for path in self.paths)
         if version not in self._failures:
             self._failures[version] = None
@@ -48,40 +46,50 @@ class _Strand:
 
 
 def find_origin(repo: Repo, base: Oid, patches: Sequence[PatchFile], progress: Progress) -> Oid:
-    """Where no commit has all files as the patches need them, the nearest one gets the others put in."""
-    strands = [_Strand(paths, patches) for paths in _files(patches)]
-    homes: dict[_Strand, Oid] = {}
-    best: tuple[Oid, list[_Strand]] = base, strands
-    for commit in _candidates(repo, base, [path for strand in strands for path in strand.paths]):
+    """If no commit takes all patches, the one that fits most files gets the other files from elsewhere."""
+    files = [_FileSeries(paths, patches) for paths in _paths_by_file(patches)]
+    all_paths = []
+    for file in files:
+        all_paths += file.paths
+    fits_at: dict[_FileSeries, Oid] = {}
+    best, best_misfits = base, files
+    for commit in _commits_to_try(repo, base, all_paths):
         progress("Looking for where the patches were made", 0, 0)
-        misfits = [strand for strand in strands if strand.failure(repo, commit)]
+        misfits = []
+        for file in files:
+            if file.failure(repo, commit):
+                misfits.append(file)
+            else:
+                fits_at.setdefault(file, commit)
         if not misfits:
             return commit
-        homes = {strand: commit for strand in strands if strand not in misfits} | homes
-        best = min(best, (commit, misfits), key=lambda each: len(each[1]))
-    commit, misfits = best
-    if homeless := [strand for strand in misfits if strand not in homes]:
+        if len(misfits) < len(best_misfits):
+            best, best_misfits = commit, misfits
+    if fit_nowhere := [file for file in best_misfits if file not in fits_at]:
         raise NoOrigin(
-            f"{homeless[0].failure(repo, base)}; no other version of the file takes its patches either",
+            f"{fit_nowhere[0].failure(repo, base)}; no other version of the file takes its patches either",
             "no branch was made; fetch the version that they were made on, or mend the patch",
         )
-    edits = {path: repo.entry(homes[strand], path) for strand in misfits for path in strand.paths}
+    edits = {}
+    for file in best_misfits:
+        for path in file.paths:
+            edits[path] = repo.entry(fits_at[file], path)
     message = b"Put files back as the patches need them\n"
-    return repo.write_internal_commit(repo.edit_tree(commit, edits), [commit], message)
+    return repo.write_internal_commit(repo.edit_tree(best, edits), [best], message)
 
 
-def _files(patches: Sequence[PatchFile]) -> list[set[str]]:
+def _paths_by_file(patches: Sequence[PatchFile]) -> list[set[str]]:
     """The paths that the patches name, with those of one file together."""
     groups: dict[str, set[str]] = {}
     for patch in patches:
-        for diffs in zip(patch.diffs, patch.unstripped or patch.diffs, strict=True):
-            paths = {path for diff in diffs for path in (diff.old_path, diff.path)}
+        for at_p1, at_p0 in zip(patch.diffs, patch.unstripped or patch.diffs, strict=True):
+            paths = {at_p1.old_path, at_p1.path, at_p0.old_path, at_p0.path}
             paths = paths.union(*(groups.get(path, ()) for path in paths))
             groups |= dict.fromkeys(paths, paths)
     return list({min(group): group for group in groups.values()}.values())
 
 
-def _candidates(repo: Repo, base: Oid, paths: Sequence[str]) -> Iterator[Oid]:
+def _commits_to_try(repo: Repo, base: Oid, paths: Sequence[str]) -> Iterator[Oid]:
     """The base's past, latest first; then all else, since a release need not descend from the last one."""
     yield base
     for revisions in ([base], ["--tags", "--branches", "--remotes", "--not", base]):

@@ -18,7 +18,7 @@ from stack.cli.commands.patches_target import (
 )
 from stack.cli.terminal import say, show
 from stack.errors import Refused
-from stack.report.screen import Columns, Next, Style
+from stack.report.screen import Columns, Next, Part, Style
 from stack.series.applying.apply import Application, stage_patches
 from stack.series.applying.folder import Folder
 from stack.series.applying.installed import enclosing_site
@@ -62,11 +62,6 @@ def apply_command(
     """
     target = find_target(app, to, python)
     chosen = choose_set(app, target, paths, subdir, exclude, strip)
-    document = {
-        "package": chosen.package,
-        "version": chosen.version and str(chosen.version),
-        "none": chosen.none,
-    }
     with open_folder(chosen.root, output.notice) as folder:
         application = stage_patches(folder, chosen.patches, chosen.layout, target.python)
         if application.added and not dry_run:
@@ -80,15 +75,17 @@ def apply_command(
     if as_json:
         output.emit(
             {
-                **document,
+                "package": chosen.package,
+                "version": str(chosen.version) if chosen.version else None,
+                "none": chosen.none,
                 **_application_document(folder, application),
                 "written": bool(application.added) and not dry_run,
             }
         )
-    elif document["none"]:
-        say(f"{document['package']} {document['version']} needs no patches: {document['none']}")
+    elif chosen.none:
+        say(f"{chosen.package} {chosen.version} needs no patches: {chosen.none}")
     else:
-        what = f"{document['package']} {document['version']} in " if document["package"] else ""
+        what = f"{chosen.package} {chosen.version} in " if chosen.package else ""
         _show_application(application, f"{what}{folder.root}", target, dry_run)
     return 0
 
@@ -115,7 +112,10 @@ def _patch_document(patch: AppliedPatch, state: str) -> dict[str, Any]:
 def _show_application(application: Application, where: str, target: TargetFolders, dry_run: bool) -> None:
     added, present = application.added, application.present
     if added:
-        files = counted(len({path for patch in added for path in patch.files}), "file")
+        paths: set[str] = set()
+        for patch in added:
+            paths.update(patch.files)
+        files = counted(len(paths), "file")
         did, changed = ("Would apply", "to change") if dry_run else ("Applied", "changed")
         say((f"{did} {_patches(added)}", "good"), f" to {where}: {files} {changed}")
         show(Columns(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False))
@@ -177,7 +177,12 @@ def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:
 def _show_status(folder: Folder, status: SetStatus, target: TargetFolders) -> None:
     patches = status.state.patches
     say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
-    show(Columns(([(status.of(p), _HEADLINES[status.of(p)][1]), p.name] for p in patches), cut_last=False))
+    rows: list[list[Part]] = []
+    for patch in patches:
+        standing = status.of(patch)
+        _, style = _HEADLINES[standing]
+        rows.append([(standing, style), patch.name])
+    show(Columns(rows, cut_last=False))
     if status.overall in ("edited", "partial"):
         say("Files that differ:")
         differing = ([state, path] for path, state in status.files.items() if state != "patched")

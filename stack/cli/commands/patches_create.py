@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -17,6 +17,7 @@ from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import dry_run_option, strip_option
 from stack.cli.commands.patches_target import (
     ChosenSet,
+    TargetFolders,
     choose_set,
     find_target,
     layout_options,
@@ -34,9 +35,9 @@ from stack.series.applying.installed import Records
 from stack.series.applying.transaction import commit, open_folder
 from stack.series.create import Release, release_in, stage_new_patch
 from stack.series.exporting.destination import Destination, new_name
-from stack.series.exporting.refresh import usual_level
+from stack.series.exporting.refresh import usual_path_prefix
 from stack.series.format.listing import folder_entries, read_patches
-from stack.series.format.model import PatchFile
+from stack.series.format.model import PatchFile, all_diffs
 from stack.series.format.order import SERIES, Order, read_order
 from stack.series.releases import find_releases
 from stack.text import counted, some
@@ -83,26 +84,20 @@ def create_command(
             f"the manifest gives {chosen.package} {chosen.version} no patches", 'give its entry a "dir"'
         )
     subject = " ".join(message.split())
-    name, listing = _place_in(
-        home, "-".join(re.findall(r"[^\W_]+", subject.lower()))[:52].rstrip("-") or "edits"
-    )
-    level = usual_level(Destination(home, strip, (), False).kept, strip)
+    name, listing = _place_in(home, _file_stem(subject))
+    path_prefix = usual_path_prefix(Destination(home, strip, imports=(), force=False).patches, strip)
     had_order = read_order(home) is not None
     release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
-    wanted = package or chosen.package
-    if not wanted and original and original.endswith(".whl"):
-        wanted = os.path.basename(original).partition("-")[0]
+    wanted = package or chosen.package or _package_of_wheel(original)
     root = target.first(lambda folder: _records(folder, wanted)) if wanted else chosen.root
     with open_folder(root, output.notice) as folder:
         header = os.fsencode(f"Subject: {subject}\n\n")
         record = _record(folder, wanted, chosen)
         created = stage_new_patch(
-            folder, record, chosen.patches, chosen.layout, release, name, header, target.python, level
+            folder, record, chosen.patches, chosen.layout, release, name, header, target.python, path_prefix
         )
         if not dry_run:
-            home.mkdir(parents=True, exist_ok=True)
-            for file, content in {name: created.text, **listing}.items():
-                replace_file(home / file, content)
+            _write_files(home, {name: created.text, **listing})
             commit(folder)
     if listing and chosen.patches and not had_order:
         output.notice(f"{name} does not sort last, so the folder needs a {SERIES} file")
@@ -113,26 +108,44 @@ def create_command(
         output.emit(
             {**where, "files": created.files, "passed_over": created.passed_over, "written": not dry_run}
         )
-        return 0
-    shown = os.path.relpath(home / name, app.folder)
-    say(
-        (f"{'Would create' if dry_run else 'Created'} {shown}", "good"),
-        f": {counted(len(created.files), 'file')}",
-    )
-    show(Columns(([file] for file in created.files), cut_last=False))
-    if not dry_run:
-        show(Next((f"patchstack patches status {target.options}", "it counts as applied there")))
+    else:
+        _show_created(os.path.relpath(home / name, app.folder), created.files, target, dry_run)
     return 0
 
 
+def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        replace_file(folder / name, content)
+
+
+def _show_created(patch_path: str, files: Sequence[str], target: TargetFolders, dry_run: bool) -> None:
+    did = "Would create" if dry_run else "Created"
+    say((f"{did} {patch_path}", "good"), f": {counted(len(files), 'file')}")
+    show(Columns(([file] for file in files), cut_last=False))
+    if not dry_run:
+        show(Next((f"patchstack patches status {target.options}", "it counts as applied there")))
+
+
+def _file_stem(subject: str) -> str:
+    words = re.findall(r"[^\W_]+", subject.lower())
+    return "-".join(words)[:52].rstrip("-") or "edits"
+
+
+def _package_of_wheel(path: str | None) -> str | None:
+    if path and path.endswith(".whl"):
+        return os.path.basename(path).partition("-")[0]
+    return None
+
+
 def _read_set(paths: Sequence[Path], strip: int | None, notify: Callable[[str], None]) -> list[PatchFile]:
-    """The first patch of a set can be made too."""
+    """As `read_patches`, but the folder may be empty or missing, for a set's first patch."""
     (home,) = paths
     if home.exists() and not home.is_dir():
         raise BadInput(f"{home} is not a folder", "name the folder that the patch is to go into")
-    return (
-        read_patches(paths, strip, notify) if home.exists() and folder_entries(home, read_order(home)) else []
-    )
+    if home.exists() and folder_entries(home, read_order(home)):
+        return read_patches(paths, strip, notify)
+    return []
 
 
 def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
@@ -147,13 +160,12 @@ def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
 
 
 def _records(root: Path, package: str | None) -> list[str]:
-    names = (file.parent.name for file in root.glob("*.dist-info/RECORD"))
-    wanted = (
-        name
-        for name in names
-        if not package or canonicalize_name(name.partition("-")[0]) == canonicalize_name(package)
-    )
-    return [f"{name}/RECORD" for name in wanted]
+    records = []
+    for file in root.glob("*.dist-info/RECORD"):
+        name = file.parent.name
+        if not package or canonicalize_name(name.partition("-")[0]) == canonicalize_name(package):
+            records.append(f"{name}/RECORD")
+    return records
 
 
 def _record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
@@ -164,8 +176,9 @@ def _record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
             f"{folder.root} has no RECORD of {package or 'a package'} to tell the edits by",
             "give the site-packages folder; in a source tree, use git diff",
         )
-    paths = [chosen.layout.in_target(diff.path) for patch in chosen.patches for diff in patch.diffs]
-    paths += [chosen.layout.within] if chosen.layout.within else []
+    paths = [chosen.layout.in_target(diff.path) for diff in all_diffs(chosen.patches)]
+    if chosen.layout.within:
+        paths.append(chosen.layout.within)
     owners = set(map(Records(folder, paths).owner, paths)) - {None}
     found = [record for record in found if record in owners] or found
     if len(found) > 1:
@@ -178,13 +191,17 @@ def _tagged_release(app: App, chosen: ChosenSet) -> Release:
 
     @functools.cache
     def tagged() -> Oid | None:
-        sets = app.manifest.patch_sets if chosen.version else None
-        if not (sets and chosen.version and shutil.which("git")):
+        if not (chosen.version and app.manifest.patch_sets and shutil.which("git")):
             return None
         with contextlib.suppress(BadInput):  # there is no repository
-            for each in find_releases((ref.removeprefix(TAGS) for ref in list_refs(app.repo, TAGS)), sets):
-                if each.version == Version(chosen.version.public):
-                    return resolve(app.repo, TAGS + each.tag).commit
+            tags = [ref.removeprefix(TAGS) for ref in list_refs(app.repo, TAGS)]
+            for release in find_releases(tags, app.manifest.patch_sets):
+                if release.version == Version(chosen.version.public):
+                    return resolve(app.repo, TAGS + release.tag).commit
         return None
 
-    return lambda path: app.repo.file(tag, chosen.layout.in_repository(path)) if (tag := tagged()) else None
+    def read(path: str) -> bytes | None:
+        tag = tagged()
+        return app.repo.file(tag, chosen.layout.in_repository(path)) if tag else None
+
+    return read

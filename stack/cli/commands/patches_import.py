@@ -1,6 +1,5 @@
 """`patches import`: patch files to a new branch."""
 
-import contextlib
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,7 +26,7 @@ from stack.series.format.model import PatchFile
 from stack.series.origin import NoOrigin
 from stack.text import counted, short
 
-_RESULTS = {"clean": "clean", "empty": "empty"}
+_REMARKS = {"resolved": "(conflicts resolved) ", "empty": "(left out: nothing is left to change) "}
 
 
 class _Imported(NamedTuple):
@@ -70,17 +69,25 @@ def import_command(
         with output.progress() as progress:
             commits = commit_patches(repo, start.commit, patches, progress)
     except DoesNotApply as error:
-        if error.surplus:
-            level = (1 if strip is None else strip) + len(error.surplus.split("/"))
-            hint = f"{base} has the file at a shorter path, so add -p {level}"
-        else:
-            hint = f"if the patches were not made on {base}, give their commit as --base, or add --3way"
         if three_way:
-            with contextlib.suppress(*[NoOrigin] if error.surplus else ()):
+            try:
                 return _merge(app, patches, start, branch, as_json)
-        raise Refused(error.message, f"no branch was made; {hint}") from None
-    rows = [_Imported(p.name, c.oid, c.subject) for p, c in zip(patches, commits, strict=True)]
+            except NoOrigin:
+                # A wrong level explains this too, and has the better hint.
+                if not error.surplus:
+                    raise
+        raise Refused(error.message, f"no branch was made; {_hint(error, base, strip)}") from None
+    rows = []
+    for patch, commit in zip(patches, commits, strict=True):
+        rows.append(_Imported(patch.name, commit.oid, commit.subject))
     return _finish(app, patches, rows, Range(start, Revision(branch, commits[-1].oid)), None, as_json)
+
+
+def _hint(error: DoesNotApply, base: str, strip: int | None) -> str:
+    if not error.surplus:
+        return f"if the patches were not made on {base}, give their commit as --base, or add --3way"
+    level = 1 if strip is None else strip
+    return f"{base} has the file at a shorter path, so add -p {level + len(error.surplus.split('/'))}"
 
 
 def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, as_json: bool) -> int:
@@ -88,33 +95,37 @@ def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, 
     from stack.bump.setup.drifted import keep_stopped, merge_patches
     from stack.cli.runs import conclude
 
-    existing, path = app.optional_manifest, app.new_manifest_path
-    is_taken = existing and existing.optional_stack
-    path = app.path(f"{label(branch)}.yaml") if is_taken else existing.path if existing else path
+    existing = app.optional_manifest
+    needs_own_manifest = bool(existing and existing.optional_stack)
+    if needs_own_manifest:
+        existing = None
+        path = app.path(f"{label(branch)}.yaml")
+    elif existing:
+        path = existing.path
+    else:
+        path = app.new_manifest_path
     with output.progress() as progress:
-        project, run = merge_patches(
-            app.repo, patches, onto, branch, path, None if is_taken else existing, output.notice, progress
-        )
-        if needs_a_person := bool(run.stop):
-            if is_taken and path.exists():
+        project, run = merge_patches(app.repo, patches, onto, branch, path, existing, output.notice, progress)
+        needs_a_person = bool(run.stop)
+        if needs_a_person:
+            if needs_own_manifest and path.exists():
                 raise BadInput(
                     f"{path} exists, and the merge needs that name", "move it, or choose another --branch"
                 )
             note_import(app.repo, _files(patches))
             run = carry_on(project, keep_stopped(project, run, progress), progress)
     if run.tip and not needs_a_person:
-        rows = [
-            _Imported(patch.name, pick.new_commit, pick.subject, _RESULTS.get(pick.outcome, "resolved"))
-            for patch, pick in zip(patches, run.picks, strict=True)
-        ]
-        return _finish(
-            app, patches, rows, Range(onto, Revision(branch, run.tip)), run.production.base, as_json
-        )
+        rows = []
+        for patch, pick in zip(patches, run.picks, strict=True):
+            result = pick.outcome if pick.outcome in ("clean", "empty") else "resolved"
+            rows.append(_Imported(patch.name, pick.new_commit, pick.subject, result))
+        stack = Range(onto, Revision(branch, run.tip))
+        return _finish(app, patches, rows, stack, run.production.base, as_json)
     output.notice(
         f"the patches apply unmerged on {run.production.base.ref}, as {run.production.tip.ref}; "
         f"{path.name} carries them to {branch}"
     )
-    if is_taken:
+    if needs_own_manifest:
         context = click.get_current_context().find_root()
         assert isinstance(context.command, click.Group)
         repeat_option(f"-f {shlex.quote(str(path))} ", context.command.list_commands(context))
@@ -133,9 +144,14 @@ def _finish(
     note_import(app.repo, _files(patches))
     create_branch(app, branch, stack.tip.commit, f"patches import as {branch}")
     if as_json:
-        ends = {"branch": branch, "base": stack.base.commit, "tip": stack.tip.commit}
         output.emit(
-            {**ends, "merged_from": origin and origin.commit, "patches": [row._asdict() for row in rows]}
+            {
+                "branch": branch,
+                "base": stack.base.commit,
+                "tip": stack.tip.commit,
+                "merged_from": origin.commit if origin else None,
+                "patches": [row._asdict() for row in rows],
+            }
         )
         return 0
     say(
@@ -144,16 +160,16 @@ def _finish(
         (branch, "name"),
         f", merged from {origin.ref}" if origin else "",
     )
-    remarks = {"resolved": "(conflicts resolved) ", "empty": "(left out: nothing is left to change) "}
     show(
-        Columns([(short(row.commit or ""), "dim"), remarks.get(row.result, "") + row.subject] for row in rows)
+        Columns(
+            [(short(row.commit or ""), "dim"), _REMARKS.get(row.result, "") + row.subject] for row in rows
+        )
     )
-    steps = [(shlex.join(["patchstack", "check", str(stack)]), "to see whether the merge broke a reference")]
-    steps = [
-        *(steps if origin else ()),
-        init_step(app, stack.base.ref, branch),
-    ]
-    show(Next(*steps))
+    steps = []
+    if origin:
+        check = shlex.join(["patchstack", "check", str(stack)])
+        steps.append((check, "to see whether the merge broke a reference"))
+    show(Next(*steps, init_step(app, stack.base.ref, branch)))
     return 0
 
 

@@ -20,7 +20,7 @@ from stack.series.applying.installed import editable_installs, enclosing_site, i
 from stack.series.applying.interpreter import site_folders
 from stack.series.applying.layout import FolderLayout
 from stack.series.format.listing import read_patches
-from stack.series.format.model import PatchFile
+from stack.series.format.model import PatchFile, all_diffs
 from stack.series.format.paths import STATE_FOLDER, WORK_FOLDER
 
 Command = TypeVar("Command", bound=Callable[..., int])
@@ -33,7 +33,7 @@ class TargetFolders:
     folders: Sequence[Path]
     python: str | None
     options: str  # as they are typed again
-    within: str = ""  # where --to is a package's own folder: the way to it from site-packages
+    within: str = ""  # where --to is a package's own folder: the path to it from site-packages
 
     def first(self, wanted: Callable[[Path], object]) -> Path:
         return next(filter(wanted, self.folders), self.folders[0])
@@ -101,23 +101,30 @@ def choose_set(
     if paths:
         layout = FolderLayout(subdir or "", exclude, target.within)
         patches = read(list(map(app.path, paths)), strip, output.notice)
-        named = [diff.old_path for patch in patches for diff in patch.diffs if not layout.excludes(diff.path)]
-        tops = {layout.in_target(path).partition("/")[0] for path in named}
-        root = target.first(lambda folder: any(os.path.exists(folder / top) for top in tops))
-        if not any(os.path.exists(root / top) for top in tops):
-            _refuse_editable(target, lambda name, tree: any(_provides(tree, top) for top in tops))
-        return ChosenSet(root, layout, patches)
+        return ChosenSet(_root_for(target, patches, layout), layout, patches)
     sets = _patch_sets(app)
     root, version = _installation(target, sets.package)
     entry = sets.select(version)
     if entry.folder:
         _refuse_editable(target, lambda name, tree: name == canonicalize_name(sets.package))
-    in_repository = subdir is None and bool(sets.subdir) and _is_repository_tree(root, sets)
-    layout = FolderLayout(
-        "" if in_repository else subdir or sets.subdir, entry.exclude + exclude, target.within
-    )
+    if subdir is None and sets.subdir and _is_repository_tree(root, sets):
+        subdir = ""
+    else:
+        subdir = subdir or sets.subdir
+    layout = FolderLayout(subdir, entry.exclude + exclude, target.within)
     patches = read([entry.folder], strip, output.notice) if entry.folder else []
     return ChosenSet(root, layout, patches, entry.folder, sets.package, version, entry.none)
+
+
+def _root_for(target: TargetFolders, patches: Sequence[PatchFile], layout: FolderLayout) -> Path:
+    """The first of the target's folders that has a top-level name which the patches change."""
+    named = [diff.old_path for diff in all_diffs(patches) if not layout.excludes(diff.path)]
+    tops = {layout.in_target(path).partition("/")[0] for path in named}
+    for folder in target.folders:
+        if any(os.path.exists(folder / top) for top in tops):
+            return folder
+    _refuse_editable(target, lambda name, tree: any(_provides(tree, top) for top in tops))
+    return target.folders[0]
 
 
 def _has_state(folder: Path) -> bool:
@@ -125,12 +132,13 @@ def _has_state(folder: Path) -> bool:
 
 
 def _refuse_editable(target: TargetFolders, is_meant: Callable[[str, Path], bool]) -> None:
-    for name, tree in (found for folder in target.folders for found in editable_installs(folder)):
-        if is_meant(name, tree):
-            raise Refused(
-                f"{name} is an editable install: its files are in {tree}, not in site-packages",
-                f"patch that tree instead: patchstack patches apply PATH --to {shlex.quote(str(tree))}",
-            )
+    for folder in target.folders:
+        for name, tree in editable_installs(folder):
+            if is_meant(name, tree):
+                raise Refused(
+                    f"{name} is an editable install: its files are in {tree}, not in site-packages",
+                    f"patch that tree instead: patchstack patches apply PATH --to {shlex.quote(str(tree))}",
+                )
 
 
 def _provides(tree: Path, top: str) -> bool:

@@ -44,7 +44,7 @@ def test_command(app: App, as_json: bool) -> int:
         trials = try_patch_sets(app.repo, sets, output.notice, progress)
     failing = [trial for trial in trials if trial.failures or trial.is_untested]
     if as_json:
-        output.emit({"package": sets.package, "ok": not failing, "sets": [_document(t) for t in trials]})
+        output.emit({"package": sets.package, "ok": not failing, "sets": list(map(_set_document, trials))})
     else:
         if failing:
             say((f"Not shown to apply on the tags claimed: {counted(len(failing), 'patch set')}", "bad"))
@@ -56,23 +56,20 @@ def test_command(app: App, as_json: bool) -> int:
     return 1 if failing else 0
 
 
-def _document(trial: SetTrial) -> dict[str, Any]:
+def _set_document(trial: SetTrial) -> dict[str, Any]:
     entry = trial.entry
     return {
         "versions": entry.versions,
         "dir": os.path.normpath(entry.folder) if entry.folder else None,
         "none": entry.none,
         "base": trial.base.ref if trial.base else None,
-        "tags": [
-            {
-                "tag": tag.tag,
-                "claimed": tag.claimed,
-                "result": tag.result,
-                "patches": [{"name": p.name, "result": p.result, "detail": p.detail} for p in tag.patches],
-            }
-            for tag in trial.tags
-        ],
+        "tags": [_tag_document(tag) for tag in trial.tags],
     }
+
+
+def _tag_document(tag: TagTrial) -> dict[str, Any]:
+    patches = [{"name": patch.name, "result": patch.result, "detail": patch.detail} for patch in tag.patches]
+    return {"tag": tag.tag, "claimed": tag.claimed, "result": tag.result, "patches": patches}
 
 
 def _show_set(app: App, trial: SetTrial) -> None:
@@ -84,17 +81,14 @@ def _show_set(app: App, trial: SetTrial) -> None:
         say("  ", ("not tested", "bad"), ": the repository has no tag for these versions")
     elif trial.tags and not trial.base:
         say('  It applies whole on no tag, so no replay is tried; "base" can name its commit.')
-    room = max((len(tag.tag) for tag in trial.tags), default=0)
+    width = max((len(tag.tag) for tag in trial.tags), default=0)
     for tag in trial.tags:
-        say(f"  {tag.tag:{room}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
-        exceptions = [patch for patch in tag.patches if patch.result != "applies"]
-        show(
-            Columns(
-                ([_WORDS[patch.result], patch.name, (patch.detail, "dim")] for patch in exceptions),
-                indent="    ",
-                cut_last=False,
-            )
-        )
+        say(f"  {tag.tag:{width}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
+        rows: list[list[Part]] = []
+        for patch in tag.patches:
+            if patch.result != "applies":
+                rows.append([_WORDS[patch.result], patch.name, (patch.detail, "dim")])
+        show(Columns(rows, indent="    ", cut_last=False))
 
 
 def _summary(tag: TagTrial) -> list[Part]:
@@ -110,13 +104,26 @@ def _show_next_step(app: App, trials: Sequence[SetTrial]) -> None:
     if any(trial.is_untested for trial in trials):
         show(Next(("git fetch --tags", 'or set patch_sets\' "tags" if releases are named otherwise')))
         return
-    due = [(trial, tag) for trial in trials for tag in trial.failures]
-    due = due or [(trial, tag) for trial in trials for tag in trial.tags if not tag.covered][-1:]
-    for trial, tag in due[:1]:
-        if tag.result == "applies":
-            say()
-            say(f'No entry covers {tag.tag}. The set for "{trial.entry.versions}" applies there.')
-        elif trial.base and trial.entry.folder:
-            folder = os.path.relpath(trial.entry.folder, app.folder)
-            words = [folder, "--base", trial.base.ref, "--branch", f"patches-{label(trial.base.ref)}"]
-            show(Next((f"patchstack patches import {shlex.join(words)}", f"to carry it to {tag.tag}")))
+    due = _tag_to_work_on(trials)
+    if due is None:
+        return
+    trial, tag = due
+    if tag.result == "applies":
+        say()
+        say(f'No entry covers {tag.tag}. The set for "{trial.entry.versions}" applies there.')
+    elif trial.base and trial.entry.folder:
+        folder = os.path.relpath(trial.entry.folder, app.folder)
+        words = [folder, "--base", trial.base.ref, "--branch", f"patches-{label(trial.base.ref)}"]
+        show(Next((f"patchstack patches import {shlex.join(words)}", f"to carry it to {tag.tag}")))
+
+
+def _tag_to_work_on(trials: Sequence[SetTrial]) -> tuple[SetTrial, TagTrial] | None:
+    """The first tag that fails, or else the last one that no set covers."""
+    for trial in trials:
+        if trial.failures:
+            return trial, trial.failures[0]
+    for trial in reversed(trials):
+        for tag in reversed(trial.tags):
+            if not tag.covered:
+                return trial, tag
+    return None

@@ -17,7 +17,7 @@ from stack.series.applying.revert import refuse_edits, stage_revert
 from stack.series.applying.staging import DoesNotApply, Staged
 from stack.series.applying.state import AppliedPatch, SetStatus, State, Tracked, read_status, save_state
 from stack.series.applying.transaction import missing_folders
-from stack.series.format.model import File, PatchFile
+from stack.series.format.model import File, PatchFile, all_diffs
 from stack.series.format.paths import parents
 
 
@@ -42,7 +42,7 @@ def stage_patches(
 
     `state` stands in for the folder's own, where pending changes have taken its patches off.
     """
-    paths = dict.fromkeys(diff.path for patch in patches for diff in patch.diffs)
+    paths = dict.fromkeys(diff.path for diff in all_diffs(patches))
     excluded = tuple(filter(layout.excludes, paths))
     placed = [layout.place(patch) for patch in patches]
     if excluded and not any(patch.diffs for patch in placed):
@@ -51,19 +51,13 @@ def stage_patches(
     others, present, added = list(state.patches), [], []
     staged = Staged(folder)
     for patch in placed:
-        if earlier := next((applied for applied in others if is_same(applied, patch)), None):
+        if earlier := find_applied(others, patch):
             others.remove(earlier)
             present.append(earlier)
         else:
-            _refuse_revision(others, patch)
-            added.append(
-                AppliedPatch(
-                    patch.name,
-                    patch.sha256,
-                    tuple(_stage(staged, patch, layout, folder.root)),
-                    patch.is_reversed,
-                )
-            )
+            _refuse_other_version(others, patch)
+            changed = _stage(staged, patch, layout, folder.root)
+            added.append(AppliedPatch(patch.name, patch.sha256, tuple(changed), patch.is_reversed))
     _refuse_new_packages(folder, added, layout)
     unchecked = _require_compiling(folder, staged.files, added, python)
     tracker = _Tracker(folder, state)
@@ -75,14 +69,23 @@ def stage_patches(
     )
 
 
-def is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
+def find_applied(applied: Sequence[AppliedPatch], patch: PatchFile) -> AppliedPatch | None:
+    return next((other for other in applied if _is_same(other, patch)), None)
+
+
+def is_among(applied: AppliedPatch, patches: Sequence[PatchFile]) -> bool:
+    return any(_is_same(applied, patch) for patch in patches)
+
+
+def _is_same(applied: AppliedPatch, patch: PatchFile) -> bool:
     """The same diff in the same direction, with the same files left out."""
-    is_same_diff = applied.sha256 == patch.sha256 and applied.reversed in (None, patch.is_reversed)
-    return is_same_diff and any(
-        {*applied.files}
-        == {diff.path for diff in diffs} | {diff.old_path for diff in diffs if diff.removes_old_path}
-        for diffs in (patch.diffs, patch.unstripped or patch.diffs)
-    )
+    if applied.sha256 != patch.sha256 or applied.reversed not in (None, patch.is_reversed):
+        return False
+    for diffs in (patch.diffs, patch.unstripped or patch.diffs):
+        changed = {diff.path for diff in diffs} | {diff.old_path for diff in diffs if diff.removes_old_path}
+        if changed == set(applied.files):
+            return True
+    return False
 
 
 def _state_to_build_on(folder: Folder, status: SetStatus, patches: Sequence[PatchFile]) -> State:
@@ -92,20 +95,19 @@ def _state_to_build_on(folder: Folder, status: SetStatus, patches: Sequence[Patc
     if status.overall in ("applied", "not-applied"):
         return state
     remaining = [applied for applied in state.patches if status.of(applied) != "reinstalled"]
-    if all(any(is_same(applied, patch) for patch in patches) for applied in remaining if applied.files):
+    if all(is_among(applied, patches) for applied in remaining if applied.files):
         stage_revert(folder, status)
         return State(folders=state.folders, emptied=state.emptied)
-    if half := [applied.name for applied in remaining if status.of(applied) == "partial"]:
+    if partial := [applied.name for applied in remaining if status.of(applied) == "partial"]:
         raise Refused(
-            f"a part of {half[0]}, which was applied earlier, is still in place",
+            f"a part of {partial[0]}, which was applied earlier, is still in place",
             "clear it away with patches revert, then apply again",
         )
-    return replace(
-        state, patches=tuple(remaining), files={path: state.files[path] for path in status.paths("patched")}
-    )
+    files = {path: state.files[path] for path in status.paths("patched")}
+    return replace(state, patches=tuple(remaining), files=files)
 
 
-def _refuse_revision(applied: Sequence[AppliedPatch], patch: PatchFile) -> None:
+def _refuse_other_version(applied: Sequence[AppliedPatch], patch: PatchFile) -> None:
     paths = {diff.path for diff in patch.diffs}
     if any(other.name == patch.name and paths.intersection(other.files) for other in applied):
         raise Refused(
@@ -119,15 +121,21 @@ def _stage(staged: Staged, patch: PatchFile, layout: FolderLayout, root: Path) -
         return staged.apply(patch)
     except DoesNotApply as error:
         hint = f"nothing was changed; {error.hint}"
-        if missing := error.missing:
-            hint = f"check the target and its version; {exclusion_hint(layout.in_repository(missing))}"
-            inner = missing.removeprefix(layout.within)
-            for top in reversed(parents(inner)):
-                if staged.read(layout.within + inner.removeprefix(f"{top}/")):
-                    hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{top}"
-            if len(homes := [path for path in root.iterdir() if os.path.isfile(path / missing)]) == 1:
-                hint = f"the paths start inside a package, so give: --to {shlex.quote(str(homes[0]))}"
+        if error.missing:
+            hint = _missing_file_hint(staged, error.missing, layout, root)
         raise Refused(error.message, hint) from None
+
+
+def _missing_file_hint(staged: Staged, missing: str, layout: FolderLayout, root: Path) -> str:
+    hint = f"check the target and its version; {exclusion_hint(layout.in_repository(missing))}"
+    inner = missing.removeprefix(layout.within)
+    for top in reversed(parents(inner)):
+        if staged.read(layout.within + inner.removeprefix(f"{top}/")):
+            hint = f"the target has it at a shorter path; add: --subdir {layout.prefix}{top}"
+    packages = [path for path in root.iterdir() if os.path.isfile(path / missing)]
+    if len(packages) == 1:
+        hint = f"the paths start inside a package, so give: --to {shlex.quote(str(packages[0]))}"
+    return hint
 
 
 def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout: FolderLayout) -> None:
@@ -147,22 +155,24 @@ def _refuse_new_packages(folder: Folder, patches: Sequence[AppliedPatch], layout
 def _require_compiling(
     folder: Folder, files: Mapping[str, File | None], patches: Sequence[AppliedPatch], python: str | None
 ) -> dict[str, str]:
-    """A file that did not compile before either, perhaps being for a newer Python, is only reported."""
-    sources = {
-        path: file.content
-        for path, file in files.items()
-        if file and file.mode != SYMLINK and path.endswith(".py")
-    }
-    unchecked = {
-        path: f"it has more than {MAX_COMPILED_BYTES:,} bytes"
-        for path, source in sources.items()
-        if len(source) > MAX_COMPILED_BYTES
-    }
+    """Returns the files that could not be checked, each with the reason.
+
+    A file that did not compile before either is one of them: it may be for a newer Python.
+    """
+    sources, unchecked = {}, {}
+    for path, file in files.items():
+        if not file or file.mode == SYMLINK or not path.endswith(".py"):
+            continue
+        if len(file.content) > MAX_COMPILED_BYTES:
+            unchecked[path] = f"it has more than {MAX_COMPILED_BYTES:,} bytes"
+        else:
+            sources[path] = file.content
     compiler = python or sys.executable
-    broken = syntax_errors(
-        compiler, {path: source for path, source in sources.items() if path not in unchecked}
-    )
-    originals = {path: file.content for path in broken if (file := folder.resolved(path))}
+    broken = syntax_errors(compiler, sources)
+    originals = {}
+    for path in broken:
+        if original := folder.resolved(path):
+            originals[path] = original.content
     broken_before = syntax_errors(compiler, originals)
     for path, error in broken.items():
         if path not in broken_before:
@@ -182,11 +192,10 @@ class _Tracker:
         self._folder = folder
         self._state = state
         self._files = dict(state.files)
-        self._records = {
-            record: entry
-            for record, entry in state.records.items()
-            if fingerprint(folder.get(record)) == entry.after
-        }
+        self._records: dict[str, Tracked] = {}
+        for record, entry in state.records.items():
+            if fingerprint(folder.get(record)) == entry.after:
+                self._records[record] = entry
         self._emptied = dict(state.emptied)
         self._originals: dict[str, DiskFile] = {}
         self.updated_records: list[str] = []
@@ -200,23 +209,22 @@ class _Tracker:
         rows: dict[str, dict[str, DiskFile | None]] = {}
         for path, file in files.items():
             earlier = self._files.get(path)
-            record = owners[path] or (None if folder.get(path) else usual_owner)
-            stale = {
-                cached: self._replace(cached, None, None)
-                for cached in folder.bytecode_of(path)
-                if cached not in files
-            }
+            record = owners[path]
+            if not record and not folder.get(path):
+                record = usual_owner
+            stale = {}
+            for cached in folder.bytecode_of(path):
+                if cached not in files:
+                    stale[cached] = self._replace(cached, None, None)
             new = folder.successor(path, file) if file else None
             tracked = self._replace(path, new, earlier)
-            self._files[path] = replace(
-                tracked, record=record, bytecode=earlier.bytecode if earlier else stale
-            )
+            bytecode = earlier.bytecode if earlier else stale
+            self._files[path] = replace(tracked, record=record, bytecode=bytecode)
             if record:
                 rows.setdefault(record, {}).update({path: new, **dict.fromkeys(stale)})
         for record, changed in rows.items():
-            self._records[record] = self._replace(
-                record, records.updated(record, changed), self._records.get(record)
-            )
+            updated = records.updated(record, changed)
+            self._records[record] = self._replace(record, updated, self._records.get(record))
         self.updated_records = list(rows)
 
     def save(self, added: Sequence[AppliedPatch]) -> None:

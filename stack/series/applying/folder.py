@@ -53,8 +53,12 @@ def is_real_folder(root: Path, path: str) -> bool:
 
 
 def folder_attributes(root: Path, paths: Iterable[str]) -> dict[str, Attributes]:
-    found = {path: (root / path).stat() for path in paths if is_real_folder(root, path)}
-    return {path: Attributes(stat.S_IMODE(s.st_mode), s.st_uid, s.st_gid, None) for path, s in found.items()}
+    found = {}
+    for path in paths:
+        if is_real_folder(root, path):
+            status = (root / path).stat()
+            found[path] = Attributes(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid, None)
+    return found
 
 
 def read_disk_file(root: Path, path: str) -> DiskFile | None:
@@ -104,9 +108,10 @@ class Folder:
         if not old or not old.attributes or SYMLINK in (old.mode, file.mode):
             return DiskFile(*file)
         permissions = old.attributes.permissions
-        if old.mode != file.mode:
-            readers_execute = (permissions & 0o444) >> 2
-            permissions = permissions | readers_execute if file.mode == EXECUTABLE else permissions & ~0o111
+        if old.mode != file.mode and file.mode == EXECUTABLE:
+            permissions |= (permissions & 0o444) >> 2  # whoever may read it may run it
+        elif old.mode != file.mode:
+            permissions &= ~0o111
         return DiskFile(*file, Attributes(permissions, old.attributes.uid, old.attributes.gid, None))
 
     def bytecode_of(self, path: str) -> list[str]:
@@ -115,8 +120,10 @@ class Folder:
             return []
         folder, slash, name = path.removesuffix(".py").rpartition("/")
         cache = f"{folder}{slash}{BYTECODE_FOLDER}"
-        on_disk = os.listdir(self.root / cache) if is_real_folder(self.root, cache) else []
-        known, stem = (*(f"{cache}/{entry}" for entry in on_disk), *self.pending), f"{cache}/{name}."
+        known = list(self.pending)
+        if is_real_folder(self.root, cache):
+            known += [f"{cache}/{entry}" for entry in os.listdir(self.root / cache)]
+        stem = f"{cache}/{name}."
         compiled = {other for other in known if other.startswith(stem) and other.endswith(".pyc")}
         return [other for other in (*sorted(compiled), f"{path}c") if self.get(other)]
 
@@ -125,10 +132,15 @@ class Folder:
         return File(file.mode, file.content) if file else None
 
     def files_below(self, path: str) -> Iterable[str]:
-        for folder, _, names in os.walk(self.root / path) if is_real_folder(self.root, path) else ():
-            if os.path.basename(folder) != BYTECODE_FOLDER:
-                below = (os.path.relpath(os.path.join(folder, name), self.root) for name in names)
-                yield from (other for other in below if self.pending.get(other, True))
+        if not is_real_folder(self.root, path):
+            return
+        for folder, _, names in os.walk(self.root / path):
+            if os.path.basename(folder) == BYTECODE_FOLDER:
+                continue
+            for name in names:
+                file = os.path.relpath(os.path.join(folder, name), self.root)
+                if file not in self.pending or self.pending[file]:
+                    yield file
 
 
 def read_stored(content: bytes, kind: type[documents.Document], name: str) -> documents.Document:

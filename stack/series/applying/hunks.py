@@ -19,8 +19,11 @@ class HunkMismatch(Exception):
 def apply_hunks(content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
     lines = split_lines(content)
     # With one letter for each line, finding a run of lines is a search in a string.
-    wanted = dict.fromkeys(line for hunk in hunks for line in hunk.old)
-    letters = {line: chr(code) for code, line in enumerate(wanted, 1)}
+    letters: dict[bytes, str] = {}
+    for hunk in hunks:
+        for line in hunk.old:
+            if line not in letters:
+                letters[line] = chr(len(letters) + 1)
     image = "".join([letters.get(line, _MATCHES_NOTHING) for line in lines])
     for number, hunk in enumerate(hunks, 1):
         at = _place(image, "".join([letters[line] for line in hunk.old]), hunk)
@@ -41,10 +44,16 @@ def _place(image: str, old: str, hunk: PatchHunk) -> int | None:
         # Git would put such a hunk at the end of the file wherever it belongs.
         return last if hunk.old_start == last else None
     at_start, at_end = hunk.old_start <= 1, not hunk.ends_in_context
-    if at_start or at_end:
-        at = 0 if at_start else last
-        return at if image.startswith(old, at) and (at == last or not at_end) else None
-    expected = min(max(hunk.new_start - 1, 0), len(image))
+    if at_start and at_end:
+        return 0 if image == old else None
+    if at_start:
+        return 0 if image.startswith(old) else None
+    if at_end:
+        return last if image.endswith(old) else None
+    return _nearest_match(image, old, min(max(hunk.new_start - 1, 0), len(image)))
+
+
+def _nearest_match(image: str, old: str, expected: int) -> int | None:
     below = image.find(old, expected)
     # On a tie, git takes the later match.
     floor = 0 if below < 0 else max(2 * expected - below + 1, 0)
@@ -77,8 +86,9 @@ def mismatch_cause(content: bytes, hunk: PatchHunk) -> str:
             return "it must start the file, and it does not"
         return "it overlaps another hunk, or the file's last line end differs"
     if old.replace(b"\r\n", b"\n") in content.replace(b"\r\n", b"\n") and b"\r\n" in old + content:
-        ends = ("CRLF", "LF") if b"\r\n" in old else ("LF", "CRLF")
-        return "the patch has {} line ends where the file has {}".format(*ends)
+        if b"\r\n" in old:
+            return "the patch has CRLF line ends where the file has LF"
+        return "the patch has LF line ends where the file has CRLF"
     present = set(split_lines(content))
     missing = next((line for line in hunk.old if line not in present), None)
     if missing is None:

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import csv
-import hashlib
 import io
 import json
 import os
@@ -50,13 +49,17 @@ def installed_version(root: Path, package: str) -> Version | None:
 
 
 def enclosing_site(folder: Path) -> tuple[Path, str]:
-    """For a folder of an installed package: site-packages, and the way from there. Else the folder itself."""
+    """The site-packages folder above an installed package's folder, and the path from there to it.
+
+    Any other folder is returned as it is, with an empty path.
+    """
     real = folder.resolve()
     for site in real.parents:
-        way = f"{real.relative_to(site)}/"
-        records = (file.read_bytes() for file in site.glob("*.dist-info/RECORD") if file.is_file())
-        if any(re.search(rb'^"?' + re.escape(os.fsencode(way)), record, re.M) for record in records):
-            return site, way
+        within = f"{real.relative_to(site)}/"
+        row_start = rb'^"?' + re.escape(os.fsencode(within))
+        for record in site.glob("*.dist-info/RECORD"):
+            if record.is_file() and re.search(row_start, record.read_bytes(), re.M):
+                return site, within
     return folder, ""
 
 
@@ -96,27 +99,26 @@ class Records:
                 return record
         for folder in reversed(parents(path)):
             prefix = f"{folder}/"
-            counts = {
-                record: sum(row.startswith(prefix) for row in rows) for record, rows in self._rows.items()
-            }
+            counts = {}
+            for record, rows in self._rows.items():
+                counts[record] = sum(row.startswith(prefix) for row in rows)
             if any(counts.values()):
                 return max(counts, key=counts.__getitem__)
         return None
 
     def listed_hash(self, path: str) -> str | None:
         """None for a path that no RECORD lists."""
-        return next((rows[path][1] for rows in self._rows.values() if path in rows), None)
+        for rows in self._rows.values():
+            if path in rows:
+                return rows[path][1]
+        return None
 
     def updated(self, record: str, files: Mapping[str, DiskFile | None]) -> DiskFile:
         """The RECORD with rows for `files` as they are given."""
         rows = dict(self._rows[record])
         for path, file in files.items():
             if file:
-                rows[path] = [
-                    path,
-                    record_hash(hashlib.sha256(file.content).hexdigest()),
-                    str(len(file.content)),
-                ]
+                rows[path] = [path, record_hash(file.fingerprint.sha256), str(len(file.content))]
             else:
                 rows.pop(path, None)
         old = self._folder.resolved(record)
@@ -127,6 +129,7 @@ class Records:
 
 
 def parse_record(content: bytes, record: str) -> dict[str, list[str]]:
+    """By path, its row: the path, the hash and the size."""
     try:
         rows = csv.reader(io.StringIO(os.fsdecode(content), newline=""))
         return {row[0]: [*row, "", ""][:3] for row in rows if row}

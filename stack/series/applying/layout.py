@@ -22,9 +22,9 @@ class FolderLayout:
         folder = posixpath.normpath(self.subdir)
         if folder == ".":
             return ""
-        if problem := escape_route(folder):
+        if reason := escape_route(folder):
             raise BadInput(
-                f'the subdir "{self.subdir}" {problem}', 'name a folder of the repository, such as "src"'
+                f'the subdir "{self.subdir}" {reason}', 'name a folder of the repository, such as "src"'
             )
         return f"{folder}/"
 
@@ -37,7 +37,10 @@ class FolderLayout:
     def excludes(self, path: str) -> bool:
         """A pattern names the file or a folder above it, by its path in the repository or the target."""
         names = (path, path.removeprefix(self.prefix))
-        return any(covers(posixpath.normpath(pattern), name) for pattern in self.exclude for name in names)
+        for pattern in map(posixpath.normpath, self.exclude):
+            if any(covers(pattern, name) for name in names):
+                return True
+        return False
 
     def place(self, patch: PatchFile) -> PatchFile:
         """The patch without its excluded files, and with the target's paths."""
@@ -70,8 +73,9 @@ class FolderLayout:
                     )
             if SUBMODULE in (diff.old_mode, diff.new_mode):
                 raise Refused(f"{name}: {diff.path} is a submodule, not a file", exclusion_hint(diff.path))
-            old_path, path = map(self.in_target, (diff.old_path, diff.path))
-            placed.append(replace(diff, old_path=old_path, path=path))
+            placed.append(
+                replace(diff, old_path=self.in_target(diff.old_path), path=self.in_target(diff.path))
+            )
         return tuple(placed)
 
 

@@ -1,5 +1,6 @@
 """Putting a patched folder back as it was."""
 
+import posixpath
 import shlex
 
 from stack.errors import Refused
@@ -36,14 +37,14 @@ def stage_revert(folder: Folder, status: SetStatus) -> None:
     restored = [*status.paths("patched"), *status.paths("edited")]
     for path in restored:
         tracked = state.files[path]
-        folder.pending.update(
-            {cached: None for cached in folder.bytecode_of(path) if cached not in state.files}
-        )
+        for cached in folder.bytecode_of(path):
+            if cached not in state.files:
+                folder.pending[cached] = None
         folder.pending[path] = original(folder, tracked)
         # The source gets its old time back, which makes its old bytecode valid again.
         folder.pending.update({cached: original(folder, entry) for cached, entry in tracked.bytecode.items()})
         if path.endswith(".py"):
-            folder.spent_folders.add("".join(path.rpartition("/")[:2]) + BYTECODE_FOLDER)
+            folder.spent_folders.add(posixpath.join(posixpath.dirname(path), BYTECODE_FOLDER))
     folder.spent_folders.update(state.folders)
     folder.folder_attributes.update(state.emptied)
     for record, tracked in state.records.items():
@@ -57,9 +58,10 @@ def _restore_rows(folder: Folder, state: State, restored: list[str]) -> None:
     records = Records(folder, restored)
     rows: dict[str, dict[str, DiskFile | None]] = {}
     for path in restored:
-        after, file = state.files[path].after, folder.resolved(path)
-        changes = after and (not file or file.fingerprint.sha256 != after.sha256)
-        if after and changes and records.listed_hash(path) == record_hash(after.sha256):
+        patched, file = state.files[path].after, folder.resolved(path)
+        if not patched or (file and file.fingerprint.sha256 == patched.sha256):
+            continue
+        if records.listed_hash(path) == record_hash(patched.sha256):
             rows.setdefault(records.owner(path) or "", {})[path] = file
     for record, files in rows.items():
         folder.pending[record] = records.updated(record, files)

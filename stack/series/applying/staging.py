@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from stack.errors import BadInput, Refused, StackError
 from stack.git.objects import EXECUTABLE, FILE, SYMLINK
@@ -14,6 +14,8 @@ from stack.series.format.paths import parents
 
 # The names that people give to the two trees that they compare.
 _COPY_OF_TREE = re.compile(r"(.*[-_.])?(v?\d[\w.+~-]*|new|orig|patched|modified)|b")
+
+_Diffs: TypeAlias = tuple[FileDiff, ...]
 
 
 class FileSource(Protocol):
@@ -68,61 +70,67 @@ class Staged:
 
     def _changes(self, patch: PatchFile) -> dict[str, File | None]:
         results, errors = [], []
-        for diffs in self.readings(patch):
+        for diffs in self._readings(patch):
             try:
                 results.append(self._changes_by(patch, diffs))
             except DoesNotApply as error:
                 errors.append(error)
         if not results:
             raise errors[0]
-        if results[1:] and results[0] != results[1]:
-            one, other = (min(ours.keys() - theirs, default="") for ours, theirs in (results, results[::-1]))
+        if len(results) > 1 and results[0] != results[1]:
+            at_p1, at_p0 = results
+            one = min(at_p1.keys() - at_p0, default="")
+            other = min(at_p0.keys() - at_p1, default="")
             raise BadInput(
                 f"{patch.name}: the level is in doubt: at -p1 it changes {one}, and at -p0 {other}",
                 "say which with -p 1 or -p 0, or after the patch's name in a series",
             )
         return results[0]
 
-    def readings(self, patch: PatchFile) -> list[tuple[FileDiff, ...]]:
+    def _readings(self, patch: PatchFile) -> list[_Diffs]:
         """The patch at -p1, at -p0, or at both where the files that are here do not decide it."""
-        both = [patch.diffs, patch.unstripped]
-        if not patch.unstripped or patch.diffs == patch.unstripped:
-            return both[:1]
-        if not all(diff.starts_from_nothing for diff in patch.diffs):
-            return [diffs for diffs in both if self._finds_files(diffs)] or both[:1]
-        # A patch that only adds files has nothing to match but their folders.
-        at_p1, at_p0 = (all(self._has_folder_for(diff.path) for diff in diffs) for diffs in both)
-        shorter, longer = (diffs[0].path.split("/") for diffs in both)
-        depth = next((at for at, part in enumerate(shorter[:-1]) if part != longer[at]), len(shorter) - 1)
-        if not at_p0 and ((at_p1 and shorter[depth + 1 :]) or _COPY_OF_TREE.fullmatch(longer[depth])):
-            return both[:1]
-        return both[1:] if at_p0 and not at_p1 else both
+        at_p1, at_p0 = patch.diffs, patch.unstripped
+        if not at_p0 or at_p1 == at_p0:
+            return [at_p1]
+        if all(diff.starts_from_nothing for diff in at_p1):
+            return self._readings_by_folders(at_p1, at_p0)
+        return [diffs for diffs in (at_p1, at_p0) if self._finds_files(diffs)] or [at_p1]
+
+    def _readings_by_folders(self, at_p1: _Diffs, at_p0: _Diffs) -> list[_Diffs]:
+        """A patch that only adds files has nothing to match but their folders."""
+        fits_p1 = all(self._has_folder_for(diff.path) for diff in at_p1)
+        fits_p0 = all(self._has_folder_for(diff.path) for diff in at_p0)
+        shorter, longer = at_p1[0].path.split("/"), at_p0[0].path.split("/")
+        depth = 0  # of the folder that -p1 strips
+        while depth < len(shorter) - 1 and shorter[depth] == longer[depth]:
+            depth += 1
+        if fits_p0:
+            return [at_p1, at_p0] if fits_p1 else [at_p0]
+        is_in_subfolder = depth < len(shorter) - 1
+        if (fits_p1 and is_in_subfolder) or _COPY_OF_TREE.fullmatch(longer[depth]):
+            return [at_p1]
+        return [at_p1, at_p0]
 
     def _has_folder_for(self, path: str) -> bool:
         folder = path.rpartition("/")[0]
         return not folder or folder in self._below or any(True for _ in self._source.files_below(folder))
 
-    def _changes_by(self, patch: PatchFile, diffs: tuple[FileDiff, ...]) -> dict[str, File | None]:
+    def _changes_by(self, patch: PatchFile, diffs: _Diffs) -> dict[str, File | None]:
         leaving = {diff.old_path for diff in diffs if diff.removes_old_path}
         changed: dict[str, File | None] = {}
         size = self._bytes
         for diff in diffs:
-            old, moves = self._old_file(patch, diff, changed), diff.old_path != diff.path
+            old = self._old_file(patch, diff, changed)
+            moves = diff.old_path != diff.path
             if diff.creates or moves:
                 kept = None if diff.path in leaving else self.read(diff.path, as_link=True)
                 if changed.get(diff.path, kept):
                     raise DoesNotApply(f"{patch.name}: {diff.path}: the patch adds this file, and it exists")
-            new = File(diff.new_mode or old.mode, _new_content(patch, diff, old.content))
-            if diff.deletes and new.content:
-                raise DoesNotApply(f"{patch.name}: {diff.path}: the file has more than the patch deletes")
-            if new.mode == SYMLINK and not diff.deletes and (not new.content or b"\0" in new.content):
-                raise BadInput(
-                    f"{patch.name}: {diff.path}: a symlink without a target", "make the patch again"
-                )
+            new = _new_file(patch, diff, old)
             if moves and not diff.copies:
                 changed.setdefault(diff.old_path, None)
-            changed[diff.path] = None if diff.deletes else new
-            size += len(new.content)
+            changed[diff.path] = new
+            size += _size(new)
             if size > MAX_SERIES_BYTES:
                 raise BadInput(
                     f"{patch.name}: the changed files pass {MAX_SERIES_BYTES:,} bytes in all",
@@ -133,7 +141,7 @@ class Staged:
                 self._require_room(patch, path, changed)
         return changed
 
-    def _finds_files(self, diffs: tuple[FileDiff, ...]) -> bool:
+    def _finds_files(self, diffs: _Diffs) -> bool:
         needed = [diff.old_path for diff in diffs if not diff.starts_from_nothing]
         return all(self.read(path) for path in needed)
 
@@ -149,13 +157,19 @@ class Staged:
             if path == diff.path and diff.starts_from_nothing:
                 return File(FILE, b"")
             hunk = ", so hunk 1 does not apply" if diff.hunks else ""
-            surplus = next((top for top in parents(path) if self.read(path[len(top) + 1 :])), None)
+            surplus = self._surplus_folders(path)
             raise DoesNotApply(f"{patch.name}: {path}: there is no such file{hunk}", path, surplus)
         if diff.old_mode and _kind(diff.old_mode) != _kind(old.mode):
             raise DoesNotApply(
                 f"{patch.name}: {path}: the patch is for a {_kind(diff.old_mode)}, not a {_kind(old.mode)}"
             )
         return old
+
+    def _surplus_folders(self, missing: str) -> str | None:
+        for top in parents(missing):
+            if self.read(missing.removeprefix(f"{top}/")):
+                return top
+        return None
 
     def _require_room(self, patch: PatchFile, path: str, changed: dict[str, File | None]) -> None:
         """No file may stand where the path needs a folder, nor a folder where it needs a file."""
@@ -179,7 +193,21 @@ def _size(file: File | None) -> int:
 
 
 def _kind(mode: str) -> str:
-    return "file" if mode in (FILE, EXECUTABLE) else "symlink" if mode == SYMLINK else "submodule"
+    if mode in (FILE, EXECUTABLE):
+        return "file"
+    return "symlink" if mode == SYMLINK else "submodule"
+
+
+def _new_file(patch: PatchFile, diff: FileDiff, old: File) -> File | None:
+    """None where the diff deletes the file."""
+    new = File(diff.new_mode or old.mode, _new_content(patch, diff, old.content))
+    if diff.deletes:
+        if new.content:
+            raise DoesNotApply(f"{patch.name}: {diff.path}: the file has more than the patch deletes")
+        return None
+    if new.mode == SYMLINK and (not new.content or b"\0" in new.content):
+        raise BadInput(f"{patch.name}: {diff.path}: a symlink without a target", "make the patch again")
+    return new
 
 
 def _new_content(patch: PatchFile, diff: FileDiff, old: bytes) -> bytes:

@@ -52,12 +52,13 @@ class State:
     files: dict[str, Tracked] = field(default_factory=dict)
     records: dict[str, Tracked] = field(default_factory=dict)
     folders: tuple[str, ...] = ()  # made for added files
-    emptied: dict[str, Attributes] = field(
-        default_factory=dict
-    )  # folders that may have gone with their files
+    # The folders that may have been removed along with their files.
+    emptied: dict[str, Attributes] = field(default_factory=dict)
 
-    def everything(self) -> dict[str, Tracked]:
-        bytecode = {path: entry for file in self.files.values() for path, entry in file.bytecode.items()}
+    def all_tracked(self) -> dict[str, Tracked]:
+        bytecode: dict[str, Tracked] = {}
+        for file in self.files.values():
+            bytecode |= file.bytecode
         return {**bytecode, **self.records, **self.files}
 
 
@@ -93,19 +94,22 @@ def read_status(folder: Folder) -> SetStatus:
 
 
 def _file_status(folder: Folder, state: State, records: Records, path: str) -> FileStatus:
-    tracked, now = state.files[path], fingerprint(folder.get(path))
-    record = fingerprint(folder.get(tracked.record)) if tracked.record else None
+    tracked = state.files[path]
+    now = fingerprint(folder.get(path))
+    uninstalled = record_changed = False
+    if tracked.record:
+        record = fingerprint(folder.get(tracked.record))
+        uninstalled = record is None
+        record_changed = tracked.record not in state.records or record != state.records[tracked.record].after
     # A new release may ship the very content that the patch made; that file is not ours to revert.
-    uninstalled = tracked.record and not record
     if now == tracked.after and not uninstalled:
         return "patched"
     if now == tracked.before:
         return "original"
-    if tracked.record and (
-        tracked.record not in state.records or record != state.records[tracked.record].after
-    ):
+    if record_changed:
         content = fingerprint(folder.resolved(path))
-        if records.listed_hash(path) == (record_hash(content.sha256) if content else None):
+        actual_hash = record_hash(content.sha256) if content else None
+        if records.listed_hash(path) == actual_hash:
             return "reinstalled"
     if now == tracked.after:
         return "patched"
@@ -119,16 +123,22 @@ def _load(folder: Folder) -> State:
             raise damaged(name, "it is missing")
         return State()
     state = read_stored(file.content, State, name)
-    tracked = state.everything()
+    _require_sound(state, name)
+    return state
+
+
+def _require_sound(state: State, name: str) -> None:
+    tracked = state.all_tracked()
     records = [entry.record for entry in tracked.values() if entry.record]
-    hashes = [side.sha256 for entry in tracked.values() for side in (entry.before, entry.after) if side]
     if any(map(escape_route, (*tracked, *records, *state.folders))):
         raise damaged(name, "it names a path outside the folder")
-    if not all(path in state.files for patch in state.patches for path in patch.files):
-        raise damaged(name, "a patch names a file that has no entry")
-    if not all(re.fullmatch("[0-9a-f]{64}", digest) for digest in hashes):
-        raise damaged(name, "a hash is not SHA-256")
-    return state
+    for patch in state.patches:
+        if any(path not in state.files for path in patch.files):
+            raise damaged(name, "a patch names a file that has no entry")
+    for entry in tracked.values():
+        for side in (entry.before, entry.after):
+            if side and not re.fullmatch("[0-9a-f]{64}", side.sha256):
+                raise damaged(name, "a hash is not SHA-256")
 
 
 def original(folder: Folder, tracked: Tracked) -> DiskFile | None:
@@ -142,11 +152,11 @@ def original(folder: Folder, tracked: Tracked) -> DiskFile | None:
 
 
 def save_state(folder: Folder, state: State, originals: Mapping[str, DiskFile]) -> None:
-    """Add the state and the new `originals`, by hash, to the pending changes. An empty one leaves nothing."""
-    needed = {f"{_ORIGINALS}/{entry.before.sha256}" for entry in state.everything().values() if entry.before}
-    folder.pending.update(
-        {path: None for path in list(folder.files_below(STATE_FOLDER)) if path not in needed}
-    )
+    """Add the state and the new `originals`, by hash, to the pending changes. An empty state is removed."""
+    needed = {f"{_ORIGINALS}/{entry.before.sha256}" for entry in state.all_tracked().values() if entry.before}
+    for path in list(folder.files_below(STATE_FOLDER)):
+        if path not in needed:
+            folder.pending[path] = None
     if not state.patches:
         folder.spent_folders.update((STATE_FOLDER, _ORIGINALS))
         return
@@ -159,4 +169,6 @@ def save_state(folder: Folder, state: State, originals: Mapping[str, DiskFile]) 
 
 def _as_copy(attributes: Attributes | None) -> Attributes | None:
     """A copy is no easier to read than its original."""
-    return attributes and Attributes(attributes.permissions & 0o644, attributes.uid, attributes.gid, None)
+    if attributes is None:
+        return None
+    return Attributes(attributes.permissions & 0o644, attributes.uid, attributes.gid, None)

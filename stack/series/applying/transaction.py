@@ -28,7 +28,7 @@ from stack.series.applying.folder import (
     read_disk_file,
     read_stored,
 )
-from stack.series.format.paths import WORK_FOLDER, escape_route, parents
+from stack.series.format.paths import WORK_FOLDER, all_parents, escape_route, parents
 from stack.storage.documents import encode
 
 _JOURNAL = "journal.json"
@@ -68,7 +68,7 @@ def open_folder(path: Path, notify: Callable[[str], None]) -> Iterator[Folder]:
             notify(f"{root} cannot be locked ({error.strerror}), so run one patchstack on it at a time")
         if (root / WORK_FOLDER / _JOURNAL).exists():
             notify("an earlier command was interrupted here; its changes are reversed first")
-        for kept in _conclude(root):
+        for kept in _finish_or_reverse(root):
             notify(
                 f"{kept} has changed since and is left alone; its old content is in {kept}{_RESCUE_SUFFIX}"
             )
@@ -79,8 +79,7 @@ def open_folder(path: Path, notify: Callable[[str], None]) -> Iterator[Folder]:
 
 def missing_folders(root: Path, paths: Iterable[str]) -> list[str]:
     """The folders that must be made before `paths` can be written, outermost first."""
-    needed = {folder for path in paths for folder in parents(path)}
-    return sorted(folder for folder in needed if not is_real_folder(root, folder))
+    return sorted(folder for folder in all_parents(paths) if not is_real_folder(root, folder))
 
 
 def commit(folder: Folder) -> None:
@@ -102,7 +101,7 @@ def commit(folder: Folder) -> None:
         _sync_folders(root, journal)
         (work / _JOURNAL).replace(work / _COMMITTED)
     finally:
-        _conclude(root)
+        _finish_or_reverse(root)
 
 
 def _stage(folder: Folder) -> _Journal:
@@ -123,7 +122,7 @@ def _stage(folder: Folder) -> _Journal:
     return journal
 
 
-def _conclude(root: Path) -> list[str]:
+def _finish_or_reverse(root: Path) -> list[str]:
     """Leave the files all old or all new, and no work folder. Returns the files that others changed since."""
     work = root / WORK_FOLDER
     if not is_real_folder(root, WORK_FOLDER):
@@ -153,7 +152,8 @@ def _reverse(root: Path, journal: _Journal) -> list[str]:
     _remove_if_empty(root, journal.new_folders)
     kept = []
     for number, step in enumerate(journal.steps):
-        backup, unused = (root / WORK_FOLDER / f"{number}.{suffix}" for suffix in ("old", "new"))
+        backup = root / WORK_FOLDER / f"{number}.old"
+        unused = root / WORK_FOLDER / f"{number}.new"
         now = fingerprint(read_disk_file(root, step.path))
         if now == step.old or os.path.lexists(unused) or not os.path.lexists(backup):
             continue
@@ -171,9 +171,8 @@ def _write(path: Path, file: DiskFile) -> None:
     if file.mode == SYMLINK:
         os.symlink(file.content, path)
         return
-    descriptor = os.open(
-        path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if file.mode == EXECUTABLE else 0o666
-    )
+    permissions = 0o777 if file.mode == EXECUTABLE else 0o666
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions)
     with open(descriptor, "wb") as stream:
         stream.write(file.content)
         stream.flush()
@@ -217,7 +216,7 @@ def _remove_if_empty(root: Path, folders: Iterable[str]) -> None:
 
 def _sync_folders(root: Path, journal: _Journal) -> None:
     """The renames must reach the disk before the journal's does."""
-    for folder in {"", *(folder for step in journal.steps for folder in parents(step.path))}:
+    for folder in {"", *all_parents(step.path for step in journal.steps)}:
         if is_real_folder(root, folder):
             _sync(root / folder)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stack.errors import BadInput
 from stack.series.exporting.imported import Import, digest_of, place_of
-from stack.series.exporting.refresh import Kept
+from stack.series.exporting.refresh import ExistingPatch
 from stack.series.format.description import exported_id
 from stack.series.format.listing import folder_entries, read_listed
 from stack.series.format.order import Listed, read_order
@@ -26,26 +26,31 @@ class Destination:
         self.folder, self._imports, self._force = folder, imports, force
         self._root = Path(os.path.realpath(folder))
         self.order = read_order(folder)
-        self.origin: Import | None = None  # of the stack
-        self._is_origin = False  # and no copy of it
-        self.kept: list[Kept] = []
-        self.covers: list[str] = []
-        self._live: list[Listed] = []  # also those that cannot be read
+        self.origin: Import | None = None  # the import that the stack came from
+        self._is_origin = False  # whether that import read this very folder, and not a copy of it
+        self.patches: list[ExistingPatch] = []
+        self.cover_letters: list[str] = []
+        self._patch_files: list[Listed] = []  # also those that cannot be read
         entries = folder_entries(folder, self.order) if folder.is_dir() else []
-        for entry in entries if self.order else self._with_subfolders(entries):
-            if not entry.path.is_file():
-                continue
-            entry = replace(entry, strip=strip if entry.strip is None else entry.strip)
-            with contextlib.suppress(BadInput):
-                found = read_listed(entry, None)
-                self.kept += [Kept(entry, patch) for patch in found]
-                self.covers += [] if found else [entry.name]
-            self._live += [] if entry.name in self.covers else [entry]
+        if not self.order:
+            entries = self._with_subfolders(entries)
+        for entry in entries:
+            if entry.path.is_file():
+                self._read(replace(entry, strip=strip if entry.strip is None else entry.strip))
+
+    def _read(self, entry: Listed) -> None:
+        with contextlib.suppress(BadInput):
+            found = read_listed(entry, None)
+            if not found:
+                self.cover_letters.append(entry.name)
+                return
+            self.patches += [ExistingPatch(entry, patch) for patch in found]
+        self._patch_files.append(entry)
 
     def _with_subfolders(self, entries: list[Listed]) -> list[Listed]:
         """With no order file, subfolders count only if one import took files from several folders here."""
-        for each in self._imports:
-            places = map(Path, each.places)
+        for earlier in self._imports:
+            places = map(Path, earlier.places)
             if inside := [path.relative_to(self._root) for path in places if path.is_relative_to(self._root)]:
                 if len({path.parent for path in inside}) == 1:
                     break
@@ -53,18 +58,21 @@ class Destination:
                 return sorted([*entries, *below], key=lambda entry: entry.name)
         return entries
 
-    def find_origin(self, patches: Collection[Kept]) -> None:
+    def find_origin(self, patches: Collection[ExistingPatch]) -> None:
         """Find the import that has most of the stack's files: in this place, or else in a copy."""
-        paths = {kept.entry.path for kept in patches}
+        paths = {existing.entry.path for existing in patches}
         places, digests = set(map(place_of, paths)), set(map(digest_of, paths))
 
-        def overlap(each: Import) -> tuple[int, int]:
-            here = len(places.intersection(each.places))
-            return here, 0 if here else len(digests.intersection(each.digests))
+        def overlap(earlier: Import) -> tuple[int, int]:
+            """How many files are in the same place; failing that, how many have the same content."""
+            if in_place := len(places.intersection(earlier.places)):
+                return in_place, 0
+            return 0, len(digests.intersection(earlier.digests))
 
         best = max(self._imports, key=overlap, default=None)
         if best and any(overlap(best)):
-            self.origin, self._is_origin = best, overlap(best)[0] > 0
+            self.origin = best
+            self._is_origin = not places.isdisjoint(best.places)
 
     def holds(self, entry: Listed) -> bool:
         """A series can list a file of another folder, which other series may need as it is."""
@@ -72,30 +80,31 @@ class Destination:
 
     def leftovers(self, used: Collection[str], notes: list[str]) -> list[str]:
         """The files to remove. One that the stack never had is somebody's work, and stays."""
-        removed, strangers = [], []
-        for entry in (entry for entry in self._live if entry.name not in used):
+        removed, foreign = [], []
+        for entry in self._patch_files:
+            if entry.name in used:
+                continue
             if not self.holds(entry):
                 notes.append(f"{entry.name} is no longer in the series; it lies elsewhere, so it stays")
             elif self._force or self._is_known(entry) or (not self._is_origin and _is_exported(entry.path)):
                 removed.append(entry.name)
             else:
-                strangers.append(entry.name)
-        if strangers and (self._is_origin or (used and not self.order)):
+                foreign.append(entry.name)
+        if foreign and (self._is_origin or (used and not self.order)):
             raise BadInput(
-                f"the folder has patches that this stack never had: {some(strangers, 20)}",
+                f"the folder has patches that this stack never had: {some(foreign, 20)}",
                 "nothing was written; import the folder again to take them in, or remove them with --force",
             )
-        notes += [
-            f"{name} is not in the new series; this stack never had it, so it stays" for name in strangers
-        ]
+        for name in foreign:
+            notes.append(f"{name} is not in the new series; this stack never had it, so it stays")
         return removed
 
-    def require_replaceable(self, entry: Listed, paired: Collection[Kept]) -> None:
+    def require_replaceable(self, entry: Listed, paired: Collection[ExistingPatch]) -> None:
         if self._force or self._is_known(entry):
             return
         if self._is_origin:
             cause = "has changed since it was imported"
-        elif any(kept.entry is entry and kept not in paired for kept in self.kept):
+        elif any(existing.entry is entry and existing not in paired for existing in self.patches):
             cause = "holds a patch that this stack never had"
         else:
             return
@@ -137,7 +146,7 @@ def new_name(stem: str, others: Sequence[str], taken: Collection[str]) -> str:
 
 
 def in_name_order(names: Sequence[str], new: Collection[str]) -> list[str]:
-    """Numbered names that sort as they stand. Old ones keep their number if they can, and gaps stay."""
+    """Renumber names so that they sort in this order. Old names keep their number if they can."""
     numbers = _numbers(names)
     if not numbers or len({posixpath.dirname(name) for name in names}) > 1:
         return list(names)
@@ -155,8 +164,14 @@ def in_name_order(names: Sequence[str], new: Collection[str]) -> list[str]:
 
 
 def _numbers(names: Sequence[str]) -> list[re.Match[str]]:
-    found = [match for name in names if (match := _NUMBER.match(posixpath.basename(name)))]
-    return found if len(found) == len(names) else []
+    """The leading number of each name, or nothing if a name lacks one."""
+    numbers = []
+    for name in names:
+        number = _NUMBER.match(posixpath.basename(name))
+        if not number:
+            return []
+        numbers.append(number)
+    return numbers
 
 
 def _numbered(model: re.Match[str], number: int) -> str:

@@ -22,35 +22,38 @@ _IDS = re.compile(rb"(?<=^index )([0-9a-f]+)\.\.[0-9a-f]+", re.M)
 
 
 @dataclass(frozen=True)
-class Kept:
-    """A patch that a folder has."""
+class ExistingPatch:
+    """A patch that the folder already has."""
 
     entry: Listed  # with the level that it is read at, if one is given
     patch: PatchFile
 
     @property
-    def above(self) -> str | None:
-        """Its level, as `format_change` takes it."""
+    def path_prefix(self) -> str | None:
+        """What `format_change` needs to write paths at this patch's level."""
         level, diffs = self.entry.strip, self.patch.diffs
         if level == 0:
             return None
         written = re.search(rb'^(?:\+\+\+|diff --git) "?(?!/dev/null)(\S+)', self.patch.body, re.M)
-        parts = written[1].decode(errors="replace").split("/") if written else []
+        path = written[1].decode(errors="replace") if written else ""
         if level is None:
-            return None if diffs and "/".join(parts) == diffs[0].path else ""
-        return "".join(f"{part}/" for part in [*parts[1:-1], *"x" * level][: level - 1])
+            return None if diffs and path == diffs[0].path else ""
+        folders = path.split("/")[1:-1] + ["x"] * level
+        return "".join(f"{folder}/" for folder in folders[: level - 1])
 
 
-def usual_level(patches: Iterable[Kept], strip: int | None) -> str | None:
-    """For a new patch: that of the folder's patches, if they agree; else the one that -p gives."""
-    levels = {kept.above for kept in patches if kept.entry.strip == strip}
-    if len(levels) == 1:
-        return levels.pop()
+def usual_path_prefix(patches: Iterable[ExistingPatch], strip: int | None) -> str | None:
+    """The prefix for a new patch: that of the folder's patches if they agree, else one that fits -p."""
+    prefixes = {existing.path_prefix for existing in patches if existing.entry.strip == strip}
+    if len(prefixes) == 1:
+        return prefixes.pop()
     return None if strip == 0 else "x/" * ((strip or 1) - 1)
 
 
-def fresh_text(commit: Commit, patch_id: str, changes: Sequence[FileChange], above: str | None) -> bytes:
-    diff = b"".join(format_change(change, above) for change in changes)
+def fresh_text(
+    commit: Commit, patch_id: str, changes: Sequence[FileChange], path_prefix: str | None
+) -> bytes:
+    diff = b"".join(format_change(change, path_prefix) for change in changes)
     return format_description(commit, patch_id) + (b"\n" + diff if diff else b"")
 
 
@@ -62,40 +65,44 @@ def still_serves(repo: Repo, commit: Commit, patch: PatchFile) -> bool:
         return False
 
 
-def refreshed(repo: Repo, commit: Commit, patch_id: str, changes: Sequence[FileChange], kept: Kept) -> bytes:
+def refreshed(
+    repo: Repo, commit: Commit, patch_id: str, changes: Sequence[FileChange], existing: ExistingPatch
+) -> bytes:
     """The first draft that reads back as the commit."""
-    entry, above = kept.entry, kept.above
+    entry, path_prefix = existing.entry, existing.path_prefix
     if entry.reverse:
         changes = tree_changes(repo, commit.tree, repo.parent_tree(commit))
-    for draft in _drafts(repo, commit, patch_id, changes, kept):
+    for draft in _drafts(repo, commit, patch_id, changes, existing):
         try:
             (patch,) = parse_patch_file(draft, entry.name, entry.strip)
             if still_serves(repo, commit, patch.reversed() if entry.reverse else patch):
                 return draft
         except (StackError, ValueError):
             continue
-    return fresh_text(commit, patch_id, changes, above)
+    return fresh_text(commit, patch_id, changes, path_prefix)
 
 
 def _drafts(
-    repo: Repo, commit: Commit, patch_id: str, changes: Sequence[FileChange], kept: Kept
+    repo: Repo, commit: Commit, patch_id: str, changes: Sequence[FileChange], existing: ExistingPatch
 ) -> Iterator[bytes]:
-    """From the one that keeps most, to the one that keeps least."""
-    patch = kept.patch
+    """Texts for the patch, from the one that keeps most of the old text to the one that keeps least."""
+    patch = existing.patch
     yield patch.text
     head = patch.cover + patch.preamble + DIFFSTAT.sub(lambda _: _diffstat(repo, commit), patch.notes, 1)
-    found = _LEAD_IN.search(head)
-    head, lead_in = (head[: found.start()], found[0]) if found else (head, b"")
+    lead_in = b""
+    if found := _LEAD_IN.search(head):
+        head, lead_in = head[: found.start()], found[0]
     if not describes(patch, commit):
         head = patch.cover + format_description(commit, patch_id) + b"\n"
     lines = split_lines(patch.body)
-    tail = b"".join(lines[max((diff.span[1] for diff in patch.diffs), default=0) :])
+    last_diff_end = max((diff.span[1] for diff in patch.diffs), default=0)
+    tail = b"".join(lines[last_diff_end:])
     paths = {change.path for change in changes}
     diffs = max(patch.diffs, patch.unstripped, key=lambda diffs: sum(diff.path in paths for diff in diffs))
-    above = kept.above if diffs is patch.diffs else None
-    if not kept.entry.reverse:
-        yield head + b"".join(_sections(lines, lead_in, diffs, changes, above)) + tail
-    whole = b"".join(format_change(change, above) for change in changes)
+    path_prefix = existing.path_prefix if diffs is patch.diffs else None
+    if not existing.entry.reverse:
+        yield head + b"".join(_sections(lines, lead_in, diffs, changes, path_prefix)) + tail
+    whole = b"".join(format_change(change, path_prefix) for change in changes)
     yield head + whole + tail
     yield head + whole
 
@@ -105,30 +112,31 @@ def _sections(
     lead_in: bytes,
     diffs: Sequence[FileDiff],
     changes: Sequence[FileChange],
-    above: str | None,
+    path_prefix: str | None,
 ) -> Iterator[bytes]:
     """The diff of each file, in the old order. Text between two diffs goes with the second."""
     waiting = {(change.old_path, change.path): change for change in changes}
     at = 0
     for diff in diffs:
         start, end = diff.span
-        lead_in, at = lead_in + b"".join(lines[at:start]), end
+        lead_in += b"".join(lines[at:start])
+        at = end
         if change := waiting.pop((diff.old_path, diff.path), None):
-            yield lead_in + (
-                _with_hunks(b"".join(lines[start:end]), diff, change) or format_change(change, above)
-            )
+            reused = _under_old_header(b"".join(lines[start:end]), diff, change)
+            yield lead_in + (reused or format_change(change, path_prefix))
         else:
             yield _LEAD_IN.sub(b"", lead_in)
         lead_in = b""
-    yield from (format_change(change, above) for change in waiting.values())
+    yield from (format_change(change, path_prefix) for change in waiting.values())
 
 
-def _with_hunks(text: bytes, diff: FileDiff, change: FileChange) -> bytes | None:
+def _under_old_header(text: bytes, diff: FileDiff, change: FileChange) -> bytes | None:
     """One file's diff under its old header, if that header still holds."""
     before, after = change.contents
-    old, new = (side.file.mode if side else None for side in (change.old, change.new))
-    is_alike = (diff.starts_from_nothing, diff.deletes) == (old is None, new is None)
-    if not is_alike or (old and new and (diff.new_mode or old) != new) or diff.binary:
+    old_mode, new_mode = change.modes
+    if diff.binary or diff.starts_from_nothing != (old_mode is None) or diff.deletes != (new_mode is None):
+        return None
+    if old_mode and new_mode and (diff.new_mode or old_mode) != new_mode:
         return None
     try:
         if apply_hunks(before, diff.hunks) == after:

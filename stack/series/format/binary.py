@@ -22,8 +22,10 @@ def decode_line(line: bytes) -> bytes:
 
 def format_literal(content: bytes) -> bytes:
     deflated = zlib.compress(content)
-    chunks = (deflated[at : at + len(_LENGTHS)] for at in range(0, len(deflated), len(_LENGTHS)))
-    lines = (b"%c%s\n" % (_LENGTHS[len(chunk) - 1], base64.b85encode(chunk, pad=True)) for chunk in chunks)
+    lines = []
+    for at in range(0, len(deflated), len(_LENGTHS)):
+        chunk = deflated[at : at + len(_LENGTHS)]
+        lines.append(b"%c%s\n" % (_LENGTHS[len(chunk) - 1], base64.b85encode(chunk, pad=True)))
     return b"literal %d\n%s\n" % (len(content), b"".join(lines))
 
 
@@ -61,9 +63,13 @@ def _apply_delta(delta: Iterator[int], old: bytes) -> bytes:
     for command in delta:
         if command & 0x80:
             # The low seven bits say which bytes of an offset (four) and of a length (three) follow.
-            fields = bytes([next(delta) if command >> bit & 1 else 0 for bit in range(7)])
+            fields = bytearray(7)
+            for bit in range(7):
+                if command >> bit & 1:
+                    fields[bit] = next(delta)
             offset = int.from_bytes(fields[:4], "little")
-            new += old[offset : offset + (int.from_bytes(fields[4:], "little") or 0x10000)]
+            length = int.from_bytes(fields[4:], "little") or 0x10000
+            new += old[offset : offset + length]
         else:
             new += bytes([next(delta) for _ in range(command)])
         if len(new) > new_size:

@@ -3,12 +3,20 @@
 import base64
 import re
 import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone
-from email import errors, header, utils
 
 from stack.errors import newer_format
 from stack.git.objects import Commit
+from stack.series.format.mail_fields import (
+    as_text,
+    decode_words,
+    encode_words,
+    format_moment,
+    format_name,
+    parse_moment,
+    parse_person,
+)
 from stack.series.format.model import PatchFile
 from stack.series.format.patch_parser import DIFFSTAT
 
@@ -16,17 +24,17 @@ VERSION = 1
 ID_FIELD = "X-Patchstack-Id"
 _EXACT_FIELD = "X-Patchstack-Exact"
 
-_LONGEST_DECODED = 20_000  # the standard library's decoder is quadratic
 _FIELD = re.compile(r"([A-Za-z][\w-]*):(.*(?:\n[ \t].*)*+)\n")
 _CHARSET = re.compile(rb'^content-type:.*charset="?([\w-]+)', re.M | re.I)
-_DESCRIBING = ("subject", "description", "from", "author", "date", "last-update")
+_MESSAGE_FIELDS = ("subject", "description")
+_COMMIT_FIELDS = (*_MESSAGE_FIELDS, "from", "author", "date", "last-update")
 # Fields that are read into the commit, or that only carry a mail. Every other one becomes a trailer.
 _NO_TRAILER = re.compile(
     r"subject|description|from|author|date|(author|commit)date|commit|merge|index|to|cc|message-id"
     r"|in-reply-to|references|mime-version|content-.*|x-(patchstack-.*|mailer)"
 )
 # A mail that was delivered has dozens of fields, so there only a packager's are kept.
-_PACKAGERS = re.compile(r"origin|bug(-.+)?|forwarded|cve|.*upstream.*|.*-by|last-update")
+_PACKAGER_FIELD = re.compile(r"origin|bug(-.+)?|forwarded|cve|.*upstream.*|.*-by|last-update")
 _DELIVERED = ("received", "return-path", "delivered-to", "list-id")
 _NOTES = "Patch-notes:"  # in a message, what follows this line stands below "---" in a file
 _FILE_NUMBER = re.compile(rb"\A\d+[-_]")  # in a subject that came from a name, which may be renumbered
@@ -58,8 +66,10 @@ class Description:
 
 @dataclass(frozen=True)
 class _Remarks:
-    above: str = ""  # the mail
-    below: str = ""  # the "---" line
+    """Text that people add to a patch, outside its mail."""
+
+    above: str = ""  # before the mail's first header
+    below: str = ""  # after the "---" line
 
 
 def describe(patch: PatchFile) -> Description:
@@ -74,25 +84,26 @@ def describe(patch: PatchFile) -> Description:
 
 def describes(patch: PatchFile, commit: Commit) -> bool:
     """Whether a header still says what the commit does. It may say more: `git am` drops fields and notes."""
-    said = describe(patch)
+    described = describe(patch)
     person, _, moment = commit.author.rpartition(b"> ")
-    if said.person not in (None, person + b">") or said.moment not in (None, moment):
+    if described.person not in (None, person + b">") or described.moment not in (None, moment):
         return False
     if exported_id(patch):
-        return (said.message, said.encoding) == (commit.message, commit.encoding)
+        return (described.message, described.encoding) == (commit.message, commit.encoding)
     fields, prose, _ = _read_patch(patch)
-    plain = _visible(
-        [field for field in fields if field[0].lower() in _DESCRIBING[:2]], prose, _Remarks(), patch.name
-    )
-    least, message, most = (
-        {b" ".join(line.split()) for line in _FILE_NUMBER.sub(b"", text).splitlines()} - {b""}
-        for text in (plain.message, commit.message, said.message)
-    )
-    return least <= message <= most
+    message_fields = [(key, value) for key, value in fields if key.lower() in _MESSAGE_FIELDS]
+    bare = _visible(message_fields, prose, _Remarks(), patch.name)
+    return _line_set(bare.message) <= _line_set(commit.message) <= _line_set(described.message)
+
+
+def _line_set(message: bytes) -> set[bytes]:
+    lines = _FILE_NUMBER.sub(b"", message).splitlines()
+    return {b" ".join(line.split()) for line in lines} - {b""}
 
 
 def exported_id(patch: PatchFile) -> str | None:
-    return dict(_read_patch(patch)[0]).get(ID_FIELD, "").strip() or None
+    fields, _, _ = _read_patch(patch)
+    return dict(fields).get(ID_FIELD, "").strip() or None
 
 
 def format_description(commit: Commit, patch_id: str) -> bytes:
@@ -111,16 +122,23 @@ def format_description(commit: Commit, patch_id: str) -> bytes:
 
 
 def _read_patch(patch: PatchFile) -> tuple[list[tuple[str, str]], str, _Remarks]:
-    preamble, notes = (part.replace(b"\r\n", b"\n") for part in (patch.preamble, patch.notes))
-    text = _as_text(preamble, None)
-    found = _HEADER_START.search(text)
-    above = text[: found.start()] if found and not _read_fields(text)[0] else ""
+    """The header fields, the prose and the remarks."""
+    preamble = patch.preamble.replace(b"\r\n", b"\n")
+    above = _text_above_mail(as_text(preamble, None))
     mail = preamble.split(b"\n", above.count("\n"))[-1]
-    charset = _CHARSET.search(mail.partition(b"\n\n")[0])
-    text, below = (
-        _as_text(part, charset[1] if charset else None) for part in (mail, notes.partition(b"\n")[2])
-    )
-    return *_read_fields(text), _Remarks(above, _read_notes(below))
+    named = _CHARSET.search(mail.partition(b"\n\n")[0])
+    charset = named[1] if named else None
+    fields, prose = _read_fields(as_text(mail, charset))
+    _, _, notes = patch.notes.replace(b"\r\n", b"\n").partition(b"\n")
+    return fields, prose, _Remarks(above, _read_notes(as_text(notes, charset)))
+
+
+def _text_above_mail(text: str) -> str:
+    header = _HEADER_START.search(text)
+    if not header:
+        return ""
+    fields_at_top, _ = _read_fields(text)
+    return "" if fields_at_top else text[: header.start()]
 
 
 def _read_back(text: str, notes: str, name: str) -> Description:
@@ -148,21 +166,11 @@ def _read_exact(value: str, name: str) -> Description | None:
         person, moment, encoding, message = base64.b64decode(found[2]).split(b"\n", 3)
     except ValueError:
         return None
-    sound = re.fullmatch(rb"[^<>\0]*<[^<>\0]*>", person) and re.fullmatch(rb"\d{1,18} [-+]\d{4,6}", moment)
-    return (
-        Description(person, moment, message, encoding or None)
-        if sound and b"\0" not in encoding + message
-        else None
-    )
-
-
-def _as_text(content: bytes, encoding: bytes | None) -> str:
-    for charset in (encoding or b"utf-8", b"utf-8"):
-        try:
-            return content.decode(charset.decode()).encode().decode().replace("\0", "")
-        except (LookupError, ValueError):
-            continue
-    return content.decode("latin-1").replace("\0", "")
+    if not re.fullmatch(rb"[^<>\0]*<[^<>\0]*>", person) or not re.fullmatch(rb"\d{1,18} [-+]\d{4,6}", moment):
+        return None
+    if b"\0" in encoding + message:
+        return None
+    return Description(person, moment, message, encoding or None)
 
 
 def _read_fields(text: str) -> tuple[list[tuple[str, str]], str]:
@@ -178,7 +186,7 @@ def _read_fields(text: str) -> tuple[list[tuple[str, str]], str]:
     while field := _FIELD.match(text, at):
         fields.append((field[1], field[2]))
         at = field.end()
-    if not any(name.lower() in _DESCRIBING for name, _ in fields):
+    if not any(name.lower() in _COMMIT_FIELDS for name, _ in fields):
         fields, at = [], 0
     # A mail that someone else sent names its author again at the top of the body.
     if sender := re.compile(r"\n(From):([^<\n]*<.*>)\n\n").match(text, at):
@@ -190,104 +198,75 @@ def _mercurial_fields(header: str) -> list[tuple[str, str]]:
     fields = [("Author", user) for user in re.findall(r"^# User (.*)", header, re.M)]
     # Mercurial counts a zone's seconds westward.
     for seconds, west in re.findall(r"^# Date (\d{1,11}) (-?\d{1,5})\b", header, re.M):
-        zone = b"%+05d" % int(f"{'-' if int(west) > 0 else ''}%02d%02d" % divmod(abs(int(west)) // 60, 60))
-        fields.append(("Date", _format_moment(b"%s %s" % (seconds.encode(), zone))))
+        hours, minutes = divmod(abs(int(west)) // 60, 60)
+        zone = hours * 100 + minutes
+        if int(west) > 0:
+            zone = -zone
+        fields.append(("Date", format_moment(f"{seconds} {zone:+05d}".encode())))
     return fields
 
 
 def _visible(fields: list[tuple[str, str]], prose: str, remarks: _Remarks, name: str) -> Description:
+    """What the readable text says, whatever the exact header holds."""
     first = {key.lower(): value for key, value in reversed(fields)}
-    subject = _decode_words(first.get("subject", ""))
-    if prefix := _MAIL_PREFIX.match(subject):
-        subject = subject[prefix.end() :]
-    summary, _, details = first.get("description", "").partition("\n")
-    details = re.sub(r"^\.$", "", textwrap.dedent(details), flags=re.M)
-    paragraphs = [subject, summary.strip(), details]
-    # `git show` indents the message, and gives it no field.
-    paragraphs.append(prose if any(paragraphs) else textwrap.dedent(prose))
-    opening = _FIELD.match("".join(paragraphs).lstrip() + "\n") if not (subject or summary) else None
-    if not any(map(str.strip, paragraphs)) or (opening and _PACKAGERS.fullmatch(opening[1].lower())):
-        paragraphs.insert(0, re.sub(r"\.(patch|diff)(\.\w+)?$", "", name.rpartition("/")[2], flags=re.I))
-    below = remarks.below.strip() and f"{_NOTES}\n" + remarks.below.strip("\n")
-    paragraphs += [remarks.above, _trailers(fields), below]
+    paragraphs = [*_message_paragraphs(first, prose, name), remarks.above, _trailers(fields)]
+    if remarks.below.strip():
+        paragraphs.append(f"{_NOTES}\n" + remarks.below.strip("\n"))
     kept = [part.strip("\n").rstrip() for part in paragraphs if part.strip()]
+    author = first.get("from") or first.get("author") or ""
     # DEP-3 allows more fields after the prose.
-    late_author = re.search(r"^Author:(.*)", prose, re.M)
+    if not author and (late_author := re.search(r"^Author:(.*)", prose, re.M)):
+        author = late_author[1]
     return Description(
-        _person(first.get("from") or first.get("author") or (late_author[1] if late_author else "")),
-        _moment(first.get("date") or first.get("last-update") or ""),
+        parse_person(author),
+        parse_moment(first.get("date") or first.get("last-update") or ""),
         ("\n\n".join(kept) + "\n").encode(errors="replace"),
     )
 
 
+def _message_paragraphs(fields: Mapping[str, str], prose: str, name: str) -> list[str]:
+    """Where the text has no subject, the file's name is one."""
+    subject = decode_words(fields.get("subject", ""))
+    if prefix := _MAIL_PREFIX.match(subject):
+        subject = subject[prefix.end() :]
+    summary, _, details = fields.get("description", "").partition("\n")
+    details = re.sub(r"^\.$", "", textwrap.dedent(details), flags=re.M)
+    paragraphs = [subject, summary.strip(), details]
+    # `git show` indents the message, and gives it no field.
+    paragraphs.append(prose if any(paragraphs) else textwrap.dedent(prose))
+    text = "".join(paragraphs).lstrip()
+    if not text or (not (subject or summary) and _starts_with_packager_field(text)):
+        paragraphs.insert(0, re.sub(r"\.(patch|diff)(\.\w+)?$", "", name.rpartition("/")[2], flags=re.I))
+    return paragraphs
+
+
+def _starts_with_packager_field(text: str) -> bool:
+    field = _FIELD.match(text + "\n")
+    return bool(field and _PACKAGER_FIELD.fullmatch(field[1].lower()))
+
+
 def _trailers(fields: list[tuple[str, str]]) -> str:
-    delivered = any(key.lower() in _DELIVERED for key, _ in fields)
-    return "\n".join(
-        f"{key}:{value}"
-        for key, value in fields
-        if (_PACKAGERS.fullmatch(key.lower()) if delivered else not _NO_TRAILER.fullmatch(key.lower()))
-    )
-
-
-def _decode_words(value: str) -> str:
-    """A header's text, unfolded and without RFC 2047's encoding."""
-
-    def decoded(run: re.Match[str]) -> str:
-        try:
-            words = header.decode_header(run[0])
-        except (errors.HeaderParseError, ValueError):
-            return run[0]
-        return "".join(
-            word if isinstance(word, str) else _as_text(word, (charset or "utf-8").encode(errors="replace"))
-            for word, charset in words
-        )
-
-    text = re.sub(r"\n[ \t]+", " ", value).strip()
-    word = r"=\?[\w-]+\?[qQbB]\?[!->@-~]*\?="
-    return text if len(text) > _LONGEST_DECODED else re.sub(rf"{word}(\s+{word})*", decoded, text)
-
-
-def _person(value: str) -> bytes | None:
-    name, bracket, address = value.partition("<")
-    if not bracket:
-        found = re.fullmatch(r"\s*([^\s@]+@\S+)(?:\s+\((.*)\))?\s*", value)
-        name, address = (found[2] or found[1], found[1]) if found else (value, "")
-    name = name.strip()
-    if len(name) > 1 and name[0] == name[-1] == '"':
-        name = re.sub(r"\\(.)", r"\1", name[1:-1])
-    name, address = (
-        re.sub(r"[<>\n]", "", part).strip() for part in (_decode_words(name), address.split(">")[0])
-    )
-    return f"{name or address} <{address}>".encode(errors="replace") if name or address else None
-
-
-def _moment(value: str) -> bytes | None:
-    for parse in (utils.parsedate_to_datetime, datetime.fromisoformat):
-        try:
-            moment = parse(re.sub(r"(?<=:\d\d) (?=[-+]\d{4}$)", "", value.strip()))
-            moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError, IndexError):
-            continue
-        return f"{max(int(moment.timestamp()), 0)} {moment.strftime('%z')[:5]}".encode()
-    return None
+    if any(key.lower() in _DELIVERED for key, _ in fields):
+        kept = [(key, value) for key, value in fields if _PACKAGER_FIELD.fullmatch(key.lower())]
+    else:
+        kept = [(key, value) for key, value in fields if not _NO_TRAILER.fullmatch(key.lower())]
+    return "\n".join(f"{key}:{value}" for key, value in kept)
 
 
 def _format_visible(description: Description) -> tuple[str, str]:
     """The text above "---", and that below it."""
-    name, _, address = _as_text(description.person or b"", description.encoding).partition("<")
-    message = _as_text(description.message, description.encoding)
+    name, _, address = as_text(description.person or b"", description.encoding).partition("<")
+    message = as_text(description.message, description.encoding)
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", message.strip())]
     blank = lines.index("") if "" in lines else len(lines)
     subject, body = " ".join(lines[:blank]), "\n".join(lines[blank:]).strip("\n")
     body, _, notes = f"\n\n{body}".partition(f"\n\n{_NOTES}\n")
-    body, name = body.strip("\n"), name.strip()
-    if _is_plain(name) and re.search(r'[][()<>@,;:\\".]', name):
-        name = f'"{utils.quote(name)}"'
+    body = body.strip("\n")
     fields = [
-        f"From: {_encode_words(name)} <{address}",
-        f"Date: {_format_moment(description.moment or b'')}",
+        f"From: {format_name(name.strip())} <{address}",
+        f"Date: {format_moment(description.moment or b'')}",
         # Without a prefix of ours, `git am -k` keeps the subject as it is.
-        f"Subject: {'[PATCH] ' if _MAIL_PREFIX.match(subject) else ''}{_encode_words(subject)}".rstrip(),
+        f"Subject: {'[PATCH] ' if _MAIL_PREFIX.match(subject) else ''}{encode_words(subject)}".rstrip(),
     ]
     if not (address + body + notes).isascii():
         fields += [
@@ -295,35 +274,8 @@ def _format_visible(description: Description) -> tuple[str, str]:
             "Content-Type: text/plain; charset=UTF-8",
             "Content-Transfer-Encoding: 8bit",
         ]
-    body, notes = (_MISREAD.sub("> ", text) + "\n" if text else "" for text in (body, notes))
-    return "\n".join(fields) + "\n\n" + body, notes
+    return "\n".join(fields) + "\n\n" + _quote_misread_lines(body), _quote_misread_lines(notes)
 
 
-def _is_plain(text: str) -> bool:
-    return text.isascii() and text.isprintable() and "=?" not in text
-
-
-def _encode_words(text: str) -> str:
-    if _is_plain(text):
-        return text
-    letters = [
-        letter
-        if letter.isascii() and letter.isalnum()
-        else "".join(f"={byte:02X}" for byte in letter.encode())
-        for letter in text
-    ]
-    words = [""]
-    for letter in letters:
-        if len(words[-1] + letter) > 54:
-            words.append("")
-        words[-1] += letter
-    return "\n ".join(f"=?UTF-8?q?{word}?=" for word in words)
-
-
-def _format_moment(moment: bytes) -> str:
-    try:
-        seconds, zone = moment.split()
-        offset = timedelta(hours=int(zone[:-2]), minutes=int(zone[:1] + zone[-2:]))
-        return utils.format_datetime(datetime.fromtimestamp(int(seconds), timezone(offset)))
-    except (ValueError, OverflowError, OSError):
-        return utils.format_datetime(datetime.fromtimestamp(0, UTC))
+def _quote_misread_lines(text: str) -> str:
+    return _MISREAD.sub("> ", text) + "\n" if text else ""

@@ -98,16 +98,20 @@ class _Parser:
     def _at_file_names(self) -> bool:
         return self._peek().startswith(b"--- ") and self._peek(1).startswith(b"+++ ")
 
+    def _take_file_names(self) -> list[bytes | None]:
+        return [_file_name(self._take_header(b"--- ")), _file_name(self._take_header(b"+++ "))]
+
     def _plain_diff(self) -> FileDiff:
         start = self._at
-        old, new = _file_name(self._take_header(b"--- ")), _file_name(self._take_header(b"+++ "))
+        old, new = self._take_file_names()
         names = [name for name in (old, new) if name is not None]
         if not names:
             raise self._error("neither side names a file", at=start)
         # One side may be a copy that was kept elsewhere, as in `diff -u /tmp/file.orig file`.
         inside = [name for name in names if not name.startswith((b"/", b"../"))]
-        shorter, *_, longer = sorted(map(os.path.basename, names * 2), key=len)
-        names = inside if inside and longer.startswith(shorter) else names
+        by_length = sorted(map(os.path.basename, names), key=len)
+        if inside and by_length[-1].startswith(by_length[0]):
+            names = inside
         paths = [self._path(name, self._strip, start) for name in names]
         # Of "file" and "file.new", git takes the shorter; of any other pair, the second.
         path = paths[0] if paths[-1].startswith(paths[0]) else paths[-1]
@@ -122,39 +126,44 @@ class _Parser:
         fields: dict[bytes, bytes] = {}
         while field := _GIT_FIELD.fullmatch(self._peek()):
             fields[field[1]] = self._take_header(field[1] + b" ")
-        has_hunks = self._at_file_names()
-        sides = [_file_name(self._take_header(mark)) for mark in (b"--- ", b"+++ ") if has_hunks]
-        old_path, path = self._git_paths(both_names, fields, sides, start)
+        sides = self._take_file_names() if self._at_file_names() else []
         index = _INDEX.fullmatch(fields.get(b"index", b""))
-        old_mode = (
-            fields.get(b"old mode") or fields.get(b"deleted file mode") or (index[3] if index else None)
-        )
+        diff = self._git_header(both_names, fields, sides, index, start)
+        if sides or self._peek().startswith(b"@@ -"):
+            return replace(diff, hunks=self._hunks(diff))
+        if self._peek().rstrip() == b"GIT binary patch":
+            return replace(diff, binary=self._binary_change(diff.path, index))
+        if _UNSUPPORTED.match(self._peek()):
+            raise self._unsupported()
+        changes_something = diff.creates or diff.deletes or diff.new_mode or diff.old_path != diff.path
+        if not changes_something or (index and _ids_promise_content(index[1], index[2])):
+            raise self._error(f"{diff.path}: the header is followed by no hunk; the patch may be cut short")
+        return diff
+
+    def _git_header(
+        self,
+        both_names: bytes,
+        fields: dict[bytes, bytes],
+        sides: list[bytes | None],
+        index: re.Match[bytes] | None,
+        at: int,
+    ) -> FileDiff:
+        """The diff without its content. `sides` is empty where it has no "---" and "+++" lines."""
+        old_path, path = self._git_paths(both_names, fields, sides, at)
+        index_mode = index[3] if index else None
+        old_mode = fields.get(b"old mode") or fields.get(b"deleted file mode") or index_mode
+        new_mode = fields.get(b"new mode") or fields.get(b"new file mode")
         diff = FileDiff(
             old_path,
             path,
-            creates=b"new file mode" in fields or (has_hunks and sides[0] is None),
-            deletes=b"deleted file mode" in fields or (has_hunks and sides[1] is None),
+            creates=b"new file mode" in fields or (bool(sides) and sides[0] is None),
+            deletes=b"deleted file mode" in fields or (bool(sides) and sides[1] is None),
             copies=b"copy from" in fields and old_path != path,
-            old_mode=self._mode(old_mode, start),
-            new_mode=self._mode(fields.get(b"new mode") or fields.get(b"new file mode"), start),
+            old_mode=self._mode(old_mode, at),
+            new_mode=self._mode(new_mode, at),
         )
-        if diff.creates + diff.deletes + (old_path != path) > 1:
-            raise self._error(f"{path}: the header's lines contradict each other", at=start)
-        if has_hunks or self._peek().startswith(b"@@ -"):
-            return replace(diff, hunks=self._hunks(diff))
-        if self._peek().rstrip() == b"GIT binary patch":
-            if not index:
-                raise self._error(f"{path}: a binary patch without an index line")
-            self._at += 1
-            change = BinaryChange(index[1].decode(), index[2].decode(), self._binary(), self._binary())
-            if not change.forward:
-                raise self._error(f"{path}: the binary patch has no data")
-            return replace(diff, binary=change)
-        if _UNSUPPORTED.match(self._peek()):
-            raise self._unsupported()
-        changes_something = diff.creates or diff.deletes or diff.new_mode or old_path != path
-        if not changes_something or (index and _ids_promise_content(index[1], index[2])):
-            raise self._error(f"{path}: the header is followed by no hunk; the patch may be cut short")
+        if [diff.creates, diff.deletes, old_path != path].count(True) > 1:
+            raise self._error(f"{path}: the header's lines contradict each other", at=at)
         return diff
 
     def _git_paths(
@@ -166,15 +175,17 @@ class _Parser:
                 raise self._error(f'a {verb.decode()} needs both its "from" and its "to" line', at=at)
             if moved:
                 # These lines carry no a/ or b/.
-                old, new = (self._path(unquote(name), max(self._strip - 1, 0), at) for name in moved)
-                return old, new
+                strip = max(self._strip - 1, 0)
+                return self._path(unquote(moved[0]), strip, at), self._path(unquote(moved[1]), strip, at)
         pair = _same_file_twice(both_names)
         # Equal names were written under diff.noprefix.
         strip = 0 if pair and pair[0] == pair[1] and self._strip == 1 else self._strip
-        paths = {self._path(name, strip, at) for name in [*filter(None, sides)] or pair or ()}
+        names = list(filter(None, sides)) or pair or ()
+        paths = {self._path(name, strip, at) for name in names}
         if len(paths) != 1:
             raise self._error("the header does not name one file", at=at)
-        return (paths.pop(),) * 2
+        (path,) = paths
+        return path, path
 
     def _path(self, name: bytes, strip: int, at: int) -> str:
         written = os.fsdecode(name)
@@ -184,13 +195,14 @@ class _Parser:
             hint = "give a lower level with -p"
             raise self._error(f'the path "{written[:200]}" has fewer than {strip} folders to strip', hint, at)
         in_doubt = written.startswith(("/", "../")) and not self._strip_is_given
-        problem = escape_route(written if in_doubt else path)
+        reason = escape_route(written if in_doubt else path)
         if folder := reserved_folder(path):
-            problem = problem or f"lies in {folder}"
-        if problem:
+            reason = reason or f"lies in {folder}"
+        if reason:
             hint = "a patch may change only files below the folder that it is applied to"
-            hint += "; -p N takes N parts off each path" if in_doubt else ""
-            raise self._error(f'the path "{written[:200]}" {problem}', hint, at)
+            if in_doubt:
+                hint += "; -p N takes N parts off each path"
+            raise self._error(f'the path "{written[:200]}" {reason}', hint, at)
         return path
 
     def _mode(self, text: bytes | None, at: int) -> str | None:
@@ -212,7 +224,8 @@ class _Parser:
                 raise self._error(f"{where} has lines on the side where the file does not exist")
             self._refuse_uncounted_lines(where)
             gap = self._run_of(b"\n")
-            self._at += gap if self._peek(gap).startswith(b"@@ ") else 0
+            if self._peek(gap).startswith(b"@@ "):
+                self._at += gap
         return tuple(hunks)
 
     def _hunk(self, where: str) -> PatchHunk:
@@ -229,22 +242,10 @@ class _Parser:
             line = self._peek()
             # Editors take empty lines off the end of a file. The target must still have them.
             if not line and sign and old_count - len(old) == new_count - len(new) <= _MOST_LOST_BLANKS:
-                old, new, sign, padded = [*old, b"\n"], [*new, b"\n"], b" ", True
-                continue
-            # They also take the space off an empty line of context, and from before a tab.
-            is_bare = line in (b"\n", b"\r\n") or line.startswith(b"\t")
-            sign, text = (b" ", line) if is_bare else (line[:1], line[1:])
-            if sign not in (b" ", b"-", b"+"):
-                raise self._error(f"{where} has fewer lines than its header counts")
-            if not text.endswith(b"\n"):
-                if sign == b"+":
-                    hint = "if the line is whole, end it with a newline"
-                    raise self._error(f"{where} stops in mid-line: the patch has no final newline", hint)
-                text += b"\n"
-            self._at += 1
-            if self._peek().startswith(b"\\ "):
-                text = text[:-1]
-                self._at += 1
+                sign, text = b" ", b"\n"
+                padded = True
+            else:
+                sign, text = self._take_hunk_line(line, where)
             if sign != b"+":
                 old.append(text)
             if sign != b"-":
@@ -254,14 +255,33 @@ class _Parser:
         if not all(line.endswith(b"\n") for line in old[:-1] + new[:-1]):
             raise self._error(f'{where} goes on after "No newline at end of file"', at=start)
         return PatchHunk(
-            int(header[1]),
-            int(header[3]),
-            tuple(old),
-            tuple(new),
-            sign == b" ",
-            self._first_line + start,
-            padded,
+            old_start=int(header[1]),
+            new_start=int(header[3]),
+            old=tuple(old),
+            new=tuple(new),
+            ends_in_context=sign == b" ",
+            line=self._first_line + start,
+            padded=padded,
         )
+
+    def _take_hunk_line(self, line: bytes, where: str) -> tuple[bytes, bytes]:
+        """The sign and the text of the current line."""
+        # Editors take the space off an empty line of context, and from before a tab.
+        if line in (b"\n", b"\r\n") or line.startswith(b"\t"):
+            line = b" " + line
+        sign, text = line[:1], line[1:]
+        if sign not in (b" ", b"-", b"+"):
+            raise self._error(f"{where} has fewer lines than its header counts")
+        if not text.endswith(b"\n"):
+            if sign == b"+":
+                hint = "if the line is whole, end it with a newline"
+                raise self._error(f"{where} stops in mid-line: the patch has no final newline", hint)
+            text += b"\n"
+        self._at += 1
+        if self._peek().startswith(b"\\ "):
+            text = text[:-1]
+            self._at += 1
+        return sign, text
 
     def _refuse_uncounted_lines(self, where: str) -> None:
         """Git skips lines that were added to a hunk and not to its count, and so applies half of an edit."""
@@ -269,7 +289,7 @@ class _Parser:
         line = self._peek(ahead)
         is_signature_or_header = line.rstrip() in (b"--", b"---") or line.startswith(b"--- ")
         # An empty line is context that an editor has trimmed, or else the start of a note.
-        is_note = ahead > self._run_of(b" ", b"\t") and _BULLET_OR_RULE.match(line)
+        is_note = ahead > self._run_of(b" ", b"\t") and bool(_BULLET_OR_RULE.match(line))
         if line.startswith((b"+", b"-")) and not (is_signature_or_header or is_note):
             hint = 'correct the counts in its "@@" line, or make the patch again'
             raise self._error(f"{where} has more lines than its header counts", hint, self._at + ahead)
@@ -281,7 +301,17 @@ class _Parser:
             ahead += 1
         return ahead
 
-    def _binary(self) -> BinaryData | None:
+    def _binary_change(self, path: str, index: re.Match[bytes] | None) -> BinaryChange:
+        if not index:
+            raise self._error(f"{path}: a binary patch without an index line")
+        self._at += 1
+        forward = self._binary_data()
+        backward = self._binary_data()
+        if not forward:
+            raise self._error(f"{path}: the binary patch has no data")
+        return BinaryChange(index[1].decode(), index[2].decode(), forward, backward)
+
+    def _binary_data(self) -> BinaryData | None:
         header = _BINARY_DATA.fullmatch(self._peek())
         if not header:
             return None
@@ -302,10 +332,13 @@ class _Parser:
 def _file_name(text: bytes) -> bytes | None:
     """The name on a "---" or "+++" line, or None where the line says that the file does not exist."""
     stamp = _STAMP.search(text)
-    name = (text[: stamp.start()].rstrip(b" ") if stamp else text).partition(b"\t")[0]
-    name = name if b"\t" in text else name.rstrip(b" ")
-    is_absent = name == _NO_FILE or text.endswith(b"\t(nonexistent)")
-    return None if is_absent or (stamp and _is_epoch(stamp[1])) else unquote(name)
+    name = text[: stamp.start()].rstrip(b" ") if stamp else text
+    name = name.partition(b"\t")[0]
+    if b"\t" not in text:
+        name = name.rstrip(b" ")
+    if name == _NO_FILE or text.endswith(b"\t(nonexistent)") or (stamp and _is_epoch(stamp[1])):
+        return None
+    return unquote(name)
 
 
 def _is_epoch(stamp: bytes) -> bool:

@@ -11,6 +11,8 @@ from stack.series.format.binary import format_literal
 from stack.series.format.model import File
 from stack.series.format.paths import quote
 
+_REGULAR = {FILE, EXECUTABLE}
+
 
 class Side(NamedTuple):
     file: File
@@ -26,46 +28,54 @@ class FileChange:
 
     @property
     def contents(self) -> tuple[bytes, bytes]:
-        return self.old.file.content if self.old else b"", self.new.file.content if self.new else b""
+        before = self.old.file.content if self.old else b""
+        after = self.new.file.content if self.new else b""
+        return before, after
+
+    @property
+    def modes(self) -> tuple[str | None, str | None]:
+        before = self.old.file.mode if self.old else None
+        after = self.new.file.mode if self.new else None
+        return before, after
 
 
 def tree_changes(repo: Repo, old: Oid, new: Oid) -> list[FileChange]:
     def side(entry: Entry | None) -> Side | None:
         return Side(entry_file(repo, entry), entry.oid) if entry else None
 
+    changes = changes_with_renames(repo, old, new)
     return [
-        FileChange(c.old_path, c.path, side(c.old), side(c.new)) for c in changes_with_renames(repo, old, new)
+        FileChange(change.old_path, change.path, side(change.old), side(change.new)) for change in changes
     ]
 
 
-def format_change(change: FileChange, above: str | None = "") -> bytes:
-    """`above` stands between a/ and the path, for a level over -p1. None leaves a/ out, for -p0."""
+def format_change(change: FileChange, path_prefix: str | None) -> bytes:
+    """`path_prefix` stands between a/ and the path, for a level over -p1. None leaves a/ out, for -p0."""
     old, new = change.old, change.new
-    modes = {side.file.mode for side in (old, new) if side}
-    if len(modes) == 2 and modes != {FILE, EXECUTABLE}:
+    are_regular = _REGULAR.issuperset(change.modes)
+    if old and new and old.file.mode != new.file.mode and not are_regular:
         # A file that becomes a symlink, or the like, is deleted and then added.
-        halves = (
-            replace(change, path=change.old_path, new=None),
-            replace(change, old_path=change.path, old=None),
-        )
-        return b"".join(format_change(half, above) for half in halves)
-    paths = [(above or "") + path for path in (change.old_path, change.path)]
-    old_name, new_name = (
-        quote(path if above is None else f"{top}/{path}") for top, path in zip("ab", paths, strict=True)
-    )
-    head = b"diff --git %s %s\n%s" % (old_name, new_name, _mode_lines(old, new).encode())
-    if change.old_path != change.path:
-        head += b"rename from %s\nrename to %s\n" % tuple(map(quote, paths))
+        deletion = replace(change, path=change.old_path, new=None)
+        addition = replace(change, old_path=change.path, old=None)
+        return format_change(deletion, path_prefix) + format_change(addition, path_prefix)
+    old_name = _header_name("a", path_prefix, change.old_path)
+    new_name = _header_name("b", path_prefix, change.path)
+    head = b"diff --git %s %s\n" % (old_name, new_name)
+    head += _mode_lines(change) + _rename_lines(change, path_prefix or "")
     if old and new and old.oid == new.oid:
         return head
     before, after = change.contents
-    binary = is_binary(before) or is_binary(after)
-    # The ids of an edited text file would change whenever upstream touches any line of it.
-    if binary or not (old and new and modes <= {FILE, EXECUTABLE}):
-        mode = f" {modes.pop()}" if old and new and len(modes) == 1 else ""
-        head += f"index {blob_ids(change)}{mode}\n".encode()
-    if binary:
-        return head + b"GIT binary patch\n" + format_literal(after) + format_literal(before)
+    if is_binary(before) or is_binary(after):
+        return (
+            head
+            + _index_line(change)
+            + b"GIT binary patch\n"
+            + format_literal(after)
+            + format_literal(before)
+        )
+    # An edited text file gets no ids: they would change whenever upstream touches any line of it.
+    if not are_regular:
+        head += _index_line(change)
     if before == after:
         return head
     names = (old_name if old else b"/dev/null", new_name if new else b"/dev/null")
@@ -74,11 +84,38 @@ def format_change(change: FileChange, above: str | None = "") -> bytes:
 
 def blob_ids(change: FileChange, length: int | None = None) -> str:
     zeros = "0" * max(len(side.oid) for side in (change.old, change.new) if side)
-    return "..".join((side.oid if side else zeros)[:length] for side in (change.old, change.new))
+    old_id = change.old.oid if change.old else zeros
+    new_id = change.new.oid if change.new else zeros
+    return f"{old_id[:length]}..{new_id[:length]}"
 
 
-def _mode_lines(old: Side | None, new: Side | None) -> str:
-    before, after = (side.file.mode if side else None for side in (old, new))
-    if before and after:
-        return f"old mode {before}\nnew mode {after}\n" if before != after else ""
-    return f"new file mode {after}\n" if after else f"deleted file mode {before}\n"
+def _header_name(top: str, path_prefix: str | None, path: str) -> bytes:
+    if path_prefix is None:
+        return quote(path)
+    return quote(f"{top}/{path_prefix}{path}")
+
+
+def _mode_lines(change: FileChange) -> bytes:
+    before, after = change.modes
+    if not after:
+        return f"deleted file mode {before}\n".encode()
+    if not before:
+        return f"new file mode {after}\n".encode()
+    if before != after:
+        return f"old mode {before}\nnew mode {after}\n".encode()
+    return b""
+
+
+def _rename_lines(change: FileChange, path_prefix: str) -> bytes:
+    if change.old_path == change.path:
+        return b""
+    return b"rename from %s\nrename to %s\n" % (
+        quote(path_prefix + change.old_path),
+        quote(path_prefix + change.path),
+    )
+
+
+def _index_line(change: FileChange) -> bytes:
+    before, after = change.modes
+    mode = f" {before}" if before == after else ""
+    return f"index {blob_ids(change)}{mode}\n".encode()

@@ -31,7 +31,7 @@ def read_patches(
     seen: set[str] = set()
     size = 0
     left_out: list[str] = []
-    for listed in (entry for path in paths for entry in _expand(path, left_out)):
+    for listed in _expand_all(paths, left_out):
         if os.path.abspath(listed.path) in seen:
             raise BadInput(f"{listed.name} is given twice", "name each patch once")
         seen.add(os.path.abspath(listed.path))
@@ -41,30 +41,39 @@ def read_patches(
             raise BadInput(f"the patches pass {MAX_SERIES_BYTES:,} bytes in all", "split the series")
         if not found:
             notify(f"passed over, as a cover letter: {listed.name}")
-        for notice in (notice for patch in found for notice in patch.unread):
-            notify(notice)
+        for patch in found:
+            for notice in patch.unread:
+                notify(notice)
         patches += found
     if not patches:
         # An empty series is more often a failed export than a wish to change nothing.
         raise BadInput("the series lists no patch", "list the patch files in it, one on a line")
     if left_out:
         notify(f"passed over, as no patch of their folder's series: {some(left_out, 20)}")
-    for folder in (path.parent if path.name in ORDER_FILES else path for path in paths):
-        if folder.is_dir() and (others := sorted(_passed_over(folder, seen))):
-            order = read_order(folder)
-            reason = (
-                f"not listed in {order.path.name}"
-                if order
-                else "not a *.patch or *.diff of the folder itself"
-            )
-            notify(f"passed over, as {reason}: {some(others, 20)}")
+    for path in paths:
+        _notify_of_other_patches(path, seen, notify)
     return patches
+
+
+def _notify_of_other_patches(path: Path, taken: set[str], notify: Callable[[str], None]) -> None:
+    folder = path.parent if path.name in ORDER_FILES else path
+    if not folder.is_dir():
+        return
+    others = sorted(_passed_over(folder, taken))
+    if not others:
+        return
+    reason = "not a *.patch or *.diff of the folder itself"
+    if order := read_order(folder):
+        reason = f"not listed in {order.path.name}"
+    notify(f"passed over, as {reason}: {some(others, 20)}")
 
 
 def read_listed(listed: Listed, strip: int | None, content: bytes | None = None) -> list[PatchFile]:
     level = strip if listed.strip is None else listed.strip
     found = parse_patch_file(read_patch_text(listed.path, content), listed.name, level)
-    return [replace(patch.reversed() if listed.reverse else patch, source=listed.path) for patch in found]
+    if listed.reverse:
+        found = [patch.reversed() for patch in found]
+    return [replace(patch, source=listed.path) for patch in found]
 
 
 def folder_entries(folder: Path, order: Order | None) -> list[Listed]:
@@ -94,26 +103,39 @@ def _seems_a_patch(path: Path) -> bool:
         return looks_like_patch(file.read(_SNIFFED_BYTES))
 
 
-def _expand(path: Path, left_out: list[str]) -> list[Listed]:
-    """`left_out` gets the patches that a glob matches in vain."""
-    if path.is_dir():
-        return _folder(path)
-    if path.name in ORDER_FILES and path.is_file():
-        return _folder(path.parent)
-    if path.exists():
-        return [Listed(path, path.name)]
-    matches = _glob(path)
+def _expand_all(paths: Iterable[Path], left_out: list[str]) -> Iterator[Listed]:
+    """`left_out` gets the names of the patches that a glob matches and their folder's series lacks."""
+    for path in paths:
+        if path.is_dir():
+            yield from _expand_folder(path)
+        elif path.name in ORDER_FILES and path.is_file():
+            yield from _expand_folder(path.parent)
+        elif path.exists():
+            yield Listed(path, path.name)
+        else:
+            yield from _expand_glob(path, left_out)
+
+
+def _expand_glob(pattern: Path, left_out: list[str]) -> list[Listed]:
+    matches = _glob(pattern)
     if not matches:
-        siblings = os.listdir(path.parent) if path.parent.is_dir() else []
-        hint = near_miss(path.name, siblings, "give a patch file, a folder of them, or a glob")
-        raise BadInput(f"there is no patch file or folder at {os.path.normpath(path)}", hint)
-    selected: list[Listed] = []
+        siblings = os.listdir(pattern.parent) if pattern.parent.is_dir() else []
+        hint = near_miss(pattern.name, siblings, "give a patch file, a folder of them, or a glob")
+        raise BadInput(f"there is no patch file or folder at {os.path.normpath(pattern)}", hint)
     files = {match for match in matches if match.is_file() and match.name not in ORDER_FILES}
+    selected = _in_series_order(files)
+    unselected = files - {entry.path for entry in selected}
+    left_out += sorted(file.name for file in unselected if _seems_a_patch(file))
+    return selected or list(_expand_all(matches, left_out))
+
+
+def _in_series_order(files: set[Path]) -> list[Listed]:
+    """In each folder, the files that its series has. If it has none of them, all of them by name."""
+    selected: list[Listed] = []
     for folder in sorted({file.parent for file in files}):
-        within = [entry for entry in _entries(folder) if entry.path in files]
-        selected += within or [Listed(file, file.name) for file in sorted(files) if file.parent == folder]
-    left_out += sorted(file.name for file in files - {e.path for e in selected} if _seems_a_patch(file))
-    return selected or [entry for match in matches for entry in _expand(match, left_out)]
+        in_series = [entry for entry in _existing_entries(folder) if entry.path in files]
+        selected += in_series or [Listed(file, file.name) for file in sorted(files) if file.parent == folder]
+    return selected
 
 
 def _glob(pattern: Path) -> list[Path]:
@@ -123,8 +145,8 @@ def _glob(pattern: Path) -> list[Path]:
     return [start / match for match in sorted(matches) if (start / match).exists()]
 
 
-def _folder(folder: Path) -> list[Listed]:
-    entries = _entries(folder)
+def _expand_folder(folder: Path) -> list[Listed]:
+    entries = _existing_entries(folder)
     if not entries and not read_order(folder):
         inner = sorted(
             path.name for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")
@@ -136,14 +158,16 @@ def _folder(folder: Path) -> list[Listed]:
     return entries
 
 
-def _entries(folder: Path) -> list[Listed]:
+def _existing_entries(folder: Path) -> list[Listed]:
     order = read_order(folder)
-    for at, entry in order.entries if order else ():
-        if order and not entry.path.is_file():
-            raise BadInput(
-                f'{order.path.name}:{at + 1}: there is no patch "{entry.name}" in {os.path.normpath(folder)}',
-                near_miss(entry.name, os.listdir(folder), "add the file, or remove the line"),
-            )
+    if order:
+        for at, entry in order.entries:
+            if not entry.path.is_file():
+                where = f"{order.path.name}:{at + 1}"
+                raise BadInput(
+                    f'{where}: there is no patch "{entry.name}" in {os.path.normpath(folder)}',
+                    near_miss(entry.name, os.listdir(folder), "add the file, or remove the line"),
+                )
     return folder_entries(folder, order)
 
 
@@ -161,11 +185,13 @@ def read_patch_text(path: Path, content: bytes | None = None) -> bytes:
 
 
 def packed(path: Path, text: bytes) -> bytes:
-    """`text` as a file of this name holds it."""
+    """`text`, compressed if the file's suffix asks for that."""
     codec = _codec(path)
     if codec is None:
         return text
-    return bytes(codec.compress(text, mtime=0) if codec.__name__ == "gzip" else codec.compress(text))
+    if codec.__name__ == "gzip":
+        return bytes(codec.compress(text, mtime=0))
+    return bytes(codec.compress(text))
 
 
 def _codec(path: Path) -> ModuleType | None:

@@ -1,5 +1,6 @@
 """What a patch file says."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +69,7 @@ class FileDiff:
 
     @property
     def starts_from_nothing(self) -> bool:
-        """`diff -u` marks a new file only by such a hunk."""
+        """`diff -u` marks a new file only by a single hunk that has no old lines."""
         return self.creates or [(hunk.old_start, hunk.old) for hunk in self.hunks] == [(0, ())]
 
     @property
@@ -105,7 +106,7 @@ class PatchFile:
     body: bytes = b""
     cover: bytes = b""  # the cover letter before it in a mailbox
     source: Path | None = None
-    unread: tuple[str, ...] = ()  # notices of text that tells of a change, and is in no diff
+    unread: tuple[str, ...] = ()  # notices about changes that the text mentions outside any diff
     is_reversed: bool = False
 
     @property
@@ -119,3 +120,8 @@ class PatchFile:
             diffs=tuple(diff.reversed() for diff in self.diffs[::-1]),
             unstripped=tuple(diff.reversed() for diff in self.unstripped[::-1]),
         )
+
+
+def all_diffs(patches: Iterable[PatchFile]) -> Iterator[FileDiff]:
+    for patch in patches:
+        yield from patch.diffs

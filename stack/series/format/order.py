@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,26 +31,41 @@ class Order:
 
     def listing(self, names: Sequence[str]) -> bytes:
         """The file with these entries. Other lines stay, and move with the entry below them."""
-        end = next((line[len(line.rstrip(b"\r\n")) :] for line in self.lines), b"") or b"\n"
-        lines = [line if line.endswith((b"\r", b"\n")) else line + end for line in self.lines]
-        first = self.entries[0][0] if self.entries else len(lines)
-        top = max((at + 1 for at in range(first) if not lines[at].strip()), default=first)
+        end = self._line_end()
+        lines = list(self.lines)
+        if lines and not lines[-1].endswith((b"\r", b"\n")):
+            lines[-1] += end
+        first_entry = self.entries[0][0] if self.entries else len(lines)
+        # What stands above the last blank line before the first entry is a heading, and stays on top.
+        top = max((at + 1 for at in range(first_entry) if not lines[at].strip()), default=first_entry)
         blocks: dict[str, list[bytes]] = {}
         above: list[bytes] = []
-        at_line: Mapping[int, Listed] = dict(self.entries)
+        entry_at = dict(self.entries)
         for at in range(top, len(lines)):
-            if at not in at_line:
+            if at not in entry_at:
                 above.append(lines[at])
-            elif at_line[at].name in names:
-                blocks[at_line[at].name], above = [*above, lines[at]], []
-        listed = (line for name in names for line in blocks.get(name, [os.fsencode(name) + end]))
+            elif entry_at[at].name in names:
+                blocks[entry_at[at].name] = [*above, lines[at]]
+                above = []
+        listed = []
+        for name in names:
+            listed += blocks.get(name, [os.fsencode(name) + end])
         return b"".join([*lines[:top], *listed, *above])
+
+    def _line_end(self) -> bytes:
+        first = self.lines[0] if self.lines else b""
+        return first.removeprefix(first.rstrip(b"\r\n")) or b"\n"
 
 
 def read_order(folder: Path) -> Order | None:
-    path = next((folder / name for name in ORDER_FILES if (folder / name).is_file()), None)
-    if path is None:
-        return None
+    for name in ORDER_FILES:
+        if (folder / name).is_file():
+            return _read_order_file(folder, name)
+    return None
+
+
+def _read_order_file(folder: Path, file_name: str) -> Order:
+    path = folder / file_name
     if path.stat().st_size > MAX_ORDER_BYTES:
         raise BadInput(f"{path.name} has more than {MAX_ORDER_BYTES:,} bytes", "check that it lists patches")
     lines = without_byte_order_mark(path.read_bytes(), path.name).splitlines(keepends=True)

@@ -16,7 +16,9 @@ _FIRST_HEADER = re.compile(rb"^(diff --git |--- |\+\+\+ ).*\n", re.M)
 _STAT_SUMMARY = re.compile(
     rb"^ \d+ files? changed.*\n(?: (?:create|delete|rename|copy|mode|rewrite) .*\n)*+", re.M
 )
-DIFFSTAT = re.compile(rb"(?:^ \S.*\| +(?:\d|Bin).*\n)++(?:%s)?|%s" % ((_STAT_SUMMARY.pattern,) * 2), re.M)
+DIFFSTAT = re.compile(
+    rb"(?:^ \S.*\| +(?:\d|Bin).*\n)++(?:%s)?|%s" % (_STAT_SUMMARY.pattern, _STAT_SUMMARY.pattern), re.M
+)
 _SEPARATOR = re.compile(rb"^---[ \t\r]*\n", re.M)
 _PREFIXED = re.compile(rb'^(diff --git "?a/|--- "?a/|\+\+\+ "?b/)', re.M)
 _ENCODED = re.compile(
@@ -35,26 +37,18 @@ _NEXT_COMMIT = re.compile(rb"^(?:commit [0-9a-f]{40}|# HG changeset patch$)", re
 
 def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
     """`strip` is patch's -p. Without one it is 1, or 0 where only that finds the files."""
-    if len(content) > MAX_PATCH_BYTES or content.count(b"\n") > MAX_PATCH_LINES:
-        raise BadInput(
-            f"{name} has more than {MAX_PATCH_BYTES:,} bytes or {MAX_PATCH_LINES:,} lines",
-            "check that this file is a patch; if so, split it",
-        )
-    text = without_byte_order_mark(content, name)
-    if b"\r@@ -" in text and b"\n@@ -" not in text:
-        raise BadInput(f"{name} has bare CR line ends", "save the file with LF line ends")
-    header = _FIRST_HEADER.search(text)
-    crlf = (header[0] if header else text[: text.find(b"\n") + 1]).endswith(b"\r\n")
-    note, mails = _mails(text.replace(b"\r\n", b"\n") if crlf else text)
+    text, saved_with_crlf = _plain_text(content, name)
+    note, mails = _mails(text)
     patches, cover = [], b""
     for number, (first_line, mail) in enumerate(mails, 1):
         preamble, start, mail = _split(mail, name)
-        body, line = mail[start:], first_line + mail.count(b"\n", 0, start)
-        is_numbered_0 = _COVER_LETTER.search(preamble) or name.endswith("0000-cover-letter.patch")
-        if is_numbered_0 and (not body or _INTERDIFF.search(mail, 0, start)):
-            cover, note = cover + note + mail, b""
+        if _is_cover_letter(mail, preamble, start, name):
+            cover += note + mail
+            note = b""
             continue
-        diffs = parse_diffs(body, name, line, strip)
+        body = mail[start:]
+        body_line = first_line + mail.count(b"\n", 0, start)
+        diffs = parse_diffs(body, name, body_line, strip)
         if not diffs:
             _require_empty_commit(mail, name)
         open_to_p0 = strip is None and b"diff --git " not in body and not _PREFIXED.search(body)
@@ -64,8 +58,8 @@ def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> lis
                 sha256=hashlib.sha256(body).hexdigest(),
                 preamble=note + preamble,
                 diffs=diffs,
-                unstripped=_read_at_p0(body, name, line) if open_to_p0 else (),
-                saved_with_crlf=crlf,
+                unstripped=_read_at_p0(body, name, body_line) if open_to_p0 else (),
+                saved_with_crlf=saved_with_crlf,
                 notes=mail[len(preamble) : start],
                 body=body,
                 cover=cover,
@@ -76,10 +70,38 @@ def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> lis
     return patches
 
 
+def _plain_text(content: bytes, name: str) -> tuple[bytes, bool]:
+    """The patch as it was before an editor saved it, and whether it was saved with CRLF line ends."""
+    if len(content) > MAX_PATCH_BYTES or content.count(b"\n") > MAX_PATCH_LINES:
+        raise BadInput(
+            f"{name} has more than {MAX_PATCH_BYTES:,} bytes or {MAX_PATCH_LINES:,} lines",
+            "check that this file is a patch; if so, split it",
+        )
+    text = without_byte_order_mark(content, name)
+    if b"\r@@ -" in text and b"\n@@ -" not in text:
+        raise BadInput(f"{name} has bare CR line ends", "save the file with LF line ends")
+    header = _FIRST_HEADER.search(text)
+    sample_line = header[0] if header else text[: text.find(b"\n") + 1]
+    if sample_line.endswith(b"\r\n"):
+        return text.replace(b"\r\n", b"\n"), True
+    return text, False
+
+
+def _is_cover_letter(mail: bytes, preamble: bytes, diff_start: int, name: str) -> bool:
+    """A mail with the number 0, and with no diff but an interdiff."""
+    if not (_COVER_LETTER.search(preamble) or name.endswith("0000-cover-letter.patch")):
+        return False
+    return diff_start == len(mail) or bool(_INTERDIFF.search(mail, 0, diff_start))
+
+
 def _unread(mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, line: int) -> Iterator[str]:
-    """Git and patch skip such text in silence. A message may quote a diff, if a real one follows."""
+    """Notices about changes that git and patch would skip in silence.
+
+    A message may quote a diff, if a real one follows.
+    """
     lines = split_lines(mail[start:])
-    for first, end in (diff.span for diff in diffs):
+    for diff in diffs:
+        first, end = diff.span
         lines[first:end] = [b"\n"] * (end - first)
     prose = mail[:start] + b"".join(lines)
     for pattern, offset, what in (
@@ -131,14 +153,18 @@ def _split(mail: bytes, name: str) -> tuple[bytes, int, bytes]:
     if _ENCODED.search(head) and not _DIFF_START.search(head):
         mail = head + b"\n\n" + _decoded_body(mail, name)
     # A diff before git's own diffstat is one that the message quotes.
-    stats = [
-        stat.end() for stat in _STAT_SUMMARY.finditer(mail) if mail.startswith(b"\ndiff --git ", stat.end())
-    ]
-    after = stats[0] if stats and _SEPARATOR.search(mail, 0, stats[0]) else 0
-    diff = _DIFF_START.search(mail, after)
+    diff = _DIFF_START.search(mail, _diffstat_end(mail))
     start = diff.start() if diff else len(mail)
-    separators = [found.start() for found in _SEPARATOR.finditer(mail, 0, start)]
-    return mail[: separators[-1] if separators else start], start, mail
+    preamble_end = max((found.start() for found in _SEPARATOR.finditer(mail, 0, start)), default=start)
+    return mail[:preamble_end], start, mail
+
+
+def _diffstat_end(mail: bytes) -> int:
+    """Where the diffstat that git puts between "---" and the diff ends, or 0 if there is none."""
+    for stat in _STAT_SUMMARY.finditer(mail):
+        if mail.startswith(b"\ndiff --git ", stat.end()):
+            return stat.end() if _SEPARATOR.search(mail, 0, stat.end()) else 0
+    return 0
 
 
 def _decoded_body(mail: bytes, name: str) -> bytes:

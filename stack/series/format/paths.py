@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 STATE_FOLDER = ".patchstack-applied"
 WORK_FOLDER = ".patchstack-staging"
@@ -17,11 +18,14 @@ def unquote(name: bytes) -> bytes:
     """A name in git's C-style quotes as its bytes; any other name as it is."""
     if not re.fullmatch(QUOTED, name):
         return name
-    return re.sub(
-        rb"\\([0-7]{3}|.)",
-        lambda escape: bytes([int(escape[1], 8) if len(escape[1]) == 3 else _LETTERS[escape[1][0]]]),
-        name[1:-1],
-    )
+    return re.sub(rb"\\([0-7]{3}|.)", _unescape, name[1:-1])
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    code = escape[1]
+    if len(code) == 3:
+        return bytes([int(code, 8)])
+    return bytes([_LETTERS[code[0]]])
 
 
 def quote(path: str) -> bytes:
@@ -34,6 +38,13 @@ def quote(path: str) -> bytes:
 def parents(path: str) -> list[str]:
     """The folders above a path, outermost first."""
     return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+
+
+def all_parents(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        folders.update(parents(path))
+    return folders
 
 
 def escape_route(path: str) -> str | None:
@@ -53,4 +64,7 @@ def escape_route(path: str) -> str | None:
 def reserved_folder(path: str) -> str | None:
     """The part of a path that belongs to git or to patchstack, in any spelling that a file system accepts."""
     reserved = (".git", "git~1", STATE_FOLDER, WORK_FOLDER)
-    return next((part for part in path.split("/") if part.lower().rstrip(". ") in reserved), None)
+    for part in path.split("/"):
+        if part.lower().rstrip(". ") in reserved:
+            return part
+    return None
