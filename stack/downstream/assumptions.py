@@ -80,30 +80,32 @@ class _Probe:
         self.repo = repo
         self.assumption = assumption
         self.old = old
-        self._faults: dict[Entry, str | None] = {}
+        self._reasons: dict[Entry, str | None] = {}
 
-    def fault(self, commit: Oid) -> str | None:
+    def why_broken(self, commit: Oid) -> str | None:
         """Why the assumption does not hold there, or None if it does."""
         entry = self.repo.entry(commit, self.assumption.path)
         if entry is None:
             return "is missing"
-        if entry not in self._faults:
-            self._faults[entry] = self._fault_in(entry)
-        return self._faults[entry]
+        if entry not in self._reasons:
+            self._reasons[entry] = self._why_broken_in(entry)
+        return self._reasons[entry]
 
-    def _fault_in(self, entry: Entry) -> str | None:
+    def _why_broken_in(self, entry: Entry) -> str | None:
         claim = self.assumption.claim
         if isinstance(claim, Exists):
             return None
         if isinstance(claim, Unchanged):
-            return self._change(entry, claim)
+            return self._why_changed(entry, claim)
         if not entry.is_file:
             return "is not a regular file"
         found = self._occurrences(claim, self._text(entry))
         if found == claim.count or (found and claim.count is None):
             return None
         what = "the snippet" if claim.kind == "snippet" else claim.text
-        return f"has {what} {counted(found, 'time')}, not {claim.count}," if found else f"lacks {what}"
+        if not found:
+            return f"lacks {what}"
+        return f"has {what} {counted(found, 'time')}, not {claim.count},"
 
     def _occurrences(self, claim: Occurs, text: str) -> int:
         if claim.kind == "literal":
@@ -118,15 +120,17 @@ class _Probe:
         ):
             return sum(1 for _ in re.finditer(claim.text, text, re.MULTILINE))
 
-    def _change(self, entry: Entry, claim: Unchanged) -> str | None:
+    def _why_changed(self, entry: Entry, claim: Unchanged) -> str | None:
         assert self.old, "the manifest allows `unchanged` only in the fork's repository"
         before = self.repo.entry(self.old.commit, self.assumption.path)
         if before is None:
             return f"did not exist at {self.old.ref}, and does"
         if claim.markers is None:
             return None if before.oid == entry.oid else f"differs from {self.old.ref}"
-        old_blocks, blocks = (_blocks(self._text(side), *claim.markers) for side in (before, entry))
-        block = 'block from "{}" to "{}"'.format(*claim.markers)
+        first, last = claim.markers
+        old_blocks = _blocks(self._text(before), first, last)
+        blocks = _blocks(self._text(entry), first, last)
+        block = f'block from "{first}" to "{last}"'
         if not blocks:
             return f"lacks the {block}"
         return None if blocks == old_blocks else f"differs from {self.old.ref} in the {block}"
@@ -157,21 +161,22 @@ def _blocks(text: str, first: str, last: str) -> list[list[str]]:
 
 def _judge(probe: _Probe, at: Revision) -> AssumptionResult:
     assumption, old = probe.assumption, probe.old
-    fault = probe.fault(at.commit)
-    if fault is None:
+    reason = probe.why_broken(at.commit)
+    if reason is None:
         return AssumptionResult(assumption, at.ref, "holds")
-    message = f"{assumption.path} {fault} at {short(at.commit) if at.ref == at.commit else at.ref}"
+    name = short(at.commit) if at.ref == at.commit else at.ref
+    message = f"{assumption.path} {reason} at {name}"
     history = [str(at.commit)]
-    if old and probe.fault(old.commit) is None:
+    if old and probe.why_broken(old.commit) is None:
         history.append(f"^{old.commit}")
     elif old and old.commit != at.commit:
         message += f"; it did not hold at {old.ref} either"
     commit = _breaking_commit(probe, history)
-    # A release branch has fixes of its own, so the line that leads here may never have had its version.
+    # The old base may be on a release branch, with a version of the file that this history never had.
     if not commit and old and isinstance(assumption.claim, Unchanged):
-        parted = merge_base(probe.repo, old.commit, at.commit)
-        if parted and parted != old.commit:
-            commit = _breaking_commit(_Probe(probe.repo, assumption, Revision(old.ref, parted)), history)
+        fork_point = merge_base(probe.repo, old.commit, at.commit)
+        if fork_point and fork_point != old.commit:
+            commit = _breaking_commit(_Probe(probe.repo, assumption, Revision(old.ref, fork_point)), history)
     return AssumptionResult(assumption, at.ref, "broken", message, commit)
 
 
@@ -183,7 +188,7 @@ def _breaking_commit(probe: _Probe, history: Sequence[str]) -> Commit | None:
     with contextlib.suppress(GitFailed):
         for oid in rev_list(repo, *options, *history, paths=[probe.assumption.path]):
             commit = repo.commit(oid)
-            if probe.fault(oid) and any(probe.fault(parent) is None for parent in commit.parents):
+            if probe.why_broken(oid) and any(probe.why_broken(parent) is None for parent in commit.parents):
                 return commit
             if time.process_time() > deadline:
                 break

@@ -18,7 +18,7 @@ from stack.downstream.dependencies import (
     newly_excluded,
     upstream_changes,
 )
-from stack.downstream.formats.declared import Declared
+from stack.downstream.formats.declared import Declared, FileReference
 from stack.downstream.formats.load import load
 from stack.downstream.pins import PinResult, find_pins
 from stack.downstream.target import Target
@@ -62,6 +62,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
         notes.append(
             f"the need for a build is judged without {commits} that the manifest lacks: patchstack sync"
         )
+    no_earlier_base = f"no earlier base than {target.new.ref} is on record"
     folder = ""
     if listed := settings.dependencies:
         new = _read_upstream(repo, target.new, listed.upstream)
@@ -72,20 +73,21 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
                 f"{target.old.ref} has no {listed.upstream.path}, so every requirement counts as added"
             )
         if target.old.commit == target.new.commit:
-            notes.append(f"no earlier base than {target.new.ref} is on record, so no conflict counts as new")
+            notes.append(f"{no_earlier_base}, so no conflict counts as new")
         ours = _read_ours(settings.root, listed.files)
         rows = disagreements(old, new, ours, listed)
-        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_not_listed(ours, settings.root)]))
-        notes += [*unread, *newly_excluded(old, new, ours, listed), *_spent_acknowledgements(listed, rows)]
-        folder = posixpath.dirname(listed.upstream.path) if new.project else ""
+        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_notes_on_unread_files(ours, settings.root)]))
+        notes += unread
+        notes += newly_excluded(old, new, ours, listed)
+        notes += _notes_on_needless_acknowledgements(listed, rows)
+        if new.project:
+            folder = posixpath.dirname(listed.upstream.path)
     if target.old.commit == target.new.commit:
-        unproven = [
-            f'no earlier base than {target.new.ref} is on record, so "{each.name}" was compared with nothing'
-            for each in settings.assumptions
-            if isinstance(each.claim, Unchanged)
-        ]
-        unread += unproven
-        notes += unproven
+        for assumption in settings.assumptions:
+            if isinstance(assumption.claim, Unchanged):
+                note = f'{no_earlier_base}, so "{assumption.name}" was compared with nothing'
+                unread.append(note)
+                notes.append(note)
     return DownstreamCheck(
         target=target,
         pins=tuple(pins),
@@ -124,17 +126,21 @@ def _read_ours(root: Path, files: Sequence[ListedFile]) -> Declared:
     return ours
 
 
-def _not_listed(ours: Declared, root: Path) -> Iterator[str]:
-    for other in ours.elsewhere:
-        if home := next((path for path in other.at if os.path.isfile(root / path)), None):
-            is_read = any(os.path.samefile(root / home, root / path) for path in ours.files)
-        else:
-            is_read = any(fnmatchcase(f"/{path}", f"*/{end}") for path in ours.files for end in other.files)
-        if not is_read:
-            yield other.note
+def _notes_on_unread_files(ours: Declared, root: Path) -> list[str]:
+    return [reference.note for reference in ours.elsewhere if not _was_read(reference, ours.files, root)]
 
 
-def _spent_acknowledgements(listed: Dependencies, rows: Sequence[Disagreement]) -> Iterator[str]:
+def _was_read(reference: FileReference, read: Sequence[str], root: Path) -> bool:
+    for path in reference.paths:
+        if os.path.isfile(root / path):
+            return any(os.path.samefile(root / path, root / file) for file in read)
+    for pattern in reference.patterns:
+        if any(fnmatchcase(f"/{file}", f"*/{pattern}") for file in read):
+            return True
+    return False
+
+
+def _notes_on_needless_acknowledgements(listed: Dependencies, rows: Sequence[Disagreement]) -> Iterator[str]:
     conflicting = {row.name for row in rows if row.is_conflict}
     for item in listed.acknowledged:
         if canonicalize_name(item.name) not in conflicting:

@@ -1,8 +1,9 @@
-"""Upstream's requirements at two bases, held against each other and against the downstream's."""
+"""Upstream's requirements at two bases, compared with each other and with the downstream's."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal, get_args
 
 from packaging.specifiers import SpecifierSet
@@ -10,12 +11,12 @@ from packaging.utils import canonicalize_name
 
 from stack.downstream import ranges
 from stack.downstream.formats.declared import Declaration, Declared, group_key
-from stack.downstream.ranges import can_coincide
 from stack.errors import near_miss
 from stack.manifest.downstream import Dependencies
 
 Change = Literal["changed", "added", "removed"]
 Status = Literal["new-conflict", "conflict", "resolved", "redundant"]
+_ByName = Mapping[str, list[Declaration]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Disagreement:
 
     @property
     def became_downgrade(self) -> bool:
-        return self.direction == "downgrade" != self.old_direction
+        return self.direction == "downgrade" and self.old_direction != "downgrade"
 
     @property
     def fails(self) -> bool:
@@ -53,13 +54,19 @@ class Disagreement:
 
 
 def upstream_changes(old: Declared, new: Declared) -> list[UpstreamChange]:
-    before, after = (_by_extra_and_name(side) for side in (old, new))
+    before, after = _by_extra_and_name(old), _by_extra_and_name(new)
     changes = []
     for key in sorted(before.keys() | after.keys()):
         was, now = before.get(key, []), after.get(key, [])
-        if _meaning(was) != _meaning(now):
-            status: Change = "changed" if was and now else "added" if now else "removed"
-            changes.append(UpstreamChange(key[1], status, key[0] or None, _wording(was), _wording(now)))
+        if _meaning(was) == _meaning(now):
+            continue
+        status: Change = "changed"
+        if not was:
+            status = "added"
+        elif not now:
+            status = "removed"
+        extra, name = key
+        changes.append(UpstreamChange(name, status, extra or None, _wording(was), _wording(now)))
     return sorted(changes, key=lambda row: (row.extra or "", get_args(Change).index(row.status)))
 
 
@@ -67,7 +74,7 @@ def disagreements(old: Declared, new: Declared, ours: Declared, settings: Depend
     before, after = _required_by_us(old, new, ours, settings)
     reasons: dict[str, str] = {canonicalize_name(item.name): item.reason for item in settings.acknowledged}
     rows = []
-    for entries in _statements(_installed_beside(_uses(new, ours), ours)):
+    for entries in _grouped(_installed_beside(_entries_for_upstream(new, ours), ours)):
         name = entries[0].name
         if row := _compare(entries, before.get(name, []), after.get(name, []), ours.pythons & new.pythons):
             rows.append(replace(row, acknowledged=reasons.get(name)) if row.is_conflict else row)
@@ -85,17 +92,18 @@ def newly_excluded(old: Declared, new: Declared, ours: Declared, settings: Depen
             yield f"{place.file}:{place.line}: {name} is excluded, and upstream now requires it"
 
 
-def _uses(upstream: Declared, ours: Declared) -> list[Declaration]:
+def _entries_for_upstream(upstream: Declared, ours: Declared) -> list[Declaration]:
     return [entry for entry in ours.entries if entry.name == upstream.project and entry.role != "lock"]
 
 
 def _required_by_us(
     old: Declared, new: Declared, ours: Declared, settings: Dependencies
-) -> list[Mapping[str, list[Declaration]]]:
+) -> tuple[_ByName, _ByName]:
     """What upstream asks for at each base, with the extras that we install."""
-    named = (extra for use in _uses(new, ours) for extra in use.requirement.extras)
-    extras = [*_listed_extras(settings, new), *named]
-    return [_required(side, extras) for side in (old, new)]
+    extras = list(_listed_extras(settings, new))
+    for entry in _entries_for_upstream(new, ours):
+        extras += entry.requirement.extras
+    return _required(old, extras), _required(new, extras)
 
 
 def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Declaration]]:
@@ -107,18 +115,24 @@ def _by_extra_and_name(upstream: Declared) -> dict[tuple[str, str], list[Declara
 
 
 def _meaning(entries: Iterable[Declaration]) -> set[object]:
-    """Equal for two spellings of the same requirements."""
-    return {
-        (frozenset(map(canonicalize_name, asked.extras)), asked.specifier, asked.url, asked.marker)
-        for asked in (entry.requirement for entry in entries)
-    }
+    """A value that is equal for two spellings of the same requirements."""
+    meaning: set[object] = set()
+    for entry in entries:
+        asked = entry.requirement
+        extras = frozenset(map(canonicalize_name, asked.extras))
+        meaning.add((extras, asked.specifier, asked.url, asked.marker))
+    return meaning
 
 
 def _wording(entries: Iterable[Declaration]) -> str | None:
     """Requirements without their name."""
-    texts = (str(entry.requirement).removeprefix(entry.requirement.name).strip() for entry in entries)
-    whole = (f"any version{text}" if text[:1] in ("", ";") else text for text in texts)
-    return " | ".join(dict.fromkeys(whole)) or None
+    texts = []
+    for entry in entries:
+        text = str(entry.requirement).removeprefix(entry.requirement.name).strip()
+        if not text or text.startswith(";"):
+            text = f"any version{text}"
+        texts.append(text)
+    return " | ".join(dict.fromkeys(texts)) or None
 
 
 def _listed_extras(settings: Dependencies, new: Declared) -> Iterator[str]:
@@ -132,7 +146,7 @@ def _listed_extras(settings: Dependencies, new: Declared) -> Iterator[str]:
         yield extra
 
 
-def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[Declaration]]:
+def _required(upstream: Declared, extras: Sequence[str]) -> _ByName:
     """What installing upstream with these extras asks for. An extra may name others of the same project."""
     found = defaultdict(list)
     waiting: list[str | None] = [None, *map(canonicalize_name, extras)]
@@ -152,25 +166,31 @@ def _required(upstream: Declared, extras: Sequence[str]) -> Mapping[str, list[De
 
 
 def _installed_beside(uses: Sequence[Declaration], ours: Declared) -> list[Declaration]:
-    """Our entries, but for those in extras that uv keeps apart from every extra that installs upstream."""
+    """Our entries, except those in extras that uv keeps apart from every extra that installs upstream."""
+    with_upstream = {use.extra for use in uses if use.role in ("dependency", "group")} or {None}
 
-    def apart(extra: str | None, other: str | None) -> bool:
+    def are_exclusive(extra: str | None, other: str | None) -> bool:
         return extra != other and any({extra, other} <= group for group in ours.exclusive)
 
-    homes = {use.extra for use in uses if use.role in ("dependency", "group")} or {None}
-    return [entry for entry in ours.entries if not all(apart(entry.extra, home) for home in homes)]
+    entries = []
+    for entry in ours.entries:
+        if not all(are_exclusive(entry.extra, extra) for extra in with_upstream):
+            entries.append(entry)
+    return entries
 
 
-def _statements(entries: Iterable[Declaration]) -> Iterable[list[Declaration]]:
+def _grouped(entries: Iterable[Declaration]) -> Iterable[list[Declaration]]:
     """Entries judged as one: the same requirement in several places, or a lock's versions of a package."""
     groups: dict[object, dict[object, Declaration]] = defaultdict(dict)
     for entry in entries:
         asked = entry.requirement
-        if asked.specifier:
-            says = (
-                entry.place.file if entry.role == "lock" else (asked.specifier, asked.marker, entry.only_on)
-            )
-            groups[entry.name, says].setdefault(entry.place, entry)
+        if not asked.specifier:
+            continue
+        if entry.role == "lock":
+            group = groups[entry.name, entry.place.file]
+        else:
+            group = groups[entry.name, asked.specifier, asked.marker, entry.only_on]
+        group.setdefault(entry.place, entry)
     return [list(group.values()) for group in groups.values()]
 
 
@@ -178,26 +198,18 @@ def _compare(
     ours: Sequence[Declaration], old: Sequence[Declaration], new: Sequence[Declaration], pythons: SpecifierSet
 ) -> Disagreement | None:
     first = ours[0]
-    old, new = (
-        [
-            theirs
-            for theirs in side
-            if can_coincide([theirs.requirement.marker, first.requirement.marker, first.only_on], pythons)
-        ]
-        for side in (old, new)
-    )
-    clashed, clashes = _clashes(ours, old), _clashes(ours, new)
+    old = _applying_with(first, old, pythons)
+    new = _applying_with(first, new, pythons)
+    old_clashes, clashes = _clashes(ours, old), _clashes(ours, new)
     status: Status
     if clashes:
-        status = "conflict" if clashed else "new-conflict"
+        status = "conflict" if old_clashes else "new-conflict"
     elif first.role == "lock":
         # A lock follows the other files. There is nothing in it to take out.
         return None
-    elif clashed:
+    elif old_clashes:
         status = "resolved"
-    elif new and all(
-        ranges.within(theirs.requirement.specifier, first.requirement.specifier) for theirs in new
-    ):
+    elif new and all(ranges.within(theirs.versions, first.versions) for theirs in new):
         status = "redundant"
     else:
         return None
@@ -206,20 +218,28 @@ def _compare(
         status=status,
         ours=_wording(ours if first.role == "lock" else [first]) or "",
         entries=tuple(sorted(ours, key=lambda entry: (entry.place.file, entry.place.line))),
-        old=_wording(clashed or old),
+        old=_wording(old_clashes or old),
         new=_wording(clashes or new),
         direction=_direction(ours, clashes),
-        old_direction=_direction(ours, clashed),
+        old_direction=_direction(ours, old_clashes),
     )
 
 
+def _applying_with(
+    ours: Declaration, upstream: Sequence[Declaration], pythons: SpecifierSet
+) -> list[Declaration]:
+    """Upstream's entries that apply to some install to which ours applies too."""
+    markers = [ours.requirement.marker, ours.only_on]
+    return [entry for entry in upstream if ranges.can_coincide([entry.requirement.marker, *markers], pythons)]
+
+
 def _clashes(ours: Sequence[Declaration], upstream: Sequence[Declaration]) -> list[Declaration]:
-    met = [
-        theirs
-        for theirs in upstream
-        if any(ranges.overlap(mine.requirement.specifier, theirs.requirement.specifier) for mine in ours)
-    ]
-    unmet = [theirs for theirs in upstream if theirs not in met]
+    met, unmet = [], []
+    for theirs in upstream:
+        if any(ranges.overlap(mine.versions, theirs.versions) for mine in ours):
+            met.append(theirs)
+        else:
+            unmet.append(theirs)
     # A lock may cover only some platforms, so it need not meet what upstream asks for on the others.
     if ours[0].role == "lock" and any(theirs.requirement.marker for theirs in met):
         return [theirs for theirs in unmet if not theirs.requirement.marker]
@@ -227,9 +247,5 @@ def _clashes(ours: Sequence[Declaration], upstream: Sequence[Declaration]) -> li
 
 
 def _direction(ours: Sequence[Declaration], clashes: Sequence[Declaration]) -> ranges.Direction | None:
-    found = {
-        ranges.direction(mine.requirement.specifier, theirs.requirement.specifier)
-        for mine in ours
-        for theirs in clashes
-    }
+    found = {ranges.direction(mine.versions, theirs.versions) for mine, theirs in product(ours, clashes)}
     return found.pop() if len(found) == 1 else None

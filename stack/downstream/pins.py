@@ -53,9 +53,8 @@ def find_pins(root: Path, pins: Sequence[Pin], target: Target) -> list[PinResult
     results = []
     for pin in pins:
         file = read_from_folder(root, pin.file, pin.place)
-        lines = (
-            PinLine(n, match[0], _filled(pin, match, values)) for n, match in _matches(pin, file, shapes)
-        )
+        matches = _matches(pin, file, shapes)
+        lines = [PinLine(number, match[0], _filled(pin, match, values)) for number, match in matches]
         results.append(PinResult(pin, file, (root / pin.file).resolve(), tuple(lines)))
     _require_agreement(results)
     return results
@@ -110,18 +109,28 @@ def _named_like(releases: Iterable[str]) -> str:
     return "|".join(dict.fromkeys([*shapes, _COMMIT]))
 
 
+def _pattern(pin: Pin, shapes: Mapping[str, str]) -> re.Pattern[str]:
+    """A regex with one group for each field, in which any run of blanks matches any other."""
+    pattern = ""
+    for index, part in enumerate(pin.parts):
+        is_field = index % 2 == 1
+        if is_field:
+            pattern += f"({shapes[part]})"
+        else:
+            pattern += r"[ \t]+".join(map(re.escape, re.split(r"[ \t]+", part)))
+    return re.compile(pattern)
+
+
 def _matches(pin: Pin, file: TextFile, shapes: Mapping[str, str]) -> list[tuple[int, re.Match[str]]]:
-    pattern = re.compile(
-        "".join(
-            f"({shapes[part]})" if index % 2 else r"[ \t]+".join(map(re.escape, re.split(r"[ \t]+", part)))
-            for index, part in enumerate(pin.parts)
-        )
-    )
+    pattern = _pattern(pin, shapes)
     lines = [line.strip() for line in file.lines]
+    found = []
     with timeout.within(
         timeout.MATCH_SECONDS, pin.place, f"the pin in {pin.file}", "put more fixed text between its fields"
     ):
-        found = [(n, match) for n, line in enumerate(lines, 1) if line and (match := pattern.fullmatch(line))]
+        for number, line in enumerate(lines, 1):
+            if line and (match := pattern.fullmatch(line)):
+                found.append((number, match))
     if not found:
         raise _no_match(pin, lines)
     if len(found) != pin.count:
@@ -139,7 +148,8 @@ def _no_match(pin: Pin, lines: Sequence[str]) -> BadInput:
     # difflib is slow on many lines, and on long ones.
     usable = [line for line in lines if 0 < len(line) < 300]
     alike = [line for line in usable if longest in line]
-    if close := difflib.get_close_matches(pin.line, (alike or usable)[:2000], 1, 0 if alike else 0.6):
+    cutoff = 0 if alike else 0.6
+    if close := difflib.get_close_matches(pin.line, (alike or usable)[:2000], n=1, cutoff=cutoff):
         hint = f"a pin is the whole line; the nearest is {pin.file}:{lines.index(close[0]) + 1}: {close[0]}"
     return pin.place.error(f"the pin matches no line of {pin.file}: {pin.line}", hint)
 
@@ -150,7 +160,7 @@ def _filled(pin: Pin, match: re.Match[str], values: Mapping[str, str | None]) ->
         value, held = values[field], match[group]
         if value is None:
             return None
-        abbreviates = field == "commit" and held and value.startswith(held.lower())
-        if not abbreviates:
-            line = line[: match.start(group)] + value + line[match.end(group) :]
+        if field == "commit" and held and value.startswith(held.lower()):
+            continue  # an abbreviation of the right commit stays
+        line = line[: match.start(group)] + value + line[match.end(group) :]
     return line

@@ -16,26 +16,29 @@ _SYSTEMS = {
     ("win32", "Windows", "nt"): ("AMD64", "ARM64"),
 }
 _PYTHONS = ("2.7", *(f"3.{minor}" for minor in range(6, 20)))
-_ENVIRONMENTS = [
-    {
-        "sys_platform": platform,
-        "platform_system": system,
-        "os_name": os_name,
-        "platform_machine": machine,
-        "platform_release": "0",
-        "platform_version": "0",
-        "python_version": python,
-        "python_full_version": f"{python}.{patch}",
-        "implementation_version": f"{python}.{patch}",
-        "implementation_name": "cpython",
-        "platform_python_implementation": "CPython",
-    }
-    for (platform, system, os_name), machines in _SYSTEMS.items()
-    for machine, python, patch in product(machines, _PYTHONS, (0, 99))
-]
-
 
 Direction = Literal["downgrade", "upgrade"]
+
+
+def _sample_environments() -> Iterator[dict[str, str]]:
+    for (platform, system, os_name), machines in _SYSTEMS.items():
+        for machine, python, patch in product(machines, _PYTHONS, (0, 99)):
+            yield {
+                "sys_platform": platform,
+                "platform_system": system,
+                "os_name": os_name,
+                "platform_machine": machine,
+                "platform_release": "0",
+                "platform_version": "0",
+                "python_version": python,
+                "python_full_version": f"{python}.{patch}",
+                "implementation_version": f"{python}.{patch}",
+                "implementation_name": "cpython",
+                "platform_python_implementation": "CPython",
+            }
+
+
+_ENVIRONMENTS = list(_sample_environments())
 
 
 def overlap(one: SpecifierSet, other: SpecifierSet) -> bool:
@@ -50,11 +53,15 @@ def within(inner: SpecifierSet, outer: SpecifierSet) -> bool:
 
 
 def direction(ours: SpecifierSet, theirs: SpecifierSet) -> Direction | None:
-    """What it is to install from `ours` in place of `theirs`, if all of it lies on one side."""
-    mine, other = ({Version(member.public) for member in side} for side in _members(ours, theirs))
-    if mine and other and max(mine) < min(other):
+    """A downgrade if all of `ours` lies below `theirs`, and an upgrade if all of it lies above."""
+    our_members, their_members = _members(ours, theirs)
+    if not (our_members and their_members):
+        return None
+    our_releases = {Version(member.public) for member in our_members}
+    their_releases = {Version(member.public) for member in their_members}
+    if max(our_releases) < min(their_releases):
         return "downgrade"
-    if mine and other and min(mine) > max(other):
+    if min(our_releases) > max(their_releases):
         return "upgrade"
     return None
 
@@ -87,23 +94,24 @@ def _around(bound: Version) -> Iterator[Version]:
 
 def can_coincide(markers: Sequence[Marker | None], pythons: SpecifierSet) -> bool:
     """Whether all the markers hold somewhere, on one of these Pythons."""
-    places = [_where(marker) for marker in set(markers) if marker]
-    if len(places) <= 1 and not any(places):
+    matching = [_environments_of_marker(marker) for marker in set(markers) if marker]
+    if len(matching) <= 1 and not any(matching):
         # Nothing speaks against a lone marker for a platform that is not listed here.
         return True
-    return bool(_running(pythons).intersection(*places))
+    return bool(_environments_of_pythons(pythons).intersection(*matching))
 
 
 @functools.cache
-def _running(pythons: SpecifierSet) -> frozenset[int]:
-    allowed = (n for n, place in enumerate(_ENVIRONMENTS) if place["python_full_version"] in pythons)
+def _environments_of_pythons(pythons: SpecifierSet) -> frozenset[int]:
+    """Positions in _ENVIRONMENTS. Pythons that are not listed there rule nothing out."""
+    allowed = (n for n, env in enumerate(_ENVIRONMENTS) if env["python_full_version"] in pythons)
     return frozenset(allowed) or frozenset(range(len(_ENVIRONMENTS)))
 
 
 @functools.cache
-def _where(marker: Marker) -> frozenset[int]:
+def _environments_of_marker(marker: Marker) -> frozenset[int]:
     try:
-        return frozenset(n for n, place in enumerate(_ENVIRONMENTS) if marker.evaluate(place))
+        return frozenset(n for n, env in enumerate(_ENVIRONMENTS) if marker.evaluate(env))
     except (ValueError, KeyError):
         # A comparison that packaging leaves undefined rules nothing out.
         return frozenset(range(len(_ENVIRONMENTS)))

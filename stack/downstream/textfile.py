@@ -37,7 +37,7 @@ class TextFile:
 
     @property
     def lines(self) -> list[str]:
-        """With their ends."""
+        """The lines, with their ends."""
         return _LINE.findall(self.text)
 
     @property

@@ -30,20 +30,21 @@ class Update:
 
     @property
     def diff(self) -> str:
-        lines = (
-            line
-            for each in self.rewrites
-            for line in difflib.unified_diff(
-                each.file.lines, each.new_lines, f"a/{each.file.name}", f"b/{each.file.name}", n=1
+        lines: list[str] = []
+        for rewrite in self.rewrites:
+            name = rewrite.file.name
+            lines += difflib.unified_diff(
+                rewrite.file.lines, rewrite.new_lines, f"a/{name}", f"b/{name}", n=1
             )
-        )
-        return "".join(line if line.endswith("\n") else f"{line}\n" for line in lines)
+        return "".join(line.removesuffix("\n") + "\n" for line in lines)
 
 
 def plan_update(settings: Downstream, target: Target) -> Update:
     pins = find_pins(settings.root, settings.pins, target)
     rewrites: dict[Path, FileUpdate] = {}
-    for result in (pin for pin in pins if not pin.ok):
+    for result in pins:
+        if result.ok:
+            continue
         old_lines = result.file.lines
         rewrite = rewrites.setdefault(result.path, FileUpdate(result.path, result.file, list(old_lines)))
         for line in result.lines:
@@ -52,9 +53,8 @@ def plan_update(settings: Downstream, target: Target) -> Update:
                     f"{{commit}} is the tip of {target.branch}, and there is no such branch",
                     f"make it with: patchstack replay {target.new.ref}, or name another with --branch",
                 )
-            rewrite.new_lines[line.number - 1] = old_lines[line.number - 1].replace(
-                line.found, line.wanted, 1
-            )
+            at = line.number - 1
+            rewrite.new_lines[at] = old_lines[at].replace(line.found, line.wanted, 1)
     return Update(target, tuple(pins), tuple(rewrites.values()))
 
 
@@ -64,7 +64,7 @@ def apply_update(update: Update) -> None:
     with contextlib.ExitStack() as cleanup:
         try:
             for rewrite in update.rewrites:
-                old, new = (_beside(rewrite.path, version) for version in ("before", "after"))
+                old, new = _beside(rewrite.path, "before"), _beside(rewrite.path, "after")
                 mode = stat.S_IMODE(rewrite.path.stat().st_mode)
                 for copy, text in ((old, rewrite.file.text), (new, "".join(rewrite.new_lines))):
                     replace_file(copy, rewrite.file.encode(text), mode)

@@ -1,4 +1,4 @@
-"""The way off the fork: whether the downstream still has to build from source."""
+"""Whether the downstream still has to build the fork from source, or can use upstream's wheel."""
 
 import posixpath
 import re
@@ -11,7 +11,7 @@ from typing import Literal
 from stack.downstream.formats.declared import Declared, VcsSource
 from stack.downstream.target import Target
 from stack.git.diffs import changes
-from stack.git.objects import FOLDER, Oid
+from stack.git.objects import FOLDER, Entry, Oid
 from stack.git.repo import Repo
 
 # Outside the package, these are part of no install, whether from a wheel or from source.
@@ -41,17 +41,17 @@ def judge_install(repo: Repo, target: Target, folder: str, upstream: Declared, o
     forcing, never_installed = [], []
     for patch in target.patches:
         commit = repo.commit(patch.commit)
-        unshipped, idle = [], []
+        unshipped, not_installed = [], []
         for change in changes(repo, repo.parent_tree(commit), commit.tree):
-            package = next((path for path in packages if f"{change.path}/".startswith(f"{path}/")), None)
+            package = _package_of(change.path, packages)
             if package is None and _NEVER_INSTALLED.fullmatch(change.path):
-                idle.append(change.path)
+                not_installed.append(change.path)
             elif package is None or not _is_shipped_python(change.path, package, upstream.unpackaged):
                 unshipped.append(change.path)
         if unshipped:
             forcing.append(PatchFiles(patch.id, tuple(unshipped)))
-        if idle:
-            never_installed.append(PatchFiles(patch.id, tuple(idle)))
+        if not_installed:
+            never_installed.append(PatchFiles(patch.id, tuple(not_installed)))
     if forcing:
         return Install("source-build", tuple(forcing), tuple(never_installed), ())
     sources = _fork_sources(ours.sources, upstream.project or target.package, target.urls)
@@ -64,10 +64,10 @@ def _packages(repo: Repo, commit: Oid, folder: str, name: str | None) -> list[st
     found = []
     folder = "/".join(PurePosixPath(folder).parts)
     for parent in (folder, posixpath.join(folder, "src")):
-        top = repo.entry(commit, parent) if parent else None
-        if parent and not (top and top.mode == FOLDER):
+        top = repo.entry(commit, parent) if parent else Entry(FOLDER, commit)
+        if not top or top.mode != FOLDER:
             continue
-        for child, entry in repo.tree(top.oid if top else commit).items():
+        for child, entry in repo.tree(top.oid).items():
             path = posixpath.join(parent, child)
             if child.lower() in (module, f"{module}.py"):
                 return [path]
@@ -75,6 +75,13 @@ def _packages(repo: Repo, commit: Oid, folder: str, name: str | None) -> list[st
             if is_package and not _NEVER_INSTALLED.fullmatch(f"{child}/"):
                 found.append(path)
     return found
+
+
+def _package_of(path: str, packages: Sequence[str]) -> str | None:
+    for package in packages:
+        if f"{path}/".startswith(f"{package}/"):
+            return package
+    return None
 
 
 def _is_shipped_python(path: str, package: str, unpackaged: Sequence[str]) -> bool:
@@ -86,11 +93,9 @@ def _fork_sources(
     sources: Sequence[VcsSource], name: str | None, urls: Sequence[str]
 ) -> tuple[VcsSource, ...]:
     """The entries for upstream's package, and for other packages out of the same repositories."""
-    homes = {
-        _repository(url)
-        for url in (*urls, *(source.url for source in sources if name and source.name == name))
-    }
-    return tuple(dict.fromkeys(source for source in sources if _repository(source.url) in homes))
+    package_urls = [source.url for source in sources if name and source.name == name]
+    repositories = {_repository(url) for url in (*urls, *package_urls)}
+    return tuple(dict.fromkeys(source for source in sources if _repository(source.url) in repositories))
 
 
 def _repository(url: str) -> str:

@@ -29,20 +29,23 @@ def summary(ready: Readiness) -> str:
         "new conflict": len({row.name for row in check.disagreements if row.fails}),
         "broken reference": len(ready.broken_references),
     }
-    faults = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+    failures = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     release = check.target.new.ref
-    verdict = f"not ready for {release}: {faults}" if faults else f"ready for {release}"
     gaps = f"{counted(len(ready.unread), 'place')} could not be read"
-    if ready.unread and faults:
-        verdict += f"; {gaps}"
+    if failures and ready.unread:
+        verdict = f"not ready for {release}: {failures}; {gaps}"
+    elif failures:
+        verdict = f"not ready for {release}: {failures}"
     elif ready.unread:
         verdict = f"only partly checked for {release}: no fault was found, but {gaps}"
-    downgrades = sorted(
-        {row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged}
-    )
-    return f"The downstream is {verdict}." + (
-        f" Now a downgrade: {', '.join(downgrades)}." if downgrades else ""
-    )
+    else:
+        verdict = f"ready for {release}"
+    text = f"The downstream is {verdict}."
+    if downgrades := {
+        row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged
+    }:
+        text += f" Now a downgrade: {', '.join(sorted(downgrades))}."
+    return text
 
 
 def places(row: Disagreement) -> str:
@@ -59,6 +62,10 @@ def remark(row: Disagreement) -> str:
     return "; ".join(remarks)
 
 
+def _with_remark(text: str, row: Disagreement) -> str:
+    return "; ".join(filter(None, (text, remark(row))))
+
+
 def movement(row: Disagreement | UpstreamChange) -> str:
     """What upstream asks for, and asked for before."""
     if row.old == row.new or (isinstance(row, UpstreamChange) and row.status != "changed"):
@@ -71,13 +78,13 @@ def movement(row: Disagreement | UpstreamChange) -> str:
 
 
 def install_verdict(check: DownstreamCheck) -> str:
-    """Only our own words, so it is Markdown as it stands."""
+    """It holds none of the user's text, so Markdown needs no escapes in it."""
     install, target = check.install, check.target
     if install.needs == "wheel":
         return "No patch is left: the released wheel will do."
-    patches = counted(len(target.patches), "patch", "patches") + (
-        "" if target.replayed else " due to be replayed"
-    )
+    patches = counted(len(target.patches), "patch", "patches")
+    if not target.replayed:
+        patches += " due to be replayed"
     if install.needs == "wheel-and-patches":
         return f"The released wheel plus `patches apply` will do for the {patches}."
     return f"A source build is still needed, for {len(install.forcing)} of the {patches}."
@@ -129,7 +136,7 @@ def _assumption(result: AssumptionResult) -> dict[str, Any]:
         "path": result.assumption.path,
         "ref": result.ref,
         "message": result.message,
-        "broken_by": commit and {"commit": commit.oid, "subject": commit.subject},
+        "broken_by": {"commit": commit.oid, "subject": commit.subject} if commit else None,
     }
 
 
@@ -219,37 +226,31 @@ def _reference_items(ready: Readiness) -> Iterator[str]:
 
 
 def _dependency_tables(check: DownstreamCheck) -> Iterator[str]:
-    def table(rows: Sequence[Disagreement]) -> str:
-        return markdown.table(
-            ("Package", "Status", "Downstream", "Upstream", "Where"),
-            (
-                (
-                    markdown.text(row.name),
-                    markdown.text("; ".join(filter(None, (row.status, remark(row))))),
-                    *map(markdown.code, (row.ours, movement(row), places(row))),
-                )
-                for row in rows
-            ),
-        )
-
     if conflicts := [row for row in check.disagreements if row.is_conflict]:
-        yield table(conflicts)
+        yield _disagreement_table(conflicts)
     if settled := [row for row in check.disagreements if not row.is_conflict]:
-        yield markdown.folded(f"{counted(len(settled), 'requirement')} resolved or redundant", table(settled))
+        title = f"{counted(len(settled), 'requirement')} resolved or redundant"
+        yield markdown.folded(title, _disagreement_table(settled))
     if check.changes:
-        rows = (
-            (
-                markdown.text(row.name),
-                row.status,
-                markdown.code(movement(row)),
-                markdown.text(row.extra or ""),
-            )
-            for row in check.changes
-        )
-        yield markdown.folded(
-            f"{counted(len(check.changes), 'change')} to upstream's requirements",
-            markdown.table(("Package", "Status", "Requirement", "Extra"), rows),
-        )
+        title = f"{counted(len(check.changes), 'change')} to upstream's requirements"
+        yield markdown.folded(title, _change_table(check.changes))
+
+
+def _disagreement_table(disagreements: Sequence[Disagreement]) -> str:
+    rows = []
+    for row in disagreements:
+        texts = map(markdown.text, (row.name, _with_remark(row.status, row)))
+        codes = map(markdown.code, (row.ours, movement(row), places(row)))
+        rows.append((*texts, *codes))
+    return markdown.table(("Package", "Status", "Downstream", "Upstream", "Where"), rows)
+
+
+def _change_table(changes: Sequence[UpstreamChange]) -> str:
+    rows = []
+    for row in changes:
+        name, extra = markdown.text(row.name), markdown.text(row.extra or "")
+        rows.append((name, row.status, markdown.code(movement(row)), extra))
+    return markdown.table(("Package", "Status", "Requirement", "Extra"), rows)
 
 
 def _install_items(install: Install) -> Iterator[str]:
@@ -261,7 +262,11 @@ def _install_items(install: Install) -> Iterator[str]:
 
 
 def downstream_view(ready: Readiness) -> View:
-    style: Style = "bad" if not ready.ok else "warn" if ready.unread else "good"
+    style: Style = "good"
+    if not ready.ok:
+        style = "bad"
+    elif ready.unread:
+        style = "warn"
     yield Wrapped(summary(ready), style=style)
     yield from _show_references(ready)
     for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
@@ -275,14 +280,12 @@ def _show_references(ready: Readiness) -> View:
     fork = f"the fork as foreseen on {target.new.ref}" if ready.references.is_foreseen else target.branch
     yield Line()
     yield Line((f"Uses of the fork in {counted(result.python_files, 'Python file')}, against {fork}", "bold"))
-    old = " (so with production too)"
-    yield from listed_findings(
-        (
-            replace(each, inherited=False, message=each.message + old * each.inherited)
-            for each in result.findings
-        ),
-        {},
-    )
+    findings = []
+    for finding in result.findings:
+        if finding.inherited:
+            finding = replace(finding, inherited=False, message=f"{finding.message} (so with production too)")
+        findings.append(finding)
+    yield from listed_findings(findings, {})
     if not result.findings:
         yield Line("  None is broken.")
 
@@ -320,22 +323,22 @@ def _show_disagreements(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for row in found.disagreements:
         versions = f"{row.ours} at {places(row)}; upstream {movement(row)}"
-        rows.append([(row.status, _style(row)), row.name, "; ".join(filter(None, (versions, remark(row))))])
+        rows.append([(row.status, _style(row)), row.name, _with_remark(versions, row)])
     yield from _section("Dependencies", rows)
 
 
 def _style(row: Disagreement) -> Style:
-    return "bad" if row.fails else "warn" if row.is_conflict and not row.acknowledged else "dim"
+    if row.fails:
+        return "bad"
+    return "warn" if row.is_conflict and not row.acknowledged else "dim"
 
 
 def _show_changes(found: DownstreamCheck) -> View:
-    yield from _section(
-        f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}",
-        [
-            [row.status, row.name + (f" (extra {row.extra})" if row.extra else ""), movement(row)]
-            for row in found.changes
-        ],
-    )
+    rows: list[list[Part]] = []
+    for row in found.changes:
+        name = f"{row.name} (extra {row.extra})" if row.extra else row.name
+        rows.append([row.status, name, movement(row)])
+    yield from _section(f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}", rows)
 
 
 def _show_install(found: DownstreamCheck) -> View:

@@ -81,7 +81,10 @@ def check(app: App, new: str, branch: str | None, as_json: bool) -> int:
 
 
 def _command(name: str, new: str, branch: str | None) -> str:
-    return shlex.join(["patchstack", "downstream", name, new, *(["--branch", branch] if branch else [])])
+    words = ["patchstack", "downstream", name, new]
+    if branch:
+        words += ["--branch", branch]
+    return shlex.join(words)
 
 
 def _next_steps(ready: Readiness, new: str, branch: str | None) -> list[tuple[str, str]]:
@@ -89,18 +92,20 @@ def _next_steps(ready: Readiness, new: str, branch: str | None) -> list[tuple[st
     if ready.ok:
         return [("patchstack status", "")]
     steps = []
-    stale = [line for pin in found.pins for line in pin.lines if not line.ok]
+    stale = []
+    for pin in found.pins:
+        stale += [line for line in pin.lines if not line.ok]
     if any(line.wanted is None for line in stale):
         steps.append((shlex.join(["patchstack", "replay", new]), "to make the commit to pin"))
     if stale:
         steps.append((_command("update", new, branch), "to rewrite the pins"))
-    chores = []
+    conditions = []
     if any(result.status != "holds" for result in found.assumptions):
-        chores.append("the assumptions are mended")
+        conditions.append("the assumptions are mended")
     if any(row.fails for row in found.disagreements):
-        chores.append("new conflicts are mended, or listed under dependencies.acknowledged")
+        conditions.append("new conflicts are mended, or listed under dependencies.acknowledged")
     if ready.broken_references:
-        chores.append("the broken references are mended, or listed under checks.ignore")
-    if chores:
-        steps.append((_command("check", new, branch), f"once {' and '.join(chores)}"))
+        conditions.append("the broken references are mended, or listed under checks.ignore")
+    if conditions:
+        steps.append((_command("check", new, branch), f"once {' and '.join(conditions)}"))
     return steps

@@ -26,8 +26,8 @@ Opener: TypeAlias = Callable[[str, Position], "Declared"]
 
 _VCS_URL = re.compile(r"\b(?:git|hg|svn|bzr)\+\S+")
 _WHEEL = re.compile(r"([^/\s@]+\.whl)(?:\[[^\]]*\])?(?:[#?][^\s;]*)?\s*(;.*)?$")
-# Slips that uv forgives. They are mended only in a requirement that does not parse as it stands.
-_SLIPS = (
+# Typos that uv forgives. They are corrected only in a requirement that does not parse as it stands.
+_TYPOS = (
     (r"(?<=\d)(?=[<>=~!])", ","),  # >=1<2
     (r"!=~([\d.]*\d)", r"!=\1.*"),
     (r"(?<=\d)\*", ".*"),  # !=3.0*
@@ -51,6 +51,10 @@ class Declaration:
     def name(self) -> str:
         return canonicalize_name(self.requirement.name)
 
+    @property
+    def versions(self) -> SpecifierSet:
+        return self.requirement.specifier
+
 
 @dataclass(frozen=True)
 class VcsSource:
@@ -62,12 +66,12 @@ class VcsSource:
 
 
 @dataclass(frozen=True)
-class Elsewhere:
-    """Requirements that are not read, unless a file that is read has them too."""
+class FileReference:
+    """A file of requirements that another file names. The user gets the note if it is not read too."""
 
-    files: tuple[str, ...]  # patterns for the end of such a file's path
+    patterns: tuple[str, ...]  # for the end of the file's path
     note: str
-    at: tuple[str, ...] = ()  # paths from the root; the first that exists is the file, whatever `files` match
+    paths: tuple[str, ...]  # from the root; the first that exists is the file, whatever the patterns match
 
 
 @dataclass
@@ -75,7 +79,7 @@ class Declared:
     entries: list[Declaration] = field(default_factory=list)
     sources: list[VcsSource] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what could not be judged
-    elsewhere: list[Elsewhere] = field(default_factory=list)
+    elsewhere: list[FileReference] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # that were read
     excluded: dict[str, Position] = field(default_factory=dict)  # packages that are never installed
     pythons: SpecifierSet = field(default_factory=SpecifierSet)
@@ -108,9 +112,9 @@ class Declared:
     def pass_over(self, place: Position, what: str) -> None:
         self.notes.append(f"{place.file}:{place.line}: {what}")
 
-    def refer(self, place: Position, what: str, *files: str, at: Sequence[str] = ()) -> None:
-        paths = tuple(map(posixpath.normpath, at))
-        self.elsewhere.append(Elsewhere(files, f"{place.file}:{place.line}: {what}", paths))
+    def refer(self, place: Position, what: str, *patterns: str, paths: Sequence[str] = ()) -> None:
+        note = f"{place.file}:{place.line}: {what}"
+        self.elsewhere.append(FileReference(patterns, note, tuple(map(posixpath.normpath, paths))))
 
     def include(self, other: "Declared") -> None:
         self.entries += other.entries
@@ -138,7 +142,7 @@ def group_key(name: str) -> str:
 def odd_character(text: str) -> str | None:
     """A hint for text that was pasted with a no-break space, a curly quote or the like."""
     odd = re.search(r"[^\t -~]", text)
-    return odd and f"retype it: it holds the character {odd[0]!a}"
+    return f"retype it: it holds the character {odd[0]!a}" if odd else None
 
 
 def _parse(text: str, place: Position) -> Requirement:
@@ -151,18 +155,18 @@ def _parse(text: str, place: Position) -> Requirement:
     except (InvalidRequirement, RecursionError) as error:
         cause = str(error).partition("\n")[0]
     with contextlib.suppress(InvalidRequirement, RecursionError):
-        return Requirement(_mended(text))
+        return Requirement(_without_typos(text))
     hint = odd_character(text) or 'write it as pip takes it: name[extra]>=1.2; sys_platform == "linux"'
     if text.startswith(("'", '"')):
         hint = "remove the quotes around it"
     raise BadRequirement(place.error(f'cannot parse the requirement "{text}": {cause}', hint).message, hint)
 
 
-def _mended(text: str) -> str:
+def _without_typos(text: str) -> str:
     if "@" in text.partition(";")[0]:
         return re.sub(r";\s", " ; ", text, count=1)
     versions, semicolon, marker = text.partition(";")
     name, versions = re.split(r"(?=[<>=~!])|$", versions, maxsplit=1)
-    for slip, meant in _SLIPS:
-        versions = re.sub(slip, meant, versions)
+    for typo, meant in _TYPOS:
+        versions = re.sub(typo, meant, versions)
     return name + versions + semicolon + marker

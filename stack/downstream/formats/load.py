@@ -26,13 +26,7 @@ _READERS: list[tuple[str, Reader]] = [
 
 
 def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile]) -> Declared:
-    name = posixpath.basename(path).lower()
-    reader = next((reader for pattern, reader in _READERS if re.fullmatch(pattern, name)), None)
-    if reader is None:
-        raise asked_at.error(
-            f"cannot read requirements from a file such as {path}",
-            "list a pyproject.toml, uv.toml, lock, requirements file (*.txt), Dockerfile or shell script",
-        )
+    reader = _reader_for(path, asked_at)
     seen: set[str] = set()
 
     def follow(path: str, asked_at: Position, reader: Reader, depth: int) -> Declared:
@@ -51,10 +45,7 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
         file = read(path, asked_at)
         found = reader(file, open_file)
         found.files.append(path)
-        # A requirements file's paths may lead to nothing that can be listed.
-        refers = found.elsewhere and reader is not read_requirements
-        told = found.entries or found.sources or found.excluded or found.notes or refers
-        if not (depth or told or found.project):
+        if depth == 0 and _says_nothing(found, reader):
             lack = "holds no requirement that was understood" if file.text.strip() else "is empty"
             found.notes.append(f"{file.name} {lack}")
         return found
@@ -63,3 +54,21 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
         timeout.PARSE_SECONDS, asked_at, f"reading {path}", "check that it is the right file"
     ):
         return follow(posixpath.normpath(path), asked_at, reader, 0)
+
+
+def _reader_for(path: str, asked_at: Position) -> Reader:
+    name = posixpath.basename(path).lower()
+    for pattern, reader in _READERS:
+        if re.fullmatch(pattern, name):
+            return reader
+    raise asked_at.error(
+        f"cannot read requirements from a file such as {path}",
+        "list a pyproject.toml, uv.toml, lock, requirements file (*.txt), Dockerfile or shell script",
+    )
+
+
+def _says_nothing(found: Declared, reader: Reader) -> bool:
+    # A requirements file's references do not count: they may lead to nothing that can be listed.
+    if found.elsewhere and reader is not read_requirements:
+        return False
+    return not (found.entries or found.sources or found.excluded or found.notes or found.project)

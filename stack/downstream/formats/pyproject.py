@@ -40,16 +40,15 @@ def read_pyproject(file: TextFile, open_file: Opener) -> Declared:
             "Poetry's own dependency table cannot be read",
             "list poetry.lock or an exported requirements file",
         )
-    unpackaged = toml.get(dict, "tool", "setuptools").get("packages")
+    packages = toml.get(dict, "tool", "setuptools").get("packages")
     declared = Declared(
         pythons=_pythons(toml),
         exclusive=_exclusive_extras(toml),
         project=canonicalize_name(toml.get(str, "project", "name")) or None,
     )
-    if isinstance(unpackaged, dict):
-        declared.unpackaged = tuple(
-            map(str, toml.get(list, "tool", "setuptools", "packages", "find", "exclude"))
-        )
+    if isinstance(packages, dict):
+        excluded = toml.get(list, "tool", "setuptools", "packages", "find", "exclude")
+        declared.unpackaged = tuple(map(str, excluded))
     _add_list(declared, toml, ("project", "dependencies"), "dependency")
     _add_uv_settings(declared, toml, "tool", "uv")
     extras = ("project", "optional-dependencies")
@@ -82,14 +81,23 @@ def _add_uv_settings(declared: Declared, toml: Toml, *table: str) -> None:
         declared.refer(toml.place(*keys), what, posixpath.normpath(f"{member}/pyproject.toml"), "uv.lock")
     keys = (*table, "sources")
     for name, sources in toml.get(dict, *keys).items():
-        for source in sources if isinstance(sources, list) else [sources]:
-            place = toml.place(*keys, name)
-            if isinstance(source, dict) and "git" in source:
-                declared.sources.append(VcsSource(canonicalize_name(name), str(source["git"]), place))
-            elif isinstance(source, dict):
-                marker = f" ; {source['marker']}" if "marker" in source else ""
-                location = f"{source.get('url') or source.get('path')}{marker}"
-                declared.add_location(location, place, _selector(source))
+        for source in _one_or_many(sources):
+            if isinstance(source, dict):
+                _add_uv_source(declared, name, source, toml.place(*keys, name))
+
+
+def _add_uv_source(declared: Declared, name: str, source: Mapping[str, object], place: Position) -> None:
+    if "git" in source:
+        declared.sources.append(VcsSource(canonicalize_name(name), str(source["git"]), place))
+        return
+    location = str(source.get("url") or source.get("path"))
+    if "marker" in source:
+        location += f" ; {source['marker']}"
+    declared.add_location(location, place, _extra_or_group(source))
+
+
+def _one_or_many(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _add_list(
@@ -121,11 +129,10 @@ def _add_dynamic(declared: Declared, toml: Toml, open_file: Opener) -> None:
         tables[canonicalize_name(name)] = (*dynamic, "optional-dependencies", name)
     for extra, keys in tables.items():
         files = toml.get(dict, *keys).get("file", [])
-        for path in files if isinstance(files, list) else [files]:
+        for path in _one_or_many(files):
             listed = open_file(str(path), toml.place(*keys))
-            declared.include(
-                replace(listed, entries=[replace(entry, extra=extra) for entry in listed.entries])
-            )
+            entries = [replace(entry, extra=extra) for entry in listed.entries]
+            declared.include(replace(listed, entries=entries))
     for key in ("dependencies", "optional-dependencies"):
         if key in toml.get(list, "project", "dynamic") and not toml.get(dict, *dynamic, key):
             declared.pass_over(
@@ -144,14 +151,15 @@ def _pythons(toml: Toml) -> SpecifierSet:
 
 
 def _exclusive_extras(toml: Toml) -> list[set[str]]:
-    return [
-        {name for item in items if isinstance(item, dict) and (name := _selector(item))}
-        for items in toml.get(list, "tool", "uv", "conflicts")
-        if isinstance(items, list)
-    ]
+    groups = []
+    for items in toml.get(list, "tool", "uv", "conflicts"):
+        if isinstance(items, list):
+            names = [_extra_or_group(item) for item in items if isinstance(item, dict)]
+            groups.append(set(filter(None, names)))
+    return groups
 
 
-def _selector(table: Mapping[str, object]) -> str | None:
+def _extra_or_group(table: Mapping[str, object]) -> str | None:
     """The extra or group that one of uv's tables names."""
     if "group" in table:
         return group_key(str(table["group"]))
@@ -160,7 +168,8 @@ def _selector(table: Mapping[str, object]) -> str | None:
 
 def read_lock(file: TextFile, open_file: Opener) -> Declared:
     toml = Toml(file)
-    if (version := toml.get(str, "lock-version")).partition(".")[0] not in ("", "1"):
+    version = toml.get(str, "lock-version")
+    if version.partition(".")[0] not in ("", "1"):
         raise toml.place("lock-version").error(
             f"lock-version {version} cannot be read",
             "upgrade patchstack, or list an exported requirements file",

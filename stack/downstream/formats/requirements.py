@@ -41,12 +41,14 @@ def read_requirements(file: TextFile, open_file: Opener) -> Declared:
 
 
 def _add_location(declared: Declared, text: str, place: Position) -> None:
-    """A project in the downstream's own tree brings its bounds along."""
+    """A project in the downstream's own tree has requirements too, so its file should be listed."""
     declared.add_location(text, place)
     project = posixpath.join(re.split(r"[\[;]", text)[0].strip(), "pyproject.toml")
     if not project.startswith(("/", "../")):
-        homes = [project, posixpath.join(posixpath.dirname(place.file), project)]
-        declared.refer(place, f"{project} is not read; list it under the dependencies' files", "*", at=homes)
+        paths = [project, posixpath.join(posixpath.dirname(place.file), project)]
+        declared.refer(
+            place, f"{project} is not read; list it under the dependencies' files", "*", paths=paths
+        )
 
 
 def _logical_lines(file: TextFile) -> Iterator[tuple[int, str]]:
@@ -55,7 +57,8 @@ def _logical_lines(file: TextFile) -> Iterator[tuple[int, str]]:
     pending: list[str] = []
     for number, raw in enumerate([*file.lines, ""], 1):
         line = re.sub(r"(^|\s)#.*", "", raw).rstrip()
-        start = start if pending else number
+        if not pending:
+            start = number
         pending.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             if whole := " ".join("".join(pending).split()):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from packaging.markers import Marker
 
@@ -19,7 +20,7 @@ _INSTALL_VARIABLE = re.compile(r"(?i)\$\{?\w*(pip|uv)_?install\w*\}?")
 _FILE_OPTION = re.compile(r"-[rc]|--(with-)?(requirement|constraint|override)s?|--file")
 _FILE_VARIABLE = re.compile(r"(?:PIP_(?:CONSTRAINT|REQUIREMENT)|UV_(?:CONSTRAINT|OVERRIDE))=(.+)")
 _REQUIREMENT_OPTION = re.compile(r"-P|--upgrade-package|--with")
-# Besides "install" and "add", by the group of _INSTALLER that knows them.
+# Besides "install" and "add", by the kind of installer that knows them.
 _OTHER_VERBS = {"pip": ("wheel", "download", "sync", "compile", "lock"), "conda": ("create", "update")}
 _PIP_TOOLS = re.compile(r"(.*/)?pip-(sync|compile)")
 _CONDA_PIN = re.compile(r"^([\w.-]+)(?:=| +)([\d.]*\d)(?:\.?\*)?([= ].*)?$")
@@ -52,16 +53,25 @@ def read_shell(file: TextFile, open_file: Opener) -> Declared:
     return script.result()
 
 
-def _starts_install(texts: Sequence[str], index: int, installer: re.Match[str] | None) -> bool:
+def _installer_kind(text: str) -> str | None:
+    """For a word that names an installer: "pip", "conda" or "other"."""
+    found = _INSTALLER.fullmatch(text)
+    if not found:
+        return None
+    return found.lastgroup or "other"
+
+
+def _starts_install(texts: Sequence[str], index: int, installer: str | None) -> bool:
     """Whether the words after this one say what is installed."""
     text = texts[index]
+    if _INSTALL_VARIABLE.fullmatch(text) or _PIP_TOOLS.fullmatch(text):
+        return True
     if not installer:
-        return bool(_INSTALL_VARIABLE.fullmatch(text) or _PIP_TOOLS.fullmatch(text))
+        return False
+    if text in ("install", "add"):
+        return True
     # After "run", the words are another program's.
-    is_other = "run" not in texts[1:index] and any(
-        installer[kind] and text in verbs for kind, verbs in _OTHER_VERBS.items()
-    )
-    return is_other or text in ("install", "add") or _starts_install(texts, index, None)
+    return text in _OTHER_VERBS.get(installer, ()) and "run" not in texts[1:index]
 
 
 class _Script:
@@ -73,91 +83,118 @@ class _Script:
         self._wanted: list[Word] = []  # the requirements files that it installs from
 
     def read(self, command: Sequence[Word]) -> None:
-        texts = [word.text for word in command]
-        if len(texts) > 2 and texts[0].upper() in ("COPY", "ADD") and not texts[-2].startswith("<<"):
-            self._copied += [(source, texts[-1]) for source in texts[1:-1] if not source.startswith("--")]
+        self._read_copy(command)
         for word in command:
             if variable := _FILE_VARIABLE.fullmatch(word.text):
                 self._wanted += [Word(path, word.line) for path in variable[1].split()]
+        self._read_echo(command)
+        self._read_installer(command)
+
+    def _read_copy(self, command: Sequence[Word]) -> None:
+        texts = [word.text for word in command]
+        if len(texts) > 2 and texts[0].upper() in ("COPY", "ADD") and not texts[-2].startswith("<<"):
+            self._copied += [(source, texts[-1]) for source in texts[1:-1] if not source.startswith("--")]
+
+    def _read_echo(self, command: Sequence[Word]) -> None:
         target = re.search(rf">\s*({_LIST_FILE})", " ".join(word.text + word.redirection for word in command))
-        if target and {"echo", "printf"}.intersection(texts):
-            lines = [Word(text, word.line) for word in command for text in word.text.split("\\n")]
+        if target and any(word.text in ("echo", "printf") for word in command):
+            lines = []
+            for word in command:
+                lines += [Word(text, word.line) for text in word.text.split("\\n")]
             self.write(target[1], lines)
+
+    def _read_installer(self, command: Sequence[Word]) -> None:
+        texts = [word.text for word in command]
         installer = None
         for index, text in enumerate(texts):
             if _starts_install(texts, index, installer):
                 if "xargs" in texts:
                     self._pass_over(command[index], "what xargs passes on is not checked")
-                if installer and installer["conda"] and texts[index - 1] == "env":
-                    return self._pass_over(command[index], "conda's environment files are not read")
-                return self._install(command[index + 1 :], installer, text.endswith(("sync", "compile")))
-            if installer and installer["pip"] and (extra := re.match(r"--with(-requirements)?(=|$)", text)):
-                self._install(command[index : index + (1 if extra[2] else 2)], installer)
+                if installer == "conda" and texts[index - 1] == "env":
+                    self._pass_over(command[index], "conda's environment files are not read")
+                else:
+                    takes_files = text.endswith(("sync", "compile"))
+                    self._read_arguments(command[index + 1 :], installer, takes_files)
+                return
+            if installer == "pip" and (option := re.match(r"--with(-requirements)?(=|$)", text)):
+                word_count = 1 if option[2] else 2
+                self._read_arguments(command[index : index + word_count], installer, takes_files=False)
             # uv's tools and Pythons each get an environment of their own.
-            apart = installer and text in ("tool", "python") and texts[index - 1].endswith("uv")
-            installer = None if apart else _INSTALLER.fullmatch(text) or installer
-        return None
+            if installer and text in ("tool", "python") and texts[index - 1].endswith("uv"):
+                installer = None
+            else:
+                installer = _installer_kind(text) or installer
 
     def write(self, path: str, lines: Sequence[Word]) -> None:
         """Take the lines that the script puts into a requirements file."""
-        found = [line._replace(text=line.text.partition("#")[0].strip()) for line in lines]
-        for line in found:
-            if _BOUND.match(line.text) or "$" in line.text:
+        for line in lines:
+            text = line.text.partition("#")[0].strip()
+            if _BOUND.match(text) or "$" in text:
                 self._written.add(posixpath.basename(path))
-                self._requirement(line._replace(redirection=""), strict=False)
+                self._requirement(Word(text, line.line), strict=False)
 
     def result(self) -> Declared:
         for path, line, _ in self._wanted:
-            name = posixpath.basename(path)
-            sources = [source for source, place in self._copied if place == path] or [
-                source for source, _ in self._copied if posixpath.basename(source) == name
-            ]
-            for source in sources or ([] if name in self._written else [path]):
-                what = f"{path} is not read; list it under the dependencies' files"
+            what = f"{path} is not read; list it under the dependencies' files"
+            place = Position(self._name, line)
+            for source in self._sources_of(path):
                 self._declared.refer(
-                    Position(self._name, line), what, posixpath.basename(source), at=self._homes(source)
+                    place, what, posixpath.basename(source), paths=self._likely_paths(source)
                 )
         on_linux = Marker('sys_platform == "linux"')
-        return replace(self._declared, entries=[replace(e, only_on=on_linux) for e in self._declared.entries])
+        entries = [replace(entry, only_on=on_linux) for entry in self._declared.entries]
+        return replace(self._declared, entries=entries)
 
-    def _homes(self, path: str) -> list[str]:
+    def _sources_of(self, path: str) -> list[str]:
+        """The downstream's files that a path in the image may come from."""
+        name = posixpath.basename(path)
+        if copied_there := [source for source, place in self._copied if place == path]:
+            return copied_there
+        if same_name := [source for source, _ in self._copied if posixpath.basename(source) == name]:
+            return same_name
+        return [] if name in self._written else [path]
+
+    def _likely_paths(self, path: str) -> list[str]:
         """Where the file may lie in the downstream: the more of its path agrees, the likelier."""
         parts = posixpath.normpath(path).strip("/").split("/")
-        tails = ("/".join(parts[at:]) for at in range(len(parts)))
-        return [
-            posixpath.join(start, tail) for tail in tails for start in ("", posixpath.dirname(self._name))
-        ]
+        tails = ["/".join(parts[at:]) for at in range(len(parts))]
+        folders = ("", posixpath.dirname(self._name))
+        return [posixpath.join(folder, tail) for tail, folder in product(tails, folders)]
 
-    def _install(
-        self, arguments: Sequence[Word], installer: re.Match[str] | None, takes_files: bool = False
-    ) -> None:
-        is_conda = bool(installer and installer["conda"])
+    def _read_arguments(self, arguments: Sequence[Word], installer: str | None, takes_files: bool) -> None:
         words = iter(arguments)
         for word in words:
             _, option, value = re.split(r"^(--[\w-]+|-\w|)=?", word.text, maxsplit=1)
-            names_file = _FILE_OPTION.fullmatch(option) and not (is_conda and option == "-c")
             if word.redirection in (">", ">>") or word.text == "<":
                 next(words, None)
             if any(kind.fullmatch(option) for kind in (_FILE_OPTION, _REQUIREMENT_OPTION, _VALUE_OPTION)):
                 given = word._replace(text=value) if value else next(words, word._replace(text=""))
-                if names_file:
-                    self._wanted.append(given)
-                elif _REQUIREMENT_OPTION.fullmatch(option):
-                    # uv's --with takes several, between commas.
-                    for text in re.split(r",(?=\s*[A-Za-z])(?![^\[]*\])", given.text):
-                        self._requirement(given._replace(text=text.strip()), strict=True)
-                elif option == "-e":
-                    self._declared.add_location(given.text, Position(self._name, given.line))
+                self._read_option(option, given, installer)
             elif re.fullmatch(r"-[A-Za-z]+r", word.text):  # as in -Ur FILE
                 self._wanted.append(next(words, word))
-            elif takes_files and not option:
-                self._wanted += [word] if re.search(r"\.(txt|in|toml)$|\$", value) else []
-            elif is_conda and not option:
+            elif option:
+                continue
+            elif takes_files:
+                if re.search(r"\.(txt|in|toml)$|\$", value):
+                    self._wanted.append(word)
+            elif installer == "conda":
                 # To conda, one "=" or a space means that the version starts so.
                 text = _CONDA_PIN.sub(r"\1==\2.*", value.rpartition("::")[2])
                 self._requirement(word._replace(text=text), strict=False)
-            elif not option:
-                self._requirement(word, strict=not installer or bool(installer["pip"]))
+            else:
+                self._requirement(word, strict=installer in (None, "pip"))
+
+    def _read_option(self, option: str, value: Word, installer: str | None) -> None:
+        if installer == "conda" and option == "-c":
+            return  # a channel, and no constraints file
+        if _FILE_OPTION.fullmatch(option):
+            self._wanted.append(value)
+        elif _REQUIREMENT_OPTION.fullmatch(option):
+            # uv's --with takes several, between commas.
+            for text in re.split(r",(?=\s*[A-Za-z])(?![^\[]*\])", value.text):
+                self._requirement(value._replace(text=text.strip()), strict=True)
+        elif option == "-e":
+            self._declared.add_location(value.text, Position(self._name, value.line))
 
     def _requirement(self, word: Word, strict: bool) -> None:
         """With `strict`, a bound that does not parse is an error, as it is to pip."""

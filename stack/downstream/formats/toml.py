@@ -46,7 +46,9 @@ class Toml:
 
     def get(self, kind: type[Kind], *keys: str) -> Kind:
         """The value under `keys`, or an empty one where there is none."""
-        value = self.get(dict, *keys[:-1]).get(keys[-1], kind()) if keys else self._document
+        value: object = self._document
+        if keys:
+            value = self.get(dict, *keys[:-1]).get(keys[-1], kind())
         if not isinstance(value, kind):
             raise self.place(*keys).error(f"{'.'.join(keys)} must be {_KINDS[kind]}", "mend that value")
         return value
@@ -70,8 +72,10 @@ class Toml:
             if token["string"]:
                 lines.setdefault((key, _unquoted(token["string"])), line)
             elif name := re.sub(r"""["'\s]""", "", token["table"] or token["key"] or ""):
-                table = f"{name}." if token["table"] else table
-                key = name if token["table"] else table + name
+                if token["table"]:
+                    table, key = f"{name}.", name
+                else:
+                    key = table + name
                 lines.setdefault((key, None), line)
         return lines
 
