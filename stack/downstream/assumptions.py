@@ -43,15 +43,20 @@ def check_assumptions(
 
 
 def _check(fork: Repo, root: Path, assumption: Assumption, target: Target) -> AssumptionResult:
-    ref = read_ref(root, assumption.ref) if isinstance(assumption.ref, Pin) else assumption.ref
+    ref = assumption.ref
+    if isinstance(ref, Pin):
+        ref = read_ref(root, ref)
     with contextlib.ExitStack() as opened:
         try:
-            repo = opened.enter_context(_open(assumption.repo)) if assumption.repo else fork
+            if assumption.repo:
+                repo, old = opened.enter_context(_open(assumption.repo)), None
+            else:
+                repo, old = fork, target.old
             at = _find(repo, ref) if ref else target.new
         except BadInput as error:
             return AssumptionResult(assumption, ref or target.new.ref, "unavailable", error.message)
         try:
-            return _judge(_Probe(repo, assumption, None if assumption.repo else target.old), at)
+            return _judge(_Probe(repo, assumption, old), at)
         except GitFailed as error:
             return AssumptionResult(assumption, at.ref, "unavailable", error.message)
 
@@ -126,14 +131,18 @@ class _Probe:
         if before is None:
             return f"did not exist at {self.old.ref}, and does"
         if claim.markers is None:
-            return None if before.oid == entry.oid else f"differs from {self.old.ref}"
+            if before.oid == entry.oid:
+                return None
+            return f"differs from {self.old.ref}"
         first, last = claim.markers
         old_blocks = _blocks(self._text(before), first, last)
         blocks = _blocks(self._text(entry), first, last)
         block = f'block from "{first}" to "{last}"'
         if not blocks:
             return f"lacks the {block}"
-        return None if blocks == old_blocks else f"differs from {self.old.ref} in the {block}"
+        if blocks == old_blocks:
+            return None
+        return f"differs from {self.old.ref} in the {block}"
 
     def _text(self, entry: Entry) -> str:
         if not entry.is_file:

@@ -76,8 +76,11 @@ def disagreements(old: Declared, new: Declared, ours: Declared, settings: Depend
     rows = []
     for entries in _grouped(_installed_beside(_entries_for_upstream(new, ours), ours)):
         name = entries[0].name
-        if row := _compare(entries, before.get(name, []), after.get(name, []), ours.pythons & new.pythons):
-            rows.append(replace(row, acknowledged=reasons.get(name)) if row.is_conflict else row)
+        row = _compare(entries, before.get(name, []), after.get(name, []), ours.pythons & new.pythons)
+        if row and row.is_conflict:
+            rows.append(replace(row, acknowledged=reasons.get(name)))
+        elif row:
+            rows.append(row)
     # A wide override is what allows a conflicting version to be locked, so it is not redundant.
     conflicting = {row.name for row in rows if row.is_conflict}
     rows = [row for row in rows if not (row.status == "redundant" and row.name in conflicting)]

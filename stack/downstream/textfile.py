@@ -48,7 +48,9 @@ class TextFile:
 
 def _codec(bom: bytes) -> tuple[str, str]:
     _, encoding = byte_order(bom)
-    return encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    if encoding == "utf-8":
+        return encoding, "surrogateescape"
+    return encoding, "surrogatepass"
 
 
 def read_from_folder(root: Path, name: str, asked_at: Position) -> TextFile:

@@ -181,7 +181,9 @@ def update_checkout(repo: Repo, folder: Path, change: RefChange, force: bool = F
     """Bring a work tree's index and files to where its branch now is."""
     new = change.new or repo.empty_tree
     old = change.old or repo.empty_tree
-    trees = ("--reset", new) if force or _edits_are_the_change(repo, folder, old, new) else ("-m", old, new)
+    trees = ["-m", old, new]
+    if force or _edits_are_the_change(repo, folder, old, new):
+        trees = ["--reset", new]
     run_guarded(repo, Git(folder), ("read-tree", "-u", *trees), [git_path(folder, "index.lock")])
 
 

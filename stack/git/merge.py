@@ -216,7 +216,9 @@ class Merger:
             whole = self.repo.read(side.oid)
             if whole.endswith(b"\n"):
                 return text
-            return text[:-1] if whole.endswith(text[:-1]) else text.removesuffix(b"\r\n")
+            if whole.endswith(text[:-1]):
+                return text[:-1]
+            return text.removesuffix(b"\r\n")
 
         base, upstream, fork = sides
         return Hunk(trimmed(hunk.upstream, upstream), trimmed(hunk.base, base), trimmed(hunk.fork, fork))

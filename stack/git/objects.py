@@ -83,7 +83,9 @@ def parse_tree(raw: bytes, oid_bytes: int) -> dict[str, Entry]:
 
 def format_tree(entries: dict[str, Entry]) -> bytes:
     def order(name: str) -> bytes:
-        return os.fsencode(name) + (b"/" if entries[name].mode == FOLDER else b"")
+        if entries[name].mode == FOLDER:
+            name += "/"
+        return os.fsencode(name)
 
     rows = []
     for name in sorted(entries, key=order):

@@ -60,7 +60,9 @@ def remote_refs(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
 def push_targets(repo: Repo, remote: str) -> list[str]:
     """Where a push to a remote goes: the remote itself, unless it has push URLs of their own."""
     urls = repo.git.line("remote", "get-url", "--push", "--all", "--", remote).split("\n")
-    return [remote] if urls == [repo.git.line("remote", "get-url", "--", remote)] else urls
+    if urls == [repo.git.line("remote", "get-url", "--", remote)]:
+        return [remote]
+    return urls
 
 
 def last_pushed(repo: Repo, tracking_ref: str) -> Oid | None:

@@ -42,7 +42,9 @@ def admin_folder(repo: Repo, path: Path) -> Path | None:
         return None
     # The name may have gone to another work tree since this one was pruned.
     registered = Path(os.fsdecode((folder / "gitdir").read_bytes()).strip())
-    return folder if registered.parts[-3:] == link.parts[-3:] else None
+    if registered.parts[-3:] == link.parts[-3:]:
+        return folder
+    return None
 
 
 def relink(repo: Repo, path: Path) -> None:

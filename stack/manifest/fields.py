@@ -70,7 +70,9 @@ class Value:
     def path(self) -> Path:
         """A path on this machine, relative to the manifest."""
         text = self.text()
-        return self.file.parent / (Path(text).expanduser() if text.startswith("~/") else text)
+        if text.startswith("~/"):
+            return self.file.parent / Path(text).expanduser()
+        return self.file.parent / text
 
     def items(self) -> list["Value"]:
         if self.is_blank:

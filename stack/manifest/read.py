@@ -141,7 +141,9 @@ def _patch(value: Value) -> Patch:
 
 
 def patch_error(patch: Patch, message: str, hint: str) -> BadInput:
-    return patch.place.error(message, hint) if patch.place else BadInput(message, hint)
+    if patch.place:
+        return patch.place.error(message, hint)
+    return BadInput(message, hint)
 
 
 def check_patches(patches: Sequence[Patch]) -> None:

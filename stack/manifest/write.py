@@ -48,7 +48,9 @@ def _quoted(text: str) -> str:
 
 
 def _format_value(key: str, value: str) -> str:
-    return _quoted(value) if key in ("commit", "drop", "url") else quote(value)
+    if key in ("commit", "drop", "url"):
+        return _quoted(value)
+    return quote(value)
 
 
 def _format_fields(fields: Mapping[str, str | None]) -> list[str]:
@@ -164,7 +166,10 @@ def _end_of(node: Node) -> int:
     """A block's end mark lies after the comments that follow it, so its last value's is used."""
     if not _is_block(node):
         return int(node.end_mark.index)
-    return _end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+    last = node.value[-1]
+    if isinstance(node, MappingNode):
+        _, last = last
+    return _end_of(last)
 
 
 def _comments(text: str, start: int, end: int, node: Node) -> list[str]:
@@ -201,7 +206,8 @@ def _remove_field(text: str, mapping: Node, number: int) -> _Splice:
         return pairs[number - 1][1].end_mark.index, end, ""
     line_end = _line_end(text, end)
     comment = text[end:line_end].strip()
-    return _line_start(text, key.start_mark.index), line_end, f"{indent}{comment}\n" if comment else ""
+    kept = f"{indent}{comment}\n" if comment else ""
+    return _line_start(text, key.start_mark.index), line_end, kept
 
 
 def _append_fields(text: str, mapping: Node, fields: Mapping[str, str | None]) -> _Splice:
@@ -227,7 +233,8 @@ def _set_patches(text: str, file: Path, patches: Sequence[Patch]) -> str:
     start = key.start_mark.index
     if not _is_block(listed):
         indent = " " * (key.start_mark.column + 2)
-        end = _line_end(text, listed.end_mark.index if listed.value != "" else key.end_mark.index)
+        last = key if listed.value == "" else listed
+        end = _line_end(text, last.end_mark.index)
         comments = _comments(text, start, end, listed) if listed.value else _COMMENT.findall(text[start:end])
         heading = "".join(f"  {comment}" for comment in comments) + "\n"
     else:

@@ -8,6 +8,7 @@ from stack.bump.downstream import NotChecked, Readiness
 from stack.downstream.assumptions import AssumptionResult
 from stack.downstream.check import DownstreamCheck
 from stack.downstream.dependencies import Disagreement, UpstreamChange
+from stack.downstream.formats.declared import VcsSource
 from stack.downstream.pins import PinResult
 from stack.downstream.target import Target
 from stack.downstream.update import Update
@@ -48,15 +49,17 @@ def summary(ready: Readiness) -> str:
     return text
 
 
-def places(row: Disagreement) -> str:
+def _places(row: Disagreement) -> str:
     return ", ".join(f"{entry.place.file}:{entry.place.line}" for entry in row.entries)
 
 
 def remark(row: Disagreement) -> str:
     """What the status and the versions alone do not say."""
     remarks = []
-    if row.direction == "downgrade":
-        remarks.append("has become a downgrade" if row.became_downgrade else "still a downgrade")
+    if row.became_downgrade:
+        remarks.append("has become a downgrade")
+    elif row.direction == "downgrade":
+        remarks.append("still a downgrade")
     if row.acknowledged:
         remarks.append(f"acknowledged: {row.acknowledged}")
     return "; ".join(remarks)
@@ -159,18 +162,20 @@ def _disagreement(row: Disagreement) -> dict[str, Any]:
 
 
 def _install(install: Install) -> dict[str, Any]:
-    def patches(found: Sequence[PatchFiles]) -> list[dict[str, Any]]:
-        return [{"id": patch.id, "paths": list(patch.paths)} for patch in found]
-
     return {
         "needs": install.needs,
-        "forcing": patches(install.forcing),
-        "never_installed": patches(install.never_installed),
-        "removable_sources": [
-            {"name": source.name, "file": source.place.file, "line": source.place.line}
-            for source in install.sources
-        ],
+        "forcing": list(map(_patch_files, install.forcing)),
+        "never_installed": list(map(_patch_files, install.never_installed)),
+        "removable_sources": list(map(_source, install.sources)),
     }
+
+
+def _patch_files(patch: PatchFiles) -> dict[str, Any]:
+    return {"id": patch.id, "paths": list(patch.paths)}
+
+
+def _source(source: VcsSource) -> dict[str, Any]:
+    return {"name": source.name, "file": source.place.file, "line": source.place.line}
 
 
 def downstream_section(ready: Readiness | NotChecked, links: Links) -> str:
@@ -240,7 +245,7 @@ def _disagreement_table(disagreements: Sequence[Disagreement]) -> str:
     rows = []
     for row in disagreements:
         texts = map(markdown.text, (row.name, _with_remark(row.status, row)))
-        codes = map(markdown.code, (row.ours, movement(row), places(row)))
+        codes = map(markdown.code, (row.ours, movement(row), _places(row)))
         rows.append((*texts, *codes))
     return markdown.table(("Package", "Status", "Downstream", "Upstream", "Where"), rows)
 
@@ -277,7 +282,9 @@ def _show_references(ready: Readiness) -> View:
     if ready.references is None:
         return
     result, target = ready.references.result, ready.declared.target
-    fork = f"the fork as foreseen on {target.new.ref}" if ready.references.is_foreseen else target.branch
+    fork = target.branch
+    if ready.references.is_foreseen:
+        fork = f"the fork as foreseen on {target.new.ref}"
     yield Line()
     yield Line((f"Uses of the fork in {counted(result.python_files, 'Python file')}, against {fork}", "bold"))
     findings = []
@@ -322,7 +329,7 @@ def _show_assumptions(found: DownstreamCheck) -> View:
 def _show_disagreements(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for row in found.disagreements:
-        versions = f"{row.ours} at {places(row)}; upstream {movement(row)}"
+        versions = f"{row.ours} at {_places(row)}; upstream {movement(row)}"
         rows.append([(row.status, _style(row)), row.name, _with_remark(versions, row)])
     yield from _section("Dependencies", rows)
 
@@ -330,7 +337,9 @@ def _show_disagreements(found: DownstreamCheck) -> View:
 def _style(row: Disagreement) -> Style:
     if row.fails:
         return "bad"
-    return "warn" if row.is_conflict and not row.acknowledged else "dim"
+    if row.is_conflict and not row.acknowledged:
+        return "warn"
+    return "dim"
 
 
 def _show_changes(found: DownstreamCheck) -> View:

@@ -1,5 +1,6 @@
 """Turning the edits that were made in an installed package into a patch."""
 
+import functools
 import hashlib
 import re
 import zipfile
@@ -41,20 +42,25 @@ class Created:
 def release_in(path: Path) -> Release:
     """The files of a wheel, or of a folder with a clean install."""
     if path.is_dir():
-        return lambda name: (path / name).read_bytes() if (path / name).is_file() else None
+        return functools.partial(_read_from_folder, path)
     if not zipfile.is_zipfile(path):
         raise BadInput(
             f"{path} is no wheel and no folder", "get the wheel with: pip download --no-deps PACKAGE"
         )
+    return functools.partial(_read_from_wheel, path)
 
-    def read(name: str) -> bytes | None:
-        try:
-            with zipfile.ZipFile(path) as wheel:
-                return wheel.read(name) if name in wheel.namelist() else None
-        except zipfile.BadZipFile as error:
-            raise BadInput(f"{path} is damaged: {error}", "get the wheel again") from None
 
-    return read
+def _read_from_folder(folder: Path, name: str) -> bytes | None:
+    file = folder / name
+    return file.read_bytes() if file.is_file() else None
+
+
+def _read_from_wheel(path: Path, name: str) -> bytes | None:
+    try:
+        with zipfile.ZipFile(path) as wheel:
+            return wheel.read(name) if name in wheel.namelist() else None
+    except zipfile.BadZipFile as error:
+        raise BadInput(f"{path} is damaged: {error}", "get the wheel again") from None
 
 
 def stage_new_patch(
@@ -166,7 +172,8 @@ class _Released:
             listing = original(folder, tracked)
         listing = listing or folder.resolved(record)
         self.hashes: dict[str, str] = {}
-        for path, digest, _ in parse_record(listing.content if listing else b"", record).values():
+        rows = parse_record(listing.content, record) if listing else {}
+        for path, digest, _ in rows.values():
             if digest.startswith("sha256=") and not escape_route(path) and not _is_incidental(path):
                 self.hashes[path] = digest
 

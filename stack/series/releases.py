@@ -17,11 +17,14 @@ class TaggedRelease:
 
 def find_releases(tags: Iterable[str], sets: PatchSets) -> list[TaggedRelease]:
     """Oldest first. By default a tag is a version, perhaps after "v" or the package's name."""
-    before, _, after = (sets.tags or "").partition("{version}")
-    prefix = re.escape(before) if sets.tags else f"(?:{re.escape(sets.package)}[-_/])?v?"
+    if sets.tags:
+        before, _, after = sets.tags.partition("{version}")
+        pattern = rf"{re.escape(before)}(\d.*){re.escape(after)}"
+    else:
+        pattern = rf"(?:{re.escape(sets.package)}[-_/])?v?(\d.*)"
     releases = []
     for tag in tags:
-        if found := re.fullmatch(rf"{prefix}(\d.*){re.escape(after)}", tag):
+        if found := re.fullmatch(pattern, tag):
             try:
                 releases.append(TaggedRelease(Version(found[1]), tag))
             except InvalidVersion:

@@ -49,10 +49,12 @@ def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool)
         say((f"Every pin is up to date for {new}.", "good"))
     else:
         what = f"{counted(stale, 'pin')} in {counted(len(planned.rewrites), 'file')} for {new}"
-        say((f"Would update {what}." if dry_run else f"Updated {what}.", "bold"))
+        did = "Would update" if dry_run else "Updated"
+        say((f"{did} {what}.", "bold"))
         say()
         show(DiffLines(planned.diff))
-    show(Next(_command("update" if dry_run and stale else "check", new, branch)))
+    following = "update" if dry_run and stale else "check"
+    show(Next(_command(following, new, branch)))
     return 0
 
 

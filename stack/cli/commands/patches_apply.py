@@ -141,7 +141,9 @@ def _patches(patches: Sequence[AppliedPatch]) -> str:
 
 
 def _files(patch: AppliedPatch) -> str:
-    return patch.files[0] if len(patch.files) == 1 else counted(len(patch.files), "file")
+    if len(patch.files) == 1:
+        return patch.files[0]
+    return counted(len(patch.files), "file")
 
 
 @click.command("status")
@@ -162,7 +164,9 @@ def status_command(app: App, to: str | None, python: str | None, as_json: bool) 
         say(f"No patches are applied to {folder.root}")
     else:
         _show_status(folder, status, target)
-    return 0 if status.overall in ("applied", "not-applied") else 1
+    if status.overall in ("applied", "not-applied"):
+        return 0
+    return 1
 
 
 def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:

@@ -89,7 +89,9 @@ def create_command(
     had_order = read_order(home) is not None
     release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
     wanted = package or chosen.package or _package_of_wheel(original)
-    root = target.first(lambda folder: _records(folder, wanted)) if wanted else chosen.root
+    root = chosen.root
+    if wanted:
+        root = target.first(lambda folder: _records(folder, wanted))
     with open_folder(root, output.notice) as folder:
         header = os.fsencode(f"Subject: {subject}\n\n")
         record = _record(folder, wanted, chosen)
@@ -151,8 +153,11 @@ def _read_set(paths: Sequence[Path], strip: int | None, notify: Callable[[str], 
 def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
     """A name for the last patch of a folder, and the order file if it takes one to make it the last."""
     order = read_order(home)
-    names = [entry.name for entry in folder_entries(home, order)] if home.is_dir() else []
-    name = new_name(stem, names, os.listdir(home) if home.is_dir() else ())
+    names, taken = [], []
+    if home.is_dir():
+        names = [entry.name for entry in folder_entries(home, order)]
+        taken = os.listdir(home)
+    name = new_name(stem, names, taken)
     if not order and names and name > names[-1]:
         return name, {}
     order = order or Order(home / SERIES)
@@ -202,6 +207,8 @@ def _tagged_release(app: App, chosen: ChosenSet) -> Release:
 
     def read(path: str) -> bytes | None:
         tag = tagged()
-        return app.repo.file(tag, chosen.layout.in_repository(path)) if tag else None
+        if not tag:
+            return None
+        return app.repo.file(tag, chosen.layout.in_repository(path))
 
     return read

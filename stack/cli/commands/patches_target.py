@@ -76,13 +76,17 @@ def layout_options(command: Command) -> Command:
 
 
 def find_target(app: App, to: str | None, python: str | None) -> TargetFolders:
-    interpreter = str(app.path(python)) if python and os.sep in python else python
+    interpreter = python
+    if python and os.sep in python:
+        interpreter = str(app.path(python))
     if to:
         folder = app.path(to)
         if not folder.is_dir():
             raise BadInput(f"{to} is not a folder", "give a source tree or a site-packages folder to --to")
-        root, within = (folder, "") if _has_state(folder) else enclosing_site(folder)
-        return TargetFolders([root], interpreter, f"--to {shlex.quote(to)}", within)
+        within = ""
+        if not _has_state(folder):
+            folder, within = enclosing_site(folder)
+        return TargetFolders([folder], interpreter, f"--to {shlex.quote(to)}", within)
     if not python or not interpreter:
         raise BadInput("no target was given", "add --to DIR, or --python EXE for that interpreter's packages")
     return TargetFolders(site_folders(interpreter), interpreter, f"--python {shlex.quote(python)}")

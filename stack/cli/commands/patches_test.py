@@ -83,7 +83,8 @@ def _show_set(app: App, trial: SetTrial) -> None:
         say('  It applies whole on no tag, so no replay is tried; "base" can name its commit.')
     width = max((len(tag.tag) for tag in trial.tags), default=0)
     for tag in trial.tags:
-        say(f"  {tag.tag:{width}}  {'claimed' if tag.claimed else 'next':7}  ", *_summary(tag))
+        kind = "claimed" if tag.claimed else "next"
+        say(f"  {tag.tag:{width}}  {kind:7}  ", *_summary(tag))
         rows: list[list[Part]] = []
         for patch in tag.patches:
             if patch.result != "applies":

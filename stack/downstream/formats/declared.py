@@ -107,7 +107,8 @@ class Declared:
                 self.add(f"{name}=={version}{wheel[2] or ''}", "install", place, extra)
         if url := _VCS_URL.search(text):
             named = re.search(r"[#&]egg=([\w.-]+)", text) or re.match(r"([\w.-]+)(\[.*\])?\s*@", text)
-            self.sources.append(VcsSource(canonicalize_name(named[1]) if named else None, url[0], place))
+            package = canonicalize_name(named[1]) if named else None
+            self.sources.append(VcsSource(package, url[0], place))
 
     def pass_over(self, place: Position, what: str) -> None:
         self.notes.append(f"{place.file}:{place.line}: {what}")
@@ -142,7 +143,9 @@ def group_key(name: str) -> str:
 def odd_character(text: str) -> str | None:
     """A hint for text that was pasted with a no-break space, a curly quote or the like."""
     odd = re.search(r"[^\t -~]", text)
-    return f"retype it: it holds the character {odd[0]!a}" if odd else None
+    if not odd:
+        return None
+    return f"retype it: it holds the character {odd[0]!a}"
 
 
 def _parse(text: str, place: Position) -> Requirement:

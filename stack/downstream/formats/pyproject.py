@@ -104,7 +104,8 @@ def _add_list(
     declared: Declared, toml: Toml, keys: tuple[str, ...], role: Role, extra: str | None = None
 ) -> None:
     # uv can limit an override to the dependencies of one package. It still decides the version.
-    for text in _strings(toml, keys, "dependencies" if role == "override" else None):
+    inner = "dependencies" if role == "override" else None
+    for text in _strings(toml, keys, inner):
         declared.add(text, role, toml.place(*keys, string=text), extra)
 
 
@@ -113,7 +114,9 @@ def _strings(toml: Toml, keys: tuple[str, ...], inner: str | None = None) -> Ite
     for item in toml.get(list, *keys):
         if isinstance(item, dict) and "include-group" in item:
             continue
-        held = item.get(inner, []) if inner and isinstance(item, dict) else [item]
+        held = [item]
+        if inner and isinstance(item, dict):
+            held = item.get(inner, [])
         if not isinstance(held, list) or not all(isinstance(text, str) for text in held):
             raise toml.place(*keys).error(
                 f"{'.'.join(keys)} holds {item!r}, which is not a requirement", "write each as a string"
@@ -163,7 +166,9 @@ def _extra_or_group(table: Mapping[str, object]) -> str | None:
     """The extra or group that one of uv's tables names."""
     if "group" in table:
         return group_key(str(table["group"]))
-    return canonicalize_name(str(table["extra"])) if "extra" in table else None
+    if "extra" in table:
+        return canonicalize_name(str(table["extra"]))
+    return None
 
 
 def read_lock(file: TextFile, open_file: Opener) -> Declared:
@@ -177,8 +182,9 @@ def read_lock(file: TextFile, open_file: Opener) -> Declared:
     packages = toml.get(list, "package") or toml.get(list, "packages")
     headers = [n for n, line in enumerate(file.lines, 1) if re.match(r"\s*\[\[\s*packages?\s*\]\]", line)]
     declared = Declared()
-    for index, package in enumerate(packages):
-        place = Position(file.name, headers[index] if index < len(headers) else 1)
+    header_lines = iter(headers)
+    for package in packages:
+        place = Position(file.name, next(header_lines, 1))
         if not isinstance(package, dict) or "name" not in package:
             raise place.error("a locked package has no name", "make the lock file again")
         # A workspace member whose version is dynamic has none here.

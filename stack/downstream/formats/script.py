@@ -121,9 +121,12 @@ def _split(script: str, line: int) -> Iterator[list[Word]]:
 
 def _unquoted(word: str) -> str:
     def bare(piece: re.Match[str]) -> str:
-        if piece[0][0] == '"':
-            return re.sub(r'\\(["$\\])', r"\1", piece[0][1:-1])
-        return piece[0][1:-1] if piece[0][0] == "'" else piece[0][1:]
+        text = piece[0]
+        if text.startswith('"'):
+            return re.sub(r'\\(["$\\])', r"\1", text[1:-1])
+        if text.startswith("'"):
+            return text[1:-1]
+        return text.removeprefix("\\")
 
     return _PIECE.sub(bare, word)
 

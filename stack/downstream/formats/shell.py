@@ -168,7 +168,9 @@ class _Script:
             if word.redirection in (">", ">>") or word.text == "<":
                 next(words, None)
             if any(kind.fullmatch(option) for kind in (_FILE_OPTION, _REQUIREMENT_OPTION, _VALUE_OPTION)):
-                given = word._replace(text=value) if value else next(words, word._replace(text=""))
+                given = word._replace(text=value)
+                if not value:
+                    given = next(words, given)
                 self._read_option(option, given, installer)
             elif re.fullmatch(r"-[A-Za-z]+r", word.text):  # as in -Ur FILE
                 self._wanted.append(next(words, word))

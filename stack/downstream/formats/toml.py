@@ -38,8 +38,9 @@ class Toml:
             raise Position(file.name, 1).error("nested too deeply to read", "check the brackets") from None
         except ValueError as error:
             cause, _, where = str(error).partition(" (at ")
-            found = re.match(r"line (\d+)", where)
-            number = min(int(found[1]), len(file.lines)) if found else len(file.lines)
+            number = len(file.lines)
+            if found := re.match(r"line (\d+)", where):
+                number = min(int(found[1]), number)
             line = file.lines[number - 1].rstrip("\r\n")[:200]
             hint = odd_character(line) or f"check the quotes, commas and brackets at: {line.strip()}"
             raise Position(file.name, number).error(f"not valid TOML: {cause}", hint) from None

@@ -63,7 +63,9 @@ def folder_attributes(root: Path, paths: Iterable[str]) -> dict[str, Attributes]
 
 def read_disk_file(root: Path, path: str) -> DiskFile | None:
     """The file or symlink at `path`. Nothing behind a symlink counts as being in `root`."""
-    return _read(root / path) if is_real_folder(root, path.rpartition("/")[0]) else None
+    if not is_real_folder(root, path.rpartition("/")[0]):
+        return None
+    return _read(root / path)
 
 
 def _read(path: Path) -> DiskFile | None:
@@ -80,7 +82,8 @@ def _read(path: Path) -> DiskFile | None:
         raise BadInput(
             f"{path} is not a regular file of at most {MAX_FILE_BYTES:,} bytes", "leave it out with --exclude"
         )
-    return DiskFile(EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE, path.read_bytes(), attributes)
+    mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+    return DiskFile(mode, path.read_bytes(), attributes)
 
 
 class Folder:
@@ -91,7 +94,9 @@ class Folder:
         self.folder_attributes: dict[str, Attributes] = {}  # for folders that are made again
 
     def get(self, path: str) -> DiskFile | None:
-        return self.pending[path] if path in self.pending else read_disk_file(self.root, path)
+        if path in self.pending:
+            return self.pending[path]
+        return read_disk_file(self.root, path)
 
     def resolved(self, path: str) -> DiskFile | None:
         """Like `get`, but a symlink to a file elsewhere, such as uv makes into its cache, gives that file."""

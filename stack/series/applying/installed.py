@@ -87,8 +87,10 @@ class Records:
         self._rows: dict[str, dict[str, list[str]]] = {}
         tops = {os.fsencode(path.partition("/")[0]) for path in paths}
         for name in sorted(os.listdir(folder.root)):
+            if not name.endswith(".dist-info"):
+                continue
             record = f"{name}/RECORD"
-            file = folder.resolved(record) if name.endswith(".dist-info") else None
+            file = folder.resolved(record)
             if file and any(top in file.content for top in tops):
                 self._rows[record] = parse_record(file.content, record)
 
@@ -124,7 +126,8 @@ class Records:
         old = self._folder.resolved(record)
         assert old
         text = io.StringIO()
-        csv.writer(text, lineterminator="\r\n" if b"\r\n" in old.content else "\n").writerows(rows.values())
+        line_end = "\r\n" if b"\r\n" in old.content else "\n"
+        csv.writer(text, lineterminator=line_end).writerows(rows.values())
         return self._folder.successor(record, File(old.mode, os.fsencode(text.getvalue())))
 
 

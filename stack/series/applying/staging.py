@@ -44,7 +44,9 @@ class Staged:
         self.files: dict[str, File | None] = {}  # None for a file that is deleted
 
     def read(self, path: str, as_link: bool = False) -> File | None:
-        return self.files[path] if path in self.files else self._source.read(path, as_link)
+        if path in self.files:
+            return self.files[path]
+        return self._source.read(path, as_link)
 
     def apply(self, patch: PatchFile) -> dict[str, File | None]:
         """Take all of a patch or none of it, and return what it changed."""
@@ -150,8 +152,10 @@ class Staged:
             return File(FILE, b"")
         path = diff.old_path
         # As in git, a rename or copy starts from the file before the patch, so that two files can swap.
-        builds_on_patch = path == diff.path and path in changed
-        old = changed[path] if builds_on_patch else self.read(path, diff.old_mode == SYMLINK)
+        if path == diff.path and path in changed:
+            old = changed[path]
+        else:
+            old = self.read(path, as_link=diff.old_mode == SYMLINK)
         if old is None:
             self._require_room(patch, path, changed)
             if path == diff.path and diff.starts_from_nothing:

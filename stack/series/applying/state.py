@@ -75,7 +75,9 @@ class SetStatus:
 
     @property
     def overall(self) -> Standing:
-        return _standing(self.files.values()) if self.state.patches else "not-applied"
+        if self.state.patches:
+            return _standing(self.files.values())
+        return "not-applied"
 
 
 def _standing(statuses: Iterable[FileStatus]) -> Standing:

@@ -35,8 +35,10 @@ class Destination:
         if not self.order:
             entries = self._with_subfolders(entries)
         for entry in entries:
+            if entry.strip is None:
+                entry = replace(entry, strip=strip)
             if entry.path.is_file():
-                self._read(replace(entry, strip=strip if entry.strip is None else entry.strip))
+                self._read(entry)
 
     def _read(self, entry: Listed) -> None:
         with contextlib.suppress(BadInput):
@@ -133,7 +135,9 @@ def _is_exported(path: Path) -> bool:
 
 def new_name(stem: str, others: Sequence[str], taken: Collection[str]) -> str:
     """A free name for a patch that comes after `others`, with the next number if they are numbered."""
-    suffix = ".diff" if others and all(name.endswith(".diff") for name in others) else ".patch"
+    suffix = ".patch"
+    if others and all(name.endswith(".diff") for name in others):
+        suffix = ".diff"
     numbers = _numbers(others)
     if numbers:
         last = max(numbers, key=lambda found: int(found[1]))

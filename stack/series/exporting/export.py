@@ -62,7 +62,9 @@ class _File:
 
     @property
     def renamed_from(self) -> str | None:
-        return self.old.name if self.old and self.old.name != self.name else None
+        if self.old and self.old.name != self.name:
+            return self.old.name
+        return None
 
 
 def plan_export(
@@ -219,8 +221,9 @@ class _Planner:
         """The order file, if it must change. A folder that has none gets one only where it needs one."""
         if order := self.destination.order:
             names = [*self.destination.cover_letters, *names]
-            is_same = names == [entry.name for _, entry in order.entries]
-            return {} if is_same else {order.path.name: order.listing(names)}
+            if names == [entry.name for _, entry in order.entries]:
+                return {}
+            return {order.path.name: order.listing(names)}
         if self.paired or (self.destination.origin and not names):
             if names == sorted(names):
                 return {}

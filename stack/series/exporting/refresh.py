@@ -54,7 +54,10 @@ def fresh_text(
     commit: Commit, patch_id: str, changes: Sequence[FileChange], path_prefix: str | None
 ) -> bytes:
     diff = b"".join(format_change(change, path_prefix) for change in changes)
-    return format_description(commit, patch_id) + (b"\n" + diff if diff else b"")
+    text = format_description(commit, patch_id)
+    if diff:
+        text += b"\n" + diff
+    return text
 
 
 def still_serves(repo: Repo, commit: Commit, patch: PatchFile) -> bool:
@@ -75,7 +78,9 @@ def refreshed(
     for draft in _drafts(repo, commit, patch_id, changes, existing):
         try:
             (patch,) = parse_patch_file(draft, entry.name, entry.strip)
-            if still_serves(repo, commit, patch.reversed() if entry.reverse else patch):
+            if entry.reverse:
+                patch = patch.reversed()
+            if still_serves(repo, commit, patch):
                 return draft
         except (StackError, ValueError):
             continue

@@ -48,7 +48,9 @@ def expand(data: BinaryData, old: bytes) -> bytes:
         inflated = zlib.decompressobj().decompress(data.deflated, data.size + 1)
         if len(inflated) != data.size:
             raise ValueError("it does not have the size that it states")
-        return _apply_delta(iter(inflated), old) if data.is_delta else inflated
+        if data.is_delta:
+            return _apply_delta(iter(inflated), old)
+        return inflated
     except (zlib.error, StopIteration):
         raise ValueError("it is cut short or altered") from None
 

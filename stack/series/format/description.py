@@ -233,7 +233,9 @@ def _message_paragraphs(fields: Mapping[str, str], prose: str, name: str) -> lis
     details = re.sub(r"^\.$", "", textwrap.dedent(details), flags=re.M)
     paragraphs = [subject, summary.strip(), details]
     # `git show` indents the message, and gives it no field.
-    paragraphs.append(prose if any(paragraphs) else textwrap.dedent(prose))
+    if not any(paragraphs):
+        prose = textwrap.dedent(prose)
+    paragraphs.append(prose)
     text = "".join(paragraphs).lstrip()
     if not text or (not (subject or summary) and _starts_with_packager_field(text)):
         paragraphs.insert(0, re.sub(r"\.(patch|diff)(\.\w+)?$", "", name.rpartition("/")[2], flags=re.I))
@@ -262,11 +264,12 @@ def _format_visible(description: Description) -> tuple[str, str]:
     subject, body = " ".join(lines[:blank]), "\n".join(lines[blank:]).strip("\n")
     body, _, notes = f"\n\n{body}".partition(f"\n\n{_NOTES}\n")
     body = body.strip("\n")
+    # Without a prefix of ours, `git am -k` keeps the subject as it is.
+    prefix = "[PATCH] " if _MAIL_PREFIX.match(subject) else ""
     fields = [
         f"From: {format_name(name.strip())} <{address}",
         f"Date: {format_moment(description.moment or b'')}",
-        # Without a prefix of ours, `git am -k` keeps the subject as it is.
-        f"Subject: {'[PATCH] ' if _MAIL_PREFIX.match(subject) else ''}{encode_words(subject)}".rstrip(),
+        f"Subject: {prefix}{encode_words(subject)}".rstrip(),
     ]
     if not (address + body + notes).isascii():
         fields += [

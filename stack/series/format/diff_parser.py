@@ -84,9 +84,9 @@ class _Parser:
         return line.removeprefix(prefix).rstrip(b"\r\n")
 
     def _error(self, message: str, hint: str = _REMAKE, at: int | None = None) -> BadInput:
-        return BadInput(
-            f"{self._name}:{self._first_line + (self._at if at is None else at)}: {message}", hint
-        )
+        if at is None:
+            at = self._at
+        return BadInput(f"{self._name}:{self._first_line + at}: {message}", hint)
 
     def _unsupported(self) -> BadInput:
         if self._peek().startswith((b"Binary", b"Cannot")):
@@ -178,8 +178,9 @@ class _Parser:
                 strip = max(self._strip - 1, 0)
                 return self._path(unquote(moved[0]), strip, at), self._path(unquote(moved[1]), strip, at)
         pair = _same_file_twice(both_names)
-        # Equal names were written under diff.noprefix.
-        strip = 0 if pair and pair[0] == pair[1] and self._strip == 1 else self._strip
+        strip = self._strip
+        if strip == 1 and pair and pair[0] == pair[1]:
+            strip = 0  # equal names were written under diff.noprefix
         names = list(filter(None, sides)) or pair or ()
         paths = {self._path(name, strip, at) for name in names}
         if len(paths) != 1:

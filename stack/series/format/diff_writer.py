@@ -41,7 +41,9 @@ class FileChange:
 
 def tree_changes(repo: Repo, old: Oid, new: Oid) -> list[FileChange]:
     def side(entry: Entry | None) -> Side | None:
-        return Side(entry_file(repo, entry), entry.oid) if entry else None
+        if not entry:
+            return None
+        return Side(entry_file(repo, entry), entry.oid)
 
     changes = changes_with_renames(repo, old, new)
     return [

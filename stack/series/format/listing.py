@@ -151,10 +151,10 @@ def _expand_folder(folder: Path) -> list[Listed]:
         inner = sorted(
             path.name for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")
         )
-        raise BadInput(
-            f"{os.path.normpath(folder)} holds no series file and no *.patch or *.diff file",
-            f"name one of its folders, such as {inner[-1]}" if inner else "name the patch files one by one",
-        )
+        hint = "name the patch files one by one"
+        if inner:
+            hint = f"name one of its folders, such as {inner[-1]}"
+        raise BadInput(f"{os.path.normpath(folder)} holds no series file and no *.patch or *.diff file", hint)
     return entries
 
 

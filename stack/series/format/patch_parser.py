@@ -130,7 +130,9 @@ def without_byte_order_mark(content: bytes, name: str) -> bytes:
     mark, codec = byte_order(content)
     content = content.removeprefix(mark)
     try:
-        return content if codec == "utf-8" else content.decode(codec).encode()
+        if codec == "utf-8":
+            return content
+        return content.decode(codec).encode()
     except UnicodeError:
         raise BadInput(f"{name} starts as UTF-16 text, but is not", "save the file as UTF-8") from None
 
@@ -163,7 +165,9 @@ def _diffstat_end(mail: bytes) -> int:
     """Where the diffstat that git puts between "---" and the diff ends, or 0 if there is none."""
     for stat in _STAT_SUMMARY.finditer(mail):
         if mail.startswith(b"\ndiff --git ", stat.end()):
-            return stat.end() if _SEPARATOR.search(mail, 0, stat.end()) else 0
+            if _SEPARATOR.search(mail, 0, stat.end()):
+                return stat.end()
+            return 0
     return 0
 
 

@@ -32,7 +32,9 @@ def quote(path: str) -> bytes:
     """Unlike git, this also quotes a name with a space, which GNU patch cannot find in a header otherwise."""
     name = os.fsencode(path)
     escaped = re.sub(rb'[^ -~]|["\\]', lambda odd: _ESCAPES.get(odd[0][0], b"\\%03o" % odd[0][0]), name)
-    return name if escaped == name and b" " not in name else b'"%s"' % escaped
+    if escaped == name and b" " not in name:
+        return name
+    return b'"%s"' % escaped
 
 
 def parents(path: str) -> list[str]:
