@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import time
 from collections.abc import Iterable
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -58,3 +59,11 @@ def bare_subject(subject: str) -> str:
 
 def pr_numbers(text: str) -> list[int]:
     return list(dict.fromkeys(int(number) for number in re.findall(r"(?<![\w&])#(\d{1,9})\b", text)))
+
+
+def local_time(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def utc_time(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

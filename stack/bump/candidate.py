@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from stack.bump.ids import fresh_id, name_commits
 from stack.bump.project import Project
-from stack.bump.records.acceptance import with_squashed, without_lapsed
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import HandEdit, Run
+from stack.bump.records.step import Step
 from stack.bump.records.store import current_run
 from stack.compare.identity import match_commits
 from stack.errors import BadInput
-from stack.git.history import is_ancestor, stack_commits
+from stack.git.history import is_ancestor, stack_commits, was_only_committed_on
 from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES
@@ -61,45 +61,40 @@ def with_hand_work(project: Project, run: Run) -> Run:
     repo, tip = project.repo, candidate_tip(project, run)
     if tip is None or run.tip is None or tip == run.tip:
         return run
-    taken = [pick.id for pick in run.all_picks] + [patch.id for patch in project.stack.patches]
-    if run.stop:
-        if not is_ancestor(repo, run.tip, tip):
-            return run
+    if not run.stop:
+        picks = _matched_again(project, run, tip)
+    elif is_ancestor(repo, run.tip, tip):
         added = stack_commits(repo, Range(Revision(run.branch, run.tip), Revision(run.branch, tip)))
-        named = zip(added, name_commits(added, {}, taken), strict=True)
-        pending = (Step(name, commit.oid, commit.subject, "repair") for commit, name in named)
-        return replace(run, tip=tip, picks=(*run.picks, *pending))
+        names = name_commits(added, {}, _taken_ids(project, run))
+        picks = [*run.picks, *map(Step.carried_repair, names, added)]
+    else:
+        return run
+    edits = run.hand_edits
+    if was_only_committed_on(repo, BRANCHES + run.branch, since=run.tip):
+        changed = tuple(pick.id for pick in picks if pick not in run.picks)
+        edits = (*edits, HandEdit(run.tip, tip, changed))
+    return replace(run, tip=tip, picks=tuple(picks), hand_edits=edits)
 
-    commits = stack_commits(repo, Range(run.onto, Revision(run.branch, tip)))
+
+def _taken_ids(project: Project, run: Run) -> list[str]:
+    return [pick.id for pick in run.all_picks] + [patch.id for patch in project.stack.patches]
+
+
+def _matched_again(project: Project, run: Run, tip: Oid) -> list[Step]:
+    commits = stack_commits(project.repo, Range(run.onto, Revision(run.branch, tip)))
     leads = {pick.id: pick.new_commit for pick in run.picks if pick.new_commit and not pick.fold}
-    matched = match_commits(repo, leads, commits)
+    names = name_commits(commits, match_commits(project.repo, leads, commits), _taken_ids(project, run))
     picks = []
-    for commit, name in zip(commits, name_commits(commits, matched, taken), strict=True):
-        if name not in leads:
-            picks.append(Step(name, commit.oid, commit.subject, "repair", "clean", commit.oid))
-            continue
-        edited = commit.oid != leads[name]
-        group = (pick for pick in run.picks if pick.new_commit == leads[name])
-        picks += [
-            replace(
-                pick,
-                new_commit=commit.oid,
-                edited=pick.edited or edited,
-                unedited=pick.unedited or (leads[name] if edited else None),
-            )
-            for pick in group
-        ]
+    for commit, name in zip(commits, names, strict=True):
+        if name in leads:
+            picks += [pick.found_as(commit.oid) for pick in run.picks if pick.new_commit == leads[name]]
+        else:
+            picks.append(Step.carried_repair(name, commit).placed_as(commit.oid))
     present = {pick.id for pick in picks}
-    for pick in run.picks:
-        if pick.review and pick.new_commit and pick.id not in present:
-            picks = with_squashed(repo, picks, pick, set(leads.values()))
     for number, pick in enumerate(run.picks):
-        # A patch that was taken out by hand keeps its place, so that `verify` asks what became of it.
         if pick.id not in present and (pick.origin != "repair" or pick.reason or pick.is_split_away):
-            picks.insert(
-                number, replace(pick, new_commit=None, outcome="pending") if pick.new_commit else pick
-            )
-    return without_lapsed(repo, replace(run, tip=tip, picks=tuple(picks)))
+            picks.insert(number, pick.taken_off())
+    return picks
 
 
 def edit_as_repair(project: Project, pick: Step, taken: Container[str], tell: bool = True) -> list[Step]:
@@ -121,7 +116,7 @@ def edit_as_repair(project: Project, pick: Step, taken: Container[str], tell: bo
         project.notify(
             f"{pick.id} is picked afresh, and what was edited in it by hand comes along as a repair"
         )
-    return [Step(fresh_id(subject, taken), commit, subject, "repair", fold=pick.id, conflicts=pick.adopted)]
+    return [Step.carried_repair(fresh_id(subject, taken), repo.commit(commit), pick.id)]
 
 
 def keeping_edits(project: Project, before: Run, after: Run) -> Run:

@@ -34,7 +34,7 @@ def check_range(project: Project, stack: Range, previous: Range | None, progress
     )
 
 
-def with_checks(project: Project, run: Run, progress: Progress) -> Run:
+def run_checks(project: Project, run: Run, progress: Progress) -> Run:
     result = check_range(project, run.candidate, previous_stack(run), progress)
     return run.with_checks(_without_old_warnings(project, run, result), project.manifest.checks)
 
@@ -55,7 +55,7 @@ def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> Ch
 
 
 def check_and_record(project: Project, run: Run, progress: Progress) -> Run:
-    run = with_checks(project, run, progress)
+    run = run_checks(project, run, progress)
     perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
     return run
 

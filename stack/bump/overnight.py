@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
+from stack.bump.checking import check_and_record
 from stack.bump.project import Project
+from stack.bump.records.operations import writing
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run
 from stack.bump.release import gate
@@ -13,7 +15,7 @@ from stack.bump.release.pushing import fork_remote, publish
 from stack.bump.release.upstream import has_release_name, moved_release, newest_release
 from stack.bump.replay import replay
 from stack.bump.replay.prepare import RunOptions
-from stack.bump.resolver.command import choose
+from stack.bump.resolver.command import choose, typed_command
 from stack.bump.resolver.unattended import carry_on
 from stack.bump.summary import Summary, gather
 from stack.errors import BadInput, Refused
@@ -21,7 +23,7 @@ from stack.git.revisions import resolve
 from stack.progress import Progress
 from stack.text import some
 
-_MENDED_BY_A_REPLAY = ("unfinished", "production", "source", "manifest", "unchecked")
+_ENDED_BY_A_REPLAY = {"unfinished", "production", "source", "manifest"}
 
 
 @dataclass(frozen=True)
@@ -34,31 +36,41 @@ class Bumped:
 def bump(
     project: Project, new: str | None, resolver: str | None, publishing: bool, progress: Progress
 ) -> Bumped:
+    """It goes on from wherever the last one ended, or was killed."""
     if publishing:
         fork_remote(project)
     upstream_refs = fetch(project, None, progress).upstream_refs if project.manifest.upstream else None
-    name = new or _newest(project, upstream_refs)
-    if name is None or resolve(project.repo, name).commit == project.base().commit:
-        return Bumped(None)
-    if moved := moved_release(project, resolve(project.repo, name)):
-        raise Refused(*moved)
     before = replay.run_with_worktree(project)
-    if (
-        before
-        and before.onto.commit == resolve(project.repo, name).commit
-        and _stands(project, before, new, progress)
+    if new is None and before and before.stop:
+        name: str | None = before.onto.ref
+    else:
+        name = new or _newest(project, upstream_refs)
+    if name is None or (
+        resolve(project.repo, name).commit == project.base().commit and not (before and before.stop)
     ):
-        run = before
+        return Bumped(None)
+    release = resolve(project.repo, name)
+    if moved := moved_release(project, release):
+        raise Refused(moved.message, moved.hint)
+    if before and before.onto.commit == release.commit and _stands(project, before, new, progress):
+        run = _checked(project, before, progress)
     else:
         run = replay.start(project, name, None, RunOptions(likely=True, fix=True), progress)
-    # A stop that the resolver failed at would cost as much every night, so it is tried again only by name.
-    if new or run != before:
-        choose(project, run, resolver)
-        run = carry_on(project, run, progress)
+    if new or resolver is not None:
+        choose(project, run, typed_command(project, run) if resolver is None else resolver)
+    run = carry_on(project, run, progress)
     remote, push = publish(project, progress) if publishing else (None, None)
     now = current_run(project) or run
     summary = gather(project, now if now.stop else with_hand_work_if_on_base(project, now), progress)
     return Bumped(summary, run != before, remote if push else None)
+
+
+def _checked(project: Project, run: Run, progress: Progress) -> Run:
+    with writing(project):
+        now = run if run.stop else with_hand_work_if_on_base(project, run)
+        if now.stop or now.is_checked(project.manifest.checks):
+            return now
+        return check_and_record(project, now, progress)
 
 
 def _newest(project: Project, upstream_refs: Collection[str] | None) -> str | None:
@@ -79,5 +91,7 @@ def _stands(project: Project, run: Run, new: str | None, progress: Progress) -> 
     """Whether the run onto this release is as good as a new one."""
     if run.stop or run.release == "rolled-back":
         return bool(run.stop) or new is None
-    ruling = gate.ask(project, with_hand_work_if_on_base(project, run), progress, check=False)
-    return not any(objection.reason in _MENDED_BY_A_REPLAY for objection in ruling.objections)
+    ruling = gate.about_run(project, with_hand_work_if_on_base(project, run), progress)
+    # A plain replay has made no repairs.
+    lacks_repairs = not run.fix and bool(ruling.reasons & {"unchecked", "errors"})
+    return not (lacks_repairs or ruling.reasons & _ENDED_BY_A_REPLAY)

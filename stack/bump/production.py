@@ -26,12 +26,17 @@ class Production:
     gone: tuple[Patch, ...]  # in the manifest, and not on production
     branch_order: tuple[str, ...]  # the ids as production has them
 
+    @property
+    def rewritten_message(self) -> str:
+        return self._as_rewritten().message
+
     def require_unrewritten(self) -> None:
         if self.gone:
-            names = ", ".join(f"{patch.id} ({short(patch.commit)})" for patch in self.gone[:3])
-            raise _rewritten(
-                self.stack, f"it no longer has {counted(len(self.gone), 'listed commit')}: {names}"
-            )
+            raise self._as_rewritten()
+
+    def _as_rewritten(self) -> Refused:
+        names = ", ".join(f"{patch.id} ({short(patch.commit)})" for patch in self.gone[:3])
+        return _rewritten(self.stack, f"it no longer has {counted(len(self.gone), 'listed commit')}: {names}")
 
 
 def _rewritten(stack: Range, evidence: str) -> Refused:

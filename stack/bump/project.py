@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stack.errors import BadInput, Refused
 from stack.git.history import latest_release
@@ -15,12 +16,25 @@ from stack.manifest.model import Manifest, Patch, Stack
 from stack.manifest.read import patch_error
 from stack.text import short
 
+if TYPE_CHECKING:
+    from stack.bump.records.operations import Operation
+    from stack.bump.records.run import Run
+
+
+@dataclass
+class State:
+    """The records, each read at most once. Taking the lock and every operation start a new one."""
+
+    runs: "list[Run] | None" = None
+    log: "dict[Oid, Operation] | None" = None
+
 
 @dataclass
 class Project:
     manifest: Manifest  # replaced when an operation writes the file
     repo: Repo
     notify: Callable[[str], None] = lambda text: None  # for what the user should know besides the result
+    state: State = field(default_factory=State)
 
     @property
     def stack(self) -> Stack:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from stack.bump.downstream import NotChecked, Readiness, check_run
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
 from stack.bump.records.store import list_runs
 from stack.bump.release import gate
-from stack.bump.release.gate import Ruling
 from stack.bump.release.points import Point, list_points, point_name
+from stack.bump.release.ruling import Ruling
 from stack.bump.replay.sources import ancestry
-from stack.bump.review.review import waiting
 from stack.compare.records import Ledger
 from stack.conflicts.records import Conflict, follow_up_diffs
 from stack.edits import FileEdit
@@ -26,7 +25,6 @@ class Summary:
     name: str
     run: Run
     sources: tuple[Run, ...]  # the unreleased runs that it was made from, whose decisions it carries
-    waiting: tuple[Step, ...]  # for review, in it or in those
     subjects: Mapping[Oid, str]  # of the candidate's commits, and of the upstream commits behind conflicts
     follow_ups: Mapping[Conflict, Mapping[str, str]]  # by path, a resolution's edits outside its hunks
     not_carried: tuple[Commit, ...]  # what production has gained since the run took in its commits
@@ -45,17 +43,16 @@ def gather(project: Project, run: Run, progress: Progress = silent) -> Summary:
     named = {oid for conflict in conflicts for oid in conflict.all_causes}
     named.update(pick.new_commit for pick in run.picks if pick.new_commit)
     production = run.production if run.release else project.production()
-    ruling = gate.ask(project, run, progress, check=False)
+    ruling = gate.about_run(project, run, progress)
     return Summary(
         name=project.stack.name,
         run=run,
         sources=sources,
-        waiting=tuple(pick for _, pick in waiting(project, run, runs)),
         subjects={oid: repo.commit(oid).subject for oid in named},
         follow_ups={conflict: _edits(repo, conflict) for conflict in conflicts},
         not_carried=tuple(first_parent_commits(repo, run.production.tip.commit, production.tip.commit)),
         ruling=ruling,
-        ledger=ruling.ledger,
+        ledger=gate.ledger_of(project, ruling, progress),
         downstream=check_run(project, run),
         points=tuple(list_points(project)),
         next_point=None

@@ -11,6 +11,8 @@ import click
 
 from stack import masking
 from stack.cli import output
+from stack.cli.result import Result
+from stack.cli.terminal import show
 from stack.errors import BadInput
 from stack.git.repo import Repo
 from stack.manifest.model import FILE_NAME, Manifest
@@ -39,6 +41,7 @@ class App:
         options = context.find_root().params
         self.folder = Path(os.path.abspath(options["folder"] or "."))
         self._named_manifest: Path | None = options["manifest"]
+        self.wants_json = bool(context.params.get("as_json")) or context.params.get("form") == "json"
 
     def path(self, typed: str | Path) -> Path:
         """A path from the command line, which -C applies to."""
@@ -116,11 +119,21 @@ def _is_about(manifest: Path, clone: Path) -> bool:
 Options = ParamSpec("Options")
 
 
-def pass_app(command: Callable[Concatenate[App, Options], int]) -> Callable[Options, int]:
-    """Give a command its App. The command returns the exit code."""
+def pass_app(command: Callable[Concatenate[App, Options], Result | int]) -> Callable[Options, int]:
+    """Give a command its App, and put out the Result that it returns."""
 
     @functools.wraps(command)
     def with_app(*args: Options.args, **options: Options.kwargs) -> int:
-        return command(App(click.get_current_context()), *args, **options)
+        app = App(click.get_current_context())
+        if "as_json" not in command.__annotations__:
+            options.pop("as_json", None)
+        result = command(app, *args, **options)
+        if isinstance(result, int):
+            return result
+        if app.wants_json:
+            output.emit(result.document)
+        else:
+            show(result.view)
+        return result.exit_code
 
     return with_app

@@ -18,10 +18,6 @@ _SECONDS_BETWEEN_LOG_LINES = 5
 _SECONDS_BETWEEN_FRAMES = 0.1
 
 
-def local_time(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
-
-
 def notice(text: str) -> None:
     """Something that the user should know and that is not the command's result."""
     say(("note: ", "warn"), masked(text), err=True)

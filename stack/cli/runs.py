@@ -1,7 +1,8 @@
 """Ending a command that picks."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,34 @@ import click
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.release import gate
+from stack.bump.release.ruling import Reason
 from stack.bump.replay.prepare import RunOptions
+from stack.bump.status import current_ruling
 from stack.cli import output
-from stack.cli.terminal import show
+from stack.cli.result import Result
 from stack.errors import BadInput
-from stack.report.run import run_document, run_view
-from stack.report.screen import View
+from stack.report.run_json import ruling_document
+from stack.report.screen import Drawn, Next, View
+from stack.report.standing import standing_view
 
 
-def conclude(project: Project, run: Run, as_json: bool, more: Mapping[str, Any] | None = None) -> int:
-    """Print the result of a command that picks, and give its exit code."""
-    if as_json:
-        output.emit({**run_document(run, project), **(more or {})})
-    else:
-        show(run_view(project, run, stop_of(project, run)))
-    if run.stop:
-        return 3
-    return 1 if run.is_checked(project.manifest.checks) and run.checks.new_errors else 0
+def concluded(
+    project: Project, run: Run, before: Iterable[Drawn] = (), more: Mapping[str, Any] | None = None
+) -> Result:
+    """How a command that picks ends. `before` and `more` are what it has to say of its own."""
+    with output.progress() as progress:
+        ruling = gate.about_run(project, run, progress)
+    view = chain(before, standing_view(ruling, stop_of(project, run)))
+    return Result(view, {**ruling_document(ruling, project), **(more or {})}, ruling.exit_code())
+
+
+def next_steps(project: Project, about: Reason | None = None) -> View:
+    """For a command that does not end on the whole screen. What it is `about` comes first."""
+    with output.progress() as progress:
+        ruling = current_ruling(project, progress)
+    own = [objection.steps for objection in ruling.objections if objection.reason == about]
+    yield Next(*(own[0] if own and "production" not in ruling.reasons else ruling.steps))
 
 
 def leave_worktree(project: Project) -> bool:
@@ -36,16 +48,15 @@ def leave_worktree(project: Project) -> bool:
     return inside
 
 
-def stop_of(project: Project, run: Run) -> View | None:
-    if run.stop is None:
-        return None
+def stop_of(project: Project, run: Run | None) -> View:
+    if run is None or run.stop is None:
+        return
     from stack.bump.replay.explain import explain
     from stack.report.explanation import stop_view
     from stack.report.links import upstream_links
 
-    return stop_view(
-        explain(project, run, run.pick(run.stop.picks[0])), upstream_links(project.repo, project.manifest)
-    )
+    explanation = explain(project, run, run.pick(run.stop.picks[0]))
+    yield from stop_view(explanation, upstream_links(project.repo, project.manifest))
 
 
 likely_option = click.option(

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from itertools import chain, pairwise, repeat
 from typing import TYPE_CHECKING
 
-from stack.cli.streams import as_typed_next, write_line
-from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, Style, Wrapped
+from stack.cli.streams import as_typed_next, write, write_line
+from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, Style, Verbatim, Wrapped
 from stack.text import printable
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ def show(*blocks: Drawn | Iterable[Drawn]) -> None:
             case DiffLines(text, indent, cut):
                 for line in text.removesuffix("\n").split("\n") if text else ():
                     show(Line(indent, (line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "")), cut=cut))
+            case Verbatim(content):
+                write(content)
             case Next():
                 _next(block)
             case _:
@@ -139,7 +141,8 @@ def _columns(block: Columns) -> None:
 
 
 def _next(block: Next) -> None:
-    say()
+    if block.steps:
+        say()
     for number, step in enumerate(block.steps):
         command, why = (step, "") if isinstance(step, str) else step
         say(

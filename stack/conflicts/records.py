@@ -69,7 +69,7 @@ class Conflict:
     evidence: str = ""
     unused: tuple[str, ...] = ()  # imports and helpers that nothing in the resolved file uses any more
     followed: str = ""  # the evidence of the likely resolution that a person took at the stop
-    made_in: str | None = None  # the pick that it was resolved in, where work by hand brought it to this one
+    is_accepted: bool = False  # only in records from before reviews were stored by themselves
 
     @property
     def is_likely(self) -> bool:

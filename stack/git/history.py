@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -181,3 +182,15 @@ def reflog(git: Git, ref: str) -> list[str]:
     """Rows of a commit's id and the reason for the move, newest first."""
     log = git.line("reflog", "show", "--no-show-signature", "--format=%H %gs", ref, "--", ok=(0, 128))
     return log.split("\n")
+
+
+def was_only_committed_on(repo: Repo, ref: str, since: Oid) -> bool:
+    """Whether, by its reflog, only commits, amends, reverts and steps back moved a branch from there."""
+    moves = [row.split(" ", 1) for row in reflog(repo.git, ref) if " " in row]
+    for (commit, why), (before, _) in pairwise(moves):
+        is_step_back = why.startswith("reset:") and is_ancestor(repo, Oid(commit), Oid(before))
+        if not (is_step_back or why.startswith(("commit:", "commit (amend):", "revert:"))):
+            return False
+        if before == since:
+            return True
+    return False

@@ -36,7 +36,7 @@ def list_refs(repo: Repo, *prefixes: str) -> dict[str, Oid]:
 def read_ref(repo: Repo, ref: str) -> Oid | None:
     """The object that a full ref name holds."""
     # `find` starts no process, but takes refs/heads/x to mean refs/tags/refs/heads/x if only that exists.
-    return repo.find(ref) if ref.startswith("refs/patchstack/") else list_refs(repo, ref).get(ref)
+    return repo.find(ref) if ref.startswith("refs/patchstack") else list_refs(repo, ref).get(ref)
 
 
 def require_ref_name(repo: Repo, name: str, what: str) -> None:

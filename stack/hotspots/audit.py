@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.compare.upstream import between
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.records.run import Outcome, Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Outcome, Step
 from stack.bump.replay.engine import pick_stack
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from stack.bump.ids import fresh_id
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.compare.identity import match_commits
 from stack.git.file_log import touches_of
 from stack.git.objects import Oid

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord
 from stack.git.objects import Oid
 

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.bump.replay.explain import Explanation, Question, Splices
 from stack.conflicts.memory import conflict_key
 from stack.conflicts.records import COMMAND, MEMORY, RULE, Conflict, HunkRecord, hunk_diff

@@ -13,7 +13,9 @@ from stack.git.objects import Entry
 from stack.report.links import Links
 
 
-def explanation_document(explanation: Explanation, run: Run, worktree: Path, links: Links) -> dict[str, Any]:
+def explanation_document(
+    explanation: Explanation, run: Run, worktree: Path, links: Links, review: str | None
+) -> dict[str, Any]:
     pick = explanation.pick
     questions = {(question.conflict.path, question.hunk): question for question in explanation.questions}
     return {
@@ -28,7 +30,7 @@ def explanation_document(explanation: Explanation, run: Run, worktree: Path, lin
             "subject": pick.subject,
             "message": explanation.commit.text,
             "outcome": pick.outcome,
-            "review": pick.review,
+            "review": review,
             "note": pick.note,
             "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
         },

@@ -19,7 +19,7 @@ _UPSTREAM_CHECKS_SHOWN = 5
 
 def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited: bool = False) -> View:
     """The verdict, then the findings, worst first. `names` says what to call a pick."""
-    yield from _show_verdict(result)
+    yield from check_view(result)
     for inherited in (False, True) if with_inherited else (False,):
         groups = _grouped(finding for finding in result.findings if finding.inherited == inherited)
         if groups:
@@ -55,17 +55,12 @@ def _show_upstream_checks(added: Sequence[UpstreamCheck]) -> View:
         yield Line((f"  and {len(rest)} more, which --json lists", "dim"))
 
 
-def _show_verdict(result: CheckResult) -> View:
+def check_view(result: CheckResult) -> View:
     verdict, rest = _verdict(result)
     yield Line(("Check: ", "bold"), (verdict, "bad" if result.new_errors else "good"), rest)
     if result.unread_files:
         advice = "" if result.commands else " To check them, list a build or test under checks.commands."
         yield Wrapped(files_unread(result) + advice, "", "dim")
-
-
-def check_line(result: CheckResult) -> str:
-    unread = f" {files_unread(result)}" if result.unread_files else ""
-    return f"Check: {''.join(_verdict(result))}.{unread}"
 
 
 def _verdict(result: CheckResult) -> tuple[str, str]:

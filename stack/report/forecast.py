@@ -6,12 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from stack.bump.project import Project
-from stack.bump.records.run import Outcome, Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Outcome, Step
 from stack.conflicts.records import Conflict
 from stack.git.objects import Oid
 from stack.hotspots.spots import Clash, cost, grouped
 from stack.report.links import Links
-from stack.report.run import run_document
+from stack.report.picks import source_view
+from stack.report.run_json import run_document
 from stack.report.screen import Columns, Line, Style, View, Wrapped
 from stack.text import counted, short, some
 
@@ -52,17 +54,12 @@ def _show_summary(run: Run, spots: Sequence[Clash]) -> View:
     stops, size = outcomes["conflict"], counted(len(run.picks), "pick")
     verdict = f"{stops} of {size} will stop for you" if stops else f"{size}, and no stop"
     yield Line((f"Forecast for {run.onto.ref}: ", "bold"), (verdict, "bad" if stops else "good"))
-    if run.likely and run.unreviewed:
-        yield Line(f"Without --likely: {counted(stops + len(run.unreviewed), 'stop')}")
-    elif not run.likely and (spared := sum(pick.avoidable for pick in run.picks)):
+    spared = _spared(run)
+    if spared and run.likely:
+        yield Line(f"Without --likely: {counted(stops + spared, 'stop')}")
+    elif spared:
         yield Line(f"With --likely: {counted(stops - spared, 'stop')}, if the checker objects to none of it")
-    for source in (
-        run.source,
-        *(s for s in run.sources if s.stack.tip.commit != run.source.stack.tip.commit),
-    ):
-        stack = source.stack
-        described = f"{stack.tip.ref} on {stack.base.ref}, drift {source.drift:,}"
-        yield Line(f"From {described}" if source is run.source else (f"  not {described}", "dim"))
+    yield from source_view(run)
     tally = [f"{outcomes[name]} {words}" for name, (words, _) in _OUTCOMES.items() if name in outcomes]
     yield Wrapped(f"Picks: {', '.join(tally) or 'none'}")
     if spots:
@@ -71,6 +68,11 @@ def _show_summary(run: Run, spots: Sequence[Clash]) -> View:
         cleared = _cleared(run.picks)
         also = f", and {counted(whole_files, 'whole file')}" if whole_files else ""
         yield Wrapped(f"Hunks: {hunks} of {cost(spots).hunks} for you{also}{cleared and '; '}{cleared}")
+
+
+def _spared(run: Run) -> int:
+    """The stops that likely resolutions spare, or would."""
+    return sum(pick.has_guess if run.likely else pick.avoidable for pick in run.picks)
 
 
 def _cleared(picks: Iterable[Step]) -> str:
@@ -151,11 +153,11 @@ def forecast_document(
         for oid, subject in subjects.items()
     ]
     stops = sum(pick.outcome == "conflict" for pick in run.picks)
-    spared = len(run.unreviewed) if run.likely else sum(pick.avoidable for pick in run.picks)
+    spared = _spared(run)
     both = (
         {"sure": stops + spared, "likely": stops} if run.likely else {"sure": stops, "likely": stops - spared}
     )
-    return {**run_document(run, project), "causes": causes, "stops": both}
+    return {**run_document(run, project, None), "causes": causes, "stops": both}
 
 
 def _some(names: Iterable[str]) -> str:

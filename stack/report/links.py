@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.git.repo import Repo
 from stack.manifest.model import Manifest
 from stack.text import decode, pr_numbers

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
-from stack.bump.records.run import MadeRepair, Step
+from stack.bump.records.step import MadeRepair, Step
 from stack.conflicts.records import COMMAND
 from stack.report.entries import INDENT, fact, label
 from stack.report.screen import DiffLines, Line, View
 from stack.text import counted, short
 
 
-def repaired_view(picks: Sequence[Step], branch: str) -> View:
+def repaired_view(picks: Sequence[Step] | None, branch: str) -> View:
+    """None where no repair was asked for."""
+    if picks is None:
+        return
     count = len({mend for pick in picks for mend in pick.mends})
     yield (
         Line((f"Made {counted(count, 'repair')}", "good"), f" on {branch}")
@@ -17,7 +20,7 @@ def repaired_view(picks: Sequence[Step], branch: str) -> View:
         else Line("No repair was made.")
     )
     for pick in picks:
-        yield Line("  in ", (pick.fold or pick.id, "name"), (", to be reviewed" * bool(pick.review), "warn"))
+        yield Line("  in ", (pick.fold or pick.id, "name"), (", to be reviewed" * pick.has_guess, "warn"))
         yield from mends_view(pick.mends, with_evidence=False)
     yield Line()
 

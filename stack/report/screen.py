@@ -42,6 +42,17 @@ class DiffLines:
     cut: bool = False
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """A whole document or patch, whose maker has escaped what needs it."""
+
+    content: bytes
+
+    @classmethod
+    def of(cls, text: str) -> "Verbatim":
+        return cls(text.encode("utf-8", "backslashreplace"))
+
+
 class Next:
     """The commands to type next, each with an optional reason."""
 
@@ -49,5 +60,5 @@ class Next:
         self.steps = steps
 
 
-Drawn: TypeAlias = Line | Wrapped | Columns | DiffLines | Next
+Drawn: TypeAlias = Line | Wrapped | Columns | DiffLines | Verbatim | Next
 View: TypeAlias = Iterator[Drawn]

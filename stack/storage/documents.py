@@ -1,8 +1,8 @@
 """Versioned JSON documents, and the internal commits that hold them."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -24,11 +24,20 @@ def encode(document: object) -> bytes:
     return json.dumps({"version": VERSION, **msgspec.to_builtins(document)}, indent=1).encode() + b"\n"
 
 
-def decode(content: bytes | None, kind: type[Document], what: str, remedy: str) -> Document:
+def decode(
+    content: bytes | None,
+    kind: type[Document],
+    what: str,
+    remedy: str,
+    migrate: Callable[[dict[str, Any]], None] | None = None,
+) -> Document:
+    """`migrate` brings the fields of an older release's document up to date, in place."""
     try:
         fields = json.loads(content or b"")
         if fields["version"] > VERSION:
             raise newer_format(what, fields["version"], VERSION)
+        if migrate:
+            migrate(fields)
         return msgspec.convert(fields, kind)
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise Damaged(f"{what} is damaged: {error}", remedy) from None

@@ -45,18 +45,18 @@ def test_each_repair_goes_into_its_patch_in_one_operation(story):
     assert refs(story.path, "refs/heads") == before
 
 
-def test_a_replay_repairs_as_it_goes_so_that_a_stop_shows_the_repaired_lines(story):
+def test_repairs_are_made_once_the_stack_is_finished(story):
     patches = [PATCHES[0], ("Limit", {"limit.txt": "limit = 50\n"}), PATCHES[2]]
     start(story, patches, library("twice", 2), library("double"))
 
     worktree = stop(story, "replay", "v2", "--fix", "--likely")
 
-    assert "twice" in (worktree / "app/one.py").read_text()
+    assert "double" in (worktree / "app/one.py").read_text()
     resolve(story, worktree, None, "--note", "added")
     story.run("check", "--each")
     story.run("review", "--accept-all")
     story.run("promote")
-    assert "twice" in story.show("fork", "app/two.py")
+    assert all("twice" in story.show("fork", f"app/{name}.py") for name in ("one", "two"))
 
 
 def test_a_repair_never_makes_a_later_pick_conflict(story):
@@ -178,6 +178,4 @@ def test_a_repaired_patch_can_be_dropped(story):
     story.run("review", "--accept-all")
     story.run("drop", "one", "--reason", "unwanted")
 
-    assert objections(story) == ["manifest"]
-    story.run("sync")
     assert objections(story) == []

@@ -38,7 +38,7 @@ def test_a_hunk_of_two_patches_stays_and_a_committed_repair_keeps_it(story):
     story.commit("Mend", conf(s3="both", s4="of_them", s22="beta_mended"))
     tree = story.oid("HEAD^{tree}")
     assert "belong to alpha and beta" in story.run("fixup").out
-    assert [blamed(story, "fork-v2", text) for text in ("both", "beta_mended")] == ["MadeRepair", "Beta"]
+    assert [blamed(story, "fork-v2", text) for text in ("both", "beta_mended")] == ["Mend", "Beta"]
     assert story.run("replay", "v2", "--no-auto").code == 0
     assert (story.oid("fork-v2^{tree}"), story.git("status", "--porcelain")) == (tree, "")
 
@@ -72,7 +72,7 @@ def test_a_fixup_that_removes_a_patch_loses_it_and_one_that_rewrites_it_needs_a_
     write_files(story.path, {"retry.cfg": None, "net.cfg": "backoff(policy)\n"})
     story.git("add", "-A")
     story.run("fixup", "retry")
-    assert objections(story) == ["lost"]
+    assert objections(story) == ["review", "lost"]
     story.run("note", "repair-retry", "v2 has a policy for it")
     assert (fates(story)["retry"], objections(story)) == ("kept", [])
 

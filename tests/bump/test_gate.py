@@ -36,13 +36,11 @@ def test_checks_hold_only_for_the_settings_that_they_ran_with(story):
         ("move", "one", "--after", "three"),
     ],
 )
-def test_an_intent_must_reach_the_candidate_and_so_must_its_withdrawal(story, intent):
+def test_an_intent_reaches_the_candidate_at_once_and_its_withdrawal_must(story, intent):
     quiet_bump(story)
     plain = story.manifest.read_text()
     story.run("replay", "v2")
     story.run(*intent)
-    assert objections(story) == ["manifest"]
-    story.run("sync")
     assert objections(story) == []
     assert subjects(story, "v2..fork-v2") != ["One", "Two", "Three"]
 
@@ -58,7 +56,7 @@ def test_an_amended_commit_may_touch_a_new_file_only_with_a_reason(story):
     story.run("replay", "v2")
     amend(story, "fork-v2", {"app.txt": "first\n"})
     story.run("check")
-    assert objections(story) == ["stray"]
+    assert objections(story) == ["review"]
     story.run("note", "three", "The second version breaks us")
     assert objections(story) == []
 
@@ -69,7 +67,7 @@ def test_a_stray_file_does_not_pass_by_way_of_another_candidate(story):
     story.run("replay", "v2")
     amend(story, "fork-v2", {"app.txt": "first\n"})
     story.run("replay", "v3")
-    assert objections(story) == ["stray"]
+    assert objections(story) == ["review"]
 
 
 def test_a_file_that_upstream_renamed_is_no_stray(story):
@@ -83,18 +81,20 @@ def test_a_file_that_upstream_renamed_is_no_stray(story):
     assert objections(story) == []
 
 
-def test_promote_shows_what_is_to_be_reviewed(story):
+def test_promote_has_nothing_new_to_tell(story):
     conflicting_bump(story)
     resolve(story, stop(story))
-    assert "+limit = 50" in story.run("promote").out
+
+    assert "+limit = 52" in story.run("review", "--all").out
+    assert "limit" not in story.run("promote").out
 
 
 def test_a_repair_that_a_later_replay_resolves_away_is_lost(story):
     conflicting_bump(story)
     resolve(story, stop(story))
     commit_on(story, "fork-v2", "Raise", {"limit.txt": "limit = unbounded\n"})
-    story.run("drop", "limit", "--reason", "upstream's will do")
-    resolve(story, stop(story, "sync"), {"limit.txt": "limit = 2\n"})
+    worktree = stop(story, "drop", "limit", "--reason", "upstream's will do")
+    resolve(story, worktree, {"limit.txt": "limit = 2\n"})
     assert objections(story) == ["lost"]
     story.run("drop", "raise", "--reason", "went with its patch")
     assert objections(story) == []

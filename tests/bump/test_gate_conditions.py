@@ -12,6 +12,7 @@ from tests.support.bumps import (
     resolve,
     stop,
     subjects,
+    type_intent,
 )
 from tests.support.cli import patchstack
 from tests.support.releases import amend, objections
@@ -66,7 +67,7 @@ def test_a_candidate_whose_sync_is_at_a_stop_is_unfinished(story):
     commit_on(story, "fork", "Late", {"app.txt": "ours\n"})
     stop(story, "sync")
     objection = first_objection(story)
-    assert (objection["reason"], objection["hint"]) == ("unfinished", "patchstack continue")
+    assert objection["reason"] == "unfinished" and "patchstack continue" in objection["hint"]
 
 
 def test_a_candidate_whose_branch_is_gone_is_unfinished(story):
@@ -118,7 +119,7 @@ def test_a_drop_of_the_last_patch_must_reach_the_candidate(story):
     # Dropping any other also changes the order, which the gate would notice by itself.
     quiet_bump(story)
     story.run("replay", "v2")
-    story.run("drop", "three", "--reason", "no")
+    type_intent(story.manifest, "three", "drop: unwanted")
     assert objections(story) == ["manifest"]
 
 
@@ -127,17 +128,19 @@ def test_a_fold_into_another_patch_must_reach_the_candidate(story, first, then):
     quiet_bump(story)
     story.run("fold", "three", "--into", first)
     story.run("replay", "v2")
-    story.run("fold", "three", "--into", then)
+    type_intent(story.manifest, "three", f"fold: {then}")
     assert objections(story) == ["manifest"]
 
 
-def test_a_fold_of_a_repair_must_reach_the_candidate(story):
+def test_a_fold_of_a_repair_reaches_the_candidate_at_once(story):
     quiet_bump(story)
     story.run("replay", "v2")
     commit_on(story, "fork-v2", "Repair", {"repair.txt": "mended\n"})
     story.run("check")
     story.run("fold", "repair", "--into", "one")
-    assert objections(story) == ["manifest"]
+    assert objections(story) == []
+    assert subjects(story, "v2..fork-v2") == ["One", "Two", "Three"]
+    assert story.show("fork-v2~2", "repair.txt") == "mended\n"
 
 
 def test_going_back_to_a_release_that_no_tag_holds_runs_no_checks(story):
@@ -154,6 +157,8 @@ def test_rollback_to_a_candidate_asks_the_whole_gate(story):
     quiet_bump(story)
     story.run("replay", "v2")
     story.git("branch", "-f", "fork-v2", "fork-v2~1")
+    assert "nobody has accepted, in three.txt" in story.run("rollback", "fork-v2", code=1).err
+    story.run("review", "--accept-all")
     assert "has lost 1 patch" in story.run("rollback", "fork-v2", code=1).err
 
 
@@ -182,7 +187,7 @@ def test_a_note_does_not_excuse_a_file_that_another_commit_was_amended_with(stor
     amend(story, "fork-v2", {"app.txt": "first\n"})
     story.run("note", "one", "Unrelated")
     story.run("check")
-    assert objections(story) == ["stray"]
+    assert objections(story) == ["review"]
 
 
 def test_a_repair_that_was_dropped_excuses_nothing(story):
@@ -193,7 +198,7 @@ def test_a_repair_that_was_dropped_excuses_nothing(story):
     story.run("sync")
     amend(story, "fork-v2", {"app.txt": "first\n"})
     story.run("check")
-    assert objections(story) == ["stray"]
+    assert objections(story) == ["review"]
 
 
 def test_a_repair_may_be_amended_with_another_file(story):
@@ -297,13 +302,13 @@ def test_a_repair_that_is_committed_while_promote_checks_is_not_left_behind(stor
     assert story.oid("fork") in (old, repair)
 
 
-def test_the_note_that_the_gate_asks_for_clears_a_stray_file_of_the_source(story):
+def test_a_note_clears_a_stray_file_of_the_source(story):
     quiet_bump(story)
     story.release("v3", {"later.txt": "x\n"})
     story.run("replay", "v2")
     amend(story, "fork-v2", {"app.txt": "first\n"})
     story.run("replay", "v3")
-    assert "patchstack note ID" in story.run("promote", code=1).err
+    assert "nobody has accepted, in three" in story.run("promote", code=1).err
     story.run("note", "three", "The second version breaks us")
     story.run("promote")
     assert story.show("fork", "app.txt") == "first\n"

@@ -227,7 +227,8 @@ def test_a_later_push_does_not_leave_a_repair_of_the_source_behind(story):
     for command in (("replay", "v2"), ("replay", "v3"), ("promote",)):
         story.run(*command)
     commit_on(story, "fork-v2", "Mend", {"mend.txt": "mended\n"})
-    assert "rollback fork-v1-final; then patchstack replay v3" in story.run("promote", "--push", code=1).err
+    hint = story.run("promote", "--push", code=1).err
+    assert "rollback fork-v1-final (take the promote back first); patchstack replay v3" in hint
     for command in (("rollback", "fork-v1-final"), ("replay", "v3"), ("promote", "--push")):
         story.run(*command)
     assert "mend.txt" in files(story)

@@ -40,13 +40,13 @@ def test_it_takes_in_what_production_has_gained_since(story):
     assert story.show("fork-v2", "hot.txt") == "fix\n"
 
 
-def test_a_stop_exits_3_and_is_tried_again_only_by_name(story):
+def test_a_second_bump_goes_on_from_a_stop_with_the_resolver_that_it_is_given(story):
     conflicting_bump(story)
 
-    assert "limit conflicts in limit.txt" in story.run("bump", code=3).out
-    story.run("bump", "--resolver", RESOLVER, code=3)
-    shown = story.run("bump", "v2", "--resolver", RESOLVER).out
+    assert "Stopped at a conflict in limit" in story.run("bump", code=3).out
+    story.run("bump", code=3)
 
+    shown = story.run("bump", "--resolver", RESOLVER).out
     assert "fork-v2 waits for review" in shown and "by the resolver: Added both" in shown
 
 
@@ -133,7 +133,8 @@ def test_what_was_decided_on_the_way_is_told_and_reviewed_in_any_clone(story, tm
     assert "nobody has accepted" in patchstack(colleague, "promote", "fork-v3", code=1).err
     git(colleague, "update-ref", "refs/aside", "refs/patchstack/fork/runs/v2")
     git(colleague, "update-ref", "-d", "refs/patchstack/fork/runs/v2")
-    assert "its record is not here" in patchstack(colleague, "promote", code=1).err
+    assert "nobody has accepted" in patchstack(colleague, "promote", code=1).err
+    assert "no record in this clone" in patchstack(colleague, "review").out
     git(colleague, "update-ref", "refs/patchstack/fork/runs/v2", "refs/aside")
     patchstack(colleague, "review", "--accept-all")
     patchstack(colleague, "promote", "fork-v3")

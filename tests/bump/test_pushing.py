@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support.bumps import add_fork_remote, commit_on, install_hook, quiet_bump, refs
+from tests.support.bumps import add_fork_remote, commit_on, install_hook, quiet_bump, refs, type_intent
 from tests.support.cli import patchstack
 from tests.support.remotes import colleague_of, land_on_the_remote
 from tests.support.story import git
@@ -107,7 +107,7 @@ def test_fetch_leaves_you_on_your_own_run_until_you_take_another(story, remote, 
     mine = story.run("replay", "v2", "--json").json["tip"]
     story.run("publish")
     other = colleague_of(story, remote)
-    patchstack(other, "drop", "two", "--reason", "a trial")
+    type_intent(other / "stack.yaml", "two", "drop: a trial")
     theirs = patchstack(other, "replay", trial, "--json").json
     patchstack(other, "publish")
 
@@ -204,6 +204,9 @@ def test_a_repair_that_a_colleague_has_published_is_not_left_out(story, remote, 
         story.run("rollback", "fork-v1-final")
     story.git("switch", "-q", "fork-v2")
     story.git("cherry-pick", "origin/fork-v2")
+    # What plain git brings in from elsewhere may be a machine's guess.
+    assert "their-repair" in refused(story, remote, "promote")
+    story.run("review", "--accept-all")
     story.run("promote", "--push")
     assert {"mine.txt", "theirs.txt"} <= set(git(remote, "ls-tree", "--name-only", "fork").split())
 

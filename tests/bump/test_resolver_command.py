@@ -237,7 +237,7 @@ def test_review_tells_of_modes_links_and_empty_files(bump):
     shown = bump.run("review").out
 
     assert "as it is" not in shown
-    for said in ("became an executable file", "nothing became a link to 'there'", "nothing became a file"):
+    for said in ("+(executable)", "+(link to there)", "+(empty file)"):
         assert said in shown
 
 

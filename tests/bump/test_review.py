@@ -46,7 +46,7 @@ def test_a_likely_resolution_is_shown_and_holds_the_release_until_it_is_accepted
 
     assert "no pick is named" in story.run("review", "--accept", code=2).err
     assert "two things" in story.run("review", "port", "--accept", "--reject", code=2).err
-    assert "no likely resolution" in story.run("review", "notes", "--accept", code=2).err
+    assert "has no decision" in story.run("review", "notes", "--accept", code=2).err
     assert 'did you mean "port"' in story.run("review", "prot", "--accept", code=2).err
     assert story.run("review", "port", "--accept", "--json").json["accepted"] == ["port"]
     story.run("promote")
@@ -60,20 +60,22 @@ def on_candidate(story, branch, *commands):
     story.git("checkout", "-q", "main")
 
 
-def test_an_acceptance_lapses_when_the_picks_change_is_amended(story):
+def test_what_a_person_writes_over_an_accepted_resolution_is_theirs(story):
     neighbours(story)
     story.run("replay", "v2", *QUICK)
     story.run("review", "--accept-all")
     on_candidate(story, "fork-v2", ("commit", "--amend", "-m", "Port", "-m", "Only the message is new."))
     assert waiting(story) == []
     amend(story, "fork-v2", server("b", 3))
-    assert waiting(story) == ["port"]
+    assert waiting(story) == []
+    amend(story, "fork-v2", {"server.cfg": "host = b\n"})
+    assert "loses 1 line" in story.run("status").out
 
 
 @pytest.mark.parametrize(
     ("release", "files"), [("v2", {"helper.txt": "new\n"}), ("v3", server("b", 3))], ids=["here", "onward"]
 )
-def test_an_acceptance_lapses_with_a_fixup_on_this_candidate_or_the_next(story, release, files):
+def test_an_acceptance_outlasts_a_persons_fixup_on_this_candidate_or_the_next(story, release, files):
     neighbours(story)
     story.run("replay", "v2", *QUICK)
     story.run("review", "--accept-all")
@@ -83,8 +85,7 @@ def test_an_acceptance_lapses_with_a_fixup_on_this_candidate_or_the_next(story, 
     commit_on(story, f"fork-{release}", "Mend", files)
     assert waiting(story) == []
     story.run("fixup", "port")
-    assert "nobody has accepted" in story.run("promote", code=1).err
-    story.run("review", "--accept-all")
+    assert waiting(story) == []
     story.run("promote")
 
 
@@ -95,9 +96,9 @@ def test_a_resolution_that_is_squashed_by_hand_still_waits(story, subject):
     story.run("replay", "v2", *QUICK)
     on_candidate(story, "fork-v2", ("reset", "--soft", "v2"), ("commit", "-m", subject))
     assert "nobody has accepted" in story.run("promote", code=1).err
-    assert "squashed" in story.run("review", subject.lower(), "--reject", code=2).err
-    story.run("replay", "v2", *QUICK, code=None)
-    assert subject.lower() in waiting(story)
+    if story.run("replay", "v2", *QUICK, code=None).code == 3:
+        story.run("abort")
+    assert "server.cfg" in [decision["path"] for decision in story.run("review", "--json").json["decisions"]]
 
 
 def test_a_rejection_that_is_left_unfinished_releases_nothing(story):
@@ -109,7 +110,7 @@ def test_a_rejection_that_is_left_unfinished_releases_nothing(story):
     assert "is now stopped" in story.run("promote", "fork-v3", code=1).err
     story.run("abort")
     assert waiting(story) == ["port"]
-    assert "nobody has accepted" in story.run("promote", "fork-v2", code=1).err
+    assert "somebody rejected" in story.run("promote", "fork-v2", code=1).err
 
 
 def test_what_waits_is_not_forgotten_when_the_source_has_another_name(story):
@@ -118,7 +119,9 @@ def test_what_waits_is_not_forgotten_when_the_source_has_another_name(story):
     story.run("replay", "v2", *QUICK)
     story.git("tag", "old", "v2")
     story.git("tag", "-f", "v2", "v3")
-    assert "made from itself" in story.run("replay", "v2", *QUICK, code=1).err
+    story.run("replay", "v2", *QUICK)
+    assert [decision["state"] for decision in story.run("review", "--json").json["decisions"]] == ["pending"]
+    story.run("undo")
     story.git("tag", "-f", "v2", "old")
     story.run("replay", "v3", "--from", f"v2..{story.oid('fork-v2')}", "--no-check")
     assert waiting(story) == ["port"]
@@ -150,7 +153,7 @@ def test_picks_of_two_candidates_are_not_rejected_by_halves(story):
     story.run("replay", "v2", *QUICK)
     story.run("replay", "v3", *QUICK)
 
-    assert "one at a time" in story.run("review", "port", "other", "--reject", code=2).err
+    assert "one pick at a time" in story.run("review", "port", "other", "--reject", code=2).err
     assert sorted(waiting(story)) == ["other", "port"]
 
 

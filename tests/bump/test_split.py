@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.absorbing import ALPHA, BETA, MENDED, blamed, conf, edit_on, fates, objections, two_owners
-from tests.support.bumps import subjects
+from tests.support.bumps import subjects, type_intent
 from tests.support.forks import settings
 from tests.support.releases import amend
 
@@ -34,7 +34,7 @@ def test_dropping_a_patch_that_was_split_takes_its_parts_out(story, releases, re
     assert subjects(story, "v2..fork-v2") == ["Alpha", "Beta", *["Fix"] * len(rest)]
     for release in releases[1:]:
         story.run("replay", release)
-    story.run("drop", "fix", "--reason", "wrong")
+    type_intent(story.manifest, "fix", "drop: wrong")
     assert "manifest" in objections(story)
     story.run("replay", releases[-1])
     assert story.show(f"fork-{releases[-1]}", "conf.cfg") == settings(**ALPHA, **BETA)

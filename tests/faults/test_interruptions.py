@@ -200,4 +200,4 @@ def test_a_second_writer_is_refused_and_a_dead_one_blocks_nothing(story):
         first.communicate()
         release.write_text("")
     story.run("drop", "one", "--reason", "x")
-    assert subjects(story, "v2..fork-v2") == ["One", "Two", "Three"]
+    assert subjects(story, "v2..fork-v2") == ["Two", "Three"]

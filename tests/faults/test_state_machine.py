@@ -246,11 +246,15 @@ class Maintainer:
                 self.rewrote = False
                 self.drops &= set(self.stack("fork", self.production.base))
         elif self.run("sync"):
-            moved = [self.stop[0]] if self.stop else [name for name in tips if tips[name] != self.tips[name]]
-            for release in moved:
-                earlier = candidates[release]
-                self.made(release, earlier.made_again(earlier.source, candidates, self.fork.unsettled))
+            self.note_followers(tips, candidates)
         self.check()
+
+    def note_followers(self, tips, candidates):
+        """The candidates that a command has brought in line with the manifest."""
+        moved = [self.stop[0]] if self.stop else [name for name in tips if tips[name] != self.tips[name]]
+        for release in moved:
+            earlier = candidates[release]
+            self.made(release, earlier.made_again(earlier.source, candidates, self.fork.unsettled))
 
     def edit_conflicts(self):
         """Upstream's side, with the lines that the pick adds and without those that it removes."""
@@ -293,6 +297,8 @@ class Maintainer:
         release = release or self.random.choice([None, *self.ahead])
         stack = self.stack("fork", self.production.base)
         dropped = {line for name in self.drops & set(stack) for line in lines_added(self.path, stack[name])}
+        if not self.stop:
+            self.run("review", "--accept-all")  # nothing here is a guess; see test_review_machine.py
         if self.run("promote", *[f"fork-{release}"] * bool(release), *["--push"] * push):
             tip = self.heads["refs/heads/fork"]
             if tip != old:
@@ -424,12 +430,15 @@ class Maintainer:
         command = self.random.choice(
             [("drop", "--reason", "unwanted"), ("fold", "--into", other), ("move", "--after", other)]
         )
+        tips, candidates, stop = self.tips, self.candidates, self.stop
         if self.run(command[0], name, *command[1:]):
             if command[0] == "drop":
                 self.drops.add(self.subject(commit))
             elif command[0] == "fold":
                 self.drops.discard(self.subject(commit))
             self.unsettle()
+            if not stop:
+                self.note_followers(tips, candidates)
         self.check()
 
     def write_rows(self, rows):

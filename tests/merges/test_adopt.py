@@ -109,7 +109,7 @@ def test_renames_deletions_and_binary_files(story):
     story.release("v3", {"b.py": None})
     merge(story, "fork", "v2", {"logo": b"\0both"})
     merge(story, "fork", "v3", {"b.py": settings(s0=-2)})
-    assert list(adopt(story, "v3")) == ["Proposal", "Keep", "Logo"]
+    assert list(adopt(story, "v3")) == ["Edit", "Keep", "Logo"]
 
 
 def test_topic_merges_become_their_commits_and_the_stack_replays(story):

@@ -1,5 +1,6 @@
 """Small bumps that many tests start from, and the moves that a maintainer makes in them."""
 
+import re
 from pathlib import Path
 
 from tests.support.story import git, write_files
@@ -72,6 +73,14 @@ def add_fork_remote(story):
 
 def append_to_manifest(story, text):
     story.manifest.write_text(story.manifest.read_text() + text)
+
+
+def type_intent(manifest, patch, intent):
+    """Write `drop: why` or `fold: id` into the manifest, as a person does in an editor."""
+    entry = rf'(id: {patch}, commit: "\w+")[^}}]*'
+    text, count = re.subn(entry, rf"\1, {intent}", manifest.read_text())
+    assert count == 1
+    manifest.write_text(text)
 
 
 def install_hook(git_dir, name, script):

@@ -1,5 +1,7 @@
 """Asking the release gate, and changing a branch behind its back."""
 
+import re
+
 from tests.support.story import write_files
 
 
@@ -8,7 +10,7 @@ def objections(story):
     status = story.run("status", "--json").json
     assert status["objections"] == story.run("report", "--json").json["objections"]
     reasons, ready = [each["reason"] for each in status["objections"]], status["ready"]
-    assert ready == (not reasons) == ("Ready to promote" in story.run("status").out)
+    assert ready == (not reasons) == bool(re.search("is ready|passes the gate", story.run("status").out))
     assert ready == ("passes the release gate" in story.run("report").out)
     story.run("tag", code=int(not ready))
     if reasons != ["unchecked"]:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stack.bump.candidate import require_no_stop
+from stack.bump.curate.repairing import repair
 from stack.bump.curate.repairs import RepairEdit, with_repair_edits
 from stack.bump.curate.tidy import run_to_change
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.records.store import load_memory
 from stack.bump.replay.advance import advance
-from stack.bump.replay.replay import proceed, with_mends
+from stack.bump.replay.replay import proceed
 from stack.edits import tree_edits
 from stack.errors import Refused
 from stack.git.merge import Merger
@@ -24,7 +26,7 @@ def fix(project: Project, likely: bool, progress: Progress) -> list[Step]:
     with writing(project):
         run = run_to_change(project)
         require_no_stop(run)
-        changed = with_mends(project, run, run.onto.commit, load_memory(project), likely, progress)
+        changed = repair(project, run, load_memory(project), likely, progress)
         known = {pick.id for pick in run.picks}
         made = [pick for pick in changed.picks if pick.id not in known]
         if made:
@@ -41,28 +43,32 @@ def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progres
     return trial
 
 
-def without_repairs(project: Project, run: Run, rejected: Sequence[Step], progress: Progress) -> Run:
-    """Their lines are put back, so that all else in their patches stays. One may span several picks."""
-    repo, mends = project.repo, {mend for pick in rejected for mend in pick.mends if mend.likely}
-    picks = [pick for pick in run.picks if not pick.reason and mends.intersection(pick.mends)]
+def without_repairs(
+    project: Project, run: Run, repairs: Sequence[Step], reason: str, progress: Progress
+) -> Run:
+    """Their lines are put back, so that all else in their patches stays."""
+    known = {pick.id for pick in run.picks}
+    run = taken_back(project, run, repairs, progress)
+    kept = tuple(pick for pick in run.picks if pick.id in known or not pick.fold)
+    return replace(run, picks=kept).with_picks(pick.dropped(reason) for pick in repairs)
+
+
+def taken_back(
+    project: Project, run: Run, repairs: Sequence[Step], progress: Progress, note: str | None = None
+) -> Run:
+    """A finished run with the reverse of these repairs folded in."""
+    repo = project.repo
     tree = tip = repo.commit(run.head).tree
     with Merger(repo) as merger:
-        for pick in reversed(picks):
+        for pick in reversed(repairs):
             commit = repo.commit(pick.commit)
             merge = merger.merge(commit.tree, tree, repo.parent_tree(commit))
-            if merge.unmerged or pick.origin != "repair":
+            if merge.unmerged:
                 raise Refused(
-                    f"the lines of the repair in {pick.id} have changed since, so it cannot be taken back",
-                    f"edit them on {run.branch}, and run: patchstack fixup; then accept what results",
+                    f"the lines of the repair {pick.id} have changed since, so it cannot be taken back",
+                    "patchstack edit, change them by hand, and then patchstack fixup",
                 )
             tree = merge.tree
+    changed = folded_in(project, run, [RepairEdit(tree_edits(repo, tip, tree), repairs[0].fold)], progress)
     known = {pick.id for pick in run.picks}
-    run = folded_in(project, run, [RepairEdit(tree_edits(repo, tip, tree), picks[0].fold)], progress)
-    kept = tuple(pick for pick in run.picks if pick.id in known or not pick.fold)
-    gone = (
-        replace(
-            pick, outcome="dropped", reason="rejected in review", fold=None, new_commit=None, accepted=None
-        )
-        for pick in picks
-    )
-    return replace(run, picks=kept).with_picks(gone)
+    return changed.with_picks(pick.noted(note) for pick in changed.picks if pick.id not in known)

@@ -20,7 +20,8 @@ from stack.bump.curate.tidy import as_wanted, run_to_change, with_manifest
 from stack.bump.curate.uncommitted import find_edit
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
-from stack.bump.records.run import Run, Step, Stop, Uncommitted
+from stack.bump.records.run import Run, Stop, Uncommitted
+from stack.bump.records.step import Step
 from stack.bump.records.store import load_memory
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed
@@ -55,7 +56,7 @@ def fixup(
             return Absorbed(tuple(shares), None)
         taken = tree if into else with_parts(repo, repo.commit(top), _moving(shares))
         if last and into:
-            changed = run.with_picks([replace(last, fold=into, note=note or last.note)])
+            changed = run.with_picks([last.with_intent(last.reason, into).noted(note or last.note)])
         elif last:
             changed = split_patch(project, run, last, shares, note)
         else:
@@ -169,5 +170,5 @@ def _require_as_edited(project: Project, run: Run, repair: Step, edited: Oid, pr
 
     # Drops that were still to be applied change the files too.
     if (folded := outcome(run)) and folded != edited:
-        on_top = outcome(run.with_picks([replace(repair, fold=None)]))
+        on_top = outcome(run.with_picks([repair.with_intent(repair.reason, None)]))
         require_tree(project.repo, folded, on_top or folded)

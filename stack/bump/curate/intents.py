@@ -1,36 +1,49 @@
-"""Curating: drop, fold and move record an intent."""
+"""drop, fold and move: each records an intent, and brings a finished candidate in line with it."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from stack.bump.candidate import current_candidate
+from stack.bump.candidate import (
+    candidate_tip,
+    current_candidate,
+    keeping_edits,
+    require_no_stop,
+    with_hand_work_if_on_base,
+)
+from stack.bump.curate.fixing import taken_back, without_repairs
 from stack.bump.production import read_production
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
-from stack.bump.records.store import current_run, save_run
-from stack.bump.replay.arrange import require_same_files
+from stack.bump.records.store import current_run, is_live, list_runs, save_run
+from stack.bump.replay.arrange import require_same_files, unapplied_intents
+from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
+from stack.bump.replay.replay import proceed, with_current_intents
+from stack.compare.traces import has_no_trace
 from stack.errors import BadInput, near_miss
 from stack.manifest.model import Patch
-from stack.manifest.read import check_patches
+from stack.manifest.read import check_patches, parse_manifest
 from stack.manifest.write import with_stack
+from stack.progress import Progress
+
+Edit = Callable[[list[Patch]], list[Patch]]
 
 
-def drop(project: Project, name: str, reason: str) -> Run | None:
+def drop(project: Project, name: str, reason: str, progress: Progress) -> Run | None:
     def edit(patches: list[Patch]) -> list[Patch]:
         return [replace(patch, drop=reason, fold=None) if patch.id == name else patch for patch in patches]
 
-    return _curate(project, f"drop {name}", name, name, edit)
+    return _curate(project, f"drop {name}", name, name, edit, progress)
 
 
-def fold(project: Project, name: str, into: str) -> Run | None:
+def fold(project: Project, name: str, into: str, progress: Progress) -> Run | None:
     def edit(patches: list[Patch]) -> list[Patch]:
         return [replace(patch, drop=None, fold=into) if patch.id == name else patch for patch in patches]
 
-    return _curate(project, f"fold {name} into {into}", name, into, edit)
+    return _curate(project, f"fold {name} into {into}", name, into, edit, progress)
 
 
-def move(project: Project, name: str, after: str) -> Run | None:
+def move(project: Project, name: str, after: str, progress: Progress) -> Run | None:
     if name == after:
         raise BadInput(f'"{name}" cannot come after itself', "name another patch with --after")
 
@@ -39,7 +52,7 @@ def move(project: Project, name: str, after: str) -> Run | None:
         place = [patch.id for patch in others].index(after) + 1
         return [*others[:place], *(patch for patch in patches if patch.id == name), *others[place:]]
 
-    return _curate(project, f"move {name} after {after}", name, after, edit)
+    return _curate(project, f"move {name} after {after}", name, after, edit, progress)
 
 
 def require_known(name: str, known: list[str]) -> None:
@@ -60,41 +73,96 @@ def _require_same_files(project: Project, patches: list[Patch]) -> None:
 
 
 def _curate(
-    project: Project, summary: str, name: str, other: str, edit: Callable[[list[Patch]], list[Patch]]
+    project: Project, summary: str, name: str, other: str, edit: Edit, progress: Progress
 ) -> Run | None:
     """Edit the manifest, or the run for a repair, which the manifest lacks. Gives the unreleased run."""
     with writing(project):
-        listed = list(project.stack.patches)
-        ids = [patch.id for patch in listed]
+        ids = [patch.id for patch in project.stack.patches]
         run = current_run(project)
-        run = None if run and run.release == "promoted" else run
+        if run and run.release == "promoted":
+            run = None
         if name in ids and other in ids:
-            patches = edit(listed)
-            check_patches([replace(patch, place=None) for patch in patches])
-            _require_same_files(project, patches)
-            perform(project, summary, manifest=with_stack(project.manifest, project.stack.base, patches))
-            return run
-        run = current_candidate(project) if run and not run.stop else run
-        picks = {pick.id: pick for pick in run.picks} if run else {}
-        if run and name == other and name not in ids and name in {pick.id for pick in run.left_out}:
-            # A repair that the source had folded away: all that is left to record is why it may be gone.
-            left_out = (
-                replace(p, reason=edit([Patch(p.id, p.commit)])[0].drop or p.reason) for p in run.left_out
-            )
-            run = replace(run, left_out=tuple(left_out))
-            perform(project, summary, [save_run(project, run)])
-            return run
-        for given in (name, other):
-            require_known(given, [*ids, *picks])
-            if given in picks and (whole := picks[given].part_of):
-                raise BadInput(f'"{given}" is a part of {whole}', f"name {whole} itself")
-        if run is None or name in ids or other not in picks:
-            raise BadInput(
-                f'"{name}" and "{other}" are not in the same stack: one is only on the candidate',
-                "name the repair first, or do this after patchstack promote",
-            )
+            return _curate_patches(project, summary, edit(list(project.stack.patches)), run, progress)
+        if run and not run.stop:
+            run = current_candidate(project)
+        if run and name == other and name in {pick.id for pick in run.left_out}:
+            return _drop_earlier_repair(project, summary, run, name, edit, progress)
+        run = _require_repair(run, ids, name, other)
+        picks = {pick.id: pick for pick in run.picks}
         patches = edit([Patch(pick.id, pick.commit, pick.reason, pick.fold) for pick in run.picks])
         check_patches(patches)
-        run = replace(run, picks=tuple(replace(picks[p.id], reason=p.drop, fold=p.fold) for p in patches))
+        changed = replace(run, picks=tuple(picks[p.id].with_intent(p.drop, p.fold) for p in patches))
+        if run.stop or run.release:
+            perform(project, summary, [save_run(project, changed)])
+            return changed
+        project.repo.require_identity()
+        wanted = with_current_intents(project, changed)
+        if picks[name].fold and picks[name].new_commit and wanted.pick(name).reason:
+            wanted = without_repairs(project, run, [picks[name]], wanted.pick(name).reason or "", progress)
+        return proceed(project, summary, keeping_edits(project, run, wanted), progress)
+
+
+def _curate_patches(
+    project: Project, summary: str, patches: list[Patch], run: Run | None, progress: Progress
+) -> Run | None:
+    check_patches([replace(patch, place=None) for patch in patches])
+    _require_same_files(project, patches)
+    manifest = with_stack(project.manifest, project.stack.base, patches)
+    wanted = None
+    if run and not run.stop and not run.release:
+        wanted = _rearranged(project, run, manifest)
+    if wanted is None:
+        perform(project, summary, manifest=manifest)
+        return run
+    project.repo.require_identity()
+    return proceed(project, summary, wanted, progress, manifest)
+
+
+def _rearranged(project: Project, run: Run, manifest: bytes) -> Run | None:
+    """The finished run as this manifest wants it. None where it has first to catch up with production."""
+    edited = Project(parse_manifest(manifest, project.manifest.path), project.repo, project.notify)
+    if not is_live(project, run) or candidate_tip(project, run) is None:
+        return None
+    run = with_hand_work_if_on_base(project, run)
+    wanted = with_current_intents(edited, run)
+    changed = unapplied_intents(run, wanted, edited.stack.patches)
+    if not any(pick.id in changed for pick in run.left_out):
+        return keeping_edits(project, run, wanted)
+    # The source has folded or dropped it, so it has to be picked from production.
+    runs, options = list_runs(project), RunOptions(run.auto, run.likely, run.check, run.fix)
+    return prepare_run(
+        edited, survey_production(edited, runs), runs, run.onto.ref, str(run.source.stack), options
+    )
+
+
+def _drop_earlier_repair(
+    project: Project, summary: str, run: Run, name: str, edit: Edit, progress: Progress
+) -> Run:
+    """The source has folded it into a patch, so its reverse is folded in here."""
+    repair = next(pick for pick in run.left_out if pick.id == name)
+    reason = edit([Patch(name, repair.commit)])[0].drop
+    if repair.outcome == "folded" and not repair.reason:
+        require_no_stop(run)
+        project.repo.require_identity()
+        if not has_no_trace(project.repo, project.repo.commit(repair.commit), run.candidate):
+            run = taken_back(project, run, [repair], progress, note=f"Dropped {name}: {reason}")
+    left_out = (pick.with_intent(reason, pick.fold) if pick is repair else pick for pick in run.left_out)
+    run = replace(run, left_out=tuple(left_out))
+    if run.stop:
         perform(project, summary, [save_run(project, run)])
         return run
+    return proceed(project, summary, run, progress)
+
+
+def _require_repair(run: Run | None, listed: list[str], name: str, other: str) -> Run:
+    picks = {pick.id: pick for pick in run.picks} if run else {}
+    for given in (name, other):
+        require_known(given, [*listed, *picks])
+        if given in picks and (whole := picks[given].part_of):
+            raise BadInput(f'"{given}" is a part of {whole}', f"name {whole} itself")
+    if run is None or name in listed or other not in picks:
+        raise BadInput(
+            f'"{name}" and "{other}" are not in the same stack: one is only on the candidate',
+            "name the repair first, or do this after patchstack promote",
+        )
+    return run

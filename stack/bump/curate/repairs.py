@@ -7,7 +7,8 @@ from itertools import combinations
 from stack.bump.curate.owners import Owners, Part, with_changes
 from stack.bump.curate.split import Share, absorb, mends_of, new_repair, share_of
 from stack.bump.project import Project
-from stack.bump.records.run import MadeRepair, Run
+from stack.bump.records.run import Run
+from stack.bump.records.step import MadeRepair
 from stack.edits import FileEdit
 from stack.errors import Refused
 from stack.git.history import first_parent_commits
@@ -38,7 +39,7 @@ def with_repair_edits(project: Project, run: Run, top: Oid, repairs: Sequence[Re
         left = [share for share in shares if not share.into]
         notes = "; ".join(dict.fromkeys(share.note for share in left if share.note))
         changed = new_repair(project, changed, head, edited, None, notes or None)
-        changed = changed.with_picks([replace(changed.picks[-1], mends=mends_of(left))])
+        changed = changed.with_picks([changed.picks[-1].with_repairs(mends_of(left))])
     return changed, edited
 
 

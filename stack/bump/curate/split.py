@@ -7,7 +7,8 @@ from stack.bump.candidate import edit_as_repair
 from stack.bump.curate.owners import Owners, Part, with_parts
 from stack.bump.ids import fresh_id
 from stack.bump.project import Project
-from stack.bump.records.run import MadeRepair, Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import MadeRepair, Step
 from stack.bump.replay.new_files import refers_to
 from stack.errors import Refused
 from stack.git.diffs import changes
@@ -96,7 +97,7 @@ def new_repair(project: Project, run: Run, top: Oid, tree: Oid, into: str | None
     subject = f"Repair {into}" if into else "Repair what no patch owns"
     commit = project.repo.write_commit(tree, [top], f"{subject}\n".encode(), project.repo.identity)
     name = _fresh_id(project, run, subject)
-    repair = Step(name, commit, subject, "repair", "clean", commit, into, note=note)
+    repair = Step(name, commit, subject, "repair", fold=into, outcome="clean", new_commit=commit, note=note)
     return replace(run, picks=(*run.picks, repair))
 
 
@@ -127,16 +128,14 @@ def absorb(
             meets = any(c.path in paths for c in changes(repo, repo.parent_tree(commit), commit.tree))
             refitted = meets and bool(merger.pick(commit, below.tree).unmerged)
             run = run.with_picks(
-                replace(pick, new_commit=head, refitted=pick.refitted or refitted)
-                for pick in run.picks
-                if pick.new_commit == commit.oid
+                pick.committed_as(head, refitted) for pick in run.picks if pick.new_commit == commit.oid
             )
             if own := [share for share in shares if share.into and share.part.lowest == commit.oid]:
                 without = with_parts(repo, commit, (part for part in parts if part.lowest != commit.oid))
                 parent = repo.write_internal_commit(without, [below.oid])
                 notes = "; ".join(dict.fromkeys(share.note for share in own if share.note))
                 run = _with_repair(project, run, parent, repo.commit(head), patch, notes or note)
-                run = run.with_picks([replace(run.picks[-1], mends=mends_of(own))])
+                run = run.with_picks([run.picks[-1].with_repairs(patch.mends if patch else mends_of(own))])
     return run, head
 
 
@@ -157,8 +156,11 @@ def _with_repair(
     subject = repo.commit(commit).subject
     name = _fresh_id(project, run, patch.id if patch else subject)
     part_of = patch.id if patch and not _is_lone_repair(run, patch) else None
-    repair = Step(name, commit, subject, "repair", "folded", owner.oid, into, note=note, part_of=part_of)
-    return replace(run, picks=(*run.picks, repair))
+    is_carried = patch is not None and patch.is_carried
+    repair = Step(
+        name, commit, subject, "repair", fold=into, part_of=part_of, is_carried=is_carried, note=note
+    )
+    return replace(run, picks=(*run.picks, repair.placed_as(owner.oid)))
 
 
 def _is_lone_repair(run: Run, patch: Step) -> bool:
@@ -175,7 +177,7 @@ def split_patch(project: Project, run: Run, patch: Step, shares: Sequence[Share]
     if not _is_lone_repair(run, patch):
         # Should the split be taken back, the patch is picked afresh, and must not lose what was amended.
         amended = edit_as_repair(project, patch, {pick.id for pick in run.all_picks}, tell=False)
-        folded = (replace(pick, outcome="folded", new_commit=whole.oid) for pick in amended)
+        folded = (pick.placed_as(whole.oid) for pick in amended)
         run = replace(run, picks=(*run.picks, *folded))
     run, head = absorb(project, run, whole.parents[0], shares, patch, note or patch.note)
     rest = None
@@ -183,15 +185,11 @@ def split_patch(project: Project, run: Run, patch: Step, shares: Sequence[Share]
         rest = repo.write_commit(whole.tree, [head], whole.message, whole.author, whole.encoding)
     if _is_lone_repair(run, patch):
         if rest:
-            return run.with_picks([replace(patch, commit=rest, new_commit=rest, unedited=None)])
+            return run.with_picks([patch.reduced_to(rest)])
         return replace(run, picks=tuple(pick for pick in run.picks if pick.id != patch.id))
     into = tuple(dict.fromkeys((*patch.split_into, *(share.into for share in shares if share.into))))
     group = (pick for pick in run.picks if pick.new_commit == whole.oid)
-    left = (replace(pick, new_commit=rest, unedited=rest if pick.edited else None) for pick in group)
-    return run.with_picks(
-        replace(pick, split_into=into, split_with=patch.id, outcome=pick.outcome if rest else "folded")
-        for pick in left
-    )
+    return run.with_picks(pick.split(patch.id, into, rest) for pick in group)
 
 
 def require_effect(repo: Repo, run: Run, top: Oid, shares: Sequence[Share]) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from stack.bump.candidate import as_candidate, candidate_tip, keeping_edits, with_hand_work
 from stack.bump.project import Project
 from stack.bump.records.journal import tell_of_submodules
-from stack.bump.records.run import Run, SourceStack, Step
+from stack.bump.records.run import Run, SourceStack
+from stack.bump.records.step import Step
 from stack.bump.records.store import list_runs, next_sequence
 from stack.bump.replay.arrange import with_intents
 from stack.bump.replay.prepare import candidate_branch, followed_record, survey_production
@@ -37,7 +38,7 @@ def run_to_change(project: Project) -> Run:
         onto=stack.base,
         branch=candidate_branch(project, stack.base),
         production=stack,
-        picks=tuple(replace(pick, outcome="clean", new_commit=pick.commit) for pick in picks),
+        picks=tuple(pick.placed_as(pick.commit) for pick in picks),
         tip=peel(repo, stack.tip.commit),
         sequence=next_sequence(runs),
         follows=followed_record(project, runs, stack.base),

@@ -6,22 +6,28 @@ with writing(project):
 """
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from stack.bump.project import Project
+from stack.bump.project import Project, State
 from stack.bump.records import journal
 from stack.errors import Refused
 from stack.git.guard import lock_within
 from stack.git.objects import Oid
 from stack.git.refs import RefChange, read_ref
+from stack.git.remotes import remote_names
 from stack.manifest.read import load_manifest
 from stack.progress import Progress, silent
 from stack.storage.documents import decode, write_record
 
 _OPERATION_FILE = "operation.json"
+
+# What later commands need to know of an operation. "follow" is a rollback to the fork's own production.
+Kind = Literal["work", "fetch", "take", "promote", "rollback", "follow", "undo-release"]
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,7 @@ class Operation:
     incidental: bool = False  # it only pushed or recorded a result, so `undo` takes it with the one before
     undoes: tuple[Oid, ...] = ()
     soft: bool = False  # as with git reset --soft, the branch moved and its checkout's files did not
-
-    @property
-    def command(self) -> str:
-        return self.summary.partition(" ")[0]
+    kind: Kind = "work"
 
     def move_of(self, ref: str) -> RefChange | None:
         return next((change for change in self.refs if change.ref == ref), None)
@@ -94,6 +97,7 @@ def recover(project: Project) -> None:
 
 def _catch_up(project: Project) -> None:
     journal.finish_pending(project)
+    project.state = State()
     if project.manifest.path.read_bytes() != project.manifest.content:
         project.manifest = load_manifest(project.manifest.path)
 
@@ -104,6 +108,7 @@ def perform(
     refs: Sequence[RefChange] = (),
     manifest: bytes | None = None,
     *,
+    kind: Kind = "work",
     push: journal.Push | None = None,
     incidental: bool = False,
     undoes: Sequence[Oid] = (),
@@ -120,30 +125,55 @@ def perform(
     previous = read_ref(project.repo, log)
     incidental = incidental or not (moved or edit)
     operation = Operation(
-        summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes), soft
+        summary, int(time.time()), moved, previous, edit, push, incidental, tuple(undoes), soft, kind
     )
     holds = [previous, *(oid for change in moved for oid in (change.old, change.new))]
     logged = RefChange(log, previous, write_record(project.repo, _OPERATION_FILE, operation, holds))
-    journal.carry_out(project, summary, [*refs, logged], edit, push, progress, soft)
+    try:
+        journal.carry_out(project, summary, [*refs, logged], edit, push, progress, soft)
+    finally:
+        project.state = State()
     if edit:
         project.manifest = load_manifest(project.manifest.path)
 
 
-def read_log(project: Project) -> Iterator[tuple[Oid, Operation]]:
-    """Newest first."""
+def read_log(project: Project) -> dict[Oid, Operation]:
+    """By record, newest first."""
+    if project.state.log is None:
+        project.state.log = dict(_entries(project))
+    return project.state.log
+
+
+def _entries(project: Project) -> Iterator[tuple[Oid, Operation]]:
     ref = project.ref("log")
     remedy = f"start a new log with: {project.git_command('update-ref', '-d', ref)}"
+    migrate = functools.partial(_migrate, project)
     record = read_ref(project.repo, ref)
     while record:
-        operation = decode(project.repo.file(record, _OPERATION_FILE), Operation, f"the log {ref}", remedy)
+        content = project.repo.file(record, _OPERATION_FILE)
+        operation = decode(content, Operation, f"the log {ref}", remedy, migrate)
         yield record, operation
         record = operation.previous
+
+
+def _migrate(project: Project, fields: dict[str, Any]) -> None:
+    """The first release stored no kind, so there the summary has to tell it."""
+    if "kind" in fields:
+        return
+    command, _, rest = fields["summary"].partition(" ")
+    remote, _, branch = rest.partition("/")
+    if command == "rollback" and branch == project.stack.branch and remote in remote_names(project.repo):
+        fields["kind"] = "follow"
+    elif command in ("fetch", "take", "promote", "rollback"):
+        fields["kind"] = command
+    elif command == "undo" and rest.startswith(("promote ", "rollback ")):
+        fields["kind"] = "undo-release"
 
 
 def standing_operations(project: Project) -> Iterator[tuple[Oid, Operation]]:
     """Newest first, without those that were undone and the undoing of them."""
     undone: set[Oid] = set()
-    for record, operation in read_log(project):
+    for record, operation in read_log(project).items():
         undone.update(operation.undoes)
         if not operation.undoes and record not in undone:
             yield record, operation

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from stack.bump.records.run import MadeRepair, Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import MadeRepair, Step
 from stack.checks.commands import public_message, public_names, without_output
 from stack.checks.findings import CheckResult
 from stack.conflicts.records import Conflict
@@ -32,13 +33,8 @@ def shareable(run: Run) -> Run:
 
 
 def _shareable_pick(pick: Step, names: Mapping[str, str]) -> Step:
-    return replace(
-        pick,
-        note=pick.note and masked(pick.note),
-        reason=pick.reason and masked(pick.reason),
-        conflicts=tuple(map(_shareable_conflict, pick.conflicts)),
-        mends=tuple(_shareable_mend(mend, names) for mend in pick.mends),
-    )
+    pick = pick.with_texts(masked).with_conflicts(map(_shareable_conflict, pick.conflicts))
+    return pick.with_repairs(_shareable_mend(mend, names) for mend in pick.mends)
 
 
 def _shareable_conflict(conflict: Conflict) -> Conflict:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from stack.bump.project import Project
 from stack.bump.records.privacy import keep_output, shareable, with_output
@@ -10,12 +11,19 @@ from stack.conflicts.memory import Memory
 from stack.git.history import builds_on
 from stack.git.objects import FILE, FOLDER, Entry, Oid
 from stack.git.refs import RefChange, list_refs, read_ref
+from stack.git.repo import Repo
 from stack.git.revisions import find_commit
 from stack.manifest.model import label
 from stack.storage.documents import decode, is_record, write_record
 from stack.text import short
 
 _RUN_FILE = "run.json"
+SEEN = "refs/patchstack-remote/"
+
+
+def seen_ref(ref: str) -> str:
+    """Where this clone notes what the fork has under one of its refs."""
+    return SEEN + ref.removeprefix("refs/patchstack/")
 
 
 def run_ref(project: Project, onto: str) -> str:
@@ -28,14 +36,39 @@ def read_run(project: Project, record: Oid, ref: str) -> Run:
 
 def _as_stored(project: Project, record: Oid, ref: str) -> Run:
     remedy = f"remove it with: {project.git_command('update-ref', '-d', ref)}"
-    return decode(project.repo.file(record, _RUN_FILE), Run, f"the run record {ref}", remedy)
+    return decode(project.repo.file(record, _RUN_FILE), Run, f"the run record {ref}", remedy, _migrate)
+
+
+def _migrate(fields: dict[str, Any]) -> None:
+    """An acceptance used to be stored on its pick. It stays with the very resolutions and repairs of then."""
+    for pick in fields["picks"]:
+        if pick.get("accepted"):
+            for decided in (*pick.get("conflicts", ()), *pick.get("mends", ())):
+                decided["is_accepted"] = True
 
 
 def list_runs(project: Project) -> list[Run]:
     """Oldest first, and last the one that commands act on."""
-    records = list_refs(project.repo, project.ref("runs"))
-    runs = [read_run(project, record, ref) for ref, record in records.items()]
-    return sorted(runs, key=lambda run: _standing(project, run)) if runs[1:] else runs
+    state = project.state
+    if state.runs is None:
+        records = list_refs(project.repo, project.ref("runs"))
+        state.runs = [read_run(project, record, ref) for ref, record in records.items()]
+        if len(state.runs) > 1:
+            state.runs.sort(key=lambda run: _standing(project, run))
+    return list(state.runs)
+
+
+def versions_of_run(project: Project, onto: str) -> Iterator[Run]:
+    """Newest first, each state that the record of a release has been in."""
+    ref = run_ref(project, onto)
+    for version in _versions(project.repo, read_ref(project.repo, ref)):
+        yield _as_stored(project, version, ref)
+
+
+def _versions(repo: Repo, record: Oid | None) -> Iterator[Oid]:
+    while record and is_record(repo, record, _RUN_FILE):
+        yield record
+        record = next(iter(repo.commit(record).parents), None)
 
 
 def followed_runs(project: Project, run: Run) -> Iterator[Run]:
@@ -82,6 +115,7 @@ def write_run(project: Project, run: Run, earlier: Oid | None) -> Oid:
     holds = [earlier, run.tip, run.onto.commit, run.source.stack.tip.commit, run.production.tip.commit]
     holds += [commit for pick in picks for commit in (pick.commit, pick.new_commit)]
     holds += [run.uncommitted.taken, run.uncommitted.seen] if run.uncommitted else []
+    holds += [commit for edit in run.hand_edits for commit in (edit.before, edit.after)]
     blobs = {oid for pick in picks for conflict in pick.conflicts for oid in conflict.blobs}
     entries = {f"files/{oid}": Entry(FILE, oid) for oid in blobs}
     if run.stop:
@@ -96,14 +130,13 @@ def fit_to_publish(project: Project, ref: str, record: Oid, published: Collectio
 
     That is so of records from older releases, and of a note with a secret that was not known as one.
     """
-    repo = project.repo
     versions = []
-    version: Oid | None = record
-    while version and version not in published:
+    earlier = None
+    for version in _versions(project.repo, record):
+        if version in published:
+            earlier = version
+            break
         versions.append(version)
-        parents = repo.commit(version).parents[:1]
-        version = parents[0] if parents and is_record(repo, parents[0], _RUN_FILE) else None
-    earlier = version
     rewritten: dict[Oid | None, Oid] = {}
     for version in reversed(versions):
         run = _as_stored(project, version, ref)

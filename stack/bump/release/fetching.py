@@ -92,12 +92,13 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
         missed = _missed(project, refs[0].new) if refs and refs[0].new else None
         if fork:
             refs += follow_published(project, offered[fork][0], quiet_about=take)
-        perform(project, "fetch", refs, missed.manifest if missed else None)
+        perform(project, "fetch", refs, missed.manifest if missed else None, kind="fetch")
         if missed:
             perform(
                 project,
                 "fetch",
                 release_marks(project, missed.base, missed.merge, missed.leaving),
+                kind="fetch",
                 incidental=True,
             )
             project.notify(
@@ -215,7 +216,6 @@ def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
         if operation.push_of(project.production_ref):
             return False
         if move := operation.move_of(project.production_ref):
-            followed = operation.summary.endswith(f"/{project.stack.branch}")
-            is_rollback = operation.command == "rollback" and not followed
+            is_rollback = operation.kind == "rollback"
             return is_rollback and move.old is not None and builds_on(project.repo, move.old, theirs)
     return False

@@ -7,6 +7,7 @@ from stack.bump.project import Project
 from stack.bump.records.operations import perform, read_log, standing_operations
 from stack.bump.records.run import Run
 from stack.bump.records.store import (
+    SEEN,
     current_run,
     is_live,
     keep,
@@ -14,9 +15,10 @@ from stack.bump.records.store import (
     load_memory,
     read_run,
     run_ref,
+    seen_ref,
     write_run,
 )
-from stack.bump.release.pushing import Fork, has_taken_in
+from stack.bump.release.pushing import Fork, has_taken_in, look_at_reviews
 from stack.bump.replay import worktree
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused, near_miss
@@ -28,16 +30,10 @@ from stack.git.refs import BRANCHES, RefChange, list_refs, read_ref, update_refs
 from stack.git.release_merges import peel
 from stack.progress import Progress
 
-_SEEN = "refs/patchstack-remote/"
-
-
-def _seen_ref(ref: str) -> str:
-    return _SEEN + ref.removeprefix("refs/patchstack/")
-
 
 def published_runs(project: Project) -> list[Run]:
     """As the last fetch saw them."""
-    records = list_refs(project.repo, _seen_ref(project.ref("runs")))
+    records = list_refs(project.repo, seen_ref(project.ref("runs")))
     return [read_run(project, record, ref) for ref, record in records.items()]
 
 
@@ -45,9 +41,9 @@ def own_runs(project: Project) -> list[Run]:
     """The unreleased runs that somebody has worked on in this clone, or taken on purpose."""
     runs = [run for run in list_runs(project) if not run.release and (run.stop or is_live(project, run))]
     operations = [operation for _, operation in standing_operations(project)] if runs else []
-    worked_on = {c.ref for op in operations if op.command != "fetch" and not op.incidental for c in op.refs}
+    worked_on = {c.ref for op in operations if op.kind != "fetch" and not op.incidental for c in op.refs}
     fetched = {
-        change.ref for operation in operations if operation.command == "fetch" for change in operation.refs
+        change.ref for operation in operations if operation.kind == "fetch" for change in operation.refs
     }
     return [run for run in runs if run_ref(project, run.onto.ref) not in fetched - worked_on]
 
@@ -64,12 +60,12 @@ def if_movable(project: Project, change: RefChange) -> list[RefChange]:
 def follow_published(project: Project, there: dict[str, Oid], quiet_about: str | None) -> list[RefChange]:
     """Take the records that have moved on from ours, with their candidates, and merge the memories."""
     repo, changes = project.repo, []
-    here, seen = list_refs(repo, project.ref("")), list_refs(repo, _SEEN)
+    here, seen = list_refs(repo, project.ref("")), list_refs(repo, SEEN)
     own = {run.branch: run for run in own_runs(project)}
     stopped = {run.branch for run in list_runs(project) if run.stop}
-    taken_once = {c.new for _, operation in read_log(project) for c in operation.refs}
+    taken_once = {c.new for operation in read_log(project).values() for c in operation.refs}
     for ref, theirs in there.items():
-        ours, is_known = here.get(ref), seen.get(_seen_ref(ref)) == theirs
+        ours, is_known = here.get(ref), seen.get(seen_ref(ref)) == theirs
         if ref == project.ref("memory") and theirs != ours and not is_known:
             memory = load_memory(project)
             memory.absorb(Memory.load(repo, theirs))
@@ -130,8 +126,8 @@ def _follow_candidate(
 
 def remember_published(project: Project, there: dict[str, Oid]) -> None:
     """For `--take`, and so that a resolution which was forgotten here does not come back."""
-    seen = list_refs(project.repo, _SEEN)
-    published = {_seen_ref(ref): oid for ref, oid in there.items() if ref.startswith(project.ref(""))}
+    seen = list_refs(project.repo, SEEN)
+    published = {seen_ref(ref): oid for ref, oid in there.items() if ref.startswith(project.ref(""))}
     changes = [RefChange(ref, seen.get(ref), oid) for ref, oid in published.items() if seen.get(ref) != oid]
     if changes:
         update_refs(project.repo, changes, "fetch")
@@ -148,7 +144,7 @@ def take_published(project: Project, name: str) -> Run:
         )
     require_no_stop(next((other for other in runs if other.stop and other.branch != run.branch), None))
     ref, branch = run_ref(project, run.onto.ref), BRANCHES + run.branch
-    record = read_ref(repo, _seen_ref(ref))
+    record = read_ref(repo, seen_ref(ref))
     latest = max((other.sequence for other in runs if other.branch != run.branch), default=0)
     if run.sequence <= latest:
         run = replace(run, sequence=latest + 1)
@@ -162,7 +158,7 @@ def take_published(project: Project, name: str) -> Run:
     kept = (
         [keep(project, run.branch, ours)] if ours and theirs and not is_ancestor(repo, ours, theirs) else []
     )
-    perform(project, f"take {run.branch}", [*refs, *kept])
+    perform(project, f"take {run.branch}", [*refs, *kept], kind="take")
     for change in kept:
         project.notify(f"your {run.branch} is kept under {change.ref}")
     worktree.update_worktree(project, current_run(project))
@@ -172,7 +168,8 @@ def take_published(project: Project, name: str) -> Run:
 def look_at_published(project: Project, run: Run, progress: Progress) -> None:
     """Note how a run is published now, where a push would go. Nothing of ours moves."""
     fork, branch, record = Fork(project), BRANCHES + run.branch, run_ref(project, run.onto.ref)
-    places = {branch: f"refs/remotes/{fork.name}/{run.branch}", record: _seen_ref(record)}
+    places = {branch: f"refs/remotes/{fork.name}/{run.branch}", record: seen_ref(record)}
+    look_at_reviews(project, fork, progress)
     for target, there in fork.refs.items():
         stale = [
             ref
@@ -186,15 +183,15 @@ def colleagues_work(project: Project, run: Run) -> list[Commit]:
     """The commits that were published on this very run's candidate, and that it has never had."""
     repo, fork, ref = project.repo, project.manifest.fork, run_ref(project, run.onto.ref)
     theirs = fork and read_ref(repo, f"refs/remotes/{fork.remote}/{run.branch}")
-    ours, record = read_ref(repo, ref), read_ref(repo, _seen_ref(ref))
+    ours, record = read_ref(repo, ref), read_ref(repo, seen_ref(ref))
     if not (theirs and ours) or has_taken_in(project, BRANCHES + run.branch, theirs, run.head):
         return []
     # Somebody's own replay onto the same release is another candidate, not work on this one.
     if record and read_run(project, record, ref).sequence != run.sequence:
         return []
     if not any(
-        operation.push_of(ref) or (operation.command in ("fetch", "take") and operation.move_of(ref))
-        for _, operation in read_log(project)
+        operation.push_of(ref) or (operation.kind in ("fetch", "take") and operation.move_of(ref))
+        for operation in read_log(project).values()
     ):
         return []
     fresh = rev_list(repo, "--first-parent", theirs, "--not", ours, run.head)

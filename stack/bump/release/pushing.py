@@ -2,11 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
-from stack.bump.candidate import candidate_tip
+from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import perform, read_log, standing_operations, writing
-from stack.bump.records.store import current_run, fit_to_publish, keep, list_runs, run_ref
+from stack.bump.records.reviews import save_reviews
+from stack.bump.records.run import Run
+from stack.bump.records.store import (
+    current_run,
+    fit_to_publish,
+    keep,
+    list_runs,
+    run_ref,
+    seen_ref,
+    write_run,
+)
 from stack.bump.release.points import list_points, without_manifest
 from stack.bump.replay.sources import ancestry
 from stack.errors import BadInput, Refused
@@ -120,13 +130,13 @@ def push_production(
 def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) -> list[Oid]:
     """`compared`, then each earlier production that the gate replaced here without the fork seeing it."""
     repo, ref = project.repo, project.production_ref
-    log = [operation for _, operation in read_log(project)]
+    log = list(read_log(project).values())
     tracking = f"refs/remotes/{remote}/{project.stack.branch}"
     by_git = None if rolling_back else remotes.last_pushed(repo, tracking)
     logged = {push.new for operation in log if (push := operation.push_of(ref))}
     seen_there = {read_ref(repo, tracking), None if by_git in logged else by_git}
     # A promote proves nothing about what a rollback took out before it.
-    gated = ("promote ", "rollback ", "undo promote ", "undo rollback ") if rolling_back else ("promote ",)
+    gated = ("promote", "rollback", "undo-release") if rolling_back else ("promote",)
     leases = [compared]
     for operation in log if rolling_back else (each for _, each in standing_operations(project)):
         if leases[-1] in seen_there or operation.push_of(ref):
@@ -134,9 +144,7 @@ def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) ->
         move = operation.move_of(ref)
         if move is None:
             continue
-        if operation.summary == f"rollback {remote}/{project.stack.branch}":
-            break
-        if not (move.old and move.new and operation.summary.startswith(gated)):
+        if not (move.old and move.new and operation.kind in gated):
             break
         if move.new in seen_there or not is_ancestor(repo, move.new, leases[-1]):
             break
@@ -204,20 +212,33 @@ def described(project: Project, tip: Oid, *others: Oid) -> str:
     return f"{counted(len(commits), 'commit')} ({each})"
 
 
+def look_at_reviews(project: Project, fork: Fork, progress: Progress) -> None:
+    """Note what colleagues have accepted and rejected by now."""
+    ref = project.ref("reviews")
+    for target, there in fork.refs.items():
+        if there.get(ref) not in (None, read_ref(project.repo, seen_ref(ref))):
+            remotes.fetch(project.repo, target, [f"+{ref}:{seen_ref(ref)}"], progress)
+
+
 def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
-    """Push the current run's record, its candidate and the memory. The log and kept work stay local."""
-    repo = project.repo
+    """Push the current run, the runs that it was made from, the reviews and the memory.
+
+    The log and kept work stay local.
+    """
     fork_remote(project)
     with writing(project):
         run = current_run(project)
         if run is None:
             raise BadInput("there is no run to publish", "patchstack replay NEW")
-        # What waits for review in a source is known only from that one's record.
-        runs = ancestry(run, list_runs(project))[::-1] if run.has_unreviewed_source else [run]
+        fork = Fork(project)
+        look_at_reviews(project, fork, progress)
+        # Who decided what in a source is known only from that one's record.
+        runs = ancestry(run, list_runs(project))[::-1]
+        records = [save_reviews(project), *(_record_to_publish(project, fork, run) for run in runs)]
         # The records go last, so that whoever fetches one finds the rest.
-        wanted = {BRANCHES + each.branch: tip for each in runs if (tip := candidate_tip(project, each))}
-        for ref in (project.ref("memory"), *(run_ref(project, each.onto.ref) for each in runs)):
-            wanted |= list_refs(repo, ref)
+        wanted = {BRANCHES + run.branch: tip for run in runs if (tip := candidate_tip(project, run))}
+        wanted |= list_refs(project.repo, project.ref("memory"))
+        wanted |= {change.ref: change.new for change in records if change.new}
 
         def require(target: str, ref: str, theirs: Oid) -> None:
             if not has_taken_in(project, ref, theirs, wanted[ref]):
@@ -226,14 +247,20 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
                     "patchstack fetch, then patchstack status",
                 )
 
-        fork, cleaned = Fork(project), []
-        for ref in (run_ref(project, each.onto.ref) for each in runs):
-            published = {refs[ref] for refs in fork.refs.values() if ref in refs}
-            cleaned.append(RefChange(ref, wanted[ref], fit_to_publish(project, ref, wanted[ref], published)))
-        wanted |= {change.ref: change.new for change in cleaned if change.new}
         push = fork.push(wanted, require)
-        perform(project, f"publish {run.branch}", cleaned, push=push, incidental=True, progress=progress)
+        perform(project, f"publish {run.branch}", records, push=push, incidental=True, progress=progress)
         return fork.name, push
+
+
+def _record_to_publish(project: Project, fork: Fork, run: Run) -> RefChange:
+    """With what was committed on its branch by hand, since only this clone's reflog tells who did that."""
+    ref = run_ref(project, run.onto.ref)
+    stored = record = read_ref(project.repo, ref)
+    if run.release != "promoted" and (now := with_hand_work_if_on_base(project, run)) != run:
+        record = write_run(project, now, stored)
+    assert record
+    published = {refs[ref] for refs in fork.refs.values() if ref in refs}
+    return RefChange(ref, stored, fit_to_publish(project, ref, record, published))
 
 
 def has_taken_in(project: Project, ref: str, theirs: Oid, ours: Oid) -> bool:
@@ -241,7 +268,7 @@ def has_taken_in(project: Project, ref: str, theirs: Oid, ours: Oid) -> bool:
     repo = project.repo
     if not find_commit(repo, theirs):
         return False
-    pushed = {push.new for _, operation in read_log(project) if (push := operation.push_of(ref))}
+    pushed = {push.new for operation in read_log(project).values() if (push := operation.push_of(ref))}
     if theirs in pushed or is_ancestor(repo, theirs, ours):
         return True
     moves = (operation.move_of(ref) for _, operation in standing_operations(project))

@@ -8,12 +8,12 @@ from stack.bump.production import Production, manifest_with, without_dangling_fo
 from stack.bump.project import Project
 from stack.bump.records import journal
 from stack.bump.records.journal import Push
-from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run, Step
+from stack.bump.records.operations import Kind, perform, writing
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.records.store import keep, list_runs, save_run
 from stack.bump.release import gate
 from stack.bump.release.choice import choose_candidate
-from stack.bump.release.gate import Ruling
 from stack.bump.release.landing import landed_as, landing, release_marks
 from stack.bump.release.points import (
     CheckState,
@@ -27,10 +27,10 @@ from stack.bump.release.points import (
 )
 from stack.bump.release.published import look_at_published
 from stack.bump.release.pushing import described, fork_remote, push_production
+from stack.bump.release.ruling import Ruling
 from stack.bump.release.undo import take_back_last
 from stack.bump.release.upstream import look_again
 from stack.bump.replay.prepare import survey_production
-from stack.compare.records import Ledger
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import first_parent_commits
@@ -61,7 +61,7 @@ class Release:
     way_back: str | None  # the ref that holds the old production; None if it did not move
     losing: tuple[Commit, ...] = ()
     wholly: frozenset[Oid] = frozenset()  # those of which the new production has no earlier version
-    ledger: Ledger | None = None  # of a promotion, for what it lists for review
+    ruling: Ruling | None = None  # of a promotion
 
 
 def _check_state(project: Project, run: Run | None) -> tuple[CheckState, int]:
@@ -102,7 +102,7 @@ def tag_production(project: Project, name: str | None) -> Tagged:
 def tag_candidate(project: Project, name: str | None, force: bool, progress: Progress) -> Tagged:
     with writing(project):
         run = current_candidate(project)
-        refusal = gate.ask(project, run, progress, check=False).refusal
+        refusal = gate.about_run(project, run, progress).refusal
         if refusal and not force:
             raise Refused(refusal.message, f"{refusal.hint}; or tag --force")
         record = _record(project, run, run.onto, _candidate_patches(run))
@@ -147,7 +147,7 @@ def _promote(
     look_again(project)
     if push:
         look_at_published(project, chosen, progress)
-    ruling = gate.ask(project, chosen, progress, check=True)
+    ruling = gate.about_run(project, chosen, progress, check=True)
     run = ruling.run or chosen
     is_out = run.release == "promoted"
     if run != chosen and not dry_run and (ruling.objections or is_out):
@@ -163,15 +163,19 @@ def _promote(
     pushed = push_production(project, new, ruling.compared, [frozen], False, progress) if push else None
     checkouts_to_update(project.repo, moves[1])
     if not dry_run:
+        promoted = _as_promoted(project, run)
+        ruling = replace(ruling, run=promoted)
         unmoved = RefChange(BRANCHES + run.branch, ruling.commit, ruling.commit)
         refs = [
             *_with_pushed_tags(project, moves, pushed),
             unmoved,
-            save_run(project, _as_promoted(project, run)),
+            save_run(project, promoted),
         ]
         manifest = manifest_with(project, run.onto, _candidate_patches(run))
-        perform(project, f"promote {run.branch}", refs, manifest, push=pushed, progress=progress)
-    return Release(run.onto, new, moves, pushed, frozen.ref.removeprefix(TAGS), ledger=ruling.ledger)
+        perform(
+            project, f"promote {run.branch}", refs, manifest, kind="promote", push=pushed, progress=progress
+        )
+    return Release(run.onto, new, moves, pushed, frozen.ref.removeprefix(TAGS), ruling=ruling)
 
 
 def _with_pushed_tags(project: Project, moves: Sequence[RefChange], push: Push | None) -> list[RefChange]:
@@ -188,13 +192,11 @@ def _as_promoted(project: Project, run: Run) -> Run:
     drops = {patch.id: patch.drop for patch in project.stack.patches}
 
     def explained(picks: Sequence[Step]) -> tuple[Step, ...]:
-        return tuple(replace(pick, reason=pick.reason or drops.get(pick.id)) for pick in picks)
+        return tuple(pick.with_intent(pick.reason or drops.get(pick.id), pick.fold) for pick in picks)
 
     known = {pick.id for pick in run.all_picks}
     unpicked = [
-        replace(
-            Step.of(patch.id, project.repo.commit(Oid(patch.commit))), outcome="dropped", reason=patch.drop
-        )
+        Step.of(patch.id, project.repo.commit(Oid(patch.commit))).dropped(patch.drop)
         for patch in project.patches()
         if patch.drop and patch.id not in known
     ]
@@ -237,7 +239,7 @@ def rollback(
         fork_remote(project)
     with writing(project):
         repo, point = project.repo, find_point(project, name)
-        ruling = gate.ask(project, point, progress, check=not force)
+        ruling = gate.about_point(project, point, progress, check=not force)
         if (refusal := ruling.refusal) and not force:
             raise Refused(
                 f"{point.name} has never been production, and {refusal.message}",
@@ -258,9 +260,19 @@ def rollback(
             marks = release_marks(project, point.base, point.commit, leaving)
             refs = [*_with_pushed_tags(project, moves, pushed), *marks]
             manifest = manifest_with(project, point.base, patches)
-            perform(project, f"rollback {point.name}", refs, manifest, push=pushed, progress=progress)
+            kind: Kind = "follow" if _is_on_the_fork(project, point) else "rollback"
+            perform(
+                project, f"rollback {point.name}", refs, manifest, kind=kind, push=pushed, progress=progress
+            )
         way_back = kept[0].ref if kept else None
         return Release(point.base, new, moves, pushed, way_back, losing, wholly)
+
+
+def _is_on_the_fork(project: Project, point: Point) -> bool:
+    """Whether the point is the fork's production, as this clone last saw it."""
+    home = project.manifest.fork or project.manifest.upstream
+    theirs = home and read_ref(project.repo, f"refs/remotes/{home.remote}/{project.stack.branch}")
+    return theirs == point.commit
 
 
 def _losing(project: Project, old: Oid, point: Point) -> tuple[Commit, ...]:

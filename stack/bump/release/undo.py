@@ -49,6 +49,7 @@ def take_back_last(project: Project) -> Undone:
         f"undo {operation.summary}",
         [*changes, *kept, *_untaught(project, operation)],
         manifest,
+        kind="undo-release" if operation.kind in ("promote", "rollback", "follow") else "work",
         undoes=list(records),
         soft=operation.soft,
     )
@@ -59,14 +60,11 @@ def take_back_last(project: Project) -> Undone:
 
 def _forwards(project: Project, change: RefChange, operation: Operation, manifest: bytes | None) -> RefChange:
     """With `promote: merge`, a release is taken back by a new commit. A fetch released nothing."""
-    if (
-        not (_only_advances(project, change.ref) and change.old and change.new)
-        or operation.command == "fetch"
-    ):
+    if not (_only_advances(project, change.ref) and change.old and change.new) or operation.kind == "fetch":
         return change
-    earlier = (
-        replace(project, manifest=parse_manifest(manifest, project.manifest.path)) if manifest else project
-    )
+    earlier = project
+    if manifest:
+        earlier = Project(parse_manifest(manifest, project.manifest.path), project.repo)
     base = earlier.base()
     release = latest_release(project.repo, change.new, base.commit)
     subject = f"Undo {operation.summary}"
@@ -88,7 +86,7 @@ def _is_unmoved(project: Project, change: RefChange, value: Oid | None) -> bool:
 def _untaught(project: Project, operation: Operation) -> list[RefChange]:
     """The memory, without what the step taught. What a fetch brought is a colleague's, and stays."""
     move = operation.move_of(project.ref("memory"))
-    if move is None or len(operation.refs) == 1 or operation.command == "fetch":
+    if move is None or len(operation.refs) == 1 or operation.kind == "fetch":
         return []
     memory = load_memory(project)
     memory.take_back(Memory.load(project.repo, move.old), Memory.load(project.repo, move.new))

@@ -1,11 +1,13 @@
 """Upstream's releases: which is the newest, and whether a tag has moved or gone since this clone asked."""
 
+import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from stack.bump.project import Project
+from stack.bump.release.ruling import Hint, Objection
 from stack.compare.release_names import ReleaseName, read_name
 from stack.errors import GitFailed
 from stack.files import replace_file
@@ -124,27 +126,21 @@ def look_again(project: Project) -> None:
             )
 
 
-def moved_release(project: Project, release: Revision) -> tuple[str, str] | None:
-    """What became of the tag that names a commit, if it no longer does, and what to type then."""
+def moved_release(project: Project, release: Revision) -> Objection | None:
+    """What became of the tag that names a commit, if it no longer does."""
     name = release.ref.removeprefix(TAGS)
     ref, seen = TAGS + name, last_seen(project)
-    here = find_commit(project.repo, ref)
+    here, again = find_commit(project.repo, ref), f"patchstack bump {shlex.quote(name)}"
     if seen and seen.withdrawn.get(ref) == release.commit:
-        return (
-            f"upstream has withdrawn the tag {name}",
-            f"to take it all the same: patchstack bump {short(release.commit)}",
-        )
+        step = Hint(f"patchstack bump {short(release.commit)}", "to take it all the same")
+        return Objection.of("release", f"upstream has withdrawn the tag {name}", step)
     theirs = seen.commits.get(ref) if seen else None
-    if here and theirs not in (None, here):
-        delete = project.git_command("tag", "--delete", name)
-        return (
-            f"upstream has moved the tag {name} from {short(here)} to {short(theirs or '')}",
-            f"{delete}, then patchstack bump {name}",
-        )
-    if here not in (None, release.commit):
-        return (
-            f"the tag {name} has moved from {short(release.commit)} to {short(here or '')}",
-            f"patchstack bump {name}",
+    if here and theirs and theirs != here:
+        message = f"upstream has moved the tag {name} from {short(here)} to {short(theirs)}"
+        return Objection.of("release", message, project.git_command("tag", "--delete", name), again)
+    if here and here != release.commit:
+        return Objection.of(
+            "release", f"the tag {name} has moved from {short(release.commit)} to {short(here)}", again
         )
     return None
 

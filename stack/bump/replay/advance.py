@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stack.bump.project import Project
-from stack.bump.records.acceptance import without_lapsed
-from stack.bump.records.run import Run, Step, Stop
+from stack.bump.records.run import Run, Stop
+from stack.bump.records.step import Step
 from stack.bump.records.store import list_runs
 from stack.bump.replay.engine import Built, Hooks, Picked, Policy, pick_stack
 from stack.bump.replay.messages import folded, numbered, person
@@ -31,7 +31,7 @@ _VERSIONS_TRIED = 2
 def foresee(project: Project, run: Run, memory: Memory, progress: Progress) -> Run:
     picked = _pick(project, run, memory, "foresee", run.picks, progress)
     return replace(
-        run, picks=tuple(replace(pick, new_commit=None) for pick in picked.picks), state="forecast", tip=None
+        run, picks=tuple(pick.committed_as(None) for pick in picked.picks), state="forecast", tip=None
     )
 
 
@@ -46,7 +46,6 @@ def advance(project: Project, run: Run, memory: Memory, unjudged: Sequence[Step]
     picked = _pick(project, run, memory, "stop", unjudged, progress)
     run = replace(run, picks=picked.picks)
     run, head = _with_commits(project.repo, run, picked.built, project.stack.renumber and not picked.stopped)
-    run = without_lapsed(project.repo, run)
     if picked.stopped:
         step, tree = picked.stopped
         return replace(run, state="stopped", stop=Stop(step.picks, step.commit.oid, head, tree))
@@ -145,7 +144,7 @@ def _with_commits(repo: Repo, run: Run, built: Sequence[Built], renumber: bool) 
             model = numbered(model, number, len(built))
         same = reusable.get(((head,), each.tree, model.author, model.message))
         head = same or repo.write_commit(each.tree, [head], model.message, model.author, model.encoding)
-        made += [replace(picks[name], new_commit=head) for name in each.picks]
+        made += [picks[name].committed_as(head) for name in each.picks]
     return run.with_picks(made), head
 
 

@@ -5,7 +5,8 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.bump.records.run import Run, Step, lead_id
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step, lead_id
 from stack.errors import Refused
 from stack.git.diffs import changes
 from stack.git.history import is_ancestor
@@ -26,40 +27,45 @@ class Picking:
 
 def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]) -> Run:
     """Apply the manifest's drops, folds and moves, by id. Work that they make void is pending again."""
-    intents = {patch.id: patch for patch in patches}
-    picks = {pick.id: pick for pick in run.picks}
-    for name, pick in picks.items():
-        if name in intents and not pick.skipped:
-            picks[name] = replace(pick, reason=intents[name].drop, fold=intents[name].fold)
-    for name, pick in picks.items():
-        if pick.reason:
-            picks[name] = replace(pick, outcome="dropped", new_commit=None, fold=None)
-        elif pick.outcome == "dropped":
-            picks[name] = pick.reset()
-        if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
-            picks[name] = replace(picks[name], fold=None)
-    # A machine's repair means nothing without its patch, and is found again if that comes back.
-    orphans = {
-        p.id for p in run.picks if p.origin == "repair" and p.mends and p.fold and not picks[p.id].fold
-    }
-    picks = without_broken_splits({name: pick for name, pick in picks.items() if name not in orphans})
+    picks = without_broken_splits(_dropped_and_folded(run.picks, patches))
     wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
     # A move that the run has made may since have been withdrawn.
     order = reordered(list(picks), [name for name in wanted if name in applied], applied)
     order = reordered(order, wanted, branch_order)
-    arranged = [picks[name] for name in order]
-    # A new commit that holds several picks is of no use once they are no longer one group.
-    lead_of = {pick.id: lead_id(picks, pick) for pick in arranged if not pick.reason}
-    leads: dict[str, set[str | None]] = {}
-    for pick in run.picks:
-        if pick.new_commit and pick.id in picks:
-            leads.setdefault(pick.new_commit, set()).add(lead_of.get(pick.id))
-    split = {commit for commit, found in leads.items() if len(found) > 1}
+    void = _commits_of_parted_groups(run.picks, picks)
+    arranged = (picks[name].reset() if picks[name].new_commit in void else picks[name] for name in order)
     return replace(
-        run,
-        picks=tuple(pick.reset() if pick.new_commit in split else pick for pick in arranged),
-        listed=tuple((patch.id, Oid(patch.commit)) for patch in patches),
+        run, picks=tuple(arranged), listed=tuple((patch.id, Oid(patch.commit)) for patch in patches)
     )
+
+
+def _dropped_and_folded(before: Sequence[Step], patches: Sequence[Patch]) -> dict[str, Step]:
+    picks = {pick.id: pick for pick in before}
+    for patch in patches:
+        if patch.id in picks and not picks[patch.id].skipped:
+            picks[patch.id] = picks[patch.id].with_intent(patch.drop, patch.fold)
+    for name, pick in list(picks.items()):
+        if pick.reason:
+            picks[name] = pick.dropped(pick.reason)
+            continue
+        if pick.outcome == "dropped":
+            pick = picks[name] = pick.reset()
+        if pick.fold and (pick.fold not in picks or picks[pick.fold].reason):
+            picks[name] = pick.with_intent(None, None)
+            # A machine's repair means nothing without its patch, and is found again if that comes back.
+            if pick.origin == "repair" and pick.mends:
+                del picks[name]
+    return picks
+
+
+def _commits_of_parted_groups(before: Sequence[Step], now: Mapping[str, Step]) -> set[Oid]:
+    """A new commit that holds several picks is of no use once they are no longer one group."""
+    leads: dict[Oid, set[str | None]] = {}
+    for pick in before:
+        if pick.new_commit and pick.id in now:
+            lead = None if now[pick.id].reason else lead_id(now, now[pick.id])
+            leads.setdefault(pick.new_commit, set()).add(lead)
+    return {commit for commit, found in leads.items() if len(found) > 1}
 
 
 def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequence[str]) -> list[str]:
@@ -142,7 +148,7 @@ def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_o
     That happens when a patch takes back a change, and comes to stand before the patch that makes it.
     """
     wanted = {p.id: Step(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
-    as_made = [replace(wanted[name], fold=None) for name in branch_order if name in wanted]
+    as_made = [wanted[name].with_intent(wanted[name].reason, None) for name in branch_order if name in wanted]
     if as_made == list(wanted.values()) or len(as_made) != len(wanted):
         return
     before, after = (_picked_tree(repo, base, picks) for picks in (as_made, list(wanted.values())))
@@ -174,10 +180,9 @@ def without_broken_splits(picks: Mapping[str, Step]) -> dict[str, Step]:
         rests = {pick.new_commit for pick in picks.values() if pick.split_with in broken} - {None}
         for name, pick in picks.items():
             if pick.split_with in broken or pick.new_commit in rests:
-                pick = replace(pick if pick.reason else pick.reset(), split_with=None, split_into=())
+                pick = pick.made_whole()
             if pick.part_of in broken and not pick.reason:
-                reason = f"the split of {pick.part_of} was taken back"
-                pick = replace(pick, outcome="dropped", new_commit=None, fold=None, reason=reason)
+                pick = pick.dropped(f"the split of {pick.part_of} was taken back")
             picks[name] = pick
         if not any(pick.origin == "repair" and pick.fold for pick in picks.values()):
             picks |= {pick.id: pick.reset() for pick in _only_refitted(picks)}
@@ -202,3 +207,37 @@ def _broken(picks: Mapping[str, Step]) -> set[str]:
         or not (pick.new_commit or pick.is_split_away)
         or any((pick.split_with, owner) not in parts for owner in pick.split_into)
     }
+
+
+def unapplied_intents(run: Run, wanted: Run, patches: Sequence[Patch]) -> list[str]:
+    """The patches whose drop, fold or place in the run is not the one that is wanted now."""
+    changed, by_id = [], {pick.id: pick for pick in wanted.picks}
+    for pick in run.picks:
+        if pick.id not in by_id:
+            changed.append(pick.fold or pick.id)  # a repair goes with the patch that it is in
+        elif not _reflects(pick, by_id[pick.id]):
+            changed.append(pick.part_of or pick.id)
+    listed = {patch.id: patch for patch in patches}
+    for pick in run.left_out:
+        if pick.id in listed and not _is_still_left_out(pick, listed[pick.id]):
+            changed.append(pick.id)
+        changed += filter(None, [pick.outdated_by(listed)])
+    moved = [name for name, other in zip(_order(wanted), _order(run), strict=False) if name != other]
+    return list(dict.fromkeys(changed)) or moved[:1]
+
+
+def _reflects(pick: Step, wanted: Step) -> bool:
+    if wanted.reason:
+        return pick.new_commit is None
+    is_folded = bool(wanted.fold or wanted.is_split_away)
+    return pick.outcome != "dropped" and wanted.fold == pick.fold and is_folded == (pick.outcome == "folded")
+
+
+def _is_still_left_out(pick: Step, patch: Patch) -> bool:
+    if pick.outcome == "dropped":
+        return bool(pick.skipped or patch.drop)
+    return pick.outcome != "folded" or patch.fold == pick.fold
+
+
+def _order(run: Run) -> list[str]:
+    return [pick.id for pick in run.picks if pick.new_commit and not pick.fold]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.bump.replay.arrange import Picking, groups, steps_of
 from stack.compare.upstream import Upstream
 from stack.conflicts.records import Conflict
@@ -89,7 +89,7 @@ class _Engine:
             settlement = self._pick(step)
             is_open |= bool(settlement.open)
             if settlement.open and self.policy == "stop":
-                self.picks[step.picks[0]] = replace(self.picks[step.picks[0]], outcome="conflict")
+                self.picks[step.picks[0]] = self.picks[step.picks[0]].stopped()
                 stopped = step, settlement.tree
                 break
             applied += step.picks
@@ -106,7 +106,7 @@ class _Engine:
     def _pick(self, step: Picking) -> Settlement:
         for name in step.picks:
             if not self.picks[name].new_commit:
-                self.picks[name] = replace(self.picks[name], conflicts=self.picks[name].adopted)
+                self.picks[name] = self.picks[name].with_conflicts(())
         before, name = self.tree, step.picks[0]
         merge = self.merger.pick(step.commit, before)
         picks = [self.picks[each] for each in step.picks]
@@ -122,14 +122,14 @@ class _Engine:
         elif self.policy == "foresee":
             self.tree = settlement.fork_wins(self.repo)
             conflicts += self._may_follow(step, before, conflicts)
-            self.picks[name] = replace(self.picks[name], avoidable=settlement.is_avoidable)
+            self.picks[name] = self.picks[name].foreseen(settlement.is_avoidable)
             self.undecided |= {conflict.path: name for conflict in settlement.open}
         elif not settlement.open:
             self.tree = settlement.tree
         if conflicts:
             if not is_within_stack(self.upstream, picks[0]):
                 self.fresh.setdefault(name, []).extend(conflicts)
-            self.picks[name] = replace(self.picks[name], conflicts=(*self.picks[name].conflicts, *conflicts))
+            self.picks[name] = self.picks[name].with_conflicts((*self.picks[name].conflicts, *conflicts))
         return settlement
 
     def _may_follow(self, step: Picking, before: Oid, certain: Sequence[Conflict]) -> tuple[Conflict, ...]:
@@ -150,7 +150,7 @@ class _Engine:
         for name, found in self.fresh.items():
             earlier = self.picks[name].conflicts[: -len(found)]
             told = filter(None, map(_worth_telling, islice(explained, len(found))))
-            self.picks[name] = replace(self.picks[name], conflicts=(*earlier, *told))
+            self.picks[name] = self.picks[name].with_conflicts((*earlier, *told))
 
 
 def is_within_stack(upstream: Upstream, pick: Step) -> bool:
@@ -162,9 +162,7 @@ def is_within_stack(upstream: Upstream, pick: Step) -> bool:
 
 def _was_resolved_to_nothing(pick: Step) -> bool:
     return pick.is_split_away or (
-        pick.outcome in ("empty", "folded")
-        and not pick.new_commit
-        and (pick.by_hand or pick.by_command or pick.review == "accepted")
+        pick.outcome in ("empty", "folded") and not pick.new_commit and (pick.by_hand or pick.by_command)
     )
 
 

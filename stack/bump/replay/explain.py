@@ -3,10 +3,11 @@
 import functools
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Step, Stop
+from stack.bump.records.run import Run, Stop
+from stack.bump.records.step import Step
 from stack.bump.records.store import load_memory, run_history
 from stack.bump.replay.advance import earlier_versions
 from stack.bump.replay.arrange import groups
@@ -128,7 +129,7 @@ def rivals_of(project: Project, run: Run) -> tuple[Step, ...]:
     order = [each for _, group in groups(run.picks) for each in group]
     earlier, later = order[: order.index(pick)], order[order.index(pick) + 1 :]
     repairs = [each for each in earlier if each.origin == "repair" and each.fold]
-    patches = [replace(each, commit=each.new_commit or each.commit) for each in later if not each.fold]
+    patches = [Step(each.id, each.new_commit or each.commit, each.subject) for each in later if not each.fold]
     context = stop_context(project.repo, run, run.stop)
     # A repair has been put below the patches that it was made on; any other pick has one below it now.
     others = patches if pick.origin == "repair" and pick.fold else repairs

@@ -6,12 +6,12 @@ production, for an earlier release. A patch that it no longer stands for is pick
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from stack.bump.candidate import edit_as_repair
 from stack.bump.production import Production, patches_of, production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Step, folded_into
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step, folded_into
 from stack.bump.replay.sources import Inherited
 from stack.compare.fates import account
 from stack.compare.identity import make_the_same_change
@@ -52,12 +52,12 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
             continue  # the patch that it was split from is picked whole, or not at all
         elif name in stale:
             project.notify(f"the repair {name} is picked by itself: {stale[name]}")
-            apart.append(Step(name, pick.commit, pick.subject, "repair", fold=pick.fold))
+            apart.append(Step.carried_repair(name, repo.commit(pick.commit), pick.fold))
         elif pick.new_commit and pick.outcome != "folded":
             commit = repo.commit(pick.new_commit)
             carried.append(Step(name, commit.oid, commit.subject, reason=pick.reason, fold=pick.fold))
         elif pick.outcome in ("dropped", "folded", "empty"):
-            left_out.append(replace(pick, conflicts=()))
+            left_out.append(pick.with_conflicts(()))
         elif name in today:
             project.notify(
                 f"{name} is picked from production: it was taken off {record.branch} with no reason"
@@ -67,7 +67,7 @@ def from_record(project: Project, found: Production, record: Run, onto: Revision
             project.notify(
                 f"the repair {name} is picked again: it was taken off {record.branch} with no reason"
             )
-            apart.append(Step(name, pick.commit, pick.subject, "repair", reason=pick.reason))
+            apart.append(Step.carried_repair(name, repo.commit(pick.commit)).with_intent(pick.reason, None))
     if repairs := [pick.id for pick in carried if pick.id not in today]:
         project.notify(
             f"carrying over {counted(len(repairs), 'repair')} of {record.branch}: {', '.join(repairs)}"
@@ -106,15 +106,7 @@ def _todays_id(name: str, then: Mapping[str, Oid], today: Mapping[str, Patch]) -
 def _under_todays_ids(
     picks: Mapping[str, Step], then: Mapping[str, Oid], today: Mapping[str, Patch]
 ) -> dict[str, Step]:
-    renamed = (
-        replace(
-            pick,
-            id=_todays_id(name, then, today),
-            fold=pick.fold and _todays_id(pick.fold, then, today),
-            part_of=pick.part_of and _todays_id(pick.part_of, then, today),
-        )
-        for name, pick in picks.items()
-    )
+    renamed = (pick.renamed(lambda name: _todays_id(name, then, today)) for pick in picks.values())
     return {pick.id: pick for pick in renamed}
 
 
@@ -173,7 +165,7 @@ def _reverted(
 def _removed(project: Project, pick: Step, branch: str) -> Step:
     if not pick.is_gone:
         project.notify(f"{pick.id} of {branch} is left out: {_REMOVED}")
-    return replace(pick.reset(), outcome="dropped", fold=None, reason=pick.reason or _REMOVED)
+    return pick.reset().dropped(pick.reason or _REMOVED)
 
 
 def _put_back(

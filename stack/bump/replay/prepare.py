@@ -1,17 +1,18 @@
 """Deciding what a replay will pick. Nothing is changed here, so `plan` starts the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from stack.bump.candidate import keeping_edits, with_hand_work_if_on_base
 from stack.bump.production import Production, patches_of, read_production
 from stack.bump.project import Project
-from stack.bump.records.run import Run, SourceStack, Step
+from stack.bump.records.run import Run, SourceStack
+from stack.bump.records.step import Step
 from stack.bump.records.store import load_memory, next_sequence, run_ref
 from stack.bump.replay.arrange import require_same_files, with_intents
 from stack.bump.replay.sources import (
     Inherited,
-    ancestry,
     list_sources,
     named_source,
     outdated_link,
@@ -77,19 +78,9 @@ def prepare_run(
         sequence=next_sequence(runs),
         follows=followed_record(project, runs, onto),
     )
-    sources_runs = ancestry(run, runs)[1:]
-    run = replace(
-        run, has_unreviewed_source=any(r.unreviewed or r.has_unreviewed_source for r in sources_runs)
-    )
     earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
     is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
     earlier = with_hand_work_if_on_base(project, earlier) if earlier and is_again else None
-    if earlier and earlier.unreviewed and source.stack.tip.commit == earlier.tip:
-        # The release's tag has moved, and the new record takes the place of the one that knows what waits.
-        raise Refused(
-            f"{branch} would be made from itself, and has likely resolutions that nobody has accepted",
-            f"patchstack review; or start from production with --from {project.stack.branch}",
-        )
     if earlier:
         run = _carry_over(project, earlier, run)
     for pick in run.picks:
@@ -144,55 +135,72 @@ def _source_picks(
 
 def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
     """Bring the repairs, notes, skips and resolutions of the last replay onto this base into a new one."""
-    before = {pick.id: pick for pick in earlier.picks}
-    names, listed = {pick.id for pick in run.picks}, {patch.id for patch in project.stack.patches}
-    source_tip = run.source.stack.tip.commit
-    repairs = [
-        pick.reset()
-        for pick in earlier.picks
-        if pick.origin == "repair"
-        and pick.id not in names
-        and not builds_on(project.repo, pick.commit, source_tip)
-    ]
-    fresh = {pick.id: pick for pick in (*run.picks, *repairs)}
-    same_base = earlier.onto.commit == run.onto.commit
-    # A split stands while the patch is the same. Otherwise that is picked whole, without its parts.
-    for lead in {pick.split_with for pick in earlier.picks if pick.split_with and same_base}:
-        group = {pick.id: pick for pick in earlier.picks if pick.split_with == lead}
-        is_same = all(name in fresh and fresh[name].commit == pick.commit for name, pick in group.items())
-        if is_same and (run.auto or not any(pick.by_hand for pick in group.values())):
-            fresh |= group
-    memory = load_memory(project)
-    pieces: dict[Oid | None, list[Step]] = {}
+    fresh = {pick.id: pick for pick in run.picks}
     for pick in earlier.picks:
-        pieces.setdefault(pick.new_commit, []).append(pick)
-    for commit, piece in pieces.items():
-        unchanged = all(pick.id in fresh and fresh[pick.id].commit == pick.commit for pick in piece)
-        conflicts = (conflict for pick in piece for conflict in pick.conflicts)
-        unchanged &= all(follows_its_rule(project.manifest.resolve.paths, each) for each in conflicts)
-        if commit and unchanged and same_base and _holds_work(piece, memory, run.auto):
-            for pick in piece:
-                fresh[pick.id] = replace(pick, conflicts=tuple(map(_as_reused, pick.conflicts)))
-    for name, pick in fresh.items():
-        if old := before.get(name):
-            skip = run.auto and old.skipped and old.commit == pick.commit
-            fresh[name] = (
-                old if skip else replace(pick, note=old.note if pick.by_command else old.lasting_note)
-            )
-            if old.commit == pick.commit:
-                fresh[name] = replace(fresh[name], accepted=old.accepted, rejected=old.rejected)
-            # The manifest does not list a repair, so only the run knows that it was dropped or folded.
-            if name not in listed and not old.skipped and (old.reason or old.fold):
-                fresh[name] = replace(fresh[name], reason=old.reason, fold=old.fold)
+        is_new_repair = pick.origin == "repair" and pick.id not in fresh
+        if is_new_repair and not builds_on(project.repo, pick.commit, run.source.stack.tip.commit):
+            fresh[pick.id] = pick.reset()
+    if earlier.onto.commit == run.onto.commit:
+        fresh |= _standing_splits(earlier, fresh, run.auto)
+        fresh |= _standing_commits(project, earlier, fresh, run.auto)
+    listed = {patch.id for patch in project.stack.patches}
+    for old in earlier.picks:
+        if old.id in fresh:
+            fresh[old.id] = _with_decisions_of(old, fresh[old.id], old.id in listed, run.auto)
     reasons = {pick.id: pick.reason for pick in earlier.left_out if pick.id not in listed}
-    left_out = tuple(replace(pick, reason=pick.reason or reasons.get(pick.id)) for pick in run.left_out)
-    return replace(run, picks=tuple(fresh.values()), left_out=left_out, note=earlier.note, tip=earlier.tip)
+    left_out = tuple(
+        pick.with_intent(pick.reason or reasons.get(pick.id), pick.fold) for pick in run.left_out
+    )
+    run = replace(run, picks=tuple(fresh.values()), left_out=left_out)
+    return replace(run, note=earlier.note, tip=earlier.tip, hand_edits=earlier.hand_edits)
+
+
+def _are_unchanged(picks: Iterable[Step], fresh: Mapping[str, Step]) -> bool:
+    return all(pick.id in fresh and fresh[pick.id].commit == pick.commit for pick in picks)
+
+
+def _standing_splits(earlier: Run, fresh: Mapping[str, Step], auto: bool) -> dict[str, Step]:
+    """A split stands while the patch is the same. Otherwise that is picked whole, without its parts."""
+    standing = {}
+    for lead in {pick.split_with for pick in earlier.picks if pick.split_with}:
+        group = [pick for pick in earlier.picks if pick.split_with == lead]
+        if _are_unchanged(group, fresh) and (auto or not any(pick.by_hand for pick in group)):
+            standing.update({pick.id: pick for pick in group})
+    return standing
+
+
+def _standing_commits(
+    project: Project, earlier: Run, fresh: Mapping[str, Step], auto: bool
+) -> dict[str, Step]:
+    """The picks whose new commit is still good, and holds work that a fresh pick would lack."""
+    memory, rules = load_memory(project), project.manifest.resolve.paths
+    standing = {}
+    for commit in {pick.new_commit for pick in earlier.picks if pick.new_commit}:
+        group = [pick for pick in earlier.picks if pick.new_commit == commit]
+        conflicts = chain.from_iterable(pick.conflicts for pick in group)
+        follows_rules = all(follows_its_rule(rules, conflict) for conflict in conflicts)
+        if follows_rules and _are_unchanged(group, fresh) and _holds_work(group, memory, auto):
+            standing.update({pick.id: pick.with_conflicts(map(_as_reused, pick.conflicts)) for pick in group})
+    return standing
+
+
+def _with_decisions_of(old: Step, pick: Step, is_listed: bool, auto: bool) -> Step:
+    is_same = old.commit == pick.commit
+    if auto and old.skipped and is_same:
+        return old
+    pick = pick.noted(old.note if pick.by_command else old.lasting_note)
+    if old.rejected and is_same:
+        pick = pick.turned_down()
+    # The manifest does not list a repair, so only the run knows that it was dropped or folded.
+    if not is_listed and not old.skipped and (old.reason or old.fold):
+        pick = pick.with_intent(old.reason, old.fold)
+    return pick
 
 
 def _holds_work(piece: Sequence[Step], memory: Memory, auto: bool) -> bool:
     """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
     by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
-    if by_hand or any(pick.by_command or pick.review == "accepted" for pick in piece):
+    if by_hand or any(pick.by_command for pick in piece):
         return auto and all(map(memory.knows, by_hand))
     return any(pick.edited or pick.refitted or (pick.origin == "repair" and pick.fold) for pick in piece)
 

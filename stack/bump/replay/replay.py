@@ -10,7 +10,8 @@ from stack.bump.curate.uncommitted import bring_checkout_along
 from stack.bump.production import manifest_with
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
-from stack.bump.records.run import Run, Step, Stop
+from stack.bump.records.run import Run, Stop
+from stack.bump.records.step import Step
 from stack.bump.records.store import (
     current_run,
     keep,
@@ -76,18 +77,20 @@ def proceed(
     manifest: bytes | None = None,
     memory: Memory | None = None,
     unjudged: Sequence[Step] = (),
+    refs: Sequence[RefChange] = (),
 ) -> Run:
     """Pick what is left, record the result, and show the stop or run the checks. Call it while `writing`."""
     repo, memory = project.repo, memory or load_memory(project)
     if run.state != "stopped":
         run = replace(run, replaces=read_ref(repo, run_ref(project, run.onto.ref)), release=None)
-    since = run.stop.head if run.stop else run.onto.commit
     run = advance(project, run, memory, unjudged, progress)
-    if run.fix and not run.is_fixup:
-        run = with_mends(project, run, since, memory, run.likely, progress)
+    if run.fix and not run.is_fixup and not run.stop:
+        from stack.bump.curate.repairing import repair
+
+        run = repair(project, run, memory, run.likely, progress)
     edit, kept, soft = run.uncommitted, None, False
     run = run if run.stop else replace(run, uncommitted=None, is_fixup=False)
-    refs = [save_run(project, run), save_memory(project, memory)]
+    refs = [*refs, save_run(project, run), save_memory(project, memory)]
     if run.state == "done" and run.tip:
         old = candidate_tip(project, run)
         refs.append(RefChange(BRANCHES + run.branch, old, run.tip))
@@ -103,18 +106,6 @@ def proceed(
     if run.state == "done" and run.check and not run.is_checked(project.manifest.checks):
         return check_and_record(project, run, progress)
     return run
-
-
-def with_mends(
-    project: Project, run: Run, since: Oid, memory: Memory, likely: bool, progress: Progress
-) -> Run:
-    from stack.bump.curate.repairing import mended
-
-    def pick_again(changed: Run) -> Run:
-        changed = without_stop(changed, changed.stop) if changed.stop else changed
-        return advance(project, changed, memory, (), progress)
-
-    return mended(project, run, since, likely, pick_again, progress)
 
 
 def run_with_worktree(project: Project) -> Run | None:
@@ -138,11 +129,16 @@ def _stopped_run(project: Project) -> tuple[Run, Stop]:
 
 def with_current_intents(project: Project, run: Run) -> Run:
     """The run as the manifest, which may have been edited since it stopped, now wants it."""
+    return as_the_manifest_wants(project, with_hand_work(project, run))
+
+
+def as_the_manifest_wants(project: Project, run: Run) -> Run:
+    """For a run whose new tip is not on its branch yet, so that the branch is no work by hand."""
     listed = {patch.commit: patch.id for patch in project.patches()}
     production = project.production()
     commits = first_parent_commits(project.repo, production.base.commit, production.tip.commit)
     order = [listed[commit.oid] for commit in commits if commit.oid in listed]
-    return with_intents(with_hand_work(project, run), project.patches(), order)
+    return with_intents(run, project.patches(), order)
 
 
 def resume(project: Project, note: str | None, force: bool, progress: Progress) -> Run | Rejected:
@@ -191,7 +187,7 @@ def _order_up_to(run: Run, name: str) -> list[list[str]]:
 def without_stop(run: Run, stop: Stop) -> Run:
     pick = run.pick(stop.picks[0])
     closed = tuple(conflict for conflict in pick.conflicts if conflict.ended != "open")
-    return run.with_picks([replace(pick, conflicts=closed) if pick.new_commit else pick.reset()])
+    return run.with_picks([pick.with_conflicts(closed) if pick.new_commit else pick.reset()])
 
 
 def with_resolution(
@@ -214,8 +210,8 @@ def with_resolution(
             raise
         project.notify(refusal.message)
     commit = repo.write_commit(tree, [stop.head], model.message, model.author, model.encoding)
-    first = replace(first, conflicts=conflicts, note=note or first.note, outcome="manual")
-    picks = [replace(pick, new_commit=commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
+    first = first.resolved(conflicts, note)
+    picks = [pick.committed_as(commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
     return run.with_picks(picks), tree
 
 
@@ -249,10 +245,7 @@ def skip(project: Project, reason: str, progress: Progress) -> Run:
     project.repo.require_identity()
     with writing(project):
         run, stop = _stopped_run(project)
-        skipped = []
-        for pick in map(run.pick, stop.picks):
-            conflicts = tuple(replace(c, ended="skipped") if c.ended == "open" else c for c in pick.conflicts)
-            skipped.append(replace(pick, reason=reason, skipped=True, conflicts=conflicts))
+        skipped = [run.pick(name).skipped_for(reason) for name in stop.picks]
         run = with_current_intents(project, run.with_picks(skipped))
         return proceed(project, f"skip {stop.picks[0]}", run, progress)
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from stack.bump.candidate import candidate_tip, with_hand_work_if_on_base
 from stack.bump.project import Project
-from stack.bump.records.run import Run, SourceStack, Step
+from stack.bump.records.run import Run, SourceStack
+from stack.bump.records.step import Step
+from stack.bump.records.store import list_runs, versions_of_run
 from stack.compare.release_names import is_newer
 from stack.errors import BadInput
 from stack.git.history import drift, is_ancestor
@@ -32,6 +34,16 @@ def record_of(project: Project, stack: Range, runs: Sequence[Run]) -> Run | None
         if run.state == "done" and run.onto.commit == stack.base.commit
     )
     return next((run for run in made if run.tip == stack.tip.commit), None)
+
+
+def maker_of(project: Project, stack: Range) -> Run | None:
+    """As `record_of`, though the record may have moved on since."""
+    if run := record_of(project, stack, list_runs(project)):
+        return run
+    for run in versions_of_run(project, stack.base.ref):
+        if run.state == "done" and (run.onto.commit, run.tip) == (stack.base.commit, stack.tip.commit):
+            return run
+    return None
 
 
 def ancestry(run: Run, runs: Sequence[Run]) -> list[Run]:

@@ -8,7 +8,8 @@ from stack.bump.ids import name_commits
 from stack.bump.production import Production, guess_base, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.records.store import keep, list_runs
 from stack.bump.release.landing import Missed, missed_release, release_marks
 from stack.bump.replay.arrange import require_same_files, with_intents

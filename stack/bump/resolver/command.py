@@ -1,10 +1,11 @@
 """The user's resolver command: which one it is, and its tries at one task."""
 
 import contextlib
+import hashlib
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stack import masking
@@ -24,6 +25,7 @@ from stack.storage.documents import decode, encode
 from stack.text import counted, some
 
 _NOT_FOUND = 127
+_INTERRUPTED = "was interrupted"
 _NOTE_LENGTH = 1000
 _FINDINGS_GIVEN = 40
 
@@ -33,30 +35,56 @@ class _Choice:
     """It lies beside the work tree and is never published, so that no colleague's command runs here."""
 
     onto: Oid
-    sequence: int
-    command: str  # empty for none
+    command: str | None = None  # empty for none; None leaves it to the manifest
+    failed: str = ""  # a digest of the last command that failed, and of its task
 
 
 def _choice_path(project: Project) -> Path:
     return project.worktree.with_name(f"{project.worktree.name}.resolver.json")
 
 
-def choose(project: Project, run: Run, command: str | None) -> None:
-    """Let a command that was typed last for the run. None leaves it to the manifest."""
+def _read_choice(project: Project, run: Run) -> _Choice:
     path = _choice_path(project)
-    if command is None:
+    choice = decode(path.read_bytes(), _Choice, str(path), "remove that file") if path.is_file() else None
+    return choice if choice and choice.onto == run.onto.commit else _Choice(run.onto.commit)
+
+
+def _write_choice(project: Project, choice: _Choice) -> None:
+    path = _choice_path(project)
+    if choice == _Choice(choice.onto):
         path.unlink(missing_ok=True)
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, encode(_Choice(run.onto.commit, run.sequence, command)))
+        replace_file(path, encode(choice))
+
+
+def choose(project: Project, run: Run, command: str | None) -> None:
+    """Let a command that was typed last for this release, and give it a fresh start."""
+    _write_choice(project, _Choice(run.onto.commit, command))
+
+
+def typed_command(project: Project, run: Run) -> str | None:
+    return _read_choice(project, run).command
 
 
 def chosen(project: Project, run: Run) -> str | None:
-    path = _choice_path(project)
-    choice = decode(path.read_bytes(), _Choice, str(path), "remove that file") if path.is_file() else None
-    if choice and (choice.onto, choice.sequence) == (run.onto.commit, run.sequence):
-        return choice.command or None
+    typed = typed_command(project, run)
+    if typed is not None:
+        return typed or None
     return project.manifest.resolve.command if run.auto else None
+
+
+def note_failure(project: Project, run: Run, command: str) -> None:
+    _write_choice(project, replace(_read_choice(project, run), failed=_task_digest(run, command)))
+
+
+def has_failed(project: Project, run: Run, command: str) -> bool:
+    """Whether this command has already failed at the run as it stands. Every night would cost as much."""
+    return _read_choice(project, run).failed == _task_digest(run, command)
+
+
+def _task_digest(run: Run, command: str) -> str:
+    return hashlib.sha256(ascii((run.stop or run.tip, command)).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -76,6 +104,10 @@ class Attempt:
     failure: str | None = None  # completes "the resolver ..."
     output: str = ""
 
+    @property
+    def was_interrupted(self) -> bool:
+        return self.failure == _INTERRUPTED
+
 
 def attempt(project: Project, command: str, task: Task, progress: Progress) -> Attempt:
     settings, text = project.manifest.resolve, task.brief.text
@@ -89,7 +121,7 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> A
                 outcome = _run(Command("resolver", command, settings.timeout), task, text, env)
                 objections = () if outcome.failure else task.objections(outcome.note)
         except KeyboardInterrupt:
-            return Attempt("", "was interrupted")
+            return Attempt("", _INTERRUPTED)
         if not objections:
             return outcome
         project.notify(f"{task.name}, try {number}, was sent back: {some(objections, 2)}")

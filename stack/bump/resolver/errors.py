@@ -8,15 +8,15 @@ from pathlib import Path
 
 from stack.bump.checking import check_range, previous_stack
 from stack.bump.curate.fixing import folded_in
-from stack.bump.curate.repairing import declined
 from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
-from stack.bump.records.run import MadeRepair, Run
+from stack.bump.records.run import Run
+from stack.bump.records.step import MadeRepair
 from stack.bump.replay.explain import edit_gate
 from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.replay.replay import proceed
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, fitted
-from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter
+from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter, note_failure
 from stack.bump.resolver.related import Related, enclosing
 from stack.checks.findings import Finding
 from stack.checks.language import Overlay
@@ -50,7 +50,7 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
     """Call it while `writing`, with a run that is checked."""
     repo = project.repo
     errors = [
-        error for error in run.checks.new_errors if not error.fix and error.identity not in declined(run)
+        error for error in run.checks.new_errors if not error.fix and error.identity not in run.declined
     ]
     if not errors:
         return run
@@ -68,6 +68,8 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
             set_aside(project, folder, ignored_files(folder))
         if outcome.failure:
             keep_attempt(project, task, outcome, judge.files(), run.head)
+            if not outcome.was_interrupted:
+                note_failure(project, run, command)
             return run
         keep_litter(project, judge.tree, judge.files(), run.head)
     note = outcome.note or "It gave no reason."
@@ -79,7 +81,10 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
     repair = RepairEdit(
         tree_edits(repo, repo.commit(run.head).tree, judge.tree), home, tuple(dict.fromkeys(mends))
     )
-    return proceed(project, "repair by command", folded_in(project, run, [repair], progress), progress)
+    run = proceed(project, "repair by command", folded_in(project, run, [repair], progress), progress)
+    if run.checks.new_errors:
+        note_failure(project, run, command)
+    return run
 
 
 class _Judge:

@@ -1,7 +1,5 @@
 """Handing one stop to the resolver command. What it makes passes the gate, and waits for review."""
 
-from dataclasses import replace
-
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay import worktree
@@ -10,13 +8,15 @@ from stack.bump.replay.new_files import files_with_secrets
 from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.resolver.stop_brief import stop_brief
-from stack.bump.review.review import discarded_lines
-from stack.conflicts.records import COMMAND
+from stack.compare.lines import has_words, normalized
+from stack.conflicts.records import COMMAND, Conflict
 from stack.errors import Refused
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes
+from stack.git.objects import Entry
+from stack.git.repo import Repo
 from stack.progress import Progress
-from stack.text import counted, some
+from stack.text import counted, some, split_lines
 
 
 def hand_over(
@@ -74,11 +74,11 @@ class _Judge:
             each.credited_to_command(note) if each.ended == "manual" and each not in earlier else each
             for each in pick.conflicts
         )
-        self.resolved = resolved.with_picks([replace(pick, conflicts=conflicts, accepted=None)])
+        self.resolved = resolved.with_picks([pick.with_conflicts(conflicts)])
         if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
             return ['nothing is left of the patch; if that is meant, begin the last line with "Drop:"']
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
-        if not note and (lost := [line for conflict in own for line in discarded_lines(repo, conflict)]):
+        if not note and (lost := [line for conflict in own for line in _discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
         return [error.sentence for error in errors_in_resolution(project, run, stop, made)]
 
@@ -86,3 +86,13 @@ class _Judge:
         repo, sides = self._project.repo, (self._run.onto.commit, self._stop.change)
         gone = (change.path for change in changes(repo, self._stop.tree, self.tree) if change.new is None)
         return [path for path in gone if all(repo.entry(side, path) for side in sides)]
+
+
+def _discarded_lines(repo: Repo, conflict: Conflict) -> set[bytes]:
+    """The lines that the pick added to a file, and that neither it nor a file edited with it now has."""
+
+    def lines(entry: Entry | None) -> set[bytes]:
+        return {normalized(line) for line in split_lines(repo.content(entry)) if has_words(line)}
+
+    lacking = lines(conflict.fork) - lines(conflict.base) - lines(conflict.result)
+    return lacking.difference(*(lines(edit.after) for edit in conflict.follow_ups))

@@ -7,7 +7,7 @@ from stack.bump.records.operations import writing
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run
 from stack.bump.replay import worktree
-from stack.bump.resolver.command import chosen
+from stack.bump.resolver.command import chosen, has_failed, note_failure
 from stack.progress import Progress
 
 
@@ -23,10 +23,17 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
         if (now := current_run(project)) is None or now.sequence != run.sequence:
             return run
         run = now
+        if has_failed(project, run, command):
+            project.notify(
+                f"the resolver has failed here before; to try again: patchstack bump {run.onto.ref}"
+            )
+            return run
         while run.stop and _is_free(project, run):
             run, outcome = hand_over(project, run, run.stop, command, progress)
             if outcome.failure:
-                break
+                if not outcome.was_interrupted:
+                    note_failure(project, run, command)
+                return run
             # A stop leaves tens of megabytes in cycles, and too few new objects to wake the collector.
             gc.collect()
         if run.release is None and run.is_checked(project.manifest.checks):

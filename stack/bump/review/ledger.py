@@ -6,9 +6,12 @@ from dataclasses import replace
 from stack.bump.candidate import candidate_tip
 from stack.bump.production import production_commits
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Step, folded_into
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step, folded_into
 from stack.bump.records.store import list_runs
 from stack.bump.replay.sources import ancestry
+from stack.bump.review.compare import find_decisions
+from stack.bump.review.decision import Decisions
 from stack.compare.fates import account
 from stack.compare.records import Fate, Ledger, Row
 from stack.compare.traces import has_no_trace, is_in_effect, overwrites
@@ -20,7 +23,7 @@ from stack.progress import Progress, silent
 from stack.storage.cache import Cache
 
 
-def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledger:
+def account_run(project: Project, run: Run, decisions: Decisions, progress: Progress = silent) -> Ledger:
     """Production and the source candidate against the candidate branch as it really is."""
     repo = project.repo
     picks = {pick.id: pick for pick in run.all_picks}
@@ -56,7 +59,9 @@ def account_run(project: Project, run: Run, progress: Progress = silent) -> Ledg
                 ("ledger", stack, new, made), Ledger, lambda: account(repo, stack, new, progress, made)
             )
         rows = [replace(row, id=names.get(row.patch)) for row in ledger.patches]
-        return replace(ledger, patches=tuple(_explained(row, picks, drops, notes, rewritten) for row in rows))
+        return replace(
+            ledger, patches=tuple(_explained(row, picks, drops, notes, rewritten, decisions) for row in rows)
+        )
 
     ledger = against(old, ids)
     rows = [_rewritten_parts(repo, run, new, row) for row in ledger.patches]
@@ -81,7 +86,11 @@ def _as_the_source_explained(
     sources = ancestry(run, list_runs(project))[1:] if any(row.fate == "lost" for row in rows) else []
     if not sources or sources[0].state != "done" or run.release == "promoted":
         return rows
-    earlier = {row.commit: row for row in account_run(project, sources[0], progress).patches if row.reason}
+    earlier = {
+        row.commit: row
+        for row in account_run(project, sources[0], find_decisions(project, sources[0]), progress).patches
+        if row.reason
+    }
     now = {row.commit: row.into for row in from_source if row.fate in ("kept", "folded")}
     left_out = {pick.id for pick in run.left_out if pick.outcome == "empty"}
 
@@ -107,6 +116,8 @@ def _notes_on_rewrites(run: Run, picks: Mapping[str, Step]) -> dict[str, str]:
     fixups = [pick for pick in run.all_picks if pick.origin == "repair" and pick.fold and not pick.part_of]
     changed = {folded_into(picks, pick).id for pick in fixups}
     changed |= {pick.id for pick in run.all_picks if pick.by_hand or pick.edited}
+    changed |= {name for name, pick in picks.items() if folded_into(picks, pick).id in changed}
+    changed |= {folded_into(picks, picks[name]).id for name in changed}
     notes = {folded_into(picks, pick).id: pick.note for pick in fixups if pick.note and speaks_for_it(pick)}
     return notes | {pick.id: pick.note for pick in run.all_picks if pick.note and pick.id in changed}
 
@@ -133,7 +144,14 @@ def _lost_repairs(repo: Repo, run: Run, new: Range, picks: Sequence[Step]) -> It
     repairs = [pick for pick in run.all_picks if pick.origin == "repair" or pick.id not in listed]
     for pick in picks:
         lead = folded_into(by_id, pick)
-        if pick.reason or lead.reason or pick not in repairs or pick.outcome not in ("folded", "empty"):
+        # The checks say whether a machine's repair is still needed.
+        if (
+            pick.mends
+            or pick.reason
+            or lead.reason
+            or pick not in repairs
+            or pick.outcome not in ("folded", "empty")
+        ):
             continue
         commit = repo.commit(pick.commit)
         # Another repair may have overwritten it, on purpose.
@@ -159,6 +177,7 @@ def _explained(
     drops: Mapping[str, str | None],
     notes: Mapping[str, str],
     commits: Container[Oid],
+    decisions: Decisions,
 ) -> Row:
     """`commits` are in effect on the candidate, and a person, a rule or a likely resolution shaped them."""
     pick = picks.get(row.id or "")
@@ -170,12 +189,12 @@ def _explained(
         return replace(row, fate="dropped", reason=reason, missing=())
     if row.fate == "lost" and lead and lead.by_command:
         if lead.outcome == "empty":
-            return replace(row, fate="dropped", reason=f"{lead.note} (review {lead.review})")
+            return replace(row, fate="dropped", reason=f"{lead.note} (review {decisions.review_of(lead)})")
         # The command prints a note whatever it did, so only a person's acceptance makes that a reason.
-        if lead.review == "pending":
+        if decisions.review_of(lead) != "accepted":
             said = f"the resolver left next to nothing of it; to agree: patchstack review {lead.id} --accept"
             return replace(row, reason=said)
-    if row.fate == "lost" and pick and lead and (reason := _given_up(pick, row)):
+    if row.fate == "lost" and pick and lead and (reason := _given_up(pick, row, decisions)):
         if lead.outcome == "empty":
             return replace(row, fate="dropped", reason=reason)
         if lead.new_commit and lead.new_commit in commits:
@@ -191,7 +210,7 @@ def _explained(
     return row
 
 
-def _given_up(pick: Step, row: Row) -> str | None:
+def _given_up(pick: Step, row: Row, decisions: Decisions) -> str | None:
     """Why a pick's text was left out on purpose: by a resolution that was accepted, or by a rule."""
     reasons: dict[str, str] = {}
     for conflict in pick.conflicts:
@@ -200,8 +219,8 @@ def _given_up(pick: Step, row: Row) -> str | None:
             reasons |= dict.fromkeys(paths, f"by the rule that {conflict.evidence}")
         elif conflict.followed:
             reasons |= dict.fromkeys(paths, f"{conflict.followed} (taken at the stop)")
-        elif conflict.is_likely and pick.review:
+        elif conflict.is_likely and (review := decisions.review_of(pick)):
             evidence = conflict.evidence or next(hunk.evidence for hunk in conflict.hunks if hunk.likely)
-            reasons |= dict.fromkeys(paths, f"{evidence} (review {pick.review})")
+            reasons |= dict.fromkeys(paths, f"{evidence} (review {review})")
     missing = [excerpt.path for excerpt in row.missing] or list(reasons)
     return reasons[missing[0]] if missing and all(path in reasons for path in missing) else None

@@ -5,7 +5,8 @@ from dataclasses import replace
 from stack.bump.candidate import with_hand_work
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.records.store import current_run, save_run
 from stack.errors import BadInput, near_miss
 
@@ -23,7 +24,7 @@ def set_note(project: Project, patch_id: str | None, text: str) -> str | None:
     note = text.strip() or None
 
     def noted(picks: tuple[Step, ...]) -> tuple[Step, ...]:
-        return tuple(replace(pick, note=note) if pick.id == patch_id else pick for pick in picks)
+        return tuple(pick.noted(note) if pick.id == patch_id else pick for pick in picks)
 
     with writing(project):
         run = reported_run(project)

@@ -1,224 +1,200 @@
-"""Showing, accepting and rejecting what a machine decided as likely."""
+"""Choosing decisions by name, and accepting or rejecting them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from stack.bump.candidate import keeping_edits, require_no_stop, with_hand_work_if_on_base
 from stack.bump.curate.fixing import without_repairs
 from stack.bump.project import Project
-from stack.bump.records.acceptance import resolution_digest, with_inherited
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run, Step
-from stack.bump.records.store import current_run, list_runs, load_memory, save_memory, save_run
-from stack.bump.replay.replay import proceed, with_current_intents
-from stack.bump.replay.sources import ancestry
-from stack.compare.lines import has_words, normalized
-from stack.conflicts.records import COMMAND, Conflict, HunkRecord
-from stack.edits import FileEdit, diff_of, texts_of, tree_edits
+from stack.bump.records.reviews import acceptance, load_reviews, rejection, save_reviews
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
+from stack.bump.records.store import current_run, list_runs, load_memory, save_memory
+from stack.bump.replay.replay import as_the_manifest_wants, proceed
+from stack.bump.review.compare import find_decisions
+from stack.bump.review.decision import Decision, Decisions
+from stack.conflicts.records import COMMAND, Conflict
 from stack.errors import BadInput, near_miss
-from stack.git.diffs import unified
-from stack.git.objects import Commit, Oid
-from stack.git.repo import Repo
+from stack.files import replace_file
+from stack.git.refs import RefChange
 from stack.progress import Progress
-from stack.text import decode, split_lines
+
+_SHORTEST_ID = 4
 
 
 @dataclass(frozen=True)
-class Decision:
-    """One likely resolution: of a hunk, or of a whole file."""
-
-    conflict: Conflict
-    hunk: HunkRecord | None
-    resolver: str
-    evidence: str
-    diff: str  # from upstream's side to the result
-    discarded: tuple[str, ...]  # the lines that the pick added and that the file now lacks
-
-    @property
-    def upstreams_diff(self) -> str:
-        return decode(unified(self.hunk.base, self.hunk.upstream)) if self.hunk else ""
-
-
-@dataclass(frozen=True)
-class Review:
-    run: Run
-    pick: Step
+class Accepted:
     decisions: tuple[Decision, ...]
-    remainder: tuple[tuple[str, str], ...]  # where fork text was discarded: by path, what the pick still does
-    causes: dict[Oid, Commit]
-    repaired: tuple[tuple[str, str], ...]  # for a repair that a machine made: by path, what it does
-    is_changed: bool  # since it was resolved
+    unseen: tuple[Decision, ...]  # those that no command had shown in this clone
 
 
-def waiting(project: Project, run: Run, runs: Sequence[Run]) -> list[tuple[Run, Step]]:
-    """Also what waits on the candidates that the run was made from, since it carries their resolutions."""
-    dropped = {pick.id for pick in run.all_picks if pick.reason}
-    return [
-        (each, pick)
-        for each in _chain(project, run, runs)
-        for pick in each.unreviewed
-        if pick.id not in dropped
-    ]
-
-
-def _chain(project: Project, run: Run, runs: Sequence[Run]) -> list[Run]:
-    chain = [run, *(with_hand_work_if_on_base(project, source) for source in ancestry(run, runs)[1:])]
-    for number, later in enumerate(chain):
-        for source in chain[number + 1 :]:
-            chain[number] = later = with_inherited(project.repo, later, source)
-    return chain
-
-
-def chosen(project: Project, ids: Sequence[str]) -> list[tuple[Run, Step]]:
-    """With no ids, all that waits."""
-    run, runs = current_run(project), list_runs(project)
+def run_to_review(project: Project) -> Run:
+    run = current_run(project)
     if run is None:
-        raise BadInput("there is no replay to review", "patchstack replay NEW --likely")
-    run = run if run.release == "promoted" else with_hand_work_if_on_base(project, run)
-    if not ids:
-        return waiting(project, run, runs)
-    found = [(each, pick) for each in _chain(project, run, runs) for pick in each.picks if pick.review]
-    for name in ids:
-        if all(name not in _names(pick) for _, pick in found):
-            known = [pick.id for _, pick in found]
-            if any(pick.id == name for pick in run.picks):
-                raise BadInput(f'"{name}" has no likely resolution to review', "patchstack review")
-            raise BadInput(f'the run has no pick "{name}"', near_miss(name, known, "patchstack review"))
-    return [(each, pick) for each, pick in found if not _names(pick).isdisjoint(ids)]
+        raise BadInput("there is no replay to review", "patchstack bump")
+    return run if run.release == "promoted" else with_hand_work_if_on_base(project, run)
 
 
-def _names(pick: Step) -> set[str]:
-    """A repair also goes by the patch that it is in."""
-    return {pick.id, pick.fold} if pick.mends and pick.fold else {pick.id}
+def chosen(run: Run, decisions: Decisions, names: Sequence[str]) -> list[Decision]:
+    """A name is a pick's id, or the start of a decision's. With none, all that waits."""
+    if not names:
+        return decisions.waiting
+    found: dict[str, Decision] = {}
+    for name in names:
+        found |= {decision.id: decision for decision in _named(run, decisions, name)}
+    return list(found.values())
 
 
-def accept(project: Project, ids: Sequence[str]) -> list[Step]:
+def _named(run: Run, decisions: Decisions, name: str) -> list[Decision]:
+    if of_pick := [decision for decision in decisions.all if decision.is_of(name)]:
+        return of_pick
+    ids = [pick.id for pick in run.all_picks]
+    if name in ids:
+        raise BadInput(f'"{name}" has no decision to review', "patchstack review")
+    by_id = [decision for decision in decisions.all if decision.id.startswith(name)]
+    if len(name) < _SHORTEST_ID or len({decision.id for decision in by_id}) != 1:
+        raise BadInput(f'the run has no pick or decision "{name}"', near_miss(name, ids, "patchstack review"))
+    return by_id
+
+
+def note_shown(project: Project, decisions: Iterable[Decision]) -> None:
+    """A clone that cannot be written to only shows them again."""
+    ids = _shown(project) | {decision.id for decision in decisions}
+    with contextlib.suppress(OSError):
+        _shown_path(project).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(_shown_path(project), "\n".join(sorted(ids)).encode())
+
+
+def _shown(project: Project) -> set[str]:
+    path = _shown_path(project)
+    return set(path.read_text(errors="replace").split()) if path.is_file() else set()
+
+
+def _shown_path(project: Project) -> Path:
+    return project.repo.state_dir / "shown" / project.worktree.name
+
+
+def accept(project: Project, names: Sequence[str]) -> Accepted:
     with writing(project):
-        found = chosen(project, ids)
-        runs = {run.branch: run for run, _ in found}
-        memory = load_memory(project)
-        for run, pick in found:
-            memory.learn(pick.id, (c.as_a_persons() for c in pick.conflicts if c.resolver == COMMAND))
-            accepted = replace(pick, accepted=resolution_digest(project.repo, pick))
-            runs[run.branch] = runs[run.branch].with_picks([accepted])
-        names = " ".join(dict.fromkeys(pick.id for _, pick in found))
-        refs = [*(save_run(project, run) for run in runs.values()), save_memory(project, memory)]
-        perform(project, f"accept {names}", refs)
-        return [pick for _, pick in found]
+        run, reviews = run_to_review(project), load_reviews(project)
+        decisions = find_decisions(project, run)
+        accepted = [decision for decision in chosen(run, decisions, names) if decision.waits]
+        if accepted:
+            entries = [acceptance(decision.id, decision.rejections(reviews)) for decision in accepted]
+            refs = [save_reviews(project, entries), _taught(project, decisions, accepted)]
+            perform(project, f"accept {' '.join(picks_of(accepted))}", refs)
+        shown = _shown(project)
+        return Accepted(tuple(accepted), tuple(decision for decision in accepted if decision.id not in shown))
 
 
-def reject(project: Project, ids: Sequence[str], progress: Progress) -> Run:
-    """Later picks keep their commits, and with them their resolutions, and are picked again afterwards."""
+def picks_of(decisions: Iterable[Decision]) -> list[str]:
+    return list(dict.fromkeys(decision.step or decision.pick or decision.id for decision in decisions))
+
+
+def _taught(project: Project, decisions: Decisions, accepted: Sequence[Decision]) -> RefChange:
+    """The command's work on a pick enters the memory once all of it is accepted."""
+    finished = _steps_behind(accepted) - _steps_behind(d for d in decisions.waiting if d not in accepted)
+    memory = load_memory(project)
+    for run in list_runs(project):
+        for step in run.picks:
+            if (run.branch, step.id) in finished:
+                memory.learn(step.id, _by_command(step))
+    return save_memory(project, memory)
+
+
+def _steps_behind(decisions: Iterable[Decision]) -> set[tuple[str, str | None]]:
+    return {(leaf.branch, leaf.step) for decision in decisions for leaf in decision.leaves}
+
+
+def _by_command(step: Step) -> list[Conflict]:
+    return [conflict.as_a_persons() for conflict in step.conflicts if conflict.resolver == COMMAND]
+
+
+def reject(project: Project, names: Sequence[str], progress: Progress) -> Run:
+    """A resolution stops again, and a repair is taken back. The rest holds the release until it is gone."""
     project.repo.require_identity()
     with writing(project):
-        require_no_stop(current_run(project))
-        found = chosen(project, ids)
-        run = found[-1][0]
+        run = run_to_review(project)
+        require_no_stop(run)
         if run.release == "promoted":
             raise BadInput(f"{run.branch} is production already", "patchstack rollback lists the ways back")
-        rejected = [pick for each, pick in found if each.branch == run.branch]
-        if others := {pick.id for _, pick in found} - {pick.id for pick in rejected}:
+        found = find_decisions(project, run)
+        rejected = [decision for decision in chosen(run, found, names) if decision.difference]
+        leaves = [leaf for decision in rejected for leaf in _to_redo(decision, names)]
+        if not leaves and not any(decision.is_guess for decision in rejected):
             raise BadInput(
-                f"{min(others)} is on another candidate than {rejected[0].id}", "reject them one at a time"
+                f"{', '.join(names)} is no resolution or repair, so there is nothing to take back",
+                "edit stack.yaml for a drop or a fold; for other changes: patchstack edit",
             )
-        if host := next((pick for pick in rejected if pick.adopted), None):
-            raise BadInput(
-                f"{host.adopted[0].made_in} was squashed into {host.id}, so no stop would undo it",
-                f"correct it with patchstack fixup {host.id}, and then accept it",
-            )
-        summary = f"reject {' '.join(pick.id for pick in rejected)}"
-        if repairs := [pick for pick in rejected if any(mend.likely for mend in pick.mends)]:
-            run = proceed(project, summary, without_repairs(project, run, repairs, progress), progress)
-            rejected = [run.pick(pick.id) for pick in rejected if pick not in repairs]
-            if not rejected:
-                return run
-        commits = {pick.new_commit for pick in rejected} - {None}
-        again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
-        again = again.with_picks(replace(pick.reset(), rejected=True, accepted=None) for pick in rejected)
-        memory = load_memory(project)
-        taught = (c.as_a_persons() for pick in rejected for c in pick.conflicts if c.resolver == COMMAND)
-        memory.forget(memory.key_of(conflict) for conflict in list(taught) if memory.knows(conflict))
-        again = with_current_intents(project, keeping_edits(project, run, again))
-        return proceed(project, summary, again, progress, None, memory)
+        summary = f"reject {' '.join(picks_of(rejected))}"
+        review = save_reviews(project, [rejection(decision.id) for decision in rejected])
+        maker = _maker(project, run, leaves)
+        if maker is None:
+            perform(project, summary, [review])
+            return run
+        return _redo(project, summary, maker, leaves, review, progress)
 
 
-def read_review(repo: Repo, run: Run, pick: Step) -> Review:
-    decisions = (
-        *_outside(repo, pick),
-        *(each for c in pick.conflicts if c.is_likely for each in _decisions(repo, c)),
-    )
-    remainder: list[tuple[str, str]] = []
-    is_changed = pick.edited or any(each.origin == "repair" and each.fold == pick.id for each in run.picks)
-    if pick.new_commit and (is_changed or any(decision.discarded for decision in decisions)):
-        commit, paths = (
-            repo.commit(pick.new_commit),
-            {each.conflict.path for each in decisions if each.resolver != COMMAND or is_changed},
+def _to_redo(decision: Decision, names: Sequence[str]) -> list[Decision]:
+    """The parts that a rejection means: the guesses, else a person's, else the sure ones."""
+    leaves = [leaf for leaf in decision.leaves if leaf.step and leaf.kind in ("resolution", "repair")]
+    leaves = [leaf for leaf in leaves if leaf.step in names or leaf.pick in names] or leaves
+    if decision.is_guess:
+        return [leaf for leaf in leaves if leaf.is_guess]
+    return [leaf for leaf in leaves if leaf.state != "sure"] or leaves
+
+
+def _maker(project: Project, run: Run, leaves: Sequence[Decision]) -> Run | None:
+    """The run in which they were made, if its record still has them."""
+    branches = {leaf.branch for leaf in leaves}
+    if len(branches) > 1:
+        raise BadInput(
+            f"that was decided on several candidates: {', '.join(sorted(branches))}",
+            "reject one pick at a time, or start again: "
+            f"patchstack replay {run.onto.ref} --from {project.stack.branch}",
         )
-        edits = tree_edits(repo, repo.parent_tree(commit), commit.tree)
-        remainder = [(edit.path, diff_of(repo, edit)) for edit in edits if edit.path in paths]
-    causes = {oid: repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
-    own = repo.commit(pick.commit if pick.origin == "repair" else pick.new_commit or pick.commit)
-    edits = tree_edits(repo, repo.parent_tree(own), own.tree) if pick.mends else ()
-    faulty = {mend.path for mend in pick.mends}
-    repaired = tuple((e.path, diff_of(repo, e)) for e in sorted(edits, key=lambda edit: edit.path in faulty))
-    return Review(run, pick, decisions, tuple(remainder), causes, repaired, is_changed)
+    for other in [run, *list_runs(project)]:
+        ids = {pick.id for pick in other.picks}
+        if (
+            other.branch in branches
+            and other.release != "promoted"
+            and all(leaf.step in ids for leaf in leaves)
+        ):
+            return with_hand_work_if_on_base(project, other)
+    return None
 
 
-def _outside(repo: Repo, pick: Step) -> Iterator[Decision]:
-    """What the command did to files that had no conflict. It comes first, as nobody would expect it."""
-    own = [conflict for conflict in pick.conflicts if conflict.resolver == COMMAND]
-    for edit in dict.fromkeys(edit for c in own for edit in c.follow_ups if edit.path != c.path):
-        before, after = texts_of(repo, edit)
-        file = Conflict(edit.path, "clean", None, None, None)
-        evidence = "this file had no conflict, and was " + ("changed" if edit.after else "deleted")
-        yield Decision(file, None, COMMAND, evidence, diff_of(repo, edit), _lacking(b"", before, after))
+def _redo(
+    project: Project,
+    summary: str,
+    run: Run,
+    leaves: Sequence[Decision],
+    review: RefChange,
+    progress: Progress,
+) -> Run:
+    """Later picks keep their commits, and with them their resolutions, and are picked again afterwards."""
+    if repairs := _repairs_meant(run, leaves):
+        run = without_repairs(project, run, repairs, "rejected in review", progress)
+    steps = [run.pick(leaf.step) for leaf in leaves if leaf.step and leaf.kind == "resolution"]
+    commits = {step.new_commit for step in steps} - {None}
+    again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
+    again = again.with_picks(step.reset().turned_down() for step in steps)
+    memory = load_memory(project)
+    for step in steps:
+        taught = [conflict for conflict in (*step.conflicts, *_by_command(step)) if conflict.by_hand]
+        memory.forget([memory.key_of(conflict) for conflict in taught if memory.knows(conflict)])
+        memory.forget([key for conflict in step.conflicts for key in conflict.remembered])
+    again = as_the_manifest_wants(project, keeping_edits(project, run, again))
+    return proceed(project, summary, again, progress, memory=memory, refs=[review])
 
 
-def discarded_lines(repo: Repo, conflict: Conflict) -> tuple[str, ...]:
-    """The lines that the pick added to a file, and that neither it nor a file edited with it now has."""
-    base, fork = texts_of(repo, FileEdit(conflict.path, conflict.base, conflict.fork))
-    edits = (FileEdit(conflict.path, None, conflict.result), *conflict.follow_ups)
-    return _lacking(base, fork, b"\n".join(texts_of(repo, edit)[1] for edit in edits))
-
-
-def _decisions(repo: Repo, conflict: Conflict) -> Iterator[Decision]:
-    own = FileEdit(conflict.path, conflict.upstream, conflict.result)
-    result = texts_of(repo, own)[1]
-    if conflict.resolver == COMMAND:
-        evidence = conflict.evidence or "it gave no reason"
-        yield Decision(conflict, None, COMMAND, evidence, diff_of(repo, own), discarded_lines(repo, conflict))
-        return
-    if conflict.resolver:
-        base, fork = texts_of(repo, FileEdit(conflict.path, conflict.base, conflict.fork))
-        yield Decision(
-            conflict,
-            None,
-            conflict.resolver,
-            conflict.evidence,
-            diff_of(repo, own),
-            _lacking(base, fork, result),
-        )
-        for edit in conflict.follow_ups:
-            file = Conflict(edit.path, "clean", None, None, None)
-            before, after = texts_of(repo, edit)
-            evidence = "it merged cleanly, and is changed along with the rest"
-            yield Decision(
-                file, None, conflict.resolver, evidence, diff_of(repo, edit), _lacking(b"", before, after)
-            )
-        return
-    for hunk in conflict.hunks:
-        if hunk.likely and hunk.resolution is not None:
-            diff = decode(unified(hunk.upstream, hunk.resolution))
-            discarded = (
-                _lacking(hunk.base, hunk.fork, hunk.resolution) if hunk.resolution == hunk.upstream else ()
-            )
-            yield Decision(conflict, hunk, hunk.resolver or "", hunk.evidence, diff, discarded)
-
-
-def _lacking(base: bytes, fork: bytes, result: bytes) -> tuple[str, ...]:
-    elsewhere = set(map(normalized, split_lines(base) + split_lines(result)))
-    return tuple(
-        decode(line.rstrip())
-        for line in split_lines(fork)
-        if has_words(line) and normalized(line) not in elsewhere
-    )
+def _repairs_meant(run: Run, leaves: Sequence[Decision]) -> list[Step]:
+    """One repair may span several patches."""
+    named = {leaf.step for leaf in leaves if leaf.kind == "repair"}
+    made = {made for pick in run.picks if pick.id in named for made in pick.mends}
+    return [
+        pick for pick in run.picks if not pick.reason and (pick.id in named or made.intersection(pick.mends))
+    ]

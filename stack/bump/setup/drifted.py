@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.run import Run, SourceStack, Step
+from stack.bump.records.run import Run, SourceStack
+from stack.bump.records.step import Step
 from stack.bump.records.store import list_runs, load_memory, next_sequence
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.bump.replay.engine import pick_stack
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks

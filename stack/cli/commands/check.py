@@ -1,18 +1,22 @@
 """`check`: find the references that broke without a conflict."""
 
 import shlex
+from collections.abc import Iterable
+from itertools import chain
 
 import click
 
 from stack.bump.checking import check_current, current_ranges
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.bump.records.store import current_run
 from stack.checks.findings import CheckResult
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.streams import write
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
+from stack.cli.runs import (
+    next_steps,
+)
 from stack.errors import BadInput
 from stack.git.diffs import unified
 from stack.git.history import is_ancestor
@@ -25,12 +29,10 @@ from stack.repairs.apply import repair_files
 from stack.repairs.find import with_repairs
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.mends import repaired_view
-from stack.report.run import pick_document
-from stack.report.screen import Next
+from stack.report.run_json import pick_document
+from stack.report.screen import Drawn, Line, Next, Verbatim, View
 from stack.series.format.paths import quote
 from stack.text import counted, short
-
-Hint = str | tuple[str, str]
 
 
 @click.command("check")
@@ -64,60 +66,60 @@ def check_command(
     diff: bool,
     likely: bool,
     form: str,
-    as_json: bool,
-) -> int:
+) -> Result:
     """Find references that broke without a conflict: imports, attributes, calls and names.
 
     With no RANGE, it checks the latest candidate and records the result, or else production. With one, it
     needs no manifest, no checkout and none of the fork's dependencies. Only what the base does not have
     is reported, with its repair where one is known. It exits 1 if there is a new error.
     """
-    if as_json and form == "github":
+    is_scoped = bool(typed_range or previous or each)
+    _refuse_mixed_options(app, form, diff, fix, likely, is_scoped)
+    if typed_range is None and app.optional_manifest is None:
+        raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
+    with output.progress() as progress:
+        made = _fixed(app, likely, progress) if fix else None
+        if is_scoped:
+            stack, before = _ranges(app, typed_range, previous)
+            result = _check(app, stack, before, each, progress)
+        else:
+            stack, result = check_current(app.project, progress)
+
+    document = {"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)}
+    if made is not None:
+        document["repairs"] = [pick_document(pick, None) for pick in made]
+    names = _pick_names(app, result, by_id=typed_range is None)
+    view: Iterable[Drawn]
+    if diff:
+        view = _repairs_as_a_patch(app.repo, stack, result, likely)
+    elif form == "github":
+        view = map(Line, github_annotations(result, names))
+    else:
+        steps = _next_steps(app, stack, result, typed_range, previous, is_scoped)
+        view = chain(repaired_view(made, stack.tip.ref), findings_view(result, names, inherited), steps)
+    return Result(view, document, 1 if result.new_errors else 0)
+
+
+def _refuse_mixed_options(app: App, form: str, diff: bool, fix: bool, likely: bool, is_scoped: bool) -> None:
+    if app.wants_json and form == "github":
         raise BadInput("--json and --format github both want the output", "give one of them")
-    if diff and (as_json or form != "text"):
+    if diff and (app.wants_json or form != "text"):
         raise BadInput(
             "--diff and --json or --format both want the output",
             'give one; in JSON, each finding has its "fix"',
         )
     if likely and not (diff or fix):
         raise BadInput("--likely says which repairs to take, and none are asked for", "add --fix or --diff")
-    if fix and (diff or typed_range or previous or each):
+    if fix and (diff or is_scoped):
         raise BadInput(
             "--fix changes the candidate, so it takes no RANGE, --previous, --each or --diff",
             "leave those out; or only print the repairs, with --diff in its place",
         )
-    if typed_range is None and app.optional_manifest is None:
-        raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
-    recorded = typed_range is None and previous is None and not each
-    with output.progress() as progress:
-        made = _fixed(app, likely, progress) if fix else []
-        if recorded:
-            stack, result = check_current(app.project, progress)
-        else:
-            stack, before = (
-                current_ranges(app.project) if typed_range is None else (_range(app.repo, typed_range), None)
-            )
-            result = _check(
-                app, stack, before if previous is None else _range(app.repo, previous), each, progress
-            )
-    if diff:
-        _print_repairs(app.repo, stack, result, likely)
-        return 1 if result.new_errors else 0
-    if as_json or form == "json":
-        document = {"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)}
-        output.emit(document | ({"repairs": [pick_document(pick) for pick in made]} if fix else {}))
-        return 1 if result.new_errors else 0
-    names = _pick_names(app, result, by_id=typed_range is None)
-    if form == "github":
-        for annotation in github_annotations(result, names):
-            say(annotation)
-    else:
-        show(repaired_view(made, stack.tip.ref) if fix else iter(()))
-        show(findings_view(result, names, inherited))
-        typed = [*filter(None, [typed_range]), *(("--previous", previous) if previous else ())]
-        if steps := [*_repair_steps(result, typed), *_next_steps(app, stack, result, recorded)]:
-            show(Next(*steps))
-    return 1 if result.new_errors else 0
+
+
+def _ranges(app: App, typed_range: str | None, previous: str | None) -> tuple[Range, Range | None]:
+    stack, before = (_range(app.repo, typed_range), None) if typed_range else current_ranges(app.project)
+    return stack, _range(app.repo, previous) if previous else before
 
 
 def _fixed(app: App, likely: bool, progress: Progress) -> list[Step]:
@@ -126,11 +128,13 @@ def _fixed(app: App, likely: bool, progress: Progress) -> list[Step]:
     return fix(app.project, likely, progress)
 
 
-def _print_repairs(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> None:
+def _repairs_as_a_patch(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> View:
     files = repair_files(repo, stack.tip.commit, result.findings, "likely" if likely else "sure")
     for file in files:
         old, new = quote(f"a/{file.path}"), quote(f"b/{file.path}")
-        write(b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new))
+        yield Verbatim(
+            b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new)
+        )
     mended = [finding for file in files for finding in file.findings]
     left = [finding for finding in result.new_errors if finding not in mended]
     said = f"this repairs {counted(len(mended), 'finding')}" if mended else "there is no repair to print"
@@ -180,25 +184,33 @@ def _pick_names(app: App, result: CheckResult, by_id: bool) -> dict[Oid, str]:
     return names
 
 
-def _repair_steps(result: CheckResult, typed: list[str]) -> list[Hint]:
+def _next_steps(
+    app: App,
+    stack: Range,
+    result: CheckResult,
+    typed_range: str | None,
+    previous: str | None,
+    is_scoped: bool,
+) -> View:
+    run = None if is_scoped else current_run(app.project)
+    if run and run.checked == stack.tip.commit and run.release != "promoted":
+        yield from next_steps(app.project)
+        return
+    steps = []
     confidences = {
         finding.fix.confidence for finding in result.findings if finding.fix and not finding.inherited
     }
-    action, why = ("--diff", "print the repairs as a patch") if typed else ("--fix", "make the repairs")
-    command = shlex.join(["patchstack", "check", *typed, action, *["--likely"] * ("likely" in confidences)])
-    return [(command, f"to {why}")] if confidences else []
-
-
-def _next_steps(app: App, stack: Range, result: CheckResult, recorded: bool) -> list[Hint]:
-    run = current_run(app.project) if recorded else None
-    on_candidate = run is not None and run.checked == stack.tip.commit and run.release != "promoted"
-    if result.new_errors and on_candidate:
-        why = f"after committing a repair on {stack.tip.ref}, to fold it into its patch"
-        return [("patchstack fixup", why), "patchstack check"]
-    if on_candidate and run and run.unreviewed:
-        return ["patchstack review"]
-    if on_candidate:
-        return [("patchstack verify", "to account for every commit"), "patchstack tag"]
-    if result.new_errors and (first := result.new_errors[0]).commit:
-        return [(f"git show {short(first.commit)}", "to see the pick behind the first error")]
-    return []
+    if confidences:
+        words = ["patchstack", "check"]
+        if typed_range:
+            words.append(typed_range)
+        if previous:
+            words += ["--previous", previous]
+        action, why = (
+            ("--diff", "print the repairs as a patch") if words[2:] else ("--fix", "make the repairs")
+        )
+        words += [action, "--likely"] if "likely" in confidences else [action]
+        steps.append((shlex.join(words), f"to {why}"))
+    if result.new_errors and (commit := result.new_errors[0].commit):
+        steps.append((f"git show {short(commit)}", "to see the pick behind the first error"))
+    yield Next(*steps)

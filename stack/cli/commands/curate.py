@@ -1,18 +1,26 @@
 """drop, fold, move, edit and fixup."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from stack.bump.curate import intents
 from stack.bump.records.run import Run
+from stack.bump.records.store import current_run
 from stack.bump.replay.replay import run_with_worktree
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
-from stack.cli.runs import conclude, leave_worktree
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
+from stack.cli.runs import (
+    concluded,
+    leave_worktree,
+)
 from stack.errors import BadInput
-from stack.report.screen import Next
+from stack.progress import Progress
+from stack.report.screen import Line, Next
 
 if TYPE_CHECKING:
     from stack.bump.curate.split import Absorbed
@@ -23,10 +31,13 @@ if TYPE_CHECKING:
 @reason_option
 @json_option
 @pass_app
-def drop_command(app: App, patch: str, reason: str, as_json: bool) -> int:
-    """Leave the patch ID out of the next stack. This is recorded as `drop:` in the manifest."""
-    run = intents.drop(app.project, patch, reason)
-    return _recorded(f"{patch} will be dropped.", {"id": patch, "drop": reason}, run, as_json)
+def drop_command(app: App, patch: str, reason: str) -> Result:
+    """Leave the patch ID out of the next stack. This is recorded as `drop:` in the manifest.
+
+    A finished candidate is brought in line at once. Exits 3 if that stops at a conflict.
+    """
+    change = partial(intents.drop, app.project, patch, reason)
+    return _curated(app, change, f"{patch} is dropped.", {"id": patch, "drop": reason})
 
 
 _dry_run_option = click.option(
@@ -40,14 +51,14 @@ _dry_run_option = click.option(
 @_dry_run_option
 @json_option
 @pass_app
-def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json: bool) -> int:
+def fold_command(app: App, patch: str, into: str | None, dry_run: bool) -> Result:
     """Make the patch ID part of others.
 
     Each hunk goes to the earlier patch that owns its lines, and one with no single owner stays in ID. That
     changes the candidate now; with no bump under way, it makes one on the same base. Exits 1 if no hunk
     can go.
 
-    With --into, it is recorded as `fold:` in the manifest, for the next stack.
+    With --into, it is recorded as `fold:` in the manifest, and a finished candidate follows at once.
     """
     if into is None:
         from stack.bump.curate.fixup import fold_by_owner
@@ -55,12 +66,12 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json:
         leave_worktree(app.project)
         with output.progress() as progress:
             result = fold_by_owner(app.project, patch, dry_run, progress)
-        return _absorbed(app, result, dry_run, as_json, {"id": patch, "fold": None})
+        return _absorbed(app, result, dry_run, {"id": patch, "fold": None})
     if dry_run:
         raise BadInput("--dry-run shows a split, and --into makes none", "give one of the two")
-    run = intents.fold(app.project, patch, into)
+    change = partial(intents.fold, app.project, patch, into)
     now = (f"patchstack replay {app.project.stack.base.ref}", "or fold it now, on the same base")
-    return _recorded(f"{patch} will be folded into {into}.", {"id": patch, "fold": into}, run, as_json, now)
+    return _curated(app, change, f"{patch} is folded into {into}.", {"id": patch, "fold": into}, now)
 
 
 @click.command("move")
@@ -68,32 +79,41 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool, as_json:
 @click.option("--after", required=True, metavar="ID", help="The patch that it will follow.")
 @json_option
 @pass_app
-def move_command(app: App, patch: str, after: str, as_json: bool) -> int:
-    """Give the patch ID another place in the next stack, by moving its line in the manifest."""
-    run = intents.move(app.project, patch, after)
-    return _recorded(f"{patch} will come after {after}.", {"id": patch, "after": after}, run, as_json)
+def move_command(app: App, patch: str, after: str) -> Result:
+    """Give the patch ID another place in the next stack, by moving its line in the manifest.
+
+    A finished candidate follows at once.
+    """
+    change = partial(intents.move, app.project, patch, after)
+    return _curated(app, change, f"{patch} comes after {after}.", {"id": patch, "after": after})
 
 
-def _recorded(
-    sentence: str, document: dict[str, str], run: Run | None, as_json: bool, *steps: tuple[str, str]
-) -> int:
-    if as_json:
-        output.emit(document)
-        return 0
-    say(sentence)
+def _curated(
+    app: App,
+    change: Callable[[Progress], Run | None],
+    sentence: str,
+    document: dict[str, str],
+    *steps: tuple[str, str],
+) -> Result:
+    before = current_run(app.project)
+    with output.progress() as progress:
+        run = change(progress)
     if run is None:
-        show(Next("patchstack replay NEW", *steps))
-    elif run.stop:
-        show(Next(("patchstack continue", "applies it to the run in progress")))
-    else:
-        show(Next(("patchstack sync", f"applies it to {run.branch}")))
-    return 0
+        return Result(
+            [Line(f"In the next stack, {sentence}"), Next("patchstack replay NEW", *steps)], document
+        )
+    if before and before.stop:
+        step = ("patchstack continue", "applies it to the run in progress")
+        return Result([Line(f"Once the replay goes on, {sentence}"), Next(step)], document)
+    result = concluded(app.project, run, [Line(sentence)], document)
+    # The intent is recorded, whatever the checks then say of the candidate.
+    return replace(result, exit_code=3 if run.stop else 0)
 
 
 @click.command("edit")
 @json_option
 @pass_app
-def edit_command(app: App, as_json: bool) -> int:
+def edit_command(app: App) -> Result:
     """Check out the candidate, for a repair by hand that `fixup` then folds in.
 
     This switches the fork's clone to that branch, unless a work tree has it already. With no bump under
@@ -103,12 +123,9 @@ def edit_command(app: App, as_json: bool) -> int:
 
     run_with_worktree(app.project)
     branch, folder = check_out(app.project)
-    if as_json:
-        output.emit({"branch": branch, "folder": str(folder)})
-        return 0
-    say(f"{branch or 'The stopped pick'} is checked out in {folder}.")
-    show(Next(("patchstack fixup", "once you have edited the files there")))
-    return 0
+    said = Line(f"{branch or 'The stopped pick'} is checked out in {folder}.")
+    step = ("patchstack fixup", "once you have edited the files there")
+    return Result([said, Next(step)], {"branch": branch, "folder": str(folder)})
 
 
 @click.command("fixup")
@@ -117,7 +134,7 @@ def edit_command(app: App, as_json: bool) -> int:
 @_dry_run_option
 @json_option
 @pass_app
-def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool, as_json: bool) -> int:
+def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool) -> Result:
     """Fold a repair into the patches that own its lines, or all of it into the patch ID.
 
     The repair is what is staged where the candidate is checked out; else the edits to tracked files there;
@@ -131,23 +148,19 @@ def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool, 
     leave_worktree(app.project)
     with output.progress() as progress:
         result = fixup(app.project, patch, (note or "").strip() or None, dry_run, progress)
-    return _absorbed(app, result, dry_run, as_json, {})
+    return _absorbed(app, result, dry_run, {})
 
 
-def _absorbed(app: App, result: "Absorbed", dry_run: bool, as_json: bool, more: dict[str, Any]) -> int:
+def _absorbed(app: App, result: "Absorbed", dry_run: bool, more: dict[str, Any]) -> Result:
     from stack.bump.replay.explain import rivals_of
     from stack.report.shares import shares_document, shares_view
 
-    run, can_go = result.run, any(share.into for share in result.shares)
     document = {**more, "dry_run": dry_run, "hunks": shares_document(result.shares)}
-    if not as_json:
-        show(shares_view(result.shares, is_done=run is not None))
-    if run:
-        rivals = [pick.id for pick in rivals_of(app.project, run)] if as_json else []
-        return conclude(app.project, run, as_json, {**document, "conflicts_with": rivals})
-    if as_json:
-        output.emit(document)
-    elif not can_go:
-        command = f"fold {more['id']} --into ID" if more else "fixup ID"
-        show(Next((f"patchstack {command}", "name the patch yourself")))
-    return 0 if can_go else 1
+    view = shares_view(result.shares, is_done=result.run is not None)
+    if result.run:
+        rivals = [pick.id for pick in rivals_of(app.project, result.run)]
+        return concluded(app.project, result.run, view, {**document, "conflicts_with": rivals})
+    if any(share.into for share in result.shares):
+        return Result(view, document)
+    command = f"fold {more['id']} --into ID" if more else "fixup ID"
+    return Result([*view, Next((f"patchstack {command}", "name the patch yourself"))], document, 1)

@@ -5,12 +5,14 @@ import shlex
 import click
 
 from stack.bump.project import Project
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.replay.choices import apply_choices, read_choices
 from stack.bump.replay.explain import Explanation, explain
 from stack.bump.replay.replay import run_with_worktree
 from stack.bump.resolver.brief import KILOBYTES, Brief
 from stack.bump.resolver.stop_brief import stop_brief
+from stack.bump.review.compare import find_decisions
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.terminal import say, show
@@ -64,7 +66,10 @@ def explain_command(
     links = upstream_links(project.repo, project.manifest)
     brief = _brief(project, run, explanation, size) if full or size else None
     if as_json:
-        document = explanation_document(explanation, run, project.worktree, links) | {"changed": changed}
+        review = find_decisions(project, run).review_of(explanation.pick)
+        document = explanation_document(explanation, run, project.worktree, links, review) | {
+            "changed": changed
+        }
         output.emit(document | ({"brief": brief_document(brief)} if brief else {}))
         return 0
     if brief:

@@ -1,7 +1,5 @@
 """log and undo."""
 
-import time
-
 import click
 
 from stack.bump.records.operations import read_log
@@ -12,6 +10,7 @@ from stack.cli.runs import leave_worktree
 from stack.cli.terminal import say, show
 from stack.report.refs import changes_document, changes_view
 from stack.report.screen import Next
+from stack.text import local_time, utc_time
 
 
 @click.command("log")
@@ -19,14 +18,14 @@ from stack.report.screen import Next
 @pass_app
 def log_command(app: App, as_json: bool) -> int:
     """List every operation that moved a ref or changed the manifest, newest first."""
-    log = dict(read_log(app.project))
+    log = read_log(app.project)
     undone = {record for operation in log.values() for record in operation.undoes}
     if as_json:
         operations = [
             {
                 "id": record,
                 "summary": operation.summary,
-                "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(operation.time)),
+                "date": utc_time(operation.time),
                 "refs": changes_document(operation.refs),
                 "pushed": changes_document(operation.pushed.refs if operation.pushed else ()),
                 "manifest": operation.manifest is not None,
@@ -41,7 +40,7 @@ def log_command(app: App, as_json: bool) -> int:
     records = tuple(app.project.ref(name) for name in ("runs/", "memory"))
     for record, operation in log.items():
         remarks = "  (changed the manifest)" * bool(operation.manifest) + "  (undone)" * (record in undone)
-        say((output.local_time(operation.time), "dim"), "  ", (operation.summary, "bold"), (remarks, "dim"))
+        say((local_time(operation.time), "dim"), "  ", (operation.summary, "bold"), (remarks, "dim"))
         show(changes_view(change for change in operation.refs if not change.ref.startswith(records)))
         if operation.pushed:
             show(changes_view(operation.pushed.refs, f"{operation.pushed.remote}: "))

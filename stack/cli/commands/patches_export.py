@@ -11,10 +11,11 @@ from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import dry_run_option, strip_option
 from stack.cli.terminal import say, show
-from stack.errors import BadInput
+from stack.errors import BadInput, Refused
 from stack.git.history import stack_commits
-from stack.git.revisions import resolve_range
+from stack.git.revisions import Range, resolve_range
 from stack.manifest.model import label
+from stack.progress import Progress
 from stack.report.screen import Columns, Next, Style
 from stack.series.exporting.export import Export, plan_export, write_export
 from stack.text import counted
@@ -27,6 +28,7 @@ _STYLES: dict[str, Style] = {"added": "good", "changed": "warn", "removed": "bad
 @click.argument("stack_range", metavar="[RANGE]", required=False)
 @strip_option
 @click.option("--force", is_flag=True, help="Also replace and remove patches that the stack never had.")
+@click.option("--anyway", is_flag=True, help="Export a candidate that promote would refuse.")
 @dry_run_option
 @json_option
 @pass_app
@@ -36,6 +38,7 @@ def export_command(
     stack_range: str | None,
     strip: int | None,
     force: bool,
+    anyway: bool,
     dry_run: bool,
     as_json: bool,
 ) -> int:
@@ -43,7 +46,7 @@ def export_command(
 
     RANGE is production unless given, and DIR is patches/BASE beside the manifest. A new folder gets a quilt
     series, and files named by id. One that was imported keeps its names, headers and order file, and loses
-    the files of dropped patches.
+    the files of dropped patches. A candidate has to pass the release gate, or it exits 1.
     """
     if folder and not stack_range and re.search(r"[^./]\.\.[^/]*", folder) and not app.path(folder).exists():
         folder, stack_range = None, folder
@@ -58,6 +61,8 @@ def export_command(
     has_stack = app.optional_manifest and app.manifest.optional_stack
     ids = known_ids(app.project, commits) if has_stack else name_commits(commits, {}, ())
     with output.progress() as progress:
+        if has_stack and stack_range and not anyway:
+            _require_ready(app, stack, progress)
         export = plan_export(app.repo, dict(zip(ids, commits, strict=True)), target, strip, force, progress)
     if not dry_run:
         write_export(app.repo, export)
@@ -79,6 +84,13 @@ def export_command(
     else:
         _show(export, str(stack), folder or os.path.relpath(target, app.folder), dry_run)
     return 0
+
+
+def _require_ready(app: App, stack: Range, progress: Progress) -> None:
+    from stack.bump.release import gate
+
+    if refusal := gate.about_range(app.project, stack, progress).refusal:
+        raise Refused(f"nothing was exported: {refusal.message}", f"{refusal.hint}; or add --anyway")
 
 
 def _show(export: Export, stack: str, folder: str, dry_run: bool) -> None:

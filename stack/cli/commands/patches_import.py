@@ -11,6 +11,7 @@ from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import strip_option
 from stack.cli.new_branch import create_branch, init_step, require_new_branch
+from stack.cli.result import Result
 from stack.cli.streams import repeat_option
 from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
@@ -54,7 +55,7 @@ def import_command(
     strip: int | None,
     three_way: bool,
     as_json: bool,
-) -> int:
+) -> Result | int:
     """Make a new branch with one commit for each patch. The checkout is not touched.
 
     A PATH is a git diff, a unified diff, a mailbox, a folder or a glob. A folder goes by its series or
@@ -90,10 +91,12 @@ def _hint(error: DoesNotApply, base: str, strip: int | None) -> str:
     return f"{base} has the file at a shorter path, so add -p {level + len(error.surplus.split('/'))}"
 
 
-def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, as_json: bool) -> int:
+def _merge(
+    app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, as_json: bool
+) -> Result | int:
     from stack.bump.resolver.unattended import carry_on
     from stack.bump.setup.drifted import keep_stopped, merge_patches
-    from stack.cli.runs import conclude
+    from stack.cli.runs import concluded
 
     existing = app.optional_manifest
     needs_own_manifest = bool(existing and existing.optional_stack)
@@ -129,7 +132,7 @@ def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, 
         context = click.get_current_context().find_root()
         assert isinstance(context.command, click.Group)
         repeat_option(f"-f {shlex.quote(str(path))} ", context.command.list_commands(context))
-    return conclude(project, run, as_json)
+    return concluded(project, run)
 
 
 def _finish(

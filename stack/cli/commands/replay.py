@@ -9,13 +9,20 @@ from stack.bump.records.store import current_run
 from stack.bump.replay import replay
 from stack.bump.resolver.command import choose
 from stack.bump.resolver.unattended import carry_on
+from stack.bump.review.compare import find_decisions
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
-from stack.cli.runs import conclude, leave_worktree, likely_option, resolver_option, run_options
-from stack.cli.terminal import say, show
-from stack.report.findings import findings_document
-from stack.report.run import run_document
-from stack.report.screen import Next
+from stack.cli.result import Result
+from stack.cli.runs import (
+    concluded,
+    leave_worktree,
+    likely_option,
+    resolver_option,
+    run_options,
+)
+from stack.report.findings import findings_document, findings_view
+from stack.report.run_json import run_document
+from stack.report.screen import Line, Next, View
 
 
 @click.command("replay")
@@ -39,8 +46,7 @@ def replay_command(
     resolver: str | None,
     no_auto: bool,
     no_check: bool,
-    as_json: bool,
-) -> int:
+) -> Result:
     """Replay the stack onto NEW, a tag, branch or commit, as a candidate branch.
 
     Production stays where it is. Exits 3 at a conflict that needs you, and 1 if the checks find new errors.
@@ -49,7 +55,7 @@ def replay_command(
         run = replay.start(app.project, new, source, run_options(no_auto, likely, no_check, fix), progress)
         choose(app.project, run, resolver)
         run = carry_on(app.project, run, progress)
-    return conclude(app.project, run, as_json)
+    return concluded(app.project, run)
 
 
 @click.command("continue")
@@ -61,7 +67,7 @@ def replay_command(
 )
 @json_option
 @pass_app
-def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> int:
+def continue_command(app: App, note: str | None, force: bool) -> Result:
     """Take the files in the conflict work tree as the resolution, and go on.
 
     Edited files need no `git add`; new files do. Leftover markers and new errors are refused with exit 1.
@@ -75,63 +81,51 @@ def continue_command(app: App, note: str | None, force: bool, as_json: bool) -> 
             result = carry_on(project, result, progress)
     if not isinstance(result, replay.Rejected):
         _say_if_stranded(project, was_inside)
-        return conclude(project, result, as_json)
-    if as_json:
-        output.emit({**run_document(result.run, project), **findings_document(result.checks)})
-        return 1
-    from stack.report.findings import findings_view
+        return concluded(project, result)
+    document = run_document(result.run, project, find_decisions(project, result.run))
+    return Result(_rejected_view(project, result), document | findings_document(result.checks), 1)
 
-    say(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
-    show(findings_view(result.checks, {f.commit: "this pick" for f in result.checks.findings if f.commit}))
-    show(
-        Next(
-            ("patchstack continue", f"after mending them in {project.worktree}"),
-            ("patchstack continue --force", "to mend them later"),
-        )
+
+def _rejected_view(project: Project, rejected: replay.Rejected) -> View:
+    yield Line(("The resolution has new errors", "bad"), ", so the replay is still at this stop.")
+    names = {finding.commit: "this pick" for finding in rejected.checks.findings if finding.commit}
+    yield from findings_view(rejected.checks, names)
+    yield Next(
+        ("patchstack continue", f"after repairing them in {project.worktree}"),
+        ("patchstack continue --force", "to repair them later"),
     )
-    return 1
 
 
 @click.command("skip")
 @reason_option
 @json_option
 @pass_app
-def skip_command(app: App, reason: str, as_json: bool) -> int:
+def skip_command(app: App, reason: str) -> Result:
     """Leave the conflicted pick out of the candidate, and go on."""
     was_inside = leave_worktree(app.project)
     with output.progress() as progress:
         run = carry_on(app.project, replay.skip(app.project, reason, progress), progress)
     _say_if_stranded(app.project, was_inside)
-    return conclude(app.project, run, as_json)
+    return concluded(app.project, run)
 
 
 @click.command("abort")
 @json_option
 @pass_app
-def abort_command(app: App, as_json: bool) -> int:
+def abort_command(app: App) -> Result:
     """End the run in progress. Resolutions stay in memory, and unfinished edits are kept under a ref."""
     was_inside = leave_worktree(app.project)
     run = replay.abort(app.project)
     _say_if_stranded(app.project, was_inside)
-    if as_json:
-        output.emit({"aborted": run.onto.ref})
-    elif run.is_fixup:
-        say("Ended the fixup. No branch has changed, and your edit is where you made it.")
-        show(
-            Next(
-                ("patchstack fixup --dry-run", "who owns its lines"),
-                ("patchstack undo", "go back to the stop"),
-            )
-        )
+    if run.is_fixup:
+        said = "Ended the fixup. No branch has changed, and your edit is where you made it."
+        step = ("patchstack fixup --dry-run", "who owns its lines")
     else:
-        say(f"Ended the replay onto {run.onto.ref}. No branch has changed.")
-        show(
-            Next(
-                (f"patchstack replay {shlex.quote(run.onto.ref)}", "start again"),
-                ("patchstack undo", "go back to the stop"),
-            )
-        )
-    return 0
+        said = f"Ended the replay onto {run.onto.ref}. No branch has changed."
+        step = (f"patchstack replay {shlex.quote(run.onto.ref)}", "start again")
+    return Result(
+        [Line(said), Next(step, ("patchstack undo", "go back to the stop"))], {"aborted": run.onto.ref}
+    )
 
 
 def _say_if_stranded(project: Project, was_inside: bool) -> None:

@@ -8,46 +8,59 @@ from stack.bump.records.store import current_run
 from stack.bump.status import Status, read_status
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.runs import stop_of
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
+from stack.cli.runs import (
+    stop_of,
+)
 from stack.git.objects import Oid
 from stack.progress import silent
-from stack.report.run import run_view, status_document
-from stack.report.screen import Columns, Next, Part
+from stack.report.picks import picks_view
+from stack.report.run_json import status_document
+from stack.report.screen import Columns, Line, Next, Part, View
+from stack.report.standing import standing_view
 from stack.text import counted, short
 
 
 @click.command("status")
 @json_option
 @pass_app
-def status_command(app: App, as_json: bool) -> int:
+def status_command(app: App) -> Result:
     """Say where production, the manifest and the latest run stand, and what to type next."""
     project = app.project
     # Only a run has anything slow to be asked about it.
     with output.progress() if current_run(project) else nullcontext(silent) as progress:
         status = read_status(project, progress)
-    if as_json:
-        output.emit(status_document(status, project))
-        return 0
-    production, run = status.production, status.run
+    return Result(_view(app, status), status_document(status, project))
+
+
+def _view(app: App, status: Status) -> View:
+    production, ruling, run = status.production, status.ruling, status.ruling.run
     size = counted(len(production.branch_order), "patch", "patches")
     where = f"{size} on {production.stack.base.ref}, at {short(production.stack.tip.commit)}"
-    say(("Production ", "bold"), (project.stack.branch, "name"), f": {where}")
-    for problem in status.problems:
-        say("  ", (problem, "warn"))
-    if run and run.release != "promoted":
-        say()
-        show(run_view(project, run, stop_of(project, run), status.remedy, status.ruling))
-        return 0
-    _show_patches(app, status)
-    show(Next(status.remedy or (f"patchstack plan {status.newest or 'NEW'}", "forecast the next bump")))
-    return 0
+    yield Line(("Production ", "bold"), (app.project.stack.branch, "name"), f": {where}")
+    if production.gone:
+        yield Line("  ", (production.rewritten_message, "warn"))
+    elif production.gained:
+        yield Line(
+            "  ", (f"it has {counted(len(production.gained), 'commit')} that the manifest lacks", "warn")
+        )
+    if run is None or run.release == "promoted":
+        yield _patches(app, status)
+        yield Next(*ruling.steps)
+        return
+    yield Line()
+    carried = [pick for pick in run.picks if not (pick.is_gone or pick.part_of or run.stop)]
+    details = list(picks_view(carried, ruling.decisions))
+    yield from standing_view(ruling, stop_of(app.project, run), details)
 
 
-def _show_patches(app: App, status: Status) -> None:
+def _patches(app: App, status: Status) -> Columns:
     rows: list[list[Part]] = []
     for patch in status.production.patches:
-        intent = f"drop: {patch.drop}" if patch.drop else f"fold into {patch.fold}" if patch.fold else ""
-        subject = app.repo.commit(Oid(patch.commit)).subject
-        rows.append([(patch.id, "name"), (intent, "warn") if intent else subject])
-    show(Columns(rows))
+        said: Part = app.repo.commit(Oid(patch.commit)).subject
+        if patch.drop:
+            said = (f"drop: {patch.drop}", "warn")
+        elif patch.fold:
+            said = (f"fold into {patch.fold}", "warn")
+        rows.append([(patch.id, "name"), said])
+    return Columns(rows)

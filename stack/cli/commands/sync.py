@@ -1,13 +1,21 @@
 """sync."""
 
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
 import click
 
 from stack.bump.replay.sync import sync
+from stack.bump.status import unreleased_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.runs import conclude
-from stack.cli.terminal import say, show
-from stack.report.screen import Columns, Next
+from stack.cli.result import Result
+from stack.cli.runs import (
+    concluded,
+    next_steps,
+)
+from stack.manifest.model import Patch
+from stack.report.screen import Columns, Line, Part, View
 from stack.text import counted, short
 
 
@@ -15,7 +23,7 @@ from stack.text import counted, short
 @click.option("--rewritten", is_flag=True, help="Production was rewritten on purpose: list it as it is now.")
 @json_option
 @pass_app
-def sync_command(app: App, rewritten: bool, as_json: bool) -> int:
+def sync_command(app: App, rewritten: bool) -> Result:
     """Add production's new commits to the manifest, and bring the candidate in line with it.
 
     The candidate gets the new commits, and any drop, fold or move that was recorded after it was made.
@@ -25,18 +33,18 @@ def sync_command(app: App, rewritten: bool, as_json: bool) -> int:
         synced = sync(app.project, rewritten, progress)
     lists = {"added": synced.added, "changed": synced.changed, "removed": synced.removed}
     document = {key: [{"id": p.id, "commit": p.commit} for p in patches] for key, patches in lists.items()}
-    if not as_json:
-        counts = ", ".join(
-            f"{counted(len(patches), 'patch', 'patches')} {key}" for key, patches in lists.items() if patches
-        )
-        say(f"Manifest: {counts}." if counts else "The manifest lists all of production.")
-        show(
-            Columns([key, (p.id, "name"), short(p.commit)] for key, patches in lists.items() for p in patches)
-        )
-    if synced.run:
-        return conclude(app.project, synced.run, as_json, document)
-    if as_json:
-        output.emit(document)
-    else:
-        show(Next("patchstack status"))
-    return 0
+    run = synced.run or unreleased_run(app.project)
+    if run:
+        return concluded(app.project, run, _view(lists), document)
+    return Result(chain(_view(lists), next_steps(app.project)), document)
+
+
+def _view(lists: Mapping[str, Sequence[Patch]]) -> View:
+    counts = []
+    rows: list[list[Part]] = []
+    for change, patches in lists.items():
+        if patches:
+            counts.append(f"{counted(len(patches), 'patch', 'patches')} {change}")
+        rows += [[change, (patch.id, "name"), short(patch.commit)] for patch in patches]
+    yield Line(f"Manifest: {', '.join(counts)}." if counts else "The manifest lists all of production.")
+    yield Columns(rows)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.checks.findings import Removal
 from stack.conflicts.records import COMMAND
 from stack.report.description.blocks import (
@@ -32,12 +32,12 @@ def drops(facts: Facts) -> Section:
                 "Skipped at a conflict: " if pick.skipped else "Reason: ",
                 Prose(pick.reason or "", facts.links),
             ]
-        elif pick.by_hand or pick.review:
+        elif pick.by_hand or pick.has_guess:
             why = ["Its conflicts were resolved in a way that left nothing of it."]
         evidence = [Item(["Evidence: ", Prose(said, facts.upstream)]) for said in pick.upstream.evidence]
         earlier = [" (in an earlier replay)"] if pick in facts.run.left_out else []
         return Item(
-            [*patch(facts, pick), *machine(pick), *earlier], [Item(why), *evidence, *note(facts, pick)]
+            [*patch(facts, pick), *machine(facts, pick), *earlier], [Item(why), *evidence, *note(facts, pick)]
         )
 
     gone = [pick for pick in facts.run.all_picks if pick.is_gone]
@@ -50,12 +50,16 @@ def drops_in_brief(facts: Facts) -> Section:
             return Prose(pick.reason, facts.links) if pick.reason else gist(facts, pick)
         if pick.upstream.verdict == "yes":
             return "Upstream has it."
-        return gist(facts, pick) if pick.by_hand or pick.review else "Nothing was left of it on the new base."
+        return (
+            gist(facts, pick) if pick.by_hand or pick.has_guess else "Nothing was left of it on the new base."
+        )
 
     # The run that dropped a pick knows how.
     told = {pick.id: pick for run in facts.sources for pick in run.picks if pick.outcome == "empty"}
     gone = (told.get(p.id, p) if p in facts.run.left_out else p for p in facts.run.all_picks if p.is_gone)
-    return Section("Drops", bullets(Item([Code(pick.id), *machine(pick), ": ", why(pick)]) for pick in gone))
+    return Section(
+        "Drops", bullets(Item([Code(pick.id), *machine(facts, pick), ": ", why(pick)]) for pick in gone)
+    )
 
 
 def folds(facts: Facts) -> Section:
@@ -88,7 +92,7 @@ def repairs(facts: Facts) -> Section:
 
 
 def _mended(facts: Facts, pick: Step) -> Item:
-    text: list[Inline] = [Code(pick.fold or pick.id), *(machine(pick) or [" (machine)"]), ":"]
+    text: list[Inline] = [Code(pick.fold or pick.id), *(machine(facts, pick) or [" (machine)"]), ":"]
     if all(mend.by == COMMAND for mend in pick.mends):
         # Its edits go to the patches that own the lines, whether or not those had the error.
         symbols = joined(map(Code, dict.fromkeys(mend.symbol for mend in pick.mends)), 3)

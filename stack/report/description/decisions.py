@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from stack.bump.records.run import Step
+from stack.bump.records.step import Step
 from stack.conflicts.records import COMMAND, MEMORY, Conflict, HunkRecord, hunk_diff
 from stack.report.description.blocks import Code, Diff, Inline, Item, Prose, Section, bullets, joined
 from stack.report.description.facts import Facts, machine, on_the_way, upstream_commit
@@ -29,7 +29,7 @@ def decisions(facts: Facts) -> Section:
         if decided := _decided(pick):
             note: list[Inline] = [": ", Prose(pick.note, facts.links)] if pick.note else []
             items.append(
-                Item([Code(pick.id), *machine(pick), *note], [_file(facts, each) for each in decided])
+                Item([Code(pick.id), *machine(facts, pick), *note], [_file(facts, each) for each in decided])
             )
     return Section("Conflict decisions", bullets(items, counted(len(items), "pick"), _DECISIONS_IN_VIEW))
 
@@ -38,7 +38,7 @@ def decisions_in_brief(facts: Facts) -> Section:
     """One bullet for each. What left nothing of a pick is told with the drops."""
     gone = {pick.id for pick in facts.run.all_picks if pick.is_gone}
     items = [
-        Item([Code(pick.id), *on_the_way(facts, run), *machine(pick), ": ", gist(facts, pick)])
+        Item([Code(pick.id), *on_the_way(facts, run), *machine(facts, pick), ": ", gist(facts, pick)])
         for run in (*reversed(facts.sources), facts.run)
         for pick in run.picks
         if pick.id not in gone and pick.origin != "repair" and (_decided(pick) or pick.note)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from stack.bump.records.run import Run, Step
+from stack.bump.records.run import Run
+from stack.bump.records.step import Step
 from stack.bump.summary import Summary
 from stack.git.objects import Oid
 from stack.report.description.blocks import Code, Inline, Item, Prose, Strong
@@ -37,11 +38,12 @@ def upstream_commit(facts: Facts, oid: Oid, text: str | None = None) -> list[Inl
     return ['"', subject, '" (', Code(short(oid), facts.upstream.commit(oid)), ")"]
 
 
-def machine(pick: Step) -> list[Inline]:
+def machine(facts: Facts, pick: Step) -> list[Inline]:
     """The mark on what no person decided."""
-    if pick.review is None:
+    review = facts.ruling.decisions.review_of(pick)
+    if review is None or not pick.has_guess:
         return []
-    return [" ", Strong("(machine, to review)") if pick.review == "pending" else "(machine, accepted)"]
+    return [" ", Strong("(machine, to review)") if review == "pending" else "(machine, accepted)"]
 
 
 def on_the_way(facts: Facts, run: Run) -> list[Inline]:

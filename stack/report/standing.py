@@ -1,0 +1,140 @@
+"""Where a bump stands: the one screen that ends every command that picks, and `status`."""
+
+from collections.abc import Iterable, Sequence
+
+from stack.bump.records.run import Run, Stop
+from stack.bump.release.ruling import Ruling
+from stack.bump.review.decision import PERSON, REPAIR, UNKNOWN, Decision
+from stack.checks.findings import CheckResult
+from stack.conflicts.records import COMMAND
+from stack.report.findings import check_view, listed_findings
+from stack.report.picks import picks_view, source_view, tally
+from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, View, Wrapped
+from stack.text import counted, decode, short, some
+
+_SHOWN = 5  # rows of one list
+_PICKS_SHOWN = 12
+
+
+def standing_view(ruling: Ruling, stop: Iterable[Drawn], more: Iterable[Drawn] = ()) -> View:
+    """`stop` explains the conflict, if there is one. `more` is what one command has to add."""
+    run = ruling.run
+    assert run
+    yield _stopped(run, run.stop) if run.stop else _headline(run, ruling)
+    if run.release == "rolled-back":
+        yield Line((f"Production was rolled back from {run.branch}.", "warn"))
+    yield from source_view(run)
+    yield Wrapped(f"Picks: {tally(run)}")
+    if not run.stop:
+        yield from picks_view([pick for pick in run.patches if pick.is_gone], ruling.decisions)
+        yield from _sure_repairs(run)
+        yield from _checks(ruling.checks)
+    yield from more
+    if run.stop:
+        # A machine's guesses can wait for the end. What a person has just thrown away cannot.
+        yield from _waiting([decision for decision in ruling.decisions.waiting if decision.by == PERSON])
+        yield Line()
+        yield from stop
+    else:
+        yield from _waiting(ruling.decisions.waiting)
+        yield from _needs(run, ruling)
+    yield Next(*ruling.steps)
+
+
+def _stopped(run: Run, stop: Stop) -> Line:
+    pick = run.pick(stop.picks[0])
+    place = f"pick {run.patches.index(pick) + 1} of {len(run.patches)}" if pick in run.patches else "a repair"
+    return Line(("Stopped at a conflict", "bad"), " in ", (pick.id, "name"), f", {place} onto {run.onto.ref}")
+
+
+def _headline(run: Run, ruling: Ruling) -> Line:
+    verdict: Part = ("is ready", "good")
+    if ruling.reasons - {"review", "unchecked"}:
+        verdict = ("needs you", "bad")
+    elif "review" in ruling.reasons:
+        verdict = ("waits for review", "warn")
+    elif ruling.reasons:
+        verdict = ("is not checked", "warn")
+    elif run.release == "rolled-back":
+        verdict = ("passes the gate", "warn")
+    elif run.release:
+        verdict = ("is promoted", "good")
+    size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.head)}"
+    return Line((run.branch, "name"), " ", verdict, f": {size}")
+
+
+def _sure_repairs(run: Run) -> View:
+    ways: set[str] = set()
+    for pick in run.picks:
+        if not pick.reason:
+            ways.update(repair.how for repair in pick.mends if not repair.likely)
+    if ways:
+        more = f" And {len(ways) - _SHOWN} more." if len(ways) > _SHOWN else ""
+        yield Wrapped(" ".join(sorted(ways)[:_SHOWN]) + more, label="Sure repairs: ")
+
+
+def _checks(checks: CheckResult | None) -> View:
+    if checks:
+        yield from check_view(checks)
+
+
+def _waiting(decisions: Sequence[Decision]) -> View:
+    if not decisions:
+        return
+    by_pick: dict[str, list[Decision]] = {}
+    for decision in decisions:
+        by_pick.setdefault(decision.pick or decision.path, []).append(decision)
+    # What a person threw away is never cut off.
+    shown = [
+        name
+        for number, name in enumerate(by_pick)
+        if number < _PICKS_SHOWN or _lost_by_a_person(by_pick[name])
+    ]
+    yield Line()
+    yield Line((f"Waits for review: {counted(len(decisions), 'decision')}", "warn"))
+    rows = [[name, some(dict.fromkeys(map(who_decided, by_pick[name])), 2)] for name in shown]
+    yield Columns(rows, details=[list(_losses(by_pick[name])) for name in shown])
+    if hidden := len(by_pick) - len(shown):
+        yield Line((f"  and {counted(hidden, 'more pick')}", "dim"))
+
+
+def who_decided(decision: Decision) -> str:
+    if decision.state == "rejected":
+        return "rejected, and still there"
+    if decision.by == COMMAND:
+        what = "a repair by the resolver" if decision.kind == "repair" else "by the resolver"
+        return f"{what}: {decision.evidence or 'it gave no reason'}"
+    if decision.by == REPAIR:
+        return f"a repair: {decision.evidence}"
+    if decision.by == PERSON:
+        return f"by hand: {decision.evidence or 'it throws lines away, and has no note'}"
+    if decision.by == UNKNOWN:
+        return decision.evidence
+    return f"likely: {decision.by}" if decision.is_guess else decision.by
+
+
+def _lost_by_a_person(decisions: Sequence[Decision]) -> list[Decision]:
+    return [decision for decision in decisions if decision.by == PERSON and decision.lost]
+
+
+def _losses(decisions: Sequence[Decision]) -> View:
+    for decision in _lost_by_a_person(decisions):
+        yield Line("    ", decision.path, f" loses {counted(len(decision.lost), 'line')}:")
+        yield DiffLines("\n".join(f"-{decode(line)}" for line in decision.lost[:_SHOWN]), "      ", cut=True)
+
+
+def _needs(run: Run, ruling: Ruling) -> View:
+    objections = [
+        objection for objection in ruling.objections if objection.reason not in ("review", "unchecked")
+    ]
+    if not objections:
+        return
+    yield Line()
+    yield Line(("Needs you", "bad"))
+    for objection in objections:
+        yield Wrapped(f"{objection.message}.", "  ")
+    if errors := ruling.checks and ruling.checks.new_errors:
+        yield Line()
+        yield from listed_findings(errors[:_SHOWN], run.ids_by_commit)
+        if len(errors) > _SHOWN:
+            yield Line((f"and {len(errors) - _SHOWN} more, which patchstack check lists", "dim"))
