@@ -1,12 +1,12 @@
-"""The upstream commit that a pick is a backport of, if the new base still has what that did."""
+"""Finding the upstream commit that a pick is a backport of, if the new base still has its change."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from stack.compare.identity import make_the_same_change
-from stack.compare.lines import has_words, normalized, words_in
-from stack.compare.lookalikes import Lookalike, is_reverted, lives_on, named_alike
+from stack.compare.lines import has_words, line_counts, normalized, words_in
+from stack.compare.lookalikes import Lookalike, changed_line_counts, is_reverted, lives_on, named_alike
 from stack.compare.upstream import Upstream
 from stack.git.diffs import changed_paths
 from stack.git.file_log import Touch, touches_of
@@ -16,13 +16,15 @@ from stack.git.repo import Repo
 from stack.languages.known import kindred_suffixes, read_source
 from stack.text import pr_numbers
 
-_FAIR_PART = 0.25
+_FAIR_PART = 0.25  # of a pick's change
 _TELLING = 20  # characters of a line that is followed into another file
 
 
 def find_original(upstream: Upstream, commit: Commit) -> Lookalike | None:
-    candidates = _candidates(upstream, commit, changed_paths(upstream.repo, commit))
-    return next((each for each in candidates if _stands(upstream, each.commit, commit)), None)
+    for original in _possible_originals(upstream, commit):
+        if _stands(upstream, original.commit, commit):
+            return original
+    return None
 
 
 def _stands(upstream: Upstream, original: Oid, commit: Commit) -> bool:
@@ -38,12 +40,13 @@ def _stands(upstream: Upstream, original: Oid, commit: Commit) -> bool:
 def find_namesake(upstream: Upstream, commit: Commit, is_tested: bool) -> Lookalike | None:
     """Upstream's own form of a pick: a commit with its subject that makes a fair part of its change.
 
-    Where the new base `is_tested` with the pick's tests, upstream may have replaced the code since.
+    `is_tested` says that the new base has the pick's tests. Upstream may then have replaced the code since.
     """
     log = upstream.subjects
     for oid, likeness in named_alike([commit], log)[commit.oid].items():
-        is_alike = likeness == "subject" and share_made_by(upstream.repo, oid, commit) >= _FAIR_PART
-        if is_alike and (_stands(upstream, oid, commit) or (is_tested and not is_reverted(oid, log))):
+        if likeness != "subject" or share_made_by(upstream.repo, oid, commit) < _FAIR_PART:
+            continue
+        if _stands(upstream, oid, commit) or (is_tested and not is_reverted(oid, log)):
             return Lookalike(oid, log[oid], likeness)
     return None
 
@@ -51,7 +54,8 @@ def find_namesake(upstream: Upstream, commit: Commit, is_tested: bool) -> Lookal
 def share_made_by(repo: Repo, original: Oid, commit: Commit) -> float:
     """How much of a pick's change an upstream commit makes too."""
     touches = touches_of(repo, [repo.commit(original), commit])
-    theirs, ours = (Counter(_changed_lines(touches[oid])) for oid in (original, commit.oid))
+    theirs = Counter(_changed_lines(touches[original]))
+    ours = Counter(_changed_lines(touches[commit.oid]))
     return (ours & theirs).total() / (ours.total() or 1)
 
 
@@ -60,19 +64,22 @@ def _changed_lines(touches: Sequence[Touch]) -> Iterator[tuple[str, str, bytes]]
         if not touch.rewrites:
             yield touch.path, touch.status, touch.new_blob.encode()
         for _, removed, added in touch.rewrites:
-            for sign, side in (("-", removed), ("+", added)):
-                yield from ((touch.path, sign, line.rstrip()) for line in side if has_words(line))
+            for line in filter(has_words, removed):
+                yield touch.path, "-", line.rstrip()
+            for line in filter(has_words, added):
+                yield touch.path, "+", line.rstrip()
 
 
-def _candidates(upstream: Upstream, commit: Commit, paths: frozenset[str]) -> Iterator[Lookalike]:
-    repo, log, numbers = upstream.repo, upstream.subjects, set(pr_numbers(commit.subject))
-    if rivals := upstream.commits_by_paths.get(paths):
-        ids = patch_ids(repo, [commit.oid, *rivals])
+def _possible_originals(upstream: Upstream, commit: Commit) -> Iterator[Lookalike]:
+    repo, log = upstream.repo, upstream.subjects
+    if with_same_paths := upstream.commits_by_paths.get(changed_paths(repo, commit)):
+        ids = patch_ids(repo, [commit.oid, *with_same_paths])
         # A patch-id ignores indentation, and where in the file the lines are.
-        for oid in rivals:
+        for oid in with_same_paths:
             is_same = ids.get(oid) == ids.get(commit.oid) and make_the_same_change(repo, oid, commit.oid)
             if is_same and _scopes(repo, repo.commit(oid)) == _scopes(repo, commit):
                 yield Lookalike(oid, log[oid], "patch-id")
+    numbers = set(pr_numbers(commit.subject))
     for oid, likeness in named_alike([commit], log)[commit.oid].items():
         is_cited = f"cherry picked from commit {oid}" in commit.text
         if likeness == "subject" and (is_cited or numbers.intersection(pr_numbers(log[oid]))):
@@ -80,19 +87,17 @@ def _candidates(upstream: Upstream, commit: Commit, paths: frozenset[str]) -> It
 
 
 def _scopes(repo: Repo, commit: Commit) -> list[tuple[str, ...]]:
-    """Of each of its edits."""
-    found = []
+    """The scope of each of a commit's edits."""
+    scopes = []
     for touch in touches_of(repo, [commit])[commit.oid]:
-        if touch.status == "M" and touch.rewrites:
-            old, new = (
-                read_source(touch.path, repo.file(tree, touch.path) or b"")
-                for tree in (repo.parent_tree(commit), commit.tree)
-            )
-            found += [
-                (new.place(edit.new_start) if added else old.place(edit.old_start)).scope
-                for edit, _, added in touch.rewrites
-            ]
-    return found
+        if touch.status != "M" or not touch.rewrites:
+            continue
+        old = read_source(touch.path, repo.file(repo.parent_tree(commit), touch.path) or b"")
+        new = read_source(touch.path, repo.file(commit.tree, touch.path) or b"")
+        for edit, _, added in touch.rewrites:
+            place = new.place(edit.new_start) if added else old.place(edit.old_start)
+            scopes.append(place.scope)
+    return scopes
 
 
 def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -> bool:
@@ -100,27 +105,34 @@ def _was_taken_out(upstream: Upstream, touch: Touch, history: Sequence[Touch]) -
 
     A line that they reworded still counts, but not one that they deleted or set back.
     """
-    added = {normalized(line) for each in touch.rewrites for line in each.added if has_words(line)}
-    removed = {normalized(line) for each in touch.rewrites for line in each.removed if has_words(line)}
-    old, new = (
-        Counter(map(normalized, (upstream.repo.file(base, path) or b"").split(b"\n")))
-        for base, path in ((upstream.old, touch.path), (upstream.new, upstream.new_path(touch.path)))
-    )
-    subclasses = {line: {line} for line in added - removed}
-    for later in reversed(list(takewhile(lambda each: each.commit != touch.commit, history))):
-        moved = {normalized(line) for each in later.rewrites for line in each.added}
-        for _, before, after in later.rewrites:
-            gone, fresh = set(map(normalized, before)) - moved, set(map(normalized, after)) - removed
-            for line in [line for line, forms in subclasses.items() if not forms.isdisjoint(gone)]:
-                words = words_in(line)
-                subclasses[line] = {
-                    other for other in fresh if 2 * len(words & words_in(other)) >= len(words)
-                }
-    lost = [line for line, forms in subclasses.items() if not any(new[form] > old[form] for form in forms)]
+    added, removed = map(set, changed_line_counts(touch))
+    old = line_counts(upstream.repo.file(upstream.old, touch.path))
+    new = line_counts(upstream.repo.file(upstream.new, upstream.new_path(touch.path)))
+    later = list(takewhile(lambda other: other.commit != touch.commit, history))
+    lost = []
+    for line, forms in _latest_forms(added - removed, removed, reversed(later)).items():
+        if not any(new[form] > old[form] for form in forms):
+            lost.append(line)
     if lost:
-        arrived = upstream.arrivals(
-            [line for line in lost if len(line) >= _TELLING], kindred_suffixes(touch.path)
-        )
+        telling = [line for line in lost if len(line) >= _TELLING]
+        arrived = upstream.arrivals(telling, kindred_suffixes(touch.path))
         lost = [line for line in lost if arrived.get(line, Counter()).keys() <= {touch.path}]
-    back = [line for line in removed - added if new[line] >= old[line] > 0]
-    return 3 * (len(lost) + len(back)) >= max(len(added ^ removed), 1)
+    restored = [line for line in removed - added if new[line] >= old[line] > 0]
+    return 3 * (len(lost) + len(restored)) >= max(len(added ^ removed), 1)
+
+
+def _latest_forms(added: set[bytes], removed: set[bytes], later: Iterable[Touch]) -> dict[bytes, set[bytes]]:
+    """What each added line became in the `later` changes. A removed line that comes back is no rewording."""
+    forms = {line: {line} for line in added}
+    for touch in later:
+        moved: set[bytes] = set()
+        for rewrite in touch.rewrites:
+            moved.update(map(normalized, rewrite.added))
+        for rewrite in touch.rewrites:
+            gone = set(map(normalized, rewrite.removed)) - moved
+            fresh = set(map(normalized, rewrite.added)) - removed
+            for line, current in forms.items():
+                if not current.isdisjoint(gone):
+                    words = words_in(line)
+                    forms[line] = {other for other in fresh if 2 * len(words & words_in(other)) >= len(words)}
+    return forms

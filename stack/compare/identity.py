@@ -1,4 +1,4 @@
-"""Are these two commits the same patch? Signs from outside propose it; only content says what it became."""
+"""Whether two commits are the same patch, going by their subjects, authors and patch-ids."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,16 +13,16 @@ from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.text import bare_subject, pr_numbers
 
-Sign: TypeAlias = Callable[[Commit], Hashable]
+_Trait: TypeAlias = Callable[[Commit], Hashable]
 
-_FEW = 8
+_FEW = 8  # commits with one subject, up to which every pairing of them is a hint
 
 
-def subject(commit: Commit) -> Hashable:
+def _subject(commit: Commit) -> Hashable:
     return bare_subject(commit.subject)
 
 
-def gist(commit: Commit) -> Hashable:
+def _gist(commit: Commit) -> Hashable:
     """The subject without a leading `area:` and a full stop, which a port often changes."""
     return re.sub(r"^[\w/.() -]{1,30}: +|\.$", "", bare_subject(commit.subject))
 
@@ -32,67 +32,67 @@ def match_commits(
 ) -> dict[Oid, str]:
     """The name of each commit that is a known patch: the same commit, else patch-id, else subject.
 
-    `loosely` also goes by a PR number or the author's time, where that is one commit's alone on each side.
+    `loosely` also goes by a PR number or the author's time, if only one commit on each side has it.
     """
     matched: dict[Oid, str] = {}
 
-    def pair(sign: Sign, must_be_alone: bool = False) -> None:
+    def pair(trait: _Trait, must_be_alone: bool = False) -> None:
         used = set(matched.values())
-        ours = _grouped(((name, repo.commit(oid)) for name, oid in known.items() if name not in used), sign)
-        theirs = _grouped(((commit.oid, commit) for commit in commits if commit.oid not in matched), sign)
-        for mark, oids in theirs.items():
-            if mark and not (must_be_alone and len(oids) + len(ours[mark]) > 2):
-                matched.update(zip(map(Oid, oids), ours[mark], strict=False))
+        names = defaultdict(list)
+        for name, oid in known.items():
+            if name not in used:
+                names[trait(repo.commit(oid))].append(name)
+        unmatched = [commit for commit in commits if commit.oid not in matched]
+        for mark, oids in _grouped(unmatched, trait).items():
+            if mark and not (must_be_alone and len(oids) + len(names[mark]) > 2):
+                matched.update(zip(oids, names[mark], strict=False))
 
     def authorship(commit: Commit) -> Hashable:
         # A cherry-pick keeps the author's time. The file guards against commits made in the same second.
-        return commit.author, *(
-            file.path for file in changes(repo, repo.parent_tree(commit), commit.tree)[:1]
-        )
+        files = changes(repo, repo.parent_tree(commit), commit.tree)
+        return commit.author, files[0].path if files else None
 
     pair(lambda commit: commit.oid)
     if len(matched) < min(len(known), len(commits)):
         ids = patch_ids(repo, [*known.values(), *(commit.oid for commit in commits)])
         pair(lambda commit: ids.get(commit.oid))
-        pair(subject)
+        pair(_subject)
         if loosely:
             pair(lambda commit: next(iter(pr_numbers(commit.subject)), None), must_be_alone=True)
             pair(authorship, must_be_alone=True)
     return matched
 
 
-def _grouped(named: Iterable[tuple[str, Commit]], sign: Sign) -> dict[Hashable, list[str]]:
-    found = defaultdict(list)
-    for name, commit in named:
-        found[sign(commit)].append(name)
-    return found
+def _grouped(commits: Iterable[Commit], trait: _Trait) -> dict[Hashable, list[Oid]]:
+    groups = defaultdict(list)
+    for commit in commits:
+        groups[trait(commit)].append(commit.oid)
+    return groups
 
 
 def hints(
     old: Sequence[Commit], new: Sequence[Commit], recorded: Mapping[Oid, Oid]
 ) -> Counter[tuple[Oid, Oid]]:
     """How strongly pairs look related. A rebase keeps the author and date, and mostly the subject."""
-    found: Counter[tuple[Oid, Oid]] = Counter()
-    signs: tuple[tuple[Sign, int, int], ...] = (
-        (subject, 2, _FEW),
-        (gist, 1, 1),
-        (lambda commit: commit.author, 1, 1),
-    )
-    for sign, strength, most in signs:
-        ours, theirs = (_grouped(((commit.oid, commit) for commit in side), sign) for side in (old, new))
-        for mark, oids in ours.items():
-            is_rare = max(len(oids), len(theirs[mark])) <= most
-            pairs = (
-                product(oids, theirs[mark])
-                if is_rare
-                else zip(oids, theirs[mark], strict=False)
-                if most > 1
-                else ()
-            )
-            found.update({(Oid(one), Oid(other)): strength for one, other in pairs})
-    olds, news = ({commit.oid for commit in side} for side in (old, new))
-    found.update({(one, other): 4 for one, other in recorded.items() if one in olds and other in news})
-    return found
+    strengths: Counter[tuple[Oid, Oid]] = Counter()
+
+    def note(trait: _Trait, strength: int, most: int) -> None:
+        theirs = _grouped(new, trait)
+        for mark, oids in _grouped(old, trait).items():
+            if max(len(oids), len(theirs[mark])) <= most:
+                strengths.update(dict.fromkeys(product(oids, theirs[mark]), strength))
+            elif most > 1:
+                strengths.update(dict.fromkeys(zip(oids, theirs[mark], strict=False), strength))
+
+    note(_subject, strength=2, most=_FEW)
+    note(_gist, strength=1, most=1)
+    note(lambda commit: commit.author, strength=1, most=1)
+    old_oids = {commit.oid for commit in old}
+    new_oids = {commit.oid for commit in new}
+    for one, other in recorded.items():
+        if one in old_oids and other in new_oids:
+            strengths[one, other] += 4
+    return strengths
 
 
 def make_the_same_change(repo: Repo, one: Oid, other: Oid) -> bool:
@@ -103,14 +103,12 @@ def make_the_same_change(repo: Repo, one: Oid, other: Oid) -> bool:
     diffs = touches_of(repo, commits)
 
     def change(commit: Commit) -> list[object]:
-        return [
-            (
-                touch.path,
-                entry and entry.mode,
-                [(edit.removed, edit.added) for edit in touch.rewrites] or touch.new_blob,
-            )
-            for touch in diffs[commit.oid]
-            for entry in [repo.entry(commit.tree, touch.path)]
-        ]
+        files: list[object] = []
+        for touch in diffs[commit.oid]:
+            entry = repo.entry(commit.tree, touch.path)
+            mode = entry.mode if entry else None
+            lines = [(rewrite.removed, rewrite.added) for rewrite in touch.rewrites]
+            files.append((touch.path, mode, lines or touch.new_blob))
+        return files
 
     return change(commits[0]) == change(commits[1])

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from stack.git.diffs import Change, Delta, deltas
-from stack.git.objects import FILE, SUBMODULE, Entry, is_binary
+from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid, is_binary
 from stack.git.repo import Repo
 from stack.languages.known import language_of, read_source
 from stack.languages.source import Place, Source
@@ -43,7 +43,7 @@ class Anchor(NamedTuple):
 class Line:
     file: str  # one name for a file through all its renames
     sign: Sign
-    text: bytes  # with its spacing evened out
+    text: bytes  # with its spacing normalized
     shown: bytes
     number: int
     weight: int  # its letters and digits, up to a limit: how much finding it elsewhere proves
@@ -65,6 +65,7 @@ class Line:
 
     @property
     def stands(self) -> bool:
+        """Whether it is in effect at the stack's tip, as it is or rewritten."""
         return self.live or self.rewritten
 
     @property
@@ -81,11 +82,15 @@ class Line:
 
     @property
     def is_incidental(self) -> bool:
-        language = language_of(self.file)
-        return self.file.endswith(_PROSE) or any(map(language.IMPORT.match, (self.text, self.place.block)))
+        """Whether it is prose or part of an import."""
+        if self.file.endswith(_PROSE):
+            return True
+        pattern = language_of(self.file).IMPORT
+        return bool(pattern.match(self.text) or pattern.match(self.place.block))
 
     @property
     def is_fact(self) -> bool:
+        """Whether it describes a change that is not text, such as a mode."""
         return not self.number
 
     @property
@@ -100,7 +105,7 @@ class Line:
 @dataclass(eq=False, slots=True)
 class DiffHunk:
     change: Change
-    edit: Delta | None = None  # None for a fact
+    edit: Delta | None = None  # None for a fact, which is a change that is not text
     removed: list[Line] = field(default_factory=list)
     added: list[Line] = field(default_factory=list)
     above: Anchor | None = None
@@ -120,8 +125,9 @@ class DiffHunk:
 
     @property
     def deletes(self) -> bool:
-        """Whether taking lines out is the point of it, rather than putting others in their place."""
-        added, removed = (sum(line.is_code for line in side) for side in (self.added, self.removed))
+        """Whether the hunk mainly takes lines out, rather than putting others in their place."""
+        added = sum(line.is_code for line in self.added)
+        removed = sum(line.is_code for line in self.removed)
         return removed > 2 * added or not self.added
 
     @property
@@ -145,7 +151,37 @@ class DiffHunk:
 def proof(lines: Iterable[Line]) -> list[Line]:
     """The lines that can prove a change. Comments count only where it has no code, and then blank lines."""
     listed = list(lines)
-    return [line for line in listed if line.is_code] or [line for line in listed if line.has_words] or listed
+    return code_lines(listed) or [line for line in listed if line.has_words] or listed
+
+
+def significant_lines_of(hunks: Iterable[DiffHunk]) -> list[Line]:
+    lines = []
+    for hunk in hunks:
+        lines += hunk.significant_lines
+    return proof(lines)
+
+
+def lines_in(hunks: Iterable[DiffHunk]) -> list[Line]:
+    lines = []
+    for hunk in hunks:
+        lines += hunk.lines
+    return lines
+
+
+def added_lines(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.sign == "+"]
+
+
+def removed_lines(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.sign == "-"]
+
+
+def code_lines(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.is_code]
+
+
+def texts_of(lines: Iterable[Line]) -> set[bytes]:
+    return {line.text for line in lines}
 
 
 def deciding(lines: Sequence[Line]) -> Sequence[Line]:
@@ -168,7 +204,10 @@ def words_in(text: bytes) -> set[bytes]:
 
 def words(lines: Iterable[Line]) -> set[bytes]:
     """A comment at the end of a line of code is left out."""
-    return {word for line in lines for word in _WORD.findall(line.code or line.text)}
+    found = set()
+    for line in lines:
+        found.update(_WORD.findall(line.code or line.text))
+    return found
 
 
 def word_counts(text: bytes) -> Counter[bytes]:
@@ -179,12 +218,17 @@ def normalized(text: bytes) -> bytes:
     return b" ".join(text.split())
 
 
+def line_counts(content: bytes | None) -> Counter[bytes]:
+    """How often a file has each normalized line."""
+    return Counter(map(normalized, (content or b"").split(b"\n")))
+
+
 def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> list[DiffHunk]:
     """With `whole`, a file's deletion is one fact, whatever the file held."""
     if whole and change.new is None:
         return [_fact(change, file, "the file", None)]
     old, new = text_of(repo, change.old), text_of(repo, change.new)
-    hunks = list(_facts(change, file, old is None or new is None, bool(old or new)))
+    hunks = list(_facts(change, file, opaque=old is None or new is None, has_text=bool(old or new)))
     if old is None or new is None or old == new:
         return hunks
     before, after = read_source(change.old_path, old), read_source(change.path, new)
@@ -192,10 +236,10 @@ def read_hunks(repo: Repo, change: Change, file: str, whole: bool = False) -> li
         hunk = DiffHunk(change, edit)
         hunk.removed = _lines(file, "-", hunk, before, range(edit.old_start, edit.old_end))
         hunk.added = _lines(file, "+", hunk, after, range(edit.new_start, edit.new_end))
-        hunk.above = _anchor(before, range(edit.old_start - 1, max(edit.old_start - _ANCHOR_REACH, -1), -1))
-        hunk.below = _anchor(
-            before, range(edit.old_end, min(edit.old_end + _ANCHOR_REACH, len(before.lines)))
-        )
+        upwards = range(edit.old_start - 1, max(edit.old_start - _ANCHOR_REACH, -1), -1)
+        downwards = range(edit.old_end, min(edit.old_end + _ANCHOR_REACH, len(before.lines)))
+        hunk.above = _anchor(before, upwards)
+        hunk.below = _anchor(before, downwards)
         hunks.append(hunk)
     return hunks
 
@@ -205,77 +249,94 @@ def as_one_fact(change: Change, file: str) -> list[DiffHunk]:
     return list(_facts(change, file, opaque=True, has_text=False))
 
 
+def file_entry(repo: Repo, tree: Oid, path: str) -> Entry | None:
+    """What a tree has under a path, unless that is a folder."""
+    entry = repo.entry(tree, path)
+    return entry if entry and entry.mode != FOLDER else None
+
+
 def text_of(repo: Repo, entry: Entry | None) -> bytes | None:
-    """None for what has no lines."""
+    """None for a submodule or a binary file. A missing file is empty."""
     if entry is None:
         return b""
-    content = None if entry.mode == SUBMODULE else repo.read(entry.oid)
-    return None if content is None or is_binary(content) else content
+    if entry.mode == SUBMODULE:
+        return None
+    content = repo.read(entry.oid)
+    return None if is_binary(content) else content
 
 
 def _fact(change: Change, file: str, old: str | None, new: str | None) -> DiffHunk:
     hunk = DiffHunk(change)
 
-    def side(sign: Sign, fact: str | None) -> list[Line]:
+    def line(sign: Sign, fact: str) -> Line:
         text = f"({fact})".encode("utf-8", "surrogateescape")
         # No line of text holds a NUL near its start, so none is taken for a fact.
-        return [Line(file, sign, b"\0" + text, text, 0, _DISTINCTIVE - 1, text, hunk)] if fact else []
+        return Line(file, sign, b"\0" + text, text, number=0, weight=_DISTINCTIVE - 1, code=text, hunk=hunk)
 
-    hunk.removed, hunk.added = side("-", old), side("+", new)
+    if old:
+        hunk.removed.append(line("-", old))
+    if new:
+        hunk.added.append(line("+", new))
     return hunk
 
 
 def _facts(change: Change, file: str, opaque: bool, has_text: bool) -> Iterator[DiffHunk]:
+    """The parts of a change that are not lines. The content of an `opaque` file is one of them."""
     old, new = change.old, change.new
     if change.old_path != change.path:
         yield _fact(change, file, f"file named {change.old_path}", f"file named {change.path}")
-    modes = [f"mode {side.mode}" if side and side.mode != FILE else None for side in (old, new)]
-    if modes[0] != modes[1]:
-        yield _fact(change, file, *modes)
-    if opaque and (old and old.oid) != (new and new.oid):
-        yield _fact(change, file, *(f"content {side.oid}" if side else None for side in (old, new)))
+    if _mode_fact(old) != _mode_fact(new):
+        yield _fact(change, file, _mode_fact(old), _mode_fact(new))
+    if opaque and _content_fact(old) != _content_fact(new):
+        yield _fact(change, file, _content_fact(old), _content_fact(new))
     elif not (old and new) and not has_text:
-        yield _fact(change, file, *("empty file" if side else None for side in (old, new)))
+        yield _fact(change, file, "empty file" if old else None, "empty file" if new else None)
+
+
+def _mode_fact(entry: Entry | None) -> str | None:
+    return f"mode {entry.mode}" if entry and entry.mode != FILE else None
+
+
+def _content_fact(entry: Entry | None) -> str | None:
+    return f"content {entry.oid}" if entry else None
 
 
 def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range) -> list[Line]:
+    if not numbers:
+        return []
     lines = []
-    nearest = neighbour(source, numbers.start, -1) if numbers else b""
+    before = neighbour(source, numbers.start, -1)
     for number in numbers:
         raw = source.lines[number]
         size = min(len(raw.translate(None, _NOT_WORD)) + 1, _HEAVIEST)
         code = source.code(number).strip()
-        lines.append(
-            Line(
-                file, sign, normalized(raw), raw, number + 1, size, code, hunk, source.place(number), nearest
-            )
-        )
-        nearest = lines[-1].text if size > 1 else nearest
-    nearest = neighbour(source, numbers.stop - 1, 1) if numbers else b""
+        text = normalized(raw)
+        lines.append(Line(file, sign, text, raw, number + 1, size, code, hunk, source.place(number), before))
+        if size > 1:
+            before = text
+    after = neighbour(source, numbers.stop - 1, 1)
     for line in reversed(lines):
-        line.after, nearest = nearest, line.text if line.has_words else nearest
+        line.after = after
+        if line.has_words:
+            after = line.text
     return lines
 
 
 def neighbour(source: Source, number: int, step: Literal[1, -1]) -> bytes:
     """The nearest line with words on one side."""
-    lines = source.lines
-    near = (
-        lines[number + 1 : number + 1 + _NEIGHBOUR_REACH]
-        if step > 0
-        else lines[max(number - _NEIGHBOUR_REACH, 0) : number][::-1]
-    )
+    if step > 0:
+        near = source.lines[number + 1 : number + 1 + _NEIGHBOUR_REACH]
+    else:
+        near = source.lines[max(number - _NEIGHBOUR_REACH, 0) : number][::-1]
     return normalized(next(filter(_WORD.search, near), b""))
 
 
 def _anchor(source: Source, numbers: range) -> Anchor | None:
-    number = next((number for number in numbers if has_words(source.code(number))), None)
-    return None if number is None else Anchor(normalized(source.lines[number]), source.place(number))
+    for number in numbers:
+        if has_words(source.code(number)):
+            return Anchor(normalized(source.lines[number]), source.place(number))
+    return None
 
 
 def is_test(path: str) -> bool:
     return bool(_TEST_PATH.search(path))
-
-
-def essence_of(hunks: Iterable[DiffHunk]) -> list[Line]:
-    return proof(line for hunk in hunks for line in hunk.significant_lines)

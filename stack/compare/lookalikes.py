@@ -5,13 +5,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
-from stack.compare.lines import Line, has_words, normalized
+from stack.compare.lines import Line, has_words, line_counts, normalized
 from stack.compare.upstream import Upstream
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import patch_ids
 from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
 from stack.text import bare_subject, pr_numbers, short
 
 _CHERRY_PICK = re.compile(r"^(cherry[- ]?pick(ed)?|backport)( of)?\s*#\d+:?\s*")
@@ -34,9 +36,9 @@ class Lookalike:
         commit = f"{short(self.commit)} {self.subject}"
         if not self.stands:
             return f"upstream took it and has since reverted it: {commit}"
-        return (
-            f"lines come from {commit}" if self.likeness == "lines" else f"same {self.likeness} as {commit}"
-        )
+        if self.likeness == "lines":
+            return f"lines come from {commit}"
+        return f"same {self.likeness} as {commit}"
 
 
 def find_lookalikes(
@@ -48,27 +50,32 @@ def find_lookalikes(
     """`changed` has each commit's files. `suspects` has the lines found upstream, where they are many."""
     repo, log = upstream.repo, upstream.subjects
     alike = named_alike(commits, log)
-    theirs = touches_of(repo, (repo.commit(oid) for found in alike.values() for oid in found))
-    found: dict[Oid, list[Lookalike]] = {pick: [] for pick in alike}
+    theirs = touches_of(repo, map(repo.commit, chain.from_iterable(alike.values())))
+    found: dict[Oid, list[Lookalike]] = {}
     for pick, named in alike.items():
+        found[pick] = []
         paths = {touch.path for touch in changed[pick]}
         for oid, likeness in named.items():
             if shared := [touch for touch in theirs[oid] if touch.path in paths]:
                 stands = lives_on(upstream, shared) and (pick in suspects or not is_reverted(oid, log))
                 found[pick].append(Lookalike(oid, log[oid], likeness, stands))
     for pick, source in _sources(upstream, suspects).items():
-        if all(each.commit != source for each in found[pick]):
+        if all(lookalike.commit != source for lookalike in found[pick]):
             found[pick].append(Lookalike(source, log.get(source, ""), "lines"))
-    ids = patch_ids(
-        repo, sorted({oid for pick, own in found.items() for each in own for oid in (pick, each.commit)})
-    )
-    return {
-        pick: [
-            replace(each, likeness="patch-id") if pick in ids and ids[pick] == ids.get(each.commit) else each
-            for each in own
-        ]
-        for pick, own in found.items()
-    }
+    _mark_same_patch_ids(repo, found)
+    return found
+
+
+def _mark_same_patch_ids(repo: Repo, found: Mapping[Oid, list[Lookalike]]) -> None:
+    oids: set[Oid] = set()
+    for pick, lookalikes in found.items():
+        for lookalike in lookalikes:
+            oids.update((pick, lookalike.commit))
+    ids = patch_ids(repo, sorted(oids))
+    for pick, lookalikes in found.items():
+        for at, lookalike in enumerate(lookalikes):
+            if pick in ids and ids[pick] == ids.get(lookalike.commit):
+                lookalikes[at] = replace(lookalike, likeness="patch-id")
 
 
 @functools.lru_cache(maxsize=65536)
@@ -77,6 +84,7 @@ def _comparable(subject: str) -> str:
 
 
 def named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, dict[Oid, Likeness]]:
+    """For each commit, the commits of the log that have its subject or its PR number."""
     index: dict[str | int, list[Oid]] = defaultdict(list)
     for oid, subject in log.items():
         if not _REVERT.match(subject):
@@ -93,9 +101,11 @@ def named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, 
 
 
 def is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
-    """Whether the last commit to cite its subject, number or id reverts it, and not its revert."""
+    """Whether the last commit to cite its subject, number or id is a revert. A revert of a revert is none."""
     quoted = re.sub(r"\s*\(#\d+\)$", "", log[commit])
-    marks = [re.escape(quoted), commit[:7], *(rf"#{number}\b" for number in pr_numbers(log[commit])[-1:])]
+    marks = [re.escape(quoted), commit[:7]]
+    if numbers := pr_numbers(log[commit]):
+        marks.append(rf"#{numbers[-1]}\b")
     citing = re.compile("|".join(filter(None, marks)), re.IGNORECASE)
     for oid, subject in log.items():
         if oid == commit:
@@ -109,31 +119,34 @@ def is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:
     return False
 
 
-def _counted(lines: Iterable[bytes]) -> Counter[bytes]:
-    return Counter(map(normalized, filter(has_words, lines)))
+def changed_line_counts(touch: Touch) -> tuple[Counter[bytes], Counter[bytes]]:
+    """The normalized lines with words that a change adds, and those that it removes."""
+    added: Counter[bytes] = Counter()
+    removed: Counter[bytes] = Counter()
+    for rewrite in touch.rewrites:
+        added.update(map(normalized, filter(has_words, rewrite.added)))
+        removed.update(map(normalized, filter(has_words, rewrite.removed)))
+    return added, removed
 
 
 def lives_on(upstream: Upstream, touches: Iterable[Touch]) -> bool:
     """Whether an upstream commit's change lives on in the new base, if only reworked."""
     for touch in touches:
-        old, new = (
-            _counted((upstream.repo.file(base, touch.path) or b"").split(b"\n"))
-            for base in (upstream.old, upstream.new)
-        )
-        added = _counted(line for rewrite in touch.rewrites for line in rewrite.added)
-        removed = _counted(line for rewrite in touch.rewrites for line in rewrite.removed)
-        if (
-            any(new[line] > old[line] for line in added - removed)
-            or any(new[line] < old[line] for line in removed - added)
-            or (added == removed and touch.path in upstream.statuses)
-        ):
+        old = line_counts(upstream.repo.file(upstream.old, touch.path))
+        new = line_counts(upstream.repo.file(upstream.new, touch.path))
+        added, removed = changed_line_counts(touch)
+        if any(new[line] > old[line] for line in added - removed):
+            return True
+        if any(new[line] < old[line] for line in removed - added):
+            return True
+        if added == removed and touch.path in upstream.statuses:
             return True
     return False
 
 
 def _sources(upstream: Upstream, picks: Mapping[Oid, Sequence[Line]]) -> dict[Oid, Oid]:
     """For each pick, the upstream commit that made most of these lines."""
-    logs = upstream.histories({line.file for lines in picks.values() for line in lines})
+    logs = upstream.histories({line.file for line in chain.from_iterable(picks.values())})
     sources = {}
     for pick, lines in picks.items():
         wanted: dict[str, set[bytes]] = defaultdict(set)
@@ -142,10 +155,17 @@ def _sources(upstream: Upstream, picks: Mapping[Oid, Sequence[Line]]) -> dict[Oi
         credit: Counter[Oid] = Counter()
         for path, texts in wanted.items():
             for touch in reversed(logs[path]):
-                changed = {
-                    normalized(line) for _, removed, added in touch.rewrites for line in (*removed, *added)
-                }
-                credit[touch.commit] += len(texts & changed) or not touch.rewrites
-        for commit, _ in (+credit).most_common(1):
-            sources[pick] = commit
+                credit[touch.commit] += _credit_for(touch, texts)
+        if credit.total():
+            sources[pick] = max(credit, key=credit.__getitem__)
     return sources
+
+
+def _credit_for(touch: Touch, texts: set[bytes]) -> int:
+    """How many of these lines a change adds or removes. A change without lines counts as one."""
+    if not touch.rewrites:
+        return 1
+    changed: set[bytes] = set()
+    for rewrite in touch.rewrites:
+        changed.update(map(normalized, rewrite.removed + rewrite.added))
+    return len(texts & changed)

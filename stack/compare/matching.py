@@ -3,11 +3,11 @@
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import TypeAlias
 
 from stack.compare.identity import hints
-from stack.compare.lines import Line, words
+from stack.compare.lines import Line, texts_of, words
 from stack.compare.places import Version
 from stack.compare.stacks import StackCommit
 from stack.compare.wordings import are_alike
@@ -21,7 +21,7 @@ _FEW = 8
 _TRIED = 20
 
 
-def _anywhere(line: Line) -> Hashable:
+def _key_anywhere(line: Line) -> Hashable:
     """Only a distinctive line is followed into another file."""
     return (line.sign, line.text) if line.distinctive else line.key
 
@@ -46,12 +46,16 @@ class Matching:
         at_tip: Callable[[str], Version],
     ) -> None:
         """`at_tip` gives a file as the new stack leaves it."""
-        self.old, self.new, self.recorded, self._at_tip = old, new, recorded, at_tip
-        self.owner = {line: patch for patch in (*old, *new) for line in patch.lines}
+        self.old, self.new = old, new
+        self.recorded = recorded
+        self._at_tip = at_tip
+        self.old_lines = list(chain.from_iterable(patch.lines for patch in old))
+        self._new_lines = list(chain.from_iterable(patch.lines for patch in new))
+        self.owner: dict[Line, StackCommit] = {}
+        for patch in (*old, *new):
+            self.owner.update(dict.fromkeys(patch.lines, patch))
         self.partner: dict[Line, Line] = {}
-        patches = [{patch.commit.oid: patch for patch in stack} for stack in (old, new)]
-        found = hints([patch.commit for patch in old], [patch.commit for patch in new], recorded)
-        self.hints = Counter({(patches[0][one], patches[1][other]): n for (one, other), n in found.items()})
+        self.hints = _hinted_pairs(old, new, recorded)
         self._overlap = _overlap(old, new)
         self._pair(lambda line: line.live, lambda line: line.live)
         self._pair(lambda line: not line.live, lambda line: not line.live)
@@ -59,7 +63,7 @@ class Matching:
         self._pair(lambda line: not line.live, lambda line: line.live)
         self._pair_deletions()
         # What the new stack has in effect and the old one had not.
-        self.strays = [line for patch in new for line in patch.lines if line.live and not self.survives(line)]
+        self.strays = [line for line in self._new_lines if line.live and not self.survives(line)]
 
     def homes(self, lines: Iterable[Line]) -> Counter[StackCommit]:
         """How much of `lines` each commit of the other stack has."""
@@ -96,74 +100,96 @@ class Matching:
 
     @staticmethod
     def _is_as_deep(line: Line, other: Line) -> bool:
-        """Relative to the code on both sides of it, which upstream may have reworded as well as wrapped."""
-        return all(
-            one
-            and two
-            and line.place.depth - one.place.depth == other.place.depth - two.place.depth
-            and one != two
-            for one, two in ((line.hunk.above, other.hunk.above), (line.hunk.below, other.hunk.below))
-        )
+        """Whether both are equally deep below their anchors, which upstream reworded as well as wrapped."""
+        for ours, theirs in ((line.hunk.above, other.hunk.above), (line.hunk.below, other.hunk.below)):
+            if not ours or not theirs or ours == theirs:
+                return False
+            if line.place.depth - ours.place.depth != other.place.depth - theirs.place.depth:
+                return False
+        return True
 
     def _join(self, line: Line, partner: Line) -> None:
         self.partner[line], self.partner[partner] = partner, line
 
     def _pair(self, old_wanted: Callable[[Line], bool], new_wanted: Callable[[Line], bool]) -> None:
-        old = [line for patch in self.old for line in patch.lines if old_wanted(line)]
-        new = [line for patch in self.new for line in patch.lines if new_wanted(line)]
-        for likeness in (*_LIKENESSES, None):
-            old, new = self._with_a_chance(old, new)
-            ours, theirs = (self._group(side, likeness or _anywhere) for side in (old, new))
-            for key in (key for key in ours if key in theirs):
-                for one, other in self._likeliest(ours[key], theirs[key]):
-                    left, right = ours[key][one], theirs[key][other]
-                    while left and right and likeness:
-                        self._join(left.pop(), right.pop())
-                    if not likeness:
-                        self._pair_moved(left, right)
+        old = list(filter(old_wanted, self.old_lines))
+        new = list(filter(new_wanted, self._new_lines))
+        for likeness in _LIKENESSES:
+            old, new = self._pairable(old, new)
+            for ours, theirs in self._alike(old, new, likeness):
+                while ours and theirs:
+                    self._join(ours.pop(), theirs.pop())
+        old, new = self._pairable(old, new)
+        for ours, theirs in self._alike(old, new, _key_anywhere):
+            self._pair_moved(ours, theirs)
 
-    def _pair_moved(self, left: list[Line], right: list[Line]) -> None:
-        for line in left[::-1]:
-            fitting = (other for other in islice(reversed(right), _TRIED) if self.may_stand_at(line, other))
-            if line not in self.partner and (other := next(fitting, None)):
-                self._join(line, other)
-                right.remove(other)
+    def _alike(
+        self, old: Sequence[Line], new: Sequence[Line], likeness: Callable[[Line], Hashable]
+    ) -> Iterator[tuple[list[Line], list[Line]]]:
+        """Lines of an old commit with the lines of a new commit that are like them, the likeliest first."""
+        ours, theirs = self._group(old, likeness), self._group(new, likeness)
+        for key in ours:
+            if key in theirs:
+                for one, other in self._likeliest(ours[key], theirs[key]):
+                    yield ours[key][one], theirs[key][other]
+
+    def _pair_moved(self, ours: list[Line], theirs: list[Line]) -> None:
+        for line in reversed(ours):
+            if line in self.partner:
+                continue
+            for other in islice(reversed(theirs), _TRIED):
+                if self.may_stand_at(line, other):
+                    self._join(line, other)
+                    theirs.remove(other)
+                    break
 
     def _pair_deletions(self) -> None:
         """Upstream may have reworded a line that both stacks delete."""
         waiting = defaultdict(list)
-        for line in (line for patch in self.new for line in self.unclaimed(patch)):
-            if line.sign == "-" and line.live and line.has_words:
-                waiting[line.file, line.place.scope].append(line)
-        for line in (line for patch in self.old for line in self.unclaimed(patch)):
-            if line.sign == "-" and line.live and line.has_words and not line.is_fact and line.hunk.deletes:
-                others, wording = waiting[line.file, line.place.scope], words([line])
-                for other in others[:_TRIED]:
-                    is_in_its_spot = line.shares_a_neighbour(other) and not wording.isdisjoint(words([other]))
-                    if other.hunk.deletes and (is_in_its_spot or are_alike(wording, words([other]))):
-                        self._join(line, other)
-                        others.remove(other)
-                        break
+        for line in filter(self._is_unpaired_removal, self._new_lines):
+            waiting[line.file, line.place.scope].append(line)
+        for line in filter(self._is_unpaired_removal, self.old_lines):
+            if line.is_fact or not line.hunk.deletes:
+                continue
+            others = waiting[line.file, line.place.scope]
+            wording = words([line])
+            for other in others[:_TRIED]:
+                is_in_its_spot = line.shares_a_neighbour(other) and not wording.isdisjoint(words([other]))
+                if other.hunk.deletes and (is_in_its_spot or are_alike(wording, words([other]))):
+                    self._join(line, other)
+                    others.remove(other)
+                    break
+
+    def _is_unpaired_removal(self, line: Line) -> bool:
+        return line not in self.partner and line.sign == "-" and line.live and line.has_words
 
     def _likeliest(self, ours: _Groups, theirs: _Groups) -> Iterator[Pair]:
         """The pairs of commits to try for lines that they share, best first."""
         if min(len(ours), len(theirs)) <= 2 or max(len(ours), len(theirs)) <= _FEW:
             yield from sorted(product(ours, theirs), key=self.rank)
             return
-        related = ((one, other) for one in ours for other in self._related[one] if other in theirs)
+        related = []
+        for one in ours:
+            related += [(one, other) for other in self._related[one] if other in theirs]
         yield from sorted(related, key=self.rank)
-        yield from zip(*([patch for patch in side if side[patch]] for side in (ours, theirs)), strict=False)
+        ours_left = [patch for patch in ours if ours[patch]]
+        theirs_left = [patch for patch in theirs if theirs[patch]]
+        yield from zip(ours_left, theirs_left, strict=False)
 
     @functools.cached_property
     def _related(self) -> dict[StackCommit, list[StackCommit]]:
-        found: dict[StackCommit, list[StackCommit]] = {patch: [] for patch in self.old}
+        """For each old commit, the few new commits that are most like it."""
+        found: dict[StackCommit, list[StackCommit]] = defaultdict(list)
         for one, other in sorted({*self.hints, *self._overlap}, key=self.rank):
-            found[one] += [other] * (len(found[one]) < _FEW)
+            if len(found[one]) < _FEW:
+                found[one].append(other)
         return found
 
-    def _with_a_chance(self, old: list[Line], new: list[Line]) -> tuple[list[Line], list[Line]]:
-        old, new = ([line for line in side if line not in self.partner] for side in (old, new))
-        texts = {line.text for line in old} & {line.text for line in new}
+    def _pairable(self, old: list[Line], new: list[Line]) -> tuple[list[Line], list[Line]]:
+        """The lines that have no partner yet, and whose text is on both sides."""
+        old = [line for line in old if line not in self.partner]
+        new = [line for line in new if line not in self.partner]
+        texts = texts_of(old) & texts_of(new)
         return [line for line in old if line.text in texts], [line for line in new if line.text in texts]
 
     def _group(self, lines: Sequence[Line], likeness: Callable[[Line], Hashable]) -> dict[Hashable, _Groups]:
@@ -173,13 +199,25 @@ class Matching:
         return groups
 
 
+def _hinted_pairs(
+    old: Sequence[StackCommit], new: Sequence[StackCommit], recorded: Mapping[Oid, Oid]
+) -> Counter[Pair]:
+    old_by_oid = {patch.commit.oid: patch for patch in old}
+    new_by_oid = {patch.commit.oid: patch for patch in new}
+    strengths = hints([patch.commit for patch in old], [patch.commit for patch in new], recorded)
+    pairs: Counter[Pair] = Counter()
+    for (one, other), strength in strengths.items():
+        pairs[old_by_oid[one], new_by_oid[other]] = strength
+    return pairs
+
+
 def _overlap(old: Sequence[StackCommit], new: Sequence[StackCommit]) -> dict[Pair, float]:
     """The share of their lines that two commits have in common. A line that many have tells nothing."""
 
     def content(patch: StackCommit) -> Counter[Hashable]:
         weights: Counter[Hashable] = Counter()
         for line in patch.proof:
-            weights[_anywhere(line)] += line.weight
+            weights[_key_anywhere(line)] += line.weight
         return weights
 
     holders: dict[Hashable, list[tuple[StackCommit, int]]] = defaultdict(list)
@@ -189,6 +227,8 @@ def _overlap(old: Sequence[StackCommit], new: Sequence[StackCommit]) -> dict[Pai
     shares: dict[Pair, float] = defaultdict(float)
     for patch in old:
         for key, amount in content(patch).items():
-            for other, theirs in holders[key] if len(holders[key]) <= _FEW else ():
+            if len(holders[key]) > _FEW:
+                continue
+            for other, theirs in holders[key]:
                 shares[patch, other] += 2 * min(amount, theirs) / (patch.weight + other.weight)
     return shares

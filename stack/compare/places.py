@@ -25,10 +25,15 @@ class Version:
 
     @functools.cached_property
     def numbers(self) -> dict[bytes, list[int]]:
+        """The line numbers of each normalized text."""
         found = defaultdict(list)
+        # This is `normalized`, without a Python call for each line.
         for number, text in enumerate(map(b" ".join, map(bytes.split, self.source.lines))):
             found[text].append(number)
         return dict(found)
+
+    def count(self, text: bytes) -> int:
+        return len(self.numbers.get(text, ()))
 
     def places_of(self, text: bytes) -> list[Place]:
         if text not in self._places:
@@ -38,41 +43,50 @@ class Version:
 
     def has_scope(self, scope: tuple[str, ...]) -> bool:
         if scope not in self._scopes:
-            source, mentions = self.source, self.source.lines_with(scope[-1].split()[-1].encode())
-            # A directive is not inside its own block, so the line after it is asked too.
-            near = (n + step for n in mentions for step in (0, 1) if n + step < len(source.lines))
-            self._scopes[scope] = any(source.place(n).scope[: len(scope)] == scope for n in near)
+            self._scopes[scope] = self._search_scope(scope)
         return self._scopes[scope]
+
+    def _search_scope(self, scope: tuple[str, ...]) -> bool:
+        source = self.source
+        name = scope[-1].split()[-1]
+        for mention in source.lines_with(name.encode()):
+            # A directive is not inside its own block, so the line after it is asked too.
+            for number in (mention, mention + 1):
+                if number < len(source.lines) and source.place(number).scope[: len(scope)] == scope:
+                    return True
+        return False
 
     def has_anchor(self, anchor: Anchor, scope: tuple[str, ...]) -> bool:
         return any(place.scope == scope for place in self.places_of(anchor.text))
 
     def departed_anchors(self, line: Line) -> list[Anchor]:
         """The lines beside a line, in its scope, that this version no longer has there."""
-        scope = line.place.scope
-        beside = (
-            anchor for anchor in line.hunk.anchors if scope[: len(anchor.place.scope)] == anchor.place.scope
-        )
-        return [anchor for anchor in beside if not self.has_anchor(anchor, anchor.place.scope)]
+        departed = []
+        for anchor in line.hunk.anchors:
+            scope = anchor.place.scope
+            if line.place.scope[: len(scope)] == scope and not self.has_anchor(anchor, scope):
+                departed.append(anchor)
+        return departed
 
     def is_displaced(self, line: Line) -> bool:
         """Whether the code that a line belongs with is not where it was."""
         return not self.has_scope(line.place.scope) or bool(self.departed_anchors(line))
 
     def is_same_spot(self, line: Line, place: Place) -> bool:
-        """For a place in the line's own scope."""
+        """Whether `place`, which is in the line's own scope, has the line's depth and block."""
         own = line.place
         if own.depth == place.depth and (own.block == place.block or not self._has_block(own)):
             return True
         # Otherwise the code beside the line must have been wrapped or unwrapped by just as much.
-        shifts = [
-            there.depth - anchor.place.depth
-            for anchor in line.hunk.anchors
-            for there in self.places_of(anchor.text)
-            if anchor.place.scope == there.scope == own.scope and there != anchor.place
-            if anchor.place not in self.places_of(anchor.text)
-        ]
-        return place.depth - own.depth in shifts
+        shift = place.depth - own.depth
+        for anchor in line.hunk.anchors:
+            places = self.places_of(anchor.text)
+            if anchor.place.scope != own.scope or anchor.place in places:
+                continue
+            for there in places:
+                if there.scope == own.scope and there.depth - anchor.place.depth == shift:
+                    return True
+        return False
 
     def _has_block(self, place: Place) -> bool:
         return any(there.scope == place.scope for there in self.places_of(place.block))
@@ -92,38 +106,36 @@ class Version:
         own = line.place
         if not self.has_scope(own.scope):
             return not origin.has_scope(place.scope) and own.depth == place.depth
-        return any(
-            there.scope == place.scope and there.depth - anchor.place.depth == place.depth - own.depth
-            for anchor in self.departed_anchors(line)
-            if not origin.has_anchor(anchor, place.scope)
-            for there in self.places_of(anchor.text)
-        )
-
-    def _is_out_of_order(self, line: Line, number: int) -> bool:
-        """Whether it runs on the wrong side of a line that it was written beside."""
-        for anchor, wrong in ((line.hunk.above, number.__lt__), (line.hunk.below, number.__gt__)):
-            if anchor and anchor.place.scope == line.place.scope and line.is_code:
-                there = self._standing_for(anchor)
-                if there and all(map(wrong, there)) and self.source.runs_in_order(number):
+        shift = place.depth - own.depth
+        for anchor in self.departed_anchors(line):
+            if origin.has_anchor(anchor, place.scope):
+                continue
+            for there in self.places_of(anchor.text):
+                if there.scope == place.scope and there.depth - anchor.place.depth == shift:
                     return True
         return False
 
-    def _standing_for(self, anchor: Anchor) -> list[int]:
+    def _is_out_of_order(self, line: Line, number: int) -> bool:
+        """Whether line `number` runs on the wrong side of a line that `line` was written beside."""
+        for anchor, is_wrong_side in ((line.hunk.above, number.__lt__), (line.hunk.below, number.__gt__)):
+            if anchor and anchor.place.scope == line.place.scope and line.is_code:
+                numbers = self._find_anchor(anchor)
+                if numbers and all(map(is_wrong_side, numbers)) and self.source.runs_in_order(number):
+                    return True
+        return False
+
+    def _find_anchor(self, anchor: Anchor) -> list[int]:
         """The lines of its scope that are the anchor, or else that have all of its words and a few more."""
         scope, source = anchor.place.scope, self.source
-        found = [
-            n
-            for n in self.numbers.get(anchor.text, ())[:_EQUAL_LINES_TRIED]
-            if source.place(n).scope == scope
-        ]
+        equal = self.numbers.get(anchor.text, [])[:_EQUAL_LINES_TRIED]
+        found = [number for number in equal if source.place(number).scope == scope]
         own = words_in(anchor.text)
         if found or not own - source.reserved:
             return found
-        alike = islice(source.lines_with(max(sorted(own), key=len)), _EQUAL_LINES_TRIED)
-        return [
-            n
-            for n in alike
-            if source.place(n).scope == scope
-            and own <= (there := words_in(source.code(n)))
-            and len(there) <= 2 * len(own)
-        ]
+        longest_word = max(sorted(own), key=len)
+        for number in islice(source.lines_with(longest_word), _EQUAL_LINES_TRIED):
+            if source.place(number).scope == scope:
+                there = words_in(source.code(number))
+                if own <= there and len(there) <= 2 * len(own):
+                    found.append(number)
+        return found

@@ -74,7 +74,8 @@ class Ledger:
     @property
     def tally(self) -> str:
         fates = [row.fate for row in self.patches]
-        return ", ".join(f"{fates.count(fate)} {fate}" for fate in get_args(Fate) if fate in fates) or "none"
+        counts = [f"{fates.count(fate)} {fate}" for fate in get_args(Fate) if fate in fates]
+        return ", ".join(counts) or "none"
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from stack.git.revisions import Revision
 
 _DOTTED = re.compile(r"(.*?)(\d+(?:[._]\d+)+|\d{4}-\d\d-\d\d)(.*)")
 _PLAIN = re.compile(r"(.*?)(\d+)(\D*\d*)")
-_BEFORE = re.compile(
+_PRE_RELEASE = re.compile(
     r"[-._~]?(a|b|m|alpha|beta|rc|dev|pre|preview|nightly|snapshot|next|canary)(?![a-z]).*", re.I
 )
-_AFTER = re.compile(r"[-._]?(post|p|patch)\.?\d+", re.I)
+_POST_RELEASE = re.compile(r"[-._]?(post|p|patch)\.?\d+", re.I)
 
 
 class ReleaseName(NamedTuple):
     prefix: str
     flavour: str  # a suffix that all such releases have, without its digits
     is_dotted: bool
-    order: tuple[tuple[int, ...], bool, tuple[int, ...]]
+    order: tuple[tuple[int, ...], bool, tuple[int, ...]]  # the version, whether final, the suffix's numbers
 
     @property
     def is_final(self) -> bool:
@@ -36,12 +36,18 @@ def read_name(tag: str) -> ReleaseName | None:
     if found is None:
         return None
     prefix, version, suffix = found.groups()
-    early = _BEFORE.fullmatch(suffix)
-    flavour = "" if early or _AFTER.fullmatch(suffix) else re.sub(r"\d+", "#", suffix)
-    numbers, later = (tuple(map(int, re.findall(r"\d+", part))) for part in (version, suffix))
-    while numbers[1:] and not numbers[-1]:
+    is_final = not _PRE_RELEASE.fullmatch(suffix)
+    flavour = ""
+    if is_final and not _POST_RELEASE.fullmatch(suffix):
+        flavour = re.sub(r"\d+", "#", suffix)
+    numbers = _numbers_in(version)
+    while len(numbers) > 1 and numbers[-1] == 0:
         numbers = numbers[:-1]
-    return ReleaseName(prefix, flavour, found.re is _DOTTED, (numbers, not early, later))
+    return ReleaseName(prefix, flavour, found.re is _DOTTED, (numbers, is_final, _numbers_in(suffix)))
+
+
+def _numbers_in(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)))
 
 
 def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
@@ -49,7 +55,9 @@ def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
     if one.commit == other.commit:
         return False
     first, second = read_name(one.ref), read_name(other.ref)
-    are_alike = first and second and first.is_dotted and second.is_dotted and first.flavour == second.flavour
-    if first and second and are_alike and first.order != second.order:
-        return first.order > second.order
+    if first and second:
+        are_comparable = first.is_dotted and second.is_dotted and first.flavour == second.flavour
+        if are_comparable and first.order != second.order:
+            return first.order > second.order
+
     return drift(repo, other.commit, one.commit) > drift(repo, one.commit, other.commit)

@@ -1,7 +1,8 @@
 """Following a run of lines from one version of a file to another."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from stack.git.diffs import Delta
@@ -20,7 +21,7 @@ class Span(NamedTuple):
     def forward(self, edits: Sequence[Delta]) -> "Span":
         """Where these lines are after the edits, grown to hold whatever replaced some of them."""
         start, end = self
-        for edit in edits[self._reach(edits, 0)]:
+        for edit in edits[self._reach(edits, attrgetter("old_start"), attrgetter("old_end"))]:
             shift = edit.new_end - edit.old_end
             # Lines inserted at either end join the span.
             if edit.old_end <= self.start and edit.old_start < self.start:
@@ -35,12 +36,17 @@ class Span(NamedTuple):
 
     def backward(self, edits: Sequence[Delta]) -> "Span":
         """Where these lines were before the edits."""
-        return self.forward([Delta(*edit[2:], *edit[:2]) for edit in edits[self.reach_back(edits)]])
+        inverted = []
+        for edit in edits[self.reach_back(edits)]:
+            inverted.append(Delta(edit.new_start, edit.new_end, edit.old_start, edit.old_end))
+        return self.forward(inverted)
 
     def reach_back(self, edits: Sequence[Delta]) -> slice:
         """The edits whose new lines bear on this span: those that meet it, and the last before it."""
-        return self._reach(edits, 2)
+        return self._reach(edits, attrgetter("new_start"), attrgetter("new_end"))
 
-    def _reach(self, edits: Sequence[Delta], side: int) -> slice:
-        first = bisect.bisect_left(edits, self.start, key=lambda edit: edit[side + 1])
-        return slice(max(first - 1, 0), bisect.bisect_right(edits, self.end, key=lambda edit: edit[side]))
+    def _reach(
+        self, edits: Sequence[Delta], start_of: Callable[[Delta], int], end_of: Callable[[Delta], int]
+    ) -> slice:
+        first = bisect.bisect_left(edits, self.start, key=end_of)
+        return slice(max(first - 1, 0), bisect.bisect_right(edits, self.end, key=start_of))

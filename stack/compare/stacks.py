@@ -5,7 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 
-from stack.compare.lines import DiffHunk, Key, Line, as_one_fact, proof, read_hunks, weight
+from stack.compare.lines import (
+    DiffHunk,
+    Key,
+    Line,
+    as_one_fact,
+    lines_in,
+    proof,
+    read_hunks,
+    texts_of,
+    weight,
+)
 from stack.git.diffs import Change, changes, changes_with_renames
 from stack.git.history import stack_commits
 from stack.git.objects import Commit
@@ -36,9 +46,12 @@ class StackCommit:
 
 def read_commit(repo: Repo, commit: Commit, name_of: Callable[[str], str]) -> list[DiffHunk]:
     """A commit by itself. `name_of` gives the name by which a path is compared."""
-    found = changes_of(repo, commit)
+    found = _changes_of(repo, commit)
     bulk = _bulk(found)
-    return [hunk for c in found for hunk in _read(repo, c, name_of(c.old_path), True, bulk)]
+    hunks = []
+    for change in found:
+        hunks += _read(repo, change, name_of(change.old_path), bulk, whole=True)
+    return hunks
 
 
 def _bulk(found: Sequence[Change]) -> set[str]:
@@ -63,12 +76,14 @@ def bulk_files(repo: Repo, stacks: Sequence[Range]) -> set[str]:
     return {path for path in bulk if len(histories[path]) == 1}
 
 
-def _read(repo: Repo, change: Change, file: str, whole: bool, bulk: Container[str]) -> list[DiffHunk]:
-    return as_one_fact(change, file) if file in bulk else read_hunks(repo, change, file, whole)
+def _read(repo: Repo, change: Change, file: str, bulk: Container[str], whole: bool) -> list[DiffHunk]:
+    if file in bulk:
+        return as_one_fact(change, file)
+    return read_hunks(repo, change, file, whole)
 
 
 def read_stack(
-    repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress, bulk: Container[str] = ()
+    repo: Repo, stack: Range, name_of: Callable[[str], str], progress: Progress, bulk: Container[str]
 ) -> list[StackCommit]:
     """`name_of` gives the name by which a path of the stack's base is compared."""
     commits = stack_commits(repo, stack)
@@ -78,37 +93,44 @@ def read_stack(
     for position, commit in enumerate(commits):
         progress(f"Reading {stack.tip.ref}", position, len(commits))
         hunks = []
-        for change in changes_of(repo, commit):
-            file = names[change.path] = names.get(change.old_path) or name_of(change.old_path)
+        for change in _changes_of(repo, commit):
+            file = names.get(change.old_path) or name_of(change.old_path)
+            names[change.path] = file
             history[file].append(change)
             # The lines of a file that the stack itself added must cancel one by one.
-            hunks += _read(repo, change, file, history[file][0].old is not None, bulk)
-        patches.append(StackCommit(commit, position, hunks, [line for hunk in hunks for line in hunk.lines]))
-    _mark_live(repo, patches, {file: steps for file, steps in history.items() if len(steps) > 1}, bulk)
+            hunks += _read(repo, change, file, bulk, whole=history[file][0].old is not None)
+        patches.append(StackCommit(commit, position, hunks, lines_in(hunks)))
+    changed_again = {file: steps for file, steps in history.items() if len(steps) > 1}
+    _mark_live(patches, changed_again, _net_lines(repo, changed_again, bulk))
     _mark_rewritten(patches)
     return patches
 
 
-def changes_of(repo: Repo, commit: Commit) -> list[Change]:
+def _changes_of(repo: Repo, commit: Commit) -> list[Change]:
     parent = repo.parent_tree(commit)
     found = changes(repo, parent, commit.tree)
-    may_rename = any(not change.old for change in found) and any(not change.new for change in found)
-    return changes_with_renames(repo, parent, commit.tree) if may_rename else found
+    if any(not change.old for change in found) and any(not change.new for change in found):
+        return changes_with_renames(repo, parent, commit.tree)
+    return found
 
 
-def _mark_live(
-    repo: Repo, patches: Sequence[StackCommit], history: dict[str, list[Change]], bulk: Container[str]
-) -> None:
-    """In a file that several commits change, only the difference from base to tip is in effect."""
+def _net_lines(repo: Repo, history: dict[str, list[Change]], bulk: Container[str]) -> Counter[Key]:
+    """The lines by which these files differ from base to tip."""
     net: Counter[Key] = Counter()
     for file, (first, *_, last) in history.items():
         if (first.old_path, first.old) != (last.path, last.new):
-            whole = Change(first.old_path, last.path, first.old, last.new)
-            net.update(line.key for hunk in _read(repo, whole, file, True, bulk) for line in hunk.lines)
+            overall = Change(first.old_path, last.path, first.old, last.new)
+            hunks = _read(repo, overall, file, bulk, whole=True)
+            net.update(line.key for line in lines_in(hunks))
+    return net
+
+
+def _mark_live(patches: Sequence[StackCommit], files: Container[str], net: Counter[Key]) -> None:
+    """In files that several commits change, only the `net` difference from base to tip is in effect."""
     # A commit that takes out a line which an earlier one put in cancels that one, and the reverse.
     written: dict[Key, list[Line]] = defaultdict(list)
     for patch in patches:
-        lines = [line for line in patch.lines if line.file in history]
+        lines = [line for line in patch.lines if line.file in files]
         for line in lines:
             earlier = written[line.opposite]
             if earlier and not net[line.key]:
@@ -125,8 +147,11 @@ def _mark_live(
 
 def _take_nearest(earlier: list[Line], line: Line) -> Line:
     """Of equal lines, the latest that has a neighbour in common with `line`, else the latest."""
-    places = range(len(earlier) - 1, max(len(earlier) - _EQUAL_LINES_TRIED, 0) - 1, -1)
-    return earlier.pop(next((place for place in places if line.shares_a_neighbour(earlier[place])), -1))
+    oldest_tried = max(len(earlier) - _EQUAL_LINES_TRIED, 0)
+    for at in reversed(range(oldest_tried, len(earlier))):
+        if line.shares_a_neighbour(earlier[at]):
+            return earlier.pop(at)
+    return earlier.pop()
 
 
 def _mark_rewritten(patches: Sequence[StackCommit]) -> None:
@@ -134,9 +159,10 @@ def _mark_rewritten(patches: Sequence[StackCommit]) -> None:
     for patch in reversed(patches):
         for hunk in patch.hunks:
             # Putting back what the hunk took out is a revert, not a rewrite.
-            before = {line.text for line in hunk.removed}
+            before = texts_of(hunk.removed)
             for line in hunk.added:
                 line.rewritten = not line.live and not replacements.get(line.key, set()) <= before
         for hunk in patch.hunks:
             if standing := {line.text for line in hunk.added if line.stands and line.has_words}:
-                replacements.update((line.opposite, standing) for line in hunk.removed)
+                for line in hunk.removed:
+                    replacements[line.opposite] = standing

@@ -1,10 +1,10 @@
-"""Which new commit, if any, is an old commit's own. Hints propose one, and content has to bear it out."""
+"""Which new commit, if any, succeeds an old commit. Hints propose one, and content has to bear it out."""
 
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from stack.compare.lines import Line, essence_of, proof, words
+from stack.compare.lines import Line, code_lines, proof, significant_lines_of, texts_of, words
 from stack.compare.matching import Matching, Pair
 from stack.compare.stacks import StackCommit
 from stack.languages.known import language_of
@@ -18,118 +18,131 @@ _TRIED = 20
 
 
 def find_successors(matching: Matching) -> dict[StackCommit, StackCommit]:
-    successors: dict[StackCommit, StackCommit] = {}
-    free = dict.fromkeys(matching.new)
-    shares = {patch: _shares(matching, patch) for patch in matching.old}
-    unclaimed = functools.cache(lambda patch: _unclaimed_words(matching, patch))
+    return _Search(matching).run()
 
-    def take(pairs: Iterable[Pair], belong_together: Callable[[StackCommit, StackCommit], bool]) -> None:
-        for one, other in pairs:
-            if one not in successors and other in free and belong_together(one, other):
-                successors[one] = other
-                del free[other]
 
-    def is_reworded(one: StackCommit, other: StackCommit) -> bool:
-        ours, theirs = unclaimed(one), unclaimed(other)
+class _Search:
+    def __init__(self, matching: Matching) -> None:
+        self._matching = matching
+        self._successors: dict[StackCommit, StackCommit] = {}
+        self._free = dict.fromkeys(matching.new)
+        self._shares = {patch: _shares(matching, patch) for patch in matching.old}
+        self._unclaimed_words = functools.cache(functools.partial(_unclaimed_words, matching))
+
+    def run(self) -> dict[StackCommit, StackCommit]:
+        rank = self._matching.rank
+        self._take(sorted(self._matching.hints, key=rank), self._bears_out_hint)
+        self._take(self._main_homes(), self._share_enough)
+        self._take(sorted(self._pairs_sharing_words(), key=rank), self._is_reworded)
+        return self._successors
+
+    def _take(
+        self, pairs: Iterable[Pair], belong_together: Callable[[StackCommit, StackCommit], bool]
+    ) -> None:
+        for old, new in pairs:
+            if old not in self._successors and new in self._free and belong_together(old, new):
+                self._successors[old] = new
+                del self._free[new]
+
+    def _bears_out_hint(self, old: StackCommit, new: StackCommit) -> bool:
+        if not old.lines or not new.lines:
+            return not old.lines and not new.lines
+        if max(self._shares[old].get(new, (0, 0))) >= _SAME_WITH_HINT:
+            return True
+        return is_reworked(self._matching, old, new, beside=False)
+
+    def _main_homes(self) -> list[Pair]:
+        """In the old order: of several commits that became one, the first is kept and the rest are folded."""
+        return [(old, max(homes, key=homes.__getitem__)) for old, homes in self._shares.items() if homes]
+
+    def _share_enough(self, old: StackCommit, new: StackCommit) -> bool:
+        of_old, of_new = self._shares[old][new]
+        return min(of_old, of_new) >= _SAME or of_new >= 2 * _SAME or (of_old >= 2 * _SAME and of_new > 0)
+
+    def _pairs_sharing_words(self) -> set[Pair]:
+        holders = defaultdict(list)
+        for new in self._free:
+            for word in self._unclaimed_words(new):
+                holders[word].append(new)
+        pairs = set()
+        for old in self._matching.old:
+            if old in self._successors:
+                continue
+            for word in self._unclaimed_words(old):
+                for new in holders[word][:_TRIED]:
+                    pairs.add((old, new))
+        return pairs
+
+    def _is_reworded(self, old: StackCommit, new: StackCommit) -> bool:
+        ours, theirs = self._unclaimed_words(old), self._unclaimed_words(new)
         is_alike = 2 * len(ours & theirs) >= _REWORKED * (len(ours) + len(theirs) or 1)
-        return is_alike and is_reworked(matching, one, other, beside=False)
-
-    def bears_out_hint(one: StackCommit, other: StackCommit) -> bool:
-        if not one.lines or not other.lines:
-            return not one.lines and not other.lines
-        return max(shares[one].get(other, (0, 0))) >= _SAME_WITH_HINT or is_reworked(
-            matching, one, other, beside=False
-        )
-
-    take(sorted(matching.hints, key=matching.rank), bears_out_hint)
-    # In the old order: of several commits that became one, the first is kept and the rest are folded into it.
-    main_homes = [(one, max(found, key=found.__getitem__)) for one, found in shares.items() if found]
-    take(main_homes, lambda one, other: _is_first_of(*shares[one][other]))
-    holders = defaultdict(list)
-    for other in free:
-        for word in unclaimed(other):
-            holders[word].append(other)
-    left = (one for one in matching.old if one not in successors)
-    sharing = {(one, other) for one in left for word in unclaimed(one) for other in holders[word][:_TRIED]}
-    take(sorted(sharing, key=matching.rank), is_reworded)
-    return successors
+        return is_alike and is_reworked(self._matching, old, new, beside=False)
 
 
-def _is_first_of(of_old: float, of_new: float) -> bool:
-    return min(of_old, of_new) >= _SAME or of_new >= 2 * _SAME or (of_old >= 2 * _SAME and of_new > 0)
-
-
-def is_reworked(matching: Matching, one: StackCommit, other: StackCommit, beside: bool) -> bool:
+def is_reworked(matching: Matching, old: StackCommit, new: StackCommit, beside: bool) -> bool:
     """Whether a new commit has code of its own where an old one's is missing, as after a conflict there.
 
     In a definition or a section, anywhere will do, unless `beside` asks for a neighbour in common.
     """
-    significant_lines = essence_of(one.hunks)
-    missing = [
-        line
-        for line in significant_lines
-        if line.stands and line not in matching.partner and not line.is_fact
-    ]
-    texts = {line.text for line in one.lines}
-    # Upstream's line with only a new comment or layout is no rework, nor is the old line in a wrong place.
-    fresh = [
-        line
-        for line in matching.unclaimed(other)
-        if line.text not in texts
-        and line.is_code == significant_lines[0].is_code
-        and line.has_words
-        and not line.is_fact
-        if (
-            line.hunk.deletes
-            if line.sign == "-"
-            else words([line]) - words(line.hunk.removed) or _drops_words(line)
-        )
-    ]
-
-    def is_in_its_place(line: Line, new: Line) -> bool:
-        is_beside = (
-            line.shares_a_neighbour(new)
-            or line.hunk.above == new.hunk.above
-            or line.hunk.below == new.hunk.below
-        )
-        if (line.file, line.place.scope) == (new.file, new.place.scope):
-            return is_beside or (bool(line.place.scope) and not beside)
-        own = words([line]) - language_of(line.file).reserved
-        return 2 * len(own & words([new])) > len(own) and matching.may_stand_at(line, new)
-
+    significant = significant_lines_of(old.hunks)
+    missing = []
     by_file = defaultdict(list)
-    for line in missing:
-        by_file[line.file].append(line)
-    return any(
-        line.sign == new.sign and is_in_its_place(line, new)
-        for new in fresh[: _TRIED**2]
-        for line in (by_file.get(new.file) or missing)[: _TRIED * 5]
-    )
+    for line in significant:
+        if line.stands and line not in matching.partner and not line.is_fact:
+            missing.append(line)
+            by_file[line.file].append(line)
+    # The old line in a wrong place is no rework.
+    old_texts = texts_of(old.lines)
+    fresh = []
+    for line in matching.unclaimed(new):
+        if line.text not in old_texts and line.is_code == significant[0].is_code and _changes_words(line):
+            fresh.append(line)
+    for other in fresh[: _TRIED**2]:
+        for line in by_file.get(other.file, missing)[: _TRIED * 5]:
+            if line.sign == other.sign and _takes_place_of(matching, line, other, beside):
+                return True
+    return False
 
 
-def _drops_words(line: Line) -> bool:
-    return bool(words(removed for removed in line.hunk.removed if removed.is_code) - words(line.hunk.added))
+def _takes_place_of(matching: Matching, old: Line, new: Line, beside: bool) -> bool:
+    if (old.file, old.place.scope) == (new.file, new.place.scope):
+        if old.place.scope and not beside:
+            return True
+        shares_an_anchor = old.hunk.above == new.hunk.above or old.hunk.below == new.hunk.below
+        return shares_an_anchor or old.shares_a_neighbour(new)
+    own = words([old]) - language_of(old.file).reserved
+    return 2 * len(own & words([new])) > len(own) and matching.may_stand_at(old, new)
+
+
+def _changes_words(line: Line) -> bool:
+    """False for upstream's line with only a new comment or layout."""
+    if not line.has_words or line.is_fact:
+        return False
+    hunk = line.hunk
+    if line.sign == "-":
+        return hunk.deletes
+    if words([line]) - words(hunk.removed):
+        return True
+    return bool(words(code_lines(hunk.removed)) - words(hunk.added))
 
 
 def _shares(matching: Matching, patch: StackCommit) -> dict[StackCommit, tuple[float, float]]:
     """What a patch has in common with each new commit, as a share of the patch and of that commit."""
     in_effect = any(line.live for line in patch.lines)
-    significant_lines = essence_of(patch.hunks)
-    paired = {
-        line
-        for line in patch.proof
-        if line in matching.partner and (matching.partner[line].stands or not in_effect)
-    }
-    # That both take out the same line shows nothing, unless something of what the patch is for has come
-    # along.
-    shared = paired if not paired.isdisjoint(significant_lines) else ()
-    return {
-        other: (part / patch.weight, part / other.weight)
-        for other, part in matching.homes(line for line in patch.proof if line in shared).items()
-    }
+    paired = []
+    for line in patch.proof:
+        if line in matching.partner and (matching.partner[line].stands or not in_effect):
+            paired.append(line)
+    # That both take out the same line shows nothing, unless a significant line is in both too.
+    if set(paired).isdisjoint(significant_lines_of(patch.hunks)):
+        return {}
+    homes = matching.homes(paired)
+    return {other: (part / patch.weight, part / other.weight) for other, part in homes.items()}
 
 
 def _unclaimed_words(matching: Matching, patch: StackCommit) -> set[tuple[str, str, bytes]]:
-    return {
-        (line.file, line.sign, word) for line in proof(matching.unclaimed(patch)) for word in words([line])
-    }
+    found: set[tuple[str, str, bytes]] = set()
+    for line in proof(matching.unclaimed(patch)):
+        for word in words([line]):
+            found.add((line.file, line.sign, word))
+    return found

@@ -1,9 +1,19 @@
 """Following a change by way of a stack or a release in between."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
-from stack.compare.lines import Line, essence_of, read_hunks, word_counts, words
+from stack.compare.lines import (
+    Line,
+    added_lines,
+    line_counts,
+    lines_in,
+    read_hunks,
+    removed_lines,
+    significant_lines_of,
+    word_counts,
+    words,
+)
 from stack.compare.presence import Judge
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import between
@@ -15,10 +25,11 @@ from stack.git.revisions import Range
 
 
 def _lines(repo: Repo, commit: Commit) -> list[Line]:
-    changed = changes(repo, repo.parent_tree(commit), commit.tree)
-    return [
-        line for c in changed for hunk in read_hunks(repo, c, c.path) for line in hunk.lines if line.has_words
-    ]
+    """The lines with words that a commit adds or removes."""
+    hunks = []
+    for change in changes(repo, repo.parent_tree(commit), commit.tree):
+        hunks += read_hunks(repo, change, change.path)
+    return [line for line in lines_in(hunks) if line.has_words]
 
 
 def overwrites(repo: Repo, later: Commit, earlier: Commit) -> bool:
@@ -28,46 +39,55 @@ def overwrites(repo: Repo, later: Commit, earlier: Commit) -> bool:
 
 def has_no_trace(repo: Repo, commit: Commit, stack: Range) -> bool:
     """Whether the stack's tip has none of the commit's lines, and none of the words that it brought."""
-    lines = _lines(repo, commit)
+    by_path = defaultdict(list)
+    for line in _lines(repo, commit):
+        by_path[line.file].append(line)
     upstream = between(repo, commit.oid, stack.tip.commit)
-    for path in {line.file for line in lines}:
-        now = upstream.new_path(path)
-        if repo.entry(commit.tree, path) == repo.entry(stack.tip.commit, now):
+    for path, lines in by_path.items():
+        new_path = upstream.new_path(path)
+        if repo.entry(commit.tree, path) == repo.entry(stack.tip.commit, new_path):
             return False
         before = repo.file(repo.parent_tree(commit), path) or b""
-        tip, base = (repo.file(side.commit, now) or b"" for side in (stack.tip, stack.base))
-        had, has = (Counter(b" ".join(row.split()) for row in text.split(b"\n")) for text in (before, tip))
-        added, removed = ([line for line in lines if (line.file, line.sign) == (path, sign)] for sign in "+-")
-        if any(has[line.text] > had[line.text] for line in added):
+        base = repo.file(stack.base.commit, new_path) or b""
+        tip = repo.file(stack.tip.commit, new_path) or b""
+        if _leaves_a_trace(lines, before, base, tip):
             return False
-        if not added and any(has[line.text] < had[line.text] for line in removed):
-            return False
-        gained = word_counts(tip) - word_counts(base) - word_counts(before)
-        if any(gained[word] for word in words(added) - words(removed)):
-            return False
-    return bool(lines)
+    return bool(by_path)
+
+
+def _leaves_a_trace(lines: Sequence[Line], before: bytes, base: bytes, tip: bytes) -> bool:
+    """Whether a file at the stack's `tip` shows these lines, which were written against `before`."""
+    had, has = line_counts(before), line_counts(tip)
+    added, removed = added_lines(lines), removed_lines(lines)
+    if not added:
+        return any(has[line.text] < had[line.text] for line in removed)
+    if any(has[line.text] > had[line.text] for line in added):
+        return True
+    gained = word_counts(tip) - word_counts(base) - word_counts(before)
+    return not gained.keys().isdisjoint(words(added) - words(removed))
 
 
 def taken_back(repo: Repo, old: Oid, middle: Oid, new: Oid, commits: Sequence[Commit]) -> set[Oid]:
     """The commits with lines that the release `middle` had taken, and that `new` has in no form."""
-    earlier, later = (Judge(between(repo, old, base)) for base in (middle, new))
-    found = set()
-    for commit in commits:
-        then = read_commit(repo, commit, earlier.upstream.new_path)
-        had = earlier.presence(then).made
-        if had.isdisjoint(essence_of(then)):
+    earlier = Judge(between(repo, old, middle))
+    later = Judge(between(repo, old, new))
+    return {commit.oid for commit in commits if _is_taken_back(repo, commit, earlier, later)}
+
+
+def _is_taken_back(repo: Repo, commit: Commit, earlier: Judge, later: Judge) -> bool:
+    hunks_then = read_commit(repo, commit, earlier.upstream.new_path)
+    lines_then = significant_lines_of(hunks_then)
+    had = earlier.presence(hunks_then).made
+    if had.isdisjoint(lines_then):
+        return False
+    hunks_now = read_commit(repo, commit, later.upstream.new_path)
+    has = later.presence(hunks_now)
+    for then, now in zip(lines_then, significant_lines_of(hunks_now), strict=True):
+        if then not in had or now in has.made or now in has.displaced:
             continue
-        now = read_commit(repo, commit, later.upstream.new_path)
-        has = later.presence(now)
-        if any(
-            one in had
-            and other not in has.made
-            and other not in has.displaced
-            and not (other.sign == "+" and later.has_reworded(other))
-            for one, other in zip(essence_of(then), essence_of(now), strict=True)
-        ):
-            found.add(commit.oid)
-    return found
+        if now.sign == "-" or not later.has_reworded(now):
+            return True
+    return False
 
 
 def is_in_effect(repo: Repo, commit: Oid, stack: Range) -> bool:

@@ -39,4 +39,5 @@ class Wordings:
         return any(are_alike(own, piece) for piece in self._sharing(own))
 
     def _sharing(self, own: set[bytes]) -> Iterator[set[bytes]]:
-        return (piece for word in own for piece in self._holders.get(word, [])[:_TRIED])
+        for word in own:
+            yield from self._holders.get(word, [])[:_TRIED]

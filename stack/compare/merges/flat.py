@@ -1,4 +1,4 @@
-"""A range with merges as a plain stack of stand-in commits, and a ledger of those told of the real ones."""
+"""Turning a range with merges into a plain stack of stand-in commits, and its ledger back to real commits."""
 
 import re
 from collections.abc import Mapping
@@ -26,48 +26,51 @@ class Flat:
 
 def flatten(repo: Repo, given: Range, progress: Progress) -> Flat:
     base = given.base.commit
-    line = first_parent_commits(repo, base, given.tip.commit)
-    if all(len(commit.parents) < 2 for commit in line):
+    main_line = first_parent_commits(repo, base, given.tip.commit)
+    merge_commits = [commit for commit in main_line if len(commit.parents) > 1]
+    if not merge_commits:
         return Flat(given, given)
     linear = linearize(repo, given, progress)
-    head, stand_ins = base, {}
+    head = base
+    stand_ins = {}
     for step in linear.steps:
-        head = stand_ins[step.source.oid] = repo.write_stand_in(step.source, step.tree, head)
-    merges = {
-        inner: commit.oid
-        for commit in line
-        if len(commit.parents) > 1
-        for inner in rev_list(repo, *commit.parents[1:], "--not", commit.parents[0], base)
-    }
+        head = repo.write_stand_in(step.source, step.tree, head)
+        stand_ins[step.source.oid] = head
+    merges = {}
+    for merge in merge_commits:
+        first, *merged = merge.parents
+        for inner in rev_list(repo, *merged, "--not", first, base):
+            merges[inner] = merge.oid
     return Flat(given, Range(given.base, Revision(given.tip.ref, head)), stand_ins, merges, linear.left_out)
 
 
 def recorded_for(old: Flat, new: Flat, recorded: Mapping[Oid, Oid]) -> dict[Oid, Oid]:
-    """What was made from a merge was made from each commit in it."""
-    made = {inner: recorded[merge] for inner, merge in old.merges.items() if merge in recorded} | {**recorded}
+    """`recorded` between the stand-ins. A commit that was made from a merge was made from all it brought."""
+    made = {inner: recorded[merge] for inner, merge in old.merges.items() if merge in recorded}
+    made.update(recorded)
     return {old.stand_ins.get(one, one): new.stand_ins.get(other, other) for one, other in made.items()}
 
 
 def of_real_commits(ledger: Ledger, old: Flat, new: Flat) -> Ledger:
-    olds, news = ({made: real for real, made in side.stand_ins.items()} for side in (old, new))
-    shorts = {short(made): short(real) for made, real in olds.items()}
-    rows = [Row(e.commit.oid, e.commit.subject, "dropped", reason=e.reason) for e in old.left_out]
-    rows += [
-        replace(
-            row,
-            commit=olds.get(row.commit, row.commit),
-            into=tuple(news.get(oid, oid) for oid in row.into),
-            reason=row.reason and re.sub(r"\w+", lambda word: shorts.get(word[0], word[0]), row.reason),
-        )
-        for row in ledger.patches
-    ]
-    return replace(
-        ledger,
-        old=old.given,
-        new=new.given,
-        patches=tuple(replace(row, merge=old.merges.get(row.commit)) for row in rows),
-        removed_upstream=tuple(
-            replace(e, commit=news.get(e.commit, e.commit)) for e in ledger.removed_upstream
-        ),
-        added=tuple(replace(e, commit=news.get(e.commit, e.commit)) for e in ledger.added),
-    )
+    """The ledger with each stand-in replaced by its real commit."""
+    real_old = {stand_in: real for real, stand_in in old.stand_ins.items()}
+    real_new = {stand_in: real for real, stand_in in new.stand_ins.items()}
+    short_ids = {short(stand_in): short(real) for stand_in, real in real_old.items()}
+    rows = []
+    for left_out in old.left_out:
+        oid, subject = left_out.commit.oid, left_out.commit.subject
+        rows.append(Row(oid, subject, "dropped", reason=left_out.reason, merge=old.merges.get(oid)))
+    for row in ledger.patches:
+        commit = real_old.get(row.commit, row.commit)
+        into = tuple(real_new.get(oid, oid) for oid in row.into)
+        reason = row.reason
+        if reason:
+            reason = re.sub(r"\w+", lambda word: short_ids.get(word[0], word[0]), reason)
+        rows.append(replace(row, commit=commit, into=into, reason=reason, merge=old.merges.get(commit)))
+    removed = []
+    for lines in ledger.removed_upstream:
+        removed.append(replace(lines, commit=real_new.get(lines.commit, lines.commit)))
+    added = []
+    for addition in ledger.added:
+        added.append(replace(addition, commit=real_new.get(addition.commit, addition.commit)))
+    return Ledger(old.given, new.given, tuple(rows), tuple(removed), tuple(added))

@@ -51,12 +51,19 @@ def _way(repo: Repo, stack: Range) -> list[tuple[Oid, Commit]]:
             require_released_base(repo, Range(stack.base, Revision(stack.tip.ref, at)))
             at = commit.parents[1]
             continue
-        first, *others = (parent for parent in commit.parents if parent in on_base)
-        # A branch that was made anew, and merged with -s ours, replaces the one before it.
-        taken = (parent for parent in others if repo.commit(parent).tree == commit.tree)
-        is_unchanged = repo.commit(first).tree == commit.tree
-        at = next((p for p in taken if not (is_unchanged or is_ancestor(repo, first, p))), first)
+        at = _parent_to_follow(repo, commit, on_base)
         if pulled := pulled_release(repo, commit):
             at = pulled[0]
         way.append((at, commit))
     return way[::-1]
+
+
+def _parent_to_follow(repo: Repo, commit: Commit, on_base: set[Oid]) -> Oid:
+    first, *others = [parent for parent in commit.parents if parent in on_base]
+    if repo.commit(first).tree == commit.tree:
+        return first
+    # A branch that was made anew, and merged with -s ours, replaces the one before it.
+    for parent in others:
+        if repo.commit(parent).tree == commit.tree and not is_ancestor(repo, first, parent):
+            return parent
+    return first

@@ -31,19 +31,26 @@ class LeftOut:
     reason: str
 
 
-class Changed(NamedTuple):
-    """A line that comes or goes. With no text, it is the file as a whole."""
+class ChangedLine(NamedTuple):
+    """A line that is added or removed. With no text, it is the file as a whole."""
 
     path: str
-    comes: bool
+    is_added: bool
     text: bytes = b""
 
+    @property
+    def opposite(self) -> "ChangedLine":
+        return ChangedLine(self.path, not self.is_added, self.text)
 
-def changed_lines(repo: Repo, files: Iterable[Change]) -> Counter[Changed]:
-    found: Counter[Changed] = Counter()
+
+def changed_lines(repo: Repo, files: Iterable[Change]) -> Counter[ChangedLine]:
+    found: Counter[ChangedLine] = Counter()
     for file in files:
-        old, new = (split_lines(text_of(repo, side) or b"") for side in (file.old, file.new))
-        for delta in deltas(b"".join(old), b"".join(new)):
-            found.update(Changed(file.path, False, text) for text in old[delta.old_start : delta.old_end])
-            found.update(Changed(file.path, True, text) for text in new[delta.new_start : delta.new_end])
+        old_text, new_text = text_of(repo, file.old) or b"", text_of(repo, file.new) or b""
+        old, new = split_lines(old_text), split_lines(new_text)
+        for delta in deltas(old_text, new_text):
+            for text in old[delta.old_start : delta.old_end]:
+                found[ChangedLine(file.path, False, text)] += 1
+            for text in new[delta.new_start : delta.new_end]:
+                found[ChangedLine(file.path, True, text)] += 1
     return found
