@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stack.compare.lines import (
-    Line,
+    DiffLine,
     added_lines,
     code_lines,
     line_counts,
@@ -13,7 +13,7 @@ from stack.compare.lines import (
     text_of,
     texts_of,
 )
-from stack.compare.presence import Judge
+from stack.compare.presence import PresenceJudge
 from stack.compare.upstream import Upstream
 from stack.git.diffs import Change
 from stack.git.objects import Entry
@@ -26,7 +26,7 @@ _SMALLEST_SHARE = 1 / 3
 class Copy:
     added: int  # how many different distinctive lines the change adds
     found: int  # how many of them upstream added too
-    standing: tuple[Line, ...]  # what it deletes and upstream still has, if moved or reworded
+    standing: tuple[DiffLine, ...]  # what it deletes and upstream still has, if moved or reworded
     unchanged: frozenset[bytes]  # the text of those that are there word for word
 
     @property
@@ -39,7 +39,7 @@ class Copy:
 def find_copy(upstream: Upstream, change: Change, theirs: Entry | None) -> Copy:
     """`theirs` is the file that the change is picked onto, which also holds the picks before it."""
     hunks = read_hunks(upstream.repo, change, change.path)
-    judge = Judge(upstream)
+    judge = PresenceJudge(upstream)
     presence = judge.presence_in_file(hunks, change.old, theirs)
     lines = lines_in(hunks)
     added = added_lines(lines)

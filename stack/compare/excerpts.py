@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 
-from stack.compare.lines import DiffHunk, Line, words
+from stack.compare.lines import DiffHunk, DiffLine, words
 from stack.compare.matching import Matching
 from stack.compare.records import Excerpt, RemovedLines
 from stack.compare.stacks import StackCommit
@@ -14,7 +14,7 @@ from stack.text import decode
 _GAP = " ..."
 
 
-def missing_hunks(patch: StackCommit, gone: Container[Line]) -> Iterator[Excerpt]:
+def missing_hunks(patch: StackCommit, gone: Container[DiffLine]) -> Iterator[Excerpt]:
     """Blank lines and brackets alone make no hunk missing, unless the patch has nothing else."""
     wordless = not any(line.has_words for line in patch.lines)
     for hunk in patch.hunks:
@@ -36,7 +36,7 @@ def removed_upstream(matching: Matching, carriers: Sequence[StackCommit]) -> Ite
                 yield RemovedLines(patch.commit.oid, patch.commit.subject, _excerpt(hunk, lines))
 
 
-def _unpaired_removals(matching: Matching) -> dict[str, list[Line]]:
+def _unpaired_removals(matching: Matching) -> dict[str, list[DiffLine]]:
     """By file, the lines that the old stack removes and the new one does not remove word for word."""
     unpaired = defaultdict(list)
     for line in matching.old_lines:
@@ -48,8 +48,8 @@ def _unpaired_removals(matching: Matching) -> dict[str, list[Line]]:
 
 
 def _unintended(
-    hunk: DiffHunk, removed: Sequence[Line], old_removals: Callable[[str], Wordings]
-) -> list[Line]:
+    hunk: DiffHunk, removed: Sequence[DiffLine], old_removals: Callable[[str], Wordings]
+) -> list[DiffLine]:
     kept_words = words(hunk.added)
     replacements = Wordings.of(hunk.added)
     unintended = []
@@ -64,9 +64,9 @@ def _unintended(
     return unintended
 
 
-def _excerpt(hunk: DiffHunk, lines: Sequence[Line]) -> Excerpt:
+def _excerpt(hunk: DiffHunk, lines: Sequence[DiffLine]) -> Excerpt:
     rows = []
-    previous: Line | None = None
+    previous: DiffLine | None = None
     for line in lines:
         if previous and previous.sign == line.sign and previous.number + 1 != line.number:
             rows.append(_GAP)

@@ -10,7 +10,7 @@ from itertools import chain
 from stack.compare.backports import find_namesake, find_original
 from stack.compare.excerpts import missing_hunks, removed_upstream
 from stack.compare.lines import (
-    Line,
+    DiffLine,
     added_lines,
     code_lines,
     deciding,
@@ -24,7 +24,7 @@ from stack.compare.lookalikes import Lookalike
 from stack.compare.matching import Matching
 from stack.compare.merges.flat import flatten, of_real_commits, recorded_for
 from stack.compare.places import Version
-from stack.compare.presence import Judge
+from stack.compare.presence import PresenceJudge
 from stack.compare.records import Addition, Fate, Ledger, Row
 from stack.compare.stacks import StackCommit, bulk_files, read_stack
 from stack.compare.successors import find_successors, is_reworked
@@ -72,7 +72,7 @@ def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: M
         return Version(read_source(path, content or b""), exists=content is not None)
 
     matching = Matching(before, after, recorded, at_tip)
-    rows = _Fates(matching, Judge(upstream)).rows(progress)
+    rows = _Fates(matching, PresenceJudge(upstream)).rows(progress)
     carrier_oids = set(chain.from_iterable(row.into for row in rows))
     carriers, additions = [], []
     for patch in after:
@@ -87,10 +87,10 @@ def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: M
 class _Whereabouts:
     """Where the lines of one old commit are after the bump."""
 
-    significant: list[Line]  # the lines that showed it to be in effect at the old tip
-    in_upstream: set[Line]
-    not_undone: list[Line]  # it undid an earlier commit's line, which the new stack has in effect
-    gone: set[Line]
+    significant: list[DiffLine]  # the lines that showed it to be in effect at the old tip
+    in_upstream: set[DiffLine]
+    not_undone: list[DiffLine]  # it undid an earlier commit's line, which the new stack has in effect
+    gone: set[DiffLine]
     homes: Counter[StackCommit]  # how much of it each new commit has
 
     @property
@@ -99,7 +99,7 @@ class _Whereabouts:
 
 
 class _Fates:
-    def __init__(self, matching: Matching, judge: Judge) -> None:
+    def __init__(self, matching: Matching, judge: PresenceJudge) -> None:
         self._matching = matching
         self._judge = judge
         self._successors = find_successors(matching)
@@ -113,7 +113,7 @@ class _Fates:
             if row := self._row(patch):
                 rows[patch] = row
         self._look_upstream_for_lost(rows, progress)
-        undoers: dict[Line, StackCommit] = {}
+        undoers: dict[DiffLine, StackCommit] = {}
         for patch in patches:
             undoers.update(dict.fromkeys(patch.undoes.values(), patch))
         # Latest first, since a patch that the stack overwrote shares the fate of the one that did.
@@ -157,10 +157,8 @@ class _Fates:
         theirs = weight(found.in_upstream.intersection(found.significant)) / total
         if carried + theirs > _FOLDED and 4 * carried > theirs:
             return replace(row, fate="folded", into=_main_homes(found.homes))
-        partner = self._matching.partner
-        unfound = [
-            line for line in added_lines(found.significant) if line in found.gone and line not in partner
-        ]
+        added = added_lines(found.significant)
+        unfound = [line for line in added if line in found.gone and line not in self._matching.partner]
         if squash := self._find_squash(patch, found, unfound):
             return replace(row, fate="folded", into=_main_homes(found.homes, squash))
         if share := self._share_taken_upstream(found, unfound):
@@ -177,12 +175,12 @@ class _Fates:
             live += [line for line in hunk.significant_lines if line.live]
         significant = proof(live)
         # A line that a later commit rewrote still counts, unless what it replaced is back.
-        ignored = in_upstream | gone if not_undone else in_upstream
+        ignored = (in_upstream | gone) if not_undone else in_upstream
         homes = self._matching.homes(line for line in significant if line not in ignored)
         return _Whereabouts(significant, in_upstream, not_undone, gone, homes)
 
     def _find_squash(
-        self, patch: StackCommit, found: _Whereabouts, unfound: Sequence[Line]
+        self, patch: StackCommit, found: _Whereabouts, unfound: Sequence[DiffLine]
     ) -> StackCommit | None:
         """A new commit that claims to hold the patch, and whose content bears that out."""
         # The very line in another place has been judged already, and is no rewording.
@@ -195,7 +193,7 @@ class _Fates:
                 return other
         return None
 
-    def _share_taken_upstream(self, found: _Whereabouts, unfound: Sequence[Line]) -> float | None:
+    def _share_taken_upstream(self, found: _Whereabouts, unfound: Sequence[DiffLine]) -> float | None:
         """The share that upstream has word for word. None unless that is enough, with what it reworded."""
         lines = deciding(found.significant)
         verbatim = weight(found.in_upstream.intersection(lines)) / (weight(lines) or 1)
@@ -227,13 +225,13 @@ class _Fates:
         is_tested = weight(made.intersection(tests)) > _UPSTREAM * weight(tests)
         return find_namesake(self._judge.upstream, patch.commit, is_tested)
 
-    def _is_reworded(self, line: Line) -> bool:
+    def _is_reworded(self, line: DiffLine) -> bool:
         """Most words of `if err := f(); err != nil` are in any such line, so it must make the same calls."""
         if not self._judge.has_reworded(line):
             return False
         return all(self._judge.has_gained(line, {name}) for name in _CALL.findall(line.code))
 
-    def _has_lost_its_point(self, lines: Sequence[Line], gone: set[Line]) -> bool:
+    def _has_lost_its_point(self, lines: Sequence[DiffLine], gone: set[DiffLine]) -> bool:
         """For a small patch: no deciding line is left, nor any word that it brought, nor any rework of it."""
         if not 0 < len(lines) <= SMALL or not gone.issuperset(lines):
             return False
@@ -248,19 +246,20 @@ class _Fates:
             return False
         return not self._is_reworked_in_place(lines)
 
-    def _is_reworked_in_place(self, lines: Sequence[Line]) -> bool:
+    def _is_reworked_in_place(self, lines: Sequence[DiffLine]) -> bool:
         """Whether the new stack brings words of its own to the files of these lines."""
         replaced: set[bytes] = set()
         for line in lines:
             replaced |= words(line.hunk.removed)
-        for file in {line.file for line in lines}:
+        files = {line.file for line in lines}
+        for file in files:
             for other in self._added.get(file, ()):
                 if words([other]) - words(other.hunk.removed) - replaced:
                     return True
         return False
 
     @functools.cached_property
-    def _added(self) -> dict[str, list[Line]]:
+    def _added(self) -> dict[str, list[DiffLine]]:
         """By file, the code that only the new stack adds."""
         found = defaultdict(list)
         for line in self._matching.strays:
@@ -272,7 +271,7 @@ class _Fates:
     def _added_words(self) -> set[bytes]:
         return words(chain.from_iterable(self._added.values()))
 
-    def _revived(self, patch: StackCommit) -> set[Line]:
+    def _revived(self, patch: StackCommit) -> set[DiffLine]:
         """Deleted lines that the new stack puts back in their place, with a little more in them."""
         revived = set()
         for hunk in patch.hunks:
@@ -283,7 +282,7 @@ class _Fates:
                     revived.add(line)
         return revived
 
-    def _is_put_back(self, line: Line) -> bool:
+    def _is_put_back(self, line: DiffLine) -> bool:
         for other in self._added.get(line.file, [])[:_STRAYS_TRIED]:
             if other.place == line.place and other.shares_a_neighbour(line):
                 ours, theirs = words([line]), words([other])
@@ -291,7 +290,7 @@ class _Fates:
                     return True
         return False
 
-    def _in_upstream(self, patch: StackCommit, absent: set[Line]) -> set[Line]:
+    def _in_upstream(self, patch: StackCommit, absent: set[DiffLine]) -> set[DiffLine]:
         hunks = [hunk for hunk in patch.hunks if not absent.isdisjoint(hunk.lines)]
         return absent & self._judge.presence(hunks, follow=patch not in self._successors).made
 
@@ -317,7 +316,7 @@ class _Fates:
         return found
 
 
-def _new_words(lines: Sequence[Line]) -> set[bytes]:
+def _new_words(lines: Sequence[DiffLine]) -> set[bytes]:
     """The words of the added lines that are neither in what they replace nor in the code beside them."""
     brought: set[bytes] = set()
     for line in added_lines(lines):

@@ -14,14 +14,14 @@ from stack.git.diffs import Change, Delta, deltas
 from stack.git.objects import FILE, FOLDER, SUBMODULE, Entry, Oid, is_binary
 from stack.git.repo import Repo
 from stack.languages.known import language_of, read_source
+from stack.languages.lexing import WORD
 from stack.languages.source import Place, Source
 from stack.text import decode
 
 Sign: TypeAlias = Literal["+", "-"]
 Key: TypeAlias = tuple[str, Sign, bytes]
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-_NOT_WORD = bytes(byte for byte in range(256) if not _WORD.match(bytes([byte])))
+_NOT_WORD = bytes(byte for byte in range(256) if not WORD.match(bytes([byte])))
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
 )
@@ -40,7 +40,7 @@ class Anchor(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Line:
+class DiffLine:
     file: str  # one name for a file through all its renames
     sign: Sign
     text: bytes  # with its spacing normalized
@@ -98,7 +98,7 @@ class Line:
         """Unlikely to be written twice by chance."""
         return self.weight >= _DISTINCTIVE
 
-    def shares_a_neighbour(self, other: "Line") -> bool:
+    def shares_a_neighbour(self, other: "DiffLine") -> bool:
         return self.before == other.before or self.after == other.after
 
 
@@ -106,8 +106,8 @@ class Line:
 class DiffHunk:
     change: Change
     edit: Delta | None = None  # None for a fact, which is a change that is not text
-    removed: list[Line] = field(default_factory=list)
-    added: list[Line] = field(default_factory=list)
+    removed: list[DiffLine] = field(default_factory=list)
+    added: list[DiffLine] = field(default_factory=list)
     above: Anchor | None = None
     below: Anchor | None = None
 
@@ -116,7 +116,7 @@ class DiffHunk:
         return self.change.path
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[DiffLine]:
         return self.removed + self.added
 
     @property
@@ -131,7 +131,7 @@ class DiffHunk:
         return removed > 2 * added or not self.added
 
     @property
-    def significant_lines(self) -> list[Line]:
+    def significant_lines(self) -> list[DiffLine]:
         """The lines that show the hunk to be in effect.
 
         That a replaced line is gone shows nothing: anyone may have changed it, to anything.
@@ -148,70 +148,70 @@ class DiffHunk:
         return header + "".join(f"{line.sign}{decode(line.shown)}\n" for line in self.lines)
 
 
-def proof(lines: Iterable[Line]) -> list[Line]:
+def proof(lines: Iterable[DiffLine]) -> list[DiffLine]:
     """The lines that can prove a change. Comments count only where it has no code, and then blank lines."""
     listed = list(lines)
     return code_lines(listed) or [line for line in listed if line.has_words] or listed
 
 
-def significant_lines_of(hunks: Iterable[DiffHunk]) -> list[Line]:
+def significant_lines_of(hunks: Iterable[DiffHunk]) -> list[DiffLine]:
     lines = []
     for hunk in hunks:
         lines += hunk.significant_lines
     return proof(lines)
 
 
-def lines_in(hunks: Iterable[DiffHunk]) -> list[Line]:
+def lines_in(hunks: Iterable[DiffHunk]) -> list[DiffLine]:
     lines = []
     for hunk in hunks:
         lines += hunk.lines
     return lines
 
 
-def added_lines(lines: Iterable[Line]) -> list[Line]:
+def added_lines(lines: Iterable[DiffLine]) -> list[DiffLine]:
     return [line for line in lines if line.sign == "+"]
 
 
-def removed_lines(lines: Iterable[Line]) -> list[Line]:
+def removed_lines(lines: Iterable[DiffLine]) -> list[DiffLine]:
     return [line for line in lines if line.sign == "-"]
 
 
-def code_lines(lines: Iterable[Line]) -> list[Line]:
+def code_lines(lines: Iterable[DiffLine]) -> list[DiffLine]:
     return [line for line in lines if line.is_code]
 
 
-def texts_of(lines: Iterable[Line]) -> set[bytes]:
+def texts_of(lines: Iterable[DiffLine]) -> set[bytes]:
     return {line.text for line in lines}
 
 
-def deciding(lines: Sequence[Line]) -> Sequence[Line]:
+def deciding(lines: Sequence[DiffLine]) -> Sequence[DiffLine]:
     """Tests, prose and imports often stay or go alone, so they decide only where nothing else does."""
     untested = [line for line in lines if not line.is_test]
     return [line for line in untested if not line.is_incidental] or untested or lines
 
 
-def weight(lines: Iterable[Line]) -> int:
+def weight(lines: Iterable[DiffLine]) -> int:
     return sum(line.weight for line in lines)
 
 
 def has_words(text: bytes) -> bool:
-    return bool(_WORD.search(text))
+    return bool(WORD.search(text))
 
 
 def words_in(text: bytes) -> set[bytes]:
-    return set(_WORD.findall(text))
+    return set(WORD.findall(text))
 
 
-def words(lines: Iterable[Line]) -> set[bytes]:
+def words(lines: Iterable[DiffLine]) -> set[bytes]:
     """A comment at the end of a line of code is left out."""
     found = set()
     for line in lines:
-        found.update(_WORD.findall(line.code or line.text))
+        found.update(WORD.findall(line.code or line.text))
     return found
 
 
 def word_counts(text: bytes) -> Counter[bytes]:
-    return Counter(_WORD.findall(text))
+    return Counter(WORD.findall(text))
 
 
 def normalized(text: bytes) -> bytes:
@@ -268,10 +268,12 @@ def text_of(repo: Repo, entry: Entry | None) -> bytes | None:
 def _fact(change: Change, file: str, old: str | None, new: str | None) -> DiffHunk:
     hunk = DiffHunk(change)
 
-    def line(sign: Sign, fact: str) -> Line:
+    def line(sign: Sign, fact: str) -> DiffLine:
         text = f"({fact})".encode("utf-8", "surrogateescape")
         # No line of text holds a NUL near its start, so none is taken for a fact.
-        return Line(file, sign, b"\0" + text, text, number=0, weight=_DISTINCTIVE - 1, code=text, hunk=hunk)
+        return DiffLine(
+            file, sign, b"\0" + text, text, number=0, weight=_DISTINCTIVE - 1, code=text, hunk=hunk
+        )
 
     if old:
         hunk.removed.append(line("-", old))
@@ -301,7 +303,7 @@ def _content_fact(entry: Entry | None) -> str | None:
     return f"content {entry.oid}" if entry else None
 
 
-def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range) -> list[Line]:
+def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range) -> list[DiffLine]:
     if not numbers:
         return []
     lines = []
@@ -311,7 +313,9 @@ def _lines(file: str, sign: Sign, hunk: DiffHunk, source: Source, numbers: range
         size = min(len(raw.translate(None, _NOT_WORD)) + 1, _HEAVIEST)
         code = source.code(number).strip()
         text = normalized(raw)
-        lines.append(Line(file, sign, text, raw, number + 1, size, code, hunk, source.place(number), before))
+        lines.append(
+            DiffLine(file, sign, text, raw, number + 1, size, code, hunk, source.place(number), before)
+        )
         if size > 1:
             before = text
     after = neighbour(source, numbers.stop - 1, 1)
@@ -328,7 +332,7 @@ def neighbour(source: Source, number: int, step: Literal[1, -1]) -> bytes:
         near = source.lines[number + 1 : number + 1 + _NEIGHBOUR_REACH]
     else:
         near = source.lines[max(number - _NEIGHBOUR_REACH, 0) : number][::-1]
-    return normalized(next(filter(_WORD.search, near), b""))
+    return normalized(next(filter(WORD.search, near), b""))
 
 
 def _anchor(source: Source, numbers: range) -> Anchor | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal
 
-from stack.compare.lines import Line, has_words, line_counts, normalized
+from stack.compare.lines import DiffLine, has_words, line_counts, normalized
 from stack.compare.upstream import Upstream
 from stack.git.file_log import Touch, touches_of
 from stack.git.history import patch_ids
@@ -45,7 +45,7 @@ def find_lookalikes(
     upstream: Upstream,
     commits: Sequence[Commit],
     changed: Mapping[Oid, Sequence[Touch]],
-    suspects: Mapping[Oid, Sequence[Line]],
+    suspects: Mapping[Oid, Sequence[DiffLine]],
 ) -> dict[Oid, list[Lookalike]]:
     """`changed` has each commit's files. `suspects` has the lines found upstream, where they are many."""
     repo, log = upstream.repo, upstream.subjects
@@ -144,7 +144,7 @@ def lives_on(upstream: Upstream, touches: Iterable[Touch]) -> bool:
     return False
 
 
-def _sources(upstream: Upstream, picks: Mapping[Oid, Sequence[Line]]) -> dict[Oid, Oid]:
+def _sources(upstream: Upstream, picks: Mapping[Oid, Sequence[DiffLine]]) -> dict[Oid, Oid]:
     """For each pick, the upstream commit that made most of these lines."""
     logs = upstream.histories({line.file for line in chain.from_iterable(picks.values())})
     sources = {}

@@ -7,27 +7,27 @@ from itertools import chain, islice, product
 from typing import TypeAlias
 
 from stack.compare.identity import hints
-from stack.compare.lines import Line, texts_of, words
+from stack.compare.lines import DiffLine, texts_of, words
 from stack.compare.places import Version
 from stack.compare.stacks import StackCommit
 from stack.compare.wordings import are_alike
 from stack.git.objects import Oid
 
 Pair: TypeAlias = tuple[StackCommit, StackCommit]
-_Groups: TypeAlias = dict[StackCommit, list[Line]]
+_Groups: TypeAlias = dict[StackCommit, list[DiffLine]]
 
 # These bounds keep the work linear where many patches share a line.
 _FEW = 8
 _TRIED = 20
 
 
-def _key_anywhere(line: Line) -> Hashable:
+def _key_anywhere(line: DiffLine) -> Hashable:
     """Only a distinctive line is followed into another file."""
     return (line.sign, line.text) if line.distinctive else line.key
 
 
 # From the surest likeness to the weakest.
-_LIKENESSES: tuple[Callable[[Line], Hashable], ...] = (
+_LIKENESSES: tuple[Callable[[DiffLine], Hashable], ...] = (
     lambda line: (line.key, line.place, line.before, line.after),
     lambda line: (line.key, line.place, line.before),
     lambda line: (line.key, line.place, line.after),
@@ -51,10 +51,10 @@ class Matching:
         self._at_tip = at_tip
         self.old_lines = list(chain.from_iterable(patch.lines for patch in old))
         self._new_lines = list(chain.from_iterable(patch.lines for patch in new))
-        self.owner: dict[Line, StackCommit] = {}
+        self.owner: dict[DiffLine, StackCommit] = {}
         for patch in (*old, *new):
             self.owner.update(dict.fromkeys(patch.lines, patch))
-        self.partner: dict[Line, Line] = {}
+        self.partner: dict[DiffLine, DiffLine] = {}
         self.hints = _hinted_pairs(old, new, recorded)
         self._overlap = _overlap(old, new)
         self._pair(lambda line: line.live, lambda line: line.live)
@@ -65,7 +65,7 @@ class Matching:
         # What the new stack has in effect and the old one had not.
         self.strays = [line for line in self._new_lines if line.live and not self.survives(line)]
 
-    def homes(self, lines: Iterable[Line]) -> Counter[StackCommit]:
+    def homes(self, lines: Iterable[DiffLine]) -> Counter[StackCommit]:
         """How much of `lines` each commit of the other stack has."""
         found: Counter[StackCommit] = Counter()
         for line in lines:
@@ -73,17 +73,17 @@ class Matching:
                 found[self.owner[self.partner[line]]] += line.weight
         return found
 
-    def survives(self, line: Line) -> bool:
+    def survives(self, line: DiffLine) -> bool:
         return line in self.partner and self.partner[line].live
 
-    def unclaimed(self, patch: StackCommit) -> list[Line]:
+    def unclaimed(self, patch: StackCommit) -> list[DiffLine]:
         return [line for line in patch.lines if line.stands and line not in self.partner]
 
     def rank(self, pair: Pair) -> tuple[int, float, int, int]:
         """Sorts the likeliest pairs of commits first."""
         return -self.hints[pair], -self._overlap.get(pair, 0), pair[0].position, pair[1].position
 
-    def may_stand_at(self, line: Line, other: Line) -> bool:
+    def may_stand_at(self, line: DiffLine, other: DiffLine) -> bool:
         """Whether a line of the new stack is in the place of an old one, given what has moved since."""
         if line.is_fact or other.is_fact:
             return False
@@ -99,7 +99,7 @@ class Matching:
         return all_gone or any(there.has_anchor(anchor, other.place.scope) for anchor in departed)
 
     @staticmethod
-    def _is_as_deep(line: Line, other: Line) -> bool:
+    def _is_as_deep(line: DiffLine, other: DiffLine) -> bool:
         """Whether both are equally deep below their anchors, which upstream reworded as well as wrapped."""
         for ours, theirs in ((line.hunk.above, other.hunk.above), (line.hunk.below, other.hunk.below)):
             if not ours or not theirs or ours == theirs:
@@ -108,10 +108,10 @@ class Matching:
                 return False
         return True
 
-    def _join(self, line: Line, partner: Line) -> None:
+    def _join(self, line: DiffLine, partner: DiffLine) -> None:
         self.partner[line], self.partner[partner] = partner, line
 
-    def _pair(self, old_wanted: Callable[[Line], bool], new_wanted: Callable[[Line], bool]) -> None:
+    def _pair(self, old_wanted: Callable[[DiffLine], bool], new_wanted: Callable[[DiffLine], bool]) -> None:
         old = list(filter(old_wanted, self.old_lines))
         new = list(filter(new_wanted, self._new_lines))
         for likeness in _LIKENESSES:
@@ -124,8 +124,8 @@ class Matching:
             self._pair_moved(ours, theirs)
 
     def _alike(
-        self, old: Sequence[Line], new: Sequence[Line], likeness: Callable[[Line], Hashable]
-    ) -> Iterator[tuple[list[Line], list[Line]]]:
+        self, old: Sequence[DiffLine], new: Sequence[DiffLine], likeness: Callable[[DiffLine], Hashable]
+    ) -> Iterator[tuple[list[DiffLine], list[DiffLine]]]:
         """Lines of an old commit with the lines of a new commit that are like them, the likeliest first."""
         ours, theirs = self._group(old, likeness), self._group(new, likeness)
         for key in ours:
@@ -133,7 +133,7 @@ class Matching:
                 for one, other in self._likeliest(ours[key], theirs[key]):
                     yield ours[key][one], theirs[key][other]
 
-    def _pair_moved(self, ours: list[Line], theirs: list[Line]) -> None:
+    def _pair_moved(self, ours: list[DiffLine], theirs: list[DiffLine]) -> None:
         for line in reversed(ours):
             if line in self.partner:
                 continue
@@ -160,7 +160,7 @@ class Matching:
                     others.remove(other)
                     break
 
-    def _is_unpaired_removal(self, line: Line) -> bool:
+    def _is_unpaired_removal(self, line: DiffLine) -> bool:
         return line not in self.partner and line.sign == "-" and line.live and line.has_words
 
     def _likeliest(self, ours: _Groups, theirs: _Groups) -> Iterator[Pair]:
@@ -185,14 +185,16 @@ class Matching:
                 found[one].append(other)
         return found
 
-    def _pairable(self, old: list[Line], new: list[Line]) -> tuple[list[Line], list[Line]]:
+    def _pairable(self, old: list[DiffLine], new: list[DiffLine]) -> tuple[list[DiffLine], list[DiffLine]]:
         """The lines that have no partner yet, and whose text is on both sides."""
         old = [line for line in old if line not in self.partner]
         new = [line for line in new if line not in self.partner]
         texts = texts_of(old) & texts_of(new)
         return [line for line in old if line.text in texts], [line for line in new if line.text in texts]
 
-    def _group(self, lines: Sequence[Line], likeness: Callable[[Line], Hashable]) -> dict[Hashable, _Groups]:
+    def _group(
+        self, lines: Sequence[DiffLine], likeness: Callable[[DiffLine], Hashable]
+    ) -> dict[Hashable, _Groups]:
         groups: dict[Hashable, _Groups] = {}
         for line in lines:
             groups.setdefault(likeness(line), {}).setdefault(self.owner[line], []).append(line)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from stack.compare.lines import Anchor, Line, words_in
+from stack.compare.lines import Anchor, DiffLine, words_in
 from stack.languages.source import Place, Source
 
 _EQUAL_LINES_TRIED = 200
@@ -59,7 +59,7 @@ class Version:
     def has_anchor(self, anchor: Anchor, scope: tuple[str, ...]) -> bool:
         return any(place.scope == scope for place in self.places_of(anchor.text))
 
-    def departed_anchors(self, line: Line) -> list[Anchor]:
+    def departed_anchors(self, line: DiffLine) -> list[Anchor]:
         """The lines beside a line, in its scope, that this version no longer has there."""
         departed = []
         for anchor in line.hunk.anchors:
@@ -68,11 +68,11 @@ class Version:
                 departed.append(anchor)
         return departed
 
-    def is_displaced(self, line: Line) -> bool:
+    def is_displaced(self, line: DiffLine) -> bool:
         """Whether the code that a line belongs with is not where it was."""
         return not self.has_scope(line.place.scope) or bool(self.departed_anchors(line))
 
-    def is_same_spot(self, line: Line, place: Place) -> bool:
+    def is_same_spot(self, line: DiffLine, place: Place) -> bool:
         """Whether `place`, which is in the line's own scope, has the line's depth and block."""
         own = line.place
         if own.depth == place.depth and (own.block == place.block or not self._has_block(own)):
@@ -91,7 +91,7 @@ class Version:
     def _has_block(self, place: Place) -> bool:
         return any(there.scope == place.scope for there in self.places_of(place.block))
 
-    def find(self, line: Line, origin: "Version") -> Iterator[int]:
+    def find(self, line: DiffLine, origin: "Version") -> Iterator[int]:
         """The lines here that are this line. `origin` is the version that it was written against."""
         for number in self.numbers.get(line.text, ())[:_EQUAL_LINES_TRIED]:
             place = self.source.place(number)
@@ -101,7 +101,7 @@ class Version:
             elif self is not origin and self.has_moved(line, place, origin):
                 yield number
 
-    def has_moved(self, line: Line, place: Place, origin: "Version") -> bool:
+    def has_moved(self, line: DiffLine, place: Place, origin: "Version") -> bool:
         """Whether the code that a line belongs with has gone to the scope of `place`."""
         own = line.place
         if not self.has_scope(own.scope):
@@ -115,7 +115,7 @@ class Version:
                     return True
         return False
 
-    def _is_out_of_order(self, line: Line, number: int) -> bool:
+    def _is_out_of_order(self, line: DiffLine, number: int) -> bool:
         """Whether line `number` runs on the wrong side of a line that `line` was written beside."""
         for anchor, is_wrong_side in ((line.hunk.above, number.__lt__), (line.hunk.below, number.__gt__)):
             if anchor and anchor.place.scope == line.place.scope and line.is_code:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from stack.compare.lines import (
     DiffHunk,
-    Line,
+    DiffLine,
     added_lines,
     code_lines,
     line_counts,
@@ -46,18 +46,20 @@ _ScopeOrAny: TypeAlias = tuple[str, ...] | None
 
 @dataclass
 class Presence:
-    made: set[Line] = field(default_factory=set)  # added there too, or gone in every form
-    in_place: set[Line] = field(default_factory=set)  # those of them that have a neighbour in common
-    nearby: set[Line] = field(default_factory=set)  # added to the same file, in whatever place
-    standing: set[Line] = field(default_factory=set)  # removed lines that are still there
-    displaced: set[Line] = field(default_factory=set)  # added lines whose surroundings have gone elsewhere
+    made: set[DiffLine] = field(default_factory=set)  # added there too, or gone in every form
+    in_place: set[DiffLine] = field(default_factory=set)  # those of them that have a neighbour in common
+    nearby: set[DiffLine] = field(default_factory=set)  # added to the same file, in whatever place
+    standing: set[DiffLine] = field(default_factory=set)  # removed lines that are still there
+    displaced: set[DiffLine] = field(
+        default_factory=set
+    )  # added lines whose surroundings have gone elsewhere
 
-    def add_in_place(self, lines: Sequence[Line]) -> None:
+    def add_in_place(self, lines: Sequence[DiffLine]) -> None:
         self.made.update(lines)
         self.in_place.update(lines)
 
 
-class Judge:
+class PresenceJudge:
     def __init__(self, upstream: Upstream) -> None:
         self.upstream, self._repo = upstream, upstream.repo
         self._version = functools.lru_cache(_VERSIONS_KEPT)(self._read_version)
@@ -83,7 +85,7 @@ class Judge:
             self._follow_deletions(text_hunks, found)
         return found
 
-    def has_reworded(self, line: Line) -> bool:
+    def has_reworded(self, line: DiffLine) -> bool:
         """Whether upstream added most of a line's words together, in its scope if that is still there."""
         _, old, new = self._sides(line.hunk.change, line.file)
         if old == new:
@@ -92,15 +94,15 @@ class Judge:
         is_there = self._version(line.file, new).has_scope(line.place.scope)
         return scopes.get(line.place.scope if is_there else None, Wordings([])).hold_most_of(line)
 
-    def has_gained(self, line: Line, wanted: set[bytes]) -> bool:
+    def has_gained(self, line: DiffLine, wanted: set[bytes]) -> bool:
         """Whether upstream added any of these words to a line's file."""
         _, old, new = self._sides(line.hunk.change, line.file)
         return old != new and self._wordings(line.file, old, new).get(None, Wordings([])).hold_any(wanted)
 
-    def shares_only_boilerplate(self, lines: Iterable[Line], found: Iterable[Line]) -> bool:
+    def shares_only_boilerplate(self, lines: Iterable[DiffLine], found: Iterable[DiffLine]) -> bool:
         """Whether a change brings several new names to its files, and upstream has hardly any of them."""
         known = functools.cache(lambda entry: words_in(text_of(self.upstream.repo, entry) or b""))
-        own: dict[bytes, dict[str, Line]] = defaultdict(dict)
+        own: dict[bytes, dict[str, DiffLine]] = defaultdict(dict)
         for line in code_lines(added_lines(lines)):
             for name in words([line]) - known(line.hunk.change.old):
                 own[name].setdefault(line.file, line)
@@ -111,7 +113,7 @@ class Judge:
                 taken += 1
         return len(own) >= _FEWEST_OWN_NAMES and taken < _OWN_NAMES_TAKEN * len(own)
 
-    def own_work(self, lines: Iterable[Line]) -> list[Line]:
+    def own_work(self, lines: Iterable[DiffLine]) -> list[DiffLine]:
         """The added lines that nobody else would write: not short, no signature, and new to their file."""
         known = functools.cache(lambda entry: line_counts(text_of(self._repo, entry)))
         own = []
@@ -149,7 +151,7 @@ class Judge:
         if text_hunks := [hunk for hunk in hunks if hunk.edit]:
             self._judge_text(file, text_hunks, old, new, found)
 
-    def _judge_facts(self, facts: Sequence[Line], upstream_change: Change, found: Presence) -> None:
+    def _judge_facts(self, facts: Sequence[DiffLine], upstream_change: Change, found: Presence) -> None:
         theirs = read_hunks(self._repo, upstream_change, upstream_change.path, whole=True)
         made = {line.key for line in lines_in(theirs) if line.is_fact}
         found.add_in_place([line for line in facts if line.key in made])
@@ -183,7 +185,7 @@ class Judge:
         found.in_place -= moved
         found.standing |= moved
 
-    def _moved_to_other_files(self, marks: Mapping[Line, list[bytes]]) -> set[Line]:
+    def _moved_to_other_files(self, marks: Mapping[DiffLine, list[bytes]]) -> set[DiffLine]:
         """The lines for which most of the marks have arrived in another file."""
         suffixes: set[str] = set()
         # A dependency or a setting may move to a file of any other kind.
@@ -198,7 +200,7 @@ class Judge:
                 moved.add(line)
         return moved
 
-    def _marks_of(self, line: Line, found: Presence) -> list[bytes]:
+    def _marks_of(self, line: DiffLine, found: Presence) -> list[bytes]:
         """What to look for in other files: the line, or for a whole file its longest lines."""
         if line.is_fact:
             return self._longest_deleted_lines(line.hunk.change)
@@ -257,7 +259,7 @@ class _FileJudge:
             if answer or (answer is None and is_whole):
                 self._found.made.add(line)
 
-    def _is_made(self, line: Line) -> bool | None:
+    def _is_made(self, line: DiffLine) -> bool | None:
         """None for a line that says nothing by itself."""
         if not line.has_words:
             return None
@@ -275,11 +277,11 @@ class _FileJudge:
         if in_new > in_old:
             self._found.add_in_place(hunk.lines)
 
-    def _count(self, version: Version, line: Line) -> int:
+    def _count(self, version: Version, line: DiffLine) -> int:
         origin = self._old if version is self._new else version
         return len(list(version.find(line, origin)))
 
-    def _is_added(self, line: Line) -> bool | None:
+    def _is_added(self, line: DiffLine) -> bool | None:
         """None where it was there all along: a diff may give a hunk one line in place of its twin."""
         there = list(self._new.find(line, self._old))
         if self._new.count(line.text) > self._old.count(line.text):
@@ -300,14 +302,14 @@ class _FileJudge:
                 return True
         return line.distinctive or bool(line.place.scope)
 
-    def _is_displaced(self, line: Line) -> bool:
+    def _is_displaced(self, line: DiffLine) -> bool:
         if not self._new.is_displaced(line):
             return False
         # A scope that the commit itself made is missing upstream, though nothing has moved.
         had_scope = self._old.has_scope(line.place.scope)
         return had_scope or bool(self._new.departed_anchors(line)) or not self._new.exists
 
-    def _is_gone(self, line: Line) -> bool | None:
+    def _is_gone(self, line: DiffLine) -> bool | None:
         """None where the line was never upstream's, or the commit leaves as many of it."""
         before, now = self._count(self._old, line), self._count(self._new, line)
         if not before:
@@ -327,7 +329,7 @@ class _FileJudge:
             self._found.in_place.add(line)
         return True
 
-    def _lives_on(self, line: Line) -> bool:
+    def _lives_on(self, line: DiffLine) -> bool:
         """Whether upstream only reworded a deleted line, or put it somewhere else in the file."""
         old, new, own = self._old, self._new, self._own
         if line.distinctive and new.count(line.text) >= old.count(line.text) > own.count(line.text):
@@ -343,7 +345,7 @@ class _FileJudge:
                 return True
         return False
 
-    def _fresh_near(self, line: Line) -> list[tuple[int, frozenset[bytes]]]:
+    def _fresh_near(self, line: DiffLine) -> list[tuple[int, frozenset[bytes]]]:
         """The fresh lines of a line's scope. If that is gone, those of new scopes and of the outer one."""
         scope = line.place.scope
         if self._new.has_scope(scope):

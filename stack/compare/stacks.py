@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from stack.compare.lines import (
     DiffHunk,
+    DiffLine,
     Key,
-    Line,
     as_one_fact,
     lines_in,
     proof,
@@ -32,11 +32,13 @@ class StackCommit:
     commit: Commit
     position: int
     hunks: list[DiffHunk]
-    lines: list[Line]
-    undoes: dict[Line, Line] = field(default_factory=dict)  # its lines that cancel an earlier commit's
+    lines: list[DiffLine]
+    undoes: dict[DiffLine, DiffLine] = field(
+        default_factory=dict
+    )  # its lines that cancel an earlier commit's
 
     @functools.cached_property
-    def proof(self) -> list[Line]:
+    def proof(self) -> list[DiffLine]:
         return proof(self.lines)
 
     @functools.cached_property
@@ -128,7 +130,7 @@ def _net_lines(repo: Repo, history: dict[str, list[Change]], bulk: Container[str
 def _mark_live(patches: Sequence[StackCommit], files: Container[str], net: Counter[Key]) -> None:
     """In files that several commits change, only the `net` difference from base to tip is in effect."""
     # A commit that takes out a line which an earlier one put in cancels that one, and the reverse.
-    written: dict[Key, list[Line]] = defaultdict(list)
+    written: dict[Key, list[DiffLine]] = defaultdict(list)
     for patch in patches:
         lines = [line for line in patch.lines if line.file in files]
         for line in lines:
@@ -145,7 +147,7 @@ def _mark_live(patches: Sequence[StackCommit], files: Container[str], net: Count
             line.live = False
 
 
-def _take_nearest(earlier: list[Line], line: Line) -> Line:
+def _take_nearest(earlier: list[DiffLine], line: DiffLine) -> DiffLine:
     """Of equal lines, the latest that has a neighbour in common with `line`, else the latest."""
     oldest_tried = max(len(earlier) - _EQUAL_LINES_TRIED, 0)
     for at in reversed(range(oldest_tried, len(earlier))):

@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from stack.compare.lines import Line, code_lines, proof, significant_lines_of, texts_of, words
+from stack.compare.lines import DiffLine, code_lines, proof, significant_lines_of, texts_of, words
 from stack.compare.matching import Matching, Pair
 from stack.compare.stacks import StackCommit
 from stack.languages.known import language_of
@@ -104,7 +104,7 @@ def is_reworked(matching: Matching, old: StackCommit, new: StackCommit, beside: 
     return False
 
 
-def _takes_place_of(matching: Matching, old: Line, new: Line, beside: bool) -> bool:
+def _takes_place_of(matching: Matching, old: DiffLine, new: DiffLine, beside: bool) -> bool:
     if (old.file, old.place.scope) == (new.file, new.place.scope):
         if old.place.scope and not beside:
             return True
@@ -114,7 +114,7 @@ def _takes_place_of(matching: Matching, old: Line, new: Line, beside: bool) -> b
     return 2 * len(own & words([new])) > len(own) and matching.may_stand_at(old, new)
 
 
-def _changes_words(line: Line) -> bool:
+def _changes_words(line: DiffLine) -> bool:
     """False for upstream's line with only a new comment or layout."""
     if not line.has_words or line.is_fact:
         return False

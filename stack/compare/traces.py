@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from stack.compare.lines import (
-    Line,
+    DiffLine,
     added_lines,
     line_counts,
     lines_in,
@@ -14,7 +14,7 @@ from stack.compare.lines import (
     word_counts,
     words,
 )
-from stack.compare.presence import Judge
+from stack.compare.presence import PresenceJudge
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import between
 from stack.git.diffs import changes
@@ -24,7 +24,7 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range
 
 
-def _lines(repo: Repo, commit: Commit) -> list[Line]:
+def _lines(repo: Repo, commit: Commit) -> list[DiffLine]:
     """The lines with words that a commit adds or removes."""
     hunks = []
     for change in changes(repo, repo.parent_tree(commit), commit.tree):
@@ -55,7 +55,7 @@ def has_no_trace(repo: Repo, commit: Commit, stack: Range) -> bool:
     return bool(by_path)
 
 
-def _leaves_a_trace(lines: Sequence[Line], before: bytes, base: bytes, tip: bytes) -> bool:
+def _leaves_a_trace(lines: Sequence[DiffLine], before: bytes, base: bytes, tip: bytes) -> bool:
     """Whether a file at the stack's `tip` shows these lines, which were written against `before`."""
     had, has = line_counts(before), line_counts(tip)
     added, removed = added_lines(lines), removed_lines(lines)
@@ -69,12 +69,12 @@ def _leaves_a_trace(lines: Sequence[Line], before: bytes, base: bytes, tip: byte
 
 def taken_back(repo: Repo, old: Oid, middle: Oid, new: Oid, commits: Sequence[Commit]) -> set[Oid]:
     """The commits with lines that the release `middle` had taken, and that `new` has in no form."""
-    earlier = Judge(between(repo, old, middle))
-    later = Judge(between(repo, old, new))
+    earlier = PresenceJudge(between(repo, old, middle))
+    later = PresenceJudge(between(repo, old, new))
     return {commit.oid for commit in commits if _is_taken_back(repo, commit, earlier, later)}
 
 
-def _is_taken_back(repo: Repo, commit: Commit, earlier: Judge, later: Judge) -> bool:
+def _is_taken_back(repo: Repo, commit: Commit, earlier: PresenceJudge, later: PresenceJudge) -> bool:
     hunks_then = read_commit(repo, commit, earlier.upstream.new_path)
     lines_then = significant_lines_of(hunks_then)
     had = earlier.presence(hunks_then).made

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from stack.compare.backports import find_original, share_made_by
-from stack.compare.lines import DiffHunk, Line, added_lines, code_lines, deciding, significant_lines_of
+from stack.compare.lines import DiffHunk, DiffLine, added_lines, code_lines, deciding, significant_lines_of
 from stack.compare.lookalikes import Lookalike, find_lookalikes
-from stack.compare.presence import Judge, Presence
+from stack.compare.presence import Presence, PresenceJudge
 from stack.compare.records import Verdict
 from stack.compare.stacks import read_commit
 from stack.compare.upstream import Upstream
@@ -27,10 +27,10 @@ _FEWEST_BEYOND_CHANCE = 3  # distinctive lines
 class _Evidence:
     """What the new base has of one commit."""
 
-    judge: Judge
+    judge: PresenceJudge
     hunks: Sequence[DiffHunk]
     presence: Presence
-    elsewhere: dict[Line, str] = field(default_factory=dict)  # lines found in another file
+    elsewhere: dict[DiffLine, str] = field(default_factory=dict)  # lines found in another file
     files_gone: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
@@ -38,19 +38,19 @@ class _Evidence:
         self.deciding = deciding(self.proof)
         self.displaced = [line for line in self.proof if line in self.presence.displaced and not line.is_fact]
 
-    def found(self, lines: Iterable[Line], supposing: Iterable[Line] = ()) -> list[Line]:
+    def found(self, lines: Iterable[DiffLine], supposing: Iterable[DiffLine] = ()) -> list[DiffLine]:
         """Those of `lines` that the new base has, if it is taken to have the `supposing` lines too."""
         also = {*self.elsewhere, *supposing}
         return [line for line in lines if line in self.presence.made or line in also]
 
-    def has_trace(self, supposing: Iterable[Line] = ()) -> bool:
+    def has_trace(self, supposing: Iterable[DiffLine] = ()) -> bool:
         """Whether the new base has anything of the pick that is not there by chance."""
         for line in self.found(self.deciding, supposing):
             if line in self.presence.in_place or (line.distinctive and line.sign == "+"):
                 return True
         return False
 
-    def is_worth_a_look(self, supposing: Sequence[Line] = ()) -> bool:
+    def is_worth_a_look(self, supposing: Sequence[DiffLine] = ()) -> bool:
         """Whether upstream has half of its distinct lines in some place or form, and a third as they are."""
         verbatim = [*supposing, *self.presence.nearby]
         share = self._share(verbatim)
@@ -61,7 +61,7 @@ class _Evidence:
         reworded = filter(self.judge.has_reworded, added_lines(self.deciding))
         return self._share([*verbatim, *reworded]) >= _WORTH_A_LOOK
 
-    def _share(self, supposing: Sequence[Line]) -> float:
+    def _share(self, supposing: Sequence[DiffLine]) -> float:
         """The share that is found of the deciding lines, or of the added ones if that is greater."""
         shares = []
         for lines in (self.deciding, added_lines(self.deciding)):
@@ -94,7 +94,7 @@ class _Evidence:
             by_hunk[line.hunk].append(line)
         return [hunk for hunk, lines in by_hunk.items() if not self._is_beyond_chance(lines)]
 
-    def _is_beyond_chance(self, lines: Sequence[Line]) -> bool:
+    def _is_beyond_chance(self, lines: Sequence[DiffLine]) -> bool:
         here = [line for line in lines if line in self.presence.made]
         if len(here) < len(lines):
             return lines[0].file in self.files_gone
@@ -132,7 +132,7 @@ def judge_picks(
 def _gather_evidence(
     upstream: Upstream, commits: Sequence[Commit], changed: Mapping[Oid, Sequence[Touch]], progress: Progress
 ) -> dict[Oid, _Evidence]:
-    judge = Judge(upstream)
+    judge = PresenceJudge(upstream)
     adds_files = "A" in upstream.statuses.values()
 
     def may_be_upstream(touch: Touch) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from stack.compare.lines import Line, words
+from stack.compare.lines import DiffLine, words
 
 _MOST = 0.75
 _ALIKE = 0.6
@@ -24,17 +24,17 @@ class Wordings:
                 self._holders[word].append(piece)
 
     @classmethod
-    def of(cls, lines: Iterable[Line]) -> "Wordings":
+    def of(cls, lines: Iterable[DiffLine]) -> "Wordings":
         return cls(words([line]) for line in lines)
 
-    def hold_most_of(self, line: Line) -> bool:
+    def hold_most_of(self, line: DiffLine) -> bool:
         own = words([line])
         return any(len(own & piece) >= _MOST * len(own) for piece in self._sharing(own))
 
     def hold_any(self, wanted: set[bytes]) -> bool:
         return not wanted.isdisjoint(self._holders)
 
-    def hold_a_form_of(self, line: Line) -> bool:
+    def hold_a_form_of(self, line: DiffLine) -> bool:
         own = words([line])
         return any(are_alike(own, piece) for piece in self._sharing(own))
 

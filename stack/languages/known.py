@@ -40,8 +40,12 @@ LANGUAGES: tuple[type[Source], ...] = (
 
 @functools.cache
 def language_of(path: str) -> type[Source]:
-    known = (language for language in LANGUAGES if path.endswith(language.suffixes))
-    return _DIALECTS.get(path[path.rfind(".") :]) or next(known, Text)
+    if dialect := _DIALECTS.get(path[path.rfind(".") :]):
+        return dialect
+    for language in LANGUAGES:
+        if path.endswith(language.suffixes):
+            return language
+    return Text
 
 
 @functools.lru_cache(maxsize=96)
@@ -52,5 +56,8 @@ def read_source(path: str, text: bytes) -> Source:
 
 def kindred_suffixes(path: str) -> tuple[str, ...]:
     """The suffixes of the files that a file's code may move to."""
-    language, name = language_of(path), path.rpartition("/")[2]
-    return language.suffixes if language.is_code else (name[max(name.rfind("."), 0) :],)
+    language = language_of(path)
+    if language.is_code:
+        return language.suffixes
+    name = path.rpartition("/")[2]
+    return (name[max(name.rfind("."), 0) :],)

@@ -7,28 +7,29 @@ overrides what it can answer better. Nothing here needs the file to parse. Lines
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, cast
 
+from stack.languages.lexing import (
+    NEVER,
+    WORD,
+    Token,
+    TokenForms,
+    TokenKind,
+    before_comment,
+    lexer,
+    up_to_long_text,
+)
+
 NAME = rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*"
-QUOTED = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-NEVER = rb"(?!)"
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 _SEARCHES_BEFORE_INDEX = 200
 _UNFINISHED = re.compile(rb"(?:[\\,(\[&|^=?.%]|\s[-+*/<>]|\b(?:and|or|not))\s*$")
 _CARRYING_ON = re.compile(rb"\s*(?:[)\].?:|]|&&|[-+*/&^]\s|(?:and|or)\b)")
 _COMMENT_SIGN = re.compile(rb"[#/;]")
 
-Kind = Literal["name", "number", "string", "comment", "symbol"]
 # What evaluating a member does: read variables, hand a definition to a decorator or base class, or call.
 Effect = Literal["none", "reads", "registers", "calls"]
-
-
-class Token(NamedTuple):
-    kind: Kind
-    text: bytes
-    start: int  # its offset in the text
 
 
 class Place(NamedTuple):
@@ -87,56 +88,65 @@ class Source:
         self._searches = 0
         self._long_starts: set[int] = set()
         self._places: dict[int, Place] = {}
-        self._inside: dict[int | None, Place] = {None: Place()}
+        self._inside: dict[int | None, Place] = {None: Place()}  # the place of what each line encloses
 
     def definitions(self) -> list[Definition]:
-        named = ((n, self.name_of(n)) for n in range(len(self.lines)) if self.is_statement(n))
-        return [Definition(name, self.place(n).scope[:-1], self.block_of(n)) for n, name in named if name]
+        found = []
+        for line in range(len(self.lines)):
+            if self.is_statement(line) and (name := self.name_of(line)):
+                found.append(Definition(name, self.place(line).scope[:-1], self.block_of(line)))
+        return found
 
     def imports(self) -> list[Import]:
         return []
 
     def uses(self, name: str) -> bool:
         """Whether the code needs a name that stands by itself, other than to import or define it."""
-        return any(
-            self._uses_on(line, name.encode())
-            for line in self.lines_with(name.encode())
-            if line not in self._import_lines
-        )
+        encoded = name.encode()
+        for line in self.lines_with(encoded):
+            if line not in self._import_lines and self._uses_on(line, encoded):
+                return True
+        return False
 
     def _uses_on(self, line: int, name: bytes) -> bool:
-        tokens = self.tokens(self.code(line))
-        before = [b"", *(token.text for token in tokens)]
-        return any(
-            token.text == name and previous != b"." and previous not in self.definers
-            for token, previous in zip(tokens, before, strict=False)
-        )
+        previous = b""
+        for token in self.tokens(self.code(line)):
+            if token.text == name and previous != b"." and previous not in self.definers:
+                return True
+            previous = token.text
+        return False
 
     @functools.cached_property
     def _import_lines(self) -> set[int]:
-        return {line for found in self.imports() for line in found.lines}
+        lines: set[int] = set()
+        for statement in self.imports():
+            lines.update(statement.lines)
+        return lines
 
     def lines_with(self, name: bytes) -> Iterator[int]:
         """The lines that have this whole word, be it in a comment or a string."""
         self._searches += 1
-        if self._searches > _SEARCHES_BEFORE_INDEX and (parts := _WORD.findall(name)):
+        if self._searches > _SEARCHES_BEFORE_INDEX and (parts := WORD.findall(name)):
             # Of a phrase, the rarest word narrows the search most.
-            rarest = min((self._index.get(each, []) for each in parts), key=len)
-            yield from (line for line in rarest if word(name).search(self.lines[line]))
+            rarest = min((self._index.get(part, []) for part in parts), key=len)
+            for line in rarest:
+                if word(name).search(self.lines[line]):
+                    yield line
             return
         line = counted = 0
         for found in word(name).finditer(self.text):
             passed = self.text.count(b"\n", counted, found.start())
+            line += passed
             if passed or not counted:
-                yield line + passed
-            line, counted = line + passed, found.end()
+                yield line
+            counted = found.end()
 
     @functools.cached_property
     def _index(self) -> dict[bytes, list[int]]:
         found: dict[bytes, list[int]] = {}
         for number, line in enumerate(self.lines):
-            for each in set(_WORD.findall(line)):
-                found.setdefault(each, []).append(number)
+            for name in set(WORD.findall(line)):
+                found.setdefault(name, []).append(number)
         return found
 
     def is_in_long_text(self, line: int) -> bool:
@@ -145,17 +155,18 @@ class Source:
 
     def continues(self, line: int) -> bool:
         """Whether a line begins in the middle of a statement, as a term or an item does."""
-        above = next((code for n in reversed(range(line)) if (code := self.code(n)).strip()), b"")
-        if (
-            self.is_in_long_text(line)
-            or _UNFINISHED.search(above[-80:])
-            or _CARRYING_ON.match(self.code(line))
-        ):
+        if self.is_in_long_text(line):
             return True
-        parent, depth = self.parent(line), 0
-        for number in () if parent is None else range(parent, line):
+        above = self.first_code(reversed(range(line)))
+        if _UNFINISHED.search(above[-80:]) or _CARRYING_ON.match(self.code(line)):
+            return True
+        parent = self.parent(line)
+        if parent is None:
+            return False
+        depth = 0
+        for number in range(parent, line):
             symbols = [token.text for token in self.tokens(self.code(number))]
-            depth += sum(map(symbols.count, (b"(", b"["))) - sum(map(symbols.count, (b")", b"]")))
+            depth += symbols.count(b"(") + symbols.count(b"[") - symbols.count(b")") - symbols.count(b"]")
             if depth <= 0 or symbols[-1:] == [b"{"]:
                 return False
         return depth > 0
@@ -186,23 +197,30 @@ class Source:
 
     @classmethod
     def tokens(cls, text: bytes) -> list[Token]:
-        """Of any fragment."""
-        return [
-            Token(cast(Kind, found.lastgroup), found[0], found.start())
-            for found in _lexer(cls._forms()).finditer(text)
-        ]
+        """The tokens of any fragment."""
+        matches = lexer(cls._forms()).finditer(text)
+        return [Token(cast(TokenKind, found.lastgroup), found[0], found.start()) for found in matches]
 
     @classmethod
-    def _forms(cls) -> "_Forms":
-        return _Forms(cls.COMMENT, cls.STRING, cls.LONG_COMMENT, cls.LONG_STRING)
+    def _forms(cls) -> TokenForms:
+        return TokenForms(NAME, cls.COMMENT, cls.STRING, cls.LONG_COMMENT, cls.LONG_STRING)
 
     def code(self, line: int) -> bytes:
         """The line without its comment. Empty for one that is all comment or documentation."""
         raw, long = self.lines[line], self._long.get(line)
         if long is not None:
             return raw if long == "string" else b""
-        found = _COMMENT_SIGN.search(raw) and _before_comment(self.STRING, self.COMMENT).match(raw)
-        return found[0] if found else raw
+        if _COMMENT_SIGN.search(raw) and (found := before_comment(self.STRING, self.COMMENT).match(raw)):
+            return found[0]
+        return raw
+
+    def first_code(self, lines: Iterable[int]) -> bytes:
+        """The code of the first of these lines that has any."""
+        for line in lines:
+            code = self.code(line)
+            if code.strip():
+                return code
+        return b""
 
     def is_statement(self, line: int) -> bool:
         """Whether a line's indentation tells where it belongs, and may enclose the lines below."""
@@ -220,7 +238,7 @@ class Source:
         return self._parents[line]
 
     def enclosing(self, line: int) -> Iterator[int]:
-        """Innermost first."""
+        """The lines that open the blocks around a line, innermost first."""
         above = self.parent(line)
         while above is not None:
             yield above
@@ -242,17 +260,21 @@ class Source:
         return self._places[line]
 
     def _find_place(self, line: int) -> Place:
-        chain, above = [], self.parent(line)
+        headers = []
+        above = self.parent(line)
         while above is not None and above not in self._inside:
-            chain.append(above)
+            headers.append(above)
             above = self.parent(above)
         place = self._inside[above]
-        for header in reversed(chain):
-            name, text = self.name_of(header), b" ".join(self.lines[header].split())
-            place = Place((*place.scope, name)) if name else Place(place.scope, place.depth + 1, text)
+        for header in reversed(headers):
+            if name := self.name_of(header):
+                place = Place((*place.scope, name))
+            else:
+                place = Place(place.scope, place.depth + 1, b" ".join(self.lines[header].split()))
             self._inside[header] = place
-        name = self.name_of(line) if line not in self._long else None
-        return Place((*place.scope, name)) if name else place
+        if line not in self._long and (name := self.name_of(line)):
+            return Place((*place.scope, name))
+        return place
 
     def symbol(self, line: int) -> str | None:
         """The dotted name of the definition or section around a line."""
@@ -264,11 +286,15 @@ class Source:
             start -= 1
         while start + 1 < len(lines) and self._floats(start):
             start += 1
-        width = len(indent(lines[start])) + lines[start].lstrip().startswith((b")", b"]", b"}"))
-        # Most lines above are at least as deep, and this tells so at a glance.
-        margin = indent(lines[start]) + b" " * (width - len(indent(lines[start])))
-        for above in reversed(range(min(start, line) if width else 0)):
+        margin = indent(lines[start])
+        if lines[start].lstrip().startswith((b")", b"]", b"}")):
+            margin += b" "  # a closing bracket is inside what it closes
+        if not margin:
+            return None
+        width = len(margin)
+        for above in reversed(range(min(start, line))):
             text = lines[above]
+            # Most lines above are at least as deep, and this tells so at a glance.
             if text.startswith(margin):
                 # A sibling has the same parent.
                 if above in self._parents and text[width : width + 1].isalnum() and above not in self._long:
@@ -282,14 +308,16 @@ class Source:
         return not self.lines[line].strip()
 
     def _is_documentation(self, start: int, end: int) -> bool:
-        """Whether the long string at these offsets is one."""
+        """Whether the long string at these offsets is documentation."""
         return False
 
     @functools.cached_property
     def _long(self) -> dict[int, Literal["string", "comment"]]:
         """The lines that begin inside a long string or comment, and those that begin with such a comment."""
         found: dict[int, Literal["string", "comment"]] = {}
-        text, line, counted, pattern = self.text, 0, 0, _up_to_long_text(self._forms())
+        text = self.text
+        pattern = up_to_long_text(self._forms())
+        line = counted = 0
         while (match := pattern.match(text, counted)) and match.lastgroup:
             start, end = match.span(match.lastgroup)
             line += text.count(b"\n", counted, start)
@@ -312,10 +340,12 @@ def indent(line: bytes) -> bytes:
 
 
 def shifted(line: bytes, was: bytes, now: bytes) -> bytes:
-    """The line, indented by as much more or less as its neighbour is."""
+    """The line, with its indentation changed as much as a neighbour's did from `was` to `now`."""
     if not line.strip():
         return line
-    return now[len(was) :] + line if len(now) >= len(was) else line.removeprefix(was[len(now) :])
+    if len(now) >= len(was):
+        return now[len(was) :] + line
+    return line.removeprefix(was[len(now) :])
 
 
 def line_end(text: bytes) -> bytes:
@@ -324,46 +354,17 @@ def line_end(text: bytes) -> bytes:
 
 @functools.lru_cache(maxsize=4096)
 def word(phrase: bytes) -> re.Pattern[bytes]:
-    literal, letter = re.escape(phrase), rb"[\w\x80-\xff]"
-    after = b"(?!%s)" % letter if re.match(letter, phrase[-1:]) else b""
-    # The look-behind comes last so that the search can skip ahead to the literal.
-    before = b"(?<!%s%s)" % (letter, literal) if re.match(letter, phrase) else b""
-    return re.compile(literal + after + before)
+    """A pattern that finds a phrase, but not as part of a longer word."""
+    letter = rb"[\w\x80-\xff]"
+    literal = re.escape(phrase)
+    pattern = literal
+    if re.match(letter, phrase[-1:]):
+        pattern += b"(?!%s)" % letter
+    if re.match(letter, phrase):
+        # The look-behind comes last so that the search can skip ahead to the literal.
+        pattern += b"(?<!%s%s)" % (letter, literal)
+    return re.compile(pattern)
 
 
 def as_name(text: bytes) -> str:
     return text.decode("utf-8", "replace")
-
-
-class _Forms(NamedTuple):
-    comment: bytes
-    string: bytes
-    long_comment: bytes
-    long_string: bytes
-
-
-@functools.cache
-def _lexer(forms: _Forms) -> re.Pattern[bytes]:
-    kinds = {
-        "comment": forms.long_comment + b"|" + forms.comment,
-        "string": forms.long_string + b"|" + forms.string,
-        "number": rb"\d[\w.]*",
-        "name": NAME,
-        "symbol": rb"\S",
-    }
-    return re.compile(b"|".join(b"(?P<%s>%s)" % (kind.encode(), form) for kind, form in kinds.items()))
-
-
-@functools.cache
-def _before_comment(string: bytes, comment: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"""(?:(?!%s)(?:[^"'#/;]++|%s|.))*+""" % (comment, string))
-
-
-@functools.cache
-def _up_to_long_text(forms: _Forms) -> re.Pattern[bytes]:
-    """One match passes over all the code before the next long string or comment."""
-    long = (forms.long_comment, forms.long_string)
-    if long == (NEVER, NEVER):
-        return re.compile(NEVER)
-    skipped = rb"""[^"'`#/]++|(?!%s|%s)(?:%s|%s|.)""" % (*long, forms.comment, forms.string)
-    return re.compile(b"(?:%s)*+(?:(?P<comment>%s)|(?P<string>%s))" % (skipped, *long))

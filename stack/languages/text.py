@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from typing import ClassVar
 
-from stack.languages.source import QUOTED, Place, Source, as_name
+from stack.languages.lexing import QUOTED
+from stack.languages.source import Place, Source, as_name
 
 _HASH_COMMENT = rb"(?<!\S)#[^\n]*"
 
@@ -21,28 +22,35 @@ class Headed(Source):
         return None
 
     def place(self, line: int) -> Place:
-        starts, names = self._sections
-        return super().place(line)._replace(scope=names[bisect.bisect_right(starts, line) - 1])
+        starts, scopes = self._sections
+        return super().place(line)._replace(scope=scopes[bisect.bisect_right(starts, line) - 1])
 
     @functools.cached_property
     def _sections(self) -> tuple[list[int], list[tuple[str, ...]]]:
-        starts, names = [0], [tuple[str, ...]()]
+        """The line at which each section starts, and its scope."""
+        starts = [0]
+        scopes: list[tuple[str, ...]] = [()]
         levels: list[int] = []
         seen: Counter[tuple[str, ...]] = Counter()
         for number in range(len(self.lines)):
-            if number not in self._long and (header := self.header_of(number)):
-                level, name = header
-                levels = [*(outer for outer in levels if outer < level), level]
-                around = names[-1][: len(levels) - 1]
-                seen[*around, name] += 1
-                times = 1 if self.reopens else seen[*around, name]
-                starts.append(number)
-                names.append((*around, name if times == 1 else f"({times}) {name}"))
-        return starts, names
+            if number in self._long or not (header := self.header_of(number)):
+                continue
+            level, name = header
+            while levels and levels[-1] >= level:
+                levels.pop()
+            around = scopes[-1][: len(levels)]
+            levels.append(level)
+            seen[*around, name] += 1
+            times = seen[*around, name]
+            if times > 1 and not self.reopens:
+                name = f"({times}) {name}"
+            starts.append(number)
+            scopes.append((*around, name))
+        return starts, scopes
 
 
 class Writing(Headed):
-    """Its indentation is only layout."""
+    """Prose, in which indentation is only layout."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".rst", ".txt", ".adoc")
 
@@ -56,8 +64,12 @@ class Markdown(Writing):
 
     def header_of(self, line: int) -> tuple[int, str] | None:
         found = self._HEADING.match(self.lines[line])
-        is_code = found and bisect.bisect(self._fences, line) % 2
-        return (len(found[1]), as_name(found[2])) if found and not is_code else None
+        if not found or self._is_fenced(line):
+            return None
+        return len(found[1]), as_name(found[2])
+
+    def _is_fenced(self, line: int) -> bool:
+        return bisect.bisect(self._fences, line) % 2 == 1
 
     @functools.cached_property
     def _fences(self) -> list[int]:
@@ -72,7 +84,10 @@ class Dockerfile(Headed):
     def header_of(self, line: int) -> tuple[int, str] | None:
         """A stage with no name goes by its image, less the tag, which changes often."""
         found = self._STAGE.match(self.code(line)[:300])
-        return (1, as_name(found[2] or b"FROM " + found[1])) if found else None
+        if not found:
+            return None
+        image, stage = found.groups()
+        return 1, as_name(stage or b"FROM " + image)
 
 
 class Text(Source):
@@ -89,20 +104,25 @@ class Text(Source):
     @functools.cached_property
     def _conditions(self) -> tuple[list[int], list[tuple[str, ...]]]:
         """The lines at which the `#if` blocks around change, and those blocks from there on."""
-        starts, conditions = [0], [tuple[str, ...]()]
-        for number, line in enumerate(self.lines if b"#endif" in self.text else ()):
-            if found := self._DIRECTIVE.match(line):
-                around, text = conditions[-1], as_name(b" ".join((self.code(number).strip() or line).split()))
-                if found[1].startswith(b"if"):
-                    around = (*around, text)
-                else:
-                    around = (
-                        around[:-1]
-                        if found[1] == b"endif"
-                        else (*around[:-1], *(f"{last} {text}" for last in around[-1:]))
-                    )
-                starts.append(number + 1)
-                conditions.append(around)
+        starts = [0]
+        conditions: list[tuple[str, ...]] = [()]
+        if b"#endif" not in self.text:
+            return starts, conditions
+        blocks: list[str] = []
+        for number, line in enumerate(self.lines):
+            found = self._DIRECTIVE.match(line)
+            if not found:
+                continue
+            directive = self.code(number).strip() or line
+            text = as_name(b" ".join(directive.split()))
+            if found[1].startswith(b"if"):
+                blocks.append(text)
+            elif blocks and found[1] == b"endif":
+                blocks.pop()
+            elif blocks:
+                blocks[-1] += f" {text}"
+            starts.append(number + 1)
+            conditions.append(tuple(blocks))
         return starts, conditions
 
 
@@ -145,11 +165,14 @@ class Sections(Headed):
     reopens = True
 
     def header_of(self, line: int) -> tuple[int, str] | None:
-        start = self.lines[line].lstrip()[:2]
-        found = self._HEADER.match(self.code(line)) if start.startswith(b"[") else None
-        # The tables of an array share their name, so the first key tells them apart.
-        first = self.lines[line + 1 : line + 2] if start == b"[[" else []
-        return (1, as_name(b" ".join([found[1].strip(), *b"".join(first).split()]))) if found else None
+        text = self.lines[line].lstrip()
+        if not text.startswith(b"[") or not (found := self._HEADER.match(self.code(line))):
+            return None
+        parts = [found[1].strip()]
+        if text.startswith(b"[[") and line + 1 < len(self.lines):
+            # The tables of an array share their name, so the first key tells them apart.
+            parts += self.lines[line + 1].split()
+        return 1, as_name(b" ".join(parts))
 
 
 class Toml(Sections):
@@ -210,10 +233,12 @@ class Json(Keys):
         import json
 
         repeats: list[bool] = []
+
+        def note_repeats(pairs: list[tuple[str, object]]) -> None:
+            repeats.append(len(dict(pairs)) < len(pairs))
+
         try:
-            json.loads(
-                self.text, object_pairs_hook=lambda pairs: repeats.append(len(dict(pairs)) < len(pairs))
-            )
+            json.loads(self.text, object_pairs_hook=note_repeats)
         except (ValueError, RecursionError):
             return "it would not be valid JSON"
         return "it would have a key twice" if any(repeats) else None
@@ -247,9 +272,9 @@ class Braces(Text):
 
     def is_statement(self, line: int) -> bool:
         text = self.lines[line]
-        return text.lstrip().startswith(b"} else") or (
-            super().is_statement(line) and not self._LABEL.match(text)
-        )
+        if text.lstrip().startswith(b"} else"):
+            return True
+        return super().is_statement(line) and not self._LABEL.match(text)
 
     def runs_in_order(self, line: int) -> bool:
         return any(b"(" in self.lines[above] and self.name_of(above) for above in self.enclosing(line))

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from stack.languages.lexing import NEVER
 from stack.languages.parsed.source import Listing, Parsed
-from stack.languages.source import NEVER
 
 if TYPE_CHECKING:
     from stack.languages.parsed.facts import Facts
@@ -75,8 +75,10 @@ class Cpp(Parsed):
     has_macros = True
     title = "C/C++"
     suffixes = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", *HEADERS)
-    GRAMMAR, QUERY = ("tree_sitter_cpp", "language"), _C + _CPP
-    sharing, has_implicit_receiver = "project", True
+    GRAMMAR = ("tree_sitter_cpp", "language")
+    QUERY = _C + _CPP
+    sharing = "project"
+    has_implicit_receiver = True
     is_well_parsed = False
     IMPORT_STATEMENT = rb"[ \t]*#[ \t]*include\b[^\n]*\n|using (?:namespace )?[\w:]+;[^\n]*\n"
     LONG_STRING = rb'(?s:(?<=R)"\(.*?\)")'
@@ -120,19 +122,22 @@ class Cpp(Parsed):
 
 
 class C(Cpp):
-    GRAMMAR, QUERY = ("tree_sitter_c", "language"), _C
+    GRAMMAR = ("tree_sitter_c", "language")
+    QUERY = _C
     LONG_STRING = NEVER
 
 
 class Header(Cpp):
-    """It may be C, of which the C++ grammar loses definitions."""
+    """A `.h` file. It may be C, in which the C++ grammar misses some definitions."""
 
     @functools.cached_property
     def facts(self) -> "Facts":
         from msgspec.structs import replace
 
-        found = Cpp(self.text).facts
-        return replace(found, defined=C(self.text).facts.defined | found.defined) if found.unparsed else found
+        as_cpp = Cpp(self.text).facts
+        if not as_cpp.unparsed:
+            return as_cpp
+        return replace(as_cpp, defined=C(self.text).facts.defined | as_cpp.defined)
 
 
 DIALECTS = {".c": C, ".h": Header}

@@ -41,8 +41,8 @@ class Used(Struct, frozen=True, array_like=True, gc=False):
     owners: tuple[str, ...] = ()  # the types around it
     spaces: tuple[str, ...] = ()
     function: str = ""
-    is_override: bool = False  # it is the receiver's own method, so it needs a base's
-    is_repeat: bool = False  # the file's import of the name is a use too
+    is_override: bool = False  # it defines a method of the receiver that a base must have too
+    is_repeat: bool = False  # a call of an imported name, whose import already counts as a use
 
 
 class Facts(Struct, frozen=True, array_like=True, gc=False):

@@ -69,13 +69,17 @@ class Go(Parsed):
 
     @classmethod
     def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
-        folders = []
+        located = []
         for manifest in files.named("go.mod"):
-            top, found = posixpath.dirname(manifest), _MODULE.search(files.read(manifest))
-            if found and f"{module}/".startswith(f"{as_name(found[1])}/"):
-                folders.append(posixpath.join(top, module[len(found[1]) + 1 :]).rstrip("/"))
-        found_in = [file for folder in folders for file in files.within(folder) if file.endswith(".go")]
-        return [file for file in found_in if path.endswith(_TEST) or not file.endswith(_TEST)]
+            declared = _MODULE.search(files.read(manifest))
+            if not declared or not f"{module}/".startswith(f"{as_name(declared[1])}/"):
+                continue
+            below = module[len(declared[1]) + 1 :]
+            folder = posixpath.join(posixpath.dirname(manifest), below).rstrip("/")
+            for file in files.within(folder):
+                if file.endswith(".go") and (path.endswith(_TEST) or not file.endswith(_TEST)):
+                    located.append(file)
+        return located
 
     @classmethod
     def names_of_module(cls, module: str) -> list[str]:

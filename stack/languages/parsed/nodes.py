@@ -9,18 +9,19 @@ from stack.languages.parsed.facts import ANY_NUMBER
 from stack.languages.parsed.source import Parsed
 from stack.languages.source import as_name
 
-_NAMES = {"self", "this", "identifier", "shorthand_property_identifier_pattern"} | {
-    f"{kind}_identifier"
-    for kind in [
-        "field",
-        "namespace",
-        "package",
-        "private_property",
-        "property",
-        "shorthand_field",
-        "shorthand_property",
-        "type",
-    ]
+_NAMES = {
+    "self",
+    "this",
+    "identifier",
+    "field_identifier",
+    "namespace_identifier",
+    "package_identifier",
+    "private_property_identifier",
+    "property_identifier",
+    "shorthand_field_identifier",
+    "shorthand_property_identifier",
+    "shorthand_property_identifier_pattern",
+    "type_identifier",
 }
 
 
@@ -32,7 +33,7 @@ def is_name(node: Node) -> bool:
     return node.type in _NAMES
 
 
-def leaves(node: Node) -> Iterator[Node]:
+def names_under(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
         node = pending.pop()
@@ -53,24 +54,28 @@ def binders(language: type[Parsed], pattern: Node) -> Iterator[Node]:
             pending += [child for child in node.named_children if child not in matched]
 
 
-def way_in(language: type[Parsed], node: Node) -> list[Node]:
+def path_to_name(language: type[Parsed], node: Node) -> list[Node]:
     """The nodes from a declarator, callee or type down to its name. Empty where it has none."""
-    way = [node]
+    path = [node]
     while not is_name(node):
         inner = next(filter(None, map(node.child_by_field_name, language.INNER)), None)
         if inner is None and node.type in language.INNER and node.named_child_count:
             inner = node.named_children[-1]
         if inner is None:
             return []
-        way.append(node := inner)
-    return way
+        path.append(inner)
+        node = inner
+    return path
 
 
 def type_name(language: type[Parsed], node: Node) -> str:
-    way = way_in(language, node)
-    name = text_of(way[-1]) if way else ""
-    if name in language.WRAPPERS and way[1:] and way[-1].next_named_sibling:
-        held = way[-1].next_named_sibling.named_children
+    """For a wrapper such as `Box<T>`, the name of what it holds."""
+    path = path_to_name(language, node)
+    if not path:
+        return ""
+    name = text_of(path[-1])
+    if name in language.WRAPPERS and len(path) > 1 and path[-1].next_named_sibling:
+        held = path[-1].next_named_sibling.named_children
         return type_name(language, held[0]) if held else ""
     return name
 
@@ -87,17 +92,24 @@ def items_in(brackets: Node) -> list[list[Node]]:
 
 
 def count_arguments(language: type[Parsed], arguments: Node) -> int | None:
+    """None where they cannot be counted."""
+    if arguments.has_error or not language.counts_arguments:
+        return None
     items = items_in(arguments)
-    is_open = any(part.type in language.VARIADIC for item in items for part in item)
-    # Among flat tokens, a comma may belong to a closure or to a generic type.
-    is_flat = arguments.type == "token_tree" and any(p.type in ("|", "<") for item in items for p in item)
-    return None if is_open or is_flat or arguments.has_error or not language.counts_arguments else len(items)
+    is_flat = arguments.type == "token_tree"
+    for item in items:
+        for part in item:
+            # Among flat tokens, a comma may belong to a closure or to a generic type.
+            if part.type in language.VARIADIC or (is_flat and part.type in ("|", "<")):
+                return None
+    return len(items)
 
 
 def count_parameters(language: type[Parsed], parameters: Node) -> tuple[int, int] | None:
-    fewest = most = 0
+    """The fewest and the most arguments that they take. None where a directive stands among them."""
     if b"\n#" in (parameters.text or b"") or not language.counts_arguments:
         return None
+    fewest = most = 0
     for first, *_ in items_in(parameters):
         kinds = {first.type, *(child.type for child in first.children)}
         if kinds & language.VARIADIC:
@@ -105,5 +117,7 @@ def count_parameters(language: type[Parsed], parameters: Node) -> tuple[int, int
         if first.text != b"void" and "this" not in kinds:
             size = max(len(first.children_by_field_name("name")), 1)
             most += size
-            fewest += 0 if kinds & language.OPTIONAL else size
+            if not kinds & language.OPTIONAL:
+                fewest += size
+
     return fewest, most

@@ -81,7 +81,9 @@ class Rust(Parsed):
 
     @classmethod
     def may_define(cls, text: bytes, name: str) -> bool:
-        return bool(re.search(rb"%s\b(?<=(?:fn|ct|s!|st|ic) %s)" % ((re.escape(name).encode(),) * 2), text))
+        escaped = re.escape(name).encode()
+        # The ends of fn, struct, macro_rules!, const and static: a look-behind needs one width.
+        return bool(re.search(rb"%s\b(?<=(?:fn|ct|s!|st|ic) %s)" % (escaped, escaped), text))
 
     @classmethod
     def spaces_of(cls, path: str) -> tuple[str, ...]:
@@ -94,13 +96,15 @@ class Rust(Parsed):
         if name in _ROOTS or posixpath.basename(folder) in _TARGET_FOLDERS:
             return True
         parents = [f"{folder}.rs", *(posixpath.join(folder, f"{stem}.rs") for stem in ("mod", "lib", "main"))]
-        texts = {parent: text for parent in parents if (text := files.read(parent))}
-        declared = re.compile(
-            rb'^(?!\s*//).*\b(mod (r#)?%s\b|%s\.rs"|automod)' % ((re.escape(name).encode(),) * 2), re.M
-        )
-        return not texts or any(
-            declared.search(text) and cls.is_compiled(p, files) for p, text in texts.items()
-        )
+        escaped = re.escape(name).encode()
+        declared = re.compile(rb'^(?!\s*//).*\b(mod (r#)?%s\b|%s\.rs"|automod)' % (escaped, escaped), re.M)
+        has_parent = False
+        for parent in parents:
+            if text := files.read(parent):
+                if declared.search(text) and cls.is_compiled(parent, files):
+                    return True
+                has_parent = True
+        return not has_parent
 
 
 def _module_path(path: str) -> str:

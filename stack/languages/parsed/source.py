@@ -10,7 +10,7 @@
 | `@private` `@public` | Exceptions to `is_private`. `@global` is no local even inside a function. |
 | `@use` | A name. `@member` has a `@receiver` or a `@type`, and `@qualified` has a `@qualifier`. |
 | `@callee` `@arguments` `@flat` | A call; and tokens that are code, though the grammar leaves them flat |
-| `@inline` `@override` | A macro's body; and a method that needs a like one in a base, or in a `@type` |
+| `@inline` `@override` | A macro's body; and a method that a base, or a `@type`, must have too |
 | `@guard` `@guarded` | A condition; and the code that counts only where the names in it are defined |
 | `@module` | An import. It may have an `@imported` name and a `@name`, or be `@unnamed` or `@opened`. |
 | `@unclear` `@ignored` | Text in which names may mean anything; and in which they mean nothing |
@@ -19,10 +19,11 @@
 import functools
 import importlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
-from stack.languages.source import NEVER, Definition, Import, as_name
+from stack.languages.lexing import NEVER
+from stack.languages.source import Definition, Import, as_name
 from stack.languages.text import Braces
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Listing(Protocol):
     """The files of a tree."""
 
     def named(self, ending: str) -> Sequence[str]:
-        """Those whose path ends in these whole parts."""
+        """The files whose path ends in these whole parts."""
 
     def within(self, folder: str) -> Sequence[str]: ...
 
@@ -55,22 +56,19 @@ class Parsed(Braces):
     is_private: ClassVar[bool] = False
     has_implicit_receiver: ClassVar[bool] = False  # a method reaches its type's members by name alone
     counts_arguments: ClassVar[bool] = True
-    TYPE: ClassVar[
-        re.Pattern[bytes]
-    ]  # finds, with no parser, each type that a file may give members or bases
+    # Finds, with no parser, each type that a file may give members or bases.
+    TYPE: ClassVar[re.Pattern[bytes]]
     INNER: ClassVar[tuple[str, ...]]  # the fields that lead to a node's name, and nodes that end in theirs
     ACCESS: ClassVar[str] = "field_expression"  # the kind of node for `a.b`
     BINDERS: ClassVar[tuple[str, ...]] = ("identifier",)  # the kinds of name that a pattern binds
     CONSTRUCTOR: ClassVar[str] = ""  # the member that takes a call of its type
     OPTIONAL: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter
-    VARIADIC: ClassVar[frozenset[str]] = (
-        frozenset()
-    )  # kinds of parameter or argument that stand for any number
+    VARIADIC: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter or argument that stand for many
     WRAPPERS: ClassVar[frozenset[str]] = frozenset()  # types that pass on the members of what they hold
     NOISE: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # its group is hidden from the grammar
     VERBATIM: ClassVar[frozenset[str]] = frozenset({"ERROR"})  # kinds of node in which spacing may be meaning
     IMPORT_STATEMENT: ClassVar[bytes]  # its whole lines
-    AROUND_IMPORTS: ClassVar[bytes] = b"%s"  # what makes a file of one
+    AROUND_IMPORTS: ClassVar[bytes] = b"%s"  # wraps an import statement into a file that parses
     imports_in_order: ClassVar[bool] = False
     is_well_parsed: ClassVar[bool] = True  # what the grammar rejects is most likely wrong
     VENDORED: ClassVar[str] = ""  # the folder that holds copies of dependencies
@@ -150,14 +148,17 @@ class Parsed(Braces):
     def flaw(self) -> str | None:
         if not self._parse().root_node.has_error:
             return None
-        return super().flaw() or ("it would not parse" if self.is_well_parsed else None)
+        if flaw := super().flaw():
+            return flaw
+        return "it would not parse" if self.is_well_parsed else None
 
     def imports(self) -> list[Import]:
         """Each statement, by its text. What it binds is in the facts."""
         found = []
         line = counted = 0
         for match in re.finditer(b"(?m)^" + self.IMPORT_STATEMENT, self.text):
-            line, counted = line + self.text.count(b"\n", counted, match.start()), match.start()
+            line += self.text.count(b"\n", counted, match.start())
+            counted = match.start()
             parent = self.parent(line)
             if not self.is_in_long_text(line) and (parent is None or self._holds_imports(parent)):
                 found.append(Import("", (as_name(match[0]),), range(line, line + match[0].count(b"\n"))))
@@ -167,17 +168,21 @@ class Parsed(Braces):
         return True
 
     def definitions(self) -> list[Definition]:
-        return sorted(self._definitions(), key=lambda each: each.lines.start)
-
-    def _definitions(self) -> Iterator[Definition]:
-        for each in (each for named in self.facts.defined.values() for each in named):
-            if each.function is None and not each.origin:
-                scope = tuple(filter(None, (*each.spaces, each.owner)))
-                yield Definition(each.name, scope, range(each.line, each.last_line + 1))
+        found = []
+        for same_name in self.facts.defined.values():
+            for defined in same_name:
+                if defined.function is None and not defined.origin:
+                    scope = tuple(filter(None, (*defined.spaces, defined.owner)))
+                    found.append(Definition(defined.name, scope, range(defined.line, defined.last_line + 1)))
+        return sorted(found, key=lambda definition: definition.lines.start)
 
 
 def _blanked(found: re.Match[bytes]) -> bytes:
-    start, end = (offset - found.start() for offset in found.span(found.lastindex or 0))
+    """The match, with spaces in place of the group that matched."""
+    group = found.lastindex or 0
+    start = found.start(group) - found.start()
+    end = found.end(group) - found.start()
+
     return found[0][:start] + re.sub(rb"[^\n]", b" ", found[0][start:end]) + found[0][end:]
 
 

@@ -75,7 +75,8 @@ class TypeScript(Parsed):
     [(identifier) (type_identifier) (shorthand_property_identifier)] @use
     [(type_parameters) (index_signature name: (_))] @ignored
     """
-    sharing, is_private = "imports", True
+    sharing = "imports"
+    is_private = True
     LONG_STRING = rb"`(?s:[^`\\]|\\.)*+`"
     VERBATIM = Parsed.VERBATIM | {"jsx_element", "regex", "template_literal_type"}
     IMPORT_STATEMENT = (
@@ -103,13 +104,20 @@ class TypeScript(Parsed):
     def locate(cls, module: str, path: str, files: Listing) -> Sequence[str]:
         """A name that is not relative may start from any folder, or from an alias such as `@/`."""
         is_relative = module.startswith(".")
-        stem = posixpath.normpath(posixpath.join(posixpath.dirname(path), module)) if is_relative else module
-        stem = re.sub(r"^[@~#]/|\.[cm]?jsx?$", "", stem)
-        if not is_relative and "/" not in module:
+        if is_relative:
+            module = posixpath.normpath(posixpath.join(posixpath.dirname(path), module))
+        elif "/" not in module:
             return ()
-        endings = ("", *(index + end for index in ("", "/index") for end in (".d.ts", *cls.suffixes)))
-        tried = [posixpath.normpath(stem + ending) for ending in (*endings, "/package.json")]
-        return [file for each in tried for file in files.named(each) if file == each or not is_relative]
+        stem = re.sub(r"^[@~#]/|\.[cm]?jsx?$", "", module)
+        suffixes = (".d.ts", *cls.suffixes)
+        indexes = [f"/index{suffix}" for suffix in suffixes]
+        located = []
+        for ending in ("", *suffixes, *indexes, "/package.json"):
+            tried = posixpath.normpath(stem + ending)
+            for file in files.named(tried):
+                if file == tried or not is_relative:
+                    located.append(file)
+        return located
 
 
 class Tsx(TypeScript):

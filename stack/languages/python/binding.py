@@ -36,7 +36,8 @@ def read_scopes(module: ast.Module) -> list[Scope]:
             elif isinstance(statement, ast.ClassDef):
                 # Two branches can each define a class of one name.
                 name = scope.qualify(statement.name)
-                name += f"~{len(taken)}" if name in taken else ""
+                if name in taken:
+                    name += f"~{len(taken)}"
                 taken.add(name)
                 scope.bind(statement.name, (CLASS + name,))
                 scopes.append(Scope(statement, name, scope, guard))
@@ -48,23 +49,30 @@ def read_scopes(module: ast.Module) -> list[Scope]:
 def _bind_parameters(scope: Scope, function: FunctionNode) -> None:
     arguments = function.args
     for argument in parameters(arguments):
-        starred = argument is arguments.vararg or argument is arguments.kwarg
-        scope.bound[argument.arg] = [
-            Annotated(argument.annotation) if argument.annotation and not starred else UNKNOWN
-        ]
-    first = next(iter(arguments.posonlyargs + arguments.args), None)
+        is_starred = argument is arguments.vararg or argument is arguments.kwarg
+        if argument.annotation and not is_starred:
+            scope.bound[argument.arg] = [Annotated(argument.annotation)]
+        else:
+            scope.bound[argument.arg] = [UNKNOWN]
+    positional = arguments.posonlyargs or arguments.args
+    if positional and scope.parent and (receiver := _receiver(function, positional[0], scope.parent)):
+        scope.bound[positional[0].arg] = [receiver]
+
+
+def _receiver(function: FunctionNode, first: ast.arg, around: Scope) -> Bound | None:
+    """What the first parameter holds, if that is the instance or the class of a method."""
     decorators = [last_name(decorator) for decorator in function.decorator_list]
-    if not first or not scope.parent or "staticmethod" in decorators:
-        return
-    if isinstance(scope.parent.node, ast.ClassDef):
-        on_class = (
-            "classmethod" in decorators or function.name in _IMPLICIT_CLASS_METHODS or first.arg == "cls"
-        )
+    if "staticmethod" in decorators:
+        return None
+    if isinstance(around.node, ast.ClassDef):
+        if "classmethod" in decorators or function.name in _IMPLICIT_CLASS_METHODS or first.arg == "cls":
+            return (CLASS + around.name, CLS)
         # Under any other name it is often a plain function that the class only holds.
-        if on_class or first.arg == "self":
-            scope.bound[first.arg] = [(CLASS + scope.parent.name, CLS if on_class else SELF)]
+        if first.arg == "self":
+            return (CLASS + around.name, SELF)
     elif first.arg == "self" and first.annotation:
-        scope.bound[first.arg] = [Annotated(first.annotation, SELF)]
+        return Annotated(first.annotation, SELF)
+    return None
 
 
 def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
@@ -82,43 +90,76 @@ def _bind_statement(scope: Scope, statement: ast.stmt) -> None:
             for target, looped in loop_variables(statement.target, statement.iter):
                 _bind_target(scope, target, looped)
         case ast.With() | ast.AsyncWith():
-            for item in statement.items:
-                if item.optional_vars:
-                    entered = ast.Call(ast.Attribute(item.context_expr, "__enter__"), [], [])
-                    _bind_target(
-                        scope, item.optional_vars, entered if type(statement) is ast.With else UNKNOWN
-                    )
+            _bind_with(scope, statement)
         case ast.Import() | ast.ImportFrom():
-            for alias, chain in imports_of(statement):
-                top = alias.name.partition(".")[0]
-                if alias.name != "*":
-                    scope.bind(
-                        alias.asname or top, chain if alias.asname or top == alias.name else imported(top)
-                    )
+            _bind_import(scope, statement)
         case ast.Try() | ast.TryStar():
-            for handler in statement.handlers:
-                if handler.name:
-                    scope.bind(handler.name, Annotated(handler.type) if handler.type else UNKNOWN)
+            _bind_handlers(scope, statement.handlers)
         case ast.Match():
-            for node in (node for case in statement.cases for node in ast.walk(case.pattern)):
-                if captured := getattr(node, "name", None) or getattr(node, "rest", None):
-                    scope.bind(captured, UNKNOWN)
-        case ast.Global() if scope.parent:
-            scope.outer.update(dict.fromkeys(statement.names, scope.owner("")))
-        case ast.Nonlocal() if scope.parent:
-            scope.outer.update({name: scope.parent.owner(name) for name in statement.names})
+            _bind_captures(scope, statement)
+        case ast.Global() | ast.Nonlocal():
+            _declare_outer(scope, statement)
         case _ if type(statement).__name__ == "TypeAlias":  # from Python 3.12
             _bind_target(scope, vars(statement)["name"], UNKNOWN)
 
 
+def _bind_with(scope: Scope, statement: ast.With | ast.AsyncWith) -> None:
+    for item in statement.items:
+        if not item.optional_vars:
+            continue
+        entered: Bound = UNKNOWN
+        if type(statement) is ast.With:
+            entered = ast.Call(ast.Attribute(item.context_expr, "__enter__"), [], [])
+        _bind_target(scope, item.optional_vars, entered)
+
+
+def _bind_import(scope: Scope, statement: ast.Import | ast.ImportFrom) -> None:
+    for alias, chain in imports_of(statement):
+        if alias.asname:
+            scope.bind(alias.asname, chain)
+        elif "." in alias.name:
+            top = alias.name.partition(".")[0]
+            scope.bind(top, imported(top))
+        elif alias.name != "*":
+            scope.bind(alias.name, chain)
+
+
+def _bind_handlers(scope: Scope, handlers: list[ast.ExceptHandler]) -> None:
+    for handler in handlers:
+        if handler.name:
+            scope.bind(handler.name, Annotated(handler.type) if handler.type else UNKNOWN)
+
+
+def _bind_captures(scope: Scope, statement: ast.Match) -> None:
+    for case in statement.cases:
+        for node in ast.walk(case.pattern):
+            if captured := getattr(node, "name", None) or getattr(node, "rest", None):
+                scope.bind(captured, UNKNOWN)
+
+
+def _declare_outer(scope: Scope, statement: ast.Global | ast.Nonlocal) -> None:
+    if not scope.parent:
+        return
+    for name in statement.names:
+        if isinstance(statement, ast.Global):
+            scope.outer[name] = scope.module
+        else:
+            scope.outer[name] = scope.parent.owner(name)
+
+
 def loop_variables(target: ast.expr, over: ast.expr) -> list[tuple[ast.expr, Bound]]:
+    """Each part of a loop's target, with what it holds."""
     match target, over:
         case _, ast.Call(ast.Name("sorted" | "reversed" | "list" | "tuple"), [inner]):
             return loop_variables(target, inner)
         case ast.Tuple([number, item]), ast.Call(ast.Name("enumerate"), [inner, *_]):
             return [(number, UNKNOWN), *loop_variables(item, inner)]
         case ast.Tuple(items), ast.Call(ast.Name("zip"), inners) if len(items) == len(inners):
-            return [found for pair in zip(items, inners, strict=True) for found in loop_variables(*pair)]
+            variables = []
+            for item, inner in zip(items, inners, strict=True):
+                variables += loop_variables(item, inner)
+            return variables
+
         case ast.Tuple([key, value]), ast.Call(ast.Attribute(mapping, "items"), []):
             return [(key, UNKNOWN), (value, Looped(ast.Call(ast.Attribute(mapping, "values"), [], [])))]
     return [(target, Looped(over))]

@@ -34,9 +34,12 @@ def _repeated_options(scope: Scope, block: Sequence[ast.stmt]) -> Iterator[Dupli
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(parser), "add_argument"), flags)):
                 parser = groups.get(parser, parser)
-                for flag in (text for text in map(text_of, flags) if text and text.startswith("-")):
+                for flag in map(text_of, flags):
+                    if not flag or not flag.startswith("-"):
+                        continue
                     if (parser, flag) in seen and not _resolves_conflicts(scope):
-                        yield Duplicate(scope.name, flag, statement.lineno, seen[parser, flag], False, True)
+                        first = seen[parser, flag]
+                        yield Duplicate(scope.name, flag, statement.lineno, first, False, is_option=True)
                     seen[parser, flag] = statement.lineno
             case ast.Assign([ast.Name(group)], ast.Call(ast.Attribute(ast.Name(parser), maker))) if (
                 maker.endswith("_group")
@@ -47,15 +50,17 @@ def _repeated_options(scope: Scope, block: Sequence[ast.stmt]) -> Iterator[Dupli
 
 
 def _resolves_conflicts(scope: Scope) -> bool:
-    return any(
-        isinstance(node, ast.keyword) and node.arg == "conflict_handler"
-        for node in ast.walk(scope.owner("").node)
-    )
+    for node in ast.walk(scope.module.node):
+        if isinstance(node, ast.keyword) and node.arg == "conflict_handler":
+            return True
+    return False
 
 
 def _defined_name(statement: ast.stmt, scope: Scope) -> str | None:
     if isinstance(statement, FunctionNode | ast.ClassDef):
-        return None if _MEANT_TO_REPEAT & set(map(last_name, statement.decorator_list)) else statement.name
+        if _MEANT_TO_REPEAT.isdisjoint(map(last_name, statement.decorator_list)):
+            return statement.name
+        return None
     if isinstance(scope.node, FunctionNode):
         return None
     match statement:
@@ -73,6 +78,9 @@ def _builds_on(name: str, statements: Sequence[ast.stmt], scope: Scope) -> bool:
         if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
             return True
         # The body of a method or a global function runs later, and sees only the last definition.
-        runs_later = isinstance(node, FunctionNode) and not isinstance(scope.node, FunctionNode)
-        pending += vars(node)["decorator_list"] if runs_later else ast.iter_child_nodes(node)
+        if isinstance(node, FunctionNode) and not isinstance(scope.node, FunctionNode):
+            pending += node.decorator_list
+        else:
+            pending += ast.iter_child_nodes(node)
+
     return False

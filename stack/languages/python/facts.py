@@ -136,7 +136,7 @@ class Reference(Struct, frozen=True, array_like=True):
     fallback_for: tuple[Chain, ...] = ()  # an import that runs only where one of these fails
     is_optional: bool = False  # an import whose module may be missing, though not a name in it
     is_tested: bool = False  # a read whose value is only tested, compared or calculated with
-    is_opened: bool = False  # and in a way that no function allows
+    is_opened: bool = False  # a read whose value is subscripted, looped over or calculated with
 
 
 class Uses(Struct):

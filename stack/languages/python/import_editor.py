@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from stack.languages.python.import_lines import Binding, Item, parse_items, write_statement
 from stack.languages.python.source import Python
@@ -29,14 +30,18 @@ class _Statement:
         return is_later, first.module.startswith(b"."), (first.module or first.name).lower()
 
     def written(self) -> bytes | None:
+        """Its text, with the new statements above and below it. None where a comment would be lost."""
         own: bytes | None = b""
         if self.lines and tuple(self.bindings) == self.style.bindings:
             own = self.style.text
         elif self.bindings:
             own = write_statement(self.bindings, [self.style])
-        above, below = (sorted(side, key=lambda each: each.order) for side in (self.above, self.below))
+        above = sorted(self.above, key=attrgetter("order"))
+        below = sorted(self.below, key=attrgetter("order"))
         parts = [*map(_Statement.written, above), own, *map(_Statement.written, below)]
-        return None if None in parts else b"".join(filter(None, parts))
+        if None in parts:
+            return None
+        return b"".join(filter(None, parts))
 
 
 def with_imports(text: bytes, recipes: Sequence[Recipe], moved: Callable[[int], int]) -> bytes | None:
@@ -44,25 +49,21 @@ def with_imports(text: bytes, recipes: Sequence[Recipe], moved: Callable[[int], 
     ending = b"" if text.endswith(b"\n") else line_end(text)
     source, lines = Python(text + ending), split_lines(text + ending)
     statements = _statements(source, lines)
-    needed = sorted({each for recipe in recipes for each in recipe.needed})
-    meanings = {(_binding(each).bound, _binding(each)) for each in needed}
-    if len(meanings) > len({bound for bound, _ in meanings}):
+    needed = _needed(recipes)
+    if needed is None:
         return None
-    spare = {
-        each for recipe in recipes for each in recipe.spare if _is_unused(source, moved(each.line), each)
-    }
-    for each in spare.union(*(recipe.dropped for recipe in recipes)):
-        statement = statements.get(moved(each.line))
-        if statement is None or _binding(each) not in statement.bindings:
+    for unwanted in _unwanted(source, recipes, moved):
+        statement = statements.get(moved(unwanted.line))
+        if statement is None or _binding(unwanted) not in statement.bindings:
             return None
-        statement.bindings.remove(_binding(each))
-    for each in needed:
-        line = moved(each.line)
+        statement.bindings.remove(_binding(unwanted))
+    for wanted in needed:
+        line = moved(wanted.line)
         if line not in statements:
             if line >= len(lines) or indent(lines[line]) or Python.IMPORT.match(lines[line]):
                 return None
             statements[line] = _Statement(range(line, line), _plain(b"", text), [])
-        _add(source, statements, statements[line], _binding(each))
+        _add(source, statements, statements[line], _binding(wanted))
     for _, statement in sorted(statements.items(), reverse=True):
         if (written := statement.written()) is None:
             return None
@@ -70,9 +71,30 @@ def with_imports(text: bytes, recipes: Sequence[Recipe], moved: Callable[[int], 
     return b"".join(lines).removesuffix(ending)
 
 
+def _needed(recipes: Sequence[Recipe]) -> list[ImportAt] | None:
+    """None where two of the imports would give one name different meanings."""
+    needed: set[ImportAt] = set()
+    for recipe in recipes:
+        needed.update(recipe.needed)
+    bindings = set(map(_binding, needed))
+    if len(bindings) > len({binding.bound for binding in bindings}):
+        return None
+    return sorted(needed)
+
+
+def _unwanted(source: Python, recipes: Sequence[Recipe], moved: Callable[[int], int]) -> set[ImportAt]:
+    unwanted: set[ImportAt] = set()
+    for recipe in recipes:
+        unwanted.update(recipe.dropped)
+        for spare in recipe.spare:
+            if _is_unused(source, moved(spare.line), spare):
+                unwanted.add(spare)
+    return unwanted
+
+
 def _statements(source: Python, lines: Sequence[bytes]) -> dict[int, _Statement]:
     found = {}
-    for span in dict.fromkeys(each.lines for each in source.imports()):
+    for span in dict.fromkeys(imported.lines for imported in source.imports()):
         text = b"".join(lines[span.start : span.stop])
         if (items := parse_items(text, indent(text))) and len(items) == 1:
             found[span.start] = _Statement(span, items[0], list(items[0].bindings))
@@ -89,47 +111,75 @@ def _plain(margin: bytes, text: bytes, comment: bytes = b"") -> Item:
 
 
 def _is_unused(source: Python, line: int, spare: ImportAt) -> bool:
-    function = next((each for each in source.enclosing(line) if source.name_of(each)), None)
-    lines = range(len(source.lines)) if function is None else source.block_of(function)
-    return not Python(b"\n".join(source.lines[lines.start : lines.stop])).uses(as_name(_binding(spare).bound))
+    """Whether nothing uses an import's name in the definition around it, or else in the file."""
+    lines = range(len(source.lines))
+    for header in source.enclosing(line):
+        if source.name_of(header):
+            lines = source.block_of(header)
+            break
+    code = Python(b"\n".join(source.lines[lines.start : lines.stop]))
+    return not code.uses(as_name(_binding(spare).bound))
 
 
 def _add(source: Python, statements: dict[int, _Statement], anchor: _Statement, binding: Binding) -> None:
+    """Add a binding to a statement that imports from its module, or else as a new one near `anchor`."""
     run = _run(statements, anchor)
     block = source.parent(anchor.lines.start)
-    earlier = [
-        each for at, each in statements.items() if at < run[0].lines.start and source.parent(at) == block
-    ]
-    hosts = [host for each in (*run, *earlier) for host in (each, *each.above, *each.below)]
+    in_reach = list(run)
+    for line, statement in statements.items():
+        if line < run[0].lines.start and source.parent(line) == block:
+            in_reach.append(statement)
+    hosts = []
+    for statement in in_reach:
+        hosts += [statement, *statement.above, *statement.below]
     if any(binding in host.bindings for host in hosts):
         return
-    for host in hosts if binding.module else ():
-        modules = {each.module for each in host.bindings or host.style.bindings}
-        if modules == {binding.module} and (host is anchor or not host.lines or b"#" not in host.style.text):
+    for host in hosts:
+        if _can_join(host, binding, anchor):
             _insert(host.bindings, binding)
             return
+    _add_statement(source, run, anchor, binding)
+
+
+def _can_join(host: _Statement, binding: Binding, anchor: _Statement) -> bool:
+    modules = {other.module for other in host.bindings or host.style.bindings}
+    if not binding.module or modules != {binding.module}:
+        return False
+    return host is anchor or not host.lines or b"#" not in host.style.text
+
+
+def _add_statement(source: Python, run: list[_Statement], anchor: _Statement, binding: Binding) -> None:
+    """The new statement goes into its sorted place if the run is sorted, and else below `anchor`."""
     # An import that takes the place of a whole statement keeps its comments, and any other its noqa.
-    is_heir = not anchor.bindings and b"#" in anchor.style.text
+    if not anchor.bindings and b"#" in anchor.style.text:
+        anchor.below.append(_Statement(range(0), anchor.style, [binding]))
+        return
     noqa = _NOQA.search(anchor.style.text.partition(b"\n")[0])
-    plain = _plain(indent(anchor.style.text), source.text, noqa[0] if noqa else b"")
-    new = _Statement(range(0), anchor.style if is_heir else plain, [binding])
-    orders = [each.order for each in run if each.lines]
-    later = [each for each in run if each.lines and each.order > new.order]
-    if is_heir or not orders or orders != sorted(orders):
+    style = _plain(indent(anchor.style.text), source.text, noqa[0] if noqa else b"")
+    new = _Statement(range(0), style, [binding])
+    existing = [statement for statement in run if statement.lines]
+    if not existing or existing != sorted(existing, key=attrgetter("order")):
         anchor.below.append(new)
-    elif not later:
-        run[-1].below.append(new)
-    elif later[0].bindings and source.lines[later[0].lines.start - 1].lstrip().startswith(b"#"):
-        later[0].below.append(new)  # the comment stays with the import that it is about
-    else:
-        later[0].above.append(new)
+        return
+    for statement in existing:
+        if statement.order > new.order:
+            if statement.bindings and source.lines[statement.lines.start - 1].lstrip().startswith(b"#"):
+                statement.below.append(new)  # the comment stays with the import that it is about
+            else:
+                statement.above.append(new)
+            return
+    run[-1].below.append(new)
 
 
 def _run(statements: dict[int, _Statement], anchor: _Statement) -> list[_Statement]:
-    """The imports around one that no other line parts from it."""
+    """The unbroken run of imports that `anchor` is in."""
     margin = indent(anchor.style.text)
-    alike = [each for each in statements.values() if each.lines and indent(each.style.text) == margin]
-    ending, starting = {each.lines.stop: each for each in alike}, {each.lines.start: each for each in alike}
+    starting, ending = {}, {}
+    for statement in statements.values():
+        if statement.lines and indent(statement.style.text) == margin:
+            starting[statement.lines.start] = statement
+            ending[statement.lines.stop] = statement
+
     run = [anchor]
     while run[0].lines.start in ending:
         run.insert(0, ending[run[0].lines.start])

@@ -50,13 +50,14 @@ def parse_items(text: bytes, margin: bytes) -> list[Item] | None:
     seen: Counter[bytes] = Counter()
     lines = iter(split_lines(text))
     for statement in lines:
-        title, bindings = statement.strip(), None
+        title = statement.strip()
+        bindings = None
         if code := _COMMENT.sub(b"", statement).strip():
             while b"(" in code and not code.endswith(b")") and (line := next(lines, b"")):
                 statement += line
                 code += b" " + _COMMENT.sub(b"", line).strip()
-            bindings = None if code.endswith(b"\\") else parse_bindings(code)
-            if not bindings or indent(statement) != margin:
+            bindings = parse_bindings(code)
+            if not bindings or code.endswith(b"\\") or indent(statement) != margin:
                 return None
             title = b"from " + bindings[0].module if bindings[0].module else b"import " + bindings[0].name
         items.append(Item((title, seen[title]), statement, bindings or ()))
@@ -75,38 +76,64 @@ def parse_bindings(statement: bytes) -> tuple[Binding, ...] | None:
         module, names = b"", found[1]
     else:
         return None
-    aliases = [_ALIAS.fullmatch(name.strip()) for name in names.split(b",")]
-    bindings = tuple(Binding(module, alias[1], alias[2] or b"") for alias in aliases if alias)
-    return bindings if len(bindings) == len(aliases) else None
+    bindings = []
+    for name in names.split(b","):
+        alias = _ALIAS.fullmatch(name.strip())
+        if not alias:
+            return None
+        bindings.append(Binding(module, alias[1], alias[2] or b""))
+    return tuple(bindings)
 
 
 def top_level_bindings(text: bytes) -> set[Binding]:
     statements = re.findall(rb"^(?:from [^\n(#]*\([^)]*\)|(?:from|import) [^\n#]*)", text, re.MULTILINE)
-    return {b for code in statements for b in parse_bindings(code) or ()}
+    bindings: set[Binding] = set()
+    for statement in statements:
+        bindings.update(parse_bindings(statement) or ())
+    return bindings
 
 
 def write_statement(bindings: Sequence[Binding], versions: Sequence[Item]) -> bytes | None:
     """The statement in the style of its versions. None where a comment of theirs would be lost."""
     first = versions[0].text
-    margin, end = indent(first), line_end(first)
     module = bindings[0].module
-    head = margin + (b"from " + module + b" import " if module else b"import ")
+    head = indent(first) + (b"from " + module + b" import " if module else b"import ")
     one_line = head + b", ".join(binding.text for binding in bindings)
-    layouts = [split_lines(version.text) for version in versions]
-    longest = max(_LINE_LENGTH, *(len(lines[0].rstrip()) for lines in layouts))
-    tall = [lines for lines in layouts if len(lines) > 1]
-    if not module or (len(tall) < len(layouts) and len(one_line) <= longest):
-        comments = {found.rstrip() for version in versions for found in _COMMENT.findall(version.text)}
-        text = one_line + b"".join(b"  " + comment for comment in sorted(comments)) + end
-    else:
-        own_lines = {_COMMENT.sub(b"", line).strip(): line for lines in tall for line in lines[1:-1]}
-        inner = indent(tall[0][1]) if tall else margin + b"    "
-        opening = max((lines[0] for lines in tall if b"(" in lines[0]), key=len, default=b"")
-        text = opening if _COMMENT.sub(b"", opening).rstrip().endswith(b"(") else head + b"(" + end
-        text += b"".join(own_lines.get(b.text + b",", inner + b.text + b"," + end) for b in bindings)
-        text += margin + b")" + end
-    kept = all(found.rstrip() in text for version in versions for found in _COMMENT.findall(version.text))
-    return text if kept else None
+    longest = _LINE_LENGTH
+    tall = []
+    comments: set[bytes] = set()
+    for version in versions:
+        lines = split_lines(version.text)
+        longest = max(longest, len(lines[0].rstrip()))
+        if len(lines) > 1:
+            tall.append(lines)
+        comments.update(map(bytes.rstrip, _COMMENT.findall(version.text)))
+    if not module or (len(tall) < len(versions) and len(one_line) <= longest):
+        return b"  ".join([one_line, *sorted(comments)]) + line_end(first)
+    text = _in_brackets(head, bindings, tall, line_end(first))
+    if any(comment not in text for comment in comments):
+        return None
+    return text
+
+
+def _in_brackets(head: bytes, bindings: Sequence[Binding], tall: Sequence[list[bytes]], end: bytes) -> bytes:
+    """One name on each line. Lines of the `tall` versions are reused, so that they keep their comments."""
+    opening = b""
+    line_of = {}
+    for lines in tall:
+        if b"(" in lines[0] and len(lines[0]) > len(opening):
+            opening = lines[0]
+        for line in lines[1:-1]:
+            line_of[_COMMENT.sub(b"", line).strip()] = line
+    if not _COMMENT.sub(b"", opening).rstrip().endswith(b"("):
+        opening = head + b"(" + end
+    margin = indent(head)
+    inner = indent(tall[0][1]) if tall else margin + b"    "
+    text = opening
+    for binding in bindings:
+        item = binding.text + b","
+        text += line_of.get(item, inner + item + end)
+    return text + margin + b")" + end
 
 
 def without_names(statement: bytes, names: Container[str]) -> bytes | None:

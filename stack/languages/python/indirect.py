@@ -24,6 +24,7 @@ FUNCTIONS = frozenset(
         "to_thread",
     )
 )
+_LIBRARIES = ("", "functools", "dataclasses", "structs", "copy")  # of `partial` and `replace`
 
 
 def arguments_of(call: ast.Call, skipped: int = 0) -> Arguments:
@@ -34,7 +35,7 @@ def arguments_of(call: ast.Call, skipped: int = 0) -> Arguments:
 
 
 def spelt_out(call: ast.Call, scope: Scope) -> ast.Call:
-    """Under the name that an alias stands for, with a mock's target in its place and as one string."""
+    """The call with an alias resolved, and with a mock's target as positional arguments of plain strings."""
     function = call.func
     if type(function) is ast.Name:
         for bound in scope.owner(function.id).bound.get(function.id, ()):
@@ -42,15 +43,31 @@ def spelt_out(call: ast.Call, scope: Scope) -> ast.Call:
                 function = ast.Name(bound[-1])
     if last_name(function) not in ("patch", "object"):
         return call if function is call.func else ast.Call(function, call.args, call.keywords)
-    named = [k.value for name in ("target", "attribute") for k in call.keywords if k.arg == name]
-    return ast.Call(function, [_joined(each, scope) for each in (*call.args, *named)], call.keywords)
+    arguments = list(call.args)
+    for name in ("target", "attribute"):
+        arguments += [keyword.value for keyword in call.keywords if keyword.arg == name]
+    return ast.Call(function, [_joined(argument, scope) for argument in arguments], call.keywords)
 
 
 def _joined(node: ast.expr, scope: Scope) -> ast.expr:
-    """f"{MODULE}.name", where MODULE is a constant."""
-    parts = [getattr(part, "value", part) for part in node.values] if type(node) is ast.JoinedStr else [None]
-    texts = [text_of(scope.owner(p.id).assigned(p)) if type(p) is ast.Name else p for p in parts]
-    return ast.Constant("".join(map(str, texts))) if all(type(text) is str for text in texts) else node
+    """f"{MODULE}.name" as one string, where MODULE is a constant."""
+    if type(node) is not ast.JoinedStr:
+        return node
+    joined = ""
+    for part in node.values:
+        value = getattr(part, "value", part)
+        if type(value) is ast.Name:
+            value = text_of(scope.owner(value.id).assigned(value))
+        if type(value) is not str:
+            return node
+        joined += value
+    return ast.Constant(joined)
+
+
+def is_probe(call: ast.Call) -> bool:
+    """Whether it is `hasattr`, or `getattr` with a default."""
+    name = last_name(call)
+    return name == "hasattr" or (name == "getattr" and len(call.args) == 3)
 
 
 def patched_name(call: ast.Call) -> str | None:
@@ -64,36 +81,49 @@ def patched_name(call: ast.Call) -> str | None:
 
 def indirect_references(call: ast.Call, chain_of: Callable[[ast.expr], Chain]) -> Iterator[Found]:
     name, first = last_name(call), call.args[0]
-    second = text_of(call.args[1]) if call.args[1:] else None
     if patched := patched_name(call):
         yield from _patch_targets(call, patched, chain_of)
-    elif isinstance(call.func, ast.Name) and name.endswith("attr") and second and second.isidentifier():
-        is_probe = name == "hasattr" or (name == "getattr" and len(call.args) == 3)
-        yield (
-            "probe" if is_probe else "write" if name == "setattr" else "read",
-            (*chain_of(first), second),
-            None,
-        )
-    elif module := imported_by_name(call) or (name == "__import__" and not call.args[1:] and text_of(first)):
+    elif attribute := _named_attribute(call):
+        yield _access_kind(call), (*chain_of(first), attribute), None
+    elif module := _imported_module(call):
         yield "import", imported(module), None
     elif name == "to_thread" and _owner(call) == "asyncio" and chain_of(first) is not UNKNOWN:
         yield "call", chain_of(first), arguments_of(call, skipped=1)
-    elif name in ("partial", "replace") and _owner(call) in (
-        "",
-        "functools",
-        "dataclasses",
-        "structs",
-        "copy",
-    ):
-        target, given = chain_of(first), arguments_of(call, skipped=1)
-        if target is not UNKNOWN and name == "partial":
-            yield "call", target, Arguments(given.positional, given.keywords, True, True)
-        elif target is not UNKNOWN and given.keywords and not given.positional:
-            yield "replace", target, given
+    elif name in ("partial", "replace") and _owner(call) in _LIBRARIES and chain_of(first) is not UNKNOWN:
+        given = arguments_of(call, skipped=1)
+        if name == "partial":
+            open_ended = Arguments(given.positional, given.keywords, more_positional=True, more_keywords=True)
+            yield "call", chain_of(first), open_ended
+        elif given.keywords and not given.positional:
+            yield "replace", chain_of(first), given
+
+
+def _named_attribute(call: ast.Call) -> str | None:
+    """The `name` of `getattr(x, "name")` and its kin."""
+    if isinstance(call.func, ast.Name) and call.func.id.endswith("attr") and len(call.args) > 1:
+        name = text_of(call.args[1])
+        if name and name.isidentifier():
+            return name
+    return None
+
+
+def _access_kind(call: ast.Call) -> Kind:
+    if is_probe(call):
+        return "probe"
+    return "write" if last_name(call) == "setattr" else "read"
+
+
+def _imported_module(call: ast.Call) -> str | None:
+    if last_name(call) == "__import__" and len(call.args) == 1:
+        return text_of(call.args[0])
+    return imported_by_name(call)
 
 
 def _owner(call: ast.Call) -> str:
-    return (last_name(call.func.value) or "?") if isinstance(call.func, ast.Attribute) else ""
+    """The `a` of `a.f()`: "?" if that has no name, and "" for a plain `f()`."""
+    if isinstance(call.func, ast.Attribute):
+        return last_name(call.func.value) or "?"
+    return ""
 
 
 def _patch_targets(call: ast.Call, name: str, chain_of: Callable[[ast.expr], Chain]) -> Iterator[Found]:
@@ -103,8 +133,11 @@ def _patch_targets(call: ast.Call, name: str, chain_of: Callable[[ast.expr], Cha
         chains = [(*chain_of(call.args[0]), name)]
     else:
         top, *steps = dotted.split(".")
-        is_dotted_name = all(map(str.isidentifier, (top, *steps)))
-        chains = [imported(top, *steps[: end + 1]) for end in range(len(steps) * is_dotted_name)]
+        if not all(map(str.isidentifier, (top, *steps))):
+            return
+        chains = [imported(top, *steps[: end + 1]) for end in range(len(steps))]
     # A mock may stand in for a builtin in any module.
-    for chain in chains[:-1] if may_be_absent or hasattr(builtins, name) else chains:
+    if may_be_absent or hasattr(builtins, name):
+        chains = chains[:-1]
+    for chain in chains:
         yield "read", chain, None

@@ -87,34 +87,54 @@ class Layout:
         """The first-party module that `import name` means in that file, if there is one."""
         key = name, importer.rpartition("/")[0]
         if key not in self._tops:
-            self._tops[key] = None if name in sys.stdlib_module_names else self._find_top(name, importer)
+            self._tops[key] = self._find_top(name, importer)
         found = self._tops[key]
         # A script named after the library that it uses means the library.
-        return None if found and found.path == importer and not importer.endswith("/__init__.py") else found
+        if found and found.path == importer and not importer.endswith("/__init__.py"):
+            return None
+        return found
 
     def _find_top(self, name: str, importer: str) -> Module | None:
+        if name in sys.stdlib_module_names:
+            return None
         near = self.roots_above(importer)
-        portions = []
-        distant = []
-        for root in (*near, *(root for root in self.roots if root not in near)):
+        for root in near:
+            found = self.at(join(root, name))
+            if found and found.path:
+                return found
+        far = [root for root in self.roots if root not in near]
+        distant = self._distant_modules(name, far)
+        if not distant:
+            return self._namespace_package(name, [*near, *filter(self._is_source_root, far)])
+        if len(distant) == 1 or self._given_roots:
+            return distant[0]
+        return None
+
+    def _distant_modules(self, name: str, roots: Sequence[str]) -> list[Module]:
+        modules = []
+        for root in roots:
             stem = join(root, name)
             found = self.at(stem)
-            on_path = root in near or root in self._given_roots or posixpath.basename(root) in _SOURCE_FOLDERS
-            if found and found.path and root in near:
-                return found
-            if found and found.path and (on_path or self._is_package(stem)):
-                distant.append(found)
-            elif found and stem in self._code_folders and on_path and root in self.roots:
+            if found and found.path and (self._is_source_root(root) or self._is_package(stem)):
+                modules.append(found)
+        return modules
+
+    def _namespace_package(self, name: str, roots: Sequence[str]) -> Module | None:
+        portions = []
+        for root in roots:
+            stem = join(root, name)
+            if stem in self._code_folders and root in self.roots:
                 portions.append(stem)
-        if distant:
-            return distant[0] if len(distant) == 1 or self._given_roots else None
         return Module(tuple(portions)) if portions else None
+
+    def _is_source_root(self, root: str) -> bool:
+        return root in self._given_roots or posixpath.basename(root) in _SOURCE_FOLDERS
 
     def roots_above(self, path: str) -> list[str]:
         """Where a file's imports start first: its own folder if it is a script, then the roots around it."""
         above = list(folders_above(path))
         roots = [folder for folder in above if folder in self.roots]
-        if roots and (roots[0] in self._given_roots or posixpath.basename(roots[0]) in _SOURCE_FOLDERS):
+        if roots and self._is_source_root(roots[0]):
             return roots
         packages = [folder for folder in above if folder and self._is_package(folder)]
         own = posixpath.dirname(packages[-1] if packages else path)
@@ -125,27 +145,28 @@ class Layout:
         """The folders that any file of the project can import from."""
         if self._given_roots:
             return list(self._given_roots)
-        projects = {""} | {
-            posixpath.dirname(path)
-            for path in self._files
-            if path.endswith(PROJECT_FILES) and posixpath.basename(path) in PROJECT_FILES
-        }
-        found = projects | {join(project, name) for project in projects for name in _SOURCE_FOLDERS}
+        projects = {""}
+        for path in self._files:
+            if path.endswith(PROJECT_FILES) and posixpath.basename(path) in PROJECT_FILES:
+                projects.add(posixpath.dirname(path))
+        folders = set(projects)
+        for project in projects:
+            for name in _SOURCE_FOLDERS:
+                folders.add(join(project, name))
         for package in filter(self._is_package, self._code_folders):
             folder = posixpath.dirname(package)
-            if ("/" not in folder or posixpath.basename(folder) in _SOURCE_FOLDERS) and not is_side_file(
-                package
-            ):
-                found.add(folder)
-        return sorted(
-            folder
-            for folder in found
-            if not folder
-            or (
-                folder in self._code_folders
-                and not any(above and self._is_package(above) for above in folders_above(f"{folder}/"))
-            )
-        )
+            is_usual_place = "/" not in folder or posixpath.basename(folder) in _SOURCE_FOLDERS
+            if is_usual_place and not is_side_file(package):
+                folders.add(folder)
+        return sorted(filter(self._may_be_root, folders))
+
+    def _may_be_root(self, folder: str) -> bool:
+        """The top may, and so may a folder with code that is neither a package nor inside one."""
+        if not folder:
+            return True
+        if folder not in self._code_folders:
+            return False
+        return not any(above and self._is_package(above) for above in folders_above(f"{folder}/"))
 
     def dotted(self, stem: str) -> str:
         """The name under which a module is imported."""
@@ -178,12 +199,17 @@ class Layout:
             if path.endswith(_BUILT_FROM) or entry.mode in LINKS:
                 folder, _, name = path.rpartition("/")
                 stem = join(folder, name.partition(".")[0])
-                stems.update((f"{stem}_pb2", f"{stem}_pb2_grpc") if path.endswith(".proto") else (stem,))
+                if path.endswith(".proto"):
+                    stems.update((f"{stem}_pb2", f"{stem}_pb2_grpc"))
+                else:
+                    stems.add(stem)
         return stems
 
 
 def _folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder that holds one of these paths, at any depth."""
     folders: set[str] = set()
-    while paths := {path.rpartition("/")[0] for path in paths} - folders:
+    while paths:
+        paths = {path.rpartition("/")[0] for path in paths} - folders
         folders |= paths
     return folders

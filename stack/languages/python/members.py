@@ -19,6 +19,7 @@ _INERT = frozenset(
     b"abstractmethod overload override final dataclass object Exception Enum IntEnum StrEnum Flag IntFlag "
     b"NamedTuple TypedDict Protocol ABC".split()
 )
+_WEAKEST_FIRST = ("none", "reads", "registers", "calls")
 _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], Any]] = {
     ast.LShift: operator.lshift,
     ast.Pow: operator.pow,
@@ -34,102 +35,149 @@ def read_members(source: Source, lines: range) -> list[Member] | None:
         return None
     text = b"\n".join(source.lines[lines.start : lines.stop]) + b"\n"
     parent = source.parent(first)
-    header = b"" if parent is None else source.code(parent).strip()
-    if not header or header.startswith((b"class ", b"def __init__(")):
-        body = _statements(b"if 1:\n" + text if header else text)
-        if body and header:
-            body = body[0].body if isinstance(body[0], ast.If) and len(body) == 1 else []
-        is_record = parent is not None and (b"(" in header or _is_decorated(source, parent))
-        found = [_statement(node, header, is_record) for node in body]
-        if found and all(found):
-            # An auto() further down counts on from the member before it.
-            below = (
-                range(lines.stop, source.block_of(parent).stop) if parent is not None and is_record else ()
-            )
-            is_counted = any(b"auto()" in source.code(line) for line in below)
-            return [replace(each, is_ordered=True) if is_counted else each for each in found if each]
-    last = next(code for line in reversed(lines) if (code := source.code(line).strip()))
-    if parent is None or not last.endswith(b","):
+    if parent is None:
+        return _block_members(_statements(text), b"", is_record=False)
+    if members := _class_members(source, parent, lines, text):
+        return members
+    if not source.first_code(reversed(lines)).rstrip().endswith(b","):
         return None
+    return _bracket_members(source, parent, first, text)
+
+
+def _class_members(source: Source, parent: int, lines: range, text: bytes) -> list[Member] | None:
+    """What the lines add to the body of a class or of its `__init__`."""
+    header = source.code(parent).strip()
+    if not header.startswith((b"class ", b"def __init__(")):
+        return None
+    wrapped = _statements(b"if 1:\n" + text)
+    if len(wrapped) != 1 or not isinstance(wrapped[0], ast.If):
+        return None
+    # A class with a base or a decorator may be a record, whose fields are given by position.
+    is_record = b"(" in header or _is_decorated(source, parent)
+    members = _block_members(wrapped[0].body, header, is_record)
+    if members and is_record:
+        # An auto() further down counts on from the member before it.
+        below = range(lines.stop, source.block_of(parent).stop)
+        if any(b"auto()" in source.code(line) for line in below):
+            return [replace(member, is_ordered=True) for member in members]
+    return members
+
+
+def _block_members(body: list[ast.stmt], header: bytes, is_record: bool) -> list[Member] | None:
+    members = []
+    for node in body:
+        member = _statement_member(node, header, is_record)
+        if member is None:
+            return None
+        members.append(member)
+    return members or None
+
+
+def _bracket_members(source: Source, parent: int, first: int, text: bytes) -> list[Member] | None:
+    """What the lines add to a signature, a call or a dictionary."""
+    header = source.code(parent).strip()
     if header.endswith(b"(") and header.startswith((b"def ", b"async def ")):
-        above = (line for line in range(parent + 1, first) if source.parent(line) == parent)
-        return _parameters(text, by_name=any(source.code(line).lstrip().startswith(b"*") for line in above))
-    table = as_name(named[1]) if (named := _TABLE.fullmatch(header)) else ""
+        return _parameters(text, by_name=_follows_a_star(source, parent, first))
+    named = _TABLE.fullmatch(header)
+    table = as_name(named[1]) if named else ""
+    if header.lower().endswith(b"dict("):
+        return _keywords(text, table)
     if header.endswith(b"("):
-        return _keywords(text, table if header.lower().endswith(b"dict(") else None)
-    return _entries(text, table) if header.endswith(b"{") else None
+        return _keywords(text, None)
+    if header.endswith(b"{"):
+        return _entries(text, table)
+    return None
+
+
+def _follows_a_star(source: Source, signature: int, parameter: int) -> bool:
+    for line in range(signature + 1, parameter):
+        if source.parent(line) == signature and source.code(line).lstrip().startswith(b"*"):
+            return True
+    return False
 
 
 def _stands_alone(source: Source, first: int, lines: range) -> bool:
     """Whether no line around belongs to what is added, as a decorator or a shared last line does."""
     margin = indent(source.lines[first])
-    below = next(
-        (code for n in range(lines.stop, len(source.lines)) if (code := source.code(n)).strip()), b""
-    )
+    below = source.first_code(range(lines.stop, len(source.lines)))
     if len(indent(below)) > len(margin) or (indent(below) == margin and _CONTINUES.match(below)):
         return False
     return not _is_decorated(source, first)
 
 
 def _is_decorated(source: Source, line: int) -> bool:
-    above = (source.lines[n] for n in reversed(range(line)) if source.is_statement(n))
     margin = indent(source.lines[line])
-    return next((text for text in above if len(indent(text)) <= len(margin)), b"").startswith(margin + b"@")
+    for above in reversed(range(line)):
+        text = source.lines[above]
+        if source.is_statement(above) and len(indent(text)) <= len(margin):
+            return text.startswith(margin + b"@")
+    return False
 
 
-def _statement(node: ast.stmt, header: bytes, is_record: bool) -> Member | None:
-    """A class with a base or a decorator may be a record, whose fields are given by position."""
-    in_method, in_class = header.startswith(b"def "), header.startswith(b"class ")
+def _statement_member(node: ast.stmt, header: bytes, is_record: bool) -> Member | None:
+    in_method = header.startswith(b"def ")
     match node:
         case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=value):
             if isinstance(target, ast.Attribute) and in_method and ast.unparse(target.value) == "self":
                 return Member(target.attr, effect=_effect([value]))
             if isinstance(target, ast.Name) and not in_method:
-                is_field = in_class and is_record and isinstance(node, ast.AnnAssign)
-                is_enum = in_class and bool(_ENUM.search(header))
-                is_constant = target.id.isupper() or is_enum
-                is_automatic = isinstance(value, ast.Call) and (is_enum or last_name(value) == "auto")
-                claim = _value(value, is_constant) if value and not (is_automatic or is_field) else None
-                is_required = is_field and not value
-                return Member(
-                    target.id, claim, is_field or is_automatic, is_required, effect=_effect([value])
-                )
+                if is_record and isinstance(node, ast.AnnAssign):
+                    return Member(target.id, is_ordered=True, is_required=not value, effect=_effect([value]))
+                return _variable(target.id, value, is_enum=bool(_ENUM.search(header)))
     if isinstance(node, FunctionNode | ast.ClassDef) and not in_method:
         return Member(node.name, _registration(node), is_definition=True, effect=_defining(node))
     return None
 
 
+def _variable(name: str, value: ast.expr | None, is_enum: bool) -> Member:
+    if value is None:
+        return Member(name)
+    if isinstance(value, ast.Call) and (is_enum or last_name(value) == "auto"):
+        return Member(name, is_ordered=True, effect=_effect([value]))
+    return Member(name, _claim(value, is_constant=name.isupper() or is_enum), effect=_effect([value]))
+
+
 def _effect(values: Iterable[ast.AST | None]) -> Effect:
-    nodes, waiting = [], [value for value in values if value]
-    while waiting:
-        nodes.append(node := waiting.pop())
-        waiting += [node.args] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
-    if any(isinstance(node, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for node in nodes):
-        return "calls"
-    # These can see all that an object or a module has so far.
-    if any(last_name(node) in ("__dict__", "__annotations__") for node in nodes):
-        return "calls"
-    return "reads" if any(isinstance(node, ast.Name) for node in nodes) else "none"
+    effect: Effect = "none"
+    pending = list(filter(None, values))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Call | ast.NamedExpr | ast.Await | ast.Yield):
+            return "calls"
+        # These can see all that an object or a module has so far.
+        if last_name(node) in ("__dict__", "__annotations__"):
+            return "calls"
+        if isinstance(node, ast.Name):
+            effect = "reads"
+        if isinstance(node, ast.Lambda):
+            pending.append(node.args)
+        else:
+            pending += ast.iter_child_nodes(node)
+    return effect
 
 
 def _defining(node: FunctionNode | ast.ClassDef) -> Effect:
+    """The effect of running a `def` or `class` statement."""
+    receivers = list(node.decorator_list)  # of the new function or class
+    effects: list[Effect] = []
     if isinstance(node, ast.ClassDef):
-        takers = [*node.decorator_list, *node.bases, *(keyword.value for keyword in node.keywords)]
-        effects = {
-            _defining(each)
-            if isinstance(each, FunctionNode | ast.ClassDef)
-            else _effect([each.value if isinstance(each, ast.Assign | ast.AnnAssign) else each])
-            for each in node.body
-        }
+        receivers += node.bases
+        receivers += [keyword.value for keyword in node.keywords]
+        for statement in node.body:
+            if isinstance(statement, FunctionNode | ast.ClassDef):
+                effects.append(_defining(statement))
+            elif isinstance(statement, ast.Assign | ast.AnnAssign):
+                effects.append(_effect([statement.value]))
+            else:
+                effects.append(_effect([statement]))
     else:
-        takers, effects = node.decorator_list, {_effect([*node.args.defaults, *node.args.kw_defaults])}
-    if any(last_name(taker).encode() not in _INERT for taker in takers):
-        effects.add("registers")
-    strongest_first: tuple[Effect, ...] = ("calls", "registers", "reads")
-    return next((effect for effect in strongest_first if effect in effects), "none")
+        effects.append(_effect([*node.args.defaults, *node.args.kw_defaults]))
+    if any(last_name(receiver).encode() not in _INERT for receiver in receivers):
+        effects.append("registers")
+    return max(effects, key=_WEAKEST_FIRST.index)
 
 
-def _value(node: ast.expr, is_constant: bool) -> str | None:
+def _claim(node: ast.expr, is_constant: bool) -> str | None:
     """A string is a claim under any name. A constant also claims a number, however spelt, or a formula."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
         return repr(node.value) if node.value else None
@@ -138,7 +186,9 @@ def _value(node: ast.expr, is_constant: bool) -> str | None:
     if (number := _number(node)) is not None:
         return str(number)
     is_plain = isinstance(node, ast.Constant) and not isinstance(node.value, float)
-    return None if is_plain or isinstance(node, ast.Call | ast.List | ast.Dict) else ast.dump(node)
+    if is_plain or isinstance(node, ast.Call | ast.List | ast.Dict):
+        return None
+    return ast.dump(node)
 
 
 def _number(node: ast.expr) -> int | None:
@@ -156,8 +206,10 @@ def _number(node: ast.expr) -> int | None:
 
 def _registration(node: FunctionNode | ast.ClassDef) -> str | None:
     """A decorator such as `@app.route("/x")` files its definition under that key."""
-    keyed = (d for d in node.decorator_list if isinstance(d, ast.Call) and d.args)
-    return next((ast.dump(d.func) + ast.dump(d.args[0]) for d in keyed), None)
+    for decorator in node.decorator_list:
+        if isinstance(decorator, ast.Call) and decorator.args:
+            return ast.dump(decorator.func) + ast.dump(decorator.args[0])
+    return None
 
 
 def _parameters(text: bytes, by_name: bool) -> list[Member] | None:
@@ -165,30 +217,37 @@ def _parameters(text: bytes, by_name: bool) -> list[Member] | None:
         case [ast.FunctionDef(args=ast.arguments([], names, None, [], _, None, defaults))]:
             # The other side's callers know nothing of a parameter, so it needs a default.
             if len(names) == len(defaults):
-                return [
-                    Member(name.arg, is_ordered=not by_name, effect=_effect([default]))
-                    for name, default in zip(names, defaults, strict=True)
-                ]
+                members = []
+                for name, default in zip(names, defaults, strict=True):
+                    members.append(Member(name.arg, is_ordered=not by_name, effect=_effect([default])))
+                return members
     return None
 
 
 def _keywords(text: bytes, table: str | None) -> list[Member] | None:
     match _statements(b"f(\n" + text + b")"):
-        case [ast.Expr(ast.Call(ast.Name(), [], keywords))] if all(keyword.arg for keyword in keywords):
-            return [Member(str(each.arg), effect=_effect([each.value]), table=table) for each in keywords]
+        case [ast.Expr(ast.Call(ast.Name(), [], keywords))]:
+            members = []
+            for keyword in keywords:
+                if not keyword.arg:
+                    return None
+                members.append(Member(keyword.arg, effect=_effect([keyword.value]), table=table))
+            return members
     return None
 
 
 def _entries(text: bytes, table: str) -> list[Member] | None:
     match _statements(b"{\n" + text + b"}"):
         case [ast.Expr(ast.Dict(keys, values))]:
-            found = [
-                Member(str(key.value), None if n is None else str(n), effect=_effect([value]), table=table)
-                for key, value in zip(keys, values, strict=True)
-                if isinstance(key, ast.Constant)
-                for n in [_number(value)]
-            ]
-            return found if len(found) == len(keys) else None
+            members = []
+            for key, value in zip(keys, values, strict=True):
+                if not isinstance(key, ast.Constant):
+                    return None
+                number = _number(value)
+                claim = None if number is None else str(number)
+                members.append(Member(str(key.value), claim, effect=_effect([value]), table=table))
+            return members
+
     return None
 
 

@@ -1,33 +1,28 @@
-"""What a file defines: its names, its classes, and the attributes that it sets."""
+"""What a file defines: its names, its classes and its exports."""
 
 import ast
 from collections.abc import Sequence
 
 from stack.languages.python.facts import (
-    CLASS,
-    CLS,
-    SELF,
-    SUPER,
     UNKNOWN,
     Binding,
     Chain,
     Class,
     Field,
-    Namespace,
     Outline,
 )
 from stack.languages.python.functions import read_function
-from stack.languages.python.scopes import Bound, Scope
+from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import (
     FunctionNode,
     import_source,
     is_none,
     last_name,
     literal_texts,
-    name_pattern,
     text_of,
     unquoted,
 )
+from stack.languages.python.writes import read_writes
 
 
 def read_outline(scopes: Sequence[Scope], source: bytes) -> Outline:
@@ -37,29 +32,28 @@ def read_outline(scopes: Sequence[Scope], source: bytes) -> Outline:
     outline = Outline(edits_search_path=b"sys.path" in source or b"__path__" in source)
     by_node: dict[ast.AST, Scope] = {scope.node: scope for scope in scopes}
     for scope in scopes:
-        if isinstance(scope.node, ast.ClassDef):
-            outline.classes[scope.name] = _read_class(scope, scope.node, by_node)
-        elif (
-            isinstance(scope.node, FunctionNode)
-            and scope.parent
-            and isinstance(scope.parent.node, FunctionNode)
-        ):
-            outline.names.setdefault(scope.name, []).append(read_function(scope.node, scope.parent, by_node))
+        node, parent = scope.node, scope.parent
+        if isinstance(node, ast.ClassDef):
+            outline.classes[scope.name] = _read_class(scope, node, by_node)
+        elif isinstance(node, FunctionNode) and parent and isinstance(parent.node, FunctionNode):
+            outline.names.setdefault(scope.name, []).append(read_function(node, parent, by_node))
     outline.names.update(_bindings(module, by_node))
     for scope in scopes:
-        _Setters(outline, scope).read()
-    outline.stars = [
-        import_source(statement)
-        for statement, _ in module.statements
-        if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
-    ]
+        read_writes(outline, scope)
+    for statement, _ in module.statements:
+        if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+            outline.stars.append(import_source(statement))
     outline.exported = _exported(module)
     if "__getattr__" in module.bound:
-        answered = _answered_names(module)
-        outline.answers_anything = answered is None
-        for name in answered or ():
-            outline.names.setdefault(name, [UNKNOWN])
+        _read_module_getattr(outline, module)
     return outline
+
+
+def _read_module_getattr(outline: Outline, module: Scope) -> None:
+    answered = _answered_names(module)
+    outline.answers_anything = answered is None
+    for name in answered or ():
+        outline.names.setdefault(name, [UNKNOWN])
 
 
 def _bind_walruses(module: Scope) -> None:
@@ -76,7 +70,8 @@ def _bindings(scope: Scope, by_node: dict[ast.AST, Scope]) -> dict[str, list[Bin
         bindings = names[name] = []
         for bound in values:
             if not isinstance(bound, FunctionNode):
-                bindings += [] if is_none(bound) else [scope.value(bound)]
+                if not is_none(bound):
+                    bindings.append(scope.value(bound))
                 continue
             decorators = {last_name(decorator) for decorator in bound.decorator_list}
             if not decorators and len(values) > 1 and bound in scope.node.body:
@@ -88,35 +83,63 @@ def _bindings(scope: Scope, by_node: dict[ast.AST, Scope]) -> dict[str, list[Bin
 
 def _read_class(scope: Scope, node: ast.ClassDef, by_node: dict[ast.AST, Scope]) -> Class:
     around = scope.parent or scope
-    calls = [decorator for decorator in node.decorator_list if isinstance(decorator, ast.Call)]
-    options = _options([*node.keywords, *(keyword for call in calls for keyword in call.keywords)])
-    read = Class(
+    options = _options(node.keywords)
+    for decorator in node.decorator_list:
+        if isinstance(decorator, ast.Call):
+            options |= _options(decorator.keywords)
+    return Class(
         names=_bindings(scope, by_node),
-        bases=tuple(
-            around.chain(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases
-        ),
-        decorators=tuple(around.chain(decorator) for decorator in node.decorator_list),
-        metaclass=next((around.chain(k.value) for k in node.keywords if k.arg == "metaclass"), None),
+        bases=_bases(node, around),
+        decorators=tuple(map(around.chain, node.decorator_list)),
+        metaclass=_metaclass(node, around),
+        attributes=_slots(scope),
         fields=_fields(scope, options.get("kw_only", False)),
         generates_init=options.get("init", True),
         is_frozen=options.get("frozen", False),
-        setters=[
-            name
-            for name, values in scope.bound.items()
-            if any(
-                isinstance(v, FunctionNode) and "setter" in map(last_name, v.decorator_list) for v in values
-            )
-        ],
+        setters=_setters(scope),
     )
-    for slots in scope.bound.get("__slots__", ()):
-        read.attributes.update(
-            {name: [] for name in (isinstance(slots, ast.expr) and literal_texts(slots)) or ()}
-        )
-    return read
+
+
+def _bases(node: ast.ClassDef, around: Scope) -> tuple[Chain, ...]:
+    bases = []
+    for base in node.bases:
+        bases.append(around.chain(base.value if isinstance(base, ast.Subscript) else base))
+    return tuple(bases)
+
+
+def _metaclass(node: ast.ClassDef, around: Scope) -> Chain | None:
+    for keyword in node.keywords:
+        if keyword.arg == "metaclass":
+            return around.chain(keyword.value)
+    return None
+
+
+def _slots(scope: Scope) -> dict[str, list[Chain]]:
+    slots: dict[str, list[Chain]] = {}
+    for value in scope.bound.get("__slots__", ()):
+        if isinstance(value, ast.expr):
+            for name in literal_texts(value) or ():
+                slots[name] = []
+    return slots
+
+
+def _setters(scope: Scope) -> list[str]:
+    names = []
+    for name, values in scope.bound.items():
+        for value in values:
+            if isinstance(value, FunctionNode) and "setter" in map(last_name, value.decorator_list):
+                names.append(name)
+                break
+    return names
 
 
 def _options(keywords: Sequence[ast.keyword]) -> dict[str | None, bool]:
-    return {k.arg: bool(k.value.value) for k in keywords if isinstance(k.value, ast.Constant)}
+    """The truth of each keyword argument that is a constant."""
+    options = {}
+    for keyword in keywords:
+        if isinstance(keyword.value, ast.Constant):
+            options[keyword.arg] = bool(keyword.value.value)
+    return options
 
 
 def _fields(scope: Scope, keyword_only: bool) -> list[Field]:
@@ -131,12 +154,11 @@ def _fields(scope: Scope, keyword_only: bool) -> list[Field]:
         elif isinstance(value, ast.Call) and last_name(value) == "field":
             options = _options(value.keywords)
             optional = any(keyword.arg in ("default", "default_factory", None) for keyword in value.keywords)
-            fields.append(
-                Field(name, optional, options.get("kw_only", keyword_only), options.get("init", True))
-            )
+            is_keyword_only = options.get("kw_only", keyword_only)
+            fields.append(Field(name, optional, is_keyword_only, in_init=options.get("init", True)))
         else:
             optional = value is not None or len(scope.bound.get(name, ())) > 1
-            fields.append(Field(name, optional, keyword_only, annotation != "ClassVar"))
+            fields.append(Field(name, optional, keyword_only, in_init=annotation != "ClassVar"))
     return fields
 
 
@@ -151,7 +173,8 @@ def _exported(module: Scope) -> list[str] | None:
             ):
                 texts = literal_texts(value)
             case ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")), args=[value])):
-                texts = [text] if (text := text_of(value)) else literal_texts(value)
+                text = text_of(value)
+                texts = [text] if text else literal_texts(value)
             case _:
                 continue
         if texts is None:
@@ -170,7 +193,8 @@ def _answered_names(module: Scope) -> list[str] | None:
     while pending:
         match pending.pop():
             case ast.If(test=ast.Compare(ast.Name(id=asked), [ast.Eq() | ast.In()], [choice]), orelse=rest):
-                texts = [text] if (text := text_of(choice)) else _fixed_texts(module, choice)
+                text = text_of(choice)
+                texts = [text] if text else _fixed_texts(module, choice)
                 if asked != function.args.args[0].arg or texts is None:
                     return None
                 names += texts
@@ -192,134 +216,6 @@ def _fixed_texts(module: Scope, node: ast.expr) -> list[str] | None:
         grown = isinstance(inner, ast.Attribute) and inner.attr not in ("get", "items", "keys", "values")
         if (stored or grown) and last_name(vars(inner)["value"]) == node.id:
             return None
-    return literal_texts(bound[0]) if len(bound) == 1 and isinstance(bound[0], ast.expr) else None
-
-
-def _builds_on_itself(target: ast.Attribute, value: Bound) -> bool:
-    """`self.size = self.size * 2` defines nothing."""
-    return type(value) is ast.BinOp and any(
-        type(side) is ast.Attribute
-        and side.attr == target.attr
-        and ast.dump(side.value) == ast.dump(target.value)
-        for side in (value.left, value.right)
-    )
-
-
-class _Setters:
-    """Reads the attributes and globals that one scope sets, by assignment or by `setattr` and its kin."""
-
-    def __init__(self, outline: Outline, scope: Scope) -> None:
-        self._outline = outline
-        self._scope = scope
-
-    def read(self) -> None:
-        for target, value in self._scope.writes:
-            if isinstance(target, ast.Attribute):
-                if not _builds_on_itself(target, value):
-                    self._set(self._receiver(target.value), target.attr, value)
-            elif (receiver := self._dictionary_of(target.value)) is not None:
-                self._set_computed(receiver, target.slice)
-            elif last_name(target.value) == "modules" and last_name(target.slice) == "__name__":
-                self._outline.answers_anything = True
-        for statement, _ in self._scope.statements:
-            if isinstance(statement, ast.Expr | ast.Return) and isinstance(statement.value, ast.Call):
-                self._read_call(statement.value)
-
-    def _read_call(self, call: ast.Call) -> None:
-        name = last_name(call)
-        if name == "__init__" and isinstance(call.func, ast.Attribute) and (owner := self._scope.method_of):
-            self._outline.classes[owner.name].initialisers.append(self._initialised(call.func.value))
-        elif name in ("setattr", "__setattr__") and len(call.args) == 3:
-            self._set_computed(self._receiver(call.args[0]), call.args[1])
-        elif name in ("exec", "execfile") and self._scope.parent is None:
-            self._outline.dynamic = True
-        elif not isinstance(call.func, ast.Attribute):
-            if any(self._dictionary_of(argument) == () for argument in call.args):
-                self._outline.dynamic = True
-        elif (
-            name in ("update", "setdefault")
-            and (receiver := self._dictionary_of(call.func.value)) is not None
-        ):
-            self._set_computed(receiver, call.args[0] if name == "setdefault" and call.args else call)
-        elif name.startswith(("register_", "add_", "__setattr__")) and call.args:
-            # Frameworks define attributes by name, as in self.register_buffer("scale", ...).
-            receiver = self._receiver(call.func.value)
-            if self._class_of(receiver) and (name == "__setattr__" or name_pattern(call.args[0])):
-                self._set_computed(receiver, call.args[0])
-
-    def _initialised(self, node: ast.expr) -> Chain:
-        """`super(Base, self)` goes on after that base."""
-        if isinstance(node, ast.Call) and last_name(node) == "super" and node.args:
-            return (*self._scope.chain(node.args[0]), SUPER)
-        return self._scope.chain(node)
-
-    def _receiver(self, node: ast.expr) -> Chain:
-        """Like `Scope.chain`, with the empty chain for the module itself."""
-        match node:
-            case (
-                ast.Attribute(value=inner, attr="__class__")
-                | ast.Call(func=ast.Name(id="type"), args=[inner])
-            ):
-                return self._receiver(inner)
-            case ast.Subscript(slice=ast.Name(id="__name__")):
-                return ()
-            case ast.Name(id=name):
-                for bound in self._scope.owner(name).bound.get(name, ()):
-                    if isinstance(bound, ast.Subscript):
-                        return self._receiver(bound)
-                    if (
-                        isinstance(bound, ast.Call)
-                        and last_name(bound) == "__new__"
-                        and self._scope.method_of
-                    ):
-                        return (CLASS + self._scope.method_of.name, SELF)
-        return self._scope.chain(node)
-
-    def _dictionary_of(self, node: ast.expr) -> Chain | None:
-        match node:
-            case (
-                ast.Attribute(value=inner, attr="__dict__") | ast.Call(func=ast.Name(id="vars"), args=[inner])
-            ):
-                return self._receiver(inner)
-            case ast.Call(func=ast.Name(id=name), args=[]) if name in ("globals", "locals", "vars"):
-                return () if name == "globals" or self._scope.parent is None else None
-        return None
-
-    def _class_of(self, receiver: Chain) -> Class | None:
-        if receiver[1:] in ((SELF,), (CLS,)) and receiver[0].startswith(CLASS):
-            return self._outline.classes[receiver[0][1:]]
-        return None
-
-    def _set(self, receiver: Chain, name: str, value: Bound) -> None:
-        if not receiver:
-            self._outline.names.setdefault(name, []).append(UNKNOWN)
-        elif owner := self._class_of(receiver):
-            owner.dynamic |= name == "__dict__"
-            values = owner.attributes.setdefault(name, [])
-            method = self._scope.name.rpartition(".")[2]
-            if method != "__init__" and method not in owner.set_later.setdefault(name, []):
-                owner.set_later[name].append(method)
-            if not is_none(value) and (chain := self._scope.value(value)) not in values:
-                values.append(chain)
-        elif receiver not in (receivers := self._outline.writes.setdefault(name, [])):
-            receivers.append(receiver)
-
-    def _set_computed(self, receiver: Chain, key: ast.expr) -> None:
-        owner: Namespace | None = self._class_of(receiver) if receiver else self._outline
-        names = [text] if (text := text_of(key)) else self._looped_texts(key)
-        for name in names or ():
-            self._set(receiver, name, UNKNOWN)
-        if names is None and owner:
-            if pattern := name_pattern(self._scope.assigned(key) or key):
-                owner.patterns.append(pattern)
-            else:
-                owner.dynamic = True
-
-    def _looped_texts(self, key: ast.expr) -> list[str] | None:
-        """The values of `name` in `for name in ("a", "b")`."""
-        if not isinstance(key, ast.Name) or len(self._scope.bound.get(key.id, ())) != 1:
-            return None
-        for statement, _ in self._scope.statements:
-            if isinstance(statement, ast.For) and last_name(statement.target) == key.id:
-                return literal_texts(statement.iter)
-        return None
+    if len(bound) == 1 and isinstance(bound[0], ast.expr):
+        return literal_texts(bound[0])
+    return None

@@ -84,6 +84,13 @@ class Scope:
             scope = scope.parent
         return scope
 
+    @property
+    def module(self) -> "Scope":
+        scope = self
+        while scope.parent:
+            scope = scope.parent
+        return scope
+
     def owner(self, name: str) -> "Scope":
         """The scope whose variable `name` is here."""
         scope = self
@@ -98,20 +105,21 @@ class Scope:
 
     def chain(self, node: ast.expr, hidden: Mapping[str, Chain] | None = None) -> Chain:
         """`node` with local variables replaced by what they hold. `hidden` names are a comprehension's."""
-        steps = []
+        steps = []  # from the last to the first
         while True:
             if isinstance(node, ast.Attribute):
                 steps.append(node.attr)
                 node = node.value
             elif isinstance(node, ast.Call):
-                steps.append(CALL)
                 if isinstance(node.func, ast.Name) and node.func.id == "super":
-                    return self._super(node, steps[-2::-1])
+                    return self._super(node, steps[::-1])
                 if (module := imported_by_name(node)) is not None:
-                    return (*imported(module), *steps[-2::-1])
+                    return imported(module, *steps[::-1])
+                steps.append(CALL)
                 node = node.func
             elif isinstance(node, ast.Subscript):
-                steps += [] if isinstance(node.slice, ast.Slice) else [ITEM]
+                if not isinstance(node.slice, ast.Slice):
+                    steps.append(ITEM)
                 node = node.value
             elif isinstance(node, ast.Await):
                 steps.append(AWAIT)
@@ -121,9 +129,9 @@ class Scope:
         if not isinstance(node, ast.Name):
             return UNKNOWN
         root = hidden[node.id] if hidden and node.id in hidden else self.variable(node.id)
-        return (
-            UNKNOWN if root is UNKNOWN or len(root) + len(steps) > _LONGEST_CHAIN else (*root, *steps[::-1])
-        )
+        if root is UNKNOWN or len(root) + len(steps) > _LONGEST_CHAIN:
+            return UNKNOWN
+        return (*root, *steps[::-1])
 
     def _super(self, call: ast.Call, steps: Sequence[str]) -> Chain:
         owner = self.method_of
@@ -133,7 +141,7 @@ class Scope:
 
     def variable(self, name: str) -> Chain:
         if name not in self._chains:
-            self._chains[name] = UNKNOWN  # what it is to a value that mentions it
+            self._chains[name] = UNKNOWN  # ends the recursion where its value mentions it
             owner = self.owner(name)
             if owner.parent is None:
                 self._chains[name] = (name,)
@@ -147,9 +155,12 @@ class Scope:
         return self._chains[name]
 
     def assigned(self, node: ast.expr | None) -> ast.expr | None:
-        """For a variable that is set once, its value."""
-        bound = self.bound.get(node.id, []) if type(node) is ast.Name else []
-        return bound[0] if len(bound) == 1 and isinstance(bound[0], ast.expr) else node
+        """For a variable that is set once, its value. Anything else is returned as it is."""
+        if type(node) is ast.Name:
+            bound = self.bound.get(node.id, [])
+            if len(bound) == 1 and isinstance(bound[0], ast.expr):
+                return bound[0]
+        return node
 
     def values(self, name: str) -> list[Chain]:
         """All that is assigned to one of this scope's names, but for None."""
@@ -158,11 +169,7 @@ class Scope:
     def value(self, bound: Bound) -> Chain:
         if isinstance(bound, Annotated):
             inner, container = _contained(bound.annotation)
-            named, owner = (
-                annotated_class(inner),
-                self if isinstance(self.node, ast.ClassDef) else self.method_of,
-            )
-            chain = (CLASS + owner.name,) if owner and last_name(named) == "Self" else self.chain(named)
+            chain = self._class_chain(annotated_class(inner))
             return chain if chain is UNKNOWN else (*chain, bound.mark, *container)
         if isinstance(bound, Looped):
             chain = self.chain(bound.over)
@@ -171,18 +178,24 @@ class Scope:
             return bound
         if isinstance(bound, ast.expr):
             return self.chain(bound)
-        return UNKNOWN if isinstance(self.node, ast.ClassDef) else (self.qualify(bound.name),)
+        if isinstance(self.node, ast.ClassDef):
+            return UNKNOWN
+        return (self.qualify(bound.name),)
+
+    def _class_chain(self, annotation: ast.expr) -> Chain:
+        if last_name(annotation) == "Self":
+            owner = self if isinstance(self.node, ast.ClassDef) else self.method_of
+            if owner:
+                return (CLASS + owner.name,)
+        return self.chain(annotation)
 
 
 def imported_by_name(call: ast.Call) -> str | None:
     """The module of `import_module("a.b")`."""
-    if (
-        type(call.func) in (ast.Name, ast.Attribute)
-        and len(call.args) == 1
-        and last_name(call) == "import_module"
-    ):
+    if len(call.args) == 1 and last_name(call) == "import_module":
         text = text_of(call.args[0])
-        return text if text and all(map(str.isidentifier, text.split("."))) else None
+        if text and all(map(str.isidentifier, text.split("."))):
+            return text
     return None
 
 
@@ -190,10 +203,9 @@ def _contained(annotation: ast.expr) -> tuple[ast.expr, tuple[str, ...]]:
     """The `C` of `list[C]` or `dict[str, C]`, with the mark of the container."""
     node = without_none(annotation)
     if isinstance(node, ast.Subscript):
-        name, items = (
-            last_name(node).lower(),
-            node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice],
-        )
+        name = last_name(node).lower()
+        items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
         is_uniform = name == "tuple" and len(items) == 2 and getattr(items[1], "value", None) is ...
         if (name in _SEQUENCES and len(items) == 1) or is_uniform:
             return items[0], (SEQUENCE,)

@@ -8,12 +8,13 @@ import builtins
 import functools
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from stack.languages.lexing import QUOTED
 from stack.languages.python.import_lines import parse_bindings
 from stack.languages.python.syntax import FunctionNode, parse, targets_in
-from stack.languages.source import NAME, QUOTED, Definition, Import, Member, Source, as_name, indent, word
+from stack.languages.source import NAME, Definition, Import, Member, Source, as_name, indent, word
 
 if TYPE_CHECKING:
     from stack.languages.python.scopes import Scope
@@ -45,16 +46,19 @@ class Python(Source):
     def syntax(self) -> list[object] | None:
         if self.module is None:
             return None
-        nodes = [
-            (type(node), [_shape(value) for _, value in ast.iter_fields(node)])
-            for node in ast.walk(self.module)
-        ]
-        comments = [token.text.rstrip() for token in self.tokens(self.text) if token.kind == "comment"]
-        return [*nodes, *comments]
+        found: list[object] = []
+        for node in ast.walk(self.module):
+            fields = [_shape(value) for _, value in ast.iter_fields(node)]
+            found.append((type(node), fields))
+        for token in self.tokens(self.text):
+            if token.kind == "comment":
+                found.append(token.text.rstrip())
+        return found
 
     def module_near(self, spans: Sequence[range]) -> ast.Module | None:
         """Quicker than `module`: the functions that lie clear of these lines are left empty."""
-        lines, line, counted, done = list(self.lines), 0, 0, 0
+        lines = list(self.lines)
+        line = counted = done = 0
         for header in _FUNCTION.finditer(self.text):
             line += self.text.count(b"\n", counted, header.end())
             counted = header.end()
@@ -89,20 +93,11 @@ class Python(Source):
         for scope in self._scopes:
             around = tuple(part.partition("~")[0] for part in scope.name.split(".") if part)
             for statement, _ in scope.statements:
-                names = []
                 if isinstance(statement, FunctionNode | ast.ClassDef):
-                    names = [statement.name]
-                elif isinstance(statement, ast.Assign | ast.AnnAssign) and not isinstance(
-                    scope.node, FunctionNode
-                ):
-                    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-                    names = [
-                        one.id
-                        for target in targets
-                        for one in targets_in(target)
-                        if isinstance(one, ast.Name)
-                    ]
-                found += [Definition(name, around, lines_of(statement)) for name in names]
+                    found.append(Definition(statement.name, around, lines_of(statement)))
+                elif not isinstance(scope.node, FunctionNode):
+                    for name in _assigned_names(statement):
+                        found.append(Definition(name, around, lines_of(statement)))
         return found
 
     def imports(self) -> list[Import]:
@@ -117,22 +112,26 @@ class Python(Source):
             counted = statement.start()
             if not self.is_in_long_text(line):
                 lines = range(line, line + statement[1].count(b"\n") + 1)
-                found += [
-                    Import(as_name(each.bound), each.origin, lines, not indent(statement[1]))
-                    for each in parse_bindings(statement[1]) or ()
-                ]
+                is_plain = not indent(statement[1])
+                for binding in parse_bindings(statement[1]) or ():
+                    found.append(Import(as_name(binding.bound), binding.origin, lines, is_plain))
         return found
 
     def _uses_on(self, line: int, name: bytes) -> bool:
         """A string counts where it could be an annotation, an exported name or an f-string."""
-        code, pattern = self.code(line), word(name)
-        strings = (token for token in self.tokens(code) if token.kind == "string")
-        return super()._uses_on(line, name) or any(
-            b"f" in code[max(token.start - 2, 0) : token.start].lower() or not _SENTENCE.search(token.text)
-            for token in strings
-            for found in pattern.finditer(token.text)
-            if token.text[found.start() - 1 : found.start()] != b"."
-        )
+        if super()._uses_on(line, name):
+            return True
+        code = self.code(line)
+        for token in self.tokens(code):
+            if token.kind != "string":
+                continue
+            is_formatted = b"f" in code[max(token.start - 2, 0) : token.start].lower()
+            if not is_formatted and _SENTENCE.search(token.text):
+                continue
+            for found in word(name).finditer(token.text):
+                if not token.text.endswith(b".", 0, found.start()):
+                    return True
+        return False
 
     def members(self, lines: range) -> list[Member] | None:
         from stack.languages.python.members import read_members
@@ -141,22 +140,26 @@ class Python(Source):
 
     def name_of(self, line: int) -> str | None:
         """A decorator belongs to what it decorates."""
-        lines = self.lines
-        if lines[line].lstrip().startswith(b"@"):
-            below = (_HEADER.match(text) for text in lines[line + 1 : line + _DECORATED_WITHIN])
-            found = next(filter(None, below), None)
-        else:
-            found = _HEADER.match(lines[line])
-        return as_name(found[2]) if found else None
+        text = self.lines[line]
+        if not text.lstrip().startswith(b"@"):
+            header = _HEADER.match(text)
+            return as_name(header[2]) if header else None
+        for below in self.lines[line + 1 : line + _DECORATED_WITHIN]:
+            if header := _HEADER.match(below):
+                return as_name(header[2])
+        return None
 
     def runs_in_order(self, line: int) -> bool:
-        above = list(self.enclosing(line))
-        if not above or (
-            not self.code(above[0]).rstrip().endswith(b":") and not _HEADER.match(self.lines[above[0]])
-        ):
+        """True for a statement in a function, but not for an item in brackets."""
+        parent = self.parent(line)
+        if parent is None:
             return False
-        header = next(filter(None, (_HEADER.match(self.lines[each]) for each in above)), None)
-        return header is not None and header[1] == b"def"
+        if not self.code(parent).rstrip().endswith(b":") and not _HEADER.match(self.lines[parent]):
+            return False
+        for above in self.enclosing(line):
+            if header := _HEADER.match(self.lines[above]):
+                return header[1] == b"def"
+        return False
 
     def _is_documentation(self, start: int, end: int) -> bool:
         line_start = self.text.rfind(b"\n", 0, start) + 1
@@ -169,6 +172,18 @@ class Python(Source):
 def lines_of(statement: ast.stmt) -> range:
     first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
     return range(first - 1, statement.end_lineno or first)
+
+
+def _assigned_names(statement: ast.stmt) -> Iterator[str]:
+    targets = []
+    if isinstance(statement, ast.Assign):
+        targets = statement.targets
+    elif isinstance(statement, ast.AnnAssign):
+        targets = [statement.target]
+    for target in targets:
+        for single in targets_in(target):
+            if isinstance(single, ast.Name):
+                yield single.id
 
 
 def _shape(field: object) -> object:

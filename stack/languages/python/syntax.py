@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 MAX_BYTES = 2_000_000
+_COLLECTIONS = ("frozenset", "set", "tuple")
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 Unreadable: TypeAlias = Literal["syntax", "size", "depth"]
@@ -30,7 +31,11 @@ def last_name(node: ast.AST | None) -> str:
         node = node.func
     elif isinstance(node, ast.Subscript):
         node = node.value
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return ""
 
 
 def text_of(node: ast.AST | None) -> str | None:
@@ -46,22 +51,24 @@ def is_none(node: object) -> bool:
 
 def literal_texts(node: ast.AST | None) -> list[str] | None:
     """The strings of a literal collection, or a dictionary's keys. None where it holds anything else."""
-    if (
-        isinstance(node, ast.Call)
-        and last_name(node) in ("frozenset", "set", "tuple")
-        and len(node.args) == 1
-    ):
+    if isinstance(node, ast.Call) and last_name(node) in _COLLECTIONS and len(node.args) == 1:
         node = node.args[0]
     if not isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
         return None
-    texts = [text_of(item) for item in (node.keys if isinstance(node, ast.Dict) else node.elts)]
-    return None if None in texts else [text for text in texts if text]
+    items = node.keys if isinstance(node, ast.Dict) else node.elts
+    texts = list(map(text_of, items))
+    if None in texts:
+        return None
+    return list(filter(None, texts))
 
 
 def name_pattern(node: ast.expr) -> str | None:
     """A regular expression for the names that a computed string can be, if any part of it is fixed."""
-    pattern = re.sub(r"(\.\*)+", ".*", _pattern(node).encode("utf-8", "replace").decode().replace("?", "_"))
-    return pattern if pattern != ".*" and pattern.count(".*") <= 4 else None
+    storable = _pattern(node).encode("utf-8", "replace").decode().replace("?", "_")
+    pattern = re.sub(r"(\.\*)+", ".*", storable)
+    if pattern == ".*" or pattern.count(".*") > 4:
+        return None
+    return pattern
 
 
 def _pattern(node: ast.expr) -> str:
@@ -92,7 +99,9 @@ def targets_in(target: ast.expr) -> Iterator[ast.expr]:
 
 def unquoted(annotation: ast.expr) -> ast.expr:
     text = text_of(annotation)
-    parsed = parse(f"({text})".encode()) if text else None
+    if not text:
+        return annotation
+    parsed = parse(f"({text})".encode())
     if isinstance(parsed, ast.Module) and parsed.body and isinstance(parsed.body[0], ast.Expr):
         return parsed.body[0].value
     return annotation
@@ -104,20 +113,21 @@ def without_none(annotation: ast.expr) -> ast.expr:
     if isinstance(node, ast.BinOp) and (is_none(node.left) or is_none(node.right)):
         return without_none(node.left if is_none(node.right) else node.right)
     if isinstance(node, ast.Subscript) and last_name(node) in ("Optional", "Final", "ClassVar", "Annotated"):
-        return without_none(
-            node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
-        )
+        if isinstance(node.slice, ast.Tuple) and node.slice.elts:
+            return without_none(node.slice.elts[0])
+        return without_none(node.slice)
     return node
 
 
 def annotated_class(annotation: ast.expr) -> ast.expr:
-    """The same, and the `C` of `C[T]`."""
+    """Like `without_none`, and also the `C` of `C[T]`."""
     node = without_none(annotation)
     return node.value if isinstance(node, ast.Subscript) else node
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
-    starred = [argument for argument in (arguments.vararg, arguments.kwarg) if argument]
+    starred = filter(None, (arguments.vararg, arguments.kwarg))
+
     return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]
 
 

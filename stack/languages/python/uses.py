@@ -14,6 +14,7 @@ from stack.languages.python.facts import (
     SELF,
     UNKNOWN,
     Chain,
+    Duplicate,
     Outline,
     Reference,
     Result,
@@ -21,10 +22,12 @@ from stack.languages.python.facts import (
     is_dunder,
 )
 from stack.languages.python.guards import Guard, imports_of
+from stack.languages.python.implied import implied_references
 from stack.languages.python.indirect import (
     FUNCTIONS,
     arguments_of,
     indirect_references,
+    is_probe,
     patched_name,
     spelt_out,
 )
@@ -46,17 +49,16 @@ _CONSUMERS: dict[type[ast.AST], tuple[Result, tuple[str, ...]]] = {
     ast.UnaryOp: ("tested", ("operand",)),
     **dict.fromkeys((ast.If, ast.While, ast.IfExp, ast.Assert), ("tested", ("test",))),
 }
-_TELLING = {*_CONSUMERS, ast.Assign, ast.NamedExpr, ast.AugAssign}
+_NOTED = {*_CONSUMERS, ast.Assign, ast.NamedExpr, ast.AugAssign}
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _OPENING = frozenset(("len", "range", "int", "float", "sum", "sorted", "enumerate", "list", "tuple", "set"))
 _AWAITING = frozenset(("run", "gather", "create_task", "ensure_future", "wait_for", "shield"))
 _BUILTINS = frozenset(dir(builtins))
-_BUILTIN_ATTRIBUTES = frozenset(
-    name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)
-)
+_BUILTIN_ATTRIBUTES = frozenset[str]().union(*map(dir, (str, bytes, list, dict, set, int, float)))
 _EXPECTED = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError", "Exception")
 _LEAVES = {ast.Constant, type(None), str}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_HIDING = {ast.Lambda, *_COMPREHENSIONS}
 # Statements are visited through their scope, and the other fields hold nothing that refers to anything.
 _SKIPPED_FIELDS = {"ctx", "op", "ops", "level", "simple", "conversion", "is_async", "type_comment", "kind"}
 _BLOCK_FIELDS = {"body", "orelse", "finalbody"}
@@ -76,46 +78,28 @@ def read_uses(scopes: Sequence[Scope], outline: Outline) -> Uses:
     lines: dict[Reference, list[int]] = {}
     probed: dict[Scope | None, set[str]] = {None: set()}
     patched: set[str] = set()
+    duplicates: list[Duplicate] = []
     for scope in scopes:
         reader = _Reader(scope, has_stars=bool(outline.stars))
         for statement, guard in scope.statements:
             reader.read(statement, guard)
         probed[scope] = reader.probed | probed[scope.parent]
-        for reference, line in (*reader.references(probed[scope]), *_declared(scope)):
+        for reference, line in (*reader.references(probed[scope]), *implied_references(scope)):
             lines.setdefault(reference, []).append(line)
         patched |= reader.patched
-    for statement, _ in scopes[0].statements if outline.exported else ():
-        if isinstance(statement, ast.Assign) and last_name(statement.targets[0]) == "__all__":
-            for node in ast.walk(statement.value):
-                if isinstance(node, ast.Constant) and (name := text_of(node)):
-                    lines.setdefault(Reference("export", "", (name,)), []).append(node.lineno)
-    duplicates = [found for scope in scopes for found in find_duplicates(scope)]
+        duplicates += find_duplicates(scope)
+    if outline.exported:
+        for reference, line in _exports(scopes[0]):
+            lines.setdefault(reference, []).append(line)
     return Uses(list(lines.items()), duplicates, sorted(patched))
 
 
-def _declared(scope: Scope) -> Iterator[tuple[Reference, int]]:
-    """A class and a method rely on what their bases declare, and a test on fixtures."""
-    node, parent = scope.node, scope.parent
-    if isinstance(node, ast.ClassDef):
-        yield Reference("class", scope.name, (CLASS + scope.name,)), node.lineno
-    for marks in scope.bound.get("pytestmark", ()):
-        calls = (n for n in ast.walk(marks) if isinstance(n, ast.Call)) if isinstance(marks, ast.expr) else ()
-        for argument in (each for call in calls if last_name(call) == "usefixtures" for each in call.args):
-            yield Reference("fixture", scope.name, (*UNKNOWN, text_of(argument) or "?")), argument.lineno
-    if not (isinstance(node, FunctionNode) and parent):
-        return
-    if isinstance(parent.node, ast.ClassDef) and parent.node.bases and not is_dunder(node.name):
-        yield Reference("method", scope.name, (CLASS + parent.name, node.name)), node.lineno
-    if node.name.startswith("test") or "fixture" in map(last_name, node.decorator_list):
-        decorators = [*node.decorator_list, *getattr(parent.node, "decorator_list", ())]
-        texts = [(last_name(d), text_of(n) or "") for d in decorators for n in ast.walk(d)]
-        given = {name.strip() for kind, text in texts if kind == "parametrize" for name in text.split(",")}
-        arguments = node.args.args[: len(node.args.args) - len(node.args.defaults)]
-        wanted = [(argument.arg, argument.lineno) for argument in arguments if argument.arg not in given]
-        wanted += [(text, node.lineno) for kind, text in texts if kind == "usefixtures" and text]
-        for name, line in wanted:
-            if name not in ("self", "cls"):
-                yield Reference("fixture", scope.name, (*UNKNOWN, name)), line
+def _exports(module: Scope) -> Iterator[tuple[Reference, int]]:
+    for statement, _ in module.statements:
+        if isinstance(statement, ast.Assign) and last_name(statement.targets[0]) == "__all__":
+            for node in ast.walk(statement.value):
+                if isinstance(node, ast.Constant) and (name := text_of(node)):
+                    yield Reference("export", "", (name,)), node.lineno
 
 
 class _Reader:
@@ -140,14 +124,12 @@ class _Reader:
             self._walk([statement], {}, guard.caught)
         elif "ImportError" not in guard.caught:
             for alias, chain in imports_of(statement):
-                swallowed = "Exception" in guard.caught
                 reference = Reference(
                     "import",
                     self._scope.name,
                     chain,
-                    None,
-                    swallowed,
-                    guard.fallback_for,
+                    swallowed="Exception" in guard.caught,
+                    fallback_for=guard.fallback_for,
                     is_optional="ModuleNotFoundError" in guard.caught,
                 )
                 self._imports.append((reference, alias.lineno))
@@ -168,13 +150,11 @@ class _Reader:
                 continue
             if type(node) is ast.Call:
                 self._nodes.append((node, hidden, caught))
-                if len(node.args) > 1 and (name := _probed_name(node)):
-                    self.probed.add(name)
                 self._note_arguments(node)
             elif kind in _HIDING:
-                self._walk(list(ast.iter_child_nodes(node)), self._hiding(node, hidden), caught)
+                self._walk(list(ast.iter_child_nodes(node)), self._hidden_inside(node, hidden), caught)
                 continue
-            elif kind in _TELLING:
+            elif kind in _NOTED:
                 self._note(node)
             for field in _CHILD_FIELDS[kind]:
                 child = getattr(node, field)
@@ -184,6 +164,7 @@ class _Reader:
                     pending.append(child)
 
     def _note(self, node: ast.AST) -> None:
+        """Note what a node does with the values or the names in it."""
         if type(node) is ast.Compare and type(node.ops[0]) in _ORDERINGS:
             self._results |= dict.fromkeys((node.left, node.comparators[0]), ("opened", 0))
         elif type(node) in _CONSUMERS:
@@ -201,59 +182,61 @@ class _Reader:
             self._updated.add(node.target)
 
     def _note_arguments(self, call: ast.Call) -> None:
+        if len(call.args) > 1 and is_probe(call) and (name := text_of(call.args[1])):
+            self.probed.add(name)
         function = call.func
-        if type(function) is ast.Name and function.id in _OPENING and self._is_builtin(function.id):
-            self._results |= dict.fromkeys(call.args[:1], ("opened", 0))
-        elif (
-            type(function) is ast.Attribute
-            and function.attr in _AWAITING
-            and last_name(function.value) == "asyncio"
-        ):
-            self._results |= dict.fromkeys(
-                call.args[: None if function.attr == "gather" else 1], ("awaited", 0)
-            )
+        if type(function) is ast.Name:
+            if function.id in _OPENING and self._is_builtin(function.id):
+                self._results |= dict.fromkeys(call.args[:1], ("opened", 0))
+        elif type(function) is ast.Attribute and function.attr in _AWAITING:
+            awaited = call.args if function.attr == "gather" else call.args[:1]
+            if last_name(function.value) == "asyncio":
+                self._results |= dict.fromkeys(awaited, ("awaited", 0))
 
     def _note_unpacking(self, target: ast.Tuple, value: ast.expr) -> None:
         value = self._scope.assigned(value) or value
-        count = 0 if any(type(item) is ast.Starred for item in target.elts) else len(target.elts)
+        has_star = any(type(item) is ast.Starred for item in target.elts)
+        count = 0 if has_star else len(target.elts)
         self._results[value] = "opened", count
         if type(value) is ast.Await:
             self._unpacked[value.value] = count
 
-    def _hiding(self, node: ast.AST, hidden: Hidden) -> Hidden:
+    def _hidden_inside(self, node: ast.AST, hidden: Hidden) -> Hidden:
         inner = {**hidden, **dict.fromkeys(_own_names(node), UNKNOWN)}
         for loop in getattr(node, "generators", ()):
             for target, looped in loop_variables(loop.target, loop.iter):
-                over = self._scope.chain(looped.over, inner) if isinstance(looped, Looped) else UNKNOWN
+                if not isinstance(looped, Looped):
+                    continue
+                over = self._scope.chain(looped.over, inner)
                 if type(target) is ast.Name and over is not UNKNOWN:
                     inner[target.id] = (*over, EACH)
         return inner
 
     def _call(self, node: ast.Call, hidden: Hidden, caught: frozenset[str]) -> Iterator[Reference]:
-        scope, callee = self._scope.name, self._chain(node.func, hidden)
+        callee = self._chain(node.func, hidden)
         if callee is not UNKNOWN and "TypeError" not in caught and not self._is_builtin(callee[0]):
             given = arguments_of(node)
             if node in self._results:
                 result, count = self._results[node]
-                given = msgspec.structs.replace(
-                    given, result=result, unpacked=self._unpacked.get(node, count)
-                )
-            yield Reference("call", scope, callee, given)
+                unpacked = self._unpacked.get(node, count)
+                given = msgspec.structs.replace(given, result=result, unpacked=unpacked)
+            yield Reference("call", self._scope.name, callee, given)
         if type(node.func) is ast.Attribute and node.func.attr not in FUNCTIONS:
             return
         node = spelt_out(node, self._scope)
         if last_name(node) in FUNCTIONS and node.args and caught.isdisjoint(_EXPECTED):
-            self.patched.update(filter(None, [patched_name(node)]))
-            for kind, chain, arguments in indirect_references(node, lambda each: self._chain(each, hidden)):
-                if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in self.probed):
-                    yield Reference(kind, scope, chain, arguments)
+            yield from self._indirect(node, hidden)
+
+    def _indirect(self, call: ast.Call, hidden: Hidden) -> Iterator[Reference]:
+        if name := patched_name(call):
+            self.patched.add(name)
+        for kind, chain, arguments in indirect_references(call, lambda node: self._chain(node, hidden)):
+            if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in self.probed):
+                yield Reference(kind, self._scope.name, chain, arguments)
 
     def _attribute(self, node: ast.Attribute, chain: Chain, caught: frozenset[str]) -> Iterator[Reference]:
         is_set = type(node.ctx) is ast.Store
-        # A test that expects a frozen object to refuse names the error itself.
-        if (is_set or node in self._updated) and not any(
-            "Frozen" in name or name == "Exception" for name in caught
-        ):
+        if (is_set or node in self._updated) and not _expects_frozen(caught):
             yield Reference("write", self._scope.name, chain)
         if not is_set and (chain[0] != "?" or node.attr not in _BUILTIN_ATTRIBUTES):
             use = self._results.get(node, ("passed",))[0]
@@ -267,7 +250,6 @@ class _Reader:
 
     def references(self, probed: set[str]) -> Iterable[tuple[Reference, int]]:
         yield from self._imports
-        scope = self._scope
         for node, hidden, caught in self._nodes:
             if type(node) is ast.Attribute:
                 if node.attr not in probed and "AttributeError" not in caught and not is_dunder(node.attr):
@@ -277,12 +259,16 @@ class _Reader:
             elif type(node) is ast.Call:
                 for reference in self._call(node, hidden, caught):
                     yield reference, node.func.end_lineno or 0
-            elif type(node) is ast.Name and type(node.ctx) is ast.Load and "NameError" not in caught:
-                name = node.id
-                if not (
-                    name in hidden or name in _BUILTINS or is_dunder(name) or name in scope.owner(name).bound
-                ):
-                    yield Reference("name", scope.name, (name,)), node.lineno
+            elif type(node) is ast.Name and self._needs_a_star_import(node, hidden, caught):
+                yield Reference("name", self._scope.name, (node.id,)), node.lineno
+
+    def _needs_a_star_import(self, node: ast.Name, hidden: Hidden, caught: frozenset[str]) -> bool:
+        if type(node.ctx) is not ast.Load or "NameError" in caught:
+            return False
+        name = node.id
+        if name in hidden or name in _BUILTINS or is_dunder(name):
+            return False
+        return name not in self._scope.owner(name).bound
 
     def _is_builtin(self, name: str) -> bool:
         return name in _BUILTINS and name not in self._scope.owner(name).bound
@@ -292,9 +278,6 @@ class _Reader:
         if self._declared_self and chain[:2] == self._declared_self[0]:
             return (*self._declared_self[1], *chain[2:])
         return chain
-
-
-_HIDING = {ast.Lambda, *_COMPREHENSIONS}
 
 
 def _declared_self(scope: Scope) -> tuple[Chain, Chain] | None:
@@ -314,10 +297,14 @@ def _own_names(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Lambda):
         return [argument.arg for argument in parameters(node.args)]
     assert isinstance(node, _COMPREHENSIONS)
-    return [n.id for loop in node.generators for n in ast.walk(loop.target) if isinstance(n, ast.Name)]
+    names = []
+    for loop in node.generators:
+        for inner in ast.walk(loop.target):
+            if isinstance(inner, ast.Name):
+                names.append(inner.id)
+    return names
 
 
-def _probed_name(call: ast.Call) -> str | None:
-    function = last_name(call)
-    asks = function == "hasattr" or (function == "getattr" and len(call.args) == 3)
-    return text_of(call.args[1]) if asks else None
+def _expects_frozen(caught: frozenset[str]) -> bool:
+    """A test that expects a frozen object to refuse a write names the error itself."""
+    return any("Frozen" in name or name == "Exception" for name in caught)

@@ -1,39 +1,39 @@
-"""Searching source as text, to choose what to parse. Comments and strings count, so a hit is a candidate."""
+"""Searching source as text, to choose what to parse. Comments and strings count, so a hit may be false."""
 
 import re
 
+from stack.languages.lexing import WORD
 from stack.languages.python.facts import EagerImport, imported
 from stack.languages.python.source import Python
 
 _CLASS_HEADER = re.compile(rb"class +\w+ *(?:\[[^\]]{0,500}\] *)?\(((?:[^:#]|#.*){0,2000}+)")
 _DEFINITION = re.compile(rb"\n(?:def|class) ")
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 _PLACEHOLDER = b"_0_"
 _PARTS = re.compile(rb"([\w\x80-\xff]+)")
 _LONGEST_LINE = 300
 
 
 def eager_imports(source: bytes) -> list[EagerImport]:
-    """Those at the margin, which no condition or function holds back."""
+    """The imports at the margin, which no condition or function holds back."""
     last = max(source.rfind(b"\nfrom "), source.rfind(b"\nimport "), 0)
     if below := _DEFINITION.search(source, last):
         # The rest has none. The quotes end any long string that the cut leaves open.
         source = source[: below.start()] + b"\n\"\"\"\n'''"
-    return [
-        EagerImport(imported(*found.origin), found.lines.start + 1)
-        for found in Python(source).imports()
-        if found.is_plain
-    ]
+    imports = []
+    for found in Python(source).imports():
+        if found.is_plain:
+            imports.append(EagerImport(imported(*found.origin), found.lines.start + 1))
+    return imports
 
 
 def base_words(source: bytes) -> list[bytes]:
     """The words in class headers, and the words that those are aliases of."""
-    words = set(_WORD.findall(b" ".join(_CLASS_HEADER.findall(source))))
+    words = set(WORD.findall(b" ".join(_CLASS_HEADER.findall(source))))
     for word in list(words)[:100]:
         if (at := source.find(b" as " + word)) > 0:
-            words.update(_WORD.findall(source, max(at - 100, 0), at)[-1:])
+            words.update(WORD.findall(source, max(at - 100, 0), at)[-1:])
         if (at := source.find(b"\n%s = " % word)) >= 0:
-            words.update(_WORD.findall(source[at + 1 : at + 200].partition(b"\n")[0]))
+            words.update(WORD.findall(source[at + 1 : at + 200].partition(b"\n")[0]))
     return list(words)
 
 
@@ -45,14 +45,21 @@ def line_pattern(pattern: str) -> re.Pattern[bytes]:
 def has_line(source: bytes, word: str, pattern: re.Pattern[bytes]) -> bool:
     """Whether a line that holds the word matches: far quicker than a new pattern on the whole file."""
     needle = word.encode("utf-8", "surrogateescape")
-    at = source.find(needle) if needle else -1
+    if not needle:
+        return False
+    at = source.find(needle)
     while at >= 0:
-        start, end = source.rfind(b"\n", 0, at) + 1, source.find(b"\n", at) % (len(source) + 1)
+        start = source.rfind(b"\n", 0, at) + 1
+        end = source.find(b"\n", at)
+        if end < 0:
+            end = len(source)
         line = source[max(start, at - _LONGEST_LINE) : min(end, at + _LONGEST_LINE)]
         # Only whole words, or a short one would be found inside the pattern's own keywords.
-        if pattern.search(
-            b"".join([_PLACEHOLDER if part == needle else part for part in _PARTS.split(line)])
-        ):
+        parts = _PARTS.split(line)
+        for index, part in enumerate(parts):
+            if part == needle:
+                parts[index] = _PLACEHOLDER
+        if pattern.search(b"".join(parts)):
             return True
         at = source.find(needle, end)
     return False
