@@ -20,13 +20,16 @@ def for_patch(spots: Sequence[Clash], whole: Cost, ending: str | None) -> str:
     if not own.by_hand:
         return _all_cleared(own)
     advice = f"Sending this patch upstream removes {_share(own, whole)}."
-    path, number, files = _commonest(spot.path for spot in spots if spot.by_hand)
+    by_file = Counter(spot.path for spot in spots if spot.by_hand)
+    path, number = by_file.most_common(1)[0]
     name = "/".join(path.split("/")[-2:])
-    if files == 1:
+    if len(by_file) == 1:
         return f"{advice} Failing that, move its lines out of {name}, which has all of those."
     if 4 * number >= own.by_hand and number > 1:
         return f"{advice} Failing that, move its lines out of {name}, which has {number} of those."
-    return f"{advice} Those are spread over {counted(files, 'file')}, so moving code would help little."
+    return (
+        f"{advice} Those are spread over {counted(len(by_file), 'file')}, so moving code would help little."
+    )
 
 
 def for_place(spots: Sequence[Clash], carried: Collection[str]) -> str:
@@ -37,14 +40,15 @@ def for_place(spots: Sequence[Clash], carried: Collection[str]) -> str:
         return "Nothing to do: the patches that conflicted here have left the stack."
     if not own.by_hand:
         return _all_cleared(own)
-    if not cost(live).by_hand:
+    by_patch = _decisions_by_patch(live)
+    if not by_patch:
         return "Nothing to do: the patches that needed a person here have left the stack."
-    patch, number, patches = _commonest(spot.patch for spot in live if spot.by_hand)
-    if 2 * number > cost(live).by_hand:
+    patch, number = by_patch.most_common(1)[0]
+    if 2 * number > by_patch.total():
         part = cost([spot for spot in live if spot.patch == patch])
         return f"Sending this part of {patch} upstream removes {_local_share(part, own)}."
     return (
-        f"{patches} patches meet here. Moving their lines to a module of the fork's own "
+        f"{len(by_patch)} patches meet here. Moving their lines to a module of the fork's own "
         f"removes up to {_local_share(cost(live), own)}."
     )
 
@@ -55,7 +59,7 @@ def for_cause(spots: Sequence[Clash], whole: Cost) -> str:
     if not own.by_hand:
         return f"It caused {counted(own.hunks, 'hunk')} in {files}, and the resolvers clear them all."
     reach = f"It caused {_share(own, whole)}, in {files}"
-    patch, number, _ = _commonest(spot.patch for spot in spots if spot.by_hand)
+    patch, number = _decisions_by_patch(spots).most_common(1)[0]
     return f"{reach}. Without {patch}, {number} of those decisions would have been spared."
 
 
@@ -65,7 +69,9 @@ def _all_cleared(own: Cost) -> str:
 
 def _share(part: Cost, whole: Cost) -> str:
     by_hand = f"{part.by_hand:,} of {counted(whole.by_hand, 'decision')} by hand"
-    return f"{part.hunks:,} of {counted(whole.hunks, 'hunk')} and {by_hand}" if part.hunks else by_hand
+    if not part.hunks:
+        return by_hand
+    return f"{part.hunks:,} of {counted(whole.hunks, 'hunk')} and {by_hand}"
 
 
 def _local_share(part: Cost, whole: Cost) -> str:
@@ -74,7 +80,5 @@ def _local_share(part: Cost, whole: Cost) -> str:
     return f"{part.hunks} of {counted(whole.hunks, 'hunk')}"
 
 
-def _commonest(names: Iterable[str]) -> tuple[str, int, int]:
-    """The commonest name, how often it occurs, and how many names there are."""
-    counts = Counter(names)
-    return *counts.most_common(1)[0], len(counts)
+def _decisions_by_patch(spots: Iterable[Clash]) -> Counter[str]:
+    return Counter(spot.patch for spot in spots if spot.by_hand)

@@ -30,10 +30,9 @@ class Ahead:
 
 def upstream_head(repo: Repo, remote: str, stack: Range, first_patch: Oid) -> Revision | None:
     """Upstream's main branch, if this clone has one that has gone on from the stack's base."""
-    branches = ("main", "master")
-    names = [*(f"{remote}/{branch}" for branch in ("HEAD", *branches)), *branches]
-    for name in names:
-        commit = find_commit(repo, f"refs/{'remotes' if '/' in name else 'heads'}/{name}")
+    for name in (f"{remote}/HEAD", f"{remote}/main", f"{remote}/master", "main", "master"):
+        folder = "remotes" if "/" in name else "heads"
+        commit = find_commit(repo, f"refs/{folder}/{name}")
         if (
             commit
             and repo.commit(commit).committed_at >= repo.commit(stack.base.commit).committed_at
@@ -54,15 +53,26 @@ def look_ahead(repo: Repo, base: Oid, patches: Mapping[Oid, str], upstream: Rang
     for path, spans in places.items():
         if log := logs[names[path]]:
             since = deltas(repo.file(base, path) or b"", repo.file(head, names[path]) or b"")
-            met = [
-                (patch, commits) for patch, span in spans if (commits := _meeting(span.forward(since), log))
-            ]
-            involved = {commit for _, commits in met for commit in commits}
-            newest_first = tuple(touch.commit for touch in log if touch.commit in involved)
-            if met:
-                overlaps.append(Overlap(names[path], newest_first, tuple(dict(met)), len(met)))
+            if overlap := _overlap(names[path], spans, since, log):
+                overlaps.append(overlap)
     overlaps.sort(key=lambda overlap: (-len(overlap.commits), -overlap.places, overlap.path))
     return Ahead(upstream, tuple(overlaps))
+
+
+def _overlap(
+    path: str, spans: Sequence[tuple[str, Span]], since: Sequence[Delta], log: Sequence[Touch]
+) -> Overlap | None:
+    """`since` leads from the base's version of the file, which has the `spans`, to upstream's latest."""
+    patches = []  # one for each span that upstream meets
+    involved: set[Oid] = set()
+    for patch, span in spans:
+        if commits := _commits_meeting(span.forward(since), log):
+            patches.append(patch)
+            involved.update(commits)
+    if not patches:
+        return None
+    newest_first = tuple(touch.commit for touch in log if touch.commit in involved)
+    return Overlap(path, newest_first, tuple(dict.fromkeys(patches)), places=len(patches))
 
 
 def _places(repo: Repo, patches: Mapping[Oid, str]) -> dict[str, list[tuple[str, Span]]]:
@@ -81,7 +91,7 @@ def _places(repo: Repo, patches: Mapping[Oid, str]) -> dict[str, list[tuple[str,
     return places
 
 
-def _meeting(span: Span, log: Sequence[Touch]) -> list[Oid]:
+def _commits_meeting(span: Span, log: Sequence[Touch]) -> list[Oid]:
     commits = []
     for touch in log:
         own = [rewrite.edit for rewrite in touch.rewrites]

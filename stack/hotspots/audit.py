@@ -1,5 +1,6 @@
 """Ranking files, symbols, patches and causes by plain counts."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +14,7 @@ from stack.git.revisions import Range
 from stack.hotspots import advice
 from stack.hotspots.ahead import Ahead, look_ahead, upstream_head
 from stack.hotspots.bumps import Bump, with_verdicts
-from stack.hotspots.lineage import find_heirs, name_patches
+from stack.hotspots.lineage import find_folds, name_patches
 from stack.hotspots.spots import Clash, Cost, cost, grouped
 from stack.progress import Progress
 
@@ -72,75 +73,104 @@ def audit(
     progress("Ranking", 0, 0)
     stacks = [*(bump.picks for bump in bumps), patches]
     names = name_patches(repo, stacks)
-    subclasses = find_heirs(repo, stacks, names)
-    owners = [{commit: subclasses.get(name, name) for commit, name in named.items()} for named in names]
+    folded_into = find_folds(repo, stacks, names)
+    owners = []
+    for named in names:
+        owners.append({commit: folded_into.get(name, name) for commit, name in named.items()})
     spots = _spots(repo, bumps, owners)
-    lives = _lives(stacks, names, subclasses)
+    lives = _lives(stacks, names, folded_into)
     carried = {name for name, life in lives.items() if not life.ending}
 
     progress("Looking ahead", 0, 0)
-    recent = _recent(repo, bumps, stack, patches, remote)
-    in_order = {pick.commit: owners[-1][pick.commit] for pick in patches if pick.outcome != "dropped"}
-    ahead = look_ahead(repo, stack.base.commit, in_order, recent) if recent else None
-    mentioned = {commit for spot in spots for commit in spot.causes}
-    mentioned.update(commit for overlap in (ahead.overlaps if ahead else ()) for commit in overlap.commits)
-    subjects = {commit: repo.commit(commit).subject for commit in mentioned}
+    ahead = None
+    if recent := _recent(repo, bumps, stack, patches, remote):
+        in_order = {pick.commit: owners[-1][pick.commit] for pick in patches if pick.outcome != "dropped"}
+        ahead = look_ahead(repo, stack.base.commit, in_order, recent)
+    subjects = _subjects(repo, spots, ahead)
 
-    files, ranked = _rank_files(spots, carried), _rank_patches(spots, lives)
+    ranked_files = _rank_files(spots, carried)
+    ranked_patches = _rank_patches(spots, lives)
     return Audit(
         bumps=tuple(bumps),
         spots=tuple(spots),
-        files=files,
+        files=ranked_files,
         symbols=_rank_symbols(spots, carried),
-        patches=ranked,
+        patches=ranked_patches,
         causes=_rank_causes(spots, subjects),
-        worst=_worst([*ranked, *files], carried),
+        worst=_worst([*ranked_patches, *ranked_files], carried),
         lives=lives,
         ahead=ahead,
         subjects=subjects,
     )
 
 
+def _subjects(repo: Repo, spots: Sequence[Clash], ahead: Ahead | None) -> dict[Oid, str]:
+    commits: set[Oid] = set()
+    for spot in spots:
+        commits.update(spot.causes)
+    if ahead:
+        for overlap in ahead.overlaps:
+            commits.update(overlap.commits)
+    return {commit: repo.commit(commit).subject for commit in commits}
+
+
 def _lives(
-    stacks: Sequence[Sequence[Step]], names: Sequence[Mapping[Oid, str]], subclasses: Mapping[str, str]
+    stacks: Sequence[Sequence[Step]], names: Sequence[Mapping[Oid, str]], folded_into: Mapping[str, str]
 ) -> dict[str, PatchLife]:
     """Each patch that has been through a bump. The last of `stacks` is the one that stands today."""
-    *past, standing = (
-        {named[p.commit]: p for p in stack} for stack, named in zip(stacks, names, strict=True)
-    )
-    last = {name: pick for picks in past for name, pick in picks.items()}
-    survivors = [
-        {subclasses.get(name, name) for name, pick in picks.items() if pick.outcome not in _NOT_CARRIED_OVER}
-        for picks in past
-    ]
+    by_name = []
+    for stack, named in zip(stacks, names, strict=True):
+        by_name.append({named[pick.commit]: pick for pick in stack})
+    *past, standing = by_name
+    last_picks: dict[str, Step] = {}
+    survived: Counter[str] = Counter()
+    for picks in past:
+        last_picks.update(picks)
+        survivors = [name for name, pick in picks.items() if pick.outcome not in _NOT_CARRIED_OVER]
+        survived.update({folded_into.get(name, name) for name in survivors})
     lives = {}
-    for name in dict.fromkeys(subclasses.get(name, name) for name in last):
-        latest = standing.get(name) or last[name]
+    for name in dict.fromkeys(folded_into.get(name, name) for name in last_picks):
+        latest = standing.get(name) or last_picks[name]
         lives[name] = PatchLife(
             commit=latest.commit,
             subject=latest.subject,
-            survived=sum(name in names for names in survivors),
-            absorbed=tuple(part for part, heir in subclasses.items() if heir == name),
-            ending=_ending(last.get(name, latest), standing.get(name)),
+            survived=survived[name],
+            absorbed=tuple(folded for folded, owner in folded_into.items() if owner == name),
+            ending=_ending(last_picks.get(name, latest), standing.get(name)),
         )
     return lives
 
 
 def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]) -> list[Clash]:
-    paths: list[dict[str, str]] = []  # for each bump so far, what its conflicted files are called by now
+    latest_paths = _latest_paths(repo, bumps)
+    spots = []
+    for number, bump in enumerate(bumps):
+        for pick in bump.picks:
+            for conflict in pick.conflicts:
+                patch, path = names[number][pick.commit], latest_paths[number][conflict.path]
+                for hunk in conflict.hunks or [None]:
+                    spots.append(Clash(number, patch, path, pick, conflict, hunk))
+    return spots
+
+
+def _latest_paths(repo: Repo, bumps: Sequence[Bump]) -> list[dict[str, str]]:
+    """For each bump, what its conflicted files are called after the last bump."""
+    paths: list[dict[str, str]] = []
     for number, bump in enumerate(bumps):
         if number:
-            known = {path for earlier in paths for path in earlier.values()}
+            known: set[str] = set()
+            for earlier in paths:
+                known.update(earlier.values())
             renamed = between(repo, bumps[number - 1].onto.commit, bump.onto.commit).follow(known)
-            paths = [{then: renamed[now] for then, now in earlier.items()} for earlier in paths]
-        paths.append({conflict.path: conflict.path for pick in bump.picks for conflict in pick.conflicts})
-    return [
-        Clash(number, names[number][pick.commit], paths[number][conflict.path], pick, conflict, hunk)
-        for number, bump in enumerate(bumps)
-        for pick in bump.picks
-        for conflict in pick.conflicts
-        for hunk in conflict.hunks or [None]
-    ]
+            for earlier in paths:
+                for original, current in earlier.items():
+                    earlier[original] = renamed[current]
+        own = {}
+        for pick in bump.picks:
+            for conflict in pick.conflicts:
+                own[conflict.path] = conflict.path
+        paths.append(own)
+    return paths
 
 
 def _ending(last: Step, standing: Step | None) -> str | None:
@@ -149,7 +179,9 @@ def _ending(last: Step, standing: Step | None) -> str | None:
         return "upstream has it now"
     if standing is None:
         return "it is no longer a patch of the stack"
-    return "it is being dropped" if "dropped" in (last.outcome, standing.outcome) else None
+    if "dropped" in (last.outcome, standing.outcome):
+        return "it is being dropped"
+    return None
 
 
 def _recent(
@@ -158,27 +190,34 @@ def _recent(
     """What upstream has done since the stack's base; if this clone has none of that, what led up to it."""
     if not patches:
         return None
-    head = upstream_head(repo, remote, stack, patches[0].commit)
-    heads = [*(bump.onto for bump in bumps[-1:]), *([head] if head else [])]
+    heads = []
+    if main_branch := upstream_head(repo, remote, stack, patches[0].commit):
+        heads.append(main_branch)
+    if bumps:
+        heads.append(bumps[-1].onto)
     later = [head for head in heads if not is_ancestor(repo, head.commit, stack.base.commit)]
     if later:
-        return Range(stack.base, max(reversed(later), key=lambda head: repo.commit(head.commit).committed_at))
-    return Range(bumps[-1].source.base, stack.base) if bumps else None
+        return Range(stack.base, max(later, key=lambda head: repo.commit(head.commit).committed_at))
+    if bumps:
+        return Range(bumps[-1].source.base, stack.base)
+    return None
 
 
 def _rank_files(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
-    return _by_recurrence(
-        Hotspot("file", path, "", tuple(own), cost(own), advice.for_place(own, carried))
-        for path, own in grouped(spots, lambda spot: [spot.path]).items()
-    )
+    files = []
+    for path, own in grouped(spots, lambda spot: [spot.path]).items():
+        files.append(Hotspot("file", path, "", tuple(own), cost(own), advice.for_place(own, carried)))
+    return tuple(sorted(files, key=_most_recurrent_first))
 
 
 def _rank_symbols(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
-    groups = grouped(spots, lambda spot: [(spot.symbol, spot.path)] if spot.symbol else [])
-    return _by_recurrence(
-        Hotspot("symbol", symbol, path, tuple(own), cost(own), advice.for_place(own, carried))
-        for (symbol, path), own in groups.items()
-    )
+    symbols = []
+    for (symbol, path), own in grouped(spots, lambda spot: [(spot.symbol, spot.path)]).items():
+        if symbol:
+            symbols.append(
+                Hotspot("symbol", symbol, path, tuple(own), cost(own), advice.for_place(own, carried))
+            )
+    return tuple(sorted(symbols, key=_most_recurrent_first))
 
 
 def _rank_patches(spots: Sequence[Clash], lives: Mapping[str, PatchLife]) -> tuple[Hotspot, ...]:
@@ -187,35 +226,36 @@ def _rank_patches(spots: Sequence[Clash], lives: Mapping[str, PatchLife]) -> tup
     patches = []
     for name, life in lives.items():
         own = tuple(by_patch.get(name, ()))
-        patches.append(
-            Hotspot("patch", name, life.subject, own, cost(own), advice.for_patch(own, whole, life.ending))
-        )
-    return tuple(
-        sorted(patches, key=lambda h: (-h.cost.by_hand, -h.cost.hunks, -lives[h.name].survived, h.name))
-    )
+        advised = advice.for_patch(own, whole, life.ending)
+        patches.append(Hotspot("patch", name, life.subject, own, cost(own), advised))
+
+    def worst_first(patch: Hotspot) -> tuple[int, int, int, str]:
+        return -patch.cost.by_hand, -patch.cost.hunks, -lives[patch.name].survived, patch.name
+
+    return tuple(sorted(patches, key=worst_first))
 
 
 def _rank_causes(spots: Sequence[Clash], subjects: Mapping[Oid, str]) -> tuple[Hotspot, ...]:
     whole = cost(spots)
-    causes = (
-        Hotspot("cause", commit, subjects[commit], tuple(own), cost(own), advice.for_cause(own, whole))
-        for commit, own in grouped(spots, lambda spot: spot.causes).items()
-    )
-    return tuple(sorted(causes, key=lambda h: (-len(h.spots), -h.cost.by_hand, h.name)))
+    causes = []
+    for commit, own in grouped(spots, lambda spot: spot.causes).items():
+        advised = advice.for_cause(own, whole)
+        causes.append(Hotspot("cause", commit, subjects[commit], tuple(own), cost(own), advised))
+    return tuple(sorted(causes, key=lambda cause: (-len(cause.spots), -cause.cost.by_hand, cause.name)))
 
 
-def _by_recurrence(hotspots: Iterable[Hotspot]) -> tuple[Hotspot, ...]:
-    return tuple(
-        sorted(hotspots, key=lambda h: (-h.cost.bumps, -h.cost.picks, -h.cost.hunks, h.name, h.detail))
-    )
+def _most_recurrent_first(hotspot: Hotspot) -> tuple[int, int, int, str, str]:
+    return -hotspot.cost.bumps, -hotspot.cost.picks, -hotspot.cost.hunks, hotspot.name, hotspot.detail
 
 
-def _worst(candidates: Sequence[Hotspot], carried: Collection[str]) -> tuple[Hotspot, ...]:
-    """Each in turn saves most decisions by hand, beyond what those before it save."""
-    saves = [{id(s) for s in hotspot.spots if s.by_hand and s.patch in carried} for hotspot in candidates]
+def _worst(hotspots: Sequence[Hotspot], carried: Collection[str]) -> tuple[Hotspot, ...]:
+    """The hotspots that save most decisions by hand, each beyond what those before it save."""
+    saves = []
+    for hotspot in hotspots:
+        saves.append({id(spot) for spot in hotspot.spots if spot.by_hand and spot.patch in carried})
     chosen: list[Hotspot] = []
     while len(chosen) < _WORST and any(saves):
         best = max(saves, key=len)
-        chosen.append(candidates[saves.index(best)])
+        chosen.append(hotspots[saves.index(best)])
         saves = [own - best for own in saves]
     return tuple(chosen)

@@ -32,24 +32,30 @@ class Bump:
     note: str | None = None
 
 
-def recorded(run: Run) -> Bump:
+def _from_run(run: Run) -> Bump:
     picks = tuple(pick for pick in run.picks if pick.origin != "repair")
-    return Bump(run.source.stack, run.onto, run.source.drift, picks, True, run.state == "done", run.note)
+    finished = run.state == "done"
+    return Bump(
+        run.source.stack, run.onto, run.source.drift, picks, recorded=True, finished=finished, note=run.note
+    )
 
 
 def gather(
     repo: Repo, stacks: Sequence[Range], onto: Revision | None, runs: Sequence[Run], progress: Progress
 ) -> list[Bump]:
     """Each stack onto the next one's base, the last onto `onto`, and the recorded runs. Oldest first."""
-    targets = [*(stack.base for stack in stacks[1:]), *([onto] if onto else [])]
+    targets = [stack.base for stack in stacks[1:]]
+    if onto:
+        targets.append(onto)
     stack_commits(repo, stacks[-1])  # refused now if it is no stack, not after the replays
     commits = [_patches(repo, stack) for stack in stacks[: len(targets)]]
     for stack, target in zip(stacks, targets, strict=False):
         _require_newer(repo, stack, target)
-    # A run that only tidies the stack must not hide the bump onto its base.
-    records = {
-        run.onto.commit: recorded(run) for run in runs if run.source.stack.base.commit != run.onto.commit
-    }
+    records = {}
+    for run in runs:
+        # A run that only tidies the stack must not hide the bump onto its base.
+        if run.source.stack.base.commit != run.onto.commit:
+            records[run.onto.commit] = _from_run(run)
     total = sum(map(len, commits))
     bumps: list[Bump] = []
     for stack, target, own in zip(stacks, targets, commits, strict=False):
@@ -65,7 +71,8 @@ def gather(
         picks = _replayed(repo, stack.base.commit, target.commit, own, report)
         bumps.append(Bump(stack, target, drift(repo, stack.base.commit, target.commit), picks))
     if records:
-        bumps = sorted([*bumps, *records.values()], key=lambda b: repo.commit(b.onto.commit).committed_at)
+        bumps += records.values()
+        bumps.sort(key=lambda bump: repo.commit(bump.onto.commit).committed_at)
     return bumps
 
 
@@ -76,9 +83,8 @@ def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
     old, new = bump.source.base.commit, bump.onto.commit
 
     def judged() -> tuple[Step, ...]:
-        verdicts = judge_picks(
-            between(repo, old, new), [repo.commit(pick.commit) for pick in bump.picks], progress
-        )
+        commits = [repo.commit(pick.commit) for pick in bump.picks]
+        verdicts = judge_picks(between(repo, old, new), commits, progress)
         return tuple(pick.judged(verdicts[pick.commit]) for pick in bump.picks)
 
     return replace(bump, picks=_cached(repo, ("judged", old, new, bump.source.tip.commit), judged))
@@ -118,15 +124,13 @@ def _replayed(
 ) -> tuple[Step, ...]:
     def picked() -> tuple[Step, ...]:
         settler = Settler(between(repo, old, new), Memory(repo), ResolveOptions())
-        return pick_stack(
-            settler, [Step.of(commit.oid, commit) for commit in commits], "audit", progress
-        ).picks
+        steps = [Step.of(commit.oid, commit) for commit in commits]
+        return pick_stack(settler, steps, "audit", progress).picks
 
     return _cached(repo, ("replayed", old, new, commits[-1].oid), picked)
 
 
 def _cached(repo: Repo, subject: tuple[str, ...], work: Callable[[], tuple[Step, ...]]) -> tuple[Step, ...]:
     with Cache(repo) as cache:
-        return cache.remembered(
-            (subject, version(), repo.settings(r"^(merge|diff)\.")), tuple[Step, ...], work
-        )
+        question = subject, version(), repo.settings(r"^(merge|diff)\.")
+        return cache.remembered(question, tuple[Step, ...], work)

@@ -17,15 +17,13 @@ def name_patches(repo: Repo, stacks: Sequence[Sequence[Step]]) -> list[dict[Oid,
 
     A pick whose id is its commit has none yet.
     """
-    taken = {pick.id for stack in stacks for pick in stack}
+    taken: set[str] = set()
+    for stack in stacks:
+        taken.update(pick.id for pick in stack)
     later: dict[str, Step] = {}
     names: list[dict[Oid, str]] = []
     for stack in reversed(stacks):
-        ids = {pick.id: name for name, pick in later.items()}
-        named = {pick.commit: ids[pick.id] for pick in stack if pick.id in ids}
-        free = {name: pick.commit for name, pick in later.items() if name not in named.values()}
-        unnamed = [repo.commit(pick.commit) for pick in stack if pick.commit not in named]
-        named |= match_commits(repo, free, unnamed, loosely=True)
+        named = _names_from_later(repo, stack, later)
         for pick in stack:
             if pick.commit not in named:
                 has_id = pick.id != pick.commit and pick.id not in later
@@ -36,44 +34,70 @@ def name_patches(repo: Repo, stacks: Sequence[Sequence[Step]]) -> list[dict[Oid,
     return names[::-1]
 
 
-def find_heirs(
+def _names_from_later(repo: Repo, stack: Sequence[Step], later: Mapping[str, Step]) -> dict[Oid, str]:
+    """The name of each commit that is one of the `later` patches, by its id or else by its looks."""
+    name_of_id = {pick.id: name for name, pick in later.items()}
+    named = {}
+    unnamed = []
+    for pick in stack:
+        if pick.id in name_of_id:
+            named[pick.commit] = name_of_id[pick.id]
+        else:
+            unnamed.append(repo.commit(pick.commit))
+    free = {name: pick.commit for name, pick in later.items() if name not in named.values()}
+    return named | match_commits(repo, free, unnamed, loosely=True)
+
+
+def find_folds(
     repo: Repo, stacks: Sequence[Sequence[Step]], names: Sequence[Mapping[Oid, str]]
 ) -> dict[str, str]:
     """For each patch that was folded, the patch that holds its lines in the end."""
-    subclasses: dict[str, str] = {}
+    folded_into: dict[str, str] = {}
     for number, stack in enumerate(stacks):
         named = names[number]
-        by_id = {pick.id: named[pick.commit] for pick in stack}
-        subclasses |= {
-            named[pick.commit]: by_id[pick.fold] for pick in stack if pick.fold and pick.fold in by_id
-        }
-        following = names[number + 1] if number + 1 < len(stacks) else {}
-        going_on = {name for later in names[number + 1 :] for name in later.values()} | subclasses.keys()
-        ended = [commit for commit, name in named.items() if name not in going_on]
-        if ended and following:
-            lines = _added_lines(repo, [*ended, *following])
-            for commit in ended:
-                shared, heir = max((len(lines[commit] & lines[other]), other) for other in following)
-                if 2 * shared > len(lines[commit]):
-                    subclasses[named[commit]] = following[heir]
+        name_of_id = {pick.id: named[pick.commit] for pick in stack}
+        for pick in stack:
+            if pick.fold and pick.fold in name_of_id:
+                folded_into[named[pick.commit]] = name_of_id[pick.fold]
+        later_names = names[number + 1 :]
+        accounted_for = set(folded_into)
+        for later in later_names:
+            accounted_for.update(later.values())
+        ended = {commit: name for commit, name in named.items() if name not in accounted_for}
+        if ended and later_names and later_names[0]:
+            folded_into |= _folds_by_content(repo, ended, later_names[0])
+    return _followed_to_the_end(folded_into)
+
+
+def _folds_by_content(repo: Repo, ended: Mapping[Oid, str], following: Mapping[Oid, str]) -> dict[str, str]:
+    """For each patch that ended, the patch of the following stack that adds most of its lines, if any."""
+    lines = _added_lines(repo, [*ended, *following])
+    folded_into = {}
+    for commit, name in ended.items():
+        shared, holder = max((len(lines[commit] & lines[other]), other) for other in following)
+        if 2 * shared > len(lines[commit]):
+            folded_into[name] = following[holder]
+    return folded_into
+
+
+def _followed_to_the_end(folded_into: Mapping[str, str]) -> dict[str, str]:
+    """Folds that lead round in a circle are left out."""
     final = {}
-    for name in subclasses:
+    for name in folded_into:
         chain = [name]
-        while chain[-1] in subclasses and subclasses[chain[-1]] not in chain:
-            chain.append(subclasses[chain[-1]])
-        if chain[-1] not in subclasses:
+        while chain[-1] in folded_into and folded_into[chain[-1]] not in chain:
+            chain.append(folded_into[chain[-1]])
+        if chain[-1] not in folded_into:
             final[name] = chain[-1]
     return final
 
 
 def _added_lines(repo: Repo, commits: Iterable[Oid]) -> dict[Oid, set[bytes]]:
-    return {
-        commit: {
-            text
-            for t in changed
-            for edit in t.rewrites
-            for line in edit.added
-            if len(text := line.strip()) >= _TELLING
-        }
-        for commit, changed in touches_of(repo, map(repo.commit, commits)).items()
-    }
+    lines: dict[Oid, set[bytes]] = {}
+    for commit, touches in touches_of(repo, map(repo.commit, commits)).items():
+        added: set[bytes] = set()
+        for touch in touches:
+            for rewrite in touch.rewrites:
+                added.update(map(bytes.strip, rewrite.added))
+        lines[commit] = {line for line in added if len(line) >= _TELLING}
+    return lines

@@ -6,6 +6,8 @@ from typing import Any
 
 from stack.hotspots.ahead import Ahead
 from stack.hotspots.audit import Audit, Hotspot
+from stack.hotspots.bumps import Bump
+from stack.hotspots.spots import Cost
 from stack.report.links import Links
 from stack.report.screen import Columns, Line, Part, View, Wrapped
 from stack.text import counted, short
@@ -46,14 +48,13 @@ def _show_summary(audit: Audit) -> View:
 
 
 def _show_trend(audit: Audit) -> View:
-    rows = [
-        [
-            f"{bump.source.base.ref} to {bump.onto.ref}{'' if bump.finished else ' (in progress)'}",
-            f"{cost.picks} of {len(bump.picks)}",
-            *map(str, (cost.conflicts, cost.hunks, cost.by_hand, bump.drift)),
-        ]
-        for bump, cost in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True)
-    ]
+    rows = []
+    for bump, cost in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True):
+        title = f"{bump.source.base.ref} to {bump.onto.ref}"
+        if not bump.finished:
+            title += " (in progress)"
+        picks = f"{cost.picks} of {len(bump.picks)}"
+        rows.append([title, picks, cost.conflicts, cost.hunks, cost.by_hand, bump.drift])
     yield from _show_table("Bumps", ["bump", "picks", "files", "hunks", "by hand", "drift"], rows, len(rows))
 
 
@@ -61,123 +62,131 @@ def _show_rankings(audit: Audit) -> View:
     def rank(
         title: str, header: list[str], hotspots: Sequence[Hotspot], row: Callable[[Hotspot], list[object]]
     ) -> View:
-        rows = [list(map(str, row(hotspot))) for hotspot in hotspots if hotspot.spots]
+        rows = [row(hotspot) for hotspot in hotspots if hotspot.spots]
         yield from _show_table(title, header, rows, _ROWS)
         if rows and hotspots[0] not in audit.worst:
             yield Wrapped(f"For the first: {hotspots[0].advice}", indent="  ", style="dim")
 
+    def file_row(file: Hotspot) -> list[object]:
+        return [file.cost.bumps, file.cost.picks, file.cost.hunks, file.cost.by_hand, file.name]
+
+    def symbol_row(symbol: Hotspot) -> list[object]:
+        file_name = symbol.detail.rpartition("/")[2]
+        return [symbol.cost.bumps, symbol.cost.hunks, symbol.cost.by_hand, f"{symbol.name} in {file_name}"]
+
     def patch_row(patch: Hotspot) -> list[object]:
         life = audit.lives[patch.name]
-        name = patch.name + (" (gone)" if life.ending else "")
+        name = f"{patch.name} (gone)" if life.ending else patch.name
         return [life.survived, patch.cost.conflicts, patch.cost.hunks, patch.cost.by_hand, name]
 
     def cause_row(cause: Hotspot) -> list[object]:
-        return [
-            cause.cost.hunks,
-            cause.cost.by_hand,
-            short(cause.name),
-            cause.detail,
-        ]
+        return [cause.cost.hunks, cause.cost.by_hand, short(cause.name), cause.detail]
 
-    yield from rank(
-        "Files",
-        ["bumps", "picks", "hunks", "by hand", "file"],
-        audit.files,
-        lambda file: [file.cost.bumps, file.cost.picks, file.cost.hunks, file.cost.by_hand, file.name],
-    )
-    yield from rank(
-        "Functions and classes",
-        ["bumps", "hunks", "by hand", "name"],
-        audit.symbols,
-        lambda s: [s.cost.bumps, s.cost.hunks, s.cost.by_hand, f"{s.name} in {s.detail.rpartition('/')[2]}"],
-    )
-    yield from rank(
-        "Patches", ["survived", "conflicts", "hunks", "by hand", "patch"], audit.patches, patch_row
-    )
-    yield from rank(
-        "Upstream commits that caused most",
-        ["hunks", "by hand", "commit", "subject"],
-        audit.causes,
-        cause_row,
-    )
+    header = ["bumps", "picks", "hunks", "by hand", "file"]
+    yield from rank("Files", header, audit.files, file_row)
+    header = ["bumps", "hunks", "by hand", "name"]
+    yield from rank("Functions and classes", header, audit.symbols, symbol_row)
+    header = ["survived", "conflicts", "hunks", "by hand", "patch"]
+    yield from rank("Patches", header, audit.patches, patch_row)
+    header = ["hunks", "by hand", "commit", "subject"]
+    yield from rank("Upstream commits that caused most", header, audit.causes, cause_row)
 
 
 def _show_ahead(ahead: Ahead) -> View:
     title = f"Looking ahead: where {ahead.upstream} meets the stack's lines"
-    rows = [[str(len(file.commits)), str(len(file.patches)), file.path] for file in ahead.overlaps]
+    rows = [[len(file.commits), len(file.patches), file.path] for file in ahead.overlaps]
     yield from _show_table(title, ["commits", "patches", "file"], rows, _ROWS)
     if not rows:
         yield Line()
         yield Wrapped(f"Looking ahead: no commit in {ahead.upstream} meets the stack's lines.")
 
 
-def _show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], limit: int) -> View:
-    if rows:
-        yield Line()
-        yield Line((title, "bold"), (f" (first {limit} of {len(rows)})" if len(rows) > limit else "", "dim"))
-        heading: list[Part] = [(name, "dim") for name in header]
-        yield Columns([heading, *rows[:limit]], cut_last=header[-1] == "subject")
+def _show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], limit: int) -> View:
+    if not rows:
+        return
+    note = f" (first {limit} of {len(rows)})" if len(rows) > limit else ""
+    yield Line()
+    yield Line((title, "bold"), (note, "dim"))
+    heading: list[Part] = [(name, "dim") for name in header]
+    cells = [list(map(str, row)) for row in rows[:limit]]
+    yield Columns([heading, *cells], cut_last=header[-1] == "subject")
 
 
 def hotspots_document(audit: Audit, links: Links) -> dict[str, Any]:
-    def counts(hotspot: Hotspot) -> dict[str, Any]:
-        trend = [cost.hunks for cost in audit.cost_by_bump(hotspot.spots)]
-        return {**asdict(hotspot.cost), "hunks_by_bump": trend, "advice": hotspot.advice}
-
-    def patches_in(hotspot: Hotspot) -> list[str]:
-        return list(dict.fromkeys(spot.patch for spot in hotspot.spots))
-
+    costs = audit.cost_by_bump(audit.spots)
     return {
-        "bumps": [
-            {
-                "from": bump.source.base.ref,
-                "onto": bump.onto.ref,
-                "recorded": bump.recorded,
-                "finished": bump.finished,
-                "drift": bump.drift,
-                "size": len(bump.picks),
-                **{name: number for name, number in asdict(cost).items() if name != "bumps"},
-            }
-            for bump, cost in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True)
-        ],
+        "bumps": [_bump(bump, cost) for bump, cost in zip(audit.bumps, costs, strict=True)],
         "worst": [{"kind": worst.kind, "name": worst.name, "advice": worst.advice} for worst in audit.worst],
-        "files": [
-            {
-                "path": file.name,
-                **counts(file),
-                "former_paths": sorted({spot.conflict.path for spot in file.spots} - {file.name}),
-                "patches": patches_in(file),
-            }
-            for file in audit.files
-        ],
-        "symbols": [
-            {"path": symbol.detail, "symbol": symbol.name, **counts(symbol), "patches": patches_in(symbol)}
-            for symbol in audit.symbols
-        ],
-        "patches": [
-            {
-                "id": patch.name,
-                "commit": audit.lives[patch.name].commit,
-                "subject": patch.detail,
-                "carried": audit.lives[patch.name].ending is None,
-                "survived": audit.lives[patch.name].survived,
-                "absorbed": audit.lives[patch.name].absorbed,
-                **counts(patch),
-            }
-            for patch in audit.patches
-        ],
-        "causes": [
-            {
-                "commit": cause.name,
-                "subject": cause.detail,
-                "url": links.change(cause.name, cause.detail),
-                **counts(cause),
-                "patches": patches_in(cause),
-            }
-            for cause in audit.causes
-        ],
-        "ahead": audit.ahead and _ahead(audit.ahead),
+        "files": [_file(audit, file) for file in audit.files],
+        "symbols": [_symbol(audit, symbol) for symbol in audit.symbols],
+        "patches": [_patch(audit, patch) for patch in audit.patches],
+        "causes": [_cause(audit, cause, links) for cause in audit.causes],
+        "ahead": _ahead(audit.ahead) if audit.ahead else None,
     }
+
+
+def _bump(bump: Bump, cost: Cost) -> dict[str, Any]:
+    counts = asdict(cost)
+    del counts["bumps"]
+    return {
+        "from": bump.source.base.ref,
+        "onto": bump.onto.ref,
+        "recorded": bump.recorded,
+        "finished": bump.finished,
+        "drift": bump.drift,
+        "size": len(bump.picks),
+        **counts,
+    }
+
+
+def _file(audit: Audit, file: Hotspot) -> dict[str, Any]:
+    return {
+        "path": file.name,
+        **_counts(audit, file),
+        "former_paths": sorted({spot.conflict.path for spot in file.spots} - {file.name}),
+        "patches": _patches_in(file),
+    }
+
+
+def _symbol(audit: Audit, symbol: Hotspot) -> dict[str, Any]:
+    return {
+        "path": symbol.detail,
+        "symbol": symbol.name,
+        **_counts(audit, symbol),
+        "patches": _patches_in(symbol),
+    }
+
+
+def _patch(audit: Audit, patch: Hotspot) -> dict[str, Any]:
+    life = audit.lives[patch.name]
+    return {
+        "id": patch.name,
+        "commit": life.commit,
+        "subject": patch.detail,
+        "carried": life.ending is None,
+        "survived": life.survived,
+        "absorbed": life.absorbed,
+        **_counts(audit, patch),
+    }
+
+
+def _cause(audit: Audit, cause: Hotspot, links: Links) -> dict[str, Any]:
+    return {
+        "commit": cause.name,
+        "subject": cause.detail,
+        "url": links.change(cause.name, cause.detail),
+        **_counts(audit, cause),
+        "patches": _patches_in(cause),
+    }
+
+
+def _counts(audit: Audit, hotspot: Hotspot) -> dict[str, Any]:
+    trend = [cost.hunks for cost in audit.cost_by_bump(hotspot.spots)]
+    return {**asdict(hotspot.cost), "hunks_by_bump": trend, "advice": hotspot.advice}
+
+
+def _patches_in(hotspot: Hotspot) -> list[str]:
+    return list(dict.fromkeys(spot.patch for spot in hotspot.spots))
 
 
 def _ahead(ahead: Ahead) -> dict[str, Any]:

@@ -20,7 +20,8 @@ def hotspots_page(audit: Audit, links: Links, name: str | None) -> str:
     import jinja2
 
     assets = files("stack.report") / "hotspots_page"
-    style, script = ((assets / asset).read_text("utf-8") for asset in ("page.css", "page.js"))
+    style = (assets / "page.css").read_text("utf-8")
+    script = (assets / "page.js").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -62,8 +63,12 @@ def _sides(spot: Clash) -> list[tuple[str, list[tuple[str, bool]]]]:
 
 
 def _lines(text: bytes) -> list[str]:
-    return [line.removesuffix("\r") for line in decode(text).removesuffix("\n").split("\n")] if text else []
+    if not text:
+        return []
+    return [line.removesuffix("\r") for line in decode(text).removesuffix("\n").split("\n")]
 
 
 def _clipped(line: str) -> str:
-    return printable(line if len(line) <= _LINE_WIDTH else line[:_LINE_WIDTH] + "...")
+    if len(line) > _LINE_WIDTH:
+        line = line[:_LINE_WIDTH] + "..."
+    return printable(line)

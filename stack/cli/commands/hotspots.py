@@ -45,7 +45,7 @@ def hotspots_command(
     It uses the recorded runs. Given past stacks as ranges, oldest first, it also replays each onto the next
     one's base, which needs no manifest and changes no ref or file.
     """
-    target = page and _page_path(app, page)
+    target = _page_path(app, page) if page else None
     with output.progress() as progress:
         found = _audit(app, ranges, onto, progress)
     manifest = app.optional_manifest
@@ -54,7 +54,7 @@ def hotspots_command(
         name = manifest.optional_stack.name if manifest and manifest.optional_stack else None
         replace_file(target, hotspots_page(found, links, name).encode())
     if as_json:
-        output.emit({**hotspots_document(found, links), "html": target and str(target)})
+        output.emit({**hotspots_document(found, links), "html": str(target) if target else None})
         if not found.bumps:
             output.notice(f"no bump has been recorded yet; replay past stacks, oldest first: {_REBUILD}")
         return 0
@@ -65,7 +65,9 @@ def hotspots_command(
         say()
         say("Wrote ", (str(target), "name"), ": open it in a browser.")
     elif found.spots:
-        again = ["patchstack", "hotspots", *ranges, *(("--onto", onto) if onto else ())]
+        again = ["patchstack", "hotspots", *ranges]
+        if onto:
+            again += ["--onto", onto]
         show(Next((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks")))
     return 0
 
@@ -91,12 +93,14 @@ def _audit(app: App, ranges: Sequence[str], onto: str | None, progress: Progress
         )
     stacks = stacks or [app.project.production()]
     target = resolve(repo, onto) if onto is not None else None
-    bumps = gather(repo, stacks, target, run_history(project) if project else [], progress)
+    runs = run_history(project) if project else []
+    bumps = gather(repo, stacks, target, runs, progress)
     if ranges and not bumps:
         raise BadInput(
             "one stack makes no bump: it needs a release to be replayed onto",
             f"patchstack hotspots {shlex.quote(ranges[0])} --onto NEW",
         )
-    patches = standing_patches(repo, stacks[-1], project.patches() if project else ())
+    listed = project.patches() if project else ()
+    patches = standing_patches(repo, stacks[-1], listed)
     remote = manifest.upstream.remote if manifest and manifest.upstream else "upstream"
     return audit(repo, bumps, stacks[-1], patches, remote, progress)
