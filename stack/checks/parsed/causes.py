@@ -9,14 +9,14 @@ from stack.checks.findings import Finding, Removal
 from stack.checks.parsed import lookup
 from stack.checks.parsed.library import Library
 from stack.checks.parsed.lookup import Home, homes
-from stack.checks.parsed.rules import Fault, members_meant
+from stack.checks.parsed.rules import BrokenUse, members_meant
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.compare.upstream import between
 from stack.git.file_log import blame
 from stack.git.history import rev_list
 from stack.git.objects import Oid
-from stack.languages.parsed.facts import ANY_NUMBER
+from stack.languages.parsed.facts import ANY_NUMBER, Used
 from stack.languages.source import word
 from stack.rules import Rule
 from stack.text import counted
@@ -27,54 +27,61 @@ class Causes:
         self._trees, self.tree = trees, tree
         self._blame = functools.cache(lambda path: blame(trees.repo, trees.base.commit, tree.commit, path))
 
-    def explain(self, fault: Fault, lines: Sequence[int]) -> Iterator[Finding]:
-        trees, base = self._trees, self._trees.base.commit
-        pick, since = _breaking_commit(trees.library, fault, base, self.tree.commit), fault.then.commit
+    def explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
+        pick = _breaking_commit(self._trees.library, broken, self._trees.base.commit, self.tree.commit)
+        removal = None if pick else self._upstream_removal(broken)
+        times_before = self._times_broken_before(broken)
+        for number, line in enumerate(lines):
+            is_inherited = number < times_before
+            yield replace(
+                finding_of(self.tree, broken, line),
+                # The previous stack was presumably built, so what was broken in it is in code that is not.
+                severity="warning" if broken.is_doubtful or is_inherited else "error",
+                commit=self.latest(pick, self.author(broken.site.path, line)),
+                inherited=is_inherited,
+                removed_by=removal,
+                moved_to=_moved_to(self.tree, broken),
+            )
+
+    def _upstream_removal(self, broken: BrokenUse) -> Removal | None:
+        trees, since = self._trees, broken.held_in.commit
         if trees.previous_range and since == trees.previous_range[1]:
             since = trees.previous_range[0]
-        cause = None if pick else _breaking_commit(trees.library, fault, since, base)
-        old = self._times_broken_before(fault)
-        for number, line in enumerate(lines):
-            yield replace(
-                finding_of(self.tree, fault, line),
-                # The previous stack was presumably built, so what was broken in it is in code that is not.
-                severity="warning" if fault.is_doubtful or number < old else "error",
-                commit=self.latest(pick, self.author(fault.site.path, line)),
-                inherited=number < old,
-                removed_by=Removal(cause, trees.repo.commit(cause).subject) if cause else None,
-                moved_to=describe(self.tree, fault)[1],
-            )
+        commit = _breaking_commit(trees.library, broken, since, trees.base.commit)
+        return Removal(commit, trees.repo.commit(commit).subject) if commit else None
 
     def author(self, path: str, line: int) -> Oid | None:
         return self._blame(path).get(line + 1)
 
     def latest(self, *commits: Oid | None) -> Oid | None:
-        """Of those that are picks."""
+        """The newest of the commits that is a pick."""
         return next((pick for pick in self._picks if pick in commits), None)
 
     @functools.cached_property
     def _picks(self) -> list[Oid]:
         return rev_list(self._trees.repo, f"{self._trees.base.commit}..{self.tree.commit}")
 
-    def _times_broken_before(self, fault: Fault) -> int:
-        trees, previous, site = self._trees, self._trees.previous, fault.site
-        if not (previous and trees.previous_range) or fault.then.commit == previous.commit:
+    def _times_broken_before(self, broken: BrokenUse) -> int:
+        trees, previous, site = self._trees, self._trees.previous, broken.site
+        if not (previous and trees.previous_range) or broken.held_in.commit == previous.commit:
             return 0
         if site.path not in previous.files:
             former = between(trees.repo, trees.previous_range[0], trees.base.commit).former_paths
             site = replace(site, path=former.get(site.path, site.path))
         uses = previous.facts(site.path).used.get(site.use.name, ())
         times = sum(len(lines) for use, lines in uses if use == site.use)
-        meant = members_meant(previous, [fault.owner], site.use) if fault.owner else homes(previous, site)
-        return 0 if times and any(home.takes(site.use) for home in meant) else times
+        meant = members_meant(previous, [broken.owner], site.use) if broken.owner else homes(previous, site)
+        if times and any(home.takes(site.use) for home in meant):
+            return 0
+        return times
 
 
-def _breaking_commit(library: Library, fault: Fault, old: Oid, new: Oid) -> Oid | None:
+def _breaking_commit(library: Library, broken: BrokenUse, old: Oid, new: Oid) -> Oid | None:
     """The commit of `old..new` after which none of the definitions that the use meant is left."""
-    paths = list(dict.fromkeys(home.path for home in fault.was))
+    paths = list(dict.fromkeys(home.path for home in broken.old_homes))
 
     def stands(commit: Oid) -> bool:
-        return any(_has(library, commit, home, fault) for home in fault.was)
+        return any(_has(library, commit, home, broken) for home in broken.old_homes)
 
     found = None
     while stands(old) and not stands(new):
@@ -90,75 +97,84 @@ def _breaking_commit(library: Library, fault: Fault, old: Oid, new: Oid) -> Oid 
 
 
 def _first_without(commits: Sequence[Oid], stands: Callable[[Oid], bool]) -> Oid:
-    return commits[
-        min(bisect.bisect(commits, False, key=lambda commit: not stands(commit)), len(commits) - 1)
-    ]
+    position = bisect.bisect(commits, False, key=lambda commit: not stands(commit))
+    return commits[min(position, len(commits) - 1)]
 
 
-def _has(library: Library, commit: Oid, home: Home, fault: Fault) -> bool:
-    entry, was = library.repo.entry(commit, home.path), home.defined
-    if not entry or fault.site.use.way == "module":
+def _has(library: Library, commit: Oid, home: Home, broken: BrokenUse) -> bool:
+    """Whether the commit still has this definition, in a form that the use can use."""
+    entry, old, use = library.repo.entry(commit, home.path), home.defined, broken.site.use
+    if not entry or use.way == "module":
         return bool(entry)
     library.measure([entry.oid])
-    if not library.is_readable(entry.oid) or not word(was.name.encode()).search(library.repo.read(entry.oid)):
+    if not library.is_readable(entry.oid) or not word(old.name.encode()).search(library.repo.read(entry.oid)):
         return False
-    return any(
-        (now.owner, now.spaces, now.function, now.is_private)
-        == (was.owner, was.spaces, was.function, was.is_private)
-        and (not fault.now or Home(home.path, now).takes(fault.site.use))
-        for now in library.facts(home.path, entry.oid).defined.get(was.name, ())
-    )
+    for new in library.facts(home.path, entry.oid).defined.get(old.name, ()):
+        is_same = lookup.is_in_same_scope(new, old) and new.is_private == old.is_private
+        if is_same and (not broken.refusing_homes or Home(home.path, new).takes(use)):
+            return True
+    return False
 
 
-def finding_of(tree: Tree, fault: Fault, line: int) -> Finding:
-    use = fault.site.use
+def finding_of(tree: Tree, broken: BrokenUse, line: int) -> Finding:
+    use = broken.site.use
     scope = "::".join(filter(None, (*use.owners[-1:], use.function)))
-    return Finding.of(fault.rule, fault.site.path, line + 1, use.name, describe(tree, fault)[0], scope)
+    message = _message(broken)
+    if place := _moved_to(tree, broken):
+        message += f"; moved to {place}"
+    return Finding.of(broken.rule, broken.site.path, line + 1, use.name, message, scope)
 
 
-def describe(tree: Tree, fault: Fault) -> tuple[str, str | None]:
-    """The message, and the namespace, type or file that has the name now."""
-    use = fault.site.use
+def _message(broken: BrokenUse) -> str:
+    use = broken.site.use
     if use.is_override:
-        return f'"{use.name}" no longer overrides a method of a base of {fault.owner}', None
-    if fault.rule is Rule.CALL_ARGUMENTS:
-        given = counted(use.arguments or 0, "argument")
-        forms = {home.bounds(use) for home in fault.now}
-        taken = " or ".join(_count(*takes) for takes in sorted(filter(None, forms)))
-        listed = f": {fault.now[0].defined.parameters}" if len(forms) == 1 else ""
-        return f'"{use.name}" is called with {given}, and now takes {taken}{listed}', None
+        return f'"{use.name}" no longer overrides a method of a base of {broken.owner}'
+    if broken.rule is Rule.CALL_ARGUMENTS:
+        return _arguments_message(use, broken.refusing_homes)
     if use.way == "module":
-        return f'"{use.name}" is no longer in the project', None
+        return f'"{use.name}" is no longer in the project'
     if use.way == "imported":
-        said = f'"{use.via}" no longer has "{use.name}"'
-    elif use.way == "member":
-        said = (
-            f'{fault.owner or fault.was[0].defined.owner.strip("?") or "its type"} no longer has "{use.name}"'
-        )
-    elif use.way == "qualified" and use.via:
-        said = f'"{use.via}::{use.name}" is no longer defined'
-    else:
-        is_local = fault.was[0].defined.function is not None or fault.was[0].defined.origin
-        said = f'"{use.name}" is no longer defined{" here" if is_local else ""}'
-    places = {_place(home) for home in new_homes(tree, fault)}
-    place = places.pop() if len(places) == 1 else None
-    return said + (f"; moved to {place}" if place else ""), place
+        return f'"{use.via}" no longer has "{use.name}"'
+    old = broken.old_homes[0].defined
+    if use.way == "member":
+        owner = broken.owner or old.owner.strip("?") or "its type"
+        return f'{owner} no longer has "{use.name}"'
+    if use.way == "qualified" and use.via:
+        return f'"{use.via}::{use.name}" is no longer defined'
+    if old.function is not None or old.origin:
+        return f'"{use.name}" is no longer defined here'
+    return f'"{use.name}" is no longer defined'
+
+
+def _arguments_message(use: Used, refusing: Sequence[Home]) -> str:
+    given = counted(use.arguments or 0, "argument")
+    forms = {home.bounds(use) for home in refusing}
+    taken = " or ".join(_count(*bounds) for bounds in sorted(filter(None, forms)))
+    message = f'"{use.name}" is called with {given}, and now takes {taken}'
+    if len(forms) == 1:
+        message += f": {refusing[0].defined.parameters}"
+    return message
 
 
 def _count(fewest: int, most: int) -> str:
-    return (
-        f"{fewest} or more" if most == ANY_NUMBER else f"{fewest} to {most}" if most > fewest else str(most)
-    )
+    if most == ANY_NUMBER:
+        return f"{fewest} or more"
+    if most > fewest:
+        return f"{fewest} to {most}"
+    return str(most)
 
 
-def new_homes(tree: Tree, fault: Fault) -> Sequence[Home]:
-    """The definitions of the name that the earlier tree did not have."""
-    name = fault.site.use.name
-    if fault.site.use.way == "module" or fault.was[0].defined.function is not None:
-        return ()
-    before = {_place(home) for home in lookup.everywhere(fault.then, name)}
-    found = (home for home in lookup.everywhere(tree, name) if not home.defined.is_alias)
-    return [home for home in found if _place(home) not in before and home.defined.owner != "?"]
+def _moved_to(tree: Tree, broken: BrokenUse) -> str | None:
+    """The one namespace, type or file that has the name now, and did not in the earlier tree."""
+    use = broken.site.use
+    if use.is_override or broken.rule is Rule.CALL_ARGUMENTS:
+        return None
+    if use.way == "module" or broken.old_homes[0].defined.function is not None:
+        return None
+    before = set(map(_place, lookup.everywhere(broken.held_in, use.name)))
+    now = {_place(home) for home in lookup.originals(tree, use.name) if home.defined.owner != "?"}
+    places = now - before
+    return places.pop() if len(places) == 1 else None
 
 
 def _place(home: Home) -> str:

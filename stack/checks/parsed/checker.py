@@ -1,6 +1,6 @@
 """Checking one language's files in a stack, against its base and what came before."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.columns import with_columns
@@ -9,12 +9,12 @@ from stack.checks.language import Checked, Overlay, Scope, Trial, line_numbers
 from stack.checks.parsed.causes import Causes, finding_of
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES
-from stack.checks.parsed.lookup import holds
-from stack.checks.parsed.rules import Fault, Judge
+from stack.checks.parsed.lookup import Site, holds
+from stack.checks.parsed.rules import BrokenUse, UseJudge
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.checks.python.tree_check import marker_findings
-from stack.git.diffs import Change, deltas
+from stack.git.diffs import Change, Delta, deltas
 from stack.git.objects import Oid
 from stack.languages.known import read_source
 from stack.languages.parsed.facts import Used
@@ -34,25 +34,23 @@ class ParsedChecker:
     def check(self, tip: Oid, changed: Sequence[Change], scope: Scope) -> Checked:
         trees, tree = self._trees, self._trees.at(tip)
         causes = Causes(trees, tree)
-        read = [
-            change for change in changed if tree.is_readable(change.path) and tree.is_compiled(change.path)
-        ]
-        own = {}
-        for change in read:
-            own[change.path] = _own_lines(
-                change.path, trees.base.read(change.old_path), tree.read(change.path)
-            )
         findings = list(_unreadable(tree, {change.path for change in changed}))
-        findings += filter(None, (_unparsed(trees, causes, change, own[change.path]) for change in read))
-        for fault, lines in _faults(trees, tree, changed, own, self._progress):
-            findings += causes.explain(fault, lines)
+        own: dict[str, set[int]] = {}  # the fork's lines, by file
+        for change in changed:
+            path = change.path
+            if not (tree.is_readable(path) and tree.is_compiled(path)):
+                continue
+            own[path] = _own_lines(path, trees.base.read(change.old_path), tree.read(path))
+            if finding := _unparsed(trees, causes, change, own[path]):
+                findings.append(finding)
+        for broken, lines in _broken_uses(trees, tree, changed, own, self._progress):
+            findings += causes.explain(broken, lines)
         findings = [finding for finding in findings if scope.covers(finding.path)]
-        return Checked(
-            list(with_columns(findings, lambda path: trees.repo.file(tip, path) or b"")), list(own)
-        )
+        findings = list(with_columns(findings, lambda path: trees.repo.file(tip, path) or b""))
+        return Checked(findings, list(own))
 
     def new_findings(self, trial: Trial) -> list[Finding]:
-        """What held where the edit came from, and does not with it."""
+        """The edit's uses that held in the tree that it came from, and do not hold in the edited tree."""
         trees, lines = self._trees, self._lines_to_follow(trial)
         if not lines:
             return []
@@ -62,32 +60,37 @@ class ParsedChecker:
             sites += sites_in(tree, path, tree.facts(path).used, numbers)
         trees.search_for(sites)
         origin = trial.before[-1].tree
-        judge = Judge(
+        judge = UseJudge(
             tree, trees.base, lambda: [trees.at(origin)], lambda path, line: line not in lines.get(path, ())
         )
         findings = []
         for site, places in sites:
-            if fault := judge.fault(site):
-                findings += [finding_of(tree, fault, line) for line in places]
+            if broken := judge.check(site):
+                for line in places:
+                    findings.append(finding_of(tree, broken, line))
         return findings
 
     def is_repaired(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
-        """Types are not followed, so every new use has to resolve, and not just the name at fault."""
+        """Types are not followed, so every new use has to resolve, and not just the broken name."""
         tree, path = self._trees.at(tip), findings[0].path
         tried = self._laid_over(Overlay(tip, {path: text}))
         known: set[Used] = set()
         for uses in tree.facts(path).used.values():
-            known.update(use for use, _ in uses if use.name != findings[0].symbol)
-        sites = sites_in(tried, path, tried.facts(path).used, new_lines(tree.read(path), text))
-        fresh = [
-            (site, lines) for site, lines in sites if site.use not in known and site.use.way != "unclear"
-        ]
+            for use, _ in uses:
+                if use.name != findings[0].symbol:
+                    known.add(use)
+        sites = sites_in(tried, path, tried.facts(path).used, _new_lines(deltas(tree.read(path), text)))
+        fresh = []
+        for site, lines in sites:
+            if site.use not in known and site.use.way != "unclear":
+                fresh.append((site, lines))
         self._trees.search_for(fresh)
         return all(holds(tried, site) for site, _ in fresh)
 
     def _lines_to_follow(self, trial: Trial) -> dict[str, set[int]]:
         repo, lines = self._trees.repo, {}
-        for path in filter(self.covers, trial.after.texts if trial.lines is None else trial.lines):
+        paths = trial.after.texts if trial.lines is None else trial.lines
+        for path in filter(self.covers, paths):
             text = trial.after.read(repo, path)
             if trial.lines is None:
                 lines[path] = _own_lines(path, trial.before[0].read(repo, path), text)
@@ -104,41 +107,50 @@ class ParsedChecker:
         return Tree(library, version.tree, {**tree.files, **edited}) if edited else tree
 
 
-def new_lines(old: bytes, new: bytes) -> set[int]:
-    return {line for delta in deltas(old, new) for line in range(delta.new_start, delta.new_end)}
+def _new_lines(changes: Iterable[Delta]) -> set[int]:
+    lines: set[int] = set()
+    for delta in changes:
+        lines.update(range(delta.new_start, delta.new_end))
+    return lines
 
 
 def _own_lines(path: str, old: bytes, new: bytes) -> set[int]:
     """A call is the fork's if one of its arguments is."""
-    source, lines = read_source(path, new), new_lines(old, new)
-    starts = {delta.new_start for delta in deltas(old, new)}  # also where lines were only deleted
-    parents = (n for line in starts if line < len(source.lines) and (n := source.parent(line)) is not None)
-    return lines | {n for n in parents if source.code(n).count(b"(") > source.code(n).count(b")")}
+    source, changes = read_source(path, new), list(deltas(old, new))
+    lines = _new_lines(changes)
+    for delta in changes:  # also where lines were only deleted
+        if delta.new_start >= len(source.lines):
+            continue
+        parent = source.parent(delta.new_start)
+        if parent is not None and source.code(parent).count(b"(") > source.code(parent).count(b")"):
+            lines.add(parent)
+    return lines
 
 
-def _faults(
+def _broken_uses(
     trees: Trees, tree: Tree, changed: Sequence[Change], own: Mapping[str, set[int]], progress: Progress
-) -> Iterator[tuple[Fault, list[int]]]:
-    """Of the fork's lines, and of any line that uses what the stack changes."""
+) -> Iterator[tuple[BrokenUse, list[int]]]:
+    """On the fork's lines, and on any line that uses what the stack changes."""
     sites: list[Placed] = []
     for number, path in enumerate(own):
         progress(f"Reading {tree.language.title}", number, len(own))
         sites += sites_in(tree, path, tree.facts(path).used, own[path])
     impact = Impact(trees.base, tree, changed)
     trees.search_for(sites, impact.words())
-    judge = Judge(tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()))
-    found = set()
+    judge = UseJudge(tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()))
+    found: dict[Site, set[int]] = {}
     for number, (site, lines) in enumerate(sites):
         progress("Following references", number, len(sites))
-        if fault := judge.fault(site):
-            found |= {(site, line) for line in lines}
-            yield fault, lines
-    # Upstream's lines cannot speak for what the stack itself took away.
-    judge = Judge(tree, trees.base, lambda: [trees.base], lambda path, line: False)
+        if broken := judge.check(site):
+            found.setdefault(site, set()).update(lines)
+            yield broken, lines
+    # Upstream's lines cannot vouch for what the stack itself took away.
+    judge = UseJudge(tree, trees.base, lambda: [trees.base], lambda path, line: False)
     for site, lines in impact.sites():
-        left = [line for line in lines if (site, line) not in found]
-        if left and (fault := judge.fault(site)):
-            yield replace(fault, is_doubtful=fault.is_doubtful or impact.is_doubtful(fault)), left
+        reported = found.get(site, ())
+        left = [line for line in lines if line not in reported]
+        if left and (broken := judge.check(site)):
+            yield replace(broken, is_doubtful=broken.is_doubtful or impact.is_doubtful(broken)), left
 
 
 def _unreadable(tree: Tree, changed: set[str]) -> Iterator[Finding]:
@@ -157,17 +169,26 @@ def _unparsed(trees: Trees, causes: Causes, change: Change, lines: set[int]) -> 
     """What the stack leaves unreadable would otherwise pass in silence."""
     tree, path = causes.tree, change.path
     unparsed, source = tree.facts(path).unparsed, read_source(path, tree.read(path))
-    flaw = source.flaw() if unparsed and not marker_findings(path, source.text) else None
-    old = trees.base.read(change.old_path)
-    was_flawed = bool(flaw) and flaw == read_source(path, old).flaw()
-    if not flaw or (was_flawed and _unclosed(old) == _unclosed(source.text)):
+    if not unparsed or marker_findings(path, source.text):
         return None
-    line, before = min(lines.intersection(unparsed) or unparsed), trees.previous and trees.previous.read(path)
+    flaw = source.flaw()
+    if not flaw:
+        return None
+    in_base = trees.base.read(change.old_path)
+    was_flawed = flaw == read_source(path, in_base).flaw()
+    if was_flawed and _unclosed(in_base) == _unclosed(source.text):
+        return None
+    line = min(lines.intersection(unparsed) or unparsed)
+    in_previous = trees.previous.read(path) if trees.previous else b""
     # The branches of an `#if` may each open a block, and a new file may be wrong on purpose.
-    has_branches = any(source.lines[n].lstrip().startswith((b"#if", b"#el")) for n in lines)
-    if "brackets" in flaw and (old or before) and not (has_branches or was_flawed):
+    is_new = not in_base and not in_previous
+    if "brackets" in flaw and not (is_new or was_flawed or _has_branches(source.lines, lines)):
         finding = Finding.of(Rule.SYNTAX, path, line + 1, "", "its brackets do not match")
     else:
         finding = not_checked(path, "the parser gives up here", line + 1)
-    is_old = read_source(path, before or b"").flaw() == flaw
-    return replace(finding, commit=causes.latest(causes.author(path, line)), inherited=is_old)
+    is_inherited = read_source(path, in_previous).flaw() == flaw
+    return replace(finding, commit=causes.latest(causes.author(path, line)), inherited=is_inherited)
+
+
+def _has_branches(lines: Sequence[bytes], numbers: Iterable[int]) -> bool:
+    return any(lines[number].lstrip().startswith((b"#if", b"#el")) for number in numbers)

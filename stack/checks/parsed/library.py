@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -18,7 +19,9 @@ from stack.storage.cache import Cache
 
 MAX_BYTES = 2_000_000
 _TEXTS_KEPT = 256
-_WORDS_ONLY = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_$" else 32 for c in range(256))
+_LETTERS = f"{string.ascii_letters}{string.digits}_$".encode() + bytes(range(128, 256))
+_SEPARATORS = bytes(set(range(256)) - set(_LETTERS))
+_WORDS_ONLY = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
 
 def words_in(text: bytes) -> list[bytes]:
@@ -71,8 +74,13 @@ class Library:
                 self.declarers[as_name(found[found.lastindex or 0])].add(oid)
 
     def _texts(self, oids: Collection[Oid]) -> Iterator[tuple[Oid, bytes]]:
-        yield from ((oid, self._tried[oid]) for oid in oids if oid in self._tried)
-        if stored := [oid for oid in oids if oid not in self._tried]:
+        stored = []
+        for oid in oids:
+            if oid in self._tried:
+                yield oid, self._tried[oid]
+            else:
+                stored.append(oid)
+        if stored:
             yield from zip(stored, self.repo.read_many(stored), strict=True)
 
     def has_facts(self, path: str, oid: Oid) -> bool:

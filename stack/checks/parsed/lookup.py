@@ -17,7 +17,7 @@ _MOST_HOPS = 8  # through re-exports
 
 @dataclass(frozen=True)
 class Site:
-    """A use, which can be put to any tree."""
+    """A use in a file, which can be looked up in any tree."""
 
     path: str
     use: Used
@@ -25,6 +25,8 @@ class Site:
 
 
 class Home(NamedTuple):
+    """A definition, with its file."""
+
     path: str
     defined: Defined
 
@@ -43,9 +45,8 @@ class Home(NamedTuple):
 def homes(tree: Tree, site: Site) -> Iterator[Home]:
     use = site.use
     if use.way == "module":
-        yield from (
-            Home(path, Defined(use.name, 0, 0)) for path in tree.language.locate(use.name, site.path, tree)
-        )
+        for path in tree.language.locate(use.name, site.path, tree):
+            yield _assumed(path, use.name)
     elif use.way == "imported":
         yield from _exported(tree, tree.language.locate(use.via, site.path, tree), use.name, _MOST_HOPS)
     else:
@@ -53,26 +54,36 @@ def homes(tree: Tree, site: Site) -> Iterator[Home]:
             yield from homes_in(tree, site, path)
 
 
+def _assumed(path: str, name: str) -> Home:
+    """Stands for a definition that cannot be seen, and takes any arguments."""
+    return Home(path, Defined(name, 0, 0))
+
+
 def holds(tree: Tree, site: Site) -> bool:
+    """Whether the use finds a definition that takes its arguments."""
     return any(home.takes(site.use) for home in homes(tree, site))
 
 
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
-    sharing, name = tree.language.sharing, site.use.name
-    via = site.use.via if site.use.way == "qualified" else ""
-    if via and sharing == "imports" and tree.family(via)[via]:
-        return list(dict.fromkeys(path for paths in tree.family(via).values() for path in paths))
-    if via and sharing == "project":
-        near = {
-            *tree.holders(site.use.via),
-            *(p for paths in tree.family(site.use.via).values() for p in paths),
-        }
-        return [path for path in tree.holders(name) if path in near]
-    if site.use.way != "plain" or sharing == "project" or (site.opened and not tree.language.is_private):
-        return tree.holders(name)
+    use, sharing = site.use, tree.language.sharing
+    if use.way == "qualified" and use.via:
+        return _places_under(tree, use.via, use.name)
+    if use.way != "plain" or sharing == "project" or (site.opened and not tree.language.is_private):
+        return tree.holders(use.name)
     if sharing == "imports":
         return [site.path]
-    return [path for path in tree.holders(name) if posixpath.dirname(path) == posixpath.dirname(site.path)]
+    folder = posixpath.dirname(site.path)
+    return [path for path in tree.holders(use.name) if posixpath.dirname(path) == folder]
+
+
+def _places_under(tree: Tree, qualifier: str, name: str) -> Sequence[str]:
+    """The files that may define `qualifier::name`."""
+    if tree.language.sharing == "imports" and tree.declaring(qualifier):
+        return tree.family_files(qualifier)
+    if tree.language.sharing == "project":
+        near = {*tree.holders(qualifier), *tree.family_files(qualifier)}
+        return [path for path in tree.holders(name) if path in near]
+    return tree.holders(name)
 
 
 def homes_in(tree: Tree, site: Site, path: str) -> Iterator[Home]:
@@ -82,18 +93,27 @@ def homes_in(tree: Tree, site: Site, path: str) -> Iterator[Home]:
     for defined in tree.facts(path).defined.get(use.name, ()):
         if _is_visible(tree, site, path, defined) and tree.is_compiled(path):
             is_followed = defined.is_alias and use.arguments is not None and use.way != "member"
-            yield from (is_followed and _behind(tree, use.name)) or [Home(path, defined)]
+            if is_followed and (targets := _alias_targets(tree, use.name)):
+                yield from targets
+            else:
+                yield Home(path, defined)
 
 
-def _behind(tree: Tree, name: str) -> list[Home]:
-    """What an alias may stand for."""
+def _alias_targets(tree: Tree, name: str) -> list[Home]:
     paths = [path for path in tree.holders(name) if tree.language.may_define(tree.read(path), name)]
+    return originals(tree, name, paths)
+
+
+def originals(tree: Tree, name: str, paths: Iterable[str] | None = None) -> list[Home]:
+    """The definitions of a name that are no aliases."""
     return [home for home in everywhere(tree, name, paths) if not home.defined.is_alias]
 
 
 def everywhere(tree: Tree, name: str, paths: Iterable[str] | None = None) -> Iterator[Home]:
     """All definitions of a name, but for locals and imports."""
-    for path in tree.holders(name) if paths is None else paths:
+    if paths is None:
+        paths = tree.holders(name)
+    for path in paths:
         for defined in tree.facts(path).defined.get(name, ()):
             if defined.function is None and not defined.origin and tree.is_compiled(path):
                 yield Home(path, defined)
@@ -111,11 +131,19 @@ def _is_visible(tree: Tree, site: Site, path: str, defined: Defined) -> bool:
     if use.way == "qualified":
         return _is_under(tree, use.via, path, defined)
     if defined.owner and defined.is_in_owner:
-        owners = use.owners if language.has_implicit_receiver else ()
-        is_opened = language.sharing == "imports" and (defined.owner in site.opened or language.is_private)
-        return is_opened or defined.owner in owners or any(defined.owner in tree.family(o) for o in owners)
+        return _is_owner_in_scope(tree, site, defined.owner)
     near = (*use.spaces, *use.owners, *site.opened)
     return not defined.spaces or defined.spaces[-1] in near or language.sharing != "project"
+
+
+def _is_owner_in_scope(tree: Tree, site: Site, owner: str) -> bool:
+    """Whether a type's members can be used there by their bare names."""
+    language, enclosing = tree.language, site.use.owners
+    if language.sharing == "imports" and (owner in site.opened or language.is_private):
+        return True
+    if not language.has_implicit_receiver:
+        return False
+    return owner in enclosing or any(owner in tree.family(name) for name in enclosing)
 
 
 def _is_under(tree: Tree, qualifier: str, path: str, defined: Defined) -> bool:
@@ -140,7 +168,9 @@ def _may_pass_on(tree: Tree, module: str, path: str, defined: Defined) -> bool:
     files = tree.language.locate(module, path, tree)
     if not files:
         return not module[0].isupper()
-    return not defined.is_alias and not defined.owner and any(tree.facts(file).opened for file in files)
+    if defined.is_alias or defined.owner:
+        return False
+    return any(tree.facts(file).opened for file in files)
 
 
 def _is_in_reach(tree: Tree, path: str, user: str) -> bool:
@@ -158,38 +188,59 @@ def _includes(tree: Tree, path: str, other: str) -> bool:
 def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterator[Home]:
     for path in paths:
         facts = tree.facts(path)
-        found = [
-            d for d in facts.defined.get(name, ()) if not (d.is_private or d.owner) and d.function is None
-        ]
+        found = list(filter(_is_importable, facts.defined.get(name, ())))
         if not tree.is_readable(path) or name == "default" or not hops:
-            yield Home(path, Defined(name, 0, 0))
+            yield _assumed(path, name)
         for defined in found:
-            makers = [d for d in facts.defined.get(tree.language.CONSTRUCTOR, ()) if d.owner == name]
-            yield from (Home(path, each) for each in makers or [defined])
-        for module in facts.opened if tree.language.is_private and not found else ():
-            onward = tree.language.locate(module, path, tree) if module else ()
-            yield from (
-                _exported(tree, onward, name, hops - 1) if onward else [Home(path, Defined(name, 0, 0))]
-            )
+            for called in _constructors(tree, path, name) or [defined]:
+                yield Home(path, called)
+        if tree.language.is_private and not found:
+            yield from _reexported(tree, path, name, hops)
+
+
+def _is_importable(defined: Defined) -> bool:
+    return not defined.is_private and not defined.owner and defined.function is None
+
+
+def _constructors(tree: Tree, path: str, owner: str) -> list[Defined]:
+    constructors = tree.facts(path).defined.get(tree.language.CONSTRUCTOR, ())
+    return [defined for defined in constructors if defined.owner == owner]
+
+
+def _reexported(tree: Tree, path: str, name: str, hops: int) -> Iterator[Home]:
+    """What the modules give of which the file passes on every name."""
+    for module in tree.facts(path).opened:
+        if module and (onward := tree.language.locate(module, path, tree)):
+            yield from _exported(tree, onward, name, hops - 1)
+        else:
+            yield _assumed(path, name)
 
 
 def members(tree: Tree, owner: str, name: str) -> list[Home]:
     family = tree.family(owner)
-    return [
-        Home(path, defined)
-        for path in dict.fromkeys(path for paths in family.values() for path in paths)
-        for defined in tree.facts(path).defined.get(name, ())
-        if defined.owner in family
-    ]
+    found = []
+    for path in tree.family_files(owner):
+        for defined in tree.facts(path).defined.get(name, ()):
+            if defined.owner in family:
+                found.append(Home(path, defined))
+    return found
 
 
 def receiver_type(tree: Tree, use: Used) -> str:
     """Empty unless declarations lead to one type of the project."""
     owner, *fields = use.receiver or ("",)
     for name in fields:
-        types = {home.defined.type for home in members(tree, owner, name)} if owner else set()
-        owner = types.pop() if len(types) == 1 else ""
-    return owner if owner and tree.family(owner)[owner] else ""
+        if not owner:
+            return ""
+        types = {home.defined.type for home in members(tree, owner, name)}
+        if len(types) != 1:
+            return ""
+        owner = types.pop()
+    return owner if owner and tree.declaring(owner) else ""
+
+
+def is_in_same_scope(one: Defined, other: Defined) -> bool:
+    return (one.owner, one.spaces, one.function) == (other.owner, other.spaces, other.function)
 
 
 def without_arguments(site: Site) -> Site:

@@ -12,86 +12,89 @@ from stack.checks.parsed.library import words_in
 from stack.checks.parsed.lookup import Home, Site
 from stack.checks.parsed.tree import Tree
 from stack.git.occurrences import occurrences
-from stack.languages.parsed.facts import Used
+from stack.languages.parsed.facts import Defined, Used
 from stack.languages.source import word
 from stack.rules import Rule
 
-# Numbers of files with a name. Of a common one, nothing can be said unless its type is known.
-_TRIED_AT_ONCE, _RARE, _COMMON = 3, 20, 100
+# Numbers of files that have a name.
+_TRIED_AT_ONCE = 3  # so many are parsed just to find a use like the one in question
+_RARE = 20
+_COMMON = 100  # of such a name, nothing can be said unless its type is known
 _MISSING = {"member": Rule.MISSING_ATTRIBUTE, "module": Rule.MISSING_IMPORT, "imported": Rule.MISSING_IMPORT}
 
 
 @dataclass(frozen=True)
-class Fault:
+class BrokenUse:
     rule: Rule
     site: Site
-    then: Tree  # in which it held
-    was: tuple[Home, ...]  # what it meant there
-    now: tuple[Home, ...] = ()  # what it means now, which does not take its arguments
+    held_in: Tree  # the earlier tree in which it was sound
+    old_homes: tuple[Home, ...]  # what it meant there
+    refusing_homes: tuple[Home, ...] = ()  # what it means now, which does not take its arguments
     owner: str = ""  # the receiver's type
     is_doubtful: bool = False
 
 
 @dataclass(frozen=True)
-class Judge:
+class UseJudge:
     tree: Tree
     base: Tree
     earlier: Callable[[], Iterable[Tree]]
-    is_upstreams: Callable[[str, int], bool]  # whether this line of the tree may speak for others
+    is_upstreams: Callable[[str, int], bool]  # whether this line of the tree may vouch for uses like it
 
-    def fault(self, site: Site) -> Fault | None:
+    def check(self, site: Site) -> BrokenUse | None:
         use = site.use
         if use.way == "unclear" or (use.way == "plain" and use.name.encode() in self.tree.language.reserved):
             return None
         if use.way != "member":
-            return self._of_name(site)
+            return self._by_name(site)
         if use.is_override:
-            return self._of_member(site, use.receiver) if use.receiver else None
+            return self._by_type(site, use.receiver) if use.receiver else None
         if owner := lookup.receiver_type(self.tree, use):
-            return self._of_member(site, [owner]) or self._of_lost_type(site, owner)
-        if any(use.receiver[:1]) and not use.receiver[1:] and not use.via:
+            return self._by_type(site, [owner]) or self._by_wrapped_type(site, owner)
+        if len(use.receiver) == 1 and use.receiver[0] and not use.via:
             return None  # a field in a literal of somebody else's type
-        return self._of_name(site) or self._of_namesake(site)
+        return self._by_name(site) or self._by_guessed_type(site)
 
-    def _of_name(self, site: Site) -> Fault | None:
+    def _by_name(self, site: Site) -> BrokenUse | None:
         """The cheapest questions come first."""
         tree, use = self.tree, site.use
         if self._is_sound(site):
             return None
         now = tuple(lookup.homes(tree, site))
-        users = tree.holders(search_word(use))
-        if use.way == "qualified" and use.via:
-            users = list(filter(set(tree.holders(use.via)).__contains__, users))
-        if (use.is_repeat and not now) or self._is_excused(site, not now, filter(tree.is_parsed, users)):
+        is_missing = not now
+        users = _possible_users(tree, use)
+        if use.is_repeat and is_missing:
             return None
-        then = next((each for each in self.earlier() if lookup.holds(each, site)), None)
-        if then is None or self._is_excused(site, not now, users):
+        if self._is_excused(site, is_missing, filter(tree.is_parsed, users)):
             return None
-        was = tuple(home for home in lookup.homes(then, site) if home.takes(use))
-        may_hide = not now and use.way != "module" and any(home.defined.function is None for home in was)
-        if self._is_unread(was) or (may_hide and self._may_be_hidden(site)):
+        held_in = next((earlier for earlier in self.earlier() if lookup.holds(earlier, site)), None)
+        if held_in is None or self._is_excused(site, is_missing, users):
+            return None
+        old_homes = _taking(lookup.homes(held_in, site), use)
+        if self._is_unread(old_homes):
+            return None
+        if is_missing and _is_global(use, old_homes) and self._may_be_hidden(site):
             return None
         rule = Rule.CALL_ARGUMENTS if now else _MISSING.get(use.way, Rule.UNDEFINED_NAME)
-        # The key of some literal says little about a receiver that may as well be a string.
-        is_doubtful = use.way == "member" and all(home.defined.owner == "?" for home in was)
-        return Fault(rule, site, then, was, now, is_doubtful=is_doubtful)
+        return BrokenUse(rule, site, held_in, old_homes, now, is_doubtful=_meant_only_keys(use, old_homes))
 
     def _is_sound(self, site: Site) -> bool:
-        """A name such as `printf` is in most files, so this ends at the first that has it alike."""
+        """A name such as `printf` is in most files, so this ends at the first that vouches for it."""
         tree, use = self.tree, site.use
         if use.way in ("module", "imported"):
             return lookup.holds(tree, site)
         paths = lookup.places_to_look(tree, site)
         if len(paths) > _COMMON and (use.way == "member" or tree.language.sharing == "imports"):
             return True
-        return any(
-            any(home.takes(use) for home in lookup.homes_in(tree, site, path))
-            or (
-                (tree.is_parsed(path) or number < _TRIED_AT_ONCE)
-                and any(self._is_placed_alike(site, other) for other in self._upstream_uses(path, use))
-            )
-            for number, path in enumerate(paths)
-        )
+        for number, path in enumerate(paths):
+            for home in lookup.homes_in(tree, site, path):
+                if home.takes(use):
+                    return True
+            if tree.is_parsed(path) or number < _TRIED_AT_ONCE:
+                for other in self._upstream_uses(path, use):
+                    if self._is_placed_alike(site, other):
+                        return True
+        return False
 
     def _is_placed_alike(self, site: Site, other: Site) -> bool:
         """Whether all that the other use may mean, this one may too."""
@@ -100,10 +103,11 @@ class Judge:
             return False
         if ours.way == "member":
             return True
-        return ours.name not in self.tree.facts(other.path).defined and (
-            ours.way == "qualified"
-            or {*theirs.owners, *theirs.spaces, *other.opened} <= {*ours.owners, *ours.spaces, *site.opened}
-        )
+        if ours.name in self.tree.facts(other.path).defined:
+            return False
+        if ours.way == "qualified":
+            return True
+        return {*theirs.owners, *theirs.spaces, *other.opened} <= {*ours.owners, *ours.spaces, *site.opened}
 
     def _upstream_uses(self, path: str, like: Used) -> Iterator[Site]:
         facts = self.tree.facts(path)
@@ -112,30 +116,33 @@ class Judge:
         if is_touched and like.name not in facts.defined and like.name in self.base.facts(path).defined:
             return
         for use, lines in facts.used.get(like.name, ()):
-            is_alike = use.way == like.way and (use.way == "member" or use.via == like.via)
-            if (
-                is_alike
-                and any(self.is_upstreams(path, line) for line in lines)
-                and self.tree.is_compiled(path)
-            ):
+            if use.way != like.way or (use.way != "member" and use.via != like.via):
+                continue
+            if any(self.is_upstreams(path, line) for line in lines) and self.tree.is_compiled(path):
                 yield Site(path, use, facts.opened)
 
     def _is_excused(self, site: Site, is_missing: bool, paths: Iterable[str]) -> bool:
         """Whether upstream has a use of the same kind that these rules would reject too."""
-        return any(
-            not lookup.holds(self.tree, lookup.without_arguments(other) if is_missing else other)
-            for path in paths
-            for other in self._upstream_uses(path, site.use)
-            if is_missing or other.use.arguments == site.use.arguments
-        )
+        for path in paths:
+            for other in self._upstream_uses(path, site.use):
+                if is_missing:
+                    other = lookup.without_arguments(other)
+                elif other.use.arguments != site.use.arguments:
+                    continue
+                if not lookup.holds(self.tree, other):
+                    return True
+        return False
 
     def _is_unread(self, homes: Iterable[Home]) -> bool:
         return any(home.path in self.tree.sources and not self.tree.is_readable(home.path) for home in homes)
 
     def _may_be_hidden(self, site: Site) -> bool:
+        """Whether the name may still be defined in a way that the look-up does not see."""
         tree, name = self.tree, site.use.name
-        if found := [home for home in lookup.everywhere(tree, name) if not home.defined.is_alias]:
-            return self._may_be_found_by_arguments(site) or any(self._is_linked(site, home) for home in found)
+        if found := lookup.originals(tree, name):
+            if self._may_be_found_by_arguments(site):
+                return True
+            return any(self._is_linked(site, home) for home in found)
         for path in tree.holders(name):
             unclear = any(self._upstream_uses(path, Used(name, "unclear")))
             if unclear or not tree.is_readable(path):
@@ -145,86 +152,140 @@ class Judge:
 
     def _is_linked(self, site: Site, home: Home) -> bool:
         """Another source file defines it for all, and the grammar may have lost the header's declaration."""
-        language, defined = self.tree.language, home.defined
-        is_for_all = defined.takes and not (defined.is_private or defined.owner or defined.spaces)
-        return bool(is_for_all) and site.use.way == "plain" and language.sharing == "project"
+        defined = home.defined
+        if not defined.takes or defined.is_private or defined.owner or defined.spaces:
+            return False
+        return site.use.way == "plain" and self.tree.language.sharing == "project"
 
     def _may_be_found_by_arguments(self, site: Site) -> bool:
         """C++ also looks for a function in the namespaces of its arguments' types."""
-        tree = self.tree
-        return site.use.way == "plain" and any(
-            other.spaces == home.defined.spaces and not other.owner
-            for home in lookup.everywhere(tree, site.use.name)
-            if home.defined.spaces and not home.defined.owner and tree.language.has_implicit_receiver
-            for name in set(map(bytes.decode, words_in(home.defined.parameters.encode())))
-            for path in tree.family(name)[name]
-            for other in tree.facts(path).defined.get(name, ())
-        )
+        if site.use.way != "plain" or not self.tree.language.has_implicit_receiver:
+            return False
+        for _, defined in lookup.everywhere(self.tree, site.use.name):
+            if defined.spaces and not defined.owner and _takes_type_of_own_space(self.tree, defined):
+                return True
+        return False
 
-    def _of_member(self, site: Site, owners: Sequence[str]) -> Fault | None:
-        """The receiver has one of these types."""
-        tree, use = self.tree, site.use
-        now = tuple(members_meant(tree, owners, use))
-        if any(home.takes(use) for home in now):
+    def _by_type(self, site: Site, owners: Sequence[str]) -> BrokenUse | None:
+        """For a member whose receiver has one of these types."""
+        use = site.use
+        now = tuple(members_meant(self.tree, owners, use))
+        if _taking(now, use):
             return None
-        for then in self.earlier():
-            found = members_meant(then, owners, use)
-            if was := tuple(home for home in found if home.takes(use)):
+        for held_in in self.earlier():
+            if old_homes := _taking(members_meant(held_in, owners, use), use):
                 break
         else:
             return None
-        for path in () if use.is_override else tree.holders(use.name):
-            for other in self._upstream_uses(path, use):
-                if not now or other.use.arguments == use.arguments:
-                    owner = lookup.receiver_type(tree, other.use)
-                    if (
-                        owner in owners
-                        if owner
-                        else other.use.via == use.via or not lookup.holds(tree, other)
-                    ):
-                        return None
+        if not use.is_override and self._is_member_excused(use, owners, is_missing=not now):
+            return None
         if not now and self._may_be_hidden(site):
             return None
-        return Fault(Rule.CALL_ARGUMENTS if now else Rule.MISSING_ATTRIBUTE, site, then, was, now, owners[0])
+        rule = Rule.CALL_ARGUMENTS if now else Rule.MISSING_ATTRIBUTE
+        return BrokenUse(rule, site, held_in, old_homes, now, owners[0])
 
-    def _of_lost_type(self, site: Site, owner: str) -> Fault | None:
+    def _is_member_excused(self, use: Used, owners: Sequence[str], is_missing: bool) -> bool:
+        """Whether upstream uses the member in the same way, on a receiver that may be of the same type."""
+        tree = self.tree
+        for path in tree.holders(use.name):
+            for other in self._upstream_uses(path, use):
+                if not is_missing and other.use.arguments != use.arguments:
+                    continue
+                if owner := lookup.receiver_type(tree, other.use):
+                    may_be_same_type = owner in owners
+                else:
+                    may_be_same_type = other.use.via == use.via or not lookup.holds(tree, other)
+                if may_be_same_type:
+                    return True
+        return False
+
+    def _by_wrapped_type(self, site: Site, owner: str) -> BrokenUse | None:
         """The declared type may only wrap the one that had the member."""
         is_literal = not site.use.via
-        return None if is_literal or lookup.members(self.tree, owner, site.use.name) else self._of_name(site)
-
-    def _of_namesake(self, site: Site) -> Fault | None:
-        """The receiver's type is not known, but upstream gave its name to receivers of a type that is."""
-        tree, use = self.tree, site.use
-        then = next(iter(self.earlier()))
-        if not use.via or any(self.is_upstreams(*place) for place in _spelt_alike(tree, use)):
+        if is_literal or lookup.members(self.tree, owner, site.use.name):
             return None
-        paths = {path for path, _ in _spelt_alike(then, use) if then.sources[path] != tree.sources.get(path)}
-        uses = (other for path in paths - {site.path} for other, _ in then.facts(path).used.get(use.name, ()))
-        owners = {lookup.receiver_type(then, other) for other in uses if other.via == use.via}
-        known = [owner for owner in sorted(owners) if owner and tree.family(owner)[owner]]
-        known = known or self._types_of_field(then, use)
-        return self._of_member(site, known) if known else None
+        return self._by_name(site)
 
-    def _types_of_field(self, then: Tree, use: Used) -> list[str]:
+    def _by_guessed_type(self, site: Site) -> BrokenUse | None:
+        """The receiver's type is not known, but upstream had receivers of that name whose type is."""
+        use = site.use
+        earlier = next(iter(self.earlier()))
+        if not use.via or any(self.is_upstreams(*place) for place in _spelt_alike(self.tree, use)):
+            return None
+        owners = self._types_of_namesakes(earlier, site) or self._types_of_field(earlier, use)
+        return self._by_type(site, owners) if owners else None
+
+    def _types_of_namesakes(self, earlier: Tree, site: Site) -> list[str]:
+        """The types that receivers of this name had, in the other files that have changed since."""
+        use = site.use
+        owners = set()
+        for path in {path for path, _ in _spelt_alike(earlier, use)}:
+            if path == site.path or earlier.sources[path] == self.tree.sources.get(path):
+                continue
+            for other, _ in earlier.facts(path).used.get(use.name, ()):
+                if other.via == use.via:
+                    owners.add(lookup.receiver_type(earlier, other))
+        return list(filter(self.tree.declaring, sorted(owners - {""})))
+
+    def _types_of_field(self, earlier: Tree, use: Used) -> list[str]:
         """Where the receiver is a field with a rare name: the one type that it had, and any that it has."""
-        if not use.receiver[1:] or len(then.holders(use.via)) > _RARE:
+        if len(use.receiver) < 2 or len(earlier.holders(use.via)) > _RARE:
             return []
-        before, now = (
-            {home.defined.type for home in lookup.everywhere(each, use.via)} for each in (then, self.tree)
-        )
-        is_known = len(before) == 1 and all(self.tree.family(owner)[owner] for owner in now)
-        return [*before, *(now - before)] if is_known and "" not in before else []
+        before, now = _declared_types(earlier, use.via), _declared_types(self.tree, use.via)
+        if len(before) == 1 and all(map(self.tree.declaring, now)) and "" not in before:
+            return [*before, *(now - before)]
+        return []
 
 
 def members_meant(tree: Tree, owners: Sequence[str], use: Used) -> Iterator[Home]:
-    found = (home for owner in owners for home in lookup.members(tree, owner, use.name))
-    return (home for home in found if not (use.is_override and home.defined.owner in owners))
+    for owner in owners:
+        for home in lookup.members(tree, owner, use.name):
+            if not (use.is_override and home.defined.owner in owners):
+                yield home
+
+
+def _taking(homes: Iterable[Home], use: Used) -> tuple[Home, ...]:
+    return tuple(home for home in homes if home.takes(use))
+
+
+def _is_global(use: Used, homes: Iterable[Home]) -> bool:
+    """Whether the use meant something other than a module or a local."""
+    return use.way != "module" and any(home.defined.function is None for home in homes)
+
+
+def _meant_only_keys(use: Used, homes: Iterable[Home]) -> bool:
+    """The key of some literal says little about a receiver that may as well be a string."""
+    return use.way == "member" and all(home.defined.owner == "?" for home in homes)
+
+
+def _possible_users(tree: Tree, use: Used) -> list[str]:
+    paths = tree.holders(search_word(use))
+    if use.way == "qualified" and use.via:
+        return _also_holding(tree, paths, use.via)
+    return paths
+
+
+def _also_holding(tree: Tree, paths: Iterable[str], name: str) -> list[str]:
+    holders = set(tree.holders(name))
+    return [path for path in paths if path in holders]
+
+
+def _declared_types(tree: Tree, name: str) -> set[str]:
+    return {home.defined.type for home in lookup.everywhere(tree, name)}
+
+
+def _takes_type_of_own_space(tree: Tree, function: Defined) -> bool:
+    for name in set(map(bytes.decode, words_in(function.parameters.encode()))):
+        for path in tree.declaring(name):
+            for defined in tree.facts(path).defined.get(name, ()):
+                if defined.spaces == function.spaces and not defined.owner:
+                    return True
+    return False
 
 
 def _spelt_alike(tree: Tree, use: Used) -> Iterator[tuple[str, int]]:
     """The lines with this receiver and member."""
-    receivers = set(tree.holders(use.via))
-    for path in filter(receivers.__contains__, tree.holders(use.name)):
+    for path in _also_holding(tree, tree.holders(use.name), use.via):
         text = tree.read(path)
         for sign in (".", "->"):
             for found in word(f"{use.via}{sign}{use.name}".encode()).finditer(text):

@@ -15,11 +15,10 @@ class Tree:
     def __init__(self, library: Library, commit: Oid, files: Mapping[str, Entry]) -> None:
         self.library, self.language, self.commit, self.files = library, library.language, commit, files
         suffixes, vendored = self.language.suffixes, self.language.VENDORED
-        self.sources = {
-            path: entry.oid
-            for path, entry in files.items()
-            if path.endswith(suffixes) and entry.is_file and not (vendored and vendored in f"/{path}")
-        }
+        self.sources: dict[str, Oid] = {}
+        for path, entry in files.items():
+            if path.endswith(suffixes) and entry.is_file and not (vendored and vendored in f"/{path}"):
+                self.sources[path] = entry.oid
         prefetch(library.repo, commit, self.sources.values(), suffixes)
         library.measure(self.sources.values())
         self._compiled: dict[str, bool] = {}
@@ -53,7 +52,7 @@ class Tree:
         return self._by_folder.get(folder, ())
 
     def holders(self, name: str) -> list[str]:
-        """The files that have the word, be it in a comment. Those that are cheapest to read come first."""
+        """The files that have the word, even in a comment. Those that are cheapest to read come first."""
         self._search()
         library, sources = self.library, self.sources
         return sorted(
@@ -68,12 +67,27 @@ class Tree:
             found: dict[str, list[str]] = {}
             pending = [name]
             while pending:
-                if (each := pending.pop()) not in found:
-                    paths = sorted(self._paths_of(self.library.declarers.get(each, ())))
-                    found[each] = [path for path in paths if each in self.facts(path).types]
-                    pending += [base for path in paths for base in self.facts(path).types.get(each, ())]
+                current = pending.pop()
+                if current in found:
+                    continue
+                found[current] = []
+                for path in sorted(self._paths_of(self.library.declarers.get(current, ()))):
+                    types = self.facts(path).types
+                    if current in types:
+                        found[current].append(path)
+                        pending += types[current]
             self._families[name] = found
         return self._families[name]
+
+    def family_files(self, name: str) -> list[str]:
+        paths = []
+        for declaring in self.family(name).values():
+            paths += declaring
+        return list(dict.fromkeys(paths))
+
+    def declaring(self, name: str) -> list[str]:
+        """The files that declare a type. There are none unless it is the project's own."""
+        return self.family(name)[name]
 
     def _search(self) -> None:
         if self._searched_for != len(self.library.wanted):
@@ -81,7 +95,10 @@ class Tree:
             self._searched_for = len(self.library.wanted)
 
     def _paths_of(self, oids: Iterable[Oid]) -> list[str]:
-        return [path for oid in oids for path in self._by_blob.get(oid, ())]
+        paths: list[str] = []
+        for oid in oids:
+            paths += self._by_blob.get(oid, ())
+        return paths
 
     @cached_property
     def _by_blob(self) -> dict[str, list[str]]:

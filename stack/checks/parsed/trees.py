@@ -36,5 +36,7 @@ class Trees:
         return list(dict.fromkeys(line[min(back, len(line)) - 1] for back in _LOOKS_BACK))
 
     def search_for(self, sites: Iterable[Placed], more: Iterable[str] = ()) -> None:
-        words = (word for site, _ in sites for word in (search_word(site.use), site.use.via))
-        self.library.want({*words, *more})
+        words = set(more)
+        for site, _ in sites:
+            words.update((search_word(site.use), site.use.via))
+        self.library.want(words)
