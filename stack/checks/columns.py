@@ -13,9 +13,10 @@ def with_columns(findings: Iterable[Finding], read: Callable[[str], bytes]) -> I
     """Several findings about one name on one line get its occurrences in turn."""
     seen: Counter[tuple[str, int, str, str]] = Counter()
     for finding in findings:
-        spans = _spans(finding, read(finding.path)) if finding.line and finding.symbol else []
         key = finding.path, finding.line, finding.rule, finding.symbol
-        start, end = spans[min(seen[key], len(spans) - 1)] if spans else (0, 0)
+        start, end = 0, 0
+        if finding.line and finding.symbol and (spans := _spans(finding, read(finding.path))):
+            start, end = spans[min(seen[key], len(spans) - 1)]
         seen[key] += 1
         yield replace(finding, column=start, end_column=end)
 
@@ -28,5 +29,8 @@ def _spans(finding: Finding, content: bytes) -> list[tuple[int, int]]:
     # The same word may also stand there as a keyword or a variable.
     is_attribute = finding.rule.subject in ("attribute", "module-attribute")
     fitting = [token for token in tokens if line[: token.start].rstrip().endswith(b".") == is_attribute]
-    starts = (len(as_name(line[: token.start])) + 1 for token in fitting or tokens)
-    return [(start, start + len(name)) for start in starts]
+    spans = []
+    for token in fitting or tokens:
+        start = len(as_name(line[: token.start])) + 1
+        spans.append((start, start + len(name)))
+    return spans

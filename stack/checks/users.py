@@ -24,7 +24,7 @@ def check_users(
     settings: CheckSettings,
     progress: Progress,
 ) -> CheckResult:
-    """What `files` ask of the commit `fork` in vain. What `earlier` lacked too is marked as inherited."""
+    """The references of `files` that the commit `fork` breaks. Those that `earlier` broke are inherited."""
     entries = {_FOLDER + path: Entry(FILE, repo.write("blob", text)) for path, text in files.items()}
 
     def laid_over(commit: Oid) -> Oid:
@@ -34,11 +34,13 @@ def check_users(
     with open_library(repo, progress) as library:
         checker = Checker(library, fork, previous, settings)
         result = checker.check(laid_over(fork), Scope(is_final=False, wanted=_concerns_the_fork))
-    findings = (replace(each, path=each.path.removeprefix(_FOLDER), commit=None) for each in result.findings)
+    findings = []
+    for finding in result.findings:
+        findings.append(replace(finding, path=finding.path.removeprefix(_FOLDER), commit=None))
     return finished(replace(result, findings=tuple(findings)), settings)
 
 
 def _concerns_the_fork(finding: Finding) -> bool:
-    """The project's own faults are not the fork's business, unless they keep a file from being read."""
+    """A finding within the other project does not count, unless it keeps a file from being read."""
     is_unread = finding.rule.subject == "file"
     return is_unread or any(not home.startswith(_FOLDER) for home in finding.homes)

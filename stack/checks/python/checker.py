@@ -11,6 +11,7 @@ from stack.checks.language import Checked, Lines, Scope, Trial, line_numbers
 from stack.checks.python.culprits import Culprits
 from stack.checks.python.definitions import members
 from stack.checks.python.history import History
+from stack.checks.python.impact import Impact, find_impact
 from stack.checks.python.judge import judge
 from stack.checks.python.library import Library
 from stack.checks.python.lint import Linter
@@ -18,7 +19,7 @@ from stack.checks.python.lost import lost_definitions
 from stack.checks.python.removals import explain_removals
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.suspects import Impact, changed_subclasses, find_impact, select, spread
+from stack.checks.python.suspects import changed_subclasses, select, spread
 from stack.checks.python.tree_check import TreeCheck, is_checked, moved
 from stack.checks.python.trials import new_in_references, new_within_files
 from stack.checks.python.upstream_checks import added_checks
@@ -62,9 +63,8 @@ class PythonChecker:
         commits = first_parent_commits(self._repo, self._base_commit, tip)
         self.picks = touches_of(self._repo, commits, lines=False)
         self.tree_check = tree_check = TreeCheck(tree, self._history(snapshot, touched, impact), self._linter)
-        found = tree_check.file_findings(touched)
-        unread = [finding for finding in found if finding.rule is Rule.NOT_CHECKED]
-        found = [finding for finding in found if finding not in unread and self._is_news(finding, old_paths)]
+        found, unread = _split_off_unread(tree_check.file_findings(touched))
+        found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
         snapshot.unread.clear()
         found += self._broken_references(tree_check, paths, impact, scope)
         unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched)))
@@ -99,14 +99,18 @@ class PythonChecker:
     def _reach(self, tree: Resolver, changed: Sequence[Change], scope: Scope) -> tuple[Impact, list[str]]:
         """What the changes could break, and the files to look at for that."""
         old, new = self._base.snapshot, tree.snapshot
-        sources = [change.path for change in changed if change.new and change.path in new.sources]
-        replaced = [change.old_path for change in changed if change.old_path in old.sources]
+        sources, replaced = [], []
+        for change in changed:
+            if change.new and change.path in new.sources:
+                sources.append(change.path)
+            if change.old_path in old.sources:
+                replaced.append(change.old_path)
         blobs = [new.sources[path] for path in sources] + [old.sources[path] for path in replaced]
         self._library.load_uses(blobs)
         impact = find_impact(self._base, tree, replaced)
         reached = spread(impact, self._base, new) if scope.paths is None else scope.paths
         paths = [path for path in sorted({*sources, *reached}) if is_checked(new, path)]
-        self._library.load_uses(new.sources[path] for path in paths)
+        new.load_uses(paths)
         return impact, paths
 
     def _history(self, tip: Snapshot, touched: Sequence[str], impact: Impact) -> History:
@@ -127,18 +131,20 @@ class PythonChecker:
         distinct = {(suspect.path, suspect.reference): suspect for suspect in suspects}
         return judge(tree_check.tree, tree_check.history, distinct.values())
 
-    def _is_news(self, finding: Finding, old_paths: Mapping[str, str]) -> bool:
+    def _is_worth_reporting(self, finding: Finding, old_paths: Mapping[str, str]) -> bool:
         """An unused import is worth a note only if the file used to need it."""
         if finding.rule is not Rule.UNUSED_IMPORT:
             return True
         path = old_paths.get(finding.path, finding.path)
         if path.endswith("__init__.py"):
             return False
-        earlier = (tree.snapshot.read(path) for tree in (self._base, self._previous) if tree)
-        return any(read_source(path, text).uses(finding.symbol) for text in earlier)
+        for tree in (self._base, self._previous):
+            if tree and read_source(path, tree.snapshot.read(path)).uses(finding.symbol):
+                return True
+        return False
 
     def _explained(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> list[Finding]:
-        """Each with its pick, its cause, and whether the previous stack had it."""
+        """Each finding with its pick, its cause, and whether the previous stack had it."""
         self._library.progress("Tracing causes", 0, 0)
         by_pick = {tree_check.snapshot.commit: tree_check}
 
@@ -165,10 +171,8 @@ class PythonChecker:
         old_paths = {}
         if any(_may_have_moved(finding, previous.snapshot, tree_check.snapshot) for finding in findings):
             old_paths = between(self._repo, previous.snapshot.commit, tree_check.snapshot.commit).former_paths
-        theirs = previous.findings_like(moved(findings, old_paths))
-        unread = [finding for finding in theirs if finding.rule is Rule.NOT_CHECKED]
-        theirs = [finding for finding in theirs if finding not in unread]
-        # What the previous base had was upstream's, and excuses no further one of the fork's.
+        theirs, unread = _split_off_unread(previous.findings_like(moved(findings, old_paths)))
+        # A finding of the previous base was upstream's, so it cannot make one of the fork's inherited.
         theirs = previous.beyond(previous.of(self._previous_base), theirs, {})
         return tree_check.without(findings, previous, theirs + unread, old_paths)
 
@@ -193,6 +197,17 @@ class PythonChecker:
         snapshot = Snapshot(self._library, commit, self._repo.files(commit), roots)
         prefetch(self._repo, commit, snapshot.sources.values(), SUFFIXES)
         return Resolver(snapshot, self._settings.decorators)
+
+
+def _split_off_unread(findings: Iterable[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The findings about code, and those that only say that a file was not checked."""
+    about_code, unread = [], []
+    for finding in findings:
+        if finding.rule is Rule.NOT_CHECKED:
+            unread.append(finding)
+        else:
+            about_code.append(finding)
+    return about_code, unread
 
 
 def _on_lines(findings: Iterable[Finding], lines: Lines, snapshot: Snapshot) -> list[Finding]:
@@ -220,7 +235,7 @@ def _drafts(picks: Iterable[Sequence[Touch]], tip: Snapshot) -> list[tuple[str, 
 
 
 def _may_have_moved(finding: Finding, previous: Snapshot, tip: Snapshot) -> bool:
-    """Whether the previous stack may have had it in another file. Finding a release's renames is slow."""
+    """Whether the previous stack may have had the finding in another file. Looking for renames is slow."""
     if finding.path in previous.files:
         return False
     word = finding.symbol.rpartition(".")[2]

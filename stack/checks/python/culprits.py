@@ -1,4 +1,4 @@
-"""Which pick brought each problem."""
+"""Which pick brought each finding."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,44 +14,48 @@ _BLAMES_AT_ONCE = 4
 
 
 class Culprits:
-    """Usually it is the pick that wrote the line. Where a later one may have broken it, trees are checked."""
+    """The culprit usually wrote the line. Where a later pick may have broken it, the picks' trees decide."""
 
     def __init__(
         self, tip: TreeCheck, picks: Mapping[Oid, Sequence[Touch]], tree_check_at: Callable[[Oid], TreeCheck]
     ) -> None:
         self._tip = tip
         self._picks = picks
-        self._sources: dict[Oid, list[Touch]] = {}
+        self._source_diffs: dict[Oid, list[Touch]] = {}
         self._order = list(picks)
         self._tree_check_at = tree_check_at
 
     def find(self, findings: Sequence[Finding]) -> dict[Finding, Oid | None]:
-        if len(self._order) < 2 or not findings:
-            return dict.fromkeys(findings, self._order[0] if self._order else None)
-        repo, base, tip = self._tip.snapshot.library.repo, self._tip.history.base.snapshot, self._tip.snapshot
+        if not self._order:
+            return dict.fromkeys(findings)
+        if len(self._order) == 1 or not findings:
+            return dict.fromkeys(findings, self._order[0])
+        repo = self._tip.snapshot.library.repo
+        base, tip = self._tip.history.base.snapshot.commit, self._tip.snapshot.commit
         paths = list({finding.path for finding in findings})
-        # Only Python's lines matter, and a pick may add data of any size.
-        sources = {t.path for pick in self._picks.values() for t in pick if t.path.endswith(SUFFIXES)}
         with ThreadPoolExecutor(_BLAMES_AT_ONCE) as pool:
-            diffed = pool.submit(touches, repo, base.commit, tip.commit, sources)
-            authors = dict(
-                zip(
-                    paths,
-                    pool.map(lambda path: blame(repo, base.commit, tip.commit, path), paths),
-                    strict=True,
-                )
-            )
+            diffed = pool.submit(touches, repo, base, tip, self._touched_sources())
+            blames = pool.map(lambda path: blame(repo, base, tip, path), paths)
+            authors = dict(zip(paths, blames, strict=True))
         for touch in diffed.result():
-            self._sources.setdefault(touch.commit, []).append(touch)
-        return {
-            finding: self._culprit(finding, authors[finding.path].get(finding.line)) for finding in findings
-        }
+            self._source_diffs.setdefault(touch.commit, []).append(touch)
+        culprits: dict[Finding, Oid | None] = {}
+        for finding in findings:
+            culprits[finding] = self._culprit(finding, authors[finding.path].get(finding.line))
+        return culprits
 
-    def _culprit(self, finding: Finding, author: Oid | None) -> Oid | None:
-        written = self._order.index(author) if author and author in self._picks else -1
-        later = [pick for pick in self._order[written + 1 :] if self._may_break(pick, finding)]
-        suspects = [*self._order[max(written, 0) : written + 1], *later] or self._order
-        # The problem stands from its culprit onwards, so halving finds it.
+    def _touched_sources(self) -> set[str]:
+        """Only Python's lines matter, and a pick may add data of any size."""
+        sources: set[str] = set()
+        for pick_touches in self._picks.values():
+            for touch in pick_touches:
+                if touch.path.endswith(SUFFIXES):
+                    sources.add(touch.path)
+        return sources
+
+    def _culprit(self, finding: Finding, author: Oid | None) -> Oid:
+        suspects = self._suspects(finding, author)
+        # The finding stands from its culprit onwards, so halving finds it. The first suspect is tried first.
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2 if low else 0
@@ -61,30 +65,42 @@ class Culprits:
                 low = middle + 1
         return suspects[high]
 
-    def _may_break(self, pick: Oid, finding: Finding) -> bool:
+    def _suspects(self, finding: Finding, author: Oid | None) -> list[Oid]:
+        """The pick that wrote the line, and each later pick that may have broken it."""
+        suspects, later = [], self._order
+        if author and author in self._picks:
+            suspects.append(author)
+            later = self._order[self._order.index(author) + 1 :]
         word = finding.symbol.rpartition(".")[2].encode("utf-8", "replace")
-        for touch in self._sources.get(pick, ()):
-            at_home = touch.path in finding.homes
-            if at_home and (touch.status == "D" or finding.rule in (Rule.CALL_ARGUMENTS, Rule.SYNTAX)):
-                return True
-            if finding.rule is Rule.DUPLICATE_DEFINITION:
-                lines = (
-                    [line for edit in touch.rewrites for line in edit.added]
-                    if touch.path == finding.path
-                    else []
-                )
-            elif touch.path.endswith(".py") and (at_home or word in touch.patch):
-                lines = [line for edit in touch.rewrites for line in edit.removed]
-            else:
-                continue
-            if any(word in line or (at_home and line.lstrip().startswith(b"class ")) for line in lines):
-                return True
-        return False
+        for pick in later:
+            if any(_may_break(touch, finding, word) for touch in self._source_diffs.get(pick, ())):
+                suspects.append(pick)
+        return suspects or self._order
 
     def _stands_at(self, pick: Oid, finding: Finding) -> bool:
-        """Upstream may have the same fault in the same place, so it takes one more than the base has."""
+        """Upstream may have the same finding in the same place, so it takes one more than the base has."""
         count = _count(self._tree_check_at(pick), finding)
         return count > 0 and count > _count(self._tip.of(self._tip.history.base), finding)
+
+
+def _may_break(touch: Touch, finding: Finding, word: bytes) -> bool:
+    """`word` is the last part of the finding's symbol."""
+    at_home = touch.path in finding.homes
+    if at_home and (touch.status == "D" or finding.rule in (Rule.CALL_ARGUMENTS, Rule.SYNTAX)):
+        return True
+    is_duplicate = finding.rule is Rule.DUPLICATE_DEFINITION
+    if is_duplicate:
+        is_relevant = touch.path == finding.path
+    else:
+        is_relevant = touch.path.endswith(".py") and (at_home or word in touch.patch)
+    if not is_relevant:
+        return False
+    for rewrite in touch.rewrites:
+        lines = rewrite.added if is_duplicate else rewrite.removed
+        for line in lines:
+            if word in line or (at_home and line.lstrip().startswith(b"class ")):
+                return True
+    return False
 
 
 def _count(tree_check: TreeCheck, finding: Finding) -> int:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stack.checks.python.bindings import is_import, member_names
 from stack.checks.python.snapshot import Snapshot
-from stack.languages.python.facts import MODULE, Binding, Function, Outline
+from stack.languages.python.facts import Binding, Outline
 from stack.languages.python.words import has_line, line_pattern
 from stack.languages.source import word
 
@@ -21,28 +22,39 @@ class Home(NamedTuple):
 
 
 def definitions(snapshot: Snapshot, name: str) -> list[Home]:
-    outlines = snapshot.outlines(snapshot.matching(name, DEFINING))
-    return [Home(path, owner) for path, outline in outlines for owner in owners(outline, name)]
+    homes = []
+    for path, outline in snapshot.outlines(snapshot.matching(name, DEFINING)):
+        for owner in owners(outline, name):
+            homes.append(Home(path, owner))
+    return homes
 
 
 def defining_lines(source: bytes, name: str) -> list[bytes]:
-    """With the line above each, which may be a decorator."""
-    starts = dict.fromkeys(
-        source.rfind(b"\n", 0, hit.start()) + 1 for hit in word(name.encode()).finditer(source)
-    )
-    lines = ((start, source.find(b"\n", start) % (len(source) + 1)) for start in starts)
-    return [
-        source[source.rfind(b"\n", 0, max(start - 1, 0)) + 1 : end]
-        for start, end in lines
-        if has_line(source[start:end], name, DEFINING)
-    ]
+    """The lines that may define the name, each with the line above it, which may be a decorator."""
+    hits = word(name.encode()).finditer(source)
+    starts = dict.fromkeys(source.rfind(b"\n", 0, hit.start()) + 1 for hit in hits)
+    lines = []
+    for start in starts:
+        end = source.find(b"\n", start)
+        if end < 0:
+            end = len(source)
+        if has_line(source[start:end], name, DEFINING):
+            start_above = source.rfind(b"\n", 0, max(start - 1, 0)) + 1
+            lines.append(source[start_above:end])
+    return lines
 
 
 def flag_homes(snapshot: Snapshot, name: str) -> list[Home]:
     """The files that add a command-line option whose value gets this name."""
-    flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
-    paths = (path for flag in flags for quote in "\"'" for path in snapshot.mentioning(flag + quote))
-    return [Home(path, None) for path in dict.fromkeys(paths) if snapshot.mentions(path, "add_argument")]
+    paths: list[str] = []
+    for flag in dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}")):
+        paths += snapshot.mentioning(f'{flag}"')
+        paths += snapshot.mentioning(f"{flag}'")
+    homes = []
+    for path in dict.fromkeys(paths):
+        if snapshot.mentions(path, "add_argument"):
+            homes.append(Home(path, None))
+    return homes
 
 
 def owners(outline: Outline, name: str) -> Iterator[str | None]:
@@ -56,12 +68,14 @@ def owners(outline: Outline, name: str) -> Iterator[str | None]:
 
 
 def members(outline: Outline) -> set[str]:
-    held = (name for defined in outline.classes.values() for name in (*defined.names, *defined.attributes))
-    return {*held, *outline.writes}
+    names = set(outline.writes)
+    for definition in outline.classes.values():
+        names |= member_names(definition)
+    return names
 
 
 def _is_own(bindings: list[Binding] | None) -> bool:
     """Defined here, not just imported. A name that is only ever None has no bindings."""
     if bindings is None:
         return False
-    return not bindings or any(isinstance(b, Function) or not b[0].startswith(MODULE) for b in bindings)
+    return not bindings or not all(map(is_import, bindings))

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from stack.checks.python.definitions import DEFINING, Home, defining_lines, definitions, owners
+from stack.checks.python.definitions import DEFINING, Home, defining_lines, owners
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.texts import Batch
 from stack.checks.python.values import ClassId
 from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Oid
-from stack.languages.python.facts import Outline
-from stack.languages.python.layout import SUFFIXES
+from stack.languages.python.facts import Class, Outline
+from stack.languages.python.layout import SUFFIXES, Module
 from stack.languages.python.words import has_line
 
 # How far back upstream's history is searched when no previous stack says where to stop.
@@ -47,19 +47,26 @@ class History:
     def trees(self) -> list[Resolver]:
         return [self.base, self.previous] if self.previous else [self.base]
 
+    def trees_with_class(self, wanted: ClassId) -> Iterator[Resolver]:
+        return (tree for tree in self.trees if tree.classes.exists(wanted))
+
+    def trees_with_module(self, module: Module) -> Iterator[Resolver]:
+        return (tree for tree in self.trees if tree.snapshot.layout.at(*module.stems) == module)
+
     def base_uses(self, attribute: str) -> bool:
         return self.base.snapshot.has_attribute(attribute)
-
-    def previous_definitions(self, name: str) -> list[Home]:
-        return definitions(self.previous.snapshot, name) if self.previous else []
 
     def draft_definitions(self, name: str) -> Iterator[Home]:
         for path, oid in self._drafts:
             if oid in self._drafts_with(name) and self._library.has_line(oid, name, DEFINING):
-                yield from (Home(path, owner) for owner in owners(self._library.outline(oid), name))
+                for owner in owners(self._library.outline(oid), name):
+                    yield Home(path, owner)
 
     def _drafts_with(self, name: str) -> set[Oid]:
-        return {oid for batch in self._draft_batches for oid in batch.holders(name.encode(), False)}
+        oids: set[Oid] = set()
+        for batch in self._draft_batches:
+            oids.update(batch.holders(name.encode(), only_first=False))
+        return oids
 
     @cached_property
     def _draft_batches(self) -> list[Batch]:
@@ -71,17 +78,28 @@ class History:
             return None
         return self.previous.at(self._previous_base)
 
-    def versions(self, path: str, name: str, upstreams: bool = False) -> Iterator[Outline]:
-        """A file as it was before, where it had the name: in the base and the previous stack.
+    def versions(self, path: str, name: str, upstream_only: bool = False) -> Iterator[Outline]:
+        """The earlier versions of a file that may define the name: the base's and the previous stack's.
 
-        Upstream's history stands in for a previous stack. With `upstreams`, the fork's own work is left out.
+        Upstream's history stands in for a previous stack. `upstream_only` leaves out the fork's own work.
         """
-        for tree in (self.base, self.previous_base if upstreams else self.previous):
-            oid = tree.snapshot.sources.get(path) if tree else None
+        previous = self.previous_base if upstream_only else self.previous
+        for tree in filter(None, (self.base, previous)):
+            oid = tree.snapshot.sources.get(path)
             if oid and self._library.has_line(oid, name, DEFINING):
                 yield self._library.outline(oid)
         if not self.previous:
             yield from map(self._library.outline, self._defining_blobs(path, name))
+
+    def class_versions(self, wanted: ClassId, name: str, upstream_only: bool = False) -> Iterator[Class]:
+        """The earlier versions of a class that have this member."""
+        for outline in self.versions(wanted.path, name, upstream_only):
+            definition = outline.classes.get(wanted.qualified)
+            if definition and definition.has(name):
+                yield definition
+
+    def had_global(self, path: str, name: str) -> bool:
+        return any(name in outline.names for outline in self.versions(path, name))
 
     def _defining_blobs(self, path: str, name: str) -> list[Oid]:
         """Of the file's old versions, the newest for each way in which it may have defined the name."""
@@ -112,27 +130,24 @@ class History:
 
         if path not in self._lines:
             oids = self._old_blobs(path)
-            self._lines[path] = (
-                self._library.cache.remembered(("lines", oids), bytes, gather) if oids else b""
-            )
+            if not oids:
+                return b""
+            self._lines[path] = self._library.cache.remembered(("lines", oids), bytes, gather)
         return self._lines[path]
 
-    def had_member(self, family: Iterable[ClassId], name: str, upstreams: bool = False) -> ClassId | None:
+    def had_member(self, family: Iterable[ClassId], name: str, upstream_only: bool = False) -> ClassId | None:
         """The first of these classes that once had the name."""
         for owner in family:
-            for outline in self.versions(owner.path, name, upstreams):
-                read = outline.classes.get(owner.qualified)
-                if read and read.has(name):
-                    return owner
+            if any(self.class_versions(owner, name, upstream_only)):
+                return owner
         return None
 
     def had_file(self, paths: Collection[str]) -> bool:
         """Whether one of the paths was a file in any earlier tree, upstream's history included."""
-        return (
-            any(path in tree.snapshot.files for tree in self.trees for path in paths)
-            or any(path in paths for path, _ in self._drafts)
-            or any(self.upstream_touches(paths).values())
-        )
+        for tree in self.trees:
+            if any(path in tree.snapshot.files for path in paths):
+                return True
+        return any(path in paths for path, _ in self._drafts) or any(self.upstream_touches(paths).values())
 
     def upstream_touches(self, paths: Collection[str]) -> dict[str, list[Touch]]:
         """Upstream's changes to each of the paths on its way to the base, newest first."""

@@ -37,7 +37,7 @@ class _Postponed(Exception):
 
 
 class _Shelf(Generic[Fact]):
-    """The facts of one kind. Decoded, they take ten times the memory, so only the last `kept` stay so."""
+    """The facts of one kind. Decoding takes ten times the memory, so only the last `kept` stay decoded."""
 
     def __init__(self, kind: type[Fact], cache: Cache, kept: int | None = None) -> None:
         self._kind = kind.__name__
@@ -46,8 +46,8 @@ class _Shelf(Generic[Fact]):
         decoder, encoded = msgspec.msgpack.Decoder(kind), self.encoded
         self.get = functools.lru_cache(kept)(lambda oid: decoder.decode(encoded[oid]))
 
-    def lacking(self, oids: Iterable[Oid]) -> list[Oid]:
-        """Load what the cache has, and return the rest."""
+    def load_cached(self, oids: Iterable[Oid]) -> list[Oid]:
+        """Returns the blobs that the cache lacks."""
         wanted = [oid for oid in dict.fromkeys(oids) if oid not in self.encoded]
         for oid, encoded in self._cache.get(self._kind, wanted).items():
             self.encoded[oid] = encoded
@@ -80,7 +80,7 @@ class Library:
         self._postponing = False
 
     def shed(self) -> None:
-        """Let go of what is large, and which the cache gives back quickly."""
+        """Free the facts, which are large and which the cache gives back quickly."""
         self._uses.clear()
         self._outlines.clear()
 
@@ -122,16 +122,18 @@ class Library:
         return {oid: known[name, oid] for oid in oids}
 
     def load_outlines(self, oids: Iterable[Oid]) -> None:
-        lacking = self._outlines.lacking(oids)
+        lacking = self._outlines.load_cached(oids)
         if lacking and self._postponing:
             raise _Postponed(lacking)
         self._read("Reading definitions", lacking, _encode_outline, self._outlines)
 
     def load_uses(self, oids: Iterable[Oid]) -> None:
-        self._read("Reading references", self._uses.lacking(oids), _encode_all, self._outlines, self._uses)
+        self._read(
+            "Reading references", self._uses.load_cached(oids), _encode_all, self._outlines, self._uses
+        )
 
     def in_waves(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """`work` on each item, in any order. It must bear being started again.
+        """Run `work` on each item, in any order. It may be interrupted and run again on the same item.
 
         Resolving a name discovers one by one which files it needs. An item that meets an unread file is put
         off, so that all the files that a wave of items met can be parsed side by side.
@@ -200,13 +202,16 @@ def _encode_all(source: bytes) -> tuple[bytes, ...]:
 
 def _encode(source: bytes, with_uses: bool) -> tuple[bytes, ...]:
     module = parse(source)
+    if isinstance(module, str):
+        return _encode_facts(Outline(unreadable=module), Uses())
     try:
-        if not isinstance(module, str):
-            scopes = read_scopes(module)
-            outline = read_outline(scopes, source)
-            uses = read_uses(scopes, outline) if with_uses else Uses()
-            return msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses)
+        scopes = read_scopes(module)
+        outline = read_outline(scopes, source)
+        uses = read_uses(scopes, outline) if with_uses else Uses()
+        return _encode_facts(outline, uses)
     except RecursionError:
-        module = "depth"
-    assert isinstance(module, str)
-    return msgspec.msgpack.encode(Outline(unreadable=module)), msgspec.msgpack.encode(Uses())
+        return _encode_facts(Outline(unreadable="depth"), Uses())
+
+
+def _encode_facts(outline: Outline, uses: Uses) -> tuple[bytes, ...]:
+    return msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses)

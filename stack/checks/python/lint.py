@@ -24,7 +24,8 @@ from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_buil
 from stack.rules import Rule, Severity
 from stack.storage.cache import Cache
 
-_ABOUT_NAMES = ("F821", "F822", "F811", "F401", "F601", "TC004")
+_ABOUT_NAMES = ("F821", "F822", "F811")
+_ABOUT_IMPORTS_AND_KEYS = ("F401", "F601", "TC004")
 TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Python lacks
 _FILES_AT_ONCE = 1000
 _DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
@@ -48,35 +49,47 @@ class Linter:
         fresh = {path: text for path, text in texts.items() if keys[path] not in self._tried}
         for path, findings in _lint(fresh, None).items():
             self._tried[keys[path]] = [replace(finding, path=path) for finding in findings]
-        return [finding for key in keys.values() for finding in self._tried[key]]
+        found = []
+        for key in keys.values():
+            found += self._tried[key]
+        return found
 
     def findings(self, files: Mapping[str, Oid], minor: int | None) -> list[Finding]:
-        """The problems of each file, by path. `minor` is the oldest Python 3 that they must run on."""
+        """`minor` is the oldest Python 3 that the files must run on."""
         if not files:
             return []
+        names = {path: _name_for_ruff(path, oid) for path, oid in files.items()}
+        by_name = self._cached_findings(names.values(), minor)
+        found = []
+        for path, name in names.items():
+            for finding in by_name[name]:
+                found.append(replace(finding, path=path, homes=(path,)))
+        return found
+
+    def _cached_findings(self, names: Collection[str], minor: int | None) -> dict[str, list[Finding]]:
+        """Ruff is run on the files that the cache lacks."""
         kind = f"{ruff_build()}-{minor}"
-        # Ruff treats a package's __init__.py differently, so the name is part of what it is asked.
-        names = {
-            path: f"{oid}/{'__init__' if path.endswith('__init__.py') else 'module'}.py"
-            for path, oid in files.items()
-        }
         found = {}
-        for name, encoded in self._cache.get(kind, names.values()).items():
+        for name, encoded in self._cache.get(kind, names).items():
             with contextlib.suppress(msgspec.DecodeError):
                 found[name] = msgspec.msgpack.decode(encoded, type=list[Finding])
-        unread = sorted(set(names.values()) - found.keys())
+        unread = sorted(set(names) - found.keys())
         for start in range(0, len(unread), _FILES_AT_ONCE):
-            batch = unread[start : start + _FILES_AT_ONCE]
-            fresh = _lint({name: self._repo.read(Oid(name.partition("/")[0])) for name in batch}, minor)
-            self._cache.put(
-                kind, {name: msgspec.msgpack.encode(findings) for name, findings in fresh.items()}
-            )
+            sources = {}
+            for name in unread[start : start + _FILES_AT_ONCE]:
+                oid = Oid(name.partition("/")[0])
+                sources[name] = self._repo.read(oid)
+            fresh = _lint(sources, minor)
+            self._cache.put(kind, {name: msgspec.msgpack.encode(fresh[name]) for name in fresh})
             found.update(fresh)
-        return [
-            replace(finding, path=path, homes=(path,))
-            for path, name in names.items()
-            for finding in found[name]
-        ]
+        return found
+
+
+def _name_for_ruff(path: str, oid: Oid) -> str:
+    """Ruff treats a package's __init__.py differently, so the name is part of what it is asked."""
+    if path.endswith("__init__.py"):
+        return f"{oid}/__init__.py"
+    return f"{oid}/module.py"
 
 
 def _lint(sources: Mapping[str, bytes], minor: int | None) -> dict[str, list[Finding]]:
@@ -97,8 +110,9 @@ def _diagnose(
     sources: Sequence[tuple[str, bytes]], minor: int | None
 ) -> list[tuple[str, list[Diagnostic] | None]]:
     """None for a file that ruff itself fails on."""
+    codes = (*_ABOUT_NAMES, *_ABOUT_IMPORTS_AND_KEYS, *REFUSED_BY_COMPILER)
     try:
-        return list(lint(dict(sources), (*_ABOUT_NAMES, *REFUSED_BY_COMPILER), f"py3{minor or 13}").items())
+        return list(lint(dict(sources), codes, f"py3{minor or 13}").items())
     except Crashed:
         if len(sources) == 1:
             return [(sources[0][0], None)]
@@ -109,80 +123,112 @@ def _diagnose(
 def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: int | None) -> list[Finding]:
     if diagnostics is None:
         return [Finding.of(Rule.NOT_CHECKED, "", 1, "", "not checked for undefined names: ruff fails on it")]
-    refused = [each for each in diagnostics if each.code not in _ABOUT_NAMES]
-    for diagnostic in refused:
-        if not _NEWER_SYNTAX.search(diagnostic.message):
+    too_new, about_imports_and_keys, about_names = [], [], []
+    for diagnostic in diagnostics:
+        if diagnostic.code in _ABOUT_NAMES:
+            about_names.append(diagnostic)
+        elif diagnostic.code in _ABOUT_IMPORTS_AND_KEYS:
+            about_imports_and_keys.append(diagnostic)
+        elif not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
             return [Finding.of(Rule.SYNTAX, "", diagnostic.line, "", message)]
-    too_new = [Finding.of(Rule.SYNTAX, "", each.line, TOO_NEW, each.message) for each in refused if minor]
-    others = [_about_import_or_key(each) for each in diagnostics if each.code in ("F401", "F601", "TC004")]
-    about_names = [diagnostic for diagnostic in diagnostics if diagnostic.code.startswith("F8")]
-    module = parse(source) if about_names else None
-    lines = {line for found in about_names for line in (found.line, _earlier_line(found))}
-    places = _Places(
-        module if isinstance(module, ast.Module) else ast.Module([], []), lines, (minor or 0) >= 14
-    )
-    findings = [*too_new, *others, *(_about_name(diagnostic, places) for diagnostic in about_names)]
-    # A parameter that hides an import is how pytest fixtures are used, and no second definition.
-    return [
-        p
-        for p in findings
-        if p.rule is not Rule.DUPLICATE_DEFINITION or (p.line, p.symbol) not in places.parameters
-    ]
+        elif minor:
+            too_new.append(Finding.of(Rule.SYNTAX, "", diagnostic.line, TOO_NEW, diagnostic.message))
+    context = _context_of(about_names, source, minor)
+    findings = [*too_new, *map(_about_import_or_key, about_imports_and_keys)]
+    for diagnostic in about_names:
+        findings.append(_about_name(diagnostic, context))
+    return [finding for finding in findings if not context.is_hiding_parameter(finding)]
 
 
-class _Places:
+def _context_of(diagnostics: Sequence[Diagnostic], source: bytes, minor: int | None) -> "_NameContext":
+    lines: set[int] = set()
+    for diagnostic in diagnostics:
+        lines.update((diagnostic.line, _earlier_line(diagnostic)))
+    module = parse(source) if diagnostics else None
+    if not isinstance(module, ast.Module):
+        module = ast.Module([], [])
+    return _NameContext(module, lines, postponed=(minor or 0) >= 14 or _postpones_annotations(module))
+
+
+def _postpones_annotations(module: ast.Module) -> bool:
+    for node in module.body:
+        if not isinstance(node, ast.ImportFrom) or node.module != "__future__":
+            continue
+        if any(alias.name == "annotations" for alias in node.names):
+            return True
+    return False
+
+
+def _covers_any(node: ast.ClassDef | FunctionNode, lines: Collection[int]) -> bool:
+    start = min(part.lineno for part in (node, *node.decorator_list))
+    return any(start <= line <= (node.end_lineno or 0) for line in lines)
+
+
+class _NameContext:
     """The scopes around some lines, and which names there stand only in annotations that never run."""
 
     def __init__(self, module: ast.Module, lines: Collection[int], postponed: bool) -> None:
         self._scopes: list[ast.ClassDef | FunctionNode] = []
         self._evaluated: set[tuple[int, str]] = set()
         self._annotating: set[tuple[int, str]] = set()
+        self._parameters: set[tuple[int, str]] = set()
         self._bound: dict[str, int] = {}  # the last line that assigns or defines each name
         self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
-        postponed |= any(
-            isinstance(node, ast.ImportFrom)
-            and node.module == "__future__"
-            and any(a.name == "annotations" for a in node.names)
-            for node in module.body
-        )
-        self.parameters: set[tuple[int, str]] = set()
         self._parsed = bool(module.body)
         pending: list[ast.AST] = [module]
         for node in pending:
+            self._record(node)
             if isinstance(node, ast.ClassDef | FunctionNode):
-                self._bound[node.name] = node.lineno
-                start = min(part.lineno for part in (node, *node.decorator_list))
-                if not any(start <= line <= (node.end_lineno or 0) for line in lines):
+                if not _covers_any(node, lines):
                     continue
                 self._scopes.append(node)
-            elif isinstance(node, ast.arg):
-                self.parameters.add((node.lineno, node.arg))
-            elif isinstance(node, ast.Name):
-                self._evaluated.add((node.lineno, node.id))
-                if isinstance(node.ctx, ast.Store):
-                    self._bound[node.id] = node.lineno
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                for alias, chain in imports_of(node):
-                    self._imports[alias.lineno, alias.asname or alias.name.partition(".")[0]] = chain
             annotations = [getattr(node, "annotation", None), getattr(node, "returns", None)]
-            parts = (part for each in annotations if each for part in ast.walk(each))
-            self._annotating.update((part.lineno, part.id) for part in parts if isinstance(part, ast.Name))
-            pending += [
-                part for part in ast.iter_child_nodes(node) if not (postponed and part in annotations)
-            ]
+            for annotation in filter(None, annotations):
+                self._record_annotation(annotation)
+            for child in ast.iter_child_nodes(node):
+                if not (postponed and child in annotations):
+                    pending.append(child)
+
+    def _record(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Name):
+            self._evaluated.add((node.lineno, node.id))
+            if isinstance(node.ctx, ast.Store):
+                self._bound[node.id] = node.lineno
+        elif isinstance(node, ast.ClassDef | FunctionNode):
+            self._bound[node.name] = node.lineno
+        elif isinstance(node, ast.arg):
+            self._parameters.add((node.lineno, node.arg))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for alias, chain in imports_of(node):
+                self._imports[alias.lineno, alias.asname or alias.name.partition(".")[0]] = chain
+
+    def _record_annotation(self, annotation: ast.AST) -> None:
+        for node in ast.walk(annotation):
+            if isinstance(node, ast.Name):
+                self._annotating.add((node.lineno, node.id))
+
+    def is_hiding_parameter(self, finding: Finding) -> bool:
+        """A parameter that hides an import is how pytest fixtures are used, and no second definition."""
+        is_duplicate = finding.rule is Rule.DUPLICATE_DEFINITION
+        return is_duplicate and (finding.line, finding.symbol) in self._parameters
 
     def is_forward_annotation(self, line: int, name: str) -> bool:
         return (line, name) in self._annotating and self._bound.get(name, 0) > line
 
     def scope(self, line: int) -> str:
-        return ".".join(node.name for node in self._scopes if node.lineno < line <= (node.end_lineno or 0))
+        names = []
+        for node in self._scopes:
+            if node.lineno < line <= (node.end_lineno or 0):
+                names.append(node.name)
+        return ".".join(names)
 
     def is_evaluated(self, line: int, name: str) -> bool:
         return not self._parsed or (line, name) in self._evaluated
 
     def same_import(self, line: int, other_line: int, name: str) -> bool:
-        return self._imports.get((line, name), 0) == self._imports.get((other_line, name))
+        chain = self._imports.get((line, name))
+        return chain is not None and chain == self._imports.get((other_line, name))
 
 
 def _about_import_or_key(diagnostic: Diagnostic) -> Finding:
@@ -193,66 +239,67 @@ def _about_import_or_key(diagnostic: Diagnostic) -> Finding:
         return Finding.of(Rule.UNDEFINED_NAME, "", diagnostic.line, name, message)
     if diagnostic.code == "F401":
         name = name.rpartition(".")[2]
-        return Finding.of(
-            Rule.UNUSED_IMPORT, "", diagnostic.line, name, f'"{name}" is imported, and no longer used'
-        )
+        message = f'"{name}" is imported, and no longer used'
+        return Finding.of(Rule.UNUSED_IMPORT, "", diagnostic.line, name, message)
     message = f"the key {name} is in this dictionary already, and the last one wins"
     return Finding.of(Rule.DUPLICATE_DEFINITION, "", diagnostic.line, name.strip("\"'"), message)
 
 
 def _earlier_line(diagnostic: Diagnostic) -> int:
-    return int(match[1]) if (match := re.search(r"from line (\d+)", diagnostic.message)) else 0
+    match = re.search(r"from line (\d+)", diagnostic.message)
+    return int(match[1]) if match else 0
 
 
-def _about_name(diagnostic: Diagnostic, places: _Places) -> Finding:
+def _about_name(diagnostic: Diagnostic, context: _NameContext) -> Finding:
     line = diagnostic.line
     name = diagnostic.message.split("`")[1]
-    severity: Severity
     if diagnostic.code == "F811":
         first = _earlier_line(diagnostic)
-        identical = places.same_import(line, first, name)
-        return duplicate_finding("", Duplicate(places.scope(line), name, line, first, identical))
+        identical = context.same_import(line, first, name)
+        return duplicate_finding("", Duplicate(context.scope(line), name, line, first, identical))
+    severity: Severity = "error"
     if diagnostic.code == "F822":
-        severity, message = "error", f'"{name}" is in __all__, and is not defined'
-    elif places.is_evaluated(line, name):
-        complaint = _DEFINED_LATER if places.is_forward_annotation(line, name) else "is not defined"
-        severity, message = "error", f'"{name}" {complaint}'
-    else:
+        message = f'"{name}" is in __all__, and is not defined'
+    elif not context.is_evaluated(line, name):
         severity, message = "note", f'"{name}" is not defined, in an annotation that Python does not evaluate'
-    return Finding.of(Rule.UNDEFINED_NAME, "", line, name, message, places.scope(line), severity=severity)
+    elif context.is_forward_annotation(line, name):
+        message = f'"{name}" {_DEFINED_LATER}'
+    else:
+        message = f'"{name}" is not defined'
+    return Finding.of(Rule.UNDEFINED_NAME, "", line, name, message, context.scope(line), severity)
 
 
 def oldest_minor(snapshot: Snapshot, path: str) -> int | None:
     """The 10 of `requires-python = ">=3.10"`, from the nearest pyproject.toml that has one."""
     for folder in folders_above(path):
         file = join(folder, "pyproject.toml")
-        if file in snapshot.files and (minor := _declared(snapshot.read(file))):
+        if file in snapshot.files and (minor := _declared_minor(snapshot.read(file))):
             return minor
     return None
 
 
 @functools.lru_cache(maxsize=16)
-def _declared(content: bytes) -> int | None:
+def _declared_minor(content: bytes) -> int | None:
     with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, InvalidSpecifier):
         wanted = SpecifierSet(tomllib.loads(content.decode("utf-8-sig"))["project"]["requires-python"])
-        return next(
-            (minor for minor in _MINORS if f"3.{minor}.99" in wanted or f"3.{minor}.0" in wanted), _MINORS[-1]
-        )
+        for minor in _MINORS:
+            if f"3.{minor}.99" in wanted or f"3.{minor}.0" in wanted:
+                return minor
+        return _MINORS[-1]
     return None
 
 
 def duplicate_finding(path: str, duplicate: Duplicate) -> Finding:
     name, first = duplicate.name, duplicate.first_line
+    severity: Severity
     if duplicate.is_option:
+        severity = "error"
         message = f"the option {name} is added on line {first} already, so argparse refuses it"
-        return Finding.of(
-            Rule.DUPLICATE_DEFINITION, path, duplicate.line, name, message, duplicate.scope, severity="error"
-        )
-    if duplicate.identical:
+    elif duplicate.identical:
+        severity = "note"
         message = f'"{name}" repeats the definition on line {first}'
     else:
+        severity = "warning"
         message = f'"{name}" replaces a different definition on line {first}'
-    severity: Severity = "note" if duplicate.identical else "warning"
-    return Finding.of(
-        Rule.DUPLICATE_DEFINITION, path, duplicate.line, name, message, duplicate.scope, severity=severity
-    )
+    rule = Rule.DUPLICATE_DEFINITION
+    return Finding.of(rule, path, duplicate.line, name, message, duplicate.scope, severity)

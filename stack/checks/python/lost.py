@@ -19,7 +19,9 @@ def lost_definitions(
     for path, oid in previous.sources.items():
         if oid in (previous_base.sources.get(path), tip.sources.get(path)):
             continue
-        upstreams, before, now = (_defined(tree.read(path)) for tree in (previous_base, previous, tip))
+        upstreams = _defined(previous_base.read(path))
+        before = _defined(previous.read(path))
+        now = _defined(tip.read(path))
         for name in (before - now).keys() & (before - upstreams).keys():
             if not tip.mentioning(name):
                 if name not in upstreams:
@@ -30,11 +32,12 @@ def lost_definitions(
 
 
 def _defined(source: bytes) -> Counter[str]:
-    return Counter(
-        match[1].decode()
-        for match in _DEFINITION.finditer(source)
-        if source[source.rfind(b"\n", 0, match.start()) + 1 : match.start()].strip() in (b"", b"async")
-    )
+    names = []
+    for match in _DEFINITION.finditer(source):
+        line_start = source.rfind(b"\n", 0, match.start()) + 1
+        if source[line_start : match.start()].strip() in (b"", b"async"):
+            names.append(match[1].decode())
+    return Counter(names)
 
 
 def _lost_methods(
@@ -43,22 +46,22 @@ def _lost_methods(
     """A lost override, or one of several methods of a name, fails or misbehaves only when it is called."""
     if path not in tip.sources:
         return
-    remaining = tip.outline(path).classes.keys()
-    lost = _having(previous, path, name) - _having(previous_base, path, name) - _having(tip, path, name)
-    if not lost & remaining or _has_moved(previous, tip, name):
+    lost = _classes_with(previous, path, name) & tip.outline(path).classes.keys()
+    lost -= _classes_with(previous_base, path, name) | _classes_with(tip, path, name)
+    if not lost:
         return
-    for owner in sorted(lost & remaining):
+    if _times_defined(previous, name) <= _times_defined(tip, name):
+        return  # it has only moved
+    for owner in sorted(lost):
         message = f'the previous stack added "{name}" to {owner}; it is gone, and that name is still in use'
         yield Finding.of(Rule.LOST_DEFINITION, path, 0, name, message, scope=owner, severity="warning")
 
 
-def _having(tree: Snapshot, path: str, name: str) -> set[str]:
-    return set(filter(None, owners(tree.outline(path), name))) if path in tree.sources else set()
+def _classes_with(tree: Snapshot, path: str, name: str) -> set[str]:
+    if path not in tree.sources:
+        return set()
+    return set(filter(None, owners(tree.outline(path), name)))
 
 
-def _has_moved(previous: Snapshot, tip: Snapshot, name: str) -> bool:
-    """Whether the tree defines the name as often as before."""
-    before, now = (
-        sum(_defined(tree.read(path))[name] for path in tree.mentioning(name)) for tree in (previous, tip)
-    )
-    return now >= before
+def _times_defined(tree: Snapshot, name: str) -> int:
+    return sum(_defined(tree.read(path))[name] for path in tree.mentioning(name))

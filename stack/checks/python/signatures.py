@@ -1,6 +1,6 @@
 """Whether a signature takes a call's arguments."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,40 +11,55 @@ from stack.text import counted
 
 
 class Mismatch(NamedTuple):
-    keyword: str | None  # the one at fault, if any
+    keyword: str | None  # the wrong one, if any
     complaint: str
 
 
 def mismatches(signature: Signature, call: Arguments) -> list[Mismatch]:
     positional = signature.positional
     by_name = (*positional[signature.positional_only :], *signature.keyword_only)
-    filled = positional[: call.positional]
     found = []
     if call.positional > len(positional) and not signature.any_positional:
-        most = (
-            f"at most {counted(len(positional), 'positional argument')}"
-            if positional
-            else "no positional argument"
-        )
+        most = "no positional argument"
+        if positional:
+            most = f"at most {counted(len(positional), 'positional argument')}"
         found.append(Mismatch(None, f"takes {most}, and is given {call.positional}"))
-    unused = [name for name in by_name if name not in filled and name not in call.keywords]
+    filled = positional[: call.positional]
     for keyword in call.keywords:
         if keyword not in by_name and not signature.any_keyword:
-            hint = "it is positional-only" if keyword in positional else near_miss(keyword, unused, "")
-            found.append(Mismatch(keyword, f'has no keyword argument "{keyword}"' + (hint and f"; {hint}")))
+            unused = [name for name in by_name if name not in filled and name not in call.keywords]
+            found.append(_unknown_keyword(signature, keyword, unused))
         elif keyword in by_name and keyword in filled:
             found.append(Mismatch(keyword, f'is given "{keyword}" both by position and by keyword'))
-    lacking = [
-        f'"{name}"'
-        for name in (*positional[call.positional :], *signature.keyword_only)
-        if name not in signature.optional
-        and not (name in by_name and (call.more_keywords or name in call.keywords))
-        and not (name in positional and call.more_positional)
-    ]
     # An argument under a wrong name is also a missing one, and one finding says it better.
-    if lacking and not found:
-        found.append(Mismatch(None, f"needs {', '.join(lacking)}, which the call does not give"))
-    return found
+    return found or _missing_arguments(signature, call, by_name)
+
+
+def _unknown_keyword(signature: Signature, keyword: str, unused: Sequence[str]) -> Mismatch:
+    complaint = f'has no keyword argument "{keyword}"'
+    if keyword in signature.positional:
+        complaint += "; it is positional-only"
+    elif hint := near_miss(keyword, unused, ""):
+        complaint += f"; {hint}"
+    return Mismatch(keyword, complaint)
+
+
+def _missing_arguments(signature: Signature, call: Arguments, by_name: Sequence[str]) -> list[Mismatch]:
+    missing = []
+    for name in (*signature.positional[call.positional :], *signature.keyword_only):
+        if name in signature.optional:
+            continue
+        may_come_by_name = name in by_name and (call.more_keywords or name in call.keywords)
+        may_come_by_position = name in signature.positional and call.more_positional
+        if not (may_come_by_name or may_come_by_position):
+            missing.append(f'"{name}"')
+    if not missing:
+        return []
+    return [Mismatch(None, f"needs {', '.join(missing)}, which the call does not give")]
+
+
+def parameter_names(signature: Signature) -> set[str]:
+    return {*signature.positional, *signature.keyword_only}
 
 
 def bound(signature: Signature) -> Signature:
@@ -67,7 +82,8 @@ def of_fields(fields: Iterable[Field]) -> Signature:
     for field in fields:
         merged[field.name] = field
         # A field that is declared again keeps the default that it inherits as a class attribute.
-        optional.update([field.name] if field.optional else [])
+        if field.optional:
+            optional.add(field.name)
     taken = [field for field in merged.values() if field.in_init]
     return Signature(
         positional=tuple(field.name for field in taken if not field.keyword_only),
@@ -78,19 +94,25 @@ def of_fields(fields: Iterable[Field]) -> Signature:
 
 def takes_all_that(new: Signature, old: Signature) -> bool:
     """Whether every call that `old` took, `new` takes too."""
-    old_names, new_names = ({*s.positional, *s.keyword_only} for s in (old, new))
-    places = {name: place for place, name in enumerate(new.positional)}
+    if not _keeps_places(new, old):
+        return False
+    old_names, new_names = parameter_names(old), parameter_names(new)
     return (
-        # An optional parameter may move further back: no call then gives it twice or not at all.
-        all(
-            places.get(name, -1) == place or (places.get(name, -1) > place and name in new.optional)
-            for place, name in enumerate(old.positional)
-        )
-        and (len(new.positional) == len(old.positional) or not (old.any_positional or old.any_keyword))
-        and places.keys().isdisjoint(old.keyword_only)
+        (len(new.positional) == len(old.positional) or not (old.any_positional or old.any_keyword))
+        and set(new.positional).isdisjoint(old.keyword_only)
         and new.positional_only <= old.positional_only
         and old_names <= new_names
         and new_names - set(new.optional) <= old_names - set(old.optional)
-        and new.any_positional >= old.any_positional
-        and new.any_keyword >= old.any_keyword
+        and (new.any_positional or not old.any_positional)
+        and (new.any_keyword or not old.any_keyword)
     )
+
+
+def _keeps_places(new: Signature, old: Signature) -> bool:
+    """An optional parameter may move further back: no call then gives it twice or not at all."""
+    places = {name: place for place, name in enumerate(new.positional)}
+    for old_place, name in enumerate(old.positional):
+        new_place = places.get(name, -1)
+        if new_place < old_place or (new_place > old_place and name not in new.optional):
+            return False
+    return True

@@ -10,7 +10,7 @@ from stack.checks.python.library import Library
 from stack.checks.python.texts import Batch
 from stack.git.diffs import many_changes
 from stack.git.objects import Entry, Oid
-from stack.languages.python.facts import Outline, Uses
+from stack.languages.python.facts import Outline, Reference, Uses
 from stack.languages.python.layout import LINKS, SUFFIXES, Layout
 from stack.languages.source import word as whole_word
 
@@ -22,11 +22,10 @@ class Snapshot:
         self.library = library
         self.commit = commit
         self.files = files
-        self.sources = {
-            path: entry.oid
-            for path, entry in files.items()
-            if path.endswith(SUFFIXES) and entry.mode not in LINKS
-        }
+        self.sources: dict[str, Oid] = {}
+        for path, entry in files.items():
+            if path.endswith(SUFFIXES) and entry.mode not in LINKS:
+                self.sources[path] = entry.oid
         self._roots = roots
         self._mentions: dict[str, dict[str, None]] = {}
         self.unread: set[str] = set()  # the files that were asked about and cannot be parsed
@@ -42,7 +41,7 @@ class Snapshot:
         return Snapshot(self.library, commit, files, self._roots)
 
     def edited(self, path: str, text: bytes) -> "Snapshot":
-        """With a small edit of one source, held in memory. Searches of the tree go by the text before it."""
+        """A copy with one source edited, in memory. Searches of the tree still see the old text."""
         _ = self.layout, self._batches, self._paths  # worked out first, so that the copy shares them
         other, oid = copy.copy(self), self.library.repo.hold(text)
         other.files = {**self.files, path: self.files[path]._replace(oid=oid)}
@@ -72,6 +71,13 @@ class Snapshot:
     def uses(self, path: str) -> Uses:
         return self.library.uses(self.sources[path]) if path in self.sources else Uses()
 
+    def has_reference(self, path: str, wanted: Reference) -> bool:
+        return any(reference == wanted for reference, _ in self.uses(path).references)
+
+    def load_uses(self, paths: Iterable[str]) -> None:
+        """Parse these sources side by side, which is quicker than one by one on use."""
+        self.library.load_uses(self.sources[path] for path in paths)
+
     @cached_property
     def _batches(self) -> list[Batch]:
         return self.library.texts.cover(self.sources.values())
@@ -84,14 +90,20 @@ class Snapshot:
         return paths
 
     def mentioning(self, phrase: str) -> Collection[str]:
-        """The files that have these whole words, be it in a comment."""
+        """The files that have these whole words, even in a comment."""
         if phrase not in self._mentions:
             needle = phrase.encode("utf-8", "surrogateescape")
-            holders = (oid for batch in self._batches if needle for oid in batch.holders(needle, False))
-            self._mentions[phrase] = dict.fromkeys(
-                sorted(path for oid in holders for path in self._paths.get(oid, ()))
-            )
+            self._mentions[phrase] = dict.fromkeys(sorted(self._search(needle)))
         return self._mentions[phrase]
+
+    def _search(self, needle: bytes) -> list[str]:
+        if not needle:
+            return []
+        paths: list[str] = []
+        for batch in self._batches:
+            for oid in batch.holders(needle, only_first=False):
+                paths += self._paths.get(oid, ())
+        return paths
 
     def mentions(self, path: str, phrase: str) -> bool:
         if phrase in self._mentions:
@@ -102,10 +114,13 @@ class Snapshot:
         """Whether the word follows a dot anywhere."""
         needle = b"." + name.encode("utf-8", "surrogateescape")
         for batch in self._batches:
-            first = batch.holders(needle, True)
-            if first and (
-                first[0] in self._paths or any(oid in self._paths for oid in batch.holders(needle, False))
-            ):
+            first = batch.holders(needle, only_first=True)
+            if not first:
+                continue
+            if first[0] in self._paths:
+                return True
+            # A batch also holds blobs of other trees.
+            if any(oid in self._paths for oid in batch.holders(needle, only_first=False)):
                 return True
         return False
 

@@ -9,16 +9,11 @@ KEEP_SIGNATURE = frozenset(
         *("builtins.classmethod", "builtins.staticmethod", "abc.abstractmethod", "atexit.register"),
         *("contextlib.asynccontextmanager", "contextlib.contextmanager", "warnings.deprecated"),
         *("functools.cache", "functools.lru_cache", "functools.total_ordering", "functools.wraps"),
-        *(f"{module}.{name}" for module in ("typing", "typing_extensions") for name in ("final", "override")),
+        *("typing.final", "typing.override", "typing_extensions.final", "typing_extensions.override"),
         *("typing.no_type_check", "typing.runtime_checkable", "typing_extensions.deprecated", "enum.unique"),
         *("torch.compile", "torch.compiler.disable", "torch._dynamo.disable", "torch.jit.script"),
-        *(
-            "torch.no_grad",
-            "torch.enable_grad",
-            "torch.inference_mode",
-            "torch.autocast",
-            "torch.amp.autocast",
-        ),
+        *("torch.no_grad", "torch.enable_grad", "torch.inference_mode"),
+        *("torch.autocast", "torch.amp.autocast"),
         *("jax.jit", "numba.jit", "numba.njit", "tenacity.retry", "cachetools.cached"),
     }
 )
@@ -39,18 +34,13 @@ RESERVED_PREFIXES = dict.fromkeys(
 # Only these are ever imported: they are harmless to load, and their classes are commonly derived from.
 _INSPECTED_MODULES = frozenset(
     {
-        *(
-            "argparse",
-            "ast",
-            "builtins",
-            "collections",
-            "collections.abc",
-            "contextlib",
-            "enum",
-            "http.server",
-        ),
-        *("html.parser", "io", "json", "logging", "queue", "socketserver", "threading", "unittest"),
+        *("argparse", "ast", "builtins", "collections", "collections.abc", "contextlib", "enum"),
+        *("html.parser", "http.server", "io", "json", "logging", "queue", "socketserver"),
+        *("threading", "unittest"),
     }
+)
+_NAMED_TUPLE_ATTRIBUTES = frozenset(
+    {"_asdict", "_field_defaults", "_fields", "_make", "_replace", "count", "index"}
 )
 
 
@@ -58,16 +48,19 @@ _INSPECTED_MODULES = frozenset(
 def attributes_of(dotted: str) -> frozenset[str] | None:
     """The attributes that a base class gives, or None where they are not known."""
     if dotted in RECORD_BASES:
-        tuples = {"_asdict", "_field_defaults", "_fields", "_make", "_replace", "count", "index"}
-        return frozenset(tuples if dotted.endswith("NamedTuple") else ())
+        return _NAMED_TUPLE_ATTRIBUTES if dotted.endswith("NamedTuple") else frozenset()
     module, _, name = dotted.rpartition(".")
-    found = getattr(importlib.import_module(module), name, None) if module in _INSPECTED_MODULES else None
+    if module not in _INSPECTED_MODULES:
+        return None
+    found = getattr(importlib.import_module(module), name, None)
     if not isinstance(found, type):
         return None
     names: set[str] = set()
     for kind in (*found.__mro__, *type(found).__mro__):
         for attribute, value in vars(kind).items():
+            names.add(attribute)
             # What its methods set on `self` shows only among the names that their code uses.
             code = getattr(getattr(value, "__func__", value), "__code__", None)
-            names.update((attribute, *(code.co_names if code else ())))
+            if code:
+                names.update(code.co_names)
     return frozenset(names)

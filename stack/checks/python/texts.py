@@ -1,4 +1,4 @@
-"""Which blobs hold a word. They are read in one go and searched end to end, until an index pays."""
+"""Which blobs hold a word. They are read in one go and searched end to end; many searches get an index."""
 
 import bisect
 import functools
@@ -9,7 +9,7 @@ import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -18,7 +18,8 @@ from stack.storage.cache import Cache
 _LETTERS = frozenset(
     b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
 )
-_SPACED = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
+_SEPARATORS = bytes(set(range(256)) - _LETTERS)
+_SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _WORTH_CACHING = 200  # blobs
 _READ_AT_ONCE = 20  # blobs
 _SEARCHES_BEFORE_INDEX = 60
@@ -34,8 +35,9 @@ class Spool:
 
     def add(self, texts: Iterable[bytes]) -> list[int]:
         """Where each text starts, and where the last ends. Each gets a line end, which keeps words apart."""
-        sizes = (self._file.write(text + b"\n") for text in texts)
-        bounds = list(accumulate(sizes, initial=self._file.tell()))
+        bounds = [self._file.tell()]
+        for text in texts:
+            bounds.append(bounds[-1] + self._file.write(text + b"\n"))
         self._file.flush()
         return bounds
 
@@ -44,6 +46,8 @@ class Spool:
 
 
 class Batch:
+    """Blobs that are read, and searched, together."""
+
     def __init__(self, repo: Repo, cache: Cache, spool: Spool, oids: Sequence[Oid]) -> None:
         self._repo, self._cache, self._spool, self.oids = repo, cache, spool, oids
         self._kind = "holders-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
@@ -61,24 +65,32 @@ class Batch:
 
     def holders(self, phrase: bytes, only_first: bool) -> list[Oid]:
         if (phrase, only_first) not in self._found:
-            key, is_large = f"{phrase.hex()}:{only_first:d}", len(self.oids) >= _WORTH_CACHING
-            stored = self._cache.get(self._kind, [key]).get(key) if is_large and not self.is_read else None
-            positions = array("I", self._search(phrase, only_first) if stored is None else stored)
-            if stored is None and is_large:
-                self._cache.put_later(self._kind, key, positions.tobytes())
+            positions = self._positions(phrase, only_first)
             self._found[phrase, only_first] = [self.oids[position] for position in positions]
         return self._found[phrase, only_first]
+
+    def _positions(self, phrase: bytes, only_first: bool) -> Iterable[int]:
+        if len(self.oids) < _WORTH_CACHING:
+            return self._search(phrase, only_first)
+        key = f"{phrase.hex()}:{only_first:d}"
+        if not self.is_read:
+            stored = self._cache.get(self._kind, [key]).get(key)
+            if stored is not None:
+                return array("I", stored)
+        positions = array("I", self._search(phrase, only_first))
+        self._cache.put_later(self._kind, key, positions.tobytes())
+        return positions
 
     def _search(self, phrase: bytes, only_first: bool) -> Iterator[int]:
         import stringzilla  # type: ignore[import-not-found]
 
         bounds, size = self._bounds, len(phrase)
-        opens, closes = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
+        starts_word, ends_word = phrase[0] in _LETTERS, phrase[-1] in _LETTERS
         for offset, end in self._spans(phrase):
             text = self._spool.read(offset, end)
             find, start = stringzilla.Str(text).find, 0
             while start < len(text) and (at := find(phrase, start, len(text) - 1)) >= 0:
-                if (opens and text[at - 1] in _LETTERS) or (closes and text[at + size] in _LETTERS):
+                if (starts_word and text[at - 1] in _LETTERS) or (ends_word and text[at + size] in _LETTERS):
                     start = at + 1
                     continue
                 position = bisect.bisect(bounds, offset + at) - 1

@@ -1,12 +1,14 @@
-"""Finding the problems of chosen files in one tree."""
+"""The findings of chosen files in one tree, and how they compare with another tree's."""
 
+import functools
+import itertools
 import platform
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from stack.checks.findings import Finding
+from stack.checks.findings import Finding, not_checked
 from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.lint import TOO_NEW, Linter, duplicate_finding, needs_newer_python, oldest_minor
@@ -43,69 +45,75 @@ class TreeCheck:
 
     def file_findings(self, paths: Collection[str]) -> list[Finding]:
         """What shows in a file by itself."""
-        snapshot, repo = self.snapshot, self.snapshot.library.repo
-        findings = [
-            finding
-            for path in paths
-            if (entry := snapshot.files.get(path))
-            and entry.is_file
-            and repo.find(entry.oid)
-            and repo.size(entry.oid) <= MAX_TEXT_BYTES
-            for finding in marker_findings(path, snapshot.read(path))
-        ]
+        snapshot = self.snapshot
+        findings = self._conflict_markers(paths)
         marked = {finding.path for finding in findings}
-        sources = {path: snapshot.sources[path] for path in paths if is_checked(snapshot, path)}
-        snapshot.library.load_uses(sources.values())
-        unreadable = {path: why for path in sources if (why := snapshot.outline(path).unreadable)}
-        # Markers explain a file's syntax errors better than the parser does.
-        linted = self._linted(
-            [p for p in sources if p not in unreadable or (unreadable[p] == "syntax" and p not in marked)]
-        )
-        duplicates = [
-            duplicate_finding(path, found) for path in sources for found in snapshot.uses(path).duplicates
-        ]
-        findings += (found for path in sources for found in stray_decorators(path, snapshot.read(path)))
-        known = {(finding.path, finding.line, finding.rule) for finding in duplicates}
-        findings += duplicates + [
-            finding for finding in linted if (finding.path, finding.line, finding.rule) not in known
-        ]
-        explained = marked | {
-            finding.path
-            for finding in linted
-            if finding.rule in (Rule.SYNTAX, Rule.NOT_CHECKED) and finding.symbol != TOO_NEW
-        }
+        sources = [path for path in dict.fromkeys(paths) if is_checked(snapshot, path)]
+        snapshot.load_uses(sources)
+        lintable, unreadable = [], []
+        for path in sources:
+            reason = snapshot.outline(path).unreadable
+            if reason:
+                unreadable.append(path)
+            # Markers explain a file's syntax errors better than the parser does.
+            if not reason or (reason == "syntax" and path not in marked):
+                lintable.append(path)
+        linted = self._linted(lintable)
+        for path in sources:
+            findings += stray_decorators(path, snapshot.read(path))
+        findings += self._with_duplicates(sources, linted)
+        explained = marked | {finding.path for finding in linted if _explains_unreadable(finding)}
         return findings + [self.not_checked(path) for path in unreadable if path not in explained]
 
     def not_checked(self, path: str) -> Finding:
-        why = _REASONS[self.snapshot.outline(path).unreadable or "syntax"]
-        return Finding.of(Rule.NOT_CHECKED, path, 1, "", f"not checked: {why}")
+        return not_checked(path, _REASONS[self.snapshot.outline(path).unreadable or "syntax"])
+
+    def _conflict_markers(self, paths: Iterable[str]) -> list[Finding]:
+        repo = self.snapshot.library.repo
+        findings = []
+        for path in paths:
+            entry = self.snapshot.files.get(path)
+            if entry and entry.is_file and repo.find(entry.oid) and repo.size(entry.oid) <= MAX_TEXT_BYTES:
+                findings += marker_findings(path, self.snapshot.read(path))
+        return findings
 
     def _linted(self, paths: Sequence[str]) -> list[Finding]:
         by_version: dict[int | None, dict[str, Oid]] = {}
         for path in paths:
             by_version.setdefault(oldest_minor(self.snapshot, path), {})[path] = self.snapshot.sources[path]
-        return [
-            # A project often has tests and scripts that only its newer Pythons run.
-            replace(finding, severity="warning")
-            if needs_newer_python(finding) and is_side_file(finding.path)
-            else finding
-            for minor, files in by_version.items()
-            for finding in self.linter.findings(files, minor)
-        ]
+        findings = []
+        for minor, files in by_version.items():
+            for finding in self.linter.findings(files, minor):
+                # A project often has tests and scripts that only its newer Pythons run.
+                if needs_newer_python(finding) and is_side_file(finding.path):
+                    finding = replace(finding, severity="warning")
+                findings.append(finding)
+        return findings
+
+    def _with_duplicates(self, paths: Iterable[str], linted: Iterable[Finding]) -> list[Finding]:
+        """The files' duplicate definitions, then those of ruff's findings that do not repeat one."""
+        findings = []
+        for path in paths:
+            for duplicate in self.snapshot.uses(path).duplicates:
+                findings.append(duplicate_finding(path, duplicate))
+        known = {(finding.path, finding.line, finding.rule) for finding in findings}
+        for finding in linted:
+            if (finding.path, finding.line, finding.rule) not in known:
+                findings.append(finding)
+        return findings
 
     def findings_like(self, models: Collection[Finding]) -> list[Finding]:
-        """This tree's problems with the file, rule and symbol of one of the models."""
+        """This tree's findings with the file, rule and symbol of one of the models."""
         symbols: dict[str, set[str]] = {}
         for model in models:
             if model.path in self.snapshot.sources and model.chain:
-                symbols.setdefault(model.path, set()).update((model.symbol, *model.chain[-1:]))
-        self.snapshot.library.load_uses(self.snapshot.sources[path] for path in symbols)
-        suspects = [
-            Suspect(path, reference, lines)
-            for path, wanted in symbols.items()
-            for reference, lines in self.snapshot.uses(path).references
-            if not wanted.isdisjoint(reference.chain[-3:])
-        ]
+                symbols.setdefault(model.path, set()).update((model.symbol, model.chain[-1]))
+        self.snapshot.load_uses(symbols)
+        suspects = []
+        for path, wanted in symbols.items():
+            for reference, lines in self.snapshot.uses(path).references:
+                if not wanted.isdisjoint(reference.chain[-3:]):
+                    suspects.append(Suspect(path, reference, lines))
         found = judge(self.tree, self.history, suspects)
         found += self.file_findings({model.path for model in models if model.rule.is_within_a_file})
         keys = {model.identity for model in models}
@@ -114,7 +122,7 @@ class TreeCheck:
     def beyond(
         self, other: "TreeCheck", findings: Sequence[Finding], old_paths: Mapping[str, str]
     ) -> list[Finding]:
-        """Those of this tree's problems that the other tree, where files may have other paths, lacks."""
+        """Those of this tree's findings that the other tree, where files may have other paths, lacks."""
         return self.without(findings, other, other.findings_like(moved(findings, old_paths)), old_paths)
 
     def without(
@@ -124,19 +132,23 @@ class TreeCheck:
         theirs: Iterable[Finding],
         old_paths: Mapping[str, str],
     ) -> list[Finding]:
-        lines: dict[tuple[str, bool], list[bytes]] = {}
+        """The findings that are left when each of `theirs`, from the other tree, cancels one."""
+
+        @functools.cache
+        def lines_of(path: str, is_other: bool) -> list[bytes]:
+            if is_other:
+                return other.snapshot.read(old_paths.get(path, path)).splitlines()
+            return self.snapshot.read(path).splitlines()
 
         def line_of(finding: Finding, is_other: bool) -> bytes:
-            if (finding.path, is_other) not in lines:
-                source = (
-                    other.snapshot.read(old_paths.get(finding.path, finding.path))
-                    if is_other
-                    else self.snapshot.read(finding.path)
-                )
-                lines[finding.path, is_other] = source.splitlines()
-            return b"".join(lines[finding.path, is_other][finding.line - 1 : finding.line]).strip()
+            return b"".join(lines_of(finding.path, is_other)[finding.line - 1 : finding.line]).strip()
 
-        return unmatched(findings, moved(theirs, {old: new for new, old in old_paths.items()}), line_of)
+        new_paths = {old: new for new, old in old_paths.items()}
+        return unmatched(findings, moved(theirs, new_paths), line_of)
+
+
+def _explains_unreadable(finding: Finding) -> bool:
+    return finding.rule in (Rule.SYNTAX, Rule.NOT_CHECKED) and finding.symbol != TOO_NEW
 
 
 def is_checked(snapshot: Snapshot, path: str) -> bool:
@@ -149,7 +161,7 @@ def moved(findings: Iterable[Finding], paths: Mapping[str, str]) -> list[Finding
 
 
 def stray_decorators(path: str, content: bytes) -> list[Finding]:
-    """Python lets one reach across empty lines, to whatever is defined next."""
+    """Python lets a decorator reach across empty lines, to whatever is defined next."""
     findings = []
     for found in _BEFORE_A_GAP.finditer(content):
         line, name = content.count(b"\n", 0, found.end()), found[1].decode()
@@ -160,7 +172,7 @@ def stray_decorators(path: str, content: bytes) -> list[Finding]:
 
 
 def marker_findings(path: str, content: bytes) -> list[Finding]:
-    """One problem for each conflict, or for each stray marker."""
+    """One finding for each conflict, or for each stray marker."""
     if is_binary(content) or not any(sign * 7 in content for sign in (b"<", b"|", b">")):
         return []
     findings = []
@@ -180,9 +192,9 @@ def marker_findings(path: str, content: bytes) -> list[Finding]:
 def unmatched(
     findings: Iterable[Finding], others: Iterable[Finding], line_of: Callable[[Finding, bool], bytes]
 ) -> list[Finding]:
-    """The problems left when each of `others` cancels one of the same file, scope, rule and symbol.
+    """The findings left when each of `others` cancels one of the same file, scope, rule and symbol.
 
-    Line numbers play no part. `line_of(problem, is_other)` gives the text of a line, which says which of
+    Line numbers play no part. `line_of(finding, is_other)` gives the text of a line, which says which of
     several alike is the new one, and recognises a line that moved to another scope.
     """
     left, spare = list(findings), list(others)
@@ -198,9 +210,12 @@ def unmatched(
         still_left = []
         for finding in left:
             alike = waiting.get((finding.identity, key(finding, False)), [])
-            if excuse := next((other for other in reversed(alike) if other.excuses(finding)), None):
-                alike.remove(excuse)
+            for other in reversed(alike):
+                if other.excuses(finding):
+                    alike.remove(other)
+                    break
             else:
                 still_left.append(finding)
-        left, spare = still_left, [other for alike in waiting.values() for other in alike]
+        left = still_left
+        spare = list(itertools.chain(*waiting.values()))
     return left

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from stack.checks.findings import Finding, beyond
 from stack.checks.language import Lines, Overlay, Trial, line_numbers
 from stack.checks.python.history import History
+from stack.checks.python.impact import find_impact
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.lint import Linter, duplicate_finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.suspects import find_impact, select
+from stack.checks.python.suspects import select
 from stack.checks.python.tree_check import is_checked
 from stack.git.repo import Repo
 from stack.languages.python.layout import stem_of
@@ -20,8 +21,11 @@ def new_within_files(repo: Repo, linter: Linter, trial: Trial) -> list[Finding]:
     texts = {path: text for path, text in trial.after.texts.items() if path.endswith(".py")}
     found = [finding for finding in linter.in_texts(texts) if finding.rule is not Rule.UNUSED_IMPORT]
     paths = {finding.path for finding in found}
-    earlier = ({path: version.read(repo, path) for path in paths} for version in trial.before)
-    return beyond(found, map(linter.in_texts, earlier))
+
+    def findings_in(version: Overlay) -> list[Finding]:
+        return linter.in_texts({path: version.read(repo, path) for path in paths})
+
+    return beyond(found, map(findings_in, trial.before))
 
 
 def new_in_references(near: Resolver, history: History | None, trial: Trial) -> list[Finding]:
@@ -29,7 +33,7 @@ def new_in_references(near: Resolver, history: History | None, trial: Trial) -> 
     after = _resolver(near, trial.after)
     if trial.lines is None:
         before = _resolver(near, trial.before[0])
-        suspects = _borne_on(before, after, list(trial.after.texts))
+        suspects = _affected_by_edit(before, after, list(trial.after.texts))
         found = _new_duplicates(near, after, trial)
     else:
         suspects, found = _on_lines(after.snapshot, trial.lines), []
@@ -53,7 +57,7 @@ def _resolver(near: Resolver, version: Overlay) -> Resolver:
 
 def _on_lines(snapshot: Snapshot, lines: Lines) -> list[Suspect]:
     paths = [path for path in lines if is_checked(snapshot, path)]
-    snapshot.library.load_uses(snapshot.sources[path] for path in paths)
+    snapshot.load_uses(paths)
     suspects = []
     for path in paths:
         numbers = line_numbers(snapshot.read(path), lines[path])
@@ -63,14 +67,13 @@ def _on_lines(snapshot: Snapshot, lines: Lines) -> list[Suspect]:
     return suspects
 
 
-def _borne_on(before: Resolver, after: Resolver, edited: Sequence[str]) -> list[Suspect]:
+def _affected_by_edit(before: Resolver, after: Resolver, edited: Sequence[str]) -> list[Suspect]:
     """What the edit adds or could break: in its files, and wherever a name that it loses is used."""
     paths = [path for path in edited if is_checked(after.snapshot, path)]
     replaced = [path for path in paths if path in before.snapshot.sources]
-    after.snapshot.library.load_uses(after.snapshot.sources[path] for path in paths)
-    suspects = list(
-        select(after.snapshot, before.snapshot, paths, find_impact(before, after, replaced).words())
-    )
+    after.snapshot.load_uses(paths)
+    impact = find_impact(before, after, replaced)
+    suspects = list(select(after.snapshot, before.snapshot, paths, impact.words()))
     for path in replaced:
         unbound = before.snapshot.outline(path).names.keys() - after.snapshot.outline(path).names.keys()
         for user in sorted(_users(after.snapshot, path, unbound).difference(paths)):
@@ -92,22 +95,23 @@ def _users(snapshot: Snapshot, path: str, names: Iterable[str]) -> set[str]:
 
 
 def _judged_alike(tree: Resolver, history: History, models: Sequence[Finding]) -> list[Finding]:
-    faulty = {(model.path, model.chain) for model in models}
+    broken = {(model.path, model.chain) for model in models}
     suspects = []
     for path in {model.path for model in models}:
         for reference, lines in tree.snapshot.uses(path).references:
-            if (path, reference.chain) in faulty:
+            if (path, reference.chain) in broken:
                 suspects.append(Suspect(path, reference, lines))
     return judge(tree, history, suspects)
 
 
 def _new_duplicates(near: Resolver, after: Resolver, trial: Trial) -> list[Finding]:
-    """Those that ruff does not see, such as a field or an option that is given twice."""
+    """The duplicates that ruff does not see, such as a field or an option that is given twice."""
 
     def duplicates(tree: Resolver) -> list[Finding]:
         found = []
         for path in trial.after.texts:
-            found += [duplicate_finding(path, duplicate) for duplicate in tree.snapshot.uses(path).duplicates]
+            for duplicate in tree.snapshot.uses(path).duplicates:
+                found.append(duplicate_finding(path, duplicate))
         return found
 
     found = duplicates(after)

@@ -42,7 +42,11 @@ def _tests(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[Ups
 def _read_hooks(snapshot: Snapshot) -> dict[str, Any]:
     with contextlib.suppress(*_UNREADABLE):
         config = YAML(typ="safe").load(snapshot.read(_HOOKS))
-        return {hook["id"]: hook for repo in config["repos"] for hook in repo["hooks"]}
+        hooks = {}
+        for repo in config["repos"]:
+            for hook in repo["hooks"]:
+                hooks[hook["id"]] = hook
+        return hooks
     return {}
 
 
@@ -58,26 +62,29 @@ def _hooks(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[Ups
                 yield UpstreamCheck("lint", f"pre-commit {name}", files)
 
 
-def _selected(snapshot: Snapshot, path: str) -> set[str]:
+def _selected_rules(snapshot: Snapshot, path: str) -> set[str]:
     with contextlib.suppress(*_UNREADABLE):
         config = tomllib.loads(snapshot.read(path).decode("utf-8-sig"))
-        config = config["tool"]["ruff"] if path.endswith("pyproject.toml") else config
-        tables = (config, config.get("lint", {}))
-        return {
-            str(rule)
-            for table in tables
-            for key in ("select", "extend-select")
-            for rule in table.get(key, ())
-        }
+        if path.endswith("pyproject.toml"):
+            config = config["tool"]["ruff"]
+        rules: set[str] = set()
+        for table in (config, config.get("lint", {})):
+            for key in ("select", "extend-select"):
+                rules.update(map(str, table.get(key, ())))
+        return rules
     return set()
 
 
 def _ruff_rules(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[UpstreamCheck]:
     sources = [path for path in touched if path.endswith(SUFFIXES)]
-    for folder in sorted({folder for path in sources for folder in folders_above(path)}):
-        for path in (join(folder, name) for name in _RUFF):
-            if old.files.get(path) != new.files.get(path) and (
-                added := _selected(new, path) - _selected(old, path)
-            ):
-                files = tuple(each for each in sources if each.startswith(join(folder, "")))
+    folders: set[str] = set()
+    for source in sources:
+        folders.update(folders_above(source))
+    for folder in sorted(folders):
+        for name in _RUFF:
+            path = join(folder, name)
+            if old.files.get(path) == new.files.get(path):
+                continue
+            if added := _selected_rules(new, path) - _selected_rules(old, path):
+                files = tuple(source for source in sources if source.startswith(join(folder, "")))
                 yield UpstreamCheck("lint", f"ruff {', '.join(sorted(added))}", files)

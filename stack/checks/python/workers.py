@@ -21,7 +21,7 @@ _SLICES = 200
 def map_blobs(
     repo: Repo, work: Callable[[bytes], Result], oids: Sequence[Oid], may_fork: bool = True
 ) -> Iterator[tuple[Oid, Result]]:
-    """`work` on each blob's content, in any order."""
+    """Run `work` on each blob's content, in any order."""
     left = dict.fromkeys(oids)
     workers = min(_cores(), _MOST_WORKERS, len(oids) // _BLOBS_PER_WORKER)
     if may_fork and workers > 1:

@@ -1,17 +1,18 @@
 """Calls whose arguments the function or constructor cannot take."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stack.checks.findings import Finding
-from stack.checks.python.hierarchy import Order
+from stack.checks.python.bindings import has_decorator
+from stack.checks.python.hierarchy import Order, first_party, library_names
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
-from stack.checks.python.signatures import bound, mismatches, of_fields, unbound
+from stack.checks.python.signatures import bound, mismatches, of_fields, parameter_names, unbound
 from stack.checks.python.stdlib import RECORD_BASES
 from stack.checks.python.values import ClassId, External, Functions, Receiver, Value
-from stack.languages.python.facts import Signature
+from stack.languages.python.facts import Function, Signature
 from stack.rules import Rule
 
 
@@ -36,62 +37,69 @@ def call_arguments(site: Site) -> Iterator[Finding]:
         return
     symbol = first.name.removesuffix(".__init__").rpartition(".")[2]
     for keyword, complaint in mismatches(first.signatures[0], arguments):
-        yield site.finding(
-            Rule.CALL_ARGUMENTS, keyword or symbol, f"{first.name}() {complaint}", *first.homes
-        )
+        message = f"{first.name}() {complaint}"
+        yield site.finding(Rule.CALL_ARGUMENTS, keyword or symbol, message, *first.homes)
 
 
 def is_replaced(site: Site) -> bool:
     """Whether the file puts something else in the callee's place, as a test does."""
     snapshot = site.tree.snapshot
     writes, patched = snapshot.outline(site.path).writes, snapshot.uses(site.path).patched
-    is_built = site.name[:1].isupper() and "__init__" in patched
+    is_patched_class = site.name[:1].isupper() and "__init__" in patched
     return (
         (site.name in writes and len(site.reference.chain) > 1)
         or site.name in patched
-        or is_built
+        or is_patched_class
         or site.reference.chain in writes.get("__init__", ())
     )
 
 
 def replaced_fields(site: Site) -> Iterator[Finding]:
     """`dataclasses.replace` takes only fields."""
-    arguments, classes = site.reference.arguments, site.tree.classes
-    target = site.tree.value(site.path, site.reference.chain)
+    arguments, target = site.reference.arguments, site.target
     if not (arguments and isinstance(target, Receiver) and target.is_instance):
         return
-    signatures = [generated_constructor(site.tree, order) for order in classes.orders_for(target)]
-    if all(signature and (signature.positional or signature.keyword_only) for signature in signatures):
-        fields = {name for each in signatures if each for name in (*each.positional, *each.keyword_only)}
-        for keyword in (keyword for keyword in arguments.keywords if keyword not in fields):
+    signatures = [generated_constructor(site.tree, order) for order in site.tree.classes.orders_for(target)]
+    fields: set[str] = set()
+    for signature in signatures:
+        if not signature or not parameter_names(signature):
+            return
+        fields |= parameter_names(signature)
+    for keyword in arguments.keywords:
+        if keyword not in fields:
             message = f'{target.of.name} has no field "{keyword}" to replace'
             yield site.finding(Rule.CALL_ARGUMENTS, keyword, message, target.of.path)
 
 
 def shifted_fields(site: Site) -> Iterator[Finding]:
     """Arguments by position that now fill other fields."""
-    arguments, chain = site.reference.arguments, site.reference.chain
-    called = site.tree.value(site.path, chain) if arguments else None
-    if not (arguments and arguments.positional and isinstance(called, Receiver) and not called.is_instance):
+    arguments = site.reference.arguments
+    if arguments is None:
+        return
+    called = site.target
+    if not (arguments.positional and isinstance(called, Receiver) and not called.is_instance):
         return
     now = _constructor(site.tree, site.tree.classes.order(called.of))
-    for history in (
-        site.history.trees if now and "__init__" not in site.tree.classes.read(called.of).names else ()
-    ):
-        then = (
-            _constructor(history, history.classes.order(called.of))
-            if history.classes.exists(called.of)
-            else None
-        )
-        if not (now and then):
+    if not now or "__init__" in site.tree.classes.read(called.of).names:
+        return
+    for earlier in site.history.trees_with_class(called.of):
+        before = _constructor(earlier, earlier.classes.order(called.of))
+        if not before:
             continue
-        fields = now.signatures[0].positional
-        pairs = zip(then.signatures[0].positional[: arguments.positional], fields, strict=False)
-        moved = [(old, new) for old, new in pairs if old != new and old in fields]
-        if moved and any(each == site.reference for each, _ in history.snapshot.uses(site.path).references):
-            message = f'the argument that {now.name}() took as "{moved[0][0]}" now goes to "{moved[0][1]}"'
+        filled = before.signatures[0].positional[: arguments.positional]
+        shift = _first_shift(filled, now.signatures[0].positional)
+        if shift and earlier.snapshot.has_reference(site.path, site.reference):
+            message = f'the argument that {now.name}() took as "{shift[0]}" now goes to "{shift[1]}"'
             yield site.finding(Rule.FIELD_ORDER, now.name, message, *now.homes, severity="warning")
             return
+
+
+def _first_shift(old_fields: Sequence[str], new_fields: Sequence[str]) -> tuple[str, str] | None:
+    """The first field that has moved, and the field that took its place."""
+    for old, new in zip(old_fields, new_fields, strict=False):
+        if old != new and old in new_fields:
+            return old, new
+    return None
 
 
 def callees_of(site: Site) -> Iterator[Callee | None]:
@@ -99,12 +107,11 @@ def callees_of(site: Site) -> Iterator[Callee | None]:
     tree, receiver = site.tree, site.receiver
     classes = tree.classes
     if not isinstance(receiver, Receiver) or not site.name.isidentifier():
-        called = tree.value(site.path, site.reference.chain)
+        called = site.target
         yield _callee(tree, called)
         if isinstance(called, Receiver) and called.known != "exact":
-            yield from (
-                _callee(tree, Receiver(c, called.is_instance, "exact")) for c in classes.subclasses(called.of)
-            )
+            for subclass in classes.subclasses(called.of):
+                yield _callee(tree, Receiver(subclass, called.is_instance, "exact"))
         return
     if classes.is_protocol(receiver.of):
         yield None
@@ -127,56 +134,60 @@ def _callee(tree: Resolver, called: Value) -> Callee | None:
     if not isinstance(called, Receiver) or called.is_instance:
         return None
     order = tree.classes.order(called.of)
-    own = [entry for entry in order if isinstance(entry, ClassId)]
-    if any(tree.classes.has_metaclass(c) or "__new__" in tree.classes.read(c).names for c in own):
+    if tree.classes.controls_creation(first_party(order)):
         return None
-    is_enum = any(isinstance(entry, External) and entry.dotted.startswith("enum.") for entry in order)
-    return None if is_enum else _constructor(tree, order)
+    if any(dotted.startswith("enum.") for dotted in library_names(order)):
+        return None
+    return _constructor(tree, order)
 
 
 def function_callee(tree: Resolver, called: Functions) -> Callee | None:
     signatures = []
     for function in called.options:
-        if not all(tree.keeps_signature(called.path, decorator) for decorator in function.decorators):
+        if not tree.all_keep_signature(called.path, function.decorators):
             return None
-        marks = {chain[-1] for chain in function.decorators}
         if function.name in ("__new__", "__init_subclass__", "__class_getitem__"):
             return None
-        binds = (
-            called.through
-            and "staticmethod" not in marks
-            and (called.through.is_instance or "classmethod" in marks)
-        )
-        signatures.append(bound(function.signature) if binds else function.signature)
+        signatures.append(_as_called(function, called.through))
     name = called.options[0].name
     if called.through:
-        order = tree.classes.order(called.through.of)[called.through.known == "super" :]
-        name = f"{(tree.classes.holder(order, name) or called.through.of).name}.{name}"
+        holder = tree.classes.holder(tree.classes.order_for(called.through), name) or called.through.of
+        name = f"{holder.name}.{name}"
     return Callee(name, signatures, [called.path])
 
 
+def _as_called(function: Function, receiver: Receiver | None) -> Signature:
+    """The signature without `self` or `cls`, if the receiver supplies that."""
+    if receiver is None or has_decorator(function, "staticmethod"):
+        return function.signature
+    if receiver.is_instance or has_decorator(function, "classmethod"):
+        return bound(function.signature)
+    return function.signature
+
+
 def _constructor(tree: Resolver, order: Order) -> Callee | None:
-    classes = tree.classes
     if not order or not isinstance(order[0], ClassId):
         return None
-    name, homes = order[0].name, [entry.path for entry in order if isinstance(entry, ClassId)]
-    is_record = any(External(dotted) in order for dotted in RECORD_BASES)
+    signatures = _constructor_signatures(tree, order)
+    if signatures is None:
+        return None
+    return Callee(order[0].name, signatures, [which.path for which in first_party(order)])
+
+
+def _constructor_signatures(tree: Resolver, order: Order) -> list[Signature] | None:
+    classes = tree.classes
+    is_record = _has_record_base(order)
     for entry in order:
-        if not isinstance(entry, ClassId):
+        if not isinstance(entry, ClassId) or not tree.keeps_constructor(entry):
             return None
-        read = classes.read(entry)
-        if not all(
-            classes.is_dataclass_decorator(entry.path, d) or tree.keeps_signature(entry.path, d)
-            for d in read.decorators
-        ):
-            return None
-        if "__init__" in read.names:
+        definition = classes.read(entry)
+        if "__init__" in definition.names:
             written = _callee(tree, tree.member(Receiver(entry, True, "exact"), "__init__", [entry]))
-            return written and Callee(name, written.signatures, homes)
-        if is_record or (classes.is_dataclass(entry) and read.generates_init):
+            return written.signatures if written else None
+        if is_record or (classes.is_dataclass(entry) and definition.generates_init):
             generated = generated_constructor(tree, classes.order(entry))
-            return Callee(name, [generated], homes) if generated else None
-    return Callee(name, [Signature()], homes)
+            return [generated] if generated else None
+    return [Signature()]
 
 
 def generated_constructor(tree: Resolver, order: Order) -> Signature | None:
@@ -198,6 +209,8 @@ def generated_constructor(tree: Resolver, order: Order) -> Signature | None:
 
 def _declares_fields(order: Order) -> bool:
     """Every subclass of a Struct adds fields, and only the first of a NamedTuple does."""
-    return External("msgspec.Struct") in order or any(
-        External(dotted) in order[1:2] for dotted in RECORD_BASES
-    )
+    return External("msgspec.Struct") in order or _has_record_base(order[1:2])
+
+
+def _has_record_base(order: Order) -> bool:
+    return not RECORD_BASES.isdisjoint(library_names(order))

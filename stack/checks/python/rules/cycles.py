@@ -1,15 +1,16 @@
 """Imports that close a cycle in which a name is asked for before it is there."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from stack.checks.findings import Finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
-from stack.languages.python.facts import EagerImport
-from stack.languages.python.layout import Module
+from stack.languages.python.facts import MODULE, EagerImport
+from stack.languages.python.layout import Module, stem_of
 from stack.languages.source import word
-from stack.rules import Rule
+from stack.rules import Rule, Severity
 
 
 class _Edge(NamedTuple):
@@ -20,27 +21,34 @@ class _Edge(NamedTuple):
 
 
 def import_cycle(site: Site) -> Iterator[Finding]:
-    reference, tree = site.reference, site.tree
-    if reference.scope:
+    tree, first = site.tree, _own_edge(site)
+    if not first:
         return
-    own = [each for each in _imports(tree, site.path) if each.chain == reference.chain]
-    first = own and _edge(tree, site.path, own[0])
-    if not first or not (cycle := _way_back(tree, first)):
+    cycle = _way_back(tree, first)
+    if not cycle:
         return
     # Whichever module is imported first is half loaded when the one before it in the cycle asks.
-    failing = [
-        into for into, out in zip(cycle, [*cycle[1:], first], strict=True) if _comes_too_late(tree, into, out)
-    ]
-    if failing:
-        way = " -> ".join(
-            tree.snapshot.layout.dotted(tree.module_of(each.importer).stems[0]) for each in (*cycle, first)
-        )
-        message = f'this closes the import cycle {way}; "{failing[0].name}" is asked for before it is defined'
-        is_sure = len(failing) == len(cycle)
-        message += "" if is_sure else f", if {failing[0].imported} is imported first"
-        yield site.finding(
-            Rule.IMPORT_CYCLE, site.name.lstrip("@"), message, severity="error" if is_sure else "warning"
-        )
+    closed = [*cycle, first]
+    failing = [into for into, out in pairwise(closed) if _comes_too_late(tree, into, out)]
+    if not failing:
+        return
+    way = " -> ".join(tree.snapshot.layout.dotted(stem_of(edge.importer)) for edge in closed)
+    message = f'this closes the import cycle {way}; "{failing[0].name}" is asked for before it is defined'
+    severity: Severity = "error"
+    if len(failing) < len(cycle):
+        severity = "warning"
+        message += f", if {failing[0].imported} is imported first"
+    yield site.finding(Rule.IMPORT_CYCLE, site.name.lstrip(MODULE), message, severity=severity)
+
+
+def _own_edge(site: Site) -> _Edge | None:
+    """None unless the import runs when its module is loaded."""
+    if site.reference.scope:
+        return None
+    for found in _imports(site.tree, site.path):
+        if found.chain == site.reference.chain:
+            return _edge(site.tree, site.path, found)
+    return None
 
 
 def _imports(tree: Resolver, path: str) -> list[EagerImport]:
@@ -56,17 +64,16 @@ def _edge(tree: Resolver, path: str, found: EagerImport) -> _Edge | None:
     if name and (child := tree.snapshot.layout.child(module, name)):
         module, name = child, None
     target = module.path
-    return (
-        _Edge(path, found.line, target, name)
-        if target and target != path and target in tree.snapshot.sources
-        else None
-    )
+    if not target or target == path or target not in tree.snapshot.sources:
+        return None
+    return _Edge(path, found.line, target, name)
 
 
 def _edges(tree: Resolver, path: str) -> list[_Edge]:
     key = _Edge, path
     if key not in tree.memo:
-        tree.memo[key] = [edge for found in _imports(tree, path) if (edge := _edge(tree, path, found))]
+        possible = [_edge(tree, path, found) for found in _imports(tree, path)]
+        tree.memo[key] = list(filter(None, possible))
     edges: list[_Edge] = tree.memo[key]
     return edges
 
@@ -86,17 +93,22 @@ def _way_back(tree: Resolver, first: _Edge) -> list[_Edge] | None:
             if edge.imported in came_by or edge.imported in dead_ends:
                 continue
             # A package is loaded before its modules, which no cycle among them changes.
-            if not (edge.imported.endswith("__init__.py") and first.importer.startswith(edge.imported[:-11])):
+            if not _is_package_around(edge.imported, first.importer):
                 came_by[edge.imported] = edge
                 reached.append(edge.imported)
     dead_ends.update(reached)
     return None
 
 
+def _is_package_around(package: str, path: str) -> bool:
+    return package.endswith("__init__.py") and path.startswith(package.removesuffix("__init__.py"))
+
+
 def _comes_too_late(tree: Resolver, into: _Edge, out: _Edge) -> bool:
-    above = b"\n".join(tree.snapshot.read(out.importer).split(b"\n")[: out.line - 1])
-    is_own_package = out.imported.endswith("__init__.py") and out.importer.startswith(out.imported[:-11])
-    is_inside = into.importer.endswith("__init__.py") and out.importer.startswith(into.importer[:-11])
-    if into.name is None or is_own_package or is_inside or b"import *" in above:
+    """Whether `into` asks a module for a name that it defines only below its own import `out`."""
+    if into.name is None:
         return False
-    return not word(into.name.encode()).search(above)
+    if _is_package_around(out.imported, out.importer) or _is_package_around(into.importer, out.importer):
+        return False
+    above = b"\n".join(tree.snapshot.read(out.importer).split(b"\n")[: out.line - 1])
+    return b"import *" not in above and not word(into.name.encode()).search(above)

@@ -26,60 +26,60 @@ _BUILD_FILES = (*PROJECT_FILES, ".gitignore", "CMakeLists.txt", "meson.build", "
 
 
 def missing_module_attribute(site: Site) -> Iterator[Finding]:
-    kind = site.reference.kind
-    module = site.receiver if kind in ("read", "write") else None
+    module, snapshot = site.receiver, site.tree.snapshot
     if not isinstance(module, Module) or not lacks_name(site, module, site.name):
         return
-    layout = site.tree.snapshot.layout
-    if module.path is None and layout.is_top_level(module):
+    if module.path is None and snapshot.layout.is_top_level(module):
         return  # the folder may only share its name with a library
-    is_package = module.path is None or "__init__" in module.path
-    had = any(
-        history.snapshot.layout.at(*module.stems) == module and history.has_name(module, site.name)
-        for history in site.history.trees
-    )
-    if is_package and not had and named_by_build(site.tree.snapshot, module, site.name):
+    had = any(earlier.has_name(module, site.name) for earlier in site.history.trees_with_module(module))
+    if not had and is_package(module) and named_by_build(snapshot, module, site.name):
         return
-    had = had or bool(
-        module.path and any(site.name in each.names for each in site.history.versions(module.path, site.name))
-    )
-    if kind == "read" and not had and is_set_outside(site, module):
-        return
-    message = f'{layout.dotted(module.stems[0])} has no "{site.name}"'
-    if kind == "write":
+    if not had and module.path:
+        had = site.history.had_global(module.path, site.name)
+    is_write = site.reference.kind == "write"
+    if is_write or had or not is_set_outside(site, module):
+        yield _attribute_finding(site, module, had)
+
+
+def _attribute_finding(site: Site, module: Module, had_name: bool) -> Finding:
+    message = f'{site.tree.snapshot.layout.dotted(module.stems[0])} has no "{site.name}"'
+    severity: Severity = "error"
+    if site.reference.kind == "write":
         message += ", so setting it changes nothing there"
-    severity: Severity = "warning" if kind == "write" and not had else "error"
-    yield site.finding(
-        Rule.MISSING_MODULE_ATTRIBUTE, site.name, message, *filter(None, [module.path]), severity=severity
-    )
+        if not had_name:
+            severity = "warning"
+    homes = filter(None, [module.path])
+    return site.finding(Rule.MISSING_MODULE_ATTRIBUTE, site.name, message, *homes, severity=severity)
+
+
+def is_package(module: Module) -> bool:
+    return module.path is None or "__init__" in module.path
 
 
 def is_set_outside(site: Site, module: Module) -> bool:
     """Whether another file gives the module this name."""
     snapshot = site.tree.snapshot
-    return any(
-        site.tree.value(path, chain) == module
-        for path, outline in snapshot.outlines(snapshot.matching(site.name, _SETTING))
-        for chain in outline.writes.get(site.name, ())
-    )
+    for path, outline in snapshot.outlines(snapshot.matching(site.name, _SETTING)):
+        for chain in outline.writes.get(site.name, ()):
+            if site.tree.value(path, chain) == module:
+                return True
+    return False
 
 
 def undefined_global(site: Site) -> Iterator[Finding]:
     """What ruff leaves open: names under `import *`, and the `__all__` of a package."""
-    kind = site.reference.kind
-    if kind not in ("name", "export"):
-        return
+    is_export = site.reference.kind == "export"
     module = site.tree.module_of(site.path)
     stars = site.tree.stars(module)
-    left_to_ruff = kind == "export" and not stars and not site.path.endswith("__init__.py")
-    if not left_to_ruff and lacks_name(site, module, site.name):
-        where = (
-            "is in __all__, and is not defined"
-            if kind == "export"
-            else 'is not defined, nor given by any "import *"'
-        )
-        homes = [star.path for star in stars if isinstance(star, Module) and star.path]
-        yield site.finding(Rule.UNDEFINED_NAME, site.name, f'"{site.name}" {where}', site.path, *homes)
+    left_to_ruff = is_export and not stars and not site.path.endswith("__init__.py")
+    if left_to_ruff or not lacks_name(site, module, site.name):
+        return
+    if is_export:
+        message = f'"{site.name}" is in __all__, and is not defined'
+    else:
+        message = f'"{site.name}" is not defined, nor given by any "import *"'
+    homes = [star.path for star in stars if isinstance(star, Module) and star.path]
+    yield site.finding(Rule.UNDEFINED_NAME, site.name, message, site.path, *homes)
 
 
 def lacks_name(site: Site, module: Module, name: str) -> bool:
@@ -88,29 +88,29 @@ def lacks_name(site: Site, module: Module, name: str) -> bool:
         return False
     if not tree.is_open(module):
         return True
-    # One dynamic line does not excuse a name that had to be spelt out beside that same line before.
     outline = tree.outline_of(module)
-    return (
-        outline is not None
-        and not outline.answers_anything
-        and not outline.stars
-        and any(
-            history.snapshot.layout.at(*module.stems) == module
-            and history.has_name(module, name)
-            and history.is_open(module)
-            for history in site.history.trees
-        )
-        and f'"{name}"'.encode() not in tree.snapshot.read(module.path or "").replace(b"'", b'"')
-    )
+    if outline is None or outline.answers_anything or outline.stars:
+        return False
+    # Dynamic code does not excuse a name that the module had to define beside its dynamic code before.
+    for earlier in site.history.trees_with_module(module):
+        if earlier.has_name(module, name) and earlier.is_open(module):
+            source = tree.snapshot.read(module.path or "")
+            return f'"{name}"'.encode() not in source.replace(b"'", b'"')
+    return False
 
 
 def named_by_build(snapshot: Snapshot, package: Module, name: str) -> bool:
+    """Whether the submodule is generated, or a build file in or above the package names it."""
+    if name.endswith(("_pb2", "_pb2_grpc")):
+        return True
     word = re.escape(name.encode())
     parent = re.escape(posixpath.basename(package.stems[0]).encode())
-    private = rb"|\b%s\b" % word if name.startswith("_") and not name.startswith("__") else b""
-    named = re.compile(rb"\b%s[./]%s\b|\b%s\.(py|so)\b%s" % (parent, word, word, private))
-    folders = folders_above(f"{package.stems[0]}/")
-    generated = name.endswith(("_pb2", "_pb2_grpc"))
-    return generated or any(
-        named.search(snapshot.read(join(folder, file))) for folder in folders for file in _BUILD_FILES
-    )
+    pattern = rb"\b%s[./]%s\b|\b%s\.(py|so)\b" % (parent, word, word)
+    if name.startswith("_") and not name.startswith("__"):
+        pattern += rb"|\b%s\b" % word
+    named = re.compile(pattern)
+    for folder in folders_above(f"{package.stems[0]}/"):
+        for file in _BUILD_FILES:
+            if named.search(snapshot.read(join(folder, file))):
+                return True
+    return False

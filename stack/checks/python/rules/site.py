@@ -1,13 +1,16 @@
 """What a rule is given."""
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
-from stack.checks.python.values import Value
-from stack.languages.python.facts import Reference
+from stack.checks.python.values import ClassId, Value
+from stack.languages.python.facts import CLASS, Reference
 from stack.rules import Rule, Severity
+
+Complaint: TypeAlias = tuple[Severity, str]  # a finding's severity and message
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Site:
         """What stands before the last dot."""
         chain = self.reference.chain
         return self.tree.value(self.path, chain[:-1]) if chain[1:] else None
+
+    @property
+    def target(self) -> Value:
+        """What the whole chain leads to. For a call, that is what is called."""
+        return self.tree.value(self.path, self.reference.chain)
+
+    @property
+    def defined_class(self) -> ClassId:
+        """For the definition of a class or a method."""
+        return ClassId(self.path, self.reference.chain[0].removeprefix(CLASS))
 
     def finding(
         self, rule: Rule, symbol: str, message: str, *homes: str, severity: Severity | None = None

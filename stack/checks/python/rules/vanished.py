@@ -14,7 +14,7 @@ from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.values import ClassId, Container, Coroutine, External, Receiver
 from stack.languages.python.layout import Module, is_side_file
 from stack.languages.python.words import has_line, line_pattern
-from stack.rules import Rule
+from stack.rules import Rule, Severity
 
 _QUOTED = line_pattern(r"^(?!.*(has|get)attr\().*[\"']WORD[\"']|namedtuple\(.*\bWORD\b")
 
@@ -33,23 +33,23 @@ def vanished_attribute(site: Site) -> Iterator[Finding]:
     if definitions(site.tree.snapshot, name):
         return
     source, before = _earlier_definitions(site)
-    if before and not may_be_hidden(site, before):
+    if before and not _may_be_hidden(site, before):
         first = min(before, key=lambda found: (is_side_file(found.path), not found.owner))
         message = f'nothing defines "{name}" any more; {source} had it in {first.owner or first.path}'
         homes = dict.fromkeys(found.path for found in (first, *before))
-        yield site.finding(
-            Rule.VANISHED_ATTRIBUTE, name, message, *homes, severity="warning" if in_base else "error"
-        )
+        severity: Severity = "warning" if in_base else "error"
+        yield site.finding(Rule.VANISHED_ATTRIBUTE, name, message, *homes, severity=severity)
 
 
 def _earlier_definitions(site: Site) -> tuple[str, list[Home]]:
+    """Which earlier tree defined the name, in words, and where."""
     name, history = site.name, site.history
     if name in history.removed:
         return "the base", definitions(history.base.snapshot, name)
-    if before := history.previous_definitions(name) or (
-        history.previous and flag_homes(history.previous.snapshot, name)
-    ):
-        return "the previous stack", before
+    if history.previous:
+        previous = history.previous.snapshot
+        if before := definitions(previous, name) or flag_homes(previous, name):
+            return "the previous stack", before
     if before := flag_homes(history.base.snapshot, name):
         return "the base", before
     return "an earlier pick", list(history.draft_definitions(name))
@@ -59,16 +59,16 @@ def is_unresolved(site: Site) -> bool:
     """False where the receiver is a library's, or a module, which other rules see to."""
     receiver = site.receiver
     if isinstance(receiver, External):
-        return receiver.dotted.startswith("argparse.") or (
-            receiver.dotted.startswith(("builtins.", "typing.", "copy.")) and receiver.dotted.count(".") > 1
-        )
-    return not isinstance(receiver, Module | Container | Coroutine) and not (
-        isinstance(receiver, Receiver) and site.tree.classes.is_protocol(receiver.of)
-    )
+        if receiver.dotted.startswith(("builtins.", "typing.", "copy.")):
+            return receiver.dotted.count(".") > 1
+        return receiver.dotted.startswith("argparse.")
+    if isinstance(receiver, Receiver):
+        return not site.tree.classes.is_protocol(receiver.of)
+    return not isinstance(receiver, Module | Container | Coroutine)
 
 
-def may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
-    """Whether it may still be defined in a way that an outline does not list."""
+def _may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
+    """Whether the name may still be defined in a way that an outline does not list."""
     snapshot = site.tree.snapshot
     if _made_from_text(snapshot, site.name, site.path):
         return True
@@ -76,8 +76,8 @@ def may_be_hidden(site: Site, before: Sequence[Home]) -> bool:
         if path in snapshot.sources and snapshot.outline(path).unreadable:
             return True
         if owner and site.tree.classes.exists(ClassId(path, owner)):
-            read = site.tree.classes.read(ClassId(path, owner))
-            if matches_pattern(read, site.name):
+            definition = site.tree.classes.read(ClassId(path, owner))
+            if matches_pattern(definition, site.name):
                 return True
     return False
 
