@@ -1,6 +1,7 @@
 """Working out what took the place of each hunk, from the file before and after a person resolved it."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from stack.conflicts.draft import settled_span
 from stack.conflicts.records import HunkRecord
@@ -15,8 +16,11 @@ def align(settled: bytes, hunks: Sequence[HunkRecord], resolved: bytes) -> list[
     # The sides show the diff which of several equal lines is the context. But they can also draw it
     # away from the context, so the alignment that keeps more of the context wins.
     guides = [hunk.upstream + hunk.fork if hunk.resolution is None else hunk.resolution for hunk in hunks]
-    attempts = [_align(settled, hunks, texts, resolved) for texts in (guides, [b""] * len(hunks))]
-    return min(attempts, key=lambda attempt: attempt[0])[1]
+    guided_cost, guided = _align(settled, hunks, guides, resolved)
+    unguided_cost, unguided = _align(settled, hunks, [b""] * len(hunks), resolved)
+    if unguided_cost < guided_cost:
+        return unguided
+    return guided
 
 
 def _align(
@@ -37,11 +41,14 @@ def _align(
     skeleton += old[done:]
 
     kept = kept_lines(b"".join(skeleton), resolved) | {-1: -1, len(skeleton): len(new)}
-    texts = [
-        b"".join(new[kept[start - 1] + 1 : kept[end]]) if start - 1 in kept and end in kept else None
-        for start, end in spans
-    ]
-    context = set(range(len(skeleton))).difference(*(range(*span) for span in spans))
+    context = set(range(len(skeleton)))
+    texts: list[bytes | None] = []
+    for start, end in spans:
+        context.difference_update(range(start, end))
+        if start - 1 in kept and end in kept:
+            texts.append(b"".join(new[kept[start - 1] + 1 : kept[end]]))
+        else:
+            texts.append(None)
     still_there = len(context & kept.keys())
     unexplained = len(new) - still_there - sum(len(split_lines(text or b"")) for text in texts)
     return len(context) - still_there + unexplained, texts
@@ -52,7 +59,7 @@ def kept_lines(old: bytes, new: bytes) -> dict[int, int]:
     kept: dict[int, int] = {}
     old_at = new_at = 0
     for edit in deltas(old, new):
-        kept.update((n, n - old_at + new_at) for n in range(old_at, edit.old_start))
+        kept.update(zip(range(old_at, edit.old_start), count(new_at)))
         old_at, new_at = edit.old_end, edit.new_end
-    kept.update((n, n - old_at + new_at) for n in range(old_at, len(split_lines(old))))
+    kept.update(zip(range(old_at, len(split_lines(old))), count(new_at)))
     return kept

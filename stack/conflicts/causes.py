@@ -7,22 +7,28 @@ A merge is a cause only of the lines that none of its commits changed.
 
 import bisect
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from stack.compare.spans import Span
 from stack.compare.upstream import Upstream, between, brought_by, through_merges
+from stack.conflicts.draft import read_versions
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.git.diffs import Delta, deltas
-from stack.git.file_log import Touch, touches
+from stack.git.file_log import Rewrite, Touch, touches
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 
 _WHOLE_FILE_CAUSES = 5  # where no lines tell the commits apart, only the latest are named
 
-History: TypeAlias = Sequence[tuple[Touch, list[Delta]]]
+_EditLog: TypeAlias = Sequence[tuple[Touch, list[Delta]]]
+
+
+class _ChangedLines(NamedTuple):
+    removed: Counter[bytes]
+    added: Counter[bytes]
 
 
 def with_causes(upstream: Upstream, conflicts: Sequence[Conflict]) -> list[Conflict]:
@@ -30,19 +36,15 @@ def with_causes(upstream: Upstream, conflicts: Sequence[Conflict]) -> list[Confl
     repo, old_base, new_base = upstream.repo, upstream.old, upstream.new
     paths = _upstream_paths(repo, old_base, new_base, conflicts)
     logs = upstream.histories(set(paths))
-    explained = [
-        _explain(repo, conflict, repo.file(new_base, path) or b"", logs[path])
-        for conflict, path in zip(conflicts, paths, strict=True)
-    ]
+    explained = []
+    for conflict, path in zip(conflicts, paths, strict=True):
+        explained.append(_explain(repo, conflict, repo.file(new_base, path) or b"", logs[path]))
     # A release branch can hold fixes that the next release lacks, or has in another form.
-    unexplained = {path for conflict, path in zip(explained, paths, strict=True) if _lacks_cause(conflict)}
-    old_logs = between(repo, new_base, old_base).histories(unexplained)
-    return [
-        _explain_by_old_branch(repo, old_base, new_base, conflict, old_logs[path])
-        if _lacks_cause(conflict)
-        else conflict
-        for conflict, path in zip(explained, paths, strict=True)
-    ]
+    unexplained = {index: path for index, path in enumerate(paths) if _lacks_cause(explained[index])}
+    old_logs = between(repo, new_base, old_base).histories(set(unexplained.values()))
+    for index, path in unexplained.items():
+        explained[index] = _explain_by_old_branch(repo, old_base, new_base, explained[index], old_logs[path])
+    return explained
 
 
 def _upstream_paths(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequence[Conflict]) -> list[str]:
@@ -51,45 +53,57 @@ def _upstream_paths(repo: Repo, old_base: Oid, new_base: Oid, conflicts: Sequenc
     paths = []
     for conflict in conflicts:
         path = conflict.path
-        known = repo.entry(new_base, path) or repo.entry(old_base, path)
-        if not known and conflict.base:
-            names = names or {
-                entry.oid: name for base in (old_base, new_base) for name, entry in repo.files(base).items()
-            }
-            sides = (side.oid for side in (conflict.upstream, conflict.base) if side)
-            path = next((names[oid] for oid in sides if oid in names), path)
+        is_known = repo.entry(new_base, path) or repo.entry(old_base, path)
+        if not is_known and conflict.base:
+            names = names or _paths_by_blob(repo, old_base) | _paths_by_blob(repo, new_base)
+            for side in (conflict.upstream, conflict.base):
+                if side and side.oid in names:
+                    path = names[side.oid]
+                    break
         paths.append(path)
     return paths
+
+
+def _paths_by_blob(repo: Repo, commit: Oid) -> dict[Oid, str]:
+    return {entry.oid: path for path, entry in repo.files(commit).items()}
 
 
 def _explain(repo: Repo, conflict: Conflict, released: bytes, log: Sequence[Touch]) -> Conflict:
     if not conflict.hunks:
         return replace(conflict, causes=_whole_file_causes(repo, log))
-    base, upstream, fork = (repo.content(side) for side in (conflict.base, conflict.upstream, conflict.fork))
+    versions = read_versions(repo, conflict)
+    base, upstream = versions.base, versions.upstream
     upstreams_edits = deltas(base, upstream)
-    contested = [Span(*edit[:2]).forward(upstreams_edits) for edit in deltas(base, fork)]
+    forks_edits = deltas(base, versions.fork)
+    contested = [Span(edit.old_start, edit.old_end).forward(upstreams_edits) for edit in forks_edits]
     # The upstream side also holds the earlier picks, which upstream's log knows nothing of.
     earlier_picks = deltas(released, upstream)
     has_lines = any(touch.rewrites for touch in log)  # not where attributes turn the file's diff off
-    hunks, history = [], _with_edits(log)
+    history = _with_edits(log)
+    hunks = []
     for hunk in conflict.hunks:
-        span = _locate(hunk, base, upstream, upstreams_edits, contested).backward(earlier_picks)
-        hunks.append(
-            replace(
-                hunk,
-                causes=_line_causes(repo, hunk, span, history)
-                if has_lines
-                else _whole_file_causes(repo, log),
-            )
-        )
+        if has_lines:
+            span = _locate(hunk, base, upstream, upstreams_edits, contested).backward(earlier_picks)
+            causes = _line_causes(repo, hunk, span, history)
+        else:
+            causes = _whole_file_causes(repo, log)
+        hunks.append(replace(hunk, causes=causes))
     return replace(conflict, hunks=tuple(hunks))
 
 
 def _whole_file_causes(repo: Repo, log: Sequence[Touch]) -> tuple[Oid, ...]:
-    if structural := next((touch for touch in log if touch.status != "M"), None):
-        return (through_merges(repo, structural, lambda touch: touch.status != "M")[0].commit,)
-    latest = (each.commit for touch in log for each in through_merges(repo, touch, lambda _: True))
-    return tuple(dict.fromkeys(islice(latest, _WHOLE_FILE_CAUSES)))
+    for touch in log:
+        if touch.status != "M":
+            return (through_merges(repo, touch, lambda inner: inner.status != "M")[0].commit,)
+    latest = islice(_commits_behind(repo, log, lambda _: True), _WHOLE_FILE_CAUSES)
+    return tuple(dict.fromkeys(latest))
+
+
+def _commits_behind(repo: Repo, log: Sequence[Touch], fits: Callable[[Touch], bool]) -> Iterator[Oid]:
+    """The commits of the touches that fit. A merge gives way to the commits that it brought."""
+    for touch in filter(fits, log):
+        for inner in through_merges(repo, touch, fits):
+            yield inner.commit
 
 
 def _locate(
@@ -103,9 +117,8 @@ def _locate(
 
     def rank(place: Span) -> tuple[bool, int]:
         at = bisect.bisect_left(contested, place.start, key=lambda span: span.end)
-        return not any(place.meets(*span) for span in contested[at : at + 1]), abs(
-            place.start - hunk.line + 1
-        )
+        is_contested = at < len(contested) and place.meets(*contested[at])
+        return not is_contested, abs(place.start - hunk.line + 1)
 
     return min(places, key=rank, default=Span(hunk.line - 1, hunk.line - 1 + hunk.upstream.count(b"\n")))
 
@@ -124,48 +137,67 @@ def _lines(text: bytes) -> list[bytes]:
     return text.removesuffix(b"\n").split(b"\n") if text else []
 
 
-def _with_edits(log: Sequence[Touch]) -> History:
-    return [(touch, [rewrite.edit for rewrite in touch.rewrites]) for touch in log]
+def _with_edits(log: Sequence[Touch]) -> _EditLog:
+    history = []
+    for touch in log:
+        history.append((touch, [rewrite.edit for rewrite in touch.rewrites]))
+    return history
 
 
-def _line_causes(repo: Repo, hunk: HunkRecord, span: Span, history: History) -> tuple[Oid, ...]:
+def _line_causes(repo: Repo, hunk: HunkRecord, span: Span, history: _EditLog) -> tuple[Oid, ...]:
     before, after = Counter(_lines(hunk.base)), Counter(_lines(hunk.upstream))
-    # Lines that were only put in another order are all in question.
-    gone, come = (before - after, after - before) if before != after else (before, after)
-    explained: Counter[Oid] = Counter()
-    nearby = _follow(repo, span, history, (gone, come), explained)
-    ranked = [commit for commit, weight in explained.most_common() if weight]
-    return tuple(ranked or explained or dict.fromkeys(nearby))
+    if before == after:
+        # Lines that were only put in another order are all in question.
+        wanted = _ChangedLines(before, after)
+    else:
+        wanted = _ChangedLines(before - after, after - before)
+    credit: Counter[Oid] = Counter()
+    nearby = _credit_commits(repo, span, history, wanted, credit)
+    ranked = [commit for commit, weight in credit.most_common() if weight]
+    return tuple(ranked or credit or dict.fromkeys(nearby))
 
 
-def _follow(
+def _credit_commits(
     repo: Repo,
     span: Span,
-    history: History,
-    wanted: Sequence[Counter[bytes]],
-    explained: Counter[Oid],
+    history: _EditLog,
+    wanted: _ChangedLines,
+    credit: Counter[Oid],
     outer: Sequence[Oid] = (),
 ) -> list[Oid]:
-    """Credit the commits with the `wanted` lines that went and came. Returns all that touched the span."""
+    """Credit each commit with the `wanted` lines that it changed. Returns all that touched the span."""
     nearby = []
     for touch, edits in history:
-        met = [each for each in touch.rewrites[span.reach_back(edits)] if span.meets(*each.edit[2:])]
-        own: list[Counter[bytes]] = [Counter(), Counter()]
-        for edit, removed, added in met:
-            own[0].update(removed)
-            own[1].update(added[max(span.start - edit.new_start, 0) : span.end - edit.new_start])
-        own = [lines & left for lines, left in zip(own, wanted, strict=True)]
-        for lines, left in zip(own, wanted, strict=True):
-            left.subtract(lines)
-        inner = []
-        for log, around in brought_by(repo, touch, outer) if met else ():
-            texts = (b"" if each.status == "D" else repo.read(each.new_blob) for each in (log[0], touch))
-            inner += _follow(repo, span.backward(deltas(*texts)), _with_edits(log), own, explained, around)
-        for line in (line for lines in own for line in lines.elements()):
-            explained[touch.commit] += _weight(line)
-        nearby += inner or [touch.commit] * bool(met)
+        in_reach = touch.rewrites[span.reach_back(edits)]
+        met = [rewrite for rewrite in in_reach if span.meets(rewrite.edit.new_start, rewrite.edit.new_end)]
+        if met:
+            own = _claim_lines(wanted, met, span)
+            merged = []
+            for log, around in brought_by(repo, touch, outer):
+                on_branch = span.backward(deltas(_text_after(repo, log[0]), _text_after(repo, touch)))
+                merged += _credit_commits(repo, on_branch, _with_edits(log), own, credit, around)
+            for line in (*own.removed.elements(), *own.added.elements()):
+                credit[touch.commit] += _weight(line)
+            nearby += merged or [touch.commit]
         span = span.backward(edits)
     return nearby
+
+
+def _claim_lines(wanted: _ChangedLines, rewrites: Sequence[Rewrite], span: Span) -> _ChangedLines:
+    """Take out of `wanted` the lines that the rewrites changed within the span, and return them."""
+    removed: Counter[bytes] = Counter()
+    added: Counter[bytes] = Counter()
+    for edit, old_lines, new_lines in rewrites:
+        removed.update(old_lines)
+        added.update(new_lines[max(span.start - edit.new_start, 0) : span.end - edit.new_start])
+    claimed = _ChangedLines(removed & wanted.removed, added & wanted.added)
+    wanted.removed.subtract(claimed.removed)
+    wanted.added.subtract(claimed.added)
+    return claimed
+
+
+def _text_after(repo: Repo, touch: Touch) -> bytes:
+    return b"" if touch.status == "D" else repo.read(touch.new_blob)
 
 
 def _weight(line: bytes) -> int:
@@ -174,7 +206,9 @@ def _weight(line: bytes) -> int:
 
 
 def _lacks_cause(conflict: Conflict) -> bool:
-    return not all(hunk.causes for hunk in conflict.hunks) if conflict.hunks else not conflict.causes
+    if conflict.hunks:
+        return not all(hunk.causes for hunk in conflict.hunks)
+    return not conflict.causes
 
 
 def _explain_by_old_branch(
@@ -184,21 +218,20 @@ def _explain_by_old_branch(
         return replace(conflict, causes=_folder_cause(repo, old_base, new_base, conflict.path))
     if not conflict.hunks:
         return replace(conflict, causes=_whole_file_causes(repo, log))
-    hunks = [
-        hunk if hunk.causes else replace(hunk, causes=_undone(repo, hunk, log)) for hunk in conflict.hunks
-    ]
+    hunks = [replace(hunk, causes=hunk.causes or _undone(repo, hunk, log)) for hunk in conflict.hunks]
     return replace(conflict, hunks=tuple(hunks))
 
 
 def _undone(repo: Repo, hunk: HunkRecord, log: Sequence[Touch]) -> tuple[Oid, ...]:
     """The commits of the old release whose lines the new one does not have."""
     before, after = set(_lines(hunk.base)), set(_lines(hunk.upstream))
-    gone, come = set(filter(_weight, before - after)), set(filter(_weight, after - before))
+    removed = set(filter(_weight, before - after))
+    added = set(filter(_weight, after - before))
 
     def fits(touch: Touch) -> bool:
-        return any(gone.intersection(new) or come.intersection(old) for _, old, new in touch.rewrites)
+        return any(removed.intersection(new) or added.intersection(old) for _, old, new in touch.rewrites)
 
-    return tuple(each.commit for touch in filter(fits, log) for each in through_merges(repo, touch, fits))
+    return tuple(_commits_behind(repo, log, fits))
 
 
 def _folder_cause(repo: Repo, old_base: Oid, new_base: Oid, path: str) -> tuple[Oid, ...]:
@@ -206,7 +239,11 @@ def _folder_cause(repo: Repo, old_base: Oid, new_base: Oid, path: str) -> tuple[
     folder = path.rpartition("/")[0] or "."
     log = touches(repo, old_base, new_base, [folder], lines=False)
     additions = Counter(touch.commit for touch in reversed(log) if touch.status == "A")
-    for commit, _ in additions.most_common(1):
-        first, *merged = repo.commit(commit).parents or (commit,)
-        return next(filter(None, (_folder_cause(repo, first, side, path) for side in merged)), (commit,))
-    return ()
+    if not additions:
+        return ()
+    commit, _ = additions.most_common(1)[0]
+    first, *merged = repo.commit(commit).parents or (commit,)
+    for side in merged:
+        if cause := _folder_cause(repo, first, side, path):
+            return cause
+    return (commit,)

@@ -6,12 +6,15 @@ from itertools import pairwise
 from stack.git.diffs import deltas
 from stack.text import split_lines
 
-Replacement = tuple[int, int, tuple[bytes, ...]]  # base[start:end] becomes these
+SliceEdit = tuple[int, int, tuple[bytes, ...]]  # base[start:end] becomes these
 
 
-def line_replacements(base: bytes, changed: bytes) -> list[Replacement]:
+def line_replacements(base: bytes, changed: bytes) -> list[SliceEdit]:
     lines = split_lines(changed)
-    return [(e.old_start, e.old_end, tuple(lines[e.new_start : e.new_end])) for e in deltas(base, changed)]
+    replacements = []
+    for start, end, new_start, new_end in deltas(base, changed):
+        replacements.append((start, end, tuple(lines[new_start:new_end])))
+    return replacements
 
 
 def combine_lines(base: bytes, one: bytes, other: bytes) -> bytes | None:
@@ -23,7 +26,7 @@ def combine_lines(base: bytes, one: bytes, other: bytes) -> bytes | None:
     return combine(split_lines(base), [*line_replacements(base, one), *line_replacements(base, other)])
 
 
-def combine(base: Sequence[bytes], replacements: Sequence[Replacement]) -> bytes | None:
+def combine(base: Sequence[bytes], replacements: Sequence[SliceEdit]) -> bytes | None:
     ordered = sorted(set(replacements))
     if any(next_start <= end for (_, end, _), (next_start, _, _) in pairwise(ordered)):
         return None

@@ -9,7 +9,7 @@ from typing import Literal
 
 from stack.compare.copies import Copy, find_copy
 from stack.compare.upstream import Upstream
-from stack.conflicts.draft import Draft, read_versions
+from stack.conflicts.draft import Draft, Spot, read_versions
 from stack.git.diffs import Change, Delta, deltas
 from stack.git.markers import Hunk
 from stack.git.objects import Commit, Oid
@@ -31,15 +31,21 @@ class PickContext:
     def drafts(self) -> list[Draft]:
         return [file.draft for file in self.files.values()]
 
-    def take(self, drafts: Sequence[Draft]) -> None:
+    def hunk_at(self, spot: Spot) -> "HunkContext":
+        path, index = spot
+        return HunkContext(self.files[path], index)
+
+    def use_drafts(self, drafts: Sequence[Draft]) -> None:
         """Go on from another state of the same files."""
         for draft in drafts:
             self.files[draft.path].draft = draft
 
     def read(self, tree: Oid, path: str) -> bytes | None:
         """A file's text. In the merged tree, what only the fork's side of an open hunk has is left out."""
-        file = self.files.get(path) if tree == self.merged_tree else None
-        return file.as_it_stands("upstream") if file and file.draft.hunks else self.repo.file(tree, path)
+        file = self.files.get(path)
+        if tree == self.merged_tree and file and file.draft.hunks:
+            return file.as_it_stands("upstream")
+        return self.repo.file(tree, path)
 
 
 class FileContext:
@@ -84,7 +90,10 @@ class FileContext:
 
     def as_it_stands(self, side: Side) -> bytes:
         """With the resolutions so far, and one side of the hunks that are open."""
-        return b"".join(s if isinstance(s, bytes) else getattr(s, side) for s in self.draft.segments())
+        parts = []
+        for segment in self.draft.segments():
+            parts.append(segment if isinstance(segment, bytes) else getattr(segment, side))
+        return b"".join(parts)
 
     @cached_property
     def copy(self) -> Copy:
@@ -107,3 +116,10 @@ class HunkContext:
         """The merged file with this side of the hunk, and its lines there."""
         source, spans = self.file.filled(side)
         return source, spans[self.index]
+
+
+def import_line_numbers(source: Source) -> set[int]:
+    numbers: set[int] = set()
+    for statement in source.imports():
+        numbers.update(statement.lines)
+    return numbers

@@ -10,6 +10,7 @@ from stack.git.markers import Hunk, Segment, render
 from stack.git.merge import Unmerged
 from stack.git.repo import Repo
 from stack.languages.known import read_source
+from stack.languages.source import Source
 from stack.text import split_lines
 
 Spot = tuple[str, int]  # a file, and the index of a hunk in it
@@ -69,49 +70,71 @@ class Draft:
 
     def segments(self) -> list[Segment]:
         """The file, with the cleared hunks applied."""
-        resolutions = (hunk.resolution for hunk in self.hunks)
-        return [
-            s if isinstance(s, bytes) or (text := next(resolutions)) is None else text for s in self.as_merged
-        ]
+        hunks = iter(self.hunks)
+        segments = list(self.as_merged)
+        for index, segment in enumerate(self.as_merged):
+            if isinstance(segment, Hunk):
+                resolution = next(hunks).resolution
+                if resolution is not None:
+                    segments[index] = resolution
+        return segments
 
     def filled(self, texts: Sequence[bytes]) -> tuple[bytes, list[range]]:
-        """The file with these in the place of its hunks, and the lines that each takes up."""
-        parts, spans, line, upcoming = [], [], 0, iter(texts)
+        """The file with these texts in the place of its hunks, and the lines that each takes up."""
+        upcoming = iter(texts)
+        parts, spans = [], []
+        line = 0
         for segment in self.as_merged:
-            parts.append(segment if isinstance(segment, bytes) else next(upcoming))
             if isinstance(segment, Hunk):
-                spans.append(range(line, line + len(split_lines(parts[-1]))))
-            line += parts[-1].count(b"\n")
+                text = next(upcoming)
+                spans.append(range(line, line + len(split_lines(text))))
+            else:
+                text = segment
+            parts.append(text)
+            line += text.count(b"\n")
         return b"".join(parts), spans
 
     def placed_hunks(self) -> tuple[HunkRecord, ...]:
         """The hunks, each with its line in the rendered file."""
         _, spans = self.filled([_settled_text(hunk) for hunk in self.hunks])
-        return tuple(
-            replace(hunk, settled_line=span.start + 1) for hunk, span in zip(self.hunks, spans, strict=True)
-        )
+        placed = []
+        for hunk, span in zip(self.hunks, spans, strict=True):
+            placed.append(replace(hunk, settled_line=span.start + 1))
+        return tuple(placed)
 
 
 def _record_hunks(file: Unmerged) -> Iterator[HunkRecord]:
-    # Each hunk is read with the side that shows best where it stands: what was there before, if anything.
-    shown = [s if isinstance(s, bytes) else s.base or s.fork or s.upstream for s in file.segments]
-    source = read_source(file.path, b"".join(shown))
-    line = shown_line = 0
-    for segment, text in zip(file.segments, shown, strict=True):
+    texts = [_text_for_scope(segment) for segment in file.segments]
+    source = read_source(file.path, b"".join(texts))
+    upstream_line = source_line = 0
+    for segment, text in zip(file.segments, texts, strict=True):
         if isinstance(segment, Hunk):
-            inside = range(shown_line, min(shown_line + len(split_lines(text)), len(source.lines)))
-            first = next(
-                (n for n in inside if source.code(n).strip()), min(shown_line, len(source.lines) - 1)
-            )
-            yield HunkRecord(segment.upstream, segment.base, segment.fork, line + 1, source.symbol(first))
-        line += (segment if isinstance(segment, bytes) else segment.upstream).count(b"\n")
-        shown_line += text.count(b"\n")
+            symbol = _symbol_at(source, source_line, len(split_lines(text)))
+            yield HunkRecord(segment.upstream, segment.base, segment.fork, upstream_line + 1, symbol)
+            upstream_line += segment.upstream.count(b"\n")
+        else:
+            upstream_line += segment.count(b"\n")
+        source_line += text.count(b"\n")
+
+
+def _text_for_scope(segment: Segment) -> bytes:
+    """Of a hunk, the side that shows best where it stands: what was there before, if anything."""
+    if isinstance(segment, Hunk):
+        return segment.base or segment.fork or segment.upstream
+    return segment
+
+
+def _symbol_at(source: Source, start: int, size: int) -> str | None:
+    """The definition around the first of these lines that has code."""
+    for line in range(start, min(start + size, len(source.lines))):
+        if source.code(line).strip():
+            return source.symbol(line)
+    return source.symbol(min(start, len(source.lines) - 1))
 
 
 def read_versions(repo: Repo, conflict: Conflict) -> Hunk:
     """The three whole versions of a conflicted file. One that is no file reads as empty."""
-    stages = (conflict.upstream, conflict.base, conflict.fork)
-    return Hunk(*(repo.content(stage) for stage in stages))
+    return Hunk(repo.content(conflict.upstream), repo.content(conflict.base), repo.content(conflict.fork))
 
 
 def _settled_text(hunk: HunkRecord) -> bytes:

@@ -9,7 +9,7 @@ from stack.checks.language import Lines, Overlay, Trial
 from stack.conflicts.context import FileContext, PickContext, Side
 from stack.conflicts.draft import Spot, settled_span
 from stack.conflicts.stakes import lines_at_stake
-from stack.edits import Proposal, Splice, rewritten, spliced, splices_of, texts_of
+from stack.edits import FileEdit, Proposal, Splice, rewritten, spliced, splices_of, texts_of
 from stack.git.markers import render
 from stack.git.objects import Oid
 from stack.languages.source import word
@@ -80,7 +80,10 @@ class HunkGate:
         elsewhere: dict[str, list[Splice]] = {}
         texts: Texts = {}
         spans: dict[Spot, range] = {}
-        for edit in {edit for answer in answers.values() for edit in answer.files}:
+        edits: set[FileEdit] = set()
+        for answer in answers.values():
+            edits.update(answer.files)
+        for edit in edits:
             elsewhere.setdefault(edit.path, []).extend(splices_of(repo, edit))
             texts[edit.path] = spliced(texts_of(repo, edit)[0], elsewhere[edit.path])
         for path, file in self._pick.files.items():
@@ -128,10 +131,9 @@ def _with_splices(file: FileContext, chosen: Sequence[bytes], splices: Sequence[
     """Edits elsewhere in a conflicted file are numbered by its lines at the stop, markers and all."""
     marked = render(file.draft.segments())
     lines = split_lines(marked)
-    own = (
-        Splice(file.path, hunk.settled_line, b"".join(lines[settled_span(hunk)]), text)
-        for hunk, text in zip(file.draft.placed_hunks(), chosen, strict=True)
-    )
+    own = []
+    for hunk, text in zip(file.draft.placed_hunks(), chosen, strict=True):
+        own.append(Splice(file.path, hunk.settled_line, b"".join(lines[settled_span(hunk)]), text))
     return spliced(marked, [*splices, *own])
 
 

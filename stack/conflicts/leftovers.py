@@ -11,28 +11,24 @@ from stack.languages.known import read_source
 from stack.languages.names import names_in
 from stack.languages.python.import_lines import without_names
 from stack.languages.python.source import Python
-from stack.languages.source import as_name
+from stack.languages.source import Source, as_name
 from stack.text import split_lines
 
 
 def with_unused(repo: Repo, conflict: Conflict) -> Conflict:
     """A resolved conflict, with what it leaves unused."""
-    discarded = b"".join(
-        line
-        for hunk in conflict.hunks
-        for line in set(split_lines(hunk.upstream + hunk.fork)).difference(
-            split_lines(hunk.resolution or b"")
-        )
-    )
+    discarded: list[bytes] = []
+    for hunk in conflict.hunks:
+        offered = set(split_lines(hunk.upstream + hunk.fork))
+        discarded += offered.difference(split_lines(hunk.resolution or b""))
     if not (discarded and conflict.result and conflict.result.is_file):
         return conflict
-    names = _unused_names(
-        conflict.path, discarded, read_versions(repo, conflict), repo.read(conflict.result.oid)
-    )
+    versions = read_versions(repo, conflict)
+    names = _unused_names(conflict.path, b"".join(discarded), versions, repo.read(conflict.result.oid))
     return replace(conflict, unused=tuple(names))
 
 
-def tidied(repo: Repo, conflict: Conflict) -> Conflict:
+def without_unused_imports(repo: Repo, conflict: Conflict) -> Conflict:
     """A likely resolution is reviewed anyway, so it also takes out the imports that it leaves unused."""
     conflict = with_unused(repo, conflict)
     if not (conflict.unused and conflict.is_likely and conflict.result):
@@ -52,24 +48,35 @@ def _unused_names(path: str, discarded: bytes, versions: Hunk, result: bytes) ->
         return []
     imported = {found.name for found in source.imports()}
     unused = []
-    for name in sorted(names_in(type(source), discarded)):
-        lines = [line for line in source.lines_with(name) if source.code(line).strip()]
+    for word in sorted(names_in(type(source), discarded)):
+        name = as_name(word)
+        is_helper = _is_only_defined(source, word)
         # Another file may use what upstream defines, or what is public.
-        is_helper = len(lines) == 1 and source.name_of(lines[0]) == as_name(name)
-        is_own = name.startswith(b"_") or name not in versions.upstream
-        if (is_helper and is_own) or (as_name(name) in imported and not source.uses(as_name(name))):
-            sides = (read_source(path, text) for text in (versions.upstream, versions.fork))
-            if is_helper or any(side.uses(as_name(name)) for side in sides):
-                unused.append(as_name(name))
+        is_own = name.startswith("_") or word not in versions.upstream
+        is_unused = (is_helper and is_own) or (name in imported and not source.uses(name))
+        if is_unused and (is_helper or _either_side_uses(path, versions, name)):
+            unused.append(name)
     return unused
+
+
+def _is_only_defined(source: Source, name: bytes) -> bool:
+    lines = [line for line in source.lines_with(name) if source.code(line).strip()]
+    return len(lines) == 1 and source.name_of(lines[0]) == as_name(name)
+
+
+def _either_side_uses(path: str, versions: Hunk, name: str) -> bool:
+    return read_source(path, versions.upstream).uses(name) or read_source(path, versions.fork).uses(name)
 
 
 def _without_imports(path: str, text: bytes, names: set[str]) -> bytes:
     """Only plain imports are taken out: one under a condition may be all that its block holds."""
-    source, lines = read_source(path, text), split_lines(text)
+    source = read_source(path, text)
+    if not isinstance(source, Python):
+        return text
+    lines = split_lines(text)
     spans = {found.lines for found in source.imports() if found.name in names and found.is_plain}
     splices = []
-    for span in spans if isinstance(source, Python) else ():
+    for span in spans:
         statement = b"".join(lines[span.start : span.stop])
         if (shorter := without_names(statement, names)) is not None:
             splices.append(Splice(path, span.start + 1, statement, shorter))

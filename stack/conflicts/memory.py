@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -22,14 +22,15 @@ class Resolution:
     key: str
     patch: str
     conflict: Conflict
-    revision: int  # a logical clock: of two words about one key, the higher is the later
+    revision: int  # a logical clock: of two entries with one key, the higher is the later
 
 
 def conflict_key(conflict: Conflict) -> str:
     """Equal for conflicts that pose the same question. Lines, context and marker labels play no part."""
     parts = [os.fsencode(conflict.path)]
     if conflict.is_textual:
-        parts += [side for hunk in conflict.hunks for side in (hunk.upstream, hunk.base, hunk.fork)]
+        for hunk in conflict.hunks:
+            parts += [hunk.upstream, hunk.base, hunk.fork]
     else:
         parts += [" ".join(side or ()).encode() for side in (conflict.base, conflict.upstream, conflict.fork)]
     return hashlib.sha256(b"".join(b"%d:%s" % (len(part), part) for part in parts)).hexdigest()[:12]
@@ -57,15 +58,11 @@ class Memory:
     def load(cls, repo: Repo, commit: Oid | None) -> Self:
         memory = cls(repo)
         if commit:
-            what, remedy = (
-                f"the memory of resolutions in commit {commit}",
-                "start it afresh with: patchstack forget --all",
-            )
+            what = f"the memory of resolutions in commit {commit}"
+            remedy = "start it afresh with: patchstack forget --all"
             stored = decode(repo.file(commit, _INDEX), _Stored, what, remedy)
-            memory._entries, memory._forgotten = (
-                {entry.key: entry for entry in stored.lessons},
-                stored.forgotten,
-            )
+            memory._entries = {entry.key: entry for entry in stored.lessons}
+            memory._forgotten = stored.forgotten
             memory._parents = [commit]
         return memory
 
@@ -89,7 +86,7 @@ class Memory:
         return scoped if is_taken or scoped in self._entries else key
 
     def take_back(self, before: "Memory", after: "Memory") -> None:
-        """Undo what led from `before` to `after`, as a later word, so that no colleague's copy redoes it."""
+        """Undo what led from `before` to `after`, in a new revision, so no colleague's copy redoes it."""
         revision = self._next_revision()
         for key, entry in after._entries.items():
             earlier = before._entries.get(key)
@@ -101,30 +98,36 @@ class Memory:
 
     def knows(self, conflict: Conflict) -> bool:
         """Whether all that a person decided in a resolved conflict is still remembered, and not corrected."""
-        if conflict.ended not in ("manual", "reused"):
+        if not conflict.by_hand:
             return True
-        own = self.key_of(conflict)
-        keys = (own,) if own in self._entries or conflict.ended == "manual" else conflict.remembered or (own,)
+        own_key = self.key_of(conflict)
+        keys: Sequence[str] = (own_key,)
+        if conflict.ended == "reused" and conflict.remembered and own_key not in self._entries:
+            keys = conflict.remembered
         if not all(key in self._entries for key in keys):
             return False
-        taught = [self._entries[key].conflict for key in keys]
+        remembered = [self._entries[key].conflict for key in keys]
         if not conflict.is_textual:
-            return all(earlier.result == conflict.result for earlier in taught)
-        answers = {(hunk.sides, hunk.resolution) for earlier in taught for hunk in earlier.hunks}
+            return all(earlier.result == conflict.result for earlier in remembered)
+        answers = set()
+        for earlier in remembered:
+            answers |= {(hunk.sides, hunk.resolution) for hunk in earlier.hunks}
         return all((hunk.sides, hunk.resolution) in answers for hunk in decided_hunks(conflict))
 
     def forget(self, keys: Iterable[str]) -> list[Resolution]:
         """Remove these entries, and any other that would answer one of their hunks in their place."""
         named = set(keys)
-        hunks = {hunk for key in named for hunk in _questions(self._entries[key])}
-        removed = [entry for entry in self.entries if entry.key in named or hunks & _questions(entry)]
+        questions = set()
+        for key in named:
+            questions |= _questions(self._entries[key])
+        removed = [entry for entry in self.entries if entry.key in named or questions & _questions(entry)]
         revision = self._next_revision()
         for entry in removed:
             self._drop(entry.key, revision)
         return removed
 
     def absorb(self, other: "Memory") -> None:
-        """Take in a colleague's memory. For each key the later word stands, and ours where they tie."""
+        """Take in a colleague's memory. For each key the higher revision wins, and ours in a tie."""
         for entry in other._entries.values():
             if entry.revision > self._revision_of(entry.key):
                 self._put(entry)
@@ -133,18 +136,16 @@ class Memory:
                 self._drop(key, revision)
         for theirs in other._parents:
             if not any(is_ancestor(self._repo, theirs, ours) for ours in self._parents):
-                self._parents = [p for p in self._parents if not is_ancestor(self._repo, p, theirs)] + [
-                    theirs
-                ]
+                self._parents = [ours for ours in self._parents if not is_ancestor(self._repo, ours, theirs)]
+                self._parents.append(theirs)
 
     def save(self) -> Oid | None:
         """The commit that holds this memory. It descends from its sources, so a push needs no force."""
         if self._changed or len(self._parents) > 1:
             tree = self._write_tree()
             if [self._repo.commit(parent).tree for parent in self._parents] != [tree]:
-                self._parents = [
-                    self._repo.write_internal_commit(tree, self._parents, b"patchstack memory\n")
-                ]
+                commit = self._repo.write_internal_commit(tree, self._parents, b"patchstack memory\n")
+                self._parents = [commit]
             self._changed = False
         return self._parents[0] if self._parents else None
 
@@ -166,9 +167,8 @@ class Memory:
 
     def _write_tree(self) -> Oid:
         repo = self._repo
-        stored = _Stored(
-            [self._entries[key] for key in sorted(self._entries)], dict(sorted(self._forgotten.items()))
-        )
+        entries = [self._entries[key] for key in sorted(self._entries)]
+        stored = _Stored(entries, dict(sorted(self._forgotten.items())))
         files = {_INDEX: Entry(FILE, repo.write("blob", encode(stored)))}
         for entry in self._entries.values():
             for oid in entry.conflict.blobs:
@@ -182,5 +182,5 @@ def _questions(entry: Resolution) -> set[tuple[str, object]]:
 
 @dataclass(frozen=True)
 class _Stored:
-    lessons: list[Resolution]  # the stored key
+    lessons: list[Resolution]  # the entries; stored memories have them under this name
     forgotten: dict[str, int]

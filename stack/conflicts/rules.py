@@ -8,7 +8,7 @@ from dataclasses import replace
 from stack.conflicts.draft import Draft
 from stack.conflicts.records import RULE, Conflict
 from stack.edits import FileEdit
-from stack.git.objects import Commit, Oid
+from stack.git.objects import Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import Command
 from stack.manifest.patterns import covers
@@ -19,34 +19,44 @@ from stack.masking import masked
 def apply_rules(
     repo: Repo, rules: Sequence[PathRule], drafts: Sequence[Draft], change: Commit, merged: Oid
 ) -> None:
-    first: dict[PathRule, Draft] = {}
+    first_drafts: dict[PathRule, Draft] = {}
     for draft in drafts:
-        rule, conflict = rule_for(rules, draft.path), draft.conflict
+        rule = rule_for(rules, draft.path)
         if rule is None:
             continue
-        # Where the sides disagree on a file's name, each name is as that side's tree has it.
-        side = conflict.fork if rule.take == "fork" else conflict.upstream
-        if not conflict.has_one_path and rule.take == "fork" and repo.entry(change.tree, draft.path) is None:
-            side = side if conflict.kind == "file-location" else None
-        draft.settle_whole(
-            conflict.settled_whole(RULE, rule_evidence(rule, has_run=False), side, likely=False)
-        )
-        first.setdefault(rule, draft)
-    for rule, draft in first.items():
+        side = _side_to_take(repo, rule, draft.conflict, change)
+        evidence = rule_evidence(rule, has_run=False)
+        draft.settle_whole(draft.conflict.settled_whole(RULE, evidence, side, likely=False))
+        first_drafts.setdefault(rule, draft)
+    conflicted = {draft.path for draft in drafts}
+    for rule, draft in first_drafts.items():
         if rule.take == "fork" and draft.conflict.result is None:
-            strays, conflicted = _newcomers(repo, rules, rule, change, merged), {each.path for each in drafts}
-            draft.conflict = replace(
-                draft.conflict, follow_ups=tuple(e for e in strays if e.path not in conflicted)
-            )
+            deletions = _deletions(repo, rules, rule, change, merged)
+            follow_ups = tuple(edit for edit in deletions if edit.path not in conflicted)
+            draft.conflict = replace(draft.conflict, follow_ups=follow_ups)
+
+
+def _side_to_take(repo: Repo, rule: PathRule, conflict: Conflict, change: Commit) -> Entry | None:
+    if rule.take != "fork":
+        return conflict.upstream
+    if conflict.has_one_path or conflict.kind == "file-location":
+        return conflict.fork
+    # The sides disagree on the file's name, so only a name that the fork's tree has is kept.
+    if repo.entry(change.tree, conflict.path) is None:
+        return None
+    return conflict.fork
 
 
 def rule_evidence(rule: PathRule, has_run: bool) -> str:
-    side = f"{rule.path} takes {'the fork' if rule.take == 'fork' else 'upstream'}'s side"
-    return f"{side}, and then ran {command_label(rule.regenerate)}" if has_run and rule.regenerate else side
+    side = "the fork" if rule.take == "fork" else "upstream"
+    evidence = f"{rule.path} takes {side}'s side"
+    if has_run and rule.regenerate:
+        evidence += f", and then ran {command_label(rule.regenerate)}"
+    return evidence
 
 
 def command_label(command: Command) -> str:
-    """Records travel, so they hold only the program, and a digest that tells when the command has changed."""
+    """Records are shared, so they hold only the program, and a digest that changes with the command."""
     digest = hashlib.sha256(os.fsencode(masked(command.run))).hexdigest()
     return f"{command.name} (command {digest[:6]})"
 
@@ -61,14 +71,11 @@ def follows_its_rule(rules: Sequence[PathRule], conflict: Conflict) -> bool:
     return True
 
 
-def _newcomers(
+def _deletions(
     repo: Repo, rules: Sequence[PathRule], rule: PathRule, change: Commit, merged: Oid
 ) -> list[FileEdit]:
     """Where the pick deletes all that a rule covers, what upstream has added there goes too."""
     if any(covers(rule.path, path) for path in repo.files(change.tree)):
         return []
-    return [
-        FileEdit(path, entry, None)
-        for path, entry in repo.files(merged).items()
-        if rule_for(rules, path) is rule
-    ]
+    files = repo.files(merged)
+    return [FileEdit(path, entry, None) for path, entry in files.items() if rule_for(rules, path) is rule]

@@ -81,14 +81,16 @@ class Settler:
         from stack.conflicts.context import PickContext
         from stack.conflicts.rules import apply_rules
 
-        options, drafts = self.options, [Draft.of(file) for file in merge.unmerged]
+        options = self.options
+        drafts = [Draft.of(file) for file in merge.unmerged]
         may_be_likely = options.likely and not only_sure
         apply_rules(self._repo, options.rules, drafts, change, merge.tree)
         for draft in drafts:
             if draft.is_open:
                 recall(self._repo, self._memory, merge, draft, may_be_likely)
         clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts), self._gate)
-        chosen, is_avoidable = clearing.sure(), False
+        chosen = clearing.sure()
+        is_avoidable = False
         if not clearing.clears_all(chosen) and not only_sure and (options.likely or options.forecasts_likely):
             likely = clearing.likely(chosen, earlier, follows_references=options.likely)
             is_avoidable = clearing.clears_all(likely)
@@ -115,8 +117,10 @@ class Settler:
             conflict, entry = self._finish(draft, self._repo.entry(merge.tree, draft.path), labels)
             conflicts.append(conflict)
             if conflict.hunks or conflict.ended != "open":
-                edits |= {edit.path: edit.after for edit in conflict.follow_ups} | {conflict.path: entry}
-        return Settlement(self._repo.edit_tree(merge.tree, edits) if edits else merge.tree, tuple(conflicts))
+                edits |= {edit.path: edit.after for edit in conflict.follow_ups}
+                edits[conflict.path] = entry
+        tree = self._repo.edit_tree(merge.tree, edits) if edits else merge.tree
+        return Settlement(tree, tuple(conflicts))
 
     def _finish(
         self, draft: Draft, marked: Entry | None, labels: tuple[str, str, str]
@@ -127,14 +131,12 @@ class Settler:
             return conflict, conflict.result
         if not conflict.hunks:
             return conflict, marked
-        entry = Entry(
-            marked.mode if marked else FILE, self._repo.write("blob", render(draft.segments(), labels))
-        )
+        blob = self._repo.write("blob", render(draft.segments(), labels))
+        entry = Entry(marked.mode if marked else FILE, blob)
         if draft.open:
             return conflict, entry
-        from stack.conflicts.leftovers import tidied
+        from stack.conflicts.leftovers import without_unused_imports
 
-        conflict = tidied(
-            self._repo, replace(conflict, ended="reused" if conflict.remembered else "auto", result=entry)
-        )
+        conflict = replace(conflict, ended="reused" if conflict.remembered else "auto", result=entry)
+        conflict = without_unused_imports(self._repo, conflict)
         return conflict, conflict.result

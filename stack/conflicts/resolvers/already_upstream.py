@@ -1,8 +1,9 @@
 """Upstream made the fork's change too, perhaps among others: take upstream's side."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from difflib import SequenceMatcher
+from itertools import product
 
 from stack.compare.lines import has_words, normalized, words_in
 from stack.conflicts.context import HunkContext, Side
@@ -13,8 +14,9 @@ from stack.git.markers import Hunk
 from stack.languages.source import Source, indent
 from stack.text import split_lines
 
-_ALIKE = 0.6
-_FEWEST_WORDS, _MOST_WORDS = 3, 0.75
+_ALIKE = 0.6  # difflib's ratio, above which one line may be a rewording of another
+_FEWEST_WORDS = 3  # that the pick adds to a comment
+_SHARE_OF_WORDS = 0.75  # of those, that upstream's comment must have
 _MOST_COMPARISONS = 20_000
 
 # A line with the lines that it is nested under: the same words in another block are another line.
@@ -23,13 +25,14 @@ Placed = tuple[bytes, ...]
 
 def resolve(context: HunkContext) -> Proposal | None:
     hunk = context.hunk
-    if not upstream_includes_fork(hunk) or _undoes_a_deletion(context) or _is_in_other_order(context):
+    if not _upstream_includes_fork(hunk) or _undoes_a_deletion(context) or _is_in_other_order(context):
         return None
     if _is_elsewhere(context, "fork", "upstream"):
         return None
-    has, doubt = "upstream's side has the pick's change", next(interference(context), None)
-    evidence = f"{has}; but {doubt}" if doubt else has
-    return Proposal("already-upstream", "likely" if doubt else "sure", evidence, hunk.upstream)
+    evidence = "upstream's side has the pick's change"
+    if doubt := next(interference(context), None):
+        return Proposal("already-upstream", "likely", f"{evidence}; but {doubt}", hunk.upstream)
+    return Proposal("already-upstream", "sure", evidence, hunk.upstream)
 
 
 def revised(context: HunkContext) -> Proposal | None:
@@ -40,36 +43,35 @@ def revised(context: HunkContext) -> Proposal | None:
     keeps_a_deletion = not copy.unchanged.isdisjoint(_lines(hunk.base) - _lines(hunk.fork))
     if not copy.is_revised or keeps_a_deletion or _would_run_twice(context):
         return None
-    if upstream_includes_fork(hunk) and _is_elsewhere(context, "fork", "upstream"):
+    if _upstream_includes_fork(hunk) and _is_elsewhere(context, "fork", "upstream"):
         return None
     evidence = f"upstream's file has {copy.found} of the {copy.added} telling lines that the pick adds there"
     return Proposal("revised-upstream", "likely", evidence, hunk.upstream)
 
 
 def superset(context: HunkContext) -> Proposal | None:
+    """The reverse: the fork made upstream's change too, so its side is taken."""
     hunk = context.hunk
-    if not upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)):
+    if not _upstream_includes_fork(Hunk(hunk.fork, hunk.base, hunk.upstream)):
         return None
     if _is_elsewhere(context, "upstream", "fork"):
         return None
+    file = context.file
     removed = filter(has_words, _lines(hunk.base) - _lines(hunk.upstream))
-    is_moved = any(
-        context.file.count("fork", line) > context.file.count("upstream", line) for line in removed
-    )
-    return Proposal(
-        "superset", "guess" if is_moved else "likely", "the pick's side has upstream's change", hunk.fork
-    )
+    is_moved = any(file.count("fork", line) > file.count("upstream", line) for line in removed)
+    evidence = "the pick's side has upstream's change"
+    return Proposal("superset", "guess" if is_moved else "likely", evidence, hunk.fork)
 
 
 def _are_like_comments(context: HunkContext) -> bool:
     """Whether all three sides are comments, and upstream's has most of the words that the pick adds."""
-    sides = (context.within(side) for side in ("upstream", "base", "fork"))
-    if any(source.code(line).strip() for source, lines in sides for line in lines):
-        return False
+    for side in ("upstream", "base", "fork"):
+        source, lines = context.within(side)
+        if any(source.code(line).strip() for line in lines):
+            return False
     added = words_in(context.hunk.fork) - words_in(context.hunk.base)
-    return len(added) >= _FEWEST_WORDS and len(added & words_in(context.hunk.upstream)) >= _MOST_WORDS * len(
-        added
-    )
+    shared = added & words_in(context.hunk.upstream)
+    return len(added) >= _FEWEST_WORDS and len(shared) >= _SHARE_OF_WORDS * len(added)
 
 
 def _lines(text: bytes) -> Counter[bytes]:
@@ -79,20 +81,22 @@ def _lines(text: bytes) -> Counter[bytes]:
 def _is_elsewhere(context: HunkContext, side: Side, other: Side) -> bool:
     """Whether `other` has a line that `side` adds only in another section, a string or an expression."""
     added = _lines(getattr(context.hunk, side)) - _lines(context.hunk.base)
-    here, there = (
-        Counter(
-            (text, source.place(n).scope, source.is_in_long_text(n), _is_a_term(source, n))
-            for n in lines
-            if (text := normalized(source.lines[n])) in added and has_words(text)
-            if source.code(n).strip() or source.is_in_long_text(n)
-        )
-        for source, lines in map(context.within, (side, other))
-    )
-    return bool(here.keys() - there.keys())
+    return bool(_positions(context, side, added) - _positions(context, other, added))
 
 
-def _is_a_term(source: Source, line: int) -> bool:
-    return source.is_code and source.continues(line)
+def _positions(context: HunkContext, side: Side, texts: Container[bytes]) -> set[tuple[object, ...]]:
+    """Each of these lines that a side has, with its scope and whether it is in a string or an expression."""
+    source, lines = context.within(side)
+    positions: set[tuple[object, ...]] = set()
+    for line in lines:
+        text = normalized(source.lines[line])
+        if text not in texts or not has_words(text):
+            continue
+        is_in_text = source.is_in_long_text(line)
+        if is_in_text or source.code(line).strip():
+            is_in_expression = source.is_code and source.continues(line)
+            positions.add((text, source.place(line).scope, is_in_text, is_in_expression))
+    return positions
 
 
 def _undoes_a_deletion(context: HunkContext) -> bool:
@@ -106,19 +110,25 @@ def _is_in_other_order(context: HunkContext) -> bool:
     source, lines = context.within("fork")
     if source.is_code and not any(map(source.runs_in_order, lines)):
         return False
-    upstream, base, fork = (
-        list(_lines(getattr(context.hunk, side))) for side in ("upstream", "base", "fork")
-    )
+    hunk = context.hunk
+    upstream, base, fork = list(_lines(hunk.upstream)), _lines(hunk.base), _lines(hunk.fork)
     fresh = [line for line in upstream if line not in base and line not in fork]
     if len(fresh) * len(base) > _MOST_COMPARISONS:
         return True
     order = []
     code = {normalized(source.lines[line]) for line in lines if has_words(source.code(line))}
     for line in filter(code.__contains__, fork):
-        alike = (other for other in fresh if _reworded([line], [other]) or words_in(line) <= words_in(other))
-        there = line if line in upstream else next(alike, None)
-        order += [] if there is None else [upstream.index(there)]
+        there = line if line in upstream else _rewording_of(line, fresh)
+        if there is not None:
+            order.append(upstream.index(there))
     return order != sorted(order)
+
+
+def _rewording_of(line: bytes, others: Sequence[bytes]) -> bytes | None:
+    for other in others:
+        if _is_reworded(line, other) or words_in(line) <= words_in(other):
+            return other
+    return None
 
 
 def _would_run_twice(context: HunkContext) -> bool:
@@ -129,37 +139,49 @@ def _would_run_twice(context: HunkContext) -> bool:
         code = source.code(line).strip()
         if b"(" in code and source.is_statement(line) and source.runs_in_order(line):
             scope = source.place(line).scope
-            merged, *sides = (
-                sum(
-                    each.place(n).scope == scope
-                    for n in each.lines_with(code)
-                    if each.code(n).strip() == code
-                )
-                for each in (source, file.version("upstream"), file.version("fork"))
-            )
-            if merged > max(sides):
+            in_upstream = _times_in_scope(file.version("upstream"), code, scope)
+            in_fork = _times_in_scope(file.version("fork"), code, scope)
+            if _times_in_scope(source, code, scope) > max(in_upstream, in_fork):
                 return True
     return False
 
 
-def upstream_includes_fork(hunk: Hunk) -> bool:
-    upstream, base, fork = (_placed(side) for side in (hunk.upstream, hunk.base, hunk.fork))
+def _times_in_scope(source: Source, code: bytes, scope: tuple[str, ...]) -> int:
+    lines = [line for line in source.lines_with(code) if source.code(line).strip() == code]
+    return sum(source.place(line).scope == scope for line in lines)
+
+
+def _upstream_includes_fork(hunk: Hunk) -> bool:
+    upstream, base, fork = _placed(hunk.upstream), _placed(hunk.base), _placed(hunk.fork)
     in_upstream, in_base, in_fork = Counter(upstream), Counter(base), Counter(fork)
     added, removed = in_fork - in_base, in_base - in_fork
-    if not (added or removed) or added - (in_upstream - in_base) or removed - (in_base - in_upstream):
+    if added - (in_upstream - in_base) or removed - (in_base - in_upstream):
         return False
     # Brackets and the like turn up in any change.
-    if not any(any(map(str.isalnum, line[-1].decode("latin-1"))) for line in added + removed):
+    if not any(_has_letter_or_digit(line[-1]) for line in added + removed):
         return False
     # A decorator belongs to the definition below the hunk.
-    if fork and fork[-1][-1].lstrip().startswith(b"@") and fork[-1] not in _closing_decorators(upstream):
+    if fork and _is_decorator(fork[-1]) and fork[-1] not in _closing_decorators(upstream):
         return False
-    remaining = iter(upstream)
-    in_order = all(line in remaining for line in fork if line in in_upstream)
+    if not (_keeps_order(fork, upstream) and _deletions_agree(hunk)):
+        return False
     upstream_only = [line[-1] for line in in_upstream - in_base - added]
-    return (
-        in_order and _deletions_agree(hunk) and not _reworded([line[-1] for line in removed], upstream_only)
-    )
+    return not _is_any_reworded([line[-1] for line in removed], upstream_only)
+
+
+def _has_letter_or_digit(line: bytes) -> bool:
+    return any(map(str.isalnum, line.decode("latin-1")))
+
+
+def _is_decorator(line: Placed) -> bool:
+    return line[-1].lstrip().startswith(b"@")
+
+
+def _keeps_order(fork: Sequence[Placed], upstream: Sequence[Placed]) -> bool:
+    """Whether the lines that both sides have stand in the same order."""
+    shared = set(upstream)
+    remaining = iter(upstream)  # each test for a line uses up all before it
+    return all(line in remaining for line in fork if line in shared)
 
 
 def _placed(text: bytes) -> list[Placed]:
@@ -175,7 +197,7 @@ def _placed(text: bytes) -> list[Placed]:
 
 def _closing_decorators(lines: Sequence[Placed]) -> Sequence[Placed]:
     start = len(lines)
-    while start and lines[start - 1][-1].lstrip().startswith(b"@"):
+    while start and _is_decorator(lines[start - 1]):
         start -= 1
     return lines[start:]
 
@@ -183,18 +205,24 @@ def _closing_decorators(lines: Sequence[Placed]) -> Sequence[Placed]:
 def _deletions_agree(hunk: Hunk) -> bool:
     """Where the fork only deletes, upstream must put nothing in the place of those lines."""
     rewritten = [edit for edit in deltas(hunk.base, hunk.upstream) if edit.new_end > edit.new_start]
-    return not any(
-        other.old_start < edit.old_end and edit.old_start < other.old_end
-        for edit in deltas(hunk.base, hunk.fork)
-        if edit.new_start == edit.new_end
-        for other in rewritten
-    )
+    for edit in deltas(hunk.base, hunk.fork):
+        if edit.new_start != edit.new_end:
+            continue
+        if any(other.old_start < edit.old_end and edit.old_start < other.old_end for other in rewritten):
+            return False
+    return True
 
 
-def _reworded(removed: Sequence[bytes], upstream_only: Sequence[bytes]) -> bool:
+def _is_any_reworded(removed: Sequence[bytes], upstream_only: Sequence[bytes]) -> bool:
     """Whether a line that the fork removes may live on upstream in other words."""
     if len(removed) * len(upstream_only) > _MOST_COMPARISONS:
         return True
-    pairs = ((old.strip(), new.strip()) for old in removed for new in upstream_only)
-    matchers = (SequenceMatcher(None, old[:200], new[:200]) for old, new in pairs if len(old) > 3)
-    return any(matcher.quick_ratio() > _ALIKE and matcher.ratio() > _ALIKE for matcher in matchers)
+    return any(_is_reworded(old, new) for old, new in product(removed, upstream_only))
+
+
+def _is_reworded(old: bytes, new: bytes) -> bool:
+    old, new = old.strip(), new.strip()
+    if len(old) <= 3:
+        return False
+    matcher = SequenceMatcher(None, old[:200], new[:200])
+    return matcher.quick_ratio() > _ALIKE and matcher.ratio() > _ALIKE

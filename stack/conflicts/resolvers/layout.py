@@ -8,10 +8,10 @@ _FORMATTING = b" \t\r\n\\,()'\""
 
 def resolve(context: HunkContext) -> Proposal | None:
     file, hunk = context.file, context.hunk
+    if not hunk.base.strip():
+        return None
     # Parsing is slow, so it waits until nothing differs but what a formatter adds or removes.
-    if not hunk.base.strip() or hunk.base.translate(None, _FORMATTING) != hunk.upstream.translate(
-        None, _FORMATTING
-    ):
+    if hunk.base.translate(None, _FORMATTING) != hunk.upstream.translate(None, _FORMATTING):
         return None
     sides = [other.upstream for other in file.draft.hunks]
     sides[context.index] = hunk.base
@@ -20,7 +20,6 @@ def resolve(context: HunkContext) -> Proposal | None:
         return None
     evidence = "upstream only changed the layout: the syntax tree is the same"
     if file.language.has_macros:
-        return Proposal(
-            "layout", "likely", f"{evidence}, though a macro may turn that text into a string", hunk.fork
-        )
+        evidence += ", though a macro may turn that text into a string"
+        return Proposal("layout", "likely", evidence, hunk.fork)
     return Proposal("layout", "sure", evidence, hunk.fork)

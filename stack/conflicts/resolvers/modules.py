@@ -23,7 +23,7 @@ def is_gone(file: FileContext, binding: Binding) -> bool:
 def runs_code(file: FileContext, binding: Binding) -> bool:
     """Whether importing one of the project's modules does more than define that module's own names."""
     for module in _module_paths(file.path, binding.module or binding.name):
-        for path in (f"{module}.py", posixpath.join(module, "__init__.py")):
+        for path in _files_of(module):
             parsed = Python(file.pick.read(file.pick.merged_tree, path) or b"").module
             if parsed and any(map(_reaches_outside, parsed.body)):
                 return True
@@ -50,11 +50,14 @@ def _module_paths(importer: str, module: bytes) -> list[str]:
     return [posixpath.join(root, *filter(None, name.split("."))) for root in roots]
 
 
+def _files_of(module: str) -> tuple[str, str]:
+    return f"{module}.py", posixpath.join(module, "__init__.py")
+
+
 def _offers(file: FileContext, tree: Oid, module: str, binding: Binding) -> bool:
     repo = file.pick.repo
     inner = posixpath.join(module, os.fsdecode(binding.name)) if binding.module else module
     if repo.entry(tree, inner) or repo.entry(tree, f"{inner}.py"):
         return True
-    files = (f"{module}.py", posixpath.join(module, "__init__.py"))
-    source = b"".join(file.pick.read(tree, path) or b"" for path in files)
+    source = b"".join(file.pick.read(tree, path) or b"" for path in _files_of(module))
     return bool(word(binding.name).search(source)) or b" import *" in source

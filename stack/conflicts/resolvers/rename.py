@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
+from itertools import islice
+from typing import NamedTuple
 
 from stack.compare.upstream import Rename
 from stack.conflicts.combine import combine_lines
@@ -19,19 +21,24 @@ _TIMES_REWRITTEN = 3
 _LINES_READ = 50
 _NAME = re.compile(NAME)
 _PART = re.compile(rb"[A-Z]+(?![a-z])_*|[A-Z]?[^A-Z_]+_*|_+")
-_BEFORE_AND_AFTER: tuple[Side, Side] = ("base", "upstream")
 _CHAIN = re.compile(NAME + rb"(?:(?:(?:\(\))?\.|::)" + NAME + rb")*")
+
+
+class _Term(NamedTuple):
+    """A token, or a whole dotted name."""
+
+    text: bytes
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
 
 
 def resolve(context: HunkContext) -> Proposal | None:
     """Renames that upstream made throughout the project."""
     file, hunk = context.file, context.hunk
-    # A name that upstream's file goes on using was not renamed, which saves a search.
-    renames = {
-        rename
-        for rename in _renames(file.language, hunk.base, hunk.upstream)
-        if _is_mostly_gone(file, rename.old)
-    }
+    renames = set(_possible_renames(file, hunk))
     merged = _follow(context, renames)
     if merged is None or any(_fork_disagrees(context, rename) for rename in renames):
         return None
@@ -41,54 +48,94 @@ def resolve(context: HunkContext) -> Proposal | None:
     return Proposal("rename", "likely", f"upstream renamed {_listed(renames)} throughout the project", merged)
 
 
+def _possible_renames(file: FileContext, hunk: Hunk) -> Iterator[Rename]:
+    for rename in _renames(file.language, hunk.base, hunk.upstream):
+        # A name that upstream's file goes on using was not renamed, which saves a search.
+        if _is_mostly_gone(file, rename.old):
+            yield rename
+
+
 def rewrite(context: HunkContext) -> Proposal | None:
-    """What only this file shows."""
-    file, hunk = context.file, context.hunk
-    renames = _renames(file.language, hunk.base, hunk.upstream)
-    replaced = {rename for rename in renames if not word(rename.old).search(hunk.fork)}
-    # A variable that each side gave a name of its own is one thing under two names.
-    replaced -= {rename for rename in replaced if rename.old in written_in(file.language, hunk.base)}
-    repeated = {
-        each for each in _rewrites(file.language, hunk.base, hunk.upstream) if _is_repeated(file, each)
-    }
-    respelled = _follow(context, replaced)
-    if respelled is not None and not _is_any_moved(context, replaced):
-        evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
-        return Proposal("respelled", "likely", evidence, respelled)
-    if not repeated or _is_any_moved(context, repeated) or left_behind(context):
+    """Changes of spelling that only this file shows."""
+    return _respelled(context) or _repeated_rewrite(context)
+
+
+def _respelled(context: HunkContext) -> Proposal | None:
+    """Upstream only changed names that the fork's side no longer has."""
+    language, hunk = context.file.language, context.hunk
+    replaced = set()
+    for rename in _renames(language, hunk.base, hunk.upstream):
+        # A variable that each side gave a name of its own is one thing under two names.
+        if not word(rename.old).search(hunk.fork) and rename.old not in written_in(language, hunk.base):
+            replaced.add(rename)
+    merged = _follow(context, replaced)
+    if merged is None or _is_any_moved(context, replaced):
         return None
-    ways = {way for change in repeated if (way := _way_of(change)) and not file.count("upstream", way.old)}
+    evidence = f"upstream only changed {_listed(replaced)}, in lines that the pick replaces"
+    return Proposal("respelled", "likely", evidence, merged)
+
+
+def _repeated_rewrite(context: HunkContext) -> Proposal | None:
+    """Upstream made the same change several times in the file, so the fork's lines get it too."""
+    file, hunk = context.file, context.hunk
+    rewrites = _rewrites(file.language, hunk.base, hunk.upstream)
+    repeated = {change for change in rewrites if _is_repeated(file, change)}
+    if not repeated or _is_any_moved(context, repeated) or name_with_old_prefix(context):
+        return None
+    receivers = set()
+    for change in repeated:
+        receiver = _receiver_change(change)
+        if receiver and not file.count("upstream", receiver.old):
+            receivers.add(receiver)
     # Where every attribute is now reached in one new way, so is one that only the fork reads.
-    repeated |= {way for way in ways if _gained(file, way.new) >= file.count("base", way.old)}
-    base, fork = (_rewritten(file.language, text, repeated) for text in (hunk.base, hunk.fork))
-    merged = None if any(word(way.old).search(fork) for way in ways) else _merged(context, base, fork)
+    for receiver in receivers:
+        if _gained(file, receiver.new) >= file.count("base", receiver.old):
+            repeated.add(receiver)
+    fork = _rewritten(file.language, hunk.fork, repeated)
+    if any(word(receiver.old).search(fork) for receiver in receivers):
+        return None
+    merged = _merged(context, _rewritten(file.language, hunk.base, repeated), fork)
+    if merged is None:
+        return None
     evidence = f"upstream changed {_listed(repeated)} at least {_TIMES_REWRITTEN} times in this file"
-    return None if merged is None else Proposal("rewrite", "likely", evidence, merged)
+    return Proposal("rewrite", "likely", evidence, merged)
 
 
-def left_behind(context: HunkContext) -> bytes | None:
-    """A name that the fork adds to a family, such as an enum, whose common start upstream has changed."""
+def name_with_old_prefix(context: HunkContext) -> bytes | None:
+    """A name that the fork adds to a family, such as an enum, whose common prefix upstream has changed."""
     file, hunk = context.file, context.hunk
     own = [name for name in _NAME.findall(hunk.fork) if not file.count("base", name)]
-    for old, new in _renames(file.language, hunk.base, hunk.upstream) if own else ():
-        parts = [_PART.findall(name) for name in (old, new)]
-        while all(len(each) > 1 for each in parts) and parts[0][-1] == parts[1][-1]:
-            parts = [each[:-1] for each in parts]
-        start = b"".join(parts[0])
-        then, now = (sum(name.startswith(start) for name in file.words(side)) for side in _BEFORE_AND_AFTER)
-        if start != old and then > 1 and 2 * now < then:
-            return next((name for name in own if name.startswith(start)), None)
+    if not own:
+        return None
+    for old, new in _renames(file.language, hunk.base, hunk.upstream):
+        prefix = _changed_prefix(old, new)
+        then = sum(name.startswith(prefix) for name in file.words("base"))
+        now = sum(name.startswith(prefix) for name in file.words("upstream"))
+        if prefix != old and then > 1 and 2 * now < then:
+            return next((name for name in own if name.startswith(prefix)), None)
     return None
 
 
+def _changed_prefix(old: bytes, new: bytes) -> bytes:
+    """The `COLOR_` of `COLOR_RED` to `HUE_RED`."""
+    old_parts, new_parts = _PART.findall(old), _PART.findall(new)
+    while len(old_parts) > 1 and len(new_parts) > 1 and old_parts[-1] == new_parts[-1]:
+        old_parts.pop()
+        new_parts.pop()
+    return b"".join(old_parts)
+
+
 def _rewritten(language: type[Source], text: bytes, changes: Collection[Rename]) -> bytes:
-    new_texts, parts, done = dict(changes), [], 0
+    new_texts = dict(changes)
     pattern = _any_of(new_texts)
+    parts = []
+    done = 0
     for _, start in _terms(language, text):
         if start >= done and (found := pattern.match(text, start)):
-            new = new_texts[found[0]]
-            # A whole line goes with its margin.
-            parts += [text[done:start] if new else text[done:start].rstrip(b" \t"), new]
+            before, new = text[done:start], new_texts[found[0]]
+            if not new:
+                before = before.rstrip(b" \t")  # a whole line goes with its margin
+            parts += [before, new]
             done = found.end()
     return b"".join([*parts, text[done:]])
 
@@ -100,34 +147,38 @@ def _any_of(phrases: Collection[bytes]) -> re.Pattern[bytes]:
 def _merged(context: HunkContext, base: bytes, fork: bytes) -> bytes | None:
     """`base` and `fork` are respelled already."""
     upstream, language = context.hunk.upstream, context.file.language
-    is_rewrapped = without_layout(language, base) == without_layout(language, upstream)
-    return fork if is_rewrapped else combine_lines(base, upstream, fork)
+    if without_layout(language, base) == without_layout(language, upstream):
+        return fork
+    return combine_lines(base, upstream, fork)
 
 
 def _listed(renames: Collection[Rename]) -> str:
-    return ", ".join(
-        decode(b" ".join(b" to ".join((rename.old, rename.new or b"nothing")).split()))
-        for rename in sorted(renames)
-    )
+    phrases = []
+    for old, new in sorted(renames):
+        phrase = old + b" to " + (new or b"nothing")
+        phrases.append(decode(b" ".join(phrase.split())))
+    return ", ".join(phrases)
 
 
-def _terms(language: type[Source], text: bytes) -> list[tuple[bytes, int]]:
-    """The tokens and their offsets, with a dotted name as one."""
-    terms, done = [], 0
+def _terms(language: type[Source], text: bytes) -> list[_Term]:
+    terms: list[_Term] = []
     for token in language.tokens(text):
-        if token.start >= done:
-            chain = _CHAIN.match(text, token.start) if token.kind == "name" else None
-            terms.append((chain[0] if chain else token.text, token.start))
-            done = token.start + len(terms[-1][0])
+        if terms and token.start < terms[-1].end:
+            continue
+        if token.kind == "name" and (chain := _CHAIN.match(text, token.start)):
+            terms.append(_Term(chain[0], token.start))
+        else:
+            terms.append(_Term(token.text, token.start))
     return terms
 
 
 def _replacements(
     language: type[Source], base: bytes, changed: bytes
-) -> Iterator[tuple[list[tuple[bytes, int]], list[tuple[bytes, int]]]]:
+) -> Iterator[tuple[list[_Term], list[_Term]]]:
+    """Each run of the base's terms that changed, with what it became."""
     old, new = _terms(language, base), _terms(language, changed)
     if language.is_code and max(len(old), len(new)) <= _MOST_TOKENS:
-        matcher = SequenceMatcher(None, [text for text, _ in old], [text for text, _ in new])
+        matcher = SequenceMatcher(None, [term.text for term in old], [term.text for term in new])
         for action, start, end, new_start, new_end in matcher.get_opcodes():
             if action == "insert" and 0 < start < len(old):
                 # It is known by the terms on either side.
@@ -137,21 +188,23 @@ def _replacements(
 
 
 def _renames(language: type[Source], base: bytes, changed: bytes) -> set[Rename]:
-    return {
-        rename
-        for old, new in _replacements(language, base, changed)
-        if len(old) == len(new)
-        for (before, _), (after, _) in zip(old, new, strict=True)
-        if _CHAIN.fullmatch(before) and _CHAIN.fullmatch(after)
-        for rename in _renames_between(before, after)
-        if language.reserved.isdisjoint(rename)
-    }
+    renames: set[Rename] = set()
+    for old, new in _replacements(language, base, changed):
+        if len(old) != len(new):
+            continue
+        for before, after in zip(old, new, strict=True):
+            renames.update(filter(language.reserved.isdisjoint, _renames_between(before.text, after.text)))
+    return renames
 
 
 def _renames_between(before: bytes, after: bytes) -> Iterator[Rename]:
+    if not (_CHAIN.fullmatch(before) and _CHAIN.fullmatch(after)):
+        return
     old, new = _NAME.findall(before), _NAME.findall(after)
     if _NAME.sub(b"", before) == _NAME.sub(b"", after):
-        yield from (Rename(*pair) for pair in zip(old, new, strict=True) if pair[0] != pair[1])
+        for old_name, new_name in zip(old, new, strict=True):
+            if old_name != new_name:
+                yield Rename(old_name, new_name)
     elif len(old) > 1 and old[-1] == new[-1]:
         yield Rename(before, after)
 
@@ -159,27 +212,20 @@ def _renames_between(before: bytes, after: bytes) -> Iterator[Rename]:
 def _rewrites(language: type[Source], base: bytes, changed: bytes) -> Iterator[Rename]:
     """Any short run of code on one line that became another, and any whole line that went."""
     for old, new in _replacements(language, base, changed):
+        before = base[old[0].start : old[-1].end]
+        pairs = []
         if not new:
-            line = base[base.rfind(b"\n", 0, old[0][1]) + 1 :].partition(b"\n")[0].lstrip() + b"\n"
-            if line.strip() == base[old[0][1] : old[-1][1] + len(old[-1][0])] and _NAME.search(line):
+            line_start = base.rfind(b"\n", 0, old[0].start) + 1
+            line = base[line_start:].partition(b"\n")[0].lstrip() + b"\n"
+            if line.strip() == before and _NAME.search(line):
                 yield Rename(line, b"")
-            continue
-        is_one_for_one = len(old) == len(new)
-        for one, other in (
-            zip(([term] for term in old), ([term] for term in new), strict=True)
-            if is_one_for_one
-            else [(old, new)]
-        ):
-            before, after = (
-                text[run[0][1] : run[-1][1] + len(run[-1][0])]
-                for text, run in ((base, one), (changed, other))
-            )
-            if (
-                max(len(one), len(other)) <= _LONGEST_REWRITE
-                and _NAME.match(before)
-                and b"\n" not in before + after
-            ):
-                yield Rename(before, after)
+        elif len(old) == len(new):
+            pairs = [Rename(one.text, other.text) for one, other in zip(old, new, strict=True)]
+        elif max(len(old), len(new)) <= _LONGEST_REWRITE:
+            pairs = [Rename(before, changed[new[0].start : new[-1].end])]
+        for pair in pairs:
+            if _NAME.match(pair.old) and b"\n" not in pair.old + pair.new:
+                yield pair
 
 
 def _is_repeated(file: FileContext, change: Rename) -> bool:
@@ -187,16 +233,19 @@ def _is_repeated(file: FileContext, change: Rename) -> bool:
     if not change.new:
         gone = file.count("base", change.old) - file.count("upstream", change.old)
         return gone >= _TIMES_REWRITTEN and _is_mostly_gone(file, change.old)
-    return any(
-        min(-_gained(file, old), _gained(file, new)) >= _TIMES_REWRITTEN
-        for old, new in filter(None, (change, _way_of(change)))
-    )
+    for old, new in filter(None, (change, _receiver_change(change))):
+        if min(-_gained(file, old), _gained(file, new)) >= _TIMES_REWRITTEN:
+            return True
+    return False
 
 
-def _way_of(change: Rename) -> Rename | None:
+def _receiver_change(change: Rename) -> Rename | None:
     """The `a` to `b()` of `a.port` to `b().port`."""
-    (old, _, last), (new, _, other) = change.old.rpartition(b"."), change.new.rpartition(b".")
-    return Rename(old, new) if old and new and last == other else None
+    old, _, old_attribute = change.old.rpartition(b".")
+    new, _, new_attribute = change.new.rpartition(b".")
+    if old and new and old_attribute == new_attribute:
+        return Rename(old, new)
+    return None
 
 
 def _gained(file: FileContext, phrase: bytes) -> int:
@@ -210,7 +259,7 @@ def _is_mostly_gone(file: FileContext, name: bytes) -> bool:
 def _follow(context: HunkContext, renames: Collection[Rename]) -> bytes | None:
     """The resolution, supposing that these are renames."""
     new_names = dict(renames)
-    if not renames or len(new_names) < len(renames) or left_behind(context):
+    if not renames or len(new_names) < len(renames) or name_with_old_prefix(context):
         return None
     base, fork = _renamed(context, "base", new_names), _renamed(context, "fork", new_names)
     return _merged(context, base, fork)
@@ -220,14 +269,13 @@ def _renamed(context: HunkContext, side: Side, new_names: dict[bytes, bytes]) ->
     """Apply the renames to one side of the hunk."""
     text: bytes = getattr(context.hunk, side)
     pattern = _any_of(new_names)
-    base_roles = {
-        (token.text, role) for token, role in roles_in(*context.within("base")) if token.text in new_names
-    }
+    in_base = roles_in(*context.within("base"))
+    base_roles = {(token.text, role) for token, role in in_base if token.text in new_names}
     renames_an_attribute = any(role.kind == "attribute" for _, role in base_roles)
     parts, done = [], 0
     for token, role in roles_in(*context.within(side)):
-        found = pattern.match(text, token.start) if token.start >= done else None
-        if found is None:
+        found = pattern.match(text, token.start)
+        if found is None or token.start < done:
             continue
         if found[0] != token.text:
             follows = role.kind != "attribute"  # a dotted name follows only from its start
@@ -243,30 +291,28 @@ def _renamed(context: HunkContext, side: Side, new_names: dict[bytes, bytes]) ->
 
 
 def _was_renamed_as(file: FileContext, name: bytes, role: Role) -> bool:
-    def plays(source: Source) -> bool:
-        lines = list(source.lines_with(name))[:_LINES_READ]
-        return any(
-            (token.text, its) == (name, role)
-            for n in lines
-            if source.code(n)
-            for token, its in roles_in(source, range(n, n + 1))
-        )
+    return _has_role(file.version("base"), name, role) and not _has_role(file.version("upstream"), name, role)
 
-    return plays(file.version("base")) and not plays(file.version("upstream"))
+
+def _has_role(source: Source, name: bytes, role: Role) -> bool:
+    for line in islice(source.lines_with(name), _LINES_READ):
+        if not source.code(line):
+            continue
+        for token, token_role in roles_in(source, range(line, line + 1)):
+            if token.text == name and token_role == role:
+                return True
+    return False
 
 
 def _upcoming(file: FileContext) -> Iterator[Rename]:
-    """The candidates in the pick's other hunks."""
+    """The possible renames in all open hunks of the pick, so that one search can confirm them together."""
     for other in file.pick.files.values():
-        for hunk in (
-            other.draft.hunks[index] for index in other.draft.open if other.language is file.language
-        ):
-            if _is_nearly_as_long(hunk.sides):
-                yield from (
-                    r
-                    for r in _renames(file.language, hunk.base, hunk.upstream)
-                    if _is_mostly_gone(other, r.old)
-                )
+        if other.language is not file.language:
+            continue
+        for index in other.draft.open:
+            hunk = other.draft.hunks[index].sides
+            if _is_nearly_as_long(hunk):
+                yield from _possible_renames(other, hunk)
 
 
 def _is_nearly_as_long(hunk: Hunk) -> bool:
@@ -281,19 +327,20 @@ def _fork_disagrees(context: HunkContext, rename: Rename) -> bool:
         return True
     if rename.old in written_in(language, hunk.base) and not old.search(hunk.fork):
         return True
+    if _is_any_moved(context, [rename]):
+        return True
     # Where the fork swaps this very name for another, the two sides have chosen differently.
-    theirs = _renames(language, hunk.base, hunk.fork)
-    return _is_any_moved(context, [rename]) or any(
-        other.old == rename.old and other.new != rename.new for other in theirs
-    )
+    forks_renames = _renames(language, hunk.base, hunk.fork)
+    return any(other.old == rename.old and other.new != rename.new for other in forks_renames)
 
 
 def _is_any_moved(context: HunkContext, renames: Collection[Rename]) -> bool:
     """Lines that the fork has moved out of the hunk would keep the old name there."""
     hunk, versions = context.hunk, context.file.versions
-    leaving = {
-        line.strip() for line in split_lines(hunk.base) if any(word(old).search(line) for old, _ in renames)
-    }
-    return any(
-        line not in hunk.fork and versions.fork.count(line) >= versions.base.count(line) for line in leaving
-    )
+    for line in split_lines(hunk.base):
+        if not any(word(old).search(line) for old, _ in renames):
+            continue
+        code = line.strip()
+        if code not in hunk.fork and versions.fork.count(code) >= versions.base.count(code):
+            return True
+    return False

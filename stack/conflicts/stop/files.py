@@ -35,7 +35,9 @@ class StopFiles:
 
     def is_edited(self, path: str) -> bool:
         now, then = self._read(path), self._repo.file(self._tree, path)
-        return now != then and (now is None or then is None or _plain(now) != _plain(then))
+        if now is None or then is None:
+            return now != then
+        return _with_lf(now) != _with_lf(then)
 
     def replace_hunk(self, path: str, hunk: HunkRecord, text: bytes) -> None:
         self._replace(path, settled_span(hunk), text)
@@ -47,7 +49,7 @@ class StopFiles:
     def replace_file(self, path: str, entry: Entry | None) -> None:
         if self.is_edited(path) or (path in self._files and self._files[path].replaced):
             raise BadInput(f"{path} has been changed since the stop", _BY_HAND)
-        self._edited[path] = entry and self._repo.read(entry.oid)
+        self._edited[path] = self._repo.read(entry.oid) if entry else None
         self._modes[path] = 0o755 if entry and entry.mode == EXECUTABLE else 0o644
 
     def save(self) -> list[str]:
@@ -82,8 +84,9 @@ class StopFiles:
 
 class _EditedFile:
     def __init__(self, then: bytes, now: bytes) -> None:
-        self._lines, self._texts = split_lines(now), (_plain(then), _plain(now))
-        self._old, self._new = map(split_lines, self._texts)
+        self._lines = split_lines(now)  # with their own line ends
+        self._old_text, self._new_text = _with_lf(then), _with_lf(now)
+        self._old_lines, self._new_lines = split_lines(self._old_text), split_lines(self._new_text)
         self.replaced: dict[int, bytes] = {}  # by line
 
     @property
@@ -92,14 +95,15 @@ class _EditedFile:
 
     @functools.cached_property
     def _kept(self) -> dict[int, int]:
-        return kept_lines(*self._texts)
+        return kept_lines(self._old_text, self._new_text)
 
     def find(self, span: slice) -> slice | None:
         """Where lines of the checked-out file stand now, if they are all still there and together."""
-        block, start = self._old[span], self._kept.get(span.start, -1)
-        if start < 0 or self._new[start : start + len(block)] != block:
+        block = self._old_lines[span]
+        start = self._kept.get(span.start)
+        if start is None or self._new_lines[start : start + len(block)] != block:
             # A diff may pair the first marker with another hunk's.
-            then, now = (b"\n" + text for text in self._texts)
+            then, now = b"\n" + self._old_text, b"\n" + self._new_text
             wanted = b"\n" + b"".join(block)
             if not then.count(wanted) == now.count(wanted) == 1:
                 return None
@@ -117,5 +121,5 @@ class _EditedFile:
         return True
 
 
-def _plain(content: bytes) -> bytes:
+def _with_lf(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n")

@@ -35,19 +35,22 @@ def suggest(
     edit_gate: EditGate,
 ) -> Offers:
     """`pick` has the files as they are at the stop. `moves` has an entry for each open hunk or file."""
-    clearing, gate = Clearing(pick, edit_gate), HunkGate(pick, edit_gate, follows_references=True)
+    clearing = Clearing(pick, edit_gate)
+    gate = HunkGate(pick, edit_gate, follows_references=True)
     likely = clearing.likely({}, earlier, follows_references=True)
     refused: dict[Spot, list[tuple[Proposal, str]]] = {spot: [] for spot in moves}
     for (spot, edit), objection in clearing.held_back.items():
         refused[spot].append((edit, objection))
-    offered = {spot: [first] if (first := likely.get(WHOLE) or likely.get(spot)) else [] for spot in moves}
-    waiting = {
-        spot: _distinct(
-            _candidates(clearing, spot, memory, move), [*offered[spot], *(e for e, _ in refused[spot])]
-        )
-        for spot, move in moves.items()
-    }
-    while trial := {spot: edits.pop(0) for spot, edits in waiting.items() if edits}:
+    offered: dict[Spot, list[Proposal]] = {}
+    waiting = {}
+    for spot, move in moves.items():
+        offered[spot] = []
+        if answer := likely.get(WHOLE) or likely.get(spot):
+            offered[spot].append(answer)
+        known = offered[spot] + [edit for edit, _ in refused[spot]]
+        waiting[spot] = _distinct(_guesses(clearing, spot, memory, move), known)
+    while any(waiting.values()):
+        trial = {spot: edits.pop(0) for spot, edits in waiting.items() if edits}
         objections = _objections(gate, trial)
         for spot, edit in trial.items():
             if spot in objections:
@@ -70,7 +73,9 @@ def _objections(gate: HunkGate, trial: Mapping[Spot, Proposal]) -> dict[Spot, st
 
 
 def _distinct(edits: Iterator[Proposal], known: Sequence[Proposal]) -> list[Proposal]:
-    seen, names = {(edit.resolution, edit.files) for edit in known}, {edit.by for edit in known}
+    """As guesses, the edits whose result and resolver are both new."""
+    seen = {(edit.resolution, edit.files) for edit in known}
+    names = {edit.by for edit in known}
     found = []
     for edit in edits:
         if (edit.resolution, edit.files) not in seen and edit.by not in names:
@@ -81,26 +86,34 @@ def _distinct(edits: Iterator[Proposal], known: Sequence[Proposal]) -> list[Prop
 
 
 def _remembered(memory: Memory, path: str, hunk: HunkRecord) -> Iterator[Proposal]:
-    for conflict in sorted((each.conflict for each in memory.entries), key=lambda c: c.path != path):
+    """Those from the same file come first."""
+    for entry in sorted(memory.entries, key=lambda entry: entry.conflict.path != path):
+        conflict = entry.conflict
         for _, resolution in recurring(conflict, {0: hunk}, same_scope=False):
-            place = next(each.symbol for each in conflict.hunks if each.resolution == resolution)
-            where = f"{conflict.path}{f', in {place}' if place else ''}"
+            where = conflict.path
+            symbol = next(earlier.symbol for earlier in conflict.hunks if earlier.resolution == resolution)
+            if symbol:
+                where += f", in {symbol}"
             yield Proposal("memory", "guess", f"how the same hunk was resolved in {where}", resolution)
 
 
-def _candidates(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Proposal]:
-    file = clearing.pick.files[spot[0]]
-    hunk = file.draft.hunks[spot[1]] if file.draft.hunks else None
-    if hunk:
-        yield from _remembered(memory, file.path, hunk)
-    if move and move.ports and (ported := _ported(file, move, hunk.upstream if hunk else b"")):
+def _guesses(clearing: Clearing, spot: Spot, memory: Memory, move: Move | None) -> Iterator[Proposal]:
+    path, index = spot
+    file = clearing.pick.files[path]
+    upstream_side = b""
+    if file.draft.hunks:
+        hunk = file.draft.hunks[index]
+        upstream_side = hunk.upstream
+        yield from _remembered(memory, path, hunk)
+    if move and move.ports and (ported := _ported(file, move, upstream_side)):
         yield ported
     if spot in clearing.spots:
         yield from clearing.answers(spot, (*ALL, *GUESSES))
-        yield from filter(None, [python_imports.resolve(HunkContext(file, spot[1]))])
+        if imports := python_imports.resolve(HunkContext(file, index)):
+            yield imports
 
 
-def _ported(file: FileContext, move: Move, left_behind: bytes) -> Proposal | None:
+def _ported(file: FileContext, move: Move, upstream_side: bytes) -> Proposal | None:
     pick, repo = file.pick, file.pick.repo
     text = repo.file(pick.merged_tree, move.path) or b""
     before = repo.file(repo.parent_tree(pick.change), move.path) or b""
@@ -109,7 +122,7 @@ def _ported(file: FileContext, move: Move, left_behind: bytes) -> Proposal | Non
     if not all(has_definition_moved(base, left, home, home_before, port) for port in move.ports):
         return None
     edit = rewritten(repo, move.path, repo.entry(pick.merged_tree, move.path), spliced(text, move.ports))
-    there = "" if move.path == file.path else f"edits {move.path}: "
-    return Proposal(
-        "moved", "guess", f"{there}the pick's edit, made where the code now lives", left_behind, (edit,)
-    )
+    evidence = "the pick's edit, made where the code now lives"
+    if move.path != file.path:
+        evidence = f"edits {move.path}: {evidence}"
+    return Proposal("moved", "guess", evidence, upstream_side, (edit,))
