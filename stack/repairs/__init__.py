@@ -1,1 +1,1 @@
-"""Mending a broken reference the way that upstream changed its own."""
+"""Repairing a broken reference the way that upstream changed its own."""

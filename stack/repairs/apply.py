@@ -10,7 +10,7 @@ from stack.git.diffs import deltas
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.languages.python.import_editor import with_imports
-from stack.languages.recipes import Recipe
+from stack.languages.recipes import ImportAt, Recipe, Replacement
 from stack.text import split_lines
 
 
@@ -44,48 +44,74 @@ def repair_files(
     files = []
     for path, ended_by in sorted(by_path.items()):
         entry = repo.entry(commit, path)
+        if entry is None:
+            continue
         # A repair that was found for another version of the file is passed over.
-        fixes = [fix for fix in ended_by if entry and fix.blob == entry.oid]
-        if entry and fixes:
+        repairs = [repair for repair in ended_by if repair.blob == entry.oid]
+        if repairs:
+            repairs.sort(key=lambda repair: CONFIDENCES.index(repair.confidence))
             old = repo.read(entry.oid)
-            new, taken = _together(old, sorted(fixes, key=lambda fix: CONFIDENCES.index(fix.confidence)))
-            files.append(RepairedFile(path, entry, old, new, {fix: ended_by[fix] for fix in taken}))
+            new, made = _apply_compatible(old, repairs)
+            files.append(RepairedFile(path, entry, old, new, {repair: ended_by[repair] for repair in made}))
     return files
 
 
-def _together(old: bytes, fixes: Sequence[Fix]) -> tuple[bytes, list[Fix]]:
-    if (new := apply_edits(old, [fix.recipe for fix in fixes])) is not None:
-        return new, list(fixes)
+def _apply_compatible(old: bytes, repairs: Sequence[Fix]) -> tuple[bytes, list[Fix]]:
+    """The text with each repair that does not clash with an earlier one, and those repairs."""
+    if (new := apply_edits(old, [repair.recipe for repair in repairs])) is not None:
+        return new, list(repairs)
     new = old
-    taken: list[Fix] = []
-    for fix in fixes:
-        if (tried := apply_edits(old, [other.recipe for other in (*taken, fix)])) is not None:
+    made: list[Fix] = []
+    for repair in repairs:
+        if (tried := apply_edits(old, [other.recipe for other in (*made, repair)])) is not None:
             new = tried
-            taken.append(fix)
-    return new, taken
+            made.append(repair)
+    return new, made
 
 
 def apply_edits(text: bytes, recipes: Sequence[Recipe]) -> bytes | None:
     """None where the steps clash, or cannot keep a comment."""
-    replacements = sorted({each for recipe in recipes for each in recipe.replacements})
+    replacements = joined(recipes).replacements
     if any(one.end > other.start or one.start == other.start for one, other in pairwise(replacements)):
         return None
     pieces, end = [], 0
-    grown = []  # the lines after which there are now more, or fewer
-    for each in replacements:
-        pieces += [text[end : each.start], each.text.encode("utf-8", "surrogateescape")]
-        end = each.end
-        if more := each.text.count("\n") - text.count(b"\n", each.start, end):
-            grown.append((text.count(b"\n", 0, each.start), more))
+    growth = []  # each line after which there are now more lines, or fewer, and how many
+    for replacement in replacements:
+        pieces += [text[end : replacement.start], replacement.text.encode("utf-8", "surrogateescape")]
+        end = replacement.end
+        if more := replacement.text.count("\n") - text.count(b"\n", replacement.start, end):
+            growth.append((text.count(b"\n", 0, replacement.start), more))
     new = b"".join(pieces) + text[end:]
     if not any(recipe.needed or recipe.dropped or recipe.spare for recipe in recipes):
         return new
-    return with_imports(new, recipes, lambda line: line + sum(more for above, more in grown if above < line))
+
+    def new_line(line: int) -> int:
+        return line + sum(more for above, more in growth if above < line)
+
+    return with_imports(new, recipes, new_line)
+
+
+def joined(recipes: Iterable[Recipe]) -> Recipe:
+    """One recipe with all their steps, sorted and each once."""
+    replacements: set[Replacement] = set()
+    needed: set[ImportAt] = set()
+    dropped: set[ImportAt] = set()
+    spare: set[ImportAt] = set()
+    for recipe in recipes:
+        replacements.update(recipe.replacements)
+        needed.update(recipe.needed)
+        dropped.update(recipe.dropped)
+        spare.update(recipe.spare)
+    return Recipe(
+        tuple(sorted(replacements)), tuple(sorted(needed)), tuple(sorted(dropped)), tuple(sorted(spare))
+    )
 
 
 def line_edits(path: str, old: bytes, new: bytes) -> tuple[LineEdit, ...]:
-    before, after = ([line.decode("utf-8", "surrogateescape") for line in split_lines(t)] for t in (old, new))
-    return tuple(
-        LineEdit(path, start + 1, "".join(before[start:end]), "".join(after[new_start:new_end]))
-        for start, end, new_start, new_end in deltas(old, new)
-    )
+    before, after = split_lines(old), split_lines(new)
+    edits = []
+    for start, end, new_start, new_end in deltas(old, new):
+        removed = b"".join(before[start:end]).decode("utf-8", "surrogateescape")
+        added = b"".join(after[new_start:new_end]).decode("utf-8", "surrogateescape")
+        edits.append(LineEdit(path, start + 1, removed, added))
+    return tuple(edits)

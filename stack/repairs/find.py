@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -11,12 +11,11 @@ from stack.checks.findings import Finding, Fix, Removal
 from stack.checks.language import Overlay, Trial
 from stack.errors import GitFailed
 from stack.git.file_log import Touch
-from stack.languages.known import language_of
 from stack.languages.parsed.source import Parsed
 from stack.languages.python.source import Python
 from stack.languages.source import Source
 from stack.repairs.apply import apply_edits, line_edits
-from stack.repairs.breakage import Breakage, DraftFix
+from stack.repairs.broken import BrokenReference, DraftRepair, RepairKind
 from stack.repairs.parsed.calls import rewritten_call
 from stack.repairs.parsed.places import moved_export, moved_file, qualified
 from stack.repairs.python.effects import guarded
@@ -25,24 +24,24 @@ from stack.repairs.python.keywords import renamed_keyword
 from stack.repairs.python.owners import new_owner
 from stack.repairs.words import renamed_word
 
-Kind = Callable[[Breakage], Iterator[DraftFix]]
+_MOST_GUESSES = 4
+_FOLLOWING: tuple[RepairKind, ...] = tuple(
+    map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way))
+)
 
-_MOST_CANDIDATES = 4
-_FOLLOWING: tuple[Kind, ...] = tuple(map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way)))
 
-
-def forks_own_change(site: Breakage) -> Iterator[DraftFix]:
+def _forks_own_change(broken: BrokenReference) -> Iterator[DraftRepair]:
     """The reverse: the stack changed a name, and upstream has added a use of the old one."""
-    reverse = replace(site, touches=site.own_touches)
+    reverse = replace(broken, touches=broken.own_touches)
     for kind in _FOLLOWING:
-        for proposal in kind(reverse):
-            if proposal.grounds.commit:
-                yield replace(proposal, kind="reverse", grounds=replace(proposal.grounds, commit=None))
+        for draft in kind(reverse):
+            if draft.grounds.commit:
+                yield replace(draft, kind="reverse", grounds=replace(draft.grounds, commit=None))
 
 
-# The first sure proposal that passes the gate is the fix, or else the first likely one.
-KINDS: dict[type[Source], tuple[Kind, ...]] = {
-    Python: (forks_own_change, *_FOLLOWING, guarded(new_owner)),
+# The first sure draft that passes the gate is the repair, or else the first likely one.
+_KINDS: dict[type[Source], tuple[RepairKind, ...]] = {
+    Python: (_forks_own_change, *_FOLLOWING, guarded(new_owner)),
     Parsed: (renamed_word, rewritten_call, qualified, moved_file, moved_export),
 }
 
@@ -67,55 +66,67 @@ def with_repairs(checker: Checker, findings: Sequence[Finding]) -> tuple[Finding
     found = list(findings)
     for number, group in enumerate(groups.values()):
         checker.library.progress("Finding repairs", number, len(groups))
-        site = Breakage(tuple(findings[index] for index in group), checker, upstream_touches, own_touches)
+        broken = BrokenReference(
+            tuple(findings[index] for index in group), checker, upstream_touches, own_touches
+        )
         # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
         with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
-            fix, candidates = _best(site)
+            repair, guesses = _best(broken)
             for index in group:
-                found[index] = replace(findings[index], fix=fix, candidates=candidates)
+                found[index] = replace(findings[index], fix=repair, candidates=guesses)
     return tuple(found)
 
 
-def _best(site: Breakage) -> tuple[Fix | None, tuple[Fix, ...]]:
-    proposals = []
-    language = language_of(site.path)
-    for kind in (kind for family, kinds in KINDS.items() if issubclass(language, family) for kind in kinds):
-        for proposal in kind(site):
-            if proposal.grounds.confidence != "sure":
-                proposals.append(proposal)
-            elif fix := _gated(site, proposal):
-                return fix, ()
-    likely = (_gated(site, each) for each in proposals if each.grounds.confidence == "likely")
-    if fix := next(filter(None, likely), None):
-        return fix, ()
+def _best(broken: BrokenReference) -> tuple[Fix | None, tuple[Fix, ...]]:
+    """A sure or likely repair; or else none, and some guesses."""
+    unsure = []
+    for draft in _drafts(broken):
+        if draft.grounds.confidence != "sure":
+            unsure.append(draft)
+        elif repair := _gated(broken, draft):
+            return repair, ()
+    for draft in unsure:
+        if draft.grounds.confidence == "likely" and (repair := _gated(broken, draft)):
+            return repair, ()
     guesses: dict[str, Fix] = {}
-    for each in proposals:
-        is_wanted = each.summary not in guesses and len(guesses) < _MOST_CANDIDATES
-        if each.grounds.confidence == "guess" and is_wanted and (fix := _gated(site, each)):
-            guesses[each.summary] = fix
+    for draft in unsure:
+        is_wanted = draft.summary not in guesses and len(guesses) < _MOST_GUESSES
+        if draft.grounds.confidence == "guess" and is_wanted and (repair := _gated(broken, draft)):
+            guesses[draft.summary] = repair
     return None, tuple(guesses.values())
 
 
-def _gated(site: Breakage, proposal: DraftFix) -> Fix | None:
-    text, grounds = apply_edits(site.text, [proposal.recipe]), proposal.grounds
-    if text is None or not _passes(site, text):
+def _drafts(broken: BrokenReference) -> Iterator[DraftRepair]:
+    for family, kinds in _KINDS.items():
+        if issubclass(broken.language, family):
+            for kind in kinds:
+                yield from kind(broken)
+
+
+def _gated(broken: BrokenReference, draft: DraftRepair) -> Fix | None:
+    text = apply_edits(broken.text, [draft.recipe])
+    if text is None or not _passes(broken, text):
         return None
+    grounds = draft.grounds
+    broken_by = None
+    if grounds.commit:
+        broken_by = Removal(grounds.commit, broken.repo.commit(grounds.commit).subject)
     return Fix(
         grounds.confidence,
-        line_edits(site.path, site.text, text),
+        line_edits(broken.path, broken.text, text),
         grounds.evidence,
-        proposal.kind,
-        proposal.summary,
+        draft.kind,
+        draft.summary,
         grounds.reason,
-        Removal(grounds.commit, site.repo.commit(grounds.commit).subject) if grounds.commit else None,
-        site.tree_check.snapshot.files[site.path].oid,
-        proposal.recipe,
+        broken_by,
+        broken.snapshot.files[broken.path].oid,
+        draft.recipe,
     )
 
 
-def _passes(site: Breakage, text: bytes) -> bool:
+def _passes(broken: BrokenReference, text: bytes) -> bool:
     """A repair must end its findings, and pass the edit gate."""
-    tip = site.tree_check.snapshot.commit
-    if text == site.text or not site.checker.is_repaired(tip, site.findings, text):
+    tip = broken.snapshot.commit
+    if text == broken.text or not broken.checker.is_repaired(tip, broken.findings, text):
         return False
-    return not site.checker.new_errors(Trial(Overlay(tip, {site.path: text}), (Overlay(tip),)))
+    return not broken.checker.new_errors(Trial(Overlay(tip, {broken.path: text}), (Overlay(tip),)))

@@ -1,75 +1,96 @@
 """A plain rename, learned from the lines in which a commit changed nothing but names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stack.checks.findings import Evidence
-from stack.git.diffs import changes_with_renames, deltas
+from stack.git.diffs import Delta, deltas
 from stack.git.objects import Oid
-from stack.languages.known import language_of
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import Source, as_name, word
-from stack.repairs.breakage import Breakage, DraftFix, Grounds, hunk_of
+from stack.repairs.broken import BrokenReference, DraftRepair, Grounds, hunk_of
 from stack.repairs.meanings import by_meaning
 from stack.text import counted, split_lines
 
 
-def renamed_word(site: Breakage) -> Iterator[DraftFix]:
+def renamed_word(broken: BrokenReference) -> Iterator[DraftRepair]:
     """Never sure: without types, nothing shows that the new name resolves."""
-    removal, language = site.findings[0].removed_by, language_of(site.path)
-    places = _places(site, language) if removal and language.is_code else []
-    if not (removal and places):
+    commit = broken.removing_commit
+    if not (commit and broken.language.is_code):
+        return
+    places = _places(broken)
+    if not places:
         return
     votes: dict[bytes, list[Evidence]] = {}
-    for new, evidence in _votes(site, language, removal.commit):
+    for new, evidence in _votes(broken, commit):
         votes.setdefault(new, []).append(evidence)
     for new, seen in sorted(votes.items(), key=lambda vote: -len(vote[1])):
-        base = site.tree_check.history.base.snapshot
-        if any(word(new).search(base.read(path)) for path in {each.path for each in seen}):
-            reason = f"{counted(len(seen), 'line')} changed so, but no types were followed"
-            grounds = by_meaning(
-                Grounds("likely", reason, (seen[0],), removal.commit), site.name, as_name(new)
-            )
-            yield DraftFix(
-                "renamed",
-                f"Renamed {site.name} to {as_name(new)}.",
-                grounds.at_most("guess", "others got another name") if len(votes) > 1 else grounds,
-                Recipe(tuple(Replacement(start, end, as_name(new)) for start, end in places)),
-            )
-
-
-def _places(site: Breakage, language: type[Source]) -> list[tuple[int, int]]:
-    """Where the findings' lines have the name. Empty if they have it more often than it was reported."""
-    text, name, lines = site.text, site.name.encode(), {each.line for each in site.findings}
-    starts = [
-        token.start
-        for token in language.tokens(text)
-        if token.kind == "name" and token.text == name and text.count(b"\n", 0, token.start) + 1 in lines
-    ]
-    return [(start, start + len(name)) for start in starts] if len(starts) <= len(site.findings) else []
-
-
-def _votes(site: Breakage, language: type[Source], commit: Oid) -> Iterator[tuple[bytes, Evidence]]:
-    repo, name = site.repo, site.name.encode()
-    for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit):
-        if not (change.old and change.new and change.path.endswith(language.suffixes) and change.old.is_file):
+        base = broken.tree_check.history.base.snapshot
+        paths = {evidence.path for evidence in seen}
+        if not any(word(new).search(base.read(path)) for path in paths):
             continue
-        old, new = repo.read(change.old.oid), repo.read(change.new.oid)
+        name = as_name(new)
+        reason = f"{counted(len(seen), 'line')} changed so, but no types were followed"
+        grounds = by_meaning(Grounds("likely", reason, (seen[0],), commit), broken.name, name)
+        if len(votes) > 1:
+            grounds = grounds.at_most("guess", "others got another name")
+        recipe = Recipe(tuple(Replacement(start, end, name) for start, end in places))
+        yield DraftRepair("renamed", f"Renamed {broken.name} to {name}.", grounds, recipe)
+
+
+def _places(broken: BrokenReference) -> list[tuple[int, int]]:
+    """Where the findings' lines have the name. Empty if they have it more often than it was reported."""
+    name = broken.name.encode()
+    places = []
+    for token in broken.language.tokens(broken.text):
+        if token.kind == "name" and token.text == name and broken.is_on_its_lines(token.start):
+            places.append((token.start, token.start + len(name)))
+    if len(places) > len(broken.findings):
+        return []
+    return places
+
+
+def _votes(broken: BrokenReference, commit: Oid) -> Iterator[tuple[bytes, Evidence]]:
+    name = broken.name.encode()
+    for path, old_blob, new_blob in broken.files_changed_by(commit):
+        old, new = broken.repo.read(old_blob), broken.repo.read(new_blob)
+        if name not in old:
+            continue
         before, after = split_lines(old), split_lines(new)
-        for start, end, new_start, new_end in deltas(old, new) if name in old else ():
-            for line in (line for line in before[start:end] if name in line):
-                found = [(at, _new_name(language, name, line, after[at])) for at in range(new_start, new_end)]
-                if end - start == new_end - new_start:
-                    found = [found[before.index(line, start) - start]]
-                if len({each for _, each in found if each}) == 1:
-                    at, new_name = next((at, each) for at, each in found if each)
-                    yield new_name, Evidence(commit, change.path, at + 1, hunk_of([line], [after[at]]))
+        for line, numbers in _changed_lines(before, deltas(old, new), name):
+            new_names: dict[bytes, int] = {}  # each with the first line that has it
+            for number in numbers:
+                if new_name := _new_name(broken.language, name, line, after[number]):
+                    new_names.setdefault(new_name, number)
+            if len(new_names) == 1:
+                new_name, number = new_names.popitem()
+                yield new_name, Evidence(commit, path, number + 1, hunk_of([line], [after[number]]))
+
+
+def _changed_lines(lines: list[bytes], edits: Sequence[Delta], name: bytes) -> Iterator[tuple[bytes, range]]:
+    """Each changed line that had the name, with the new lines that may have taken its place."""
+    for start, end, new_start, new_end in edits:
+        for line in lines[start:end]:
+            if name not in line:
+                continue
+            if end - start == new_end - new_start:
+                number = new_start + lines.index(line, start) - start
+                yield line, range(number, number + 1)
+            else:
+                yield line, range(new_start, new_end)
 
 
 def _new_name(language: type[Source], name: bytes, old: bytes, new: bytes) -> bytes | None:
-    before, after = ([t for t in language.tokens(line) if t.kind != "comment"] for line in (old, new))
+    """What a name became, where two lines differ in nothing but names."""
+    before = [token for token in language.tokens(old) if token.kind != "comment"]
+    after = [token for token in language.tokens(new) if token.kind != "comment"]
     if len(before) != len(after):
         return None
-    differing = [(a, b) for a, b in zip(before, after, strict=True) if a.text != b.text]
-    names = {b.text for a, b in differing if a.text == name}
-    is_plain = all(a.kind == b.kind == "name" and b.text not in language.reserved for a, b in differing)
-    return names.pop() if len(names) == 1 and is_plain else None
+    names = set()
+    for was, now in zip(before, after, strict=True):
+        if was.text == now.text:
+            continue
+        if was.kind != "name" or now.kind != "name" or now.text in language.reserved:
+            return None
+        if was.text == name:
+            names.add(now.text)
+    return names.pop() if len(names) == 1 else None

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from stack.checks.findings import Evidence
-from stack.git.diffs import changes_with_renames, deltas
+from stack.edits import Confidence
+from stack.git.diffs import Delta, deltas
 from stack.git.objects import Oid
-from stack.languages.known import language_of
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import Source, as_name, word
-from stack.repairs.breakage import Breakage, DraftFix, Grounds, hunk_of
+from stack.repairs.broken import BrokenReference, DraftRepair, Grounds, hunk_of
 from stack.text import counted
 
 _DECLARED = re.compile(rb"void$|[\w:<>]+[ *&]+\w+$|(const|struct|mut) |\w+\??: |&?self$")
 _REACH = 2000  # bytes of one call
+_CALL_LINES = 30  # how far a call may run on below the line that starts it
 _MOST_VOTES = 200
 
 
@@ -34,37 +36,48 @@ class Form(NamedTuple):
     arguments: tuple[int | bytes, ...]
 
 
-def rewritten_call(site: Breakage) -> Iterator[DraftFix]:
-    first, language = site.findings[0], language_of(site.path)
-    commit = first.removed_by.commit if first.removed_by else first.commit
-    text, lines = site.text, {each.line - 1 for each in site.findings}
-    calls = [call for call in _calls(language, text, site.name.encode()) if _line(text, call.start) in lines]
-    if not commit or len(calls) != len(site.findings) or len({len(call.arguments) for call in calls}) != 1:
+def rewritten_call(broken: BrokenReference) -> Iterator[DraftRepair]:
+    commit = broken.removing_commit or broken.findings[0].commit
+    text = broken.text
+    in_file = _calls(broken.language, text, broken.name.encode())
+    calls = [call for call in in_file if broken.is_on_its_lines(call.start)]
+    if not commit or len(calls) != len(broken.findings) or len({len(call.arguments) for call in calls}) != 1:
         return
     votes: dict[Form, list[Evidence]] = {}
-    for form, evidence in _votes(site, language, commit):
+    for form, evidence in _votes(broken, commit):
         if form.size == len(calls[0].arguments):
             votes.setdefault(form, []).append(evidence)
     total = sum(map(len, votes.values()))
     for form, seen in sorted(votes.items(), key=lambda vote: -len(vote[1])):
+        confidence: Confidence = "likely" if 2 * len(seen) > total else "guess"
         reason = f"{len(seen)} of {counted(total, 'call')} changed so"
-        grounds = Grounds("likely" if 2 * len(seen) > total else "guess", reason, (seen[0],), commit)
-        shown = b", ".join(b"_" if isinstance(each, int) else each for each in form.arguments)
-        yield DraftFix(
+        yield DraftRepair(
             "call",
-            f"Rewrote the call of {site.name} as {as_name(form.name)}({as_name(shown)}).",
-            grounds if first.removed_by else Grounds(grounds.confidence, reason, grounds.evidence),
+            f"Rewrote the call of {broken.name} as {_shown(form)}.",
+            Grounds(confidence, reason, (seen[0],), broken.removing_commit),
             Recipe(tuple(_replacement(text, call, form) for call in calls)),
         )
 
 
+def _shown(form: Form) -> str:
+    arguments = []
+    for argument in form.arguments:
+        arguments.append("_" if isinstance(argument, int) else as_name(argument))
+    return f"{as_name(form.name)}({', '.join(arguments)})"
+
+
 def _replacement(text: bytes, call: Call, form: Form) -> Replacement:
     """An old argument keeps the line break before it."""
-    parts = []
-    for at, each in enumerate(form.arguments):
-        is_old = isinstance(each, int)
-        gap = text[call.spans[each - 1][1] : call.spans[each][0]] if isinstance(each, int) and each else b", "
-        parts += [gap if at else b"", call.arguments[int(each)] if is_old else bytes(each)]
+    parts: list[bytes] = []
+    for argument in form.arguments:
+        gap = b", "
+        if isinstance(argument, int):
+            if argument > 0:
+                gap = text[call.spans[argument - 1][1] : call.spans[argument][0]]
+            argument = call.arguments[argument]
+        if parts:
+            parts.append(gap)
+        parts.append(argument)
     new = form.name + b"(" + b"".join(parts) + b")"
     return Replacement(call.start, call.end + 1, new.decode("utf-8", "surrogateescape"))
 
@@ -82,67 +95,87 @@ def _calls(language: type[Source], text: bytes, name: bytes) -> Iterator[Call]:
 
 def _call_at(language: type[Source], text: bytes, start: int) -> Call | None:
     name, *tokens = language.tokens(text[start : start + _REACH])
-    if [token.text for token in tokens[:1]] != [b"("]:
+    if not tokens or tokens[0].text != b"(":
         return None
-    depth, items = 0, list[list[int]]([[]])
+    depth = 0
+    offsets: list[list[int]] = [[]]  # for each argument, where each of its tokens starts and ends
     for token in tokens[1:]:
-        depth += (token.text in (b"(", b"[", b"{")) - (token.text in (b")", b"]", b"}"))
+        offset = start + token.start
+        if token.text in (b"(", b"[", b"{"):
+            depth += 1
+        elif token.text in (b")", b"]", b"}"):
+            depth -= 1
         if depth < 0:
-            spans = tuple((item[0], item[-1]) for item in items if item)
-            return Call(name.text, tuple(text[a:b] for a, b in spans), start, spans, start + token.start)
+            spans = tuple((argument[0], argument[-1]) for argument in offsets if argument)
+            return Call(name.text, tuple(text[first:end] for first, end in spans), start, spans, offset)
         if token.text == b"," and not depth:
-            items.append([])
+            offsets.append([])
         else:
-            items[-1] += [start + token.start, start + token.start + len(token.text)]
+            offsets[-1] += [offset, offset + len(token.text)]
     return None
 
 
-def _votes(site: Breakage, language: type[Source], commit: Oid) -> Iterator[tuple[Form, Evidence]]:
-    repo, name = site.repo, site.name.encode()
-    for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit):
-        if not (change.old and change.new and change.path.endswith(language.suffixes) and change.old.is_file):
+def _votes(broken: BrokenReference, commit: Oid) -> Iterator[tuple[Form, Evidence]]:
+    repo, language = broken.repo, broken.language
+    for path, old_blob, new_blob in broken.files_changed_by(commit):
+        old = repo.read(old_blob)
+        calls = list(islice(_calls(language, old, broken.name.encode()), _MOST_VOTES))
+        if not calls:
             continue
-        old = repo.read(change.old.oid)
-        calls = list(_calls(language, old, name))[:_MOST_VOTES]
-        new = repo.read(change.new.oid) if calls else b""
-        edits, rows = deltas(old, new) if calls else [], (old.split(b"\n"), new.split(b"\n"))
+        new = repo.read(new_blob)
+        edits = deltas(old, new)
+        old_lines, new_lines = old.split(b"\n"), new.split(b"\n")
         for call in calls:
             first, last = _line(old, call.start), _line(old, call.end)
-            for edit in (edit for edit in edits if edit.old_start <= last and first < edit.old_end):
-                start = edit.new_start - max(edit.old_start - first, 0)
-                if edit.old_end - edit.old_start == edit.new_end - edit.new_start:
-                    start = first + edit.new_start - edit.old_start
-                    among = range(start, start + 1)
-                else:
-                    among = range(start, edit.new_end)
-                before = b"\n".join(rows[0][min(first, edit.old_start) : edit.old_end])
-                if found := _counterpart(language, call, before, rows[1], among):
-                    hunk = hunk_of(rows[0][first : last + 1], rows[1][found[1] : found[1] + last - first + 1])
-                    yield found[0], Evidence(commit, change.path, found[1] + 1, hunk)
-                break
+            edit = next((edit for edit in edits if edit.old_start <= last and first < edit.old_end), None)
+            if edit is None:
+                continue
+            before = b"\n".join(old_lines[min(first, edit.old_start) : edit.old_end])
+            if found := _counterpart(language, call, before, new_lines, _lines_after(edit, first)):
+                form, line = found
+                hunk = hunk_of(old_lines[first : last + 1], new_lines[line : line + last - first + 1])
+                yield form, Evidence(commit, path, line + 1, hunk)
+
+
+def _lines_after(edit: Delta, line: int) -> range:
+    """The lines on which a call may start after an edit that meets it, if it started on `line`."""
+    if edit.old_end - edit.old_start == edit.new_end - edit.new_start:
+        start = line + edit.new_start - edit.old_start
+        return range(start, start + 1)
+    return range(edit.new_start - max(edit.old_start - line, 0), edit.new_end)
 
 
 def _counterpart(
-    language: type[Source], call: Call, before: bytes, rows: Sequence[bytes], among: range
+    language: type[Source], call: Call, before: bytes, lines: Sequence[bytes], among: range
 ) -> tuple[Form, int] | None:
     """The one call on these lines that took its place: under its name or a new one, with its arguments."""
-    text, forms = b"\n".join(rows[among.start : among.stop + 30]), {}
-    for token in language.tokens(b"\n".join(rows[among.start : among.stop])):
-        is_named = token.kind == "name" and (token.text == call.name or not word(token.text).search(before))
-        if (
-            is_named
-            and token.text not in language.reserved
-            and (new := _call_at(language, text, token.start))
-        ):
-            left, taken = dict(enumerate(call.arguments)), list[int | bytes]()
-            for argument in new.arguments:
-                at = next((at for at, each in left.items() if each.split() == argument.split()), None)
-                taken.append(argument if at is None else at)
-                left.pop(-1 if at is None else at, None)
-            # Arguments are only added or only dropped: a changed one says nothing about the fork's.
-            if not left or all(isinstance(each, int) for each in taken):
-                forms[Form(len(call.arguments), new.name, tuple(taken))] = among.start + _line(
-                    text, token.start
-                )
+    text = b"\n".join(lines[among.start : among.stop + _CALL_LINES])
+    forms = {}
+    for token in language.tokens(b"\n".join(lines[among.start : among.stop])):
+        if token.kind != "name" or token.text in language.reserved:
+            continue
+        if token.text != call.name and word(token.text).search(before):
+            continue
+        new = _call_at(language, text, token.start)
+        if new and (form := _form_of(call, new)):
+            forms[form] = among.start + _line(text, token.start)
     named = {form: line for form, line in forms.items() if call.name in form.name} or forms
     return named.popitem() if len(named) == 1 else None
+
+
+def _form_of(old: Call, new: Call) -> Form | None:
+    """None unless arguments are only added or only dropped: a changed one says nothing about the fork's."""
+    left = dict(enumerate(old.arguments))
+    arguments: list[int | bytes] = []
+    has_added = False
+    for argument in new.arguments:
+        same = [index for index, text in left.items() if text.split() == argument.split()]
+        if same:
+            arguments.append(same[0])
+            del left[same[0]]
+        else:
+            arguments.append(argument)
+            has_added = True
+    if left and has_added:
+        return None
+    return Form(len(old.arguments), new.name, tuple(arguments))

@@ -8,31 +8,30 @@ from collections.abc import Sequence
 from stack.languages.python.facts import Chain, imported
 from stack.languages.python.layout import Module
 from stack.languages.python.scopes import Scope
-from stack.languages.python.syntax import FunctionNode
+from stack.languages.python.source import lines_of
 from stack.languages.recipes import ImportAt
-from stack.repairs.breakage import Breakage
+from stack.repairs.broken import BrokenReference
 from stack.repairs.python.names import absolute, module_name
-from stack.repairs.python.reference import (
-    File,
-    Use,
-    bound_by,
-)
-from stack.repairs.python.trees import own_nodes
+from stack.repairs.python.reference import ScopedFile, Use, bound_by
+from stack.repairs.python.trees import DefinitionNode, is_variable_named, own_nodes
 
 
-def import_for(site: Breakage, file: File, chain: Chain, line: int, old_module: str) -> ImportAt:
+def import_for(
+    broken: BrokenReference, file: ScopedFile, chain: Chain, line: int, old_module: str
+) -> ImportAt:
     """In the spelling that the file uses for that module, or for the old one."""
-    module, *rest = chain[0][1:], *chain[1:2]
-    if not rest:
+    module = chain[0][1:]
+    if len(chain) == 1:
         return ImportAt(line, "", module)
-    known = (each.module for each, _, _ in file.imports() if each.module)
-    spelling = next((each for each in known if absolute(site, site.path, each) == module), None)
-    return ImportAt(line, spelling or respelt(site, module, old_module), rest[0])
+    for known, _, _ in file.imports():
+        if known.module and absolute(broken, broken.path, known.module) == module:
+            return ImportAt(line, known.module, chain[1])
+    return ImportAt(line, respelt(broken, module, old_module), chain[1])
 
 
-def respelt(site: Breakage, module: str, old_module: str) -> str:
+def respelt(broken: BrokenReference, module: str, old_module: str) -> str:
     """Relative if the old one was, and both lie in one package."""
-    here = site.tree_check.snapshot.layout.dotted(posixpath.dirname(site.path)).split(".")
+    here = broken.snapshot.layout.dotted(posixpath.dirname(broken.path)).split(".")
     parts = module.split(".")
     shared = len(posixpath.commonprefix([here, parts]))
     if old_module.startswith(".") and shared:
@@ -40,85 +39,90 @@ def respelt(site: Breakage, module: str, old_module: str) -> str:
     return module
 
 
-def last_import(file: File, uses: Sequence[Use], module: str) -> int:
+def last_import(file: ScopedFile, uses: Sequence[Use], module: str) -> int:
     """The line near which a new import belongs: among those at the top, and of its own package."""
-    body, first_use = file.module.body, min(each.statement.lineno for each in uses)
-    code = (each for each in body if isinstance(each, FunctionNode | ast.ClassDef))
-    end = min(first_use, next((each.lineno for each in code), first_use))
-    tops = {each.lineno - 1 for each in body if each.lineno < end}
-    found = [each for each, _, _ in file.imports() if each.line in tops and each.name != "*"]
+    at_top = _imports_at_top(file, min(use.statement.lineno for use in uses))
+    if not at_top:
+        has_docstring = ast.get_docstring(file.module) is not None
+        return lines_of(file.module.body[1 if has_docstring else 0]).start
     package = module.partition(".")[0]
-    kin = [each for each in found if (each.module or each.name).partition(".")[0] == package]
-    if found:
-        return (kin or found)[-1].line
-    first = body[bool(ast.get_docstring(file.module) is not None)]
-    return min(each.lineno for each in (first, *getattr(first, "decorator_list", ()))) - 1
+    of_package = [found for found in at_top if (found.module or found.name).partition(".")[0] == package]
+    return (of_package or at_top)[-1].line
 
 
-def _bindings_of(site: Breakage, file: File, scope: Scope, new: ImportAt) -> list[tuple[ImportAt, bool]]:
-    """The imports that give the new name in a scope, each with whether it means the same."""
-    name, tree = bound_by(new), site.tree_check.tree
-
-    def meaning(each: ImportAt) -> object:
-        value = tree.value(site.path, (f"@{each.module}", each.name)) if each.module else None
-        return value or (each.module and absolute(site, site.path, each.module), each.name)
-
-    found = (
-        each for each, _, holder in file.imports() if bound_by(each) == name and holder is scope.owner(name)
-    )
-    return [(each, meaning(each) == meaning(new)) for each in found]
+def _imports_at_top(file: ScopedFile, end_lineno: int) -> list[ImportAt]:
+    """Those above a line, and above the first function or class."""
+    lines = set()
+    for statement in file.module.body:
+        if statement.lineno >= end_lineno or isinstance(statement, DefinitionNode):
+            break
+        lines.add(statement.lineno - 1)
+    return [found for found, _, _ in file.imports() if found.line in lines and found.name != "*"]
 
 
-def is_own(site: Breakage, new: ImportAt) -> bool:
-    return bool(new.module) and absolute(site, site.path, new.module) == module_name(site, site.path)
+def imports_binding(file: ScopedFile, scope: Scope, name: str) -> list[ImportAt]:
+    """The imports that give a name its meaning in a scope."""
+    owner = scope.owner(name)
+    return [found for found, _, holder in file.imports() if bound_by(found) == name and holder is owner]
 
 
-def is_free(site: Breakage, file: File, scope: Scope, new: ImportAt) -> bool:
+def _meaning(broken: BrokenReference, found: ImportAt) -> object:
+    """Equal for two imports of the same thing."""
+    if not found.module:
+        return "", found.name
+    if value := broken.tree.value(broken.path, imported(found.module, found.name)):
+        return value
+    return absolute(broken, broken.path, found.module), found.name
+
+
+def is_own(broken: BrokenReference, new: ImportAt) -> bool:
+    return bool(new.module) and absolute(broken, broken.path, new.module) == module_name(broken, broken.path)
+
+
+def is_free(broken: BrokenReference, file: ScopedFile, scope: Scope, new: ImportAt) -> bool:
     """Whether the new name means nothing else in a scope."""
     name = bound_by(new)
     owner = scope.owner(name)
-    if is_own(site, new) and owner.parent is None:
+    if is_own(broken, new) and owner.parent is None:
         return True
-    if name not in owner.bound and name != site.name:
-        return not _comes_unnamed(site, file, new)
-    return len(owner.bound.get(name, ())) == sum(same for _, same in _bindings_of(site, file, scope, new))
+    if name not in owner.bound and name != broken.name:
+        return not _is_taken_implicitly(broken, file, new)
+    imports = imports_binding(file, scope, name)
+    same = [found for found in imports if _meaning(broken, found) == _meaning(broken, new)]
+    return len(same) == len(owner.bound.get(name, ()))
 
 
-def _comes_unnamed(site: Breakage, file: File, new: ImportAt) -> bool:
+def _is_taken_implicitly(broken: BrokenReference, file: ScopedFile, new: ImportAt) -> bool:
     """Whether a star import gives the file another thing of that name, or it uses a builtin of that name."""
-    name, tree = bound_by(new), site.tree_check.tree
-    if home := tree.provider(tree.module_of(site.path), name):
-        module = tree.imported(site.path, new.module) if new.module else None
+    name, tree = bound_by(new), broken.tree
+    if home := tree.provider(tree.module_of(broken.path), name):
+        module = tree.imported(broken.path, new.module) if new.module else None
         if isinstance(module, Module) and tree.provider(module, new.name) == home:
             return False
-        value = tree.value(site.path, (name,))
+        value = tree.value(broken.path, (name,))
         wanted = imported(new.module, new.name) if new.module else imported(name)
-        return value is None or value != tree.value(site.path, wanted)
-    return hasattr(builtins, name) and any(
-        isinstance(each.node, ast.Name) and each.node.id == name for each in file.uses(name)
-    )
+        return value is None or value != tree.value(broken.path, wanted)
+    return hasattr(builtins, name) and any(file.uses_of_variable(name))
 
 
-def is_there(site: Breakage, file: File, scope: Scope, new: ImportAt, line: int) -> bool:
+def is_there(broken: BrokenReference, file: ScopedFile, scope: Scope, new: ImportAt, line: int) -> bool:
     """Whether the name is sure to be bound by the time that a line runs."""
+    if is_own(broken, new):
+        return True
     owner = scope.owner(bound_by(new))
-    plain = {each.lineno - 1 for each in owner.node.body}
-    return is_own(site, new) or any(
-        each.line in plain and (owner is not scope or each.line <= line)
-        for each, _ in _bindings_of(site, file, scope, new)
-    )
+    unconditional = {statement.lineno - 1 for statement in owner.node.body}
+    for found in imports_binding(file, scope, bound_by(new)):
+        if found.line in unconditional and (owner is not scope or found.line <= line):
+            return True
+    return False
 
 
 def is_hidden(use: Use, name: str) -> bool:
     """Whether a lambda, a comprehension or a walrus in its statement binds the name."""
-    inner = [
-        each
-        for each in own_nodes(use.statement)
-        if isinstance(each, ast.Lambda | ast.comprehension | ast.NamedExpr)
-    ]
-    binders = (each.args if isinstance(each, ast.Lambda) else each.target for each in inner)
-    return any(
-        name in (getattr(node, "id", ""), getattr(node, "arg", ""))
-        for each in binders
-        for node in ast.walk(each)
-    )
+    binders: list[ast.AST] = []
+    for node in own_nodes(use.statement):
+        if isinstance(node, ast.Lambda):
+            binders += ast.walk(node.args)
+        elif isinstance(node, ast.comprehension | ast.NamedExpr):
+            binders += ast.walk(node.target)
+    return any(is_variable_named(node, name) for node in binders)

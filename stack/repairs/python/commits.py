@@ -8,17 +8,18 @@ from dataclasses import dataclass
 
 from stack.checks.findings import Evidence
 from stack.git.diffs import Delta, changes_with_renames, deltas
+from stack.git.file_log import Touch
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.python.source import Python, lines_of
 from stack.languages.python.syntax import FunctionNode
 from stack.languages.source import Import, word
-from stack.repairs.breakage import hunk_of
+from stack.repairs.broken import hunk_of
 from stack.repairs.python.trees import DefinitionNode, Leaf, blocks_of, leaves, own_children
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class ChangedStatement:
     """A simple statement, or the header of a compound one."""
 
     node: ast.AST
@@ -31,19 +32,24 @@ class Statement:
 
     @property
     def function(self) -> FunctionNode | None:
-        return self.around[-1] if self.around and isinstance(self.around[-1], FunctionNode) else None
+        if self.around and isinstance(self.around[-1], FunctionNode):
+            return self.around[-1]
+        return None
 
     @property
     def owner(self) -> str:
         """The name of the class that it stands in."""
-        return next((each.name for each in reversed(self.around) if isinstance(each, ast.ClassDef)), "")
+        for definition in reversed(self.around):
+            if isinstance(definition, ast.ClassDef):
+                return definition.name
+        return ""
 
 
 @dataclass(frozen=True)
 class Pair:
-    old: Statement
-    new: Statement | None  # None where no one statement took its place
-    near: Sequence[Statement]  # all that did
+    old: ChangedStatement
+    new: ChangedStatement | None  # None where no one statement took its place
+    near: Sequence[ChangedStatement]  # all that did
     is_one_for_one: bool = False  # its hunk has as many statements as before, and this one kept its place
 
 
@@ -58,32 +64,32 @@ class ChangedFile:
 
     @functools.cached_property
     def _old_changes(self) -> ast.Module | None:
-        return self.old.module_near([range(each.old_start, each.old_end) for each in self._deltas])
+        return self.old.module_near([range(edit.old_start, edit.old_end) for edit in self._deltas])
 
     @functools.cached_property
     def _new_changes(self) -> ast.Module | None:
-        return self.new.module_near([range(each.new_start, each.new_end) for each in self._deltas])
+        return self.new.module_near([range(edit.new_start, edit.new_end) for edit in self._deltas])
 
     def pairs(self, name: str) -> Iterator[Pair]:
         """For the changed statements that had the word."""
         if not (self.new.text and word(name.encode()).search(self.old.text) and self._deltas):
             return
-        lines = list(self.old.lines_with(name.encode()))
-        lines = [line for line in lines if not self._is_import(line) and self._is_near_a_change(line)]
-        for old in _statements(self._old_changes, [range(line, line + 1) for line in lines]) if lines else ():
-            touching = [
-                each
-                for each in self._deltas
-                if each.old_start < old.lines.stop and old.lines.start < each.old_end
-            ]
-            touching = touching or [
-                each for each in self._deltas if old.lines.start < each.old_start < old.lines.stop
-            ]
-            if touching:
-                yield self._pair(old, touching[0], touching[-1])
+        spans = []
+        for line in self.old.lines_with(name.encode()):
+            if not self._is_import(line) and self._is_near_a_change(line):
+                spans.append(range(line, line + 1))
+        if not spans:
+            return
+        for old in _statements(self._old_changes, spans):
+            if edits := self._edits_of(old.lines):
+                yield self._pair(old, edits[0], edits[-1])
+
+    def _edits_of(self, lines: range) -> list[Delta]:
+        """Those that replace some of these old lines, or insert between them."""
+        return [edit for edit in self._deltas if edit.old_start < lines.stop and lines.start < edit.old_end]
 
     def _is_import(self, line: int) -> bool:
-        return any(line in each.lines for each in self.old_imports)
+        return any(line in found.lines for found in self.old_imports)
 
     @functools.cached_property
     def old_imports(self) -> list[Import]:
@@ -95,23 +101,25 @@ class ChangedFile:
 
     def _is_near_a_change(self, line: int) -> bool:
         block = self.old.block_of(line)
-        return any(each.old_start <= block.stop and line < each.old_end for each in self._deltas)
+        return any(edit.old_start <= block.stop and line < edit.old_end for edit in self._deltas)
 
-    def _pair(self, old: Statement, first: Delta, last: Delta) -> Pair:
-        lead, trail = max(first.old_start - old.lines.start, 0), max(old.lines.stop - last.old_end, 0)
+    def _pair(self, old: ChangedStatement, first: Delta, last: Delta) -> Pair:
+        lead = max(first.old_start - old.lines.start, 0)
+        trail = max(old.lines.stop - last.old_end, 0)
         before = _statements(self._old_changes, [range(first.old_start - lead, last.old_end + trail)])
         after = _statements(self._new_changes, [range(first.new_start - lead, last.new_end + trail)])
-        kept = [each.leaves for each in before]
-        near = [each for each in after if each.leaves not in kept]
-        if any(each.leaves == old.leaves for each in after):
+        if any(new.leaves == old.leaves for new in after):
             return Pair(old, None, ())
-        scores = {each: _likeness(old, each) for each in near if type(each.node) is type(old.node)}
-        best = [each for each, score in scores.items() if score == max(scores.values())]
+        old_leaves = [statement.leaves for statement in before]
+        changed = [new for new in after if new.leaves not in old_leaves]
+        best, likeness = _most_alike(old, changed)
         if len(before) == len(after):
-            in_place = next(new for each, new in zip(before, after, strict=True) if each.node is old.node)
-            if in_place in best:
-                return Pair(old, in_place, [in_place], True)
-        return Pair(old, best[0], best) if len(best) == 1 and scores[best[0]] else Pair(old, None, near)
+            position = [statement.node for statement in before].index(old.node)
+            if after[position] in best:
+                return Pair(old, after[position], [after[position]], is_one_for_one=True)
+        if len(best) == 1 and likeness:
+            return Pair(old, best[0], best)
+        return Pair(old, None, changed)
 
     def evidence(self, old: ast.AST, new: ast.AST) -> Evidence:
         """The lines on which two parts of a statement stand."""
@@ -122,54 +130,72 @@ class ChangedFile:
 
 def changed_files(repo: Repo, commit: Oid) -> list[ChangedFile]:
     """Only the last commit's are kept: parse trees are large, and findings with one cause lie together."""
-    if repo.memo.get(ChangedFile, (None,))[0] != commit:
-        files = [
-            ChangedFile(
-                commit,
-                change.old_path,
-                change.path,
-                *(repo.content(side) for side in (change.old, change.new)),
-            )
-            for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit)
-            if change.path.endswith(".py")
-        ]
-        repo.memo[ChangedFile] = commit, files
-    found: list[ChangedFile] = repo.memo[ChangedFile][1]
-    return found
+    kept: tuple[Oid, list[ChangedFile]] | None = repo.memo.get(ChangedFile)
+    if kept and kept[0] == commit:
+        return kept[1]
+    files = []
+    for change in changes_with_renames(repo, repo.commit(commit).parents[0], commit):
+        if change.path.endswith(".py"):
+            old, new = repo.content(change.old), repo.content(change.new)
+            files.append(ChangedFile(commit, change.old_path, change.path, old, new))
+    repo.memo[ChangedFile] = commit, files
+    return files
 
 
-def _statements(module: ast.Module | None, spans: Sequence[range]) -> list[Statement]:
+def touched_file(repo: Repo, touch: Touch) -> ChangedFile | None:
+    """It is found by its old path, so a file that the commit renamed is followed."""
+    return next((file for file in changed_files(repo, touch.commit) if file.old_path == touch.path), None)
+
+
+def _statements(module: ast.Module | None, spans: Sequence[range]) -> list[ChangedStatement]:
     """Those whose own lines meet one of the spans, in order."""
+    if module is None:
+        return []
 
     def meets(lines: range) -> bool:
         return any(span.start < lines.stop and lines.start < span.stop for span in spans)
 
     found = []
-    pending: list[tuple[ast.AST, tuple[DefinitionNode, ...]]] = []
-    if module:
-        pending += ((each, ()) for each in module.body)
+    pending: list[tuple[ast.AST, tuple[DefinitionNode, ...]]] = [(node, ()) for node in module.body]
     for node, around in pending:
         if isinstance(node, ast.stmt) and not meets(lines_of(node)):
             continue
         if not isinstance(node, ast.match_case) and meets(lines := _own_lines(node)):
-            found.append(Statement(node, lines, around))
+            found.append(ChangedStatement(node, lines, around))
         inside = (*around, node) if isinstance(node, DefinitionNode) else around
-        pending += ((child, inside) for child in blocks_of(node))
-    return sorted(found, key=lambda each: each.lines.start)
+        for child in blocks_of(node):
+            pending.append((child, inside))
+    return sorted(found, key=lambda statement: statement.lines.start)
 
 
 def _own_lines(node: ast.AST) -> range:
-    first = min(getattr(each, "lineno", 1) for each in (node, *getattr(node, "decorator_list", ())))
-    if not isinstance(getattr(node, "body", getattr(node, "cases", None)), list):
+    """Of a compound statement, only those of its decorators and header."""
+    first = min(getattr(part, "lineno", 1) for part in (node, *getattr(node, "decorator_list", ())))
+    block = getattr(node, "body", getattr(node, "cases", None))
+    if not isinstance(block, list):
         return range(first - 1, getattr(node, "end_lineno", first))
-    parts = (part for _, _, child in own_children(node) for part in ast.walk(child))
-    return range(
-        first - 1, max(getattr(node, "lineno", 1), *(getattr(part, "end_lineno", 0) for part in parts), 0)
-    )
+    last = getattr(node, "lineno", 1)
+    for _, _, child in own_children(node):
+        for part in ast.walk(child):
+            last = max(last, getattr(part, "end_lineno", 0))
+    return range(first - 1, last)
 
 
-def _likeness(old: Statement, new: Statement) -> float:
-    one, other = (
-        Counter(part for leaf in each.leaves for part in leaf.text.split(".")) for each in (old, new)
-    )
-    return (one & other).total() / max((one | other).total(), 1)
+def _most_alike(
+    old: ChangedStatement, others: Sequence[ChangedStatement]
+) -> tuple[list[ChangedStatement], float]:
+    """The statements of the same kind that share most with the old one, and that share."""
+    scores = {}
+    for new in others:
+        if type(new.node) is type(old.node):
+            before, after = _leaf_parts(old), _leaf_parts(new)
+            scores[new] = (before & after).total() / max((before | after).total(), 1)
+    highest = max(scores.values(), default=0)
+    return [new for new, score in scores.items() if score == highest], highest
+
+
+def _leaf_parts(statement: ChangedStatement) -> Counter[str]:
+    parts: Counter[str] = Counter()
+    for leaf in statement.leaves:
+        parts.update(leaf.text.split("."))
+    return parts

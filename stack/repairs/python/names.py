@@ -8,18 +8,18 @@ from stack.git.file_log import Touch
 from stack.languages.python.facts import MODULE, Chain, Outline
 from stack.languages.python.layout import Module, files_for, join, stem_of
 from stack.languages.source import word
-from stack.repairs.breakage import Breakage
+from stack.repairs.broken import BrokenReference
 
 _MOST_RENAMES = 3
 
 
-def module_name(site: Breakage, path: str) -> str:
-    return site.tree_check.snapshot.layout.dotted(stem_of(path))
+def module_name(broken: BrokenReference, path: str) -> str:
+    return broken.snapshot.layout.dotted(stem_of(path))
 
 
-def absolute(site: Breakage, path: str, spelling: str) -> str:
+def absolute(broken: BrokenReference, path: str, spelling: str) -> str:
     """What an import in the file at `path` names. Neither need exist any more."""
-    layout = site.tree_check.snapshot.layout
+    layout = broken.snapshot.layout
     if level := len(spelling) - len(spelling.lstrip(".")):
         for _ in range(level):
             path = posixpath.dirname(path)
@@ -29,59 +29,76 @@ def absolute(site: Breakage, path: str, spelling: str) -> str:
     return layout.dotted(found.stems[0]) + dot + rest if found else spelling
 
 
-def anywhere(site: Breakage, path: str, chain: Chain) -> Chain:
+def anywhere(broken: BrokenReference, path: str, chain: Chain) -> Chain:
     """A chain that starts from an import or a global name of one file, as any file would have it."""
     if chain[0].startswith(MODULE):
-        return MODULE + absolute(site, path, chain[0][1:]), *chain[1:]
-    return (MODULE + module_name(site, path), *chain) if chain[0].isidentifier() else chain
+        return MODULE + absolute(broken, path, chain[0][1:]), *chain[1:]
+    if chain[0].isidentifier():
+        return MODULE + module_name(broken, path), *chain
+    return chain
 
 
-def paths_of(site: Breakage, module: str) -> list[str]:
+def paths_of(broken: BrokenReference, module: str) -> list[str]:
     """The files that are this module, or were."""
-    snapshot = site.tree_check.snapshot
-    roots = dict.fromkeys([*snapshot.layout.roots_above(site.path), *snapshot.layout.roots])
-    paths = (path for root in roots for path in files_for(join(root, module.replace(".", "/")))[:2])
-    return [path for path in paths if path in snapshot.sources or site.touches(path)]
+    snapshot = broken.snapshot
+    roots = dict.fromkeys([*snapshot.layout.roots_above(broken.path), *snapshot.layout.roots])
+    paths: list[str] = []
+    for root in roots:
+        paths += files_for(join(root, module.replace(".", "/")))[:2]
+    return [path for path in paths if path in snapshot.sources or broken.touches(path)]
 
 
-def module_at_tip(site: Breakage, module: str) -> Module | None:
-    found = site.tree_check.tree.imported(site.path, module)
+def module_at_tip(broken: BrokenReference, module: str) -> Module | None:
+    found = broken.tree.imported(broken.path, module)
     if isinstance(found, Module):
         return found
-    paths = [path for path in paths_of(site, module) if path in site.tree_check.snapshot.sources]
-    return site.tree_check.tree.module_of(paths[0]) if paths else None
+    paths = [path for path in paths_of(broken, module) if path in broken.snapshot.sources]
+    return broken.tree.module_of(paths[0]) if paths else None
 
 
-def changes_of(site: Breakage, path: str) -> Iterator[Touch]:
+def changes_of(broken: BrokenReference, path: str) -> Iterator[Touch]:
     """Newest first, followed back through renames."""
-    touches = list(site.touches(path))
+    touches = list(broken.touches(path))
     for _ in range(_MOST_RENAMES):
         yield from touches
-        if not touches or touches[-1].status != "A" or not site.repo.commit(touches[-1].commit).parents:
+        if not touches or touches[-1].status != "A" or not broken.repo.commit(touches[-1].commit).parents:
             return
-        birth = touches[-1].commit
-        path = in_commit(site.repo, birth).former_paths.get(path, "")
-        touches = list(site.touches(path))
-        commits = [each.commit for each in touches]
-        touches = touches[commits.index(birth) :] if birth in commits else []
+        added_in = touches[-1].commit
+        path = in_commit(broken.repo, added_in).former_paths.get(path, "")
+        touches = list(broken.touches(path))
+        commits = [touch.commit for touch in touches]
+        if added_in not in commits:
+            return
+        touches = touches[commits.index(added_in) :]
 
 
-def removal(site: Breakage, path: str, name: str, has: Callable[[Outline], bool]) -> Touch | None:
+def renamed_to(broken: BrokenReference, touch: Touch) -> str | None:
+    """The new path of a file, where what looks like its deletion is a rename."""
+    if touch.status != "D":
+        return None
+    return in_commit(broken.repo, touch.commit).renames.get(touch.path)
+
+
+def removal(broken: BrokenReference, path: str, name: str, has: Callable[[Outline], bool]) -> Touch | None:
     """The newest change of a file before which `has` held. It does not hold now."""
-    library, pattern = site.tree_check.snapshot.library, word(name.encode())
-    later = _telling_lines(site.tree_check.snapshot.read(path), name)
-    for touch in changes_of(site, path):
+    library, pattern = broken.snapshot.library, word(name.encode())
+    later = _lines_naming(broken.snapshot.read(path), name)
+    for touch in changes_of(broken, path):
         text = library.texts.read(touch.old_blob) if touch.status in "MD" else b""
         # Parsing is slow, and a version in which the name stands as in the next cannot be the one.
-        if pattern.search(text) and (lines := _telling_lines(text, name)) != later:
+        if pattern.search(text) and (lines := _lines_naming(text, name)) != later:
             if has(library.outline(touch.old_blob)):
                 return touch
             later = lines
     return None
 
 
-def _telling_lines(text: bytes, name: str) -> list[bytes]:
-    """Those that have the name, each with the header of the last class above it."""
-    starts = (text.rfind(b"\n", 0, hit.start()) + 1 for hit in word(name.encode()).finditer(text))
-    places = (at for start in starts for at in (text.rfind(b"\nclass ", 0, start) + 1, start))
-    return [text[at : text.find(b"\n", at)] for at in places]
+def _lines_naming(text: bytes, name: str) -> list[bytes]:
+    """The lines that have the name, each with the header of the last class above it."""
+    lines = []
+    for hit in word(name.encode()).finditer(text):
+        start = text.rfind(b"\n", 0, hit.start()) + 1
+        header = text.rfind(b"\nclass ", 0, start) + 1
+        lines.append(text[header : text.find(b"\n", header)])
+        lines.append(text[start : text.find(b"\n", start)])
+    return lines

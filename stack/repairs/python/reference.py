@@ -3,6 +3,7 @@
 import ast
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,13 +14,13 @@ from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import Chain, imported
 from stack.languages.python.layout import Module
 from stack.languages.python.scopes import Scope
-from stack.languages.python.source import Python
+from stack.languages.python.source import Python, lines_of
 from stack.languages.python.syntax import import_source, last_name
 from stack.languages.recipes import ImportAt, Replacement
-from stack.repairs.breakage import Breakage, Grounds
+from stack.repairs.broken import BrokenReference, Grounds
 from stack.repairs.python.names import absolute, module_name
 from stack.repairs.python.successors import of_global, of_member
-from stack.repairs.python.tally import Successor
+from stack.repairs.python.tally import Successor, Way
 from stack.repairs.python.trees import own_children
 from stack.rules import Rule
 
@@ -35,27 +36,29 @@ class Use:
     statement: ast.stmt
 
 
-class File:
+class ScopedFile:
+    """A parsed file, with its scopes and the offsets of its nodes."""
+
     def __init__(self, text: bytes, module: ast.Module) -> None:
         self.text, self.module = text, module
         self.scopes = read_scopes(module)
         self._starts = [0, *itertools.accumulate(map(len, text.splitlines(keepends=True)))]
-        self._starts[0] = len(_BOM) * text.startswith(_BOM)
+        if text.startswith(_BOM):
+            self._starts[0] = len(_BOM)
 
     def uses(self, word: str) -> Iterator[Use]:
         """Every node of the statements that have the word."""
         needle = word.encode()
         for scope in self.scopes:
             for statement, _ in scope.statements:
-                first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
-                if self.text.find(needle, self._starts[first - 1], self.span(statement)[1]) >= 0:
-                    headers = (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ()))
-                    pending: list[tuple[ast.AST, ast.AST]] = [
-                        (each, statement) for each in (statement, *headers)
-                    ]
-                    for node, parent in pending:
-                        yield Use(node, parent, scope, statement)
-                        pending += ((child, node) for _, _, child in own_children(node))
+                start = self._starts[lines_of(statement).start]
+                if self.text.find(needle, start, self.span(statement)[1]) >= 0:
+                    yield from _uses_in(statement, scope)
+
+    def uses_of_variable(self, name: str) -> Iterator[Use]:
+        for use in self.uses(name):
+            if isinstance(use.node, ast.Name) and use.node.id == name:
+                yield use
 
     def span(self, node: ast.AST) -> tuple[int, int]:
         place = vars(node)
@@ -79,110 +82,144 @@ class File:
                         yield ImportAt(node.lineno - 1, module, alias.name, alias.asname or ""), alias, scope
 
 
+def _uses_in(statement: ast.stmt, scope: Scope) -> Iterator[Use]:
+    """The nodes of a statement's header, and of the headers of its handlers and cases."""
+    headers = (statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ()))
+    pending: list[tuple[ast.AST, ast.AST]] = [(header, statement) for header in headers]
+    for node, parent in pending:
+        yield Use(node, parent, scope, statement)
+        for _, _, child in own_children(node):
+            pending.append((child, node))
+
+
 def bound_by(found: ImportAt) -> str:
     return found.alias or found.name.partition(".")[0]
 
 
 @functools.lru_cache(maxsize=4)
-def file_of(path: str, text: bytes) -> File | None:
+def file_of(path: str, text: bytes) -> ScopedFile | None:
     source = read_source(path, text)
-    return File(text, source.module) if isinstance(source, Python) and source.module else None
+    if isinstance(source, Python) and source.module:
+        return ScopedFile(text, source.module)
+    return None
 
 
-def subject_of(site: Breakage) -> Chain:
-    return site.findings[0].chain
+def subject_of(broken: BrokenReference) -> Chain:
+    return broken.findings[0].chain
 
 
-def receiver_of(site: Breakage) -> Value:
-    subject = subject_of(site)
-    return site.tree_check.tree.value(site.path, subject[:-1]) if subject[1:] else None
+def receiver_of(broken: BrokenReference) -> Value:
+    subject = subject_of(broken)
+    if len(subject) < 2:
+        return None
+    return broken.tree.value(broken.path, subject[:-1])
 
 
-def name_of(site: Breakage) -> str:
+def name_of(broken: BrokenReference) -> str:
     """A missing module's finding has the module as its symbol."""
-    return subject_of(site)[-1] if site.rule is Rule.MISSING_IMPORT and subject_of(site) else site.name
+    subject = subject_of(broken)
+    if broken.rule is Rule.MISSING_IMPORT and subject:
+        return subject[-1]
+    return broken.name
 
 
-def reported(site: Breakage, file: File) -> list[Use]:
+def reported(broken: BrokenReference, file: ScopedFile) -> list[Use]:
     """The names and attributes that the findings are about."""
+    kind = ast.Name if broken.rule is Rule.UNDEFINED_NAME else ast.Attribute
+    by_line: dict[int, list[Use]] = {}
+    for use in file.uses(broken.name):
+        if isinstance(use.node, kind) and last_name(use.node) == broken.name:
+            by_line.setdefault(vars(use.node)["end_lineno"], []).append(use)
     found = []
-    named = [each for each in file.uses(site.name) if isinstance(each.node, ast.Name | ast.Attribute)]
-    kind = ast.Name if site.rule is Rule.UNDEFINED_NAME else ast.Attribute
-    named = [each for each in named if isinstance(each.node, kind) and last_name(each.node) == site.name]
-    for line, findings in itertools.groupby(sorted(each.line for each in site.findings)):
-        here = [each for each in named if vars(each.node)["end_lineno"] == line]
-        if len(here) != len(list(findings)):
-            here = [
-                each
-                for each in here
-                if isinstance(each.node, ast.expr) and each.scope.chain(each.node) == subject_of(site)
-            ]
-        found += here
+    for line, count in sorted(Counter(finding.line for finding in broken.findings).items()):
+        uses = by_line.get(line, [])
+        if len(uses) != count:
+            uses = [use for use in uses if _is_subject(broken, use)]
+        found += uses
     return found
 
 
-def successors(site: Breakage) -> list[Successor]:
-    key = (successors, site.findings, site.touches)
-    if key not in site.tree_check.tree.memo:
-        site.tree_check.tree.memo[key] = _successors(site)
-    found: list[Successor] = site.tree_check.tree.memo[key]
+def _is_subject(broken: BrokenReference, use: Use) -> bool:
+    return isinstance(use.node, ast.expr) and use.scope.chain(use.node) == subject_of(broken)
+
+
+def successors(broken: BrokenReference) -> list[Successor]:
+    key = (successors, broken.findings, broken.touches)
+    if key not in broken.tree.memo:
+        broken.tree.memo[key] = _successors(broken)
+    found: list[Successor] = broken.tree.memo[key]
     return found
 
 
-def _successors(site: Breakage) -> list[Successor]:
-    subject, receiver = subject_of(site), receiver_of(site)
-    if site.rule is Rule.UNDEFINED_NAME:
+def _successors(broken: BrokenReference) -> list[Successor]:
+    subject, receiver = subject_of(broken), receiver_of(broken)
+    if broken.rule is Rule.UNDEFINED_NAME:
         # After the file itself come the modules that it imports everything from.
-        homes = site.findings[0].homes or (site.path,)
-        found = (of_global(site, module_name(site, home), site.name) for home in homes)
-        return _or_namesake(site, next(filter(None, found), []))
-    if site.rule is Rule.MISSING_IMPORT and len(subject) == 2:
-        return _or_namesake(site, of_global(site, absolute(site, site.path, subject[0][1:]), subject[1]))
-    if site.rule is Rule.MISSING_MODULE_ATTRIBUTE and isinstance(receiver, Module):
-        module = site.tree_check.snapshot.layout.dotted(receiver.stems[0])
-        return _or_namesake(site, of_global(site, module, site.name))
-    if site.rule.repair == "member" and isinstance(receiver, Receiver):
-        return of_member(site, receiver.of, site.name)
-    return _of_any_owner(site) if site.rule.repair == "member" else []
+        homes = broken.findings[0].homes or (broken.path,)
+        for home in homes:
+            if found := of_global(broken, module_name(broken, home), broken.name):
+                return found
+        return _namesake(broken)
+    if broken.rule is Rule.MISSING_IMPORT and len(subject) == 2:
+        module = absolute(broken, broken.path, subject[0][1:])
+        return of_global(broken, module, subject[1]) or _namesake(broken)
+    if broken.rule is Rule.MISSING_MODULE_ATTRIBUTE and isinstance(receiver, Module):
+        module = broken.snapshot.layout.dotted(receiver.stems[0])
+        return of_global(broken, module, broken.name) or _namesake(broken)
+    if broken.rule.repair != "member":
+        return []
+    if isinstance(receiver, Receiver):
+        return of_member(broken, receiver.of, broken.name)
+    return _of_any_owner(broken)
 
 
-def _or_namesake(site: Breakage, found: list[Successor]) -> list[Successor]:
+def _namesake(broken: BrokenReference) -> list[Successor]:
     """Where no commit shows the way, the one module that defines the name now."""
-    place = site.findings[0].moved_to
-    if found or not place or site.touches is site.own_touches:
-        return found
+    place = broken.findings[0].moved_to
+    if not place or broken.is_by_fork:
+        return []
     grounds = Grounds("likely", "only that module has the name, but no commit shows the move")
-    return [Successor(imported(place, name_of(site)), grounds)]
+    return [Successor(imported(place, name_of(broken)), grounds)]
 
 
-def _of_any_owner(site: Breakage) -> list[Successor]:
+def _of_any_owner(broken: BrokenReference) -> list[Successor]:
     """For a receiver of unknown class: what became of the name in each class that had it."""
-    history, homes = site.tree_check.history, site.findings[0].homes
-    classes = dict.fromkeys(
-        ClassId(path, owner)
-        for path in homes[:_MOST_OWNERS]
-        for tree in history.trees
-        if path in tree.snapshot.sources
-        for owner in owners(tree.snapshot.outline(path), site.name)
-        if owner
-    )
-    file = file_of(site.path, site.text)
-    uses = reported(site, file) if file else []
-    receivers = {last_name(each.node.value) for each in uses if isinstance(each.node, ast.Attribute)}
+    classes = _classes_with_name(broken)
+    receivers = _receiver_names(broken)
     # An object is often named after its class, and that spares reading the history of the others.
-    named = [each for each in classes if {_letters(name) for name in receivers} == {_letters(each.name)}]
-    ways: dict[tuple[Chain, bool], Successor] = {}
+    named = [which for which in classes if receivers == {_letters(which.name)}]
+    by_way: dict[Way, Successor] = {}
     for which in named or classes:
-        for each in of_member(site, which, site.name):
-            reason = f"in {which.name}, {each.grounds.reason}"
-            ways.setdefault(
-                (each.chain, each.takes_call), replace(each, grounds=replace(each.grounds, reason=reason))
-            )
-    if len(ways) > 1:
-        return [
-            replace(each, grounds=each.grounds.at_most("guess", "classes differ")) for each in ways.values()
-        ]
-    return list(ways.values())
+        for successor in of_member(broken, which, broken.name):
+            grounds = replace(successor.grounds, reason=f"in {which.name}, {successor.grounds.reason}")
+            by_way.setdefault(Way(successor.chain, successor.takes_call), replace(successor, grounds=grounds))
+    found = list(by_way.values())
+    if len(found) > 1:
+        return [replace(one, grounds=one.grounds.at_most("guess", "classes differ")) for one in found]
+    return found
+
+
+def _classes_with_name(broken: BrokenReference) -> list[ClassId]:
+    """Those that have the name in any of the trees that the checker knows."""
+    classes = []
+    for path in broken.findings[0].homes[:_MOST_OWNERS]:
+        for tree in broken.tree_check.history.trees:
+            if path in tree.snapshot.sources:
+                for owner in filter(None, owners(tree.snapshot.outline(path), broken.name)):
+                    classes.append(ClassId(path, owner))
+    return list(dict.fromkeys(classes))
+
+
+def _receiver_names(broken: BrokenReference) -> set[str]:
+    """The letters of the name that stands before each reported use."""
+    file = file_of(broken.path, broken.text)
+    if file is None:
+        return set()
+    names = set()
+    for use in reported(broken, file):
+        if isinstance(use.node, ast.Attribute):
+            names.add(_letters(last_name(use.node.value)))
+    return names
 
 
 def _letters(name: str) -> str:

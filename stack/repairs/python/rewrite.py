@@ -4,24 +4,25 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from stack.checks.python.values import Functions, Receiver
 from stack.languages.python.layout import Module
 from stack.languages.python.scopes import Scope
 from stack.languages.python.syntax import FunctionNode, last_name, text_of
 from stack.languages.recipes import ImportAt, Recipe, Replacement
 from stack.languages.source import word
-from stack.repairs.breakage import Breakage, DraftFix
+from stack.repairs.apply import joined
+from stack.repairs.broken import BrokenReference, DraftRepair
 from stack.repairs.python.bindings import (
     import_for,
+    imports_binding,
     is_free,
     is_hidden,
     is_own,
     is_there,
     last_import,
 )
-from stack.repairs.python.effects import is_captured
+from stack.repairs.python.effects import is_captured, is_definition
 from stack.repairs.python.reference import (
-    File,
+    ScopedFile,
     Use,
     bound_by,
     file_of,
@@ -35,38 +36,54 @@ from stack.repairs.python.votes import RECEIVER
 from stack.rules import Rule
 
 
-def proposals(site: Breakage, found: Successor, kind: str, summary: str) -> Iterator[DraftFix]:
-    if not (file := file_of(site.path, site.text)):
+def draft_repairs(
+    broken: BrokenReference, found: Successor, kind: str, summary: str
+) -> Iterator[DraftRepair]:
+    file = file_of(broken.path, broken.text)
+    if file is None:
         return
-    if site.rule is Rule.MISSING_IMPORT:
-        recipes = list(_for_import(site, file, found))
-    elif site.rule is Rule.ORPHANED_OVERRIDE:
-        recipes = list(_for_override(site, file, found))
+    if broken.rule is Rule.MISSING_IMPORT:
+        recipes = list(_for_import(broken, file, found))
+    elif broken.rule is Rule.ORPHANED_OVERRIDE:
+        recipes = list(_for_override(broken, file, found))
     else:
-        recipes = list(_for_uses(site, file, found))
+        recipes = list(_for_uses(broken, file, found))
     grounds = found.grounds
-    if site.rule.repair != "import":
+    if broken.rule.repair != "import":
         grounds = grounds.at_most("likely", "its uses change too")
-    if recipes and found.chain[0] == RECEIVER and is_captured(site, found.chain[1]):
+    if recipes and found.chain[0] == RECEIVER and is_captured(broken, found.chain[1]):
         grounds = grounds.at_most("guess", f"the object may have another {found.chain[1]} already")
     for recipe in recipes:
-        yield DraftFix(kind, summary, grounds, recipe)
+        yield DraftRepair(kind, summary, grounds, recipe)
 
 
-def _for_import(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
-    lines, (root, name) = {each.line for each in site.findings}, subject_of(site)
-    alike = [each for each in file.imports() if (each[0].module, each[0].name) == (root[1:], name)]
-    bindings = {(bound_by(each), scope) for each, alias, scope in alike if alias.lineno in lines}
-    broken = [(each, alias, scope) for each, alias, scope in alike if (bound_by(each), scope) in bindings]
+def _for_import(broken: BrokenReference, file: ScopedFile, found: Successor) -> Iterator[Recipe]:
+    imports = _broken_imports(broken, file)
     for keeps_name in (False, True):
-        parts = [_rebound(site, file, found, *each, keeps_name) for each in broken]
-        if parts and None not in parts:
-            yield _joined([each for each in parts if each])
+        parts = []
+        for old, alias, scope in imports:
+            if part := _reimported(broken, file, found, old, alias, scope, keeps_name):
+                parts.append(part)
+        if parts and len(parts) == len(imports):
+            yield joined(parts)
 
 
-def _rebound(
-    site: Breakage,
-    file: File,
+def _broken_imports(broken: BrokenReference, file: ScopedFile) -> list[tuple[ImportAt, ast.alias, Scope]]:
+    """Those that were reported, and any repeat of one in the same scope."""
+    root, name = subject_of(broken)
+    alike = []
+    reported_bindings = set()
+    for old, alias, scope in file.imports():
+        if (old.module, old.name) == (root[1:], name):
+            alike.append((old, alias, scope))
+            if alias.lineno in broken.lines:
+                reported_bindings.add((bound_by(old), scope))
+    return [(old, alias, scope) for old, alias, scope in alike if (bound_by(old), scope) in reported_bindings]
+
+
+def _reimported(
+    broken: BrokenReference,
+    file: ScopedFile,
     found: Successor,
     old: ImportAt,
     alias: ast.alias,
@@ -74,133 +91,159 @@ def _rebound(
     keeps_name: bool,
 ) -> Recipe | None:
     """With `keeps_name`, the file goes on using the old name, as others that import it from here must."""
-    bound, new = bound_by(old), import_for(site, file, found.chain, old.line, old.module)
-    if found.is_plain and (keeps_name or old.alias not in ("", old.name) or bound_by(new) == bound):
-        new = replace(new, alias=bound if bound_by(new) != bound or old.alias else "")
-        return Recipe(dropped=(old,)) if is_own(site, new) else _swap(file, old, alias, new)
-    uses = [
-        each
-        for each in file.uses(bound)
-        if isinstance(each.node, ast.Name)
-        and each.node.id == bound
-        and each.scope.owner(bound) is scope.owner(bound)
-    ]
-    if (
-        keeps_name
-        or len(set(scope.owner(bound).values(bound))) != 1
-        or any(is_hidden(each, bound) for each in uses)
-    ):
+    name = bound_by(old)
+    new = import_for(broken, file, found.chain, old.line, old.module)
+    has_own_alias = old.alias not in ("", old.name)
+    if found.is_plain and (keeps_name or has_own_alias or bound_by(new) == name):
+        if old.alias or bound_by(new) != name:
+            new = replace(new, alias=name)
+        if is_own(broken, new):
+            return Recipe(dropped=(old,))
+        return _swap(file, old, alias, new)
+    if keeps_name:
         return None
-    if any(isinstance(each, ast.Constant) for each in scope.owner(bound).bound[bound]):
+    replacements = _renamed_uses(broken, file, found, scope, name, new)
+    if replacements is None:
+        return None
+    import_steps = Recipe(dropped=(old,))
+    if (replacements or found.is_plain) and not is_there(broken, file, scope, new, old.line):
+        if old.alias:
+            new = replace(new, alias=new.name)  # `import a as a` marks a name as exported
+        import_steps = _swap(file, old, alias, new)
+    return joined([import_steps, Recipe(tuple(replacements))])
+
+
+def _renamed_uses(
+    broken: BrokenReference, file: ScopedFile, found: Successor, scope: Scope, name: str, new: ImportAt
+) -> list[Replacement] | None:
+    """Make each use of a name go through the new import. None where either name means something else too."""
+    owner = scope.owner(name)
+    uses = [use for use in file.uses_of_variable(name) if use.scope.owner(name) is owner]
+    if len(set(owner.values(name))) != 1:
+        return None
+    if any(isinstance(value, ast.Constant) for value in owner.bound[name]):
         return None  # a fallback binds it too
-    if not all(is_free(site, file, each, new) for each in (scope, *(use.scope for use in uses))):
+    if not is_free(broken, file, scope, new):
         return None
-    if any(is_hidden(each, bound_by(new)) for each in uses):
-        return None
+    for use in uses:
+        if is_hidden(use, name) or is_hidden(use, bound_by(new)) or not is_free(broken, file, use.scope, new):
+            return None
     text = spelt((bound_by(new), *found.chain[2:]))
-    replacements = [_replacing(file, each, text, found.takes_call) for each in uses]
-    replacements += _in_annotations(file, bound, scope, text) if not found.takes_call else ()
-    if None in replacements:
-        return None
-    is_needed = (replacements or found.is_plain) and not is_there(site, file, scope, new, old.line)
-    steps = (
-        _swap(file, old, alias, replace(new, alias=new.name if old.alias else ""))
-        if is_needed
-        else Recipe(dropped=(old,))
-    )
-    return _joined([steps, Recipe(tuple(filter(None, replacements)))])
+    replacements = _replacing_all(file, uses, text, found.takes_call)
+    if replacements is not None and not found.takes_call:
+        replacements += _in_annotations(file, name, scope, text)
+    return replacements
 
 
-def _swap(file: File, old: ImportAt, alias: ast.alias, new: ImportAt) -> Recipe:
+def _swap(file: ScopedFile, old: ImportAt, alias: ast.alias, new: ImportAt) -> Recipe:
     start, end = file.span(alias)
     if new.module == old.module and b"#" in file.text[end : file.text.find(b"\n", end)]:
-        return Recipe((Replacement(start, end, f"{new.name} as {new.alias}" if new.alias else new.name),))
+        # The name is changed in place, so that it keeps its comment.
+        text = f"{new.name} as {new.alias}" if new.alias else new.name
+        return Recipe((Replacement(start, end, text),))
     return Recipe(needed=(new,), dropped=(old,))
 
 
-def _in_annotations(file: File, name: str, scope: Scope, text: str) -> list[Replacement | None]:
+def _in_annotations(file: ScopedFile, name: str, scope: Scope, text: str) -> Iterator[Replacement]:
     """An annotation in quotes is code, though it is a string."""
-    found: list[Replacement | None] = []
     for use in file.uses(name):
         annotation = getattr(use.node, "annotation", None) or getattr(use.node, "returns", None)
-        parts = (
-            list(ast.walk(annotation)) if annotation and use.scope.owner(name) is scope.owner(name) else []
-        )
-        values = [
-            inner for each in parts if last_name(each) in ("Literal", "Annotated") for inner in ast.walk(each)
-        ]
-        for start, end in (file.span(each) for each in parts if text_of(each) and each not in values):
-            hits = word(name.encode()).finditer(file.text, start, end)
-            found += (
-                Replacement(*hit.span(), text) for hit in hits if file.text[hit.start() - 1] != ord(".")
-            )
-    return found
+        if not annotation or use.scope.owner(name) is not scope.owner(name):
+            continue
+        for string in _quoted_types(annotation):
+            for hit in word(name.encode()).finditer(file.text, *file.span(string)):
+                if file.text[hit.start() - 1] != ord("."):
+                    yield Replacement(*hit.span(), text)
 
 
-def _for_uses(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
-    uses, receiver, (root, *steps) = reported(site, file), receiver_of(site), found.chain
-    home = site.tree_check.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
+def _quoted_types(annotation: ast.AST) -> list[ast.AST]:
+    """Its strings, but for those that are only values."""
+    values: set[ast.AST] = set()
+    for node in ast.walk(annotation):
+        if last_name(node) in ("Literal", "Annotated"):
+            values.update(ast.walk(node))
+    return [node for node in ast.walk(annotation) if text_of(node) and node not in values]
+
+
+def _for_uses(broken: BrokenReference, file: ScopedFile, found: Successor) -> Iterator[Recipe]:
+    uses = reported(broken, file)
     if not uses:
         return
+    receiver = receiver_of(broken)
+    home = broken.snapshot.layout.dotted(receiver.stems[0]) if isinstance(receiver, Module) else None
+    root, steps = found.chain[0], found.chain[1:]
     if root == RECEIVER or root[1:] == home:
-        replacements = [_replacing(file, each, spelt(tuple(steps)), found.takes_call) for each in uses]
-        if None not in replacements:
-            yield Recipe(tuple(filter(None, replacements)))
+        if replacements := _replacing_all(file, uses, spelt(steps), found.takes_call):
+            yield Recipe(tuple(replacements))
         return
-    if home and found.is_plain and steps and _is_a_variable(site, found, uses):
+    if home and found.is_plain and steps and _is_a_variable(broken, found, uses):
         # A name that is imported by itself would neither see nor make a later assignment.
         package, _, module = root.rpartition(".")
         if not package:
             return
-        root, steps = package, [module, *steps]
-    new = import_for(site, file, (root, *steps), last_import(file, uses, root[1:]), "")
-    if site.rule is Rule.UNDEFINED_NAME and not steps and bound_by(new) != site.name:
-        new = replace(new, alias=site.name)
+        root, steps = package, (module, *steps)
+    new = import_for(broken, file, (root, *steps), last_import(file, uses, root[1:]), "")
+    if broken.rule is Rule.UNDEFINED_NAME and not steps and bound_by(new) != broken.name:
+        new = replace(new, alias=broken.name)
     text = spelt((bound_by(new), *steps[1:]))
+    if recipe := _through_import(broken, file, uses, new, text, found.takes_call):
+        yield recipe
+
+
+def _through_import(
+    broken: BrokenReference, file: ScopedFile, uses: Sequence[Use], new: ImportAt, text: str, takes_call: bool
+) -> Recipe | None:
+    """Replace each whole use with `text`, and add the import that it needs."""
     replacements, needed, spare = [], [], []
     for use in uses:
         path = path_of(use.node)
-        if not path or not is_free(site, file, use.scope, new) or is_hidden(use, bound_by(new)):
-            return
-        owner = use.scope.owner(path[0])
-        through = [each for each, _, scope in file.imports() if bound_by(each) == path[0] and scope is owner]
-        wanted = replace(new, line=through[0].line) if through else new
-        replacements.append(_replacing(file, use, text, found.takes_call, spelt(path)))
-        needed += [] if is_there(site, file, use.scope, wanted, use.statement.lineno - 1) else [wanted]
-        spare += through if not site.path.endswith("__init__.py") else []
-    if None not in replacements:
-        yield _joined([Recipe(tuple(filter(None, replacements)), tuple(needed), spare=tuple(spare))])
+        if not path or not is_free(broken, file, use.scope, new) or is_hidden(use, bound_by(new)):
+            return None
+        replacement = _replacing(file, use, text, takes_call, spelt(path))
+        if replacement is None:
+            return None
+        replacements.append(replacement)
+        old_imports = imports_binding(file, use.scope, path[0])
+        wanted = replace(new, line=old_imports[0].line) if old_imports else new
+        if not is_there(broken, file, use.scope, wanted, use.statement.lineno - 1):
+            needed.append(wanted)
+        if not broken.path.endswith("__init__.py"):
+            spare += old_imports
+    return joined([Recipe(tuple(replacements), tuple(needed), spare=tuple(spare))])
 
 
-def _is_a_variable(site: Breakage, found: Successor, uses: list[Use]) -> bool:
-    value = site.tree_check.tree.value(site.path, found.chain)
-    is_fixed = isinstance(value, Functions | Module) or (
-        isinstance(value, Receiver) and not value.is_instance
-    )
-    return not is_fixed or any(not isinstance(getattr(each.node, "ctx", None), ast.Load) for each in uses)
+def _is_a_variable(broken: BrokenReference, found: Successor, uses: list[Use]) -> bool:
+    if not is_definition(broken.tree.value(broken.path, found.chain)):
+        return True
+    return any(not isinstance(getattr(use.node, "ctx", None), ast.Load) for use in uses)
 
 
-def _for_override(site: Breakage, file: File, found: Successor) -> Iterator[Recipe]:
-    for use in file.uses(site.name) if found.is_plain and found.chain[0] == RECEIVER else ():
-        is_it = isinstance(use.node, FunctionNode) and use.node.lineno == site.findings[0].line
-        if is_it and (hit := word(site.name.encode()).search(file.text, file.span(use.node)[0])):
+def _for_override(broken: BrokenReference, file: ScopedFile, found: Successor) -> Iterator[Recipe]:
+    if not found.is_plain or found.chain[0] != RECEIVER:
+        return
+    for use in file.uses(broken.name):
+        is_reported = isinstance(use.node, FunctionNode) and use.node.lineno == broken.findings[0].line
+        if is_reported and (hit := word(broken.name.encode()).search(file.text, file.span(use.node)[0])):
             yield Recipe((Replacement(*hit.span(), found.chain[1]),))
 
 
-def _replacing(file: File, use: Use, text: str, takes_call: bool, old: str = "") -> Replacement | None:
+def _replacing(file: ScopedFile, use: Use, text: str, takes_call: bool, old: str = "") -> Replacement | None:
     """For the last name of a use, or for as much of it as `old` spells."""
     old = old or last_name(use.node)
     if not takes_call:
         return file.ending(use.node, old, text)
-    is_called = is_bare_call(use.parent) and getattr(use.parent, "func", None) is use.node
-    return file.ending(use.parent, f"{old}()", text) if is_called else None
+    if is_bare_call(use.parent) and use.parent.func is use.node:
+        return file.ending(use.parent, f"{old}()", text)
+    return None
 
 
-def _joined(parts: Sequence[Recipe]) -> Recipe:
-    return Recipe(
-        tuple(sorted({step for each in parts for step in each.replacements})),
-        *(
-            tuple(sorted({step for each in parts for step in getattr(each, steps)}))
-            for steps in ("needed", "dropped", "spare")
-        ),
-    )
+def _replacing_all(
+    file: ScopedFile, uses: Sequence[Use], text: str, takes_call: bool
+) -> list[Replacement] | None:
+    replacements = []
+    for use in uses:
+        replacement = _replacing(file, use, text, takes_call)
+        if replacement is None:
+            return None
+        replacements.append(replacement)
+    return replacements

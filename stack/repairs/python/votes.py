@@ -2,38 +2,40 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from stack.checks.findings import Evidence
 from stack.checks.python.library import Library
 from stack.git.objects import Oid
-from stack.languages.python.facts import CALL, MODULE, SELF, UNKNOWN, Chain, imported
-from stack.languages.python.syntax import last_name, parameters
+from stack.languages.python.facts import CALL, SELF, UNKNOWN, Chain, imported
+from stack.languages.python.syntax import FunctionNode, last_name, parameters
 from stack.languages.source import Import
-from stack.repairs.breakage import hunk_of
-from stack.repairs.python.commits import ChangedFile, Pair, Statement, changed_files
-from stack.repairs.python.trees import (
-    Leaf,
-    are_alike,
-    is_bare_call,
-    leaves,
-    own_children,
-    own_nodes,
-    path_of,
-)
+from stack.repairs.broken import hunk_of
+from stack.repairs.python.commits import ChangedFile, ChangedStatement, Pair, changed_files
+from stack.repairs.python.trees import Leaf, are_alike, is_bare_call, leaves, own_children, own_nodes, path_of
 
 # Roots of a chain, besides an import and a global name of the file.
 RECEIVER = "<receiver>"  # whatever stood before the old name
 _HAS_OPERANDS = (ast.BinOp, ast.Compare, ast.UnaryOp, ast.Assign, ast.AnnAssign, ast.AugAssign)
 
-Descent = tuple[ast.AST, str, int | None]  # a node, and where in it the next one lies
+UseForm = Literal["import", "name", "attribute", "keyword"]
+
+
+class Descent(NamedTuple):
+    """One step from a statement down to a use: a node, and where in it the next one lies."""
+
+    node: ast.AST
+    field: str
+    position: int | None
 
 
 @dataclass(frozen=True)
 class Vote:
-    form: Literal["import", "name", "attribute", "keyword"]
+    """What became of one use."""
+
+    form: UseForm
     old_path: str
     owner: str  # the class that the use stands in
     old: Chain  # for a keyword, the callee's name and the keyword
@@ -46,22 +48,27 @@ class Vote:
 
 def votes_on(library: Library, commit: Oid, name: str) -> tuple[Vote, ...]:
     def count() -> tuple[Vote, ...]:
-        files = [each for each in changed_files(library.repo, commit) if name.encode() in each.old.text]
-        return tuple(vote for file in files for vote in (*_import_votes(file, name), *_use_votes(file, name)))
+        votes: list[Vote] = []
+        for file in changed_files(library.repo, commit):
+            if name.encode() in file.old.text:
+                votes += _import_votes(file, name)
+                votes += _use_votes(file, name)
+        return tuple(votes)
 
     return library.cache.remembered(("votes", commit, name), tuple[Vote, ...], count)
 
 
 def _import_votes(file: ChangedFile, name: str) -> Iterator[Vote]:
     for old in file.old_imports:
-        successors = [each for each in file.new_imports if each.name == old.name and each.origin[1:]]
-        if old.origin[1:] == (name,) and all(each.origin != old.origin for each in successors):
-            for new in {each.origin: each for each in successors}.values():
-                sides = (_import_lines(file.old.lines, old), _import_lines(file.new.lines, new))
-                evidence = Evidence(file.commit, file.path, new.lines.start + 1, hunk_of(*sides))
-                yield Vote(
-                    "import", file.old_path, "", imported(*old.origin), imported(*new.origin), evidence
-                )
+        if old.origin[1:] != (name,):
+            continue
+        successors = {new.origin: new for new in file.new_imports if new.name == old.name and new.origin[1:]}
+        if old.origin in successors:
+            continue
+        for new in successors.values():
+            hunk = hunk_of(_import_lines(file.old.lines, old), _import_lines(file.new.lines, new))
+            evidence = Evidence(file.commit, file.path, new.lines.start + 1, hunk)
+            yield Vote("import", file.old_path, "", imported(*old.origin), imported(*new.origin), evidence)
 
 
 def _import_lines(lines: Sequence[bytes], found: Import) -> list[bytes]:
@@ -71,166 +78,264 @@ def _import_lines(lines: Sequence[bytes], found: Import) -> list[bytes]:
 
 def _use_votes(file: ChangedFile, name: str) -> Iterator[Vote]:
     for pair in file.pairs(name):
-        for way, node in _mentions(pair.old.node, name):
-            if vote := _vote(file, pair, way, node):
+        for trail, node in _mentions(pair.old.node, name):
+            if vote := _vote(file, pair, trail, node):
                 yield vote
 
 
 def _mentions(statement: ast.AST, name: str) -> Iterator[tuple[list[Descent], ast.AST]]:
     pending: list[tuple[list[Descent], ast.AST]] = [([], statement)]
-    for way, node in pending:
-        if isinstance(node, ast.Name | ast.Attribute | ast.keyword) and name in (
-            getattr(node, field, None) for field in ("id", "attr", "arg")
-        ):
-            yield way, node
-        pending += (([*way, (node, field, at)], child) for field, at, child in own_children(node))
+    for trail, node in pending:
+        if _own_name(node) == name:
+            yield trail, node
+        for field, position, child in own_children(node):
+            pending.append(([*trail, Descent(node, field, position)], child))
 
 
-def _vote(file: ChangedFile, pair: Pair, way: list[Descent], node: ast.AST) -> Vote | None:
-    form: Literal["name", "attribute", "keyword"]
-    old: Chain
-    new: Chain
-    name: str = getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", "")
-    receiver = node.value if isinstance(node, ast.Attribute) else None
+def _own_name(node: ast.AST) -> str:
+    """Of a variable, an attribute or a keyword."""
+    if isinstance(node, ast.Name | ast.Attribute):
+        return last_name(node)
     if isinstance(node, ast.keyword):
-        form, old = "keyword", (last_name(way[-1][0]), name)
-    else:
-        before = (chain_of(receiver, pair.old, file.old_imports) if receiver else ()) or UNKNOWN
-        old = (*before, name) if receiver else _rooted((name,), pair.old, file.old_imports, expands=False)
-        form = "attribute" if old[0] == SELF or receiver else "name"
-        if form == "name" and old[0] == UNKNOWN[0]:
-            return None  # a variable of the function
-    if not pair.near:
+        return node.arg or ""
+    return ""
+
+
+def _vote(file: ChangedFile, pair: Pair, trail: list[Descent], node: ast.AST) -> Vote | None:
+    form, old = _old_use(file, pair.old, trail, node)
+    is_local = form == "name" and old[0] == UNKNOWN[0]
+    if is_local or not pair.near:
         return None
-    words = tuple(sorted({part for each in pair.near for leaf in each.leaves for part in _words(leaf)}))
-    new, is_exact, takes_call = (), False, False
-    shown = file.evidence(node, (pair.new or pair.near[0]).node)
-    if pair.new and (found := _replacement(pair, pair.new, way, node)):
-        replacement, is_exact, takes_call = found
-        shown = file.evidence(node, replacement)
-        new = _new_chain(file, pair.new, receiver, replacement, old)
-        if new[-1] == name and not takes_call and new in (old, (RECEIVER, name)):
-            return None
-    return Vote(form, file.old_path, pair.old.owner, old, new, shown, is_exact, takes_call, words)
+    words = _words(pair.near)
+    if not (pair.new and (found := _replacement(pair, pair.new, trail, node))):
+        evidence = file.evidence(node, (pair.new or pair.near[0]).node)
+        return Vote(form, file.old_path, pair.old.owner, old, (), evidence, is_exact=False, words=words)
+    replacement, is_exact, takes_call = found
+    new = _new_chain(file, pair.new, node, replacement, old)
+    name = _own_name(node)
+    is_unchanged = new[-1] == name and not takes_call and new in (old, (RECEIVER, name))
+    if is_unchanged:
+        return None
+    evidence = file.evidence(node, replacement)
+    return Vote(form, file.old_path, pair.old.owner, old, new, evidence, is_exact, takes_call, words)
 
 
-def _words(leaf: Leaf) -> list[str]:
-    return leaf.text.replace(CALL, "").split(".") if leaf.is_name else []
+def _old_use(
+    file: ChangedFile, statement: ChangedStatement, trail: list[Descent], node: ast.AST
+) -> tuple[UseForm, Chain]:
+    name = _own_name(node)
+    if isinstance(node, ast.keyword):
+        return "keyword", (last_name(trail[-1].node), name)
+    if isinstance(node, ast.Attribute):
+        return "attribute", (*_chain_of(node.value, statement, file.old_imports), name)
+    chain = _rooted((name,), statement, file.old_imports, expands=False)
+    if chain[0] == SELF:
+        return "attribute", chain
+    return "name", chain
+
+
+def _words(statements: Sequence[ChangedStatement]) -> tuple[str, ...]:
+    words = set()
+    for statement in statements:
+        for leaf in statement.leaves:
+            if leaf.is_name:
+                words.update(leaf.text.replace(CALL, "").split("."))
+    return tuple(sorted(words))
 
 
 def _new_chain(
-    file: ChangedFile, statement: Statement, receiver: ast.expr | None, new: ast.AST, old: Chain
+    file: ChangedFile, statement: ChangedStatement, old_node: ast.AST, new: ast.AST, old: Chain
 ) -> Chain:
     if isinstance(new, ast.keyword):
         return RECEIVER, new.arg or ""
+    if isinstance(old_node, ast.Attribute) and (steps := _steps_from(old_node.value, new)):
+        return RECEIVER, *steps
+    chain = _chain_of(new, statement, file.new_imports)
+    if chain[0] == old[0] == SELF and len(old) == 2 and len(chain) > 1:
+        return RECEIVER, *chain[1:]
+    return chain
+
+
+def _steps_from(receiver: ast.expr, node: ast.AST) -> list[str]:
+    """The attributes and calls that lead from a receiver to a node. Empty if it does not start with it."""
     steps: list[str] = []
-    inner = new
-    while receiver and (isinstance(inner, ast.Attribute) or is_bare_call(inner)):
-        steps.insert(0, inner.attr if isinstance(inner, ast.Attribute) else CALL)
-        inner = next(child for _, _, child in own_children(inner))
-        if leaves(inner) == leaves(receiver) and steps[0] != CALL:
-            return RECEIVER, *steps
-    chain = chain_of(new, statement, file.new_imports)
-    return (RECEIVER, *chain[1:]) if chain[0] == old[0] == SELF and len(old) == 2 and chain[1:] else chain
+    while True:
+        if isinstance(node, ast.Attribute):
+            steps.insert(0, node.attr)
+            node = node.value
+            if leaves(node) == leaves(receiver):
+                return steps
+        elif is_bare_call(node):
+            steps.insert(0, CALL)
+            node = node.func
+        else:
+            return []
 
 
 def _replacement(
-    pair: Pair, new: Statement, way: list[Descent], node: ast.AST
+    pair: Pair, statement: ChangedStatement, trail: list[Descent], node: ast.AST
 ) -> tuple[ast.AST, bool, bool] | None:
     """What stands in the node's place, whether all around it is alike, and whether it replaces a call too."""
-    matches = [new.node]
-    for parent, field, at in way:
-        if (child := counterpart(parent, field, at, matches[-1])) is None:
-            break
-        matches.append(child)
-    olds = [*(parent for parent, _, _ in way), node]
-    is_called = way[-1][1] == "func"
-    takes_call = is_called and is_bare_call(olds[-2]) and len(matches) >= len(way)
-    takes_call = takes_call and not isinstance(matches[len(way) - 1], ast.Call)
-    depth = len(way) - takes_call
-    if len(matches) <= depth:
+    olds = [*(descent.node for descent in trail), node]
+    news = _counterparts(trail, statement.node)
+    depth = len(trail)
+    is_called = trail[-1].field == "func"
+    takes_call = is_called and _has_lost_call(trail, news)
+    if takes_call:
+        depth -= 1
+    if len(news) <= depth:
         return None
-    old, replacement = olds[depth], matches[depth]
-    rest, new_rest = leaves(pair.old.node, old), leaves(new.node, replacement)
+    old, new = olds[depth], news[depth]
+    rest, new_rest = leaves(pair.old.node, without=old), leaves(statement.node, without=new)
     if pair.is_one_for_one:
-        renamed = Leaf(last_name(node) or getattr(node, "arg", ""), True)
-        successor = Leaf(last_name(replacement) or getattr(replacement, "arg", None) or "", True)
-        rest = [successor if leaf == renamed and leaf not in new_rest else leaf for leaf in rest]
-    if 2 * (Counter(rest) & Counter(new_rest)).total() < len(rest) and not (
-        pair.is_one_for_one and are_alike(rest, new_rest)
-    ):
+        rest = _with_rename(rest, new_rest, node, new)
+    is_mostly_kept = 2 * (Counter(rest) & Counter(new_rest)).total() >= len(rest)
+    if not (is_mostly_kept or (pair.is_one_for_one and are_alike(rest, new_rest))):
         return None
-    if isinstance(old, ast.keyword) and isinstance(replacement, ast.keyword):
-        return replacement, are_alike(leaves(old.value), leaves(replacement.value)), False
+    if isinstance(old, ast.keyword) and isinstance(new, ast.keyword):
+        return new, are_alike(leaves(old.value), leaves(new.value)), False
     # A call's arguments belong to the use, and so do the operands beside its result.
-    is_exact = True
-    for level in (depth - 1, depth - 2) if is_called and not takes_call else (depth - 1,):
-        if level >= 0 and (isinstance(olds[level], _HAS_OPERANDS) or way[level][1] == "func"):
-            is_target = way[level][1] in ("target", "targets")
-            if is_target or not isinstance(olds[level], ast.Assign | ast.AnnAssign):
-                sides = leaves(olds[level], olds[level + 1]), leaves(matches[level], matches[level + 1])
-                is_exact &= are_alike(*sides)
-    return replacement, is_exact, takes_call
+    levels = [depth - 1]
+    if is_called and not takes_call:
+        levels.append(depth - 2)
+    is_exact = all(_keeps_operands(trail[level], olds, news, level) for level in levels if level >= 0)
+    return new, is_exact, takes_call
 
 
-def counterpart(old: ast.AST, field: str, at: int | None, new: ast.AST) -> ast.AST | None:
-    """The child of `new` that stands for one of `old`."""
+def _has_lost_call(trail: list[Descent], news: list[ast.AST]) -> bool:
+    """Whether a call with no arguments became something that is no call, such as a property."""
+    level = len(trail) - 1
+    return is_bare_call(trail[level].node) and level < len(news) and not isinstance(news[level], ast.Call)
+
+
+def _with_rename(rest: list[Leaf], new_rest: list[Leaf], old: ast.AST, new: ast.AST) -> list[Leaf]:
+    """The rest of the old statement, with the new name for the old one if that is gone from there too."""
+    old_leaf = Leaf(_own_name(old), is_name=True)
+    if old_leaf in new_rest:
+        return rest
+    new_leaf = Leaf(last_name(new) or getattr(new, "arg", None) or "", is_name=True)
+    return [new_leaf if leaf == old_leaf else leaf for leaf in rest]
+
+
+def _keeps_operands(descent: Descent, olds: list[ast.AST], news: list[ast.AST], level: int) -> bool:
+    """Whether the arguments or operands that stand beside the use, at this level, are alike."""
+    if not (isinstance(descent.node, _HAS_OPERANDS) or descent.field == "func"):
+        return True
+    if isinstance(descent.node, ast.Assign | ast.AnnAssign) and descent.field not in ("target", "targets"):
+        return True
+    before = leaves(olds[level], without=olds[level + 1])
+    return are_alike(before, leaves(news[level], without=news[level + 1]))
+
+
+def _counterparts(trail: list[Descent], statement: ast.AST) -> list[ast.AST]:
+    """The nodes of the new statement that stand for those on the trail, as far as there are any."""
+    nodes = [statement]
+    for descent in trail:
+        child = _counterpart(descent, nodes[-1])
+        if child is None:
+            break
+        nodes.append(child)
+    return nodes
+
+
+def _counterpart(descent: Descent, new: ast.AST) -> ast.AST | None:
+    """The child of `new` that stands for the old node's child."""
+    old, field, position = descent
     if type(old) is not type(new):
         return None
-    value = getattr(new, field, None)
-    if at is None:
+    if position is None:
         # In a path that has grown or shrunk, the steps no longer line up.
-        is_shifted = isinstance(old, ast.Attribute) and old.attr != getattr(new, "attr", None)
-        return None if is_shifted else value
-    before, after = getattr(old, field), value or []
+        if isinstance(old, ast.Attribute) and old.attr != last_name(new):
+            return None
+        return getattr(new, field, None)
+    before, after = getattr(old, field), getattr(new, field, None) or []
     if field == "keywords":
-        names = {each.arg for each in before}
-        if same := [each for each in after if each.arg == before[at].arg]:
-            return same[0] if before[at].arg else None
-        fresh = [each for each in after if each.arg and each.arg not in names]
-        alike = [each for each in fresh if leaves(each.value) == leaves(before[at].value)]
-        if len(alike) == 1:
-            return alike[0]  # type: ignore[no-any-return]
-        return after[at] if len(before) == len(after) and after[at] in fresh else None
-    return after[at] if len(before) == len(after) else None
+        return _keyword_counterpart(before, position, after)
+    return after[position] if len(before) == len(after) else None
 
 
-def chain_of(node: ast.AST, statement: Statement, imports: Sequence[Import]) -> Chain:
+def _keyword_counterpart(
+    before: list[ast.keyword], position: int, after: list[ast.keyword]
+) -> ast.keyword | None:
+    """The keyword of the same name; else a new one with the same value; else a new one in the same place."""
+    old = before[position]
+    for keyword in after:
+        if keyword.arg == old.arg:
+            return keyword if old.arg else None
+    old_names = {keyword.arg for keyword in before}
+    fresh = [keyword for keyword in after if keyword.arg and keyword.arg not in old_names]
+    alike = [keyword for keyword in fresh if leaves(keyword.value) == leaves(old.value)]
+    if len(alike) == 1:
+        return alike[0]
+    if len(before) == len(after) and after[position] in fresh:
+        return after[position]
+    return None
+
+
+def _chain_of(node: ast.AST, statement: ChangedStatement, imports: Sequence[Import]) -> Chain:
     path = path_of(node)
     return _rooted(path, statement, imports) if path else UNKNOWN
 
 
-def _rooted(path: Chain, statement: Statement, imports: Sequence[Import], expands: bool = True) -> Chain:
-    """A path, with its first name replaced by what that stands for."""
-    root, function = path[0], statement.function
+def _rooted(
+    path: Chain, statement: ChangedStatement, imports: Sequence[Import], expands: bool = True
+) -> Chain:
+    """A path, with its first name replaced by what that stands for.
+
+    With `expands`, a local variable that is assigned once stands for its value.
+    """
+    root, *rest = path
+    function = statement.function
     if root in ("self", "cls") and statement.owner:
-        return SELF, *path[1:]
-    if function:
-        nodes = list(ast.walk(function))
-        is_global = any(isinstance(each, ast.Global) and root in each.names for each in nodes)
-        stores = [
-            each
-            for each in nodes
-            if isinstance(each, ast.Name) and each.id == root and type(each.ctx) is ast.Store
-        ]
-        if not is_global and (stores or root in (each.arg for each in parameters(function.args))):
-            values = [each.value for each in nodes if isinstance(each, ast.Assign) and each.targets == stores]
-            held = (
-                path_of(values[0]) if values and expands and root not in _parameter_names(statement) else None
-            )
-            return _rooted((*held, *path[1:]), statement, imports, False) if held else (*UNKNOWN, *path[1:])
-    elif statement.owner and any(
-        isinstance(each, ast.Name) and each.id == root and type(each.ctx) is ast.Store
-        for each in own_nodes(statement.node)
-    ):
+        return SELF, *rest
+    if function and _is_local(function, root):
+        if expands and (value := _only_value(function, root)):
+            return _rooted((*value, *rest), statement, imports, expands=False)
+        return *UNKNOWN, *rest
+    if statement.owner and not function and _stores(own_nodes(statement.node), root):
         return SELF, *path
-    origins = {each.origin for each in imports if each.name == root}
-    if len(origins) == 1:
-        module, *name = origins.pop()
-        is_dotted = not name and module.partition(".")[0] == root
-        return MODULE + (root if is_dotted else module), *name, *path[1:]
-    return (*UNKNOWN, *path[1:]) if origins else path
+    return _through_imports(path, imports)
 
 
-def _parameter_names(statement: Statement) -> list[str]:
-    return [each.arg for each in parameters(statement.function.args)] if statement.function else []
+def _through_imports(path: Chain, imports: Sequence[Import]) -> Chain:
+    root, *rest = path
+    origins = {found.origin for found in imports if found.name == root}
+    if not origins:
+        return path
+    if len(origins) > 1:
+        return *UNKNOWN, *rest
+    module, *name = origins.pop()
+    if not name and module.partition(".")[0] == root:
+        module = root  # `import a.b` binds `a`
+    return imported(module, *name, *rest)
+
+
+def _is_local(function: FunctionNode, name: str) -> bool:
+    nodes = list(ast.walk(function))
+    if any(isinstance(node, ast.Global) and name in node.names for node in nodes):
+        return False
+    return _is_parameter(function, name) or bool(_stores(nodes, name))
+
+
+def _only_value(function: FunctionNode, name: str) -> Chain | None:
+    """The path that a local variable holds, where one assignment is all that sets it."""
+    if _is_parameter(function, name):
+        return None
+    nodes = list(ast.walk(function))
+    stores = _stores(nodes, name)
+    for node in nodes:
+        if isinstance(node, ast.Assign) and node.targets == stores:
+            return path_of(node.value)
+    return None
+
+
+def _is_parameter(function: FunctionNode, name: str) -> bool:
+    return any(parameter.arg == name for parameter in parameters(function.args))
+
+
+def _stores(nodes: Iterable[ast.AST], name: str) -> list[ast.expr]:
+    stores: list[ast.expr] = []
+    for node in nodes:
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store):
+            stores.append(node)
+    return stores
