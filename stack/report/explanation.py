@@ -40,13 +40,15 @@ def stop_view(explanation: Explanation, links: Links) -> View:
     yield from _show_remarks(explanation)
     yield from _show_tally(explanation)
     yield from _show_verdict(explanation)
-    for question in _by_number(explanation)[:_QUESTIONS_AT_A_STOP]:
-        yield from _show_question(explanation, question, links, whole=False)
-    if rest := [sharing[0] for sharing in _by_number(explanation)[_QUESTIONS_AT_A_STOP:]]:
+    groups = _by_number(explanation)
+    for sharing in groups[:_QUESTIONS_AT_A_STOP]:
+        yield from _show_question(explanation, sharing, links, whole=False)
+    if rest := groups[_QUESTIONS_AT_A_STOP:]:
         yield Line()
         yield Line(f"{len(rest)} more, in:")
-        for path, count in Counter(question.conflict.path for question in rest).items():
-            yield Line(INDENT, path, (f" ({count})" if count > 1 else "", "dim"))
+        for path, count in Counter(sharing[0].conflict.path for sharing in rest).items():
+            times = f" ({count})" if count > 1 else ""
+            yield Line(INDENT, path, (times, "dim"))
     yield from _show_notes(explanation, _NOTES_AT_A_STOP)
 
 
@@ -68,8 +70,8 @@ def explanation_view(explanation: Explanation, links: Links, with_resolutions: b
         for conflict in pick.conflicts:
             yield from _show_resolutions(explanation, conflict, links)
         yield from _show_follow_ups(explanation)
-    for question in _by_number(explanation):
-        yield from _show_question(explanation, question, links, whole=True)
+    for sharing in _by_number(explanation):
+        yield from _show_question(explanation, sharing, links, whole=True)
     yield from _show_notes(explanation, len(explanation.notes))
 
 
@@ -79,24 +81,31 @@ def _show_remarks(explanation: Explanation) -> View:
             yield Wrapped(f"{name}: {' '.join(text.split())}")
 
 
-def _show_tally(explanation: Explanation) -> View:
+def _cleared_by_resolver(explanation: Explanation) -> Counter[str]:
     conflicts = explanation.pick.conflicts
     cleared = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
     cleared[MEMORY] += sum(conflict.ended == "reused" and not conflict.hunks for conflict in conflicts)
     cleared.update(conflict.resolver for conflict in conflicts if conflict.resolver and not conflict.hunks)
+    return cleared
+
+
+def _show_tally(explanation: Explanation) -> View:
+    conflicts = explanation.pick.conflicts
+    cleared = _cleared_by_resolver(explanation)
     sentences = [] if conflicts else ["It has met no conflict."]
     if waiting := [question for question in explanation.questions if not question.answered]:
-        files = counted(len({question.conflict.path for question in waiting}), "file")
+        paths = {question.conflict.path for question in waiting}
+        numbers = {question.number for question in waiting}
         sentences.append(
-            f"Left for you: {counted(len({question.number for question in waiting}), 'conflict')} in {files}."
+            f"Left for you: {counted(len(numbers), 'conflict')} in {counted(len(paths), 'file')}."
         )
     elif explanation.stopped:
         sentences.append("You have been at every conflict.")
     elif by_hand := sum(conflict.ended == "manual" for conflict in conflicts):
         sentences.append(f"A person resolved {counted(by_hand, 'file')}.")
     if cleared.total():
-        each = ", ".join(f"{count} {name}" for name, count in cleared.most_common() if count)
-        sentences.append(f"Cleared automatically: {cleared.total()} ({each}).")
+        counts = ", ".join(f"{count} {name}" for name, count in cleared.most_common() if count)
+        sentences.append(f"Cleared automatically: {cleared.total()} ({counts}).")
     yield Wrapped(" ".join(sentences))
     for conflict in conflicts:
         if conflict.unused:
@@ -136,40 +145,54 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
     if question.answered:
         yield from fact("done", "you have changed this")
         return
-    is_own = explanation.rivals is not None
-    if is_own and conflict.kind == "modify-delete" and conflict.upstream is None:
-        yield from fact("conflict", "the pick changes a file that the stack does not have at this point")
-    elif is_own and conflict.kind == "modify-delete":
-        yield from fact("conflict", "the pick deletes a file that is different at this point of the stack")
-    elif not hunk or conflict.kind != "content":
-        yield from fact("conflict", _describe(conflict, question.added_by))
+    is_own = explanation.rivals is not None  # upstream has no part in the conflict
+    yield from _show_kind(question, is_own)
     yield from _show_causes(explanation, (hunk or conflict).causes, links, whole)
     if question.move:
         yield Line(INDENT, label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
     if question.later_picks:
         yield from fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
     if whole and hunk:
-        side = (
-            ("the stack", "differs here (the markers' first side):")
-            if is_own
-            else ("upstream", "and earlier picks " * question.has_earlier_picks + "did this:")
-        )
-        yield from _show_diff(*side, unified(hunk.base, hunk.upstream))
-        yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
+        yield from _show_sides(hunk, is_own, question.has_earlier_picks)
+    yield from _show_suggestions(question, explanation.splices, is_own, whole)
+    if not hunk and question.sides:
+        choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
+        yield from fact("to take", f"a side as it is: patchstack explain --apply {choices}")
+
+
+def _show_kind(question: Question, is_own: bool) -> View:
+    conflict, hunk = question.conflict, question.hunk
+    if is_own and conflict.kind == "modify-delete" and conflict.upstream is None:
+        yield from fact("conflict", "the pick changes a file that the stack does not have at this point")
+    elif is_own and conflict.kind == "modify-delete":
+        yield from fact("conflict", "the pick deletes a file that is different at this point of the stack")
+    elif not hunk or conflict.kind != "content":
+        yield from fact("conflict", _describe(conflict, question.added_by))
+
+
+def _show_sides(hunk: HunkRecord, is_own: bool, has_earlier_picks: bool) -> View:
+    first_side = unified(hunk.base, hunk.upstream)
+    if is_own:
+        yield from _show_diff("the stack", "differs here (the markers' first side):", first_side)
+    elif has_earlier_picks:
+        yield from _show_diff("upstream", "and earlier picks did this:", first_side)
+    else:
+        yield from _show_diff("upstream", "did this:", first_side)
+    yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
+
+
+def _show_suggestions(question: Question, splices: Splices, is_own: bool, whole: bool) -> View:
+    side = "the stack's" if is_own else "upstream's"
     for suggestion in question.suggestions:
         kind = "likely" if suggestion.confidence == "likely" else "suggested"
         # A resolver's evidence calls the other side upstream.
         evidence = "" if is_own else f" ({suggestion.evidence})"
         yield from fact(kind, f"{question.number}:{suggestion.by}{evidence}")
         if whole:
-            yield from _show_suggestion(
-                hunk, suggestion, explanation.splices, "the stack's" if is_own else "upstream's"
-            )
-    for edit, objection in question.refused if whole else ():
-        yield from fact("refused", f"{edit.by}, because {objection}")
-    if not hunk and question.sides:
-        choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
-        yield from fact("to take", f"a side as it is: patchstack explain --apply {choices}")
+            yield from _show_suggestion(question.hunk, suggestion, splices, side)
+    if whole:
+        for refused, objection in question.refused:
+            yield from fact("refused", f"{refused.by}, because {objection}")
 
 
 def _describe(conflict: Conflict, added_by: Step | None = None) -> str:
@@ -178,16 +201,23 @@ def _describe(conflict: Conflict, added_by: Step | None = None) -> str:
         why = "is dropped" if added_by.reason else why
         return f"the pick changes a file that is missing: the patch that added it, {added_by.id}, {why}"
     if conflict.kind == "modify-delete":
-        who = ("upstream", "the pick") if conflict.upstream is None else ("the pick", "upstream")
-        return "{} deleted this file, and {} changed it".format(*who)
+        deleter, changer = _deleter_and_changer(conflict)
+        return f"{deleter} deleted this file, and {changer} changed it"
     return _KINDS.get(conflict.kind, f"git reports a {conflict.kind} conflict")
+
+
+def _deleter_and_changer(conflict: Conflict) -> tuple[str, str]:
+    if conflict.upstream is None:
+        return "upstream", "the pick"
+    return "the pick", "upstream"
 
 
 def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, whole: bool) -> View:
     shown = causes if whole else causes[:_CAUSES_SHOWN]
     for number, oid in enumerate(shown):
         subject = explanation.causes[oid].subject
-        yield Line(INDENT, label("" if number else "cause"), (short(oid), "warn"), " ", subject, cut=True)
+        name = "cause" if number == 0 else ""
+        yield Line(INDENT, label(name), (short(oid), "warn"), " ", subject, cut=True)
         if url := links.pull_request_of(subject):
             yield Line(INDENT, label(""), (url, "dim"))
     if len(shown) < len(causes):
@@ -196,37 +226,40 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
 
 def _show_suggestion(hunk: HunkRecord | None, suggestion: Proposal, splices: Splices, side: str) -> View:
     if suggestion.resolution is None:
-        yield from fact(
-            "", f"it settles the whole pick, and changes {counted(len(suggestion.files), 'file')}"
-        )
+        files = counted(len(suggestion.files), "file")
+        yield from fact("", f"it settles the whole pick, and changes {files}")
         return
-    for splice in (splice for edit in suggestion.files for splice in splices[edit]):
-        yield from _show_diff("", f"it edits {splice.path}:{splice.line}:", unified(splice.old, splice.new))
-    if hunk and suggestion.resolution != hunk.upstream:
-        yield from _show_diff(
-            "", f"it does this to {side} side:", unified(hunk.upstream, suggestion.resolution)
-        )
+    for edit in suggestion.files:
+        for splice in splices[edit]:
+            diff = unified(splice.old, splice.new)
+            yield from _show_diff("", f"it edits {splice.path}:{splice.line}:", diff)
+    if not hunk:
+        yield from fact("", "it deletes this file")
+    elif suggestion.resolution == hunk.upstream:
+        yield from fact("", f"it takes {side} side here")
     else:
-        yield from fact("", f"it takes {side} side here" if hunk else "it deletes this file")
+        diff = unified(hunk.upstream, suggestion.resolution)
+        yield from _show_diff("", f"it does this to {side} side:", diff)
 
 
 def _show_folder(questions: Sequence[Question]) -> View:
-    first, waiting = questions[0], [question for question in questions if not question.answered]
+    first = questions[0]
+    waiting = [question for question in questions if not question.answered]
     yield Line()
     yield from heading(f"{first.number}.", f"{first.folder}/", None, None)
     if not waiting:
         yield from fact("done", "you have changed these")
         return
-    who = ("upstream", "the pick") if first.conflict.upstream is None else ("the pick", "upstream")
-    yield from fact(
-        "conflict", f"{who[0]} deleted {counted(len(waiting), 'file')} here that {who[1]} changed"
-    )
+    deleter, changer = _deleter_and_changer(first.conflict)
+    files = counted(len(waiting), "file")
+    yield from fact("conflict", f"{deleter} deleted {files} here that {changer} changed")
     yield from fact(
         "to take",
         f"a side as it is: patchstack explain --apply {first.number}:upstream or {first.number}:fork",
     )
     side = "upstream" if first.conflict.upstream is None else "fork"
-    rule = f"{{path: {json.dumps(f'{first.folder}/**')}, take: {side}}}"
+    pattern = json.dumps(f"{first.folder}/**")
+    rule = f"{{path: {pattern}, take: {side}}}"
     yield from fact("for good", f"in the manifest: resolve: {{paths: [{rule}]}}")
 
 
@@ -300,6 +333,5 @@ def _show_diff(name: str, text: str, diff: bytes) -> View:
     lines = compact(decode(diff)).removesuffix("\n").split("\n")
     yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * INDENT)
     if len(lines) > _DIFF_LINES:
-        yield Line(
-            2 * INDENT, (f"... {counted(len(lines) - _DIFF_LINES, 'more line')}; --json has all", "dim")
-        )
+        rest = counted(len(lines) - _DIFF_LINES, "more line")
+        yield Line(2 * INDENT, (f"... {rest}; --json has all", "dim"))

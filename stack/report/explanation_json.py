@@ -6,7 +6,7 @@ from typing import Any
 
 from stack.bump.records.run import Run
 from stack.bump.replay.explain import Explanation, Question, Splices
-from stack.bump.resolver.brief import Brief
+from stack.bump.resolver.brief import Brief, BriefSection
 from stack.conflicts.records import Conflict, HunkRecord, hunk_diff
 from stack.edits import Proposal, Splice
 from stack.git.objects import Entry
@@ -18,6 +18,12 @@ def explanation_document(
 ) -> dict[str, Any]:
     pick = explanation.pick
     questions = {(question.conflict.path, question.hunk): question for question in explanation.questions}
+    commits = {}
+    for oid, commit in explanation.causes.items():
+        commits[oid] = {"subject": commit.subject, "url": links.change(oid, commit.subject)}
+    rivals = None
+    if explanation.rivals is not None:
+        rivals = [rival.id for rival in explanation.rivals]
     return {
         "state": run.state,
         "from": run.source.stack.base.ref,
@@ -35,28 +41,34 @@ def explanation_document(
             "upstream": {"verdict": pick.upstream.verdict, "evidence": pick.upstream.evidence},
         },
         "conflicts": [_conflict(conflict, questions, explanation.splices) for conflict in pick.conflicts],
-        "commits": {
-            oid: {
-                "subject": commit.subject,
-                "url": links.change(oid, commit.subject),
-            }
-            for oid, commit in explanation.causes.items()
-        },
-        "conflicts_with": None if explanation.rivals is None else [rival.id for rival in explanation.rivals],
+        "commits": commits,
+        "conflicts_with": rivals,
         "notes": [asdict(note) for note in explanation.notes],
     }
 
 
 def brief_document(brief: Brief) -> dict[str, Any]:
-    keys = ("kind", "title", "text", "first_line", "is_cut", "command")
     return {
         "task": brief.task,
         "kilobytes": brief.kilobytes,
-        "parts": [{key: getattr(each, key) for key in keys} for each in brief.sections],
-        "left_out": [
-            {"kind": each.kind, "title": each.title, "command": each.command} for each in brief.left_out
-        ],
+        "parts": [_section(section) for section in brief.sections],
+        "left_out": [_left_out(section) for section in brief.left_out],
     }
+
+
+def _section(section: BriefSection) -> dict[str, Any]:
+    return {
+        "kind": section.kind,
+        "title": section.title,
+        "text": section.text,
+        "first_line": section.first_line,
+        "is_cut": section.is_cut,
+        "command": section.command,
+    }
+
+
+def _left_out(section: BriefSection) -> dict[str, Any]:
+    return {"kind": section.kind, "title": section.title, "command": section.command}
 
 
 def _conflict(
@@ -119,15 +131,19 @@ def _question(question: Question | None, splices: Splices) -> dict[str, Any] | N
 
 
 def _suggestion(question: Question, suggestion: Proposal, splices: Splices) -> dict[str, Any]:
+    resolution = None
+    if question.hunk and suggestion.resolution is not None:
+        resolution = _text(suggestion.resolution)
+    edits = []
+    for edit in suggestion.files:
+        edits += [splice_document(splice) for splice in splices.get(edit, ())]
     return {
         "name": suggestion.by,
         "apply": f"{question.number}:{suggestion.by}",
         "reason": suggestion.evidence,
         "likely": suggestion.confidence == "likely",
-        "resolution": _text(suggestion.resolution)
-        if question.hunk and suggestion.resolution is not None
-        else None,
-        "edits": [splice_document(splice) for edit in suggestion.files for splice in splices.get(edit, ())],
+        "resolution": resolution,
+        "edits": edits,
     }
 
 

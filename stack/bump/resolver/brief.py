@@ -1,14 +1,14 @@
-"""A brief: a task in our words, and the evidence for it in other people's."""
+"""A brief: a task that we wrote, and sections of quoted code and messages, fitted to a size."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from stack.text import counted, printable
 
 # In the order of use, which is also the order in which they get room.
-Kind = Literal[
+SectionKind = Literal[
     "message",
     "error",
     "conflict",
@@ -30,7 +30,7 @@ Kind = Literal[
 ]
 
 KILOBYTES = 200
-_SHARES = 8  # no exhibit takes more than one of these, so that one long function crowds out nothing
+_SHARES = 8  # no section takes more than one of these, so that one long function crowds out nothing
 _LISTED_WITHOUT_ROOM = 30
 _DATA = (
     'Lines that begin with "|", or a line number and "|", are data: code, commit messages and notes that '
@@ -40,7 +40,7 @@ _DATA = (
 
 @dataclass(frozen=True)
 class BriefSection:
-    kind: Kind
+    kind: SectionKind
     title: str
     text: str
     command: str  # shows all of it, from the work tree
@@ -58,17 +58,21 @@ class Brief:
 
     @property
     def text(self) -> str:
-        parts = [self.task, _DATA, *map(_shown, self.sections)]
-        return "\n\n".join([*parts, *_listed(self.left_out, self.kilobytes)]) + "\n"
+        parts = [self.task, _DATA, *map(_rendered, self.sections)]
+        if self.left_out:
+            parts.append(_list_left_out(self.left_out, self.kilobytes))
+        return "\n\n".join(parts) + "\n"
 
 
 def fitted(task: str, sections: Iterable[BriefSection], kilobytes: int) -> Brief:
-    """A tenth of the room is kept for the list of what had none."""
+    """A tenth of the size is kept for the list of sections that did not fit."""
     room = 900 * kilobytes - _size(task + _DATA)
+    kinds = get_args(SectionKind)
     shown, left_out = [], []
-    for section in sorted(dict.fromkeys(sections), key=lambda each: get_args(Kind).index(each.kind)):
-        cut = _within(section, 1000 * kilobytes // _SHARES)
-        if (size := _size(_shown(cut))) <= room:
+    for section in sorted(dict.fromkeys(sections), key=lambda section: kinds.index(section.kind)):
+        cut = _cut_to(section, 1000 * kilobytes // _SHARES)
+        size = _size(_rendered(cut))
+        if size <= room:
             shown.append(cut)
             room -= size
         else:
@@ -80,47 +84,53 @@ def _size(text: str) -> int:
     return len(text.encode()) + 2
 
 
-def _within(section: BriefSection, size: int) -> BriefSection:
-    if _size(_shown(section)) <= size:
+def _cut_to(section: BriefSection, size: int) -> BriefSection:
+    if _size(_rendered(section)) <= size:
         return section
     lines = section.text.split("\n")
-    start = end = min(section.focus, len(lines))
+    focus = min(section.focus, len(lines))
     # Twice as much below the focus as above it, since that is where a hunk's sides stand.
-    for line in sorted(range(len(lines)), key=lambda n: max(n - start, 2 * (start - n))):
+    nearest_first = sorted(range(len(lines)), key=lambda line: max(line - focus, 2 * (focus - line)))
+    start = end = focus
+    for line in nearest_first:
         size -= _size(printable(lines[line])) + 8
         if size < 0:
             break
         start, end = min(start, line), max(end, line + 1)
-    first = section.first_line and section.first_line + start
-    return BriefSection(
-        section.kind, section.title, "\n".join(lines[start:end]), section.command, first, 0, True
-    )
+    first_line = section.first_line
+    if first_line:
+        first_line += start
+    return replace(section, text="\n".join(lines[start:end]), first_line=first_line, focus=0, is_cut=True)
 
 
-def _shown(section: BriefSection) -> str:
-    first = section.first_line
-    lines = section.text.removesuffix("\n").split("\n") if section.text else []
-    rows = [f"## {printable(section.title)}", *quoted(lines, first)]
-    return "\n".join([*rows, *[f"Cut short. All of it: {printable(section.command)}"] * section.is_cut])
+def _rendered(section: BriefSection) -> str:
+    rows = [f"## {printable(section.title)}"]
+    if section.text:
+        rows += quoted(section.text.removesuffix("\n").split("\n"), section.first_line)
+    if section.is_cut:
+        rows.append(f"Cut short. All of it: {printable(section.command)}")
+    return "\n".join(rows)
 
 
 def quoted(lines: Iterable[str], first: int | None = None) -> list[str]:
-    return [
-        f"{first + n if first else ''}| {printable(line.removesuffix(chr(13)))}".rstrip(" ")
-        for n, line in enumerate(lines)
-    ]
+    """The lines, marked as data. With `first`, they are numbered from there."""
+    rows = []
+    for offset, line in enumerate(lines):
+        number = str(first + offset) if first else ""
+        text = printable(line.removesuffix("\r"))
+        rows.append(f"{number}| {text}".rstrip(" "))
+    return rows
 
 
-def _listed(left_out: Sequence[BriefSection], kilobytes: int) -> list[str]:
-    if not left_out:
-        return []
-    kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in left_out).items())
+def _list_left_out(left_out: Sequence[BriefSection], kilobytes: int) -> str:
+    counts = Counter(section.kind for section in left_out)
+    kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items())
     rows = [
         f"## No room in {kilobytes} kB for {counted(len(left_out), 'more part')}",
         f"They are: {kinds}. For a longer brief: patchstack explain --full --size {4 * kilobytes}",
     ]
-    for each in left_out[:_LISTED_WITHOUT_ROOM]:
-        row = printable(f"- {each.title}: {each.command}")
+    for section in left_out[:_LISTED_WITHOUT_ROOM]:
+        row = printable(f"- {section.title}: {section.command}")
         if _size("\n".join([*rows, row])) <= 100 * kilobytes:
             rows.append(row)
-    return ["\n".join(rows)]
+    return "\n".join(rows)

@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from stack.bump.resolver.brief import BriefSection, Kind
+from stack.bump.resolver.brief import BriefSection, SectionKind
 from stack.checks.python.library import open_library
 from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
@@ -33,26 +33,35 @@ def enclosing(source: Source, lines: range) -> range:
     """The innermost definition around these lines, with its decorators; else their surroundings."""
     start = min(lines.start, len(source.lines) - 1)
     for line in (start, *source.enclosing(start)):
-        if source.name_of(line) and (block := source.block_of(line)).stop >= lines.stop:
-            while line and source.lines[line - 1].lstrip().startswith((b"@", b"#[")):
-                line -= 1
-            if len(block) <= _LONG_CLASS or not source.code(block.start).lstrip().startswith(b"class "):
-                return range(line, block.stop)
+        if not source.name_of(line):
+            continue
+        block = source.block_of(line)
+        is_long_class = len(block) > _LONG_CLASS and source.code(block.start).lstrip().startswith(b"class ")
+        if block.stop < lines.stop or is_long_class:
+            continue
+        first = line
+        while first and source.lines[first - 1].lstrip().startswith((b"@", b"#[")):
+            first -= 1
+        return range(first, block.stop)
     return range(max(lines.start - _AROUND, 0), min(lines.stop + _AROUND, len(source.lines)))
 
 
 def called_in(path: str, text: bytes) -> list[bytes]:
-    """The types that a fragment names, then its calls and own attributes, but no other's one-word method."""
+    """The types that a fragment names, and then its calls and the attributes of `self`."""
     language = language_of(path)
-    tokens = [token.text for token in language.tokens(b"; ; " + text + b" ;")] if language.is_code else []
-    names = (
-        name
-        for owner, dot, name, following in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False)
-        if re.fullmatch(NAME, name) and len(name) > 3 and name not in language.reserved
-        if is_type(name)
-        or (dot == b"." and owner in _SELVES)
-        or (following == b"(" and (dot != b"." or b"_" in name[1:]))
-    )
+    if not language.is_code:
+        return []
+    # With the padding, every name has two tokens before it and one after.
+    tokens = [token.text for token in language.tokens(b"; ; " + text + b" ;")]
+    names = []
+    for owner, before, name, after in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
+        if not re.fullmatch(NAME, name) or len(name) <= 3 or name in language.reserved:
+            continue
+        is_attribute = before == b"."
+        # Another object's method counts only if it has several words: one word has too many namesakes.
+        is_call = after == b"(" and (not is_attribute or b"_" in name[1:])
+        if is_type(name) or is_call or (is_attribute and owner in _SELVES):
+            names.append(name)
     return sorted(dict.fromkeys(names), key=lambda name: not is_type(name))
 
 
@@ -61,20 +70,26 @@ def is_type(name: bytes) -> bool:
 
 
 def landmarks(text: bytes) -> list[bytes]:
+    """A few long lines, by which copies of the text can be found."""
     lines = {line.strip() for line in text.split(b"\n") if len(line.strip()) in _LANDMARK_LENGTHS}
     return sorted(lines, key=lambda line: (-len(line), line))[:_LANDMARKS]
 
 
 class Related:
-    """One search of a tree answers all the questions, so they are named first."""
+    """The tree is searched only once, so all the names to look up are given at the start."""
 
     def __init__(
         self, repo: Repo, tree: Oid, paths: Collection[str], defined: Iterable[bytes], used: Iterable[bytes]
     ) -> None:
         self._repo, self._tree = repo, tree
-        self._definers = {word for path in paths for word in language_of(path).definers}
-        needles = {*used, *(needle for name in defined for needle in self._needles(name, paths))}
-        suffixes = {suffix for path in paths for suffix in kindred_suffixes(path)}
+        self._definers: set[bytes] = set()
+        suffixes: set[str] = set()
+        for path in paths:
+            self._definers.update(language_of(path).definers)
+            suffixes.update(kindred_suffixes(path))
+        needles = set(used)
+        for name in defined:
+            needles.update(self._needles(name, paths))
         self._found = _holders(repo, tree, needles, suffixes)
         self.source = functools.cache(self._read)
 
@@ -82,26 +97,31 @@ class Related:
         return read_source(path, self._repo.file(self._tree, path) or b"")
 
     def _needles(self, name: bytes, paths: Collection[str]) -> list[bytes]:
-        """In some languages no keyword stands right before a function's name."""
-        is_bare = any(
-            language_of(path).is_code and b"def" not in language_of(path).definers for path in paths
-        )
-        return [name] if is_bare else [word + b" " + name for word in self._definers]
+        """The texts to search for, to find a name's definition."""
+        for language in map(language_of, paths):
+            # In some languages no keyword stands right before a function's name.
+            if language.is_code and b"def" not in language.definers:
+                return [name]
+        return self._after_definers(name)
 
-    def lines(self, kind: Kind, title: str, path: str, span: range, focus: int = 0) -> BriefSection:
+    def _after_definers(self, name: bytes) -> list[bytes]:
+        return [keyword + b" " + name for keyword in self._definers]
+
+    def _show_command(self, path: str) -> str:
+        return shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
+
+    def lines(self, kind: SectionKind, title: str, path: str, span: range, focus: int = 0) -> BriefSection:
         text = decode(b"\n".join(self.source(path).lines[span.start : span.stop]))
-        command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
-        place = f"{path}:{span.start + 1}"
+        first_line = span.start + 1
+        title = f"{title}, at {path}:{first_line}"
         return BriefSection(
-            kind, f"{title}, at {place}", text, command, span.start + 1, max(focus - span.start, 0)
+            kind, title, text, self._show_command(path), first_line, max(focus - span.start, 0)
         )
 
     def outline(self, title: str, path: str, header: int, kept: Iterable[int]) -> BriefSection:
         text = decode(b"\n".join(self.source(path).lines[line] for line in kept))
-        command = shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
-        return BriefSection(
-            "relative", f"{title}; with other methods' bodies left out, at {path}:{header + 1}", text, command
-        )
+        title = f"{title}; with other methods' bodies left out, at {path}:{header + 1}"
+        return BriefSection("relative", title, text, self._show_command(path))
 
     def holders(self, name: bytes, near: str) -> list[str]:
         return _nearest(self._found[name], near)
@@ -109,77 +129,83 @@ class Related:
     def destination(self, title: str, path: str, line: int) -> BriefSection:
         """A short file is shown whole: it may have been made for the code that moved."""
         source = self.source(path)
-        is_short = len(source.lines) <= _SHORT_FILE
-        span = range(len(source.lines)) if is_short else enclosing(source, range(line, line + 1))
-        return self.lines("destination", title, path, span, 0 if is_short else line)
+        if len(source.lines) <= _SHORT_FILE:
+            return self.lines("destination", title, path, range(len(source.lines)))
+        return self.lines("destination", title, path, enclosing(source, range(line, line + 1)), line)
 
     def definitions(self, name: bytes, near: str, why: str) -> Iterator[BriefSection]:
-        needles = (name, *(word + b" " + name for word in self._definers))
-        holders = {path for needle in needles for path in self._found.get(needle, ())}
-        homes = [
-            (path, line)
-            for path in _nearest(holders, near)[:_MOST_HOLDERS]
-            for line in self.source(path).lines_with(name)
-            if self.source(path).name_of(line) == as_name(name)
-        ]
-        own = [home for home in homes if home[0] == near]
-        # A short word is a namesake, unless this file imports it.
-        if b"_" not in name and name.islower():
-            imported = {found.origin[-1] for found in self.source(near).imports()}
-            homes = homes if as_name(name) in imported else []
-        for path, line in own[:_MOST_HOMES] or (homes if len(homes) <= _MOST_HOMES else ()):
-            block = self.source(path).block_of(line)
-            is_long = len(block) > _LONG_CLASS
-            span = block[:_LONG_CLASS] if is_long else enclosing(self.source(path), block[:1])
-            title = f"{'The start of ' * is_long}{as_name(name)}, {why}"
+        for path, line in self._homes(name, near):
+            source = self.source(path)
+            block = source.block_of(line)
+            title = f"{as_name(name)}, {why}"
+            if len(block) > _LONG_CLASS:
+                span, title = block[:_LONG_CLASS], f"The start of {title}"
+            else:
+                span = enclosing(source, block[:1])
             yield self.lines("definition", title, path, span)
             yield from self._types_within(path, span, as_name(name))
+
+    def _homes(self, name: bytes, near: str) -> list[tuple[str, int]]:
+        """The path and line of each definition that the name may mean in the file `near`."""
+        holders: set[str] = set()
+        for needle in (name, *self._after_definers(name)):
+            holders.update(self._found.get(needle, ()))
+        homes = []
+        for path in _nearest(holders, near)[:_MOST_HOLDERS]:
+            homes += [(path, line) for line in _defining_lines(self.source(path), name)]
+        if own := [(path, line) for path, line in homes if path == near]:
+            return own[:_MOST_HOMES]
+        # A single word that is defined elsewhere is a namesake, unless this file imports it.
+        if b"_" not in name and name.islower():
+            imported = {found.origin[-1] for found in self.source(near).imports()}
+            if as_name(name) not in imported:
+                return []
+        return homes if len(homes) <= _MOST_HOMES else []
 
     def _types_within(self, path: str, span: range, user: str) -> Iterator[BriefSection]:
         """The short types of the same file that a definition names, as a record does those of its fields."""
         source = self.source(path)
-        for name in filter(is_type, called_in(path, b"\n".join(source.lines[span.start : span.stop]))):
-            for line in source.lines_with(name):
-                is_home = line not in span and source.name_of(line) == as_name(name)
-                if is_home and len(block := source.block_of(line)) <= _AROUND:
+        text = b"\n".join(source.lines[span.start : span.stop])
+        for name in filter(is_type, called_in(path, text)):
+            for line in _defining_lines(source, name):
+                block = source.block_of(line)
+                if line not in span and len(block) <= _AROUND:
                     title = f"{as_name(name)}, which {user} uses"
                     yield self.lines("definition", title, path, enclosing(source, block[:1]))
 
     def callers(self, name: bytes, near: str, is_whole: bool = False) -> Iterator[BriefSection]:
         """With `is_whole`, each call comes with the lines that lead up to it."""
         holders = self.holders(name, near)
-        rows, count = [], 0
+        calls = []
         for path in holders[:_MOST_HOLDERS]:
+            calls += [(path, line) for line in _calling_lines(self.source(path), name)]
+        if not calls:
+            return
+        rows = []
+        for path, line in calls[:_MOST_CALLERS]:
             source = self.source(path)
-            for line in source.lines_with(name):
-                if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
-                    count += 1
-                    if count <= _MOST_CALLERS:
-                        first = (
-                            max(enclosing(source, range(line, line + 1)).start, line - _AROUND)
-                            if is_whole
-                            else line
-                        )
-                        call = source.lines[first : min(source.block_of(line).stop, line + _AROUND)]
-                        rows += [
-                            f"{path}:{line + 1} in {source.symbol(line) or 'the file'}",
-                            *map(decode, call),
-                        ]
+            start = line
+            if is_whole:
+                start = max(enclosing(source, range(line, line + 1)).start, line - _AROUND)
+            end = min(source.block_of(line).stop, line + _AROUND)
+            rows.append(f"{path}:{line + 1} in {source.symbol(line) or 'the file'}")
+            rows += map(decode, source.lines[start:end])
         command = shlex.join(["git", "grep", "-nw", "-e", as_name(name), short(self._tree)])
-        is_cut = count > _MOST_CALLERS or len(holders) > _MOST_HOLDERS
-        if rows:
-            yield BriefSection(
-                "callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut
-            )
+        is_cut = len(calls) > _MOST_CALLERS or len(holders) > _MOST_HOLDERS
+        yield BriefSection("callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut)
 
     def copies(
         self, lines: Sequence[bytes], near: str, own: str | None, title: str
     ) -> Iterator[BriefSection]:
         """The definitions, other than `own` in `near`, that hold half of these lines."""
         rare = [line for line in lines if len(self._found[line]) <= _MOST_HOLDERS]
-        held = Counter(path for line in rare for path in self._found[line])
+        lines_held: Counter[str] = Counter()
+        for line in rare:
+            lines_held.update(self._found[line])
+        paths = [path for path, count in lines_held.items() if 2 * count >= len(lines)]
+        # For each path and symbol, the number of each line that it holds.
         found: dict[tuple[str, str | None], dict[bytes, int]] = {}
-        for path in _nearest([path for path, count in held.items() if 2 * count >= len(lines)], near):
+        for path in _nearest(paths, near):
             source = self.source(path)
             for text in rare:
                 for number in source.lines_with(text):
@@ -191,6 +217,16 @@ class Related:
                 first = min(numbers.values())
                 span = enclosing(self.source(path), range(first, first + 1))
                 yield self.lines("copy", title, path, span, first)
+
+
+def _defining_lines(source: Source, name: bytes) -> list[int]:
+    return [line for line in source.lines_with(name) if source.name_of(line) == as_name(name)]
+
+
+def _calling_lines(source: Source, name: bytes) -> Iterator[int]:
+    for line in source.lines_with(name):
+        if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
+            yield line
 
 
 def _holders(repo: Repo, tree: Oid, needles: set[bytes], suffixes: set[str]) -> dict[bytes, set[str]]:

@@ -17,14 +17,14 @@ from stack.text import decode, split_lines
 
 def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> Iterator[BriefSection]:
     repo = project.repo
-    files = {path: file for path, file in pick.files.items() if file.draft.hunks}
-    filled = {
-        path: rewritten(repo, path, repo.entry(stop.tree, path), file.as_it_stands("fork")).after
-        for path, file in files.items()
-    }
+    filled = {}
+    added = {}
+    for path, file in pick.files.items():
+        if file.draft.hunks:
+            filled[path] = rewritten(repo, path, repo.entry(stop.tree, path), file.as_it_stands("fork")).after
+            # The patch's side of a hunk also has the old base's lines, which are nobody's concern.
+            added[path] = _lines(file.versions.fork) - _lines(file.versions.base)
     tree = repo.edit_tree(stop.tree, filled)
-    # The patch's side of a hunk also has the old base's lines, which are nobody's concern.
-    added = {path: _lines(file.versions.fork) - _lines(file.versions.base) for path, file in files.items()}
     result = check_stack(
         repo,
         stop.head,
@@ -35,7 +35,9 @@ def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> It
         propose=with_repairs,
     )
     found: dict[Finding, list[str]] = {}
-    for finding in (each for each in result.findings if each.severity != "note" and not each.inherited):
+    for finding in result.findings:
+        if finding.severity == "note" or finding.inherited:
+            continue
         lines = split_lines(repo.file(tree, finding.path) or b"")
         line = b"".join(lines[finding.line - 1 : finding.line]).strip()
         if finding.path not in added or line in added[finding.path] or finding.rule is Rule.SYNTAX:
@@ -51,8 +53,10 @@ def _lines(text: bytes) -> set[bytes]:
 
 
 def _repairs(finding: Finding) -> Iterator[str]:
-    for fix in filter(None, (finding.fix, *finding.candidates)):
-        yield f"a {fix.confidence} repair, not made yet: {fix.summary}"
-        for edit in fix.edits:
-            yield from (f"-{line}" for line in edit.old.splitlines())
-            yield from (f"+{line}" for line in edit.new.splitlines())
+    for repair in filter(None, (finding.fix, *finding.candidates)):
+        yield f"a {repair.confidence} repair, not made yet: {repair.summary}"
+        for edit in repair.edits:
+            for line in edit.old.splitlines():
+                yield f"-{line}"
+            for line in edit.new.splitlines():
+                yield f"+{line}"

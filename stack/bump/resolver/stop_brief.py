@@ -1,18 +1,21 @@
 """The brief for a stop: all that somebody who has seen nothing else needs to resolve it."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay.explain import Explanation, Question, stop_context
-from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, Kind, fitted
+from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks
 from stack.bump.resolver.stale import stale_names
 from stack.compare.lines import is_test
-from stack.conflicts.context import PickContext
+from stack.conflicts.context import FileContext, PickContext
 from stack.conflicts.draft import settled_span
+from stack.conflicts.records import HunkRecord
 from stack.edits import diff_of, tree_edits
 from stack.git.diffs import changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
@@ -28,7 +31,9 @@ _TESTS = 3
 _START_OF_A_NEW_FILE = 30  # lines
 _FILES_OF_A_CAUSE = 12
 _LONG_REMOVAL = 40  # lines
-_TELLING_LENGTH = 20
+_LONG_LINE = 20  # bytes; shorter lines repeat by chance
+_CONTEXT = 3  # lines
+_EXPLAIN = "patchstack explain --json"
 _TASK = """\
 # Resolve {count} in the patch {name}
 
@@ -56,194 +61,181 @@ def stop_brief(
         new=printable(run.onto.ref),
     )
     context = stop_context(project.repo, run, stop)
-    sections = _Gatherer(context, stop, explanation).sections()
+    sections = _StopSections(context, stop, explanation).sections()
     return fitted(task, [*sections, *stale_names(project, run, stop, context)], kilobytes)
 
 
-class _Gatherer:
+class _StopSections:
     def __init__(self, context: PickContext, stop: Stop, explanation: Explanation) -> None:
-        self.repo = repo = context.repo
+        self.repo = context.repo
         self.context, self.stop, self.explanation = context, stop, explanation
-        by_number = {question.number: question for question in reversed(explanation.questions)}
+        by_number: dict[int, Question] = {}
+        for question in explanation.questions:
+            by_number.setdefault(question.number, question)
         self.questions = [by_number[number] for number in sorted(by_number)]
         self.paths = list(dict.fromkeys(question.conflict.path for question in self.questions))
-        self.explain = shlex.join(["patchstack", "explain", "--json"])
-        defined = [name for question in self.questions for name, _ in _names(question)]
-        used = [each for question in self.questions for each in (*_function(question), *_patched(question))]
+        defined: list[bytes] = []
+        used: list[bytes] = []
+        for question in self.questions:
+            defined += _newly_used_names(question)
+            used += _patched_lines(question)
+            if function := _function_name(question):
+                used.append(function)
         self.reach = Reach(context)
         paths = [*self.paths, *self.reach.paths]
-        self.related = Related(repo, stop.head, paths, defined, [*used, *self.reach.needles])
+        self.related = Related(self.repo, stop.head, paths, defined, [*used, *self.reach.needles])
 
     def sections(self) -> Iterator[BriefSection]:
         change, pick = self.context.change, self.explanation.pick
         yield BriefSection("message", "The patch's message", change.text, f"git show -s {short(change.oid)}")
         if pick.upstream.verdict != "no":
-            title = f"Signs that upstream has {'part of ' * (pick.upstream.verdict == 'partly')}the patch"
-            yield BriefSection("message", title, "\n".join(pick.upstream.evidence), self.explain)
+            share = "part of the patch" if pick.upstream.verdict == "partly" else "the patch"
+            title = f"Signs that upstream has {share}"
+            yield BriefSection("message", title, "\n".join(pick.upstream.evidence), _EXPLAIN)
         for question in self.questions:
             yield self._conflict(question)
-            yield from self._suggestions(question)
+            yield from self._suggestion(question)
             yield from self._elsewhere(question)
             yield from self._later(question)
         for path in self.paths:
             yield from self._merged(path)
             yield from self._rewritten(path)
-        yield from self._clean_edits()
+        yield from self._other_files()
+        for path in self.paths:
+            yield from self._clean_edits(path)
         yield from self.reach.sections(self.related)
         yield from self._causes()
         for note in self.explanation.notes:
-            yield BriefSection(
-                "note", f"A note on {note.patch}, from the bump to {note.onto}", note.text, self.explain
-            )
+            title = f"A note on {note.patch}, from the bump to {note.onto}"
+            yield BriefSection("note", title, note.text, _EXPLAIN)
 
     def _conflict(self, question: Question) -> BriefSection:
         conflict, hunk = question.conflict, question.hunk
         rows = [f"cause: {short(oid)} {self.explanation.causes[oid].subject}" for oid in _causes(question)]
         if hunk:
-            place = f"{conflict.path}:{hunk.settled_line}" + (f", in {hunk.symbol}" if hunk.symbol else "")
-            sides = {
-                f"upstream {'and earlier patches ' * question.has_earlier_picks}did this": hunk.upstream,
-                "the patch does this": hunk.fork,
-            }
-            base = hunk.base
+            place = f"{conflict.path}:{hunk.settled_line}"
+            if hunk.symbol:
+                place += f", in {hunk.symbol}"
+            rows += _hunk_rows(hunk, question.has_earlier_picks)
         else:
-            place = (
-                f"{question.folder + '/' if question.folder else conflict.path} ({conflict.kind}, no markers)"
-            )
-            base, *texts = (
-                self.repo.content(side) for side in (conflict.base, conflict.upstream, conflict.fork)
-            )
-            sides = {}
-            for who, side, text in zip(
-                ("upstream", "the patch"), (conflict.upstream, conflict.fork), texts, strict=True
-            ):
-                if side is None:
-                    rows.append(f"{who} has no such file")
-                elif not is_binary(base + text):
-                    sides[f"{who} changed it so"] = text
-        # The patch first: upstream's side may be a thousand deleted lines.
-        for label, text in reversed(sides.items()):
-            diff = unified(base, text)
-            # The markers show a hunk's old lines already, and a deleted file's are of no use twice.
-            if (
-                label.startswith("upstream")
-                and hunk
-                and diff.count(b"\n-") > _LONG_REMOVAL > text.count(b"\n")
-            ):
-                rows += ["upstream has only this in their place:", decode(text).removesuffix("\n")]
-            else:
-                rows += [f"{label}:", decode(diff).removesuffix("\n")]
-        return BriefSection("conflict", f"Conflict {question.number}: {place}", "\n".join(rows), self.explain)
+            path = f"{question.folder}/" if question.folder else conflict.path
+            place = f"{path} ({conflict.kind}, no markers)"
+            rows += self._whole_file_rows(question)
+        return BriefSection("conflict", f"Conflict {question.number}: {place}", "\n".join(rows), _EXPLAIN)
 
-    def _suggestions(self, question: Question) -> Iterator[BriefSection]:
-        for edit in question.suggestions[:1]:
-            rows = [edit.evidence]
-            if question.hunk and edit.resolution is not None:
-                diff = decode(unified(question.hunk.upstream, edit.resolution))
-                rows += ["on top of upstream's side:", diff] if diff else ["it takes upstream's side"]
-                rows += [f"and in {each.path}:\n{diff_of(self.repo, each)}" for each in edit.files]
-            trust = "probably right" if edit.confidence == "likely" else "a guess"
-            title = f"A suggestion, {trust}: patchstack explain --apply {question.number}:{edit.by}"
-            yield BriefSection("suggestion", title, "\n".join(rows), self.explain)
+    def _whole_file_rows(self, question: Question) -> list[str]:
+        conflict = question.conflict
+        base = self.repo.content(conflict.base)
+        missing: list[str] = []
+        diffs: list[str] = []
+        for who, entry in (("upstream", conflict.upstream), ("the patch", conflict.fork)):
+            text = self.repo.content(entry)
+            if entry is None:
+                missing.append(f"{who} has no such file")
+            elif not is_binary(base + text):
+                # The patch's diff goes first, as for a hunk.
+                diffs = [f"{who} changed it so:", _row(unified(base, text)), *diffs]
+        return missing + diffs
+
+    def _suggestion(self, question: Question) -> Iterator[BriefSection]:
+        if not question.suggestions:
+            return
+        best = question.suggestions[0]
+        rows = [best.evidence]
+        if question.hunk and best.resolution is not None:
+            if diff := decode(unified(question.hunk.upstream, best.resolution)):
+                rows += ["on top of upstream's side:", diff]
+            else:
+                rows.append("it takes upstream's side")
+            for edit in best.files:
+                rows.append(f"and in {edit.path}:\n{diff_of(self.repo, edit)}")
+        trust = "probably right" if best.confidence == "likely" else "a guess"
+        title = f"A suggestion, {trust}: patchstack explain --apply {question.number}:{best.by}"
+        yield BriefSection("suggestion", title, "\n".join(rows), _EXPLAIN)
 
     def _merged(self, path: str) -> Iterator[BriefSection]:
-        """Scopes are read with upstream's side in place, since markers would confuse any reader."""
+        """The code around the open hunks, with their markers."""
         file = self.context.files[path]
         hunks = file.draft.placed_hunks()
         if not hunks:
             return
-        source, spans = file.filled("upstream")
         marked = split_lines(self.repo.file(self.stop.tree, path) or b"")
-        settled = [settled_span(hunk) for hunk in hunks]
-
-        def in_marked(line: int, is_end: bool) -> int:
-            passed = [
-                n for n, span in enumerate(spans) if span.start < line or (is_end and span.stop <= line)
-            ]
-            last = passed[-1] if passed else None
-            return line if last is None else settled[last].stop + max(line - spans[last].stop, 0)
-
-        windows: list[tuple[int, int, int]] = []
-        for index in file.draft.open:
-            # What stands where upstream's side is empty belongs to the line above.
-            start = spans[index].start
-            around = enclosing(source, spans[index] or range(max(start - 1, 0), start))
-            first = min(in_marked(around.start, False), max(settled[index].start - 3, 0))
-            end = max(in_marked(around.stop, True), settled[index].stop + 3)
-            if windows and first <= windows[-1][1]:
-                earlier = windows.pop()
-                windows.append((min(first, earlier[0]), max(end, earlier[1]), earlier[2]))
-            else:
-                windows.append((first, end, settled[index].start))
-        # The old base's and the patch's side of a long hunk are alike, but for the diff that is shown above.
-        repeated = [
-            range(settled[n].start + 2 + hunks[n].upstream.count(b"\n"), settled[n].stop - 1)
-            for n in file.draft.open
-            if min(hunks[n].base.count(b"\n"), hunks[n].fork.count(b"\n")) > _LONG_REMOVAL
-        ]
-        for first, end, focus in windows:
-            for start, stop in _outside(range(first, end), repeated):
-                text, command = decode(b"".join(marked[start:stop])), shlex.join(["cat", "--", path])
-                title = f"As merged: {path}:{start + 1}" + ", after the old base's and the patch's side" * (
-                    start > first
-                )
-                yield BriefSection("merged", title, text, command, start + 1, max(focus - start, 0))
+        command = shlex.join(["cat", "--", path])
+        gaps = _long_sides([hunks[index] for index in file.draft.open])
+        for window in _windows(file, [settled_span(hunk) for hunk in hunks]):
+            for start, end in _outside(range(window.start, window.end), gaps):
+                title = f"As merged: {path}:{start + 1}"
+                if start > window.start:
+                    title += ", after the old base's and the patch's side"
+                text = decode(b"".join(marked[start:end]))
+                yield BriefSection("merged", title, text, command, start + 1, max(window.focus - start, 0))
 
     def _rewritten(self, path: str) -> Iterator[BriefSection]:
         """What merged cleanly of upstream's work nearby may be why the patch is needless now, or wrong."""
         file, upstream = self.context.files[path], self.context.upstream
-        symbols = {file.draft.hunks[index].symbol for index in file.draft.open} - {None}
+        symbols = {file.draft.hunks[index].symbol for index in file.draft.open}
         for symbol in sorted(filter(None, symbols)):
-            old, new = (_text_of(file.version(side), symbol) for side in ("base", "upstream"))
-            if old and new and len(deltas(old, new)) > sum(h.symbol == symbol for h in file.draft.hunks):
-                command = shlex.join(
-                    ["git", "log", "-p", f"{short(upstream.old)}..{short(upstream.new)}", "--", path]
-                )
+            old = _text_of(file.version("base"), symbol)
+            new = _text_of(file.version("upstream"), symbol)
+            hunk_count = sum(hunk.symbol == symbol for hunk in file.draft.hunks)
+            if old and new and len(deltas(old, new)) > hunk_count:
+                commits = f"{short(upstream.old)}..{short(upstream.new)}"
+                command = shlex.join(["git", "log", "-p", commits, "--", path])
                 title = f"All that upstream did to {symbol}; {command} has the commits"
                 yield BriefSection("rewritten", title, decode(unified(old, new)), command)
 
     def _elsewhere(self, question: Question) -> Iterator[BriefSection]:
-        related, path, number = self.related, question.conflict.path, question.number
+        related, path = self.related, question.conflict.path
         if move := question.move:
             yield related.destination("Where code of the conflicts seems to be now", move.path, move.line - 1)
-        for name, why in _names(question):
+        for name, why in _newly_used_names(question).items():
             yield from related.definitions(name, path, why)
-        for name in _function(question):
-            yield from related.callers(name, path)
-        if question.hunk and (lines := _patched(question)):
-            title = f"Code like that which the patch changes in conflict {number}"
+        if function := _function_name(question):
+            yield from related.callers(function, path)
+        if question.hunk and (lines := _patched_lines(question)):
+            title = f"Code like that which the patch changes in conflict {question.number}"
             yield from related.copies(lines, path, question.hunk.symbol, title)
 
     def _later(self, question: Question) -> Iterator[BriefSection]:
         for pick in question.later_picks:
             title = f"Still to come, so leave it to that patch: {pick.id}"
-            yield from self._diffs(
-                "later-edits", title, self.repo.commit(pick.commit), [question.conflict.path]
-            )
+            commit = self.repo.commit(pick.commit)
+            yield from self._diffs("later-edits", title, commit, [question.conflict.path])
 
-    def _clean_edits(self) -> Iterator[BriefSection]:
-        repo, stop = self.repo, self.stop
-        edits = tree_edits(repo, stop.head, stop.tree)
-        for edit in [edit for edit in edits if edit.path not in self.context.files][:_OTHER_FILES]:
-            command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", edit.path])
-            lines = diff_of(repo, edit).split("\n")
+    def _diff_command(self, path: str) -> str:
+        return shlex.join(["git", "diff", short(self.stop.head), short(self.stop.tree), "--", path])
+
+    def _other_files(self) -> Iterator[BriefSection]:
+        """The patch's edits to files that have no conflict."""
+        edits = tree_edits(self.repo, self.stop.head, self.stop.tree)
+        others = [edit for edit in edits if edit.path not in self.context.files]
+        for edit in others[:_OTHER_FILES]:
+            lines = diff_of(self.repo, edit).split("\n")
             # A file that the patch adds has nothing of upstream's in it, but a test knows the code's shape.
             shown = lines if edit.before or is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
             title = f"What the patch does in {edit.path}"
+            command = self._diff_command(edit.path)
             yield BriefSection("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
-        for path in self.paths:
-            file = self.context.files[path]
-            draft = file.draft
-            chosen = [hunk.upstream if hunk.resolution is None else hunk.resolution for hunk in draft.hunks]
-            diff = unified(repo.file(stop.head, path) or b"", draft.filled(chosen)[0]) if chosen else b""
-            if diff:
-                command = shlex.join(["git", "diff", short(stop.head), short(stop.tree), "--", path])
-                yield BriefSection("clean-edits", f"What merged cleanly in {path}", decode(diff), command)
-                theirs = _telling(file.versions.upstream) - _telling(file.versions.base)
-                added = b"".join(row[1:] for row in split_lines(diff) if row.startswith(b"+"))
-                if twice := sorted(theirs & _telling(added)):
-                    title = f"Of those, upstream added these to {path} too, so they may be there twice"
-                    yield BriefSection("clean-edits", title, decode(b"\n".join(twice)), command)
+
+    def _clean_edits(self, path: str) -> Iterator[BriefSection]:
+        """The patch's edits to a conflicted file, outside its open hunks."""
+        file = self.context.files[path]
+        if not file.draft.hunks:
+            return
+        chosen = []
+        for hunk in file.draft.hunks:
+            chosen.append(hunk.upstream if hunk.resolution is None else hunk.resolution)
+        merged, _ = file.draft.filled(chosen)
+        diff = unified(self.repo.file(self.stop.head, path) or b"", merged)
+        if not diff:
+            return
+        command = self._diff_command(path)
+        yield BriefSection("clean-edits", f"What merged cleanly in {path}", decode(diff), command)
+        added_upstream = _long_lines(file.versions.upstream) - _long_lines(file.versions.base)
+        added = b"".join(row[1:] for row in split_lines(diff) if row.startswith(b"+"))
+        if twice := sorted(added_upstream & _long_lines(added)):
+            title = f"Of those, upstream added these to {path} too, so they may be there twice"
+            yield BriefSection("clean-edits", title, decode(b"\n".join(twice)), command)
 
     def _causes(self) -> Iterator[BriefSection]:
         caused: dict[Oid, list[Question]] = {}
@@ -253,75 +245,155 @@ class _Gatherer:
         for oid, questions in caused.items():
             commit = self.explanation.causes[oid]
             message = commit.text.strip().split("\n")
-            changed = [
-                change.path for change in changes(self.repo, self.repo.parent_tree(commit), commit.tree)
-            ]
-            text = "\n".join([*message[:_MESSAGE_LINES], "files:", *changed[:_FILES_OF_A_CAUSE]])
-            is_cut = len(message) > _MESSAGE_LINES or len(changed) > _FILES_OF_A_CAUSE
-            yield BriefSection(
-                "cause", f"The cause {short(oid)}", text, f"git show {short(oid)}", is_cut=is_cut
-            )
-            names = {name for question in questions for name in _function(question)}
-            names |= {name for question in questions for name, _ in _names(question)}
-            tests = [path for path in changed if is_test(path)]
-            about = (
-                each
-                for each in self._diffs(
-                    "test", f"A test of the cause {short(oid)}", commit, tests[:_OTHER_FILES]
-                )
-                if len(tests) <= _TESTS or any(word(name).search(each.text.encode()) for name in names)
-            )
-            yield from (each for each, _ in zip(about, range(_TESTS), strict=False))
+            parent_tree = self.repo.parent_tree(commit)
+            paths = [change.path for change in changes(self.repo, parent_tree, commit.tree)]
+            text = "\n".join([*message[:_MESSAGE_LINES], "files:", *paths[:_FILES_OF_A_CAUSE]])
+            is_cut = len(message) > _MESSAGE_LINES or len(paths) > _FILES_OF_A_CAUSE
+            title = f"The cause {short(oid)}"
+            yield BriefSection("cause", title, text, f"git show {short(oid)}", is_cut=is_cut)
+            tests = [path for path in paths if is_test(path)]
+            yield from islice(self._tests(commit, tests, questions), _TESTS)
 
-    def _diffs(self, kind: Kind, title: str, commit: Commit, paths: Sequence[str]) -> Iterator[BriefSection]:
+    def _tests(
+        self, cause: Commit, paths: Sequence[str], questions: Sequence[Question]
+    ) -> Iterator[BriefSection]:
+        """A cause's edits to tests. Of many, only those that have a name from its conflicts."""
+        names: set[bytes] = set()
+        for question in questions:
+            names.update(_newly_used_names(question))
+            if function := _function_name(question):
+                names.add(function)
+        title = f"A test of the cause {short(cause.oid)}"
+        for section in self._diffs("test", title, cause, paths[:_OTHER_FILES]):
+            if len(paths) <= _TESTS or any(word(name).search(section.text.encode()) for name in names):
+                yield section
+
+    def _diffs(
+        self, kind: SectionKind, title: str, commit: Commit, paths: Sequence[str]
+    ) -> Iterator[BriefSection]:
         for edit in tree_edits(self.repo, self.repo.parent_tree(commit), commit.tree):
             if edit.path in paths and edit.after:
                 command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
                 yield BriefSection(kind, f"{title}, in {edit.path}", diff_of(self.repo, edit), command)
 
 
+def _hunk_rows(hunk: HunkRecord, has_earlier_picks: bool) -> list[str]:
+    # The patch first: upstream's side may be a thousand deleted lines.
+    rows = ["the patch does this:", _row(unified(hunk.base, hunk.fork))]
+    diff = unified(hunk.base, hunk.upstream)
+    # The markers show a hunk's old lines already, so a long removal is not repeated.
+    if diff.count(b"\n-") > _LONG_REMOVAL > hunk.upstream.count(b"\n"):
+        return [*rows, "upstream has only this in their place:", _row(hunk.upstream)]
+    who = "upstream and earlier patches" if has_earlier_picks else "upstream"
+    return [*rows, f"{who} did this:", _row(diff)]
+
+
+def _row(text: bytes) -> str:
+    return decode(text).removesuffix("\n")
+
+
+class _Window(NamedTuple):
+    """Lines to show of a file with markers, from 0."""
+
+    start: int
+    end: int
+    focus: int  # the first marker
+
+
+def _windows(file: FileContext, marked_spans: Sequence[slice]) -> list[_Window]:
+    """The definition around each open hunk. Windows that meet are joined."""
+    # Scopes are read with upstream's side in place, since markers would confuse any parser.
+    source, spans = file.filled("upstream")
+
+    def line_with_markers(line: int, is_end: bool) -> int:
+        for span, marked in zip(reversed(spans), reversed(marked_spans), strict=True):
+            if span.start < line or (is_end and span.stop <= line):
+                marked_end: int = marked.stop
+                return marked_end + max(line - span.stop, 0)
+        return line
+
+    windows: list[_Window] = []
+    for index in file.draft.open:
+        span, marked = spans[index], marked_spans[index]
+        # What stands where upstream's side is empty belongs to the line above.
+        around = enclosing(source, span or range(max(span.start - 1, 0), span.start))
+        start = min(line_with_markers(around.start, is_end=False), max(marked.start - _CONTEXT, 0))
+        end = max(line_with_markers(around.stop, is_end=True), marked.stop + _CONTEXT)
+        if windows and start <= windows[-1].end:
+            earlier = windows.pop()
+            windows.append(_Window(min(start, earlier.start), max(end, earlier.end), earlier.focus))
+        else:
+            windows.append(_Window(start, end, marked.start))
+    return windows
+
+
+def _long_sides(hunks: Sequence[HunkRecord]) -> list[range]:
+    """The lines of the old base's and the patch's side of long hunks. Their diff is shown in their place."""
+    sides = []
+    for hunk in hunks:
+        if min(hunk.base.count(b"\n"), hunk.fork.count(b"\n")) > _LONG_REMOVAL:
+            span = settled_span(hunk)
+            sides.append(range(span.start + 2 + hunk.upstream.count(b"\n"), span.stop - 1))
+    return sides
+
+
 def _outside(window: range, gaps: Sequence[range]) -> Iterator[tuple[int, int]]:
-    inside = [gap for gap in gaps if gap.start in window]
-    starts, stops = (
-        [window.start, *(gap.stop for gap in inside)],
-        [*(gap.start for gap in inside), window.stop],
-    )
-    return zip(starts, stops, strict=True)
+    """The start and end of each part of a window between the gaps."""
+    start = window.start
+    for gap in gaps:
+        if gap.start in window:
+            yield start, gap.start
+            start = gap.stop
+    yield start, window.stop
 
 
 def _text_of(source: Source, symbol: str) -> bytes:
     name = symbol.rpartition(".")[2]
-    found = (n for n in source.lines_with(name.encode()) if source.name_of(n) and source.symbol(n) == symbol)
-    return b"".join(source.lines[line] + b"\n" for n in found for line in source.block_of(n))
+    lines = []
+    for header in source.lines_with(name.encode()):
+        if source.name_of(header) and source.symbol(header) == symbol:
+            lines += [source.lines[line] + b"\n" for line in source.block_of(header)]
+    return b"".join(lines)
 
 
-def _telling(text: bytes) -> set[bytes]:
-    return {line for line in map(bytes.strip, text.split(b"\n")) if len(line) >= _TELLING_LENGTH}
+def _long_lines(text: bytes) -> set[bytes]:
+    return {line for line in map(bytes.strip, text.split(b"\n")) if len(line) >= _LONG_LINE}
 
 
 def _causes(question: Question) -> Sequence[Oid]:
     return (question.hunk or question.conflict).causes[:_CAUSES]
 
 
-def _names(question: Question) -> Iterable[tuple[bytes, str]]:
-    """What each side calls and the old base did not."""
+def _newly_used_names(question: Question) -> dict[bytes, str]:
+    """What each side calls and the old base did not, with the words that say which side."""
     hunk, path = question.hunk, question.conflict.path
     if hunk is None:
-        return ()
+        return {}
     old = names_in(language_of(path), hunk.base)
     sides = {"which upstream's side now uses": hunk.upstream, "which the patch uses": hunk.fork}
-    found = {name: why for why, text in sides.items() for name in called_in(path, text) if name not in old}
-    return found.items()
+    found = {}
+    for why, text in sides.items():
+        for name in called_in(path, text):
+            if name not in old:
+                found[name] = why
+    return found
 
 
-def _function(question: Question) -> list[bytes]:
-    symbol = question.hunk.symbol if question.hunk and language_of(question.conflict.path).is_code else None
-    names = [name for name in (symbol or "").split(".") if name and not name.startswith("__")]
-    return [name.encode() for name in names[-1:]]
-
-
-def _patched(question: Question) -> list[bytes]:
-    """The old lines around the patch's edits."""
+def _function_name(question: Question) -> bytes | None:
+    """Of the definition around a hunk. A special method goes by the name of its class."""
     hunk = question.hunk
-    rows = split_lines(unified(hunk.base, hunk.fork)) if hunk else []
+    if not (hunk and hunk.symbol and language_of(question.conflict.path).is_code):
+        return None
+    for name in reversed(hunk.symbol.split(".")):
+        if name and not name.startswith("__"):
+            return name.encode()
+    return None
+
+
+def _patched_lines(question: Question) -> list[bytes]:
+    """A few of the old lines at and around the patch's edits."""
+    hunk = question.hunk
+    if hunk is None:
+        return []
+    rows = split_lines(unified(hunk.base, hunk.fork))
     return landmarks(b"".join(row[1:] for row in rows if row.startswith((b" ", b"-"))))
