@@ -23,12 +23,16 @@ from stack.report.standing import standing_view
 
 
 def concluded(
-    project: Project, run: Run, before: Iterable[Drawn] = (), more: Mapping[str, Any] | None = None
+    project: Project,
+    run: Run,
+    before: Iterable[Drawn] = (),
+    more: Mapping[str, Any] | None = None,
+    resolved: str | None = None,
 ) -> Result:
     """How a command that picks ends. `before` and `more` are what it has to say of its own."""
     with output.progress() as progress:
         ruling = gate.about_run(project, run, progress)
-    view = chain(before, standing_view(ruling, stop_of(project, run)))
+    view = chain(before, standing_view(ruling, stop_of(project, run), resolved=resolved))
     return Result(view, {**ruling_document(ruling, project), **(more or {})}, ruling.exit_code())
 
 

@@ -13,11 +13,14 @@ from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, Vie
 from stack.text import counted, decode, short, some
 
 _SHOWN = 5  # rows of one list
-_PICKS_SHOWN = 12
+_PICKS_SHOWN = 10
+_ERRORS_SHOWN = 3
 
 
-def standing_view(ruling: Ruling, stop: Iterable[Drawn], more: Iterable[Drawn] = ()) -> View:
-    """`stop` explains the conflict, if there is one. `more` is what one command has to add."""
+def standing_view(
+    ruling: Ruling, stop: Iterable[Drawn], more: Iterable[Drawn] = (), resolved: str | None = None
+) -> View:
+    """`stop` explains any conflict, `more` is a command's own, and `resolved` was the stop before."""
     run = ruling.run
     assert run
     yield _stopped(run, run.stop) if run.stop else _headline(run, ruling)
@@ -32,11 +35,12 @@ def standing_view(ruling: Ruling, stop: Iterable[Drawn], more: Iterable[Drawn] =
     yield from more
     if run.stop:
         # A machine's guesses can wait for the end. What a person has just thrown away cannot.
-        yield from _waiting([decision for decision in ruling.decisions.waiting if decision.by == PERSON])
+        own = [decision for decision in ruling.decisions.waiting if decision.by == PERSON]
+        yield from _waiting([decision for decision in own if decision.pick == resolved], resolved)
         yield Line()
         yield from stop
     else:
-        yield from _waiting(ruling.decisions.waiting)
+        yield from _waiting(ruling.decisions.waiting, resolved)
         yield from _needs(run, ruling)
     yield Next(*ruling.steps)
 
@@ -78,24 +82,19 @@ def _checks(checks: CheckResult | None) -> View:
         yield from check_view(checks)
 
 
-def _waiting(decisions: Sequence[Decision]) -> View:
+def _waiting(decisions: Sequence[Decision], resolved: str | None) -> View:
     if not decisions:
         return
     by_pick: dict[str, list[Decision]] = {}
     for decision in decisions:
         by_pick.setdefault(decision.pick or decision.path, []).append(decision)
-    # What a person threw away is never cut off.
-    shown = [
-        name
-        for number, name in enumerate(by_pick)
-        if number < _PICKS_SHOWN or _lost_by_a_person(by_pick[name])
-    ]
     yield Line()
     yield Line((f"Waits for review: {counted(len(decisions), 'decision')}", "warn"))
-    rows = [[name, some(dict.fromkeys(map(who_decided, by_pick[name])), 2)] for name in shown]
-    yield Columns(rows, details=[list(_losses(by_pick[name])) for name in shown])
-    if hidden := len(by_pick) - len(shown):
-        yield Line((f"  and {counted(hidden, 'more pick')}", "dim"))
+    rows = [[name, some(dict.fromkeys(map(who_decided, own)), 2)] for name, own in by_pick.items()]
+    yield Columns(rows[:_PICKS_SHOWN])
+    if len(rows) > _PICKS_SHOWN:
+        yield Line((f"  and {counted(len(rows) - _PICKS_SHOWN, 'more pick')}", "dim"))
+    yield from _losses(decisions, resolved)
 
 
 def who_decided(decision: Decision) -> str:
@@ -113,14 +112,15 @@ def who_decided(decision: Decision) -> str:
     return f"likely: {decision.by}" if decision.is_guess else decision.by
 
 
-def _lost_by_a_person(decisions: Sequence[Decision]) -> list[Decision]:
-    return [decision for decision in decisions if decision.by == PERSON and decision.lost]
-
-
-def _losses(decisions: Sequence[Decision]) -> View:
-    for decision in _lost_by_a_person(decisions):
-        yield Line("    ", decision.path, f" loses {counted(len(decision.lost), 'line')}:")
-        yield DiffLines("\n".join(f"-{decode(line)}" for line in decision.lost[:_SHOWN]), "      ", cut=True)
+def _losses(decisions: Sequence[Decision], resolved: str | None) -> View:
+    """What a person threw away: in the pick just resolved, or else the first of it."""
+    losses = [decision for decision in decisions if decision.by == PERSON and decision.lost]
+    shown = [decision for decision in losses if resolved and decision.is_of(resolved)][:_SHOWN] or losses[:1]
+    for decision in shown:
+        yield Line("  ", (decision.path, "name"), f" loses {counted(len(decision.lost), 'line')}:")
+        yield DiffLines("\n".join(f"-{decode(line)}" for line in decision.lost[:_SHOWN]), "    ", cut=True)
+    if shown and shown[0].pick:
+        yield Line((f'  If that is meant, say why: patchstack note {shown[0].pick} "..."', "dim"))
 
 
 def _needs(run: Run, ruling: Ruling) -> View:
@@ -135,6 +135,6 @@ def _needs(run: Run, ruling: Ruling) -> View:
         yield Wrapped(f"{objection.message}.", "  ")
     if errors := ruling.checks and ruling.checks.new_errors:
         yield Line()
-        yield from listed_findings(errors[:_SHOWN], run.ids_by_commit)
-        if len(errors) > _SHOWN:
-            yield Line((f"and {len(errors) - _SHOWN} more, which patchstack check lists", "dim"))
+        yield from listed_findings(errors[:_ERRORS_SHOWN], run.ids_by_commit)
+        if len(errors) > _ERRORS_SHOWN:
+            yield Line((f"and {len(errors) - _ERRORS_SHOWN} more, which patchstack check lists", "dim"))

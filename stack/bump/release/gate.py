@@ -10,7 +10,7 @@ from stack.bump.production import guess_base
 from stack.bump.project import Project
 from stack.bump.records.operations import read_log
 from stack.bump.records.run import Run
-from stack.bump.records.store import is_live, list_runs
+from stack.bump.records.store import current_run, is_live, list_runs
 from stack.bump.release import objections as objecting
 from stack.bump.release.points import Point, list_points
 from stack.bump.release.ruling import Hint, Objection, Ruling
@@ -55,6 +55,8 @@ def about_run(project: Project, run: Run, progress: Progress, *, check: bool = F
     found += objecting.losses(project, run, ledger)
     if is_out:
         found = [_after_promote(project, run, objection) for objection in found]
+    elif (latest := current_run(project)) and latest.branch != run.branch:
+        found = [_after_returning(run, objection) for objection in found]
     steps = _next_steps(project, run, found, is_final)
     return Ruling(run.head, compared, tuple(found), run, checks, decisions, ledger, steps)
 
@@ -85,6 +87,16 @@ def _after_promote(project: Project, run: Run, objection: Objection) -> Objectio
     point = shlex.quote(project.stack.rollback_name(run.production.base.ref))
     back = Hint(f"patchstack rollback {point}", "take the promote back first")
     return replace(objection, steps=(back, *objection.steps))
+
+
+def _after_returning(run: Run, objection: Objection) -> Objection:
+    """Review and repairs act on the latest run, and this is an earlier one."""
+    if objection.steps[0].command.startswith(
+        ("patchstack replay", "patchstack continue", "patchstack fetch")
+    ):
+        return objection
+    command = objecting.replay_again(run) + (" --likely" if run.likely else "")
+    return replace(objection, steps=(Hint(command, "go back to that candidate"), *objection.steps))
 
 
 def _next_steps(project: Project, run: Run, found: Sequence[Objection], is_final: bool) -> tuple[Hint, ...]:

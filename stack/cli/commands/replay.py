@@ -81,7 +81,7 @@ def continue_command(app: App, note: str | None, force: bool) -> Result:
             result = carry_on(project, result, progress)
     if not isinstance(result, replay.Rejected):
         _say_if_stranded(project, was_inside)
-        return concluded(project, result)
+        return concluded(project, result, resolved=before.stop.picks[0] if before and before.stop else None)
     document = run_document(result.run, project, find_decisions(project, result.run))
     return Result(_rejected_view(project, result), document | findings_document(result.checks), 1)
 
