@@ -119,17 +119,14 @@ def _is_about(manifest: Path, clone: Path) -> bool:
 Options = ParamSpec("Options")
 
 
-def pass_app(command: Callable[Concatenate[App, Options], Result | int]) -> Callable[Options, int]:
+def pass_app(command: Callable[Concatenate[App, Options], Result]) -> Callable[Options, int]:
     """Give a command its App, and put out the Result that it returns."""
 
     @functools.wraps(command)
     def with_app(*args: Options.args, **options: Options.kwargs) -> int:
         app = App(click.get_current_context())
-        if "as_json" not in command.__annotations__:
-            options.pop("as_json", None)
+        options.pop("as_json", None)  # a command asks app.wants_json
         result = command(app, *args, **options)
-        if isinstance(result, int):
-            return result
         if app.wants_json:
             output.emit(result.document)
         else:

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stack.cli.streams import as_typed_next, write
-from stack.cli.terminal import fit, say
+from stack.cli.terminal import fit, say, show
 from stack.masking import masked
 from stack.progress import Progress
+from stack.report.screen import Notice
 
 SCHEMA = 1
 
@@ -20,7 +21,7 @@ _SECONDS_BETWEEN_FRAMES = 0.1
 
 def notice(text: str) -> None:
     """Something that the user should know and that is not the command's result."""
-    say(("note: ", "warn"), masked(text), err=True)
+    show(Notice(text))
 
 
 def error(message: str, hint: str) -> None:
@@ -31,11 +32,6 @@ def error(message: str, hint: str) -> None:
 def emit(document: Mapping[str, Any]) -> None:
     """The one JSON document of a command."""
     write(json.dumps({"schema": SCHEMA, **document}, indent=2) + "\n")
-
-
-def write_document(text: str) -> None:
-    """A whole Markdown or HTML document, which its maker has escaped."""
-    write(text.encode("utf-8", "backslashreplace"))
 
 
 @contextlib.contextmanager
@@ -53,8 +49,8 @@ def progress() -> Iterator[Progress]:
         yield log
         return
 
-    with _bar() as show:
-        yield show
+    with _bar() as advance:
+        yield advance
 
 
 @contextlib.contextmanager
@@ -81,7 +77,7 @@ def _bar() -> Iterator[Progress]:
     )
     ended, drawn_at = threading.Event(), 0.0
 
-    def show(task: str, done: int, total: int) -> None:
+    def advance(task: str, done: int, total: int) -> None:
         nonlocal drawn_at
         title = fit(task, 40)
         is_new = title != bar.tasks[0].description
@@ -100,7 +96,7 @@ def _bar() -> Iterator[Progress]:
         terminal.show_cursor()
         animation.start()
         try:
-            yield show
+            yield advance
         finally:
             ended.set()
             animation.join()

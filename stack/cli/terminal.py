@@ -8,7 +8,8 @@ from itertools import chain, pairwise, repeat
 from typing import TYPE_CHECKING
 
 from stack.cli.streams import as_typed_next, write, write_line
-from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, Style, Verbatim, Wrapped
+from stack.masking import masked
+from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Notice, Part, Style, Verbatim, Wrapped
 from stack.text import printable
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ def show(*blocks: Drawn | Iterable[Drawn]) -> None:
                     show(Line(indent, (line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "")), cut=cut))
             case Verbatim(content):
                 write(content)
+            case Notice(text):
+                say(("note: ", "warn"), masked(text), err=True)
             case Next():
                 _next(block)
             case _:

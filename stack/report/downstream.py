@@ -1,7 +1,6 @@
-"""The downstream's results as JSON, as Markdown, and as the sentences that both share with the terminal."""
+"""The downstream's results as JSON and as Markdown, and the sentences that the terminal shares."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from stack.bump.downstream import NotChecked, Readiness
@@ -14,9 +13,8 @@ from stack.downstream.target import Target
 from stack.downstream.update import Update
 from stack.downstream.wheel import Install, PatchFiles
 from stack.report import markdown
-from stack.report.findings import findings_document, listed_findings
+from stack.report.findings import findings_document
 from stack.report.links import Links
-from stack.report.screen import Columns, Line, Part, Style, View, Wrapped
 from stack.text import counted, short, some
 
 
@@ -49,7 +47,7 @@ def summary(ready: Readiness) -> str:
     return text
 
 
-def _places(row: Disagreement) -> str:
+def places(row: Disagreement) -> str:
     return ", ".join(f"{entry.place.file}:{entry.place.line}" for entry in row.entries)
 
 
@@ -65,7 +63,7 @@ def remark(row: Disagreement) -> str:
     return "; ".join(remarks)
 
 
-def _with_remark(text: str, row: Disagreement) -> str:
+def with_remark(text: str, row: Disagreement) -> str:
     return "; ".join(filter(None, (text, remark(row))))
 
 
@@ -244,8 +242,8 @@ def _dependency_tables(check: DownstreamCheck) -> Iterator[str]:
 def _disagreement_table(disagreements: Sequence[Disagreement]) -> str:
     rows = []
     for row in disagreements:
-        texts = map(markdown.text, (row.name, _with_remark(row.status, row)))
-        codes = map(markdown.code, (row.ours, movement(row), _places(row)))
+        texts = map(markdown.text, (row.name, with_remark(row.status, row)))
+        codes = map(markdown.code, (row.ours, movement(row), places(row)))
         rows.append((*texts, *codes))
     return markdown.table(("Package", "Status", "Downstream", "Upstream", "Where"), rows)
 
@@ -264,102 +262,3 @@ def _install_items(install: Install) -> Iterator[str]:
     for source in install.sources:
         place = markdown.code(f"{source.place.file}:{source.place.line}")
         yield f"The VCS source of {markdown.text(source.name or 'the fork')} at {place} can go."
-
-
-def downstream_view(ready: Readiness) -> View:
-    style: Style = "good"
-    if not ready.ok:
-        style = "bad"
-    elif ready.unread:
-        style = "warn"
-    yield Wrapped(summary(ready), style=style)
-    yield from _show_references(ready)
-    for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
-        yield from section(ready.declared)
-
-
-def _show_references(ready: Readiness) -> View:
-    if ready.references is None:
-        return
-    result, target = ready.references.result, ready.declared.target
-    fork = target.branch
-    if ready.references.is_foreseen:
-        fork = f"the fork as foreseen on {target.new.ref}"
-    yield Line()
-    yield Line((f"Uses of the fork in {counted(result.python_files, 'Python file')}, against {fork}", "bold"))
-    findings = []
-    for finding in result.findings:
-        if finding.inherited:
-            finding = replace(finding, inherited=False, message=f"{finding.message} (so with production too)")
-        findings.append(finding)
-    yield from listed_findings(findings, {})
-    if not result.findings:
-        yield Line("  None is broken.")
-
-
-def _section(title: str, rows: list[list[Part]]) -> View:
-    if rows:
-        yield Line()
-        yield Line((title, "bold"))
-        yield Columns(rows, cut_last=False)
-
-
-def _show_pins(found: DownstreamCheck) -> View:
-    rows: list[list[Part]] = []
-    for result in found.pins:
-        for line in result.lines:
-            status: Part = ("ok", "good") if line.ok else ("stale", "bad")
-            rows.append([status, f"{result.pin.file}:{line.number}", line.found])
-            if not line.ok:
-                wanted = line.wanted or f"the tip of {found.target.branch}, which does not exist yet"
-                rows.append(["", ("should be", "dim"), wanted])
-    yield from _section("Pins", rows)
-
-
-def _show_assumptions(found: DownstreamCheck) -> View:
-    rows: list[list[Part]] = []
-    for result in found.assumptions:
-        style: Style = "good" if result.status == "holds" else "bad"
-        rows.append([(result.status, style), result.assumption.name, result.message])
-        if commit := result.broken_by:
-            rows.append(["", ("broken by", "dim"), f"{short(commit.oid)} {commit.subject}"])
-    yield from _section("Assumptions", rows)
-
-
-def _show_disagreements(found: DownstreamCheck) -> View:
-    rows: list[list[Part]] = []
-    for row in found.disagreements:
-        versions = f"{row.ours} at {_places(row)}; upstream {movement(row)}"
-        rows.append([(row.status, _style(row)), row.name, _with_remark(versions, row)])
-    yield from _section("Dependencies", rows)
-
-
-def _style(row: Disagreement) -> Style:
-    if row.fails:
-        return "bad"
-    if row.is_conflict and not row.acknowledged:
-        return "warn"
-    return "dim"
-
-
-def _show_changes(found: DownstreamCheck) -> View:
-    rows: list[list[Part]] = []
-    for row in found.changes:
-        name = f"{row.name} (extra {row.extra})" if row.extra else row.name
-        rows.append([row.status, name, movement(row)])
-    yield from _section(f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}", rows)
-
-
-def _show_install(found: DownstreamCheck) -> View:
-    install = found.install
-    yield Line()
-    yield Line((install_verdict(found), "bold"))
-    yield Columns(([patch.id, some(patch.paths)] for patch in install.forcing), cut_last=False)
-    for source in install.sources:
-        yield Line(
-            f"  the VCS source of {source.name or 'the fork'} can go: {source.place.file}:{source.place.line}"
-        )
-    if install.never_installed and not install.forcing:
-        yield Line("  These tests and documents are part of no install:")
-        rows = ([patch.id, some(patch.paths)] for patch in install.never_installed)
-        yield Columns(rows, indent="    ", cut_last=False)

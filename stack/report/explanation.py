@@ -1,8 +1,10 @@
 """A pick's conflicts, for the person who has to resolve or review them."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from stack.bump.records.step import Step
 from stack.bump.replay.explain import Explanation, Question, Splices
@@ -13,14 +15,15 @@ from stack.git.diffs import unified
 from stack.git.objects import Oid
 from stack.report.entries import INDENT, compact, fact, heading, label
 from stack.report.links import Links
-from stack.report.screen import DiffLines, Line, View, Wrapped
-from stack.text import counted, decode, short
+from stack.report.screen import DiffLines, Line, Next, View, Wrapped
+from stack.text import counted, decode, short, some
 
 _QUESTIONS_AT_A_STOP = 8
 _CAUSES_SHOWN = 3
 _NOTES_AT_A_STOP = 3
 _MESSAGE_LINES = 12
 _DIFF_LINES = 40
+_CHANGED_FILES_SHOWN = 20
 
 _KINDS = {
     "add-add": "both sides added this file",
@@ -73,6 +76,49 @@ def explanation_view(explanation: Explanation, links: Links, with_resolutions: b
     for sharing in _by_number(explanation):
         yield from _show_question(explanation, sharing, links, whole=True)
     yield from _show_notes(explanation, len(explanation.notes))
+
+
+def changed_files_view(paths: Sequence[str]) -> View:
+    """What `explain --apply` changed in the work tree."""
+    for path in paths[:_CHANGED_FILES_SHOWN]:
+        yield Line(("Changed ", "good"), path)
+    if rest := paths[_CHANGED_FILES_SHOWN:]:
+        yield Line(f"and {counted(len(rest), 'more file')}")
+
+
+def remaining_work_view(explanation: Explanation, worktree: Path, offer_resolutions: bool) -> View:
+    """At a stop: the conflicts that are still open, and what to type next."""
+    if not explanation.stopped:
+        return
+    waiting = [question for question in explanation.questions if not question.answered]
+    if waiting:
+        numbers = dict.fromkeys(str(question.number) for question in waiting)
+        yield Line()
+        yield Line(f"Still open: {some(numbers, 30)}. Edit the files in")
+        yield Line("  ", (shlex.quote(str(worktree)), "name"))
+    steps = _apply_steps(waiting)
+    if offer_resolutions and any(map(_has_resolution, explanation.pick.conflicts)):
+        steps.append((f"patchstack explain {explanation.pick.id}", "see what was cleared"))
+    steps.append(("patchstack continue", "once all are resolved" if waiting else ""))
+    yield Next(*steps)
+
+
+def _apply_steps(waiting: Sequence[Question]) -> list[tuple[str, str]]:
+    """The command that takes all likely suggestions, or else the first suggestion."""
+    likely = 0
+    for question in waiting:
+        likely += sum(suggestion.confidence == "likely" for suggestion in question.suggestions)
+    if likely > 1:
+        return [("patchstack explain --apply all:likely", "if you agree with the likely ones")]
+    for question in waiting:
+        if question.suggestions:
+            choice = f"{question.number}:{question.suggestions[0].by}"
+            return [(f"patchstack explain --apply {choice}", "if you agree with it")]
+    return []
+
+
+def _has_resolution(conflict: Conflict) -> bool:
+    return conflict.ended != "open" or any(hunk.resolver for hunk in conflict.hunks)
 
 
 def _show_remarks(explanation: Explanation) -> View:

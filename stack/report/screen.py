@@ -53,6 +53,13 @@ class Verbatim:
         return cls(text.encode("utf-8", "backslashreplace"))
 
 
+@dataclass(frozen=True)
+class Notice:
+    """A remark that is not part of the result, and so goes to standard error."""
+
+    text: str
+
+
 class Next:
     """The commands to type next, each with an optional reason."""
 
@@ -60,5 +67,5 @@ class Next:
         self.steps = steps
 
 
-Drawn: TypeAlias = Line | Wrapped | Columns | DiffLines | Verbatim | Next
+Drawn: TypeAlias = Line | Wrapped | Columns | DiffLines | Verbatim | Notice | Next
 View: TypeAlias = Iterator[Drawn]

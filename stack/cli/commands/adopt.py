@@ -1,5 +1,7 @@
 """`adopt`: a branch with merges to a linear stack."""
 
+from itertools import chain
+
 import click
 
 from stack.bump.setup.adopt import adopt
@@ -7,7 +9,7 @@ from stack.bump.setup.bases import check_base
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.new_branch import create_branch, init_step, require_new_branch
-from stack.cli.terminal import show
+from stack.cli.result import Result
 from stack.git.revisions import resolve_range
 from stack.report.adoption import adoption_document, adoption_view
 from stack.report.screen import Next
@@ -19,7 +21,7 @@ from stack.report.screen import Next
 @click.option("--full", is_flag=True, help="List every commit that is left out.")
 @json_option
 @pass_app
-def adopt_command(app: App, stack_range: str, branch: str, full: bool, as_json: bool) -> int:
+def adopt_command(app: App, stack_range: str, branch: str, full: bool) -> Result:
     """Make a linear stack with exactly the tree of a branch that has merges. Nothing else moves.
 
     RANGE is BASE..TIP, where BASE is the latest release of upstream's that TIP has. Each change that is still
@@ -31,9 +33,5 @@ def adopt_command(app: App, stack_range: str, branch: str, full: bool, as_json: 
     with output.progress() as progress:
         adopted = adopt(app.repo, stack, progress)
     create_branch(app, branch, adopted.tip, f"adopt {stack} as {branch}")
-    if as_json:
-        output.emit(adoption_document(adopted, branch))
-    else:
-        show(adoption_view(adopted, branch, full))
-        show(Next(init_step(app, stack.base.ref, branch)))
-    return 0
+    view = chain(adoption_view(adopted, branch, full), [Next(init_step(app, stack.base.ref, branch))])
+    return Result(view, adoption_document(adopted, branch))

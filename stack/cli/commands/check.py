@@ -30,7 +30,7 @@ from stack.repairs.find import with_repairs
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.mends import repaired_view
 from stack.report.run_json import pick_document
-from stack.report.screen import Drawn, Line, Next, Verbatim, View
+from stack.report.screen import Drawn, Line, Next, Notice, Verbatim, View
 from stack.series.format.paths import quote
 from stack.text import counted, short
 
@@ -144,7 +144,7 @@ def _repairs_as_a_patch(repo: Repo, stack: Range, result: CheckResult, likely: b
         said += f"; {counted(len(left), 'new error')} would be left"
     if not likely and (more := sum(bool(each.fix) and each not in mended for each in result.findings)):
         said += f"; --likely repairs {more} more"
-    output.notice(said)
+    yield Notice(said)
 
 
 def _range(repo: Repo, typed: str) -> Range:

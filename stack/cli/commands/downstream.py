@@ -1,17 +1,18 @@
 """`downstream update` and `downstream check`."""
 
 import shlex
+from itertools import chain
 
 import click
 
 from stack.bump.downstream import Readiness, check_release, plan_release
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.downstream.update import apply_update
-from stack.report import downstream as report
-from stack.report.screen import DiffLines, Next
-from stack.text import counted
+from stack.report.downstream import downstream_document, update_document
+from stack.report.downstream_view import downstream_view, update_view
+from stack.report.screen import Next
 
 _branch_option = click.option(
     "--branch",
@@ -31,7 +32,7 @@ def downstream_command() -> None:
 @click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
 @json_option
 @pass_app
-def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool) -> int:
+def update(app: App, new: str, branch: str | None, dry_run: bool) -> Result:
     """Point the downstream's pins at the release NEW.
 
     Shows the diff and rewrites only the pinned values, in every file or in none. It commits nothing.
@@ -39,23 +40,10 @@ def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool)
     planned = plan_release(app.project, new, branch)
     if not dry_run:
         apply_update(planned)
-    if as_json:
-        output.emit(report.update_document(planned, written=bool(planned.rewrites) and not dry_run))
-        return 0
-    stale = sum(not pin.ok for pin in planned.pins)
-    if not planned.pins:
-        say("The manifest lists no pins, so there is nothing to update.")
-    elif not stale:
-        say((f"Every pin is up to date for {new}.", "good"))
-    else:
-        what = f"{counted(stale, 'pin')} in {counted(len(planned.rewrites), 'file')} for {new}"
-        did = "Would update" if dry_run else "Updated"
-        say((f"{did} {what}.", "bold"))
-        say()
-        show(DiffLines(planned.diff))
-    following = "update" if dry_run and stale else "check"
-    show(Next(_command(following, new, branch)))
-    return 0
+    has_stale_pins = any(not pin.ok for pin in planned.pins)
+    following = "update" if dry_run and has_stale_pins else "check"
+    view = chain(update_view(planned, new, dry_run), [Next(_command(following, new, branch))])
+    return Result(view, update_document(planned, written=bool(planned.rewrites) and not dry_run))
 
 
 @downstream_command.command("check")
@@ -63,7 +51,7 @@ def update(app: App, new: str, branch: str | None, dry_run: bool, as_json: bool)
 @_branch_option
 @json_option
 @pass_app
-def check(app: App, new: str, branch: str | None, as_json: bool) -> int:
+def check(app: App, new: str, branch: str | None) -> Result:
     """Hold the downstream's pins, assumptions, dependencies and code against the release NEW.
 
     Also says whether a source build is still needed. Changes nothing. Exits 1 on a stale pin, a broken or
@@ -71,15 +59,9 @@ def check(app: App, new: str, branch: str | None, as_json: bool) -> int:
     acknowledge.
     """
     with output.progress() as progress:
-        found = check_release(app.project, new, branch, progress)
-    if as_json:
-        output.emit(report.downstream_document(found))
-    else:
-        show(report.downstream_view(found))
-        for note in found.declared.notes:
-            output.notice(note)
-        show(Next(*_next_steps(found, new, branch)))
-    return 0 if found.ok else 1
+        ready = check_release(app.project, new, branch, progress)
+    view = chain(downstream_view(ready), [Next(*_next_steps(ready, new, branch))])
+    return Result(view, downstream_document(ready), 0 if ready.ok else 1)
 
 
 def _command(name: str, new: str, branch: str | None) -> str:

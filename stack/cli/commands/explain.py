@@ -1,6 +1,6 @@
 """`explain`: the facts about a conflict, and applying a suggestion."""
 
-import shlex
+from itertools import chain
 
 import click
 
@@ -13,17 +13,13 @@ from stack.bump.replay.replay import run_with_worktree
 from stack.bump.resolver.brief import KILOBYTES, Brief
 from stack.bump.resolver.stop_brief import stop_brief
 from stack.bump.review.compare import find_decisions
-from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import BadInput, near_miss
-from stack.report.explanation import explanation_view
+from stack.report.explanation import changed_files_view, explanation_view, remaining_work_view
 from stack.report.explanation_json import brief_document, explanation_document
 from stack.report.links import upstream_links
-from stack.report.screen import Next
-from stack.text import counted, some
-
-_FILES_LISTED = 20
+from stack.report.screen import Verbatim
 
 
 @click.command("explain")
@@ -44,8 +40,8 @@ _FILES_LISTED = 20
 @json_option
 @pass_app
 def explain_command(
-    app: App, patch_id: str | None, choices: tuple[str, ...], full: bool, size: int | None, as_json: bool
-) -> int:
+    app: App, patch_id: str | None, choices: tuple[str, ...], full: bool, size: int | None
+) -> Result:
     """Explain the conflicts that the replay stopped at.
 
     For each one: what the pick does, what upstream did and in which commit, where moved code now
@@ -65,25 +61,23 @@ def explain_command(
         explanation = explain(project, run, explanation.pick)
     links = upstream_links(project.repo, project.manifest)
     brief = _brief(project, run, explanation, size) if full or size else None
-    if as_json:
+    if app.wants_json:
         review = find_decisions(project, run).review_of(explanation.pick)
-        document = explanation_document(explanation, run, project.worktree, links, review) | {
-            "changed": changed
-        }
-        output.emit(document | ({"brief": brief_document(brief)} if brief else {}))
-        return 0
+        document = explanation_document(explanation, run, project.worktree, links, review)
+        document["changed"] = changed
+        if brief:
+            document["brief"] = brief_document(brief)
+        return Result((), document)
     if brief:
-        output.write_document(brief.text)
-        return 0
-    for path in changed[:_FILES_LISTED]:
-        say(("Changed ", "good"), path)
-    if rest := changed[_FILES_LISTED:]:
-        say(f"and {counted(len(rest), 'more file')}")
-    if not choices:
-        show(explanation_view(explanation, links, with_resolutions=patch_id is not None))
-    if explanation.stopped:
-        _show_next_steps(project, explanation, offer_resolutions=not (patch_id or choices))
-    return 0
+        return Result([Verbatim.of(brief.text)], {})
+    if choices:
+        view = changed_files_view(changed)
+    else:
+        view = explanation_view(explanation, links, with_resolutions=patch_id is not None)
+    remaining = remaining_work_view(
+        explanation, project.worktree, offer_resolutions=not (patch_id or choices)
+    )
+    return Result(chain(view, remaining), {})
 
 
 def _brief(project: Project, run: Run, explanation: Explanation, size: int | None) -> Brief:
@@ -96,35 +90,15 @@ def _brief(project: Project, run: Run, explanation: Explanation, size: int | Non
 
 
 def _chosen_pick(run: Run, patch_id: str | None) -> Step:
-    ids = [pick.id for pick in run.picks]
-    if patch_id is None and run.stop:
+    if patch_id is not None:
+        ids = [pick.id for pick in run.picks]
+        if patch_id not in ids:
+            raise BadInput(f'the run has no pick "{patch_id}"', near_miss(patch_id, ids, "patchstack status"))
+        return run.pick(patch_id)
+    if run.stop:
         return run.pick(run.stop.picks[0])
-    if patch_id is None:
-        conflicted = next((pick.id for pick in run.picks if pick.conflicts), None)
-        hint = f"name a pick to see how it was resolved: patchstack explain {conflicted}"
-        raise BadInput("the run is not stopped at a conflict", hint if conflicted else "patchstack status")
-    if patch_id not in ids:
-        raise BadInput(f'the run has no pick "{patch_id}"', near_miss(patch_id, ids, "patchstack status"))
-    return run.pick(patch_id)
-
-
-def _show_next_steps(project: Project, explanation: Explanation, offer_resolutions: bool) -> None:
-    waiting = [question for question in explanation.questions if not question.answered]
-    steps: list[tuple[str, str]] = []
-    if waiting:
-        say()
-        numbers = dict.fromkeys(str(question.number) for question in waiting)
-        say(f"Still open: {some(numbers, 30)}. Edit the files in")
-        say("  ", (shlex.quote(str(project.worktree)), "name"))
-    if sum(edit.confidence == "likely" for question in waiting for edit in question.suggestions) > 1:
-        steps.append(("patchstack explain --apply all:likely", "if you agree with the likely ones"))
-    elif suggested := next((question for question in waiting if question.suggestions), None):
-        choice = f"{suggested.number}:{suggested.suggestions[0].by}"
-        steps.append((f"patchstack explain --apply {choice}", "if you agree with it"))
-    cleared = any(
-        c.ended != "open" or any(hunk.resolver for hunk in c.hunks) for c in explanation.pick.conflicts
-    )
-    if cleared and offer_resolutions:
-        steps.append((f"patchstack explain {explanation.pick.id}", "see what was cleared"))
-    steps.append(("patchstack continue", "once all are resolved" if waiting else ""))
-    show(Next(*steps))
+    conflicted = [pick.id for pick in run.picks if pick.conflicts]
+    hint = "patchstack status"
+    if conflicted:
+        hint = f"name a pick to see how it was resolved: patchstack explain {conflicted[0]}"
+    raise BadInput("the run is not stopped at a conflict", hint)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ import click
 from stack.bump.records.store import run_history
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.revisions import resolve, resolve_range
@@ -20,7 +21,7 @@ from stack.progress import Progress
 from stack.report.hotspots import audit_view, hotspots_document
 from stack.report.hotspots_html import hotspots_page
 from stack.report.links import upstream_links
-from stack.report.screen import Next
+from stack.report.screen import Line, Next, View
 
 _REBUILD = "patchstack hotspots v1..fork-v1 v2..fork-v2 --onto v3"
 
@@ -37,9 +38,7 @@ _REBUILD = "patchstack hotspots v1..fork-v1 v2..fork-v2 --onto v3"
 )
 @json_option
 @pass_app
-def hotspots_command(
-    app: App, ranges: tuple[str, ...], onto: str | None, page: Path | None, as_json: bool
-) -> int:
+def hotspots_command(app: App, ranges: tuple[str, ...], onto: str | None, page: Path | None) -> Result:
     """Rank the files, functions, patches and upstream commits behind the conflicts of past bumps.
 
     It uses the recorded runs. Given past stacks as ranges, oldest first, it also replays each onto the next
@@ -53,23 +52,24 @@ def hotspots_command(
     if target:
         name = manifest.optional_stack.name if manifest and manifest.optional_stack else None
         replace_file(target, hotspots_page(found, links, name).encode())
-    if as_json:
-        output.emit({**hotspots_document(found, links), "html": str(target) if target else None})
-        if not found.bumps:
-            output.notice(f"no bump has been recorded yet; replay past stacks, oldest first: {_REBUILD}")
-        return 0
-    show(audit_view(found))
+    if not app.wants_json:
+        return Result(chain(audit_view(found), _closing_view(found, target, ranges, onto)), {})
     if not found.bumps:
-        show(Next(("patchstack hotspots --onto NEW", "audit the next bump"), (_REBUILD, "or past ones")))
-    elif target:
-        say()
-        say("Wrote ", (str(target), "name"), ": open it in a browser.")
+        output.notice(f"no bump has been recorded yet; replay past stacks, oldest first: {_REBUILD}")
+    return Result((), {**hotspots_document(found, links), "html": str(target) if target else None})
+
+
+def _closing_view(found: Audit, page: Path | None, ranges: Sequence[str], onto: str | None) -> View:
+    if not found.bumps:
+        yield Next(("patchstack hotspots --onto NEW", "audit the next bump"), (_REBUILD, "or past ones"))
+    elif page:
+        yield Line()
+        yield Line("Wrote ", (str(page), "name"), ": open it in a browser.")
     elif found.spots:
         again = ["patchstack", "hotspots", *ranges]
         if onto:
             again += ["--onto", onto]
-        show(Next((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks")))
-    return 0
+        yield Next((shlex.join([*again, "--html", "hotspots.html"]), "every row, down to its hunks"))
 
 
 def _page_path(app: App, typed: Path) -> Path:

@@ -1,4 +1,4 @@
-"""init."""
+"""`init`: write the first manifest."""
 
 from pathlib import Path
 
@@ -7,13 +7,12 @@ import click
 from stack.bump.setup.first_manifest import write_first_manifest
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import BadInput
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.manifest.read import load_manifest
-from stack.report.screen import Columns, Next
-from stack.text import counted, short
+from stack.report.first_manifest import manifest_document, manifest_view
 
 
 @click.command("init")
@@ -24,8 +23,8 @@ from stack.text import counted, short
 @json_option
 @pass_app
 def init_command(
-    app: App, stack_range: str, clone: Path | None, name: str | None, autosquash: bool, as_json: bool
-) -> int:
+    app: App, stack_range: str, clone: Path | None, name: str | None, autosquash: bool
+) -> Result:
     """Write stack.yaml for RANGE, which is BASE..TIP: upstream's release and your production branch."""
     path = app.new_manifest_path
     existing = load_manifest(path) if path.exists() else None
@@ -36,15 +35,4 @@ def init_command(
             raise BadInput(f"{path.name} is about another repository", f'set "repo: {clone}" in it first')
         stack = write_first_manifest(repo, path, existing, stack_range, name, autosquash, output.notice).stack
         commits = [repo.commit(Oid(patch.commit)) for patch in stack.patches]
-    rows = list(zip(stack.patches, commits, strict=True))
-    if as_json:
-        patches = [{"id": patch.id, "commit": patch.commit, "fold": patch.fold} for patch in stack.patches]
-        output.emit({"manifest": str(path), "name": stack.name, "base": stack.base.ref, "patches": patches})
-        return 0
-    say(f"Wrote {path.name}: {counted(len(rows), 'patch', 'patches')} on {stack.base.ref}")
-    show(Columns([(patch.id, "name"), (short(commit.oid), "dim"), commit.subject] for patch, commit in rows))
-    for patch in stack.patches:
-        if patch.fold:
-            say(f"{patch.id} folds into {patch.fold}")
-    show(Next(("patchstack plan NEW", "forecast the bump to the release NEW")))
-    return 0
+    return Result(manifest_view(path, stack, commits), manifest_document(path, stack))

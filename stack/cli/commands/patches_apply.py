@@ -1,8 +1,6 @@
 """`patches apply`, `patches status` and `patches revert`. They need no git and no repository."""
 
 import shlex
-from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -16,23 +14,23 @@ from stack.cli.commands.patches_target import (
     layout_options,
     target_options,
 )
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import Refused
-from stack.report.screen import Columns, Next, Part, Style
-from stack.series.applying.apply import Application, stage_patches
+from stack.report.patches.applied import (
+    application_document,
+    application_view,
+    reverted_document,
+    reverted_view,
+    status_document,
+    status_view,
+)
+from stack.report.screen import Line
+from stack.series.applying.apply import stage_patches
 from stack.series.applying.folder import Folder
 from stack.series.applying.installed import enclosing_site
 from stack.series.applying.revert import revert_patches
-from stack.series.applying.state import AppliedPatch, SetStatus, Standing, read_status
+from stack.series.applying.state import read_status
 from stack.series.applying.transaction import commit, open_folder
-from stack.text import counted
-
-_HEADLINES: dict[Standing, tuple[str, Style]] = {
-    "applied": ("every file is as they left it", "good"),
-    "edited": ("files were edited since", "bad"),
-    "partial": ("only some of their files are still patched", "bad"),
-    "reinstalled": ("the files were reinstalled or restored since, so none is in place", "bad"),
-}
 
 
 @click.command("apply")
@@ -52,8 +50,7 @@ def apply_command(
     exclude: tuple[str, ...],
     strip: int | None,
     dry_run: bool,
-    as_json: bool,
-) -> int:
+) -> Result:
     """Apply patches to a source tree or an installed package: all of them, or none.
 
     A PATH is a patch file, a folder or a glob. With none, the manifest's patch_sets choose by the installed
@@ -72,85 +69,25 @@ def apply_command(
         output.notice(
             "RECORD is not updated, since earlier patches were applied here without it; revert them first"
         )
-    if as_json:
-        output.emit(
-            {
-                "package": chosen.package,
-                "version": str(chosen.version) if chosen.version else None,
-                "none": chosen.none,
-                **_application_document(folder, application),
-                "written": bool(application.added) and not dry_run,
-            }
-        )
-    elif chosen.none:
-        say(f"{chosen.package} {chosen.version} needs no patches: {chosen.none}")
-    else:
-        what = f"{chosen.package} {chosen.version} in " if chosen.package else ""
-        _show_application(application, f"{what}{folder.root}", target, dry_run)
-    return 0
-
-
-def _application_document(folder: Folder, application: Application) -> dict[str, Any]:
-    return {
-        "target": str(folder.root),
-        "changed": bool(application.added),
-        "patches": [
-            *(_patch_document(patch, "already-applied") for patch in application.present),
-            *(_patch_document(patch, "applied") for patch in application.added),
-        ],
-        "other_patches": [patch.name for patch in application.others],
-        "excluded": application.excluded,
-        "records": application.records,
-        "unchecked": [{"path": path, "reason": reason} for path, reason in application.unchecked.items()],
+    document = {
+        "package": chosen.package,
+        "version": str(chosen.version) if chosen.version else None,
+        "none": chosen.none,
+        **application_document(folder.root, application, dry_run),
     }
-
-
-def _patch_document(patch: AppliedPatch, state: str) -> dict[str, Any]:
-    return {"name": patch.name, "state": state, "files": patch.files}
-
-
-def _show_application(application: Application, where: str, target: TargetFolders, dry_run: bool) -> None:
-    added, present = application.added, application.present
-    if added:
-        paths: set[str] = set()
-        for patch in added:
-            paths.update(patch.files)
-        files = counted(len(paths), "file")
-        did, changed = ("Would apply", "to change") if dry_run else ("Applied", "changed")
-        say((f"{did} {_patches(added)}", "good"), f" to {where}: {files} {changed}")
-        show(Columns(([patch.name, (_files(patch), "dim")] for patch in added), cut_last=False))
-        if present:
-            say(f"Already applied: {_patches(present)}")
-    else:
-        say(("Already applied", "good"), f": {_patches(present)} in {where}. Nothing changed.")
-    for path in application.excluded:
-        say(("Excluded: ", "warn"), path)
-    if application.others:
-        say(("Also applied there: ", "warn"), ", ".join(patch.name for patch in application.others))
-    if added and not dry_run:
-        show(
-            Next(
-                (f"patchstack patches status {target.options}", "to check them later"),
-                (f"patchstack patches revert {target.options}", "to take them off"),
-            )
-        )
-
-
-def _patches(patches: Sequence[AppliedPatch]) -> str:
-    return counted(len(patches), "patch", "patches")
-
-
-def _files(patch: AppliedPatch) -> str:
-    if len(patch.files) == 1:
-        return patch.files[0]
-    return counted(len(patch.files), "file")
+    if chosen.none:
+        return Result([Line(f"{chosen.package} {chosen.version} needs no patches: {chosen.none}")], document)
+    where = str(folder.root)
+    if chosen.package:
+        where = f"{chosen.package} {chosen.version} in {where}"
+    return Result(application_view(application, where, target.options, dry_run), document)
 
 
 @click.command("status")
 @target_options
 @json_option
 @pass_app
-def status_command(app: App, to: str | None, python: str | None, as_json: bool) -> int:
+def status_command(app: App, to: str | None, python: str | None) -> Result:
     """Say which patches are applied, and whether their files have changed since.
 
     It exits 1 if a patched file was edited, restored or reinstalled.
@@ -158,48 +95,9 @@ def status_command(app: App, to: str | None, python: str | None, as_json: bool) 
     target = find_target(app, to, python)
     with open_folder(target.patched, output.notice) as folder:
         status = read_status(folder)
-    if as_json:
-        output.emit(_status_document(folder, status))
-    elif status.overall == "not-applied":
-        say(f"No patches are applied to {folder.root}")
-    else:
-        _show_status(folder, status, target)
-    if status.overall in ("applied", "not-applied"):
-        return 0
-    return 1
-
-
-def _status_document(folder: Folder, status: SetStatus) -> dict[str, Any]:
-    return {
-        "target": str(folder.root),
-        "state": status.overall,
-        "patches": [_patch_document(patch, status.of(patch)) for patch in status.state.patches],
-        "files": [{"path": path, "state": state} for path, state in status.files.items()],
-    }
-
-
-def _show_status(folder: Folder, status: SetStatus, target: TargetFolders) -> None:
-    patches = status.state.patches
-    say(f"{_patches(patches)} applied to {folder.root}; ", _HEADLINES[status.overall])
-    rows: list[list[Part]] = []
-    for patch in patches:
-        standing = status.of(patch)
-        _, style = _HEADLINES[standing]
-        rows.append([(standing, style), patch.name])
-    show(Columns(rows, cut_last=False))
-    if status.overall in ("edited", "partial"):
-        say("Files that differ:")
-        differing = ([state, path] for path, state in status.files.items() if state != "patched")
-        show(Columns(differing, cut_last=False))
-    if status.overall == "edited":
-        show(Next((f"patchstack patches revert --force {target.options}", "once the edits are saved")))
-    elif status.overall != "applied":
-        show(
-            Next(
-                (f"patchstack patches apply [PATH] {target.options}", "to patch the files again"),
-                (f"patchstack patches revert {target.options}", "to clear away what is left"),
-            )
-        )
+    exit_code = 0 if status.overall in ("applied", "not-applied") else 1
+    view = status_view(folder.root, status, target.options)
+    return Result(view, status_document(folder.root, status), exit_code)
 
 
 @click.command("revert")
@@ -207,7 +105,7 @@ def _show_status(folder: Folder, status: SetStatus, target: TargetFolders) -> No
 @click.option("--force", is_flag=True, help="Discard edits that were made to patched files.")
 @json_option
 @pass_app
-def revert_command(app: App, to: str | None, python: str | None, force: bool, as_json: bool) -> int:
+def revert_command(app: App, to: str | None, python: str | None, force: bool) -> Result:
     """Take all applied patches off, and restore every byte.
 
     It exits 1, and changes nothing, if a patched file was edited since.
@@ -216,29 +114,7 @@ def revert_command(app: App, to: str | None, python: str | None, force: bool, as
     with open_folder(target.patched, output.notice) as folder:
         _require_only_this_package(folder, target)
         before = revert_patches(folder, discard_edits=force)
-    patches, discarded = before.state.patches, before.paths("edited")
-    restored = [*before.paths("patched"), *discarded]
-    untouched = [path for path in before.files if path not in restored]
-    if as_json:
-        output.emit(
-            {
-                "target": str(folder.root),
-                "patches": [_patch_document(patch, "reverted") for patch in patches],
-                "restored": restored,
-                "discarded": discarded,
-                "left_alone": untouched,
-            }
-        )
-    elif not patches:
-        say(f"No patches are applied to {folder.root}. Nothing changed.")
-    else:
-        files = counted(len(restored), "file")
-        say((f"Reverted {_patches(patches)}", "good"), f" in {folder.root}: {files} restored")
-        for path in discarded:
-            say(("Discarded the edit to ", "warn"), path)
-        if untouched:
-            say(f"Left alone: {counted(len(untouched), 'file')}, reinstalled or restored since")
-    return 0
+    return Result(reverted_view(folder.root, before), reverted_document(folder.root, before))
 
 
 def _require_only_this_package(folder: Folder, target: TargetFolders) -> None:

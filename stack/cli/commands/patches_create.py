@@ -23,13 +23,13 @@ from stack.cli.commands.patches_target import (
     layout_options,
     target_options,
 )
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.objects import Oid
 from stack.git.refs import TAGS, list_refs
 from stack.git.revisions import resolve
-from stack.report.screen import Columns, Next
+from stack.report.screen import Columns, Line, Next, View
 from stack.series.applying.folder import Folder
 from stack.series.applying.installed import Records
 from stack.series.applying.transaction import commit, open_folder
@@ -68,8 +68,7 @@ def create_command(
     exclude: tuple[str, ...],
     strip: int | None,
     dry_run: bool,
-    as_json: bool,
-) -> int:
+) -> Result:
     """Turn the edits made in an installed package into a new patch, at the end of its set.
 
     PATH is the set's folder. With none, the manifest's patch_sets choose by the installed version. A file
@@ -105,14 +104,14 @@ def create_command(
         output.notice(f"{name} does not sort last, so the folder needs a {SERIES} file")
     if created.passed_over:
         output.notice(f"left out of the patch: {some(created.passed_over, 20)}")
-    if as_json:
-        where = {"target": str(folder.root), "patch": os.path.normpath(home / name)}
-        output.emit(
-            {**where, "files": created.files, "passed_over": created.passed_over, "written": not dry_run}
-        )
-    else:
-        _show_created(os.path.relpath(home / name, app.folder), created.files, target, dry_run)
-    return 0
+    document = {
+        "target": str(folder.root),
+        "patch": os.path.normpath(home / name),
+        "files": created.files,
+        "passed_over": created.passed_over,
+        "written": not dry_run,
+    }
+    return Result(_view(os.path.relpath(home / name, app.folder), created.files, target, dry_run), document)
 
 
 def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -121,12 +120,12 @@ def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         replace_file(folder / name, content)
 
 
-def _show_created(patch_path: str, files: Sequence[str], target: TargetFolders, dry_run: bool) -> None:
-    did = "Would create" if dry_run else "Created"
-    say((f"{did} {patch_path}", "good"), f": {counted(len(files), 'file')}")
-    show(Columns(([file] for file in files), cut_last=False))
+def _view(patch_path: str, files: Sequence[str], target: TargetFolders, dry_run: bool) -> View:
+    verb = "Would create" if dry_run else "Created"
+    yield Line((f"{verb} {patch_path}", "good"), f": {counted(len(files), 'file')}")
+    yield Columns([[file] for file in files], cut_last=False)
     if not dry_run:
-        show(Next((f"patchstack patches status {target.options}", "it counts as applied there")))
+        yield Next((f"patchstack patches status {target.options}", "it counts as applied there"))
 
 
 def _file_stem(subject: str) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 
 import click
 
@@ -10,17 +9,14 @@ from stack.bump.ids import known_ids, name_commits
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import dry_run_option, strip_option
-from stack.cli.terminal import say, show
+from stack.cli.result import Result
 from stack.errors import BadInput, Refused
 from stack.git.history import stack_commits
 from stack.git.revisions import Range, resolve_range
 from stack.manifest.model import label
 from stack.progress import Progress
-from stack.report.screen import Columns, Next, Style
-from stack.series.exporting.export import Export, plan_export, write_export
-from stack.text import counted
-
-_STYLES: dict[str, Style] = {"added": "good", "changed": "warn", "removed": "bad"}
+from stack.report.patches.exported import export_document, export_view
+from stack.series.exporting.export import plan_export, write_export
 
 
 @click.command("export")
@@ -40,8 +36,7 @@ def export_command(
     force: bool,
     anyway: bool,
     dry_run: bool,
-    as_json: bool,
-) -> int:
+) -> Result:
     """Write a stack as patch files. In a folder that has them, only the patches that changed are rewritten.
 
     RANGE is production unless given, and DIR is patches/BASE beside the manifest. A new folder gets a quilt
@@ -68,22 +63,8 @@ def export_command(
         write_export(app.repo, export)
     for note in export.notes:
         output.notice(note)
-    if as_json:
-        rows = [
-            {
-                "id": p.id,
-                "commit": p.commit,
-                "file": p.file,
-                "change": p.change,
-                "renamed_from": p.renamed_from,
-            }
-            for p in export.patches
-        ]
-        where = {"dir": os.path.normpath(target), "base": stack.base.commit}
-        output.emit({**where, "patches": rows, "removed": export.removed, "written": not dry_run})
-    else:
-        _show(export, str(stack), folder or os.path.relpath(target, app.folder), dry_run)
-    return 0
+    view = export_view(export, stack, folder or os.path.relpath(target, app.folder), dry_run)
+    return Result(view, export_document(export, stack, target, dry_run))
 
 
 def _require_ready(app: App, stack: Range, progress: Progress) -> None:
@@ -91,34 +72,3 @@ def _require_ready(app: App, stack: Range, progress: Progress) -> None:
 
     if refusal := gate.about_range(app.project, stack, progress).refusal:
         raise Refused(f"nothing was exported: {refusal.message}", f"{refusal.hint}; or add --anyway")
-
-
-def _show(export: Export, stack: str, folder: str, dry_run: bool) -> None:
-    rows: list[tuple[str, str]] = []
-    for patch in export.patches:
-        if patch.renamed_from:
-            rows.append(("renamed", f"{patch.renamed_from} -> {patch.file}"))
-        if patch.change != "unchanged":
-            rows.append((patch.change, patch.file))
-    rows += [("removed", name) for name in export.removed]
-    told = {patch.file for patch in export.patches if patch.renamed_from or patch.change != "unchanged"}
-    rows += [("written", name) for name in export.writes if name not in told]
-    unchanged = sum(patch.change == "unchanged" for patch in export.patches)
-    say(
-        (
-            f"{'Would export' if dry_run else 'Exported'} {counted(len(export.patches), 'patch', 'patches')}",
-            "good",
-        ),
-        f" of {stack} to {folder}",
-        f" ({unchanged} unchanged)" if unchanged else "",
-    )
-    show(
-        Columns(
-            ([(change, _STYLES.get(change, "dim")), name] for change, name in dict.fromkeys(rows)),
-            cut_last=False,
-        )
-    )
-    if not dry_run:
-        show(
-            Next((f"patchstack patches apply {shlex.quote(folder)} --to DIR", "to patch a tree or a package"))
-        )

@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -13,28 +13,17 @@ from stack.cli.commands.patches import strip_option
 from stack.cli.new_branch import create_branch, init_step, require_new_branch
 from stack.cli.result import Result
 from stack.cli.streams import repeat_option
-from stack.cli.terminal import say, show
 from stack.errors import BadInput, Refused
-from stack.git.objects import Oid
 from stack.git.revisions import Range, Revision, resolve
 from stack.manifest.model import label
-from stack.report.screen import Columns, Next
+from stack.report.patches.imported import ImportedPatch, import_document, import_view
+from stack.report.screen import Next
 from stack.series.applying.staging import DoesNotApply
 from stack.series.commits import commit_patches
 from stack.series.exporting.imported import note_import
 from stack.series.format.listing import read_patches
 from stack.series.format.model import PatchFile
 from stack.series.origin import NoOrigin
-from stack.text import counted, short
-
-_REMARKS = {"resolved": "(conflicts resolved) ", "empty": "(left out: nothing is left to change) "}
-
-
-class _Imported(NamedTuple):
-    name: str
-    commit: Oid | None
-    subject: str
-    result: str = "clean"
 
 
 @click.command("import")
@@ -54,8 +43,7 @@ def import_command(
     branch: str,
     strip: int | None,
     three_way: bool,
-    as_json: bool,
-) -> Result | int:
+) -> Result:
     """Make a new branch with one commit for each patch. The checkout is not touched.
 
     A PATH is a git diff, a unified diff, a mailbox, a folder or a glob. A folder goes by its series or
@@ -72,7 +60,7 @@ def import_command(
     except DoesNotApply as error:
         if three_way:
             try:
-                return _merge(app, patches, start, branch, as_json)
+                return _merge(app, patches, start, branch)
             except NoOrigin:
                 # A wrong level explains this too, and has the better hint.
                 if not error.surplus:
@@ -80,8 +68,8 @@ def import_command(
         raise Refused(error.message, f"no branch was made; {_hint(error, base, strip)}") from None
     rows = []
     for patch, commit in zip(patches, commits, strict=True):
-        rows.append(_Imported(patch.name, commit.oid, commit.subject))
-    return _finish(app, patches, rows, Range(start, Revision(branch, commits[-1].oid)), None, as_json)
+        rows.append(ImportedPatch(patch.name, commit.oid, commit.subject))
+    return _finish(app, patches, rows, Range(start, Revision(branch, commits[-1].oid)), None)
 
 
 def _hint(error: DoesNotApply, base: str, strip: int | None) -> str:
@@ -91,9 +79,7 @@ def _hint(error: DoesNotApply, base: str, strip: int | None) -> str:
     return f"{base} has the file at a shorter path, so add -p {level + len(error.surplus.split('/'))}"
 
 
-def _merge(
-    app: App, patches: Sequence[PatchFile], onto: Revision, branch: str, as_json: bool
-) -> Result | int:
+def _merge(app: App, patches: Sequence[PatchFile], onto: Revision, branch: str) -> Result:
     from stack.bump.resolver.unattended import carry_on
     from stack.bump.setup.drifted import keep_stopped, merge_patches
     from stack.cli.runs import concluded
@@ -121,9 +107,9 @@ def _merge(
         rows = []
         for patch, pick in zip(patches, run.picks, strict=True):
             result = pick.outcome if pick.outcome in ("clean", "empty") else "resolved"
-            rows.append(_Imported(patch.name, pick.new_commit, pick.subject, result))
+            rows.append(ImportedPatch(patch.name, pick.new_commit, pick.subject, result))
         stack = Range(onto, Revision(branch, run.tip))
-        return _finish(app, patches, rows, stack, run.production.base, as_json)
+        return _finish(app, patches, rows, stack, run.production.base)
     output.notice(
         f"the patches apply unmerged on {run.production.base.ref}, as {run.production.tip.ref}; "
         f"{path.name} carries them to {branch}"
@@ -138,42 +124,20 @@ def _merge(
 def _finish(
     app: App,
     patches: Sequence[PatchFile],
-    rows: Sequence[_Imported],
+    rows: Sequence[ImportedPatch],
     stack: Range,
     origin: Revision | None,
-    as_json: bool,
-) -> int:
+) -> Result:
     branch = stack.tip.ref
     note_import(app.repo, _files(patches))
     create_branch(app, branch, stack.tip.commit, f"patches import as {branch}")
-    if as_json:
-        output.emit(
-            {
-                "branch": branch,
-                "base": stack.base.commit,
-                "tip": stack.tip.commit,
-                "merged_from": origin.commit if origin else None,
-                "patches": [row._asdict() for row in rows],
-            }
-        )
-        return 0
-    say(
-        (f"Imported {counted(sum(bool(row.commit) for row in rows), 'patch', 'patches')}", "good"),
-        f" on {stack.base.ref} as ",
-        (branch, "name"),
-        f", merged from {origin.ref}" if origin else "",
-    )
-    show(
-        Columns(
-            [(short(row.commit or ""), "dim"), _REMARKS.get(row.result, "") + row.subject] for row in rows
-        )
-    )
     steps = []
     if origin:
         check = shlex.join(["patchstack", "check", str(stack)])
         steps.append((check, "to see whether the merge broke a reference"))
-    show(Next(*steps, init_step(app, stack.base.ref, branch)))
-    return 0
+    steps.append(init_step(app, stack.base.ref, branch))
+    view = chain(import_view(rows, stack, origin), [Next(*steps)])
+    return Result(view, import_document(rows, stack, origin))
 
 
 def _files(patches: Sequence[PatchFile]) -> list[Path]:

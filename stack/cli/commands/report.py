@@ -9,12 +9,14 @@ from stack.bump.review.notes import reported_run
 from stack.bump.summary import gather
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.result import Result
 from stack.report.description.as_html import as_html
 from stack.report.description.as_json import report_document
 from stack.report.description.as_markdown import as_markdown
 from stack.report.description.describe import describe
 from stack.report.description.facts import Facts
 from stack.report.links import bump_links, upstream_links
+from stack.report.screen import Verbatim
 
 
 @click.command("report")
@@ -27,23 +29,21 @@ from stack.report.links import bump_links, upstream_links
 @click.option("--full", is_flag=True, help="Tell everything, file by file. The HTML always does.")
 @json_option
 @pass_app
-def report_command(app: App, form: str | None, full: bool, as_json: bool) -> int:
+def report_command(app: App, form: str | None, full: bool) -> Result:
     """Write the description of the bump's pull request to standard output.
 
     It tells of the replay in progress, or else of the latest one, and exits 0 whatever it has to tell.
     """
-    if as_json and form not in (None, "json"):
+    if app.wants_json and form not in (None, "json"):
         raise click.UsageError(f"--json and --format {form} ask for different things")
     project = app.project
     with output.progress() as progress:
-        facts = gather(project, reported_run(project), progress)
-    if as_json or form == "json":
-        output.emit(report_document(replace(facts, run=shareable(facts.run)), project))
-    else:
-        upstream = upstream_links(project.repo, project.manifest)
-        links = bump_links(project.repo, project.manifest, upstream, facts.run.all_picks)
-        facts = Facts(**vars(facts), links=links, upstream=upstream)
-        output.write_document(
-            (as_html if form == "html" else as_markdown)(describe(facts, full or form == "html"))
-        )
-    return 0
+        summary = gather(project, reported_run(project), progress)
+    if app.wants_json:
+        return Result((), report_document(replace(summary, run=shareable(summary.run)), project))
+    upstream = upstream_links(project.repo, project.manifest)
+    links = bump_links(project.repo, project.manifest, upstream, summary.run.all_picks)
+    facts = Facts(**vars(summary), links=links, upstream=upstream)
+    description = describe(facts, full or form == "html")
+    text = as_html(description) if form == "html" else as_markdown(description)
+    return Result([Verbatim.of(text)], {})
