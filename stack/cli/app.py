@@ -3,7 +3,7 @@
 import functools
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
@@ -56,21 +56,8 @@ class App:
         """The manifest given with -f, else the nearest one, else where `init` would write it."""
         if self._named_manifest:
             return self.new_manifest_path
-        clone = None
-        for folder in (self.folder, *self.folder.parents):
-            if folder.parent.parts[-2:] == ("patchstack", "work"):
-                from stack.bump.replay.worktree import manifests_of
-
-                for manifest in manifests_of(folder):
-                    if manifest.is_file() and _is_about(manifest, folder.parents[2]):
-                        return manifest
-        for folder in (self.folder, *self.folder.parents):
-            path = folder / FILE_NAME
-            # A manifest above the clone that we stand in counts only if it is about that clone.
-            if path.is_file() and (clone is None or _is_about(path, clone)):
-                return path
-            clone = clone or (folder if (folder / ".git").exists() else None)
-        return self.new_manifest_path
+        folders = (self.folder, *self.folder.parents)
+        return _manifest_of_worktree(folders) or _nearest_manifest(folders) or self.new_manifest_path
 
     @functools.cached_property
     def manifest(self) -> Manifest:
@@ -81,18 +68,22 @@ class App:
     @property
     def optional_manifest(self) -> Manifest | None:
         """For commands that also work without one."""
-        return self.manifest if self._named_manifest or self.manifest_path.is_file() else None
+        if self._named_manifest or self.manifest_path.is_file():
+            return self.manifest
+        return None
 
     @functools.cached_property
     def repo(self) -> Repo:
         """The manifest's repository; without a manifest, the one that the command runs in."""
         manifest = self.optional_manifest
-        if manifest and not manifest.repo.exists():
+        if manifest is None:
+            return self._context.with_resource(Repo(self.folder))
+        if not manifest.repo.exists():
             remote = manifest.upstream or manifest.fork
             clone = shlex.quote(os.path.normpath(manifest.repo))
             hint = "patchstack fetch" if remote and remote.url else f"git clone URL {clone}"
             raise BadInput(f"the manifest's repository {clone} does not exist", hint)
-        return self._context.with_resource(Repo(manifest.repo if manifest else self.folder))
+        return self._context.with_resource(Repo(manifest.repo))
 
     @functools.cached_property
     def project(self) -> "Project":
@@ -106,10 +97,37 @@ class App:
         return project
 
 
+def _manifest_of_worktree(folders: Sequence[Path]) -> Path | None:
+    """If one of the folders is a conflict work tree, the manifest of its run."""
+    for folder in folders:
+        if folder.parent.parts[-2:] != ("patchstack", "work"):
+            continue
+        from stack.bump.replay.worktree import manifests_of
+
+        for manifest in manifests_of(folder):
+            if manifest.is_file() and _is_about(manifest, folder.parents[2]):
+                return manifest
+    return None
+
+
+def _nearest_manifest(folders: Sequence[Path]) -> Path | None:
+    """`folders` lead upwards. A manifest above the clone that we stand in must be about that clone."""
+    clone = None
+    for folder in folders:
+        path = folder / FILE_NAME
+        if path.is_file() and (clone is None or _is_about(path, clone)):
+            return path
+        if clone is None and (folder / ".git").exists():
+            clone = folder
+    return None
+
+
 def _is_about(manifest: Path, clone: Path) -> bool:
     named = load_manifest(manifest).repo
-    if not named.exists() or named.samefile(clone):
-        return named.exists()
+    if not named.exists():
+        return False
+    if named.samefile(clone):
+        return True
     try:
         return Repo(named).common_dir == Repo(clone).common_dir
     except BadInput:
@@ -120,7 +138,7 @@ Options = ParamSpec("Options")
 
 
 def pass_app(command: Callable[Concatenate[App, Options], Result]) -> Callable[Options, int]:
-    """Give a command its App, and put out the Result that it returns."""
+    """Give a command its App, and print the Result that it returns."""
 
     @functools.wraps(command)
     def with_app(*args: Options.args, **options: Options.kwargs) -> int:

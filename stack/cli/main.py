@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -67,7 +67,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     "Patch files": [("patches", "patches", "Import, export, test and apply patch files")],
     "Downstream": [("downstream", "downstream", "Update and check the project that uses the fork")],
 }
-_MODULES = {name: module for commands in STEPS.values() for name, module, _ in commands}
+_MODULES = {name: module for name, module, _ in chain.from_iterable(STEPS.values())}
 
 
 class _Commands(LazyGroup):
@@ -116,20 +116,17 @@ def main(args: Sequence[str]) -> int:
         click.echo(error.format_message(), err=True)
         return 2
     except click.ClickException as error:
-        command = (
-            error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "patchstack"
-        )
+        command = "patchstack"
+        if isinstance(error, click.UsageError) and error.ctx:
+            command = error.ctx.command_path
         message, hint, code = error.format_message(), f"{command} --help", 2
     except StackError as error:
         message, hint, code = error.message, error.hint, error.exit_code
     except (KeyboardInterrupt, click.Abort):
         message, hint, code = "interrupted", "patchstack status", 130
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        cause = "the disk is full" if full else error.strerror or str(error)
-        message, code = f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause, 2
-        remedy = "free some space" if full else "check the path and its permissions"
-        hint = f"{remedy}, and run the command again"
+        message, hint = _describe_os_error(error)
+        code = 2
     except Exception as error:
         message, hint, code = f"a bug in patchstack: {error!r}", _log_bug(args), 70
     output.error(message, hint)
@@ -138,7 +135,19 @@ def main(args: Sequence[str]) -> int:
     return code
 
 
+def _describe_os_error(error: OSError) -> tuple[str, str]:
+    """Its message and its hint."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        message, remedy = "the disk is full", "free some space"
+    else:
+        message, remedy = error.strerror or str(error), "check the path and its permissions"
+    if error.filename:
+        message = f"{os.fsdecode(error.filename)}: {message}"
+    return message, f"{remedy}, and run the command again"
+
+
 def _log_bug(args: Sequence[str]) -> str:
+    """Write the traceback to a file, and return the hint that names it."""
     import tempfile
     import traceback
 

@@ -22,7 +22,7 @@ def require_new_branch(app: App, branch: str, command: str) -> None:
 
 
 def create_branch(app: App, branch: str, tip: Oid, summary: str) -> None:
-    """Where there is a stack, there is a log for `undo` to find this in."""
+    """If the manifest has a stack, the new branch is logged, so that `undo` can remove it."""
     change = RefChange(BRANCHES + branch, None, tip)
     if app.optional_manifest and app.manifest.optional_stack:
         with writing(app.project):
@@ -32,8 +32,12 @@ def create_branch(app: App, branch: str, tip: Oid, summary: str) -> None:
 
 
 def init_step(app: App, base: str, branch: str) -> tuple[str, str]:
-    words = ["init", f"{base}..{branch}"]
-    if app.optional_manifest:
-        own_file = ["-f", f"{label(branch)}.yaml"] if app.manifest.optional_stack else []
-        words = [*own_file, *words, "--repo", os.path.relpath(app.repo.path, app.folder)]
-    return shlex.join(["patchstack", *words]), "to carry them to another release"
+    """The suggested `init` for the new branch. A manifest that has a stack already is left alone."""
+    manifest = app.optional_manifest
+    words = ["patchstack"]
+    if manifest and manifest.optional_stack:
+        words += ["-f", f"{label(branch)}.yaml"]
+    words += ["init", f"{base}..{branch}"]
+    if manifest:
+        words += ["--repo", os.path.relpath(app.repo.path, app.folder)]
+    return shlex.join(words), "to carry them to another release"

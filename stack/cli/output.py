@@ -1,4 +1,4 @@
-"""What a command puts out besides a view: notices, errors, documents and progress."""
+"""What a command prints besides a view: notices, errors, documents and progress."""
 
 import contextlib
 import json
@@ -34,28 +34,27 @@ def emit(document: Mapping[str, Any]) -> None:
     write(json.dumps({"schema": SCHEMA, **document}, indent=2) + "\n")
 
 
-@contextlib.contextmanager
-def progress() -> Iterator[Progress]:
+def progress() -> contextlib.AbstractContextManager[Progress]:
     """A bar on a terminal. In a pipe or CI, a line on stderr every few seconds."""
-    if not sys.stderr.isatty():
-        last = time.monotonic()
+    return _bar() if sys.stderr.isatty() else _log_lines()
 
-        def log(task: str, done: int, total: int) -> None:
-            nonlocal last
-            if time.monotonic() - last > _SECONDS_BETWEEN_LOG_LINES:
-                last = time.monotonic()
-                say(f"{task}: {done}/{total}" if total else f"{task}...", err=True)
 
-        yield log
-        return
+@contextlib.contextmanager
+def _log_lines() -> Iterator[Progress]:
+    logged_at = time.monotonic()
 
-    with _bar() as advance:
-        yield advance
+    def log(task: str, done: int, total: int) -> None:
+        nonlocal logged_at
+        if time.monotonic() - logged_at > _SECONDS_BETWEEN_LOG_LINES:
+            logged_at = time.monotonic()
+            say(f"{task}: {done}/{total}" if total else f"{task}...", err=True)
+
+    yield log
 
 
 @contextlib.contextmanager
 def _bar() -> Iterator[Progress]:
-    """Drawing erases the cursor's line, so the bar moves by itself only while git cannot be asking there."""
+    """Drawing erases the cursor's line, so the animation pauses while git runs and may show a prompt."""
     import threading
 
     from rich import console, live, progress
@@ -75,7 +74,8 @@ def _bar() -> Iterator[Progress]:
     screen = live.Live(
         console.Group(bar, ""), console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
     )
-    ended, drawn_at = threading.Event(), 0.0
+    ended = threading.Event()
+    drawn_at = 0.0
 
     def advance(task: str, done: int, total: int) -> None:
         nonlocal drawn_at

@@ -1,4 +1,4 @@
-"""Ending a command that picks."""
+"""What the commands that work on a run share: their options, and how they end."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -29,7 +29,7 @@ def concluded(
     more: Mapping[str, Any] | None = None,
     resolved: str | None = None,
 ) -> Result:
-    """How a command that picks ends. `before` and `more` are what it has to say of its own."""
+    """Ask the release gate about the run. The command adds `before` to the view, and `more` to the JSON."""
     with output.progress() as progress:
         ruling = gate.about_run(project, run, progress)
     view = chain(before, standing_view(ruling, stop_of(project, run), resolved=resolved))
@@ -37,11 +37,14 @@ def concluded(
 
 
 def next_steps(project: Project, about: Reason | None = None) -> View:
-    """For a command that does not end on the whole screen. What it is `about` comes first."""
+    """Only what to type next. The steps for an objection `about` that reason are preferred."""
     with output.progress() as progress:
         ruling = current_ruling(project, progress)
-    own = [objection.steps for objection in ruling.objections if objection.reason == about]
-    yield Next(*(own[0] if own and "production" not in ruling.reasons else ruling.steps))
+    matching = [objection for objection in ruling.objections if objection.reason == about]
+    if matching and "production" not in ruling.reasons:
+        yield Next(*matching[0].steps)
+    else:
+        yield Next(*ruling.steps)
 
 
 def leave_worktree(project: Project) -> bool:
@@ -53,6 +56,7 @@ def leave_worktree(project: Project) -> bool:
 
 
 def stop_of(project: Project, run: Run | None) -> View:
+    """The conflicts that the run is stopped at, if any."""
     if run is None or run.stop is None:
         return
     from stack.bump.replay.explain import explain
@@ -68,16 +72,16 @@ likely_option = click.option(
 )
 
 
+resolver_option = click.option(
+    "--resolver",
+    metavar="CMD",
+    help="Hand each stop that is left to this shell command, in place of resolve.command. '' for none.",
+)
+
+
 def run_options(no_auto: bool, likely: bool, no_check: bool, fix: bool = False) -> RunOptions:
     if no_auto and likely:
         raise BadInput("--likely asks for more resolutions, and --no-auto for none", "give one of the two")
     if no_check and fix:
         raise BadInput("--fix repairs what the checks find, and --no-check runs none", "give one of the two")
     return RunOptions(not no_auto, likely, not no_check, fix)
-
-
-resolver_option = click.option(
-    "--resolver",
-    metavar="CMD",
-    help="Hand each stop that is left to this shell command, in place of resolve.command. '' for none.",
-)

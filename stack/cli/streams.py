@@ -4,14 +4,19 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from typing import TextIO
 
 import click
 
-_repeated = ("", "")
+_repeated = ("", "")  # a global option, and a regular expression for the commands that it goes before
+
+
+def stream(err: bool) -> TextIO:
+    return sys.stderr if err else sys.stdout
 
 
 def write_line(line: str, err: bool = False) -> None:
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    encoding = stream(err).encoding or "utf-8"
     write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n", err)
 
 
@@ -21,7 +26,7 @@ def write(text: str | bytes, err: bool = False) -> None:
     except BrokenPipeError:
         # A reader that has seen enough, such as head, changes neither the work nor the exit code.
         with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
+            os.dup2(nowhere.fileno(), stream(err).fileno())
 
 
 def repeat_option(option: str, commands: Iterable[str]) -> None:
@@ -31,7 +36,8 @@ def repeat_option(option: str, commands: Iterable[str]) -> None:
 
 
 def as_typed_next(text: str) -> str:
+    """The text, with the repeated option in each command that it suggests."""
     option, commands = _repeated
-    return (
-        re.sub(rf"\bpatchstack (?=({commands})\b)", lambda found: found[0] + option, text) if option else text
-    )
+    if not option:
+        return text
+    return re.sub(rf"\bpatchstack (?=({commands})\b)", lambda found: found[0] + option, text)

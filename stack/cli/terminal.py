@@ -1,13 +1,12 @@
-"""Drawing a view with rich, which measures wide characters. It is loaded only when there is such work."""
+"""Drawing a view. rich is loaded only for colour, tables, wrapping and wide characters."""
 
 import os
 import shutil
-import sys
-from collections.abc import Iterable
-from itertools import chain, pairwise, repeat
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from stack.cli.streams import as_typed_next, write, write_line
+from stack.cli.streams import as_typed_next, stream, write, write_line
 from stack.masking import masked
 from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Notice, Part, Style, Verbatim, Wrapped
 from stack.text import printable
@@ -25,21 +24,21 @@ _STYLES: dict[Style, str] = {
 }
 _DIFF_STYLES: dict[str, Style] = {"+": "good", "-": "bad", "@": "name"}
 _NARROWEST = 12
-_ENDLESS = 100_000
+_GAP = 2  # between columns
+_ENDLESS = 100_000  # a width at which rich wraps nothing
 
 
 def show(*blocks: Drawn | Iterable[Drawn]) -> None:
     for block in blocks:
         match block:
             case Line():
-                say(*_cut_last(block.parts, 0) if block.cut else block.parts)
+                _line(block)
             case Wrapped():
                 _wrapped(block)
             case Columns():
                 _columns(block)
-            case DiffLines(text, indent, cut):
-                for line in text.removesuffix("\n").split("\n") if text else ():
-                    show(Line(indent, (line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "")), cut=cut))
+            case DiffLines():
+                _diff_lines(block)
             case Verbatim(content):
                 write(content)
             case Notice(text):
@@ -52,22 +51,28 @@ def show(*blocks: Drawn | Iterable[Drawn]) -> None:
 
 def say(*parts: Part, err: bool = False) -> None:
     """One line. All text passes through `printable`, so users' text stays text."""
-    pieces = [_split(part) for part in parts]
-    if _has_colour(err) and any(style for _, style in pieces):
-        from rich.style import Style as Colour
+    coloured = _has_colour(err)
+    line = ""
+    for text, style in map(_split, parts):
+        line += _in_colour(text, style) if coloured and style else text
+    write_line(line.rstrip(" "), err)
 
-        pieces = [
-            (Colour.parse(_STYLES[style]).render(text) if style else text, "") for text, style in pieces
-        ]
-    write_line("".join(text for text, _ in pieces).rstrip(" "), err)
+
+def _in_colour(text: str, style: Style) -> str:
+    from rich.style import Style as Colour
+
+    return Colour.parse(_STYLES[style]).render(text)
 
 
 def _has_colour(err: bool) -> bool:
-    return (sys.stderr if err else sys.stdout).isatty() and not os.environ.get("NO_COLOR")
+    return stream(err).isatty() and not os.environ.get("NO_COLOR")
 
 
 def _split(part: Part) -> tuple[str, Style]:
-    return (printable(part), "") if isinstance(part, str) else (printable(part[0]), part[1])
+    if isinstance(part, str):
+        return printable(part), ""
+    text, style = part
+    return printable(text), style
 
 
 def _width() -> int:
@@ -92,8 +97,10 @@ def fit(text: str, room: int) -> str:
 
 
 def _cut_last(parts: Iterable[Part], used: int) -> list[Part]:
+    """Shorten the last part, to fit a line of which `used` columns are taken already."""
     *first, (last, style) = map(_split, parts)
-    return [*first, (fit(last, _width() - used - sum(_size(text) for text, _ in first)), style)]
+    room = _width() - used - sum(_size(text) for text, _ in first)
+    return [*first, (fit(last, room), style)]
 
 
 def _console() -> "Console":
@@ -105,51 +112,79 @@ def _console() -> "Console":
     )
 
 
-def _wrapped(block: Wrapped) -> None:
-    text, room = printable(block.text).strip(), max(_width() - len(block.indent + block.label), _NARROWEST)
-    lines = [text] if text else []
-    if _size(text) > room:
-        from rich.text import divide_line  # type: ignore[attr-defined]
+def _line(line: Line) -> None:
+    parts = _cut_last(line.parts, 0) if line.cut else line.parts
+    say(*parts)
 
-        # A word that is too long, such as a path, stays whole.
-        lines = [
-            text[start:end].strip()
-            for start, end in pairwise([0, *divide_line(text, room, fold=False), len(text)])
-        ]
-    for number, line in enumerate(lines):
-        say(block.indent, (" " * len(block.label) if number else block.label, "dim"), (line, block.style))
+
+def _diff_lines(block: DiffLines) -> None:
+    if not block.text:
+        return
+    for line in block.text.removesuffix("\n").split("\n"):
+        style = _DIFF_STYLES.get(line[:1], "")
+        _line(Line(block.indent, (line.removesuffix("\r"), style), cut=block.cut))
+
+
+def _wrapped(block: Wrapped) -> None:
+    room = max(_width() - len(block.indent + block.label), _NARROWEST)
+    label = block.label
+    for line in _wrap(printable(block.text).strip(), room):
+        say(block.indent, (label, "dim"), (line, block.style))
+        label = " " * len(label)
+
+
+def _wrap(text: str, room: int) -> list[str]:
+    if not text:
+        return []
+    if _size(text) <= room:
+        return [text]
+    from rich.text import divide_line  # type: ignore[attr-defined]
+
+    # A word that is too long, such as a path, stays whole.
+    breaks = divide_line(text, room, fold=False)
+    return [text[start:end].strip() for start, end in pairwise([0, *breaks, len(text)])]
 
 
 def _columns(block: Columns) -> None:
-    rows = [[_split(part) for part in row] for row in block.rows]
+    rows = [list(map(_split, row)) for row in block.rows]
     if not rows:
         return
     from rich.table import Table
     from rich.text import Text
 
-    widths = [max(_size(row[n][0]) for row in rows if n < len(row)) + 2 for n in range(max(map(len, rows)))]
-    table, console = Table.grid(padding=(0, 2, 0, 0)), _console()
+    widths = _column_widths(rows)
+    table = Table.grid(padding=(0, _GAP, 0, 0))
     for *first, last in rows:
-        cells = (
-            [*first, *_cut_last([last], len(block.indent) + sum(widths[: len(first)]))]
-            if block.cut_last
-            else [*first, last]
-        )
+        cells: list[Part] = [*first, last]
+        if block.cut_last:
+            used = len(block.indent) + sum(widths[: len(first)])
+            cells[-1:] = _cut_last([last], used)
         table.add_row(*(Text.assemble((text, _STYLES.get(style, ""))) for text, style in map(_split, cells)))
+    console = _console()
     with console.capture() as drawn:
         console.print(table)
-    for line, details in zip(drawn.get().split("\n")[:-1], chain(block.details, repeat(())), strict=False):
+    lines = drawn.get().split("\n")[:-1]
+    for number, line in enumerate(lines):
         write_line((block.indent + line).rstrip(" "))
-        show(*details)
+        if number < len(block.details):
+            show(*block.details[number])
+
+
+def _column_widths(rows: Sequence[Sequence[tuple[str, Style]]]) -> list[int]:
+    """Each includes the gap after its column."""
+    widths = [0] * max(map(len, rows))
+    for row in rows:
+        for column, (text, _) in enumerate(row):
+            widths[column] = max(widths[column], _size(text) + _GAP)
+    return widths
 
 
 def _next(block: Next) -> None:
     if block.steps:
         say()
-    for number, step in enumerate(block.steps):
+    label = "Next: "
+    for step in block.steps:
         command, why = (step, "") if isinstance(step, str) else step
-        say(
-            ("      " if number else "Next: ", "bold"),
-            (as_typed_next(command), "name"),
-            (f"  # {why}" if why else "", "dim"),
-        )
+        comment = f"  # {why}" if why else ""
+        say((label, "bold"), (as_typed_next(command), "name"), (comment, "dim"))
+        label = " " * len(label)

@@ -7,11 +7,7 @@ from stack.bump.release.fetching import clone_if_missing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    leave_worktree,
-    resolver_option,
-    stop_of,
-)
+from stack.cli.runs import leave_worktree, resolver_option, stop_of
 from stack.report.bumped import bumped_document, bumped_view
 
 
@@ -32,8 +28,9 @@ def bump_command(app: App, new: str | None, resolver: str | None, publish: bool)
         leave_worktree(app.project)
         bumped = bump(app.project, new, resolver, publish, progress)
     project = app.project
-    ruling = bumped.summary.ruling if bumped.summary else None
-    view = bumped_view(project, bumped, stop_of(project, ruling.run if ruling else None))
-    return Result(
-        view, bumped_document(project, bumped), ruling.exit_code(is_unattended=True) if ruling else 0
-    )
+    run, exit_code = None, 0
+    if bumped.summary:
+        ruling = bumped.summary.ruling
+        run, exit_code = ruling.run, ruling.exit_code(is_unattended=True)
+    view = bumped_view(project, bumped, stop_of(project, run))
+    return Result(view, bumped_document(project, bumped), exit_code)

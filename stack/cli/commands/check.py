@@ -1,7 +1,7 @@
 """`check`: find the references that broke without a conflict."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import click
@@ -9,14 +9,12 @@ import click
 from stack.bump.checking import check_current, current_ranges
 from stack.bump.records.step import Step
 from stack.bump.records.store import current_run
-from stack.checks.findings import CheckResult
+from stack.checks.findings import CheckResult, Finding
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    next_steps,
-)
+from stack.cli.runs import next_steps
 from stack.errors import BadInput
 from stack.git.diffs import unified
 from stack.git.history import is_ancestor
@@ -30,7 +28,7 @@ from stack.repairs.find import with_repairs
 from stack.report.findings import findings_document, findings_view, github_annotations
 from stack.report.mends import repaired_view
 from stack.report.run_json import pick_document
-from stack.report.screen import Drawn, Line, Next, Notice, Verbatim, View
+from stack.report.screen import Drawn, Line, Next, Verbatim, View
 from stack.series.format.paths import quote
 from stack.text import counted, short
 
@@ -42,7 +40,9 @@ from stack.text import counted, short
     metavar="RANGE",
     help="The stack that this one was made from. It shows what has vanished, and which findings are old.",
 )
-@click.option("--each", is_flag=True, help="Check after every pick, so that the stack can be bisected.")
+@click.option(
+    "--each", "every_pick", is_flag=True, help="Check after every pick, so that the stack can be bisected."
+)
 @click.option("--inherited", is_flag=True, help="List the findings that the previous stack had too.")
 @click.option("--fix", is_flag=True, help="Fold the sure repairs into the patches that own their lines.")
 @click.option("--diff", is_flag=True, help="Print only the sure repairs, as a patch that git apply takes.")
@@ -60,7 +60,7 @@ def check_command(
     app: App,
     typed_range: str | None,
     previous: str | None,
-    each: bool,
+    every_pick: bool,
     inherited: bool,
     fix: bool,
     diff: bool,
@@ -73,21 +73,21 @@ def check_command(
     needs no manifest, no checkout and none of the fork's dependencies. Only what the base does not have
     is reported, with its repair where one is known. It exits 1 if there is a new error.
     """
-    is_scoped = bool(typed_range or previous or each)
+    is_scoped = bool(typed_range or previous or every_pick)
     _refuse_mixed_options(app, form, diff, fix, likely, is_scoped)
     if typed_range is None and app.optional_manifest is None:
         raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
     with output.progress() as progress:
-        made = _fixed(app, likely, progress) if fix else None
+        repairs = _fix(app, likely, progress) if fix else None
         if is_scoped:
             stack, before = _ranges(app, typed_range, previous)
-            result = _check(app, stack, before, each, progress)
+            result = _check(app, stack, before, every_pick, progress)
         else:
             stack, result = check_current(app.project, progress)
 
     document = {"base": stack.base.commit, "tip": stack.tip.commit, **findings_document(result)}
-    if made is not None:
-        document["repairs"] = [pick_document(pick, None) for pick in made]
+    if repairs is not None:
+        document["repairs"] = [pick_document(pick, None) for pick in repairs]
     names = _pick_names(app, result, by_id=typed_range is None)
     view: Iterable[Drawn]
     if diff:
@@ -96,7 +96,7 @@ def check_command(
         view = map(Line, github_annotations(result, names))
     else:
         steps = _next_steps(app, stack, result, typed_range, previous, is_scoped)
-        view = chain(repaired_view(made, stack.tip.ref), findings_view(result, names, inherited), steps)
+        view = chain(repaired_view(repairs, stack.tip.ref), findings_view(result, names, inherited), steps)
     return Result(view, document, 1 if result.new_errors else 0)
 
 
@@ -118,33 +118,48 @@ def _refuse_mixed_options(app: App, form: str, diff: bool, fix: bool, likely: bo
 
 
 def _ranges(app: App, typed_range: str | None, previous: str | None) -> tuple[Range, Range | None]:
-    stack, before = (_range(app.repo, typed_range), None) if typed_range else current_ranges(app.project)
-    return stack, _range(app.repo, previous) if previous else before
+    """The stack to check, and the one that it was made from."""
+    before = None
+    if typed_range:
+        stack = _range(app.repo, typed_range)
+    else:
+        stack, before = current_ranges(app.project)
+    if previous:
+        before = _range(app.repo, previous)
+    return stack, before
 
 
-def _fixed(app: App, likely: bool, progress: Progress) -> list[Step]:
+def _fix(app: App, likely: bool, progress: Progress) -> list[Step]:
     from stack.bump.curate.fixing import fix
 
     return fix(app.project, likely, progress)
 
 
-def _repairs_as_a_patch(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> View:
+def _repairs_as_a_patch(repo: Repo, stack: Range, result: CheckResult, likely: bool) -> list[Verbatim]:
     files = repair_files(repo, stack.tip.commit, result.findings, "likely" if likely else "sure")
+    diffs = []
+    repaired: list[Finding] = []
     for file in files:
         old, new = quote(f"a/{file.path}"), quote(f"b/{file.path}")
-        yield Verbatim(
-            b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new) + unified(file.old, file.new)
-        )
-    mended = [finding for file in files for finding in file.findings]
-    left = [finding for finding in result.new_errors if finding not in mended]
-    said = f"this repairs {counted(len(mended), 'finding')}" if mended else "there is no repair to print"
-    if old_ones := sum(finding.inherited for finding in mended):
-        said += f" ({old_ones} inherited)"
-    if left:
-        said += f"; {counted(len(left), 'new error')} would be left"
-    if not likely and (more := sum(bool(each.fix) and each not in mended for each in result.findings)):
-        said += f"; --likely repairs {more} more"
-    yield Notice(said)
+        header = b"diff --git %s %s\n--- %s\n+++ %s\n" % (old, new, old, new)
+        diffs.append(Verbatim(header + unified(file.old, file.new)))
+        repaired += file.findings
+    output.notice(_patch_summary(result, repaired, likely))
+    return diffs
+
+
+def _patch_summary(result: CheckResult, repaired: Sequence[Finding], likely: bool) -> str:
+    summary = "there is no repair to print"
+    if repaired:
+        summary = f"this repairs {counted(len(repaired), 'finding')}"
+    if inherited := sum(finding.inherited for finding in repaired):
+        summary += f" ({inherited} inherited)"
+    if left := [finding for finding in result.new_errors if finding not in repaired]:
+        summary += f"; {counted(len(left), 'new error')} would be left"
+    repairable = [finding for finding in result.findings if finding.fix and finding not in repaired]
+    if repairable and not likely:
+        summary += f"; --likely repairs {len(repairable)} more"
+    return summary
 
 
 def _range(repo: Repo, typed: str) -> Range:
@@ -158,9 +173,12 @@ def _range(repo: Repo, typed: str) -> Range:
     return stack
 
 
-def _check(app: App, stack: Range, previous: Range | None, each: bool, progress: Progress) -> CheckResult:
+def _check(
+    app: App, stack: Range, previous: Range | None, every_pick: bool, progress: Progress
+) -> CheckResult:
     manifest = app.optional_manifest
-    return (check_each if each else check_stack)(
+    check = check_each if every_pick else check_stack
+    return check(
         app.repo,
         stack.base.commit,
         stack.tip.commit,
@@ -173,14 +191,20 @@ def _check(app: App, stack: Range, previous: Range | None, each: bool, progress:
 
 def _pick_names(app: App, result: CheckResult, by_id: bool) -> dict[Oid, str]:
     """A pick's id where the manifest or the run gives one, else its commit and subject."""
-    commits = {commit for f in result.findings for commit in (f.commit, f.repaired_by) if commit}
-    names = {commit: f"{short(commit)} {app.repo.commit(commit).subject}" for commit in commits}
-    if by_id:
-        run = current_run(app.project)
-        names |= {Oid(patch.commit): patch.id for patch in app.project.patches()}
-        names |= {
-            pick.new_commit: pick.fold or pick.id for pick in (run.picks if run else ()) if pick.new_commit
-        }
+    names = {}
+    for finding in result.findings:
+        for commit in (finding.commit, finding.repaired_by):
+            if commit:
+                names[commit] = f"{short(commit)} {app.repo.commit(commit).subject}"
+    if not by_id:
+        return names
+    run = current_run(app.project)
+    for patch in app.project.patches():
+        names[Oid(patch.commit)] = patch.id
+    if run:
+        for pick in run.picks:
+            if pick.new_commit:
+                names[pick.new_commit] = pick.fold or pick.id
     return names
 
 
@@ -196,21 +220,29 @@ def _next_steps(
     if run and run.checked == stack.tip.commit and run.release != "promoted":
         yield from next_steps(app.project)
         return
-    steps = []
-    confidences = {
-        finding.fix.confidence for finding in result.findings if finding.fix and not finding.inherited
-    }
-    if confidences:
-        words = ["patchstack", "check"]
-        if typed_range:
-            words.append(typed_range)
-        if previous:
-            words += ["--previous", previous]
-        action, why = (
-            ("--diff", "print the repairs as a patch") if words[2:] else ("--fix", "make the repairs")
-        )
-        words += [action, "--likely"] if "likely" in confidences else [action]
-        steps.append((shlex.join(words), f"to {why}"))
+    steps = _repair_steps(result, typed_range, previous)
     if result.new_errors and (commit := result.new_errors[0].commit):
         steps.append((f"git show {short(commit)}", "to see the pick behind the first error"))
     yield Next(*steps)
+
+
+def _repair_steps(
+    result: CheckResult, typed_range: str | None, previous: str | None
+) -> list[tuple[str, str]]:
+    fixes = [finding.fix for finding in result.findings if finding.fix and not finding.inherited]
+    if not fixes:
+        return []
+    words = ["patchstack", "check"]
+    if typed_range:
+        words.append(typed_range)
+    if previous:
+        words += ["--previous", previous]
+    if typed_range or previous:
+        words.append("--diff")
+        why = "to print the repairs as a patch"
+    else:
+        words.append("--fix")
+        why = "to make the repairs"
+    if any(fix.confidence == "likely" for fix in fixes):
+        words.append("--likely")
+    return [(shlex.join(words), why)]

@@ -1,4 +1,4 @@
-"""drop, fold, move, edit and fixup."""
+"""`drop`, `fold`, `move`, `edit` and `fixup`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,16 +14,18 @@ from stack.bump.replay.replay import run_with_worktree
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.result import Result
-from stack.cli.runs import (
-    concluded,
-    leave_worktree,
-)
+from stack.cli.runs import concluded, leave_worktree
 from stack.errors import BadInput
 from stack.progress import Progress
 from stack.report.screen import Line, Next
 
 if TYPE_CHECKING:
     from stack.bump.curate.split import Absorbed
+
+
+_dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show where each hunk would go, and change nothing."
+)
 
 
 @click.command("drop")
@@ -37,12 +39,7 @@ def drop_command(app: App, patch: str, reason: str) -> Result:
     A finished candidate is brought in line at once. Exits 3 if that stops at a conflict.
     """
     change = partial(intents.drop, app.project, patch, reason)
-    return _curated(app, change, f"{patch} is dropped.", {"id": patch, "drop": reason})
-
-
-_dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Show where each hunk would go, and change nothing."
-)
+    return _record_intent(app, change, f"{patch} is dropped.", {"id": patch, "drop": reason})
 
 
 @click.command("fold")
@@ -66,12 +63,12 @@ def fold_command(app: App, patch: str, into: str | None, dry_run: bool) -> Resul
         leave_worktree(app.project)
         with output.progress() as progress:
             result = fold_by_owner(app.project, patch, dry_run, progress)
-        return _absorbed(app, result, dry_run, {"id": patch, "fold": None})
+        return _split_result(app, result, dry_run, folded=patch)
     if dry_run:
         raise BadInput("--dry-run shows a split, and --into makes none", "give one of the two")
     change = partial(intents.fold, app.project, patch, into)
     now = (f"patchstack replay {app.project.stack.base.ref}", "or fold it now, on the same base")
-    return _curated(app, change, f"{patch} is folded into {into}.", {"id": patch, "fold": into}, now)
+    return _record_intent(app, change, f"{patch} is folded into {into}.", {"id": patch, "fold": into}, now)
 
 
 @click.command("move")
@@ -85,16 +82,17 @@ def move_command(app: App, patch: str, after: str) -> Result:
     A finished candidate follows at once.
     """
     change = partial(intents.move, app.project, patch, after)
-    return _curated(app, change, f"{patch} comes after {after}.", {"id": patch, "after": after})
+    return _record_intent(app, change, f"{patch} comes after {after}.", {"id": patch, "after": after})
 
 
-def _curated(
+def _record_intent(
     app: App,
     change: Callable[[Progress], Run | None],
     sentence: str,
     document: dict[str, str],
     *steps: tuple[str, str],
 ) -> Result:
+    """Make the `change` to the manifest, and say when it takes effect."""
     before = current_run(app.project)
     with output.progress() as progress:
         run = change(progress)
@@ -148,19 +146,23 @@ def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool) 
     leave_worktree(app.project)
     with output.progress() as progress:
         result = fixup(app.project, patch, (note or "").strip() or None, dry_run, progress)
-    return _absorbed(app, result, dry_run, {})
+    return _split_result(app, result, dry_run, folded=None)
 
 
-def _absorbed(app: App, result: "Absorbed", dry_run: bool, more: dict[str, Any]) -> Result:
+def _split_result(app: App, result: "Absorbed", dry_run: bool, folded: str | None) -> Result:
+    """Where the hunks went: those of the patch that is `folded`, or else those of a fixup."""
     from stack.bump.replay.explain import rivals_of
     from stack.report.shares import shares_document, shares_view
 
-    document = {**more, "dry_run": dry_run, "hunks": shares_document(result.shares)}
+    document: dict[str, Any] = {"dry_run": dry_run, "hunks": shares_document(result.shares)}
+    command = "patchstack fixup ID"
+    if folded is not None:
+        document = {"id": folded, "fold": None, **document}
+        command = f"patchstack fold {folded} --into ID"
     view = shares_view(result.shares, is_done=result.run is not None)
     if result.run:
         rivals = [pick.id for pick in rivals_of(app.project, result.run)]
         return concluded(app.project, result.run, view, {**document, "conflicts_with": rivals})
     if any(share.into for share in result.shares):
         return Result(view, document)
-    command = f"fold {more['id']} --into ID" if more else "fixup ID"
-    return Result([*view, Next((f"patchstack {command}", "name the patch yourself"))], document, 1)
+    return Result([*view, Next((command, "name the patch yourself"))], document, 1)

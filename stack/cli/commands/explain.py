@@ -74,9 +74,8 @@ def explain_command(
         view = changed_files_view(changed)
     else:
         view = explanation_view(explanation, links, with_resolutions=patch_id is not None)
-    remaining = remaining_work_view(
-        explanation, project.worktree, offer_resolutions=not (patch_id or choices)
-    )
+    offer_resolutions = not (patch_id or choices)
+    remaining = remaining_work_view(explanation, project.worktree, offer_resolutions)
     return Result(chain(view, remaining), {})
 
 

@@ -5,9 +5,7 @@ import click
 from stack.bump.review.notes import set_note
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    next_steps,
-)
+from stack.cli.runs import next_steps
 from stack.report.screen import Line, View, Wrapped
 
 

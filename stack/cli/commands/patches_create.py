@@ -77,15 +77,15 @@ def create_command(
     """
     target = find_target(app, to, python)
     chosen = choose_set(app, target, [path] if path else [], subdir, exclude, strip, _read_set)
-    home = app.path(path) if path else chosen.folder
-    if home is None:
+    set_folder = app.path(path) if path else chosen.folder
+    if set_folder is None:
         raise BadInput(
             f"the manifest gives {chosen.package} {chosen.version} no patches", 'give its entry a "dir"'
         )
     subject = " ".join(message.split())
-    name, listing = _place_in(home, _file_stem(subject))
-    path_prefix = usual_path_prefix(Destination(home, strip, imports=(), force=False).patches, strip)
-    had_order = read_order(home) is not None
+    name, listing = _place_in(set_folder, _file_stem(subject))
+    path_prefix = usual_path_prefix(Destination(set_folder, strip, imports=(), force=False).patches, strip)
+    had_order = read_order(set_folder) is not None
     release = release_in(app.path(original)) if original else _tagged_release(app, chosen)
     wanted = package or chosen.package or _package_of_wheel(original)
     root = chosen.root
@@ -93,12 +93,12 @@ def create_command(
         root = target.first(lambda folder: _records(folder, wanted))
     with open_folder(root, output.notice) as folder:
         header = os.fsencode(f"Subject: {subject}\n\n")
-        record = _record(folder, wanted, chosen)
+        record = _choose_record(folder, wanted, chosen)
         created = stage_new_patch(
             folder, record, chosen.patches, chosen.layout, release, name, header, target.python, path_prefix
         )
         if not dry_run:
-            _write_files(home, {name: created.text, **listing})
+            _write_files(set_folder, {name: created.text, **listing})
             commit(folder)
     if listing and chosen.patches and not had_order:
         output.notice(f"{name} does not sort last, so the folder needs a {SERIES} file")
@@ -106,12 +106,14 @@ def create_command(
         output.notice(f"left out of the patch: {some(created.passed_over, 20)}")
     document = {
         "target": str(folder.root),
-        "patch": os.path.normpath(home / name),
+        "patch": os.path.normpath(set_folder / name),
         "files": created.files,
         "passed_over": created.passed_over,
         "written": not dry_run,
     }
-    return Result(_view(os.path.relpath(home / name, app.folder), created.files, target, dry_run), document)
+    return Result(
+        _view(os.path.relpath(set_folder / name, app.folder), created.files, target, dry_run), document
+    )
 
 
 def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -141,25 +143,26 @@ def _package_of_wheel(path: str | None) -> str | None:
 
 def _read_set(paths: Sequence[Path], strip: int | None, notify: Callable[[str], None]) -> list[PatchFile]:
     """As `read_patches`, but the folder may be empty or missing, for a set's first patch."""
-    (home,) = paths
-    if home.exists() and not home.is_dir():
-        raise BadInput(f"{home} is not a folder", "name the folder that the patch is to go into")
-    if home.exists() and folder_entries(home, read_order(home)):
+    (set_folder,) = paths
+    if set_folder.exists() and not set_folder.is_dir():
+        raise BadInput(f"{set_folder} is not a folder", "name the folder that the patch is to go into")
+    if set_folder.exists() and folder_entries(set_folder, read_order(set_folder)):
         return read_patches(paths, strip, notify)
     return []
 
 
-def _place_in(home: Path, stem: str) -> tuple[str, dict[str, bytes]]:
-    """A name for the last patch of a folder, and the order file if it takes one to make it the last."""
-    order = read_order(home)
-    names, taken = [], []
-    if home.is_dir():
-        names = [entry.name for entry in folder_entries(home, order)]
-        taken = os.listdir(home)
+def _place_in(set_folder: Path, stem: str) -> tuple[str, dict[str, bytes]]:
+    """A name for the last patch of a folder, and the order file, if one is needed to put it last."""
+    order = read_order(set_folder)
+    names = []
+    taken = []
+    if set_folder.is_dir():
+        names = [entry.name for entry in folder_entries(set_folder, order)]
+        taken = os.listdir(set_folder)
     name = new_name(stem, names, taken)
     if not order and names and name > names[-1]:
         return name, {}
-    order = order or Order(home / SERIES)
+    order = order or Order(set_folder / SERIES)
     return name, {order.path.name: order.listing([*names, name])}
 
 
@@ -172,7 +175,7 @@ def _records(root: Path, package: str | None) -> list[str]:
     return records
 
 
-def _record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
+def _choose_record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
     """The RECORD of the package that is named, else of the one that --to or the set is for."""
     found = _records(folder.root, package)
     if not found:
@@ -183,7 +186,8 @@ def _record(folder: Folder, package: str | None, chosen: ChosenSet) -> str:
     paths = [chosen.layout.in_target(diff.path) for diff in all_diffs(chosen.patches)]
     if chosen.layout.within:
         paths.append(chosen.layout.within)
-    owners = set(map(Records(folder, paths).owner, paths)) - {None}
+    records = Records(folder, paths)
+    owners = {records.owner(path) for path in paths}
     found = [record for record in found if record in owners] or found
     if len(found) > 1:
         raise BadInput(f"{folder.root} has several packages", "name the one that was edited with --package")

@@ -43,7 +43,7 @@ def export_command(
     series, and files named by id. One that was imported keeps its names, headers and order file, and loses
     the files of dropped patches. A candidate has to pass the release gate, or it exits 1.
     """
-    if folder and not stack_range and re.search(r"[^./]\.\.[^/]*", folder) and not app.path(folder).exists():
+    if folder and not stack_range and _is_range(app, folder):
         folder, stack_range = None, folder
     if not stack_range and not app.optional_manifest:
         raise BadInput(
@@ -65,6 +65,11 @@ def export_command(
         output.notice(note)
     view = export_view(export, stack, folder or os.path.relpath(target, app.folder), dry_run)
     return Result(view, export_document(export, stack, target, dry_run))
+
+
+def _is_range(app: App, argument: str) -> bool:
+    """Whether a lone argument is BASE..TIP, and not a path such as ../patches."""
+    return bool(re.search(r"[^./]\.\.[^/]*", argument)) and not app.path(argument).exists()
 
 
 def _require_ready(app: App, stack: Range, progress: Progress) -> None:

@@ -62,7 +62,7 @@ def import_command(
             try:
                 return _merge(app, patches, start, branch)
             except NoOrigin:
-                # A wrong level explains this too, and has the better hint.
+                # A wrong -p level also makes the merge fail, and its hint helps more.
                 if not error.surplus:
                     raise
         raise Refused(error.message, f"no branch was made; {_hint(error, base, strip)}") from None
@@ -128,6 +128,7 @@ def _finish(
     stack: Range,
     origin: Revision | None,
 ) -> Result:
+    """Record the import and create its branch."""
     branch = stack.tip.ref
     note_import(app.repo, _files(patches))
     create_branch(app, branch, stack.tip.commit, f"patches import as {branch}")

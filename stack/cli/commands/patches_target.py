@@ -36,6 +36,7 @@ class TargetFolders:
     within: str = ""  # where --to is a package's own folder: the path to it from site-packages
 
     def first(self, wanted: Callable[[Path], object]) -> Path:
+        """The first folder that is wanted, or else the first of all."""
         return next(filter(wanted, self.folders), self.folders[0])
 
     @property
@@ -52,7 +53,7 @@ class ChosenSet:
     folder: Path | None = None
     package: str | None = None
     version: Version | None = None
-    none: str | None = None
+    none: str | None = None  # why this version needs no patches
 
 
 def target_options(command: Command) -> Command:
@@ -136,6 +137,7 @@ def _has_state(folder: Path) -> bool:
 
 
 def _refuse_editable(target: TargetFolders, is_meant: Callable[[str, Path], bool]) -> None:
+    """`is_meant` is given the name and the source tree of each editable install."""
     for folder in target.folders:
         for name, tree in editable_installs(folder):
             if is_meant(name, tree):

@@ -1,4 +1,4 @@
-"""tag, promote and rollback."""
+"""`tag`, `promote` and `rollback`."""
 
 import shlex
 from collections.abc import Sequence
@@ -12,9 +12,7 @@ from stack.bump.release.ruling import Ruling
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    next_steps,
-)
+from stack.cli.runs import next_steps
 from stack.cli.terminal import show
 from stack.errors import BadInput, Refused
 from stack.progress import silent
@@ -43,11 +41,10 @@ def tag_command(app: App, name: str | None, production: bool, force: bool) -> Re
     """
     project = app.project
     with output.progress() as progress:
-        tagged = (
-            release.tag_production(project, name)
-            if production
-            else release.tag_candidate(project, name, force, progress)
-        )
+        if production:
+            tagged = release.tag_production(project, name)
+        else:
+            tagged = release.tag_candidate(project, name, force, progress)
     record = tagged.record
     document = {
         "tag": tagged.name,
@@ -62,7 +59,7 @@ def tag_command(app: App, name: str | None, production: bool, force: bool) -> Re
 
 def _tagged_view(project: Project, tagged: release.Tagged) -> View:
     record = tagged.record
-    result = record.check + (", forced" if record.forced else "")
+    result = f"{record.check}, forced" if record.forced else record.check
     what = f"{counted(len(record.patches), 'patch', 'patches')} on {record.base.ref}, {result}"
     verb = "Already tagged " if tagged.reused else "Tagged "
     yield Line(verb, (tagged.name, "name"), f" at {short(tagged.commit)}: {what}")
@@ -90,7 +87,9 @@ def promote_command(app: App, candidate: str | None, push: bool, dry_run: bool) 
         result = release.promote(project, candidate, push, dry_run, progress)
     if isinstance(result, Ruling):
         raise _refusal(app, result)
-    again = shlex.join(["patchstack", "promote", *filter(None, [candidate])])
+    again = "patchstack promote"
+    if candidate:
+        again += f" {shlex.quote(candidate)}"
     steps = _steps_to_finish(project, again, push, dry_run)
     if not dry_run and project.manifest.downstream:
         steps.append((f"patchstack downstream update {shlex.quote(result.base.ref)}", "repoint the pins"))
@@ -141,13 +140,17 @@ def rollback_command(app: App, point: str | None, push: bool, force: bool, dry_r
         return Result(points_view(points), points_document(points))
     with output.progress() as progress:
         result = release.rollback(project, point, push, force, dry_run, progress)
-    again = f"patchstack rollback {shlex.quote(point)}" + (" --force" if force else "")
+    again = f"patchstack rollback {shlex.quote(point)}"
+    if force:
+        again += " --force"
     return _released(app, result, dry_run, _steps_to_finish(project, again, push, dry_run))
 
 
 def _released(app: App, result: release.Release, dry_run: bool, steps: Sequence[tuple[str, str]]) -> Result:
-    project, ledger = app.project, None
+    project = app.project
+    ledger = None
     if result.ruling and app.wants_json:
         ledger = gate.ledger_of(project, result.ruling, silent)
-    view = [*release_view(project.stack.branch, result, dry_run), Next(*steps or [("patchstack status", "")])]
+    following = Next(*steps) if steps else Next("patchstack status")
+    view = [*release_view(project.stack.branch, result, dry_run), following]
     return Result(view, release_document(project.stack.branch, result, dry_run, ledger))

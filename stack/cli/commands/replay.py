@@ -1,4 +1,4 @@
-"""replay, continue, skip and abort."""
+"""`replay`, `continue`, `skip` and `abort`."""
 
 import shlex
 
@@ -13,13 +13,7 @@ from stack.bump.review.compare import find_decisions
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app, reason_option
 from stack.cli.result import Result
-from stack.cli.runs import (
-    concluded,
-    leave_worktree,
-    likely_option,
-    resolver_option,
-    run_options,
-)
+from stack.cli.runs import concluded, leave_worktree, likely_option, resolver_option, run_options
 from stack.report.findings import findings_document, findings_view
 from stack.report.run_json import run_document
 from stack.report.screen import Line, Next, View
@@ -80,7 +74,7 @@ def continue_command(app: App, note: str | None, force: bool) -> Result:
         if not isinstance(result, replay.Rejected) and result != before:
             result = carry_on(project, result, progress)
     if not isinstance(result, replay.Rejected):
-        _say_if_stranded(project, was_inside)
+        _notice_if_worktree_is_gone(project, was_inside)
         return concluded(project, result, resolved=before.stop.picks[0] if before and before.stop else None)
     document = run_document(result.run, project, find_decisions(project, result.run))
     return Result(_rejected_view(project, result), document | findings_document(result.checks), 1)
@@ -105,7 +99,7 @@ def skip_command(app: App, reason: str) -> Result:
     was_inside = leave_worktree(app.project)
     with output.progress() as progress:
         run = carry_on(app.project, replay.skip(app.project, reason, progress), progress)
-    _say_if_stranded(app.project, was_inside)
+    _notice_if_worktree_is_gone(app.project, was_inside)
     return concluded(app.project, run)
 
 
@@ -116,7 +110,7 @@ def abort_command(app: App) -> Result:
     """End the run in progress. Resolutions stay in memory, and unfinished edits are kept under a ref."""
     was_inside = leave_worktree(app.project)
     run = replay.abort(app.project)
-    _say_if_stranded(app.project, was_inside)
+    _notice_if_worktree_is_gone(app.project, was_inside)
     if run.is_fixup:
         said = "Ended the fixup. No branch has changed, and your edit is where you made it."
         step = ("patchstack fixup --dry-run", "who owns its lines")
@@ -128,7 +122,7 @@ def abort_command(app: App) -> Result:
     )
 
 
-def _say_if_stranded(project: Project, was_inside: bool) -> None:
+def _notice_if_worktree_is_gone(project: Project, was_inside: bool) -> None:
     if was_inside and not project.worktree.exists():
         output.notice(
             f"the work tree is gone; leave it with: cd {shlex.quote(str(project.manifest.path.parent))}"

@@ -1,4 +1,4 @@
-"""status."""
+"""`status`: where things stand, and what to type next."""
 
 from contextlib import nullcontext
 
@@ -9,9 +9,7 @@ from stack.bump.status import Status, read_status
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    stop_of,
-)
+from stack.cli.runs import stop_of
 from stack.git.objects import Oid
 from stack.progress import silent
 from stack.report.picks import picks_view
@@ -27,8 +25,9 @@ from stack.text import counted, short
 def status_command(app: App) -> Result:
     """Say where production, the manifest and the latest run stand, and what to type next."""
     project = app.project
-    # Only a run has anything slow to be asked about it.
-    with output.progress() if current_run(project) else nullcontext(silent) as progress:
+    # Without a run nothing is slow, so no progress bar is started.
+    reporting = output.progress() if current_run(project) else nullcontext(silent)
+    with reporting as progress:
         status = read_status(project, progress)
     return Result(_view(app, status), status_document(status, project))
 
@@ -41,15 +40,16 @@ def _view(app: App, status: Status) -> View:
     if production.gone:
         yield Line("  ", (production.rewritten_message, "warn"))
     elif production.gained:
-        yield Line(
-            "  ", (f"it has {counted(len(production.gained), 'commit')} that the manifest lacks", "warn")
-        )
+        gained = counted(len(production.gained), "commit")
+        yield Line("  ", (f"it has {gained} that the manifest lacks", "warn"))
     if run is None or run.release == "promoted":
         yield _patches(app, status)
         yield Next(*ruling.steps)
         return
     yield Line()
-    carried = [pick for pick in run.picks if not (pick.is_gone or pick.part_of or run.stop)]
+    carried = []
+    if not run.stop:
+        carried = [pick for pick in run.picks if not (pick.is_gone or pick.part_of)]
     details = list(picks_view(carried, ruling.decisions))
     yield from standing_view(ruling, stop_of(app.project, run), details)
 

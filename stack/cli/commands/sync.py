@@ -1,4 +1,4 @@
-"""sync."""
+"""`sync`: take in the commits that production has gained."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -10,10 +10,7 @@ from stack.bump.status import unreleased_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    concluded,
-    next_steps,
-)
+from stack.cli.runs import concluded, next_steps
 from stack.manifest.model import Patch
 from stack.report.screen import Columns, Line, Part, View
 from stack.text import counted, short
@@ -32,7 +29,9 @@ def sync_command(app: App, rewritten: bool) -> Result:
     with output.progress() as progress:
         synced = sync(app.project, rewritten, progress)
     lists = {"added": synced.added, "changed": synced.changed, "removed": synced.removed}
-    document = {key: [{"id": p.id, "commit": p.commit} for p in patches] for key, patches in lists.items()}
+    document = {}
+    for change, patches in lists.items():
+        document[change] = [{"id": patch.id, "commit": patch.commit} for patch in patches]
     run = synced.run or unreleased_run(app.project)
     if run:
         return concluded(app.project, run, _view(lists), document)
@@ -46,5 +45,8 @@ def _view(lists: Mapping[str, Sequence[Patch]]) -> View:
         if patches:
             counts.append(f"{counted(len(patches), 'patch', 'patches')} {change}")
         rows += [[change, (patch.id, "name"), short(patch.commit)] for patch in patches]
-    yield Line(f"Manifest: {', '.join(counts)}." if counts else "The manifest lists all of production.")
+    if counts:
+        yield Line(f"Manifest: {', '.join(counts)}.")
+    else:
+        yield Line("The manifest lists all of production.")
     yield Columns(rows)

@@ -8,9 +8,7 @@ from stack.bump.review.ledger import account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.cli.runs import (
-    next_steps,
-)
+from stack.cli.runs import next_steps
 from stack.compare.fates import account
 from stack.compare.records import Ledger
 from stack.errors import BadInput
@@ -35,9 +33,8 @@ def verify_command(app: App, old: str | None, new: str | None, full: bool) -> Re
     """
     with output.progress() as progress:
         ledger = _account(app, old, new, progress)
-    return Result(
-        _view(app, ledger, full, has_run=old is None), ledger_document(ledger), 1 if ledger.lost else 0
-    )
+    view = _view(app, ledger, full, has_run=old is None)
+    return Result(view, ledger_document(ledger), 1 if ledger.lost else 0)
 
 
 def _account(app: App, old: str | None, new: str | None, progress: Progress) -> Ledger:

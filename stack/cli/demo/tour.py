@@ -18,12 +18,17 @@ def _edit(folder: Path, edits: example.Edits) -> None:
     for name, edit in edits.items():
         path = folder / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text(edit if isinstance(edit, str) else path.read_text().replace(*edit))
+        if isinstance(edit, str):
+            path.write_text(edit)
+        else:
+            old, new = edit
+            path.write_text(path.read_text().replace(old, new))
 
 
 class Tour:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.clone = folder, folder / _CLONE
+        self.folder = folder
+        self.clone = folder / _CLONE
         self.repo = ExampleRepo(self.clone)
 
     def go(self) -> None:
