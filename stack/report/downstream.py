@@ -40,9 +40,8 @@ def summary(ready: Readiness) -> str:
     else:
         verdict = f"ready for {release}"
     text = f"The downstream is {verdict}."
-    if downgrades := {
-        row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged
-    }:
+    downgrades = {row.name for row in check.disagreements if row.became_downgrade and not row.acknowledged}
+    if downgrades:
         text += f" Now a downgrade: {', '.join(sorted(downgrades))}."
     return text
 
@@ -96,9 +95,10 @@ def downstream_document(ready: Readiness | NotChecked) -> dict[str, Any]:
         lists: dict[str, Any] = {key: [] for key in ("pins", "assumptions", "dependencies", "references")}
         return {"ok": None, "not_checked": ready.reason, **lists}
     check = ready.declared
+    references = findings_document(ready.references.result)["findings"] if ready.references else []
     return {
         "ok": ready.ok,
-        "references": findings_document(ready.references.result)["findings"] if ready.references else [],
+        "references": references,
         **_target(check.target),
         "pins": [_pin(pin) for pin in check.pins],
         "assumptions": [_assumption(result) for result in check.assumptions],
@@ -146,13 +146,16 @@ def _change(row: UpstreamChange) -> dict[str, Any]:
 
 
 def _disagreement(row: Disagreement) -> dict[str, Any]:
+    entries = []
+    for entry in row.entries:
+        entries.append({"file": entry.place.file, "line": entry.place.line, "role": entry.role})
     return {
         "name": row.name,
         "status": row.status,
         "old": row.old,
         "new": row.new,
         "ours": row.ours,
-        "places": [{"file": e.place.file, "line": e.place.line, "role": e.role} for e in row.entries],
+        "places": entries,
         "direction": row.direction,
         "acknowledged": row.acknowledged,
         "message": remark(row),
@@ -181,17 +184,16 @@ def downstream_section(ready: Readiness | NotChecked, links: Links) -> str:
     if isinstance(ready, NotChecked):
         return f"## Downstream\n\nNot checked: {markdown.text(ready.reason)}"
     check = ready.declared
+    items = [
+        *_pin_items(check),
+        *_assumption_items(check, links),
+        *_reference_items(ready),
+        *map(markdown.text, check.notes),
+    ]
     parts = [
         "## Downstream",
         markdown.text(summary(ready)),
-        markdown.bullets(
-            [
-                *_pin_items(check),
-                *_assumption_items(check, links),
-                *_reference_items(ready),
-                *map(markdown.text, check.notes),
-            ]
-        ),
+        markdown.bullets(items),
         *_dependency_tables(check),
         install_verdict(check),
         markdown.bullets(_install_items(check.install)),

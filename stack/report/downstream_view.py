@@ -33,14 +33,17 @@ def downstream_view(ready: Readiness) -> View:
     elif ready.unread:
         style = "warn"
     yield Wrapped(summary(ready), style=style)
-    yield from _show_references(ready)
-    for section in (_show_pins, _show_assumptions, _show_disagreements, _show_changes, _show_install):
-        yield from section(ready.declared)
+    yield from _references_view(ready)
+    yield from _pins_view(ready.declared)
+    yield from _assumptions_view(ready.declared)
+    yield from _disagreements_view(ready.declared)
+    yield from _changes_view(ready.declared)
+    yield from _install_view(ready.declared)
     for note in ready.declared.notes:
         yield Notice(note)
 
 
-def _show_references(ready: Readiness) -> View:
+def _references_view(ready: Readiness) -> View:
     if ready.references is None:
         return
     result, target = ready.references.result, ready.declared.target
@@ -66,7 +69,7 @@ def _section(title: str, rows: list[list[Part]]) -> View:
         yield Columns(rows, cut_last=False)
 
 
-def _show_pins(found: DownstreamCheck) -> View:
+def _pins_view(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for result in found.pins:
         for line in result.lines:
@@ -78,7 +81,7 @@ def _show_pins(found: DownstreamCheck) -> View:
     yield from _section("Pins", rows)
 
 
-def _show_assumptions(found: DownstreamCheck) -> View:
+def _assumptions_view(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for result in found.assumptions:
         style: Style = "good" if result.status == "holds" else "bad"
@@ -88,7 +91,7 @@ def _show_assumptions(found: DownstreamCheck) -> View:
     yield from _section("Assumptions", rows)
 
 
-def _show_disagreements(found: DownstreamCheck) -> View:
+def _disagreements_view(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for row in found.disagreements:
         versions = f"{row.ours} at {places(row)}; upstream {movement(row)}"
@@ -104,7 +107,7 @@ def _style(row: Disagreement) -> Style:
     return "dim"
 
 
-def _show_changes(found: DownstreamCheck) -> View:
+def _changes_view(found: DownstreamCheck) -> View:
     rows: list[list[Part]] = []
     for row in found.changes:
         name = f"{row.name} (extra {row.extra})" if row.extra else row.name
@@ -112,7 +115,7 @@ def _show_changes(found: DownstreamCheck) -> View:
     yield from _section(f"Upstream's requirements, {found.target.old.ref} to {found.target.new.ref}", rows)
 
 
-def _show_install(found: DownstreamCheck) -> View:
+def _install_view(found: DownstreamCheck) -> View:
     install = found.install
     yield Line()
     yield Line((install_verdict(found), "bold"))

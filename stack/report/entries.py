@@ -4,7 +4,7 @@ from stack.report.screen import Line, Part, View, Wrapped
 
 INDENT = "    "
 _LABEL_WIDTH = 10
-_NO_CODE = ("@@", "\\", "(")
+_NO_CODE = ("@@", "\\", "(")  # how the lines of a diff start that are not lines of the file
 
 
 def heading(mark: str, path: str, line: int | None, symbol: str | None) -> View:
@@ -21,9 +21,18 @@ def fact(name: str, text: str) -> View:
 
 
 def compact(diff: str) -> str:
-    """Without the margin that all lines share, or line numbers, which count from the hunk's start."""
-    lines = ["@@" if line.startswith("@@") else line for line in diff.split("\n")]
-    lines = lines[lines[0] == "@@" :]
+    """Remove the indent that all lines share, and the line numbers, which count from the hunk's start."""
+    lines = diff.split("\n")
+    if lines[0].startswith("@@"):
+        del lines[0]
     code = [line[1:] for line in lines if line[1:].strip() and not line.startswith(_NO_CODE)]
     margin = min((len(line) - len(line.lstrip(" ")) for line in code), default=0)
-    return "\n".join(line if line.startswith(_NO_CODE) else line[:1] + line[1 + margin :] for line in lines)
+    compacted = []
+    for line in lines:
+        if line.startswith("@@"):
+            compacted.append("@@")
+        elif line.startswith(_NO_CODE):
+            compacted.append(line)
+        else:
+            compacted.append(line[:1] + line[1 + margin :])
+    return "\n".join(compacted)

@@ -38,21 +38,21 @@ _KINDS = {
 
 
 def stop_view(explanation: Explanation, links: Links) -> View:
-    """The short form."""
+    """The short form, which a command shows when it stops at a conflict."""
     yield Wrapped(explanation.pick.subject, style="bold")
-    yield from _show_remarks(explanation)
-    yield from _show_tally(explanation)
-    yield from _show_verdict(explanation)
+    yield from _remarks_view(explanation)
+    yield from _tally_view(explanation)
+    yield from _verdict_view(explanation)
     groups = _by_number(explanation)
-    for sharing in groups[:_QUESTIONS_AT_A_STOP]:
-        yield from _show_question(explanation, sharing, links, whole=False)
+    for questions in groups[:_QUESTIONS_AT_A_STOP]:
+        yield from _question_view(explanation, questions, links, in_full=False)
     if rest := groups[_QUESTIONS_AT_A_STOP:]:
         yield Line()
         yield Line(f"{len(rest)} more, in:")
-        for path, count in Counter(sharing[0].conflict.path for sharing in rest).items():
+        for path, count in Counter(questions[0].conflict.path for questions in rest).items():
             times = f" ({count})" if count > 1 else ""
             yield Line(INDENT, path, (times, "dim"))
-    yield from _show_notes(explanation, _NOTES_AT_A_STOP)
+    yield from _notes_view(explanation, _NOTES_AT_A_STOP)
 
 
 def explanation_view(explanation: Explanation, links: Links, with_resolutions: bool) -> View:
@@ -65,17 +65,17 @@ def explanation_view(explanation: Explanation, links: Links, with_resolutions: b
         yield Line(INDENT, (line, "dim"))
     if len(body) > _MESSAGE_LINES:
         yield Line(INDENT, (f"... the rest: git show -s {short(pick.commit)}", "dim"))
-    yield from _show_remarks(explanation)
+    yield from _remarks_view(explanation)
     yield Line()
-    yield from _show_tally(explanation)
-    yield from _show_verdict(explanation)
+    yield from _tally_view(explanation)
+    yield from _verdict_view(explanation)
     if with_resolutions:
         for conflict in pick.conflicts:
-            yield from _show_resolutions(explanation, conflict, links)
-        yield from _show_follow_ups(explanation)
-    for sharing in _by_number(explanation):
-        yield from _show_question(explanation, sharing, links, whole=True)
-    yield from _show_notes(explanation, len(explanation.notes))
+            yield from _resolutions_view(explanation, conflict, links)
+        yield from _follow_ups_view(explanation)
+    for questions in _by_number(explanation):
+        yield from _question_view(explanation, questions, links, in_full=True)
+    yield from _notes_view(explanation, len(explanation.notes))
 
 
 def changed_files_view(paths: Sequence[str]) -> View:
@@ -121,7 +121,7 @@ def _has_resolution(conflict: Conflict) -> bool:
     return conflict.ended != "open" or any(hunk.resolver for hunk in conflict.hunks)
 
 
-def _show_remarks(explanation: Explanation) -> View:
+def _remarks_view(explanation: Explanation) -> View:
     for name, text in (("Reason", explanation.pick.reason), ("Note", explanation.pick.note)):
         if text:
             yield Wrapped(f"{name}: {' '.join(text.split())}")
@@ -129,16 +129,20 @@ def _show_remarks(explanation: Explanation) -> View:
 
 def _cleared_by_resolver(explanation: Explanation) -> Counter[str]:
     conflicts = explanation.pick.conflicts
-    cleared = Counter(hunk.resolver for conflict in conflicts for hunk in conflict.hunks if hunk.resolver)
+    cleared: Counter[str] = Counter()
+    for conflict in conflicts:
+        cleared.update(hunk.resolver for hunk in conflict.hunks if hunk.resolver)
     cleared[MEMORY] += sum(conflict.ended == "reused" and not conflict.hunks for conflict in conflicts)
     cleared.update(conflict.resolver for conflict in conflicts if conflict.resolver and not conflict.hunks)
     return cleared
 
 
-def _show_tally(explanation: Explanation) -> View:
+def _tally_view(explanation: Explanation) -> View:
     conflicts = explanation.pick.conflicts
     cleared = _cleared_by_resolver(explanation)
-    sentences = [] if conflicts else ["It has met no conflict."]
+    sentences = []
+    if not conflicts:
+        sentences.append("It has met no conflict.")
     if waiting := [question for question in explanation.questions if not question.answered]:
         paths = {question.conflict.path for question in waiting}
         numbers = {question.number for question in waiting}
@@ -158,16 +162,16 @@ def _show_tally(explanation: Explanation) -> View:
             yield Wrapped(f"Now unused in {conflict.path}: {', '.join(conflict.unused)}.", style="warn")
 
 
-def _show_verdict(explanation: Explanation) -> View:
+def _verdict_view(explanation: Explanation) -> View:
     upstream = explanation.pick.upstream
     if explanation.rivals is not None:
-        yield Wrapped(_within_stack(explanation.pick, explanation.rivals), style="warn")
+        yield Wrapped(_describe_rivals(explanation.pick, explanation.rivals), style="warn")
     elif upstream.verdict != "no":
         share = "this pick" if upstream.verdict == "yes" else "part of this pick"
         yield Wrapped(f"Upstream has {share}: {'; '.join(upstream.evidence)}.", style="warn")
 
 
-def _within_stack(pick: Step, rivals: Sequence[Step]) -> str:
+def _describe_rivals(pick: Step, rivals: Sequence[Step]) -> str:
     if rivals and pick.origin == "repair" and pick.fold:
         names = ", ".join(rival.id for rival in rivals)
         return (
@@ -180,10 +184,12 @@ def _within_stack(pick: Step, rivals: Sequence[Step]) -> str:
     return "This conflict is between the stack's own patches."
 
 
-def _show_question(explanation: Explanation, sharing: Sequence[Question], links: Links, whole: bool) -> View:
-    question = sharing[0]
+def _question_view(
+    explanation: Explanation, questions: Sequence[Question], links: Links, in_full: bool
+) -> View:
+    question = questions[0]
     if question.folder:
-        yield from _show_folder(sharing)
+        yield from _folder_view(questions)
         return
     conflict, hunk = question.conflict, question.hunk
     yield Line()
@@ -191,60 +197,64 @@ def _show_question(explanation: Explanation, sharing: Sequence[Question], links:
     if question.answered:
         yield from fact("done", "you have changed this")
         return
-    is_own = explanation.rivals is not None  # upstream has no part in the conflict
-    yield from _show_kind(question, is_own)
-    yield from _show_causes(explanation, (hunk or conflict).causes, links, whole)
+    is_within_stack = explanation.rivals is not None  # upstream has no part in the conflict
+    yield from _kind_view(question, is_within_stack)
+    yield from _causes_view(explanation, (hunk or conflict).causes, links, in_full)
     if question.move:
         yield Line(INDENT, label("moved to"), (f"{question.move.path}:{question.move.line}", "name"))
     if question.later_picks:
         yield from fact("later", f"changed again by {', '.join(pick.id for pick in question.later_picks)}")
-    if whole and hunk:
-        yield from _show_sides(hunk, is_own, question.has_earlier_picks)
-    yield from _show_suggestions(question, explanation.splices, is_own, whole)
+    if in_full and hunk:
+        yield from _sides_view(hunk, is_within_stack, question.has_earlier_picks)
+    yield from _suggestions_view(question, explanation.splices, is_within_stack, in_full)
     if not hunk and question.sides:
         choices = " or ".join(f"{question.number}:{side}" for side in question.sides)
         yield from fact("to take", f"a side as it is: patchstack explain --apply {choices}")
 
 
-def _show_kind(question: Question, is_own: bool) -> View:
+def _kind_view(question: Question, is_within_stack: bool) -> View:
     conflict, hunk = question.conflict, question.hunk
-    if is_own and conflict.kind == "modify-delete" and conflict.upstream is None:
+    if is_within_stack and conflict.kind == "modify-delete" and conflict.upstream is None:
         yield from fact("conflict", "the pick changes a file that the stack does not have at this point")
-    elif is_own and conflict.kind == "modify-delete":
+    elif is_within_stack and conflict.kind == "modify-delete":
         yield from fact("conflict", "the pick deletes a file that is different at this point of the stack")
     elif not hunk or conflict.kind != "content":
         yield from fact("conflict", _describe(conflict, question.added_by))
 
 
-def _show_sides(hunk: HunkRecord, is_own: bool, has_earlier_picks: bool) -> View:
+def _sides_view(hunk: HunkRecord, is_within_stack: bool, has_earlier_picks: bool) -> View:
     first_side = unified(hunk.base, hunk.upstream)
-    if is_own:
-        yield from _show_diff("the stack", "differs here (the markers' first side):", first_side)
+    if is_within_stack:
+        yield from _diff_view("the stack", "differs here (the markers' first side):", first_side)
     elif has_earlier_picks:
-        yield from _show_diff("upstream", "and earlier picks did this:", first_side)
+        yield from _diff_view("upstream", "and earlier picks did this:", first_side)
     else:
-        yield from _show_diff("upstream", "did this:", first_side)
-    yield from _show_diff("the pick", "does this:", unified(hunk.base, hunk.fork))
+        yield from _diff_view("upstream", "did this:", first_side)
+    yield from _diff_view("the pick", "does this:", unified(hunk.base, hunk.fork))
 
 
-def _show_suggestions(question: Question, splices: Splices, is_own: bool, whole: bool) -> View:
-    side = "the stack's" if is_own else "upstream's"
+def _suggestions_view(question: Question, splices: Splices, is_within_stack: bool, in_full: bool) -> View:
+    side = "the stack's" if is_within_stack else "upstream's"
     for suggestion in question.suggestions:
         kind = "likely" if suggestion.confidence == "likely" else "suggested"
         # A resolver's evidence calls the other side upstream.
-        evidence = "" if is_own else f" ({suggestion.evidence})"
+        evidence = "" if is_within_stack else f" ({suggestion.evidence})"
         yield from fact(kind, f"{question.number}:{suggestion.by}{evidence}")
-        if whole:
-            yield from _show_suggestion(question.hunk, suggestion, splices, side)
-    if whole:
+        if in_full:
+            yield from _suggestion_view(question.hunk, suggestion, splices, side)
+    if in_full:
         for refused, objection in question.refused:
             yield from fact("refused", f"{refused.by}, because {objection}")
 
 
 def _describe(conflict: Conflict, added_by: Step | None = None) -> str:
     if added_by:
-        why = "comes later" if added_by.outcome == "pending" else "no longer does"
-        why = "is dropped" if added_by.reason else why
+        if added_by.reason:
+            why = "is dropped"
+        elif added_by.outcome == "pending":
+            why = "comes later"
+        else:
+            why = "no longer does"
         return f"the pick changes a file that is missing: the patch that added it, {added_by.id}, {why}"
     if conflict.kind == "modify-delete":
         deleter, changer = _deleter_and_changer(conflict)
@@ -258,8 +268,8 @@ def _deleter_and_changer(conflict: Conflict) -> tuple[str, str]:
     return "the pick", "upstream"
 
 
-def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, whole: bool) -> View:
-    shown = causes if whole else causes[:_CAUSES_SHOWN]
+def _causes_view(explanation: Explanation, causes: Sequence[Oid], links: Links, in_full: bool) -> View:
+    shown = causes if in_full else causes[:_CAUSES_SHOWN]
     for number, oid in enumerate(shown):
         subject = explanation.causes[oid].subject
         name = "cause" if number == 0 else ""
@@ -270,7 +280,7 @@ def _show_causes(explanation: Explanation, causes: Sequence[Oid], links: Links, 
         yield from fact("", f"and {len(causes) - len(shown)} more")
 
 
-def _show_suggestion(hunk: HunkRecord | None, suggestion: Proposal, splices: Splices, side: str) -> View:
+def _suggestion_view(hunk: HunkRecord | None, suggestion: Proposal, splices: Splices, side: str) -> View:
     if suggestion.resolution is None:
         files = counted(len(suggestion.files), "file")
         yield from fact("", f"it settles the whole pick, and changes {files}")
@@ -278,17 +288,17 @@ def _show_suggestion(hunk: HunkRecord | None, suggestion: Proposal, splices: Spl
     for edit in suggestion.files:
         for splice in splices[edit]:
             diff = unified(splice.old, splice.new)
-            yield from _show_diff("", f"it edits {splice.path}:{splice.line}:", diff)
+            yield from _diff_view("", f"it edits {splice.path}:{splice.line}:", diff)
     if not hunk:
         yield from fact("", "it deletes this file")
     elif suggestion.resolution == hunk.upstream:
         yield from fact("", f"it takes {side} side here")
     else:
         diff = unified(hunk.upstream, suggestion.resolution)
-        yield from _show_diff("", f"it does this to {side} side:", diff)
+        yield from _diff_view("", f"it does this to {side} side:", diff)
 
 
-def _show_folder(questions: Sequence[Question]) -> View:
+def _folder_view(questions: Sequence[Question]) -> View:
     first = questions[0]
     waiting = [question for question in questions if not question.answered]
     yield Line()
@@ -310,19 +320,20 @@ def _show_folder(questions: Sequence[Question]) -> View:
 
 
 def _by_number(explanation: Explanation) -> list[list[Question]]:
+    """The conflicts in many deleted files of one folder share a number."""
     grouped: dict[int, list[Question]] = {}
     for question in explanation.questions:
         grouped.setdefault(question.number, []).append(question)
     return list(grouped.values())
 
 
-def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links) -> View:
+def _resolutions_view(explanation: Explanation, conflict: Conflict, links: Links) -> View:
     entries = ", ".join(conflict.remembered) or conflict_key(conflict)
     for hunk in conflict.hunks:
         if hunk.resolver or conflict.ended != "open":
             yield Line()
             yield from heading("*", conflict.path, hunk.settled_line, hunk.symbol)
-            yield from _show_causes(explanation, hunk.causes, links, whole=False)
+            yield from _causes_view(explanation, hunk.causes, links, in_full=False)
             yield from fact("resolved", _resolved_by(conflict, hunk.resolver, entries))
             if evidence := hunk.evidence or conflict.evidence:
                 yield from fact("likely" if hunk.likely else "because", evidence)
@@ -331,16 +342,14 @@ def _show_resolutions(explanation: Explanation, conflict: Conflict, links: Links
         yield Line()
         yield from heading("*", conflict.path, None, None)
         yield from fact("conflict", _describe(conflict))
-        yield from _show_causes(explanation, conflict.causes, links, whole=False)
-        yield from fact(
-            "resolved",
-            _resolved_by(conflict, MEMORY if conflict.ended == "reused" else conflict.resolver, entries),
-        )
+        yield from _causes_view(explanation, conflict.causes, links, in_full=False)
+        resolver = MEMORY if conflict.ended == "reused" else conflict.resolver
+        yield from fact("resolved", _resolved_by(conflict, resolver, entries))
         if conflict.ended != "skipped":
             yield from fact("result", _describe_result(conflict))
 
 
-def _show_follow_ups(explanation: Explanation) -> View:
+def _follow_ups_view(explanation: Explanation) -> View:
     for path, diff in explanation.follow_ups:
         yield Line()
         yield from heading("*", path, None, None)
@@ -365,7 +374,7 @@ def _describe_result(conflict: Conflict) -> str:
     return versions.get(conflict.result, "a new version")
 
 
-def _show_notes(explanation: Explanation, most: int) -> View:
+def _notes_view(explanation: Explanation, most: int) -> View:
     if explanation.notes:
         yield Line()
         yield Line(("Earlier notes", "bold"))
@@ -374,7 +383,7 @@ def _show_notes(explanation: Explanation, most: int) -> View:
         yield Wrapped(f"{note.onto}, {note.patch}{where}: {' '.join(note.text.split())}", INDENT)
 
 
-def _show_diff(name: str, text: str, diff: bytes) -> View:
+def _diff_view(name: str, text: str, diff: bytes) -> View:
     yield from fact(name, text)
     lines = compact(decode(diff)).removesuffix("\n").split("\n")
     yield DiffLines("\n".join(lines[:_DIFF_LINES]), 2 * INDENT)

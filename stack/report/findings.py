@@ -1,12 +1,14 @@
 """A check's result: on the screen, as JSON, and as GitHub annotations."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import filterfalse
 from typing import Any
 
 from stack.checks.findings import CheckResult, CommandRun, Finding, Fix, UpstreamCheck
 from stack.git.objects import Oid
-from stack.report.screen import DiffLines, Line, Style, View, Wrapped
+from stack.report.screen import DiffLines, Line, Part, Style, View, Wrapped
 from stack.rules import SEVERITIES, Rule, Severity
 from stack.text import counted, printable, short, some
 
@@ -20,37 +22,35 @@ _UPSTREAM_CHECKS_SHOWN = 5
 def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited: bool = False) -> View:
     """The verdict, then the findings, worst first. `names` says what to call a pick."""
     yield from check_view(result)
-    for inherited in (False, True) if with_inherited else (False,):
-        groups = _grouped(finding for finding in result.findings if finding.inherited == inherited)
-        if groups:
-            yield Line()
-        if groups and inherited:
-            yield Line(("Inherited from the previous stack; these fail nothing:", "bold"))
-        for finding, alike in groups.items():
-            if not _is_unused_loss(finding):
-                yield from _show_finding(finding, alike, names)
-    yield from _show_lost([finding for finding in result.findings if _is_unused_loss(finding)])
-    if not with_inherited and (old := sum(finding.inherited for finding in result.findings)):
-        yield Line(
-            (f"To list the {counted(old, 'inherited finding')}, add --inherited to patchstack check.", "dim")
-        )
-    yield from _show_upstream_checks(result.upstream_checks)
+    new = [finding for finding in result.findings if not finding.inherited]
+    inherited = [finding for finding in result.findings if finding.inherited]
+    if new:
+        yield Line()
+        yield from listed_findings(filterfalse(_is_unused_loss, new), names)
+    if inherited and with_inherited:
+        yield Line()
+        yield Line(("Inherited from the previous stack; these fail nothing:", "bold"))
+        yield from listed_findings(filterfalse(_is_unused_loss, inherited), names)
+    yield from _lost_view([finding for finding in result.findings if _is_unused_loss(finding)])
+    if inherited and not with_inherited:
+        hidden = counted(len(inherited), "inherited finding")
+        yield Line((f"To list the {hidden}, add --inherited to patchstack check.", "dim"))
+    yield from _upstream_checks_view(result.upstream_checks)
     if result.ignored:
         yield Line()
-        reasons = [entry.reason for entry in result.ignored]
-        for reason in dict.fromkeys(reasons):
-            yield Line((f"{counted(reasons.count(reason), 'finding')} ignored: {reason}", "dim"))
+        for reason, number in Counter(entry.reason for entry in result.ignored).items():
+            yield Line((f"{counted(number, 'finding')} ignored: {reason}", "dim"))
     for run in result.commands:
         if run.exit_code != 0:
-            yield from _show_output(run)
+            yield from _output_view(run)
 
 
-def _show_upstream_checks(added: Sequence[UpstreamCheck]) -> View:
+def _upstream_checks_view(added: Sequence[UpstreamCheck]) -> View:
     if added:
         yield Line()
         yield Line(("Tests and lint rules that upstream added, and that bear on the stack's files", "bold"))
-    for each in added[:_UPSTREAM_CHECKS_SHOWN]:
-        yield Line(f"  {each.kind} ", (each.name, "name"), (f"  {some(each.files, 2)}", "dim"))
+    for check in added[:_UPSTREAM_CHECKS_SHOWN]:
+        yield Line(f"  {check.kind} ", (check.name, "name"), (f"  {some(check.files, 2)}", "dim"))
     if rest := added[_UPSTREAM_CHECKS_SHOWN:]:
         yield Line((f"  and {len(rest)} more, which --json lists", "dim"))
 
@@ -65,89 +65,111 @@ def check_view(result: CheckResult) -> View:
 
 def _verdict(result: CheckResult) -> tuple[str, str]:
     """The result in a few words, and the rest of that sentence."""
-    new = [finding.severity for finding in result.findings if not finding.inherited]
-    inherited = [finding.severity for finding in result.findings if finding.inherited]
-    unread = sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings)
-    passed = sum(run.exit_code == 0 for run in result.commands)
-    details = [
-        counted(number, noun) + ending
-        for number, noun, ending in (
-            (new.count("warning"), "warning", ""),
-            (new.count("note"), "note", ""),
-            (len(inherited), "inherited finding", ""),
-            (unread, "file", " not checked"),
-            (passed, "command", " passed"),
-        )
-        if number
-    ]
-    rest = f" ({', '.join(details)})" if details else ""
+    counts = _other_counts(result)
+    details = f" ({', '.join(counts)})" if counts else ""
     if result.new_errors:
-        return counted(len(result.new_errors), "new error"), rest
-    return f"no {'new ' * ('error' in inherited)}broken references", f" in {files_read(result)}{rest}"
+        return counted(len(result.new_errors), "new error"), details
+    verdict = "no broken references"
+    if any(finding.inherited and finding.severity == "error" for finding in result.findings):
+        verdict = "no new broken references"
+    return verdict, f" in {files_read(result)}{details}"
+
+
+def _other_counts(result: CheckResult) -> list[str]:
+    """All that is counted besides the new errors."""
+    new = Counter(finding.severity for finding in result.findings if not finding.inherited)
+    counts = []
+    if new["warning"]:
+        counts.append(counted(new["warning"], "warning"))
+    if new["note"]:
+        counts.append(counted(new["note"], "note"))
+    if inherited := sum(finding.inherited for finding in result.findings):
+        counts.append(counted(inherited, "inherited finding"))
+    if unread := sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings):
+        counts.append(f"{counted(unread, 'file')} not checked")
+    if passed := sum(run.exit_code == 0 for run in result.commands):
+        counts.append(f"{counted(passed, 'command')} passed")
+    return counts
 
 
 def files_read(result: CheckResult) -> str:
-    kinds = [("Python", result.python_files)] if result.python_files or not result.parsed_files else []
-    return ", ".join(counted(number, f"{name} file") for name, number in (*kinds, *result.parsed_files))
+    counts = [counted(number, f"{language} file") for language, number in result.parsed_files]
+    if result.python_files or not counts:
+        counts.insert(0, counted(result.python_files, "Python file"))
+    return ", ".join(counts)
 
 
 def files_unread(result: CheckResult) -> str:
     total = counted(sum(number for _, number in result.unread_files), "changed file")
-    return f"No rule read {total}: {', '.join(f'{number} {kind}' for kind, number in result.unread_files)}."
+    kinds = ", ".join(f"{number} {kind}" for kind, number in result.unread_files)
+    return f"No rule read {total}: {kinds}."
 
 
 def listed_findings(findings: Iterable[Finding], names: Mapping[Oid, str]) -> View:
-    for finding, alike in _grouped(findings).items():
-        yield from _show_finding(finding, alike, names)
-
-
-def _grouped(findings: Iterable[Finding]) -> dict[Finding, list[Finding]]:
+    """Findings that differ only in their line are shown as one."""
     groups: dict[Finding, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(finding.without_place, []).append(finding)
-    return groups
+    for finding, alike in groups.items():
+        yield from _finding_view(finding, alike, names)
 
 
-def _show_finding(finding: Finding, alike: list[Finding], names: Mapping[Oid, str]) -> View:
-    first, *others = dict.fromkeys(each.line for each in alike)
-    place = f"{finding.path}:{first}" if first else finding.path
-    listed = ", ".join(map(str, others[:_LINES_LISTED])) + (", ..." if others[_LINES_LISTED:] else "")
-    # An inherited error must not read, or be searched for, as one that needs repair now.
-    label = f"inherited {finding.severity}" if finding.inherited else finding.severity
-    yield Line(
-        (f"{label}: ", "dim" if finding.inherited else _STYLES[finding.severity]),
-        (place and f"{place} ", "name"),
-        (f"[{finding.rule}]", "dim"),
-    )
-    also = f" (also on {'lines' if others[1:] else 'line'} {listed})" if others else ""
-    yield Wrapped(finding.message + also, "    ")
+def _finding_view(finding: Finding, alike: list[Finding], names: Mapping[Oid, str]) -> View:
+    first_line, *other_lines = dict.fromkeys(occurrence.line for occurrence in alike)
+    place = f"{finding.path}:{first_line}" if first_line else finding.path
+    label: Part = (f"{finding.severity}: ", _STYLES[finding.severity])
+    if finding.inherited:
+        # An inherited error must not read, or be searched for, as one that needs repair now.
+        label = (f"inherited {finding.severity}: ", "dim")
+    yield Line(label, (f"{place} " if place else "", "name"), (f"[{finding.rule}]", "dim"))
+    yield Wrapped(finding.message + _also_on(other_lines), "    ")
     for note in origin_notes(finding, names):
         yield Line("    ", (note, "dim"), cut=True)
-    for fix in dict.fromkeys(fix for each in alike for fix in (each.fix, *each.candidates) if fix):
-        yield from _show_fix(fix)
+    fixes: list[Fix] = []
+    for occurrence in alike:
+        if occurrence.fix:
+            fixes.append(occurrence.fix)
+        fixes += occurrence.candidates
+    for fix in dict.fromkeys(fixes):
+        yield from _fix_view(fix)
 
 
-def _show_fix(fix: Fix) -> View:
+def _also_on(lines: Sequence[int]) -> str:
+    if not lines:
+        return ""
+    noun = "line" if len(lines) == 1 else "lines"
+    listed = ", ".join(map(str, lines[:_LINES_LISTED]))
+    if len(lines) > _LINES_LISTED:
+        listed += ", ..."
+    return f" (also on {noun} {listed})"
+
+
+def _fix_view(fix: Fix) -> View:
     label = "candidate" if fix.confidence == "guess" else f"{fix.confidence} repair"
-    yield Line("    ", (f"{label}: ", "good" if fix.confidence == "sure" else "warn"), fix.summary)
-    for edit in fix.edits[:_EDITS_SHOWN] if fix.confidence != "guess" else ():
-        sides = (("-", edit.old), ("+", edit.new))
-        marked = (f"{sign}{line}\n" for sign, side in sides for line in side.split("\n") if line)
-        yield DiffLines("".join(marked), "      ", cut=True)
+    style: Style = "good" if fix.confidence == "sure" else "warn"
+    yield Line("    ", (f"{label}: ", style), fix.summary)
+    if fix.confidence != "guess":
+        for edit in fix.edits[:_EDITS_SHOWN]:
+            yield DiffLines(_marked("-", edit.old) + _marked("+", edit.new), "      ", cut=True)
     if rest := fix.edits[_EDITS_SHOWN:]:
         yield Line((f"      and {counted(len(rest), 'more edit')}", "dim"))
     yield Wrapped(fix.reason, "      ", "dim", label="why: ")
-    for each in fix.evidence:
-        place = f"{each.path}:{each.line}" if each.line else each.path
-        yield Line((f"      learned from {short(each.commit)} {place}", "dim"))
-        yield DiffLines(each.hunk, "        ", cut=True)
+    for evidence in fix.evidence:
+        place = f"{evidence.path}:{evidence.line}" if evidence.line else evidence.path
+        yield Line((f"      learned from {short(evidence.commit)} {place}", "dim"))
+        yield DiffLines(evidence.hunk, "        ", cut=True)
+
+
+def _marked(sign: str, text: str) -> str:
+    return "".join(f"{sign}{line}\n" for line in text.split("\n") if line)
 
 
 def _is_unused_loss(finding: Finding) -> bool:
+    """Whether it is about a definition that is gone, and that nothing uses any more."""
     return finding.rule is Rule.LOST_DEFINITION and finding.severity == "note"
 
 
-def _show_lost(lost: Sequence[Finding]) -> View:
+def _lost_view(lost: Sequence[Finding]) -> View:
     """These all say the same, so each file gets one entry."""
     if lost:
         yield Line()
@@ -160,7 +182,7 @@ def _show_lost(lost: Sequence[Finding]) -> View:
         yield Wrapped(", ".join(finding.symbol for finding in lost if finding.path == path), "    ")
 
 
-def _show_output(run: CommandRun) -> View:
+def _output_view(run: CommandRun) -> View:
     lines = run.output.splitlines()
     if not lines:
         return
@@ -180,14 +202,15 @@ def finding_document(finding: Finding) -> dict[str, Any]:
 
 
 def findings_document(result: CheckResult) -> dict[str, Any]:
+    severities = Counter(finding.severity for finding in result.findings)
     return {
         "findings": [finding_document(finding) for finding in result.findings],
         "ignored": [{**finding_document(entry.finding), "reason": entry.reason} for entry in result.ignored],
         "commands": [asdict(run) for run in result.commands],
-        "upstream_checks": [asdict(each) for each in result.upstream_checks],
+        "upstream_checks": [asdict(check) for check in result.upstream_checks],
         "summary": {
             "new_errors": len(result.new_errors),
-            **{f"{level}s": sum(f.severity == level for f in result.findings) for level in SEVERITIES},
+            **{f"{severity}s": severities[severity] for severity in SEVERITIES},
             "inherited": sum(finding.inherited for finding in result.findings),
             "python_files": result.python_files,
             "other_files": result.other_files,
@@ -212,20 +235,30 @@ def origin_notes(finding: Finding, names: Mapping[Oid, str]) -> list[str]:
 def github_annotations(result: CheckResult, names: Mapping[Oid, str]) -> Iterator[str]:
     """One workflow command for each finding. What fails nothing is never shown as an error."""
     for finding in result.findings:
-        level = (
-            "notice" if finding.severity == "note" else "warning" if finding.inherited else finding.severity
-        )
-        place = {"file": finding.path, "line": str(finding.line or 1)} if finding.path else {}
-        title = f"{finding.rule} (inherited)" if finding.inherited else finding.rule
-        fields = ",".join(
-            f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
-            for key, value in {**place, "title": title}.items()
-        )
-        # GitHub keeps only ten annotations of a kind, and its log has only their messages.
-        where = f"{finding.path}:{finding.line or 1}: " if finding.path else ""
-        repair = [f"{finding.fix.confidence} repair: {finding.fix.summary}"] if finding.fix else []
-        message = "\n".join([where + finding.message, *origin_notes(finding, names), *repair])
-        yield f"::{level} {fields}::{_escaped(message)}"
+        properties = {}
+        lines = [finding.message, *origin_notes(finding, names)]
+        if finding.path:
+            properties = {"file": finding.path, "line": str(finding.line or 1)}
+            # GitHub keeps only ten annotations of a kind, and its log has only their messages.
+            lines[0] = f"{finding.path}:{finding.line or 1}: {finding.message}"
+        if finding.fix:
+            lines.append(f"{finding.fix.confidence} repair: {finding.fix.summary}")
+        properties["title"] = f"{finding.rule} (inherited)" if finding.inherited else finding.rule
+        fields = ",".join(f"{key}={_escaped_property(value)}" for key, value in properties.items())
+        message = _escaped("\n".join(lines))
+        yield f"::{_annotation_level(finding)} {fields}::{message}"
+
+
+def _annotation_level(finding: Finding) -> str:
+    if finding.severity == "note":
+        return "notice"
+    if finding.inherited:
+        return "warning"
+    return finding.severity
+
+
+def _escaped_property(text: str) -> str:
+    return _escaped(text).replace(":", "%3A").replace(",", "%2C")
 
 
 def _escaped(text: str) -> str:

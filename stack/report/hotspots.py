@@ -17,16 +17,16 @@ _ROWS = 8
 
 def audit_view(audit: Audit) -> View:
     if audit.bumps:
-        yield from _show_summary(audit)
-        yield from _show_trend(audit)
-        yield from _show_rankings(audit)
+        yield from _summary_view(audit)
+        yield from _trend_view(audit)
+        yield from _rankings_view(audit)
     else:
         yield Line(("No bump has been recorded yet, so there is no history to rank.", "bold"))
     if audit.ahead:
-        yield from _show_ahead(audit.ahead)
+        yield from _ahead_view(audit.ahead)
 
 
-def _show_summary(audit: Audit) -> View:
+def _summary_view(audit: Audit) -> View:
     whole = audit.cost
     first, last = audit.bumps[0].source.base.ref, audit.bumps[-1].onto.ref
     bumps = f"{counted(len(audit.bumps), 'bump')} from {first} to {last}"
@@ -47,7 +47,7 @@ def _show_summary(audit: Audit) -> View:
         yield Wrapped(worst.advice, indent="     ")
 
 
-def _show_trend(audit: Audit) -> View:
+def _trend_view(audit: Audit) -> View:
     rows = []
     for bump, cost in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True):
         title = f"{bump.source.base.ref} to {bump.onto.ref}"
@@ -55,15 +55,15 @@ def _show_trend(audit: Audit) -> View:
             title += " (in progress)"
         picks = f"{cost.picks} of {len(bump.picks)}"
         rows.append([title, picks, cost.conflicts, cost.hunks, cost.by_hand, bump.drift])
-    yield from _show_table("Bumps", ["bump", "picks", "files", "hunks", "by hand", "drift"], rows, len(rows))
+    yield from _table_view("Bumps", ["bump", "picks", "files", "hunks", "by hand", "drift"], rows, len(rows))
 
 
-def _show_rankings(audit: Audit) -> View:
+def _rankings_view(audit: Audit) -> View:
     def rank(
         title: str, header: list[str], hotspots: Sequence[Hotspot], row: Callable[[Hotspot], list[object]]
     ) -> View:
         rows = [row(hotspot) for hotspot in hotspots if hotspot.spots]
-        yield from _show_table(title, header, rows, _ROWS)
+        yield from _table_view(title, header, rows, _ROWS)
         if rows and hotspots[0] not in audit.worst:
             yield Wrapped(f"For the first: {hotspots[0].advice}", indent="  ", style="dim")
 
@@ -92,16 +92,16 @@ def _show_rankings(audit: Audit) -> View:
     yield from rank("Upstream commits that caused most", header, audit.causes, cause_row)
 
 
-def _show_ahead(ahead: Ahead) -> View:
+def _ahead_view(ahead: Ahead) -> View:
     title = f"Looking ahead: where {ahead.upstream} meets the stack's lines"
     rows = [[len(file.commits), len(file.patches), file.path] for file in ahead.overlaps]
-    yield from _show_table(title, ["commits", "patches", "file"], rows, _ROWS)
+    yield from _table_view(title, ["commits", "patches", "file"], rows, _ROWS)
     if not rows:
         yield Line()
         yield Wrapped(f"Looking ahead: no commit in {ahead.upstream} meets the stack's lines.")
 
 
-def _show_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], limit: int) -> View:
+def _table_view(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], limit: int) -> View:
     if not rows:
         return
     note = f" (first {limit} of {len(rows)})" if len(rows) > limit else ""

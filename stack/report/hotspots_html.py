@@ -27,7 +27,8 @@ def hotspots_page(audit: Audit, links: Links, name: str | None) -> str:
     )
     environment.filters.update(text=printable, counted=counted, short=short)
     numbers = {id(spot): number for number, spot in enumerate(audit.spots)}
-    return environment.from_string((assets / "page.html").read_text("utf-8")).render(
+    template = environment.from_string((assets / "page.html").read_text("utf-8"))
+    return template.render(
         audit=audit,
         links=links,
         name=name,

@@ -23,21 +23,20 @@ _LINES_SHOWN = 3
 def ledger_view(ledger: Ledger, in_full: bool = False) -> View:
     """The fates, then what to review, and last what matters most: the patches that are lost."""
     yield Line((f"{ledger.old}", "name"), " against ", (f"{ledger.new}", "name"), f": {ledger.tally}")
-    yield Columns(
-        [(row.fate, _STYLES[row.fate]), (short(row.commit), "dim"), _into(row), row.subject]
-        for row in ledger.patches
-    )
+    rows: list[list[Part]] = []
+    for row in ledger.patches:
+        rows.append([(row.fate, _STYLES[row.fate]), (short(row.commit), "dim"), _into(row), row.subject])
+    yield Columns(rows)
     explained = [row for row in ledger.patches if row.reason and row.fate != "lost"]
     if explained:
         yield from _heading("Reasons")
-        yield Columns(
-            ([(_name(row), "name"), f"{row.fate}: {row.reason}"] for row in explained), cut_last=False
-        )
+        reasons: list[list[Part]] = [[(_name(row), "name"), f"{row.fate}: {row.reason}"] for row in explained]
+        yield Columns(reasons, cut_last=False)
     yield from differences_view(ledger, in_full)
     if ledger.lost:
         yield from _heading("Lost", "bad")
     for row in ledger.lost:
-        yield from _show_excerpts(_name(row), row.subject, row.missing, in_full, row.reason)
+        yield from _excerpts_view(_name(row), row.subject, row.missing, in_full, row.reason)
     yield Line()
     verdict: Part = ("Nothing is lost.", "good")
     if ledger.lost:
@@ -46,7 +45,7 @@ def ledger_view(ledger: Ledger, in_full: bool = False) -> View:
 
 
 def differences_view(ledger: Ledger, in_full: bool = False) -> View:
-    """What fails nothing, and is for a person to look at."""
+    """The differences that do not fail `verify`, and that a person should look at."""
     if ledger.added:
         yield from _heading("Only in the new stack")
         yield Columns([(short(added.commit), "dim"), added.subject] for added in ledger.added)
@@ -54,12 +53,14 @@ def differences_view(ledger: Ledger, in_full: bool = False) -> View:
     if partial:
         yield from _heading("Hunks that did not survive as they were")
     for row in partial:
-        yield from _show_excerpts(_name(row), row.subject, row.missing, in_full)
+        yield from _excerpts_view(_name(row), row.subject, row.missing, in_full)
     if ledger.removed_upstream:
         yield from _heading("Upstream lines that the new stack removes and the old one never touched")
-    for commit, subject in dict.fromkeys((item.commit, item.subject) for item in ledger.removed_upstream):
-        excerpts = [item.excerpt for item in ledger.removed_upstream if item.commit == commit]
-        yield from _show_excerpts(short(commit), subject, excerpts, in_full)
+    by_commit: dict[tuple[str, str], list[Excerpt]] = {}
+    for removal in ledger.removed_upstream:
+        by_commit.setdefault((removal.commit, removal.subject), []).append(removal.excerpt)
+    for (commit, subject), excerpts in by_commit.items():
+        yield from _excerpts_view(short(commit), subject, excerpts, in_full)
 
 
 def _heading(text: str, style: Style = "bold") -> View:
@@ -72,11 +73,14 @@ def _name(row: Row) -> str:
 
 
 def _into(row: Row) -> str:
-    more = f" +{len(row.into) - 1}" if len(row.into) > 1 else ""
-    return f"-> {short(row.into[0])}{more}" if row.into else ""
+    if not row.into:
+        return ""
+    first, *others = row.into
+    more = f" +{len(others)}" if others else ""
+    return f"-> {short(first)}{more}"
 
 
-def _show_excerpts(
+def _excerpts_view(
     name: str, subject: str, excerpts: Sequence[Excerpt], in_full: bool, reason: str | None = None
 ) -> View:
     yield Columns([[(name, "name"), subject]])
@@ -85,22 +89,24 @@ def _show_excerpts(
     shown = excerpts if in_full else excerpts[:_HUNKS_SHOWN]
     for excerpt in shown:
         lines = excerpt.diff.split("\n")[:-1]
-        cut = not in_full and len(lines) > _LINES_SHOWN
-        yield Line("    ", excerpt.place, (f"  ({len(lines)} lines)" if cut else "", "dim"))
-        yield DiffLines("\n".join(lines if in_full else lines[:_LINES_SHOWN]), "      ", cut=not in_full)
+        size = ""
+        if not in_full and len(lines) > _LINES_SHOWN:
+            size = f"  ({len(lines)} lines)"
+            lines = lines[:_LINES_SHOWN]
+        yield Line("    ", excerpt.place, (size, "dim"))
+        yield DiffLines("\n".join(lines), "      ", cut=not in_full)
     if len(shown) < len(excerpts):
         more = counted(len(excerpts) - len(shown), "more hunk")
         yield Line("    ", (f"and {more}; verify --full shows all", "dim"))
 
 
 def ledger_document(ledger: Ledger) -> dict[str, Any]:
+    removals = [{"commit": removal.commit, **asdict(removal.excerpt)} for removal in ledger.removed_upstream]
     return {
         "old": _range(ledger.old),
         "new": _range(ledger.new),
         "patches": [asdict(row) for row in ledger.patches],
-        "removed_upstream": [
-            {"commit": removal.commit, **asdict(removal.excerpt)} for removal in ledger.removed_upstream
-        ],
+        "removed_upstream": removals,
         "added": [asdict(addition) for addition in ledger.added],
     }
 

@@ -61,15 +61,22 @@ def links_to(url: str | None) -> Links:
 @functools.cache
 def _site_of(host: str, ssh_config: Path) -> str | None:
     """The web host behind a name that ssh is given. None for an alias that leads to none."""
-    names = [host]
-    if ssh_config.is_file() and shutil.which("ssh"):
-        # With -G, ssh prints its settings and connects to nothing.
-        asking = ["ssh", "-G", "-F", str(ssh_config), "-o", "CanonicalizeHostname=no", host]
-        said = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True).stdout
-        names = re.findall(r"^hostname (\S+)$", decode(said), re.MULTILINE) + names
-    site = next((name for form in (_DOMAIN, _ADDRESS) for name in names if form.fullmatch(name)), None)
-    # GitHub, GitLab and Bitbucket serve ssh on port 443 under such a name.
-    return site and re.sub(r"^(?:alt)?ssh\.(?=.+\.)", "", site)
+    names = [*_configured_hostnames(host, ssh_config), host]
+    for form in (_DOMAIN, _ADDRESS):
+        for name in names:
+            if form.fullmatch(name):
+                # GitHub, GitLab and Bitbucket serve ssh on port 443 under such a name.
+                return re.sub(r"^(?:alt)?ssh\.(?=.+\.)", "", name)
+    return None
+
+
+def _configured_hostnames(host: str, ssh_config: Path) -> list[str]:
+    if not ssh_config.is_file() or not shutil.which("ssh"):
+        return []
+    # With -G, ssh prints its settings and connects to nothing.
+    command = ["ssh", "-G", "-F", str(ssh_config), "-o", "CanonicalizeHostname=no", host]
+    settings = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    return re.findall(r"^hostname (\S+)$", decode(settings), re.MULTILINE)
 
 
 def upstream_links(repo: Repo, manifest: Manifest | None) -> Links:
@@ -81,25 +88,30 @@ def upstream_links(repo: Repo, manifest: Manifest | None) -> Links:
 
 @dataclass(frozen=True)
 class BumpLinks(Links):
-    """Upstream's links, but for the numbers that are the fork's."""
+    """Upstream's links, except that the fork's own pull requests lead to the fork."""
 
     fork_home: str | None = None
     fork_numbers: frozenset[int] = frozenset()
 
     def pull_request(self, number: int) -> str | None:
-        return Links(self.fork_home if number in self.fork_numbers else self.home).pull_request(number)
+        home = self.fork_home if number in self.fork_numbers else self.home
+        return Links(home).pull_request(number)
 
 
 def bump_links(repo: Repo, manifest: Manifest, upstream: Links, picks: Iterable[Step]) -> Links:
     """A number in a patch's subject is the fork's, unless something says that it came from upstream."""
     remote = manifest.fork
-    if remote is None or (manifest.upstream and remote.remote == manifest.upstream.remote and not remote.url):
+    if remote is None:
+        return upstream
+    if manifest.upstream and remote.remote == manifest.upstream.remote and not remote.url:
         return upstream
     fork = links_to(remote.url or repo.config(f"remote.{remote.remote}.url"))
-    in_subjects, upstreams = set(), set()
+    if not fork.home:
+        return upstream
+    in_subjects, from_upstream = set(), set()
     for pick in picks:
         in_subjects.update(pr_numbers(pick.subject))
-        upstreams.update(pr_numbers(" ".join(pick.upstream.evidence)))
+        from_upstream.update(pr_numbers(" ".join(pick.upstream.evidence)))
         for text in (pick.subject, pick.reason, pick.note):
-            upstreams.update(map(int, _NAMED_AS_UPSTREAMS.findall(text or "")))
-    return BumpLinks(upstream.home, fork.home, frozenset(in_subjects - upstreams)) if fork.home else upstream
+            from_upstream.update(map(int, _NAMED_AS_UPSTREAMS.findall(text or "")))
+    return BumpLinks(upstream.home, fork.home, frozenset(in_subjects - from_upstream))

@@ -46,9 +46,12 @@ def text(plain: str, links: Links | None = None) -> str:
 
 def code(plain: str) -> str:
     shown = printable(plain) or " "
-    ticks = "`" * (max(map(len, re.findall("`+", shown)), default=0) + 1)
-    padding = " " if shown.strip() and (shown[0] in "` " or shown[-1] in "` ") else ""
-    return f"{ticks}{padding}{shown}{padding}{ticks}"
+    longest_run = max(map(len, re.findall("`+", shown)), default=0)
+    ticks = "`" * (longest_run + 1)
+    # Markdown takes one space off each end of a code span, and a backtick there would join the delimiter.
+    if shown.strip() and (shown[0] in "` " or shown[-1] in "` "):
+        shown = f" {shown} "
+    return f"{ticks}{shown}{ticks}"
 
 
 def link(label: str, url: str | None) -> str:

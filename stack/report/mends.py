@@ -10,29 +10,32 @@ from stack.text import counted, short
 
 
 def repaired_view(picks: Sequence[Step] | None, branch: str) -> View:
-    """None where no repair was asked for."""
+    """`picks` is None where no repair was asked for."""
     if picks is None:
         return
-    count = len({mend for pick in picks for mend in pick.mends})
-    yield (
-        Line((f"Made {counted(count, 'repair')}", "good"), f" on {branch}")
-        if picks
-        else Line("No repair was made.")
-    )
+    if picks:
+        repairs: set[MadeRepair] = set()
+        for pick in picks:
+            repairs.update(pick.mends)
+        yield Line((f"Made {counted(len(repairs), 'repair')}", "good"), f" on {branch}")
+    else:
+        yield Line("No repair was made.")
     for pick in picks:
-        yield Line("  in ", (pick.fold or pick.id, "name"), (", to be reviewed" * pick.has_guess, "warn"))
+        remark = ", to be reviewed" if pick.has_guess else ""
+        yield Line("  in ", (pick.fold or pick.id, "name"), (remark, "warn"))
         yield from mends_view(pick.mends, with_evidence=False)
     yield Line()
 
 
-def mends_view(mends: Sequence[MadeRepair], with_evidence: bool = True) -> View:
-    for mend in mends:
-        yield from fact("broken", f"{mend.path}: {mend.broken}" if mend.path else mend.broken)
-        if mend.cause:
-            yield Line(
-                INDENT, label("cause"), (short(mend.cause.commit), "warn"), " ", mend.cause.subject, cut=True
-            )
-        yield from fact("mended", f"by the resolver: {mend.how}" if mend.by == COMMAND else mend.how)
-        for each in mend.evidence if with_evidence else ():
-            yield from fact("evidence", f"{short(each.commit)}, in {each.path}:")
-            yield DiffLines(each.hunk, 2 * INDENT)
+def mends_view(repairs: Sequence[MadeRepair], with_evidence: bool = True) -> View:
+    for repair in repairs:
+        broken = f"{repair.path}: {repair.broken}" if repair.path else repair.broken
+        yield from fact("broken", broken)
+        if cause := repair.cause:
+            yield Line(INDENT, label("cause"), (short(cause.commit), "warn"), " ", cause.subject, cut=True)
+        how = f"by the resolver: {repair.how}" if repair.by == COMMAND else repair.how
+        yield from fact("mended", how)
+        if with_evidence:
+            for evidence in repair.evidence:
+                yield from fact("evidence", f"{short(evidence.commit)}, in {evidence.path}:")
+                yield DiffLines(evidence.hunk, 2 * INDENT)

@@ -13,13 +13,17 @@ from stack.text import counted, local_time, short, utc_time
 
 
 def release_view(branch: str, release: Release, dry_run: bool) -> View:
-    verb = "would be" if dry_run else "is now"
     if release.way_back is None:
         verb = "is already"
+    elif dry_run:
+        verb = "would be"
+    else:
+        verb = "is now"
     yield Line((branch, "name"), f" {verb} at {short(release.tip)}, on {release.base.ref}.")
     yield from changes_view(release.refs)
     if release.push:
-        yield Line(f"{'Would push' if dry_run else 'Pushed'} to {release.push.remote}:")
+        pushed = "Would push" if dry_run else "Pushed"
+        yield Line(f"{pushed} to {release.push.remote}:")
         yield from changes_view(release.push.refs)
     if not release.losing:
         return

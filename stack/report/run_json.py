@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from stack.bump.project import Project
 from stack.bump.records.run import Run, SourceStack
 from stack.bump.records.step import Step
-from stack.conflicts.records import Conflict
+from stack.conflicts.records import Conflict, HunkRecord
 from stack.report.findings import findings_document
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def run_document(run: Run, project: Project, decisions: "Decisions | None") -> dict[str, Any]:
     """A forecast has no decisions."""
-    done, checked = run.state == "done", run.is_checked(project.manifest.checks)
+    checked = run.is_checked(project.manifest.checks)
+    findings = findings_document(run.checks) if checked else {"findings": []}
     return {
         "state": run.state,
         "from": run.source.stack.base.ref,
@@ -27,14 +28,14 @@ def run_document(run: Run, project: Project, decisions: "Decisions | None") -> d
         "source": _source(run.source),
         "sources": [_source(source) for source in run.sources],
         "branch": run.branch,
-        "tip": run.tip if done else None,
+        "tip": run.tip if run.state == "done" else None,
         "worktree": str(project.worktree) if run.stop else None,
         "stopped_at": run.stop.picks[0] if run.stop else None,
         "release": run.release,
         "note": run.note,
         "picks": [pick_document(pick, decisions) for pick in run.picks],
         "checked": checked,
-        **(findings_document(run.checks) if checked else {"findings": []}),
+        **findings,
     }
 
 
@@ -88,26 +89,28 @@ def conflict_document(conflict: Conflict) -> dict[str, Any]:
         "resolver": conflict.resolver,
         "unused": list(conflict.unused),
         "causes": list(dict.fromkeys(conflict.all_causes)),
-        "hunks": [
-            {
-                "line": hunk.line,
-                "symbol": hunk.symbol,
-                "resolver": hunk.resolver,
-                "likely": hunk.likely,
-                "causes": list(hunk.causes),
-            }
-            for hunk in conflict.hunks
-        ],
+        "hunks": [_hunk(hunk) for hunk in conflict.hunks],
+    }
+
+
+def _hunk(hunk: HunkRecord) -> dict[str, Any]:
+    return {
+        "line": hunk.line,
+        "symbol": hunk.symbol,
+        "resolver": hunk.resolver,
+        "likely": hunk.likely,
+        "causes": list(hunk.causes),
     }
 
 
 def ruling_document(ruling: "Ruling", project: Project) -> dict[str, Any]:
     """The run and the gate's answer. Before the first run, the same keys with the state "idle"."""
+    run = run_document(ruling.run, project, ruling.decisions) if ruling.run else idle_document(project)
     objections = []
     for objection in ruling.objections:
         objections.append({"reason": objection.reason, "message": objection.message, "hint": objection.hint})
     return {
-        **(run_document(ruling.run, project, ruling.decisions) if ruling.run else idle_document(project)),
+        **run,
         "ready": ruling.is_ready,
         "objections": objections,
         "next": [step.command for step in ruling.steps],

@@ -12,7 +12,8 @@ class Line:
     """With `cut`, the last part is shortened to fit. That is for subjects: paths and commands stay whole."""
 
     def __init__(self, *parts: Part, cut: bool = False) -> None:
-        self.parts, self.cut = parts, cut
+        self.parts = parts
+        self.cut = cut
 
 
 @dataclass(frozen=True)

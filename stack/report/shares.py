@@ -16,22 +16,23 @@ def shares_view(shares: Sequence[Share], is_done: bool) -> View:
         yield Line((verb, "bold"), f" {len(moved)} of {counted(len(shares), 'hunk')} into {patches}:")
     else:
         yield Line(("No hunk has a patch to go to.", "warn"))
-    yield Columns(([share.part.where, _fate(share)] for share in shares), cut_last=False)
+    yield Columns(([share.part.where, _destination(share)] for share in shares), cut_last=False)
     yield Line()
 
 
-def _fate(share: Share) -> Part:
+def _destination(share: Share) -> Part:
     return (share.into, "name") if share.into else (f"stays: {share.reason}", "warn")
 
 
 def shares_document(shares: Sequence[Share]) -> list[dict[str, Any]]:
-    return [
-        {
-            "path": share.part.change.path,
-            "line": share.part.splice.line if share.part.splice else None,
-            "into": share.into,
-            "owners": list(share.owners),
-            "reason": share.reason,
-        }
-        for share in shares
-    ]
+    return [_share(share) for share in shares]
+
+
+def _share(share: Share) -> dict[str, Any]:
+    return {
+        "path": share.part.change.path,
+        "line": share.part.splice.line if share.part.splice else None,
+        "into": share.into,
+        "owners": list(share.owners),
+        "reason": share.reason,
+    }
