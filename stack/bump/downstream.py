@@ -41,17 +41,19 @@ class Readiness:
 
     @property
     def broken_references(self) -> list[Finding]:
-        """Those that production breaks too are no less broken."""
-        found = self.references.result.findings if self.references else ()
-        return [finding for finding in found if finding.severity == "error"]
+        """Including those that are broken on production too."""
+        if self.references is None:
+            return []
+        return [finding for finding in self.references.result.findings if finding.severity == "error"]
 
     @property
     def unread(self) -> list[str]:
-        found = self.references.result.findings if self.references else ()
-        return [
-            *self.declared.unread,
-            *(f"{f.path}: {f.message}" for f in found if f.rule is Rule.NOT_CHECKED),
-        ]
+        unread = list(self.declared.unread)
+        if self.references:
+            for finding in self.references.result.findings:
+                if finding.rule is Rule.NOT_CHECKED:
+                    unread.append(f"{finding.path}: {finding.message}")
+        return unread
 
     @property
     def ok(self) -> bool:
@@ -127,22 +129,33 @@ def _release_target(project: Project, name: str, branch: str | None) -> Target:
 
 
 def _target(project: Project, new: Revision, branch: str | None, run: Run | None) -> Target:
-    manifest, stack, base = project.manifest, project.stack, project.base()
+    manifest, base = project.manifest, project.base()
     promoted = base.commit == new.commit
-    own_branch = stack.branch if promoted else run.branch if run else stack.candidate_name(new.ref)
     runs = list_runs(project)
+    if promoted:
+        old, default_branch = _base_before(new, runs), project.stack.branch
+    elif run:
+        old = run.production.base if run.release else base
+        default_branch = run.branch
+    else:
+        old, default_branch = base, project.stack.candidate_name(new.ref)
+    branch = branch or default_branch
     patches = _patches(project, run, promoted)
-    tip = _tip(project, branch or own_branch)
+    commit = _tip(project, branch)
+    if commit is None and not patches:
+        commit = new.commit  # with no patch to carry, the candidate would be the release itself
+    earlier_bases = []
+    for earlier in runs:
+        earlier_bases += [earlier.production.base.ref, earlier.onto.ref]
     return Target(
-        old=_base_before(new, runs) if promoted else run.production.base if run and run.release else base,
+        old=old,
         new=new,
-        branch=branch or own_branch,
-        # With no patch to carry, the candidate would be the release itself.
-        commit=tip or (None if patches else new.commit),
+        branch=branch,
+        commit=commit,
         patches=patches,
         replayed=promoted or (run is not None and run.state == "done"),
-        unlisted=_unlisted(project) if promoted or run is None else 0,
-        earlier_bases=tuple(ref for old in runs for ref in (old.production.base.ref, old.onto.ref)),
+        unlisted=_count_unlisted(project) if promoted or run is None else 0,
+        earlier_bases=tuple(earlier_bases),
         urls=tuple(remote.url for remote in (manifest.upstream, manifest.fork) if remote and remote.url),
         package=manifest.patch_sets.package if manifest.patch_sets else None,
         subdir=manifest.patch_sets.subdir if manifest.patch_sets else None,
@@ -151,17 +164,22 @@ def _target(project: Project, new: Revision, branch: str | None, run: Run | None
 
 def _base_before(new: Revision, runs: Sequence[Run]) -> Revision:
     """Where production was before it came to `new`. Without a record of that, `new` itself."""
-    bases = (run.production.base for run in reversed(runs) if run.onto.commit == new.commit)
-    return next((base for base in bases if base.commit != new.commit), new)
+    for run in reversed(runs):
+        if run.onto.commit == new.commit and run.production.base.commit != new.commit:
+            return run.production.base
+    return new
 
 
 def _tip(project: Project, branch: str) -> Oid | None:
     fork = project.manifest.fork
-    names = (f"refs/heads/{branch}", f"refs/remotes/{fork.remote if fork else 'origin'}/{branch}", branch)
-    return next(filter(None, (find_commit(project.repo, name) for name in names)), None)
+    remote = fork.remote if fork else "origin"
+    for name in (f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}", branch):
+        if commit := find_commit(project.repo, name):
+            return commit
+    return None
 
 
-def _unlisted(project: Project) -> int:
+def _count_unlisted(project: Project) -> int:
     tip = _tip(project, project.stack.branch)
     commits = first_parent_commits(project.repo, project.base().commit, tip) if tip else []
     return len({commit.oid for commit in commits} - {patch.commit for patch in project.patches()})

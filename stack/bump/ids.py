@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from itertools import takewhile
 from typing import TypeAlias
 
 from stack.bump.project import Project
@@ -28,8 +27,8 @@ def fresh_id(subject: str, taken: Container[str]) -> str:
 
 def _words(subject: str) -> Words:
     words: list[str] = re.findall(r"[^\W_]+", _KIND.sub("", bare_subject(subject)))
-    telling = [word for word in words if word not in _FILLER and not _HASH.fullmatch(word)]
-    return tuple(telling or words or ["patch"])
+    significant = [word for word in words if word not in _FILLER and not _HASH.fullmatch(word)]
+    return tuple(significant or words or ["patch"])
 
 
 def _stem(words: Words) -> str:
@@ -50,27 +49,36 @@ def _numbered(stem: str, taken: Container[str]) -> str:
 
 
 def _without_shared_prefixes(subjects: Sequence[Words]) -> list[Words]:
-    """Where different subjects would get one id, the words that they start with go, from every subject."""
-    rests = list(subjects)
+    """Where different subjects would get one id, remove their shared first words from every subject."""
+    current = list(subjects)
     while True:
-        alike: dict[str, set[Words]] = defaultdict(set)
-        for words in rests:
-            alike[_stem(words)].add(words)
-        shared = {_shared_prefix(group) for group in alike.values() if len(group) > 1}
+        by_stem: dict[str, set[Words]] = defaultdict(set)
+        for words in current:
+            by_stem[_stem(words)].add(words)
+        shared = {_shared_prefix(group) for group in by_stem.values() if len(group) > 1}
         prefixes = sorted(filter(None, shared), key=len)
-        shorter = [
-            next((words[len(p) :] for p in prefixes if words[: len(p)] == p), words) or words
-            for words in rests
-        ]
-        if shorter == rests:
-            return rests
-        rests = shorter
+        shorter = [_without_prefix(words, prefixes) for words in current]
+        if shorter == current:
+            return current
+        current = shorter
+
+
+def _without_prefix(words: Words, prefixes: Sequence[Words]) -> Words:
+    """Remove the first prefix that matches, unless no word would be left."""
+    for prefix in prefixes:
+        if words[: len(prefix)] == prefix:
+            return words[len(prefix) :] or words
+    return words
 
 
 def _shared_prefix(group: set[Words]) -> Words:
-    """A number tells nothing by itself, so the word before it is not part of the prefix."""
-    size = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*group, strict=False))))
-    while size and any(word[0].isdigit() for words in group for word in words[size : size + 1]):
+    """A number says nothing by itself, so the word before it is not part of the prefix."""
+    size = 0
+    for column in zip(*group, strict=False):
+        if len(set(column)) > 1:
+            break
+        size += 1
+    while size and any(words[size][0].isdigit() for words in group if size < len(words)):
         size -= 1
     return min(group)[:size]
 
@@ -89,12 +97,11 @@ def name_commits(commits: Sequence[Commit], matched: Mapping[Oid, str], taken: I
 def known_ids(project: Project, commits: Sequence[Commit]) -> list[str]:
     """Each commit's id in the manifest or a run, else that of the patch that it copies, else a fresh one."""
     listed = {patch.id: Oid(patch.commit) for patch in project.patches()}
-    recorded = {
-        pick.new_commit: pick.id
-        for run in list_runs(project)
-        for pick in run.picks
-        if pick.new_commit and not pick.fold
-    }
+    recorded = {}
+    for run in list_runs(project):
+        for pick in run.picks:
+            if pick.new_commit and not pick.fold:
+                recorded[pick.new_commit] = pick.id
     recorded |= {commit: patch_id for patch_id, commit in listed.items()}
     # Going by id keeps two commits from getting the same one.
     exact = {recorded[commit.oid]: commit.oid for commit in commits if commit.oid in recorded}

@@ -1,6 +1,6 @@
 """How the production branch differs from the manifest's list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.ids import name_commits
@@ -11,7 +11,7 @@ from stack.compare.identity import match_commits
 from stack.compare.release_names import read_name
 from stack.errors import BadInput, Refused
 from stack.git.history import builds_on, is_ancestor, latest_release, nearest_tag, stack_commits
-from stack.git.objects import Oid
+from stack.git.objects import Commit, Oid
 from stack.git.revisions import Range, Revision, find_commit, resolve
 from stack.manifest.model import Base, Patch
 from stack.manifest.write import with_stack
@@ -55,47 +55,61 @@ def read_production(project: Project, reserved: Iterable[str] = ()) -> Productio
     except BadInput:
         if is_ancestor(project.repo, stack.base.commit, stack.tip.commit):
             raise
-        fork, last = project.manifest.fork, listed[-1].commit if listed else stack.base.commit
-        theirs = fork and f"{fork.remote}/{stack.tip.ref}"
-        if (
-            theirs
-            and (tip := find_commit(project.repo, f"refs/remotes/{theirs}"))
-            and builds_on(project.repo, Oid(last), tip)
-        ):
-            raise Refused(
-                f"the manifest describes {theirs}, and your {stack.tip.ref} is still another stack",
-                f"to follow that release: patchstack rollback {stack.base.ref}..{theirs}",
-            ) from None
-        raise _rewritten(stack, f"it no longer sits on {stack.base.ref}") from None
+        raise _not_on_base(project, stack, listed) from None
     known = {Oid(patch.commit): patch.id for patch in listed}
     if any(len(commit.parents) > 1 and commit.oid not in known for commit in commits):
         check_base(project.repo, stack, project.notify)
     names = name_commits(commits, known, reserved)
-    patches, gained = list(listed), []
+    patches = list(listed)
+    gained = []
     for number, (commit, name) in enumerate(zip(commits, names, strict=True)):
         if commit.oid not in known:
             gained.append(Patch(name, commit.oid))
-            # A new commit goes last; one whose line was deleted goes back before the next that is listed.
-            following = next((known[later.oid] for later in commits[number:] if later.oid in known), None)
-            place = next((n for n, patch in enumerate(patches) if patch.id == following), len(patches))
-            patches.insert(place, gained[-1])
+            patches.insert(_place_before(commits[number:], patches, known), gained[-1])
     on_branch = {commit.oid for commit in commits}
     gone = tuple(patch for patch in listed if patch.commit not in on_branch)
     return Production(stack, tuple(patches), tuple(gained), gone, tuple(names))
 
 
+def _not_on_base(project: Project, stack: Range, listed: Sequence[Patch]) -> Refused:
+    """Either the manifest came with a colleague's release, or production was rewritten."""
+    if fork := project.manifest.fork:
+        theirs = f"{fork.remote}/{stack.tip.ref}"
+        their_tip = find_commit(project.repo, f"refs/remotes/{theirs}")
+        last = Oid(listed[-1].commit) if listed else stack.base.commit
+        if their_tip and builds_on(project.repo, last, their_tip):
+            return Refused(
+                f"the manifest describes {theirs}, and your {stack.tip.ref} is still another stack",
+                f"to follow that release: patchstack rollback {stack.base.ref}..{theirs}",
+            )
+    return _rewritten(stack, f"it no longer sits on {stack.base.ref}")
+
+
+def _place_before(later: Sequence[Commit], patches: Sequence[Patch], known: Mapping[Oid, str]) -> int:
+    """A new commit goes last. One whose manifest line was deleted goes back before the next listed one."""
+    for commit in later:
+        if commit.oid in known:
+            return [patch.id for patch in patches].index(known[commit.oid])
+    return len(patches)
+
+
 def patches_of(project: Project, stack: Range) -> list[Patch]:
     """A stack made by hand, with the manifest's ids and intents for the patches that it recognises."""
     listed = {patch.id: patch for patch in project.stack.patches}
-    known = {name: oid for name, patch in listed.items() if (oid := project.repo.find(f"{patch.commit}^0"))}
+    known = {}
+    for name, patch in listed.items():
+        if oid := project.repo.find(f"{patch.commit}^0"):
+            known[name] = oid
     commits = stack_commits(project.repo, stack)
     if any(len(commit.parents) > 1 for commit in commits):
         check_base(project.repo, stack, project.notify)
     names = name_commits(commits, match_commits(project.repo, known, commits), listed)
-    patches = [
-        replace(listed[name], commit=commit.oid) if name in listed else Patch(name, commit.oid)
-        for commit, name in zip(commits, names, strict=True)
-    ]
+    patches = []
+    for commit, name in zip(commits, names, strict=True):
+        if name in listed:
+            patches.append(replace(listed[name], commit=commit.oid))
+        else:
+            patches.append(Patch(name, commit.oid))
     return without_dangling_folds(patches)
 
 
@@ -105,17 +119,20 @@ def production_commits(project: Project, run: Run) -> dict[str, Oid]:
     on_branch = {commit.oid for commit in commits}
     known = {pick.id: pick.commit for pick in run.all_picks} | dict(run.listed)
     # A record of version 1 has no list, and its picks may be those of a candidate.
-    known |= {
-        p.id: Oid(p.commit)
-        for p in project.patches()
-        if p.commit in on_branch and p.id in known and not run.listed
-    }
+    for patch in project.patches():
+        if not run.listed and patch.commit in on_branch and patch.id in known:
+            known[patch.id] = Oid(patch.commit)
     return {name: commit for commit, name in match_commits(project.repo, known, commits).items()}
 
 
 def without_dangling_folds(patches: Sequence[Patch]) -> list[Patch]:
     targets = {patch.id for patch in patches if not patch.drop}
-    return [patch if patch.fold in targets else replace(patch, fold=None) for patch in patches]
+    result = []
+    for patch in patches:
+        if patch.fold not in targets:
+            patch = replace(patch, fold=None)
+        result.append(patch)
+    return result
 
 
 def guess_base(project: Project, tip: Oid) -> Revision | None:
@@ -134,10 +151,12 @@ def guess_base(project: Project, tip: Oid) -> Revision | None:
 def manifest_with(project: Project, base: Revision, patches: Sequence[Patch]) -> bytes:
     """The manifest's content for this stack. An id that was abbreviated stays as it was typed."""
     typed = {patch.id: patch.commit for patch in project.stack.patches}
-    spelled = [
-        replace(patch, commit=typed[patch.id]) if patch.commit.startswith(typed.get(patch.id, "-")) else patch
-        for patch in patches
-    ]
+    as_typed = []
+    for patch in patches:
+        if patch.id in typed and patch.commit.startswith(typed[patch.id]):
+            patch = replace(patch, commit=typed[patch.id])
+        as_typed.append(patch)
     old = project.stack.base
-    same = old.ref == base.ref and base.commit.startswith(old.commit or "")
-    return with_stack(project.manifest, old if same else Base(base.ref, base.commit), spelled)
+    if old.ref == base.ref and base.commit.startswith(old.commit or ""):
+        return with_stack(project.manifest, old, as_typed)
+    return with_stack(project.manifest, Base(base.ref, base.commit), as_typed)

@@ -17,7 +17,10 @@ def forget(project: Project, targets: Sequence[str]) -> list[Resolution]:
     """Remove the entries that each target names: a patch, a path or a key. Returns what was removed."""
     with writing(project):
         memory = load_memory(project)
-        removed = memory.forget({key for target in targets for key in _keys(project, memory, target)})
+        keys = set()
+        for target in targets:
+            keys |= _keys(project, memory, target)
+        removed = memory.forget(keys)
         perform(project, f"forget {' '.join(targets)}", [save_memory(project, memory)])
         return removed
 
@@ -34,28 +37,35 @@ def forget_all(project: Project) -> list[Resolution]:
 
 
 def _keys(project: Project, memory: Memory, target: str) -> set[str]:
-    entries, run = memory.entries, current_run(project)
+    entries = memory.entries
     path = posixpath.normpath(target).removeprefix(f"{project.worktree}/")
-    # An entry may have been reused in another patch, or in a file that has moved since.
-    reused = {
-        key
-        for pick in (run.picks if run else ())
-        for conflict in pick.conflicts
-        if target == pick.id or path == conflict.path
-        for key in conflict.remembered
-    }
-    named = {
-        entry.key
-        for entry in entries
-        if target == entry.patch or path == entry.conflict.path or entry.key in reused
-    }
+    reused = _reused_keys(project, target, path)
+    named = set()
+    for entry in entries:
+        if target == entry.patch or path == entry.conflict.path or entry.key in reused:
+            named.add(entry.key)
     if named:
         return named
     keys = {entry.key for entry in entries if entry.key.startswith(target.lower())}
     if len(keys) == 1 and len(target) >= _SHORTEST_KEY:
         return keys
-    known = (word for entry in entries for word in (entry.key, entry.patch, entry.conflict.path))
+    known = []
+    for entry in entries:
+        known += [entry.key, entry.patch, entry.conflict.path]
     raise BadInput(
         f'no remembered resolution has the key, patch or path "{target}"',
         near_miss(target, known, "patchstack forget lists them"),
     )
+
+
+def _reused_keys(project: Project, patch_id: str, path: str) -> set[str]:
+    """An entry may have been reused in another patch, or in a file that has moved since."""
+    run = current_run(project)
+    if run is None:
+        return set()
+    keys: set[str] = set()
+    for pick in run.picks:
+        for conflict in pick.conflicts:
+            if pick.id == patch_id or conflict.path == path:
+                keys.update(conflict.remembered)
+    return keys

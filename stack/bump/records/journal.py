@@ -45,13 +45,22 @@ class Push:
 
 
 @dataclass(frozen=True)
-class _Journal:
+class _PendingOperation:
     summary: str
     refs: tuple[RefChange, ...]
     checkouts: tuple[tuple[str, RefChange], ...]
     manifest_path: str
     manifest: ManifestChange | None
     push: Push | None
+
+
+@dataclass(frozen=True)
+class _RefStates:
+    """An operation's ref changes, by how far each has got."""
+
+    done: list[RefChange]
+    waiting: list[RefChange]
+    disturbed: list[RefChange]  # someone else has moved the ref
 
 
 def _path(project: Project) -> Path:
@@ -72,9 +81,10 @@ def carry_out(
     soft: bool = False,
 ) -> None:
     repo, file = project.repo, project.manifest.path.resolve()
-    checkouts = tuple(
-        (str(folder), change) for change in refs for folder in checkouts_to_update(repo, change, soft)
-    )
+    checkouts = []
+    for change in refs:
+        for folder in checkouts_to_update(repo, change, soft):
+            checkouts.append((str(folder), change))
     if manifest and file.read_bytes() != manifest.before:
         raise Refused(f"{file.name} was edited while the command ran", "run the command again")
     if manifest and not os.access(file.parent, os.W_OK):
@@ -82,7 +92,7 @@ def carry_out(
             f"{file.parent} is read-only, and {file.name} has to change", "make the folder writable"
         )
     _require_unmoved(project, refs)
-    journal = _Journal(summary, tuple(refs), checkouts, str(file), manifest, push)
+    journal = _PendingOperation(summary, tuple(refs), tuple(checkouts), str(file), manifest, push)
     replace_file(_path(project), encode(journal))
     if push:
         try:
@@ -91,12 +101,12 @@ def carry_out(
             _path(project).unlink()
             raise
         # In a mirror clone, git itself moves the refs that it has pushed.
-        moved = _compare(project, refs)[0]
+        moved = _ref_states(project, refs).done
         refs = [change for change in refs if change not in moved]
     try:
         update_refs(repo, refs, summary)
     except GitFailed:
-        if not push and not _compare(project, refs)[0]:
+        if not push and not _ref_states(project, refs).done:
             _path(project).unlink()
         raise
     _follow_refs(project, journal)
@@ -109,27 +119,26 @@ def finish_pending(project: Project) -> None:
     if not path.exists():
         return
     journal = decode(
-        path.read_bytes(), _Journal, f"the journal {path}", "remove it, then see: patchstack log"
+        path.read_bytes(), _PendingOperation, f"the journal {path}", "remove it, then see: patchstack log"
     )
-    done, waiting, disturbed = _compare(project, journal.refs)
-    if disturbed or not (done or _is_due(project, journal)):
-        undone = [RefChange(change.ref, change.new, change.old) for change in done]
+    states = _ref_states(project, journal.refs)
+    if states.disturbed or not (states.done or _should_finish(project, journal)):
+        undone = [RefChange(change.ref, change.new, change.old) for change in states.done]
         update_refs(project.repo, undone, f"reverse {journal.summary}")
         path.unlink()
-        why = f", since {disturbed[0].ref} has moved" if disturbed else ""
+        why = f", since {states.disturbed[0].ref} has moved" if states.disturbed else ""
         project.notify(f'"{journal.summary}" was interrupted and has not taken effect here{why}')
         return
-    update_refs(project.repo, waiting, journal.summary)
+    update_refs(project.repo, states.waiting, journal.summary)
     _follow_refs(project, journal)
     project.notify(f'finished "{journal.summary}", which was interrupted')
 
 
-def _is_due(project: Project, journal: _Journal) -> bool:
+def _should_finish(project: Project, journal: _PendingOperation) -> bool:
     """Whether an operation that moved no local ref should go ahead."""
     if journal.push:
-        there, _ = remotes.remote_refs(
-            project.repo, remotes.push_targets(project.repo, journal.push.remote)[0]
-        )
+        target = remotes.push_targets(project.repo, journal.push.remote)[0]
+        there, _ = remotes.remote_refs(project.repo, target)
         return all(there.get(change.ref) == change.new for change in journal.push.refs)
     # A gc may have pruned the objects, which no ref held yet.
     return all(project.repo.find(f"{change.new}^{{object}}") for change in journal.refs if change.new)
@@ -142,10 +151,7 @@ def _require_unmoved(project: Project, refs: Sequence[RefChange]) -> None:
             raise Refused(f"{change.ref} moved while the command ran", "run the command again")
 
 
-def _compare(
-    project: Project, refs: Sequence[RefChange]
-) -> tuple[list[RefChange], list[RefChange], list[RefChange]]:
-    """The changes that were made, those still to make, and those whose ref someone else has moved."""
+def _ref_states(project: Project, refs: Sequence[RefChange]) -> _RefStates:
     now = list_refs(project.repo, *(change.ref for change in refs))
     done, waiting, disturbed = [], [], []
     for change in refs:
@@ -158,22 +164,24 @@ def _compare(
             done.append(change)
         elif not _built_on(project, change, value):
             disturbed.append(change)
-    # The log moves with the rest: once it has, the operation happened, whatever came after.
-    return done, waiting, disturbed if waiting else []
+    if not waiting:
+        # The log moves with the rest: once it has, the operation happened, whatever came after.
+        disturbed = []
+    return _RefStates(done, waiting, disturbed)
 
 
 def _built_on(project: Project, change: RefChange, value: Oid | None) -> bool:
     """Whether the branch was moved, and someone has committed on it since."""
-    if not (
-        value and change.new and change.ref.startswith(BRANCHES) and project.repo.find(f"{change.new}^0")
-    ):
+    if not (value and change.new and change.ref.startswith(BRANCHES)):
+        return False
+    if not project.repo.find(f"{change.new}^0"):
         return False
     on_old = change.old is not None and is_ancestor(project.repo, change.old, value)
     is_forward = change.old is not None and is_ancestor(project.repo, change.old, change.new)
     return is_ancestor(project.repo, change.new, value) and (is_forward or not on_old)
 
 
-def _follow_refs(project: Project, journal: _Journal) -> None:
+def _follow_refs(project: Project, journal: _PendingOperation) -> None:
     for folder, change in journal.checkouts:
         still_there = list_refs(project.repo, change.ref).get(change.ref) == change.new
         if still_there and Path(folder) in checkouts_of(project.repo, change.ref):
@@ -181,8 +189,9 @@ def _follow_refs(project: Project, journal: _Journal) -> None:
             tell_of_submodules(project, Path(folder))
     if journal.manifest:
         file = Path(journal.manifest_path)
-        # The clone may have been moved since, with its manifest.
-        _write_manifest(project, file if file.parent.is_dir() else project.manifest.path, journal.manifest)
+        if not file.parent.is_dir():
+            file = project.manifest.path  # the clone has been moved since, with its manifest
+        _write_manifest(project, file, journal.manifest)
     _path(project).unlink()
 
 

@@ -1,5 +1,7 @@
 """Which candidate a promote means."""
 
+from collections.abc import Sequence
+
 from stack.bump.candidate import as_candidate, current_candidate
 from stack.bump.project import Project
 from stack.bump.records.run import Run
@@ -36,18 +38,9 @@ def _only_candidate(project: Project) -> Run:
     latest, runs = current_candidate(project), list_runs(project)
     ready = [run for run in runs if is_live(project, run) and not run.release]
     if len(ready) > 1:
-        # A bump by way of a candidate stands for that candidate too. A trial on a branch does not.
-        onward = (
-            run
-            for run in own_runs(project)
-            if find_commit(project.repo, TAGS + run.onto.ref.removeprefix(TAGS))
-        )
-        passed = {before.branch for run in onward for before in ancestry(run, runs)[1:]}
-        ready = [
-            run
-            for run in ready
-            if run.branch not in passed and find_commit(project.repo, BRANCHES + run.branch)
-        ]
+        superseded = _superseded_branches(project, runs)
+        ready = [run for run in ready if run.branch not in superseded]
+        ready = [run for run in ready if find_commit(project.repo, BRANCHES + run.branch)]
     names = list(dict.fromkeys([*(run.branch for run in ready), latest.branch]))
     if len(names) > 1:
         raise BadInput(
@@ -55,3 +48,12 @@ def _only_candidate(project: Project) -> Run:
             "name one: " + ", or ".join(f"patchstack promote {name}" for name in names),
         )
     return latest
+
+
+def _superseded_branches(project: Project, runs: Sequence[Run]) -> set[str]:
+    """A bump to a tag supersedes the candidates that it was made from. A trial on a branch does not."""
+    branches: set[str] = set()
+    for run in own_runs(project):
+        if find_commit(project.repo, TAGS + run.onto.ref.removeprefix(TAGS)):
+            branches.update(source.branch for source in ancestry(run, runs)[1:])
+    return branches

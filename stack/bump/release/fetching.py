@@ -53,7 +53,7 @@ def clone_if_missing(manifest: Manifest, progress: Progress) -> bool:
     )
 
 
-def _remote_name(manifest: Manifest, repo: Repo, remote: Remote) -> str:
+def _add_remote_if_missing(manifest: Manifest, repo: Repo, remote: Remote) -> str:
     if remote.remote not in remotes.remote_names(repo):
         url = _url(manifest, remote)
         if url is None:
@@ -68,53 +68,60 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
     manifest, repo = project.manifest, project.repo
     if not (manifest.upstream or manifest.fork):
         raise BadInput("the manifest names no remote", 'add "upstream: {remote: origin}" to it')
-    before = list_refs(repo, TAGS)
-    upstream, fork = (
-        _remote_name(manifest, repo, side) if side else None for side in (manifest.upstream, manifest.fork)
-    )
+    tags_before = list_refs(repo, TAGS)
+    upstream = _add_remote_if_missing(manifest, repo, manifest.upstream) if manifest.upstream else None
+    fork = _add_remote_if_missing(manifest, repo, manifest.fork) if manifest.fork else None
     if manifest.optional_stack is None:
-        for remote in filter(None, [upstream]):
-            there, _ = remotes.remote_refs(repo, remote)
-            remotes.fetch(repo, remote, _new_tags(repo, there, "*"), progress)
-        return Fetched(_added_tags(repo, before))
-    with writing(project):
-        offered = {remote: remotes.remote_refs(repo, remote) for remote in filter(None, (upstream, fork))}
         if upstream:
-            remember(project, offered[upstream][0])
-            _check_moved_tags(project, offered[upstream][0])
-        home = fork or upstream or ""
-        before_fetch = read_ref(repo, f"refs/remotes/{home}/{project.stack.branch}")
-        for remote, (there, default) in offered.items():
-            remotes.fetch(repo, remote, _refspecs(project, remote, there, default, upstream, fork), progress)
-        refs = _follow_production(
-            project, home, before_fetch, offered[home][0].get(project.production_ref), bool(fork)
-        )
-        missed = _missed(project, refs[0].new) if refs and refs[0].new else None
-        if fork:
-            refs += follow_published(project, offered[fork][0], quiet_about=take)
-        perform(project, "fetch", refs, missed.manifest if missed else None, kind="fetch")
-        if missed:
-            perform(
-                project,
-                "fetch",
-                release_marks(project, missed.base, missed.merge, missed.leaving),
-                kind="fetch",
-                incidental=True,
-            )
-            project.notify(
-                f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}"
-            )
-        if fork:
-            remember_published(project, offered[fork][0])
+            there, _ = remotes.remote_refs(repo, upstream)
+            remotes.fetch(repo, upstream, _new_tags(repo, there, "*"), progress)
+        return Fetched(_added_tags(repo, tags_before))
+    with writing(project):
+        refs, upstream_refs = _fetch_and_follow(project, upstream, fork, take, progress)
         if take:
             take_published(project, take)
         worktree.update_worktree(project, current_run(project))
     moved = tuple(change for change in refs if change.old != change.new)
-    return Fetched(_added_tags(repo, before), moved, offered[upstream][0] if upstream else None)
+    return Fetched(_added_tags(repo, tags_before), moved, upstream_refs)
+
+
+def _fetch_and_follow(
+    project: Project, upstream: str | None, fork: str | None, take: str | None, progress: Progress
+) -> tuple[list[RefChange], Collection[str] | None]:
+    """Returns the changes to local refs, and upstream's refs if there is an upstream."""
+    repo = project.repo
+    listings, default_branches = {}, {}
+    for remote in filter(None, (upstream, fork)):
+        listings[remote], default_branches[remote] = remotes.remote_refs(repo, remote)
+    if upstream:
+        remember(project, listings[upstream])
+        _check_moved_tags(project, listings[upstream])
+
+    production_remote = fork or upstream or ""
+    seen = read_ref(repo, f"refs/remotes/{production_remote}/{project.stack.branch}")
+    for remote, there in listings.items():
+        refspecs = _refspecs(project, remote, there, default_branches[remote], upstream, fork)
+        remotes.fetch(repo, remote, refspecs, progress)
+
+    theirs = listings[production_remote].get(project.production_ref)
+    refs = _follow_production(project, production_remote, seen, theirs, is_fork=bool(fork))
+    missed = None
+    if refs and refs[0].new:
+        missed = _missed(project, refs[0].new)
+    if fork:
+        refs += follow_published(project, listings[fork], quiet_about=take)
+    perform(project, "fetch", refs, missed.manifest if missed else None, kind="fetch")
+    if missed:
+        marks = release_marks(project, missed.base, missed.merge, missed.leaving)
+        perform(project, "fetch", marks, kind="fetch", incidental=True)
+        project.notify(f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}")
+    if fork:
+        remember_published(project, listings[fork])
+    return refs, listings[upstream] if upstream else None
 
 
 def _missed(project: Project, tip: Oid) -> Missed | None:
-    """A production that is no stack is fetched all the same, so that it can be mended."""
+    """A production that is no stack is fetched all the same, so that it can be repaired."""
     try:
         return missed_release(project, tip)
     except BadInput as error:
@@ -128,8 +135,11 @@ def _added_tags(repo: Repo, before: dict[str, Oid]) -> tuple[str, ...]:
 
 def _new_tags(repo: Repo, there: dict[str, Oid], pattern: str) -> list[str]:
     here = list_refs(repo, TAGS)
-    wanted = (ref for ref in there if fnmatch.fnmatchcase(ref, TAGS + pattern) and not ref.endswith("^{}"))
-    return [f"{ref}:{ref}" for ref in wanted if ref not in here]
+    refspecs = []
+    for ref in there:
+        if fnmatch.fnmatchcase(ref, TAGS + pattern) and not ref.endswith("^{}") and ref not in here:
+            refspecs.append(f"{ref}:{ref}")
+    return refspecs
 
 
 def _refspecs(
@@ -142,7 +152,8 @@ def _refspecs(
 ) -> list[str]:
     stack = project.stack
     branches = [project.production_ref]
-    tags = "*" if remote == upstream else stack.names.rollback.format(name=stack.name, base="*") + "*"
+    rollback_tags = stack.names.rollback.format(name=stack.name, base="*") + "*"
+    tags = "*" if remote == upstream else rollback_tags
     specs = _new_tags(project.repo, there, tags)
     if remote == upstream and default:
         branches.append(default)
@@ -150,13 +161,16 @@ def _refspecs(
         branches += fnmatch.filter(there, BRANCHES + stack.names.candidate.format(name=stack.name, base="*"))
         # With no place to go, these come as objects only; `follow_published` decides about the refs.
         specs += [ref for ref in there if ref.startswith(project.ref(""))]
-    tracking = f"refs/remotes/{remote}/"
-    return specs + [f"+{ref}:{tracking}{ref.removeprefix(BRANCHES)}" for ref in set(branches) if ref in there]
+    for ref in set(branches):
+        if ref in there:
+            specs.append(f"+{ref}:refs/remotes/{remote}/{ref.removeprefix(BRANCHES)}")
+    return specs
 
 
 def _check_moved_tags(project: Project, there: dict[str, Oid]) -> None:
-    """A plain fetch keeps the old tag without a word."""
+    """A plain fetch silently keeps the old tag."""
     base = project.stack.base
+    # The base is checked even if this clone lacks its tag.
     for ref, oid in list_refs(project.repo, TAGS).items() | {(TAGS + base.ref, Oid(""))}:
         name, theirs = ref.removeprefix(TAGS), there.get(f"{ref}^{{}}", there.get(ref))
         if theirs is None or oid == there[ref]:
@@ -182,16 +196,19 @@ def _follow_production(
         if peel(repo, theirs) == peel(repo, ours):
             return []
         was_rewound = seen is not None and not is_ancestor(repo, seen, theirs)
+        state = "was rewound" if was_rewound else "is behind, or was rewound"
         project.notify(
-            f"{remote}/{branch} {'was rewound' if was_rewound else 'is behind, or was rewound'}: "
-            f"it lacks {described(project, ours, theirs)}. To follow it: patchstack rollback "
-            f"{remote}/{branch}"
+            f"{remote}/{branch} {state}: it lacks {described(project, ours, theirs)}. "
+            f"To follow it: patchstack rollback {remote}/{branch}"
         )
         return []
     if ours and not is_ancestor(repo, ours, theirs):
+        cause = ""
+        if seen and not is_ancestor(repo, seen, theirs):
+            cause = ", as that was rewound or replaced"
         project.notify(
             f"{branch} stays at {short(ours)}: it and {remote}/{branch} ({short(theirs)}) have diverged"
-            f"{', as that was rewound or replaced' if seen and not is_ancestor(repo, seen, theirs) else ''}. "
+            f"{cause}. "
             f"To take theirs: patchstack rollback {remote}/{branch}"
         )
         return []
@@ -200,7 +217,7 @@ def _follow_production(
             f'{remote}/{branch} is ahead of {branch}; set "fork" in the manifest to have it followed'
         )
         return []
-    if ours and _was_taken_out_here(project, theirs):
+    if ours and _was_rolled_back_here(project, theirs):
         project.notify(
             f"{branch} stays at {short(ours)}: you rolled back from {remote}/{branch}. "
             f"To push that: patchstack rollback {branch} --push; to take it back: patchstack "
@@ -210,7 +227,7 @@ def _follow_production(
     return if_movable(project, RefChange(project.production_ref, ours, theirs))
 
 
-def _was_taken_out_here(project: Project, theirs: Oid) -> bool:
+def _was_rolled_back_here(project: Project, theirs: Oid) -> bool:
     """Whether production's last move was a rollback, not yet pushed, from what `theirs` has."""
     for _, operation in standing_operations(project):
         if operation.push_of(project.production_ref):

@@ -20,11 +20,18 @@ def landing(project: Project, current: Oid, stack_tip: Oid, base: Revision, subj
     if project.stack.promote != "merge":
         return stack_tip
     for ready in (current, stack_tip):
-        release = latest_release(repo, ready, base.commit)
-        is_on_base = release.base.commit == base.commit if release else base.ref == project.stack.base.ref
-        if is_on_base and peel(repo, ready) == peel(repo, stack_tip) and is_ancestor(repo, current, ready):
+        if not _is_on_base(project, ready, base):
+            continue
+        if peel(repo, ready) == peel(repo, stack_tip) and is_ancestor(repo, current, ready):
             return ready
     return write_release_merge(repo, current, stack_tip, base, subject)
+
+
+def _is_on_base(project: Project, tip: Oid, base: Revision) -> bool:
+    """By its latest release merge, or by the manifest where it has none."""
+    if release := latest_release(project.repo, tip, base.commit):
+        return release.base.commit == base.commit
+    return base.ref == project.stack.base.ref
 
 
 def landed_as(project: Project, stack: Range) -> Oid:
@@ -38,8 +45,9 @@ def landed_as(project: Project, stack: Range) -> Oid:
 
 
 def release_marks(project: Project, base: Revision, tip: Oid, leaving: Set[Oid]) -> list[RefChange]:
-    """For the runs whose candidate production now is, or no longer has."""
-    changes, tip = [], peel(project.repo, tip)
+    """Mark the run whose candidate is now production as promoted, and those that left it as rolled back."""
+    tip = peel(project.repo, tip)
+    changes = []
     for run in list_runs(project):
         bump = [run, *followed_runs(project, run)][-1]
         if run.follows and bump.production.base.commit == base.commit != run.onto.commit:
@@ -70,15 +78,17 @@ def missed_release(project: Project, tip: Oid, rewritten: bool = False) -> Misse
     release = latest_release(repo, tip, *filter(None, [base]))
     if release is None:
         return None
-    line = {commit.oid for commit in first_parent_commits(repo, release.base.commit, tip)}
+    on_production = {commit.oid for commit in first_parent_commits(repo, release.base.commit, tip)}
     listed = [find_commit(repo, patch.commit) for patch in project.stack.patches]
-    leaving = frozenset(oid for oid in listed if oid and oid not in line)
+    leaving = frozenset(oid for oid in listed if oid and oid not in on_production)
     is_behind = all(listed) and all(is_ancestor(repo, oid, tip) for oid in leaving)
-    if (release.base.commit == base and not (leaving and is_behind)) or not (is_behind or rewritten):
+    if release.base.commit == base and not (leaving and is_behind):
         return None
-    if not is_ancestor(repo, peel(repo, release.merge), repo.commit(release.merge).parents[0]):
+    if not is_behind and not rewritten:
+        return None
+    is_rollback = is_ancestor(repo, peel(repo, release.merge), repo.commit(release.merge).parents[0])
+    if not is_rollback:
         leaving = frozenset()
     patches = tuple(patches_of(project, Range(release.base, Revision(project.stack.branch, tip))))
-    return Missed(
-        release.merge, release.base, patches, manifest_with(project, release.base, patches), leaving
-    )
+    manifest = manifest_with(project, release.base, patches)
+    return Missed(release.merge, release.base, patches, manifest, leaving)

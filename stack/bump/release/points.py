@@ -1,6 +1,5 @@
 """Rollback points: annotated tags that say which stack they hold, and tags and branches made by hand."""
 
-import itertools
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -67,7 +66,9 @@ class Point:
     def check(self) -> str:
         if self.record is None:
             return "unchecked"
-        return self.record.check + (", forced" if self.record.forced else "")
+        if self.record.forced:
+            return f"{self.record.check}, forced"
+        return self.record.check
 
 
 def point_name(repo: Repo, wanted: str, commit: Oid) -> str:
@@ -80,7 +81,11 @@ def point_name(repo: Repo, wanted: str, commit: Oid) -> str:
         tagged = find_commit(repo, TAGS + name)
         return tagged is not None and peel(repo, tagged) == peel(repo, commit)
 
-    return next(filter(fits, itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2)))))
+    name, number = wanted, 1
+    while not fits(name):
+        number += 1
+        name = f"{wanted}-{number}"
+    return name
 
 
 def tag_point(
@@ -111,7 +116,9 @@ def _message(record: PointRecord) -> bytes:
         "unchecked": "not checked",
     }
     summary = f"{record.name} on {record.base.ref}: {counted(len(record.patches), 'patch', 'patches')}"
-    summary += f", {results[record.check]}" + (" (forced)" if record.forced else "")
+    summary += f", {results[record.check]}"
+    if record.forced:
+        summary += " (forced)"
     patches = tuple(replace(patch, drop=patch.drop and masked(patch.drop)) for patch in record.patches)
     return f"{summary}\n".encode() + _MARK + encode(replace(record, patches=patches))
 
@@ -138,46 +145,55 @@ def _by_hand(project: Project, name: str, commit: Oid, base: Revision | None) ->
 
 def list_points(project: Project) -> list[Point]:
     """Newest first."""
-    repo, stack = project.repo, project.stack
-    points: list[Point | None] = []
-    for ref, oid in list_refs(repo, TAGS, BRANCHES).items():
-        name = ref.split("/", 2)[2]
-        if point := _recorded(project, name, oid) if ref.startswith(TAGS) else None:
-            points.append(point if point.record and point.record.name == stack.name else None)
-        elif (base := base_in_name(project, stack.names.rollback, name)) and (
-            commit := find_commit(repo, oid)
-        ):
-            points.append(_by_hand(project, name, commit, base))
+    repo = project.repo
+    points = [_point_at(project, ref, oid) for ref, oid in list_refs(repo, TAGS, BRANCHES).items()]
     for ref, commit in list_refs(repo, project.ref("kept")).items():
         if ref.rpartition("-")[0] == project.ref("kept/production"):
             points.append(_by_hand(project, ref, commit, guess_base(project, commit)))
     return sorted(filter(None, points), key=lambda point: (point.time, point.name), reverse=True)
 
 
+def _point_at(project: Project, ref: str, oid: Oid) -> Point | None:
+    """A tag with this stack's record, or a tag or branch that is named like a rollback point."""
+    name = ref.split("/", 2)[2]
+    if ref.startswith(TAGS) and (point := _recorded(project, name, oid)):
+        if point.record and point.record.name == project.stack.name:
+            return point
+        return None
+    base = base_in_name(project, project.stack.names.rollback, name)
+    if base and (commit := find_commit(project.repo, oid)):
+        return _by_hand(project, name, commit, base)
+    return None
+
+
 def find_point(project: Project, name: str) -> Point:
-    repo, names = project.repo, project.stack.names
     if ".." in name:
-        stack = resolve_range(repo, name)
+        stack = resolve_range(project.repo, name)
         point = _by_hand(project, stack.tip.ref, stack.tip.commit, stack.base)
     else:
-        commit, tag = resolve(repo, name).commit, repo.find(TAGS + name.removeprefix(TAGS))
-        named = (base_in_name(project, pattern, name) for pattern in (names.rollback, names.candidate))
-        point = (tag and _recorded(project, name, tag)) or _by_hand(
-            project, name, commit, next(filter(None, named), None) or guess_base(project, commit)
-        )
+        point = _named_point(project, name)
     if point is None:
         raise BadInput(f'cannot tell which release "{name}" is built on', "give its range: BASE..POINT")
     if point.size == 0 and point.record is None and ".." not in name:
         # Someone who names a release almost always means the stack that was on it.
         meant = [other.name for other in list_points(project) if other.base.commit == point.commit]
         if name not in meant:
-            raise BadInput(
-                f'"{name}" holds none of the fork\'s patches',
-                f"did you mean: patchstack rollback {meant[0]}"
-                if meant
-                else f"patchstack rollback lists the points; to drop every patch, give {name}..{name}",
-            )
+            if meant:
+                hint = f"did you mean: patchstack rollback {meant[0]}"
+            else:
+                hint = f"patchstack rollback lists the points; to drop every patch, give {name}..{name}"
+            raise BadInput(f'"{name}" holds none of the fork\'s patches', hint)
     return point
+
+
+def _named_point(project: Project, name: str) -> Point | None:
+    repo, names = project.repo, project.stack.names
+    commit = resolve(repo, name).commit
+    tag = repo.find(TAGS + name.removeprefix(TAGS))
+    if tag and (point := _recorded(project, name, tag)):
+        return point
+    base = base_in_name(project, names.rollback, name) or base_in_name(project, names.candidate, name)
+    return _by_hand(project, name, commit, base or guess_base(project, commit))
 
 
 def patches_at(project: Project, point: Point) -> tuple[PointPatch, ...]:

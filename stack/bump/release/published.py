@@ -40,12 +40,17 @@ def published_runs(project: Project) -> list[Run]:
 def own_runs(project: Project) -> list[Run]:
     """The unreleased runs that somebody has worked on in this clone, or taken on purpose."""
     runs = [run for run in list_runs(project) if not run.release and (run.stop or is_live(project, run))]
-    operations = [operation for _, operation in standing_operations(project)] if runs else []
-    worked_on = {c.ref for op in operations if op.kind != "fetch" and not op.incidental for c in op.refs}
-    fetched = {
-        change.ref for operation in operations if operation.kind == "fetch" for change in operation.refs
-    }
-    return [run for run in runs if run_ref(project, run.onto.ref) not in fetched - worked_on]
+    if not runs:
+        return []
+    fetched, worked_on = set(), set()
+    for _, operation in standing_operations(project):
+        refs = {change.ref for change in operation.refs}
+        if operation.kind == "fetch":
+            fetched |= refs
+        elif not operation.incidental:
+            worked_on |= refs
+    only_fetched = fetched - worked_on
+    return [run for run in runs if run_ref(project, run.onto.ref) not in only_fetched]
 
 
 def if_movable(project: Project, change: RefChange) -> list[RefChange]:
@@ -59,58 +64,85 @@ def if_movable(project: Project, change: RefChange) -> list[RefChange]:
 
 def follow_published(project: Project, there: dict[str, Oid], quiet_about: str | None) -> list[RefChange]:
     """Take the records that have moved on from ours, with their candidates, and merge the memories."""
-    repo, changes = project.repo, []
+    repo = project.repo
     here, seen = list_refs(repo, project.ref("")), list_refs(repo, SEEN)
-    own = {run.branch: run for run in own_runs(project)}
-    stopped = {run.branch for run in list_runs(project) if run.stop}
-    taken_once = {c.new for operation in read_log(project).values() for c in operation.refs}
+    follower = _RunFollower(project, there, quiet_about)
+    changes = []
     for ref, theirs in there.items():
-        ours, is_known = here.get(ref), seen.get(seen_ref(ref)) == theirs
-        if ref == project.ref("memory") and theirs != ours and not is_known:
+        ours = here.get(ref)
+        was_seen = seen.get(seen_ref(ref)) == theirs
+        if ref == project.ref("memory") and theirs != ours and not was_seen:
             memory = load_memory(project)
             memory.absorb(Memory.load(repo, theirs))
             changes.append(RefChange(ref, ours, memory.save() if ours else theirs))
-        # A run that was aborted or undone here does not come back.
-        if not ref.startswith(project.ref("runs/")) or (ours is None and theirs in taken_once):
-            continue
-        run = read_run(project, theirs, ref)
-        if ours and is_ancestor(repo, theirs, ours):
-            changes += _follow_candidate(project, BRANCHES + run.branch, there, theirs) or []
-            continue
-        mine = own.get(run.branch)
-        if ours and not is_ancestor(repo, ours, theirs):
-            why = f"the published run onto {run.onto.ref} and your work have diverged, so yours stays"
-        elif mine and mine.sequence != run.sequence:
-            why = f"a colleague has replayed onto {run.onto.ref} anew; your {run.branch} stays"
-        elif (own and not mine and not run.release) or (run.stop and stopped - {run.branch}):
-            why = f"a colleague has published {run.branch}; you stay on {', '.join(own or stopped)}"
-        elif not ours and not run.release and not _is_on_our_base(project, run, there):
-            continue
-        else:
-            # The record tells of its branch, so one never comes without the other.
-            if (branch := _follow_candidate(project, BRANCHES + run.branch, there, theirs)) is not None:
-                changes += [RefChange(ref, ours, theirs), *branch]
-            continue
-        if quiet_about not in (run.branch, run.onto.ref) and not (is_known and not ours):
-            project.notify(f"{why}. To take theirs: patchstack fetch --take {run.branch}")
+        if ref.startswith(project.ref("runs/")):
+            changes += follower.follow(ref, ours, theirs, was_seen)
     return changes
+
+
+class _RunFollower:
+    """Decides whether each published run record replaces the one in this clone."""
+
+    def __init__(self, project: Project, there: dict[str, Oid], quiet_about: str | None) -> None:
+        self._project = project
+        self._there = there
+        self._quiet_about = quiet_about
+        self._own = {run.branch: run for run in own_runs(project)}
+        self._stopped = {run.branch for run in list_runs(project) if run.stop}
+        self._once_held: set[Oid | None] = set()
+        for operation in read_log(project).values():
+            self._once_held.update(change.new for change in operation.refs)
+
+    def follow(self, ref: str, ours: Oid | None, theirs: Oid, was_seen: bool) -> list[RefChange]:
+        """`was_seen` says that the last fetch saw this same record."""
+        project = self._project
+        if ours is None and theirs in self._once_held:
+            return []  # a run that was aborted or undone here does not come back
+        run = read_run(project, theirs, ref)
+        if ours and is_ancestor(project.repo, theirs, ours):
+            return _follow_candidate(project, BRANCHES + run.branch, self._there, theirs) or []
+        if why := self._why_not_taken(run, ours, theirs):
+            was_told = was_seen and not ours
+            if self._quiet_about not in (run.branch, run.onto.ref) and not was_told:
+                project.notify(f"{why}. To take theirs: patchstack fetch --take {run.branch}")
+            return []
+        if not ours and not run.release and not _is_on_our_base(project, run, self._there):
+            return []
+        # The record describes its branch, so one never comes without the other.
+        branch_changes = _follow_candidate(project, BRANCHES + run.branch, self._there, theirs)
+        if branch_changes is None:
+            return []
+        return [RefChange(ref, ours, theirs), *branch_changes]
+
+    def _why_not_taken(self, run: Run, ours: Oid | None, theirs: Oid) -> str | None:
+        if ours and not is_ancestor(self._project.repo, ours, theirs):
+            return f"the published run onto {run.onto.ref} and your work have diverged, so yours stays"
+        own_run = self._own.get(run.branch)
+        if own_run and own_run.sequence != run.sequence:
+            return f"a colleague has replayed onto {run.onto.ref} anew; your {run.branch} stays"
+        would_displace_ours = self._own and not own_run and not run.release
+        would_be_second_stop = run.stop and self._stopped - {run.branch}
+        if would_displace_ours or would_be_second_stop:
+            branches = ", ".join(self._own or self._stopped)
+            return f"a colleague has published {run.branch}; you stay on {branches}"
+        return None
 
 
 def _is_on_our_base(project: Project, run: Run, there: dict[str, Oid]) -> bool:
     """Otherwise it is a bump that a later release has left behind."""
     theirs = there.get(project.production_ref)
-    is_current_there = theirs is not None and builds_on(project.repo, run.production.tip.commit, theirs)
-    return (
-        is_current_there
-        or run.production.base.ref == project.stack.base.ref
-        or run.tip == (theirs and peel(project.repo, theirs))
-    )
+    if theirs is not None and builds_on(project.repo, run.production.tip.commit, theirs):
+        return True
+    if run.production.base.ref == project.stack.base.ref:
+        return True
+    their_stack_tip = peel(project.repo, theirs) if theirs else None
+    return run.tip == their_stack_tip
 
 
 def _follow_candidate(
     project: Project, ref: str, there: dict[str, Oid], record: Oid
 ) -> list[RefChange] | None:
-    """None where it would have to move, and cannot."""
+    """The change to the candidate branch, if any. None where the branch would have to move, and cannot."""
     repo, theirs, ours = project.repo, there.get(ref), read_ref(project.repo, ref)
     if theirs is None or (ours and has_taken_in(project, ref, theirs, ours)):
         return []
@@ -128,7 +160,10 @@ def remember_published(project: Project, there: dict[str, Oid]) -> None:
     """For `--take`, and so that a resolution which was forgotten here does not come back."""
     seen = list_refs(project.repo, SEEN)
     published = {seen_ref(ref): oid for ref, oid in there.items() if ref.startswith(project.ref(""))}
-    changes = [RefChange(ref, seen.get(ref), oid) for ref, oid in published.items() if seen.get(ref) != oid]
+    changes = []
+    for ref, oid in published.items():
+        if seen.get(ref) != oid:
+            changes.append(RefChange(ref, seen.get(ref), oid))
     if changes:
         update_refs(project.repo, changes, "fetch")
 
@@ -151,32 +186,31 @@ def take_published(project: Project, name: str) -> Run:
         record = write_run(project, run, record)
     ours = read_ref(repo, branch)
     theirs = read_ref(repo, f"refs/remotes/{project.manifest.fork.remote}/{run.branch}") or run.tip
-    refs = [
-        RefChange(ref, read_ref(repo, ref), record),
-        *([RefChange(branch, ours, theirs)] if theirs else []),
-    ]
-    kept = (
-        [keep(project, run.branch, ours)] if ours and theirs and not is_ancestor(repo, ours, theirs) else []
-    )
-    perform(project, f"take {run.branch}", [*refs, *kept], kind="take")
-    for change in kept:
-        project.notify(f"your {run.branch} is kept under {change.ref}")
+    refs = [RefChange(ref, read_ref(repo, ref), record)]
+    if theirs:
+        refs.append(RefChange(branch, ours, theirs))
+    kept = None
+    if ours and theirs and not is_ancestor(repo, ours, theirs):
+        kept = keep(project, run.branch, ours)
+        refs.append(kept)
+    perform(project, f"take {run.branch}", refs, kind="take")
+    if kept:
+        project.notify(f"your {run.branch} is kept under {kept.ref}")
     worktree.update_worktree(project, current_run(project))
     return run
 
 
 def look_at_published(project: Project, run: Run, progress: Progress) -> None:
-    """Note how a run is published now, where a push would go. Nothing of ours moves."""
+    """Fetch the run's branch and record from the push URLs. No local branch or record moves."""
     fork, branch, record = Fork(project), BRANCHES + run.branch, run_ref(project, run.onto.ref)
-    places = {branch: f"refs/remotes/{fork.name}/{run.branch}", record: seen_ref(record)}
+    local_refs = {branch: f"refs/remotes/{fork.name}/{run.branch}", record: seen_ref(record)}
     look_at_reviews(project, fork, progress)
     for target, there in fork.refs.items():
-        stale = [
-            ref
-            for ref, place in places.items()
-            if there.get(ref) not in (None, read_ref(project.repo, place))
-        ]
-        remotes.fetch(project.repo, target, [f"+{ref}:{places[ref]}" for ref in stale], progress)
+        refspecs = []
+        for ref, local_ref in local_refs.items():
+            if there.get(ref) not in (None, read_ref(project.repo, local_ref)):
+                refspecs.append(f"+{ref}:{local_ref}")
+        remotes.fetch(project.repo, target, refspecs, progress)
 
 
 def colleagues_work(project: Project, run: Run) -> list[Commit]:
@@ -189,13 +223,20 @@ def colleagues_work(project: Project, run: Run) -> list[Commit]:
     # Somebody's own replay onto the same release is another candidate, not work on this one.
     if record and read_run(project, record, ref).sequence != run.sequence:
         return []
-    if not any(
-        operation.push_of(ref) or (operation.kind in ("fetch", "take") and operation.move_of(ref))
-        for operation in read_log(project).values()
-    ):
+    if not _was_shared(project, ref):
         return []
     fresh = rev_list(repo, "--first-parent", theirs, "--not", ours, run.head)
     own = rev_list(repo, "--first-parent", f"{run.onto.commit}..{run.head}")
     ids = patch_ids(repo, [*fresh, *own])
     had = {ids.get(oid) for oid in own}
     return [repo.commit(oid) for oid in fresh if oid in ids and ids[oid] not in had]
+
+
+def _was_shared(project: Project, ref: str) -> bool:
+    """Whether this clone has ever pushed the ref, or taken it from the fork."""
+    for operation in read_log(project).values():
+        if operation.push_of(ref):
+            return True
+        if operation.kind in ("fetch", "take") and operation.move_of(ref):
+            return True
+    return False

@@ -35,10 +35,8 @@ def fork_remote(project: Project) -> str:
     if fork is None:
         raise BadInput("the manifest names no fork to push to", 'add "fork: {remote: origin}" to it')
     if fork.remote not in remotes.remote_names(project.repo):
-        raise BadInput(
-            f'the repository has no remote "{fork.remote}"',
-            "patchstack fetch" if fork.url else project.git_command("remote", "add", fork.remote, "URL"),
-        )
+        hint = "patchstack fetch" if fork.url else project.git_command("remote", "add", fork.remote, "URL")
+        raise BadInput(f'the repository has no remote "{fork.remote}"', hint)
     return fork.remote
 
 
@@ -51,12 +49,13 @@ class Fork:
         self.refs = {target: remotes.remote_refs(project.repo, target)[0] for target in targets}
 
     def push(self, wanted: dict[str, Oid], require: Callable[[str, str, Oid], None]) -> Push | None:
-        """What gives these refs their values, in this order. `require` refuses a value that may not go."""
+        """Plan a push of these refs, in this order. `require` refuses a value that must not be replaced."""
         planned = []
         for ref, new in wanted.items():
-            behind = {
-                target: refs.get(ref) for target, refs in self.refs.items() if not self._has(refs, ref, new)
-            }
+            behind = {}
+            for target, refs in self.refs.items():
+                if not self._has(refs, ref, new):
+                    behind[target] = refs.get(ref)
             for target, old in behind.items():
                 if old and ref.startswith(TAGS):
                     raise Refused(
@@ -74,6 +73,10 @@ class Fork:
             planned += [RefChange(ref, old, new) for old in set(behind.values())]
         return Push(self.name, tuple(planned)) if planned else None
 
+    def values_of(self, ref: str) -> set[Oid | None]:
+        """The ref's value at each push URL. None stands for one that lacks it."""
+        return {refs.get(ref) for refs in self.refs.values()}
+
     def _has(self, refs: dict[str, Oid], ref: str, new: Oid) -> bool:
         """A colleague's tag on the same commit is as good as ours."""
         return refs.get(f"{ref}^{{}}", refs.get(ref)) == find_commit(self.project.repo, new)
@@ -88,57 +91,65 @@ def push_production(
     progress: Progress,
 ) -> Push | None:
     """Replace the fork's production by `new`. `compared` is the production that the gate held it against."""
-    fork, ref = Fork(project), project.production_ref
+    fork = Fork(project)
     leases = _leases(project, fork.name, compared, rolling_back)
 
-    repo, merges = project.repo, project.stack.promote == "merge"
+    def require(target: str, ref: str, theirs: Oid) -> None:
+        if ref != project.production_ref:
+            return
+        if theirs in leases:
+            if project.stack.promote == "merge" and not is_ancestor(project.repo, theirs, new):
+                raise Refused(
+                    f"{short(new)} does not descend from {project.stack.branch} on {target}",
+                    f"patchstack rollback {fork.name}/{project.stack.branch}, then release again",
+                )
+        elif not _is_same_stack(project, theirs, new, leases):
+            expected = leases[-1] if new == compared else compared
+            raise _production_moved(project, fork.name, target, theirs, expected, leases, progress)
 
-    def is_same_stack(theirs: Oid) -> bool:
-        """Release merges that were made here, and that cancel out, may lie between."""
-        is_behind = merges and find_commit(repo, theirs) and is_ancestor(repo, theirs, new)
-        return bool(is_behind) and peel(repo, theirs) in {peel(repo, oid) for oid in (*leases, new)}
+    wanted = _rollback_refs(project, fork, new, way_back, leases)
+    wanted[project.production_ref] = new
+    return fork.push(wanted, require)
 
-    def require(target: str, name: str, theirs: Oid) -> None:
-        if name == ref and merges and theirs in leases and not is_ancestor(repo, theirs, new):
-            raise Refused(
-                f"{short(new)} does not descend from {project.stack.branch} on {target}",
-                f"patchstack rollback {fork.name}/{project.stack.branch}, then release again",
-            )
-        if name == ref and theirs not in leases and not is_same_stack(theirs):
-            raise _moved(
-                project,
-                fork.name,
-                target,
-                theirs,
-                leases[-1] if new == compared else compared,
-                leases,
-                progress,
-            )
 
+def _is_same_stack(project: Project, theirs: Oid, new: Oid, leases: Sequence[Oid]) -> bool:
+    """Whether `theirs` differs from a lease or from `new` only by local release merges that cancel out."""
+    repo = project.repo
+    if project.stack.promote != "merge":
+        return False
+    if not find_commit(repo, theirs) or not is_ancestor(repo, theirs, new):
+        return False
+    return peel(repo, theirs) in {peel(repo, oid) for oid in (*leases, new)}
+
+
+def _rollback_refs(
+    project: Project, fork: Fork, new: Oid, way_back: Sequence[RefChange], leases: Sequence[Oid]
+) -> dict[str, Oid]:
+    """The refs to push before production, so that the fork keeps what its production loses."""
     wanted = {change.ref: change.new for change in way_back if change.new}
     held = {find_commit(project.repo, oid) for oid in wanted.values()}
-    # What the fork's production loses is kept there too.
-    for theirs in {refs.get(ref) for refs in fork.refs.values()} - held - {new}:
-        if theirs in leases and not merges:
-            wanted |= _holder(project, theirs)
-    for name in wanted:
-        if name.startswith(TAGS) and not all(name in refs for refs in fork.refs.values()):
-            wanted[name] = without_manifest(project, name, wanted[name])
-    return fork.push({**wanted, ref: new}, require)
+    for theirs in fork.values_of(project.production_ref) - held - {new}:
+        if theirs and theirs in leases and project.stack.promote != "merge":
+            wanted |= _ref_holding(project, theirs)
+    for ref in wanted:
+        if ref.startswith(TAGS) and None in fork.values_of(ref):
+            wanted[ref] = without_manifest(project, ref, wanted[ref])
+    return wanted
 
 
 def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) -> list[Oid]:
     """`compared`, then each earlier production that the gate replaced here without the fork seeing it."""
     repo, ref = project.repo, project.production_ref
-    log = list(read_log(project).values())
-    tracking = f"refs/remotes/{remote}/{project.stack.branch}"
-    by_git = None if rolling_back else remotes.last_pushed(repo, tracking)
-    logged = {push.new for operation in log if (push := operation.push_of(ref))}
-    seen_there = {read_ref(repo, tracking), None if by_git in logged else by_git}
-    # A promote proves nothing about what a rollback took out before it.
-    gated = ("promote", "rollback", "undo-release") if rolling_back else ("promote",)
+    seen_there = _seen_on_fork(project, remote, rolling_back)
+    if rolling_back:
+        operations = list(read_log(project).values())
+        gated = {"promote", "rollback", "undo-release"}
+    else:
+        operations = [operation for _, operation in standing_operations(project)]
+        # A promote proves nothing about what a rollback took out before it.
+        gated = {"promote"}
     leases = [compared]
-    for operation in log if rolling_back else (each for _, each in standing_operations(project)):
+    for operation in operations:
         if leases[-1] in seen_there or operation.push_of(ref):
             break
         move = operation.move_of(ref)
@@ -152,14 +163,34 @@ def _leases(project: Project, remote: str, compared: Oid, rolling_back: bool) ->
     return leases
 
 
-def _holder(project: Project, commit: Oid) -> dict[str, Oid]:
+def _seen_on_fork(project: Project, remote: str, rolling_back: bool) -> set[Oid | None]:
+    """Production's remote-tracking value and, except in a rollback, what plain git last pushed there."""
+    tracking = f"refs/remotes/{remote}/{project.stack.branch}"
+    logged = _pushed_values(project, project.production_ref)
+    pushed_by_git = None
+    if not rolling_back:
+        last_pushed = remotes.last_pushed(project.repo, tracking)
+        if last_pushed not in logged:
+            pushed_by_git = last_pushed
+    return {read_ref(project.repo, tracking), pushed_by_git}
+
+
+def _pushed_values(project: Project, ref: str) -> set[Oid | None]:
+    values = set()
+    for operation in read_log(project).values():
+        if push := operation.push_of(ref):
+            values.add(push.new)
+    return values
+
+
+def _ref_holding(project: Project, commit: Oid) -> dict[str, Oid]:
     for point in list_points(project):
         if point.commit == commit and (tag := read_ref(project.repo, TAGS + point.name)):
             return {TAGS + point.name: tag}
     return {keep(project, "production", commit).ref: commit}
 
 
-def _moved(
+def _production_moved(
     project: Project,
     remote: str,
     target: str,
@@ -171,19 +202,20 @@ def _moved(
     repo, branch = project.repo, project.stack.branch
     if not find_commit(repo, theirs):
         remotes.fetch(repo, target, [project.production_ref], progress)
-    where = f"{branch} on {target}" + ("" if target == remote else f" (the push URL of {remote})")
-    said = f"{where} is at {short(theirs)}, and this release was held against {short(expected)}"
-    get = "patchstack fetch" if target == remote else project.git_command("fetch", target, branch)
-    take = (
-        f"patchstack rollback {remote}/{branch}"
-        if target == remote
-        else f"patchstack rollback {short(theirs)}"
-    )
+    if target == remote:
+        where = f"{branch} on {target}"
+        get = "patchstack fetch"
+        take = f"patchstack rollback {remote}/{branch}"
+    else:
+        where = f"{branch} on {target} (the push URL of {remote})"
+        get = project.git_command("fetch", target, branch)
+        take = f"patchstack rollback {short(theirs)}"
+    message = f"{where} is at {short(theirs)}, and this release was held against {short(expected)}"
     if not find_commit(repo, theirs):
-        return Refused(said, get)
+        return Refused(message, get)
     if is_ancestor(repo, theirs, expected):
         return Refused(
-            f"{said}: it lacks {described(project, expected, theirs)}, so it was rewound there or "
+            f"{message}: it lacks {described(project, expected, theirs)}, so it was rewound there or "
             "never got them",
             f"to follow it: {get}, then {take}; to give it those commits: "
             f"{project.git_command('push', remote, branch)}",
@@ -192,12 +224,12 @@ def _moved(
         can_follow = target == remote and is_ancestor(repo, leases[0], theirs)
         steps = f"{get}, then patchstack sync" if can_follow else f"{get}, {take}, then replay again"
         return Refused(
-            f"{said}: it has gained {described(project, theirs, *leases)}",
+            f"{message}: it has gained {described(project, theirs, *leases)}",
             f"to take that in: {steps}",
         )
     committer = repo.commit(theirs).committer_name
     return Refused(
-        f"{said}: it was replaced there by another stack, whose tip {committer} committed",
+        f"{message}: it was replaced there by another stack, whose tip {committer} committed",
         f"to follow it: {get}, then {take}; if it is your rollback that was never pushed: "
         f"patchstack rollback {branch} --push",
     )
@@ -205,11 +237,11 @@ def _moved(
 
 def described(project: Project, tip: Oid, *others: Oid) -> str:
     """The commits that only `tip` has, with who made them."""
-    commits = [
-        project.repo.commit(oid) for oid in rev_list(project.repo, "--first-parent", tip, "--not", *others)
-    ]
-    each = some(f'{short(commit.oid)} "{commit.subject}" by {commit.committer_name}' for commit in commits)
-    return f"{counted(len(commits), 'commit')} ({each})"
+    commits = []
+    for oid in rev_list(project.repo, "--first-parent", tip, "--not", *others):
+        commit = project.repo.commit(oid)
+        commits.append(f'{short(commit.oid)} "{commit.subject}" by {commit.committer_name}')
+    return f"{counted(len(commits), 'commit')} ({some(commits)})"
 
 
 def look_at_reviews(project: Project, fork: Fork, progress: Progress) -> None:
@@ -234,9 +266,13 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
         look_at_reviews(project, fork, progress)
         # Who decided what in a source is known only from that one's record.
         runs = ancestry(run, list_runs(project))[::-1]
-        records = [save_reviews(project), *(_record_to_publish(project, fork, run) for run in runs)]
+        records = [save_reviews(project)]
+        records += [_record_to_publish(project, fork, link) for link in runs]
         # The records go last, so that whoever fetches one finds the rest.
-        wanted = {BRANCHES + run.branch: tip for run in runs if (tip := candidate_tip(project, run))}
+        wanted = {}
+        for link in runs:
+            if tip := candidate_tip(project, link):
+                wanted[BRANCHES + link.branch] = tip
         wanted |= list_refs(project.repo, project.ref("memory"))
         wanted |= {change.ref: change.new for change in records if change.new}
 
@@ -268,9 +304,10 @@ def has_taken_in(project: Project, ref: str, theirs: Oid, ours: Oid) -> bool:
     repo = project.repo
     if not find_commit(repo, theirs):
         return False
-    pushed = {push.new for operation in read_log(project).values() if (push := operation.push_of(ref))}
-    if theirs in pushed or is_ancestor(repo, theirs, ours):
+    if theirs in _pushed_values(project, ref) or is_ancestor(repo, theirs, ours):
         return True
-    moves = (operation.move_of(ref) for _, operation in standing_operations(project))
-    held = {oid for move in moves if move for oid in (move.old, move.new) if oid}
-    return any(is_ancestor(repo, theirs, oid) for oid in held)
+    held = set()
+    for _, operation in standing_operations(project):
+        if move := operation.move_of(ref):
+            held |= {move.old, move.new}
+    return any(is_ancestor(repo, theirs, oid) for oid in held if oid)

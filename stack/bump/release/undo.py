@@ -33,32 +33,34 @@ def undo(project: Project) -> Undone:
 
 def take_back_last(project: Project) -> Undone:
     """Call it while `writing`."""
-    records = _last(project)
+    records = _operations_to_undo(project)
     operations = list(records.values())
     operation = operations[-1]
     changes = _reversed_refs(project, operations)
     manifest = _earlier_manifest(project, operation)
-    changes = [_forwards(project, change, operation, manifest) for change in changes]
-    kept = [
-        keep(project, change.ref, change.old)
-        for change in changes
-        if change.old and change.ref.startswith(BRANCHES)
-    ]
+    changes = [_as_forward_move(project, change, operation, manifest) for change in changes]
+    kept = []
+    for change in changes:
+        if change.old and change.ref.startswith(BRANCHES):
+            kept.append(keep(project, change.ref, change.old))
+    was_release = operation.kind in ("promote", "rollback", "follow")
     perform(
         project,
         f"undo {operation.summary}",
-        [*changes, *kept, *_untaught(project, operation)],
+        [*changes, *kept, *_revert_memory(project, operation)],
         manifest,
-        kind="undo-release" if operation.kind in ("promote", "rollback", "follow") else "work",
+        kind="undo-release" if was_release else "work",
         undoes=list(records),
         soft=operation.soft,
     )
     worktree.update_worktree(project, current_run(project))
-    remote = next((each.pushed.remote for each in operations if each.pushed), None)
-    return Undone(operation, tuple(changes), remote, tuple(each.ref for each in kept))
+    remote = next((undone.pushed.remote for undone in operations if undone.pushed), None)
+    return Undone(operation, tuple(changes), remote, tuple(change.ref for change in kept))
 
 
-def _forwards(project: Project, change: RefChange, operation: Operation, manifest: bytes | None) -> RefChange:
+def _as_forward_move(
+    project: Project, change: RefChange, operation: Operation, manifest: bytes | None
+) -> RefChange:
     """With `promote: merge`, a release is taken back by a new commit. A fetch released nothing."""
     if not (_only_advances(project, change.ref) and change.old and change.new) or operation.kind == "fetch":
         return change
@@ -67,10 +69,9 @@ def _forwards(project: Project, change: RefChange, operation: Operation, manifes
         earlier = Project(parse_manifest(manifest, project.manifest.path), project.repo)
     base = earlier.base()
     release = latest_release(project.repo, change.new, base.commit)
-    subject = f"Undo {operation.summary}"
-    return replace(
-        change, new=landing(project, change.old, change.new, release.base if release else base, subject)
-    )
+    if release:
+        base = release.base
+    return replace(change, new=landing(project, change.old, change.new, base, f"Undo {operation.summary}"))
 
 
 def _only_advances(project: Project, ref: str) -> bool:
@@ -83,8 +84,8 @@ def _is_unmoved(project: Project, change: RefChange, value: Oid | None) -> bool:
     return value == change.new
 
 
-def _untaught(project: Project, operation: Operation) -> list[RefChange]:
-    """The memory, without what the step taught. What a fetch brought is a colleague's, and stays."""
+def _revert_memory(project: Project, operation: Operation) -> list[RefChange]:
+    """Take back the resolutions that the operation recorded. Fetched ones are a colleague's, and stay."""
     move = operation.move_of(project.ref("memory"))
     if move is None or len(operation.refs) == 1 or operation.kind == "fetch":
         return []
@@ -93,7 +94,7 @@ def _untaught(project: Project, operation: Operation) -> list[RefChange]:
     return [save_memory(project, memory)]
 
 
-def _last(project: Project) -> dict[Oid, Operation]:
+def _operations_to_undo(project: Project) -> dict[Oid, Operation]:
     """The last operation that still stands, after the incidental ones that followed it."""
     found = {}
     for record, operation in standing_operations(project):
@@ -104,13 +105,17 @@ def _last(project: Project) -> dict[Oid, Operation]:
 
 
 def _reversed_refs(project: Project, operations: list[Operation]) -> list[RefChange]:
-    now = list_refs(project.repo, *(change.ref for operation in operations for change in operation.refs))
+    refs = []
+    for operation in operations:
+        refs += [change.ref for change in operation.refs]
+    now = list_refs(project.repo, *refs)
     wanted: dict[str, Oid | None] = {}
     for operation in operations:
         # Kept work stays. The memory only moves forward, unless changing it was the whole operation.
-        lasting = (project.ref("kept/"), *([project.ref("memory")] if len(operation.refs) > 1 else []))
         for change in operation.refs:
-            if change.ref.startswith(lasting):
+            if change.ref.startswith(project.ref("kept/")):
+                continue
+            if change.ref.startswith(project.ref("memory")) and len(operation.refs) > 1:
                 continue
             value = wanted.get(change.ref, now.get(change.ref))
             if not _is_unmoved(project, change, value):
@@ -129,9 +134,8 @@ def _earlier_manifest(project: Project, operation: Operation) -> bytes | None:
         return None
     if manifest.content == change.after:
         return change.before
-    before, after = (
-        parse_manifest(content, manifest.path).stack for content in (change.before, change.after)
-    )
+    before = parse_manifest(change.before, manifest.path).stack
+    after = parse_manifest(change.after, manifest.path).stack
     if (project.stack.base, project.stack.patches) != (after.base, after.patches):
         raise Refused(
             f'cannot undo "{operation.summary}": the stack in {manifest.path.name} has been edited since',

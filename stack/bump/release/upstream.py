@@ -15,6 +15,7 @@ from stack.git import remotes
 from stack.git.history import drift, is_ancestor, merge_base, rev_list
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, list_refs
+from stack.git.repo import Repo
 from stack.git.revisions import Revision, find_commit
 from stack.storage.documents import decode, encode
 from stack.text import short
@@ -35,14 +36,12 @@ def newest_release(project: Project, upstream_refs: Collection[str] | None = Non
     repo, base = project.repo, read_name(project.stack.base.ref)
     if base is None or not has_release_name(project):
         return Newest(None, ())
-    named = ((read_name(ref.removeprefix(TAGS)), ref) for ref in list_refs(repo, TAGS))
-    near = sorted(
-        ((name, ref) for name, ref in named if name and name.prefix == base.prefix),
-        key=lambda each: (each[0].order, each[1]),
-    )
-    stack, passed_over = project.production(), list[str]()
+    names = _tag_names(repo, base.prefix)
+    stack = project.production()
     own = set(rev_list(repo, f"{stack.base.commit}..{stack.tip.commit}"))
-    for name, ref in reversed(near):
+    passed_over: list[str] = []
+    for ref in sorted(names, key=lambda ref: (names[ref].order, ref), reverse=True):
+        name = names[ref]
         if name.order[0] < base.order[0]:
             break
         commit = find_commit(repo, ref)
@@ -56,6 +55,16 @@ def newest_release(project: Project, upstream_refs: Collection[str] | None = Non
     return Newest(None, tuple(passed_over))
 
 
+def _tag_names(repo: Repo, prefix: str, *filters: str) -> dict[str, ReleaseName]:
+    """By ref, the tags that are named like a release with this prefix. `filters` are for git for-each-ref."""
+    names = {}
+    for ref in list_refs(repo, *filters, TAGS):
+        name = read_name(ref.removeprefix(TAGS))
+        if name and name.prefix == prefix:
+            names[ref] = name
+    return names
+
+
 def _goes_back(project: Project, name: ReleaseName, commit: Oid) -> bool:
     """Whether a tag with a larger number is on an older line of history, as after a change of numbering."""
     repo, base = project.repo, project.base()
@@ -65,11 +74,12 @@ def _goes_back(project: Project, name: ReleaseName, commit: Oid) -> bool:
         ours, theirs = merge_base(repo, mainline, base.commit), merge_base(repo, mainline, commit)
         if ours and theirs and ours != theirs and is_ancestor(repo, theirs, ours):
             return True
-    own = read_name(base.ref)
-    behind = (read_name(ref.removeprefix(TAGS)) for ref in list_refs(repo, f"--merged={base.commit}", TAGS))
-    orders = (old.order for old in behind if old and (old.prefix, old.flavour) == (name.prefix, name.flavour))
-    if own and any(own.order[0] < order[0] and order <= name.order for order in orders):
-        return True
+    base_name = read_name(base.ref)
+    for old in _tag_names(repo, name.prefix, f"--merged={base.commit}").values():
+        # A tag below the base with a larger number than the base's shows that the numbering began anew.
+        is_old_numbering = base_name and old.flavour == name.flavour and base_name.order[0] < old.order[0]
+        if is_old_numbering and old.order <= name.order:
+            return True
     is_older = repo.commit(commit).committed_at < repo.commit(base.commit).committed_at
     return is_older and drift(repo, base.commit, commit) <= drift(repo, commit, base.commit)
 
@@ -91,17 +101,18 @@ class UpstreamRefs:
 
 def peeled(listing: Mapping[str, Oid]) -> dict[str, Oid]:
     """The commit of each branch and tag in a remote's listing."""
-    refs = (ref for ref in listing if ref.startswith((BRANCHES, TAGS)) and not ref.endswith("^{}"))
-    return {ref: listing.get(f"{ref}^{{}}", listing[ref]) for ref in refs}
+    commits = {}
+    for ref, oid in listing.items():
+        if ref.startswith((BRANCHES, TAGS)) and not ref.endswith("^{}"):
+            commits[ref] = listing.get(f"{ref}^{{}}", oid)
+    return commits
 
 
 def last_seen(project: Project) -> UpstreamRefs | None:
     path = _path(project)
-    return (
-        decode(path.read_bytes(), UpstreamRefs, str(path), "remove that file")
-        if path and path.is_file()
-        else None
-    )
+    if path is None or not path.is_file():
+        return None
+    return decode(path.read_bytes(), UpstreamRefs, str(path), "remove that file")
 
 
 def remember(project: Project, listing: Mapping[str, Oid]) -> None:
@@ -147,4 +158,6 @@ def moved_release(project: Project, release: Revision) -> Objection | None:
 
 def _path(project: Project) -> Path | None:
     upstream = project.manifest.upstream
-    return project.repo.state_dir / "upstream" / f"{upstream.remote}.json" if upstream else None
+    if upstream is None:
+        return None
+    return project.repo.state_dir / "upstream" / f"{upstream.remote}.json"

@@ -1,6 +1,6 @@
 """Recording what a person did at a stop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.gate import EditGate
@@ -8,11 +8,11 @@ from stack.compare.upstream import Upstream
 from stack.conflicts.align import align
 from stack.conflicts.clearing import WHOLE, Clearing
 from stack.conflicts.context import PickContext
-from stack.conflicts.draft import Draft, with_texts
+from stack.conflicts.draft import Draft, Spot, with_texts
 from stack.conflicts.leftovers import with_unused
 from stack.conflicts.recall import elsewhere, own_follow_up, stand_in
 from stack.conflicts.records import Conflict, HunkRecord
-from stack.edits import FileEdit
+from stack.edits import FileEdit, Proposal
 from stack.git.diffs import changes
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.repo import Repo
@@ -24,34 +24,34 @@ def close_conflicts(
     """The conflicts of a stop as a person left them. A cleared file that they changed is theirs too."""
     # A pick that stops a second time also holds the conflicts of its first stop.
     latest = {conflict.path: conflict for conflict in conflicts}
-    current = {
-        path: conflict
-        for path, conflict in latest.items()
-        if conflict.ended == "open" or conflict.result == repo.entry(stop_tree, path)
-    }
-    others = {
-        change.path: FileEdit(change.path, change.old, change.new)
-        for change in changes(repo, stop_tree, resolved_tree)
-        if change.path not in current
-    }
-    return tuple(
-        _close(repo, stop_tree, resolved_tree, conflict, others)
-        if current.get(conflict.path) is conflict
-        else conflict
-        for conflict in conflicts
-    )
+    current = {}
+    for path, conflict in latest.items():
+        if conflict.ended == "open" or conflict.result == repo.entry(stop_tree, path):
+            current[path] = conflict
+    other_edits = {}
+    for change in changes(repo, stop_tree, resolved_tree):
+        if change.path not in current:
+            other_edits[change.path] = FileEdit(change.path, change.old, change.new)
+    closed = []
+    for conflict in conflicts:
+        if current.get(conflict.path) is conflict:
+            closed.append(_close(repo, stop_tree, resolved_tree, conflict, other_edits))
+        else:
+            closed.append(conflict)
+    return tuple(closed)
 
 
 def _close(
-    repo: Repo, stop_tree: Oid, resolved_tree: Oid, conflict: Conflict, others: dict[str, FileEdit]
+    repo: Repo, stop_tree: Oid, resolved_tree: Oid, conflict: Conflict, other_edits: dict[str, FileEdit]
 ) -> Conflict:
-    settled, result = (repo.entry(tree, conflict.path) for tree in (stop_tree, resolved_tree))
+    settled = repo.entry(stop_tree, conflict.path)
+    result = repo.entry(resolved_tree, conflict.path)
     reused = {edit.path: edit for edit in elsewhere(conflict.follow_ups, conflict.path)}
-    if conflict.ended != "open" and result == settled and not reused.keys() & others.keys():
+    if conflict.ended != "open" and result == settled and not reused.keys() & other_edits.keys():
         return conflict
-    follow_ups = others | {
-        path: replace(edit, after=repo.entry(resolved_tree, path)) for path, edit in reused.items()
-    }
+    follow_ups = dict(other_edits)
+    for path, edit in reused.items():
+        follow_ups[path] = replace(edit, after=repo.entry(resolved_tree, path))
     hunks = conflict.hunks
     if conflict.resolver:
         # It was settled whole, so the correction is all that there is to record.
@@ -75,11 +75,9 @@ def _close(
 
 
 def _as_resolved(hunk: HunkRecord, text: bytes | None) -> HunkRecord:
-    return (
-        hunk
-        if text == hunk.resolution
-        else replace(hunk, resolver=None, resolution=text, likely=False, evidence="")
-    )
+    if text == hunk.resolution:
+        return hunk
+    return replace(hunk, resolver=None, resolution=text, likely=False, evidence="")
 
 
 def with_followed(
@@ -90,20 +88,41 @@ def with_followed(
     at_stop: Sequence[Conflict],
     closed: Sequence[Conflict],
 ) -> tuple[Conflict, ...]:
-    """`trees` are the one below the pick, the stop's and the resolved one."""
-    repo, (onto, stop, resolved) = upstream.repo, trees
-    hunks = (hunk for conflict in closed for hunk in conflict.hunks if not hunk.resolver)
-    if resolved != onto and not any(hunk.resolution == hunk.upstream for hunk in hunks):
+    """Where a person took upstream's side as the likely resolution would have, record its evidence.
+
+    `trees` are the one below the pick, the stop's and the resolved one.
+    """
+    onto, stop, resolved = trees
+    if resolved != onto and not any(map(_took_upstreams_side, closed)):
         return tuple(closed)
-    drafts = [Draft.at_stop(c, repo.file(stop, c.path) or b"") for c in at_stop if c.ended == "open"]
+    drafts = []
+    for conflict in at_stop:
+        if conflict.ended == "open":
+            drafts.append(Draft.at_stop(conflict, upstream.repo.file(stop, conflict.path) or b""))
     pick = PickContext(upstream, change, onto, stop, drafts)
     likely = Clearing(pick, gate).likely({}, (), follows_references=False)
+    followed = []
+    for conflict in closed:
+        if conflict.by_hand and (evidence := _followed_evidence(conflict, likely, is_empty=resolved == onto)):
+            conflict = replace(conflict, followed=evidence)
+        followed.append(conflict)
+    return tuple(followed)
 
-    def evidence(conflict: Conflict) -> str:
-        if WHOLE in likely:
-            return likely[WHOLE].evidence if resolved == onto else ""
-        own = {(conflict.path, index): hunk for index, hunk in enumerate(conflict.hunks) if not hunk.resolver}
-        agrees = all(spot in likely and likely[spot].resolution == own[spot].resolution for spot in own)
-        return likely[next(iter(own))].evidence if own and agrees else ""
 
-    return tuple(replace(c, followed=evidence(c) or c.followed) if c.by_hand else c for c in closed)
+def _took_upstreams_side(conflict: Conflict) -> bool:
+    return any(hunk.resolution == hunk.upstream for hunk in conflict.hunks if not hunk.resolver)
+
+
+def _followed_evidence(conflict: Conflict, likely: Mapping[Spot, Proposal], is_empty: bool) -> str:
+    """Empty unless every hunk that was resolved by hand equals its likely resolution."""
+    if WHOLE in likely:
+        return likely[WHOLE].evidence if is_empty else ""
+    followed = []
+    for index, hunk in enumerate(conflict.hunks):
+        if hunk.resolver:
+            continue
+        proposal = likely.get((conflict.path, index))
+        if proposal is None or proposal.resolution != hunk.resolution:
+            return ""
+        followed.append(proposal)
+    return followed[0].evidence if followed else ""
