@@ -152,8 +152,9 @@ def _refspecs(
 ) -> list[str]:
     stack = project.stack
     branches = [project.production_ref]
-    rollback_tags = stack.names.rollback.format(name=stack.name, base="*") + "*"
-    tags = "*" if remote == upstream else rollback_tags
+    tags = "*"
+    if remote != upstream:
+        tags = stack.names.rollback.format(name=stack.name, base="*") + "*"
     specs = _new_tags(project.repo, there, tags)
     if remote == upstream and default:
         branches.append(default)

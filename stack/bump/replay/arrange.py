@@ -28,15 +28,20 @@ class Picking:
 def with_intents(run: Run, patches: Sequence[Patch], branch_order: Sequence[str]) -> Run:
     """Apply the manifest's drops, folds and moves, by id. Work that they make void is pending again."""
     picks = without_broken_splits(_dropped_and_folded(run.picks, patches))
-    wanted, applied = [patch.id for patch in patches], [name for name, _ in run.listed]
+    wanted = [patch.id for patch in patches]
+    applied = [name for name, _ in run.listed]
     # A move that the run has made may since have been withdrawn.
     order = reordered(list(picks), [name for name in wanted if name in applied], applied)
     order = reordered(order, wanted, branch_order)
     void = _commits_of_parted_groups(run.picks, picks)
-    arranged = (picks[name].reset() if picks[name].new_commit in void else picks[name] for name in order)
-    return replace(
-        run, picks=tuple(arranged), listed=tuple((patch.id, Oid(patch.commit)) for patch in patches)
-    )
+    arranged = []
+    for name in order:
+        pick = picks[name]
+        if pick.new_commit in void:
+            pick = pick.reset()
+        arranged.append(pick)
+    listed = tuple((patch.id, Oid(patch.commit)) for patch in patches)
+    return replace(run, picks=tuple(arranged), listed=listed)
 
 
 def _dropped_and_folded(before: Sequence[Step], patches: Sequence[Patch]) -> dict[str, Step]:
@@ -74,13 +79,20 @@ def reordered(names: Sequence[str], wanted: Sequence[str], branch_order: Sequenc
     Only the moves are applied, so that a source made by hand keeps an order of its own.
     """
     blocks = difflib.SequenceMatcher(None, branch_order, wanted, autojunk=False).get_matching_blocks()
-    unmoved = {name for block in blocks for name in wanted[block.b : block.b + block.size]}
-    present = [name for name in wanted if name in set(names)] if len(unmoved) < len(wanted) else []
+    unmoved: set[str] = set()
+    for block in blocks:
+        unmoved.update(wanted[block.b : block.b + block.size])
     order = list(names)
-    for number, name in enumerate(present):
+    present = set(names)
+    previous = None
+    for name in wanted:
+        if name not in present:
+            continue
         if name not in unmoved:
             order.remove(name)
-            order.insert(order.index(present[number - 1]) + 1 if number else 0, name)
+            place = 0 if previous is None else order.index(previous) + 1
+            order.insert(place, name)
+        previous = name
     return order
 
 
@@ -94,7 +106,7 @@ def groups(stack: Sequence[Step]) -> list[tuple[Step, list[Step]]]:
     return [(picks[name], group) for name, group in members.items()]
 
 
-def steps_of(merger: Merger, group: Sequence[Step]) -> Iterator[Picking]:
+def pickings_of(merger: Merger, group: Sequence[Step]) -> Iterator[Picking]:
     """What to pick for a group.
 
     Picks that were already replayed are taken from their new commit, which holds their resolutions. The rest
@@ -119,10 +131,15 @@ def _in_order_of_history(repo: Repo, group: Sequence[Step]) -> list[Step]:
     def compare(one: Step, other: Step) -> int:
         return -1 if is_ancestor(repo, one.commit, other.commit) else 1
 
-    patches = iter(
-        sorted((pick for pick in group if pick.origin != "repair"), key=functools.cmp_to_key(compare))
-    )
-    return [pick if pick.origin == "repair" else next(patches) for pick in group]
+    patches = [pick for pick in group if pick.origin != "repair"]
+    patches.sort(key=functools.cmp_to_key(compare))
+    ordered = []
+    for pick in group:
+        if pick.origin == "repair":
+            ordered.append(pick)
+        else:
+            ordered.append(patches.pop(0))
+    return ordered
 
 
 def _combine(merger: Merger, waiting: Sequence[Step]) -> tuple[list[Step], Commit]:
@@ -147,11 +164,18 @@ def require_same_files(repo: Repo, base: Oid, patches: Sequence[Patch], branch_o
 
     That happens when a patch takes back a change, and comes to stand before the patch that makes it.
     """
-    wanted = {p.id: Step(p.id, Oid(p.commit), "", reason=p.drop, fold=p.fold) for p in patches}
-    as_made = [wanted[name].with_intent(wanted[name].reason, None) for name in branch_order if name in wanted]
-    if as_made == list(wanted.values()) or len(as_made) != len(wanted):
+    picks = {}
+    for patch in patches:
+        picks[patch.id] = Step(patch.id, Oid(patch.commit), "", reason=patch.drop, fold=patch.fold)
+    as_wanted = list(picks.values())
+    as_made = []
+    for name in branch_order:
+        if name in picks:
+            as_made.append(picks[name].with_intent(picks[name].reason, None))
+    if as_made == as_wanted or len(as_made) != len(as_wanted):
         return
-    before, after = (_picked_tree(repo, base, picks) for picks in (as_made, list(wanted.values())))
+    before = _picked_tree(repo, base, as_made)
+    after = _picked_tree(repo, base, as_wanted)
     if before and after and before != after:
         paths = some(change.path for change in changes(repo, before, after))
         raise Refused(
@@ -165,8 +189,8 @@ def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Step]) -> Oid | None:
     tree = repo.commit(base).tree
     with Merger(repo) as merger:
         for _, group in groups(picks):
-            for step in steps_of(merger, group):
-                merge = merger.pick(step.commit, tree)
+            for picking in pickings_of(merger, group):
+                merge = merger.pick(picking.commit, tree)
                 if merge.unmerged:
                     return None
                 tree = merge.tree
@@ -176,10 +200,10 @@ def _picked_tree(repo: Repo, base: Oid, picks: Sequence[Step]) -> Oid | None:
 def without_broken_splits(picks: Mapping[str, Step]) -> dict[str, Step]:
     """The parts are dropped, and the patch is to be picked whole. A part may itself have been split."""
     picks = dict(picks)
-    while broken := _broken(picks):
-        rests = {pick.new_commit for pick in picks.values() if pick.split_with in broken} - {None}
+    while broken := _broken_splits(picks):
+        remainders = {pick.new_commit for pick in picks.values() if pick.split_with in broken} - {None}
         for name, pick in picks.items():
-            if pick.split_with in broken or pick.new_commit in rests:
+            if pick.split_with in broken or pick.new_commit in remainders:
                 pick = pick.made_whole()
             if pick.part_of in broken and not pick.reason:
                 pick = pick.dropped(f"the split of {pick.part_of} was taken back")
@@ -195,23 +219,26 @@ def _only_refitted(picks: Mapping[str, Step]) -> list[Step]:
     return [pick for pick in picks.values() if pick.refitted and pick.new_commit not in worked_on]
 
 
-def _broken(picks: Mapping[str, Step]) -> set[str]:
+def _broken_splits(picks: Mapping[str, Step]) -> set[str]:
+    """The patches whose split no longer matches its parts."""
     parts = {(pick.part_of, pick.fold) for pick in picks.values() if pick.part_of and not pick.reason}
     broken = {name for name, _ in parts if name not in picks or picks[name].split_with != name}
-    return broken | {
-        pick.split_with
-        for pick in picks.values()
-        if pick.split_with
-        if pick.reason
-        or lead_id(picks, pick) != pick.split_with
-        or not (pick.new_commit or pick.is_split_away)
-        or any((pick.split_with, owner) not in parts for owner in pick.split_into)
-    }
+    for pick in picks.values():
+        whole = pick.split_with
+        if not whole:
+            continue
+        has_left_group = pick.reason or lead_id(picks, pick) != whole
+        is_pending = not (pick.new_commit or pick.is_split_away)
+        lacks_a_part = any((whole, owner) not in parts for owner in pick.split_into)
+        if has_left_group or is_pending or lacks_a_part:
+            broken.add(whole)
+    return broken
 
 
 def unapplied_intents(run: Run, wanted: Run, patches: Sequence[Patch]) -> list[str]:
     """The patches whose drop, fold or place in the run is not the one that is wanted now."""
-    changed, by_id = [], {pick.id: pick for pick in wanted.picks}
+    by_id = {pick.id: pick for pick in wanted.picks}
+    changed = []
     for pick in run.picks:
         if pick.id not in by_id:
             changed.append(pick.fold or pick.id)  # a repair goes with the patch that it is in
@@ -221,9 +248,14 @@ def unapplied_intents(run: Run, wanted: Run, patches: Sequence[Patch]) -> list[s
     for pick in run.left_out:
         if pick.id in listed and not _is_still_left_out(pick, listed[pick.id]):
             changed.append(pick.id)
-        changed += filter(None, [pick.outdated_by(listed)])
-    moved = [name for name, other in zip(_order(wanted), _order(run), strict=False) if name != other]
-    return list(dict.fromkeys(changed)) or moved[:1]
+        if dropped := pick.outdated_by(listed):
+            changed.append(dropped)
+    if changed:
+        return list(dict.fromkeys(changed))
+    for name, actual in zip(_order(wanted), _order(run), strict=False):
+        if name != actual:
+            return [name]
+    return []
 
 
 def _reflects(pick: Step, wanted: Step) -> bool:

@@ -6,11 +6,11 @@ nothing while the tree below it is the same, and keeps its resolutions when the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
 from stack.bump.records.step import Step
-from stack.bump.replay.arrange import Picking, groups, steps_of
+from stack.bump.replay.arrange import Picking, groups, pickings_of
 from stack.compare.upstream import Upstream
 from stack.conflicts.records import Conflict
 from stack.conflicts.settle import Settlement, Settler
@@ -40,7 +40,7 @@ class Built:
 class Picked:
     picks: tuple[Step, ...]
     built: tuple[Built, ...]
-    stopped: tuple[Picking, Oid] | None  # the step that needs a person, and its tree with markers
+    stopped: tuple[Picking, Oid] | None  # the pick that needs a person, and its tree with markers
 
 
 @dataclass(frozen=True)
@@ -62,37 +62,43 @@ class _Engine:
     def __init__(
         self, settler: Settler, merger: Merger, picks: Sequence[Step], policy: Policy, hooks: Hooks
     ) -> None:
-        self.settler, self.merger, self.policy, self.hooks = settler, merger, policy, hooks
+        self.settler = settler
+        self.merger = merger
+        self.policy = policy
+        self.hooks = hooks
         self.upstream: Upstream = settler.upstream
         self.repo = merger.repo
         self.picks = {pick.id: pick for pick in picks}
         self.tree = self.release = self.repo.commit(self.upstream.new).tree
         self.built: list[Built] = []
-        self.fresh: dict[str, list[Conflict]] = {}  # by pick, the conflicts that have no causes yet
+        self.unexplained: dict[str, list[Conflict]] = {}  # by pick, the conflicts that have no causes yet
         self.undecided: dict[str, str] = {}  # by file, the latest pick that leaves it to a person
 
     def run(self, progress: Progress) -> Picked:
-        todo, stopped = groups(list(self.picks.values())), None
+        todo = groups(list(self.picks.values()))
+        stopped = None
         for number, (lead, group) in enumerate(todo):
             progress(f"Picking {lead.subject}", number, len(todo))
             if stopped := self._pick_group(lead, group):
                 break
-        if self.fresh:
+        if self.unexplained:
             progress("Finding causes", 0, 0)
-            self._explain()
+            self._add_causes()
         return Picked(tuple(self.picks.values()), tuple(self.built), stopped)
 
     def _pick_group(self, lead: Step, group: Sequence[Step]) -> tuple[Picking, Oid] | None:
-        before, stopped, is_open = self.tree, None, False
+        before = self.tree
+        stopped = None
+        is_open = False
         applied = [pick.id for pick in group if _was_resolved_to_nothing(pick)]
-        for step in steps_of(self.merger, [pick for pick in group if pick.id not in applied]):
-            settlement = self._pick(step)
+        for picking in pickings_of(self.merger, [pick for pick in group if pick.id not in applied]):
+            settlement = self._pick(picking)
             is_open |= bool(settlement.open)
             if settlement.open and self.policy == "stop":
-                self.picks[step.picks[0]] = self.picks[step.picks[0]].stopped()
-                stopped = step, settlement.tree
+                self.picks[picking.picks[0]] = self.picks[picking.picks[0]].stopped()
+                stopped = picking, settlement.tree
                 break
-            applied += step.picks
+            applied += picking.picks
         # A commit that never changed anything is there for its message, as in git.
         originals = [self.repo.commit(pick.commit) for pick in group]
         always_empty = all(commit.tree == self.repo.parent_tree(commit) for commit in originals)
@@ -103,54 +109,62 @@ class _Engine:
             self.picks[name] = self.picks[name].ended(is_empty)
         return stopped
 
-    def _pick(self, step: Picking) -> Settlement:
-        for name in step.picks:
+    def _pick(self, picking: Picking) -> Settlement:
+        for name in picking.picks:
             if not self.picks[name].new_commit:
                 self.picks[name] = self.picks[name].with_conflicts(())
-        before, name = self.tree, step.picks[0]
-        merge = self.merger.pick(step.commit, before)
-        picks = [self.picks[each] for each in step.picks]
+        before, name = self.tree, picking.picks[0]
+        merge = self.merger.pick(picking.commit, before)
+        picks = [self.picks[pick_id] for pick_id in picking.picks]
         earlier = self.hooks.earlier_versions(picks) if merge.unmerged else ()
-        settlement = self.settler.settle(
-            merge, step.commit, before, earlier, any(pick.rejected for pick in picks)
-        )
+        is_rejected = any(pick.rejected for pick in picks)
+        settlement = self.settler.settle(merge, picking.commit, before, earlier, is_rejected)
         if settlement.conflicts and not settlement.open:
             settlement = self.hooks.finish(settlement)
         conflicts = settlement.conflicts
         if self.policy == "audit":
-            self.tree = self.settler.as_git_left_it(merge, step.commit).fork_wins(self.repo)
+            self.tree = self.settler.as_git_left_it(merge, picking.commit).fork_wins(self.repo)
         elif self.policy == "foresee":
             self.tree = settlement.fork_wins(self.repo)
-            conflicts += self._may_follow(step, before, conflicts)
+            conflicts += self._possible_conflicts(picking, before, conflicts)
             self.picks[name] = self.picks[name].foreseen(settlement.is_avoidable)
             self.undecided |= {conflict.path: name for conflict in settlement.open}
         elif not settlement.open:
             self.tree = settlement.tree
         if conflicts:
             if not is_within_stack(self.upstream, picks[0]):
-                self.fresh.setdefault(name, []).extend(conflicts)
+                self.unexplained.setdefault(name, []).extend(conflicts)
             self.picks[name] = self.picks[name].with_conflicts((*self.picks[name].conflicts, *conflicts))
         return settlement
 
-    def _may_follow(self, step: Picking, before: Oid, certain: Sequence[Conflict]) -> tuple[Conflict, ...]:
-        """The conflicts that a step would have if an earlier one were resolved upstream's way."""
-        shaky = {file.path for file in changes(self.repo, before, self.tree)} & self.undecided.keys()
-        shaky -= {conflict.path for conflict in certain}
-        if not shaky:
+    def _possible_conflicts(
+        self, picking: Picking, before: Oid, certain: Sequence[Conflict]
+    ) -> tuple[Conflict, ...]:
+        """The conflicts that a pick would have if an earlier one were resolved upstream's way."""
+        uncertain = {file.path for file in changes(self.repo, before, self.tree)} & self.undecided.keys()
+        uncertain -= {conflict.path for conflict in certain}
+        if not uncertain:
             return ()
-        merge = self.merger.pick(step.commit, self.release)
-        merge = Merge(merge.tree, tuple(file for file in merge.unmerged if file.path in shaky))
-        alone = self.settler.settle(merge, step.commit, self.release, only_sure=True)
-        return tuple(replace(c, certain=False, depends_on=self.undecided[c.path]) for c in alone.open)
+        merge = self.merger.pick(picking.commit, self.release)
+        merge = Merge(merge.tree, tuple(file for file in merge.unmerged if file.path in uncertain))
+        alone = self.settler.settle(merge, picking.commit, self.release, only_sure=True)
+        possible = []
+        for conflict in alone.open:
+            possible.append(replace(conflict, certain=False, depends_on=self.undecided[conflict.path]))
+        return tuple(possible)
 
-    def _explain(self) -> None:
+    def _add_causes(self) -> None:
         from stack.conflicts.causes import with_causes
 
-        explained = iter(with_causes(self.upstream, [c for found in self.fresh.values() for c in found]))
-        for name, found in self.fresh.items():
+        conflicts = list(chain.from_iterable(self.unexplained.values()))
+        explained = iter(with_causes(self.upstream, conflicts))
+        for name, found in self.unexplained.items():
             earlier = self.picks[name].conflicts[: -len(found)]
-            told = filter(None, map(_worth_telling, islice(explained, len(found))))
-            self.picks[name] = self.picks[name].with_conflicts((*earlier, *told))
+            reported = list(earlier)
+            for conflict in islice(explained, len(found)):
+                if reportable := _reportable(conflict):
+                    reported.append(reportable)
+            self.picks[name] = self.picks[name].with_conflicts(reported)
 
 
 def is_within_stack(upstream: Upstream, pick: Step) -> bool:
@@ -161,14 +175,17 @@ def is_within_stack(upstream: Upstream, pick: Step) -> bool:
 
 
 def _was_resolved_to_nothing(pick: Step) -> bool:
-    return pick.is_split_away or (
-        pick.outcome in ("empty", "folded") and not pick.new_commit and (pick.by_hand or pick.by_command)
-    )
+    if pick.is_split_away:
+        return True
+    is_empty = pick.outcome in ("empty", "folded") and not pick.new_commit
+    return is_empty and (pick.by_hand or pick.by_command)
 
 
-def _worth_telling(conflict: Conflict) -> Conflict | None:
+def _reportable(conflict: Conflict) -> Conflict | None:
     """Tried alone, a pick also misses the lines of the picks before it. Upstream has no part in that."""
     if conflict.certain or conflict.causes:
         return conflict
     caused = tuple(hunk for hunk in conflict.hunks if hunk.causes)
-    return replace(conflict, hunks=caused) if any(hunk.resolver is None for hunk in caused) else None
+    if any(hunk.resolver is None for hunk in caused):
+        return replace(conflict, hunks=caused)
+    return None

@@ -48,7 +48,7 @@ class Question:
     conflict: Conflict
     hunk: HunkRecord | None
     line: int | None  # of its markers in the work tree now
-    answered: bool  # the person has been at it
+    answered: bool  # the person has already edited or staged it
     move: Move | None
     later_picks: tuple[Step, ...]  # those that change the same lines
     suggestions: tuple[Proposal, ...]
@@ -68,9 +68,9 @@ class Question:
             return ()
         if conflict.kind == "file-location":
             return tuple(name for name, stage in stages.items() if stage)
-        return (
-            tuple(stages) if conflict.has_one_path or conflict.kind in ("rename-delete", "regenerate") else ()
-        )
+        if conflict.has_one_path or conflict.kind in ("rename-delete", "regenerate"):
+            return tuple(stages)
+        return ()
 
 
 @dataclass(frozen=True)
@@ -95,27 +95,45 @@ class Explanation:
 
 
 def explain(project: Project, run: Run, pick: Step) -> Explanation:
+    repo = project.repo
     stop = run.stop if run.stop and pick.id in run.stop.picks else None
-    # The conflicts of a fold group are recorded on its first pick.
-    pick = run.pick(stop.picks[0]) if stop else pick
-    questions = tuple(_questions(project, run, stop, pick)) if stop else ()
+    questions: tuple[Question, ...] = ()
+    if stop:
+        pick = run.pick(stop.picks[0])  # the conflicts of a fold group are recorded on its first pick
+        questions = tuple(_questions(project, run, stop, pick))
     notes = tuple(_earlier_notes(project, pick))
-    causes = {oid: project.repo.commit(oid) for conflict in pick.conflicts for oid in conflict.all_causes}
-    # An edit to a file without conflicts is recorded with each file that had one.
-    diffs = dict.fromkeys(edit for c in pick.conflicts for edit in follow_up_diffs(project.repo, c).items())
-    offered = (edit for question in questions for edit in question.suggestions if edit.resolution is not None)
-    splices = {each: splices_of(project.repo, each) for edit in offered for each in edit.files}
+    causes = {}
+    diffs: list[tuple[str, str]] = []
+    for conflict in pick.conflicts:
+        for oid in conflict.all_causes:
+            causes[oid] = repo.commit(oid)
+        diffs += follow_up_diffs(repo, conflict).items()
+    splices = _suggested_splices(repo, questions)
+    rivals = None
+    if stop and _is_within_stack(project, run, pick):
+        rivals = rivals_of(project, run)
     return Explanation(
-        pick,
-        project.repo.commit(pick.commit),
-        stop is not None,
-        causes,
-        questions,
-        notes,
-        tuple(diffs),
-        splices,
-        rivals_of(project, run) if stop and _is_within_stack(project, run, pick) else None,
+        pick=pick,
+        commit=repo.commit(pick.commit),
+        stopped=stop is not None,
+        causes=causes,
+        questions=questions,
+        notes=notes,
+        # An edit to a file without conflicts is recorded with each file that had one.
+        follow_ups=tuple(dict.fromkeys(diffs)),
+        splices=splices,
+        rivals=rivals,
     )
+
+
+def _suggested_splices(repo: Repo, questions: Sequence[Question]) -> Splices:
+    splices = {}
+    for question in questions:
+        for suggestion in question.suggestions:
+            if suggestion.resolution is not None:
+                for edit in suggestion.files:
+                    splices[edit] = splices_of(repo, edit)
+    return splices
 
 
 def _is_within_stack(project: Project, run: Run, pick: Step) -> bool:
@@ -124,23 +142,39 @@ def _is_within_stack(project: Project, run: Run, pick: Step) -> bool:
 
 def rivals_of(project: Project, run: Run) -> tuple[Step, ...]:
     """The picks that change the lines of the stop, and that the stopped pick has changed places with."""
-    if run.stop is None or not _is_within_stack(project, run, pick := run.pick(run.stop.picks[0])):
+    if run.stop is None:
         return ()
-    order = [each for _, group in groups(run.picks) for each in group]
-    earlier, later = order[: order.index(pick)], order[order.index(pick) + 1 :]
-    repairs = [each for each in earlier if each.origin == "repair" and each.fold]
-    patches = [Step(each.id, each.new_commit or each.commit, each.subject) for each in later if not each.fold]
+    stopped = run.pick(run.stop.picks[0])
+    if not _is_within_stack(project, run, stopped):
+        return ()
+    order = []
+    for _, group in groups(run.picks):
+        order += group
+    swapped = _swapped_with(stopped, order)
     context = stop_context(project.repo, run, run.stop)
-    # A repair has been put below the patches that it was made on; any other pick has one below it now.
-    others = patches if pick.origin == "repair" and pick.fold else repairs
-    touching = LaterPicks(project.repo, project.repo.commit(run.stop.change), others)
-    found = {
-        other.id
-        for draft in context.drafts
-        for hunk in tuple(draft.hunks[index] for index in draft.open) or (None,)
-        for other in touching.of(context.files[draft.path], hunk)
-    }
-    return tuple(each for each in order if each.id in found)
+    overlaps = _Overlaps(project.repo, project.repo.commit(run.stop.change), swapped)
+    found: set[str] = set()
+    for draft in context.drafts:
+        hunks: list[HunkRecord | None] = [draft.hunks[index] for index in draft.open]
+        for hunk in hunks or [None]:
+            found.update(pick.id for pick in overlaps.of(context.files[draft.path], hunk))
+    return tuple(pick for pick in order if pick.id in found)
+
+
+def _swapped_with(stopped: Step, order: Sequence[Step]) -> list[Step]:
+    """A folded repair is put below the patches that it was made on, so these have changed places."""
+    place = order.index(stopped)
+    if not _is_folded_repair(stopped):
+        return [pick for pick in order[:place] if _is_folded_repair(pick)]
+    patches = []
+    for pick in order[place + 1 :]:
+        if not pick.fold:
+            patches.append(Step(pick.id, pick.new_commit or pick.commit, pick.subject))
+    return patches
+
+
+def _is_folded_repair(pick: Step) -> bool:
+    return pick.origin == "repair" and bool(pick.fold)
 
 
 def edit_gate(project: Project, run: Run) -> EditGate:
@@ -156,81 +190,103 @@ def errors_in_resolution(project: Project, run: Run, stop: Stop, tree: Oid) -> l
 
 
 def stop_context(repo: Repo, run: Run, stop: Stop) -> PickContext:
-    conflicts = run.pick(stop.picks[0]).conflicts
-    drafts = [Draft.at_stop(c, repo.file(stop.tree, c.path) or b"") for c in conflicts if c.ended == "open"]
+    drafts = []
+    for conflict in run.pick(stop.picks[0]).conflicts:
+        if conflict.ended == "open":
+            drafts.append(Draft.at_stop(conflict, repo.file(stop.tree, conflict.path) or b""))
     upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
     return PickContext(upstream, repo.commit(stop.change), repo.commit(stop.head).tree, stop.tree, drafts)
 
 
+_OpenSpots = Mapping[Spot, tuple[Conflict, HunkRecord | None]]
+
+
 def _questions(project: Project, run: Run, stop: Stop, pick: Step) -> Iterator[Question]:
-    repo, context = project.repo, stop_context(project.repo, run, stop)
-    change, drafts = context.change, context.drafts
-    places: dict[Spot, tuple[Conflict, HunkRecord | None]] = {
-        (draft.path, index): (draft.conflict, draft.hunks[index] if draft.hunks else None)
-        for draft in drafts
-        for index in (draft.open if draft.hunks else [0])
-    }
-    folders = _shared_folders([draft.conflict for draft in drafts])
-    sides = [
-        (conflict.path, hunk.sides if hunk else _deleted_file(repo, conflict))
-        for conflict, hunk in places.values()
-    ]
-    found = find_moves(
-        repo, repo.parent_tree(change), stop.head, sides, lambda path: _outside_hunks(repo, stop, pick, path)
-    )
-    moves = dict(zip(places, found, strict=True))
+    repo = project.repo
+    context = stop_context(repo, run, stop)
+    spots = _open_spots(context.drafts)
+    folders = _shared_folders([draft.conflict for draft in context.drafts])
+    moves = _moves(repo, stop, pick, spots)
     earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
     offers = suggest(context, load_memory(project), moves, earlier, edit_gate(project, run))
     files, state = StopFiles(repo, stop.tree, project.worktree), read_state(project.worktree)
     unmerged = state.unmerged if state else set(context.files)
     later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
-    touching = LaterPicks(repo, change, later)
+    overlaps = _Overlaps(repo, context.change, later)
+
+    @functools.cache
+    def released_lines(path: str) -> set[bytes]:
+        return set(split_lines(repo.file(run.onto.commit, path) or b""))
+
     numbers: dict[object, int] = {}
-    released = functools.cache(lambda path: set(split_lines(repo.file(run.onto.commit, path) or b"")))
-    for spot, (conflict, hunk) in places.items():
-        line = files.line_of(conflict.path, hunk) if hunk else None
+    for spot, (conflict, hunk) in spots.items():
+        if hunk:
+            line = files.line_of(conflict.path, hunk)
+            answered = line is None
+            new_lines = set(split_lines(hunk.upstream)) - set(split_lines(hunk.base))
+            has_earlier_picks = not new_lines <= released_lines(conflict.path)
+        else:
+            line = None
+            answered = conflict.path not in unmerged or files.is_edited(conflict.path)
+            has_earlier_picks = False
         folder = folders.get(conflict.path)
+        key = (folder, conflict.upstream is None) if folder else spot
         yield Question(
-            numbers.setdefault((folder, conflict.upstream is None) if folder else spot, len(numbers) + 1),
-            conflict,
-            hunk,
-            line,
-            line is None if hunk else conflict.path not in unmerged or files.is_edited(conflict.path),
-            moves[spot],
-            tuple(touching.of(context.files[conflict.path], hunk)),
-            tuple(offers.suggestions[spot]),
-            tuple(offers.refused[spot]),
-            folder,
-            _adding(repo, run, conflict),
-            bool(
-                hunk
-                and not set(split_lines(hunk.upstream)) - set(split_lines(hunk.base))
-                <= released(conflict.path)
-            ),
+            number=numbers.setdefault(key, len(numbers) + 1),
+            conflict=conflict,
+            hunk=hunk,
+            line=line,
+            answered=answered,
+            move=moves[spot],
+            later_picks=tuple(overlaps.of(context.files[conflict.path], hunk)),
+            suggestions=tuple(offers.suggestions[spot]),
+            refused=tuple(offers.refused[spot]),
+            folder=folder,
+            added_by=_pick_that_added(repo, run, conflict),
+            has_earlier_picks=has_earlier_picks,
         )
+
+
+def _open_spots(drafts: Sequence[Draft]) -> _OpenSpots:
+    """Each open hunk, and at index 0 each conflict that has no hunks."""
+    spots: dict[Spot, tuple[Conflict, HunkRecord | None]] = {}
+    for draft in drafts:
+        if draft.hunks:
+            for index in draft.open:
+                spots[draft.path, index] = (draft.conflict, draft.hunks[index])
+        else:
+            spots[draft.path, 0] = (draft.conflict, None)
+    return spots
+
+
+def _moves(repo: Repo, stop: Stop, pick: Step, spots: _OpenSpots) -> dict[Spot, Move | None]:
+    sides = []
+    for conflict, hunk in spots.values():
+        if hunk:
+            sides.append((conflict.path, hunk.sides))
+        else:
+            sides.append((conflict.path, _deleted_file(repo, conflict)))
+    base_tree = repo.parent_tree(repo.commit(stop.change))
+    found = find_moves(repo, base_tree, stop.head, sides, lambda path: _outside_hunks(repo, stop, pick, path))
+    return dict(zip(spots, found, strict=True))
 
 
 def _shared_folders(conflicts: Sequence[Conflict]) -> dict[str, str]:
     """Where one side deleted many files of a folder that the other changed, that is one question."""
     alike: dict[tuple[str, bool], list[str]] = {}
     for conflict in conflicts:
-        if (
-            conflict.kind in ("modify-delete", "rename-delete")
-            and not conflict.hunks
-            and "/" in conflict.path
-        ):
-            alike.setdefault((conflict.path.partition("/")[0], conflict.upstream is None), []).append(
-                conflict.path
-            )
-    return {
-        path: folder
-        for paths in alike.values()
-        if len(paths) >= _MANY_FILES and (folder := posixpath.commonpath(paths))
-        for path in paths
-    }
+        is_deletion = conflict.kind in ("modify-delete", "rename-delete") and not conflict.hunks
+        if is_deletion and "/" in conflict.path:
+            top_folder = conflict.path.partition("/")[0]
+            alike.setdefault((top_folder, conflict.upstream is None), []).append(conflict.path)
+    folders: dict[str, str] = {}
+    for paths in alike.values():
+        if len(paths) >= _MANY_FILES and (folder := posixpath.commonpath(paths)):
+            folders |= dict.fromkeys(paths, folder)
+    return folders
 
 
-def _adding(repo: Repo, run: Run, conflict: Conflict) -> Step | None:
+def _pick_that_added(repo: Repo, run: Run, conflict: Conflict) -> Step | None:
     is_missing = conflict.kind == "modify-delete" and conflict.upstream is None
     if not is_missing or repo.entry(run.source.stack.base.commit, conflict.path):
         return None
@@ -250,8 +306,17 @@ def _deleted_file(repo: Repo, conflict: Conflict) -> Hunk:
 
 def _outside_hunks(repo: Repo, stop: Stop, pick: Step, path: str) -> bytes:
     """A file of the stop with its open hunks blanked out, since their markers still hold the old code."""
-    hunks = next((c.hunks for c in pick.conflicts if c.path == path and c.ended == "open"), ())
-    blanks = [None if hunk.resolver else b"\n" * render([hunk.sides]).count(b"\n") for hunk in hunks]
+    hunks: tuple[HunkRecord, ...] = ()
+    for conflict in pick.conflicts:
+        if conflict.path == path and conflict.ended == "open":
+            hunks = conflict.hunks
+            break
+    blanks: list[bytes | None] = []
+    for hunk in hunks:
+        if hunk.resolver:
+            blanks.append(None)
+        else:
+            blanks.append(b"\n" * render([hunk.sides]).count(b"\n"))
     return with_texts(repo.file(stop.tree, path) or b"", hunks, blanks)
 
 
@@ -261,40 +326,63 @@ def _earlier_notes(project: Project, pick: Step) -> Iterator[EarlierNote]:
     seen = {(pick.id, pick.note)}  # its own note is shown with it
     for earlier in reversed(run_history(project)):
         for other in earlier.picks:
-            shared = tuple(c.path for c in other.conflicts if c.path in paths and c.ended != "auto")
+            needed_a_person = [conflict.path for conflict in other.conflicts if conflict.ended != "auto"]
+            shared = tuple(path for path in needed_a_person if path in paths)
             if other.note and (shared or other.id == pick.id) and (other.id, other.note) not in seen:
                 seen.add((other.id, other.note))
                 yield EarlierNote(earlier.onto.ref, other.id, shared, other.note)
 
 
-class LaterPicks:
-    def __init__(self, repo: Repo, change: Commit, later: Sequence[Step]) -> None:
-        self._repo, self._later = repo, later
+@dataclass(frozen=True)
+class _FileChange:
+    """What one pick does to a conflicted file."""
+
+    pick: Step
+    before: list[Delta]  # from the fork's side of the conflict to the pick's parent
+    own: list[Delta]
+
+
+class _Overlaps:
+    """Finds which of some other picks change the same lines as the stopped commit."""
+
+    def __init__(self, repo: Repo, change: Commit, others: Sequence[Step]) -> None:
+        self._repo = repo
+        self._others = others
         self._edited = changes(repo, repo.parent_tree(change), change.tree)
-        self._known: dict[str, list[tuple[Step, list[Delta], list[Delta]]]] = {}
+        self._by_path: dict[str, list[_FileChange]] = {}
 
-    def of(self, file: FileContext, hunk: HunkRecord | None) -> Iterator[Step]:
-        if file.path not in self._known:
-            self._known[file.path] = list(self._changing(file))
-        changing = self._known[file.path]
-        own = _fork_span(hunk, file) if hunk and changing else None
-        for pick, meanwhile, changed in changing:
-            span = own.forward(meanwhile) if own else None
-            if span is None or any(span.meets(delta.old_start, delta.old_end) for delta in changed):
-                yield pick
+    def of(self, file: FileContext, hunk: HunkRecord | None) -> list[Step]:
+        """Without a hunk, any change to the file counts."""
+        if file.path not in self._by_path:
+            self._by_path[file.path] = list(self._changes_to(file))
+        file_changes = self._by_path[file.path]
+        if hunk is None or not file_changes:
+            return [change.pick for change in file_changes]
+        fork_span = _fork_span(hunk, file)
+        picks = []
+        for change in file_changes:
+            span = fork_span.forward(change.before)
+            if any(span.meets(delta.old_start, delta.old_end) for delta in change.own):
+                picks.append(change.pick)
+        return picks
 
-    def _changing(self, file: FileContext) -> Iterator[tuple[Step, list[Delta], list[Delta]]]:
-        """With what happens to the file before each pick, and what that does to it."""
-        repo, conflict = self._repo, file.draft.conflict
-        # The conflict is under upstream's name for the file, which the fork's commits may not know.
-        names = [edit.path for edit in self._edited if edit.new == conflict.fork] if conflict.fork else []
-        path = names[0] if names and file.path not in names else file.path
-        for pick in self._later:
-            theirs = repo.commit(pick.commit)
-            trees = repo.parent_tree(theirs), theirs.tree
-            if repo.entry(trees[0], path) != repo.entry(trees[1], path):
-                before, after = (repo.file(tree, path) or b"" for tree in trees)
-                yield pick, deltas(file.versions.fork, before), deltas(before, after)
+    def _changes_to(self, file: FileContext) -> Iterator[_FileChange]:
+        repo, path = self._repo, self._forks_path(file)
+        for pick in self._others:
+            commit = repo.commit(pick.commit)
+            parent = repo.parent_tree(commit)
+            if repo.entry(parent, path) != repo.entry(commit.tree, path):
+                before = repo.file(parent, path) or b""
+                after = repo.file(commit.tree, path) or b""
+                yield _FileChange(pick, deltas(file.versions.fork, before), deltas(before, after))
+
+    def _forks_path(self, file: FileContext) -> str:
+        """The conflict is under upstream's name for the file, which the fork's commits may not know."""
+        entry = file.draft.conflict.fork
+        paths = [edit.path for edit in self._edited if entry and edit.new == entry]
+        if paths and file.path not in paths:
+            return paths[0]
+        return file.path
 
 
 def _fork_span(hunk: HunkRecord, file: FileContext) -> Span:

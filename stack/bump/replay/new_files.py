@@ -25,14 +25,16 @@ def refers_to(text: bytes, holder: str, path: str) -> bool:
     if file.name.startswith(".") or holder.endswith("ignore"):
         return False
     names = [file.name] if file.suffix else [f"/{file.name}", f'"{file.name}"']
-    modules = []
+    imported_names = list(names)
     if language.is_code and language_of(holder).suffixes == language.suffixes:
-        modules = [file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem]
+        module = file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
+        imported_names.append(module)
     for line in text.splitlines():
         source = read_source(holder, line)
         code = source.code(0)
         is_import = source.IMPORT.match(code) or code.split()[-2:-1] == [b"mod"]
-        for name in names + modules if is_import else names:
+        wanted = imported_names if is_import else names
+        for name in wanted:
             if name and word(os.fsencode(name)).search(code):
                 return True
     return False
@@ -43,11 +45,10 @@ def with_needed_files(repo: Repo, before: Oid, edited: Oid, everything: Oid) -> 
     waiting = {change.path: change.new for change in changes(repo, edited, everything) if not change.old}
     while waiting:
         added, removed = _changed_lines(repo, before, edited)
-        needed = {
-            path: entry
-            for path, entry in waiting.items()
-            if _is_referred_to(added, path) or _holds_moved_lines(repo, removed, path, entry)
-        }
+        needed = {}
+        for path, entry in waiting.items():
+            if _is_referred_to(added, path) or _holds_moved_lines(repo, removed, path, entry):
+                needed[path] = entry
         if not needed:
             break
         edited = repo.edit_tree(edited, needed)
@@ -58,7 +59,9 @@ def with_needed_files(repo: Repo, before: Oid, edited: Oid, everything: Oid) -> 
 def needed_but_ignored(repo: Repo, folder: Path, before: Oid, edited: Oid) -> list[str]:
     """Such a file is never taken unasked: it may hold somebody's settings or keys."""
     ignored = [path for path in ignored_files(folder) if (folder / path).is_file()]
-    added, _ = _changed_lines(repo, before, edited) if ignored else ({}, {})
+    if not ignored:
+        return []
+    added, _ = _changed_lines(repo, before, edited)
     return [path for path in ignored if _is_referred_to(added, path)]
 
 
@@ -117,10 +120,11 @@ def _is_referred_to(added: Lines, path: str) -> bool:
 
 
 def _holds_moved_lines(repo: Repo, removed: Lines, path: str, entry: Entry | None) -> bool:
-    """Most of it left files of its own kind. A copy with conflict markers is a backup."""
+    """Whether most of its lines were removed from files with its suffix. A copy with markers is a backup."""
     text, suffix = repo.content(entry), PurePosixPath(path).suffix
-    gone = {
-        line for source, lines in removed.items() if PurePosixPath(source).suffix == suffix for line in lines
-    }
+    gone = set()
+    for source, lines in removed.items():
+        if PurePosixPath(source).suffix == suffix:
+            gone |= lines
     own = _lines(text)
     return 2 * len(own & gone) > len(own) and not list(marker_lines(text))

@@ -41,9 +41,10 @@ class RunOptions:
 
 def survey_production(project: Project, runs: Sequence[Run]) -> Production:
     """A gained commit never gets the id of a repair, which the manifest does not list yet."""
-    return read_production(
-        project, [pick.id for run in runs for pick in run.picks if pick.origin == "repair"]
-    )
+    repair_ids = []
+    for run in runs:
+        repair_ids += [pick.id for pick in run.picks if pick.origin == "repair"]
+    return read_production(project, repair_ids)
 
 
 def prepare_run(
@@ -78,9 +79,7 @@ def prepare_run(
         sequence=next_sequence(runs),
         follows=followed_record(project, runs, onto),
     )
-    earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
-    is_again = earlier and earlier.state == "done" and earlier.release != "promoted"
-    earlier = with_hand_work_if_on_base(project, earlier) if earlier and is_again else None
+    earlier = _earlier_attempt(project, runs, onto)
     if earlier:
         run = _carry_over(project, earlier, run)
     for pick in run.picks:
@@ -88,6 +87,18 @@ def prepare_run(
             project.notify(f"{pick.id} is a merge: all that it brought in is carried as one commit")
     run = with_intents(run, found.patches, found.branch_order)
     return keeping_edits(project, earlier, run) if earlier else run
+
+
+def _run_onto(runs: Sequence[Run], onto: Revision) -> Run | None:
+    return next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
+
+
+def _earlier_attempt(project: Project, runs: Sequence[Run], onto: Revision) -> Run | None:
+    """The finished run onto the same release, unless it was promoted."""
+    earlier = _run_onto(runs, onto)
+    if earlier and earlier.state == "done" and earlier.release != "promoted":
+        return with_hand_work_if_on_base(project, earlier)
+    return None
 
 
 def candidate_branch(project: Project, onto: Revision) -> str:
@@ -103,7 +114,7 @@ def candidate_branch(project: Project, onto: Revision) -> str:
 
 def followed_record(project: Project, runs: Sequence[Run], onto: Revision) -> Oid | None:
     """A release has one record, so a run on production's own base keeps a link to the bump onto it."""
-    earlier = next((run for run in runs if label(run.onto.ref) == label(onto.ref)), None)
+    earlier = _run_onto(runs, onto)
     if earlier and earlier.release == "promoted" and onto.commit == project.base().commit:
         return read_ref(project.repo, run_ref(project, onto.ref))
     return earlier.follows if earlier else None
@@ -148,10 +159,8 @@ def _carry_over(project: Project, earlier: Run, run: Run) -> Run:
         if old.id in fresh:
             fresh[old.id] = _with_decisions_of(old, fresh[old.id], old.id in listed, run.auto)
     reasons = {pick.id: pick.reason for pick in earlier.left_out if pick.id not in listed}
-    left_out = tuple(
-        pick.with_intent(pick.reason or reasons.get(pick.id), pick.fold) for pick in run.left_out
-    )
-    run = replace(run, picks=tuple(fresh.values()), left_out=left_out)
+    left_out = [pick.with_intent(pick.reason or reasons.get(pick.id), pick.fold) for pick in run.left_out]
+    run = replace(run, picks=tuple(fresh.values()), left_out=tuple(left_out))
     return replace(run, note=earlier.note, tip=earlier.tip, hand_edits=earlier.hand_edits)
 
 
@@ -180,7 +189,8 @@ def _standing_commits(
         conflicts = chain.from_iterable(pick.conflicts for pick in group)
         follows_rules = all(follows_its_rule(rules, conflict) for conflict in conflicts)
         if follows_rules and _are_unchanged(group, fresh) and _holds_work(group, memory, auto):
-            standing.update({pick.id: pick.with_conflicts(map(_as_reused, pick.conflicts)) for pick in group})
+            for pick in group:
+                standing[pick.id] = pick.with_conflicts(map(_as_reused, pick.conflicts))
     return standing
 
 
@@ -197,12 +207,14 @@ def _with_decisions_of(old: Step, pick: Step, is_listed: bool, auto: bool) -> St
     return pick
 
 
-def _holds_work(piece: Sequence[Step], memory: Memory, auto: bool) -> bool:
+def _holds_work(group: Sequence[Step], memory: Memory, auto: bool) -> bool:
     """Whether a new commit is worth more than a fresh pick: a person's edits can lie outside the hunks."""
-    by_hand = [c for pick in piece for c in pick.conflicts if c.ended in ("manual", "reused")]
-    if by_hand or any(pick.by_command for pick in piece):
+    by_hand = []
+    for pick in group:
+        by_hand += [conflict for conflict in pick.conflicts if conflict.ended in ("manual", "reused")]
+    if by_hand or any(pick.by_command for pick in group):
         return auto and all(map(memory.knows, by_hand))
-    return any(pick.edited or pick.refitted or (pick.origin == "repair" and pick.fold) for pick in piece)
+    return any(pick.edited or pick.refitted or (pick.origin == "repair" and pick.fold) for pick in group)
 
 
 def _as_reused(conflict: Conflict) -> Conflict:

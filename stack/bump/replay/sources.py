@@ -28,12 +28,12 @@ class Inherited(NamedTuple):
 
 def record_of(project: Project, stack: Range, runs: Sequence[Run]) -> Run | None:
     """The run that made a stack, with what was done to it by hand."""
-    made = (
-        with_hand_work_if_on_base(project, run)
-        for run in runs
-        if run.state == "done" and run.onto.commit == stack.base.commit
-    )
-    return next((run for run in made if run.tip == stack.tip.commit), None)
+    for run in runs:
+        if run.state == "done" and run.onto.commit == stack.base.commit:
+            current = with_hand_work_if_on_base(project, run)
+            if current.tip == stack.tip.commit:
+                return current
+    return None
 
 
 def maker_of(project: Project, stack: Range) -> Run | None:
@@ -48,38 +48,38 @@ def maker_of(project: Project, stack: Range) -> Run | None:
 
 def ancestry(run: Run, runs: Sequence[Run]) -> list[Run]:
     """The run, the one that made its source, and so on."""
-    by_branch = {
-        other.branch: other for other in runs if other.release != "promoted" and other.branch != run.branch
-    }
+    by_branch = {}
+    for other in runs:
+        if other.release != "promoted" and other.branch != run.branch:
+            by_branch[other.branch] = other
     chain = [run]
     while chain[-1].source.kind == "candidate":
         tip = chain[-1].source.stack.tip
-        # `--from` may have named the candidate by its commit, or by a remote's copy.
-        same = (name for name, other in by_branch.items() if other.tip == tip.commit)
-        name = tip.ref.removeprefix(BRANCHES)
-        before = by_branch.pop(name if name in by_branch else next(same, name), None)
+        before = by_branch.get(tip.ref.removeprefix(BRANCHES))
+        if before is None:
+            # `--from` may have named the candidate by its commit, or by a remote's copy.
+            before = next((other for other in by_branch.values() if other.tip == tip.commit), None)
         if before is None:
             break
+        del by_branch[before.branch]
         chain.append(before)
     return chain
 
 
 def source_change(project: Project, run: Run) -> Range | None:
     """How the run's source candidate has moved since, if that brought something which the run lacks."""
+    if run.source.kind != "candidate":
+        return None
     repo, then = project.repo, run.source.stack.tip
-    now = (
-        find_commit(repo, BRANCHES + then.ref.removeprefix(BRANCHES))
-        if run.source.kind == "candidate"
-        else None
-    )
+    now = find_commit(repo, BRANCHES + then.ref.removeprefix(BRANCHES))
     if now is None or now == then.commit:
         return None
-    before, ours, after = (
-        repo.commit(oid).tree for oid in (then.commit, candidate_tip(project, run) or run.head, now)
-    )
+    ours = repo.commit(candidate_tip(project, run) or run.head).tree
     with Merger(repo) as merger:
-        merge = merger.merge(before, ours, after)
-    return Range(then, Revision(then.ref, now)) if merge.unmerged or merge.tree != ours else None
+        merge = merger.merge(repo.commit(then.commit).tree, ours, repo.commit(now).tree)
+    if merge.unmerged or merge.tree != ours:
+        return Range(then, Revision(then.ref, now))
+    return None
 
 
 def outdated_link(project: Project, run: Run, runs: Sequence[Run]) -> Run | None:
@@ -106,8 +106,10 @@ def list_sources(
                 sources.insert(0, SourceStack(stack, drift(repo, run.onto.commit, onto.commit), "candidate"))
             continue
         base = run.onto if run else base_in_name(project, project.stack.names.candidate, branch)
-        between = base and is_newer(repo, base, production.base) and is_newer(repo, onto, base)
-        if base and between and is_ancestor(repo, base.commit, tip):
+        if base is None:
+            continue
+        is_between = is_newer(repo, base, production.base) and is_newer(repo, onto, base)
+        if is_between and is_ancestor(repo, base.commit, tip):
             stack = Range(base, Revision(branch, tip))
             sources.append(SourceStack(stack, drift(repo, base.commit, onto.commit), "candidate"))
     return sorted(sources, key=lambda source: source.drift)
@@ -128,11 +130,8 @@ def named_source(
     distance = drift(repo, stack.base.commit, onto.commit)
     if (stack.base.commit, stack.tip.commit) == (production.base.commit, production.tip.commit):
         return SourceStack(production, distance, "production")
-    named = (
-        run
-        for run in runs
-        if run.branch == stack.tip.ref.removeprefix(BRANCHES) or run.tip == stack.tip.commit
-    )
+    branch = stack.tip.ref.removeprefix(BRANCHES)
+    named = [run for run in runs if run.branch == branch or run.tip == stack.tip.commit]
     is_tidied = any(_tidies(run, production) for run in named)
     is_candidate = is_newer(repo, stack.base, production.base) or (is_tidied and distance > 0)
     return SourceStack(stack, distance, "candidate" if is_candidate else "given")
@@ -142,11 +141,12 @@ def _branch_stack(project: Project, production: Range, runs: Sequence[Run], name
     tip, branch = resolve(project.repo, name), name.removeprefix(BRANCHES)
     if branch == production.tip.ref:
         return production
-    recorded = next((run.onto for run in reversed(runs) if run.branch == branch), None)
+    for run in reversed(runs):
+        if run.branch == branch:
+            return Range(run.onto, tip)
     pattern = project.stack.names.candidate
     # The second try is for a remote's copy, such as origin/NAME.
-    named = (base_in_name(project, pattern, part) for part in (branch, branch.partition("/")[2]))
-    base = recorded or next(filter(None, named), None)
+    base = base_in_name(project, pattern, branch) or base_in_name(project, pattern, branch.partition("/")[2])
     if base is None:
         raise BadInput(
             f'cannot tell which release "{name}" is built on', f"give a range: --from BASE..{name}"
@@ -158,5 +158,6 @@ def base_in_name(project: Project, pattern: str, name: str) -> Revision | None:
     """The release that a branch or tag is named after, by one of the manifest's patterns."""
     before, _, after = pattern.replace("{name}", project.stack.name).partition("{base}")
     match = re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}(?:-\\d+)?", name)
-    commit = match and find_commit(project.repo, TAGS + match[1])
-    return Revision(match[1], commit) if match and commit else None
+    if match and (commit := find_commit(project.repo, TAGS + match[1])):
+        return Revision(match[1], commit)
+    return None

@@ -43,8 +43,8 @@ _DIVIDER = re.compile(rb"^=======\r?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class _Sign:
-    """Lies beside the work tree and says what it is for."""
+class _Sidecar:
+    """A file beside the work tree that says what the work tree is for."""
 
     manifest: str
     shows: Stop | None  # None while it is being changed
@@ -54,16 +54,18 @@ class _Sign:
     is_whole: bool = False  # it shows no stop, but can be made to without a new checkout
 
 
-def _sign_path(worktree: Path) -> Path:
+def _sidecar_path(worktree: Path) -> Path:
     return worktree.with_name(f"{worktree.name}.json")
 
 
-def _read_sign(worktree: Path) -> _Sign | None:
-    path = _sign_path(worktree)
-    return decode(path.read_bytes(), _Sign, str(path), "remove that file") if path.is_file() else None
+def _read_sidecar(worktree: Path) -> _Sidecar | None:
+    path = _sidecar_path(worktree)
+    if not path.is_file():
+        return None
+    return decode(path.read_bytes(), _Sidecar, str(path), "remove that file")
 
 
-def _write_sign(
+def _write_sidecar(
     project: Project,
     shows: Stop | None,
     heads: tuple[Oid, ...],
@@ -72,26 +74,32 @@ def _write_sign(
 ) -> None:
     project.worktree.parent.mkdir(parents=True, exist_ok=True)
     manifest = project.manifest.path
-    sign = _Sign(str(manifest), shows, heads, trees, os.path.relpath(manifest, project.worktree), is_whole)
-    replace_file(_sign_path(project.worktree), encode(sign))
+    relative_manifest = os.path.relpath(manifest, project.worktree)
+    sidecar = _Sidecar(str(manifest), shows, heads, trees, relative_manifest, is_whole)
+    replace_file(_sidecar_path(project.worktree), encode(sidecar))
 
 
 def manifests_of(worktree: Path) -> list[Path]:
     """Where the manifest that a work tree was made for may be now."""
-    sign = _read_sign(worktree)
-    return [Path(os.path.normpath(worktree / sign.relative_manifest)), Path(sign.manifest)] if sign else []
+    sidecar = _read_sidecar(worktree)
+    if sidecar is None:
+        return []
+    return [Path(os.path.normpath(worktree / sidecar.relative_manifest)), Path(sidecar.manifest)]
 
 
 def open_conflicts(run: Run) -> list[Conflict]:
-    return [c for c in run.pick(run.stop.picks[0]).conflicts if c.ended == "open"] if run.stop else []
+    if run.stop is None:
+        return []
+    return [conflict for conflict in run.pick(run.stop.picks[0]).conflicts if conflict.ended == "open"]
 
 
 def is_current(project: Project, run: Run | None) -> bool:
     relink(project.repo, project.worktree)
-    sign, stop = _read_sign(project.worktree), run.stop if run else None
+    sidecar = _read_sidecar(project.worktree)
+    stop = run.stop if run else None
     if stop is None:
-        return sign is None and not project.worktree.exists()
-    return sign is not None and sign.shows == stop and read_state(project.worktree) is not None
+        return sidecar is None and not project.worktree.exists()
+    return sidecar is not None and sidecar.shows == stop and read_state(project.worktree) is not None
 
 
 def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> None:
@@ -99,26 +107,29 @@ def update_worktree(project: Project, run: Run | None, afresh: bool = False) -> 
     if is_current(project, run) and not afresh:
         return
     repo, folder = project.repo, project.worktree
-    sign, state = _read_sign(folder), read_state(folder)
-    heads, trees = (sign.heads, sign.trees) if sign else ((), ())
+    sidecar, state = _read_sidecar(folder), read_state(folder)
+    heads, trees = (sidecar.heads, sidecar.trees) if sidecar else ((), ())
     stop = run.stop if run else None
-    is_whole = sign and (sign.shows or sign.is_whole)
+    is_whole = sidecar and (sidecar.shows or sidecar.is_whole)
     reuse = bool(stop and state and is_whole and not state.index.with_suffix(".lock").exists())
     if folder.is_dir():
         _set_repositories_aside(project)
         _keep_files(project, state, heads, trees)
     if state:
         _keep_commits(project, state, heads, trees)
-        set_aside(project, folder, _ignored_at_risk(project, state, stop if reuse else None))
+        next_stop = stop if reuse else None
+        set_aside(project, folder, _ignored_at_risk(project, state, next_stop))
     if run is None or stop is None:
-        _write_sign(project, None, heads, trees)
+        _write_sidecar(project, None, heads, trees)
         remove_worktree(repo, folder)
-        _sign_path(folder).unlink()
+        _sidecar_path(folder).unlink()
         return
-    _write_sign(project, None, (*heads, stop.head), (*trees, stop.tree))
-    stages = {c.path: (c.base, c.upstream, c.fork) for c in open_conflicts(run)}
+    _write_sidecar(project, None, (*heads, stop.head), (*trees, stop.tree))
+    stages = {}
+    for conflict in open_conflicts(run):
+        stages[conflict.path] = (conflict.base, conflict.upstream, conflict.fork)
     show_conflict(repo, folder, stop.head, repo.commit(stop.change), stop.tree, stages, reuse)
-    _write_sign(project, stop, (stop.head,), (stop.tree,))
+    _write_sidecar(project, stop, (stop.head,), (stop.tree,))
 
 
 def _ignored_at_risk(project: Project, state: WorktreeState, next_stop: Stop | None) -> list[str]:
@@ -126,10 +137,13 @@ def _ignored_at_risk(project: Project, state: WorktreeState, next_stop: Stop | N
     ignored = ignored_files(project.worktree)
     if next_stop is None or not ignored:
         return ignored
-    blocking = in_the_way(
-        project.repo, project.worktree, _files(project, state.index, True, None), next_stop.tree
-    )
-    return [path for path in ignored if any(Path(file).is_relative_to(path) for file in blocking)]
+    files = _files(project, state.index, untracked=True, shown=None)
+    blocking = in_the_way(project.repo, project.worktree, files, next_stop.tree)
+    at_risk = []
+    for path in ignored:
+        if any(Path(file).is_relative_to(path) for file in blocking):
+            at_risk.append(path)
+    return at_risk
 
 
 def _set_repositories_aside(project: Project) -> None:
@@ -150,9 +164,8 @@ def _set_repositories_aside(project: Project) -> None:
         project.notify(f"a repository in the conflict work tree was moved to {aside / name}")
         if (aside / name / ".git").is_dir():
             files = snapshot(repo, aside / name, None, untracked=True)
-            _keep(
-                project, repo.write_internal_commit(files, [], b"Files of a nested repository\n"), "its files"
-            )
+            commit = repo.write_internal_commit(files, [], b"Files of a nested repository\n")
+            _keep(project, commit, "its files")
 
 
 def _files(project: Project, index: Path | None, untracked: bool, shown: Oid | None) -> Oid:
@@ -172,24 +185,29 @@ def _keep(project: Project, commit: Oid, what: str) -> None:
 def _keep_files(
     project: Project, state: WorktreeState | None, heads: tuple[Oid, ...], trees: tuple[Oid, ...]
 ) -> None:
+    """Keep under a ref each version of a file that none of the recorded trees has."""
     repo = project.repo
     known = [oid for oid in (*trees, *heads) if repo.find(f"{oid}^{{tree}}")] or [repo.empty_tree]
     files = _files(project, state.index if state else None, untracked=True, shown=known[0])
-    new_files = set.intersection(*({c.path for c in changes(repo, oid, files) if c.new} for oid in known))
-    if new_files:
+    differing = []
+    for oid in known:
+        differing.append({change.path for change in changes(repo, oid, files) if change.new})
+    if new_files := set.intersection(*differing):
         parents = [state.head] if state else []
         commit = repo.write_internal_commit(files, parents, b"Files left in the conflict work tree\n")
-        _keep(
-            project,
-            commit,
-            f"{counted(len(new_files), 'file')} that no commit took ({some(sorted(new_files))})",
-        )
-    staged = {
-        path: entry
-        for path, entry in (staged_entries(project.worktree, files) if state else {}).items()
-        if all(entry != repo.entry(oid, path) for oid in known)
-        and _differs_in_text(project, known[0], path, entry)
-    }
+        what = f"{counted(len(new_files), 'file')} that no commit took ({some(sorted(new_files))})"
+        _keep(project, commit, what)
+    if state:
+        _keep_staged(project, files, known)
+
+
+def _keep_staged(project: Project, files: Oid, known: Sequence[Oid]) -> None:
+    repo = project.repo
+    staged = {}
+    for path, entry in staged_entries(project.worktree, files).items():
+        is_known = any(entry == repo.entry(oid, path) for oid in known)
+        if not is_known and _differs_in_text(project, known[0], path, entry):
+            staged[path] = entry
     if staged:
         commit = repo.write_internal_commit(repo.edit_tree(files, staged), [], b"Files as they were staged\n")
         _keep(project, commit, f"the staged version of {some(staged)}")
@@ -223,8 +241,8 @@ def held_files(project: Project, stop: Stop) -> Oid:
 
 
 def lend(project: Project, stop: Stop) -> None:
-    """While a program edits it. If we die meanwhile, its edits are set aside, not taken for a person's."""
-    _write_sign(project, None, (stop.head,), (stop.tree,))
+    """Hand the work tree to a program. If we die, its edits are set aside, not taken for a person's."""
+    _write_sidecar(project, None, (stop.head,), (stop.tree,))
 
 
 def read_resolution(
@@ -240,11 +258,12 @@ def read_resolution(
     _require_built_on_stop(project, stop, state.head)
     conflicts = open_conflicts(run)
     conflicted = {conflict.path for conflict in conflicts}
-    tree, everything = (_files(project, state.index, untracked, stop.tree) for untracked in (False, True))
+    tracked = _files(project, state.index, untracked=False, shown=stop.tree)
+    everything = _files(project, state.index, untracked=True, shown=stop.tree)
     if by_command:
         own = conflicted | changed_paths(repo, repo.commit(stop.change))
-        tree = without_litter(repo, stop.tree, tree, own)
-    tracked, tree = tree, _with_needed_files(project, stop, tree, everything)
+        tracked = without_litter(repo, stop.tree, tracked, own)
+    tree = _with_needed_files(project, stop, tracked, everything)
     if not state.picking and state.head == stop.head and tree == repo.commit(stop.head).tree:
         update_worktree(project, run, afresh=True)
         raise Refused(
@@ -323,14 +342,16 @@ def read_work(project: Project, run: Run, stop: Stop) -> Work:
     if state is None:
         return Work(stop.tree, stop.tree, frozenset())
     _require_built_on_stop(project, stop, state.head)
-    tracked, files = (_files(project, state.index, untracked, stop.tree) for untracked in (False, True))
+    tracked = _files(project, state.index, untracked=False, shown=stop.tree)
+    files = _files(project, state.index, untracked=True, shown=stop.tree)
     tracked = _with_needed_files(project, stop, tracked, files)
     added = {change.path for change in changes(project.repo, stop.tree, tracked) if change.old is None}
-    return Work(tracked, files, frozenset(added | {c.path for c in open_conflicts(run)} - state.unmerged))
+    resolved = {conflict.path for conflict in open_conflicts(run)} - state.unmerged
+    return Work(tracked, files, frozenset(added | resolved))
 
 
 def restore_work(project: Project, stop: Stop, before: Oid, work: Work) -> None:
-    """Make the edits from `before` to the work's files again, in the files that the stop shows as then."""
+    """Redo the edits from `before` to the work's files, except in files whose merge has changed since."""
     repo, edits = project.repo, changes(project.repo, before, work.files)
     stale = {change.path for change in changes(repo, before, stop.tree)}
     write_files(repo, project.worktree, {edit.path: edit.new for edit in edits if edit.path not in stale})
@@ -361,44 +382,53 @@ def reverted_files(project: Project, run: Run, stop: Stop, tree: Oid) -> list[st
     conflicted = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
     own = {change.path for change in changes(repo, stop.head, stop.tree)}
     earlier = (stop.change, run.source.stack.tip.commit, run.production.tip.commit)
-    return [
-        change.path
-        for change in changes(repo, stop.tree, tree)
-        if change.path not in conflicted
-        # Leaving the pick's change out of a file is a decision like any other.
-        and not (change.path in own and change.new == repo.entry(stop.head, change.path))
-        and any(change.new == repo.entry(commit, change.path) for commit in earlier)
-        and repo.entry(run.production.base.commit, change.path) != repo.entry(run.onto.commit, change.path)
-    ]
+    old_base = run.production.base.commit
+    reverted = []
+    for change in changes(repo, stop.tree, tree):
+        path = change.path
+        if path in conflicted:
+            continue
+        if path in own and change.new == repo.entry(stop.head, path):
+            continue  # leaving the pick's change out of a file is a decision like any other
+        is_earlier_version = any(change.new == repo.entry(commit, path) for commit in earlier)
+        if is_earlier_version and repo.entry(old_base, path) != repo.entry(run.onto.commit, path):
+            reverted.append(path)
+    return reverted
 
 
 def note_accepted(project: Project, stop: Stop, tree: Oid) -> None:
     """The records hold this tree, so it need not be kept when the work tree goes."""
-    _write_sign(project, stop, (stop.head,), (stop.tree, tree))
+    _write_sidecar(project, stop, (stop.head,), (stop.tree, tree))
 
 
 def take_back(project: Project, stop: Stop, tree: Oid, has_passed: bool) -> None:
     """After `lend`, with the tree that the records hold. A program that failed may have left anything."""
     if has_passed:
         set_aside(project, project.worktree, ignored_files(project.worktree))
-    _write_sign(project, None, (stop.head,), (stop.tree, tree), is_whole=has_passed)
+    _write_sidecar(project, None, (stop.head,), (stop.tree, tree), is_whole=has_passed)
 
 
 def _refuse_markers(project: Project, stop: Stop, tree: Oid, path: str) -> None:
     repo = project.repo
-    content = repo.file(tree, path) or b""
-    # A file may hold such lines in its own right, as a test of a merge tool does.
     sides = [repo.file(side, path) or b"" for side in (stop.head, stop.change)]
-    allowed = {line for side in sides for _, line in marker_lines(side)}
-    left = [number for number, line in marker_lines(content) if line not in allowed]
-    if (
-        not left
-        and not any(_DIVIDER.search(side) for side in sides)
-        and (divider := _DIVIDER.search(content))
-    ):
-        left = [content.count(b"\n", 0, divider.start()) + 1]
-    if left:
+    number = _first_marker(repo.file(tree, path) or b"", sides)
+    if number is not None:
         raise Refused(
-            f"{path}:{left[0]} still has a conflict marker",
+            f"{path}:{number} still has a conflict marker",
             f"edit {project.worktree / path}, then: patchstack continue",
         )
+
+
+def _first_marker(content: bytes, sides: Sequence[bytes]) -> int | None:
+    """Its line number. Markers that a side has in its own right, as in a merge tool's test, do not count."""
+    allowed: set[bytes] = set()
+    for side in sides:
+        allowed.update(line for _, line in marker_lines(side))
+    for number, line in marker_lines(content):
+        if line not in allowed:
+            return number
+    if any(_DIVIDER.search(side) for side in sides):
+        return None
+    if divider := _DIVIDER.search(content):
+        return content.count(b"\n", 0, divider.start()) + 1
+    return None
