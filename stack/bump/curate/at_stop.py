@@ -20,13 +20,13 @@ from stack.progress import Progress
 from stack.text import some
 
 
-def _shown(project: Project, stop: Stop) -> Commit:
+def _stop_commit(project: Project, stop: Stop) -> Commit:
     return project.repo.commit(project.repo.write_internal_commit(stop.tree, [stop.head]))
 
 
 def shares_at_stop(project: Project, run: Run, stop: Stop, into: str | None) -> list[Share]:
-    """Of the edits in the conflict work tree, but for those to the conflicts themselves."""
-    repo, shown = project.repo, _shown(project, stop)
+    """Share out the edits in the conflict work tree, except those that resolve the conflicts."""
+    repo, shown = project.repo, _stop_commit(project, stop)
     stack = [*first_parent_commits(repo, run.onto.commit, stop.head), shown]
     parts = Owners(repo, stack).parts(stop.tree, worktree.read_work(project, run, stop).tracked)
     shares = [share_of(project, run, part) for part in parts if not _is_resolution(run, part)]
@@ -34,14 +34,14 @@ def shares_at_stop(project: Project, run: Run, stop: Stop, into: str | None) -> 
         return with_new_files_placed(project, shares)
     conflicted = {conflict.path for conflict in worktree.open_conflicts(run)}
 
-    def sent(share: Share) -> Share:
+    def redirected(share: Share) -> Share:
         if shown.oid in share.part.owners:
             return share
         if share.part.change.path in conflicted and share.into != into:
             return replace(share, into=None, reason="it may be part of the resolution")
         return replace(share, into=into, reason=None)
 
-    return list(map(sent, shares))
+    return list(map(redirected, shares))
 
 
 def _is_resolution(run: Run, part: Part) -> bool:
@@ -56,7 +56,7 @@ def _is_resolution(run: Run, part: Part) -> bool:
     return False
 
 
-def go_on(
+def return_to_stop(
     project: Project, summary: str, run: Run, changed: Run, taken: list[Part], progress: Progress
 ) -> Run:
     """Pick up to the stop again. `changed` is the run with the parts `taken` out of the work tree."""
@@ -65,12 +65,9 @@ def go_on(
     changed = without_stop(changed, stop)
     trial = advance(project, changed, load_memory(project), (), progress)
     # A second stop would push the first aside, and abort could then only end the whole run.
-    if (
-        trial.stop
-        and (before := changed.pick(trial.stop.picks[0])).new_commit
-        and before.id not in stop.picks
-    ):
-        others = [pick.id for pick in (before, *rivals_of(project, trial)) if pick.origin != "repair"]
+    conflicting = changed.pick(trial.stop.picks[0]) if trial.stop else None
+    if conflicting and conflicting.new_commit and conflicting.id not in stop.picks:
+        others = [pick.id for pick in (conflicting, *rivals_of(project, trial)) if pick.origin != "repair"]
         raise Refused(
             f"the edit conflicts with {some(others) or 'a later patch'}, which changes the same lines",
             "give no id, so that each hunk goes to its own patch; or do this once the replay is done",
@@ -79,7 +76,7 @@ def go_on(
         repo = project.repo
         require_tree(repo, repo.commit(trial.stop.head).tree, with_parts(repo, repo.commit(stop.head), taken))
     work = worktree.read_work(project, run, stop)
-    expected = with_parts(project.repo, _shown(project, stop), taken)
+    expected = with_parts(project.repo, _stop_commit(project, stop), taken)
     if work.files == expected:
         worktree.note_accepted(project, stop, work.files)
     after = proceed(project, summary, changed, progress)

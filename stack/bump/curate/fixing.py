@@ -35,7 +35,7 @@ def fix(project: Project, likely: bool, progress: Progress) -> list[Step]:
 
 
 def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progress: Progress) -> Run:
-    """A finished run whose tip has exactly these edits more. It is not stored yet."""
+    """Fold these edits into a finished run, changing nothing else at its tip. It is not stored yet."""
     changed, tree = with_repair_edits(project, run, run.head, repairs)
     trial = advance(project, changed, load_memory(project), (), progress)
     if trial.stop or project.repo.commit(trial.head).tree != tree:
@@ -46,7 +46,7 @@ def folded_in(project: Project, run: Run, repairs: Sequence[RepairEdit], progres
 def without_repairs(
     project: Project, run: Run, repairs: Sequence[Step], reason: str, progress: Progress
 ) -> Run:
-    """Their lines are put back, so that all else in their patches stays."""
+    """Drop folded repairs by reverting their lines, so that all else in their patches stays."""
     known = {pick.id for pick in run.picks}
     run = taken_back(project, run, repairs, progress)
     kept = tuple(pick for pick in run.picks if pick.id in known or not pick.fold)

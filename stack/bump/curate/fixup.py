@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stack.bump.curate.at_stop import go_on, shares_at_stop
+from stack.bump.curate.at_stop import return_to_stop, shares_at_stop
 from stack.bump.curate.intents import require_known
 from stack.bump.curate.owners import Part, with_parts
 from stack.bump.curate.split import (
@@ -17,7 +17,7 @@ from stack.bump.curate.split import (
     split_patch,
 )
 from stack.bump.curate.tidy import as_wanted, run_to_change, with_manifest
-from stack.bump.curate.uncommitted import find_edit
+from stack.bump.curate.uncommitted import FoundEdit, find_edit
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
 from stack.bump.records.run import Run, Stop, Uncommitted
@@ -36,42 +36,66 @@ def fixup(
     project: Project, into: str | None, note: str | None, dry_run: bool, progress: Progress
 ) -> Absorbed:
     """Fold the uncommitted changes, or else the last repair, into one patch or into their owners."""
-    repo, summary = project.repo, f"fixup {into}" if into else "fixup"
-    repo.require_identity()
+    summary = f"fixup {into}" if into else "fixup"
+    project.repo.require_identity()
     with writing(project):
         run = run_to_change(project)
         if into:
             _require_picked(project, run, into)
         if run.stop:
             return _fixup_at_stop(project, summary, run, run.stop, into, note, dry_run, progress)
-        edit = find_edit(project, run)
-        last = None if edit else _last_repair(project, run, into)
-        top = repo.commit(run.head).parents[0] if last else run.head
-        tree = edit.tree if edit else repo.commit(run.head).tree
-        shares = shares_of(project, run, top, tree)
-        if into:
-            shares = [replace(share, into=into, reason=None) for share in shares]
-            require_effect(repo, run, top, shares)
-        if dry_run or not (into or _moving(shares)):
-            return Absorbed(tuple(shares), None)
-        taken = tree if into else with_parts(repo, repo.commit(top), _moving(shares))
-        if last and into:
-            changed = run.with_picks([last.with_intent(last.reason, into).noted(note or last.note)])
-        elif last:
-            changed = split_patch(project, run, last, shares, note)
-        else:
-            changed = _with_edit(project, run, top, shares, into, note)
-        if edit and edit.is_on_candidate:
-            commits = (repo.write_internal_commit(each, [top]) for each in (taken, tree))
-            changed = replace(changed, uncommitted=Uncommitted(*commits))
-        if into:
-            _require_as_edited(project, changed, last or changed.picks[-1], tree, progress)
-        run = proceed(project, summary, as_wanted(project, replace(changed, is_fixup=True)), progress)
-        if edit and (left := [share.part.where for share in shares if not share.into]):
-            project.notify(f"not on {run.branch}, and still uncommitted in {edit.folder}: {some(left)}")
-        elif edit and not edit.is_on_candidate:
-            project.notify(f"{project.stack.branch} has not moved, and the edit is still in {edit.folder}")
-        return Absorbed(tuple(shares), run)
+        return _fixup_finished(project, summary, run, into, note, dry_run, progress)
+
+
+def _fixup_finished(
+    project: Project,
+    summary: str,
+    run: Run,
+    into: str | None,
+    note: str | None,
+    dry_run: bool,
+    progress: Progress,
+) -> Absorbed:
+    repo = project.repo
+    edit = find_edit(project, run)
+    if edit:
+        last, top, tree = None, run.head, edit.tree
+    else:
+        last = _last_repair(project, run, into)
+        head = repo.commit(run.head)
+        top, tree = head.parents[0], head.tree
+    shares = shares_of(project, run, top, tree)
+    if into:
+        shares = [replace(share, into=into, reason=None) for share in shares]
+        require_effect(repo, run, top, shares)
+    if dry_run or not (into or _placed_parts(shares)):
+        return Absorbed(tuple(shares), None)
+
+    taken = tree if into else with_parts(repo, repo.commit(top), _placed_parts(shares))
+    if last and into:
+        changed = run.with_picks([last.with_intent(last.reason, into).noted(note or last.note)])
+    elif last:
+        changed = split_patch(project, run, last, shares, note)
+    else:
+        changed = _with_edit(project, run, top, shares, into, note)
+    if edit and edit.is_on_candidate:
+        uncommitted = Uncommitted(
+            taken=repo.write_internal_commit(taken, [top]), seen=repo.write_internal_commit(tree, [top])
+        )
+        changed = replace(changed, uncommitted=uncommitted)
+    if into:
+        _require_as_edited(project, changed, last or changed.picks[-1], tree, progress)
+    run = proceed(project, summary, as_wanted(project, replace(changed, is_fixup=True)), progress)
+    if edit:
+        _report_uncommitted(project, run, edit, shares)
+    return Absorbed(tuple(shares), run)
+
+
+def _report_uncommitted(project: Project, run: Run, edit: FoundEdit, shares: Sequence[Share]) -> None:
+    if left := [share.part.where for share in shares if not share.into]:
+        project.notify(f"not on {run.branch}, and still uncommitted in {edit.folder}: {some(left)}")
+    elif not edit.is_on_candidate:
+        project.notify(f"{project.stack.branch} has not moved, and the edit is still in {edit.folder}")
 
 
 def _fixup_at_stop(
@@ -92,10 +116,11 @@ def _fixup_at_stop(
         )
     if into:
         require_effect(project.repo, run, stop.head, shares)
-    if dry_run or not _moving(shares):
+    if dry_run or not _placed_parts(shares):
         return Absorbed(tuple(shares), None)
     changed = _with_edit(project, run, stop.head, shares, into, note)
-    return Absorbed(tuple(shares), go_on(project, summary, run, changed, _moving(shares), progress))
+    after = return_to_stop(project, summary, run, changed, _placed_parts(shares), progress)
+    return Absorbed(tuple(shares), after)
 
 
 def fold_by_owner(project: Project, name: str, dry_run: bool, progress: Progress) -> Absorbed:
@@ -105,20 +130,20 @@ def fold_by_owner(project: Project, name: str, dry_run: bool, progress: Progress
         run, summary = run_to_change(project), f"fold {name}"
         _require_picked(project, run, name)
         patch = run.pick(name)
-        listed = next((each for each in project.stack.patches if each.id == name), None)
+        listed = next((entry for entry in project.stack.patches if entry.id == name), None)
         if patch.fold or patch.reason or (listed and (listed.fold or listed.drop)):
             raise BadInput(f"{name} is folded or dropped already", "take that back first, or give --into")
         whole = project.repo.commit(patch.new_commit or patch.commit)
         shares = shares_of(project, run, whole.parents[0], whole.tree)
-        if dry_run or not _moving(shares):
+        if dry_run or not _placed_parts(shares):
             return Absorbed(tuple(shares), None)
         changed = split_patch(project, run, patch, shares, None)
         if run.stop:
-            return Absorbed(tuple(shares), go_on(project, summary, run, changed, [], progress))
+            return Absorbed(tuple(shares), return_to_stop(project, summary, run, changed, [], progress))
         return Absorbed(tuple(shares), proceed(project, summary, as_wanted(project, changed), progress))
 
 
-def _moving(shares: Sequence[Share]) -> list[Part]:
+def _placed_parts(shares: Sequence[Share]) -> list[Part]:
     return [share.part for share in shares if share.into]
 
 
@@ -145,10 +170,9 @@ def _last_repair(project: Project, run: Run, into: str | None) -> Step:
     what = f"{run.branch} has no repair to fold"
     if run.state == "forecast":
         what = f"there is no candidate yet, and {project.stack.branch} has no uncommitted edit to fold"
-    raise BadInput(
-        what + (f" into {into}" if into else ""),
-        "patchstack edit, change the files, and run this again",
-    )
+    if into:
+        what += f" into {into}"
+    raise BadInput(what, "patchstack edit, change the files, and run this again")
 
 
 def _with_edit(
@@ -157,15 +181,15 @@ def _with_edit(
     """The run with an edit that was no commit."""
     if into is None:
         return absorb(project, run, top, shares, None, note)[0]
-    tree = with_parts(project.repo, project.repo.commit(top), _moving(shares))
+    tree = with_parts(project.repo, project.repo.commit(top), _placed_parts(shares))
     return new_repair(project, run, top, tree, into, note)
 
 
 def _require_as_edited(project: Project, run: Run, repair: Step, edited: Oid, progress: Progress) -> None:
     """Merges that all succeed may still end with other files than the repair has on top."""
 
-    def outcome(of: Run) -> Oid | None:
-        trial = advance(project, with_manifest(project, of), load_memory(project), (), progress)
+    def outcome(variant: Run) -> Oid | None:
+        trial = advance(project, with_manifest(project, variant), load_memory(project), (), progress)
         return None if trial.stop else project.repo.commit(trial.head).tree
 
     # Drops that were still to be applied change the files too.

@@ -26,21 +26,27 @@ from stack.manifest.read import check_patches, parse_manifest
 from stack.manifest.write import with_stack
 from stack.progress import Progress
 
-Edit = Callable[[list[Patch]], list[Patch]]
+PatchListEdit = Callable[[list[Patch]], list[Patch]]
 
 
 def drop(project: Project, name: str, reason: str, progress: Progress) -> Run | None:
-    def edit(patches: list[Patch]) -> list[Patch]:
-        return [replace(patch, drop=reason, fold=None) if patch.id == name else patch for patch in patches]
-
-    return _curate(project, f"drop {name}", name, name, edit, progress)
+    return _curate(project, f"drop {name}", name, name, _set_intent(name, reason, None), progress)
 
 
 def fold(project: Project, name: str, into: str, progress: Progress) -> Run | None:
-    def edit(patches: list[Patch]) -> list[Patch]:
-        return [replace(patch, drop=None, fold=into) if patch.id == name else patch for patch in patches]
+    return _curate(project, f"fold {name} into {into}", name, into, _set_intent(name, None, into), progress)
 
-    return _curate(project, f"fold {name} into {into}", name, into, edit, progress)
+
+def _set_intent(name: str, reason: str | None, into: str | None) -> PatchListEdit:
+    def edit(patches: list[Patch]) -> list[Patch]:
+        edited = []
+        for patch in patches:
+            if patch.id == name:
+                patch = replace(patch, drop=reason, fold=into)
+            edited.append(patch)
+        return edited
+
+    return edit
 
 
 def move(project: Project, name: str, after: str, progress: Progress) -> Run | None:
@@ -49,8 +55,9 @@ def move(project: Project, name: str, after: str, progress: Progress) -> Run | N
 
     def edit(patches: list[Patch]) -> list[Patch]:
         others = [patch for patch in patches if patch.id != name]
+        moved = [patch for patch in patches if patch.id == name]
         place = [patch.id for patch in others].index(after) + 1
-        return [*others[:place], *(patch for patch in patches if patch.id == name), *others[place:]]
+        return others[:place] + moved + others[place:]
 
     return _curate(project, f"move {name} after {after}", name, after, edit, progress)
 
@@ -63,9 +70,8 @@ def require_known(name: str, known: list[str]) -> None:
 
 
 def _require_same_files(project: Project, patches: list[Patch]) -> None:
-    if any(patch.fold for patch in patches) or [p.id for p in patches] != [
-        p.id for p in project.stack.patches
-    ]:
+    is_reordered = [patch.id for patch in patches] != [patch.id for patch in project.stack.patches]
+    if is_reordered or any(patch.fold for patch in patches):
         found = read_production(project)
         commits = {patch.id: patch.commit for patch in found.patches}
         whole = [replace(patch, commit=commits[patch.id]) for patch in patches]
@@ -73,9 +79,9 @@ def _require_same_files(project: Project, patches: list[Patch]) -> None:
 
 
 def _curate(
-    project: Project, summary: str, name: str, other: str, edit: Edit, progress: Progress
+    project: Project, summary: str, name: str, other: str, edit: PatchListEdit, progress: Progress
 ) -> Run | None:
-    """Edit the manifest, or the run for a repair, which the manifest lacks. Gives the unreleased run."""
+    """Edit the manifest, or the run for a repair, which the manifest lacks. Returns the unreleased run."""
     with writing(project):
         ids = [patch.id for patch in project.stack.patches]
         run = current_run(project)
@@ -88,18 +94,26 @@ def _curate(
         if run and name == other and name in {pick.id for pick in run.left_out}:
             return _drop_earlier_repair(project, summary, run, name, edit, progress)
         run = _require_repair(run, ids, name, other)
-        picks = {pick.id: pick for pick in run.picks}
-        patches = edit([Patch(pick.id, pick.commit, pick.reason, pick.fold) for pick in run.picks])
-        check_patches(patches)
-        changed = replace(run, picks=tuple(picks[p.id].with_intent(p.drop, p.fold) for p in patches))
-        if run.stop or run.release:
-            perform(project, summary, [save_run(project, changed)])
-            return changed
-        project.repo.require_identity()
-        wanted = with_current_intents(project, changed)
-        if picks[name].fold and picks[name].new_commit and wanted.pick(name).reason:
-            wanted = without_repairs(project, run, [picks[name]], wanted.pick(name).reason or "", progress)
-        return proceed(project, summary, keeping_edits(project, run, wanted), progress)
+        return _curate_repair(project, summary, run, name, edit, progress)
+
+
+def _curate_repair(
+    project: Project, summary: str, run: Run, name: str, edit: PatchListEdit, progress: Progress
+) -> Run:
+    picks = {pick.id: pick for pick in run.picks}
+    patches = edit([Patch(pick.id, pick.commit, pick.reason, pick.fold) for pick in run.picks])
+    check_patches(patches)
+    edited = tuple(picks[patch.id].with_intent(patch.drop, patch.fold) for patch in patches)
+    changed = replace(run, picks=edited)
+    if run.stop or run.release:
+        perform(project, summary, [save_run(project, changed)])
+        return changed
+    project.repo.require_identity()
+    wanted = with_current_intents(project, changed)
+    repair = picks[name]
+    if repair.fold and repair.new_commit and (reason := wanted.pick(name).reason):
+        wanted = without_repairs(project, run, [repair], reason, progress)
+    return proceed(project, summary, keeping_edits(project, run, wanted), progress)
 
 
 def _curate_patches(
@@ -136,7 +150,7 @@ def _rearranged(project: Project, run: Run, manifest: bytes) -> Run | None:
 
 
 def _drop_earlier_repair(
-    project: Project, summary: str, run: Run, name: str, edit: Edit, progress: Progress
+    project: Project, summary: str, run: Run, name: str, edit: PatchListEdit, progress: Progress
 ) -> Run:
     """The source has folded it into a patch, so its reverse is folded in here."""
     repair = next(pick for pick in run.left_out if pick.id == name)
@@ -146,7 +160,11 @@ def _drop_earlier_repair(
         project.repo.require_identity()
         if not has_no_trace(project.repo, project.repo.commit(repair.commit), run.candidate):
             run = taken_back(project, run, [repair], progress, note=f"Dropped {name}: {reason}")
-    left_out = (pick.with_intent(reason, pick.fold) if pick is repair else pick for pick in run.left_out)
+    left_out = []
+    for pick in run.left_out:
+        if pick is repair:
+            pick = pick.with_intent(reason, pick.fold)
+        left_out.append(pick)
     run = replace(run, left_out=tuple(left_out))
     if run.stop:
         perform(project, summary, [save_run(project, run)])
@@ -155,7 +173,9 @@ def _drop_earlier_repair(
 
 
 def _require_repair(run: Run | None, listed: list[str], name: str, other: str) -> Run:
-    picks = {pick.id: pick for pick in run.picks} if run else {}
+    picks = {}
+    if run:
+        picks = {pick.id: pick for pick in run.picks}
     for given in (name, other):
         require_known(given, [*listed, *picks])
         if given in picks and (whole := picks[given].part_of):

@@ -51,19 +51,24 @@ class Owners:
     def parts(self, before: Oid, after: Oid) -> Iterator[Part]:
         """The edit from `before`, the tree at the top of the stack, to `after`."""
         for change in changes_with_renames(self._repo, before, after):
-            old, new = (self._repo.file(tree, change.path) for tree in (before, after))
-            in_place = change.old and change.new and change.old.mode == change.new.mode
-            in_place = in_place and change.old_path == change.path
-            if not (in_place and old and new is not None) or is_binary(old) or is_binary(new):
+            old = self._repo.file(before, change.path)
+            new = self._repo.file(after, change.path)
+            if _is_in_place(change) and old and new is not None and not is_binary(old) and not is_binary(new):
+                yield from self._hunks(change, old, new)
+            else:
                 yield _whole_file(self._repo, self._stack, change)
-                continue
-            old_lines, new_lines = split_lines(old), split_lines(new)
-            for start, end, new_start, new_end in deltas(old, new):
-                texts = b"".join(old_lines[start:end]), b"".join(new_lines[new_start:new_end])
+
+    def _hunks(self, change: Change, old: bytes, new: bytes) -> Iterator[Part]:
+        old_lines, new_lines = split_lines(old), split_lines(new)
+        for start, end, new_start, new_end in deltas(old, new):
+            removed = b"".join(old_lines[start:end])
+            added = b"".join(new_lines[new_start:new_end])
+            lines = range(start, end)
+            if not lines:
                 # An insertion has no lines of its own, so the two around it count.
-                lines = range(start, end) or range(max(start - 1, 0), min(start + 1, len(old_lines)))
-                splice = Splice(change.path, start + 1, *texts)
-                yield _followed(self._stack, self._history, change, splice, list(lines))
+                lines = range(max(start - 1, 0), min(start + 1, len(old_lines)))
+            splice = Splice(change.path, start + 1, removed, added)
+            yield _follow_down(self._stack, self._history, change, splice, list(lines))
 
     def line_by_line(self, part: Part) -> list[Part]:
         """For a hunk of which each line replaces one line, as with a rename."""
@@ -72,11 +77,18 @@ class Owners:
         old, new = split_lines(part.splice.old), split_lines(part.splice.new)
         if len(old) != len(new):
             return [part]
-        splices = (
-            Splice(part.splice.path, line, *texts)
-            for line, texts in enumerate(zip(old, new, strict=True), part.splice.line)
-        )
-        return [_followed(self._stack, self._history, part.change, each, [each.line - 1]) for each in splices]
+        parts = []
+        for line, (old_line, new_line) in enumerate(zip(old, new, strict=True), part.splice.line):
+            splice = Splice(part.splice.path, line, old_line, new_line)
+            parts.append(_follow_down(self._stack, self._history, part.change, splice, [line - 1]))
+        return parts
+
+
+def _is_in_place(change: Change) -> bool:
+    """Whether the file keeps its path and mode."""
+    if change.old is None or change.new is None:
+        return False
+    return change.old.mode == change.new.mode and change.old_path == change.path
 
 
 def _file_change(repo: Repo, commit: Commit, path: str) -> tuple[str, list[Delta]]:
@@ -84,13 +96,14 @@ def _file_change(repo: Repo, commit: Commit, path: str) -> tuple[str, list[Delta
     if repo.entry(parent, path) == repo.entry(commit.tree, path):
         return path, []
     if repo.entry(parent, path) is None:
-        old_path = next(
-            (c.old_path for c in changes_with_renames(repo, parent, commit.tree) if c.path == path), path
-        )
+        for change in changes_with_renames(repo, parent, commit.tree):
+            if change.path == path:
+                old_path = change.old_path
+                break
     return old_path, deltas(repo.file(parent, old_path) or b"", repo.file(commit.tree, path) or b"")
 
 
-def _followed(
+def _follow_down(
     stack: Sequence[Commit], history: _History, change: Change, splice: Splice, lines: list[int]
 ) -> Part:
     owners: list[Oid] = []
@@ -102,7 +115,8 @@ def _followed(
         if not owners:
             places[commit.oid] = replace(splice, path=path, line=lines[0] + offset)
         path, edits = history(commit, path)
-        older = [line for line in (_line_before(line, edits) for line in lines) if line is not None]
+        before = [_line_before(line, edits) for line in lines]
+        older = [line for line in before if line is not None]
         deleted_between = any(lines[0] < edit.new_start == edit.new_end <= lines[-1] for edit in edits)
         if len(older) < len(lines) or deleted_between:
             owners.append(commit.oid)
@@ -115,7 +129,9 @@ def _line_before(line: int, edits: Sequence[Delta]) -> int | None:
     last = next((edit for edit in reversed(edits) if edit.new_start <= line), None)
     if last is None:
         return line
-    return None if line < last.new_end else line + last.old_end - last.new_end
+    if line < last.new_end:
+        return None
+    return line + last.old_end - last.new_end
 
 
 def _whole_file(repo: Repo, stack: Sequence[Commit], change: Change) -> Part:
@@ -125,14 +141,12 @@ def _whole_file(repo: Repo, stack: Sequence[Commit], change: Change) -> Part:
         if not owners:
             places[commit.oid] = None
         parent = repo.parent_tree(commit)
-        if any(
-            repo.entry(parent, path) != repo.entry(commit.tree, path)
-            for path in (change.old_path, change.path)
-        ):
+        paths = (change.old_path, change.path)
+        if any(repo.entry(parent, path) != repo.entry(commit.tree, path) for path in paths):
             owners.append(commit.oid)
-    leaves = change.new is None or change.old_path != change.path
+    removes_path = change.new is None or change.old_path != change.path
     in_base = bool(stack and repo.entry(repo.parent_tree(stack[0]), change.old_path))
-    return Part(change, None, tuple(owners), places, leaves and in_base)
+    return Part(change, None, tuple(owners), places, removes_path and in_base)
 
 
 def with_parts(repo: Repo, commit: Commit, parts: Iterable[Part]) -> Oid:
@@ -151,14 +165,19 @@ def with_changes(repo: Repo, commit: Commit, placed: Iterable[tuple[Change, Spli
             entries = {change.old_path: None} | entries | {change.path: change.new}
     for path, found in splices.items():
         text = repo.file(commit.tree, path) or b""
-        size = len(split_lines(text))
-        # What ends the file at the top of the stack may have lines after it here.
-        ended = (
-            replace(each, new=each.new + b"\n")
-            if each.span.stop < size and each.new[-1:] not in b"\n"
-            else each
-            # A line is replaced before another is inserted above it.
-            for each in sorted(found, key=lambda each: not each.old)
-        )
-        entries[path] = rewritten(repo, path, repo.entry(commit.tree, path), spliced(text, ended)).after
+        entries[path] = rewritten(
+            repo, path, repo.entry(commit.tree, path), _apply_splices(text, found)
+        ).after
     return repo.edit_tree(commit.tree, entries) if entries else commit.tree
+
+
+def _apply_splices(text: bytes, splices: Sequence[Splice]) -> bytes:
+    size = len(split_lines(text))
+    ordered = []
+    # A line is replaced before another is inserted above it.
+    for splice in sorted(splices, key=lambda splice: not splice.old):
+        # What ends the file at the top of the stack may have lines after it here.
+        if splice.span.stop < size and splice.new and not splice.new.endswith(b"\n"):
+            splice = replace(splice, new=splice.new + b"\n")
+        ordered.append(splice)
+    return spliced(text, ordered)

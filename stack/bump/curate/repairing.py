@@ -28,7 +28,8 @@ def repair(project: Project, run: Run, memory: Memory, likely: bool, progress: P
     levels: list[Confidence] = ["sure", "likely"] if likely else ["sure"]
     for least in levels:
         for _ in range(_ROUNDS):
-            edits = list(_edits(project, run, _findings(project, run, run.head, None, progress), least))
+            findings = _findings(project, run, run.head, None, progress)
+            edits = list(_edits(project, run, findings, least))
             if not edits:
                 break
             progress("Folding repairs into their patches", 0, 0)
@@ -38,31 +39,30 @@ def repair(project: Project, run: Run, memory: Memory, likely: bool, progress: P
                 project.notify("the repairs were not made: picking the stack again changes more than they do")
                 return run
             if least == "sure":
-                trial = advance(
-                    project, _also_below(project, run, trial, edits, progress), memory, (), progress
-                )
+                changed = _repair_lower_commits(project, run, trial, edits, progress)
+                trial = advance(project, changed, memory, (), progress)
             run = trial
     return run
 
 
-def _also_below(
+def _repair_lower_commits(
     project: Project, before: Run, after: Run, edits: Sequence[RepairEdit], progress: Progress
 ) -> Run:
     """A broken line that a later patch rewrote is not at the top, so its own commit is repaired by itself."""
     repo, lower = project.repo, _LowerFiles(project, before, edits, progress)
-    head, is_apart = before.onto.commit, False
+    head, is_repaired = before.onto.commit, False
     for old, name in before.ids_by_commit.items():
         if not (new := after.pick(name).new_commit):
             continue
         commit = repo.commit(new)
         tree = repo.edit_tree(commit.tree, lower.repaired_in(old))
-        was_apart, is_apart = is_apart, tree != commit.tree
-        if not is_apart and commit.parents[0] == head:
+        is_parent_repaired, is_repaired = is_repaired, tree != commit.tree
+        if not is_repaired and commit.parents[0] == head:
             head = new
             continue
         head = repo.write_commit(tree, [head], commit.message, commit.author, commit.encoding)
         group = [pick for pick in after.picks if pick.new_commit == new]
-        after = after.with_picks(pick.committed_as(head, is_apart or was_apart) for pick in group)
+        after = after.with_picks(pick.committed_as(head, is_repaired or is_parent_repaired) for pick in group)
     return after
 
 
@@ -70,10 +70,14 @@ class _LowerFiles:
     """The versions of the repaired files that use a broken name on lines which the top does not have."""
 
     def __init__(self, project: Project, run: Run, edits: Sequence[RepairEdit], progress: Progress) -> None:
-        self._project, self._run, self._progress = project, run, progress
-        self._subjects = {made.identity for edit in edits for made in edit.mends}
+        self._project = project
+        self._run = run
+        self._progress = progress
+        self._identities: set[tuple[str, str, str]] = set()
+        for edit in edits:
+            self._identities.update(made.identity for made in edit.mends)
         self._known = {}
-        for path, _, _ in self._subjects:
+        for path, _, _ in self._identities:
             self._known[path] = self._lines(run.head, path) | self._lines(run.onto.commit, path)
         self._repaired: dict[Entry | None, Entry | None] = {}
 
@@ -83,16 +87,20 @@ class _LowerFiles:
         entries = {path: repo.entry(commit, path) for path in paths}
         if fresh := [path for path in paths if entries[path] not in self._repaired]:
             found = _findings(self._project, self._run, commit, fresh, self._progress)
-            found = [finding for finding in found if finding.identity in self._subjects]
+            found = [finding for finding in found if finding.identity in self._identities]
             self._repaired |= {entries[path]: entries[path] for path in fresh}
             for file in repair_files(repo, commit, found, "sure"):
                 self._repaired[file.entry] = file.edit(repo).after
         return {path: self._repaired[entry] for path, entry in entries.items()}
 
     def _lines(self, commit: Oid, path: str) -> set[bytes]:
-        names = [symbol.rpartition(".")[2].encode() for at, _, symbol in self._subjects if at == path]
+        names = [symbol.rpartition(".")[2].encode() for at, _, symbol in self._identities if at == path]
         lines = split_lines(self._project.repo.file(commit, path) or b"")
-        return {line for line in lines if any(name in line for name in names)}
+        using = set()
+        for line in lines:
+            if any(name in line for name in names):
+                using.add(line)
+        return using
 
 
 def _findings(
@@ -116,7 +124,9 @@ def _edits(
 ) -> Iterator[RepairEdit]:
     wanted = [finding for finding in findings if finding.identity not in run.declined]
     for file in repair_files(project.repo, run.head, wanted, least):
-        made = [MadeRepair.of(finding, fix) for fix, ended in file.made.items() for finding in ended]
+        made = []
+        for fix, repaired in file.made.items():
+            made += [MadeRepair.of(finding, fix) for finding in repaired]
         culprits = {finding.commit for finding in file.findings}
         home = next((name for commit, name in run.ids_by_commit.items() if commit in culprits), None)
         if made:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from stack.bump.curate.owners import Owners, Part, with_changes
-from stack.bump.curate.split import Share, absorb, mends_of, new_repair, share_of
+from stack.bump.curate.split import Share, absorb, joined_notes, made_repairs, new_repair, share_of
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.step import MadeRepair
@@ -31,45 +31,55 @@ def with_repair_edits(project: Project, run: Run, top: Oid, repairs: Sequence[Re
     """
     repo = project.repo
     shares = _without_repeats(run, list(_shares(project, run, top, repairs)))
-    edited = with_changes(
-        repo, repo.commit(top), ((share.part.change, share.part.splice) for share in shares)
-    )
+    placed = [(share.part.change, share.part.splice) for share in shares]
+    edited = with_changes(repo, repo.commit(top), placed)
     changed, head = absorb(project, run, top, shares, None, None)
     if repo.commit(head).tree != edited:
         left = [share for share in shares if not share.into]
-        notes = "; ".join(dict.fromkeys(share.note for share in left if share.note))
-        changed = new_repair(project, changed, head, edited, None, notes or None)
-        changed = changed.with_picks([changed.picks[-1].with_repairs(mends_of(left))])
+        changed = new_repair(project, changed, head, edited, None, joined_notes(left))
+        changed = changed.with_picks([changed.picks[-1].with_repairs(made_repairs(left))])
     return changed, edited
 
 
 def _shares(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> Iterator[Share]:
     repo, tree = project.repo, project.repo.commit(top).tree
     owners = Owners(repo, first_parent_commits(repo, run.onto.commit, top))
-    ids, commits = run.ids_by_commit, {pick.id: pick.new_commit for pick in run.picks}
+    commits = {pick.id: pick.new_commit for pick in run.picks}
     for repair in repairs:
         for edit in repair.files:
             if repo.entry(tree, edit.path) != edit.before:
                 raise Refused(f"{edit.path} has changed since its repair was made", "run the command again")
-        for hunk in owners.parts(
-            tree, repo.edit_tree(tree, {edit.path: edit.after for edit in repair.files})
-        ):
-            for part in owners.line_by_line(hunk) if hunk.owners[1:] else [hunk]:
-                mends = _behind(part, repair.mends)
-                note = " ".join(dict.fromkeys(mend.how for mend in mends)) or None
-                share = replace(share_of(project, run, part), note=note, mends=mends)
-                home = part.owners[0] if part.owners[1:] else None
-                home = home if part.owners else commits.get(repair.home or "")
-                if home and home in part.places and not part.is_upstreams:
-                    share = replace(share, part=part.down_to(home), into=ids[home], reason=None)
-                yield share
+        repaired = repo.edit_tree(tree, {edit.path: edit.after for edit in repair.files})
+        home = commits.get(repair.home or "")
+        for hunk in owners.parts(tree, repaired):
+            parts = owners.line_by_line(hunk) if len(hunk.owners) > 1 else [hunk]
+            for part in parts:
+                yield _share(project, run, part, repair.mends, home)
 
 
-def _behind(part: Part, mends: Sequence[MadeRepair]) -> tuple[MadeRepair, ...]:
-    """Those whose name the hunk has. An import that serves them may have none, and then stands for all."""
+def _share(project: Project, run: Run, part: Part, made: Sequence[MadeRepair], home: Oid | None) -> Share:
+    """A part with several owners goes to the latest, and one with no owner goes to `home`."""
+    relevant = _repairs_behind(part, made)
+    note = " ".join(dict.fromkeys(repair.how for repair in relevant)) or None
+    share = replace(share_of(project, run, part), note=note, mends=relevant)
+    if len(part.owners) == 1 or part.is_upstreams:
+        return share
+    target = part.owners[0] if part.owners else home
+    if target and target in part.places:
+        return replace(share, part=part.down_to(target), into=run.ids_by_commit[target], reason=None)
+    return share
+
+
+def _repairs_behind(part: Part, made: Sequence[MadeRepair]) -> tuple[MadeRepair, ...]:
+    """The repairs whose symbol is in the hunk. A hunk with none, such as a new import, stands for all."""
     old = part.splice.old if part.splice else b""
-    near = [mend for mend in mends if mend.path == part.change.path] or mends
-    return tuple([mend for mend in near if word(mend.symbol.rpartition(".")[2].encode()).search(old)] or near)
+    in_file = [repair for repair in made if repair.path == part.change.path] or made
+    in_hunk = []
+    for repair in in_file:
+        name = repair.symbol.rpartition(".")[2]
+        if word(name.encode()).search(old):
+            in_hunk.append(repair)
+    return tuple(in_hunk or in_file)
 
 
 def _without_repeats(run: Run, shares: Sequence[Share]) -> list[Share]:

@@ -74,22 +74,31 @@ def with_new_files_placed(project: Project, shares: Sequence[Share]) -> list[Sha
 
 def share_of(project: Project, run: Run, part: Part) -> Share:
     ids = run.ids_by_commit
-    # Only a stop's own merge is no commit of the run.
+    # The only commit that is not the run's is the merge at a stop.
     stopped = run.stop.picks[0] if run.stop else ""
     owners = tuple(ids.get(commit, stopped) for commit in reversed(part.owners))
-    dropped = {patch.id for patch in project.stack.patches if patch.drop} | {
-        p.id for p in run.picks if p.reason
-    }
-    reasons = {
-        "it is a new file": not owners and part.change.old is None,
-        "no patch has changed these lines": not owners,
-        f"its lines belong to {' and '.join(owners)}": len(owners) > 1,
-        "the file is upstream's": part.is_upstreams,
-        f"it is part of the stopped pick, {stopped}": stopped in owners,
-        f"{''.join(owners)} is to be dropped": not dropped.isdisjoint(owners),
-    }
-    reason = next((reason for reason, holds in reasons.items() if holds), None)
-    return Share(part, owners, None if reason else owners[0], reason)
+    if reason := _why_unplaced(project, run, part, owners, stopped):
+        return Share(part, owners, None, reason)
+    return Share(part, owners, owners[0])
+
+
+def _why_unplaced(project: Project, run: Run, part: Part, owners: Sequence[str], stopped: str) -> str | None:
+    if not owners and part.change.old is None:
+        return "it is a new file"
+    if not owners:
+        return "no patch has changed these lines"
+    if len(owners) > 1:
+        return f"its lines belong to {' and '.join(owners)}"
+    if part.is_upstreams:
+        return "the file is upstream's"
+    owner = owners[0]
+    if owner == stopped:
+        return f"it is part of the stopped pick, {stopped}"
+    dropped = {patch.id for patch in project.stack.patches if patch.drop}
+    dropped |= {pick.id for pick in run.picks if pick.reason}
+    if owner in dropped:
+        return f"{owner} is to be dropped"
+    return None
 
 
 def new_repair(project: Project, run: Run, top: Oid, tree: Oid, into: str | None, note: str | None) -> Run:
@@ -102,9 +111,8 @@ def new_repair(project: Project, run: Run, top: Oid, tree: Oid, into: str | None
 
 
 def _fresh_id(project: Project, run: Run, subject: str) -> str:
-    return fresh_id(
-        subject, {pick.id for pick in run.all_picks} | {patch.id for patch in project.stack.patches}
-    )
+    taken = {pick.id for pick in run.all_picks} | {patch.id for patch in project.stack.patches}
+    return fresh_id(subject, taken)
 
 
 def absorb(
@@ -117,7 +125,7 @@ def absorb(
     """
     repo, head = project.repo, run.onto.commit
     parts = [share.part for share in shares if share.into]
-    paths = {place.path for part in parts for place in part.places.values() if place}
+    paths = _spliced_paths(parts)
     with Merger(repo) as merger:
         for commit in first_parent_commits(repo, head, top):
             tree, below = with_parts(repo, commit, parts), repo.commit(head)
@@ -125,22 +133,44 @@ def absorb(
                 head = commit.oid
                 continue
             head = repo.write_commit(tree, [head], commit.message, commit.author, commit.encoding)
-            meets = any(c.path in paths for c in changes(repo, repo.parent_tree(commit), commit.tree))
-            refitted = meets and bool(merger.pick(commit, below.tree).unmerged)
-            run = run.with_picks(
-                pick.committed_as(head, refitted) for pick in run.picks if pick.new_commit == commit.oid
-            )
+            refitted = _would_conflict(merger, commit, below.tree, paths)
+            group = [pick for pick in run.picks if pick.new_commit == commit.oid]
+            run = run.with_picks(pick.committed_as(head, refitted) for pick in group)
             if own := [share for share in shares if share.into and share.part.lowest == commit.oid]:
                 without = with_parts(repo, commit, (part for part in parts if part.lowest != commit.oid))
                 parent = repo.write_internal_commit(without, [below.oid])
-                notes = "; ".join(dict.fromkeys(share.note for share in own if share.note))
-                run = _with_repair(project, run, parent, repo.commit(head), patch, notes or note)
-                run = run.with_picks([run.picks[-1].with_repairs(patch.mends if patch else mends_of(own))])
+                run = _with_repair(project, run, parent, repo.commit(head), patch, joined_notes(own) or note)
+                made = patch.mends if patch else made_repairs(own)
+                run = run.with_picks([run.picks[-1].with_repairs(made)])
     return run, head
 
 
-def mends_of(shares: Sequence[Share]) -> tuple[MadeRepair, ...]:
-    return tuple(dict.fromkeys(mend for share in shares for mend in share.mends))
+def _spliced_paths(parts: Sequence[Part]) -> set[str]:
+    """The paths of the hunks, under every name that their files have on the way down the stack."""
+    paths: set[str] = set()
+    for part in parts:
+        paths.update(splice.path for splice in part.places.values() if splice)
+    return paths
+
+
+def _would_conflict(merger: Merger, commit: Commit, onto: Oid, paths: set[str]) -> bool:
+    """Whether picking the commit would stop. It is tried only if it changes one of `paths`."""
+    changed = changes(merger.repo, merger.repo.parent_tree(commit), commit.tree)
+    if not any(change.path in paths for change in changed):
+        return False
+    return bool(merger.pick(commit, onto).unmerged)
+
+
+def made_repairs(shares: Sequence[Share]) -> tuple[MadeRepair, ...]:
+    made: list[MadeRepair] = []
+    for share in shares:
+        made += share.mends
+    return tuple(dict.fromkeys(made))
+
+
+def joined_notes(shares: Sequence[Share]) -> str | None:
+    notes = dict.fromkeys(share.note for share in shares if share.note)
+    return "; ".join(notes) or None
 
 
 def _with_repair(
@@ -164,10 +194,10 @@ def _with_repair(
 
 
 def _is_lone_repair(run: Run, patch: Step) -> bool:
-    """Only the run knows it, so its parts can simply take its place."""
-    return (
-        patch.origin == "repair" and not patch.split_into and all(pick.fold != patch.id for pick in run.picks)
-    )
+    """A repair that nothing refers to. The manifest does not list it, so its parts can take its place."""
+    if patch.origin != "repair" or patch.split_into:
+        return False
+    return all(pick.fold != patch.id for pick in run.picks)
 
 
 def split_patch(project: Project, run: Run, patch: Step, shares: Sequence[Share], note: str | None) -> Run:
@@ -187,7 +217,8 @@ def split_patch(project: Project, run: Run, patch: Step, shares: Sequence[Share]
         if rest:
             return run.with_picks([patch.reduced_to(rest)])
         return replace(run, picks=tuple(pick for pick in run.picks if pick.id != patch.id))
-    into = tuple(dict.fromkeys((*patch.split_into, *(share.into for share in shares if share.into))))
+    owners = [share.into for share in shares if share.into]
+    into = tuple(dict.fromkeys([*patch.split_into, *owners]))
     group = (pick for pick in run.picks if pick.new_commit == whole.oid)
     return run.with_picks(pick.split(patch.id, into, rest) for pick in group)
 

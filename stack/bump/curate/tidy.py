@@ -22,16 +22,18 @@ from stack.text import counted, some
 
 
 def run_to_change(project: Project) -> Run:
-    """Where no bump is under way, its state is "forecast": nothing has been stored."""
+    """The latest run. Where no bump is under way, a new one whose state is "forecast": it is not stored."""
     runs = list_runs(project)
     if runs and runs[-1].release != "promoted":
-        return runs[-1] if runs[-1].stop else as_candidate(project, runs[-1])
+        latest = runs[-1]
+        return latest if latest.stop else as_candidate(project, latest)
     repo, found = project.repo, survey_production(project, runs)
     found.require_unrewritten()
     if found.gained:
         lacking = counted(len(found.gained), "commit")
         raise Refused(f"production has {lacking} that the manifest lacks", "patchstack sync")
-    stack, commits = found.stack, {patch.id: repo.commit(Oid(patch.commit)) for patch in found.patches}
+    stack = found.stack
+    commits = {patch.id: repo.commit(Oid(patch.commit)) for patch in found.patches}
     picks = (Step.of(name, commits[name]) for name in found.branch_order)
     run = Run(
         source=SourceStack(stack, 0, "production"),
@@ -45,7 +47,8 @@ def run_to_change(project: Project) -> Run:
     )
     # The branch that was promoted is still there, and someone may have gone on committing to it.
     tip = candidate_tip(project, run)
-    run = with_hand_work(project, run) if tip and builds_on(repo, stack.tip.commit, tip) else run
+    if tip and builds_on(repo, stack.tip.commit, tip):
+        run = with_hand_work(project, run)
     return replace(run, sources=(run.source,))
 
 
@@ -58,7 +61,7 @@ def with_manifest(project: Project, run: Run) -> Run:
 
 
 def as_wanted(project: Project, run: Run) -> Run:
-    """The same, for a run that is going to be stored."""
+    """As `with_manifest`, for a run that is going to be stored: it keeps hand edits, and reports drops."""
     wanted = with_manifest(project, run)
     gone = {pick.id for pick in wanted.picks if pick.reason}
     if dropped := [pick.id for pick in run.picks if pick.new_commit and pick.id in gone]:

@@ -1,6 +1,6 @@
 """An edit in the user's checkout: reading it for a fixup, and moving the branch under it afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from stack.git.diffs import changes
 from stack.git.merge import Merger
 from stack.git.objects import SUBMODULE, Oid
 from stack.git.refs import BRANCHES, RefChange
+from stack.git.repo import Repo
 from stack.text import some
 
 
@@ -71,7 +72,10 @@ def _edits_in(project: Project, folder: Path, commit: Oid) -> Iterator[Oid]:
         if edited == shown:
             continue
         require_distinct_files(repo, folder, shown, [change.path for change in changes(repo, shown, edited)])
-        untracked = {c.path: c.new for c in changes(repo, tracked, everything) if c.old is None}
+        untracked = {}
+        for change in changes(repo, tracked, everything):
+            if change.old is None:
+                untracked[change.path] = change.new
         tree = with_needed_files(repo, shown, edited, repo.edit_tree(edited, untracked))
         if found != staged and (ignored := needed_but_ignored(repo, folder, shown, tree)):
             raise Refused(
@@ -106,10 +110,7 @@ def bring_checkout_along(project: Project, edit: Uncommitted, move: RefChange) -
         return False
     folder, old, new = folders[0], repo.parent_tree(taken), repo.commit(move.new).tree
     paths = [change.path for change in changes(repo, old, taken.tree)]
-    held = *read_checkout(repo, folder), snapshot(repo, folder, git_path(folder, "index"), untracked=True)
-    has_edit = all(
-        any(repo.entry(tree, path) == repo.entry(seen.tree, path) for tree in held) for path in paths
-    )
+    has_edit = _holds_files(repo, folder, seen.tree, paths)
     # With the same tree as before, the repair was skipped, and the edit stays the user's.
     if not has_edit or new == old:
         return False
@@ -118,4 +119,15 @@ def bring_checkout_along(project: Project, edit: Uncommitted, move: RefChange) -
         if in_the_way(repo, folder, taken.tree, new) or not can_update(folder, taken.tree, new):
             return False
         update_checkout(repo, folder, RefChange(move.ref, taken.oid, move.new))
+    return True
+
+
+def _holds_files(repo: Repo, folder: Path, tree: Oid, paths: Sequence[str]) -> bool:
+    """Whether the checkout has each of these files as `tree` does, in its index or in its work tree."""
+    staged, tracked = read_checkout(repo, folder)
+    everything = snapshot(repo, folder, git_path(folder, "index"), untracked=True)
+    for path in paths:
+        wanted = repo.entry(tree, path)
+        if not any(repo.entry(held, path) == wanted for held in (staged, tracked, everything)):
+            return False
     return True

@@ -31,18 +31,16 @@ def adopt(repo: Repo, stack: Range, progress: Progress) -> Adopted:
     head, patches = stack.base.commit, []
     for number, step in enumerate(linear.steps):
         progress("Writing the patches", number, len(linear.steps))
-        model = _merges_patch(step) if step.is_merge else step.source
-        is_unmoved = (model.parents, model.tree) == ((head,), step.tree)
-        head = (
-            model.oid
-            if is_unmoved
-            else repo.write_commit(step.tree, [head], model.message, model.author, model.encoding)
-        )
+        model = _commit_for_merge(step) if step.is_merge else step.source
+        if model.parents == (head,) and model.tree == step.tree:
+            head = model.oid
+        else:
+            head = repo.write_commit(step.tree, [head], model.message, model.author, model.encoding)
         patches.append((repo.commit(head), step))
     return Adopted(stack, tuple(patches), linear.left_out)
 
 
-def _merges_patch(step: LinearPatch) -> Commit:
+def _commit_for_merge(step: LinearPatch) -> Commit:
     merge = step.source
     what = "Changes entangled in" if step.entangled else "Changes made only in"
     quoted = "".join(f"    {line}".rstrip() + "\n" for line in merge.text.strip().split("\n"))

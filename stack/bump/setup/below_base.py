@@ -29,19 +29,21 @@ def dropped_by(project: Project, run: Run) -> list[Commit]:
     if not below:
         return []
     seen, upstream = last_seen(project), project.manifest.upstream
-    theirs = (
-        _upstreams_commits(repo, stack, upstream.remote, seen.withdrawn | seen.commits)
-        if seen and upstream
-        else None
-    )
+    theirs = None
+    if seen and upstream:
+        theirs = _upstreams_commits(repo, stack, upstream.remote, seen.withdrawn | seen.commits)
     own = set()
     if theirs is None:
         theirs = _presumed_upstreams(repo, stack, run.onto)
         own = _by_the_forks_people(repo, stack, run.onto, below)
     own.update(rev_list(repo, stack.base.commit, without=[run.onto.commit, *theirs]))
-    tree, dropped = repo.commit(run.head).tree, list[Commit]()
+    tree = repo.commit(run.head).tree
+    dropped = []
     with Merger(repo) as merger:
-        for commit in (repo.commit(oid) for oid in below if oid in own):
+        for oid in below:
+            if oid not in own:
+                continue
+            commit = repo.commit(oid)
             merge = merger.pick(commit, tree)
             if merge.unmerged or merge.tree != tree:
                 dropped.append(commit)
@@ -51,22 +53,25 @@ def dropped_by(project: Project, run: Run) -> list[Commit]:
 
 
 def require_upstreams_base(repo: Repo, stack: Range) -> None:
-    """For a first manifest."""
+    """Refuse a first manifest whose base is the fork's own tip or tag."""
     base, tip = stack.base, stack.tip
     hint = f"give the release of upstream's that {tip.ref} was built on as BASE"
     # A fork that has yet to get its first patch loses nothing, where a later release shows that.
-    if base.commit == tip.commit and not list_refs(
-        repo, f"--contains={base.commit}", f"--no-merged={base.commit}", TAGS
-    ):
+    if base.commit == tip.commit and not _has_later_tag(repo, base.commit):
         raise BadInput(f"{stack} has no patches: {base.ref} is {tip.ref} itself", hint)
-    if find_commit(repo, TAGS + base.ref.removeprefix(TAGS)) and (why := _why_the_forks(repo, stack)):
+    if find_commit(repo, TAGS + base.ref.removeprefix(TAGS)) and (why := _why_not_upstreams(repo, stack)):
         raise BadInput(
             f"{base.ref} is a tag that only the fork has ({why}), so a bump would drop the commits below it",
             f"{hint}; if upstream does have that commit, give its id: {short(base.commit)}..{tip.ref}",
         )
 
 
-def _why_the_forks(repo: Repo, stack: Range) -> str | None:
+def _has_later_tag(repo: Repo, commit: Oid) -> bool:
+    return bool(list_refs(repo, f"--contains={commit}", f"--no-merged={commit}", TAGS))
+
+
+def _why_not_upstreams(repo: Repo, stack: Range) -> str | None:
+    """The evidence that the base is the fork's own commit, if there is any."""
     base = stack.base
     fetched = list_refs(repo, "refs/remotes/upstream/")
     if fetched and not rev_list(repo, "-1", base.commit, without=fetched.values()):
@@ -76,7 +81,9 @@ def _why_the_forks(repo: Repo, stack: Range) -> str | None:
     except GitFailed:
         listing = None
     if listing and (theirs := _upstreams_commits(repo, stack, "upstream", listing)):
-        return "the remote upstream lacks it" if rev_list(repo, "-1", base.commit, without=theirs) else None
+        if rev_list(repo, "-1", base.commit, without=theirs):
+            return "the remote upstream lacks it"
+        return None
     if not rev_list(repo, "-1", base.commit, without=_other_branches(repo, stack)):
         return None
     if base.commit in _made_on_its_branch(repo, stack):
@@ -90,10 +97,15 @@ def _named_after_a_release(repo: Repo, stack: Range) -> str | None:
     own = read_name(name)
     if not (own and own.flavour) or rev_list(repo, "-1", *_tags_like(repo, name), without=[stack.tip.commit]):
         return None
-    releases = (ref.removeprefix(TAGS) for ref in list_refs(repo, f"--merged={stack.base.commit}", TAGS))
-    plain = (tag for tag in releases if (read := read_name(tag)) and read.is_plain and name.startswith(tag))
-    release = max(plain, key=len, default=None)
-    return release and f"it is named after {release}"
+    releases = []
+    for ref in list_refs(repo, f"--merged={stack.base.commit}", TAGS):
+        tag = ref.removeprefix(TAGS)
+        parsed = read_name(tag)
+        if parsed and parsed.is_plain and name.startswith(tag):
+            releases.append(tag)
+    if not releases:
+        return None
+    return f"it is named after {max(releases, key=len)}"
 
 
 def _upstreams_commits(repo: Repo, stack: Range, remote: str, listing: Mapping[str, Oid]) -> list[Oid] | None:
@@ -138,13 +150,15 @@ def _other_branches(repo: Repo, stack: Range) -> list[Oid]:
     bottom = first[0].oid if first else stack.tip.commit
     made_here = _made_on_its_branch(repo, stack)
     branches = list_refs(repo, f"--no-contains={bottom}", BRANCHES, "refs/remotes/")
-    return [
-        oid for ref, oid in branches.items() if oid not in made_here and not ref.endswith(f"/{stack.tip.ref}")
-    ]
+    tips = []
+    for ref, oid in branches.items():
+        if oid not in made_here and not ref.endswith(f"/{stack.tip.ref}"):
+            tips.append(oid)
+    return tips
 
 
 def _tags_like(repo: Repo, release: str) -> list[Oid]:
-    """Any tag is like a release whose name tells nothing."""
+    """The commits of the tags that are named like this release, or of all tags if it has no release name."""
     model = read_name(release) if find_commit(repo, TAGS + release) else None
     alike = []
     for ref, oid in list_refs(repo, TAGS).items():

@@ -64,10 +64,7 @@ def keep_stopped(project: Project, run: Run, progress: Progress) -> Run:
         )
     replace_file(path.resolve(), project.manifest.content)
     with writing(project):
-        perform(
-            project,
-            f"patches import as {source.ref}",
-            [RefChange(BRANCHES + source.ref, None, source.commit)],
-        )
+        new_branch = RefChange(BRANCHES + source.ref, None, source.commit)
+        perform(project, f"patches import as {source.ref}", [new_branch])
         afresh = replace(run, state="forecast", stop=None, picks=tuple(pick.reset() for pick in run.picks))
         return proceed(project, f"replay {run.onto.ref}", afresh, progress)

@@ -85,22 +85,29 @@ def try_patch_sets(
             trials.append(SetTrial(entry, None, ()))
             continue
         following = next_releases(releases, claimed[-1])
-        earlier = releases[: releases.index(claimed[0])][::-1][:_EARLIER_RELEASES_TRIED]
-        likely_bases = [_revision(repo, release) for release in (*claimed[::-1], *earlier)]
-        given = [resolve(repo, entry.base)] if entry.base else []
-        base = next((base for base in (*given, *likely_bases) if not _failures(repo, base, patches)), None)
+        earlier = releases[: releases.index(claimed[0])][-_EARLIER_RELEASES_TRIED:]
+        base = _find_base(repo, entry, [*earlier, *claimed], patches)
         commits = _commits(repo, base.commit, patches) if base else []
-        tags = [
-            TagTrial(
-                release.tag,
-                claimed=release in claimed,
-                covered=covering[release] is not None,
-                patches=_try_on(repo, _revision(repo, release), patches, commits),
-            )
-            for release in (*claimed, *following)
-        ]
+        tags = []
+        for release in (*claimed, *following):
+            results = _try_on(repo, _revision(repo, release), patches, commits)
+            is_covered = covering[release] is not None
+            tags.append(TagTrial(release.tag, release in claimed, is_covered, results))
         trials.append(SetTrial(entry, base, tuple(tags)))
     return trials
+
+
+def _find_base(
+    repo: Repo, entry: PatchSet, releases: Sequence[TaggedRelease], patches: Sequence[PatchFile]
+) -> Revision | None:
+    """Where all the patches apply: the set's own base, or else the newest such release."""
+    bases = [_revision(repo, release) for release in reversed(releases)]
+    if entry.base:
+        bases.insert(0, resolve(repo, entry.base))
+    for base in bases:
+        if not _failures(repo, base, patches):
+            return base
+    return None
 
 
 def _revision(repo: Repo, release: TaggedRelease) -> Revision:
@@ -125,9 +132,8 @@ def _commits(repo: Repo, base: Oid, patches: Sequence[PatchFile]) -> list[Commit
     commits = [repo.commit(base)]
     for patch in patches:
         tree = patched_tree(repo, commits[-1].tree, patch)
-        commits.append(
-            repo.commit(repo.write_internal_commit(tree, [commits[-1].oid], describe(patch).message))
-        )
+        oid = repo.write_internal_commit(tree, [commits[-1].oid], describe(patch).message)
+        commits.append(repo.commit(oid))
     return commits[1:]
 
 
