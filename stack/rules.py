@@ -10,7 +10,9 @@ Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 # What a finding is about. A file, a definition or a name can be judged in one file by itself.
-Subject = Literal["file", "definition", "name", "import", "module-attribute", "attribute", "call", "other"]
+Subject = Literal[
+    "file", "definition", "name", "import", "module-attribute", "attribute", "call", "run", "other"
+]
 # The kind of definition whose removal upstream is searched for.
 Cause = Literal["global", "member", "parameter"]
 # What a repair changes.
@@ -25,6 +27,7 @@ class _Traits(NamedTuple):
     repair: Repair | None = None
     is_graded: bool = False  # the code alone decides the severity, so a warning that became an error is news
     stops_edits: bool = False  # an edit may not bring it, even as a warning or a note
+    needs_review: bool = False  # it is a decision, and holds the release until a person accepts it
 
 
 class Rule(StrEnum):
@@ -34,6 +37,7 @@ class Rule(StrEnum):
     repair: Repair | None
     is_graded: bool
     stops_edits: bool
+    needs_review: bool
 
     def __new__(cls, name: str, *traits: object) -> "Rule":
         rule = str.__new__(cls, name)
@@ -69,8 +73,13 @@ class Rule(StrEnum):
     STRAY_DECORATOR = _Traits("stray-decorator", "warning", "definition")
     UNUSED_IMPORT = _Traits("unused-import", "note", "definition")
     LOST_DEFINITION = _Traits("lost-definition", "note")
-    COMMAND = _Traits("command", "error")
+    COMMAND = _Traits("command", "error", "run")
+    MISSING_TEST = _Traits("missing-test", "warning", "run", needs_review=True)
 
     @property
     def is_within_a_file(self) -> bool:
         return self.subject in ("file", "definition", "name")
+
+    @property
+    def is_from_running(self) -> bool:
+        return self.subject == "run"

@@ -1,6 +1,7 @@
-"""Running the checks on a candidate, and remembering what they said about which tip."""
+"""Reading and testing a candidate, and remembering what they said about which tip."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from stack.bump.candidate import current_candidate
 from stack.bump.project import Project
@@ -9,9 +10,15 @@ from stack.bump.records.run import Run
 from stack.bump.records.store import current_run, list_runs, save_run
 from stack.bump.replay.sources import ancestry
 from stack.checks.findings import CheckResult
-from stack.git.revisions import Range
+from stack.git.objects import Oid
+from stack.git.revisions import Range, Revision
 from stack.progress import Progress
 from stack.rules import Rule
+
+if TYPE_CHECKING:
+    from stack.testing.bench import Bench
+
+_SECONDS_TO_BLAME = 300
 
 
 def previous_stack(run: Run) -> Range:
@@ -19,7 +26,7 @@ def previous_stack(run: Run) -> Range:
     return run.source.stack if run.source.kind == "given" else run.production
 
 
-def check_range(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+def _read(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
     from stack.checks.run import check_stack
     from stack.repairs.find import with_repairs
 
@@ -34,8 +41,46 @@ def check_range(project: Project, stack: Range, previous: Range | None, progress
     )
 
 
+def check_range(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+    from stack.bump.testing import bench_of_range, with_tests
+
+    return with_tests(
+        _read(project, stack, previous, progress), bench_of_range(project, stack, previous, progress)
+    )
+
+
+def check_trial(project: Project, run: Run, tip: Oid, progress: Progress) -> CheckResult:
+    """Of the run's own tip, or of a commit on top of it."""
+    from stack.bump.testing import bench_of_run, with_tests
+
+    stack = Range(run.onto, Revision(run.branch, tip))
+    result = _read(project, stack, previous_stack(run), progress)
+    return with_tests(result, bench_of_run(project, run, progress, tip))
+
+
+def find_causes(project: Project, run: Run, progress: Progress) -> Run:
+    """Bisect upstream for the new failures, as far as a night's time allows. Call it while `writing`."""
+    from stack.bump.testing import bench_of_run, with_tests
+
+    settings = project.manifest.checks
+    if not run.is_checked(settings) or not any(
+        test.verdict == "new" and not test.cause for test in run.checks.tests
+    ):
+        return run
+    return _record(
+        project, run, with_tests(run.checks, bench_of_run(project, run, progress), _SECONDS_TO_BLAME)
+    )
+
+
+def _record(project: Project, run: Run, result: CheckResult) -> Run:
+    checked = run.with_checks(result, project.manifest.checks)
+    if checked != run:
+        perform(project, f"test {run.branch}", [save_run(project, checked)], incidental=True)
+    return checked
+
+
 def run_checks(project: Project, run: Run, progress: Progress) -> Run:
-    result = check_range(project, run.candidate, previous_stack(run), progress)
+    result = check_trial(project, run, run.head, progress)
     return run.with_checks(_without_old_warnings(project, run, result), project.manifest.checks)
 
 
@@ -45,7 +90,9 @@ def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> Ch
         finding.identity
         for source in ancestry(run, list_runs(project))[1:]
         for finding in source.checks.findings
-        if finding.severity != "error" and finding.rule is not Rule.NOT_CHECKED
+        if finding.severity != "error"
+        and finding.rule is not Rule.NOT_CHECKED
+        and not finding.rule.needs_review
     }
     findings = (
         replace(each, inherited=True) if each.severity != "error" and each.identity in seen else each
@@ -84,3 +131,22 @@ def check_current(project: Project, progress: Progress) -> tuple[Range, CheckRes
             return run.candidate, check_and_record(project, run, progress).checks
     stack, previous = current_ranges(project)
     return stack, check_range(project, stack, previous, progress)
+
+
+def current_bench(project: Project, progress: Progress) -> "Bench":
+    from stack.bump.testing import bench_of_range, bench_of_run
+
+    if run := _unreleased(project):
+        return bench_of_run(project, run, progress)
+    return bench_of_range(project, *current_ranges(project), progress)
+
+
+def test_current(project: Project, seconds_to_blame: float, progress: Progress) -> CheckResult:
+    """Only the commands, on the candidate or else on production. A checked candidate's record gains them."""
+    from stack.bump.testing import with_tests
+
+    with writing(project):
+        run, bench = _unreleased(project), current_bench(project, progress)
+        if run and run.is_checked(project.manifest.checks):
+            return _record(project, run, with_tests(run.checks, bench, seconds_to_blame)).checks
+        return with_tests(CheckResult(), bench, seconds_to_blame)

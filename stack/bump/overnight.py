@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
-from stack.bump.checking import check_and_record
+from stack.bump.checking import check_and_record, find_causes
 from stack.bump.project import Project
 from stack.bump.records.operations import writing
 from stack.bump.records.run import Run
@@ -59,6 +59,8 @@ def bump(
     if new or resolver is not None:
         choose(project, run, typed_command(project, run) if resolver is None else resolver)
     run = carry_on(project, run, progress)
+    with writing(project):
+        find_causes(project, current_run(project) or run, progress)
     remote, push = publish(project, progress) if publishing else (None, None)
     now = current_run(project) or run
     summary = gather(project, now if now.stop else with_hand_work_if_on_base(project, now), progress)

@@ -9,9 +9,10 @@ from typing import Literal
 from stack.edits import Confidence
 from stack.git.objects import Oid
 from stack.languages.recipes import Recipe
-from stack.manifest.checks import Ignore
+from stack.manifest.checks import CheckSettings, Ignore
 from stack.manifest.patterns import covers
-from stack.rules import Rule, Severity
+from stack.rules import SEVERITIES, Rule, Severity
+from stack.testing.records import IMPORTED, CommandRun, Judged
 
 
 @dataclass(frozen=True)
@@ -122,20 +123,8 @@ class Ignored:
 
 
 @dataclass(frozen=True)
-class CommandRun:
-    """One of the manifest's commands, run on one commit."""
-
-    name: str
-    run: str
-    commit: Oid
-    exit_code: int | None  # None where it ran out of time
-    seconds: float
-    output: str
-
-
-@dataclass(frozen=True)
 class UpstreamCheck:
-    """A test or lint rule that the new release has and the old one had not."""
+    """A lint rule that the new release has and the old one had not. Older records list tests too."""
 
     kind: Literal["test", "lint"]
     name: str
@@ -152,10 +141,47 @@ class CheckResult:
     upstream_checks: tuple[UpstreamCheck, ...] = ()
     parsed_files: tuple[tuple[str, int], ...] = ()  # how many it changes in each other language that is read
     unread_files: tuple[tuple[str, int], ...] = ()  # the source among `other_files`, by suffix
+    tests: tuple[Judged, ...] = ()  # those that fail or are missing
+    suggested: str | None = None  # where the manifest has no command: the one that the files suggest, or ""
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether something ran and passed, and no test runner came back with nothing."""
+        if any(run.name == IMPORTED and run.proves for run in self.commands):
+            return True
+        runners = [run for run in self.commands if run.passed is not None]
+        return any(run.proves for run in self.commands) and all(run.proves for run in runners)
+
+    @property
+    def doubts(self) -> list[Finding]:
+        """What is for a person to decide."""
+        return [finding for finding in self.findings if finding.rule.needs_review and not finding.inherited]
+
+    def waiver_of(self, test: Judged) -> str | None:
+        """The reason for which the manifest ignores it."""
+        for entry in self.ignored:
+            if entry.finding.identity == finding_of(test).identity:
+                return entry.reason
+        return None
 
     @property
     def new_errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error" and not finding.inherited]
+
+
+def finding_of(test: Judged) -> Finding:
+    failure, cause = test.failure, test.cause
+    rule = Rule.MISSING_TEST if test.verdict == "missing" else Rule.COMMAND
+    symbol, message = test.command, failure.message.partition("\n")[0]
+    if failure.kind != "whole":
+        symbol = test.command if failure.kind == "diagnostic" else failure.id
+        message = f"{symbol}: {message}"
+    finding = Finding.of(rule, failure.path, failure.line, symbol, message, scope=test.command)
+    removal = Removal(cause.commit, cause.subject) if cause and not cause.since else None
+    end_column = failure.column and failure.column + 1
+    return replace(
+        finding, commit=test.commit, removed_by=removal, column=failure.column, end_column=end_column
+    )
 
 
 def apply_ignores(result: CheckResult, ignores: Sequence[Ignore]) -> CheckResult:
@@ -165,13 +191,18 @@ def apply_ignores(result: CheckResult, ignores: Sequence[Ignore]) -> CheckResult
             ignored.append(Ignored(finding, reason))
         else:
             kept.append(finding)
-    return replace(result, findings=tuple(kept), ignored=tuple(ignored))
+    return replace(result, findings=tuple(kept), ignored=(*result.ignored, *ignored))
 
 
 def _matches(entry: Ignore, finding: Finding) -> bool:
+    names = [finding.symbol]
+    if finding.rule.is_from_running:
+        # A test also goes by its last name and by its command.
+        names += [finding.symbol.rpartition("::")[2], finding.symbol.partition("[")[0], finding.scope]
+    symbol = entry.symbol
     return (
         entry.rule in (None, finding.rule)
-        and (entry.symbol is None or fnmatch.fnmatchcase(finding.symbol, entry.symbol))
+        and (symbol is None or any(name == symbol or fnmatch.fnmatchcase(name, symbol) for name in names))
         and (entry.path is None or covers(entry.path, finding.path))
     )
 
@@ -193,3 +224,11 @@ def beyond(findings: Sequence[Finding], others: Iterable[Iterable[Finding]]) -> 
         if excused[finding.identity] < 0:
             left.append(finding)
     return left
+
+
+def finished(result: CheckResult, settings: CheckSettings) -> CheckResult:
+    findings = (replace(finding, homes=(), chain=()) for finding in result.findings)
+    ordered = sorted(
+        findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
+    )
+    return apply_ignores(replace(result, findings=tuple(ordered)), settings.ignore)

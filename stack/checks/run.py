@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.checker import Checker
-from stack.checks.commands import command_findings, diagnostics, run_commands
-from stack.checks.findings import CheckResult, CommandRun, Finding, apply_ignores
+from stack.checks.findings import CheckResult, Finding, finished
 from stack.checks.language import WHOLE, Scope
 from stack.checks.python.library import open_library
 from stack.git.history import first_parent_commits
@@ -15,7 +14,6 @@ from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
 from stack.ruff import ruff_build
-from stack.rules import SEVERITIES, Rule
 
 # Gives findings their repairs, with the checker that has just found them.
 Proposer = Callable[[Checker, Sequence[Finding]], tuple[Finding, ...]]
@@ -32,9 +30,9 @@ def check_stack(
     scope: Scope = WHOLE,
     propose: Proposer | None = None,
 ) -> CheckResult:
-    """What `tip` breaks that `base` does not. `previous` is the base and tip of the stack that it came from.
+    """What `tip` breaks that `base` does not.
 
-    The manifest's commands run only for the whole stack.
+    `previous` is the base and tip of the stack that it came from.
     """
     _require_roots(repo, settings, base, tip)
     paths = None if scope.paths is None else sorted(scope.paths)
@@ -44,9 +42,7 @@ def check_stack(
     with open_library(repo, progress) as library:
         checker = Checker(library, base, previous, settings)
         result = library.cache.remembered(question, CheckResult, lambda: _check(checker, tip, scope, propose))
-    runs = run_commands(repo, base, tip, settings.commands if scope.is_whole else (), progress)
-    failures = *command_findings(runs), *diagnostics(repo, base, runs)
-    return finished(replace(result, findings=(*result.findings, *failures), commands=runs), settings)
+    return finished(result, settings)
 
 
 def _check(checker: Checker, tip: Oid, scope: Scope, propose: Proposer | None) -> CheckResult:
@@ -69,7 +65,6 @@ def check_each(
     picks = [commit.oid for commit in first_parent_commits(repo, base, tip)] or [tip]
     result = CheckResult()
     repaired: list[Finding] = []
-    runs: list[CommandRun] = []
     with open_library(repo) as library:
         checker = Checker(library, base, previous, settings)
         for number, pick in enumerate(picks):
@@ -77,17 +72,12 @@ def check_each(
             standing = result.findings
             is_final = pick == picks[-1]
             result = _check(checker, pick, Scope(is_final=is_final), propose if is_final else None)
-            ran = run_commands(repo, base, pick, settings.commands, silent)
-            failing_since = {f.symbol: f.commit for f in standing if f.rule is Rule.COMMAND and not f.path}
-            failed = [replace(f, commit=failing_since.get(f.symbol, pick)) for f in command_findings(ran)]
-            result = replace(result, findings=(*result.findings, *failed, *diagnostics(repo, base, ran)))
-            runs += ran
             repaired += [
                 replace(f, repaired_by=pick)
                 for f in _ended(standing, result.findings)
                 if f.severity == "error"
             ]
-    return finished(replace(result, findings=(*result.findings, *repaired), commands=tuple(runs)), settings)
+    return finished(replace(result, findings=(*result.findings, *repaired)), settings)
 
 
 def _ended(before: Collection[Finding], after: Collection[Finding]) -> Iterator[Finding]:
@@ -107,11 +97,3 @@ def _require_roots(repo: Repo, settings: CheckSettings, *commits: Oid) -> None:
                 f'the root "{root.folder}" is no folder of the stack or its base',
                 "give the folder that holds the packages, from the repository's top, or remove checks.roots",
             )
-
-
-def finished(result: CheckResult, settings: CheckSettings) -> CheckResult:
-    findings = (replace(finding, homes=(), chain=()) for finding in result.findings)
-    ordered = sorted(
-        findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
-    )
-    return apply_ignores(replace(result, findings=tuple(ordered)), settings.ignore)

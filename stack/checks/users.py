@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stack.checks.checker import Checker
-from stack.checks.findings import CheckResult, Finding
+from stack.checks.findings import CheckResult, Finding, finished
 from stack.checks.language import Scope
 from stack.checks.python.library import open_library
-from stack.checks.run import finished
 from stack.git.objects import FILE, Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings

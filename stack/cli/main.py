@@ -48,6 +48,7 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
         ("sync", "sync", "Take in the commits that production has gained"),
     ],
     "Prove": [
+        ("test", "test", "Run the fork's own tests, and judge each failure"),
         ("check", "check", "Find references that broke without a conflict"),
         ("verify", "verify", "Account for every commit of the old stack"),
     ],

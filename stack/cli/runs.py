@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import click
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.records.store import current_run
 from stack.bump.release import gate
 from stack.bump.release.ruling import Reason
 from stack.bump.replay.prepare import RunOptions
@@ -32,6 +34,9 @@ def concluded(
     """Ask the release gate about the run. The command adds `before` to the view, and `more` to the JSON."""
     with output.progress() as progress:
         ruling = gate.about_run(project, run, progress)
+        # The end of a stop can bring a later run back to the front.
+        if (latest := current_run(project)) and latest.branch != run.branch:
+            ruling = replace(ruling, steps=current_ruling(project, progress).steps)
     view = chain(before, standing_view(ruling, stop_of(project, run), resolved=resolved))
     return Result(view, {**ruling_document(ruling, project), **(more or {})}, ruling.exit_code())
 

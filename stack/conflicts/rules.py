@@ -4,16 +4,22 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from stack.conflicts.draft import Draft
 from stack.conflicts.records import RULE, Conflict
-from stack.edits import FileEdit
+from stack.edits import FileEdit, tree_edits
 from stack.git.objects import Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.manifest.checks import Command
 from stack.manifest.patterns import covers
 from stack.manifest.resolve import PathRule, rule_for
 from stack.masking import masked
+
+if TYPE_CHECKING:
+    from stack.conflicts.settle import Settlement
+
+MERGED = "merged"  # the kind of a record that is no conflict
 
 
 def apply_rules(
@@ -25,7 +31,7 @@ def apply_rules(
         if rule is None:
             continue
         side = _side_to_take(repo, rule, draft.conflict, change)
-        evidence = rule_evidence(rule, has_run=False)
+        evidence = rule_evidence(rule, draft.conflict, has_run=False)
         draft.settle_whole(draft.conflict.settled_whole(RULE, evidence, side, likely=False))
         first_drafts.setdefault(rule, draft)
     conflicted = {draft.path for draft in drafts}
@@ -34,6 +40,32 @@ def apply_rules(
             deletions = _deletions(repo, rules, rule, change, merged)
             follow_ups = tuple(edit for edit in deletions if edit.path not in conflicted)
             draft.conflict = replace(draft.conflict, follow_ups=follow_ups)
+
+
+def merged_cleanly(
+    repo: Repo, rules: Sequence[PathRule], settlement: "Settlement", change: Commit, before: Oid
+) -> tuple[Conflict, ...]:
+    """Generated files that both sides changed.
+
+    What git's merge makes of those is no output of the command.
+    """
+    if not any(rule.regenerate for rule in rules):
+        return ()
+    conflicted, found = {conflict.path for conflict in settlement.conflicts}, []
+    for edit in tree_edits(repo, repo.parent_tree(change), change.tree):
+        rule, upstream = rule_for(rules, edit.path), repo.entry(before, edit.path)
+        if (
+            rule
+            and rule.regenerate
+            and edit.path not in conflicted
+            and upstream not in (edit.before, edit.after)
+        ):
+            merged = Conflict(edit.path, MERGED, edit.before, upstream, edit.after)
+            evidence = rule_evidence(rule, merged, has_run=False)
+            found.append(
+                merged.settled_whole(RULE, evidence, repo.entry(settlement.tree, edit.path), likely=False)
+            )
+    return tuple(found)
 
 
 def _side_to_take(repo: Repo, rule: PathRule, conflict: Conflict, change: Commit) -> Entry | None:
@@ -47,9 +79,11 @@ def _side_to_take(repo: Repo, rule: PathRule, conflict: Conflict, change: Commit
     return conflict.fork
 
 
-def rule_evidence(rule: PathRule, has_run: bool) -> str:
+def rule_evidence(rule: PathRule, conflict: Conflict, has_run: bool) -> str:
     side = "the fork" if rule.take == "fork" else "upstream"
     evidence = f"{rule.path} takes {side}'s side"
+    if conflict.kind == MERGED:
+        evidence = f"{rule.path} was merged by git"
     if has_run and rule.regenerate:
         evidence += f", and then ran {command_label(rule.regenerate)}"
     return evidence
@@ -67,7 +101,7 @@ def follows_its_rule(rules: Sequence[PathRule], conflict: Conflict) -> bool:
     if conflict.kind == "regenerate":
         return bool(rule and rule.regenerate and command_label(rule.regenerate) in conflict.evidence)
     if conflict.resolver == RULE and conflict.ended == "auto":
-        return rule is not None and conflict.evidence == rule_evidence(rule, has_run=True)
+        return rule is not None and conflict.evidence == rule_evidence(rule, conflict, has_run=True)
     return True
 
 

@@ -20,12 +20,20 @@ LITTER = ("*.orig", "*.pyc", ".*.sw?", "*~", ".DS_Store")
 
 
 def checkouts_of(repo: Repo, ref: str) -> list[Path]:
-    found = []
+    return [folder for folder, fields in _worktrees(repo).items() if f"branch {ref}" in fields]
+
+
+def all_checkouts(repo: Repo) -> list[Path]:
+    return [folder for folder, fields in _worktrees(repo).items() if "bare" not in fields]
+
+
+def _worktrees(repo: Repo) -> dict[Path, list[str]]:
+    found = {}
     for record in os.fsdecode(repo.git.run("worktree", "list", "--porcelain", "-z")).split("\0\0"):
-        fields = record.split("\0")
-        folder = Path(fields[0].removeprefix("worktree "))
-        if f"branch {ref}" in fields and folder.is_dir():
-            found.append(folder)
+        first, *fields = record.split("\0")
+        folder = Path(first.removeprefix("worktree "))
+        if first and folder.is_dir():
+            found[folder] = fields
     return found
 
 

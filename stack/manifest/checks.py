@@ -21,6 +21,8 @@ class Command:
     name: str
     run: str
     timeout: int = DEFAULT_TIMEOUT  # seconds
+    junit: str | None = None  # the files that it writes, as a pattern
+    quick: bool = False  # it also judges each answer of the resolver
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,19 @@ def read_checks(value: Value) -> CheckSettings:
 
 
 def _read_command(value: Value, taken: Container[str]) -> Command:
-    section = value.section("name", "run", "timeout")
+    section = value.section("name", "run", "timeout", "junit", "quick")
     run = section["run"].text()
     program = program_of(run)
     defaults = itertools.chain([program], (f"{program}-{number}" for number in itertools.count(2)))
     name = section.text("name") or next(name for name in defaults if name not in taken)
-    return Command(name.strip(), run, read_timeout(section))
+    junit = read_path(section["junit"]) if "junit" in section else None
+    if junit == "":
+        raise section["junit"].place.error(
+            '"junit" names no file', "give the XML file that the command writes"
+        )
+    return Command(
+        name.strip(), run, read_timeout(section), junit, section.optional("quick", Value.flag, False)
+    )
 
 
 def program_of(command: str) -> str:

@@ -83,6 +83,29 @@ def with_section(manifest: Manifest, section: str) -> bytes:
     return _encode(_text(manifest) + section, manifest)
 
 
+def with_command(manifest: Manifest, run: str) -> bytes:
+    """The manifest's content with one more entry in `checks.commands`."""
+    text, entry = _text(manifest), f"{{run: {_quoted(run)}}}"
+    top = {key.value: value for key, value in parse_yaml(text, manifest.path).node.value}
+    checks = top.get("checks")
+    fields = {key.value: value for key, value in checks.value} if isinstance(checks, MappingNode) else {}
+    commands = fields.get("commands")
+    if checks is None:
+        text += f"checks:\n  commands:\n    - {entry}\n"
+    elif commands is None and _is_block(checks):
+        at, indent = _line_end(text, _end_of(checks)), _indent_of(checks)
+        text = f"{text[:at]}{indent}commands:\n{indent}  - {entry}\n{text[at:]}"
+    elif commands is not None and _is_block(commands):
+        at, indent = _line_end(text, _end_of(commands)), " " * commands.start_mark.column
+        text = f"{text[:at]}{indent}- {entry}\n{text[at:]}"
+    else:
+        raise BadInput(
+            f'cannot add to "checks" in {manifest.path.name} as it is written',
+            f"add {entry} to checks.commands",
+        )
+    return _encode(text, manifest)
+
+
 def with_stack(manifest: Manifest, base: Base, patches: Sequence[Patch]) -> bytes:
     """The manifest's content with this base and these patches, and everything else as it was."""
     if (base, tuple(patches)) == (manifest.stack.base, manifest.stack.patches):

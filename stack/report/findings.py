@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import filterfalse
 from typing import Any
 
-from stack.checks.findings import CheckResult, CommandRun, Finding, Fix, UpstreamCheck
+from stack.checks.findings import CheckResult, Finding, Fix, UpstreamCheck
 from stack.git.objects import Oid
 from stack.report.screen import DiffLines, Line, Part, Style, View, Wrapped
+from stack.report.tests import failures_view, new_failures, others_view, tests_document, tests_view
 from stack.rules import SEVERITIES, Rule, Severity
 from stack.text import counted, printable, short, some
 
 _STYLES: dict[Severity, Style] = {"error": "bad", "warning": "warn", "note": "dim"}
-_OUTPUT_LINES = 20
+_FAILURES_SHOWN = 20
 _LINES_LISTED = 8
 _EDITS_SHOWN = 4
 _UPSTREAM_CHECKS_SHOWN = 5
@@ -22,10 +23,11 @@ _UPSTREAM_CHECKS_SHOWN = 5
 def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited: bool = False) -> View:
     """The verdict, then the findings, worst first. `names` says what to call a pick."""
     yield from check_view(result)
-    new = [finding for finding in result.findings if not finding.inherited]
+    new = [finding for finding in result.findings if not finding.inherited and not is_shown_as_test(finding)]
     inherited = [finding for finding in result.findings if finding.inherited]
-    if new:
+    if new or new_failures(result):
         yield Line()
+        yield from failures_view(result, _FAILURES_SHOWN)
         yield from listed_findings(filterfalse(_is_unused_loss, new), names)
     if inherited and with_inherited:
         yield Line()
@@ -40,27 +42,38 @@ def findings_view(result: CheckResult, names: Mapping[Oid, str], with_inherited:
         yield Line()
         for reason, number in Counter(entry.reason for entry in result.ignored).items():
             yield Line((f"{counted(number, 'finding')} ignored: {reason}", "dim"))
-    for run in result.commands:
-        if run.exit_code != 0:
-            yield from _output_view(run)
+    yield from others_view(result)
 
 
 def _upstream_checks_view(added: Sequence[UpstreamCheck]) -> View:
     if added:
         yield Line()
-        yield Line(("Tests and lint rules that upstream added, and that bear on the stack's files", "bold"))
+        yield Line(("Lint rules that upstream added, and that bear on the stack's files", "bold"))
     for check in added[:_UPSTREAM_CHECKS_SHOWN]:
-        yield Line(f"  {check.kind} ", (check.name, "name"), (f"  {some(check.files, 2)}", "dim"))
+        yield Line("  ", (check.name, "name"), (f"  {some(check.files, 2)}", "dim"))
     if rest := added[_UPSTREAM_CHECKS_SHOWN:]:
         yield Line((f"  and {len(rest)} more, which --json lists", "dim"))
 
 
+def is_shown_as_test(finding: Finding) -> bool:
+    """One that a later pick repairs is not among the tip's tests."""
+    return finding.rule.is_from_running and not finding.repaired_by
+
+
 def check_view(result: CheckResult) -> View:
-    verdict, rest = _verdict(result)
-    yield Line(("Check: ", "bold"), (verdict, "bad" if result.new_errors else "good"), rest)
+    """What reading found, and what running did. A check with no manifest, or of one edit, runs nothing."""
+    read = replace(result, findings=tuple(filterfalse(is_shown_as_test, result.findings)))
+    verdict, rest = _verdict(read)
+    style: Style = "good" if has_read(read) else "warn"
+    yield Line(("Check: ", "bold"), (verdict, "bad" if read.new_errors else style), rest)
     if result.unread_files:
-        advice = "" if result.commands else " To check them, list a build or test under checks.commands."
-        yield Wrapped(files_unread(result) + advice, "", "dim")
+        yield Wrapped(files_unread(result), "  ", "dim")
+    if result.commands or result.suggested is not None:
+        yield from tests_view(result)
+
+
+def has_read(result: CheckResult) -> bool:
+    return bool(result.python_files or result.parsed_files)
 
 
 def _verdict(result: CheckResult) -> tuple[str, str]:
@@ -69,6 +82,8 @@ def _verdict(result: CheckResult) -> tuple[str, str]:
     details = f" ({', '.join(counts)})" if counts else ""
     if result.new_errors:
         return counted(len(result.new_errors), "new error"), details
+    if not has_read(result):
+        return "no rule reads these files", details
     verdict = "no broken references"
     if any(finding.inherited and finding.severity == "error" for finding in result.findings):
         verdict = "no new broken references"
@@ -87,8 +102,6 @@ def _other_counts(result: CheckResult) -> list[str]:
         counts.append(counted(inherited, "inherited finding"))
     if unread := sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings):
         counts.append(f"{counted(unread, 'file')} not checked")
-    if passed := sum(run.exit_code == 0 for run in result.commands):
-        counts.append(f"{counted(passed, 'command')} passed")
     return counts
 
 
@@ -182,17 +195,6 @@ def _lost_view(lost: Sequence[Finding]) -> View:
         yield Wrapped(", ".join(finding.symbol for finding in lost if finding.path == path), "    ")
 
 
-def _output_view(run: CommandRun) -> View:
-    lines = run.output.splitlines()
-    if not lines:
-        return
-    part = f"The last {_OUTPUT_LINES} lines" if len(lines) > _OUTPUT_LINES else "The output"
-    yield Line()
-    yield Line((f'{part} of "{run.name}":', "bold"))
-    for line in lines[-_OUTPUT_LINES:]:
-        yield Line("    ", line)
-
-
 def finding_document(finding: Finding) -> dict[str, Any]:
     document = asdict(finding)
     del document["homes"], document["chain"]
@@ -207,6 +209,7 @@ def findings_document(result: CheckResult) -> dict[str, Any]:
         "findings": [finding_document(finding) for finding in result.findings],
         "ignored": [{**finding_document(entry.finding), "reason": entry.reason} for entry in result.ignored],
         "commands": [asdict(run) for run in result.commands],
+        **tests_document(result),
         "upstream_checks": [asdict(check) for check in result.upstream_checks],
         "summary": {
             "new_errors": len(result.new_errors),
@@ -228,7 +231,8 @@ def origin_notes(finding: Finding, names: Mapping[Oid, str]) -> list[str]:
     if finding.repaired_by:
         notes.append(f"repaired by {names.get(finding.repaired_by) or short(finding.repaired_by)}")
     if finding.removed_by:
-        notes.append(f"removed upstream by {short(finding.removed_by.commit)} {finding.removed_by.subject}")
+        how = "broken" if finding.rule.is_from_running else "removed"
+        notes.append(f"{how} upstream by {short(finding.removed_by.commit)} {finding.removed_by.subject}")
     return notes
 
 

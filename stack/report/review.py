@@ -50,6 +50,12 @@ def _is_expected(decision: Decision) -> bool:
 
 def _decision_view(repo: Repo, decision: Decision) -> View:
     difference = decision.difference
+    if decision.findings:
+        yield from heading(decision.id, decision.path, decision.findings[0].line, None)
+        yield from fact("pick", f"{decision.pick or 'unknown'} ({decision.state})")
+        for finding in decision.findings:
+            yield from fact("doubt", finding.message)
+        return
     if difference is None:
         yield Line(
             (decision.id, "bold"),
@@ -60,6 +66,8 @@ def _decision_view(repo: Repo, decision: Decision) -> View:
         return
     yield from heading(decision.id, difference.path, difference.line, difference.symbol)
     yield from fact("pick", f"{decision.pick or 'unknown'} ({decision.state})")
+    if decision.changes_a_test:
+        yield Line(INDENT, ("The resolver changes a test here.", "bad"))
     yield from _why(repo, decision)
     if difference.upstreams_diff:
         yield from fact("upstream", "did this:")
@@ -109,12 +117,13 @@ def decision_document(decision: Decision) -> dict[str, Any]:
         "id": decision.id,
         "kind": decision.kind,
         "pick": decision.pick,
-        "path": difference and difference.path,
-        "line": difference and difference.line,
+        "path": decision.path or None,
+        "line": decision.line or None,
         "symbol": difference and difference.symbol,
         "by": decision.by,
         "state": decision.state,
         "evidence": decision.evidence,
+        "changes_test": decision.changes_a_test,
         "diff": difference.diff if difference else "",
         "discarded": decision.discarded,
     }

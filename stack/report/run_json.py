@@ -8,6 +8,7 @@ from stack.bump.records.run import Run, SourceStack
 from stack.bump.records.step import Step
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.report.findings import findings_document
+from stack.report.tests import tests_document
 
 if TYPE_CHECKING:
     from stack.bump.release.ruling import Ruling
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def run_document(run: Run, project: Project, decisions: "Decisions | None") -> dict[str, Any]:
     """A forecast has no decisions."""
     checked = run.is_checked(project.manifest.checks)
-    findings = findings_document(run.checks) if checked else {"findings": []}
+    findings = findings_document(run.checks) if checked else {"findings": [], **tests_document(None)}
     return {
         "state": run.state,
         "from": run.source.stack.base.ref,
@@ -119,7 +120,14 @@ def ruling_document(ruling: "Ruling", project: Project) -> dict[str, Any]:
 
 def idle_document(project: Project) -> dict[str, Any]:
     unknown = dict.fromkeys(("onto", "drift", "branch", "tip", "worktree"))
-    return {"state": "idle", "from": project.stack.base.ref, **unknown, "picks": [], "findings": []}
+    return {
+        "state": "idle",
+        "from": project.stack.base.ref,
+        **unknown,
+        "picks": [],
+        "findings": [],
+        **tests_document(None),
+    }
 
 
 def status_document(status: "Status", project: Project) -> dict[str, Any]:

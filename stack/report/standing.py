@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from stack.bump.records.run import Run, Stop
 from stack.bump.release.ruling import Ruling
-from stack.bump.review.decision import PERSON, REPAIR, UNKNOWN, Decision
+from stack.bump.review.decision import CHECK, PERSON, REPAIR, UNKNOWN, Decision
 from stack.checks.findings import CheckResult
 from stack.conflicts.records import COMMAND
-from stack.report.findings import check_view, listed_findings
+from stack.report.findings import check_view, is_shown_as_test, listed_findings
 from stack.report.picks import picks_view, source_view, tally
 from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, View, Wrapped
+from stack.report.tests import failures_view
 from stack.text import counted, decode, short, some
 
 _SHOWN = 5  # rows of one list
@@ -39,6 +40,11 @@ def standing_view(
         yield from _waiting([decision for decision in own if decision.pick == resolved], resolved)
         yield Line()
         yield from stop
+        if run.stop.is_obsolete:
+            yield Line()
+            yield Line(
+                (f"Its tests already pass on bare {run.onto.ref}, so you may be able to drop it.", "good")
+            )
     else:
         yield from _waiting(ruling.decisions.waiting, resolved)
         yield from _needs(run, ruling)
@@ -61,6 +67,8 @@ def _headline(run: Run, ruling: Ruling) -> Line:
         verdict = ("is not checked", "warn")
     elif run.release == "rolled-back":
         verdict = ("passes the gate", "warn")
+    elif not run.release and not run.checks.is_tested:
+        verdict = ("is untested", "warn")
     elif run.release:
         verdict = ("is promoted", "good")
     size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.head)}"
@@ -102,12 +110,13 @@ def who_decided(decision: Decision) -> str:
         return "rejected, and still there"
     if decision.by == COMMAND:
         what = "a repair by the resolver" if decision.kind == "repair" else "by the resolver"
-        return f"{what}: {decision.evidence or 'it gave no reason'}"
+        mark = ", which changes a test" if decision.changes_a_test else ""
+        return f"{what}{mark}: {decision.evidence or 'it gave no reason'}"
     if decision.by == REPAIR:
         return f"a repair: {decision.evidence}"
     if decision.by == PERSON:
         return f"by hand: {decision.evidence or 'it throws lines away, and has no note'}"
-    if decision.by == UNKNOWN:
+    if decision.by in (UNKNOWN, CHECK):
         return decision.evidence
     return f"likely: {decision.by}" if decision.is_guess else decision.by
 
@@ -133,8 +142,10 @@ def _needs(run: Run, ruling: Ruling) -> View:
     yield Line(("Needs you", "bad"))
     for objection in objections:
         yield Wrapped(f"{objection.message}.", "  ")
-    if errors := ruling.checks and ruling.checks.new_errors:
+    if ruling.checks and ruling.checks.new_errors:
+        errors = [error for error in ruling.checks.new_errors if not is_shown_as_test(error)]
         yield Line()
+        yield from failures_view(ruling.checks, _ERRORS_SHOWN, with_hunks=True)
         yield from listed_findings(errors[:_ERRORS_SHOWN], run.ids_by_commit)
         if len(errors) > _ERRORS_SHOWN:
             yield Line((f"and {len(errors) - _ERRORS_SHOWN} more, which patchstack check lists", "dim"))

@@ -174,3 +174,62 @@ def test_the_hint_for_an_earlier_candidate_leads_to_its_own_decisions(story):
     story.run("replay", "v2", "--likely")
     story.run("review", "--accept-all")
     story.run("promote", "fork-v2")
+
+
+def test_a_guess_that_a_person_carries_to_another_file_still_waits(story):
+    start(
+        story, [("Run", {"a.cfg": "run(2)\n"})], {"a.cfg": "run(3)\n"}, {"a.cfg": "run(1)\n", "b.cfg": "b\n"}
+    )
+    story.run("bump", "v2", "--resolver", "echo 'run(666)' > a.cfg; echo A guess")
+    story.release("v3", {"a.cfg": "moved\n", "b.cfg": "b\nrun(3)\n"})
+
+    worktree = stop(story, "bump", "v3", "--resolver", "")
+    resolve(story, worktree, {"a.cfg": "moved\n", "b.cfg": "b\nrun(666)\n"}, "--note", "It moved")
+
+    assert "+run(666)" in story.run("review").out
+
+
+def test_a_like_line_of_another_patch_does_not_excuse_a_loss(story):
+    base = dict.fromkeys(("a.cfg", "b.cfg"), "limit = 1\n")
+    patches = [(name, {f"{name}.cfg": "limit = 5\nretries = 2\n"}) for name in "ab"]
+    start(story, patches, dict.fromkeys(base, "limit = 2\n"), base)
+    worktree = stop(story)
+    resolve(story, worktree, {"a.cfg": "limit = 5\n"}, code=3)
+    resolve(story, worktree, {"b.cfg": "limit = 5\nretries = 2\n"})
+    assert decisions(story) == [("a", "person", "pending")]
+
+
+@pytest.mark.parametrize(("text", "mode"), [("run(5)\nreport()\n", 0o755), ("run(5)\n", 0o644)])
+def test_a_deletion_and_a_mode_are_parts_of_a_patch(story, text, mode):
+    story.release("v1", {"a.sh": "run(1)\nreport()\n"})
+    story.branch("fork", "v1")
+    (story.path / "a.sh").chmod(0o755)
+    story.commit("Quiet", {"a.sh": "run(5)\n"})
+    story.release("v2", {"a.sh": "run(2)\nreport()\n"})
+    story.init("v1..fork")
+    worktree = stop(story)
+    (worktree / "a.sh").chmod(mode)
+    resolve(story, worktree, {"a.sh": text})
+    assert decisions(story) == [("quiet", "person", "pending")]
+
+
+def test_a_promote_that_was_rejected_before_its_push_goes_out_by_no_other_way(story):
+    guessed(story)
+    remote = add_fork_remote(story)
+    story.run("review", "--accept-all")
+    story.run("publish")
+    colleague = colleague_of(story, remote)
+    story.run("promote")
+    patchstack(colleague, "review", "port", "--reject", code=3)
+    patchstack(colleague, "publish")
+
+    for command in (("promote", "--push"), ("rollback", "fork", "--push"), ("patches", "export")):
+        assert "rejected" in story.run(*command, code=1).err
+    story.run("rollback", "fork-v1-final")
+
+
+def test_two_candidates_cannot_be_each_others_source(story):
+    guessed(story)
+    story.release("v3", {"later.txt": "x\n"})
+    story.run("bump", "v3")
+    assert "cannot be its source" in story.run("replay", "v2", "--from", "fork-v3", code=1).err

@@ -10,7 +10,11 @@ def objections(story):
     status = story.run("status", "--json").json
     assert status["objections"] == story.run("report", "--json").json["objections"]
     reasons, ready = [each["reason"] for each in status["objections"]], status["ready"]
-    assert ready == (not reasons) == bool(re.search("is ready|passes the gate", story.run("status").out))
+    assert (
+        ready
+        == (not reasons)
+        == bool(re.search("is ready|is untested|passes the gate", story.run("status").out))
+    )
     assert ready == ("passes the release gate" in story.run("report").out)
     story.run("tag", code=int(not ready))
     if reasons != ["unchecked"]:

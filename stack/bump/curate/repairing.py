@@ -1,7 +1,6 @@
 """Making the repairs that the checker knows, on a finished stack that is not stored yet."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 
 from stack.bump.checking import previous_stack
 from stack.bump.curate.repairs import RepairEdit, with_repair_edits
@@ -112,7 +111,7 @@ def _findings(
         run.onto.commit,
         commit,
         previous=(previous.base.commit, previous.tip.commit),
-        settings=replace(project.manifest.checks, commands=()),
+        settings=project.manifest.checks,
         progress=progress,
         scope=Scope(paths),
         propose=with_repairs,

@@ -45,8 +45,9 @@ def _shareable_conflict(conflict: Conflict) -> Conflict:
 
 def _shareable_mend(mend: MadeRepair, names: Mapping[str, str]) -> MadeRepair:
     if mend.rule is Rule.COMMAND:
-        name = names.get(mend.symbol, mend.symbol)
-        mend = replace(mend, symbol=name, broken=public_message(name, mend.path))
+        name = masked(names.get(mend.symbol, mend.symbol))
+        broken = public_message(name, mend.path) if mend.symbol in names else f"{name} fails"
+        mend = replace(mend, symbol=name, broken=broken)
     return replace(mend, how=masked(mend.how))
 
 

@@ -28,6 +28,7 @@ class Stop:
     change: Oid  # the commit being picked: the source's, or one that combines a fold group
     head: Oid  # what it is being picked onto
     tree: Oid  # the merge, with markers around what no resolver cleared
+    is_obsolete: bool = False  # its tests pass on the bare release
 
 
 @dataclass(frozen=True)

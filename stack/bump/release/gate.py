@@ -9,6 +9,7 @@ from stack.bump.checking import check_range, run_checks
 from stack.bump.production import guess_base
 from stack.bump.project import Project
 from stack.bump.records.operations import read_log
+from stack.bump.records.reviews import load_reviews
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run, is_live, list_runs
 from stack.bump.release import objections as objecting
@@ -48,6 +49,8 @@ def about_run(project: Project, run: Run, progress: Progress, *, check: bool = F
     # Checks can take long, and a candidate that is out of date will be made again anyway.
     if check and not found and not run.is_checked(project.manifest.checks):
         run = run_checks(project, run, progress)
+        decisions = find_decisions(project, run)
+        found += objecting.unreviewed(project, run.branch, decisions, run)
         found += objecting.unfinished(project, run)
     checks = run.checks if run.is_checked(project.manifest.checks) else None
     found += objecting.failed_checks(run.branch, checks, run)
@@ -78,7 +81,7 @@ def _may_have_lost(run: Run, decisions: Decisions, found: Sequence[Objection]) -
     """A stack that is git's own merge, with every pick clean, has all that production has."""
     is_all_clean = run.source.kind == "production" and all(pick.outcome == "clean" for pick in run.picks)
     is_outdated = any(objection.reason == "production" for objection in found)
-    return not is_all_clean or bool(decisions.all) or is_outdated
+    return not is_all_clean or any(decision.kind != "doubt" for decision in decisions.all) or is_outdated
 
 
 def _after_promote(project: Project, run: Run, objection: Objection) -> Objection:
@@ -116,9 +119,8 @@ def _next_steps(project: Project, run: Run, found: Sequence[Objection], is_final
         return Hint(objecting.replay_again(run), "start again"), Hint(
             promote, "only if it should be released again"
         )
-    return Hint(promote, f"make it {project.stack.branch}"), Hint(
-        "patchstack report", "the pull request's description"
-    )
+    why = f"make it {project.stack.branch}" + ("" if run.checks.is_tested else ", untested")
+    return Hint(promote, why), Hint("patchstack report", "the pull request's description")
 
 
 def _between_bumps(project: Project) -> tuple[Hint, ...]:
@@ -141,7 +143,7 @@ def about_point(project: Project, point: Point, progress: Progress, *, check: bo
     """Going back needs no proof. Going to what production never was is a release by another name."""
     current, released = project.production_tip(), _released(project)
     if peel(project.repo, point.commit) in released:
-        return Ruling(point.commit, current)
+        return Ruling(point.commit, current, _rejected_before_its_push(project, point.commit))
     if run := _run_with_tip(project, point.commit):
         look_again(project)
         return about_run(project, run, progress, check=check)
@@ -163,11 +165,24 @@ def about_range(project: Project, stack: Range, progress: Progress) -> Ruling:
     if peel(project.repo, tip) in _released(project) or is_ancestor(
         project.repo, tip, project.production().tip.commit
     ):
-        return Ruling(tip, tip)
+        return Ruling(tip, tip, _rejected_before_its_push(project, tip))
     if run := _run_with_tip(project, tip):
         return about_run(project, run, progress, check=True)
     is_later = is_newer(project.repo, stack.base, project.base())
     return Ruling(tip, tip, tuple(_unreviewed_stack(project, stack)) if is_later else ())
+
+
+def _rejected_before_its_push(project: Project, commit: Oid) -> tuple[Objection, ...]:
+    """What was promoted only in this clone has not been production for anybody else."""
+    if all(review.is_accepted for review in load_reviews(project).entries):
+        return ()
+    for run in list_runs(project):
+        if run.release and builds_on(project.repo, run.head, commit) and not _is_pushed(project, run):
+            rejected = [
+                decision for decision in find_decisions(project, run).all if decision.state == "rejected"
+            ]
+            return tuple(objecting.unreviewed(project, run.branch, Decisions(tuple(rejected)), run))
+    return ()
 
 
 def _run_with_tip(project: Project, tip: Oid) -> Run | None:

@@ -30,9 +30,13 @@ def replay_again(run: Run) -> str:
 
 def unfinished(project: Project, run: Run) -> Iterator[Objection]:
     if run.stop:
+        drop = Hint(
+            f'patchstack skip --reason "its tests pass on {run.onto.ref}"', "if upstream has all of it"
+        )
         yield Objection.of(
             "unfinished",
             f"the replay onto {run.onto.ref} is stopped at a conflict",
+            *([drop] if run.stop.is_obsolete else []),
             Hint(f"cd {shlex.quote(str(project.worktree))}", "edit the files there"),
             Hint("patchstack explain", "both sides of each hunk, and suggestions"),
             Hint('patchstack continue --note "what you decided"', "or skip, or abort"),
@@ -143,12 +147,15 @@ def unreviewed(project: Project, name: str, decisions: Decisions, run: Run | Non
 
 def failed_checks(name: str, checks: CheckResult | None, run: Run | None) -> Iterator[Objection]:
     if checks is None:
-        step = Hint("patchstack check", "find what broke without a conflict")
+        step = Hint("patchstack check", "run its tests, and find what broke without a conflict")
         yield Objection.of("unchecked", f"{name} has not been checked as it is now", step)
     elif errors := checks.new_errors:
         first = errors[0].path or errors[0].symbol
         message = f"{name} has {counted(len(errors), 'new error')}, the first in {first}"
         yield Objection.of("errors", message, *_repair_steps(checks, run))
+    elif checks.doubts and run is None:
+        step = Hint("patchstack replay BASE --from BASE..TIP", "then review and promote")
+        yield Objection.of("review", f"{name} has a doubt for review: {checks.doubts[0].sentence}", step)
 
 
 def _repair_steps(checks: CheckResult, run: Run | None) -> Iterator[Hint]:

@@ -16,6 +16,7 @@ from stack.compare.records import Verdict
 from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import RULE, Conflict
+from stack.conflicts.rules import merged_cleanly
 from stack.conflicts.settle import ResolveOptions, Settlement, Settler
 from stack.errors import Refused
 from stack.git.history import first_parent_commits
@@ -59,6 +60,10 @@ def _pick(
     hooks = Hooks(functools.partial(earlier_versions, project))
     if policy == "stop":
         hooks = replace(hooks, finish=functools.partial(_finished, project, run, progress))
+    if policy == "stop" and run.auto:
+        hooks = replace(
+            hooks, also_due=functools.partial(merged_cleanly, project.repo, project.manifest.resolve.paths)
+        )
     with _judging(project.repo, run, unjudged, progress) as verdicts:
         options = ResolveOptions(
             run.auto, run.likely, project.manifest.resolve.paths, project.manifest.checks, policy == "foresee"

@@ -49,6 +49,9 @@ class Hooks:
 
     earlier_versions: Callable[[Sequence[Step]], Sequence[Commit]] = lambda picks: ()
     finish: Callable[[Settlement], Settlement] = lambda settlement: settlement  # once nothing is open
+    # Records of the files that git merged and a rule has to regenerate, given the change and the tree before
+    # it.
+    also_due: Callable[[Settlement, Commit, Oid], tuple[Conflict, ...]] = lambda *given: ()
 
 
 def pick_stack(
@@ -119,6 +122,8 @@ class _Engine:
         earlier = self.hooks.earlier_versions(picks) if merge.unmerged else ()
         is_rejected = any(pick.rejected for pick in picks)
         settlement = self.settler.settle(merge, picking.commit, before, earlier, is_rejected)
+        if due := self.hooks.also_due(settlement, picking.commit, before):
+            settlement = replace(settlement, conflicts=(*settlement.conflicts, *due))
         if settlement.conflicts and not settlement.open:
             settlement = self.hooks.finish(settlement)
         conflicts = settlement.conflicts

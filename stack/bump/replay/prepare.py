@@ -13,6 +13,7 @@ from stack.bump.records.store import load_memory, next_sequence, run_ref
 from stack.bump.replay.arrange import require_same_files, with_intents
 from stack.bump.replay.sources import (
     Inherited,
+    ancestry,
     list_sources,
     named_source,
     outdated_link,
@@ -129,6 +130,11 @@ def _source_picks(
     from stack.bump.replay import intermediate
 
     if record := record_of(project, stack, runs):
+        if circle := [run for run in ancestry(record, runs)[1:] if run.onto.ref == onto.ref]:
+            raise Refused(
+                f"{record.branch} was made from {circle[0].branch}, so it cannot be its source",
+                f"leave out --from, or give --from {project.stack.branch}",
+            )
         if link := outdated_link(project, record, runs):
             raise Refused(
                 f"{record.branch} lacks what {link.source.stack.tip.ref} has gained since",

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stack.bump.project import Project
-from stack.checks.commands import ending, run_command
 from stack.conflicts.records import RULE, Conflict
 from stack.conflicts.rules import command_label, rule_evidence
 from stack.edits import tree_edits
@@ -16,6 +15,7 @@ from stack.git.objects import Oid
 from stack.git.worktree import temporary_worktree
 from stack.manifest.resolve import PathRule, rule_for
 from stack.progress import Progress
+from stack.testing.shell import ending, run_command
 
 _LINES_SHOWN = 10
 
@@ -38,7 +38,7 @@ def regenerated(
         edits = tree_edits(repo, tree, tree := _run(project, rule, onto, tree))
         for number in numbers:
             conflict = records[number]
-            evidence = rule_evidence(rule, has_run=True)
+            evidence = rule_evidence(rule, conflict, has_run=True)
             records[number] = replace(conflict, result=repo.entry(tree, conflict.path), evidence=evidence)
         first = records[numbers[0]]
         records[numbers[0]] = replace(first, follow_ups=(*first.follow_ups, *edits))

@@ -88,6 +88,10 @@ def proceed(
         from stack.bump.curate.repairing import repair
 
         run = repair(project, run, memory, run.likely, progress)
+    if run.stop and project.manifest.checks.commands:
+        from stack.bump.testing import with_stop_tested
+
+        run = with_stop_tested(project, run, progress)
     edit, kept, soft = run.uncommitted, None, False
     run = run if run.stop else replace(run, uncommitted=None, is_fixup=False)
     refs = [*refs, save_run(project, run), save_memory(project, memory)]

@@ -1,10 +1,8 @@
 """The user's resolver command: which one it is, and its tries at one task."""
 
-import contextlib
 import hashlib
-import signal
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +11,6 @@ from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import keep
 from stack.bump.resolver.brief import Brief, quoted
-from stack.checks.commands import ending, kept_output, run_command
 from stack.files import replace_file
 from stack.git.diffs import changes
 from stack.git.objects import Oid
@@ -22,6 +19,7 @@ from stack.git.refs import update_refs
 from stack.manifest.checks import Command
 from stack.progress import Progress
 from stack.storage.documents import decode, encode
+from stack.testing.shell import ending, ending_as_on_interrupt, kept_output, run_command
 from stack.text import counted, some
 
 _NOT_FOUND = 127
@@ -116,7 +114,7 @@ def attempt(project: Project, command: str, task: Task, progress: Progress) -> A
     for number in range(1, settings.tries + 1):
         progress(f"The resolver is at {task.name}, try {number} of {settings.tries}", 0, 0)
         try:
-            with _ending_as_on_interrupt():
+            with ending_as_on_interrupt():
                 env = {**given, **task.env, "PATCHSTACK_TRY": str(number)}
                 outcome = _run(Command("resolver", command, settings.timeout), task, text, env)
                 objections = () if outcome.failure else task.objections(outcome.note)
@@ -149,21 +147,6 @@ def _run(command: Command, task: Task, text: str, env: Mapping[str, str]) -> Att
         said += "; it runs in a work tree, so a script needs its full path"
     failure = None if run.exit_code == 0 else ending(run) + (said and f" ({said})")
     return Attempt(note, failure, run.output + complaints)
-
-
-@contextlib.contextmanager
-def _ending_as_on_interrupt() -> Iterator[None]:
-    """The command has a session of its own, and would outlive a cancelled job or a closed terminal."""
-    ending_signals = [
-        each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL
-    ]
-    for each in ending_signals:
-        signal.signal(each, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for each in ending_signals:
-            signal.signal(each, signal.SIG_DFL)
 
 
 def keep_attempt(project: Project, task: Task, outcome: Attempt, files: Oid, parent: Oid) -> None:

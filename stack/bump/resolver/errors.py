@@ -3,10 +3,9 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from stack.bump.checking import check_range, previous_stack
+from stack.bump.checking import check_trial, find_causes
 from stack.bump.curate.fixing import folded_in
 from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
@@ -15,10 +14,10 @@ from stack.bump.records.step import MadeRepair
 from stack.bump.replay.explain import edit_gate
 from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.replay.replay import proceed
-from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, fitted
+from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted
 from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter, note_failure
 from stack.bump.resolver.related import Related, enclosing
-from stack.checks.findings import Finding
+from stack.checks.findings import Finding, finding_of
 from stack.checks.language import Overlay
 from stack.conflicts.records import COMMAND
 from stack.edits import diff_of, tree_edits
@@ -28,9 +27,9 @@ from stack.git.conflicted import read_state
 from stack.git.diffs import changes
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.git.revisions import Revision
 from stack.git.worktree import temporary_worktree
 from stack.progress import Progress
+from stack.testing.records import Judged
 from stack.text import counted, printable, short, some
 
 _HUNKS = 6
@@ -41,6 +40,7 @@ A fork's patches were moved from {old} to {new}. They merged, but the checks fin
 Edit the files in the current folder so that the patches do what they meant, on today's upstream.
 
 - Change no more than that takes. Do not remove a patch's effect, or silence a check, to end an error.
+- Change a test only where upstream has changed what is right. A person is told of each such change.
 - A new file counts only if your edits refer to it, or if it is source and you git add it. Leave no other.
 - Do not commit. Leave an error that you cannot mend; if you can mend none, exit with code 1.
 - Print one line last, of at most 25 words: what you changed and why. A person reads it in review."""
@@ -48,7 +48,7 @@ Edit the files in the current folder so that the patches do what they meant, on 
 
 def hand_over_errors(project: Project, run: Run, command: str, progress: Progress) -> Run:
     """Call it while `writing`, with a run that is checked."""
-    repo = project.repo
+    repo, run = project.repo, find_causes(project, run, progress)
     errors = [
         error for error in run.checks.new_errors if not error.fix and error.identity not in run.declined
     ]
@@ -118,9 +118,8 @@ class _Judge:
         result = run.checks
         # With no edit, a check that passes this time is flaky, and nothing was mended.
         if self.tree != project.repo.commit(run.head).tree:
-            tried = Revision(run.branch, project.repo.write_internal_commit(self.tree, [run.head]))
-            candidate = replace(run.candidate, tip=tried)
-            result = check_range(project, candidate, previous_stack(run), self._progress)
+            tried = project.repo.write_internal_commit(self.tree, [run.head])
+            result = check_trial(project, run, tried, self._progress)
         before, after = (
             Counter(error.identity for error in each.new_errors) for each in (run.checks, result)
         )
@@ -139,7 +138,7 @@ def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:
 
 
 def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[BriefSection]:
-    placed = [error for error in errors if error.path]
+    placed = [error for error in errors if error.path and not _is_test(error)]
     names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
     around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
     paths = {error.path for error in placed}
@@ -165,13 +164,47 @@ def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Brief
                     )
         if error in around:
             yield from related.callers(around[error], error.path)
-        if names[error]:
+        if names[error] and not error.rule.is_from_running:
             yield from related.definitions(names[error], error.path, "which has this name now")
-        if error.removed_by:
+        if error.removed_by and not error.rule.is_from_running:
             yield _removal(repo, error.removed_by.commit, names[error].decode())
-    for failed in (each for each in run.checks.commands if each.exit_code != 0):
-        lines = failed.output.count("\n")
-        yield BriefSection("error", f"The check {failed.name} fails", failed.output, failed.run, focus=lines)
+    given = {error.identity for error in errors}
+    failed = [
+        test for test in run.checks.tests if test.verdict == "new" and finding_of(test).identity in given
+    ]
+    for test in failed:
+        yield from _about_failure(repo, related, run, test)
+    for ran in run.checks.commands:
+        if any(test.command == ran.name for test in failed):
+            lines = ran.output.count("\n")
+            yield BriefSection("test", f"The output of {ran.name}", ran.output, ran.run, focus=lines)
+
+
+def _is_test(error: Finding) -> bool:
+    return error.rule.is_from_running and error.symbol != error.scope
+
+
+def _about_failure(repo: Repo, related: Related, run: Run, test: Judged) -> Iterator[BriefSection]:
+    """The test, the patch that it fails with, and upstream's commit."""
+    failure = test.failure
+    if failure.kind != "diagnostic":
+        yield BriefSection("error", f"{failure.id} fails", failure.message, "patchstack test")
+    if failure.kind == "test" and failure.line and repo.entry(run.head, failure.path):
+        code = enclosing(related.source(failure.path), range(failure.line - 1, failure.line))
+        yield related.lines("merged", "The test", failure.path, code)
+    if test.commit and failure.kind != "diagnostic":
+        yield from _commit_sections(repo, test.commit, "clean-edits", f"The patch {test.pick}")
+    if test.cause and not test.cause.since:
+        title = f"Upstream's commit {short(test.cause.commit)}, which breaks it"
+        yield from _commit_sections(repo, test.cause.commit, "cause", title)
+
+
+def _commit_sections(repo: Repo, oid: Oid, kind: SectionKind, title: str) -> Iterator[BriefSection]:
+    commit = repo.commit(oid)
+    yield BriefSection("note", title, commit.text, f"git show {short(oid)}")
+    for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
+        command = shlex.join(["git", "show", short(oid), "--", edit.path])
+        yield BriefSection(kind, f"{title}, in {edit.path}", diff_of(repo, edit), command)
 
 
 def _removal(repo: Repo, oid: Oid, name: str) -> BriefSection:

@@ -8,6 +8,7 @@ from stack.bump.replay.new_files import files_with_secrets
 from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.resolver.stop_brief import stop_brief
+from stack.bump.testing import quick_objections
 from stack.compare.lines import has_words, normalized
 from stack.conflicts.records import COMMAND, Conflict
 from stack.errors import Refused
@@ -80,7 +81,12 @@ class _Judge:
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
         if not note and (lost := [line for conflict in own for line in _discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]
-        return [error.sentence for error in errors_in_resolution(project, run, stop, made)]
+        if errors := errors_in_resolution(project, run, stop, made):
+            return [error.sentence for error in errors]
+        touched = {conflict.path for conflict in own} | {
+            change.path for change in changes(repo, stop.tree, made)
+        }
+        return quick_objections(project, run, made, touched, self._progress)
 
     def _deleted(self) -> list[str]:
         repo, sides = self._project.repo, (self._run.onto.commit, self._stop.change)

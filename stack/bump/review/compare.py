@@ -12,9 +12,11 @@ from stack.bump.project import Project
 from stack.bump.records.reviews import load_reviews
 from stack.bump.records.run import Run
 from stack.bump.replay.sources import maker_of
-from stack.bump.review.decision import GIT, PERSON, STATES, UNKNOWN, Decision, Decisions
-from stack.bump.review.differences import Differ, Difference, ids_of
+from stack.bump.review.decision import CHECK, GIT, PERSON, STATES, UNKNOWN, Decision, Decisions
+from stack.bump.review.differences import Differ, Difference, content_id, ids_of
 from stack.bump.review.recorded import Recorded, notes_of
+from stack.checks.findings import Finding
+from stack.compare.lines import has_words
 from stack.git.diffs import changed_paths
 from stack.git.history import first_parent_commits
 from stack.git.markers import marker_lines
@@ -34,12 +36,35 @@ def find_decisions(project: Project, run: Run) -> Decisions:
         found = _with_losses([part.reviewed(finder.reviews) for part in recorded.edits()])
     else:
         found = [decision for decision in finder.of_run(run, {}) if decision.kind != "drop"]
-    return Decisions((*found, *recorded.intents()))
+    doubts = [doubt.reviewed(finder.reviews) for doubt in _doubts(project, run)]
+    return Decisions((*found, *doubts, *recorded.intents()))
 
 
 def decisions_of_stack(project: Project, stack: Range) -> Decisions:
     """For a stack that may have been made by hand, or in another clone."""
     return Decisions(tuple(_Finder(project).of_stack(stack, project.production(), {})))
+
+
+def _doubts(project: Project, run: Run) -> list[Decision]:
+    """One for each rule and file."""
+    if not run.is_checked(project.manifest.checks):
+        return []
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in run.checks.doubts:
+        groups.setdefault((finding.rule, finding.path), []).append(finding)
+    picks = {test.failure.id: test.pick for test in run.checks.tests}
+    doubts = []
+    for (rule, path), findings in groups.items():
+        first = findings[0]
+        name = content_id("doubt", str(rule), path, sorted({finding.symbol for finding in findings}))
+        pick = run.ids_by_commit.get(first.commit) if first.commit else picks.get(first.symbol)
+        evidence = first.message + (f"; and {len(findings) - 1} more" if findings[1:] else "")
+        doubts.append(
+            Decision(
+                name, "doubt", CHECK, "pending", run.branch, pick, evidence=evidence, findings=tuple(findings)
+            )
+        )
+    return doubts
 
 
 class _Finder:
@@ -150,7 +175,26 @@ def _match(
     placed = {id(part) for found in matched for part in found}
     for own, found in zip(matched, sharing, strict=True):
         own += [part for part in found if part.waits and id(part) not in placed]
+    for part in parts:
+        if part.waits and part.is_guess and (moved := _moved_lines(repo, stack, part)):
+            for own, difference in zip(matched, differences, strict=True):
+                if not moved.isdisjoint(_written(difference)) and part not in own:
+                    own.append(part)
     return matched
+
+
+def _moved_lines(repo: Repo, stack: Range, part: Decision) -> set[bytes]:
+    """Those that it wrote, and that its file has no longer. Somebody may have carried them elsewhere."""
+    assert part.difference
+    return _written(part.difference) - _stripped(repo.file(stack.tip.commit, part.path) or b"")
+
+
+def _written(difference: Difference) -> set[bytes]:
+    """The lines of the result that neither side has there."""
+    sides = difference.sides
+    return set(
+        filter(has_words, _stripped(difference.result) - _stripped(sides.upstream) - _stripped(sides.fork))
+    )
 
 
 def _nearest(difference: Difference, parts: list[Decision]) -> list[Decision]:
@@ -196,7 +240,7 @@ def _with_losses(decisions: Sequence[Decision]) -> list[Decision]:
     written: set[bytes] = set()
     for decision in decisions:
         assert decision.difference
-        written |= _stripped(decision.difference.result) - _stripped(decision.difference.sides.upstream)
+        written |= _written(decision.difference)
     return [_with_loss(decision, written) for decision in decisions]
 
 

@@ -7,21 +7,24 @@ from typing import Literal, get_args
 from stack.bump.records.reviews import Reviews
 from stack.bump.records.step import MadeRepair, Step
 from stack.bump.review.differences import Difference
-from stack.compare.lines import has_words
+from stack.checks.findings import Finding
+from stack.compare.lines import has_words, is_test
+from stack.conflicts.records import COMMAND
 from stack.git.objects import Oid
+from stack.testing.selection import is_test_file
 from stack.text import decode
 
 # From the least to the most in need of a person.
 State = Literal["sure", "accepted", "pending", "rejected"]
 STATES: tuple[State, ...] = get_args(State)
-Kind = Literal["resolution", "repair", "edit", "drop", "fold"]
+Kind = Literal["resolution", "repair", "edit", "drop", "fold", "doubt"]
 
-PERSON, REPAIR, GIT, UNKNOWN = "person", "repair", "git", "unknown"
+PERSON, REPAIR, GIT, CHECK, UNKNOWN = "person", "repair", "git", "check", "unknown"
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A difference from git's merge, a drop or a fold. Its id comes from its content alone.
+    """A difference from git's merge, a drop, a fold or a doubt. Its id comes from its content alone.
 
     That of a whole candidate has `parts`: what the records say was done to its lines, step by step.
     """
@@ -41,10 +44,31 @@ class Decision:
     may_lose: bool = False  # a note or a review vouches for what it throws away
     lost: tuple[bytes, ...] = ()
     parts: tuple["Decision", ...] = ()
+    findings: tuple[Finding, ...] = ()  # for a doubt
 
     @property
     def path(self) -> str:
+        if self.findings:
+            return self.findings[0].path
         return self.difference.path if self.difference else ""
+
+    @property
+    def line(self) -> int:
+        if self.findings:
+            return self.findings[0].line or 1
+        return self.difference.line if self.difference else 0
+
+    @property
+    def changes_a_test(self) -> bool:
+        """Whether the resolver command, with no conflict to settle there, edited or removed a test."""
+        difference = self.difference
+        if (
+            difference is None
+            or difference.is_conflict
+            or not any(leaf.by == COMMAND for leaf in self.leaves)
+        ):
+            return False
+        return is_test(difference.path) or is_test_file(difference.path)
 
     @property
     def lines(self) -> set[bytes]:

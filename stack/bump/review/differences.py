@@ -85,9 +85,8 @@ class Difference:
         lost = _lost_of(sides.fork, sides.upstream, self, elsewhere)
         lost += _lost_of(sides.upstream, sides.fork, self, elsewhere)
         base, fork, result = map(_worded, (sides.base, sides.fork, self.result))
-        only_deletes = fork.keys() <= base.keys()
-        if only_deletes:
-            lost += [line for text, line in base.items() if text in result and text not in fork]
+        # A line that the fork deleted, and that is back.
+        lost += [line for text, line in base.items() if text in result and text not in fork]
         return list(dict.fromkeys(lost))
 
 
@@ -121,13 +120,15 @@ class Differ:
                 found += self.of_edit(path, merged, result)
             elif file.segments and result:
                 found += self._in_file(path, file.segments, self._text(result))
-                found += _of_mode(path, merged, result)
+                found += self._of_mode(path, merged, result)
             else:
                 found.append(self.of_whole_file(path, (file.upstream, file.base, file.fork), result))
         return found
 
     def of_edit(self, path: str, before: Entry | None, after: Entry | None) -> list[Difference]:
-        return self._in_file(path, [self._text(before)], self._text(after)) + _of_mode(path, before, after)
+        return self._in_file(path, [self._text(before)], self._text(after)) + self._of_mode(
+            path, before, after
+        )
 
     def of_whole_file(self, path: str, sides: Sequence[Entry | None], result: Entry | None) -> Difference:
         """For a conflict that has no hunks. `sides` are upstream's file, the base's and the fork's."""
@@ -152,6 +153,10 @@ class Differ:
             sides = self._sides(path, rows[start:end], text)
             found.append(Difference(path, sides, text, new_start + 1, symbol, above, below))
         return found
+
+    def _of_mode(self, path: str, before: Entry | None, after: Entry | None) -> list[Difference]:
+        old, new, base = map(_mode_line, (before, after, self._file(self._base, path)))
+        return [Difference(path, Hunk(old, base, old), new)] if after and old != new else []
 
     def _sides(self, path: str, rows: Sequence[Segment], result: bytes) -> Hunk:
         if any(isinstance(row, Hunk) for row in rows):
@@ -184,11 +189,6 @@ class Differ:
 
 def _mode_line(entry: Entry | None) -> bytes:
     return b"(executable)\n" if entry and entry.mode == EXECUTABLE else b""
-
-
-def _of_mode(path: str, before: Entry | None, after: Entry | None) -> list[Difference]:
-    old, new = _mode_line(before), _mode_line(after)
-    return [Difference(path, Hunk(old, old, old), new)] if after and old != new else []
 
 
 def _joined(found: Sequence[Delta], lines: Sequence[bytes]) -> list[Delta]:

@@ -127,7 +127,7 @@ def reject(project: Project, names: Sequence[str], progress: Progress) -> Run:
         if not leaves and not any(decision.is_guess for decision in rejected):
             raise BadInput(
                 f"{', '.join(names)} is no resolution or repair, so there is nothing to take back",
-                "edit stack.yaml for a drop or a fold; for other changes: patchstack edit",
+                "edit stack.yaml for a drop or a fold; for anything else: patchstack edit",
             )
         summary = f"reject {' '.join(picks_of(rejected))}"
         review = save_reviews(project, [rejection(decision.id) for decision in rejected])

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stack.bump.ids import name_commits
+from stack.bump.project import Project
+from stack.bump.records.operations import perform, writing
 from stack.bump.replay.messages import is_numbered, squash_request
 from stack.bump.setup.bases import check_base
 from stack.bump.setup.below_base import require_upstreams_base
@@ -19,7 +21,7 @@ from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve_range
 from stack.manifest.model import Base, Manifest, Patch, Remote
 from stack.manifest.read import parse_manifest
-from stack.manifest.write import new_manifest, stack_section, with_section
+from stack.manifest.write import new_manifest, stack_section, with_command, with_section
 from stack.text import counted, some
 
 _MARKS = r"drop|drop[ -]?me|do[ -]not[ -]merge|don't merge|dnm"
@@ -77,6 +79,12 @@ def first_manifest(
     place = os.path.relpath(repo.path, path.parent.resolve())
     content = with_section(existing, section) if existing else new_manifest(place, _upstream(repo), section)
     return parse_manifest(content, path)
+
+
+def add_test_command(project: Project, run: str) -> None:
+    with writing(project):
+        if all(command.run != run for command in project.manifest.checks.commands):
+            perform(project, "add a test command", manifest=with_command(project.manifest, run))
 
 
 def _about_branch(repo: Repo, branch: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The tests and lint rules that upstream added, as far as they bear on the files that the stack changes."""
+"""The lint rules that upstream added, as far as they bear on the files that the stack changes."""
 
 import contextlib
 import re
@@ -11,32 +11,15 @@ from ruamel.yaml.error import YAMLError
 
 from stack.checks.findings import UpstreamCheck
 from stack.checks.python.snapshot import Snapshot
-from stack.languages.python.layout import SUFFIXES, folders_above, join, stem_of
+from stack.languages.python.layout import SUFFIXES, folders_above, join
 
-_TEST = re.compile(r"(^|/)test_[^/]*\.py$|_test\.py$")
 _HOOKS = ".pre-commit-config.yaml"
 _RUFF = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 _UNREADABLE = (YAMLError, ValueError, TypeError, KeyError, AttributeError, re.error)
 
 
 def added_checks(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> tuple[UpstreamCheck, ...]:
-    """Lint rules first, then the tests that name most of those files."""
-    tests = sorted(_tests(old, new, touched), key=lambda test: (-len(test.files), test.name))
-    return (*_hooks(old, new, touched), *_ruff_rules(old, new, touched), *tests)
-
-
-def _tests(old: Snapshot, new: Snapshot, touched: Sequence[str]) -> Iterator[UpstreamCheck]:
-    modules = {new.layout.dotted(stem_of(path)): path for path in touched if path.endswith(SUFFIXES)}
-    known = {path.rpartition("/")[2] for path in old.sources}
-    for path in new.sources:
-        if _TEST.search(path) and path not in old.sources and path.rpartition("/")[2] not in known:
-            text = new.read(path).decode("utf-8", "replace")
-            named = {
-                *re.findall(r"(?:from|import) ([\w.]+)", text),
-                *map(".".join, re.findall(r"from ([\w.]+) import (\w+)", text)),
-            }
-            if files := sorted(modules[name] for name in named & modules.keys()):
-                yield UpstreamCheck("test", path, tuple(files))
+    return *_hooks(old, new, touched), *_ruff_rules(old, new, touched)
 
 
 def _read_hooks(snapshot: Snapshot) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import click
 from stack.bump.checking import check_current, current_ranges
 from stack.bump.records.step import Step
 from stack.bump.records.store import current_run
+from stack.bump.testing import bench_of_range, with_tests, with_tests_of_each_pick
 from stack.checks.findings import CheckResult, Finding
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
@@ -178,7 +179,7 @@ def _check(
 ) -> CheckResult:
     manifest = app.optional_manifest
     check = check_each if every_pick else check_stack
-    return check(
+    result = check(
         app.repo,
         stack.base.commit,
         stack.tip.commit,
@@ -187,6 +188,12 @@ def _check(
         progress=progress,
         propose=with_repairs,
     )
+    if not (manifest and manifest.checks.commands):
+        return result
+    result = with_tests(result, bench_of_range(app.project, stack, previous, progress))
+    if every_pick:
+        return with_tests_of_each_pick(result, bench_of_range(app.project, stack, previous, progress))
+    return result
 
 
 def _pick_names(app: App, result: CheckResult, by_id: bool) -> dict[Oid, str]:

@@ -56,7 +56,7 @@ def export_command(
     has_stack = app.optional_manifest and app.manifest.optional_stack
     ids = known_ids(app.project, commits) if has_stack else name_commits(commits, {}, ())
     with output.progress() as progress:
-        if has_stack and stack_range and not anyway:
+        if has_stack and not anyway:
             _require_ready(app, stack, progress)
         export = plan_export(app.repo, dict(zip(ids, commits, strict=True)), target, strip, force, progress)
     if not dry_run:

@@ -18,7 +18,7 @@ from stack.report.description.blocks import (
     joined,
 )
 from stack.report.description.facts import Facts
-from stack.report.description.proof import check_verdict, ledger_verdict, release_verdict
+from stack.report.description.proof import check_verdict, ledger_verdict, release_verdict, tests_verdict
 from stack.text import counted, short
 
 _ENDINGS = {
@@ -57,6 +57,7 @@ def opening(facts: Facts, full: bool) -> Iterator[Block]:
         "Picks": [_picks(facts)],
         "Conflicts": [_conflicts(facts)],
         "Checks": [check_verdict(facts)],
+        "Tests": [tests_verdict(facts)],
         "Accounting": [ledger_verdict(facts.ledger)],
         "Release": release_verdict(facts),
     }

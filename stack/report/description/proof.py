@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from stack.checks.commands import without_output
-from stack.checks.findings import CommandRun, Finding
+from stack.checks.findings import Finding
 from stack.compare.records import Excerpt, Ledger, Row
 from stack.git.objects import Oid
 from stack.report.description.blocks import (
@@ -24,8 +24,10 @@ from stack.report.description.blocks import (
     joined,
 )
 from stack.report.description.facts import Facts, patch_of
-from stack.report.findings import files_read, files_unread, origin_notes
+from stack.report.findings import files_read, files_unread, has_read, origin_notes
+from stack.report.tests import new_failures, tests_sentences
 from stack.rules import Rule
+from stack.testing.records import CommandRun
 from stack.text import counted, short
 
 
@@ -43,13 +45,22 @@ def check_verdict(facts: Facts) -> Inline:
         (len(result.findings) - len(new), "inherited finding", ""),
         (sum(finding.rule is Rule.NOT_CHECKED for finding in result.findings), "file", " not checked"),
         (len(result.ignored), "finding", " ignored"),
-        (sum(command.exit_code == 0 for command in result.commands), "command", " passed"),
     )
     rest = "".join(f", {counted(number, noun)}{ending}" for number, noun, ending in counts if number)
     if result.new_errors:
         return Strong(f"{counted(len(result.new_errors), 'new error')}{rest}.")
     unread = f" {files_unread(result)}" if result.unread_files else ""
+    if not has_read(result):
+        return f"no rule reads these files{rest}."
     return f"no new errors in {files_read(result)}{rest}.{unread}"
+
+
+def tests_verdict(facts: Facts) -> Inline:
+    result = facts.ruling.checks
+    if result is None:
+        return "untested."
+    said = " ".join(tests_sentences(result))
+    return said if result.is_tested and not new_failures(result) else Strong(said)
 
 
 def ledger_verdict(ledger: Ledger | None) -> Inline:
@@ -67,7 +78,7 @@ def ledger_verdict(ledger: Ledger | None) -> Inline:
 def release_verdict(facts: Facts) -> Text:
     if said := "; ".join(objection.message for objection in facts.ruling.objections):
         return [Strong("not ready:"), f" {said}."]
-    return ["it passes the release gate."]
+    return ["it passes the release gate" + ("." if facts.run.checks.is_tested else ", untested.")]
 
 
 def new_errors(facts: Facts) -> Section:
