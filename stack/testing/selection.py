@@ -17,12 +17,15 @@ _TEST_FILE = re.compile(
 _TEST_MARK = re.compile(r"^test[_-]|[_.-](?:test|spec)s?$|Tests?$")
 _IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
+_PROJECT_DEPTH = 2  # how deep in folders a project file is looked for
+
 PYTEST = "python -m pytest -q $PATCHSTACK_TESTS"
 _SUGGESTED = {
     "go.mod": "go test ./...",
     "Cargo.toml": "cargo test",
     "pyproject.toml": PYTEST,
     "setup.py": PYTEST,
+    "pytest.ini": PYTEST,
     "Rakefile": "bundle exec rake test",
     "pom.xml": "mvn -q test",
     "gradlew": "./gradlew test",
@@ -48,11 +51,9 @@ def suggested_command(repo: Repo, base: Oid, tip: Oid) -> str | None:
     if any(path.endswith(".py") and is_test_file(path) for path in touched):
         return PYTEST
     votes: Counter[str] = Counter()
-    for folder in dict.fromkeys(posixpath.dirname(path) for path in touched or [""]):
+    for folder in dict.fromkeys("/".join(path.split("/")[:-1][:_PROJECT_DEPTH]) for path in touched or [""]):
         votes.update(filter(None, [_nearest_command(repo, tip, folder)]))
-    if votes:
-        return votes.most_common(1)[0][0]
-    return PYTEST if any(path.endswith(".py") and is_test_file(path) for path in repo.files(tip)) else None
+    return votes.most_common(1)[0][0] if votes else None
 
 
 def _nearest_command(repo: Repo, tip: Oid, start: str) -> str | None:

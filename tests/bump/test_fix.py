@@ -139,9 +139,9 @@ def test_a_check_that_passes_at_the_second_go_is_no_repair(story):
     flaky = f"test -e {story.folder}/ran || ! touch {story.folder}/ran"
     append_to_manifest(story, f'checks:\n  commands:\n    - {{name: unit, run: "{flaky}"}}\n')
 
-    result = story.run("bump", "--resolver", "echo Mended it", code=1)
+    result = story.run("bump", "--resolver", "echo Mended it")
 
-    assert "did not pass the gate" in result.err
+    assert "1 flaky" in result.out
     assert "Mended it" not in story.run("review").out
 
 

@@ -16,12 +16,14 @@ from tests.support.bumps import (
 from tests.support.releases import amend, objections
 from tests.support.story import git
 
+FAILS_ON_THE_CANDIDATE = "checks:\n  commands: [{run: grep -q first app.txt || test ! -e two.txt}]\n"
+
 
 def test_checks_hold_only_for_the_settings_that_they_ran_with(story):
     quiet_bump(story)
     story.run("replay", "v2")
     assert objections(story) == []
-    append_to_manifest(story, 'checks:\n  commands:\n    - {name: unit, run: "false"}\n')
+    append_to_manifest(story, FAILS_ON_THE_CANDIDATE)
     assert objections(story) == ["unchecked"]
     assert not story.run("status", "--json").json["checked"]
     assert "1 new error" in story.run("promote", code=1).err
@@ -107,7 +109,7 @@ def test_a_later_push_asks_the_gate_again(story):
     story.run("replay", "v2")
     story.run("promote")
     manifest = story.manifest.read_text()
-    append_to_manifest(story, 'checks:\n  commands:\n    - {name: unit, run: "false"}\n')
+    append_to_manifest(story, FAILS_ON_THE_CANDIDATE)
     assert "1 new error" in story.run("promote", "--push", code=1).err
     story.manifest.write_text(manifest)
     story.git("branch", "-f", "fork", "fork~1")

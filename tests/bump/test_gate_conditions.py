@@ -297,7 +297,9 @@ def test_a_repair_that_is_committed_while_promote_checks_is_not_left_behind(stor
     story.run("replay", "v2")
     story.git("branch", "repair", "fork-v2")
     repair = commit_on(story, "repair", "Repair", {"repair.txt": "mended\n"})
-    append_to_manifest(story, "checks:\n  commands: [{name: slow, run: git branch -f fork-v2 repair}]\n")
+    append_to_manifest(
+        story, f"checks:\n  commands: [{{run: git -C {story.path} branch -f fork-v2 repair}}]\n"
+    )
     story.run("promote", code=None)
     assert story.oid("fork") in (old, repair)
 

@@ -22,7 +22,7 @@ def test_it_makes_a_candidate_moves_nothing_else_and_then_has_nothing_to_do(stor
     remote = add_fork_remote(story)
     production, there = story.oid("fork"), refs(remote)
 
-    assert story.run("bump").out.startswith("fork-v2 is ready")
+    assert story.run("bump").out.startswith("fork-v2 is untested")
     assert (story.oid("fork"), refs(remote)) == (production, there)
     before = refs(story.path)
     assert story.run("bump").out.startswith("Nothing new")

@@ -269,11 +269,9 @@ def test_what_compile_refuses_is_an_error(findings, source):
     assert ("error", "syntax") in [(each.severity, each.rule) for each in findings({}, {"a.py": source})]
 
 
-def test_upstreams_new_tests_and_lint_rules_that_bear_on_the_stack_are_listed(shelf):
+def test_upstreams_new_lint_rules_that_bear_on_the_stack_are_listed(shelf):
     upstream = {"app/__init__.py": "", "app/lib.py": "A = 1", "ruff.toml": "select = ['E']"}
     release = {
-        "tests/test_lib.py": "from app import lib",
-        "tests/test_other.py": "import os",
         "ruff.toml": "select = ['E', 'B']",
     }
 
@@ -281,7 +279,6 @@ def test_upstreams_new_tests_and_lint_rules_that_bear_on_the_stack_are_listed(sh
 
     assert [(each.kind, each.name, each.files) for each in result.upstream_checks] == [
         ("lint", "ruff B", ("app/lib.py",)),
-        ("test", "tests/test_lib.py", ("app/lib.py",)),
     ]
 
 

@@ -157,7 +157,8 @@ def test_commands_run_in_a_work_tree_of_the_tip_and_keep_their_output(bumped):
         (4, "no\n"),
         (None, "started\n"),
     ]
-    assert [finding["symbol"] for finding in document["findings"]] == ["build", "hang"]
+    assert {test["id"]: test["verdict"] for test in document["tests"]} == {"build": "upstream", "hang": "new"}
+    assert [finding["symbol"] for finding in document["findings"]] == ["hang"]
     assert bumped.git("status", "--short") == "" and len(bumped.git("worktree", "list").splitlines()) == 1
 
 

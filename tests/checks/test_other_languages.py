@@ -297,7 +297,6 @@ def test_a_failed_commands_diagnostics_get_their_picks(bumped):
     )
     findings = bumped.run("check", "v2..new", "--json", code=1).json["findings"]
     assert [(f["path"], f["line"], f["commit"]) for f in findings if f["rule"] == "command"] == [
-        ("", 0, None),
         ("b.c", 1, bumped.oid("new")),
         ("src/a.c", 1, bumped.oid("new~")),
         ("src/a.c", 2, bumped.oid("new~")),

@@ -71,7 +71,7 @@ def test_production_stays_if_its_rollback_tag_moves_at_the_last_moment(story, re
 
 def test_a_commit_that_lands_during_the_checks_stops_the_push(story, remote):
     before = refs(remote)
-    during_the_checks(story, "git branch -f fork hotfix")
+    during_the_checks(story, f"git -C {story.path} branch -f fork hotfix")
     # A rollback, since the gate of a promote would find the hotfix lost before the journal is asked.
     said = story.run("rollback", "v1..fork~1", "--push", code=1).err
     assert "refs/heads/fork moved while the command ran" in said

@@ -49,7 +49,7 @@ def test_a_resolver_adds_source_that_nothing_refers_to_with_git_add(bump):
 
 
 def test_the_litter_of_a_repair_by_command_stays_here(bump):
-    append_to_manifest(bump, "checks: {commands: [{run: 'grep -q 2 other.py'}]}\n")
+    append_to_manifest(bump, "checks: {commands: [{run: 'grep -q 2 other.py || ! grep -q 52 app.py'}]}\n")
     repair = "test -f other.py && echo 'OTHER = 2' > other.py && echo mine > a.log"
     command = f"echo 'LIMIT = 52' > app.py; {repair}; echo Done"
 

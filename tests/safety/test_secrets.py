@@ -63,7 +63,8 @@ def test_a_commands_output_is_shown_here_and_not_in_a_colleagues_clone(story):
     quiet_bump(story)
     remote = add_fork_remote(story)
     append_to_manifest(
-        story, "checks: {commands: [{name: build, run: 'echo one.txt:1: the reason; false'}]}\n"
+        story,
+        "checks: {commands: [{name: build, run: 'grep first app.txt || ! echo one.txt:1: the reason'}]}\n",
     )
     story.run("bump", "--publish", code=1)
 
