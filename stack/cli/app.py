@@ -3,6 +3,8 @@
 import functools
 import os
 import shlex
+import shutil
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
@@ -11,7 +13,9 @@ import click
 
 from stack import masking
 from stack.cli import output
+from stack.cli.editor import page
 from stack.cli.result import Result
+from stack.cli.streams import holding_output
 from stack.cli.terminal import show
 from stack.errors import BadInput
 from stack.git.repo import Repo
@@ -147,8 +151,20 @@ def pass_app(command: Callable[Concatenate[App, Options], Result]) -> Callable[O
         result = command(app, *args, **options)
         if app.wants_json:
             output.emit(result.document)
+        elif result.is_paged and sys.stdout.isatty():
+            _show_paged(app, result)
         else:
             show(result.view)
         return result.exit_code
 
     return with_app
+
+
+def _show_paged(app: App, result: Result) -> None:
+    with holding_output() as parts:
+        show(result.view)
+    text = "".join(parts)
+    if text.count("\n") < shutil.get_terminal_size().lines:
+        sys.stdout.write(text)
+    else:
+        page(app.repo, text)

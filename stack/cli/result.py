@@ -12,3 +12,4 @@ class Result:
     view: Iterable[Drawn]  # for people; a generator does its work only if it is drawn
     document: Mapping[str, Any]  # for --json
     exit_code: int = 0
+    is_paged: bool = False  # on a terminal that it does not fit

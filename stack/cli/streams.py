@@ -1,14 +1,29 @@
 """Writing to standard output and error."""
 
+import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import click
 
 _repeated = ("", "")  # a global option, and a regular expression for the commands that it goes before
+
+
+_held: list[str] | None = None
+
+
+@contextlib.contextmanager
+def holding_output() -> Iterator[list[str]]:
+    """Collect what would go to standard output, drawn as for the terminal."""
+    global _held
+    _held = []
+    try:
+        yield _held
+    finally:
+        _held = None
 
 
 def stream(err: bool) -> TextIO:
@@ -21,6 +36,9 @@ def write_line(line: str, err: bool = False) -> None:
 
 
 def write(text: str | bytes, err: bool = False) -> None:
+    if _held is not None and not err:
+        _held.append(os.fsdecode(text))
+        return
     try:
         click.echo(text, nl=False, err=err)
     except BrokenPipeError:

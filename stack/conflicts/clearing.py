@@ -1,6 +1,6 @@
 """Running the resolvers over the open hunks of one pick, and their answers through the gate."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from stack.checks.gate import EditGate
@@ -8,6 +8,7 @@ from stack.compare.backports import find_original
 from stack.conflicts.context import PickContext
 from stack.conflicts.draft import Spot
 from stack.conflicts.gate import HunkGate
+from stack.conflicts.records import hunk_key
 from stack.conflicts.resolvers import python_imports
 from stack.conflicts.resolvers.known import ALL, SURE, Resolver
 from stack.edits import Confidence, FileEdit, Proposal, tree_edits
@@ -24,11 +25,11 @@ WHOLE: Spot = ("", -1)  # where an answer to the whole pick is filed
 
 
 class Clearing:
-    def __init__(self, pick: PickContext, gate: EditGate) -> None:
-        self.pick, self._gate = pick, gate
+    def __init__(self, pick: PickContext, gate: EditGate, refused: Collection[str] = ()) -> None:
+        self.pick, self._gate, self._refused = pick, gate, refused
         self.held_back: dict[tuple[Spot, Proposal], str] = {}  # with the gate's objection
         self._answers: dict[tuple[Spot, Resolver], Proposal | None] = {}
-        self.spots = dict.fromkeys(_resolvable_spots(pick))
+        self.spots = dict.fromkeys(_resolvable_spots(pick, refused))
 
     def sure(self) -> Answers:
         return self._choose(SURE, ("sure",), HunkGate(self.pick, self._gate, follows_references=False))
@@ -36,7 +37,7 @@ class Clearing:
     def likely(self, sure: Answers, earlier: Sequence[Commit], follows_references: bool) -> Answers:
         """All are chosen afresh, since what a file should import depends on how its other hunks end."""
         gate = HunkGate(self.pick, self._gate, follows_references)
-        is_undecided = not any(draft.conflict.remembered for draft in self.pick.drafts)
+        is_undecided = not self._refused and not any(draft.conflict.remembered for draft in self.pick.drafts)
         if is_undecided and (whole := _backport(self.pick)):
             return {WHOLE: whole}
         chosen = self._choose(ALL, ("sure", "likely"), gate)
@@ -132,14 +133,15 @@ class Clearing:
         return chosen
 
 
-def _resolvable_spots(pick: PickContext) -> Iterator[Spot]:
+def _resolvable_spots(pick: PickContext, refused: Collection[str]) -> Iterator[Spot]:
     for path, file in pick.files.items():
         if not (file.draft.is_open and file.draft.conflict.is_textual):
             continue
         versions = file.versions
         if max(len(versions.upstream), len(versions.base), len(versions.fork)) <= _LARGEST_FILE:
             for index in file.draft.open:
-                yield path, index
+                if hunk_key(path, file.draft.hunks[index].sides) not in refused:
+                    yield path, index
 
 
 def _backport(pick: PickContext) -> Proposal | None:

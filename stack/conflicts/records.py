@@ -1,5 +1,6 @@
 """What is recorded about a conflict. These are stored in run records: a new field needs a default."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -142,3 +143,7 @@ def hunk_diff(hunk: HunkRecord) -> str:
 def follow_up_diffs(repo: Repo, conflict: Conflict) -> dict[str, str]:
     """By path, the edits outside the hunks that came with a person's resolution."""
     return {edit.path: diff_of(repo, edit) for edit in conflict.follow_ups}
+
+
+def hunk_key(path: str, sides: Hunk) -> str:
+    return hashlib.sha256(ascii((path, sides.upstream, sides.base, sides.fork)).encode()).hexdigest()[:12]

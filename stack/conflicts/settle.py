@@ -1,7 +1,7 @@
 """From git's unmerged files to recorded conflicts: rules first, then the memory, then the resolvers."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -70,8 +70,12 @@ class Settler:
         onto_tree: Oid,
         earlier: Sequence[Commit] = (),
         only_sure: bool = False,
+        refused: Collection[str] = (),
     ) -> Settlement:
-        """`merge` is what git made of picking `change` onto `onto_tree`. `earlier` are its older versions."""
+        """`merge` is what git made of picking `change` onto `onto_tree`. `earlier` are its older versions.
+
+        The hunks whose keys are `refused` are left to a person.
+        """
         if not merge.unmerged:
             return Settlement(merge.tree, ())
         if not self.options.auto:
@@ -87,8 +91,10 @@ class Settler:
         apply_rules(self._repo, options.rules, drafts, change, merge.tree)
         for draft in drafts:
             if draft.is_open:
-                recall(self._repo, self._memory, merge, draft, may_be_likely)
-        clearing = Clearing(PickContext(self.upstream, change, onto_tree, merge.tree, drafts), self._gate)
+                recall(self._repo, self._memory, merge, draft, may_be_likely and not refused)
+        clearing = Clearing(
+            PickContext(self.upstream, change, onto_tree, merge.tree, drafts), self._gate, refused
+        )
         chosen = clearing.sure()
         is_avoidable = False
         if not clearing.clears_all(chosen) and not only_sure and (options.likely or options.forecasts_likely):

@@ -105,6 +105,14 @@ def deltas(old: bytes, new: bytes) -> list[Delta]:
     ]
 
 
+def changed_lines(old: bytes, new: bytes) -> set[int]:
+    """The lines of `new`, from 0, that `old` lacks there."""
+    lines: set[int] = set()
+    for delta in deltas(old, new):
+        lines.update(range(delta.new_start, delta.new_end))
+    return lines
+
+
 def unified(old: bytes, new: bytes, context: int = 3) -> bytes:
     """The hunks of a unified diff, without file headers."""
     import pygit2

@@ -51,12 +51,12 @@ def brief_document(brief: Brief) -> dict[str, Any]:
     return {
         "task": brief.task,
         "kilobytes": brief.kilobytes,
-        "parts": [_section(section) for section in brief.sections],
+        "parts": [section_document(section) for section in brief.sections],
         "left_out": [_left_out(section) for section in brief.left_out],
     }
 
 
-def _section(section: BriefSection) -> dict[str, Any]:
+def section_document(section: BriefSection) -> dict[str, Any]:
     return {
         "kind": section.kind,
         "title": section.title,

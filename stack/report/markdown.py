@@ -3,6 +3,7 @@
 `text` and `code` take plain text. The others take Markdown, which those two have made safe.
 """
 
+import html
 import re
 from collections.abc import Iterable, Sequence
 
@@ -54,6 +55,12 @@ def code(plain: str) -> str:
     return f"{ticks}{shown}{ticks}"
 
 
+def diff(lines: Sequence[str]) -> str:
+    text = "\n".join(map(printable, lines))
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}diff\n{text}\n{fence}"
+
+
 def link(label: str, url: str | None) -> str:
     return f"[{label}]({url})" if url else label
 
@@ -72,5 +79,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def folded(summary: str, body: str) -> str:
-    """A part that opens on a click. Markdown does not work in `summary`: give it words of our own."""
-    return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"
+    """A part that opens on a click. `summary` is plain text: Markdown does not work there."""
+    title = html.escape(printable(summary), quote=False)
+    return f"<details>\n<summary>{title}</summary>\n\n{body}\n\n</details>"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stack.bump.records.step import MadeRepair, Step
 from stack.conflicts.records import COMMAND
 from stack.report.entries import INDENT, fact, label
-from stack.report.screen import DiffLines, Line, View
+from stack.report.screen import Line, View
 from stack.text import counted, short
 
 
@@ -23,11 +23,11 @@ def repaired_view(picks: Sequence[Step] | None, branch: str) -> View:
     for pick in picks:
         remark = ", to be reviewed" if pick.has_guess else ""
         yield Line("  in ", (pick.fold or pick.id, "name"), (remark, "warn"))
-        yield from mends_view(pick.mends, with_evidence=False)
+        yield from _made_view(pick.mends)
     yield Line()
 
 
-def mends_view(repairs: Sequence[MadeRepair], with_evidence: bool = True) -> View:
+def _made_view(repairs: Sequence[MadeRepair]) -> View:
     for repair in repairs:
         broken = f"{repair.path}: {repair.broken}" if repair.path else repair.broken
         yield from fact("broken", broken)
@@ -35,7 +35,3 @@ def mends_view(repairs: Sequence[MadeRepair], with_evidence: bool = True) -> Vie
             yield Line(INDENT, label("cause"), (short(cause.commit), "warn"), " ", cause.subject, cut=True)
         how = f"by the resolver: {repair.how}" if repair.by == COMMAND else repair.how
         yield from fact("mended", how)
-        if with_evidence:
-            for evidence in repair.evidence:
-                yield from fact("evidence", f"{short(evidence.commit)}, in {evidence.path}:")
-                yield DiffLines(evidence.hunk, 2 * INDENT)

@@ -9,7 +9,7 @@ from stack.checks.findings import CheckResult
 from stack.conflicts.records import COMMAND
 from stack.report.findings import check_view, is_shown_as_test, listed_findings
 from stack.report.picks import picks_view, source_view, tally
-from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Part, View, Wrapped
+from stack.report.screen import Columns, DiffLines, Drawn, Line, Next, Style, View, Wrapped
 from stack.report.tests import failures_view
 from stack.text import counted, decode, short, some
 
@@ -58,7 +58,12 @@ def _stopped(run: Run, stop: Stop) -> Line:
 
 
 def _headline(run: Run, ruling: Ruling) -> Line:
-    verdict: Part = ("is ready", "good")
+    size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.head)}"
+    return Line((run.branch, "name"), " ", verdict_of(run, ruling), f": {size}")
+
+
+def verdict_of(run: Run, ruling: Ruling) -> tuple[str, Style]:
+    verdict: tuple[str, Style] = ("is ready", "good")
     if ruling.reasons - {"review", "unchecked"}:
         verdict = ("needs you", "bad")
     elif "review" in ruling.reasons:
@@ -71,8 +76,7 @@ def _headline(run: Run, ruling: Ruling) -> Line:
         verdict = ("is untested", "warn")
     elif run.release:
         verdict = ("is promoted", "good")
-    size = f"{counted(run.size, 'commit')} on {run.onto.ref}, at {short(run.head)}"
-    return Line((run.branch, "name"), " ", verdict, f": {size}")
+    return verdict
 
 
 def _sure_repairs(run: Run) -> View:

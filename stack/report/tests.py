@@ -44,7 +44,7 @@ def tests_sentences(result: CheckResult) -> list[str]:
     verdict = ", ".join(said) or "nothing ran"
     sentences = [f"{verdict}." if result.is_tested or new else f"untested: {verdict}."]
     for run in result.commands:
-        if not run.proves and not any(test.command == run.name for test in new):
+        if not (run.proves or result.is_tested or any(test.command == run.name for test in new)):
             why = "nothing in it passed" if run.exit_code else "it ran no test"
             sentences.append(f'"{run.name}" proves nothing: {why}.')
     return sentences

@@ -109,7 +109,7 @@ class Bench:
 
     def start_afresh(self) -> None:
         """Without any kept result or build product."""
-        remove_folder(self._kept.folder)
+        remove_folder(self._kept.folder.parent)
         for role in ("candidate", "production", "release", "probe"):
             self.clear(role)
 
@@ -177,7 +177,7 @@ class Bench:
         sign = folder.parent / "base"
         if job.role != "probe" and not (sign.is_file() and sign.read_text() == job.base):
             self.clear(job.role)
-        for path in check_out(self.repo, job.commit, folder):
+        for path in check_out(self.repo, job.commit, folder, job.role == "probe"):
             self.notify(f"the tests lack the submodule {path}; try: git submodule update --init")
         sign.write_text(job.base)
 

@@ -18,7 +18,10 @@ _CLOCK_SLACK = 2  # seconds
 
 
 def take_results(repo: Repo, paths: Sequence[Path], commit: Oid, is_named: bool) -> None:
-    """They replace any that the commit had. Unless the user `is_named` it, old files are refused."""
+    """They join any that the commit has, as a run's shards do.
+
+    Unless the user `is_named` it, old files are refused.
+    """
     kept, tree, results = Kept(repo, "imported"), repo.commit(commit).tree, Results()
     for path in paths:
         if not path.is_file():
@@ -30,6 +33,10 @@ def take_results(repo: Repo, paths: Sequence[Path], commit: Oid, is_named: bool)
             f"these results are of the commit {short(min(results.commits))}, and not of {short(commit)}",
             f"run the tests on {short(commit)}; for results of production or the release, add --commit REV",
         )
+    if known := kept.get(tree):
+        for name in known.failures.keys() - results.passed:
+            results.add_failure(known.failures[name])
+        results.passed |= known.passed
     passed = frozenset(results.passed - results.failures.keys())
     run = CommandRun(IMPORTED, "", commit, int(bool(results.failures)), 0, "", len(passed))
     outcome = Outcome(run, "junit", passed, results.failures)

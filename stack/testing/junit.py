@@ -1,6 +1,7 @@
 """Reading JUnit XML, one test at a time, so that a large file needs little memory."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from xml.etree import ElementTree
 
 from stack.errors import BadInput
 from stack.masking import masked
-from stack.testing.records import Failure, Kind
+from stack.testing.records import VARIANT, Failure, Kind
 
 MAX_BYTES = 200_000_000
 MESSAGE_LENGTH = 600
@@ -20,6 +21,7 @@ _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 class Results:
     passed: set[str] = field(default_factory=set)
     failures: dict[str, Failure] = field(default_factory=dict)
+    seen: Counter[str] = field(default_factory=Counter)
     commits: set[str] = field(default_factory=set)  # those that the files' properties name
 
     def add_failure(self, failure: Failure) -> None:
@@ -68,6 +70,9 @@ def _read_file(path: Path, files: Container[str], results: Results) -> None:
 
 def _read_case(case: ElementTree.Element, suite: str, files: Container[str], results: Results) -> None:
     name, path = _identified(case, suite, files)
+    results.seen[name] += 1
+    if results.seen[name] > 1:
+        name += f"{VARIANT}{results.seen[name]}"
     problems = [child for child in case if child.tag in ("failure", "error")]
     if problems:
         kind: Kind = "file" if name == path else "test"

@@ -14,7 +14,7 @@ from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.manifest.checks import Command
 from stack.testing.bench import Bench, Job
-from stack.testing.records import Failure, Judged, Outcome, Subject
+from stack.testing.records import VARIANT, Failure, Judged, Outcome, Subject
 from stack.testing.selection import is_test_file, touched_files
 from stack.text import split_lines
 
@@ -48,7 +48,7 @@ def _of_pytest(bench: Bench, job: Job, outcome: Outcome) -> Iterator[Judged]:
     files = frozenset(name.partition("::")[0] for name in suspects)
     production = bench.run(Job(job.command, job.role, job.base, job.commit, files))
     for name in sorted(production.ran - outcome.ran):
-        function = name.partition("[")[0]
+        function = _function(name)
         line = suspects.get(function) or suspects.get(function.rpartition("::")[0])
         if line:
             yield _missing(repo, subject, job.command.name, name, name.partition("::")[0], line)
@@ -73,9 +73,13 @@ def _tests_in(repo: Repo, commit: Oid, path: str) -> dict[str, int]:
     return found
 
 
+def _function(name: str) -> str:
+    return name.partition(VARIANT)[0].partition("[")[0]
+
+
 def _as_defined(repo: Repo, subject: Subject, name: str) -> str:
     """Without its parameters. A file that only one of the stacks has may have been moved."""
-    path, _, rest = name.partition("[")[0].partition("::")
+    path, _, rest = _function(name).partition("::")
     is_in_both = subject.old_tip and repo.entry(subject.old_tip, path) and repo.entry(subject.tip, path)
     return f"{path if is_in_both else ''}::{rest}"
 
@@ -105,7 +109,7 @@ def missing_by_name(repo: Repo, subject: Subject, command: str, name: str) -> Ju
 
 def place_of(repo: Repo, base: Oid, tip: Oid, name: str) -> tuple[str, int]:
     """The file and line at which a stack adds a test of this name. Empty where it does not."""
-    last = name.rpartition("::")[2].partition("[")[0]
+    last = _function(name).rpartition("::")[2]
     for word in dict.fromkeys([last, last.partition("/")[0]]):
         for path in touched_files(repo, base, tip):
             old = set(split_lines(repo.file(base, path) or b""))

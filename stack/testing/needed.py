@@ -36,7 +36,7 @@ def need_of(bench: Bench, patch: Commit) -> Need:
     def run(command: Command, role: Role, base: Oid, commit: Oid) -> Outcome:
         return bench.run(Job(command, role, base, commit, frozenset(tests), tests=tests))
 
-    old, new = (_with_tests(repo, patch, only_tests, base) for base in (subject.old_base, subject.base))
+    old, new = (_with_change(repo, patch, only_tests, base) for base in (subject.old_base, subject.base))
     answers = []
     for command in bench.settings.commands:
         control = run(command, "probe", subject.old_base, old)
@@ -46,7 +46,18 @@ def need_of(bench: Bench, patch: Commit) -> Need:
         telling = [key for key in control.failures if _passes(production, control, key)]
         if telling:
             release = run(command, "release", subject.base, new)
-            answers += [_passes(release, control, key) for key in telling]
+            failing = [key for key in telling if not _passes(release, control, key)]
+            if failing:
+                # They may fail for want of an earlier patch, and then they do with this one too.
+                alone = run(
+                    command,
+                    "probe",
+                    subject.old_base,
+                    _with_change(repo, patch, patch.tree, subject.old_base),
+                )
+                if not any(_passes(alone, control, key) for key in failing):
+                    return Need("untested", "its tests need earlier patches too")
+            answers.append(not failing)
     if not answers:
         return Need("untested", "none of its tests needs it, even on the old release")
     if all(answers):
@@ -64,9 +75,9 @@ def _passes(outcome: Outcome, control: Outcome, key: str) -> bool:
     return not outcome.failures
 
 
-def _with_tests(repo: Repo, patch: Commit, only_tests: Oid, base: Oid) -> Oid:
-    """A release with the patch's changes to tests. A file in which they conflict is the patch's."""
+def _with_change(repo: Repo, patch: Commit, tree: Oid, base: Oid) -> Oid:
+    """A release with the change from the patch's parent to `tree`. A file that conflicts is the patch's."""
     with Merger(repo) as merger:
-        merge = merger.merge(repo.parent_tree(patch), repo.commit(base).tree, only_tests)
-    tree = repo.edit_tree(merge.tree, {file.path: file.fork for file in merge.unmerged})
-    return repo.write_internal_commit(tree, [base])
+        merge = merger.merge(repo.parent_tree(patch), repo.commit(base).tree, tree)
+    merged = repo.edit_tree(merge.tree, {file.path: file.fork for file in merge.unmerged})
+    return repo.write_internal_commit(merged, [base])

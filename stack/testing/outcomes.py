@@ -15,6 +15,7 @@ from stack.testing.shell import ending
 from stack.text import decode
 
 _NOT_STARTED = (126, 127)
+_KILLED = (*range(-31, 0), *range(129, 160))  # by a signal, as Python and as a shell tell it
 _OUTPUT_READ = 50_000_000  # bytes
 _LINES_KEPT = 8
 
@@ -42,6 +43,8 @@ def read_outcome(repo: Repo, command: Command, run: CommandRun, folder: Path, lo
     elif command.junit and runner == "other" and run.exit_code == 0:
         return _as_a_whole(run, f"wrote no {command.junit}", is_finished=False)
 
+    if pytest.began:
+        run = replace(run, loaded=tuple(sorted(pytest.loaded)))
     failures = results.failures
     passed = frozenset(results.passed - failures.keys())
     # Our hooks have pytest itself exit with 0 once it has reported its failures.
@@ -49,7 +52,9 @@ def read_outcome(repo: Repo, command: Command, run: CommandRun, folder: Path, lo
         failures |= _unexplained(repo, run, runner, folder, log)
     elif failures:
         run = replace(run, exit_code=run.exit_code or 1)
-    return Outcome(replace(run, passed=None if runner == "other" else len(passed)), runner, passed, failures)
+    # A runner that tells only of its failures may have stopped at the first. A linter names every line.
+    is_counted = runner != "other" or any(not failure.path for failure in failures.values())
+    return Outcome(replace(run, passed=len(passed) if is_counted else None), runner, passed, failures)
 
 
 def _unexplained(
@@ -57,11 +62,14 @@ def _unexplained(
 ) -> dict[str, Failure]:
     log.seek(0)
     output = decode(log.read(_OUTPUT_READ)) if runner == "other" else ""
-    return read_diagnostics(repo, run.commit, folder, run.name, output) or {WHOLE: _whole(run, ending(run))}
+    failures = read_diagnostics(repo, run.commit, folder, run.name, output)
+    if not failures or run.exit_code in _KILLED:
+        failures[WHOLE] = _whole(run, ending(run))
+    return failures
 
 
 def _as_a_whole(run: CommandRun, why: str, is_finished: bool) -> Outcome:
-    return Outcome(run, "other", frozenset(), {WHOLE: _whole(run, why)}, is_finished)
+    return Outcome(replace(run, passed=0), "other", frozenset(), {WHOLE: _whole(run, why)}, is_finished)
 
 
 def _whole(run: CommandRun, why: str) -> Failure:

@@ -10,7 +10,7 @@ from stack.testing.bench import Bench, Job
 from stack.testing.blame import Blamer
 from stack.testing.imported import judge_imported
 from stack.testing.missing import missing_tests
-from stack.testing.records import Failure, Judged, Proof
+from stack.testing.records import CommandRun, Failure, Judged, Proof
 from stack.testing.verdicts import Judgement, judge
 from stack.text import short
 
@@ -35,11 +35,17 @@ def prove(bench: Bench, seconds_to_blame: float) -> Proof:
         tests += _with_causes(bench, judgement, by_key)
     bench.deadline = None
 
-    runs = [replace(judgement.outcome.run, proves=judgement.proves) for judgement in judgements]
+    runs = [_as_recorded(bench, judgement) for judgement in judgements]
     imported = judge_imported(bench.repo, bench.subject)
     return Proof(
         (*runs, *imported.commands), tuple(_on_the_candidate(bench, [*tests, *missing, *imported.tests]))
     )
+
+
+def _as_recorded(bench: Bench, judgement: Judgement) -> CommandRun:
+    run = judgement.outcome.run
+    loaded = None if run.loaded is None else tuple(sorted(set(run.loaded).intersection(bench.files)))
+    return replace(run, proves=judgement.proves, loaded=loaded)
 
 
 def _with_patches(bench: Bench, judgement: Judgement) -> dict[str, Judged]:

@@ -12,7 +12,7 @@ from stack.git.objects import Entry
 from stack.languages.python.layout import Layout, join
 from stack.masking import masked
 from stack.testing.junit import MESSAGE_LENGTH, Results
-from stack.testing.records import Failure
+from stack.testing.records import VARIANT, Failure
 
 _INJECTED = {"pytest_hooks.py": "conftest.py", "right_tree.py": ".site/sitecustomize.py"}
 _REPORT = "pytest.jsonl"
@@ -62,6 +62,10 @@ class PytestReport:
     def __init__(self, folder: Path, results: Results) -> None:
         self.began = self.ended = 0
         self.running: dict[str, None] = {}
+        self.loaded: set[str] = set()
+        self._sessions: dict[
+            str, int
+        ] = {}  # the first pytest to run each test; another may have other settings
         with (folder.parent / _REPORT).open() as lines:
             for line in lines:
                 if line.endswith("\n"):  # the last may have been cut short
@@ -69,6 +73,8 @@ class PytestReport:
 
     def _read(self, results: Results, event: str, name: str, message: str, line: int) -> None:
         name = name.encode(errors="backslashreplace").decode()
+        if event in ("passed", "test", "file") and self._sessions.setdefault(name, self.began) != self.began:
+            name += f"{VARIANT}{self.began}"
         if event == "begin":
             self.began += 1
         elif event == "end":
@@ -77,6 +83,8 @@ class PytestReport:
             self.running[name] = None
         elif event == "done":
             self.running.pop(name, None)
+        elif event == "loaded":
+            self.loaded.add(name)
         elif event == "passed":
             results.passed.add(name)
         else:

@@ -12,6 +12,7 @@ Kind = Literal["test", "file", "diagnostic", "whole"]
 Runner = Literal["pytest", "junit", "other"]
 
 WHOLE = ""  # the key of a command's failure as a whole
+VARIANT = "::#"  # between a test's id and what tells one of its results from the others
 IMPORTED = "results"  # stands for the command of results from another machine
 
 
@@ -27,6 +28,7 @@ class CommandRun:
     output: str
     passed: int | None = None  # tests; None where it tells of none
     proves: bool = False
+    loaded: tuple[str, ...] | None = None  # the Python files that pytest's processes imported
     was_kept: bool = False  # the result is that of an earlier run
 
 

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -79,6 +80,9 @@ def _wait(process: subprocess.Popen[bytes], deadline: float, tick: Callable[[], 
 @contextlib.contextmanager
 def ending_as_on_interrupt() -> Iterator[None]:
     """The command has a session of its own, and would outlive a cancelled job or a closed terminal."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     ending_signals = [
         number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL
     ]

@@ -28,7 +28,7 @@ def trees_folder(repo: Repo) -> Path:
     return (cache / "patchstack" / digest).resolve()
 
 
-def check_out(source: Repo, commit: Oid, folder: Path) -> list[str]:
+def check_out(source: Repo, commit: Oid, folder: Path, is_probe: bool = False) -> list[str]:
     """Files that do not change keep their times, and build products stay.
 
     Gives the submodules that it lacks.
@@ -37,7 +37,9 @@ def check_out(source: Repo, commit: Oid, folder: Path) -> list[str]:
     before = (folder / ".git/objects").is_dir() and own.line(
         "rev-parse", "-q", "--verify", "HEAD^0", ok=(0, 1, 128)
     )
-    if not before:
+    changed = changes(source, Oid(before), commit) if before and source.find(before) else None
+    # What was built from a file that has gone could stand in for it.
+    if changed is None or (not is_probe and any(change.new is None for change in changed)):
         _start(source, folder)
     index = folder / ".git/index"
     index.with_suffix(".lock").unlink(missing_ok=True)
@@ -45,9 +47,8 @@ def check_out(source: Repo, commit: Oid, folder: Path) -> list[str]:
     options = (*PLAIN, "-c", "core.splitIndex=false", f"--work-tree={folder}")
     source.git.run(*options, "read-tree", "--reset", "-u", commit, env={"GIT_INDEX_FILE": str(index)})
     own.run(*PLAIN, "update-ref", "--no-deref", "HEAD", commit)
-    if before and source.find(before):
-        for change in changes(source, Oid(before), commit):
-            _forget_bytecode(folder / change.path)
+    for change in changed or ():
+        _forget_bytecode(folder / change.path)
     return _with_submodules(source, commit, folder)
 
 
@@ -97,7 +98,7 @@ def _with_submodules(source: Repo, commit: Oid, folder: Path) -> list[str]:
 
 
 def _with_submodule(source: Repo, name: str, path: str, commit: Oid, folder: Path) -> list[str]:
-    """From the user's own copy, if there is one. Else git clones it."""
+    """From the user's own copy. Upstream writes .gitmodules, so no host that it names is asked."""
     checkout, stored = source.path / path, source.common_dir / "modules" / name
     if (checkout / ".git").exists() or (stored / "objects").is_dir():
         with (
@@ -110,5 +111,7 @@ def _with_submodule(source: Repo, name: str, path: str, commit: Oid, folder: Pat
                 return [f"{path}/{inner}" for inner in check_out(copy, commit, folder / path)]
     origin = source.config("remote.origin.url") or str(source.path)
     update = ("-c", f"remote.origin.url={origin}", "submodule", "update", "--init", "--recursive", "--force")
-    done = Git(folder).attempt(*PLAIN, *update, "--", *literal([path]), env=_NO_PROMPT)
+    done = Git(folder).attempt(
+        *PLAIN, "-c", "protocol.allow=never", *update, "--", *literal([path]), env=_NO_PROMPT
+    )
     return [path] if done.returncode else []

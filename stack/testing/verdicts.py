@@ -75,10 +75,10 @@ def _failing_again(bench: Bench, job: Job, first: Outcome) -> tuple[set[str], fr
     if first.runner == "pytest" and all(failure.kind != "whole" for failure in first.failures.values()):
         only = frozenset(first.failures)
     failing = _still_failing(first, bench.run(replace(job, only=only, attempt=2)))
-    if len(failing) == len(first.failures) or first.runner == "junit":
+    if len(failing) == len(first.failures):
         return failing, only
-    # A test may fail only after others, and a build may pass only on what its failure left behind.
-    if first.runner == "other" and not first.run.was_kept:
+    # A test may fail only after others, or pass only on what the first run left behind.
+    if not first.run.was_kept:
         bench.clear(job.role)
     in_full = _still_failing(first, bench.run(replace(job, attempt=3)))
     return failing | in_full, only if in_full <= failing else None

@@ -62,7 +62,7 @@ def test_it_holds_the_function_its_callees_callers_and_tests(story, worktree):
     assert "+    return item.name.title()" in parts["clean-edits"]
     assert "price_of(item)" in parts["newcomer"]
     assert "weigh(APPLE)" in parts["test"]
-    assert list(parts)[:3] == ["message", "error", "conflict"]
+    assert list(parts)[:5] == ["message", "error", "leads", "conflict", "production"]
 
 
 def test_what_strangers_wrote_cannot_pass_for_our_words(story, worktree):
@@ -90,7 +90,8 @@ def test_it_keeps_to_its_size_and_says_how_to_see_the_rest(story):
     assert len(text.encode()) <= 8000
     (merged,) = (part for part in brief["parts"] if part["kind"] == "merged")
     assert merged["is_cut"] and "ours()" in merged["text"] and "All of it: cat -- long.py" in text
-    assert "+line" in git(worktree, *shlex.split(brief["left_out"][0]["command"])[1:])
+    (others,) = (part for part in brief["parts"] if part["kind"] == "other-edits")
+    assert "new29.txt" in others["text"] and "+line" in git(worktree, *shlex.split(others["command"])[1:])
 
 
 def test_there_is_no_brief_without_a_stop(story, worktree):
@@ -147,3 +148,21 @@ def test_it_does_not_ask_for_what_went_with_a_dropped_patch(story):
     parts = story.run("explain", "--full", "--json").json["brief"]["parts"]
 
     assert [part["kind"] for part in parts if part["kind"] in ("conflict", "error")] == ["conflict"]
+
+
+def test_plain_explain_has_productions_function_the_rest_of_the_pick_and_new_callers(story):
+    def code(first="1", last="2", later=""):
+        filler = "".join(f"    step_{number}()\n" for number in range(8))
+        return {"app.py": f"def load_model():\n    a = {first}\n{filler}    return {last}\n{later}"}
+
+    story.release("v1", code())
+    fork(story, "fork", "v1", ("Ours", code("10", "20")), ("Later", code("10", "20", "    later()\n")))
+    story.release("v2", code("3") | {"new.py": "import app\n\n\ndef serve():\n    app.load_model()\n"})
+    story.init("v1..fork")
+    stop(story)
+
+    shown = story.run("explain").out
+
+    production, _, rest = shown.partition("load_model as fork has it")[2].partition("What merged cleanly")
+    assert "+    a = 10" in production and "     step_7()" in production and "+    later()" in production
+    assert "+    return 20" in rest and "A new call of load_model, at new.py" in rest

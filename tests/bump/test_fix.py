@@ -110,7 +110,7 @@ def test_the_command_gets_the_errors_that_have_no_repair(hopeless):
     assert "## Error at app/one.py:3" in (story.folder / "brief").read_text()
     assert all("+print(lib.twice(3))" in patch(story, back) for back in (0, 2))
     assert objections(story) == ["review"]
-    assert "by the resolver: Followed the rename" in story.run("review").out
+    assert "the resolver: Followed the rename" in story.run("review").out
     story.run("review", "one", "two", "--accept")
     assert objections(story) == []
 

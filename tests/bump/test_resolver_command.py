@@ -224,7 +224,7 @@ def test_a_patch_that_it_throws_away_is_lost_until_a_person_agrees(bump):
     shown = bump.run("bump", "--resolver", command, code=1).out
 
     assert "has lost 1 patch" in shown and "Nothing is lost" not in shown
-    assert "Also edited: `new.py`" in bump.run("report", "--full").out
+    assert "`new.py:1` (pending) the resolver: Done" in bump.run("report", "--full").out
     bump.run("review", "--accept-all")
     assert objections(bump) == []
 

@@ -18,15 +18,16 @@ HOSTILE = "<script>alert(1)</script> `tick` a | b @name [bold]x[/] \x1b[2J"
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
+        self.tags, self.links, self.text = [], [], ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
+        self.tags.append(tag)
         self.links += [value for name, value in attributes if name in ("href", "src")]
 
     def handle_data(self, data):
-        self.text += data
+        if self.cdata_elem is None:
+            self.text += data
 
 
 def section(report, title):
@@ -63,7 +64,7 @@ def test_the_report_tells_the_whole_bump(story):
     report = story.run("report", "--full").out
     assert report.startswith("# Bump fork from v1 to v2\n\n`fork-v2` is 4 commits on `v2`")
     assert "`fork` on `v1` (production), with a drift of 1 upstream commit." in report
-    assert "`fork` gained no commits" in report
+    assert "**Production:**" not in report
     assert "6 patches: 3 carried, 1 folded, 1 dropped, 1 left empty. 1 repair followed." in report
     assert "2 of 6 picks conflicted, in 2 files: 1 resolved by hand, 1 automatically." in report
     assert "**1 new error" in report
@@ -71,17 +72,18 @@ def test_the_report_tells_the_whole_bump(story):
     assert "Reason: nobody uses it" in section(report, "Drops")
     assert "Evidence: " in section(report, "Drops")
     assert "Into `cache`:\n  - `fix` Fix" in section(report, "Folds")
-    assert "`timeout`: twice upstream's, as before\n  - `limits.cfg`" in section(report, "Conflict decisions")
-    assert 'merged by hand. Caused by "Raise the limits' in section(report, "Conflict decisions")
-    assert "`app.py`: imports" in section(report, "Automatic resolutions to review")
-    assert "`mend` Mend" in section(report, "Repairs after the picks")
+    decisions = section(report, "Decisions")
+    assert "- `timeout`: twice upstream's, as before\n" in decisions
+    assert re.search(r'`limits.cfg:1` \(accepted\) by hand: .* Caused by "Raise the limits', decisions)
+    assert re.search(r"`app.py:\d` \(\w+\) imports", decisions)
+    assert "`mend.py:1` (accepted) by hand" in decisions
     assert "Brought by `mend`\n  - `mend.py:1`" in section(report, "Checks")
     assert "`fork-v1-final`" in section(report, "Rollback points")
 
     page = Page(story.run("report", "--format", "html").out)
     assert "twice upstream's, as before" in page.text
     assert "+timeout = 6" in page.text
-    assert all(link.startswith("#") for link in page.links)
+    assert all(link.startswith(("#", "data:")) for link in page.links)
 
     document = story.run("report", "--json").json
     assert document == story.run("report", "--format", "json").json
@@ -97,7 +99,7 @@ def test_a_stopped_run_is_reported_as_far_as_it_got(story):
     report = story.run("report", "--full").out
     assert "**Not finished.**" in report
     assert "stopped at `timeout`, with 1 pick to come" in report
-    assert "still open" in section(report, "Conflict decisions")
+    assert "1 still open" in report
     assert "ask the owner" in story.run("report", "--format", "html").out
     resolve(story, worktree, {"limits.cfg": "timeout = 6\n"})
     assert "ask the owner" in story.run("report", "--full").out
@@ -126,7 +128,7 @@ def test_it_says_why_the_source_was_chosen_and_what_was_carried_over(story):
     report = story.run("report", "--full").out
     assert "`fork-v2` on `v2` (an unpromoted candidate), with a drift of 1 upstream commit." in report
     assert "It is the nearest stack: `fork` has a drift of 2." in report
-    assert "gained 1 commit meanwhile, carried over: `cache`." in report
+    assert "`cache` came straight from `fork`." in report
     assert "Reason: unused" in section(report, "Drops")
 
 
@@ -167,9 +169,9 @@ def test_subjects_notes_paths_and_code_stay_text(story):
     story.run("note", f"# {HOSTILE}\n</details>")
 
     report, html = story.run("report", "--full").out, story.run("report", "--format", "html").out
-    for page in (Page(MarkdownIt().enable("table").render(report)), Page(html)):
-        assert not page.tags & {"script", "img"}
-        assert page.text.count(HOSTILE.replace("\x1b", "\\x1b")) == 3
+    for page, own_scripts in (Page(MarkdownIt().enable("table").render(report)), 0), (Page(html), 2):
+        assert (page.tags.count("script"), page.tags.count("img")) == (own_scripts, 0)
+        assert page.text.count(HOSTILE.replace("\x1b", "\\x1b")) >= 3
         assert path in page.text
     assert "+</pre><script>mine</script>" in Page(html).text
     assert "\x1b" not in report + html
@@ -189,7 +191,7 @@ def test_a_huge_report_is_shortened_to_fit_and_keeps_every_section(story):
     assert report.count("<details>") == report.count("</details>")
     assert section(report, "Rollback points")
     assert "Shortened to fit" in report
-    assert Page(story.run("report", "--format", "html").out).text.count("see <#1>") == 9000
+    assert ("see <#1> " * 9000).strip() in Page(story.run("report", "--format", "html").out).text
 
 
 def test_the_downstream_is_reported_or_said_to_be_missing(story):
@@ -216,7 +218,7 @@ def test_notes_are_added_changed_and_removed_after_the_run(story):
     assert "It was: first thought" in story.run("note", "cache", "second thought").out
     report = story.run("report", "--full").out
     assert "\n\nPassed the nightly run\n\n" in report
-    assert "`cache`: second thought" in section(report, "Notes")
+    assert "`cache`: second thought" in section(report, "Decisions")
 
     assert story.run("note", "cache", "", "--json").json["replaced"] == "second thought"
     assert "thought" not in story.run("report", "--full").out
@@ -249,7 +251,7 @@ def test_after_promotion_it_still_tells_of_the_bump(story):
     assert "`fork-v1-final`: 2 commits on `v1`" in section(report, "Rollback points")
 
 
-def test_the_default_is_short_and_tells_a_port_as_a_port(story):
+def test_the_default_has_a_bullet_only_where_there_is_something_to_say(story):
     moved = {"limits.cfg": "see = net.cfg\n", "net.cfg": "timeout = 1\n"}
     start(story, [TIMEOUT, CACHE, ("Old", {"old.txt": "old\n"})], moved)
     story.run("drop", "old", "--reason", "nobody uses it")
@@ -257,7 +259,7 @@ def test_the_default_is_short_and_tells_a_port_as_a_port(story):
 
     report = story.run("report").out
 
-    assert section(report, "Decisions").strip() == "- `timeout`: In limits.cfg: moved the change to net.cfg."
+    assert section(report, "Decisions").startswith("\n2 differences from git's own merge: 2 by hand.\n")
     assert section(report, "Drops").strip() == "- `old`: nobody uses it"
-    assert "Raise the limits" in section(report, "More") and "upstream's side" not in report
+    assert "Raise the limits" in section(report, "Decisions") and "upstream's side" not in report
     assert "Raise the limits" not in re.sub(r"<details>.*?</details>", "", report, flags=re.S)

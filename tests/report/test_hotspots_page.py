@@ -1,14 +1,10 @@
 """The audit's page, in a real browser."""
 
-import os
-import shutil
-
 import pytest
 
 from tests.support.forks import three_releases
 
 HOSTILE = "Tune </template><script>alert(1)</script> `a|b` @name [bold]x[/] {{ 7 * 7 }} \"'"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @pytest.fixture
@@ -17,20 +13,6 @@ def page_file(story):
     story.git("remote", "add", "upstream", "https://example.com/up/stream.git")
     story.run("hotspots", *ranges, "--html", "page.html")
     return story.path / "page.html"
-
-
-@pytest.fixture
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("the browser test needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        # Chromium's sandbox cannot start as root.
-        yield playwright.chromium.launch(
-            executable_path=chromium, chromium_sandbox=os.geteuid() != 0, args=QUIET
-        )
 
 
 def test_users_text_is_escaped(page_file):

@@ -254,3 +254,35 @@ def test_results_that_are_broken_huge_or_of_another_commit_are_refused(story, mo
         "is larger than" in story.run("test", "--results", results(story, "b.xml", {"tax": ""}), code=2).err
     )
     assert not story.run("status", "--json").json["tested"]
+
+
+def test_a_build_that_passes_does_not_make_up_for_tests_that_prove_nothing(story):
+    quiet_bump(story)
+    set_commands(
+        story, {"name": "build", "run": "true"}, {"name": "unit", "run": "echo not ok 1 - old; false"}
+    )
+    assert "is untested" in story.run("bump").out
+
+
+def test_a_crash_after_an_old_failure_is_new(story):
+    quiet_bump(story)
+    set_commands(
+        story,
+        {"run": "echo not ok 1 - old; test -e two.txt && grep -q second app.txt && kill -SEGV $$; false"},
+    )
+    story.run("bump", code=1)
+
+
+def test_nothing_that_was_built_from_a_dropped_file_is_left(story):
+    quiet_bump(story)
+    set_commands(story, {"run": "grep -q first app.txt || cp two.txt built || test -e built"})
+    story.run("bump")
+    assert not story.run("drop", "two", "--reason", "no", "--json").json["tested"]
+
+
+def test_the_shards_of_a_run_add_up(story):
+    shop(story, run=None)
+    story.run("bump")
+    story.run("test", "--results", results(story, "a.xml", {"tax": FAILURE}), code=1)
+    story.run("test", "--results", results(story, "b.xml", {"rate": ""}), code=1)
+    story.run("test", "--results", results(story, "a.xml", {"tax": ""}))

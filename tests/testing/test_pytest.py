@@ -266,3 +266,41 @@ def test_what_a_test_prints_stays_in_the_clone(story):
     story.run("bump")
     record = story.git("show", "refs/patchstack/fork/runs/v2:run.json")
     assert "test_old" in record and "private" not in record
+
+
+def test_what_fails_in_every_clean_tree_is_not_flaky(story):
+    tests = one_test("a", "assert shop.rate() > 1 or os.path.exists('out')", "import os, shop")
+    shop(story, rate(0.1), patches=[("Tests", tests | one_test("b", "open('out', 'w')"))])
+    story.run("replay", "v2", code=1)
+
+
+@pytest.mark.parametrize(
+    ("body", "run"),
+    [
+        ("assert rate() > int(os.environ['LEAST'])", f"LEAST=50 {PYTEST} && LEAST=1 {PYTEST}"),
+        (
+            "for least in (50, 1):\n        with subtests.test(least=least):\n"
+            "            assert rate() > least",
+            PYTEST,
+        ),
+    ],
+)
+def test_an_old_failure_hides_no_new_one_under_the_same_id(story, body, run):
+    test = f"import os\nfrom shop import rate\n\n\ndef test_it(subtests):\n    {body}\n"
+    shop(story, rate(0.1), patches=[("Test", {"tests/test_it.py": test})], run=run)
+    assert "new" in verdicts(story.run("replay", "v2", "--json", code=1).json).values()
+
+
+def test_an_id_that_holds_the_trees_path_is_the_same_in_every_tree(story):
+    test = "import pytest\n@pytest.mark.parametrize('file', [__file__])\ndef test_old(file): assert False\n"
+    shop(story, base={"tests/test_old.py": test}, run=f"{PYTEST.removesuffix(' -p no:cacheprovider')} --sw")
+    assert list(verdicts(bump(story, 0)).values()) == ["inherited"]
+
+
+def test_a_patch_whose_tests_need_an_earlier_one_is_not_called_needed(story):
+    higher = rate(20) | one_test(
+        "high", "assert rate() > helper.LEAST", "import helper\nfrom shop import rate"
+    )
+    shop(story, rate(20), patches=[("Helper", {"helper.py": "LEAST = 15\n"}), ("Higher", higher)])
+    story.run("bump")
+    assert story.run("test", "--patches", "--json").json["patches"][1]["verdict"] == "untested"

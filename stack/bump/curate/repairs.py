@@ -20,7 +20,7 @@ from stack.languages.source import word
 class RepairEdit:
     files: Sequence[FileEdit]  # each against the top, whatever the other repairs do
     home: str | None = None  # the pick for its hunks that no patch owns, such as a new import
-    mends: tuple[MadeRepair, ...] = ()
+    mends: tuple[MadeRepair, ...] = ()  # none for a person's, whose home also takes edits to upstream's lines
 
 
 def with_repair_edits(project: Project, run: Run, top: Oid, repairs: Sequence[RepairEdit]) -> tuple[Run, Oid]:
@@ -62,7 +62,7 @@ def _share(project: Project, run: Run, part: Part, made: Sequence[MadeRepair], h
     relevant = _repairs_behind(part, made)
     note = " ".join(dict.fromkeys(repair.how for repair in relevant)) or None
     share = replace(share_of(project, run, part), note=note, mends=relevant)
-    if len(part.owners) == 1 or part.is_upstreams:
+    if len(part.owners) == 1 or (part.is_upstreams and made):
         return share
     target = part.owners[0] if part.owners else home
     if target and target in part.places:

@@ -3,8 +3,9 @@
 Entries are only ever added, so the reviews of any two clones merge without a conflict.
 """
 
+import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from stack.bump.project import Project
@@ -12,6 +13,7 @@ from stack.bump.records.store import seen_ref
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.refs import RefChange, read_ref
+from stack.masking import masked
 from stack.storage.documents import decode, write_record
 
 _FILE = "reviews.json"
@@ -28,8 +30,23 @@ class Review:
 
 
 @dataclass(frozen=True)
+class Note:
+    """It is stored and pushed too. The latest on a decision stands."""
+
+    key: str
+    decision: str
+    text: str
+    time: float
+
+
+@dataclass(frozen=True)
 class Reviews:
     entries: tuple[Review, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    def note_of(self, decision: str) -> str:
+        own = [note for note in self.notes if note.decision == decision]
+        return max(own, key=lambda note: note.time).text if own else ""
 
     def is_accepted(self, decision: str) -> bool:
         return any(review.is_accepted and review.decision == decision for review in self.entries)
@@ -50,26 +67,33 @@ def rejection(decision: str) -> Review:
     return Review(uuid.uuid4().hex[:12], decision, False)
 
 
+def note_on(decision: str, text: str) -> Note:
+    return Note(uuid.uuid4().hex[:12], decision, masked(text.strip()), time.time())
+
+
 def load_reviews(project: Project) -> Reviews:
     """This clone's, and those that it has seen published."""
     entries: dict[str, Review] = {}
+    notes: dict[str, Note] = {}
     for ref, record in _records(project).items():
         remedy = f"remove it with: {project.git_command('update-ref', '-d', ref)}"
         stored = decode(project.repo.file(record, _FILE), Reviews, f"the reviews in {ref}", remedy)
         entries |= {review.key: review for review in stored.entries}
-    return Reviews(tuple(entries.values()))
+        notes |= {note.key: note for note in stored.notes}
+    return Reviews(tuple(entries.values()), tuple(notes.values()))
 
 
-def save_reviews(project: Project, new: Iterable[Review] = ()) -> RefChange:
+def save_reviews(project: Project, new: Iterable[Review] = (), notes: Sequence[Note] = ()) -> RefChange:
     """The record descends from the published one, so that it can be pushed over that."""
     ref, records, added = project.ref("reviews"), _records(project), tuple(new)
     ours, theirs = records.get(ref), records.get(seen_ref(ref))
-    if not added:
+    if not (added or notes):
         if theirs is None or (ours and is_ancestor(project.repo, theirs, ours)):
             return RefChange(ref, ours, ours)
         if ours is None or is_ancestor(project.repo, ours, theirs):
             return RefChange(ref, ours, theirs)
-    reviews = Reviews((*load_reviews(project).entries, *added))
+    known = load_reviews(project)
+    reviews = Reviews((*known.entries, *added), (*known.notes, *notes))
     return RefChange(ref, ours, write_record(project.repo, _FILE, reviews, [ours, theirs]))
 
 

@@ -1,6 +1,6 @@
 """One step of a run, which users know as a pick. Run records store these: a new field needs a default."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -66,6 +66,7 @@ class Step:
     mends: tuple[MadeRepair, ...] = ()  # for a repair that a machine made
     is_carried: bool = False  # a repair whose text was written elsewhere, by somebody unknown to this step
     rejected: bool = False  # a person turned its resolutions down, so it gets no likely ones again
+    rejected_hunks: tuple[str, ...] = ()  # where that was only for these, by their keys
 
     # The result.
     outcome: Outcome = "pending"
@@ -169,8 +170,12 @@ class Step:
     def noted(self, note: str | None) -> "Step":
         return replace(self, note=note)
 
-    def turned_down(self) -> "Step":
-        return replace(self, rejected=True)
+    def turned_down(self, hunks: Collection[str] = ()) -> "Step":
+        """With no hunks, all of it."""
+        is_partly = bool(hunks) and (bool(self.rejected_hunks) or not self.rejected)
+        return replace(
+            self, rejected=True, rejected_hunks=(*self.rejected_hunks, *hunks) if is_partly else ()
+        )
 
     def resolved(self, conflicts: Iterable[Conflict], note: str | None) -> "Step":
         return replace(self, conflicts=tuple(conflicts), note=note or self.note, outcome="manual")

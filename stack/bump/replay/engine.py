@@ -120,8 +120,9 @@ class _Engine:
         merge = self.merger.pick(picking.commit, before)
         picks = [self.picks[pick_id] for pick_id in picking.picks]
         earlier = self.hooks.earlier_versions(picks) if merge.unmerged else ()
-        is_rejected = any(pick.rejected for pick in picks)
-        settlement = self.settler.settle(merge, picking.commit, before, earlier, is_rejected)
+        is_rejected = any(pick.rejected and not pick.rejected_hunks for pick in picks)
+        refused = {key for pick in picks for key in pick.rejected_hunks}
+        settlement = self.settler.settle(merge, picking.commit, before, earlier, is_rejected, refused)
         if due := self.hooks.also_due(settlement, picking.commit, before):
             settlement = replace(settlement, conflicts=(*settlement.conflicts, *due))
         if settlement.conflicts and not settlement.open:

@@ -358,10 +358,10 @@ class _Overlaps:
         file_changes = self._by_path[file.path]
         if hunk is None or not file_changes:
             return [change.pick for change in file_changes]
-        fork_span = _fork_span(hunk, file)
+        own_span = fork_span(hunk, file)
         picks = []
         for change in file_changes:
-            span = fork_span.forward(change.before)
+            span = own_span.forward(change.before)
             if any(span.meets(delta.old_start, delta.old_end) for delta in change.own):
                 picks.append(change.pick)
         return picks
@@ -385,7 +385,7 @@ class _Overlaps:
         return file.path
 
 
-def _fork_span(hunk: HunkRecord, file: FileContext) -> Span:
+def fork_span(hunk: HunkRecord, file: FileContext) -> Span:
     """The hunk's lines in the fork's version of the file."""
     files, size = file.versions, hunk.upstream.count(b"\n")
     estimate = Span(hunk.line - 1, hunk.line - 1 + size).forward(file.deltas("upstream", "fork"))

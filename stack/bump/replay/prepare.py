@@ -206,7 +206,7 @@ def _with_decisions_of(old: Step, pick: Step, is_listed: bool, auto: bool) -> St
         return old
     pick = pick.noted(old.note if pick.by_command else old.lasting_note)
     if old.rejected and is_same:
-        pick = pick.turned_down()
+        pick = pick.turned_down(old.rejected_hunks)
     # The manifest does not list a repair, so only the run knows that it was dropped or folded.
     if not is_listed and not old.skipped and (old.reason or old.fold):
         pick = pick.with_intent(old.reason, old.fold)

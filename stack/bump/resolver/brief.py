@@ -11,22 +11,24 @@ from stack.text import counted, printable
 SectionKind = Literal[
     "message",
     "error",
+    "leads",
     "conflict",
+    "production",
+    "clean-edits",
+    "newcomer",
+    "relative",
+    "copy",
     "suggestion",
     "merged",
-    "clean-edits",
     "destination",
     "note",
-    "relative",
-    "newcomer",
-    "other-edits",
     "definition",
-    "copy",
     "cause",
     "callers",
-    "test",
     "later-edits",
     "rewritten",
+    "test",
+    "other-edits",
 ]
 
 KILOBYTES = 200
@@ -78,6 +80,17 @@ def fitted(task: str, sections: Iterable[BriefSection], kilobytes: int) -> Brief
         else:
             left_out.append(section)
     return Brief(task, tuple(shown), tuple(left_out), kilobytes)
+
+
+def near_its_focus(section: BriefSection, above: int, below: int) -> BriefSection:
+    lines = section.text.removesuffix("\n").split("\n")
+    start = max(min(section.focus - above, len(lines) - above - below), 0)
+    shown = lines[start : start + above + below]
+    first_line = section.first_line and section.first_line + start
+    is_cut = section.is_cut or len(shown) < len(lines)
+    return replace(
+        section, text="\n".join(shown), first_line=first_line, focus=section.focus - start, is_cut=is_cut
+    )
 
 
 def _size(text: str) -> int:

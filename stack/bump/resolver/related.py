@@ -130,7 +130,7 @@ class Related:
         """A short file is shown whole: it may have been made for the code that moved."""
         source = self.source(path)
         if len(source.lines) <= _SHORT_FILE:
-            return self.lines("destination", title, path, range(len(source.lines)))
+            return self.lines("destination", title, path, range(len(source.lines)), line)
         return self.lines("destination", title, path, enclosing(source, range(line, line + 1)), line)
 
     def definitions(self, name: bytes, near: str, why: str) -> Iterator[BriefSection]:
@@ -193,6 +193,21 @@ class Related:
         command = shlex.join(["git", "grep", "-nw", "-e", as_name(name), short(self._tree)])
         is_cut = len(calls) > _MOST_CALLERS or len(holders) > _MOST_HOLDERS
         yield BriefSection("callers", f"Callers of {as_name(name)}", "\n".join(rows), command, is_cut=is_cut)
+
+    def new_callers(self, name: bytes, near: str, old: Oid) -> Iterator[BriefSection]:
+        """The calls in functions that had none in the tree `old`."""
+        holders = self.holders(name, near)
+        calls = []
+        for path in holders if len(holders) <= _MOST_HOLDERS else ():
+            source, before = self.source(path), read_source(path, self._repo.file(old, path) or b"")
+            known = {before.symbol(line) for line in _calling_lines(before, name)}
+            calls += [
+                (path, line) for line in _calling_lines(source, name) if source.symbol(line) not in known
+            ]
+        for path, line in calls[:_MOST_HOMES]:
+            around = enclosing(self.source(path), range(line, line + 1))
+            span = range(max(around.start, line - _AROUND), min(around.stop, line + _AROUND))
+            yield self.lines("newcomer", f"A new call of {as_name(name)}", path, span, line)
 
     def copies(
         self, lines: Sequence[bytes], near: str, own: str | None, title: str

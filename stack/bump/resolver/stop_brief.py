@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.bump.replay.explain import Explanation, Question, stop_context
-from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted
+from stack.bump.replay.explain import Explanation, Question, fork_span, stop_context
+from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted, near_its_focus
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks
 from stack.bump.resolver.stale import stale_names
@@ -17,18 +17,21 @@ from stack.conflicts.context import FileContext, PickContext
 from stack.conflicts.draft import settled_span
 from stack.conflicts.records import HunkRecord
 from stack.edits import diff_of, tree_edits
-from stack.git.diffs import changes, deltas, unified
+from stack.git.diffs import changed_lines, changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
-from stack.languages.known import language_of
+from stack.languages.known import language_of, read_source
 from stack.languages.names import names_in
 from stack.languages.source import Source, word
 from stack.text import counted, decode, printable, short, split_lines
+
+LEADS = ("newcomer", "relative", "copy")
 
 _CAUSES = 3  # for each hunk, the latest
 _MESSAGE_LINES = 15
 _OTHER_FILES = 40
 _TESTS = 3
-_START_OF_A_NEW_FILE = 30  # lines
+_LINES_OF_OTHER_FILES = 300
+_SHORT_DIFF = 20  # lines
 _FILES_OF_A_CAUSE = 12
 _LONG_REMOVAL = 40  # lines
 _LONG_LINE = 20  # bytes; shorter lines repeat by chance
@@ -61,12 +64,24 @@ def stop_brief(
         new=printable(run.onto.ref),
     )
     context = stop_context(project.repo, run, stop)
-    sections = _StopSections(context, stop, explanation).sections()
-    return fitted(task, [*sections, *stale_names(project, run, stop, context)], kilobytes)
+    gathered = _StopSections(context, run, stop, explanation)
+    sections = [*gathered.first(), *gathered.rest(), *stale_names(project, run, stop, context)]
+    if leads := [section for section in dict.fromkeys(sections) if section.kind in LEADS]:
+        rows = [f"{lead.title}: {near_its_focus(lead, 0, 1).text.strip()}" for lead in leads]
+        title = "Upstream's new code that may need the patch's change too; each is shown below"
+        sections.append(BriefSection("leads", title, "\n".join(rows), _EXPLAIN))
+    return fitted(task, sections, kilobytes)
+
+
+def surroundings(project: Project, run: Run, stop: Stop, explanation: Explanation) -> list[BriefSection]:
+    """What the markers do not show, and a person would otherwise ask git for."""
+    gathered = _StopSections(stop_context(project.repo, run, stop), run, stop, explanation)
+    return list(dict.fromkeys(gathered.first()))
 
 
 class _StopSections:
-    def __init__(self, context: PickContext, stop: Stop, explanation: Explanation) -> None:
+    def __init__(self, context: PickContext, run: Run, stop: Stop, explanation: Explanation) -> None:
+        self.stack = run.source.stack
         self.repo = context.repo
         self.context, self.stop, self.explanation = context, stop, explanation
         by_number: dict[int, Question] = {}
@@ -85,7 +100,15 @@ class _StopSections:
         paths = [*self.paths, *self.reach.paths]
         self.related = Related(self.repo, stop.head, paths, defined, [*used, *self.reach.needles])
 
-    def sections(self) -> Iterator[BriefSection]:
+    def first(self) -> Iterator[BriefSection]:
+        for path in self.paths:
+            yield from self._in_production(path)
+            yield from self._clean_edits(path)
+        for question in self.questions:
+            yield from self._leads(question)
+        yield from self.reach.sections(self.related)
+
+    def rest(self) -> Iterator[BriefSection]:
         change, pick = self.context.change, self.explanation.pick
         yield BriefSection("message", "The patch's message", change.text, f"git show -s {short(change.oid)}")
         if pick.upstream.verdict != "no":
@@ -101,9 +124,6 @@ class _StopSections:
             yield from self._merged(path)
             yield from self._rewritten(path)
         yield from self._other_files()
-        for path in self.paths:
-            yield from self._clean_edits(path)
-        yield from self.reach.sections(self.related)
         yield from self._causes()
         for note in self.explanation.notes:
             title = f"A note on {note.patch}, from the bump to {note.onto}"
@@ -184,17 +204,47 @@ class _StopSections:
                 title = f"All that upstream did to {symbol}; {command} has the commits"
                 yield BriefSection("rewritten", title, decode(unified(old, new)), command)
 
-    def _elsewhere(self, question: Question) -> Iterator[BriefSection]:
+    def _in_production(self, path: str) -> Iterator[BriefSection]:
+        """Each conflicted function as the old stack has it, with the fork's lines marked."""
+        repo, file = self.repo, self.context.files[path]
+        old_path = self.context.upstream.former_paths.get(path, path)
+        text = repo.file(self.stack.tip.commit, old_path) or b""
+        source, own = (
+            read_source(old_path, text),
+            changed_lines(repo.file(self.stack.base.commit, old_path) or b"", text),
+        )
+        command = shlex.join(["git", "show", f"{short(self.stack.tip.commit)}:{old_path}"])
+        spans: dict[range, int] = {}
+        for index in file.draft.open if source.lines else ():
+            line = fork_span(file.draft.hunks[index], file).forward(deltas(file.versions.fork, text)).start
+            span = enclosing(source, range(line, line + 1))
+            spans.setdefault(
+                span, min((number for number in own if line <= number < span.stop), default=line)
+            )
+        for span, focus in spans.items():
+            rows = [("+" if number in own else " ") + decode(source.lines[number]) for number in span]
+            name = source.symbol(min(focus, len(source.lines) - 1)) or old_path
+            title = f"{name} as {self.stack.tip.ref} has it, with + on the fork's lines"
+            yield BriefSection(
+                "production", title, "\n".join(rows), command, span.start + 1, focus - span.start
+            )
+
+    def _leads(self, question: Question) -> Iterator[BriefSection]:
         related, path = self.related, question.conflict.path
         if move := question.move:
             yield related.destination("Where code of the conflicts seems to be now", move.path, move.line - 1)
+        if function := _function_name(question):
+            yield from related.new_callers(function, path, self.repo.parent_tree(self.context.change))
+        if question.hunk and (lines := _patched_lines(question)):
+            title = f"Code like that which the patch changes in conflict {question.number}"
+            yield from related.copies(lines, path, question.hunk.symbol, title)
+
+    def _elsewhere(self, question: Question) -> Iterator[BriefSection]:
+        related, path = self.related, question.conflict.path
         for name, why in _newly_used_names(question).items():
             yield from related.definitions(name, path, why)
         if function := _function_name(question):
             yield from related.callers(function, path)
-        if question.hunk and (lines := _patched_lines(question)):
-            title = f"Code like that which the patch changes in conflict {question.number}"
-            yield from related.copies(lines, path, question.hunk.symbol, title)
 
     def _later(self, question: Question) -> Iterator[BriefSection]:
         for pick in question.later_picks:
@@ -206,16 +256,32 @@ class _StopSections:
         return shlex.join(["git", "diff", short(self.stop.head), short(self.stop.tree), "--", path])
 
     def _other_files(self) -> Iterator[BriefSection]:
-        """The patch's edits to files that have no conflict."""
-        edits = tree_edits(self.repo, self.stop.head, self.stop.tree)
-        others = [edit for edit in edits if edit.path not in self.context.files]
-        for edit in others[:_OTHER_FILES]:
-            lines = diff_of(self.repo, edit).split("\n")
-            # A file that the patch adds has nothing of upstream's in it, but a test knows the code's shape.
-            shown = lines if edit.before or is_test(edit.path) else lines[:_START_OF_A_NEW_FILE]
-            title = f"What the patch does in {edit.path}"
-            command = self._diff_command(edit.path)
-            yield BriefSection("other-edits", title, "\n".join(shown), command, is_cut=shown != lines)
+        """The patch's edits to files that have no conflict.
+
+        Only those that use a name of a conflict are shown.
+        """
+        names = set(filter(None, map(_function_name, self.questions)))
+        for question in self.questions:
+            names.update(_newly_used_names(question))
+        listed: list[str] = []
+        room = _LINES_OF_OTHER_FILES
+        for edit in tree_edits(self.repo, self.stop.head, self.stop.tree):
+            if edit.path in self.context.files:
+                continue
+            diff = diff_of(self.repo, edit) if len(listed) < _OTHER_FILES else ""
+            size = diff.count("\n")
+            is_related = size <= _SHORT_DIFF or any(word(name).search(diff.encode()) for name in names)
+            if is_related and 0 < size <= room:
+                room -= size
+                yield BriefSection(
+                    "other-edits", f"What the patch does in {edit.path}", diff, self._diff_command(edit.path)
+                )
+            else:
+                listed.append(edit.path)
+        if listed:
+            title = f"The patch's other files; for one of them: {self._diff_command('FILE')}"
+            command, is_cut = self._diff_command("."), len(listed) > _OTHER_FILES
+            yield BriefSection("other-edits", title, "\n".join(listed[:_OTHER_FILES]), command, is_cut=is_cut)
 
     def _clean_edits(self, path: str) -> Iterator[BriefSection]:
         """The patch's edits to a conflicted file, outside its open hunks."""

@@ -232,7 +232,9 @@ def _combined(name: str, difference: Difference, parts: Sequence[Decision]) -> D
     is_guess = any(part.is_guess for part in parts)
     # Whether a rejection still stands is asked again of the whole.
     state = "pending" if lead.waits else lead.state
-    return replace(lead, id=name, state=state, difference=difference, is_guess=is_guess, parts=tuple(parts))
+    return replace(
+        lead, id=name, state=state, difference=difference, is_guess=is_guess, parts=tuple(parts), note=""
+    )
 
 
 def _with_losses(decisions: Sequence[Decision]) -> list[Decision]:

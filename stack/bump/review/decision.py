@@ -45,6 +45,7 @@ class Decision:
     lost: tuple[bytes, ...] = ()
     parts: tuple["Decision", ...] = ()
     findings: tuple[Finding, ...] = ()  # for a doubt
+    note: str = ""  # from its review
 
     @property
     def path(self) -> str:
@@ -109,11 +110,14 @@ class Decision:
             yield from part._guess_ids()
 
     def reviewed(self, reviews: Reviews) -> "Decision":
+        note = reviews.note_of(self.id)
+        decision = replace(self, note=note) if note else self
         if self.rejections(reviews):
-            return replace(self, state="rejected")
-        if self.state != "sure" and reviews.is_accepted(self.id):
-            return replace(self, state="accepted", may_lose=True)
-        return self
+            return replace(decision, state="rejected")
+        is_own_with_a_reason = note and self.by == PERSON and not self.is_guess
+        if self.state != "sure" and (is_own_with_a_reason or reviews.is_accepted(self.id)):
+            return replace(decision, state="accepted", may_lose=True)
+        return decision
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,8 @@ class Difference:
     @property
     def diff(self) -> str:
         """From upstream's side, or from git's clean merge, to the result."""
-        return self._diff(self.sides.upstream, self.result)
-
-    @property
-    def upstreams_diff(self) -> str:
-        return self._diff(self.sides.base, self.sides.upstream) if self.is_conflict else ""
-
-    def _diff(self, old: bytes, new: bytes) -> str:
-        return decode(unified(self.above + old + self.below, self.above + new + self.below))
+        before, after = (self.above + text + self.below for text in (self.sides.upstream, self.result))
+        return decode(unified(before, after))
 
     @property
     def content(self) -> tuple[object, ...]:

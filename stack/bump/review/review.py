@@ -9,18 +9,19 @@ from stack.bump.candidate import keeping_edits, require_no_stop, with_hand_work_
 from stack.bump.curate.fixing import without_repairs
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
-from stack.bump.records.reviews import acceptance, load_reviews, rejection, save_reviews
+from stack.bump.records.reviews import acceptance, load_reviews, note_on, rejection, save_reviews
 from stack.bump.records.run import Run
 from stack.bump.records.step import Step
 from stack.bump.records.store import current_run, list_runs, load_memory, save_memory
 from stack.bump.replay.replay import as_the_manifest_wants, proceed
 from stack.bump.review.compare import find_decisions
-from stack.bump.review.decision import Decision, Decisions
-from stack.conflicts.records import COMMAND, Conflict
+from stack.bump.review.decision import PERSON, Decision, Decisions
+from stack.conflicts.records import COMMAND, MEMORY, Conflict, hunk_key
 from stack.errors import BadInput, near_miss
 from stack.files import replace_file
 from stack.git.refs import RefChange
 from stack.progress import Progress
+from stack.text import some
 
 _SHORTEST_ID = 4
 
@@ -85,7 +86,7 @@ def accept(project: Project, names: Sequence[str]) -> Accepted:
         if accepted:
             entries = [acceptance(decision.id, decision.rejections(reviews)) for decision in accepted]
             refs = [save_reviews(project, entries), _taught(project, decisions, accepted)]
-            perform(project, f"accept {' '.join(picks_of(accepted))}", refs)
+            perform(project, f"accept {some(picks_of(accepted))}", refs)
         shown = _shown(project)
         return Accepted(tuple(accepted), tuple(decision for decision in accepted if decision.id not in shown))
 
@@ -129,13 +130,13 @@ def reject(project: Project, names: Sequence[str], progress: Progress) -> Run:
                 f"{', '.join(names)} is no resolution or repair, so there is nothing to take back",
                 "edit stack.yaml for a drop or a fold; for anything else: patchstack edit",
             )
-        summary = f"reject {' '.join(picks_of(rejected))}"
+        summary = f"reject {some(picks_of(rejected))}"
         review = save_reviews(project, [rejection(decision.id) for decision in rejected])
         maker = _maker(project, run, leaves)
         if maker is None:
             perform(project, summary, [review])
             return run
-        return _redo(project, summary, maker, leaves, review, progress)
+        return _redo(project, summary, maker, leaves, names, review, progress)
 
 
 def _to_redo(decision: Decision, names: Sequence[str]) -> list[Decision]:
@@ -172,6 +173,7 @@ def _redo(
     summary: str,
     run: Run,
     leaves: Sequence[Decision],
+    names: Sequence[str],
     review: RefChange,
     progress: Progress,
 ) -> Run:
@@ -181,9 +183,10 @@ def _redo(
     steps = [run.pick(leaf.step) for leaf in leaves if leaf.step and leaf.kind == "resolution"]
     commits = {step.new_commit for step in steps} - {None}
     again = run.with_picks(pick.reset() for pick in run.picks if pick.new_commit in commits)
-    again = again.with_picks(step.reset().turned_down() for step in steps)
+    hunks = {step.id: () if step.id in names else _hunks_meant(step, leaves) for step in steps}
+    again = again.with_picks(step.reset().turned_down(hunks[step.id]) for step in steps)
     memory = load_memory(project)
-    for step in steps:
+    for step in (step for step in steps if not hunks[step.id]):
         taught = [conflict for conflict in (*step.conflicts, *_by_command(step)) if conflict.by_hand]
         memory.forget([memory.key_of(conflict) for conflict in taught if memory.knows(conflict)])
         memory.forget([key for conflict in step.conflicts for key in conflict.remembered])
@@ -198,3 +201,31 @@ def _repairs_meant(run: Run, leaves: Sequence[Decision]) -> list[Step]:
     return [
         pick for pick in run.picks if not pick.reason and (pick.id in named or made.intersection(pick.mends))
     ]
+
+
+def _hunks_meant(step: Step, leaves: Sequence[Decision]) -> list[str]:
+    """Their keys, if each was settled by a resolver of ours.
+
+    Anything else is taken back for the whole pick.
+    """
+    keys = []
+    for leaf in leaves:
+        if leaf.step == step.id and leaf.difference:
+            if (
+                leaf.by in (PERSON, COMMAND, MEMORY)
+                or leaf.difference.is_whole_file
+                or not leaf.difference.is_conflict
+            ):
+                return []
+            keys.append(hunk_key(leaf.path, leaf.difference.sides))
+    return keys
+
+
+def note_decisions(project: Project, names: Sequence[str], text: str) -> list[Decision]:
+    """Blank text removes the note."""
+    with writing(project):
+        run = run_to_review(project)
+        noted = chosen(run, find_decisions(project, run), names)
+        notes = [note_on(decision.id, text) for decision in noted]
+        perform(project, f"note {' '.join(names)}", [save_reviews(project, notes=notes)])
+        return noted

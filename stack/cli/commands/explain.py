@@ -11,15 +11,16 @@ from stack.bump.replay.choices import apply_choices, read_choices
 from stack.bump.replay.explain import Explanation, explain
 from stack.bump.replay.replay import run_with_worktree
 from stack.bump.resolver.brief import KILOBYTES, Brief
-from stack.bump.resolver.stop_brief import stop_brief
+from stack.bump.resolver.stop_brief import stop_brief, surroundings
 from stack.bump.review.compare import find_decisions
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
 from stack.errors import BadInput, near_miss
 from stack.report.explanation import changed_files_view, explanation_view, remaining_work_view
-from stack.report.explanation_json import brief_document, explanation_document
+from stack.report.explanation_json import brief_document, explanation_document, section_document
 from stack.report.links import upstream_links
 from stack.report.screen import Verbatim
+from stack.report.surroundings import surroundings_view
 
 
 @click.command("explain")
@@ -45,7 +46,9 @@ def explain_command(
     """Explain the conflicts that the replay stopped at.
 
     For each one: what the pick does, what upstream did and in which commit, where moved code now
-    lives, which later picks change the same lines, and suggestions. With the ID of any pick of the
+    lives, which later picks change the same lines, and suggestions. Then the functions as production has
+    them, the rest of the pick in those files, and upstream's new callers and copies.
+    With the ID of any pick of the
     current run, it also shows each resolution made in that pick as a diff.
     """
     project = app.project
@@ -61,10 +64,14 @@ def explain_command(
         explanation = explain(project, run, explanation.pick)
     links = upstream_links(project.repo, project.manifest)
     brief = _brief(project, run, explanation, size) if full or size else None
+    around = []
+    if run.stop and explanation.stopped and not (brief or choices):
+        around = surroundings(project, run, run.stop, explanation)
     if app.wants_json:
         review = find_decisions(project, run).review_of(explanation.pick)
         document = explanation_document(explanation, run, project.worktree, links, review)
         document["changed"] = changed
+        document["surroundings"] = [section_document(section) for section in around]
         if brief:
             document["brief"] = brief_document(brief)
         return Result((), document)
@@ -76,7 +83,7 @@ def explain_command(
         view = explanation_view(explanation, links, with_resolutions=patch_id is not None)
     offer_resolutions = not (patch_id or choices)
     remaining = remaining_work_view(explanation, project.worktree, offer_resolutions)
-    return Result(chain(view, remaining), {})
+    return Result(chain(view, surroundings_view(around), remaining), {})
 
 
 def _brief(project: Project, run: Run, explanation: Explanation, size: int | None) -> Brief:

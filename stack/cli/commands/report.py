@@ -10,12 +10,10 @@ from stack.bump.summary import gather
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
-from stack.report.description.as_html import as_html
 from stack.report.description.as_json import report_document
 from stack.report.description.as_markdown import as_markdown
 from stack.report.description.describe import describe
-from stack.report.description.facts import Facts
-from stack.report.links import bump_links, upstream_links
+from stack.report.description.facts import facts_of
 from stack.report.screen import Verbatim
 
 
@@ -24,7 +22,7 @@ from stack.report.screen import Verbatim
     "--format",
     "form",
     type=click.Choice(["md", "html", "json"]),
-    help="md, the default, fits a GitHub pull request; html adds each resolution as a diff.",
+    help="md, the default, fits a GitHub pull request; html is the review page, read-only.",
 )
 @click.option("--full", is_flag=True, help="Tell everything, file by file. The HTML always does.")
 @json_option
@@ -41,9 +39,9 @@ def report_command(app: App, form: str | None, full: bool) -> Result:
         summary = gather(project, reported_run(project), progress)
     if app.wants_json:
         return Result((), report_document(replace(summary, run=shareable(summary.run)), project))
-    upstream = upstream_links(project.repo, project.manifest)
-    links = bump_links(project.repo, project.manifest, upstream, summary.run.all_picks)
-    facts = Facts(**vars(summary), links=links, upstream=upstream)
-    description = describe(facts, full or form == "html")
-    text = as_html(description) if form == "html" else as_markdown(description)
-    return Result([Verbatim.of(text)], {})
+    facts = facts_of(project, summary)
+    if form == "html":
+        from stack.report.page.read_only import read_only_page
+
+        return Result([Verbatim.of(read_only_page(project, facts))], {})
+    return Result([Verbatim.of(as_markdown(describe(facts, full)))], {})

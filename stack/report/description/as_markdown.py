@@ -8,6 +8,7 @@ from stack.report.description.blocks import (
     Block,
     Bullets,
     Code,
+    Diff,
     Document,
     Folded,
     Inline,
@@ -70,6 +71,9 @@ def _block(block: Block, room: _Room) -> str:
         case Table(header, rows):
             shown = [[_text(cell, room) for cell in row] for row in rows[: room.rows]]
             return markdown.table(header, shown + [[more] for more in _more(len(rows), room)])
+        case Diff(text):
+            lines = [line[: room.characters] for line in text.splitlines()]
+            return markdown.diff([*lines[: room.rows], *_more(len(lines), room)])
         case Folded(summary, body):
             return markdown.folded(summary, _block(body, room))
 

@@ -37,9 +37,6 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Diff:
-    """Shown only in a format that has room for it."""
-
-    title: str
     text: str
 
 
@@ -47,7 +44,6 @@ class Diff:
 class Item:
     text: Text
     below: Sequence["Item"] = ()
-    diffs: Sequence[Diff] = ()
 
 
 @dataclass(frozen=True)
@@ -63,11 +59,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Folded:
-    summary: str  # our own words
+    summary: str
     body: "Block"
 
 
-Block: TypeAlias = Paragraph | Bullets | Table | Folded
+Block: TypeAlias = Paragraph | Bullets | Table | Diff | Folded
 
 
 @dataclass(frozen=True)
@@ -91,6 +87,17 @@ def bullets(items: Iterable[Item], summary: str = "", long: int = 12) -> list[Bl
         return []
     size = sum(1 + len(item.below) for item in listed.items)
     return [Folded(summary, listed) if summary and size > long else listed]
+
+
+def within_words(items: Sequence[Item], words: int) -> list[Block]:
+    """The items that fit, and the others folded."""
+    shown = 0
+    for item in items:
+        words -= sum(len((part if isinstance(part, str) else part.text).split()) for part in item.text)
+        if words < 0 and shown:
+            break
+        shown += 1
+    return [*bullets(items[:shown]), *bullets(items[shown:], f"{len(items) - shown} more", long=0)]
 
 
 def joined(texts: Iterable[Inline], at_most: int = 6) -> list[Inline]:

@@ -3,10 +3,9 @@
 from collections import defaultdict
 
 from stack.bump.records.step import Step
-from stack.checks.findings import Removal
-from stack.conflicts.records import COMMAND
 from stack.report.description.blocks import (
     Code,
+    Diff,
     Folded,
     Inline,
     Item,
@@ -16,11 +15,12 @@ from stack.report.description.blocks import (
     Text,
     bullets,
     joined,
+    within_words,
 )
-from stack.report.description.decisions import gist
-from stack.report.description.facts import Facts, machine, note, patch, upstream_commit
+from stack.report.description.facts import Facts, machine, note, patch
 from stack.text import counted, short
 
+_WORDS_FOR_DROPS = 90
 _OUTCOMES = {"auto": "resolved automatically", "reused": "earlier resolution", "manual": "resolved by hand"}
 
 
@@ -45,21 +45,25 @@ def drops(facts: Facts) -> Section:
 
 
 def drops_in_brief(facts: Facts) -> Section:
-    def why(pick: Step) -> Inline:
-        if pick.reason or pick.note:
-            return Prose(pick.reason, facts.links) if pick.reason else gist(facts, pick)
-        if pick.upstream.verdict == "yes":
-            return "Upstream has it."
-        return (
-            gist(facts, pick) if pick.by_hand or pick.has_guess else "Nothing was left of it on the new base."
-        )
-
     # The run that dropped a pick knows how.
     told = {pick.id: pick for run in facts.sources for pick in run.picks if pick.outcome == "empty"}
-    gone = (told.get(p.id, p) if p in facts.run.left_out else p for p in facts.run.all_picks if p.is_gone)
-    return Section(
-        "Drops", bullets(Item([Code(pick.id), *machine(facts, pick), ": ", why(pick)]) for pick in gone)
-    )
+    by_reason: dict[tuple[str, tuple[Inline, ...]], list[Inline]] = {}
+    for pick in facts.run.all_picks:
+        if pick.is_gone and pick.origin != "repair":
+            pick = told.get(pick.id, pick) if pick in facts.run.left_out else pick
+            plain = (
+                "Upstream has it."
+                if pick.upstream.verdict == "yes"
+                else "Nothing was left of it on the new base."
+            )
+            by_reason.setdefault((pick.reason or pick.note or plain, tuple(machine(facts, pick))), []).append(
+                Code(pick.id)
+            )
+    items = [
+        Item([*joined(ids, 30), *mark, ": ", Prose(why, facts.links)])
+        for (why, mark), ids in by_reason.items()
+    ]
+    return Section("Drops", within_words(items, _WORDS_FOR_DROPS))
 
 
 def folds(facts: Facts) -> Section:
@@ -73,65 +77,8 @@ def folds(facts: Facts) -> Section:
     )
 
 
-def repairs(facts: Facts) -> Section:
-    def item(pick: Step) -> Item:
-        if pick.origin != "repair":
-            return Item([*patch(facts, pick), ": edited by hand after the replay"])
-        if pick.mends:
-            return _mended(facts, pick)
-        into: list[Inline] = [", folded into ", Code(pick.fold)] if pick.fold else []
-        return Item([*patch(facts, pick), *into], note(facts, pick))
-
-    repaired = [
-        pick
-        for pick in facts.run.picks
-        if (pick.origin == "repair" and not pick.part_of and not (pick.mends and pick.reason)) or pick.edited
-    ]
-    repaired += [pick for run in facts.sources for pick in run.picks if pick.mends and not pick.reason]
-    return Section("Repairs after the picks", bullets(map(item, repaired)))
-
-
-def _mended(facts: Facts, pick: Step) -> Item:
-    text: list[Inline] = [Code(pick.fold or pick.id), *(machine(facts, pick) or [" (machine)"]), ":"]
-    if all(mend.by == COMMAND for mend in pick.mends):
-        # Its edits go to the patches that own the lines, whether or not those had the error.
-        symbols = joined(map(Code, dict.fromkeys(mend.symbol for mend in pick.mends)), 3)
-        return Item(
-            [
-                *text,
-                " Edited by the resolver while mending ",
-                *symbols,
-                ". ",
-                Prose(pick.mends[0].how, facts.links),
-            ]
-        )
-    by_way: dict[tuple[str, Removal | None], list[str]] = defaultdict(list)
-    for mend in pick.mends:
-        by_way[mend.how, mend.cause].append(mend.symbol)
-    for (how, cause), names in by_way.items():
-        blame = [" by ", *upstream_commit(facts, cause.commit, cause.subject)] if cause else []
-        text += [
-            " ",
-            *joined(map(Code, dict.fromkeys(names)), 3),
-            " was broken",
-            *blame,
-            ". ",
-            Prose(how, facts.links),
-        ]
-    return Item(text)
-
-
-def other_notes(facts: Facts) -> Section:
-    """The notes that no other section has a place for."""
-    plain = [
-        pick
-        for pick in facts.run.picks
-        if pick.note and not pick.fold and pick.origin != "repair" and not pick.is_gone
-        if all(conflict.ended == "auto" for conflict in pick.conflicts)
-    ]
-    return Section(
-        "Notes", bullets(Item([Code(p.id), ": ", Prose(p.note or "", facts.links)]) for p in plain)
-    )
+def changed_patches(facts: Facts) -> Section:
+    return Section("Changed patches", [Folded(name, Diff(text)) for name, text in facts.interdiffs().items()])
 
 
 def stack(facts: Facts) -> Section:
@@ -139,7 +86,7 @@ def stack(facts: Facts) -> Section:
         [
             [Code(short(pick.new_commit))],
             [Code(pick.id)],
-            [Prose(facts.subjects[pick.new_commit], facts.links)],
+            [Prose(facts.subject_of(pick.new_commit), facts.links)],
             ["repair" if pick.origin == "repair" else _OUTCOMES.get(pick.outcome, pick.outcome)],
         ]
         for pick in facts.run.picks

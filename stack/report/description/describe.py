@@ -1,56 +1,31 @@
 """The sections of a description, in the order in which a reviewer needs them."""
 
+from dataclasses import replace
+
 from stack.report.description import curation, decisions, proof, release
-from stack.report.description.blocks import Block, Code, Document, Folded, Paragraph, Section
+from stack.report.description.blocks import Document, Folded
 from stack.report.description.facts import Facts
 from stack.report.description.overview import opening
-
-_SECTIONS = (
-    proof.lost,
-    curation.drops,
-    curation.folds,
-    decisions.decisions,
-    decisions.automatic,
-    curation.repairs,
-    curation.other_notes,
-    proof.checks,
-    proof.differences,
-    release.downstream,
-    release.rollback_points,
-    curation.stack,
-)
-
-
-def _more(facts: Facts) -> Section:
-    """What a reviewer may open. The rest is only in the full description."""
-    sections = (
-        make(facts) for make in (decisions.decisions, curation.folds, proof.differences, curation.stack)
-    )
-    blocks: list[Block] = [
-        Folded(f"{section.title}: {block.summary}", block.body)
-        if isinstance(block, Folded)
-        else Folded(section.title, block)
-        for section in sections
-        for block in section.blocks
-    ]
-    return Section("More", [*blocks, Paragraph(["All of it: ", Code("patchstack report --full")])])
-
-
-_IN_BRIEF = (
-    proof.lost,
-    proof.new_errors,
-    decisions.decisions_in_brief,
-    curation.drops_in_brief,
-    curation.repairs,
-    release.downstream_in_brief,
-    release.rollback_points_in_brief,
-    _more,
-)
 
 
 def describe(facts: Facts, full: bool) -> Document:
     """A section with nothing to say is left out."""
-    run = facts.run
-    title = f"Bump {facts.name} from {run.production.base.ref} to {run.onto.ref}"
-    sections = [section for make in (_SECTIONS if full else _IN_BRIEF) if (section := make(facts)).blocks]
-    return Document(title, list(opening(facts, full)), sections)
+    sections = [
+        proof.lost(facts),
+        proof.checks(facts) if full else proof.new_errors(facts),
+        proof.tests(facts),
+        decisions.decisions(facts, full),
+        curation.drops(facts) if full else curation.drops_in_brief(facts),
+        release.downstream(facts) if full else release.downstream_in_brief(facts),
+        release.rollback_points(facts),
+        curation.changed_patches(facts),
+    ]
+    folds, stack = curation.folds(facts), curation.stack(facts)
+    if full:
+        sections += [folds, stack]
+    else:
+        sections.append(
+            replace(stack, blocks=[*stack.blocks, *(Folded("Folds", block) for block in folds.blocks)])
+        )
+    title = f"Bump {facts.name} from {facts.run.production.base.ref} to {facts.run.onto.ref}"
+    return Document(title, list(opening(facts, full)), [section for section in sections if section.blocks])

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from stack.bump.records.run import Run
+from stack.bump.project import Project
 from stack.bump.records.step import Step
 from stack.bump.summary import Summary
 from stack.git.objects import Oid
 from stack.report.description.blocks import Code, Inline, Item, Prose, Strong
-from stack.report.links import Links
+from stack.report.links import Links, bump_links, upstream_links
 from stack.text import pr_numbers, short
 
 
@@ -15,6 +15,12 @@ from stack.text import pr_numbers, short
 class Facts(Summary):
     links: Links  # for what the fork's people wrote
     upstream: Links
+
+
+def facts_of(project: Project, summary: Summary) -> Facts:
+    upstream = upstream_links(project.repo, project.manifest)
+    links = bump_links(project.repo, project.manifest, upstream, summary.run.all_picks)
+    return Facts(**vars(summary), links=links, upstream=upstream)
 
 
 def patch(facts: Facts, pick: Step) -> list[Inline]:
@@ -32,7 +38,7 @@ def note(facts: Facts, pick: Step) -> list[Item]:
 
 def upstream_commit(facts: Facts, oid: Oid, text: str | None = None) -> list[Inline]:
     """By its subject, which links to its pull request if it names one."""
-    subject = Prose(text or facts.subjects[oid], facts.upstream)
+    subject = Prose(text or facts.subject_of(oid), facts.upstream)
     if pr_numbers(subject.text) and facts.upstream.home:
         return ['"', subject, '"']
     return ['"', subject, '" (', Code(short(oid), facts.upstream.commit(oid)), ")"]
@@ -44,7 +50,3 @@ def machine(facts: Facts, pick: Step) -> list[Inline]:
     if review is None or not pick.has_guess:
         return []
     return [" ", Strong("(machine, to review)") if review == "pending" else "(machine, accepted)"]
-
-
-def on_the_way(facts: Facts, run: Run) -> list[Inline]:
-    return [] if run is facts.run else [", on ", Code(run.onto.ref)]

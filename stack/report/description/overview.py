@@ -61,9 +61,9 @@ def opening(facts: Facts, full: bool) -> Iterator[Block]:
         "Accounting": [ledger_verdict(facts.ledger)],
         "Release": release_verdict(facts),
     }
-    if not full and not (facts.not_carried or any(pick.origin == "production" for pick in run.picks)):
-        del lines["Production"]
-    yield Bullets([Item([Strong(f"{title}:"), " ", *text]) for title, text in lines.items()])
+    if not full:
+        del lines["Conflicts"]
+    yield Bullets([Item([Strong(f"{title}:"), " ", *text]) for title, text in lines.items() if text])
 
 
 def _source(facts: Facts) -> list[Inline]:
@@ -85,17 +85,23 @@ def _distance(source: SourceStack) -> list[Inline]:
 
 def _production(facts: Facts) -> list[Inline]:
     run = facts.run
-    carried = [pick for pick in run.picks if pick.origin == "production"]
-    text: list[Inline] = [Code(run.production.tip.ref)]
-    if not carried and not facts.not_carried:
-        return [*text, " gained no commits meanwhile."]
-    if carried:
-        text += [f" gained {counted(len(carried), 'commit')} meanwhile, carried over: "]
-        text += [*joined(Code(pick.id) for pick in carried), ". It" if facts.not_carried else "."]
+    text: list[Inline] = []
+    if carried := [pick for pick in run.picks if pick.origin == "production"]:
+        text += [
+            *joined(Code(pick.id) for pick in carried),
+            " came straight from ",
+            Code(run.production.tip.ref),
+            ". ",
+        ]
     if facts.not_carried:
         lacking = f"has {counted(len(facts.not_carried), 'commit')} that the candidate lacks:"
-        text += [" ", Strong(lacking), " ", *joined(Code(short(c.oid)) for c in facts.not_carried)]
-        text += [". Run ", Code("patchstack sync"), "."]
+        text += [Code(run.production.tip.ref), " ", Strong(lacking), " "]
+        text += [
+            *joined(Code(short(commit.oid)) for commit in facts.not_carried),
+            ". Run ",
+            Code("patchstack sync"),
+            ".",
+        ]
     return text
 
 

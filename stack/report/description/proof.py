@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from stack.checks.commands import without_output
 from stack.checks.findings import Finding
-from stack.compare.records import Excerpt, Ledger, Row
+from stack.compare.records import Ledger, Row
 from stack.git.objects import Oid
 from stack.report.description.blocks import (
     Block,
     Bullets,
     Code,
-    Diff,
     Folded,
     Inline,
     Item,
@@ -21,18 +20,22 @@ from stack.report.description.blocks import (
     Strong,
     Text,
     bullets,
-    joined,
+    within_words,
 )
-from stack.report.description.facts import Facts, patch_of
+from stack.report.description.facts import Facts, patch_of, upstream_commit
 from stack.report.findings import files_read, files_unread, has_read, origin_notes
 from stack.report.tests import new_failures, tests_sentences
 from stack.rules import Rule
 from stack.testing.records import CommandRun
 from stack.text import counted, short
 
+_WORDS_FOR_TESTS = 40
+
 
 def check_verdict(facts: Facts) -> Inline:
     result = facts.ruling.checks
+    if result:
+        result = replace(result, findings=tuple(f for f in result.findings if not f.rule.is_from_running))
     if facts.run.state != "done":
         return "they run when the replay is finished."
     if result is None:
@@ -83,7 +86,26 @@ def release_verdict(facts: Facts) -> Text:
 
 def new_errors(facts: Facts) -> Section:
     errors = without_output(facts.ruling.checks).new_errors if facts.ruling.checks else []
-    return Section("New errors", bullets(_findings(facts, errors), counted(len(errors), "new error")))
+    errors = [error for error in errors if not error.rule.is_from_running]
+    return Section("New errors", bullets(_findings(facts, errors), counted(len(errors), "new error"), 6))
+
+
+def tests(facts: Facts) -> Section:
+    """Names only: what a test printed stays in the clone."""
+    result = facts.ruling.checks
+    items = []
+    for test in sorted(
+        result.tests if result else (), key=lambda test: test.verdict not in ("new", "missing")
+    ):
+        text: list[Inline] = [Code(test.failure.id), f": {test.verdict}"]
+        if result and (reason := result.waiver_of(test)):
+            text += [", and ignored: ", Prose(reason, facts.links)]
+        if test.pick:
+            text += [", with ", Code(test.pick)]
+        if test.cause and not test.cause.since:
+            text += [", since ", *upstream_commit(facts, test.cause.commit)]
+        items.append(Item(text))
+    return Section("Tests", within_words(items, _WORDS_FOR_TESTS))
 
 
 def checks(facts: Facts) -> Section:
@@ -142,37 +164,9 @@ def lost(facts: Facts) -> Section:
             Prose(row.subject, facts.links),
             f": {row.reason}",
         ]
-        return Item(text, diffs=_diffs(row.missing))
+        return Item(text)
 
     return Section("Lost patches", bullets(map(item, facts.ledger.lost if facts.ledger else ())))
-
-
-def differences(facts: Facts) -> Section:
-    patches = facts.ledger.patches if facts.ledger else ()
-    missing = [
-        _excerpts(row.id or short(row.commit), row.missing) for row in patches if row.missing and row.into
-    ]
-    by_patch: dict[str, list[Excerpt]] = defaultdict(list)
-    for removal in facts.ledger.removed_upstream if facts.ledger else ():
-        by_patch[patch_of(facts, removal.commit)].append(removal.excerpt)
-    removed = [_excerpts(name, excerpts) for name, excerpts in by_patch.items()]
-    blocks = [
-        *_folded(f"{counted(len(missing), 'patch', 'patches')} with hunks that did not survive", missing),
-        *_folded(
-            f"{counted(len(removed), 'patch', 'patches')} removing other upstream lines than before",
-            removed,
-        ),
-    ]
-    return Section("Differences from production to review", blocks)
-
-
-def _excerpts(name: str, excerpts: Sequence[Excerpt]) -> Item:
-    paths = joined(map(Code, dict.fromkeys(excerpt.path for excerpt in excerpts)), 3)
-    return Item([Code(name), f": {counted(len(excerpts), 'hunk')} in ", *paths], diffs=_diffs(excerpts))
-
-
-def _diffs(excerpts: Iterable[Excerpt]) -> list[Diff]:
-    return [Diff(excerpt.place, excerpt.diff) for excerpt in excerpts]
 
 
 def _folded(summary: str, items: Sequence[Item]) -> list[Block]:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from stack.bump.downstream import NotChecked, Readiness
 from stack.bump.release.points import Point
 from stack.report import downstream as wording
-from stack.report.description.blocks import Code, Item, Paragraph, Section, Text, bullets
+from stack.report.description.blocks import Code, Item, Paragraph, Section, Text, bullets, within_words
 from stack.report.description.facts import Facts
 from stack.text import counted, short
+
+_WORDS_FOR_POINTS = 70
 
 
 def downstream(facts: Facts) -> Section:
@@ -57,27 +59,16 @@ def _downstream_items(readiness: Readiness) -> Iterator[Item]:
 
 
 def rollback_points(facts: Facts) -> Section:
-    items = [_point(point) for point in facts.points]
-    production = facts.run.production
-    if facts.next_point and facts.next_point not in {point.name for point in facts.points}:
-        place: Text = [Code(short(production.tip.commit)), " on ", Code(production.base.ref)]
-        items.insert(
-            0,
-            Item(
-                [Code(facts.next_point), ": production as it is now, ", *place, ". Promoting makes this tag."]
-            ),
-        )
-    how = Paragraph(["To return to one: ", Code("patchstack rollback POINT")])
-    return Section("Rollback points", [*bullets(items, counted(len(items), "point")), how] if items else [])
-
-
-def rollback_points_in_brief(facts: Facts) -> Section:
-    """The way back from this bump."""
-    left = facts.run.production.tip.commit
-    name = facts.next_point or next((point.name for point in facts.points if point.commit == left), None)
-    when = " Promoting makes that tag." if name not in {point.name for point in facts.points} else ""
-    way: Text = ["To go back: ", Code(f"patchstack rollback {name}"), f".{when}"]
-    return Section("Rollback points", [Paragraph(way)] if name else [])
+    """Every one, and the candidates on the way, which can be released in this one's place."""
+    production, points = facts.run.production, {point.name: point for point in facts.points}
+    left = next((point.name for point in facts.points if point.commit == production.tip.commit), None)
+    back, items = facts.next_point or left, [_point(point) for point in facts.points]
+    if back and back not in points:
+        items.insert(0, Item([Code(back), ": production as it is now. Promoting makes this tag."]))
+    for source in facts.sources:
+        items.append(Item([Code(source.branch), f": the candidate on the way, at {short(source.head)}"]))
+    how = Paragraph(["To go back: ", Code(f"patchstack rollback {back or 'POINT'}")])
+    return Section("Rollback points", [*within_words(items, _WORDS_FOR_POINTS), how] if items else [])
 
 
 def _point(point: Point) -> Item:

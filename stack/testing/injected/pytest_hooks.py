@@ -17,12 +17,40 @@ HOME = os.path.dirname(os.path.abspath(__file__))
 sys.path[:] = [folder for folder in sys.path if folder != HOME]
 
 
+# A pytest that one of the tests starts is that test's own business.
+IS_OURS = "PATCHSTACK_REPORT" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ
+VARIANT = "::#"  # between a test's id and what tells one of its results from the others
+
+
+def pytest_cmdline_main(config: Any) -> None:
+    """An old failure must not hide a new one."""
+    if IS_OURS:
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+        config.option.lf = config.option.stepwise = config.option.stepwise_skip = False
+
+
 def pytest_configure(config: Any) -> None:
-    # A pytest that one of the tests starts is that test's own business.
-    if "PATCHSTACK_REPORT" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
+    if IS_OURS:
         config.pluginmanager.register(Selector(), "patchstack-selector")
         if not hasattr(config, "workerinput"):
             config.pluginmanager.register(Reporter(config), "patchstack-reporter")
+
+
+def pytest_sessionfinish(session: Any) -> None:
+    if session.config.pluginmanager.has_plugin("patchstack-selector"):
+        # Not getattr: that would wake a module that loads on first use.
+        files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules()]
+        loaded = [from_top(file) for file in files if isinstance(file, str)]
+        with open(os.environ["PATCHSTACK_REPORT"], "a") as report:
+            for name in loaded:
+                if not name.startswith(".."):
+                    report.write(json.dumps(["loaded", name, "", 0]) + "\n")
+                    report.flush()
+
+
+def modules() -> list[Any]:
+    return [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
 
 
 def from_top(path: object) -> str:
@@ -34,7 +62,7 @@ class Selector:
         with open(os.environ["PATCHSTACK_REPORT"] + ".only") as file:
             only = json.load(file)
         self.is_limited = only is not None
-        self.wanted = set(only or ())
+        self.wanted = {name.partition(VARIANT)[0] for name in only or ()}
         self.files = {name.partition("::")[0] for name in self.wanted}
 
     def is_wanted(self, path: object) -> bool:
@@ -75,16 +103,17 @@ class Selector:
 def test_id(config: Any, node: str) -> str:
     """From the top of the tree, wherever pytest has its root."""
     file, separator, rest = node.partition("::")
-    return from_top(os.path.join(str(config.rootdir), file)) + separator + rest
+    return (
+        from_top(os.path.join(str(config.rootdir), file))
+        + separator
+        + rest.replace(os.environ["PATCHSTACK_TREE"], "")
+    )
 
 
 class Reporter:
     def __init__(self, config: Any) -> None:
         self.config = config
         self.has_failed = False
-        # An old failure must not hide a new one.
-        config.option.continue_on_collection_errors = True
-        config.option.maxfail = 0
         self.file = open(os.environ["PATCHSTACK_REPORT"], "a", buffering=1)  # noqa: SIM115
         self.write("begin")
 
@@ -96,11 +125,14 @@ class Reporter:
         self.write("start", nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        node = report.nodeid
+        if hasattr(report, "_sub_test_description"):
+            node += VARIANT + report._sub_test_description()
         if report.failed:
             self.has_failed = True
-            self.write("test", report.nodeid, message_of(report), (report.location[1] or 0) + 1)
+            self.write("test", node, message_of(report), (report.location[1] or 0) + 1)
         elif report.when == "call" and report.passed:
-            self.write("passed", report.nodeid)
+            self.write("passed", node)
         elif report.when == "teardown":
             self.write("done", report.nodeid)
 
