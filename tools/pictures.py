@@ -51,6 +51,11 @@ def main() -> None:
         page.set_viewport_size({"width": 1100, "height": 760})
         page.goto((folder / "audit.html").as_uri())
         page.screenshot(path=_DOCS / "hotspots.png")
+        with (folder / "review.html").open("wb") as file:
+            subprocess.run([*PATCHSTACK, "report", "--format", "html"], cwd=folder, stdout=file, check=True)
+        page.set_viewport_size({"width": 1400, "height": 560})
+        page.goto((folder / "review.html").as_uri())
+        page.screenshot(path=_DOCS / "review.png")
 
 
 if __name__ == "__main__":

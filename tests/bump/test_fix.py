@@ -1,5 +1,7 @@
 """`check --fix` and `replay --fix` put each repair into the patch that brought the line."""
 
+import re
+
 import pytest
 
 from tests.support.bumps import append_to_manifest, refs, resolve, stop
@@ -38,9 +40,7 @@ def test_each_repair_goes_into_its_patch_in_one_operation(story):
     assert all("+print(lib.twice(3))" in patch(story, back) for back in (0, 2))
     assert story.git("log", "--format=%s", "v2..fork-v2").split() == ["Two", "Notes", "One"]
     assert objections(story) == ["review"]
-    assert (
-        '`one` **(machine, to review)**: `double` was broken by "Raise the limits' in story.run("report").out
-    )
+    assert re.search(r'\(pending\) repair: .* Caused by "Raise the limits', story.run("report").out)
     story.run("undo")
     assert refs(story.path, "refs/heads") == before
 

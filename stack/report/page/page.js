@@ -202,7 +202,7 @@ function topBar(entry) {
   const { path, line } = entry.places[place];
   const name = baseName(path);
   const title = path
-    ? [h("span", { class: "faint" }, path.slice(0, -name.length)), `${name}:${line}`]
+    ? [h("span", { class: "faint" }, path.slice(0, -name.length)), h("span", { class: "name" }, `${name}:${line}`)]
     : [`${entry.kind} of ${entry.pick}`];
   const button = (action, label, key, style) => h("button", { "data-do": action, class: style }, `${label} `, h("kbd", {}, key));
   const all = entry.places.length > 1 ? ` all ${entry.places.length}` : "";
