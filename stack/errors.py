@@ -19,6 +19,14 @@ class BadInput(StackError):
     """The command cannot work with what it was given."""
 
 
+class Undecided(BadInput):
+    """There is more than one way on. Each choice is a command, with when to take it."""
+
+    def __init__(self, message: str, *choices: tuple[str, str]) -> None:
+        super().__init__(message, "; or ".join(f"{command} ({when})" for command, when in choices))
+        self.choices = choices
+
+
 class Refused(StackError):
     """The input is fine and the answer is no."""
 

@@ -1,6 +1,5 @@
 """`bump`: every step from a new release up to review."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
@@ -11,17 +10,17 @@ from stack.bump.records.run import Run
 from stack.bump.records.store import current_run
 from stack.bump.release import gate
 from stack.bump.release.fetching import fetch
+from stack.bump.release.newest import newest_release
 from stack.bump.release.pushing import fork_remote, publish
-from stack.bump.release.upstream import has_release_name, moved_release, newest_release
+from stack.bump.release.upstream import moved_release
 from stack.bump.replay import replay
 from stack.bump.replay.prepare import RunOptions
 from stack.bump.resolver.command import choose, typed_command
 from stack.bump.resolver.unattended import carry_on
 from stack.bump.summary import Summary, gather
-from stack.errors import BadInput, Refused
+from stack.errors import Refused
 from stack.git.revisions import resolve
 from stack.progress import Progress
-from stack.text import some
 
 _ENDED_BY_A_REPLAY = {"unfinished", "production", "source", "manifest"}
 
@@ -31,6 +30,7 @@ class Bumped:
     summary: Summary | None  # None where production is on the newest release
     is_new: bool = False  # whether anything was done
     published_to: str | None = None
+    why_none: str = ""
 
 
 def bump(
@@ -39,16 +39,14 @@ def bump(
     """It goes on from wherever the last one ended, or was killed."""
     if publishing:
         fork_remote(project)
-    upstream_refs = fetch(project, None, progress).upstream_refs if project.manifest.upstream else None
+    upstream_refs = fetch(project, None, progress).upstream_refs if project.upstream else None
     before = replay.run_with_worktree(project)
-    if new is None and before and before.stop:
-        name: str | None = before.onto.ref
-    else:
-        name = new or _newest(project, upstream_refs)
-    if name is None or (
-        resolve(project.repo, name).commit == project.base().commit and not (before and before.stop)
-    ):
-        return Bumped(None)
+    stopped_at = before.onto.ref if before and before.stop else None
+    name, why = new or stopped_at, ""
+    if name is None:
+        name, why = newest_release(project, upstream_refs)
+    if name is None or (resolve(project.repo, name).commit == project.base().commit and not stopped_at):
+        return Bumped(None, why_none=why)
     release = resolve(project.repo, name)
     if moved := moved_release(project, release):
         raise Refused(moved.message, moved.hint)
@@ -73,20 +71,6 @@ def _checked(project: Project, run: Run, progress: Progress) -> Run:
         if now.stop or now.is_checked(project.manifest.checks):
             return now
         return check_and_record(project, now, progress)
-
-
-def _newest(project: Project, upstream_refs: Collection[str] | None) -> str | None:
-    if not has_release_name(project):
-        raise BadInput(
-            f"the base {project.stack.base.ref} is no release tag, so the newest release cannot be told",
-            "name it: patchstack bump NEW",
-        )
-    newest = newest_release(project, upstream_refs)
-    if newest.passed_over:
-        project.notify(
-            f"not taken for releases of upstream's: {some(newest.passed_over)}; bump NEW takes any"
-        )
-    return newest.tag
 
 
 def _stands(project: Project, run: Run, new: str | None, progress: Progress) -> bool:

@@ -10,9 +10,10 @@ from stack.errors import BadInput, Refused
 from stack.git.history import latest_release
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, read_ref
+from stack.git.remotes import remote_names
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision, find_commit, resolve
-from stack.manifest.model import Manifest, Patch, Stack
+from stack.manifest.model import Manifest, Patch, Stack, Upstream
 from stack.manifest.read import patch_error
 from stack.text import short
 
@@ -39,6 +40,13 @@ class Project:
     @property
     def stack(self) -> Stack:
         return self.manifest.stack
+
+    @property
+    def upstream(self) -> Upstream | None:
+        """The manifest's, or else the remote of that name."""
+        if self.manifest.upstream is None and "upstream" in remote_names(self.repo):
+            return Upstream("upstream")
+        return self.manifest.upstream
 
     @property
     def production_ref(self) -> str:

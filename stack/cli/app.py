@@ -55,6 +55,21 @@ class App:
     def new_manifest_path(self) -> Path:
         return self.path(self._named_manifest or FILE_NAME)
 
+    @property
+    def first_manifest_path(self) -> Path:
+        """For a stack that was worked out: at the top of its clone, where every folder finds it."""
+        if self._named_manifest or self.optional_manifest:
+            return self.manifest_path
+        return self.repo.path / FILE_NAME
+
+    @property
+    def has_stack(self) -> bool:
+        return bool(self.optional_manifest and self.manifest.optional_stack)
+
+    def use(self, manifest: Manifest) -> None:
+        """Go on with a manifest that was just written."""
+        self.manifest_path, self.manifest = manifest.path, manifest
+
     @functools.cached_property
     def manifest_path(self) -> Path:
         """The manifest given with -f, else the nearest one, else where `init` would write it."""

@@ -15,28 +15,31 @@ from stack import __version__, masking
 from stack.cli import output
 from stack.cli.lazy_group import LazyGroup
 from stack.cli.streams import repeat_option
-from stack.errors import StackError
+from stack.errors import StackError, Undecided
 from stack.masking import masked
 
 # For each step of the work: command, module in stack.cli.commands, summary. Modules load on use, so that
 # --help stays quick. A module offers the command NAME as `NAME_command`.
 STEPS: dict[str, list[tuple[str, str, str]]] = {
-    "Start": [
+    "A bump": [
+        ("plan", "plan", "Forecast the next bump. Start here: it needs only a clone"),
+        ("bump", "bump", "Carry the patches to the next release, and test them"),
+        ("review", "review", "See each decision, and accept, reject or correct it"),
+        ("promote", "release", "Move your branch to the reviewed result"),
+    ],
+    "Set up": [
+        ("status", "status", "Say where things stand and what to type next"),
         ("demo", "demo", "Go through a whole bump on a small example"),
-        ("init", "init", "Write stack.yaml for a range of commits"),
+        ("init", "init", "Write stack.yaml, or change what it says"),
         ("adopt", "adopt", "Make a linear stack of a branch with merges"),
         ("fetch", "remote", "Get upstream's tags and the production branch"),
-        ("status", "status", "Say where things stand and what to type next"),
     ],
-    "Look ahead": [("plan", "plan", "Forecast a bump and change nothing")],
     "Replay": [
-        ("bump", "bump", "Do everything up to review, unattended"),
         ("replay", "replay", "Replay the stack onto a new release as a candidate"),
         ("explain", "explain", "Explain the conflict that the replay stopped at"),
         ("continue", "replay", "Take the resolved conflict and go on"),
         ("skip", "replay", "Leave the conflicted pick out and go on"),
         ("abort", "replay", "End the run in progress"),
-        ("review", "review", "Show, accept or reject the likely resolutions"),
         ("forget", "forget", "Remove remembered resolutions"),
     ],
     "Curate": [
@@ -60,7 +63,6 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     "Release": [
         ("tag", "release", "Tag a checked candidate, or freeze production"),
         ("publish", "remote", "Push the candidate and its records to the fork"),
-        ("promote", "release", "Move production to the candidate"),
         ("rollback", "release", "List rollback points, or return to one"),
         ("log", "log", "List the operations that changed something"),
         ("undo", "log", "Reverse the last operation"),
@@ -80,7 +82,12 @@ class _Commands(LazyGroup):
                 formatter.write_dl([(name.ljust(10), summary) for name, _, summary in commands])
 
 
-@click.group("patchstack", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "patchstack",
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option(
     "-C",
     "folder",
@@ -96,7 +103,8 @@ class _Commands(LazyGroup):
     help="Use this manifest, not the nearest stack.yaml.",
 )
 @click.version_option(__version__, message="patchstack %(version)s")
-def cli(folder: Path | None, manifest: Path | None) -> None:
+@click.pass_context
+def cli(context: click.Context, folder: Path | None, manifest: Path | None) -> int:
     """Carry a fork's patches across upstream releases."""
     if manifest:
         import shlex
@@ -104,6 +112,11 @@ def cli(folder: Path | None, manifest: Path | None) -> None:
         # Typed without it, the next command would act on another stack.
         path = os.path.abspath((folder or Path()) / manifest)
         repeat_option(f"-f {shlex.quote(path)} ", _MODULES)
+    if context.invoked_subcommand:
+        return 0
+    from stack.cli.commands.status import front_door
+
+    return front_door()
 
 
 def main(args: Sequence[str]) -> int:
@@ -111,6 +124,7 @@ def main(args: Sequence[str]) -> int:
     wants_json = "--json" in args or "--format=json" in args or ("--format", "json") in pairwise(args)
     repeat_option("", ())
     masking.forget_declared()
+    choices: Sequence[tuple[str, str]] = ()
     try:
         return cli.main(list(args), "patchstack", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
@@ -123,6 +137,8 @@ def main(args: Sequence[str]) -> int:
         message, hint, code = error.format_message(), f"{command} --help", 2
     except StackError as error:
         message, hint, code = error.message, error.hint, error.exit_code
+        if isinstance(error, Undecided):
+            choices = error.choices
     except (KeyboardInterrupt, click.Abort):
         message, hint, code = "interrupted", "patchstack status", 130
     except OSError as error:
@@ -130,7 +146,7 @@ def main(args: Sequence[str]) -> int:
         code = 2
     except Exception as error:
         message, hint, code = f"a bug in patchstack: {error!r}", _log_bug(args), 70
-    output.error(message, hint)
+    output.error(message, hint, choices)
     if wants_json:
         output.emit({"error": {"message": masked(message), "hint": masked(hint)}})
     return code

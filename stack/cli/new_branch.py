@@ -24,7 +24,7 @@ def require_new_branch(app: App, branch: str, command: str) -> None:
 def create_branch(app: App, branch: str, tip: Oid, summary: str) -> None:
     """If the manifest has a stack, the new branch is logged, so that `undo` can remove it."""
     change = RefChange(BRANCHES + branch, None, tip)
-    if app.optional_manifest and app.manifest.optional_stack:
+    if app.has_stack:
         with writing(app.project):
             perform(app.project, summary, [change])
     else:

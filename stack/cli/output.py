@@ -4,7 +4,7 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stack.cli.streams import as_typed_next, write
@@ -24,9 +24,13 @@ def notice(text: str) -> None:
     show(Notice(text))
 
 
-def error(message: str, hint: str) -> None:
+def error(message: str, hint: str, choices: Sequence[tuple[str, str]] = ()) -> None:
     say(("error: ", "bad"), masked(message), err=True)
-    say(("hint: ", "warn"), as_typed_next(masked(hint)), err=True)
+    if not choices:
+        say(("hint: ", "warn"), as_typed_next(masked(hint)), err=True)
+    for number, (command, when) in enumerate(choices):
+        label = "  or: " if number else "hint: "
+        say((label, "warn"), as_typed_next(masked(command)), (f"  # {when}", "dim"), err=True)
 
 
 def emit(document: Mapping[str, Any]) -> None:

@@ -10,9 +10,10 @@ from stack.git.revisions import Revision
 _DOTTED = re.compile(r"(.*?)(\d+(?:[._]\d+)+|\d{4}-\d\d-\d\d)(.*)")
 _PLAIN = re.compile(r"(.*?)(\d+)(\D*\d*)")
 _PRE_RELEASE = re.compile(
-    r"[-._~]?(a|b|m|alpha|beta|rc|dev|pre|preview|nightly|snapshot|next|canary)(?![a-z]).*", re.I
+    r"[-._~]?(a|b|m|alpha|beta|rc|cr|dev|pre|preview|nightly|snapshot|next|canary)(?![a-z]).*", re.I
 )
-_POST_RELEASE = re.compile(r"[-._]?(post|p|patch)\.?\d+", re.I)
+_POST_RELEASE = re.compile(r"[-._]?(post|p|patch|sp)\.?\d+|[-._](final|release|ga)", re.I)
+_LETTERS = re.compile(r"(?!rc)[a-z]{1,2}")
 
 
 class ReleaseName(NamedTuple):
@@ -20,6 +21,12 @@ class ReleaseName(NamedTuple):
     flavour: str  # a suffix that all such releases have, without its digits
     is_dotted: bool
     order: tuple[tuple[int, ...], bool, tuple[int, ...]]  # the version, whether final, the suffix's numbers
+    is_lettered: bool = False  # 3.3a may come after 3.3, or be its alpha: only history tells
+
+    @property
+    def series(self) -> tuple[str, str]:
+        """The same for OpenSSL_1_1 and openssl-v3.0."""
+        return re.sub(r"[-_./]|(?<![a-z])v$", "", self.prefix.lower()), self.flavour
 
     @property
     def is_final(self) -> bool:
@@ -43,6 +50,8 @@ def read_name(tag: str) -> ReleaseName | None:
     numbers = _numbers_in(version)
     while len(numbers) > 1 and numbers[-1] == 0:
         numbers = numbers[:-1]
+    if found.re is _DOTTED and _LETTERS.fullmatch(suffix):
+        return ReleaseName(prefix, "", True, (numbers, True, tuple(suffix.encode())), is_lettered=True)
     return ReleaseName(prefix, flavour, found.re is _DOTTED, (numbers, is_final, _numbers_in(suffix)))
 
 
@@ -57,6 +66,8 @@ def is_newer(repo: Repo, one: Revision, other: Revision) -> bool:
     first, second = read_name(one.ref), read_name(other.ref)
     if first and second:
         are_comparable = first.is_dotted and second.is_dotted and first.flavour == second.flavour
+        if first.order[0] == second.order[0] and (first.is_lettered or second.is_lettered):
+            are_comparable = False
         if are_comparable and first.order != second.order:
             return first.order > second.order
 

@@ -129,7 +129,7 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
             _, released_on = pulled
             raise BadInput(
                 f"{stack} is not a stack: {short(commit.oid)} merges a release into an older stack",
-                f"{adopt_hint(Range(released_on, tip))}, then patchstack rollback {released_on.ref}..NAME",
+                f"{adopt_hint(Range(released_on, tip))}, then patchstack rollback to that branch",
             )
     bottom = commits[0].parents[:1] if commits else (tip.commit,)
     is_on_base = any(base.commit in (oid, peel(repo, oid)) for oid in bottom)
@@ -148,12 +148,13 @@ def stack_commits(repo: Repo, stack: Range) -> list[Commit]:
 def not_on_base(stack: Range) -> BadInput:
     return BadInput(
         f"{stack} is not a stack: {stack.tip.ref} does not sit on {stack.base.ref}",
-        f"give upstream's release that it was built on as BASE; git tag --merged {stack.tip.ref} has it",
+        f"give upstream's commit that it was built on as BASE, or only {stack.tip.ref} to have that found",
     )
 
 
 def adopt_hint(stack: Range) -> str:
-    return f"patchstack adopt {shlex.quote(str(stack))} --branch NAME"
+    name = re.sub(r"[^\w./-]", "-", stack.tip.ref.removeprefix("refs/heads/"))
+    return shlex.join(["patchstack", "adopt", str(stack), "--branch", f"{name}-linear"])
 
 
 def patch_ids(repo: Repo, commits: Sequence[Oid]) -> dict[Oid, str]:

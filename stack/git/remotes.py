@@ -1,10 +1,11 @@
 """Talking to remotes."""
 
+import fnmatch
 import io
 import os
 import re
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +15,7 @@ from stack.git.guard import guarded_input
 from stack.git.history import reflog
 from stack.git.objects import Oid
 from stack.git.process import Git, ending_in, failure
-from stack.git.refs import RefChange
+from stack.git.refs import BRANCHES, TAGS, RefChange, list_refs
 from stack.git.repo import Repo
 from stack.progress import Progress
 
@@ -55,6 +56,22 @@ def remote_refs(repo: Repo, remote: str) -> tuple[dict[str, Oid], str | None]:
         elif ref == "HEAD":
             default = value.removeprefix("ref: ")
     return refs, default
+
+
+def new_refspecs(
+    repo: Repo, remote: str, there: Mapping[str, Oid], branches: Iterable[str] = (), tags: str = "*"
+) -> list[str]:
+    """For the tags that this clone lacks, and for those of the branches that have moved."""
+    here = list_refs(repo, TAGS, f"refs/remotes/{remote}/")
+    refspecs = []
+    for ref in there:
+        if fnmatch.fnmatchcase(ref, TAGS + tags) and not ref.endswith("^{}") and ref not in here:
+            refspecs.append(f"{ref}:{ref}")
+    for ref in set(branches).intersection(there):
+        tracking = f"refs/remotes/{remote}/{ref.removeprefix(BRANCHES)}"
+        if here.get(tracking) != there[ref]:
+            refspecs.append(f"+{ref}:{tracking}")
+    return refspecs
 
 
 def push_targets(repo: Repo, remote: str) -> list[str]:

@@ -54,4 +54,19 @@ def resolve_range(repo: Repo, text: str) -> Range:
     base, dots, tip = text.partition("..")
     if not dots or not base or tip.startswith("."):
         raise BadInput(f'"{text}" is not a range', "write it as BASE..TIP, such as v1.2.0..my-fork")
-    return Range(resolve(repo, base), resolve(repo, tip or "HEAD"))
+    stack = Range(resolve(repo, base), resolve(repo, tip or "HEAD"))
+    if not is_branch(repo, base):
+        return stack
+    # As for git rebase, a branch that has moved on stands for the commit where the two parted.
+    parted = repo.git.line("merge-base", stack.base.commit, stack.tip.commit, ok=(0, 1))
+    if parted in ("", stack.base.commit):
+        return stack
+    return Range(by_id(Oid(parted)), stack.tip)
+
+
+def is_branch(repo: Repo, name: str) -> bool:
+    return any(find_commit(repo, f"refs/{kind}/{name}") for kind in ("heads", "remotes"))
+
+
+def by_id(commit: Oid) -> Revision:
+    return Revision(commit[:12], commit)

@@ -25,6 +25,19 @@ class Remote:
 
 
 @dataclass(frozen=True)
+class Follow:
+    """One of the two, or neither for the newest release."""
+
+    tags: str | None = None  # a glob
+    branch: str | None = None
+
+
+@dataclass(frozen=True)
+class Upstream(Remote):
+    follow: Follow = Follow()
+
+
+@dataclass(frozen=True)
 class Base:
     ref: str
     commit: str | None  # as typed, so perhaps abbreviated
@@ -73,7 +86,7 @@ class Manifest:
     path: Path
     content: bytes  # the file as it was read
     repo: Path
-    upstream: Remote | None
+    upstream: Upstream | None
     fork: Remote | None
     optional_stack: Stack | None  # None in a manifest that has only patch sets or settings
     checks: CheckSettings
@@ -94,7 +107,7 @@ class Manifest:
         if self.optional_stack is None:
             raise BadInput(
                 f"{self.path.name} describes no stack: it has no branch, base or patches",
-                "add one with: patchstack init BASE..TIP",
+                "add one with: patchstack init",
             )
         return self.optional_stack
 

@@ -10,7 +10,7 @@ from ruamel.yaml.nodes import MappingNode
 from stack.errors import BadInput, near_miss, newer_format
 from stack.manifest.checks import CheckSettings, read_checks
 from stack.manifest.fields import MAX_BYTES, Fields, Value, decode_manifest, parse_yaml
-from stack.manifest.model import VERSION, Base, Manifest, Names, Patch, Remote, Stack
+from stack.manifest.model import VERSION, Base, Follow, Manifest, Names, Patch, Remote, Stack, Upstream
 from stack.manifest.resolve import ResolveSettings, read_resolve
 
 KEYS = (
@@ -23,7 +23,7 @@ _REF_NAME = re.compile(r"(?![-./])(?!.*(\.\.|//|/\.|@\{|\.lock(/|$)))[^\x00-\x20
 
 def load_manifest(path: Path) -> Manifest:
     if not path.is_file():
-        raise BadInput(f"there is no manifest at {path}", "patchstack init BASE..TIP, or name one with -f")
+        raise BadInput(f"there is no manifest at {path}", "patchstack init, or name one with -f")
     with path.open("rb") as file:
         return parse_manifest(file.read(MAX_BYTES + 1), path)
 
@@ -45,7 +45,7 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
         path=path,
         content=content,
         repo=top.optional("repo", Value.path, path.parent),
-        upstream=top.optional("upstream", _remote, None),
+        upstream=top.optional("upstream", _upstream, None),
         fork=top.optional("fork", _remote, None),
         optional_stack=_stack(top),
         checks=top.optional("checks", read_checks, CheckSettings()),
@@ -74,6 +74,22 @@ def _remote(value: Value) -> Remote:
     section = value.section("remote", "url")
     name = section.optional("remote", _ref_name, value.name)
     return Remote(name, section.text("url"))
+
+
+def _upstream(value: Value) -> Upstream:
+    section = value.section("remote", "url", "follow")
+    name = section.optional("remote", _ref_name, value.name)
+    return Upstream(name, section.text("url"), section.optional("follow", _follow, Follow()))
+
+
+def _follow(value: Value) -> Follow:
+    hint = 'write follow: {tags: "v1.30.*"} or follow: {branch: main}'
+    if not isinstance(value.node, MappingNode):
+        raise value.place.error("follow must say whether it means tags or a branch", hint)
+    section = value.section("tags", "branch")
+    if "tags" in section and "branch" in section:
+        raise value.place.error("follow has both tags and a branch", hint)
+    return Follow(section.text("tags"), section.optional("branch", _ref_name, None))
 
 
 def _stack(top: Fields) -> Stack | None:

@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from stack.errors import BadInput
 from stack.manifest.fields import decode_manifest, parse_yaml
-from stack.manifest.model import VERSION, Base, Manifest, Patch, Remote
+from stack.manifest.model import VERSION, Base, Manifest, Patch, Remote, Upstream
 from stack.manifest.read import parse_manifest
 from stack.text import byte_order
 
@@ -48,7 +48,7 @@ def _quoted(text: str) -> str:
 
 
 def _format_value(key: str, value: str) -> str:
-    if key in ("commit", "drop", "url"):
+    if key in ("commit", "drop", "url", "tags"):
         return _quoted(value)
     return quote(value)
 
@@ -74,9 +74,30 @@ def stack_section(name: str, branch: str, base: Base, patches: Sequence[Patch]) 
     )
 
 
-def new_manifest(repo: str, upstream: Remote | None, stack: str) -> bytes:
-    remote = f"upstream: {_flow({'remote': upstream.remote, 'url': upstream.url})}\n" if upstream else ""
+def remote_text(remote: Remote) -> str:
+    fields = _format_fields({"remote": remote.remote, "url": remote.url})
+    if isinstance(remote, Upstream) and (remote.follow.tags or remote.follow.branch):
+        fields.append(f"follow: {_flow({'tags': remote.follow.tags, 'branch': remote.follow.branch})}")
+    return "{" + ", ".join(fields) + "}"
+
+
+def new_manifest(repo: str, upstream: Upstream | None, stack: str) -> bytes:
+    remote = f"upstream: {remote_text(upstream)}\n" if upstream else ""
     return f"version: {VERSION}\nrepo: {quote(repo)}\n{remote}{stack}".encode()
+
+
+def with_setting(manifest: Manifest, key: str, value: str) -> Manifest:
+    """`value` is YAML on one line, for a key at the top."""
+    text = _text(manifest)
+    for name, node in parse_yaml(text, manifest.path).node.value:
+        if name.value == key:
+            start, end = name.start_mark.index, _end_of(node)
+            comments = "".join(f"{comment}\n" for comment in _comments(text, start, end, node))
+            text = f"{text[:start]}{comments}{key}: {value}{text[end:]}"
+            break
+    else:
+        text += f"{key}: {value}\n"
+    return parse_manifest(_encode(text, manifest), manifest.path)
 
 
 def with_section(manifest: Manifest, section: str) -> bytes:

@@ -108,7 +108,8 @@ def reasons(decision: Decision) -> list[tuple[str, str]]:
 def causes_of(decision: Decision) -> list[Oid]:
     found = [finding.removed_by.commit for finding in decision.findings if finding.removed_by]
     for leaf in decision.leaves:
-        found += leaf.causes
+        if leaf.difference is None or leaf.difference.is_conflict:
+            found += leaf.causes
         found += [made.cause.commit for made in leaf.repairs if made.cause]
     return list(dict.fromkeys(found))
 
@@ -195,9 +196,10 @@ def _now_view(code: Code, decision: Decision, room: Room) -> View:
     if span is None or (difference and difference.is_whole_file and not span):
         added = [line for line in difference.diff.split("\n") if line.startswith("+")] if difference else []
         if added:
+            yield Line(_INDENT, ("now:", "dim"))
             yield DiffLines("\n".join(added), _CODE)
         elif difference:
-            yield Line(_INDENT, ("now: ", "dim"), "upstream's version" if code.lines else "the file is gone")
+            yield Line(_INDENT, ("now: ", "dim"), "upstream's version" if code.exists else "the file is gone")
         return
     written = _written(code, decision, span)
     if difference and not written and not room.context:

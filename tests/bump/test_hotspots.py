@@ -135,12 +135,11 @@ def test_bumps_without_conflicts_make_a_page_too(story):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ("", "no history yet"),
         ("v1..fork-v1", "--onto NEW"),
         ("v2..fork-v1 --onto v3", "is not a stack"),
         ("v1..fork-v1 v3..fork-v2", "is not a stack"),
         ("v1..v1 --onto v3", "has no commits"),
-        ("fork-v1 --onto v3", "is not a range"),
+        ("v1...fork-v1 --onto v3", "is not a range"),
         ("v2..fork-v2 v1..fork-v1", "oldest first"),
         ("v1..fork-v1 --onto v2 --html no/page.html", "does not exist"),
         ("v1..fork-v1 --onto v2 --html .", "not a regular file"),

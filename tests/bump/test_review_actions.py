@@ -73,6 +73,22 @@ def test_an_edit_that_breaks_the_file_is_refused_and_opened_again(story, two_hun
     assert "ours = 22" in story.show("fork-v2", "parts.py")
 
 
+def test_an_edit_that_loses_text_waits_unless_it_has_a_reason(story, two_hunks, monkeypatch):
+    monkeypatch.setenv("VISUAL", "truncate -s 0")
+    story.run("review", two_hunks[0], "--edit", code=None)
+    assert "review" in objections(story)
+    story.run("undo")
+    story.run("review", two_hunks[0], "--edit", "--note", "Nothing uses it", code=None)
+    assert "review" not in objections(story)
+
+
+def test_hunks_whose_results_differ_are_each_shown(story):
+    start(story, [("Ours", module((1, 20), (1, "wipe()")))], module((5, 2), (5, 2)), module((1, 2), (1, 2)))
+    story.run("replay", "v2", "--likely", "--no-check")
+    shown = story.run("review").out
+    assert "like it" not in shown and "wipe()" in shown
+
+
 def test_the_hunks_of_one_rename_are_one_entry(story):
     def files(name, count):
         uses = {

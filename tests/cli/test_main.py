@@ -52,7 +52,8 @@ def test_init_gives_readable_unique_ids_and_leaves_tokens_out(story):
     text = (story.path / "stack.yaml").read_text()
     assert "branch: fork\n" in text
     assert '"https://example.com/up.git"' in text
-    assert "already exists" in story.run("init", "v1..fork", code=2).err
+    story.commit("Later", {"later.txt": "later\n"})
+    assert "patchstack sync" in story.run("init", "v1..fork", code=2).err
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_init_gives_readable_unique_ids_and_leaves_tokens_out(story):
         (("repaly", "v2"), 'did you mean "replay"'),
         (("-f", "other.yaml", "status"), "there is no manifest"),
         (("-f", "new.yaml", "init", "v1..fork"), "not in a git repository"),
-        (("-f", "new.yaml", "init", "fork", "--repo", "repo"), "is not a range"),
+        (("-f", "new.yaml", "init", "v1...fork", "--repo", "repo"), "is not a range"),
         (("-f", "new.yaml", "init", "v2..fork", "--repo", "repo"), "does not sit on v2"),
         (("rollback", "nowhere"), "is no tag"),
         (("tag", "a..b", "--production"), "cannot be the name of a tag"),

@@ -9,11 +9,12 @@ from stack.bump.project import Project, moved_tag
 from stack.bump.records.operations import perform, standing_operations, writing
 from stack.bump.records.store import current_run
 from stack.bump.release.landing import Missed, missed_release, release_marks
+from stack.bump.release.newest import ADD_UPSTREAM
 from stack.bump.release.published import follow_published, if_movable, remember_published, take_published
 from stack.bump.release.pushing import described
 from stack.bump.release.upstream import remember
 from stack.bump.replay import worktree
-from stack.errors import BadInput
+from stack.errors import BadInput, GitFailed
 from stack.git import remotes
 from stack.git.history import builds_on, is_ancestor
 from stack.git.objects import Oid
@@ -66,15 +67,17 @@ def _add_remote_if_missing(manifest: Manifest, repo: Repo, remote: Remote) -> st
 
 def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
     manifest, repo = project.manifest, project.repo
-    if not (manifest.upstream or manifest.fork):
-        raise BadInput("the manifest names no remote", 'add "upstream: {remote: origin}" to it')
+    if not (project.upstream or manifest.fork):
+        raise BadInput(
+            "the manifest names no remote", f"{ADD_UPSTREAM}; or patchstack init --upstream REMOTE"
+        )
     tags_before = list_refs(repo, TAGS)
-    upstream = _add_remote_if_missing(manifest, repo, manifest.upstream) if manifest.upstream else None
+    upstream = _add_remote_if_missing(manifest, repo, project.upstream) if project.upstream else None
     fork = _add_remote_if_missing(manifest, repo, manifest.fork) if manifest.fork else None
     if manifest.optional_stack is None:
         if upstream:
             there, _ = remotes.remote_refs(repo, upstream)
-            remotes.fetch(repo, upstream, _new_tags(repo, there, "*"), progress)
+            remotes.fetch(repo, upstream, remotes.new_refspecs(repo, upstream, there), progress)
         return Fetched(_added_tags(repo, tags_before))
     with writing(project):
         refs, upstream_refs = _fetch_and_follow(project, upstream, fork, take, progress)
@@ -133,15 +136,6 @@ def _added_tags(repo: Repo, before: dict[str, Oid]) -> tuple[str, ...]:
     return tuple(ref.removeprefix(TAGS) for ref in list_refs(repo, TAGS) if ref not in before)
 
 
-def _new_tags(repo: Repo, there: dict[str, Oid], pattern: str) -> list[str]:
-    here = list_refs(repo, TAGS)
-    refspecs = []
-    for ref in there:
-        if fnmatch.fnmatchcase(ref, TAGS + pattern) and not ref.endswith("^{}") and ref not in here:
-            refspecs.append(f"{ref}:{ref}")
-    return refspecs
-
-
 def _refspecs(
     project: Project,
     remote: str,
@@ -155,17 +149,42 @@ def _refspecs(
     tags = "*"
     if remote != upstream:
         tags = stack.names.rollback.format(name=stack.name, base="*") + "*"
-    specs = _new_tags(project.repo, there, tags)
-    if remote == upstream and default:
-        branches.append(default)
+    specs = []
+    if remote == upstream:
+        branches += _upstreams_branches(project, default)
     if remote == fork:
         branches += fnmatch.filter(there, BRANCHES + stack.names.candidate.format(name=stack.name, base="*"))
         # With no place to go, these come as objects only; `follow_published` decides about the refs.
         specs += [ref for ref in there if ref.startswith(project.ref(""))]
-    for ref in set(branches):
-        if ref in there:
-            specs.append(f"+{ref}:refs/remotes/{remote}/{ref.removeprefix(BRANCHES)}")
-    return specs
+    return specs + remotes.new_refspecs(project.repo, remote, there, branches, tags)
+
+
+def _upstreams_branches(project: Project, default: str | None) -> list[str]:
+    """Its default one, the one to follow, and those that this clone tracks already."""
+    assert project.upstream
+    tracking = f"refs/remotes/{project.upstream.remote}/"
+    names = [ref.removeprefix(tracking) for ref in list_refs(project.repo, tracking)]
+    names += filter(None, [project.upstream.follow.branch])
+    return [*filter(None, [default]), *(BRANCHES + name for name in names)]
+
+
+def fetch_releases(project: Project, progress: Progress) -> Collection[str] | None:
+    """Only upstream's tags and branches. Returns its refs, or None where it could not be asked."""
+    if project.upstream is None:
+        return None
+    repo, remote = project.repo, _add_remote_if_missing(project.manifest, project.repo, project.upstream)
+    try:
+        there, default = remotes.remote_refs(repo, remote)
+    except GitFailed as error:
+        project.notify(f"{error.message}; so there may be releases that this clone lacks")
+        return None
+    remotes.fetch(
+        repo,
+        remote,
+        remotes.new_refspecs(repo, remote, there, _upstreams_branches(project, default)),
+        progress,
+    )
+    return there
 
 
 def _check_moved_tags(project: Project, there: dict[str, Oid]) -> None:

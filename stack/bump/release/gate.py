@@ -13,9 +13,10 @@ from stack.bump.records.reviews import load_reviews
 from stack.bump.records.run import Run
 from stack.bump.records.store import current_run, is_live, list_runs
 from stack.bump.release import objections as objecting
+from stack.bump.release.newest import is_early_warning
 from stack.bump.release.points import Point, list_points
 from stack.bump.release.ruling import Hint, Objection, Ruling
-from stack.bump.release.upstream import look_again, newest_release
+from stack.bump.release.upstream import look_again
 from stack.bump.review.compare import decisions_of_stack, find_decisions
 from stack.bump.review.decision import Decision, Decisions
 from stack.bump.review.ledger import account_run
@@ -119,6 +120,9 @@ def _next_steps(project: Project, run: Run, found: Sequence[Objection], is_final
         return Hint(objecting.replay_again(run), "start again"), Hint(
             promote, "only if it should be released again"
         )
+    if is_early_warning(project, run.onto):
+        wait = Hint("patchstack bump", "at the next release; what you resolved here is remembered")
+        return wait, Hint(promote, f"only if {project.stack.branch} should leave upstream's releases")
     why = f"make it {project.stack.branch}" + ("" if run.checks.is_tested else ", untested")
     return Hint(promote, why), Hint("patchstack report", "the pull request's description")
 
@@ -126,7 +130,7 @@ def _next_steps(project: Project, run: Run, found: Sequence[Objection], is_final
 def _between_bumps(project: Project) -> tuple[Hint, ...]:
     for objection in objecting.unlisted_production(project):
         return objection.steps
-    return (Hint(f"patchstack plan {newest_release(project).tag or 'NEW'}", "forecast the next bump"),)
+    return (Hint("patchstack plan", "forecast the next bump"),)
 
 
 def _is_pushed(project: Project, run: Run) -> bool:

@@ -190,10 +190,7 @@ def losses(project: Project, run: Run, ledger: Ledger | None) -> Iterator[Object
             "lost",
             f"production has commits below its base {run.production.base.ref} that upstream never had, "
             f"and {run.branch} drops them: {named}",
-            Hint(
-                "patchstack init BASE..TIP",
-                "with upstream's own release as BASE, once you have deleted the manifest's stack",
-            ),
+            Hint("patchstack init", "find upstream's own release, and start from that"),
             Hint("patchstack fetch", "if they are upstream's, once the manifest names its remote"),
         )
     if run.head == run.onto.commit and (kept := _never_given_up(project, run.all_picks)):

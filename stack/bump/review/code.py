@@ -52,6 +52,7 @@ class Code:
             return b"" if is_binary(content) else content
 
         self.path = path
+        self.exists = repo.entry(run.stop.head if run.stop else run.head, path) is not None
         self.old_base, self.production = text(old.base.commit, old_path), text(old.tip.commit, old_path)
         self.upstream, self.result = (
             text(run.onto.commit, path),

@@ -60,13 +60,14 @@ def correct(
 
         known = {earlier.id for earlier in find_decisions(project, run).all}
         changed = folded_in(project, run, [RepairEdit([edit], decision.pick)], progress)
-        # What the person has just written needs no second look. The other decisions of that file stay as they
-        # are.
+        # What the person has just written needs no second look, unless it loses text and they gave no reason.
         own = [
             new for new in find_decisions(project, changed).all if new.path == path and new.id not in known
         ]
         reviews = load_reviews(project)
-        accepted = [acceptance(new.id, new.rejections(reviews)) for new in own if new.waits]
+        accepted = [
+            acceptance(new.id, new.rejections(reviews)) for new in own if new.waits and (note or not new.lost)
+        ]
         notes = [note_on(new.id, note) for new in own if note]
         return proceed(
             project, f"edit {decision.id}", changed, progress, refs=[save_reviews(project, accepted, notes)]

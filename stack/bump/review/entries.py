@@ -89,6 +89,8 @@ def _likeness(decision: Decision) -> object:
         )
     if decision.by == "rename":
         return decision.by, decision.state, decision.evidence
+    if decision.by != "respelled":
+        return decision.by, decision.state, sides.fork, difference.result
     gone, new = (
         words_in(sides.fork) - words_in(difference.result),
         words_in(difference.result) - words_in(sides.fork),

@@ -114,7 +114,7 @@ def _by_command(step: Step) -> list[Conflict]:
     return [conflict.as_a_persons() for conflict in step.conflicts if conflict.resolver == COMMAND]
 
 
-def reject(project: Project, names: Sequence[str], progress: Progress) -> Run:
+def reject(project: Project, names: Sequence[str], note: str, progress: Progress) -> Run:
     """A resolution stops again, and a repair is taken back. The rest holds the release until it is gone."""
     project.repo.require_identity()
     with writing(project):
@@ -128,10 +128,11 @@ def reject(project: Project, names: Sequence[str], progress: Progress) -> Run:
         if not leaves and not any(decision.is_guess for decision in rejected):
             raise BadInput(
                 f"{', '.join(names)} is no resolution or repair, so there is nothing to take back",
-                "edit stack.yaml for a drop or a fold; for anything else: patchstack edit",
+                "edit stack.yaml for a drop or a fold; for an edit: patchstack review ID --edit",
             )
         summary = f"reject {some(picks_of(rejected))}"
-        review = save_reviews(project, [rejection(decision.id) for decision in rejected])
+        notes = [note_on(decision.id, note) for decision in rejected if note]
+        review = save_reviews(project, [rejection(decision.id) for decision in rejected], notes)
         maker = _maker(project, run, leaves)
         if maker is None:
             perform(project, summary, [review])

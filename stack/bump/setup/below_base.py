@@ -28,7 +28,7 @@ def dropped_by(project: Project, run: Run) -> list[Commit]:
     below = rev_list(repo, "--no-merges", f"{run.onto.commit}..{stack.base.commit}")
     if not below:
         return []
-    seen, upstream = last_seen(project), project.manifest.upstream
+    seen, upstream = last_seen(project), project.upstream
     theirs = None
     if seen and upstream:
         theirs = _upstreams_commits(repo, stack, upstream.remote, seen.withdrawn | seen.commits)

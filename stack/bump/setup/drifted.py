@@ -12,6 +12,7 @@ from stack.bump.records.store import list_runs, load_memory, next_sequence
 from stack.bump.replay.advance import advance
 from stack.bump.replay.replay import proceed
 from stack.bump.setup.first_manifest import first_manifest
+from stack.bump.setup.upstreams import described, upstream_of_range
 from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.history import drift
@@ -42,7 +43,11 @@ def merge_patches(
     origin = find_origin(repo, onto.commit, patches, progress)
     commits = commit_patches(repo, origin, patches, progress)
     stack = Range(Revision(short(origin), origin), Revision(f"{branch}-unmerged", commits[-1].oid))
-    project = Project(first_manifest(repo, path, existing, stack, stack.tip.ref, branch, {}), repo, notify)
+    remote = upstream_of_range(repo, stack)
+    manifest = first_manifest(
+        repo, path, existing, stack, branch, described(repo, remote) if remote else None
+    )
+    project = Project(manifest, repo, notify)
     run = Run(
         source=SourceStack(stack, drift(repo, origin, onto.commit), "production"),
         onto=onto,

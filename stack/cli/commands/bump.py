@@ -1,14 +1,19 @@
 """`bump`: everything up to review, unattended."""
 
+from itertools import chain
+
 import click
 
 from stack.bump.overnight import bump
 from stack.bump.release.fetching import clone_if_missing
+from stack.bump.setup.init import Asked, initialise
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
 from stack.cli.runs import leave_worktree, resolver_option, stop_of
 from stack.report.bumped import bumped_document, bumped_view
+from stack.report.first_manifest import found_view
+from stack.report.screen import Drawn, Line
 
 
 @click.command("bump")
@@ -20,10 +25,18 @@ from stack.report.bumped import bumped_document, bumped_view
 def bump_command(app: App, new: str | None, resolver: str | None, publish: bool) -> Result:
     """Fetch, replay onto NEW or the newest release, repair, check and verify. Production stays where it is.
 
-    It uses likely resolutions, repairs and the resolver command; what they decide waits for review. Exits 3
-    at a conflict that needs you, and 1 if there are new errors or a patch is lost.
+    With no manifest, it first writes one, as init does. It uses likely resolutions, repairs and the resolver
+    command; what they decide waits for review. Exits 3 at a conflict that needs you, and 1 if there are new
+    errors or a patch is lost.
     """
+    opening: list[Drawn] = []
     with output.progress() as progress:
+        if not app.has_stack:
+            manifest, found = initialise(
+                app.repo, app.first_manifest_path, app.optional_manifest, Asked(), output.notice, progress
+            )
+            app.use(manifest)
+            opening = [*found_view(found), Line(f"Wrote {manifest.path.name}."), Line()]
         clone_if_missing(app.manifest, progress)
         leave_worktree(app.project)
         bumped = bump(app.project, new, resolver, publish, progress)
@@ -32,5 +45,5 @@ def bump_command(app: App, new: str | None, resolver: str | None, publish: bool)
     if bumped.summary:
         ruling = bumped.summary.ruling
         run, exit_code = ruling.run, ruling.exit_code(is_unattended=True)
-    view = bumped_view(project, bumped, stop_of(project, run))
+    view = chain(opening, bumped_view(project, bumped, stop_of(project, run)))
     return Result(view, bumped_document(project, bumped), exit_code)

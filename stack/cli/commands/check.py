@@ -14,14 +14,15 @@ from stack.checks.findings import CheckResult, Finding
 from stack.checks.run import check_each, check_stack
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.discovery import discovery, range_of
 from stack.cli.result import Result
 from stack.cli.runs import next_steps
 from stack.errors import BadInput
 from stack.git.diffs import unified
-from stack.git.history import is_ancestor
+from stack.git.history import is_ancestor, not_on_base
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.git.revisions import Range, resolve_range
+from stack.git.revisions import Range
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress
 from stack.repairs.apply import repair_files
@@ -70,18 +71,19 @@ def check_command(
 ) -> Result:
     """Find references that broke without a conflict: imports, attributes, calls and names.
 
-    With no RANGE, it checks the latest candidate and records the result, or else production. With one, it
-    needs no manifest, no checkout and none of the fork's dependencies. Only what the base does not have
-    is reported, with its repair where one is known. It exits 1 if there is a new error.
+    With no RANGE, it checks the latest candidate and records the result, or else production. It needs no
+    manifest: then RANGE may be a branch, or left out. It needs none of the fork's dependencies.
+    Only what the base does not have is reported, with its repair where one is known. It exits 1 if there is
+    a new error.
     """
     is_scoped = bool(typed_range or previous or every_pick)
     _refuse_mixed_options(app, form, diff, fix, likely, is_scoped)
-    if typed_range is None and app.optional_manifest is None:
-        raise BadInput("there is no stack.yaml here to say what to check", "patchstack check BASE..TIP")
     with output.progress() as progress:
+        if typed_range is None and not (app.has_stack or fix):
+            typed_range, is_scoped = str(discovery(app, progress).stack().stack), True
         repairs = _fix(app, likely, progress) if fix else None
         if is_scoped:
-            stack, before = _ranges(app, typed_range, previous)
+            stack, before = _ranges(app, typed_range, previous, progress)
             result = _check(app, stack, before, every_pick, progress)
         else:
             stack, result = check_current(app.project, progress)
@@ -118,15 +120,17 @@ def _refuse_mixed_options(app: App, form: str, diff: bool, fix: bool, likely: bo
         )
 
 
-def _ranges(app: App, typed_range: str | None, previous: str | None) -> tuple[Range, Range | None]:
+def _ranges(
+    app: App, typed_range: str | None, previous: str | None, progress: Progress
+) -> tuple[Range, Range | None]:
     """The stack to check, and the one that it was made from."""
     before = None
     if typed_range:
-        stack = _range(app.repo, typed_range)
+        stack = _range(app, typed_range, progress)
     else:
         stack, before = current_ranges(app.project)
     if previous:
-        before = _range(app.repo, previous)
+        before = _range(app, previous, progress)
     return stack, before
 
 
@@ -163,14 +167,11 @@ def _patch_summary(result: CheckResult, repaired: Sequence[Finding], likely: boo
     return summary
 
 
-def _range(repo: Repo, typed: str) -> Range:
-    stack = resolve_range(repo, typed)
-    if not is_ancestor(repo, stack.base.commit, stack.tip.commit):
-        repo.require_history()
-        raise BadInput(
-            f"{stack} is not a stack: {stack.tip.ref} does not sit on {stack.base.ref}",
-            f"give the release that it was built on as BASE; git describe --tags {stack.tip.ref} names it",
-        )
+def _range(app: App, typed: str, progress: Progress) -> Range:
+    stack = range_of(app, typed, progress)
+    if not is_ancestor(app.repo, stack.base.commit, stack.tip.commit):
+        app.repo.require_history()
+        raise not_on_base(stack)
     return stack
 
 

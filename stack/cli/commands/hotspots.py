@@ -9,12 +9,15 @@ from pathlib import Path
 import click
 
 from stack.bump.records.store import run_history
+from stack.bump.release.fetching import fetch_releases
+from stack.bump.release.newest import newest_release
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.discovery import range_of, unsaved_project
 from stack.cli.result import Result
 from stack.errors import BadInput
 from stack.files import replace_file
-from stack.git.revisions import resolve, resolve_range
+from stack.git.revisions import resolve
 from stack.hotspots.audit import Audit, audit
 from stack.hotspots.bumps import gather, standing_patches
 from stack.progress import Progress
@@ -84,13 +87,12 @@ def _page_path(app: App, typed: Path) -> Path:
 
 def _audit(app: App, ranges: Sequence[str], onto: str | None, progress: Progress) -> Audit:
     repo, manifest = app.repo, app.optional_manifest
-    project = app.project if manifest and manifest.optional_stack else None
-    stacks = [resolve_range(repo, text) for text in ranges]
+    project = app.project if app.has_stack else None
+    stacks = [range_of(app, text, progress) for text in ranges]
     if not stacks and project is None:
-        raise BadInput(
-            "there is no history yet: no stack.yaml describes a stack here, and no range was given",
-            f"give past stacks, oldest first: {_REBUILD}",
-        )
+        unsaved, _ = unsaved_project(app, None, progress)
+        stacks = [unsaved.production()]
+        onto = onto or newest_release(unsaved, fetch_releases(unsaved, progress)).name
     stacks = stacks or [app.project.production()]
     target = resolve(repo, onto) if onto is not None else None
     runs = run_history(project) if project else []

@@ -5,39 +5,78 @@ from itertools import chain
 
 import click
 
+from stack.bump.project import Project
 from stack.bump.records.run import Run
+from stack.bump.release.fetching import fetch_releases
+from stack.bump.release.newest import newest_release
 from stack.bump.replay.replay import plan
+from stack.bump.setup.discover import Found
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.discovery import unsaved_project
 from stack.cli.result import Result
 from stack.cli.runs import likely_option, run_options
+from stack.git.history import adopt_hint
 from stack.git.objects import Oid
 from stack.git.repo import Repo
+from stack.report.bumped import nothing_new_view
+from stack.report.first_manifest import found_document, found_view, offers
 from stack.report.forecast import forecast_document, forecast_view
 from stack.report.links import upstream_links
-from stack.report.screen import Next
+from stack.report.run_json import idle_document
+from stack.report.screen import Line, Next
 
 
 @click.command("plan")
-@click.argument("new")
+@click.argument("new", required=False)
 @click.option("--from", "source", metavar="RANGE|BRANCH", help="Forecast this stack, not the nearest one.")
 @likely_option
 @click.option("--no-auto", is_flag=True, help="Use no resolvers and no remembered resolutions.")
 @json_option
 @pass_app
-def plan_command(app: App, new: str, source: str | None, likely: bool, no_auto: bool) -> Result:
-    """Forecast the replay onto NEW, a tag, branch or commit. No ref, file or manifest changes.
+def plan_command(app: App, new: str | None, source: str | None, likely: bool, no_auto: bool) -> Result:
+    """Forecast the bump to NEW, or to the next release. No branch, file or manifest changes.
 
-    Shows each pick's outcome and conflicts, what the resolvers will clear, the upstream commits behind the
-    conflicts, and what upstream already has. Exits 0 whatever it forecasts.
+    With no manifest, it works out the branch, the upstream remote and the base. With no NEW, it fetches
+    from upstream. Shows each pick's outcome and conflicts, what the resolvers will clear, the upstream
+    commits behind the conflicts, and what upstream already has. Exits 0 whatever it forecasts.
     """
+    options, found, newest = run_options(no_auto, likely, no_check=True), None, None
     with output.progress() as progress:
-        run = plan(app.project, new, source, run_options(no_auto, likely, no_check=True), progress)
-    links = upstream_links(app.repo, app.manifest)
+        if app.has_stack:
+            project = app.project
+        else:
+            project, found = unsaved_project(app, source, progress)
+        if new is None:
+            newest = newest_release(project, fetch_releases(project, progress))
+        onto = newest.name if newest else new
+        run = plan(project, onto, source if app.has_stack else None, options, progress) if onto else None
+    opening, more = list(found_view(found, newest)), {"found": found_document(found)}
+    if run is None:
+        nothing = nothing_new_view(project, newest.why if newest else "")
+        return Result(chain(opening, nothing), idle_document(project) | more)
+    links = upstream_links(app.repo, project.manifest)
     subjects = _subjects_of_causes(app.repo, run)
-    steps = [*_drop_steps(run), *_replay_steps(run, new, source, likely, no_auto)]
-    view = chain(forecast_view(run, subjects, links), [Next(*steps)])
-    return Result(view, forecast_document(run, app.project, subjects, links))
+    if not app.has_stack:
+        steps = _first_steps(project, found, new, source)
+    elif new or source or no_auto:
+        steps = [*_drop_steps(run), *_replay_steps(run, run.onto.ref, source, likely, no_auto)]
+    else:
+        steps = [*_drop_steps(run), ("patchstack bump", "")]
+    view = chain(opening, [Line()] if opening else [], forecast_view(run, subjects, links), [Next(*steps)])
+    return Result(view, forecast_document(run, project, subjects, links) | more)
+
+
+def _first_steps(
+    project: Project, found: Found | None, new: str | None, source: str | None
+) -> list[tuple[str, str]]:
+    bump = shlex.join(filter(None, ["patchstack", "bump", new]))
+    steps = [(bump, f"do it on a new branch; {project.stack.branch} stays as it is")]
+    if source:
+        steps.insert(0, (f"patchstack init {shlex.quote(source)}", "write stack.yaml"))
+    if found and found.has_merges:
+        steps.insert(0, (adopt_hint(found.stack), "first, or else each merge is carried as one patch"))
+    return [*steps, *offers(project.repo, project.manifest)]
 
 
 def _subjects_of_causes(repo: Repo, run: Run) -> dict[Oid, str]:

@@ -71,12 +71,12 @@ def review_command(
         return _serve(app, port)
     if edit:
         return _edit(project, ids, note or "")
-    if note is not None:
-        review.note_decisions(project, ids, note)
     if reject:
         with output.progress() as progress:
-            run = review.reject(project, ids, progress)
+            run = review.reject(project, ids, note or "", progress)
         return concluded(project, run)
+    if note is not None:
+        review.note_decisions(project, ids, note)
     if accept or accept_all:
         return _accept(project, ids)
     run = review.run_to_review(project)

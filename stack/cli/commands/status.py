@@ -24,12 +24,29 @@ from stack.text import counted, short
 @pass_app
 def status_command(app: App) -> Result:
     """Say where production, the manifest and the latest run stand, and what to type next."""
+    return _status(app)
+
+
+def _status(app: App) -> Result:
     project = app.project
     # Without a run nothing is slow, so no progress bar is started.
     reporting = output.progress() if current_run(project) else nullcontext(silent)
     with reporting as progress:
         status = read_status(project, progress)
     return Result(_view(app, status), status_document(status, project))
+
+
+@pass_app
+def front_door(app: App) -> Result:
+    """For `patchstack` with no command."""
+    if app.has_stack:
+        return _status(app)
+    steps = Next(
+        ("patchstack plan", "in your fork's clone: what the next bump will take"),
+        ("patchstack demo", "a whole bump on a small example"),
+        ("patchstack --help", "all commands"),
+    )
+    return Result([Line("No stack.yaml describes a fork here yet."), steps], {})
 
 
 def _view(app: App, status: Status) -> View:

@@ -7,12 +7,12 @@ from stack.bump.review.compare import find_decisions
 from stack.bump.review.ledger import account_run
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.discovery import discovery, range_of
 from stack.cli.result import Result
 from stack.cli.runs import next_steps
 from stack.compare.fates import account
 from stack.compare.records import Ledger
 from stack.errors import BadInput
-from stack.git.revisions import resolve_range
 from stack.progress import Progress
 from stack.report.ledger import ledger_document, ledger_view
 from stack.report.screen import Next, View
@@ -28,16 +28,19 @@ from stack.text import short
 def verify_command(app: App, old: str | None, new: str | None, full: bool) -> Result:
     """Account for every commit of the old stack: kept, folded, upstream, dropped or lost.
 
-    With no ranges, it compares production with the latest candidate. With two, it compares any two stacks
-    by their content, and needs no manifest. It exits 1 if a patch is lost.
+    With no ranges, it compares production with the latest candidate. With no manifest, it compares
+    the branch with what it was before its last rebase. Two ranges or branches compare any two stacks by
+    their content. It exits 1 if a patch is lost.
     """
     with output.progress() as progress:
         ledger = _account(app, old, new, progress)
-    view = _view(app, ledger, full, has_run=old is None)
+    view = _view(app, ledger, full, has_run=old is None and app.has_stack)
     return Result(view, ledger_document(ledger), 1 if ledger.lost else 0)
 
 
 def _account(app: App, old: str | None, new: str | None, progress: Progress) -> Ledger:
+    if old is None and not app.has_stack:
+        return account(app.repo, *discovery(app, progress).before_and_after_a_rebase(), progress)
     if old is None:
         run = current_candidate(app.project)
         return account_run(app.project, run, find_decisions(app.project, run), progress)
@@ -45,7 +48,7 @@ def _account(app: App, old: str | None, new: str | None, progress: Progress) -> 
         raise BadInput(
             "verify compares two ranges, and one was given", "patchstack verify OLD_BASE..OLD NEW_BASE..NEW"
         )
-    return account(app.repo, resolve_range(app.repo, old), resolve_range(app.repo, new), progress)
+    return account(app.repo, range_of(app, old, progress), range_of(app, new, progress), progress)
 
 
 def _view(app: App, ledger: Ledger, in_full: bool, has_run: bool) -> View:

@@ -122,7 +122,7 @@ class Session:
         if asked.action == "accept":
             review.accept(project, ids)
         elif asked.action == "reject":
-            review.reject(project, ids, silent)
+            review.reject(project, ids, asked.note, silent)
         elif asked.action == "note":
             review.note_decisions(project, ids, asked.note)
         else:

@@ -64,7 +64,7 @@ def _to_say(decision: Decision) -> Iterator[tuple[bool, str]]:
             yield False, leaf.evidence
         elif leaf.by == UNKNOWN:
             yield False, f"No record explains a change in {name}."
-        elif leaf.is_guess and decision.lost and leaf.by != REPAIR:
+        elif leaf.is_guess and decision.lost and leaf.lost and leaf.by != REPAIR:
             yield True, f"Upstream's version of {name} replaces lines of the patch."
 
 
@@ -99,6 +99,8 @@ def _all_of_them(facts: Facts, found: Sequence[Decision]) -> list[Block]:
 def _maker(decision: Decision) -> str:
     if decision.state == "sure":
         return "sure"
+    if decision.by != PERSON and decision.leaves[-1].by == PERSON:
+        return "corrected by hand"
     makers = {
         PERSON: "by hand",
         COMMAND: "by the resolver",
