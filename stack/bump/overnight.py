@@ -1,5 +1,6 @@
 """`bump`: every step from a new release up to review."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stack.bump.candidate import with_hand_work_if_on_base
@@ -12,13 +13,14 @@ from stack.bump.release import gate
 from stack.bump.release.fetching import fetch
 from stack.bump.release.newest import newest_release
 from stack.bump.release.pushing import fork_remote, publish
-from stack.bump.release.upstream import moved_release
+from stack.bump.release.upstream import last_seen, moved_release
 from stack.bump.replay import replay
 from stack.bump.replay.prepare import RunOptions
 from stack.bump.resolver.command import choose, typed_command
 from stack.bump.resolver.unattended import carry_on
 from stack.bump.summary import Summary, gather
 from stack.errors import Refused
+from stack.git.objects import Oid
 from stack.git.revisions import resolve
 from stack.progress import Progress
 
@@ -34,12 +36,22 @@ class Bumped:
 
 
 def bump(
-    project: Project, new: str | None, resolver: str | None, publishing: bool, progress: Progress
+    project: Project,
+    new: str | None,
+    resolver: str | None,
+    progress: Progress,
+    *,
+    fetching: bool,
+    publishing: bool,
 ) -> Bumped:
     """It goes on from wherever the last one ended, or was killed."""
     if publishing:
         fork_remote(project)
-    upstream_refs = fetch(project, None, progress).upstream_refs if project.upstream else None
+    upstream_refs: Mapping[str, Oid] | None = None
+    if project.upstream and fetching:
+        upstream_refs = fetch(project, None, progress).upstream_refs
+    elif seen := last_seen(project):
+        upstream_refs = seen.commits
     before = replay.run_with_worktree(project)
     stopped_at = before.onto.ref if before and before.stop else None
     name, why = new or stopped_at, ""

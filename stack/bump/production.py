@@ -68,6 +68,8 @@ def read_production(project: Project, reserved: Iterable[str] = ()) -> Productio
             patches.insert(_place_before(commits[number:], patches, known), gained[-1])
     on_branch = {commit.oid for commit in commits}
     gone = tuple(patch for patch in listed if patch.commit not in on_branch)
+    if project.manifest_on_production and not gone:
+        gained = []  # such a manifest is not updated, so it lacks nothing
     return Production(stack, tuple(patches), tuple(gained), gone, tuple(names))
 
 
@@ -160,3 +162,8 @@ def manifest_with(project: Project, base: Revision, patches: Sequence[Patch]) ->
     if old.ref == base.ref and base.commit.startswith(old.commit or ""):
         return with_stack(project.manifest, old, as_typed)
     return with_stack(project.manifest, Base(base.ref, base.commit), as_typed)
+
+
+def manifest_following(project: Project, base: Revision, patches: Sequence[Patch]) -> bytes | None:
+    """For an update that nobody asked for. On production it would be one more commit to carry, for ever."""
+    return None if project.manifest_on_production else manifest_with(project, base, patches)

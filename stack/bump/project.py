@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stack.errors import BadInput, Refused
+from stack.git.diffs import changed_paths
 from stack.git.history import latest_release
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, read_ref
@@ -28,6 +29,7 @@ class State:
 
     runs: "list[Run] | None" = None
     log: "dict[Oid, Operation] | None" = None
+    stack: Stack | None = None
 
 
 @dataclass
@@ -39,7 +41,26 @@ class Project:
 
     @property
     def stack(self) -> Stack:
-        return self.manifest.stack
+        if self.state.stack is None:
+            from stack.bump.records.released import current_stack
+
+            self.state.stack = current_stack(self)
+        return self.state.stack
+
+    @property
+    def manifest_on_production(self) -> str | None:
+        """The manifest's path in the repository, if it is committed on production itself."""
+        path = self.manifest.path.resolve()
+        tip = find_commit(self.repo, BRANCHES + self.manifest.stack.branch)
+        if tip is None or not path.is_relative_to(self.repo.path):
+            return None
+        name = path.relative_to(self.repo.path).as_posix()
+        return name if self.repo.entry(tip, name) else None
+
+    def is_patch(self, commit: str) -> bool:
+        """A commit that only changes the manifest is carried along, and is not listed."""
+        path = self.manifest_on_production
+        return path is None or changed_paths(self.repo, self.repo.commit(Oid(commit))) != {path}
 
     @property
     def upstream(self) -> Upstream | None:
@@ -58,7 +79,7 @@ class Project:
         return self.repo.state_dir / "work" / self.stack.name.replace("/", "+")
 
     def ref(self, name: str) -> str:
-        return f"refs/patchstack/{self.stack.name}/{name}"
+        return f"refs/patchstack/{self.manifest.stack.name}/{name}"
 
     def git_command(self, *words: str) -> str:
         """A git command for the user to type, wherever they stand."""

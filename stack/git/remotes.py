@@ -23,6 +23,11 @@ _METER = re.compile(
     r"(?:remote: )?(?:[\w ]+: +\d+% \((\d+)/(\d+)\)|Enumerating objects: |Delta compression |Total \d+ \()"
 )
 _MOST_REMARKS = 20
+# How GitHub refuses a push, and what it calls the right.
+_RIGHTS = {
+    r"refusing to allow .* to create or update workflow .*`workflows?` \w+": "Workflows: write",
+    r"Permission to \S+ denied to \S+|Write access to repository not granted": "Contents: write",
+}
 
 
 def clone(url: str, remote: str, path: Path, progress: Progress) -> None:
@@ -65,8 +70,12 @@ def new_refspecs(
     here = list_refs(repo, TAGS, f"refs/remotes/{remote}/")
     refspecs = []
     for ref in there:
-        if fnmatch.fnmatchcase(ref, TAGS + tags) and not ref.endswith("^{}") and ref not in here:
+        if ref.endswith("^{}") or not fnmatch.fnmatchcase(ref, TAGS + tags):
+            continue
+        if ref not in here:
             refspecs.append(f"{ref}:{ref}")
+        elif here[ref] != there[ref] and not repo.find(f"{there[ref]}^{{object}}"):
+            refspecs.append(ref)  # another tag of that name: only its objects
     for ref in set(branches).intersection(there):
         tracking = f"refs/remotes/{remote}/{ref.removeprefix(BRANCHES)}"
         if here.get(tracking) != there[ref]:
@@ -141,6 +150,12 @@ def _transfer(folder: Path, args: Sequence[str], progress: Progress, stdin: IO[b
     # Git translates this message, but for the option's name.
     if "--atomic" in args and re.search(r"^(?!remote:).*--atomic", said, re.MULTILINE):
         raise _NotAtomic
+    for sign, right in _RIGHTS.items() if "push" in args else ():
+        if refusal := re.search(sign, said):
+            raise Refused(
+                f'the token lacks the right "{right}", so nothing was pushed: {refusal[0]}',
+                "push with a token that has it, and run the command again",
+            )
     rejected = re.findall(r"\[(?:remote )?rejected\] +\S+ -> (.*)", said)
     if rejected and "push" in args:
         # The other refs of an atomic push are rejected only because of these.

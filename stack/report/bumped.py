@@ -34,7 +34,7 @@ def bumped_view(project: Project, bumped: Bumped, stop: Iterable[Drawn]) -> View
 
 def nothing_new_view(project: Project, why: str) -> View:
     stack, upstream, fork = project.stack, project.upstream, project.manifest.fork
-    yield Line("Nothing new: ", (stack.branch, "name"), f" is on {stack.base.ref}{why and ', '}{why}.")
+    yield Line("Nothing new: ", (stack.branch, "name"), f" is on {stack.base.ref}{why and ', and '}{why}.")
     if why and upstream and not (fork and fork.remote == upstream.remote):
         theirs = find_commit(project.repo, f"refs/remotes/{upstream.remote}/{stack.branch}")
         if stack.patches and theirs and is_ancestor(project.repo, Oid(project.patches()[0].commit), theirs):

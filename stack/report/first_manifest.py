@@ -26,9 +26,7 @@ def found_view(found: Found | None, newest: Newest | None = None) -> View:
     if newest and newest.name:
         rows.append(("Next", newest.name, newest.why))
     if found and found.upstream and (branch := found.upstream.follow.branch):
-        rows.append(
-            ("Follows", branch, "as the base is no release; init --follow PATTERN takes tags instead")
-        )
+        rows.append(("Follows", branch, "this branch; init --follow PATTERN takes tags instead"))
     if rows:
         yield Columns([[(what, "bold"), (name, "name"), (why, "dim")] for what, name, why in rows], "", False)
 

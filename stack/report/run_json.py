@@ -136,7 +136,11 @@ def status_document(status: "Status", project: Project) -> dict[str, Any]:
         "branch": found.stack.tip.ref,
         "tip": found.stack.tip.commit,
         "base": found.stack.base.ref,
-        "patches": [{"id": patch.id, "commit": patch.commit} for patch in found.patches],
+        "patches": [
+            {"id": patch.id, "commit": patch.commit}
+            for patch in found.patches
+            if project.is_patch(patch.commit)
+        ],
         "unsynced": [patch.commit for patch in found.gained],
         "rewritten": bool(found.gone),
     }

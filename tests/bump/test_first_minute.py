@@ -70,7 +70,7 @@ def test_from_plan_to_promote_with_a_tag_of_the_forks_own_on_the_way(story):
     patchstack(clone, "promote")
     assert git(clone, "log", "--format=%s", "v1.1..fork").split() == ["More", "Mine"]
     assert "2 patches on v1.1" in patchstack(clone).out
-    assert "the newest release that upstream has" in patchstack(clone, "plan").out
+    assert "upstream has no later release" in patchstack(clone, "plan").out
 
 
 def test_the_fork_is_not_taken_for_upstream_unless_told(story):
@@ -109,9 +109,26 @@ def test_a_fork_of_main_follows_main(story):
     assert "Nothing new" in patchstack(clone, "bump").out
 
 
-def test_a_patch_that_is_also_on_a_topic_branch_upstream_is_not_taken_for_the_base(story):
+def test_a_patch_that_upstream_merged_after_its_release_stays_a_patch(story):
     usual(story)
-    story.git("branch", "offered", "fork")
+    story.git("merge", "-q", "--no-edit", "fork")
+    story.git("checkout", "-q", "fork")
+    story.commit("More", {"more.txt": "more\n"})
+    assert planned(clone_of(story)) == ("v1.0", ["mine", "more"], "v1.1")
+
+
+def test_upstreams_release_is_taken_where_the_fork_has_used_its_name(story):
+    usual(story)
+    release = story.oid("v1.1")
+    clone = clone_of(story)
+    git(clone, "tag", "v1.1")
+    assert planned(clone) == ("v1.0", ["mine"], release[:12])
+
+
+@pytest.mark.parametrize("ref", [("branch", "offered"), ("tag", "v1.0-acme")])
+def test_a_patch_that_was_pushed_to_upstream_is_not_taken_for_the_base(story, ref):
+    usual(story)
+    story.git(*ref, "fork")
     story.git("checkout", "-q", "fork")
     story.commit("More", {"more.txt": "more\n"})
     refused = patchstack(clone_of(story), "plan", code=2)
@@ -201,6 +218,7 @@ def with_releases(story, base, *later):
         (("5.1.0.Final", "5.2.0.CR1", "5.2.0.Final", "6.0.0.Beta1"), "5.2.0.Final"),
         (("5.1.0.RELEASE", "5.2.0"), "5.2.0"),
         (("v2024.1", "v1.0"), "v1.0"),
+        (("v0.1.0-beta", "v0.3.0-beta"), "v0.3.0-beta"),
     ],
 )
 def test_the_newest_release_is_judged_by_history_too(story, tags, newest):

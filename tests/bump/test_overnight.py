@@ -1,16 +1,12 @@
 """`bump` does all that needs no person, and says what is left."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
-from ruamel.yaml import YAML
 
 from tests.support.bumps import add_fork_remote, commit_on, conflicting_bump, quiet_bump, refs
 from tests.support.candidates import start
-from tests.support.cli import PROJECT, patchstack
+from tests.support.cli import patchstack
 from tests.support.forks import fork
 from tests.support.story import git
 
@@ -79,42 +75,6 @@ def test_the_newest_release_goes_by_the_bases_naming(story, base, tags, newest):
     story.init(f"{base}..fork")
 
     assert story.run("bump", "--json").json["onto"] == newest
-
-
-def test_the_nightly_workflow_opens_a_draft_that_a_colleague_reviews(story, tmp_path):
-    conflicting_bump(story)
-    remote = story.folder / "remote.git"
-    git(story.folder, "clone", "-q", "--bare", story.path, remote)
-    manifest = (
-        story.manifest.read_text().replace("repo: repo\n", "")
-        + "upstream: {remote: origin}\nfork: {remote: origin}\n"
-    )
-    runner, colleague = tmp_path / "runner", tmp_path / "colleague"
-    for clone in (runner, colleague):
-        git(tmp_path, "clone", "-q", remote, clone)
-        (clone / "stack.yaml").write_text(manifest)
-    job = YAML(typ="safe").load(PROJECT / "docs/nightly-bump.yml")["jobs"]["bump"]
-    script = [
-        f'patchstack() {{ "{sys.executable}" -m stack "$@"; }}',
-        'gh() { if [ "$2" = create ]; then echo "$@" > created; cat > body; fi; }',
-        *(step["run"] for step in job["steps"] if "run" in step and "pip" not in step["run"]),
-    ]
-    env = {**os.environ, **job["env"], "PYTHONPATH": str(PROJECT), "GITHUB_STEP_SUMMARY": "summary.md"}
-
-    subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", "\n".join(script)],
-        cwd=runner,
-        env=env | {"RESOLVER": RESOLVER},
-        check=True,
-    )
-
-    assert "--draft --head fork-v2" in (runner / "created").read_text()
-    assert "(machine, to review)**: Added both" in (runner / "body").read_text()
-    patchstack(colleague, "fetch")
-    patchstack(colleague, "promote", code=1)
-    patchstack(colleague, "review", "--accept-all")
-    patchstack(colleague, "promote", "--push")
-    assert git(remote, "show", "fork:limit.txt") == "limit = 52"
 
 
 @pytest.mark.parametrize("resolver", [RESOLVER, "git checkout --ours .; echo 'Drop: Added both'"])

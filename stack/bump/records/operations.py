@@ -133,7 +133,8 @@ def perform(
         journal.carry_out(project, summary, [*refs, logged], edit, push, progress, soft)
     finally:
         project.state = State()
-    if edit:
+    # A branch that moves may bring another version of the manifest along.
+    if edit or project.manifest_on_production:
         project.manifest = load_manifest(project.manifest.path)
 
 

@@ -2,11 +2,12 @@
 
 import fnmatch
 import os
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stack.bump.project import Project, moved_tag
 from stack.bump.records.operations import perform, standing_operations, writing
+from stack.bump.records.released import save_released
 from stack.bump.records.store import current_run
 from stack.bump.release.landing import Missed, missed_release, release_marks
 from stack.bump.release.newest import ADD_UPSTREAM
@@ -31,7 +32,7 @@ from stack.text import short
 class Fetched:
     tags: tuple[str, ...]
     refs: tuple[RefChange, ...] = ()  # local branches and records that followed the fork
-    upstream_refs: Collection[str] | None = None  # all that upstream has, if there is one
+    upstream_refs: Mapping[str, Oid] | None = None  # all that upstream has, if there is one
 
 
 def _url(manifest: Manifest, remote: Remote) -> str | None:
@@ -44,7 +45,8 @@ def _url(manifest: Manifest, remote: Remote) -> str | None:
 def clone_if_missing(manifest: Manifest, progress: Progress) -> bool:
     if manifest.repo.exists():
         return False
-    for remote in filter(None, (manifest.upstream, manifest.fork)):
+    # The fork first: upstream's default branch may have production's name.
+    for remote in filter(None, (manifest.fork, manifest.upstream)):
         if url := _url(manifest, remote):
             remotes.clone(url, remote.remote, manifest.repo.resolve(), progress)
             return True
@@ -90,7 +92,7 @@ def fetch(project: Project, take: str | None, progress: Progress) -> Fetched:
 
 def _fetch_and_follow(
     project: Project, upstream: str | None, fork: str | None, take: str | None, progress: Progress
-) -> tuple[list[RefChange], Collection[str] | None]:
+) -> tuple[list[RefChange], Mapping[str, Oid] | None]:
     """Returns the changes to local refs, and upstream's refs if there is an upstream."""
     repo = project.repo
     listings, default_branches = {}, {}
@@ -106,6 +108,10 @@ def _fetch_and_follow(
         refspecs = _refspecs(project, remote, there, default_branches[remote], upstream, fork)
         remotes.fetch(repo, remote, refspecs, progress)
 
+    if fork:
+        # What production holds bears on all that follows.
+        release = project.ref("release")
+        remember_published(project, {ref: oid for ref, oid in listings[fork].items() if ref == release})
     theirs = listings[production_remote].get(project.production_ref)
     refs = _follow_production(project, production_remote, seen, theirs, is_fork=bool(fork))
     missed = None
@@ -116,6 +122,7 @@ def _fetch_and_follow(
     perform(project, "fetch", refs, missed.manifest if missed else None, kind="fetch")
     if missed:
         marks = release_marks(project, missed.base, missed.merge, missed.leaving)
+        marks.append(save_released(project, missed.base, missed.merge, missed.patches))
         perform(project, "fetch", marks, kind="fetch", incidental=True)
         project.notify(f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}")
     if fork:
@@ -168,7 +175,7 @@ def _upstreams_branches(project: Project, default: str | None) -> list[str]:
     return [*filter(None, [default]), *(BRANCHES + name for name in names)]
 
 
-def fetch_releases(project: Project, progress: Progress) -> Collection[str] | None:
+def fetch_releases(project: Project, progress: Progress) -> Mapping[str, Oid] | None:
     """Only upstream's tags and branches. Returns its refs, or None where it could not be asked."""
     if project.upstream is None:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
-from stack.bump.production import manifest_with, patches_of
+from stack.bump.production import manifest_following, patches_of
 from stack.bump.project import Project
 from stack.bump.records.store import followed_runs, list_runs, save_run
 from stack.git.history import first_parent_commits, is_ancestor, latest_release
@@ -67,7 +67,7 @@ class Missed:
     merge: Oid
     base: Revision
     patches: tuple[Patch, ...]
-    manifest: bytes
+    manifest: bytes | None
     leaving: frozenset[Oid]  # the listed commits that a rollback took out
 
 
@@ -90,5 +90,5 @@ def missed_release(project: Project, tip: Oid, rewritten: bool = False) -> Misse
     if not is_rollback:
         leaving = frozenset()
     patches = tuple(patches_of(project, Range(release.base, Revision(project.stack.branch, tip))))
-    manifest = manifest_with(project, release.base, patches)
+    manifest = manifest_following(project, release.base, patches)
     return Missed(release.merge, release.base, patches, manifest, leaving)

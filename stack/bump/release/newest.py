@@ -1,8 +1,9 @@
 """What to bump to: the newest release, or what the manifest says to follow."""
 
 import fnmatch
+import functools
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stack.bump.project import Project
@@ -31,7 +32,7 @@ class _Tag(NamedTuple):
     date: int
 
 
-def newest_release(project: Project, upstream_refs: Collection[str] | None) -> Newest:
+def newest_release(project: Project, upstream_refs: Mapping[str, Oid] | None) -> Newest:
     """`upstream_refs` are all that upstream has now, where it was asked."""
     upstream = project.upstream
     follow = upstream.follow if upstream else Follow()
@@ -44,9 +45,13 @@ def newest_release(project: Project, upstream_refs: Collection[str] | None) -> N
             (ADD_UPSTREAM, "with the address of the project that you forked"),
             ("patchstack init --upstream REMOTE", "if one of this clone's remotes is upstream"),
         )
-    where = f"that {upstream.remote} has" if upstream and upstream_refs is not None else "in this clone"
+    source = upstream.remote if upstream and upstream_refs is not None else "this clone"
     like = f" like {follow.tags}" if follow.tags else ""
-    return Newest(tag.ref if tag else None, f"the newest release{like} {where}")
+    if tag is None:
+        return Newest(None, f"{source} has no later release{like}")
+    if find_commit(project.repo, TAGS + tag.ref) != tag.commit:
+        return Newest(by_id(tag.commit).ref, f"{source}'s {tag.ref}; the tag of that name here is the fork's")
+    return Newest(tag.ref, f"the newest release{like} that {source} has")
 
 
 def is_early_warning(project: Project, onto: Revision) -> bool:
@@ -57,25 +62,28 @@ def is_early_warning(project: Project, onto: Revision) -> bool:
     return is_branch(repo, onto.ref)
 
 
-def _tip_of_branch(project: Project, remote: str, branch: str, there: Collection[str] | None) -> Newest:
+def _tip_of_branch(project: Project, remote: str, branch: str, there: Mapping[str, Oid] | None) -> Newest:
     repo = project.repo
     tip = find_commit(repo, f"refs/remotes/{remote}/{branch}")
     if tip is None or (there is not None and BRANCHES + branch not in there):
         raise BadInput(
             f'{remote} has no branch "{branch}" to follow', "name another: patchstack init --follow BRANCH"
         )
-    is_had = is_ancestor(repo, tip, project.base().commit)
-    return Newest(None if is_had else by_id(tip).ref, f"the tip of {remote}/{branch}")
+    if is_ancestor(repo, tip, project.base().commit):
+        return Newest(None, f"{remote}/{branch} has no later commit")
+    return Newest(by_id(tip).ref, f"the tip of {remote}/{branch}")
 
 
 class _Releases:
     """Pre-releases, tags that upstream does not have, and tags of the fork's own are no releases."""
 
-    def __init__(self, project: Project, upstream_refs: Collection[str] | None, pattern: str | None) -> None:
+    def __init__(
+        self, project: Project, upstream_refs: Mapping[str, Oid] | None, pattern: str | None
+    ) -> None:
         self._project, self._repo, self._pattern = project, project.repo, pattern
         self._base = project.base()
         self._base_date = self._repo.commit(self._base.commit).committed_at
-        self._all = self._read_tags()
+        self._all = self._read_tags(upstream_refs or {})
         self._upstreams = [
             tag for tag in self._all if upstream_refs is None or TAGS + tag.ref in upstream_refs
         ]
@@ -96,7 +104,7 @@ class _Releases:
             self._project.notify(f"not taken for releases of upstream's: {some(passed)}; bump NEW takes any")
         return newest
 
-    def _read_tags(self) -> list[_Tag]:
+    def _read_tags(self, there: Mapping[str, Oid]) -> list[_Tag]:
         """The highest version first."""
         repo, stack = self._repo, self._project.production()
         own = set(rev_list(repo, f"{stack.base.commit}..{stack.tip.commit}"))
@@ -108,6 +116,8 @@ class _Releases:
             if name is None or fnmatch.fnmatchcase(tag, f"{rollbacks}*") or tag.endswith("-checked"):
                 continue
             commit = find_commit(repo, ref)
+            if commit in own and ref in there:
+                commit = find_commit(repo, there[ref])  # the fork has given its own release that name too
             if commit and commit not in own:
                 tags.append(_Tag(tag, commit, name, repo.commit(commit).committed_at))
         return sorted(tags, key=lambda tag: (tag.name.order, tag.ref), reverse=True)
@@ -125,15 +135,25 @@ class _Releases:
         return max(earlier, key=lambda tag: tag.date).name if earlier else None
 
     def _is_followed(self, tag: _Tag) -> bool:
-        if self._pattern:
-            asked = read_name(self._pattern.replace("*", "1"))
-            asks_for_early_ones = asked is not None and not asked.is_final
-            return fnmatch.fnmatchcase(tag.ref, self._pattern) and (
-                asks_for_early_ones or self._is_final(tag)
-            )
-        if self._model is None or tag.name.series != self._model.series:
+        if self._pattern and not fnmatch.fnmatchcase(tag.ref, self._pattern):
             return False
-        return tag.name.is_dotted >= self._model.is_dotted and self._is_final(tag)
+        # A pattern that the base does not match leads to another kind of name.
+        if self._pattern is None or fnmatch.fnmatchcase(self._base.ref, self._pattern):
+            model = self._model
+            if model is None or tag.name.series != model.series or tag.name.is_dotted < model.is_dotted:
+                return False
+        return self._takes_pre_releases or self._is_final(tag)
+
+    @functools.cached_property
+    def _takes_pre_releases(self) -> bool:
+        """Where the pattern asks for them, or the project makes nothing else."""
+        asked = read_name((self._pattern or "").replace("*", "1"))
+        if asked and not asked.is_final:
+            return True
+        model = self._model
+        if model is None or model.is_final:
+            return False
+        return not any(tag.name.is_final and tag.name.series == model.series for tag in self._upstreams)
 
     def _is_final(self, tag: _Tag) -> bool:
         if not tag.name.is_lettered:
@@ -216,10 +236,12 @@ class _Releases:
     def _passed_over(self, newest: _Tag | None) -> list[str]:
         """Tags that look newer still."""
         least = newest.name if newest else self._model
-        if least is None or self._pattern:
+        if least is None:
             return []
         passed = []
         for tag in self._all:
+            if not fnmatch.fnmatchcase(tag.ref, self._pattern or "*"):
+                continue
             is_higher = tag.name.order[0] >= least.order[0] and tag.name.order >= least.order
             if is_higher and tag.name.prefix == least.prefix and tag != newest and not self._is_had(tag):
                 passed.append(tag.ref)

@@ -166,6 +166,7 @@ def remember_published(project: Project, there: dict[str, Oid]) -> None:
             changes.append(RefChange(ref, seen.get(ref), oid))
     if changes:
         update_refs(project.repo, changes, "fetch")
+        project.state.stack = None
 
 
 def take_published(project: Project, name: str) -> Run:

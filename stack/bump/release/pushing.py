@@ -29,6 +29,8 @@ from stack.git.revisions import find_commit
 from stack.progress import Progress
 from stack.text import counted, short, some
 
+PULL_REQUEST_BASES = "patchstack-base/"
+
 
 def fork_remote(project: Project) -> str:
     fork = project.manifest.fork
@@ -252,7 +254,15 @@ def look_at_reviews(project: Project, fork: Fork, progress: Progress) -> None:
             remotes.fetch(project.repo, target, [f"+{ref}:{seen_ref(ref)}"], progress)
 
 
-def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
+def pull_request_base(run: Run) -> str:
+    """A branch at the bare release.
+
+    A pull request into it shows only the stack, and merging that moves nothing else.
+    """
+    return f"{PULL_REQUEST_BASES}{run.branch}"
+
+
+def publish(project: Project, progress: Progress, for_pull_request: bool = False) -> tuple[str, Push | None]:
     """Push the current run, the runs that it was made from, the reviews and the memory.
 
     The log and kept work stay local.
@@ -273,11 +283,14 @@ def publish(project: Project, progress: Progress) -> tuple[str, Push | None]:
         for link in runs:
             if tip := candidate_tip(project, link):
                 wanted[BRANCHES + link.branch] = tip
+        base = BRANCHES + pull_request_base(run)
+        if for_pull_request and not run.stop:
+            wanted[base] = run.onto.commit
         wanted |= list_refs(project.repo, project.ref("memory"))
         wanted |= {change.ref: change.new for change in records if change.new}
 
         def require(target: str, ref: str, theirs: Oid) -> None:
-            if not has_taken_in(project, ref, theirs, wanted[ref]):
+            if ref != base and not has_taken_in(project, ref, theirs, wanted[ref]):
                 raise Refused(
                     f"{ref} has moved on {target}: this clone has not taken in {short(theirs)}",
                     "patchstack fetch, then patchstack status",

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.candidate import current_candidate
-from stack.bump.production import Production, manifest_with, without_dangling_folds
+from stack.bump.production import Production, manifest_following, without_dangling_folds
 from stack.bump.project import Project
 from stack.bump.records import journal
 from stack.bump.records.journal import Push
 from stack.bump.records.operations import Kind, perform, writing
+from stack.bump.records.released import save_released
 from stack.bump.records.run import Run
 from stack.bump.records.step import Step
 from stack.bump.records.store import keep, list_runs, save_run
@@ -160,7 +161,10 @@ def _promote(
     subject = f"Release {project.stack.name} on {run.onto.ref}"
     new = landing(project, ruling.compared, ruling.commit, run.onto, subject)
     moves = (frozen, RefChange(project.production_ref, ruling.compared, new))
-    pushed = push_production(project, new, ruling.compared, [frozen], False, progress) if push else None
+    record = save_released(project, run.onto, new, _candidate_patches(run))
+    pushed = (
+        push_production(project, new, ruling.compared, [frozen, record], False, progress) if push else None
+    )
     checkouts_to_update(project.repo, moves[1])
     if not dry_run:
         promoted = _as_promoted(project, run)
@@ -169,9 +173,10 @@ def _promote(
         refs = [
             *_with_pushed_tags(project, moves, pushed),
             unmoved,
+            record,
             save_run(project, promoted),
         ]
-        manifest = manifest_with(project, run.onto, _candidate_patches(run))
+        manifest = manifest_following(project, run.onto, _candidate_patches(run))
         perform(
             project, f"promote {run.branch}", refs, manifest, kind="promote", push=pushed, progress=progress
         )
@@ -214,6 +219,8 @@ def _push_again(project: Project, run: Run, push: bool, dry_run: bool, progress:
         frozen = TAGS + point_name(project.repo, wanted, run.production.tip.commit)
         tag = read_ref(project.repo, frozen)
         way_back = [RefChange(frozen, tag, tag)] if tag else []
+        if record := read_ref(project.repo, project.ref("release")):
+            way_back.append(RefChange(project.ref("release"), record, record))
         pushed = push_production(project, released, released, way_back, False, progress)
         if not dry_run:
             perform(
@@ -252,14 +259,15 @@ def rollback(
         new = landing(project, old, ruling.commit, point.base, subject)
         kept = [keep(project, "production", old)] if old != new else []
         moves = (*kept, RefChange(project.production_ref, old, new))
-        pushed = push_production(project, new, old, kept, True, progress) if push else None
+        record = save_released(project, point.base, new, patches)
+        pushed = push_production(project, new, old, [*kept, record], True, progress) if push else None
         checkouts_to_update(repo, moves[-1])
         wholly = _without_counterpart(project, losing, patches)
         if not dry_run:
             leaving = {commit.oid for commit in losing} | {peel(repo, old)}
             marks = release_marks(project, point.base, point.commit, leaving)
-            refs = [*_with_pushed_tags(project, moves, pushed), *marks]
-            manifest = manifest_with(project, point.base, patches)
+            refs = [*_with_pushed_tags(project, moves, pushed), *marks, record]
+            manifest = manifest_following(project, point.base, patches)
             kind: Kind = "follow" if _is_on_the_fork(project, point) else "rollback"
             perform(
                 project, f"rollback {point.name}", refs, manifest, kind=kind, push=pushed, progress=progress

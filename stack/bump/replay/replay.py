@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from stack.bump.candidate import candidate_tip, require_no_stop, with_hand_work
 from stack.bump.checking import check_and_record
 from stack.bump.curate.uncommitted import bring_checkout_along
-from stack.bump.production import manifest_with
+from stack.bump.production import manifest_following
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing, writing_if_free
 from stack.bump.records.run import Run, Stop
@@ -65,7 +65,7 @@ def start(project: Project, new: str, source: str | None, options: RunOptions, p
             project.notify(
                 f"synced {counted(len(found.gained), 'new commit')} from production first: {names}"
             )
-        manifest = manifest_with(project, found.stack.base, found.patches)
+        manifest = manifest_following(project, found.stack.base, found.patches)
         return proceed(project, f"replay {new}", run, progress, manifest, unjudged=run.picks)
 
 

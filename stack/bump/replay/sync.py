@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from stack.bump.candidate import candidate_tip, current_candidate, keeping_edits, require_no_stop
 from stack.bump.ids import name_commits
-from stack.bump.production import Production, guess_base, manifest_with, patches_of
+from stack.bump.production import Production, guess_base, manifest_following, manifest_with, patches_of
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
+from stack.bump.records.released import save_released
 from stack.bump.records.run import Run
 from stack.bump.records.step import Step
 from stack.bump.records.store import keep, list_runs
@@ -46,7 +47,7 @@ def sync(project: Project, rewritten: bool, progress: Progress) -> Synced:
             return _take_rewritten(project)
         found = survey_production(project, runs)
         found.require_unrewritten()
-        manifest = manifest_with(project, found.stack.base, found.patches)
+        manifest = manifest_following(project, found.stack.base, found.patches)
         wanted = _caught_up(project, runs[-1], found) if runs and not runs[-1].release else None
         if wanted is None:
             perform(project, "sync", manifest=manifest)
@@ -102,9 +103,9 @@ def _with_source_repairs(project: Project, run: Run) -> Run:
 
 def _take_release(project: Project, missed: Missed) -> Synced:
     synced = _difference(project.stack.patches, missed.patches)
-    perform(
-        project, "sync", release_marks(project, missed.base, missed.merge, missed.leaving), missed.manifest
-    )
+    refs = release_marks(project, missed.base, missed.merge, missed.leaving)
+    refs.append(save_released(project, missed.base, missed.merge, missed.patches))
+    perform(project, "sync", refs, missed.manifest)
     project.notify(f"the manifest now follows the release of {project.stack.branch} on {missed.base.ref}")
     return synced
 

@@ -11,6 +11,7 @@ from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.store import keep
 from stack.bump.resolver.brief import Brief, quoted
+from stack.bump.resolver.note import note_in
 from stack.files import replace_file
 from stack.git.diffs import changes
 from stack.git.objects import Oid
@@ -141,7 +142,7 @@ def _run(command: Command, task: Task, text: str, env: Mapping[str, str]) -> Att
         given.seek(0)
         run = run_command(command, task.folder, task.base, task.tip, given, errors, env)
         complaints = kept_output(errors)
-    note = run.output.strip().rpartition("\n")[2].strip()[:_NOTE_LENGTH]
+    note = note_in(run.output)[:_NOTE_LENGTH]
     said = complaints.strip().rpartition("\n")[2][:_NOTE_LENGTH] or note
     if run.exit_code == _NOT_FOUND:
         said += "; it runs in a work tree, so a script needs its full path"

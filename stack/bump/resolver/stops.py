@@ -29,7 +29,7 @@ def hand_over(
     explanation = explain(project, run, pick)
     brief = stop_brief(project, run, stop, explanation)
     paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
-    env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_FILES": "\n".join(paths)}
+    env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_COMMIT": pick.commit, "PATCHSTACK_FILES": "\n".join(paths)}
     worktree.lend(project, stop)
     judge = _Judge(project, run, stop, progress)
     task = Task(pick.id, brief, project.worktree, run.onto.commit, stop.head, env, judge.objections)
@@ -77,7 +77,7 @@ class _Judge:
         )
         self.resolved = resolved.with_picks([pick.with_conflicts(conflicts)])
         if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
-            return ['nothing is left of the patch; if that is meant, begin the last line with "Drop:"']
+            return ['nothing is left of the patch; if that is meant, print a line that begins with "Drop:"']
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]
         if not note and (lost := [line for conflict in own for line in _discarded_lines(repo, conflict)]):
             return [f"it leaves out {counted(len(lost), 'line')} of the patch, and prints no reason"]

@@ -16,6 +16,12 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
     command = chosen(project, run)
     if not command:
         return run
+    if _has_a_stored_token(project) and (run.stop or run.checks.new_errors):
+        project.notify(
+            "the resolver was not run, since it could read the token in this clone's git configuration; "
+            'with actions/checkout, set "persist-credentials: false"'
+        )
+        return run
     from stack.bump.resolver.errors import hand_over_errors
     from stack.bump.resolver.stops import hand_over
 
@@ -39,6 +45,14 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
         if run.release is None and run.is_checked(project.manifest.checks):
             run = hand_over_errors(project, run, command, progress)
     return run
+
+
+def _has_a_stored_token(project: Project) -> bool:
+    """As a CI system's checkout leaves it."""
+    headers = project.repo.git.line(
+        "config", "--local", "--includes", "--get-regexp", r"^http\..*extraheader$", ok=(0, 1)
+    )
+    return "authorization" in headers.lower()
 
 
 def _is_free(project: Project, run: Run) -> bool:

@@ -17,7 +17,7 @@ from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, current_branch, list_refs
 from stack.git.remotes import remote_names
 from stack.git.repo import Repo
-from stack.git.revisions import Range, Revision, by_id, resolve
+from stack.git.revisions import Range, Revision, by_id, find_commit, resolve
 from stack.manifest.model import Follow, Upstream
 from stack.progress import Progress
 from stack.text import counted, short
@@ -61,6 +61,7 @@ class Discovery:
             name, why_branch = self._only_branch(name, upstream, theirs), "no other has commits of its own"
         assert name
         tip = resolve(self._repo, name)
+        self._tell_of_other_commits(tip, is_named=branch is not None)
         self._progress("Finding the base", 0, 0)
         stack = Range(self._base(tip, upstream, theirs), tip)
         has_merges = self._require_a_stack(stack, theirs)
@@ -94,6 +95,18 @@ class Discovery:
             f"name the old stack: patchstack verify OLD {shlex.quote(name)}",
         )
 
+    def _tell_of_other_commits(self, tip: Revision, is_named: bool) -> None:
+        repo, remote = self._repo, upstreams.fork_remote_of(self._repo, tip.ref)
+        others = [f"{remote}/{tip.ref}"] if remote else []
+        if not is_named and current_branch(repo) is None:
+            others.append("HEAD")
+        for other in others:
+            commit = find_commit(repo, other)
+            if commit and commit != tip.commit and is_ancestor(repo, tip.commit, commit):
+                self._notify(
+                    f"{other} is ahead of {tip.ref}; its later commits are left out until you merge them"
+                )
+
     def _upstream(self, branch: str) -> tuple[Upstream | None, str]:
         if self._told:
             return self._told, "you named it"
@@ -122,13 +135,15 @@ class Discovery:
         return self._asked[remote]
 
     def _released(self, branch: str, upstream: Upstream | None, theirs: Theirs) -> frozenset[Oid]:
-        """What is surely upstream's. Any other branch there may be a pull request, or the fork itself."""
+        """What is surely upstream's.
+
+        Any other branch or tag there may be a pull request, or the fork's own.
+        """
         is_shared = upstream is not None and upstreams.holds_the_fork_too(self._repo, upstream.remote, branch)
         commits = set()
         for name, commit in theirs.tags.items() if theirs.is_asked else ():
             parsed = read_name(name)
-            is_plain = parsed is not None and parsed.is_plain
-            if not name.startswith(f"{branch}-") and (is_plain or not is_shared):
+            if parsed and parsed.is_plain and not name.startswith(f"{branch}-"):
                 commits.add(commit)
         for name, commit in theirs.branches.items():
             is_a_copy = upstream is None or (is_shared and name not in upstreams.MAINLINES)
@@ -173,7 +188,8 @@ class Discovery:
         if release := latest_release(repo, tip.commit, *filter(None, [base])):
             return release.base
         tags = [commit for commit in theirs.tags.values() if commit not in own]
-        if brought := own and find_import(repo, base, tip.commit, tags, theirs.mainline):
+        mainline = theirs.mainline if theirs.mainline in released else None
+        if brought := own and find_import(repo, base, tip.commit, tags, mainline):
             named = theirs.named(repo, brought.brought)
             raise Undecided(
                 f"{tip.ref} took in upstream's {named.ref} as one commit, "
@@ -198,7 +214,15 @@ class Discovery:
                 f"more than one commit may be the base of {tip.ref}",
                 *self._init_choices(bases, tip, theirs, "if that is upstream's"),
             )
-        return theirs.named(repo, base)
+        return theirs.named(repo, self._below_merged_patches(base, released))
+
+    def _below_merged_patches(self, base: Oid, released: frozenset[Oid]) -> Oid:
+        """A patch that upstream merged as it is stays a patch: the next release may lack it."""
+        if base in released:
+            return base
+        lines = set(rev_list(self._repo, "--first-parent", *released))
+        below = rev_list(self._repo, "--first-parent", f"-{_MOST_PATCHES}", base)
+        return next((commit for commit in below if commit in lines), base)
 
     def _walk(self, tip: Oid, theirs: frozenset[Oid]) -> tuple[set[Oid], Oid | None]:
         """The commits that only `tip` has, and the newest of the others."""
@@ -223,7 +247,8 @@ class Discovery:
             name = read_name(tag)
             if commit in own and commit != tip.commit and name and name.is_plain:
                 rivals.add(commit)
-        others = frozenset(theirs.branches.values()) - self._released(tip.ref, upstream, theirs)
+        others = frozenset([*theirs.branches.values(), *(theirs.tags.values() if theirs.is_asked else ())])
+        others -= self._released(tip.ref, upstream, theirs)
         if others and upstream and not upstreams.holds_the_fork_too(repo, upstream.remote, tip.ref):
             _, newest = self._parting(tip.commit, others)
             if newest in own and newest != tip.commit:

@@ -100,8 +100,9 @@ def _upstream(repo: Repo, known: Upstream | None, asked: Asked) -> Upstream | No
         known = described(repo, asked.upstream, known.follow if known else None)
     if asked.follow:
         is_pattern = any(char in asked.follow for char in "*?[")
-        follow = Follow(tags=asked.follow) if is_pattern else Follow(branch=asked.follow)
-        known = replace(known or described(repo, "upstream"), follow=follow)
+        known = known or described(repo, "upstream")
+        branch = asked.follow.removeprefix(f"{known.remote}/")
+        known = replace(known, follow=Follow(tags=asked.follow) if is_pattern else Follow(branch=branch))
     return known
 
 

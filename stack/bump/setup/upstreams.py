@@ -63,7 +63,7 @@ def fork_remote_of(repo: Repo, branch: str) -> str | None:
     """Where the branch is pushed, by its settings or its copies. That is never the remote named upstream."""
     names = [name for name in remotes.remote_names(repo) if name != "upstream"]
     settings = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    preferred = [name for name in (*map(repo.config, settings), "origin", *names) if name in names]
+    preferred = [name for name in (*map(repo.config, settings), "origin") if name in names]
     copies = (name for name in preferred if find_commit(repo, f"refs/remotes/{name}/{branch}"))
     return next(copies, None)
 
@@ -76,13 +76,13 @@ def holds_the_fork_too(repo: Repo, remote: str, branch: str) -> bool:
 def other_remotes(repo: Repo, branch: str) -> list[str]:
     """Those that may be upstream.
 
-    A plain clone's origin looks the same whether it is, so it does not count.
+    None is, while it is unknown which one is the fork.
     """
     names = remotes.remote_names(repo)
     if "upstream" in names:
         return ["upstream"]
-    fork = fork_remote_of(repo, branch) or "origin"
-    return [name for name in names if name != fork]
+    fork = fork_remote_of(repo, branch)
+    return [name for name in names if name != fork] if fork else []
 
 
 def upstream_of_range(repo: Repo, stack: Range) -> str | None:
@@ -110,11 +110,7 @@ def ask_upstream(repo: Repo, remote: str, notify: Callable[[str], None], progres
         return as_known_here(repo, remote)
     commits = peeled(there)
     branches = [ref for ref in commits if ref.startswith(BRANCHES)]
-    refspecs = remotes.new_refspecs(repo, remote, there, branches)
-    here = list_refs(repo, TAGS)
-    # The fork may have a tag of the same name. Then only upstream's commit is fetched.
-    refspecs += [ref for ref in here if ref in commits and not repo.find(f"{commits[ref]}^{{object}}")]
-    remotes.fetch(repo, remote, refspecs, progress)
+    remotes.fetch(repo, remote, remotes.new_refspecs(repo, remote, there, branches), progress)
     heads = _under(repo, BRANCHES, commits)
     default = default.removeprefix(BRANCHES) if default else _mainline_among(heads)
     return Theirs(_under(repo, TAGS, commits), heads, default, is_asked=True)

@@ -53,7 +53,9 @@ def export_command(
     stack = resolve_range(app.repo, stack_range) if stack_range else app.project.production()
     target = app.path(folder) if folder else app.manifest_path.parent / "patches" / label(stack.base.ref)
     commits = stack_commits(app.repo, stack)
-    has_stack = app.optional_manifest and app.manifest.optional_stack
+    has_stack = app.has_stack
+    if has_stack:
+        commits = [commit for commit in commits if app.project.is_patch(commit.oid)]
     ids = known_ids(app.project, commits) if has_stack else name_commits(commits, {}, ())
     with output.progress() as progress:
         if has_stack and not anyway:

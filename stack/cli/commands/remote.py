@@ -1,9 +1,13 @@
 """`fetch` and `publish`."""
 
+from pathlib import Path
+
 import click
 
+from stack.bump.records.store import current_run
 from stack.bump.release.fetching import clone_if_missing, fetch
-from stack.bump.release.pushing import publish
+from stack.bump.release.pushing import fork_remote, publish
+from stack.bump.release.saved import fetch_and_take
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
@@ -23,13 +27,36 @@ def fetch_command(app: App, take: str | None) -> Result:
 
 
 @click.command("publish")
+@click.option(
+    "--pull-request", is_flag=True, help="Also make the fork's pull request and issue match the run."
+)
+@click.option(
+    "--from",
+    "saved",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Fetch, and publish what bump --save kept there.",
+)
 @json_option
 @pass_app
-def publish_command(app: App) -> Result:
+def publish_command(app: App, pull_request: bool, saved: Path | None) -> Result:
     """Push the candidate branch, its run record and the remembered resolutions to the fork.
 
     CI can then test the candidate, and a colleague can take over with `fetch`, even in the middle of a run.
+    With --pull-request it exits as bump does, so that a job stays red until a person has settled it.
     """
+    folder = saved and app.path(saved)
     with output.progress() as progress:
-        remote, push = publish(app.project, progress)
+        if folder:
+            clone_if_missing(app.manifest, progress)
+        if pull_request:
+            from stack.cli.pull_request import publish_with_pull_request
+
+            return publish_with_pull_request(app.project, folder, progress)
+        if folder:
+            fetch_and_take(app.project, folder, progress)
+        if folder and current_run(app.project) is None:
+            remote, push = fork_remote(app.project), None
+        else:
+            remote, push = publish(app.project, progress)
     return Result(published_view(remote, push), published_document(remote, push))

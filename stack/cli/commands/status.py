@@ -51,7 +51,8 @@ def front_door(app: App) -> Result:
 
 def _view(app: App, status: Status) -> View:
     production, ruling, run = status.production, status.ruling, status.ruling.run
-    size = counted(len(production.branch_order), "patch", "patches")
+    carried = [patch for patch in production.patches if patch.id in production.branch_order]
+    size = counted(sum(app.project.is_patch(patch.commit) for patch in carried), "patch", "patches")
     where = f"{size} on {production.stack.base.ref}, at {short(production.stack.tip.commit)}"
     yield Line(("Production ", "bold"), (app.project.stack.branch, "name"), f": {where}")
     if production.gone:
@@ -64,16 +65,18 @@ def _view(app: App, status: Status) -> View:
         yield Next(*ruling.steps)
         return
     yield Line()
-    carried = []
+    picks = []
     if not run.stop:
-        carried = [pick for pick in run.picks if not (pick.is_gone or pick.part_of)]
-    details = list(picks_view(carried, ruling.decisions))
+        picks = [pick for pick in run.picks if not (pick.is_gone or pick.part_of)]
+    details = list(picks_view(picks, ruling.decisions))
     yield from standing_view(ruling, stop_of(app.project, run), details)
 
 
 def _patches(app: App, status: Status) -> Columns:
     rows: list[list[Part]] = []
     for patch in status.production.patches:
+        if not app.project.is_patch(patch.commit):
+            continue
         said: Part = app.repo.commit(Oid(patch.commit)).subject
         if patch.drop:
             said = (f"drop: {patch.drop}", "warn")
