@@ -78,7 +78,7 @@ def _program() -> str:
 
 
 def _run(folder: str, *options: str) -> bytes:
-    fixed = ("--isolated", "--no-cache", "--no-fix", "--no-respect-gitignore", "--exit-zero")
+    fixed = ("--isolated", "--no-cache", "--no-fix", "--no-respect-gitignore", "--ignore-noqa", "--exit-zero")
     command = [_program(), "check", *fixed, "--output-format=json", *options, "."]
     # RUFF_OUTPUT_FILE and its kin would redirect the report.
     env = {name: value for name, value in os.environ.items() if not name.startswith("RUFF_")}

@@ -6,6 +6,7 @@ To add one, list it here, write its function in checks/python/rules/, and name t
 from enum import StrEnum
 from typing import Literal, NamedTuple, get_args
 
+# A new error holds the release until it is mended, and a new warning until a person has accepted it.
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -27,7 +28,6 @@ class _Traits(NamedTuple):
     repair: Repair | None = None
     is_graded: bool = False  # the code alone decides the severity, so a warning that became an error is news
     stops_edits: bool = False  # an edit may not bring it, even as a warning or a note
-    needs_review: bool = False  # it is a decision, and holds the release until a person accepts it
 
 
 class Rule(StrEnum):
@@ -37,7 +37,6 @@ class Rule(StrEnum):
     repair: Repair | None
     is_graded: bool
     stops_edits: bool
-    needs_review: bool
 
     def __new__(cls, name: str, *traits: object) -> "Rule":
         rule = str.__new__(cls, name)
@@ -70,11 +69,17 @@ class Rule(StrEnum):
     IMPORT_CYCLE = _Traits("import-cycle", "error")
 
     DUPLICATE_DEFINITION = _Traits("duplicate-definition", "warning", "definition", stops_edits=True)
+    CLAIMED_TWICE = _Traits("claimed-twice", "warning", stops_edits=True)
+    SAME_COUNTER = _Traits("same-counter", "warning")
+    APPLIED_TWICE = _Traits("applied-twice", "warning")
+    BYPASSES_FORK = _Traits("bypasses-fork", "warning")
+    RETIRED_UPSTREAM = _Traits("retired-upstream", "warning")
+    SHIFTED_ARGUMENT = _Traits("shifted-argument", "warning")
     STRAY_DECORATOR = _Traits("stray-decorator", "warning", "definition")
     UNUSED_IMPORT = _Traits("unused-import", "note", "definition")
     LOST_DEFINITION = _Traits("lost-definition", "note")
     COMMAND = _Traits("command", "error", "run")
-    MISSING_TEST = _Traits("missing-test", "warning", "run", needs_review=True)
+    MISSING_TEST = _Traits("missing-test", "warning", "run")
 
     @property
     def is_within_a_file(self) -> bool:

@@ -1,19 +1,16 @@
 """Reading and testing a candidate, and remembering what they said about which tip."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stack.bump.candidate import current_candidate
 from stack.bump.project import Project
 from stack.bump.records.operations import perform, writing
 from stack.bump.records.run import Run
-from stack.bump.records.store import current_run, list_runs, save_run
-from stack.bump.replay.sources import ancestry
+from stack.bump.records.store import current_run, save_run
 from stack.checks.findings import CheckResult
 from stack.git.objects import Oid
 from stack.git.revisions import Range, Revision
 from stack.progress import Progress
-from stack.rules import Rule
 
 if TYPE_CHECKING:
     from stack.testing.bench import Bench
@@ -81,24 +78,7 @@ def _record(project: Project, run: Run, result: CheckResult) -> Run:
 
 def run_checks(project: Project, run: Run, progress: Progress) -> Run:
     result = check_trial(project, run, run.head, progress)
-    return run.with_checks(_without_old_warnings(project, run, result), project.manifest.checks)
-
-
-def _without_old_warnings(project: Project, run: Run, result: CheckResult) -> CheckResult:
-    """What the source candidate was warned of was dealt with there. Its errors stay new."""
-    seen = {
-        finding.identity
-        for source in ancestry(run, list_runs(project))[1:]
-        for finding in source.checks.findings
-        if finding.severity != "error"
-        and finding.rule is not Rule.NOT_CHECKED
-        and not finding.rule.needs_review
-    }
-    findings = (
-        replace(each, inherited=True) if each.severity != "error" and each.identity in seen else each
-        for each in result.findings
-    )
-    return replace(result, findings=tuple(findings))
+    return run.with_checks(result, project.manifest.checks)
 
 
 def check_and_record(project: Project, run: Run, progress: Progress) -> Run:

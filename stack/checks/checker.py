@@ -6,12 +6,16 @@ from dataclasses import replace
 
 from stack.checks.findings import CheckResult, Finding, apply_ignores, not_checked
 from stack.checks.language import LanguageChecker, Scope, Trial
+from stack.checks.merged.bump import Bump
+from stack.checks.merged.claims import claimed_twice, double_claims, same_counters
+from stack.checks.merged.habits import bypasses_of_the_fork, retired_upstream
+from stack.checks.merged.twice import applied_twice
 from stack.checks.python.checker import PythonChecker
 from stack.checks.python.library import Library
 from stack.git.diffs import Change, changes_with_renames
 from stack.git.objects import Oid
 from stack.languages.known import PARSED, language_of, read_source
-from stack.languages.parsed.source import Parsed
+from stack.languages.parsed.source import UNPARSED, Parsed
 from stack.languages.text import Writing
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
@@ -39,6 +43,8 @@ class Checker:
                 findings += checked.findings
                 titles |= dict.fromkeys(checked.read, language.title)
             findings += self._lacking(asked, {finding.path for finding in findings})
+        if scope.is_whole and scope.wanted is None:
+            findings += self._in_clean_merges(tip, changed, findings)
         read = {*python.read, *titles}
         others = [change for change in asked if change.new and change.path not in read]
         kinds = [_kind_of_source(change.path) for change in others if change.new and change.new.is_file]
@@ -65,13 +71,31 @@ class Checker:
     def is_repaired(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
         return any(checker.is_repaired(tip, findings, text) for checker in self._checkers([findings[0].path]))
 
+    def _in_clean_merges(
+        self, tip: Oid, changed: Sequence[Change], known: Sequence[Finding]
+    ) -> list[Finding]:
+        """Each is said once: not where another rule has named the same thing."""
+        if self._previous is None or self._previous[0] == self._base:
+            return []
+        self.library.progress("Looking at what merged cleanly", 0, 0)
+        bump = Bump(self._repo, *self._previous, self._base, tip, changed)
+        named = {(finding.path, finding.symbol) for finding in known if finding.severity != "note"}
+        found = []
+        for rule in (double_claims, same_counters, applied_twice, bypasses_of_the_fork, retired_upstream):
+            found += [finding for finding in rule(bump) if (finding.path, finding.symbol) not in named]
+        return found
+
     def _new_flaws(self, trial: Trial) -> Iterator[Finding]:
-        """Outside Python: data that does not parse, and code whose brackets do not match."""
+        """Data that does not parse, code outside Python whose brackets do not match, and double claims."""
         for path, text in trial.after.texts.items():
             flaw = None if self.python.covers(path) else read_source(path, text).flaw()
             earlier = (read_source(path, version.read(self._repo, path)).flaw() for version in trial.before)
-            if flaw and flaw not in earlier:
+            if flaw and (flaw != UNPARSED or trial.is_mechanical) and flaw not in earlier:
                 yield Finding.of(Rule.SYNTAX, path, 0, "", flaw)
+            elif trial.before[1:]:
+                yield from claimed_twice(
+                    path, text, [version.read(self._repo, path) for version in trial.before]
+                )
 
     def _lacking(self, changed: Iterable[Change], named: set[str]) -> Iterator[Finding]:
         for change in changed:

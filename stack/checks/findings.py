@@ -79,6 +79,7 @@ class Finding:
     # What the rule knew, for finding the cause and a repair. A check's result has neither.
     homes: tuple[str, ...] = ()  # the files in which the name was looked for
     chain: tuple[str, ...] = ()  # of the reference at fault
+    is_guarded: bool = False  # the code allows for it, so it counts only where the bump brought it
 
     @classmethod
     def of(
@@ -155,7 +156,9 @@ class CheckResult:
     @property
     def doubts(self) -> list[Finding]:
         """What is for a person to decide."""
-        return [finding for finding in self.findings if finding.rule.needs_review and not finding.inherited]
+        return [
+            finding for finding in self.findings if finding.severity == "warning" and not finding.inherited
+        ]
 
     def waiver_of(self, test: Judged) -> str | None:
         """The reason for which the manifest ignores it."""
@@ -227,7 +230,7 @@ def beyond(findings: Sequence[Finding], others: Iterable[Iterable[Finding]]) -> 
 
 
 def finished(result: CheckResult, settings: CheckSettings) -> CheckResult:
-    findings = (replace(finding, homes=(), chain=()) for finding in result.findings)
+    findings = (replace(finding, homes=(), chain=(), is_guarded=False) for finding in result.findings)
     ordered = sorted(
         findings, key=lambda f: (f.inherited, SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )

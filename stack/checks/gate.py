@@ -31,6 +31,7 @@ class EditGate:
                 trees,
                 sorted(trial.after.texts),
                 lines,
+                trial.is_mechanical,
                 self._settings.digest,
                 ruff_build(),
             )
@@ -39,4 +40,4 @@ class EditGate:
     def errors_in_tree(self, tree: Oid, paths: set[str], before: tuple[Overlay, ...]) -> list[Finding]:
         """For an edit of these whole files, with all the references that it bears on."""
         texts = {path: text for path in sorted(paths) if (text := self._repo.file(tree, path)) is not None}
-        return self.new_errors(Trial(Overlay(tree, texts), before))
+        return self.new_errors(Trial(Overlay(tree, texts), before, is_mechanical=False))

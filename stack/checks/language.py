@@ -60,6 +60,7 @@ class Trial:
     # What it was made from: for a resolution, upstream's side and then the fork's.
     before: tuple[Overlay, ...]
     lines: Lines | None = None  # follow only the references on these, and not all that the edit bears on
+    is_mechanical: bool = True  # one of our own rules made it, so any doubt may refuse it
 
 
 class LanguageChecker(Protocol):

@@ -43,8 +43,8 @@ def find_namesake(upstream: Upstream, commit: Commit, is_tested: bool) -> Lookal
     `is_tested` says that the new base has the pick's tests. Upstream may then have replaced the code since.
     """
     log = upstream.subjects
-    for oid, likeness in named_alike([commit], log)[commit.oid].items():
-        if likeness != "subject" or share_made_by(upstream.repo, oid, commit) < _FAIR_PART:
+    for oid, likeness in named_alike(upstream, [commit])[commit.oid].items():
+        if likeness == "PR number" or share_made_by(upstream.repo, oid, commit) < _FAIR_PART:
             continue
         if _stands(upstream, oid, commit) or (is_tested and not is_reverted(oid, log)):
             return Lookalike(oid, log[oid], likeness)
@@ -80,9 +80,8 @@ def _possible_originals(upstream: Upstream, commit: Commit) -> Iterator[Lookalik
             if is_same and _scopes(repo, repo.commit(oid)) == _scopes(repo, commit):
                 yield Lookalike(oid, log[oid], "patch-id")
     numbers = set(pr_numbers(commit.subject))
-    for oid, likeness in named_alike([commit], log)[commit.oid].items():
-        is_cited = f"cherry picked from commit {oid}" in commit.text
-        if likeness == "subject" and (is_cited or numbers.intersection(pr_numbers(log[oid]))):
+    for oid, likeness in named_alike(upstream, [commit])[commit.oid].items():
+        if likeness == "citation" or (likeness == "subject" and numbers.intersection(pr_numbers(log[oid]))):
             yield Lookalike(oid, log[oid], likeness)
 
 

@@ -26,6 +26,10 @@ _TEST_PATH = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
 )
 _PROSE = (".md", ".mdx", ".rst", ".adoc", "CHANGELOG", "ChangeLog", "CHANGES", "NEWS")
+# A release gathers the fragments in these folders into its changelog.
+_FRAGMENT = re.compile(
+    r"(?i)(^|/)\.?(news(fragments)?|change(log|s|set)s?|release[-_]?notes)(\.d)?/(?!.*\.(py|go|rs|[jt]sx?)$)"
+)
 _HEAVIEST = 40
 _DISTINCTIVE = 16
 _NEIGHBOUR_REACH = 4
@@ -83,7 +87,7 @@ class DiffLine:
     @property
     def is_incidental(self) -> bool:
         """Whether it is prose or part of an import."""
-        if self.file.endswith(_PROSE):
+        if self.file.endswith(_PROSE) or _FRAGMENT.search(self.file):
             return True
         pattern = language_of(self.file).IMPORT
         return bool(pattern.match(self.text) or pattern.match(self.place.block))

@@ -11,17 +11,25 @@ from typing import Literal
 from stack.compare.lines import DiffLine, has_words, line_counts, normalized
 from stack.compare.upstream import Upstream
 from stack.git.file_log import Touch, touches_of
-from stack.git.history import patch_ids
+from stack.git.history import patch_ids, rev_list
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
+from stack.git.revisions import find_commit
 from stack.text import bare_subject, pr_numbers, short
 
 _CHERRY_PICK = re.compile(r"^(cherry[- ]?pick(ed)?|backport)( of)?\s*#\d+:?\s*")
+_CITATION = re.compile(
+    r"(?:cherry.?pick(?:ed)?|back.?port(?:ed)?|upstream)(?: from| of)?(?: upstream)?(?:[ -]commit)?:? "
+    r"([0-9a-f]{7,64})\b"
+    r"|^commit ([0-9a-f]{7,64}) upstream|^Upstream-Status: Backport.*\b([0-9a-f]{7,64})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CHANGE_ID = re.compile(r"^Change-Id: (I[0-9a-f]{8,})\s*$", re.MULTILINE)
 _REVERT = re.compile(r"^\W*revert\b", re.IGNORECASE)
 _UNDOING = re.compile(r"\b(?:revert|undo|back(?:ed)? ?out|roll ?back)", re.IGNORECASE)
 _REDOING = re.compile(r"\W*re-?(?:land|apply)", re.IGNORECASE)
 
-Likeness = Literal["patch-id", "subject", "PR number", "lines"]
+Likeness = Literal["patch-id", "citation", "subject", "PR number", "lines"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,8 @@ class Lookalike:
             return f"upstream took it and has since reverted it: {commit}"
         if self.likeness == "lines":
             return f"lines come from {commit}"
+        if self.likeness == "citation":
+            return f"its message cites {commit}"
         return f"same {self.likeness} as {commit}"
 
 
@@ -49,7 +59,7 @@ def find_lookalikes(
 ) -> dict[Oid, list[Lookalike]]:
     """`changed` has each commit's files. `suspects` has the lines found upstream, where they are many."""
     repo, log = upstream.repo, upstream.subjects
-    alike = named_alike(commits, log)
+    alike = named_alike(upstream, commits)
     theirs = touches_of(repo, map(repo.commit, chain.from_iterable(alike.values())))
     found: dict[Oid, list[Lookalike]] = {}
     for pick, named in alike.items():
@@ -83,8 +93,9 @@ def _comparable(subject: str) -> str:
     return bare_subject(_CHERRY_PICK.sub("", bare_subject(subject)))
 
 
-def named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, dict[Oid, Likeness]]:
-    """For each commit, the commits of the log that have its subject or its PR number."""
+def named_alike(upstream: Upstream, commits: Sequence[Commit]) -> dict[Oid, dict[Oid, Likeness]]:
+    """For each commit, those of upstream's that have its subject or its PR number, or that it cites."""
+    log = upstream.subjects
     index: dict[str | int, list[Oid]] = defaultdict(list)
     for oid, subject in log.items():
         if not _REVERT.match(subject):
@@ -97,7 +108,20 @@ def named_alike(commits: Sequence[Commit], log: Mapping[Oid, str]) -> dict[Oid, 
         for number in pr_numbers(commit.subject):
             for oid in index.get(number, ()):
                 alike[commit.oid].setdefault(oid, "PR number")
+        alike[commit.oid] |= dict.fromkeys(_cited(upstream, commit), "citation")
     return alike
+
+
+def _cited(upstream: Upstream, commit: Commit) -> list[Oid]:
+    """As the origin of a backport: by its id, or by Gerrit's."""
+    cited = []
+    for found in _CITATION.finditer(commit.text):
+        cited.append(find_commit(upstream.repo, found[found.lastindex or 0]))
+    for change_id in _CHANGE_ID.findall(commit.text):
+        cited += rev_list(
+            upstream.repo, "--grep", f"^Change-Id: {change_id}", f"{upstream.old}..{upstream.new}"
+        )
+    return [oid for oid in cited if oid and oid in upstream.subjects]
 
 
 def is_reverted(commit: Oid, log: Mapping[Oid, str]) -> bool:

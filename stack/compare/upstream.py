@@ -11,11 +11,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from stack.compare.lines import file_entry
+from stack.compare.occurrences import occurrences
 from stack.git.diffs import changes_with_renames, unified
 from stack.git.file_log import Touch, commits_by_paths, statuses, subjects, touches
 from stack.git.history import rev_list
 from stack.git.objects import Entry, Oid
-from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.languages.source import as_name

@@ -122,7 +122,7 @@ def judge_picks(
     for commit in commits:
         pick, alike = evidence[commit.oid], lookalikes[commit.oid]
         verdict = _verdict(pick, alike, commit.oid in suspects)
-        is_named = any(lookalike.likeness in ("patch-id", "subject") for lookalike in alike)
+        is_named = any(lookalike.likeness in ("patch-id", "citation", "subject") for lookalike in alike)
         if is_named and verdict.verdict == "partly" and pick.is_mostly_there():
             verdict = _as_a_backport(upstream, commit, verdict)
         verdicts[commit.oid] = verdict
@@ -191,7 +191,9 @@ def _verdict(pick: _Evidence, lookalikes: Sequence[Lookalike], is_suspect: bool)
     standing = {lookalike.likeness for lookalike in lookalikes if lookalike.stands}
     said = tuple(lookalike.description for lookalike in lookalikes)
     commits = tuple(lookalike.commit for lookalike in lookalikes)
-    is_named = bool(standing & {"patch-id", "subject"}) or ("PR number" in standing and pick.has_trace())
+    is_named = bool(standing & {"patch-id", "citation", "subject"}) or (
+        "PR number" in standing and pick.has_trace()
+    )
     if not (is_suspect or is_named):
         return Verdict("no", said, commits)
     said += tuple(_describe_shares(pick))

@@ -1,5 +1,6 @@
 """An open repository: reading and writing its objects."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -15,6 +16,7 @@ from stack.git.objects import FOLDER, Commit, Entry, Oid, format_tree, parse_com
 from stack.git.process import Conversation, Git, version
 from stack.text import decode
 
+_LISTINGS_KEPT = 4
 _TREES_KEPT = 512
 # The git that reads objects lives as long as we do, and would grow to 96 MB of bases and all packs mapped.
 _LEAN = (
@@ -53,8 +55,10 @@ class Repo:
         self.memo: dict[Hashable, Any] = {}  # for what other layers work out once about its objects
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._listings: dict[str, dict[str, Entry]] = {}
         self._held: dict[Oid, bytes] = {}
         self._writes: dict[str, int] = {}
+        self.closing = contextlib.ExitStack()  # for what other layers keep open as long as the repository
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +67,7 @@ class Repo:
         self.close()
 
     def close(self) -> None:
+        self.closing.close()
         while self._conversations:
             self._conversations.popitem()[1].close()
         if self._scratch:
@@ -183,13 +188,18 @@ class Repo:
         """What is no file reads as empty."""
         return self.read(entry.oid) if entry and entry.is_file else b""
 
-    def files(self, treeish: Oid) -> dict[str, Entry]:
+    def files(self, treeish: Oid) -> Mapping[str, Entry]:
         """Everything in a tree but its folders, by path."""
-        listing = {}
-        for row in os.fsdecode(self.git.run("ls-tree", "-rz", treeish)).split("\0")[:-1]:
-            fields, _, path = row.partition("\t")
-            mode, _, oid = fields.split(" ")
-            listing[path] = Entry(mode, Oid(oid))
+        listing = self._listings.pop(treeish, None)
+        if listing is None:
+            listing = {}
+            for row in os.fsdecode(self.git.run("ls-tree", "-rz", treeish)).split("\0")[:-1]:
+                fields, _, path = row.partition("\t")
+                mode, _, oid = fields.split(" ")
+                listing[path] = Entry(mode, Oid(oid))
+        self._listings[treeish] = listing
+        if len(self._listings) > _LISTINGS_KEPT:
+            del self._listings[next(iter(self._listings))]
         return listing
 
     def differ_in(self, old: Oid, new: Oid, name: bytes) -> bool:

@@ -75,6 +75,7 @@ class Source:
     definers: ClassVar[frozenset[bytes]] = frozenset()  # keywords before a name that is being defined
     exits: ClassVar[frozenset[bytes]] = frozenset(b"return break continue throw raise goto exit".split())
     has_macros: ClassVar[bool] = False
+    BRACKETS: ClassVar[tuple[bytes, ...]] = (b"()", b"[]", b"{}")  # those that must match
     IMPORT: ClassVar[re.Pattern[bytes]] = re.compile(NEVER)  # the start of one
     COMMENT: ClassVar[bytes] = NEVER
     STRING: ClassVar[bytes] = NEVER
@@ -183,7 +184,7 @@ class Source:
         """Why the file cannot be right, as far as that shows without a compiler."""
         if self.is_code:
             symbols = Counter(token.text for token in self.tokens(self.text) if token.kind == "symbol")
-            if any(symbols[pair[:1]] != symbols[pair[1:]] for pair in (b"()", b"[]", b"{}")):
+            if any(symbols[pair[:1]] != symbols[pair[1:]] for pair in self.BRACKETS):
                 return "its brackets would not match"
         return None
 

@@ -43,7 +43,7 @@ class Cache:
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._database = database = sqlite3.connect(self._path, timeout=_SECONDS_TO_WAIT)
+        self._database = database = sqlite3.connect(self._path, _SECONDS_TO_WAIT, check_same_thread=False)
         database.execute("PRAGMA synchronous = OFF")
         version = database.execute("PRAGMA user_version").fetchone()[0]
         if version == 0:
@@ -61,11 +61,14 @@ class Cache:
                 self._path.unlink()
 
     def _close(self) -> None:
-        while self._later:
-            self.put(*self._later.popitem())
+        self.flush()
         if self._database:
             self._database.close()
         self._database = None
+
+    def flush(self) -> None:
+        while self._later:
+            self.put(*self._later.popitem())
 
     def remembered(self, question: object, kind: type[Answer], work: Callable[[], Answer]) -> Answer:
         """The answer that `work` gave to this question before, or gives now."""
@@ -104,6 +107,15 @@ class Cache:
                 self._database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", rows)
         except (sqlite3.Error, UnicodeDecodeError) as error:
             self._give_up(error)
+
+
+def cache_of(repo: Repo) -> Cache:
+    """It stays open as long as the repository does."""
+    if Cache not in repo.memo:
+        repo.memo[Cache] = repo.closing.enter_context(Cache(repo))
+        repo.closing.callback(repo.memo.pop, Cache)
+    cache: Cache = repo.memo[Cache]
+    return cache
 
 
 def _checksum(key: str, value: bytes) -> int:

@@ -1,7 +1,7 @@
 import pytest
 
+from stack.compare.occurrences import occurrences
 from stack.conflicts.memory import Memory
-from stack.git.occurrences import occurrences
 from tests.support.conflicts import Clash, edited
 
 

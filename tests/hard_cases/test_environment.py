@@ -8,9 +8,9 @@ import time
 
 import pytest
 
+from stack.compare.occurrences import occurrences
 from stack.git.file_log import touches
 from stack.git.history import rev_list
-from stack.git.occurrences import occurrences
 from stack.git.process import environment
 from tests.support.bumps import add_fork_remote, append_to_manifest, install_hook, quiet_bump
 from tests.support.cli import PROJECT

@@ -8,13 +8,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from stack.bump.resolver.brief import BriefSection, SectionKind
-from stack.checks.python.library import open_library
-from stack.checks.python.snapshot import Snapshot
+from stack.compare.occurrences import holders, occurrences
 from stack.git.objects import Oid
-from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 from stack.languages.known import kindred_suffixes, language_of, read_source
-from stack.languages.python.layout import SUFFIXES
+from stack.languages.lexing import WORD
 from stack.languages.source import NAME, Source, as_name
 from stack.text import decode, short
 
@@ -245,16 +243,10 @@ def _calling_lines(source: Source, name: bytes) -> Iterator[int]:
 
 
 def _holders(repo: Repo, tree: Oid, needles: set[bytes], suffixes: set[str]) -> dict[bytes, set[str]]:
-    """The checker reads all Python files anyway, and finds many needles far sooner than git does."""
-    found: dict[bytes, set[str]] = {needle: set() for needle in needles}
-    if others := suffixes.difference(SUFFIXES):
-        for needle, counts in occurrences(repo, tree, needles, suffixes=others).items():
-            found[needle].update(counts)
-    if needles and others != suffixes:
-        with open_library(repo) as library:
-            snapshot = Snapshot(library, tree, repo.files(tree), ())
-            for needle in needles:
-                found[needle].update(snapshot.mentioning(needle.decode("utf-8", "surrogateescape")))
+    words = {needle for needle in needles if WORD.fullmatch(needle)}
+    found = {word: set(paths) for word, paths in holders(repo, tree, words, suffixes).items()}
+    for phrase, counts in occurrences(repo, tree, needles - words, suffixes=suffixes).items():
+        found[phrase] = set(counts)
     return found
 
 

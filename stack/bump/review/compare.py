@@ -25,6 +25,7 @@ from stack.git.objects import Oid
 from stack.git.process import version
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
+from stack.rules import Rule
 from stack.storage.cache import Cache
 
 
@@ -56,7 +57,10 @@ def _doubts(project: Project, run: Run) -> list[Decision]:
     doubts = []
     for (rule, path), findings in groups.items():
         first = findings[0]
-        name = content_id("doubt", str(rule), path, sorted({finding.symbol for finding in findings}))
+        symbols = sorted({finding.symbol for finding in findings})
+        if rule == Rule.NOT_CHECKED:
+            symbols.append(run.onto.commit)  # each release may break it anew
+        name = content_id("doubt", str(rule), path, symbols)
         pick = run.ids_by_commit.get(first.commit) if first.commit else picks.get(first.symbol)
         evidence = first.message + (f"; and {len(findings) - 1} more" if findings[1:] else "")
         doubts.append(

@@ -58,7 +58,6 @@ class ParsedChecker:
         sites: list[Placed] = []
         for path, numbers in lines.items():
             sites += sites_in(tree, path, tree.facts(path).used, numbers)
-        trees.search_for(sites)
         origin = trial.before[-1].tree
         judge = UseJudge(
             tree, trees.base, lambda: [trees.at(origin)], lambda path, line: line not in lines.get(path, ())
@@ -84,7 +83,6 @@ class ParsedChecker:
         for site, lines in sites:
             if site.use not in known and site.use.way != "unclear":
                 fresh.append((site, lines))
-        self._trees.search_for(fresh)
         return all(holds(tried, site) for site, _ in fresh)
 
     def _lines_to_follow(self, trial: Trial) -> dict[str, set[int]]:
@@ -136,7 +134,6 @@ def _broken_uses(
         progress(f"Reading {tree.language.title}", number, len(own))
         sites += sites_in(tree, path, tree.facts(path).used, own[path])
     impact = Impact(trees.base, tree, changed)
-    trees.search_for(sites, impact.words())
     judge = UseJudge(tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()))
     found: dict[Site, set[int]] = {}
     for number, (site, lines) in enumerate(sites):

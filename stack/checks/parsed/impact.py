@@ -28,12 +28,6 @@ class Impact:
                 for defined in _unreplaced(base.facts(change.old_path), tree, change.path):
                     self._changed.append(Home(change.path, defined))
 
-    def words(self) -> set[str]:
-        words = set(map(self._stem, self._gone))
-        for path, defined in self._changed:
-            words.update((defined.name, defined.owner, self._stem(path)))
-        return words
-
     def sites(self) -> Iterator[Placed]:
         tree = self._tree
         asked: dict[str, set[str]] = {}

@@ -1,11 +1,10 @@
-"""What the blobs of one language hold. Each is searched once for all names, and parsed only on demand."""
+"""What the blobs of one language hold. Each is parsed only on demand."""
 
 import contextlib
 import functools
 import hashlib
 import string
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 import msgspec
 
@@ -16,6 +15,7 @@ from stack.languages.parsed.facts import Facts
 from stack.languages.parsed.source import Parsed
 from stack.languages.source import as_name
 from stack.storage.cache import Cache
+from stack.storage.words import Words
 
 MAX_BYTES = 2_000_000
 _TEXTS_KEPT = 256
@@ -32,10 +32,7 @@ class Library:
     def __init__(self, repo: Repo, cache: Cache, language: type[Parsed]) -> None:
         self.repo, self.cache, self.language = repo, cache, language
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
-        self.holders: dict[str, set[Oid]] = defaultdict(set)  # by wanted name
-        self.declarers: dict[str, set[Oid]] = defaultdict(set)  # by type
-        self.wanted: set[bytes] = set()
-        self._searched: set[Oid] = set()
+        self._types: dict[Oid, set[str]] = {}
         self.read = functools.lru_cache(_TEXTS_KEPT)(self._read)
         self._tried: dict[Oid, bytes] = {}
         self._facts: dict[tuple[Oid, type], Facts] = {}
@@ -59,29 +56,19 @@ class Library:
         self.measure([oid])
         return self.repo.read(oid) if self.is_readable(oid) else b""
 
-    def want(self, names: Iterable[str]) -> None:
-        """A new name takes a new search of every blob, so ask for all at once."""
-        if fresh := {name.encode() for name in names} - self.wanted:
-            self.wanted |= fresh
-            self._searched.clear()
+    def holders(self, words: Words, oids: Collection[Oid], name: str) -> set[Oid]:
+        found = words.may_hold(name.encode()) if name else set()
+        for oid in self._tried.keys() & oids:
+            if name.encode() in words_in(self._tried[oid]):
+                found.add(oid)
+        return found
 
-    def search(self, oids: Iterable[Oid]) -> None:
-        for oid, text in self._texts({oid for oid in oids if oid in self.sizes} - self._searched):
-            self._searched.add(oid)
-            for name in self.wanted.intersection(words_in(text)):
-                self.holders[as_name(name)].add(oid)
-            for found in self.language.TYPE.finditer(text):
-                self.declarers[as_name(found[found.lastindex or 0])].add(oid)
-
-    def _texts(self, oids: Collection[Oid]) -> Iterator[tuple[Oid, bytes]]:
-        stored = []
-        for oid in oids:
-            if oid in self._tried:
-                yield oid, self._tried[oid]
-            else:
-                stored.append(oid)
-        if stored:
-            yield from zip(stored, self.repo.read_many(stored), strict=True)
+    def may_declare(self, oid: Oid, name: str) -> bool:
+        """Whether the blob may give a type members or bases."""
+        if oid not in self._types:
+            matches = self.language.TYPE.finditer(self.read(oid))
+            self._types[oid] = {as_name(found[found.lastindex or 0]) for found in matches}
+        return name in self._types[oid]
 
     def has_facts(self, path: str, oid: Oid) -> bool:
         return (oid, language_of(path)) in self._facts

@@ -11,7 +11,7 @@ from stack.checks.parsed import lookup
 from stack.checks.parsed.library import words_in
 from stack.checks.parsed.lookup import Home, Site
 from stack.checks.parsed.tree import Tree
-from stack.git.occurrences import occurrences
+from stack.compare.occurrences import occurrences
 from stack.languages.parsed.facts import Defined, Used
 from stack.languages.source import word
 from stack.rules import Rule
@@ -142,13 +142,25 @@ class UseJudge:
         if found := lookup.originals(tree, name):
             if self._may_be_found_by_arguments(site):
                 return True
-            return any(self._is_linked(site, home) for home in found)
+            return any(
+                self._is_linked(site, home) or (site.use.way == "member" and self._is_macro(home))
+                for home in found
+            )
         for path in tree.holders(name):
             unclear = any(self._upstream_uses(path, Used(name, "unclear")))
             if unclear or not tree.is_readable(path):
                 return True
         made = occurrences(tree.library.repo, tree.commit, [name.encode()], suffixes=tree.language.GENERATORS)
         return bool(made[name.encode()])
+
+    def _is_macro(self, home: Home) -> bool:
+        """It may stand for a member as well."""
+        line = self.tree.read(home.path).split(b"\n")[home.defined.line]
+        return (
+            self.tree.language.has_macros
+            and line.lstrip(b"# \t").startswith(b"define")
+            and not home.defined.takes
+        )
 
     def _is_linked(self, site: Site, home: Home) -> bool:
         """Another source file defines it for all, and the grammar may have lost the header's declaration."""

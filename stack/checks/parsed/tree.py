@@ -1,14 +1,17 @@
 """One language's files in one commit."""
 
 import posixpath
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from stack.checks.parsed.library import Library
 from stack.git.objects import Entry, Oid
 from stack.git.remotes import prefetch
 from stack.languages.parsed.facts import Facts
+from stack.storage.words import Words, words_of
+
+_Key = TypeVar("_Key", bound=str)
 
 
 class Tree:
@@ -21,9 +24,9 @@ class Tree:
                 self.sources[path] = entry.oid
         prefetch(library.repo, commit, self.sources.values(), suffixes)
         library.measure(self.sources.values())
+        self._held_by: dict[str, set[Oid]] = {}
         self._compiled: dict[str, bool] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
-        self._searched_for = -1  # how many names
 
     def facts(self, path: str) -> Facts:
         return self.library.facts(path, self.sources[path]) if path in self.sources else Facts()
@@ -53,17 +56,15 @@ class Tree:
 
     def holders(self, name: str) -> list[str]:
         """The files that have the word, even in a comment. Those that are cheapest to read come first."""
-        self._search()
         library, sources = self.library, self.sources
         return sorted(
-            self._paths_of(library.holders.get(name, ())),
+            self._paths_of(self._holders(name)),
             key=lambda path: (not self.is_parsed(path), library.sizes[sources[path]], path),
         )
 
     def family(self, name: str) -> dict[str, list[str]]:
         """A type and all that it takes members from, each with the files that declare it."""
         if name not in self._families:
-            self._search()
             found: dict[str, list[str]] = {}
             pending = [name]
             while pending:
@@ -71,7 +72,8 @@ class Tree:
                 if current in found:
                     continue
                 found[current] = []
-                for path in sorted(self._paths_of(self.library.declarers.get(current, ()))):
+                declarers = [oid for oid in self._holders(current) if self.library.may_declare(oid, current)]
+                for path in sorted(self._paths_of(declarers)):
                     types = self.facts(path).types
                     if current in types:
                         found[current].append(path)
@@ -89,10 +91,14 @@ class Tree:
         """The files that declare a type. There are none unless it is the project's own."""
         return self.family(name)[name]
 
-    def _search(self) -> None:
-        if self._searched_for != len(self.library.wanted):
-            self.library.search(self.sources.values())
-            self._searched_for = len(self.library.wanted)
+    def _holders(self, name: str) -> set[Oid]:
+        if name not in self._held_by:
+            self._held_by[name] = self.library.holders(self._words, self._by_blob, name)
+        return self._held_by[name]
+
+    @cached_property
+    def _words(self) -> Words:
+        return words_of(self.library.repo, self._by_blob)
 
     def _paths_of(self, oids: Iterable[Oid]) -> list[str]:
         paths: list[str] = []
@@ -101,7 +107,7 @@ class Tree:
         return paths
 
     @cached_property
-    def _by_blob(self) -> dict[str, list[str]]:
+    def _by_blob(self) -> dict[Oid, list[str]]:
         return _grouped((oid, path) for path, oid in self.sources.items())
 
     @cached_property
@@ -113,8 +119,8 @@ class Tree:
         return _grouped((path.rpartition("/")[0], path) for path in self.sources)
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
+def _grouped(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:
+    groups: dict[_Key, list[str]] = {}
     for key, path in pairs:
-        groups[key].append(path)
+        groups.setdefault(key, []).append(path)
     return groups

@@ -1,11 +1,9 @@
 """The trees that one language is checked against: the base, and what came before it."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from stack.checks.parsed.impact import Placed
 from stack.checks.parsed.library import Library
-from stack.checks.parsed.rules import search_word
 from stack.checks.parsed.tree import Tree
 from stack.git.history import rev_list
 from stack.git.objects import Oid
@@ -34,9 +32,3 @@ class Trees:
             return [self.previous_range[1], self.base.commit, self.previous_range[0]]
         line = rev_list(self.repo, "--first-parent", f"--max-count={_LOOKS_BACK[-1]}", self.base.commit)
         return list(dict.fromkeys(line[min(back, len(line)) - 1] for back in _LOOKS_BACK))
-
-    def search_for(self, sites: Iterable[Placed], more: Iterable[str] = ()) -> None:
-        words = set(more)
-        for site, _ in sites:
-            words.update((search_word(site.use), site.use.via))
-        self.library.want(words)

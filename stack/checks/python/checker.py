@@ -20,7 +20,7 @@ from stack.checks.python.removals import explain_removals
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.suspects import changed_subclasses, select, spread
-from stack.checks.python.tree_check import TreeCheck, is_checked, moved
+from stack.checks.python.tree_check import TreeCheck, is_checked, moved, without_injected_names
 from stack.checks.python.trials import new_in_references, new_within_files
 from stack.checks.python.upstream_checks import added_checks
 from stack.compare.upstream import between
@@ -65,6 +65,7 @@ class PythonChecker:
         self.tree_check = tree_check = TreeCheck(tree, self._history(snapshot, touched, impact), self._linter)
         found, unread = _split_off_unread(tree_check.file_findings(touched))
         found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
+        found = without_injected_names(tree_check.of(base), found)
         snapshot.unread.clear()
         found += self._broken_references(tree_check, paths, impact, scope)
         unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched)))
@@ -72,8 +73,11 @@ class PythonChecker:
         self._library.progress("Comparing with the base", 0, 0)
         found = _on_lines(filter(scope.wanted, found), scope.lines or {}, snapshot)
         found = tree_check.beyond(tree_check.of(base), found, old_paths) + unread
+        if guarded := [finding for finding in found if finding.is_guarded]:
+            found = [finding for finding in found if not finding.is_guarded]
+            found += self._not_in_previous(tree_check, guarded) if self._previous else ()
         found.sort(key=lambda finding: (finding.path, finding.line))
-        findings = list(with_columns(self._explained(tree_check, found), snapshot.read))
+        findings = list(with_columns(self._explained(tree_check, found, touched), snapshot.read))
         if not (self._previous and scope.is_whole):
             return Checked(findings, paths)
         old_base = self._previous_base.snapshot
@@ -83,6 +87,8 @@ class PythonChecker:
 
     def new_findings(self, trial: Trial) -> list[Finding]:
         found = new_within_files(self._repo, self._linter, trial)
+        if trial.lines != {}:
+            found = without_injected_names(TreeCheck(self._base, History(self._base), self._linter), found)
         if trial.lines is not None and not any(map(self.covers, trial.lines)):
             return found
         if self.tree_check and self.tree_check.snapshot.commit == trial.after.tree:
@@ -143,7 +149,9 @@ class PythonChecker:
                 return True
         return False
 
-    def _explained(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> list[Finding]:
+    def _explained(
+        self, tree_check: TreeCheck, findings: Sequence[Finding], touched: Sequence[str]
+    ) -> list[Finding]:
         """Each finding with its pick, its cause, and whether the previous stack had it."""
         self._library.progress("Tracing causes", 0, 0)
         by_pick = {tree_check.snapshot.commit: tree_check}
@@ -158,9 +166,10 @@ class PythonChecker:
         new = Counter(self._not_in_previous(tree_check, findings))
         explained = []
         for finding in findings:
-            explained.append(
-                replace(with_causes[finding], commit=culprits[finding], inherited=new[finding] <= 0)
-            )
+            # What a file of the fork's needs may have gone with any release.
+            is_unread = finding.rule is Rule.NOT_CHECKED and finding.path in touched
+            is_inherited = new[finding] <= 0 and not is_unread
+            explained.append(replace(with_causes[finding], commit=culprits[finding], inherited=is_inherited))
             new[finding] -= 1
         return explained
 
@@ -178,10 +187,7 @@ class PythonChecker:
 
     @cached_property
     def _base(self) -> Resolver:
-        base = self._listed(self._base_commit)
-        # The base's blobs come first, so that searches of them are cached whatever the tip.
-        self._library.texts.cover(base.snapshot.sources.values())
-        return base
+        return self._listed(self._base_commit)
 
     @cached_property
     def _previous(self) -> Resolver | None:

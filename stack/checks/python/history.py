@@ -5,7 +5,6 @@ from functools import cached_property
 
 from stack.checks.python.definitions import DEFINING, Home, defining_lines, owners
 from stack.checks.python.resolver import Resolver
-from stack.checks.python.texts import Batch
 from stack.checks.python.values import ClassId
 from stack.git.file_log import Touch, parse_log, status_log
 from stack.git.history import rev_list
@@ -13,6 +12,7 @@ from stack.git.objects import Oid
 from stack.languages.python.facts import Class, Outline
 from stack.languages.python.layout import SUFFIXES, Module
 from stack.languages.python.words import has_line
+from stack.storage.words import Words, words_of
 
 # How far back upstream's history is searched when no previous stack says where to stop.
 MAX_COMMITS = 3000
@@ -57,20 +57,15 @@ class History:
         return self.base.snapshot.has_attribute(attribute)
 
     def draft_definitions(self, name: str) -> Iterator[Home]:
+        holders = self._draft_words.may_hold(name.encode())
         for path, oid in self._drafts:
-            if oid in self._drafts_with(name) and self._library.has_line(oid, name, DEFINING):
+            if oid in holders and self._library.has_line(oid, name, DEFINING):
                 for owner in owners(self._library.outline(oid), name):
                     yield Home(path, owner)
 
-    def _drafts_with(self, name: str) -> set[Oid]:
-        oids: set[Oid] = set()
-        for batch in self._draft_batches:
-            oids.update(batch.holders(name.encode(), only_first=False))
-        return oids
-
     @cached_property
-    def _draft_batches(self) -> list[Batch]:
-        return self._library.texts.cover(oid for _, oid in self._drafts)
+    def _draft_words(self) -> Words:
+        return words_of(self._library.repo, {oid for _, oid in self._drafts})
 
     @cached_property
     def previous_base(self) -> Resolver | None:
@@ -108,7 +103,7 @@ class History:
         def search() -> list[Oid]:
             newest: dict[tuple[bytes, ...], Oid] = {}
             for oid in oids:
-                newest.setdefault(tuple(defining_lines(self._library.texts.read(oid), name)), oid)
+                newest.setdefault(tuple(defining_lines(self._library.read(oid), name)), oid)
             return [oid for lines, oid in newest.items() if lines]
 
         if not has_line(self._every_line(path), name, DEFINING):
@@ -125,7 +120,7 @@ class History:
         def gather() -> bytes:
             lines: set[bytes] = set()
             for oid in oids:
-                lines.update(self._library.texts.read(oid).split(b"\n"))
+                lines.update(self._library.read(oid).split(b"\n"))
             return b"\n".join(lines)
 
         if path not in self._lines:

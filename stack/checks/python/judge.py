@@ -8,7 +8,7 @@ from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.attributes import missing_attribute
-from stack.checks.python.rules.calls import call_arguments, replaced_fields, shifted_fields
+from stack.checks.python.rules.calls import call_arguments, replaced_fields, shifted_arguments, shifted_fields
 from stack.checks.python.rules.contracts import abstract_instance, broken_contract
 from stack.checks.python.rules.cycles import import_cycle
 from stack.checks.python.rules.fixtures import missing_fixture
@@ -36,7 +36,14 @@ RULES: dict[Kind, tuple[Callable[[Site], Iterator[Finding]], ...]] = {
     ),
     "write": (missing_module_attribute, changed_member, stale_name),
     "probe": (stale_name,),
-    "call": (call_arguments, changed_result, changed_member, abstract_instance, shifted_fields),
+    "call": (
+        call_arguments,
+        changed_result,
+        changed_member,
+        abstract_instance,
+        shifted_fields,
+        shifted_arguments,
+    ),
     "replace": (replaced_fields,),
     "class": (broken_contract,),
     "method": (override,),
@@ -54,6 +61,7 @@ def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list
     def judge_one(suspect: Suspect) -> list[Finding]:
         placed = []
         for finding in _apply_rules(Site(tree, history, suspect.path, suspect.reference)):
+            finding = _as_guarded(finding, suspect.reference)
             for line in suspect.lines:
                 placed.append(replace(finding, line=line))
         return placed
@@ -64,6 +72,13 @@ def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list
     # A call and the use of its result are two references, and one finding.
     errors = {_place(finding) for finding in found if finding.severity == "error"}
     return [finding for finding in found if finding.severity == "error" or _place(finding) not in errors]
+
+
+def _as_guarded(finding: Finding, reference: Reference) -> Finding:
+    if reference.is_allowed_for:
+        message = f"{finding.message}; the code allows for that, and now goes on without it"
+        return replace(finding, severity="warning", message=message, is_guarded=True)
+    return replace(finding, is_guarded=True) if reference.is_probed_elsewhere else finding
 
 
 def _apply_rules(site: Site) -> list[Finding]:

@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from stack.checks.python.texts import Texts
 from stack.checks.python.workers import map_blobs
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -20,13 +19,14 @@ from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
 from stack.languages.python.words import base_words, eager_imports, has_line
 from stack.progress import Progress, silent
-from stack.storage.cache import Cache
+from stack.storage.cache import Cache, cache_of
 
 Fact = TypeVar("Fact")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _USES_KEPT = 48  # files
+_TEXTS_KEPT = 256
 
 
 class _Postponed(Exception):
@@ -69,12 +69,12 @@ class _Shelf(Generic[Fact]):
 class Library:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.cache = cache = Cache(repo)
+        self.cache = cache = cache_of(repo)
         self.progress: Progress = silent
         self.may_fork = True
         self._outlines = _Shelf(Outline, cache)
         self._uses = _Shelf(Uses, cache, _USES_KEPT)
-        self.texts = Texts(repo, cache)
+        self.read = functools.lru_cache(_TEXTS_KEPT)(repo.read)
         self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
@@ -97,7 +97,7 @@ class Library:
     def has_line(self, oid: Oid, word: str, pattern: re.Pattern[bytes]) -> bool:
         key = oid, word, pattern
         if key not in self._searched:
-            self._searched[key] = has_line(self.texts.read(oid), word, pattern)
+            self._searched[key] = has_line(self.read(oid), word, pattern)
         return self._searched[key]
 
     def base_words(self, oids: Collection[Oid]) -> dict[Oid, list[bytes]]:
@@ -117,7 +117,7 @@ class Library:
             if oid in stored:
                 known[name, oid] = msgspec.msgpack.decode(stored[oid], type=kind)
             else:
-                known[name, oid] = read(self.texts.read(oid))
+                known[name, oid] = read(self.read(oid))
                 self.cache.put_later(name, oid, msgspec.msgpack.encode(known[name, oid]))
         return {oid: known[name, oid] for oid in oids}
 
@@ -176,15 +176,16 @@ def open_library(repo: Repo, progress: Progress = silent, may_fork: bool = True)
     """The repository's one library, since a bump checks dozens of trees that share nearly all their blobs."""
     if Library not in repo.memo:
         repo.memo[Library] = Library(repo)
+        repo.closing.callback(repo.memo.pop, Library)
     library: Library = repo.memo[Library]
     library.progress, library.may_fork = progress, may_fork
     # Parse trees and facts are millions of objects, which the collector would scan again and again.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        with library.cache:
-            yield library
+        yield library
     finally:
+        library.cache.flush()
         library.shed()
         # A checker's hundreds of megabytes are held by cycles. All of it is still in the first generation.
         gc.collect(0)

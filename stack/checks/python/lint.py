@@ -5,7 +5,9 @@ import contextlib
 import functools
 import importlib.util
 import re
+import sys
 import tomllib
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -17,7 +19,7 @@ from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.python.facts import Duplicate
-from stack.languages.python.guards import imports_of
+from stack.languages.python.guards import imports_of, tests_a_version
 from stack.languages.python.layout import folders_above, join
 from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
@@ -30,7 +32,10 @@ TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Py
 _FILES_AT_ONCE = 1000
 _DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
-_MINORS = range(7, 15)  # those that ruff knows
+_MINORS = range(7, 16)  # those that ruff knows
+_SETTLED_MINOR = 14  # ruff may not know all of a later one's syntax and builtins
+_NOQA = re.compile(rb"#\s*noqa", re.IGNORECASE)
+_NOQA_FOR_FILE = re.compile(rb"#\s*(ruff|flake8)\s*:\s*noqa", re.IGNORECASE)
 
 
 def needs_newer_python(finding: Finding) -> bool:
@@ -112,7 +117,7 @@ def _diagnose(
     """None for a file that ruff itself fails on."""
     codes = (*_ABOUT_NAMES, *_ABOUT_IMPORTS_AND_KEYS, *REFUSED_BY_COMPILER)
     try:
-        return list(lint(dict(sources), codes, f"py3{minor or 13}").items())
+        return list(lint(dict(sources), codes, f"py3{min(minor or 13, _MINORS[-1])}").items())
     except Crashed:
         if len(sources) == 1:
             return [(sources[0][0], None)]
@@ -129,16 +134,56 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
             about_names.append(diagnostic)
         elif diagnostic.code in _ABOUT_IMPORTS_AND_KEYS:
             about_imports_and_keys.append(diagnostic)
+        elif (minor or 0) > _SETTLED_MINOR and isinstance(parse(source), str):
+            return []  # the file counts as not checked
         elif not _NEWER_SYNTAX.search(diagnostic.message):
             message = f"not valid Python: {diagnostic.message.removeprefix('SyntaxError: ')}"
             return [Finding.of(Rule.SYNTAX, "", diagnostic.line, "", message)]
         elif minor:
             too_new.append(Finding.of(Rule.SYNTAX, "", diagnostic.line, TOO_NEW, diagnostic.message))
+    if refusal := _refused_by_compile(source):
+        return [refusal]
     context = _context_of(about_names, source, minor)
     findings = [*too_new, *map(_about_import_or_key, about_imports_and_keys)]
     for diagnostic in about_names:
         findings.append(_about_name(diagnostic, context))
-    return [finding for finding in findings if not context.is_hiding_parameter(finding)]
+    findings = [finding for finding in findings if not context.is_hiding_parameter(finding)]
+    return _with_noqa(findings, source, is_newer=(minor or 0) > _SETTLED_MINOR)
+
+
+def _refused_by_compile(source: bytes) -> Finding | None:
+    """Only of a file that this Python can parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, "", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        if isinstance(parse(source), ast.Module):
+            return Finding.of(Rule.SYNTAX, "", error.lineno or 1, "", f"not valid Python: {error.msg}")
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return None
+
+
+def _with_noqa(findings: Sequence[Finding], source: bytes, is_newer: bool) -> list[Finding]:
+    """A `noqa` excuses what was wrong when it was written, and not what a bump breaks later."""
+    lines, kept = source.splitlines(), []
+    is_file_excused = bool(findings and _NOQA_FOR_FILE.search(source))
+    for finding in findings:
+        is_excused = is_file_excused or _NOQA.search(b"".join(lines[finding.line - 1 : finding.line]))
+        if finding.rule is Rule.UNDEFINED_NAME and (is_excused or is_newer):
+            kept.append(replace(finding, is_guarded=True))
+        elif finding.rule is Rule.SYNTAX or not is_excused:
+            kept.append(finding)
+    return kept
+
+
+def first_minor_to_read(source: bytes) -> int | None:
+    """The oldest Python 3 that takes this syntax, of those later than ours."""
+    for minor in range(sys.version_info.minor + 1, _MINORS.stop):
+        with contextlib.suppress(Crashed):
+            if not lint({"": source}, REFUSED_BY_COMPILER, f"py3{minor}")[""]:
+                return minor
+    return None
 
 
 def _context_of(diagnostics: Sequence[Diagnostic], source: bytes, minor: int | None) -> "_NameContext":
@@ -176,6 +221,7 @@ class _NameContext:
         self._bound: dict[str, int] = {}  # the last line that assigns or defines each name
         self._imports: dict[tuple[int, str], tuple[object, ...]] = {}
         self._parsed = bool(module.body)
+        self._version_branches: list[range] = []
         pending: list[ast.AST] = [module]
         for node in pending:
             self._record(node)
@@ -197,6 +243,8 @@ class _NameContext:
                 self._bound[node.id] = node.lineno
         elif isinstance(node, ast.ClassDef | FunctionNode):
             self._bound[node.name] = node.lineno
+        elif isinstance(node, ast.If | ast.IfExp) and tests_a_version(node.test):
+            self._version_branches.append(range(node.lineno, (node.end_lineno or 0) + 1))
         elif isinstance(node, ast.arg):
             self._parameters.add((node.lineno, node.arg))
         elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -212,6 +260,9 @@ class _NameContext:
         """A parameter that hides an import is how pytest fixtures are used, and no second definition."""
         is_duplicate = finding.rule is Rule.DUPLICATE_DEFINITION
         return is_duplicate and (finding.line, finding.symbol) in self._parameters
+
+    def is_for_some_version(self, line: int) -> bool:
+        return any(line in branch for branch in self._version_branches)
 
     def is_forward_annotation(self, line: int, name: str) -> bool:
         return (line, name) in self._annotating and self._bound.get(name, 0) > line
@@ -266,7 +317,11 @@ def _about_name(diagnostic: Diagnostic, context: _NameContext) -> Finding:
         message = f'"{name}" {_DEFINED_LATER}'
     else:
         message = f'"{name}" is not defined'
-    return Finding.of(Rule.UNDEFINED_NAME, "", line, name, message, context.scope(line), severity)
+    finding = Finding.of(Rule.UNDEFINED_NAME, "", line, name, message, context.scope(line), severity)
+    if severity == "error" and context.is_for_some_version(line):
+        message += ", in a branch for some version"
+        return replace(finding, severity="warning", message=message, is_guarded=True)
+    return finding
 
 
 def oldest_minor(snapshot: Snapshot, path: str) -> int | None:
@@ -283,9 +338,9 @@ def _declared_minor(content: bytes) -> int | None:
     with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, InvalidSpecifier):
         wanted = SpecifierSet(tomllib.loads(content.decode("utf-8-sig"))["project"]["requires-python"])
         for minor in _MINORS:
-            if f"3.{minor}.99" in wanted or f"3.{minor}.0" in wanted:
+            if any(f"3.{minor}.{patch}" in wanted for patch in range(100)):
                 return minor
-        return _MINORS[-1]
+        return _MINORS[-1] if "3.99" in wanted else None
     return None
 
 

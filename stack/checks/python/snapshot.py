@@ -2,17 +2,16 @@
 
 import copy
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from stack.checks.python.library import Library
-from stack.checks.python.texts import Batch
 from stack.git.diffs import many_changes
 from stack.git.objects import Entry, Oid
 from stack.languages.python.facts import Outline, Reference, Uses
 from stack.languages.python.layout import LINKS, SUFFIXES, Layout
 from stack.languages.source import word as whole_word
+from stack.storage.words import Words, words_of
 
 
 class Snapshot:
@@ -42,7 +41,7 @@ class Snapshot:
 
     def edited(self, path: str, text: bytes) -> "Snapshot":
         """A copy with one source edited, in memory. Searches of the tree still see the old text."""
-        _ = self.layout, self._batches, self._paths  # worked out first, so that the copy shares them
+        _ = self.layout, self._words, self._paths  # worked out first, so that the copy shares them
         other, oid = copy.copy(self), self.library.repo.hold(text)
         other.files = {**self.files, path: self.files[path]._replace(oid=oid)}
         other.sources = {**self.sources, path: oid}
@@ -55,7 +54,7 @@ class Snapshot:
 
     def read(self, path: str) -> bytes:
         entry = self.files.get(path)
-        return self.library.texts.read(entry.oid) if entry and entry.is_file else b""
+        return self.library.read(entry.oid) if entry and entry.is_file else b""
 
     def outline(self, path: str) -> Outline:
         outline = self.library.outline(self.sources[path])
@@ -79,14 +78,14 @@ class Snapshot:
         self.library.load_uses(self.sources[path] for path in paths)
 
     @cached_property
-    def _batches(self) -> list[Batch]:
-        return self.library.texts.cover(self.sources.values())
+    def _words(self) -> Words:
+        return words_of(self.library.repo, self._paths)
 
     @cached_property
     def _paths(self) -> dict[Oid, list[str]]:
-        paths = defaultdict(list)
+        paths: dict[Oid, list[str]] = {}
         for path, oid in self.sources.items():
-            paths[oid].append(path)
+            paths.setdefault(oid, []).append(path)
         return paths
 
     def mentioning(self, phrase: str) -> Collection[str]:
@@ -97,12 +96,11 @@ class Snapshot:
         return self._mentions[phrase]
 
     def _search(self, needle: bytes) -> list[str]:
-        if not needle:
-            return []
         paths: list[str] = []
-        for batch in self._batches:
-            for oid in batch.holders(needle, only_first=False):
-                paths += self._paths.get(oid, ())
+        is_exact = self._words.is_exact(needle)
+        for oid in self._words.may_hold(needle) if needle else ():
+            if is_exact or whole_word(needle).search(self.library.read(oid)):
+                paths += self._paths[oid]
         return paths
 
     def mentions(self, path: str, phrase: str) -> bool:
@@ -112,17 +110,7 @@ class Snapshot:
 
     def has_attribute(self, name: str) -> bool:
         """Whether the word follows a dot anywhere."""
-        needle = b"." + name.encode("utf-8", "surrogateescape")
-        for batch in self._batches:
-            first = batch.holders(needle, only_first=True)
-            if not first:
-                continue
-            if first[0] in self._paths:
-                return True
-            # A batch also holds blobs of other trees.
-            if any(oid in self._paths for oid in batch.holders(needle, only_first=False)):
-                return True
-        return False
+        return bool(self.mentioning(f".{name}"))
 
     def matching(self, word: str, pattern: re.Pattern[bytes], *also: str) -> Iterator[str]:
         """The files in which `has_line` holds, and which mention one of `also`, if any is given."""

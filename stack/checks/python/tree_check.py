@@ -11,7 +11,14 @@ from dataclasses import dataclass, replace
 from stack.checks.findings import Finding, not_checked
 from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.lint import TOO_NEW, Linter, duplicate_finding, needs_newer_python, oldest_minor
+from stack.checks.python.lint import (
+    TOO_NEW,
+    Linter,
+    duplicate_finding,
+    first_minor_to_read,
+    needs_newer_python,
+    oldest_minor,
+)
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.git.markers import marker_lines
@@ -22,6 +29,7 @@ from stack.languages.python.syntax import MAX_BYTES
 from stack.rules import Rule
 
 MAX_TEXT_BYTES = 50_000_000
+_USERS_READ = 12
 _REASONS = {
     "size": f"it is larger than {MAX_BYTES:,} bytes",
     "depth": "it is nested too deeply to parse",
@@ -58,7 +66,7 @@ class TreeCheck:
             # Markers explain a file's syntax errors better than the parser does.
             if not reason or (reason == "syntax" and path not in marked):
                 lintable.append(path)
-        linted = self._linted(lintable)
+        linted = self.linted(lintable)
         for path in sources:
             findings += stray_decorators(path, snapshot.read(path))
         findings += self._with_duplicates(sources, linted)
@@ -66,7 +74,12 @@ class TreeCheck:
         return findings + [self.not_checked(path) for path in unreadable if path not in explained]
 
     def not_checked(self, path: str) -> Finding:
-        return not_checked(path, _REASONS[self.snapshot.outline(path).unreadable or "syntax"])
+        reason = self.snapshot.outline(path).unreadable or "syntax"
+        if reason != "syntax":
+            return not_checked(path, _REASONS[reason])
+        minor = first_minor_to_read(self.snapshot.read(path))
+        wanted = f"Python 3.{minor} or later" if minor else "the project's own Python"
+        return not_checked(path, f"{_REASONS[reason]}; run patchstack with {wanted}")
 
     def _conflict_markers(self, paths: Iterable[str]) -> list[Finding]:
         repo = self.snapshot.library.repo
@@ -77,7 +90,7 @@ class TreeCheck:
                 findings += marker_findings(path, self.snapshot.read(path))
         return findings
 
-    def _linted(self, paths: Sequence[str]) -> list[Finding]:
+    def linted(self, paths: Sequence[str]) -> list[Finding]:
         by_version: dict[int | None, dict[str, Oid]] = {}
         for path in paths:
             by_version.setdefault(oldest_minor(self.snapshot, path), {})[path] = self.snapshot.sources[path]
@@ -145,6 +158,27 @@ class TreeCheck:
 
         new_paths = {old: new for new, old in old_paths.items()}
         return unmatched(findings, moved(theirs, new_paths), line_of)
+
+
+def without_injected_names(base: TreeCheck, findings: Sequence[Finding]) -> list[Finding]:
+    """Where upstream's own files use a name without defining it, something must put it there."""
+
+    @functools.cache
+    def is_injected(name: str) -> bool:
+        users = [path for path in base.snapshot.mentioning(name) if is_checked(base.snapshot, path)]
+        sample = users[:: len(users) // _USERS_READ + 1]
+        lacking = set()
+        for finding in base.linted(sample):
+            if (finding.rule, finding.symbol, finding.severity) == (Rule.UNDEFINED_NAME, name, "error"):
+                lacking.add(finding.path)
+        # One file alone may simply be broken.
+        return len(lacking) >= 2 and 3 * len(lacking) >= len(sample)
+
+    kept = []
+    for finding in findings:
+        if finding.rule is not Rule.UNDEFINED_NAME or not is_injected(finding.symbol):
+            kept.append(finding)
+    return kept
 
 
 def _explains_unreadable(finding: Finding) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stack.compare.occurrences import occurrences
 from stack.conflicts.context import FileContext, HunkContext
 from stack.edits import Proposal
 from stack.git.markers import Hunk
-from stack.git.occurrences import occurrences
 from stack.languages.known import read_source
 from stack.languages.source import Member, Source, indent, line_end, word
 from stack.text import split_lines

@@ -9,7 +9,7 @@ from stack.compare.lines import has_words, normalized, words_in
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.interference import interference
 from stack.edits import Proposal
-from stack.git.diffs import deltas
+from stack.git.diffs import changed_lines, deltas
 from stack.git.markers import Hunk
 from stack.languages.source import Source, indent
 from stack.text import split_lines
@@ -45,8 +45,29 @@ def revised(context: HunkContext) -> Proposal | None:
         return None
     if _upstream_includes_fork(hunk) and _is_elsewhere(context, "fork", "upstream"):
         return None
+    if _has_text_of_its_own(context):
+        return None
     evidence = f"upstream's file has {copy.found} of the {copy.added} telling lines that the pick adds there"
     return Proposal("revised-upstream", "likely", evidence, hunk.upstream)
+
+
+def _has_text_of_its_own(context: HunkContext) -> bool:
+    """Whether the fork's side defines or says something that upstream's file has in no form."""
+    file = context.file
+    source, lines = context.within("fork")
+    theirs, old = file.version("upstream"), _lines(context.hunk.base)
+    added = [theirs.lines[line] for line in changed_lines(file.versions.base, file.versions.upstream)]
+    vocabulary = words_in(b"\n".join([*added, context.hunk.upstream]))
+    for line in lines:
+        if normalized(source.lines[line]) in old:
+            continue
+        name = source.name_of(line) if source.is_code else None
+        if name and not file.words("upstream")[name.encode()]:
+            return True
+        own = words_in(source.code(line)) - source.reserved
+        if own and 2 * len(own & vocabulary) < len(own):
+            return True
+    return False
 
 
 def superset(context: HunkContext) -> Proposal | None:

@@ -22,6 +22,10 @@ from stack.text import decode, split_lines
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\r?\n|[ \t]+|.", re.DOTALL)
 _VALUE = re.compile(rb"[=:]\s*([^=:]*\d[^=:]*?)\s*[,;]?\s*$")
+_LOADING = re.compile(
+    rb"(?m)^[ \t]*(?:(?:require\w*|import|#?\s*include|use|using|load|source|\.)[ (]|from \S+ import )"
+    rb"|= *require\("
+)
 _MANY_WORDS = 10
 _MOST_TOKENS = 1500
 _MOST_COMPARISONS = 50_000
@@ -86,7 +90,7 @@ def resolve(context: HunkContext) -> Proposal | None:
         is_reindented = name == "reindent"
         upstream = _Changes("upstream", hunk, is_reindented)
         fork = _Changes("fork", hunk, is_reindented)
-        for order in ((upstream, fork), (fork, upstream)):
+        for order in _orders(upstream, fork):
             lines = _merge(*order)
             if lines is None:
                 break
@@ -97,6 +101,13 @@ def resolve(context: HunkContext) -> Proposal | None:
             if hunk.base and guess is None:
                 guess = Proposal(name, "guess", f"{evidence}; but {doubt}", text)
     return guess
+
+
+def _orders(upstream: _Changes, fork: _Changes) -> list[tuple[_Changes, _Changes]]:
+    """What loads other code must come before anything that may use it."""
+    orders = [(upstream, fork), (fork, upstream)]
+    loading = [order for order in orders if _LOADING.search(order[0].added_text)]
+    return loading if len(loading) == 1 else orders
 
 
 def _merge(first: _Changes, second: _Changes) -> list[_Line] | None:

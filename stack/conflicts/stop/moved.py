@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from stack.compare.occurrences import occurrences
 from stack.compare.places import Version
 from stack.conflicts.align import kept_lines
 from stack.edits import Splice
 from stack.git.diffs import Delta, deltas
 from stack.git.markers import Hunk
 from stack.git.objects import Oid
-from stack.git.occurrences import occurrences
 from stack.git.repo import Repo
 from stack.languages.known import kindred_suffixes
 from stack.languages.source import Source, indent, shifted, word

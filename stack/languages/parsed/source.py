@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from stack.languages.parsed.facts import Facts
 
 Grammar = tuple[str, str]  # a module, and the function in it that gives the language
+UNPARSED = "it would not parse"  # or else the grammar is older than the code
 _TEXT_NODE = re.compile("string|char|comment")
 
 
@@ -150,7 +151,7 @@ class Parsed(Braces):
             return None
         if flaw := super().flaw():
             return flaw
-        return "it would not parse" if self.is_well_parsed else None
+        return UNPARSED if self.is_well_parsed else None
 
     def imports(self) -> list[Import]:
         """Each statement, by its text. What it binds is in the facts."""

@@ -122,6 +122,7 @@ class TypeScript(Parsed):
 
 class Tsx(TypeScript):
     GRAMMAR = ("tree_sitter_typescript", "language_tsx")
+    BRACKETS = (b"{}",)  # the text of an element may have any other
 
 
 class JavaScript(Tsx):

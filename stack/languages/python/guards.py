@@ -1,11 +1,14 @@
 """What surrounds a statement: the errors that are expected of it, and the probes that it stands under."""
 
 import ast
+import re
 from typing import NamedTuple
 
 from stack.languages.python.facts import Chain, imported
 from stack.languages.python.syntax import import_source, last_name, targets_in
 
+OTHER_VERSION = "<version>"  # stands among the caught exceptions, in a branch for some version
+_VERSION = re.compile(r"version_info|__version__|VERSION|^Version$|python_version|^(IS_)?PY_?\d")
 _COMPOUND = {
     ast.If,
     ast.For,
@@ -38,6 +41,16 @@ def imports_of(statement: ast.stmt) -> list[tuple[ast.alias, Chain]]:
     return []
 
 
+def tests_a_version(test: ast.expr) -> bool:
+    """Of Python, or of a library."""
+    for node in ast.walk(test):
+        if type(node) is ast.Name and _VERSION.search(node.id):
+            return True
+        if type(node) is ast.Attribute and _VERSION.search(node.attr):
+            return True
+    return False
+
+
 def flattened(
     body: list[ast.stmt], around: Guard
 ) -> tuple[list[tuple[ast.stmt, Guard]], list[list[ast.stmt]]]:
@@ -65,6 +78,9 @@ def _blocks(statement: ast.stmt, guard: Guard) -> list[tuple[list[ast.stmt], Gua
     match statement:
         case ast.If() if lacking := _probed_object(statement.test):
             return [(statement.body, guard), (statement.orelse, guard._replace(lacking=lacking))]
+        case ast.If() if tests_a_version(statement.test):
+            guard = guard._replace(caught=guard.caught | {OTHER_VERSION})
+            return [(statement.body, guard), (statement.orelse, guard)]
         case ast.If() | ast.For() | ast.AsyncFor() | ast.While():
             return [(statement.body, guard), (statement.orelse, guard)]
         case ast.With() | ast.AsyncWith():

@@ -21,7 +21,7 @@ from stack.languages.python.facts import (
     Uses,
     is_dunder,
 )
-from stack.languages.python.guards import Guard, imports_of
+from stack.languages.python.guards import OTHER_VERSION, Guard, imports_of
 from stack.languages.python.implied import implied_references
 from stack.languages.python.indirect import (
     FUNCTIONS,
@@ -34,6 +34,7 @@ from stack.languages.python.indirect import (
 from stack.languages.python.scopes import Annotated, Looped, Scope
 from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
 
+_Probe = tuple[str, str]  # an attribute, and its object as its `ast.dump`
 Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around
 
 # For a kind of node, the fields whose value it consumes, and how.
@@ -76,7 +77,7 @@ _CHILD_FIELDS = _ChildFields()
 
 def read_uses(scopes: Sequence[Scope], outline: Outline) -> Uses:
     lines: dict[Reference, list[int]] = {}
-    probed: dict[Scope | None, set[str]] = {None: set()}
+    probed: dict[Scope | None, set[_Probe]] = {None: set()}
     patched: set[str] = set()
     duplicates: list[Duplicate] = []
     for scope in scopes:
@@ -116,13 +117,13 @@ class _Reader:
         self._lacking = ""
         self.patched: set[str] = set()
         self._declared_self = _declared_self(scope)
-        self.probed: set[str] = set()  # names that the scope asks for with hasattr or getattr
+        self.probed: set[_Probe] = set()  # what the scope asks for with hasattr or getattr
 
     def read(self, statement: ast.stmt, guard: Guard) -> None:
         if type(statement) is not ast.Import and type(statement) is not ast.ImportFrom:
             self._lacking = guard.lacking
             self._walk([statement], {}, guard.caught)
-        elif "ImportError" not in guard.caught:
+        else:
             for alias, chain in imports_of(statement):
                 reference = Reference(
                     "import",
@@ -131,6 +132,7 @@ class _Reader:
                     swallowed="Exception" in guard.caught,
                     fallback_for=guard.fallback_for,
                     is_optional="ModuleNotFoundError" in guard.caught,
+                    is_allowed_for=not guard.caught.isdisjoint(("ImportError", OTHER_VERSION)),
                 )
                 self._imports.append((reference, alias.lineno))
 
@@ -183,7 +185,7 @@ class _Reader:
 
     def _note_arguments(self, call: ast.Call) -> None:
         if len(call.args) > 1 and is_probe(call) and (name := text_of(call.args[1])):
-            self.probed.add(name)
+            self.probed.add((name, ast.dump(call.args[0])))
         function = call.func
         if type(function) is ast.Name:
             if function.id in _OPENING and self._is_builtin(function.id):
@@ -231,7 +233,7 @@ class _Reader:
         if name := patched_name(call):
             self.patched.add(name)
         for kind, chain, arguments in indirect_references(call, lambda node: self._chain(node, hidden)):
-            if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in self.probed):
+            if not is_dunder(chain[-1]) and (kind != "read" or chain[-1] not in dict(self.probed)):
                 yield Reference(kind, self._scope.name, chain, arguments)
 
     def _attribute(self, node: ast.Attribute, chain: Chain, caught: frozenset[str]) -> Iterator[Reference]:
@@ -248,19 +250,29 @@ class _Reader:
                 is_opened=use == "opened",
             )
 
-    def references(self, probed: set[str]) -> Iterable[tuple[Reference, int]]:
+    def references(self, probed: set[_Probe]) -> Iterable[tuple[Reference, int]]:
         yield from self._imports
+        probed_names = dict(probed)
         for node, hidden, caught in self._nodes:
+            found: Iterable[Reference] = ()
+            line, is_probed = node.lineno, False
             if type(node) is ast.Attribute:
-                if node.attr not in probed and "AttributeError" not in caught and not is_dunder(node.attr):
-                    chain = (*self._chain(node.value, hidden), node.attr)
-                    for reference in self._attribute(node, chain, caught):
-                        yield reference, node.end_lineno or 0
+                line, is_probed = node.end_lineno or 0, node.attr in probed_names
+                is_expected = "AttributeError" in caught or (
+                    is_probed and (node.attr, ast.dump(node.value)) in probed
+                )
+                if not (is_expected or is_dunder(node.attr)):
+                    found = self._attribute(node, (*self._chain(node.value, hidden), node.attr), caught)
             elif type(node) is ast.Call:
-                for reference in self._call(node, hidden, caught):
-                    yield reference, node.func.end_lineno or 0
+                found, line = self._call(node, hidden, caught), node.func.end_lineno or 0
             elif type(node) is ast.Name and self._needs_a_star_import(node, hidden, caught):
-                yield Reference("name", self._scope.name, (node.id,)), node.lineno
+                found = [Reference("name", self._scope.name, (node.id,))]
+            for reference in found:
+                if is_probed or OTHER_VERSION in caught:
+                    reference = msgspec.structs.replace(
+                        reference, is_allowed_for=OTHER_VERSION in caught, is_probed_elsewhere=is_probed
+                    )
+                yield reference, line
 
     def _needs_a_star_import(self, node: ast.Name, hidden: Hidden, caught: frozenset[str]) -> bool:
         if type(node.ctx) is not ast.Load or "NameError" in caught:

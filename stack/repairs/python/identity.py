@@ -184,7 +184,7 @@ def _redefinitions(
     broken: BrokenReference, place: DefinitionPlace, since: Oid
 ) -> Iterator[tuple[Touch, DefinitionVersion, DefinitionVersion]]:
     """Newest first, the changes that may bear on a definition. Parsing every version would be slow."""
-    texts = broken.snapshot.library.texts
+    library = library = broken.snapshot.library
     for touch in changes_of(broken, place.path):
         if touch.commit == since:
             return
@@ -192,8 +192,8 @@ def _redefinitions(
             continue
         if renamed_to(broken, touch):
             continue
-        old = texts.read(touch.old_blob) if touch.status in "MD" else b""
-        new = texts.read(touch.new_blob) if touch.status in "MA" else b""
+        old = library.read(touch.old_blob) if touch.status in "MD" else b""
+        new = library.read(touch.new_blob) if touch.status in "MA" else b""
         if _openings(old, place.name) != _openings(new, place.name):
             yield touch, DefinitionVersion(old, place), DefinitionVersion(new, place)
 

@@ -125,7 +125,7 @@ def _went_since(broken: BrokenReference, callee: CalledDefinition, touch: Touch,
             break
         if later.status != "M":
             continue
-        old, new = library.texts.read(later.old_blob), library.texts.read(later.new_blob)
+        old, new = library.read(later.old_blob), library.read(later.new_blob)
         may_differ = len(pattern.findall(old)) != len(pattern.findall(new))
         if may_differ and name not in callee.parameters(library.outline(later.old_blob)):
             return True

@@ -84,7 +84,7 @@ def removal(broken: BrokenReference, path: str, name: str, has: Callable[[Outlin
     library, pattern = broken.snapshot.library, word(name.encode())
     later = _lines_naming(broken.snapshot.read(path), name)
     for touch in changes_of(broken, path):
-        text = library.texts.read(touch.old_blob) if touch.status in "MD" else b""
+        text = library.read(touch.old_blob) if touch.status in "MD" else b""
         # Parsing is slow, and a version in which the name stands as in the next cannot be the one.
         if pattern.search(text) and (lines := _lines_naming(text, name)) != later:
             if has(library.outline(touch.old_blob)):

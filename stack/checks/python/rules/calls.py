@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.findings import Finding
@@ -12,6 +13,7 @@ from stack.checks.python.rules.site import Site
 from stack.checks.python.signatures import bound, mismatches, of_fields, parameter_names, unbound
 from stack.checks.python.stdlib import RECORD_BASES
 from stack.checks.python.values import ClassId, External, Functions, Receiver, Value
+from stack.languages.known import read_source
 from stack.languages.python.facts import Function, Signature
 from stack.rules import Rule
 
@@ -92,6 +94,36 @@ def shifted_fields(site: Site) -> Iterator[Finding]:
             message = f'the argument that {now.name}() took as "{shift[0]}" now goes to "{shift[1]}"'
             yield site.finding(Rule.FIELD_ORDER, now.name, message, *now.homes, severity="warning")
             return
+
+
+def shifted_arguments(site: Site) -> Iterator[Finding]:
+    """Arguments by position that now fill other parameters."""
+    arguments = site.reference.arguments
+    now = next(callees_of(site)) if arguments and arguments.positional else None
+    if not (arguments and now):
+        return
+    for earlier in site.history.trees:
+        if not earlier.snapshot.has_reference(site.path, site.reference):
+            continue
+        before = next(callees_of(replace(site, tree=earlier)))
+        filled = before.signatures[0].positional[: arguments.positional] if before else ()
+        shift = _first_shift(filled, now.signatures[0].positional)
+        # Whoever changed the signature may have changed the call with it.
+        if shift and _is_written_alike(site, earlier):
+            message = f'the argument that {now.name}() took as "{shift[0]}" now goes to "{shift[1]}"'
+            yield site.finding(Rule.SHIFTED_ARGUMENT, now.name, message, *now.homes)
+            return
+
+
+def _is_written_alike(site: Site, earlier: Resolver) -> bool:
+    calls = []
+    for snapshot in (site.tree.snapshot, earlier.snapshot):
+        source = read_source(site.path, snapshot.read(site.path))
+        lines = dict(snapshot.uses(site.path).references).get(site.reference, ())
+        calls.append(
+            {b"".join(map(source.code, source.block_of(line - 1))).translate(None, b" \t") for line in lines}
+        )
+    return not calls[0].isdisjoint(calls[1])
 
 
 def _first_shift(old_fields: Sequence[str], new_fields: Sequence[str]) -> tuple[str, str] | None:

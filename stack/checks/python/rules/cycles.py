@@ -22,7 +22,7 @@ class _Edge(NamedTuple):
 
 def import_cycle(site: Site) -> Iterator[Finding]:
     tree, first = site.tree, _own_edge(site)
-    if not first:
+    if not first or site.reference.is_allowed_for:
         return
     cycle = _way_back(tree, first)
     if not cycle:

@@ -26,13 +26,14 @@ def missing_import(site: Site) -> Iterator[Finding]:
     finding = _broken(site)
     if not finding:
         return
-    if reference.is_optional and not isinstance(site.tree.value(site.path, reference.chain[:1]), Module):
-        return
     if reference.fallback_for and all(_surely_succeeds(site, chain) for chain in reference.fallback_for):
         return
-    if reference.swallowed:
+    is_expected = reference.is_optional and not isinstance(
+        site.tree.value(site.path, reference.chain[:1]), Module
+    )
+    if is_expected or (reference.swallowed and not reference.is_allowed_for):
         message = f'{finding.message}, and "except" hides the failure'
-        finding = replace(finding, severity="warning", message=message)
+        finding = replace(finding, severity="warning", message=message, is_guarded=is_expected)
     yield finding
 
 

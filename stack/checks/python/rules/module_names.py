@@ -37,7 +37,7 @@ def missing_module_attribute(site: Site) -> Iterator[Finding]:
     if not had and module.path:
         had = site.history.had_global(module.path, site.name)
     is_write = site.reference.kind == "write"
-    if is_write or had or not is_set_outside(site, module):
+    if is_write or had or not (is_set_outside(site, module) or site.is_used_alike_upstream()):
         yield _attribute_finding(site, module, had)
 
 

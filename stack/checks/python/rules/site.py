@@ -1,14 +1,17 @@
 """What a rule is given."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from stack.checks.findings import Finding
 from stack.checks.python.history import History
 from stack.checks.python.resolver import Resolver
-from stack.checks.python.values import ClassId, Value
+from stack.checks.python.values import ClassId, Receiver, Value
 from stack.languages.python.facts import CLASS, Reference
 from stack.rules import Rule, Severity
+
+_USERS_READ = 20
 
 Complaint: TypeAlias = tuple[Severity, str]  # a finding's severity and message
 
@@ -42,9 +45,24 @@ class Site:
         """For the definition of a class or a method."""
         return ClassId(self.path, self.reference.chain[0].removeprefix(CLASS))
 
+    def is_used_alike_upstream(self) -> bool:
+        """Whether the base reads this attribute of the same module or class. Then something must set it."""
+        base, receiver = self.history.base, _subject(self.receiver)
+        users = (path for path in base.snapshot.mentioning(f".{self.name}") if path.endswith(".py"))
+        for path in itertools.islice(users, _USERS_READ):
+            for reference, _ in base.snapshot.uses(path).references:
+                is_alike = reference.kind == "read" and reference.chain[-1] == self.name
+                if is_alike and _subject(base.value(path, reference.chain[:-1])) == receiver:
+                    return True
+        return False
+
     def finding(
         self, rule: Rule, symbol: str, message: str, *homes: str, severity: Severity | None = None
     ) -> Finding:
         """Its line is filled in later: one reference stands for all its repeats in a scope."""
         finding = Finding.of(rule, self.path, 0, symbol, message, self.reference.scope, severity)
         return replace(finding, homes=homes, chain=self.reference.chain)
+
+
+def _subject(receiver: Value) -> object:
+    return receiver.of if isinstance(receiver, Receiver) else receiver

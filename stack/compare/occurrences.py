@@ -1,0 +1,56 @@
+"""Where fixed strings occur in a tree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+
+from stack.git.objects import Oid, is_binary
+from stack.git.remotes import prefetch
+from stack.git.repo import Repo
+from stack.languages.source import word
+from stack.storage.words import words_of
+
+
+def holders(
+    repo: Repo, tree: Oid, needles: Collection[bytes], suffixes: Collection[str] = ()
+) -> dict[bytes, list[str]]:
+    """The files that have all the words of each needle. No file is read."""
+    paths = _paths_by_blob(repo, tree, suffixes) if needles else {}
+    words, found = words_of(repo, paths), {}
+    for needle in needles:
+        found[needle] = sorted(path for oid in words.may_hold(needle) for path in paths[oid])
+    return found
+
+
+def occurrences(
+    repo: Repo,
+    tree: Oid,
+    needles: Collection[bytes],
+    *,
+    suffixes: Collection[str] = (),
+    paths: Collection[str] = (),
+) -> dict[bytes, Counter[str]]:
+    """How often each one-line needle occurs as whole words in each text file: all of them, or those named."""
+    asked: dict[str, Collection[bytes]] = dict.fromkeys(paths, needles)
+    if not paths:
+        by_path = defaultdict(list)
+        for needle, files in holders(repo, tree, needles, suffixes).items():
+            for path in files:
+                by_path[path].append(needle)
+        asked = dict(sorted(by_path.items()))
+    found: dict[bytes, Counter[str]] = {needle: Counter() for needle in needles}
+    for path, wanted in asked.items():
+        text = repo.file(tree, path) or b""
+        for needle in () if is_binary(text) else filter(text.__contains__, wanted):
+            if count := len(word(needle).findall(text)):
+                found[needle][path] = count
+    return found
+
+
+def _paths_by_blob(repo: Repo, tree: Oid, suffixes: Collection[str]) -> Mapping[Oid, list[str]]:
+    paths: dict[Oid, list[str]] = {}
+    endings = tuple(suffixes) or ("",)
+    for path, entry in repo.files(tree).items():
+        if path.endswith(endings) and entry.is_file:
+            paths.setdefault(entry.oid, []).append(path)
+    prefetch(repo, tree, paths, endings)
+    return paths

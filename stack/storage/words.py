@@ -1,0 +1,147 @@
+"""Which blobs have a word.
+
+A release is read once, and every later search of any tree near it is a look-up.
+"""
+
+import hashlib
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
+
+from stack.git.objects import Oid, is_binary
+from stack.git.repo import Repo
+from stack.storage.cache import cache_of
+
+_LETTERS = b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
+# A word keeps one of these before it, so that an attribute or a string is found without reading a file.
+_MARKS = (b".", b'"', b"'")
+_SEPARATORS = bytes(set(range(256)).difference(_LETTERS, *_MARKS))
+_SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+# Phrases that are indexed whole, since their words are in every file.
+_PHRASES = (b"import *",)
+_LARGEST_BLOB = 2_000_000
+_WORTH_STORING = 40  # blobs
+_BYTES_PER_SEGMENT = 64_000_000  # of text; this bounds the memory that building one takes
+_BLOBS_PER_PAGE = 4
+
+_Page = dict[bytes, bytes]  # for each token, the positions of its blobs in the segment
+
+
+def _tokens(text: bytes) -> list[bytes]:
+    spaced = text.translate(_SPACED)
+    for mark in _MARKS:
+        spaced = spaced.replace(mark, b" " + mark)
+    return spaced.split()
+
+
+class _Segment:
+    """The index of some blobs, in pages that are loaded on use."""
+
+    def __init__(self, repo: Repo, oids: Sequence[Oid]) -> None:
+        self._repo, self.oids = repo, oids
+        self.name = hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
+        self._size = len(oids) // _BLOBS_PER_PAGE + 1
+        self._encoded: dict[str, bytes] = {}
+        self._pages: dict[str, _Page] = {}
+
+    def holders(self, token: bytes) -> list[Oid]:
+        number = str(zlib.crc32(token) % self._size)
+        if number not in self._pages:
+            encoded = self._encoded or cache_of(self._repo).get(f"words-{self.name}", [number])
+            if number not in encoded:
+                encoded = self._encoded = self._build()
+            self._pages[number] = msgspec.msgpack.decode(encoded[number], type=_Page)
+        return [self.oids[position] for position in array("H", self._pages[number].get(token, b""))]
+
+    def _build(self) -> dict[str, bytes]:
+        positions: dict[bytes, bytearray] = defaultdict(bytearray)
+        for position, text in enumerate(self._repo.read_many(self.oids)):
+            if is_binary(text):
+                continue
+            packed = array("H", [position]).tobytes()
+            for token in {*_tokens(text), *filter(text.__contains__, _PHRASES)}:
+                positions[token] += packed
+        pages: list[dict[bytes, bytearray]] = [{} for _ in range(self._size)]
+        for token, found in positions.items():
+            pages[zlib.crc32(token) % self._size][token] = found
+        encoded = {str(number): msgspec.msgpack.encode(page) for number, page in enumerate(pages)}
+        if len(self.oids) >= _WORTH_STORING:
+            cache_of(self._repo).put(f"words-{self.name}", encoded)
+        return encoded
+
+
+class WordIndex:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._segments: dict[Oid, _Segment | None] = {}  # None for a blob that is missing or too large
+        self._stored: list[list[Oid]] = []
+        if stored := cache_of(repo).get("words", ["segments"]):
+            self._stored = msgspec.msgpack.decode(stored["segments"], type=list[list[Oid]])
+        for oids in self._stored:
+            self._segments.update(dict.fromkeys(oids, _Segment(repo, oids)))
+
+    def over(self, oids: Collection[Oid]) -> "Words":
+        if fresh := [oid for oid in oids if oid not in self._segments]:
+            self._add(fresh)
+        return Words(oids, filter(None, dict.fromkeys(map(self._segments.get, oids))))
+
+    def _add(self, fresh: Sequence[Oid]) -> None:
+        self._segments.update(dict.fromkeys(fresh))
+        groups: list[list[Oid]] = [[]]
+        room = _BYTES_PER_SEGMENT
+        for oid, size in self._repo.sizes(list(dict.fromkeys(fresh))).items():
+            if size > _LARGEST_BLOB:
+                continue
+            # A position has 16 bits.
+            if size > room or len(groups[-1]) == 0xFFFF:
+                groups.append([])
+                room = _BYTES_PER_SEGMENT
+            groups[-1].append(oid)
+            room -= size
+        for oids in filter(None, groups):
+            self._segments.update(dict.fromkeys(oids, _Segment(self._repo, oids)))
+            if len(oids) >= _WORTH_STORING:
+                self._stored.append(oids)
+                cache_of(self._repo).put("words", {"segments": msgspec.msgpack.encode(self._stored)})
+
+
+class Words:
+    """The index, for one set of blobs."""
+
+    def __init__(self, oids: Collection[Oid], segments: Iterable[_Segment]) -> None:
+        self._oids, self._segments = oids, list(segments)
+
+    def may_hold(self, phrase: bytes) -> set[Oid]:
+        """The blobs that have all the words of the phrase, even in a comment."""
+        if phrase in _PHRASES:
+            return self._holders(phrase)
+        found: set[Oid] | None = None
+        for token in sorted(set(_tokens(phrase)).difference(_MARKS), key=len, reverse=True):
+            forms = [token] if token.startswith(_MARKS) else [token, *(mark + token for mark in _MARKS)]
+            holders = self._holders(*forms)
+            found = holders if found is None else found & holders
+            if not found:
+                break
+        return set(self._oids) if found is None else found
+
+    def is_exact(self, phrase: bytes) -> bool:
+        """Whether each blob that may hold the phrase does."""
+        return phrase in _PHRASES or (_tokens(phrase) == [phrase] and phrase not in _MARKS)
+
+    def _holders(self, *tokens: bytes) -> set[Oid]:
+        found: set[Oid] = set()
+        for segment in self._segments:
+            for token in tokens:
+                found.update(segment.holders(token))
+        return {oid for oid in found if oid in self._oids}
+
+
+def words_of(repo: Repo, oids: Collection[Oid]) -> Words:
+    """`oids` must be quick to test for membership. Blobs of over 2 MB are not searched."""
+    if WordIndex not in repo.memo:
+        repo.memo[WordIndex] = WordIndex(repo)
+    index: WordIndex = repo.memo[WordIndex]
+    return index.over(oids)
