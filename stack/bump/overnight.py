@@ -12,7 +12,7 @@ from stack.bump.records.store import current_run
 from stack.bump.release import gate
 from stack.bump.release.fetching import fetch
 from stack.bump.release.newest import newest_release
-from stack.bump.release.pushing import fork_remote, publish
+from stack.bump.release.pushing import fork_remote, publish, require_the_forks_production
 from stack.bump.release.upstream import last_seen, moved_release
 from stack.bump.replay import replay
 from stack.bump.replay.prepare import RunOptions
@@ -52,6 +52,7 @@ def bump(
         upstream_refs = fetch(project, None, progress).upstream_refs
     elif seen := last_seen(project):
         upstream_refs = seen.commits
+    require_the_forks_production(project)
     before = replay.run_with_worktree(project)
     stopped_at = before.onto.ref if before and before.stop else None
     name, why = new or stopped_at, ""

@@ -7,7 +7,15 @@ import subprocess
 import pytest
 
 from stack.bump.resolver.note import note_in
-from tests.support.bumps import append_to_manifest, conflicting_bump, install_hook, stop
+from tests.support.bumps import (
+    add_fork_remote,
+    append_to_manifest,
+    commit_on,
+    conflicting_bump,
+    install_hook,
+    quiet_bump,
+    stop,
+)
 from tests.support.cli import PROJECT, patchstack
 from tests.support.forks import fork
 from tests.support.github import FORK, READ_TOKEN, SERVER, WRITE_TOKEN, Api, Night
@@ -182,6 +190,58 @@ def test_a_manifest_on_production_goes_from_release_to_release_and_back(story):
     assert production() == ("v1", ["one", "limit", "three", "four"])
 
 
+def published_fork(story):
+    """The story's clone has bumped to v2 and v3, and published both."""
+    quiet_bump(story)
+    remote = add_fork_remote(story)
+    stale = story.manifest.read_text().replace("repo: repo\n", "")
+    story.run("bump", "v2")
+    story.release("v3", {"notes.txt": "three\n"})
+    story.git("push", "-q", "origin", "v3")
+    story.run("bump", "v3")
+
+    def clone(name, manifest=stale):
+        git(story.folder, "clone", "-q", remote, name)
+        write_files(story.folder / name, {"stack.yaml": manifest})
+        patchstack(story.folder / name, "fetch")
+        return story.folder / name
+
+    return clone
+
+
+def test_a_repair_on_a_later_candidate_outlasts_the_release_of_its_source(story):
+    clone = published_fork(story)
+    commit_on(story, "fork-v3", "Mend", {"mend.txt": "mended\n"})
+    story.run("publish")
+    behind = clone("behind")
+    patchstack(clone("colleague"), "promote", "fork-v2", "--push")
+
+    night = clone("night")
+    patchstack(night, "bump", "--publish")
+    assert git(night, "show", "fork-v3:mend.txt") == "mended"
+    assert "rollback origin/fork" in patchstack(behind, "bump", "--publish", code=1).err
+
+
+def test_after_a_rollback_the_next_bump_replaces_what_was_published(story):
+    clone = published_fork(story)
+    story.run("promote", "fork-v2", "--push")
+    story.run("bump", "--publish")
+    story.run("rollback", "fork-v1-final", "--push")
+    assert patchstack(clone("night"), "bump", "--publish", "--json").json["onto"] == "v3"
+
+
+def test_an_old_drop_does_not_take_a_later_patch_of_the_same_name(story):
+    clone = published_fork(story)
+    story.run("drop", "two", "--reason", "bad")
+    stale = story.manifest.read_text().replace("repo: repo\n", "")
+    story.run("promote", "--push")
+    commit_on(story, "fork", "Two", {"two.txt": "another\n"})
+    story.git("push", "-q", "origin", "fork")
+    story.run("bump", story.upstream("Later", {"later.txt": "later\n"}))
+    story.run("promote", "--push")
+    assert "bad" not in patchstack(clone("night", stale), "status").out
+
+
 def test_the_resolver_does_not_run_beside_a_stored_token(story):
     conflicting_bump(story)
     story.git("config", "http.https://example.com/.extraheader", "AUTHORIZATION: basic abc")
@@ -197,6 +257,8 @@ def test_the_resolver_does_not_run_beside_a_stored_token(story):
         ("**Drop:** upstream has it\nAnything else?\n", "Drop: upstream has it"),
         ("Reading\nKept both limits\n\ntokens used\n1,234\n", "Kept both limits"),
         ("Kept both\nTotal cost: $0.02\nTotal duration (API): 3s\n", "Kept both"),
+        ("Kept both\ntokens used\n1,234\n", "Kept both"),
+        ("Kept both\nTotal cost: $0.02\nTotal code changes: 3 lines added\n", "Kept both"),
         ("Note: kept both\nDone in a moment\n", "kept both"),
         ("Reading\n\nKept the limit of 52 tokens", "Kept the limit of 52 tokens"),
         ("", ""),

@@ -45,10 +45,21 @@ def current_stack(project: Project) -> Stack:
         listed = {patch.id: patch for patch in stack.patches}
         patches = []
         for name, commit in released.patches.items():
-            patch = replace(listed.get(name, Patch(name, commit)), commit=commit)
+            patch = Patch(name, commit)
+            if name in listed and _is_the_same_patch(project, listed[name], commit):
+                patch = replace(listed[name], commit=commit)
             patches.append(patch if patch.fold in released.patches else replace(patch, fold=None))
         stack = replace(stack, base=Base(released.base.ref, released.base.commit), patches=tuple(patches))
     return _with_gained_commits(project, stack) if project.manifest_on_production else stack
+
+
+def _is_the_same_patch(project: Project, listed: Patch, commit: Oid) -> bool:
+    """A later patch may get the id of one that was dropped, and must not get its drop.
+
+    A pick keeps its author.
+    """
+    old = find_commit(project.repo, listed.commit) if listed.drop or listed.fold else None
+    return old is not None and project.repo.commit(old).author == project.repo.commit(commit).author
 
 
 def _later_release(project: Project, stack: Stack, tip: Oid) -> Released | None:

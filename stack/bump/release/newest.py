@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stack.bump.project import Project
 from stack.compare.release_names import ReleaseName, is_newer, read_name
 from stack.errors import BadInput, Undecided
-from stack.git.history import drift, is_ancestor, merge_base, rev_list
+from stack.git.history import drift, first_parent_commits, is_ancestor, merge_base
 from stack.git.objects import Oid
 from stack.git.refs import BRANCHES, TAGS, list_refs
 from stack.git.remotes import remote_names
@@ -107,7 +107,7 @@ class _Releases:
     def _read_tags(self, there: Mapping[str, Oid]) -> list[_Tag]:
         """The highest version first."""
         repo, stack = self._repo, self._project.production()
-        own = set(rev_list(repo, f"{stack.base.commit}..{stack.tip.commit}"))
+        own = {commit.oid for commit in first_parent_commits(repo, stack.base.commit, stack.tip.commit)}
         rollbacks = self._project.stack.names.rollback.format(name=self._project.stack.name, base="*")
         tags = []
         for ref in list_refs(repo, TAGS):

@@ -131,7 +131,9 @@ class _RunFollower:
 def _is_on_our_base(project: Project, run: Run, there: dict[str, Oid]) -> bool:
     """Otherwise it is a bump that a later release has left behind."""
     theirs = there.get(project.production_ref)
-    if theirs is not None and builds_on(project.repo, run.production.tip.commit, theirs):
+    # Its source may have been released since, and then it still holds what was decided for the next release.
+    made_from = (run.production.tip.commit, run.source.stack.tip.commit)
+    if theirs is not None and any(builds_on(project.repo, tip, theirs) for tip in made_from):
         return True
     if run.production.base.ref == project.stack.base.ref:
         return True

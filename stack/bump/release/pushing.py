@@ -11,8 +11,10 @@ from stack.bump.records.run import Run
 from stack.bump.records.store import (
     current_run,
     fit_to_publish,
+    is_live,
     keep,
     list_runs,
+    read_run,
     run_ref,
     seen_ref,
     write_run,
@@ -262,6 +264,34 @@ def pull_request_base(run: Run) -> str:
     return f"{PULL_REQUEST_BASES}{run.branch}"
 
 
+def _outdated_records(project: Project, fork: Fork, runs: Sequence[Run]) -> list[Oid]:
+    """Published runs onto the same releases, made from a production that has since been replaced."""
+    found = []
+    for run in runs:
+        ref = run_ref(project, run.onto.ref)
+        seen = read_ref(project.repo, seen_ref(ref))
+        if seen is None or fork.values_of(ref) != {seen} or not is_live(project, run):
+            continue
+        is_ours = is_ancestor(project.repo, seen, read_ref(project.repo, ref) or seen)
+        if not is_ours and not is_live(project, read_run(project, seen, ref)):
+            found.append(seen)
+    return found
+
+
+def require_the_forks_production(project: Project) -> None:
+    """A bump of a production that a colleague has replaced would lose their release."""
+    fork, branch = project.manifest.fork, project.stack.branch
+    theirs = fork and read_ref(project.repo, f"refs/remotes/{fork.remote}/{branch}")
+    ours = project.production().tip.commit
+    if not (fork and theirs) or is_ancestor(project.repo, ours, theirs):
+        return
+    if not has_taken_in(project, project.production_ref, theirs, ours):
+        raise Refused(
+            f"{fork.remote}/{branch} is another stack than your {branch}",
+            f"to follow it: patchstack rollback {fork.remote}/{branch}; to bump yours: patchstack replay NEW",
+        )
+
+
 def publish(project: Project, progress: Progress, for_pull_request: bool = False) -> tuple[str, Push | None]:
     """Push the current run, the runs that it was made from, the reviews and the memory.
 
@@ -283,6 +313,8 @@ def publish(project: Project, progress: Progress, for_pull_request: bool = False
         for link in runs:
             if tip := candidate_tip(project, link):
                 wanted[BRANCHES + link.branch] = tip
+        outdated = _outdated_records(project, fork, runs)
+        wanted |= {keep(project, "run", record).ref: record for record in outdated}
         base = BRANCHES + pull_request_base(run)
         if for_pull_request and not run.stop:
             wanted[base] = run.onto.commit
@@ -290,7 +322,12 @@ def publish(project: Project, progress: Progress, for_pull_request: bool = False
         wanted |= {change.ref: change.new for change in records if change.new}
 
         def require(target: str, ref: str, theirs: Oid) -> None:
-            if ref != base and not has_taken_in(project, ref, theirs, wanted[ref]):
+            is_kept = any(
+                is_ancestor(project.repo, theirs, record)
+                for record in outdated
+                if find_commit(project.repo, theirs)
+            )
+            if ref != base and not is_kept and not has_taken_in(project, ref, theirs, wanted[ref]):
                 raise Refused(
                     f"{ref} has moved on {target}: this clone has not taken in {short(theirs)}",
                     "patchstack fetch, then patchstack status",

@@ -15,14 +15,14 @@ def note_in(output: str) -> str:
         if marked := _MARKED.fullmatch(line):
             text = marked[2].strip("*_ ")
             return f"Drop: {text}" if marked[1].lower() == "drop" else text
-    paragraphs = re.split(r"\n\n+", "\n".join(lines))
-    while paragraphs[1:] and _is_usage(paragraphs[-1].split("\n")):
-        paragraphs.pop()
-    lines = paragraphs[-1].split("\n")
-    while lines[1:] and _is_usage(lines[-1:]):
-        lines.pop()
-    return lines[-1]
-
-
-def _is_usage(lines: list[str]) -> bool:
-    return any(map(_ABOUT_USAGE.search, lines)) and all(_FIGURES.fullmatch(line[:200]) for line in lines)
+    end = len(lines)
+    for start in reversed(range(1, end)):
+        if lines[start] and not _FIGURES.fullmatch(lines[start][:200]):
+            break
+        # Figures begin with a word about usage, or stand apart and have one.
+        heading = lines[start] or " ".join(lines[start:])
+        if _ABOUT_USAGE.search(heading):
+            end = start
+        if not lines[start]:
+            break
+    return lines[end - 1]
