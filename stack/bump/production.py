@@ -7,6 +7,7 @@ from stack.bump.ids import name_commits
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.setup.bases import check_base
+from stack.bump.standing import standing_in
 from stack.compare.identity import match_commits
 from stack.compare.release_names import read_name
 from stack.errors import BadInput, Refused
@@ -64,7 +65,7 @@ def read_production(project: Project, reserved: Iterable[str] = ()) -> Productio
     gained = []
     for number, (commit, name) in enumerate(zip(commits, names, strict=True)):
         if commit.oid not in known:
-            gained.append(Patch(name, commit.oid))
+            gained.append(Patch(name, commit.oid, upstream=standing_in(commit)))
             patches.insert(_place_before(commits[number:], patches, known), gained[-1])
     on_branch = {commit.oid for commit in commits}
     gone = tuple(patch for patch in listed if patch.commit not in on_branch)
@@ -153,8 +154,10 @@ def guess_base(project: Project, tip: Oid) -> Revision | None:
 def manifest_with(project: Project, base: Revision, patches: Sequence[Patch]) -> bytes:
     """The manifest's content for this stack. An id that was abbreviated stays as it was typed."""
     typed = {patch.id: patch.commit for patch in project.stack.patches}
+    standings = {patch.id: patch.upstream for patch in project.stack.patches}
     as_typed = []
     for patch in patches:
+        patch = replace(patch, upstream=standings.get(patch.id, patch.upstream))
         if patch.id in typed and patch.commit.startswith(typed[patch.id]):
             patch = replace(patch, commit=typed[patch.id])
         as_typed.append(patch)

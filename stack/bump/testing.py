@@ -15,6 +15,7 @@ from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.revisions import Range, resolve
 from stack.progress import Progress
+from stack.storage.cache import cache_of
 from stack.testing.bench import Bench
 from stack.testing.imported import take_results
 from stack.testing.needed import Need, need_of
@@ -83,7 +84,16 @@ def needs_of(project: Project, run: Run, progress: Progress, names: Collection[s
     listed = first_parent_commits(project.repo, run.production.base.commit, run.production.tip.commit)
     ids = {commit: name for name, commit in commits.items() if not names or name in names}
     with bench_of_run(project, run, progress, run.onto.commit) as bench:
-        return {ids[commit.oid]: need_of(bench, commit) for commit in listed if commit.oid in ids}
+        needs = {ids[commit.oid]: need_of(bench, commit) for commit in listed if commit.oid in ids}
+    verdicts = {name: need.verdict.encode() for name, need in needs.items()}
+    cache_of(project.repo).put(f"needs-{run.onto.commit}", verdicts)
+    return needs
+
+
+def found_obsolete(project: Project, release: Oid) -> set[str]:
+    """The patches of which `test --patches` has said so, on this release. It runs nothing."""
+    verdicts = cache_of(project.repo).get(f"needs-{release}", [patch.id for patch in project.stack.patches])
+    return {name for name, verdict in verdicts.items() if verdict == b"obsolete"}
 
 
 def with_stop_tested(project: Project, run: Run, progress: Progress) -> Run:

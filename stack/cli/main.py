@@ -58,7 +58,8 @@ STEPS: dict[str, list[tuple[str, str, str]]] = {
     "Tell": [
         ("report", "report", "Write the bump's pull request description"),
         ("note", "note", "Add or change a note on a pick or on the run"),
-        ("hotspots", "hotspots", "Rank the files and patches that conflict most"),
+        ("hotspots", "hotspots", "Say what would make the next bump smaller"),
+        ("extract", "extract", "Make a branch that offers one patch to upstream"),
     ],
     "Release": [
         ("tag", "release", "Tag a checked candidate, or freeze production"),

@@ -1,84 +1,204 @@
-"""What would help with a hotspot, in words that carry the figures behind them.
+"""What would make the next bump smaller: drop, fold, send or reshape a patch.
 
-A saving is what the audited bumps would have been spared, not a promise about the next one.
+A saving is what the audited bumps would have been spared, on lines that are still carried. It is no promise.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from stack.hotspots.spots import Clash, Cost, cost
-from stack.text import counted
+from stack.bump.curate.needs import picked_together
+from stack.bump.curate.owners import Owners
+from stack.bump.setup.first_manifest import asks_to_be_dropped
+from stack.checks.merged.habits import names_in
+from stack.compare.lines import added_lines, code_lines, lines_in, removed_lines
+from stack.compare.occurrences import occurrences
+from stack.git.merge import Merger
+from stack.git.objects import Oid
+from stack.git.repo import Repo
+from stack.git.revisions import Range, Revision
+from stack.hotspots.bumps import Bump
+from stack.hotspots.carried import Carried
+from stack.hotspots.spots import Clash, cost, decisions, grouped
+from stack.languages.known import kindred_suffixes, language_of
+from stack.languages.source import as_name
+from stack.manifest.model import Standing
+from stack.storage.cache import cache_of
+from stack.text import counted, short, some
+
+_MANY_FILES = 3
+_MOSTLY = 0.75  # of a patch's hunks
+_FEW_LINES = 10
+_ALWAYS_LOCAL = (".github/", ".gitlab-ci", ".ci/", ".circleci/", "CODEOWNERS")
 
 
-def for_patch(spots: Sequence[Clash], whole: Cost, ending: str | None) -> str:
-    """`ending` says why the next bump will not have the patch, if it will not."""
-    if ending:
-        return f"Nothing to do: {ending}."
-    if not spots:
-        return "Nothing to do: it has never conflicted."
-    own = cost(spots)
-    if not own.by_hand:
-        return _all_cleared(own)
-    advice = f"Sending this patch upstream removes {_share(own, whole)}."
-    by_file = Counter(spot.path for spot in spots if spot.by_hand)
-    path, number = by_file.most_common(1)[0]
-    name = "/".join(path.split("/")[-2:])
-    if len(by_file) == 1:
-        return f"{advice} Failing that, move its lines out of {name}, which has all of those."
-    if 4 * number >= own.by_hand and number > 1:
-        return f"{advice} Failing that, move its lines out of {name}, which has {number} of those."
-    return (
-        f"{advice} Those are spread over {counted(len(by_file), 'file')}, so moving code would help little."
+@dataclass(frozen=True)
+class Advice:
+    action: Literal["drop", "fold", "send", "reshape"]
+    patch: str
+    evidence: str
+    command: str
+    spots: tuple[Clash, ...]  # what it would have saved
+
+    @property
+    def decisions(self) -> int:
+        return decisions(self.spots)
+
+    @property
+    def saving(self) -> str:
+        if not self.spots:
+            return "It has caused no conflict yet; the stack would be one patch shorter."
+        by_hand = f", {self.decisions} of them by hand" if self.decisions else ", which resolvers cleared"
+        own = cost(self.spots)
+        conflicts, bumps = counted(own.conflicts, "conflict"), counted(own.bumps, "bump")
+        return f"It would have spared {conflicts} in {bumps}{by_hand}."
+
+    @property
+    def text(self) -> str:
+        return f"{self.action.title()} {self.patch}: {self.evidence}. {self.saving}"
+
+
+@dataclass(frozen=True)
+class Facts:
+    repo: Repo
+    stack: Range
+    patches: Sequence[Carried]
+    bumps: Sequence[Bump]
+    main: Revision  # upstream's newest commit that this clone has
+    standings: Mapping[str, Standing]
+    taken: Mapping[str, str]  # by patch, the evidence that upstream has it
+    obsolete: Collection[str]
+
+
+def advise(facts: Facts, spots: Sequence[Clash]) -> list[Advice]:
+    """At most one action for each patch, but for reshaping. What saves most comes first."""
+    by_patch = grouped(spots, lambda spot: [spot.patch])
+    found: list[Advice] = []
+    with Merger(facts.repo) as merger:
+        for number, patch in enumerate(facts.patches):
+            if patch.step.reason or patch.step.fold:
+                continue
+            live = tuple(filter(patch.still_has, by_patch.get(patch.name, ())))
+            one = _drop(facts, patch, live) or _fold(facts, number, live) or _send(facts, merger, patch, live)
+            found += [one] if one else _reshapes(patch, live)
+    return sorted(found, key=lambda one: (one.action != "drop", -one.decisions, -len(one.spots)))
+
+
+def _drop(facts: Facts, patch: Carried, live: tuple[Clash, ...]) -> Advice | None:
+    if patch.name in facts.taken:
+        evidence, reason = f"upstream has it ({facts.taken[patch.name]})", "upstream has it"
+    elif patch.name in facts.obsolete:
+        evidence = reason = "its tests pass without it"
+    elif unused := _no_longer_called(facts, patch):
+        evidence = reason = f"it only adds {some(unused)}, which nothing calls any more"
+    else:
+        return None
+    command = shlex.join(["patchstack", "drop", patch.name, "--reason", reason])
+    return Advice("drop", patch.name, evidence, command, live)
+
+
+def _no_longer_called(facts: Facts, patch: Carried) -> list[str]:
+    """The definitions of a patch that adds nothing else, if each had a user in the first audited stack."""
+    lines = [line for line in code_lines(lines_in(patch.hunks)) if not (line.is_test or line.is_incidental)]
+    if (
+        not (facts.bumps and lines)
+        or removed_lines(lines)
+        or not all(language_of(line.file).is_code for line in lines)
+    ):
+        return []
+    scopes = {(line.file, line.place.scope) for line in lines if line.place.scope and not line.place.depth}
+    opened = {
+        (line.file, line.place.scope) for line in lines if _opens_its_scope(line.code, line.place.scope)
+    }
+    new = {scope for file, scope in scopes & opened if (file, scope[:-1]) not in opened}
+    if not all(any(line.place.scope[: len(scope)] == scope for scope in new) for line in lines):
+        return []
+    names = {scope[-1].encode() for scope in new}
+    suffixes = {suffix for line in lines for suffix in kindred_suffixes(line.file)}
+    now, then = (
+        occurrences(facts.repo, stack.tip.commit, names, suffixes=suffixes)
+        for stack in (facts.stack, facts.bumps[0].source)
     )
+    if all(now[name].total() == 1 < then[name].total() for name in names):
+        return sorted(map(as_name, names))
+    return []
 
 
-def for_place(spots: Sequence[Clash], carried: Collection[str]) -> str:
-    """For a file, or for a function or class."""
-    own = cost(spots)
-    live = [spot for spot in spots if spot.patch in carried]
-    if not live:
-        return "Nothing to do: the patches that conflicted here have left the stack."
-    if not own.by_hand:
-        return _all_cleared(own)
-    by_patch = _decisions_by_patch(live)
-    if not by_patch:
-        return "Nothing to do: the patches that needed a person here have left the stack."
-    patch, number = by_patch.most_common(1)[0]
-    if 2 * number > by_patch.total():
-        part = cost([spot for spot in live if spot.patch == patch])
-        return f"Sending this part of {patch} upstream removes {_local_share(part, own)}."
-    return (
-        f"{len(by_patch)} patches meet here. Moving their lines to a module of the fork's own "
-        f"removes up to {_local_share(cost(live), own)}."
-    )
+def _opens_its_scope(code: bytes, scope: tuple[str, ...]) -> bool:
+    return bool(scope) and scope[-1].encode() in code.partition(b"(")[0]
 
 
-def for_cause(spots: Sequence[Clash], whole: Cost) -> str:
-    own = cost(spots)
-    files = counted(len({spot.path for spot in spots}), "file")
-    if not own.by_hand:
-        return f"It caused {counted(own.hunks, 'hunk')} in {files}, and the resolvers clear them all."
-    reach = f"It caused {_share(own, whole)}, in {files}"
-    patch, number = _decisions_by_patch(spots).most_common(1)[0]
-    return f"{reach}. Without {patch}, {number} of those decisions would have been spared."
+def _fold(facts: Facts, number: int, live: tuple[Clash, ...]) -> Advice | None:
+    patch, earlier = facts.patches[number], facts.patches[:number]
+    lines = code_lines(lines_in(patch.hunks))
+    # A patch that mostly adds is a feature of its own, wherever it stands.
+    if not earlier or len(added_lines(lines)) > 2 * len(removed_lines(lines)) + _FEW_LINES:
+        return None
+    owned = _owners(facts.repo, [other.commit.oid for other in earlier], patch)
+    if not owned or sum(map(bool, owned)) < _MOSTLY * len(owned):
+        return None
+    names = {other.commit.oid: other.name for other in earlier}
+    owners = [names[oid] for oid, _ in Counter(filter(None, owned)).most_common()]
+    evidence = f"{sum(map(bool, owned))} of its {counted(len(owned), 'hunk')} mend lines of {some(owners)}"
+    into = f" --into {owners[0]}" if len(owners) == 1 else ""
+    return Advice("fold", patch.name, evidence, f"patchstack fold {patch.name}{into}", live)
 
 
-def _all_cleared(own: Cost) -> str:
-    return f"Nothing to do: the resolvers clear its {counted(own.hunks, 'hunk')}."
+def _owners(repo: Repo, earlier: Sequence[Oid], patch: Carried) -> list[Oid | None]:
+    """For each hunk, the latest earlier patch that wrote its lines."""
+
+    def find() -> list[Oid | None]:
+        parts = Owners(repo, list(map(repo.commit, earlier))).parts(
+            repo.parent_tree(patch.commit), patch.commit.tree
+        )
+        return [next(iter(part.owners), None) for part in parts]
+
+    return cache_of(repo).remembered(("owners", earlier[0], patch.commit.oid), list[Oid | None], find)
 
 
-def _share(part: Cost, whole: Cost) -> str:
-    by_hand = f"{part.by_hand:,} of {counted(whole.by_hand, 'decision')} by hand"
-    if not part.hunks:
-        return by_hand
-    return f"{part.hunks:,} of {counted(whole.hunks, 'hunk')} and {by_hand}"
+def _send(facts: Facts, merger: Merger, patch: Carried, live: tuple[Clash, ...]) -> Advice | None:
+    standing = facts.standings.get(patch.step.id)
+    if not live or cost(live).bumps < min(2, len(facts.bumps)) or (standing and standing.status != "pending"):
+        return None
+    if all(any(part in hunk.path for part in _ALWAYS_LOCAL) for hunk in patch.hunks) or asks_to_be_dropped(
+        patch.commit
+    ):
+        return None
+    if not all(
+        picked_together(merger, [patch.commit], onto) for onto in {facts.stack.base.commit, facts.main.commit}
+    ):
+        return None
+    size = counted(len(lines_in(patch.hunks)), "line")
+    evidence = f"it keeps conflicting, changes {size}, and applies by itself to {facts.main.ref}"
+    words = ["patchstack", "extract", patch.name, "--onto", facts.main.ref, "--branch", f"offer-{patch.name}"]
+    return Advice("send", patch.name, evidence, shlex.join(words), live)
 
 
-def _local_share(part: Cost, whole: Cost) -> str:
-    if not part.hunks:
-        return f"{part.conflicts} of {counted(whole.conflicts, 'conflict')}"
-    return f"{part.hunks} of {counted(whole.hunks, 'hunk')}"
+def _reshapes(patch: Carried, live: tuple[Clash, ...]) -> Iterator[Advice]:
+    edit = f"patchstack edit, then patchstack fixup; git show {short(patch.commit.oid)} has its lines"
+    if live and (repeated := _repeated_edit(patch)):
+        name, files = repeated
+        saved = tuple(spot for spot in live if spot.hunk and name in spot.hunk.base)
+        if saved:
+            evidence = f"it replaces {as_name(name)} in {files} files; change that once, where it is defined"
+            yield Advice("reshape", patch.name, evidence, edit, saved)
+            live = tuple(spot for spot in live if spot not in saved)
+    for (path, symbol), spots in grouped(live, lambda spot: [(spot.path, spot.symbol)]).items():
+        causes = {cause for spot in spots for cause in spot.causes}
+        if any(spot.by_hand for spot in spots) and (cost(spots).bumps > 1 or len(causes) > 2):
+            place = f"{symbol} in {path}" if symbol else path
+            evidence = f"upstream keeps rewriting its lines in {place}; move them to a file of the fork's own"
+            yield Advice("reshape", patch.name, evidence, edit, tuple(spots))
 
 
-def _decisions_by_patch(spots: Iterable[Clash]) -> Counter[str]:
-    return Counter(spot.patch for spot in spots if spot.by_hand)
+def _repeated_edit(patch: Carried) -> tuple[bytes, int] | None:
+    """The name that the patch takes out of most files."""
+    files = defaultdict(set)
+    for hunk in patch.hunks:
+        old, new = (set(names_in([line.code for line in lines])) for lines in (hunk.removed, hunk.added))
+        for name in old - new:
+            files[name].add(hunk.path)
+    most = max(sorted(files), key=lambda name: len(files[name]), default=None)
+    return (most, len(files[most])) if most and len(files[most]) >= _MANY_FILES else None

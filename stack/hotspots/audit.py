@@ -5,20 +5,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from stack.bump.current import Current
 from stack.bump.records.step import Step
 from stack.compare.upstream import between
 from stack.git.history import is_ancestor
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.git.revisions import Range
-from stack.hotspots import advice
+from stack.git.revisions import Range, Revision
+from stack.hotspots.advice import Advice, Facts, advise
 from stack.hotspots.ahead import Ahead, look_ahead, upstream_head
 from stack.hotspots.bumps import Bump, with_verdicts
+from stack.hotspots.carried import Carried
+from stack.hotspots.growth import Size, growth
 from stack.hotspots.lineage import find_folds, name_patches
-from stack.hotspots.spots import Clash, Cost, cost, grouped
+from stack.hotspots.spots import Clash, Cost, cost, decisions, grouped
 from stack.progress import Progress
+from stack.text import counted
 
-_WORST = 3
 _NOT_CARRIED_OVER = ("dropped", "empty", "pending")
 
 
@@ -50,7 +53,8 @@ class Audit:
     symbols: tuple[Hotspot, ...]
     patches: tuple[Hotspot, ...]
     causes: tuple[Hotspot, ...]
-    worst: tuple[Hotspot, ...]  # where to start
+    advice: tuple[Advice, ...]
+    sizes: tuple[Size, ...]
     lives: Mapping[str, PatchLife]
     ahead: Ahead | None
     subjects: Mapping[Oid, str]  # of the upstream commits named anywhere
@@ -59,15 +63,25 @@ class Audit:
     def cost(self) -> Cost:
         return cost(self.spots)
 
+    @property
+    def decisions(self) -> int:
+        return decisions(self.spots)
+
     def cost_by_bump(self, spots: Iterable[Clash]) -> list[Cost]:
         groups = grouped(spots, lambda spot: [spot.bump])
         return [cost(groups.get(number, [])) for number in range(len(self.bumps))]
 
 
 def audit(
-    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Step], remote: str, progress: Progress
+    repo: Repo,
+    bumps: Sequence[Bump],
+    now: Current,
+    obsolete: Collection[str],
+    remote: str,
+    progress: Progress,
 ) -> Audit:
-    """`stack` is the fork as it stands, with its `patches`, and `remote` is upstream's."""
+    """`remote` is upstream's, and `obsolete` are the patches whose tests pass without them."""
+    stack, patches = now.stack, now.patches
     if bumps and bumps[-1].source.tip.commit == stack.tip.commit:
         bumps = [*bumps[:-1], with_verdicts(repo, bumps[-1], progress)]
     progress("Ranking", 0, 0)
@@ -79,25 +93,28 @@ def audit(
         owners.append({commit: folded_into.get(name, name) for commit, name in named.items()})
     spots = _spots(repo, bumps, owners)
     lives = _lives(stacks, names, folded_into)
-    carried = {name for name, life in lives.items() if not life.ending}
 
     progress("Looking ahead", 0, 0)
-    ahead = None
-    if recent := _recent(repo, bumps, stack, patches, remote):
+    latest, ahead = _latest_release(repo, bumps, stack), None
+    main = upstream_head(repo, remote, Range(latest, stack.tip), patches[0].commit) if patches else None
+    if main:
         in_order = {pick.commit: owners[-1][pick.commit] for pick in patches if pick.outcome != "dropped"}
-        ahead = look_ahead(repo, stack.base.commit, in_order, recent)
+        ahead = look_ahead(repo, stack.base.commit, in_order, Range(latest, main))
     subjects = _subjects(repo, spots, ahead)
 
-    ranked_files = _rank_files(spots, carried)
-    ranked_patches = _rank_patches(spots, lives)
+    progress("Weighing each patch", 0, 0)
+    carried = [Carried(repo, names[-1][pick.commit], pick, repo.commit(pick.commit)) for pick in patches]
+    taken = _taken_upstream(bumps, names)
+    advice = advise(Facts(repo, stack, carried, bumps, main or latest, now.standings, taken, obsolete), spots)
     return Audit(
         bumps=tuple(bumps),
         spots=tuple(spots),
-        files=ranked_files,
-        symbols=_rank_symbols(spots, carried),
-        patches=ranked_patches,
+        files=_rank_files(spots, advice),
+        symbols=_rank_symbols(spots, advice),
+        patches=_rank_patches(spots, lives, advice),
         causes=_rank_causes(spots, subjects),
-        worst=_worst([*ranked_patches, *ranked_files], carried),
+        advice=tuple(advice),
+        sizes=growth(repo, [*(bump.source for bump in bumps), stack]),
         lives=lives,
         ahead=ahead,
         subjects=subjects,
@@ -144,12 +161,15 @@ def _lives(
 def _spots(repo: Repo, bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]) -> list[Clash]:
     latest_paths = _latest_paths(repo, bumps)
     spots = []
+    first_seen: dict[object, int] = {}
     for number, bump in enumerate(bumps):
         for pick in bump.picks:
             for conflict in pick.conflicts:
                 patch, path = names[number][pick.commit], latest_paths[number][conflict.path]
                 for hunk in conflict.hunks or [None]:
-                    spots.append(Clash(number, patch, path, pick, conflict, hunk))
+                    same = (path, hunk.sides if hunk else (conflict.base, conflict.upstream, conflict.fork))
+                    is_repeat = first_seen.setdefault(same, number) != number
+                    spots.append(Clash(number, patch, path, pick, conflict, hunk, is_repeat))
     return spots
 
 
@@ -184,49 +204,51 @@ def _ending(last: Step, standing: Step | None) -> str | None:
     return None
 
 
-def _recent(
-    repo: Repo, bumps: Sequence[Bump], stack: Range, patches: Sequence[Step], remote: str
-) -> Range | None:
-    """What upstream has done since the stack's base; if this clone has none of that, what led up to it."""
-    if not patches:
-        return None
-    heads = []
-    if main_branch := upstream_head(repo, remote, stack, patches[0].commit):
-        heads.append(main_branch)
-    if bumps:
-        heads.append(bumps[-1].onto)
-    later = [head for head in heads if not is_ancestor(repo, head.commit, stack.base.commit)]
-    if later:
-        return Range(stack.base, max(later, key=lambda head: repo.commit(head.commit).committed_at))
-    if bumps:
-        return Range(bumps[-1].source.base, stack.base)
-    return None
+def _latest_release(repo: Repo, bumps: Sequence[Bump], stack: Range) -> Revision:
+    if bumps and not is_ancestor(repo, bumps[-1].onto.commit, stack.base.commit):
+        return bumps[-1].onto
+    return stack.base
 
 
-def _rank_files(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
+def _taken_upstream(bumps: Sequence[Bump], names: Sequence[Mapping[Oid, str]]) -> dict[str, str]:
+    taken = {}
+    for pick in bumps[-1].picks if bumps else ():
+        if pick.upstream.verdict == "yes":
+            taken[names[-2][pick.commit]] = "; ".join(pick.upstream.evidence[:1])
+    return taken
+
+
+def _advice_on(spots: Sequence[Clash], advice: Sequence[Advice]) -> str:
+    own = set(map(id, spots))
+    for one in advice:
+        if not own.isdisjoint(map(id, one.spots)):
+            return one.text
+    return "Nothing to do."
+
+
+def _rank_files(spots: Sequence[Clash], advice: Sequence[Advice]) -> tuple[Hotspot, ...]:
     files = []
     for path, own in grouped(spots, lambda spot: [spot.path]).items():
-        files.append(Hotspot("file", path, "", tuple(own), cost(own), advice.for_place(own, carried)))
+        files.append(Hotspot("file", path, "", tuple(own), cost(own), _advice_on(own, advice)))
     return tuple(sorted(files, key=_most_recurrent_first))
 
 
-def _rank_symbols(spots: Sequence[Clash], carried: Collection[str]) -> tuple[Hotspot, ...]:
+def _rank_symbols(spots: Sequence[Clash], advice: Sequence[Advice]) -> tuple[Hotspot, ...]:
     symbols = []
     for (symbol, path), own in grouped(spots, lambda spot: [(spot.symbol, spot.path)]).items():
         if symbol:
-            symbols.append(
-                Hotspot("symbol", symbol, path, tuple(own), cost(own), advice.for_place(own, carried))
-            )
+            symbols.append(Hotspot("symbol", symbol, path, tuple(own), cost(own), _advice_on(own, advice)))
     return tuple(sorted(symbols, key=_most_recurrent_first))
 
 
-def _rank_patches(spots: Sequence[Clash], lives: Mapping[str, PatchLife]) -> tuple[Hotspot, ...]:
-    whole = cost(spots)
+def _rank_patches(
+    spots: Sequence[Clash], lives: Mapping[str, PatchLife], advice: Sequence[Advice]
+) -> tuple[Hotspot, ...]:
     by_patch = grouped(spots, lambda spot: [spot.patch])
     patches = []
     for name, life in lives.items():
         own = tuple(by_patch.get(name, ()))
-        advised = advice.for_patch(own, whole, life.ending)
+        advised = f"Nothing to do: {life.ending}." if life.ending else _advice_on(own, advice)
         patches.append(Hotspot("patch", name, life.subject, own, cost(own), advised))
 
     def worst_first(patch: Hotspot) -> tuple[int, int, int, str]:
@@ -236,26 +258,14 @@ def _rank_patches(spots: Sequence[Clash], lives: Mapping[str, PatchLife]) -> tup
 
 
 def _rank_causes(spots: Sequence[Clash], subjects: Mapping[Oid, str]) -> tuple[Hotspot, ...]:
-    whole = cost(spots)
     causes = []
     for commit, own in grouped(spots, lambda spot: spot.causes).items():
-        advised = advice.for_cause(own, whole)
+        advised = (
+            f"It caused {counted(len(own), 'hunk')}, in {counted(len({spot.path for spot in own}), 'file')}."
+        )
         causes.append(Hotspot("cause", commit, subjects[commit], tuple(own), cost(own), advised))
     return tuple(sorted(causes, key=lambda cause: (-len(cause.spots), -cause.cost.by_hand, cause.name)))
 
 
 def _most_recurrent_first(hotspot: Hotspot) -> tuple[int, int, int, str, str]:
     return -hotspot.cost.bumps, -hotspot.cost.picks, -hotspot.cost.hunks, hotspot.name, hotspot.detail
-
-
-def _worst(hotspots: Sequence[Hotspot], carried: Collection[str]) -> tuple[Hotspot, ...]:
-    """The hotspots that save most decisions by hand, each beyond what those before it save."""
-    saves = []
-    for hotspot in hotspots:
-        saves.append({id(spot) for spot in hotspot.spots if spot.by_hand and spot.patch in carried})
-    chosen: list[Hotspot] = []
-    while len(chosen) < _WORST and any(saves):
-        best = max(saves, key=len)
-        chosen.append(hotspots[saves.index(best)])
-        saves = [own - best for own in saves]
-    return tuple(chosen)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.records.run import Run
-from stack.bump.records.step import Outcome, Step
+from stack.bump.records.step import Step
 from stack.bump.replay.engine import pick_stack
 from stack.compare.upstream import between
 from stack.compare.verdicts import judge_picks
@@ -16,9 +16,8 @@ from stack.git.objects import Commit, Oid
 from stack.git.process import version
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
-from stack.manifest.model import Patch
 from stack.progress import Progress
-from stack.storage.cache import Cache
+from stack.storage.cache import cache_of
 
 
 @dataclass(frozen=True)
@@ -90,17 +89,6 @@ def with_verdicts(repo: Repo, bump: Bump, progress: Progress) -> Bump:
     return replace(bump, picks=_cached(repo, ("judged", old, new, bump.source.tip.commit), judged))
 
 
-def standing_patches(repo: Repo, stack: Range, listed: Sequence[Patch]) -> list[Step]:
-    """The commits of today's stack, with the ids and intents that a manifest has for them."""
-    known = {patch.commit: patch for patch in listed}
-    picks = []
-    for commit in stack_commits(repo, stack):
-        patch = known.get(commit.oid, Patch(commit.oid, commit.oid))
-        outcome: Outcome = "pending" if patch.drop is None else "dropped"
-        picks.append(Step(patch.id, commit.oid, commit.subject, outcome=outcome, fold=patch.fold))
-    return picks
-
-
 def _patches(repo: Repo, stack: Range) -> list[Commit]:
     commits = stack_commits(repo, stack)
     if not commits:
@@ -131,6 +119,5 @@ def _replayed(
 
 
 def _cached(repo: Repo, subject: tuple[str, ...], work: Callable[[], tuple[Step, ...]]) -> tuple[Step, ...]:
-    with Cache(repo) as cache:
-        question = subject, version(), repo.settings(r"^(merge|diff)\.")
-        return cache.remembered(question, tuple[Step, ...], work)
+    question = subject, version(), repo.settings(r"^(merge|diff)\.")
+    return cache_of(repo).remembered(question, tuple[Step, ...], work)

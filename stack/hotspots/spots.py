@@ -22,10 +22,13 @@ class Clash:
     pick: Step
     conflict: Conflict
     hunk: HunkRecord | None
+    is_repeat: bool = False  # an earlier bump of the audit had this very conflict
 
     @property
     def by_hand(self) -> bool:
         """A remembered resolution also took a person once."""
+        if self.is_repeat:
+            return False
         if self.hunk:
             return self.hunk.resolver in (None, MEMORY, COMMAND)
         return self.conflict.ended != "auto" or self.conflict.resolver == COMMAND
@@ -56,6 +59,11 @@ def cost(spots: Sequence[Clash]) -> Cost:
         hunks=sum(spot.hunk is not None for spot in spots),
         by_hand=sum(spot.by_hand for spot in spots),
     )
+
+
+def decisions(spots: Sequence[Clash]) -> int:
+    """By hand. A file of a pick is one, however many hunks it has."""
+    return cost([spot for spot in spots if spot.by_hand]).conflicts
 
 
 def grouped(spots: Iterable[Clash], keys: Callable[[Clash], Iterable[Key]]) -> dict[Key, list[Clash]]:

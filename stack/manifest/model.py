@@ -44,6 +44,17 @@ class Base:
     place: Position | None = field(default=None, compare=False)
 
 
+Status = Literal["pending", "submitted", "backport", "denied", "local"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a patch stands with upstream."""
+
+    status: Status
+    url: str | None = None
+
+
 @dataclass(frozen=True)
 class Patch:
     id: str
@@ -51,6 +62,7 @@ class Patch:
     drop: str | None = None
     fold: str | None = None
     place: Position | None = field(default=None, compare=False)
+    upstream: Standing | None = None
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,26 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from ruamel.yaml.nodes import MappingNode
 
 from stack.errors import BadInput, near_miss, newer_format
 from stack.manifest.checks import CheckSettings, read_checks
 from stack.manifest.fields import MAX_BYTES, Fields, Value, decode_manifest, parse_yaml
-from stack.manifest.model import VERSION, Base, Follow, Manifest, Names, Patch, Remote, Stack, Upstream
+from stack.manifest.model import (
+    VERSION,
+    Base,
+    Follow,
+    Manifest,
+    Names,
+    Patch,
+    Remote,
+    Stack,
+    Standing,
+    Status,
+    Upstream,
+)
 from stack.manifest.resolve import ResolveSettings, read_resolve
 
 KEYS = (
@@ -149,11 +161,22 @@ def _commit(value: Value) -> str:
 
 
 def _patch(value: Value) -> Patch:
-    section = value.section("id", "commit", "drop", "fold")
+    section = value.section("id", "commit", "drop", "fold", "upstream")
     name = section["id"].text()
     if not _ID.fullmatch(name):
         raise section.place.error(f'"{name}" cannot be a patch id', 'use letters, digits, ".", "-" and "_"')
-    return Patch(name, _commit(section["commit"]), section.text("drop"), section.text("fold"), section.place)
+    commit, standing = _commit(section["commit"]), section.optional("upstream", _standing, None)
+    return Patch(name, commit, section.text("drop"), section.text("fold"), section.place, standing)
+
+
+def _standing(value: Value) -> Standing:
+    section = value.section("status", "url")
+    typed, known = section["status"].text().strip().lower(), get_args(Status)
+    for status in known:
+        if status == typed:
+            return Standing(status, section.text("url"))
+    hint = near_miss(typed, known, f"write one of: {', '.join(known)}")
+    raise section["status"].place.error(f'"{typed}" is no status', hint)
 
 
 def patch_error(patch: Patch, message: str, hint: str) -> BadInput:

@@ -48,6 +48,8 @@ def _quoted(text: str) -> str:
 
 
 def _format_value(key: str, value: str) -> str:
+    if key == "upstream":
+        return value
     if key in ("commit", "drop", "url", "tags"):
         return _quoted(value)
     return quote(value)
@@ -62,7 +64,14 @@ def _flow(fields: Mapping[str, str | None]) -> str:
 
 
 def _fields(patch: Patch) -> dict[str, str | None]:
-    return {"id": patch.id, "commit": patch.commit, "fold": patch.fold, "drop": patch.drop}
+    standing = _flow({"status": patch.upstream.status, "url": patch.upstream.url}) if patch.upstream else None
+    return {
+        "id": patch.id,
+        "commit": patch.commit,
+        "fold": patch.fold,
+        "drop": patch.drop,
+        "upstream": standing,
+    }
 
 
 def stack_section(name: str, branch: str, base: Base, patches: Sequence[Patch]) -> str:
@@ -230,7 +239,7 @@ def _field_edits(text: str, mapping: Node, fields: Mapping[str, str | None]) -> 
         wanted = fields[key.value]
         if wanted is None:
             edits.append(_remove_field(text, mapping, number))
-        elif wanted != value.value:
+        elif isinstance(value, ScalarNode) and wanted != value.value:
             start, end = value.start_mark.index, value.end_mark.index
             line_break = "\n" if text[start:end].endswith("\n") else ""
             edits.append((start, end, _format_value(key.value, wanted) + line_break))
@@ -241,7 +250,7 @@ def _remove_field(text: str, mapping: Node, number: int) -> _Splice:
     """The comment beside the field stays."""
     pairs, indent = mapping.value, _indent_of(mapping)
     key, value = pairs[number]
-    end = value.end_mark.index
+    end = _end_of(value)
     if number == 0:
         next_key = pairs[1][0].start_mark.index
         comments = "".join(f"{comment}\n{indent}" for comment in _COMMENT.findall(text[end:next_key]))
@@ -256,7 +265,7 @@ def _remove_field(text: str, mapping: Node, number: int) -> _Splice:
 
 def _append_fields(text: str, mapping: Node, fields: Mapping[str, str | None]) -> _Splice:
     added = _format_fields(fields)
-    end = mapping.value[-1][1].end_mark.index
+    end = _end_of(mapping.value[-1][1])
     if not _is_block(mapping):
         return end, end, "".join(f", {field}" for field in added)
     end, indent = _line_end(text, end), _indent_of(mapping)

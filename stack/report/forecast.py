@@ -187,6 +187,13 @@ def _upstream_view(picks: Sequence[Step]) -> View:
             yield Line(f"    still lacks {counted(number, 'hunk')} in ", path)
 
 
+def landed_view(landed: Mapping[str, str]) -> View:
+    if landed:
+        yield Line()
+        yield Line(("Submitted, and landed", "bold"))
+        yield Columns([[(name, "name"), evidence] for name, evidence in landed.items()])
+
+
 def forecast_document(
     run: Run, project: Project, subjects: Mapping[Oid, str], links: Links
 ) -> dict[str, Any]:

@@ -4,26 +4,35 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from stack.hotspots.advice import Advice
 from stack.hotspots.ahead import Ahead
 from stack.hotspots.audit import Audit, Hotspot
 from stack.hotspots.bumps import Bump
-from stack.hotspots.spots import Cost
+from stack.hotspots.spots import Cost, cost
 from stack.report.links import Links
 from stack.report.screen import Columns, Line, Part, View, Wrapped
 from stack.text import counted, short
 
 _ROWS = 8
+_ADVICE = 8
 
 
 def audit_view(audit: Audit) -> View:
     if audit.bumps:
         yield from _summary_view(audit)
+        yield from _advice_view(audit)
         yield from _trend_view(audit)
+        sizes = [[size.release, size.patches, size.lines] for size in audit.sizes]
+        yield from _table_view("Size", ["release", "patches", "upstream's lines changed"], sizes, len(sizes))
         yield from _rankings_view(audit)
     else:
         yield Line(("No bump has been recorded yet, so there is no history to rank.", "bold"))
+        yield from _advice_view(audit)
     if audit.ahead:
         yield from _ahead_view(audit.ahead)
+    else:
+        yield Line()
+        yield Line(("Looking ahead: this clone has no later commit of upstream's main branch.", "dim"))
 
 
 def _summary_view(audit: Audit) -> View:
@@ -35,27 +44,33 @@ def _summary_view(audit: Audit) -> View:
         return
     yield Wrapped(
         f"{bumps} left {counted(whole.hunks, 'hunk')} in {counted(len(audit.files), 'file')}. "
-        f"After the resolvers, that is {counted(whole.by_hand, 'decision')} by hand.",
+        f"After the resolvers, that is {counted(audit.decisions, 'decision')} by hand.",
         style="bold",
     )
-    if audit.worst:
+
+
+def _advice_view(audit: Audit) -> View:
+    if audit.advice:
+        more = f" (first {_ADVICE} of {len(audit.advice)})" if audit.advice[_ADVICE:] else ""
         yield Line()
-        yield Line(("Start here", "bold"))
-    for rank, worst in enumerate(audit.worst, 1):
-        share = f"{worst.cost.by_hand / whole.by_hand:.0%} of the work by hand"
-        yield Line(f"  {rank}. {worst.kind} ", (worst.name, "name"), ": ", (share, "bad"))
-        yield Wrapped(worst.advice, indent="     ")
+        yield Line(("Start here", "bold"), (more, "dim"))
+    for rank, advice in enumerate(audit.advice[:_ADVICE], 1):
+        yield Line(f"  {rank}. ", (advice.action, "bold"), " ", (advice.patch, "name"))
+        yield Wrapped(f"{advice.evidence[0].upper()}{advice.evidence[1:]}. {advice.saving}", indent="     ")
+        yield Line("     ", (advice.command, "dim"))
 
 
 def _trend_view(audit: Audit) -> View:
     rows = []
-    for bump, cost in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True):
+    for bump, own in zip(audit.bumps, audit.cost_by_bump(audit.spots), strict=True):
         title = f"{bump.source.base.ref} to {bump.onto.ref}"
         if not bump.finished:
             title += " (in progress)"
-        picks = f"{cost.picks} of {len(bump.picks)}"
-        rows.append([title, picks, cost.conflicts, cost.hunks, cost.by_hand, bump.drift])
-    yield from _table_view("Bumps", ["bump", "picks", "files", "hunks", "by hand", "drift"], rows, len(rows))
+        picks = f"{own.picks} of {len(bump.picks)}"
+        rows.append([title, picks, own.conflicts, own.hunks, own.by_hand, bump.drift])
+    yield from _table_view(
+        "Bumps", ["bump", "picks", "files", "hunks", "hunks by hand", "drift"], rows, len(rows)
+    )
 
 
 def _rankings_view(audit: Audit) -> View:
@@ -64,8 +79,6 @@ def _rankings_view(audit: Audit) -> View:
     ) -> View:
         rows = [row(hotspot) for hotspot in hotspots if hotspot.spots]
         yield from _table_view(title, header, rows, _ROWS)
-        if rows and hotspots[0] not in audit.worst:
-            yield Wrapped(f"For the first: {hotspots[0].advice}", indent="  ", style="dim")
 
     def file_row(file: Hotspot) -> list[object]:
         return [file.cost.bumps, file.cost.picks, file.cost.hunks, file.cost.by_hand, file.name]
@@ -116,12 +129,25 @@ def hotspots_document(audit: Audit, links: Links) -> dict[str, Any]:
     costs = audit.cost_by_bump(audit.spots)
     return {
         "bumps": [_bump(bump, cost) for bump, cost in zip(audit.bumps, costs, strict=True)],
-        "worst": [{"kind": worst.kind, "name": worst.name, "advice": worst.advice} for worst in audit.worst],
+        "advice": [_advice(advice) for advice in audit.advice],
+        "worst": [{"kind": "patch", "name": first.patch, "advice": first.text} for first in audit.advice[:3]],
+        "sizes": [asdict(size) for size in audit.sizes],
         "files": [_file(audit, file) for file in audit.files],
         "symbols": [_symbol(audit, symbol) for symbol in audit.symbols],
         "patches": [_patch(audit, patch) for patch in audit.patches],
         "causes": [_cause(audit, cause, links) for cause in audit.causes],
         "ahead": _ahead(audit.ahead) if audit.ahead else None,
+    }
+
+
+def _advice(advice: Advice) -> dict[str, Any]:
+    saves = {"decisions": advice.decisions, **asdict(cost(advice.spots))}
+    return {
+        "action": advice.action,
+        "patch": advice.patch,
+        "evidence": advice.evidence,
+        "command": advice.command,
+        "saves": saves,
     }
 
 

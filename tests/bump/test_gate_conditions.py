@@ -77,15 +77,15 @@ def test_a_candidate_whose_branch_is_gone_is_unfinished(story):
     assert first_objection(story)["reason"] == "unfinished"
 
 
-def test_a_release_is_not_pushed_with_the_manifest_from_before_it(story):
+def test_a_release_is_known_from_its_record_where_the_manifest_is_from_before_it(story):
     quiet_bump(story)
-    remote, old = add_fork_remote(story), story.oid("fork")
-    manifest = story.manifest.read_text()
+    remote, manifest = add_fork_remote(story), story.manifest.read_text()
     story.run("replay", "v2")
     story.run("promote")
     story.manifest.write_text(manifest)
-    assert "no longer that release" in story.run("promote", "--push", code=1).err
-    assert git(remote, "rev-parse", "fork") == old
+    story.run("promote", "--push")
+    assert git(remote, "rev-parse", "fork") == story.oid("fork-v2")
+    assert story.run("status", "--json").json["production"]["base"]["ref"] == "v2"
 
 
 def test_a_candidate_is_outdated_by_a_rewrite_of_production_even_once_that_is_accepted(story):

@@ -35,14 +35,16 @@ def test_past_stacks_are_ranked_through_renames_with_no_manifest_and_no_side_eff
         ("Double the rate (#11)", 2),
         ("Triple the rate (#13)", 1),
     ]
+    assert columns(found["advice"], "action", "patch") == [("reshape", "tune-sampler")]
     assert columns(found["worst"], "name") == [("tune-sampler",)]
-    assert "upstream removes 2 of 3 hunks" in found["worst"][0]["advice"]
+    assert "spared 2 conflicts in 2 bumps" in found["worst"][0]["advice"]
+    assert columns(found["sizes"], "release", "patches", "lines") == [("v1", 3, 6), ("v2", 2, 4)]
 
 
 def test_the_terminal_starts_with_the_worst_and_keeps_subjects_as_text(story):
     out = story.run("hotspots", *three_releases(story, hot="Tune [red]x[/] \x1b[2J")).out
     assert out.startswith("2 bumps from v1 to v3 left 3 hunks in 2 files.")
-    assert "67% of the work by hand" in out
+    assert "1. reshape tune-sampler" in out
     assert "\x1b" not in out
     assert "--onto v3 --html hotspots.html" in out
 
@@ -87,7 +89,7 @@ def test_nobody_is_told_to_send_what_upstream_has(story):
     story.upstream("Change six", {"a.py": settings(s5=50, s6=60)}, tag="v2")
     fork(story, "fork", "v1", ("Change five", {"a.py": settings(s5=50)}))
     found = audit(story, "v1..fork", "--onto", "v2")
-    assert found["worst"] == []
+    assert columns(found["advice"], "action", "patch") == [("drop", "change-five")]
     assert found["patches"][0]["advice"] == "Nothing to do: upstream has it now."
 
 

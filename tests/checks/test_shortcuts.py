@@ -2,14 +2,15 @@
 
 import ast
 import random
-import re
 
 import pytest
 
-from stack.checks.python.texts import Batch, Spool
+from stack.compare.occurrences import occurrences
 from stack.languages.python.source import Python
 from stack.languages.python.words import eager_imports
-from stack.storage.cache import Cache
+from stack.languages.source import word
+from stack.storage.words import WordIndex
+from tests.support.checking import commit_files
 
 CODE = b'''\
 import os
@@ -36,24 +37,22 @@ def last(): return 3
 '''
 
 
-def test_searches_find_whole_words_before_and_after_the_index_is_made(story):
+def test_searches_find_whole_words_through_a_new_index_and_a_stored_one(story):
     repo, chance = story.repo, random.Random(1)
 
     def phrase(length):
         return "".join(chance.choices(["a", "ab", "_", "é", "1", ".", " ", '"', "("], k=length)).encode()
 
-    blobs = {repo.write("blob", text): text for text in (phrase(length) for length in range(0, 90, 3))}
-    with Cache(repo) as cache:
-        spool = Spool()
-        spool.add([b"ab a, of another batch"])
-        batch = Batch(repo, cache, spool, list(blobs))
-        assert [batch.read(position) for position in range(len(blobs))] == list(blobs.values())
-        for needle in (phrase(chance.randint(1, 4)) for _ in range(600)):
-            before, after = (re.match(r"\w", needle.decode()[end]) for end in (0, -1))
-            pattern = r"(?<!\w)" * bool(before) + re.escape(needle.decode()) + r"(?!\w)" * bool(after)
-            expected = [oid for oid, text in blobs.items() if re.search(pattern, text.decode())]
-            assert batch.holders(needle, only_first=False) == expected
-            assert batch.holders(needle, only_first=True) == expected[:1]
+    blobs = {repo.write("blob", text): text for text in (phrase(length) for length in range(0, 150, 3))}
+    files = {f"{number}.txt": text for number, text in enumerate(blobs.values())}
+    tree = commit_files(repo, None, files)
+    needles = {phrase(chance.randint(1, 4)) for _ in range(600)}
+    for _ in ("built", "stored"):
+        found = occurrences(repo, tree, needles)
+        for needle in needles:
+            expected = {path for path, text in files.items() if word(needle).search(text)}
+            assert found[needle].keys() == expected, needle
+        del repo.memo[WordIndex]
 
 
 def functions_at(module, line):

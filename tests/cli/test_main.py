@@ -52,7 +52,8 @@ def test_init_gives_readable_unique_ids_and_leaves_tokens_out(story):
     text = (story.path / "stack.yaml").read_text()
     assert "branch: fork\n" in text
     assert '"https://example.com/up.git"' in text
-    story.commit("Later", {"later.txt": "later\n"})
+    (story.path / "stack.yaml").write_text(text + "renumber: true\n")
+    story.git("commit", "--allow-empty", "-qm", "Later")
     assert "patchstack sync" in story.run("init", "v1..fork", code=2).err
 
 

@@ -255,7 +255,7 @@ def test_bad_ranges_are_explained(story):
     verify(story, [("Tune", settings(d=2))], [("Tune", settings(d=2))])
 
     assert "two ranges" in story.run("verify", "v1..old", code=2).err
-    assert "not a range" in story.run("verify", "old", "new", code=2).err
+    assert "not a range" in story.run("verify", "v1...old", "v2..new", code=2).err
     assert (
         "not a stack" in story.run("verify", "v2..old", "v2..new", "--json", code=2).json["error"]["message"]
     )

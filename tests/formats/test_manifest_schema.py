@@ -49,6 +49,13 @@ def test_the_schema_has_exactly_the_keys_that_are_read(monkeypatch):
     monkeypatch.setattr(Value, "section", recording)
     load_manifest(SAMPLE)
     parse_manifest(b"resolve: {paths: [{path: a, take: fork}]}", SAMPLE)
+    later_keys = b"""
+        upstream: {follow: {tags: v1.*}}
+        branch: fork
+        base: {ref: v1}
+        patches: [{id: a, commit: abcd, upstream: {status: local}}]
+    """
+    parse_manifest(later_keys, SAMPLE)
     assert asked == set(key_sets(SCHEMA))
 
 

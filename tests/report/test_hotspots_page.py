@@ -28,7 +28,7 @@ def test_it_sorts_and_drills_down_by_keyboard_with_no_error_and_no_request(brows
         page.on(event, lambda complaint: complaints.append(complaint))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(page_file.as_uri())
-    assert "67%" in page.inner_text("#worst")
+    assert "Reshape tune" in page.inner_text("#worst")
 
     def files():
         return page.locator("#files tbody .path b").all_inner_texts()

@@ -58,7 +58,7 @@ def _is_the_same_patch(project: Project, listed: Patch, commit: Oid) -> bool:
 
     A pick keeps its author.
     """
-    old = find_commit(project.repo, listed.commit) if listed.drop or listed.fold else None
+    old = find_commit(project.repo, listed.commit) if listed.drop or listed.fold or listed.upstream else None
     return old is not None and project.repo.commit(old).author == project.repo.commit(commit).author
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from stack.bump.project import Project
+from stack.bump.project import Project, State
 from stack.bump.records.operations import Operation, perform, standing_operations, writing
 from stack.bump.records.store import current_run, keep, load_memory, save_memory
 from stack.bump.release.landing import landing
@@ -66,7 +66,9 @@ def _as_forward_move(
         return change
     earlier = project
     if manifest:
-        earlier = Project(parse_manifest(manifest, project.manifest.path), project.repo)
+        # As it is written: the record of the release, which this undo takes back, still stands.
+        written = parse_manifest(manifest, project.manifest.path)
+        earlier = Project(written, project.repo, state=State(stack=written.stack))
     base = earlier.base()
     release = latest_release(project.repo, change.new, base.commit)
     if release:

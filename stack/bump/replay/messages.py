@@ -22,6 +22,10 @@ def numbered(commit: Commit, number: int, total: int) -> Commit:
     return replace(commit, message=b"[%d/%d] " % (number, total) + _NUMBER.sub(b"", commit.message))
 
 
+def unnumbered(commit: Commit) -> Commit:
+    return replace(commit, message=_NUMBER.sub(b"", commit.message))
+
+
 def person(header: bytes) -> str:
     """`Name <address>` from an author or committer header."""
     return decode(header.partition(b">")[0]) + ">"

@@ -12,6 +12,7 @@ from stack.bump.replay.messages import is_numbered, squash_request
 from stack.bump.setup import upstreams
 from stack.bump.setup.bases import check_base
 from stack.bump.setup.below_base import require_upstreams_base
+from stack.bump.standing import standing_in
 from stack.compare.merges.squashed import find_import
 from stack.errors import BadInput
 from stack.git.history import adopt_hint, merge_base, stack_commits
@@ -122,7 +123,7 @@ def _patches(repo: Repo, stack: Range, listed: Sequence[Patch], autosquash: bool
     targets = squash_targets(repo, commits) if autosquash else {}
     patches = []
     for oid, name in ids.items():
-        patch = known.get(oid, Patch(name, oid))
+        patch = known.get(oid, Patch(name, oid, upstream=standing_in(repo.commit(oid))))
         if (target := targets.get(oid)) and not patch.drop:
             patch = replace(patch, fold=ids[target])
         patches.append(patch)

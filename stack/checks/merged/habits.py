@@ -57,8 +57,8 @@ def _replaced_by_the_fork(bump: Bump) -> dict[bytes, list[str]]:
         old_lines, new_lines = old.split(b"\n"), new.split(b"\n")
         balance: Counter[bytes] = Counter()
         for delta in deltas(old, new):
-            balance.update(_names_in(old_lines[delta.old_start : delta.old_end]))
-            balance.subtract(_names_in(new_lines[delta.new_start : delta.new_end]))
+            balance.update(names_in(old_lines[delta.old_start : delta.old_end]))
+            balance.subtract(names_in(new_lines[delta.new_start : delta.new_end]))
         for name in +balance:
             files[name].append(change.path)
     names = [name for name, paths in files.items() if len(paths) >= _FEWEST_FILES]
@@ -106,7 +106,7 @@ def _called_by_the_fork(bump: Bump) -> dict[bytes, dict[str, int]]:
     return called
 
 
-def _names_in(lines: Sequence[bytes]) -> Iterator[bytes]:
+def names_in(lines: Sequence[bytes]) -> Iterator[bytes]:
     for line in lines:
         yield from _NAME.findall(line)
         for path in _PATH.findall(line) if b"/" in line else ():

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import click
 
+from stack.bump.current import stack_now, stack_with_ids
 from stack.bump.records.store import run_history
 from stack.bump.release.fetching import fetch_releases
 from stack.bump.release.newest import newest_release
+from stack.bump.testing import found_obsolete
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.discovery import range_of, unsaved_project
@@ -19,7 +21,7 @@ from stack.errors import BadInput
 from stack.files import replace_file
 from stack.git.revisions import resolve
 from stack.hotspots.audit import Audit, audit
-from stack.hotspots.bumps import gather, standing_patches
+from stack.hotspots.bumps import gather
 from stack.progress import Progress
 from stack.report.hotspots import audit_view, hotspots_document
 from stack.report.hotspots_html import hotspots_page
@@ -42,7 +44,7 @@ _REBUILD = "patchstack hotspots v1..fork-v1 v2..fork-v2 --onto v3"
 @json_option
 @pass_app
 def hotspots_command(app: App, ranges: tuple[str, ...], onto: str | None, page: Path | None) -> Result:
-    """Rank the files, functions, patches and upstream commits behind the conflicts of past bumps.
+    """Say which patches to drop, fold, send upstream or reshape, and rank what past bumps cost.
 
     It uses the recorded runs. Given past stacks as ranges, oldest first, it also replays each onto the next
     one's base, which needs no manifest and changes no ref or file.
@@ -102,7 +104,9 @@ def _audit(app: App, ranges: Sequence[str], onto: str | None, progress: Progress
             "one stack makes no bump: it needs a release to be replayed onto",
             f"patchstack hotspots {shlex.quote(ranges[0])} --onto NEW",
         )
-    listed = project.patches() if project else ()
-    patches = standing_patches(repo, stacks[-1], listed)
+    now, obsolete = stack_with_ids(repo, stacks[-1], tuple(project.patches()) if project else ()), set[str]()
+    if project and not ranges:
+        now = now if onto else stack_now(project)
+        obsolete = found_obsolete(project, target.commit if target else now.stack.base.commit)
     remote = manifest.upstream.remote if manifest and manifest.upstream else "upstream"
-    return audit(repo, bumps, stacks[-1], patches, remote, progress)
+    return audit(repo, bumps, now, obsolete, remote, progress)

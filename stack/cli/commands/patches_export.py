@@ -6,6 +6,7 @@ import re
 import click
 
 from stack.bump.ids import known_ids, name_commits
+from stack.bump.standing import with_standing
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.commands.patches import dry_run_option, strip_option
@@ -57,6 +58,11 @@ def export_command(
     if has_stack:
         commits = [commit for commit in commits if app.project.is_patch(commit.oid)]
     ids = known_ids(app.project, commits) if has_stack else name_commits(commits, {}, ())
+    if has_stack:
+        standings = {patch.id: patch.upstream for patch in app.project.stack.patches}
+        commits = [
+            with_standing(commit, standings.get(name)) for commit, name in zip(commits, ids, strict=True)
+        ]
     with output.progress() as progress:
         if has_stack and not anyway:
             _require_ready(app, stack, progress)

@@ -11,17 +11,19 @@ from stack.bump.release.fetching import fetch_releases
 from stack.bump.release.newest import newest_release
 from stack.bump.replay.replay import plan
 from stack.bump.setup.discover import Found
+from stack.bump.standing import landing_of, standing_in
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.discovery import unsaved_project
 from stack.cli.result import Result
 from stack.cli.runs import likely_option, run_options
+from stack.compare.upstream import between
 from stack.git.history import adopt_hint
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.report.bumped import nothing_new_view
 from stack.report.first_manifest import found_document, found_view, offers
-from stack.report.forecast import forecast_document, forecast_view
+from stack.report.forecast import forecast_document, forecast_view, landed_view
 from stack.report.links import upstream_links
 from stack.report.run_json import idle_document
 from stack.report.screen import Line, Next
@@ -63,8 +65,23 @@ def plan_command(app: App, new: str | None, source: str | None, likely: bool, no
         steps = [*_drop_steps(run), *_replay_steps(run, run.onto.ref, source, likely, no_auto)]
     else:
         steps = [*_drop_steps(run), ("patchstack bump", "")]
-    view = chain(opening, [Line()] if opening else [], forecast_view(run, subjects, links), [Next(*steps)])
-    return Result(view, forecast_document(run, project, subjects, links) | more)
+    landed = _landed(project, run)
+    forecast = chain(forecast_view(run, subjects, links), landed_view(landed))
+    view = chain(opening, [Line()] if opening else [], forecast, [Next(*steps)])
+    return Result(view, forecast_document(run, project, subjects, links) | more | {"landed": landed})
+
+
+def _landed(project: Project, run: Run) -> dict[str, str]:
+    """By id, the submitted patches that the release has, with the evidence."""
+    standings = {patch.id: patch.upstream for patch in project.stack.patches}
+    upstream, landed = between(project.repo, run.production.base.commit, run.onto.commit), {}
+    for pick in run.picks:
+        commit = project.repo.commit(pick.commit)
+        if evidence := landing_of(
+            upstream, commit, standings.get(pick.id) or standing_in(commit), pick.upstream
+        ):
+            landed[pick.id] = evidence
+    return landed
 
 
 def _first_steps(
