@@ -23,6 +23,7 @@ from stack.compare.lines import (
 from stack.compare.lookalikes import Lookalike
 from stack.compare.matching import Matching
 from stack.compare.merges.flat import flatten, of_real_commits, recorded_for
+from stack.compare.other_forms import gathered_news, has_later_versions, in_another_layout
 from stack.compare.places import Version
 from stack.compare.presence import PresenceJudge
 from stack.compare.records import Addition, Fate, Ledger, Row
@@ -72,7 +73,7 @@ def _account(repo: Repo, old: Range, new: Range, progress: Progress, recorded: M
         return Version(read_source(path, content or b""), exists=content is not None)
 
     matching = Matching(before, after, recorded, at_tip)
-    rows = _Fates(matching, PresenceJudge(upstream)).rows(progress)
+    rows = _Fates(matching, PresenceJudge(upstream), new.tip.commit).rows(progress)
     carrier_oids = set(chain.from_iterable(row.into for row in rows))
     carriers, additions = [], []
     for patch in after:
@@ -99,7 +100,8 @@ class _Whereabouts:
 
 
 class _Fates:
-    def __init__(self, matching: Matching, judge: PresenceJudge) -> None:
+    def __init__(self, matching: Matching, judge: PresenceJudge, tip: Oid) -> None:
+        self._tip = tip
         self._matching = matching
         self._judge = judge
         self._successors = find_successors(matching)
@@ -145,7 +147,10 @@ class _Fates:
         found = self._locate(patch)
         missing = tuple(missing_hunks(patch, found.gone))
         row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=missing)
-        if self._has_lost_its_point(deciding(found.significant), found.gone):
+        lines = deciding(found.significant)
+        if found.gone.issuperset(lines) and has_later_versions(self._judge.upstream.repo, self._tip, lines):
+            return replace(row, fate="dropped", reason="it set a version number, which is a later one now")
+        if self._has_lost_its_point(lines, found.gone):
             return replace(row, reason="what it was for is gone, though something like it is left")
         if successor := self._successors.get(patch):
             return replace(row, fate="kept", into=_main_homes(found.homes, successor))
@@ -292,7 +297,12 @@ class _Fates:
 
     def _in_upstream(self, patch: StackCommit, absent: set[DiffLine]) -> set[DiffLine]:
         hunks = [hunk for hunk in patch.hunks if not absent.isdisjoint(hunk.lines)]
-        return absent & self._judge.presence(hunks, follow=patch not in self._successors).made
+        made = absent & self._judge.presence(hunks, follow=patch not in self._successors).made
+        if patch not in self._successors:
+            for hunk in hunks:
+                if not made.issuperset(hunk.added) and in_another_layout(self._judge.upstream, hunk):
+                    made.update(absent.intersection(hunk.lines))
+        return made | gathered_news(self._judge.upstream, absent - made)
 
     def _claiming(self, patch: StackCommit) -> list[StackCommit]:
         """The new commits that claim to hold a patch, as the message of a squash does."""

@@ -25,7 +25,7 @@ _NOT_WORD = bytes(byte for byte in range(256) if not WORD.match(bytes([byte])))
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|t)/|(^|/)(test_|conftest\.)|[_.](test|spec)s?\.\w+$"
 )
-_PROSE = (".md", ".mdx", ".rst", ".adoc", "CHANGELOG", "ChangeLog", "CHANGES", "NEWS")
+PROSE = (".md", ".mdx", ".rst", ".adoc", "CHANGELOG", "ChangeLog", "CHANGES", "NEWS")
 # A release gathers the fragments in these folders into its changelog.
 _FRAGMENT = re.compile(
     r"(?i)(^|/)\.?(news(fragments)?|change(log|s|set)s?|release[-_]?notes)(\.d)?/(?!.*\.(py|go|rs|[jt]sx?)$)"
@@ -85,9 +85,13 @@ class DiffLine:
         return is_test(self.file)
 
     @property
+    def is_news(self) -> bool:
+        return bool(_FRAGMENT.search(self.file))
+
+    @property
     def is_incidental(self) -> bool:
         """Whether it is prose or part of an import."""
-        if self.file.endswith(_PROSE) or _FRAGMENT.search(self.file):
+        if self.file.endswith(PROSE) or self.is_news:
             return True
         pattern = language_of(self.file).IMPORT
         return bool(pattern.match(self.text) or pattern.match(self.place.block))

@@ -103,7 +103,9 @@ def audit(
     subjects = _subjects(repo, spots, ahead)
 
     progress("Weighing each patch", 0, 0)
-    carried = [Carried(repo, names[-1][pick.commit], pick, repo.commit(pick.commit)) for pick in patches]
+    since, carried = between(repo, stack.base.commit, latest.commit), []
+    for pick in patches:
+        carried.append(Carried(repo, names[-1][pick.commit], pick, repo.commit(pick.commit), since))
     taken = _taken_upstream(bumps, names)
     advice = advise(Facts(repo, stack, carried, bumps, main or latest, now.standings, taken, obsolete), spots)
     return Audit(

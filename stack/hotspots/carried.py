@@ -1,12 +1,13 @@
 """The patches of the stack as it is now, and which past conflicts were about lines that they still have."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stack.bump.records.step import Step
 from stack.compare.lines import DiffHunk, added_lines, has_words, lines_in, normalized, words, words_in
 from stack.compare.stacks import read_commit
+from stack.compare.upstream import Upstream
 from stack.compare.wordings import are_alike
 from stack.git.objects import Commit
 from stack.git.repo import Repo
@@ -21,6 +22,7 @@ class Carried:
     name: str
     step: Step
     commit: Commit
+    upstream: Upstream  # from the stack's base to the last release that was audited
 
     @functools.cached_property
     def hunks(self) -> Sequence[DiffHunk]:
@@ -30,11 +32,15 @@ class Carried:
     def _added(self) -> set[bytes]:
         return {line.text for line in added_lines(lines_in(self.hunks))}
 
+    @functools.cached_property
+    def _latest_paths(self) -> Mapping[str, str]:
+        return self.upstream.follow({hunk.path for hunk in self.hunks})
+
     def still_has(self, spot: Clash) -> bool:
         """Whether that conflict could come again."""
         if spot.pick.upstream.verdict != "no":
             return False  # upstream was taking this very work in
-        here = [hunk for hunk in self.hunks if hunk.path in (spot.path, spot.conflict.path)]
+        here = [hunk for hunk in self.hunks if self._latest_paths[hunk.path] == spot.path]
         if spot.hunk is None:
             return bool(here)
         record = spot.hunk

@@ -197,7 +197,7 @@ def _lost_view(lost: Sequence[Finding]) -> View:
 
 def finding_document(finding: Finding) -> dict[str, Any]:
     document = asdict(finding)
-    del document["homes"], document["chain"]
+    del document["homes"], document["chain"], document["is_guarded"]
     for fix in filter(None, (document["fix"], *document["candidates"])):
         del fix["recipe"], fix["blob"]
     return document

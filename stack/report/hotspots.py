@@ -136,7 +136,7 @@ def hotspots_document(audit: Audit, links: Links) -> dict[str, Any]:
         "symbols": [_symbol(audit, symbol) for symbol in audit.symbols],
         "patches": [_patch(audit, patch) for patch in audit.patches],
         "causes": [_cause(audit, cause, links) for cause in audit.causes],
-        "ahead": _ahead(audit.ahead) if audit.ahead else None,
+        "ahead": _ahead(audit.ahead),
     }
 
 
@@ -215,7 +215,9 @@ def _patches_in(hotspot: Hotspot) -> list[str]:
     return list(dict.fromkeys(spot.patch for spot in hotspot.spots))
 
 
-def _ahead(ahead: Ahead) -> dict[str, Any]:
+def _ahead(ahead: Ahead | None) -> dict[str, Any]:
+    if ahead is None:
+        return {"from": None, "onto": None, "files": []}
     return {
         "from": ahead.upstream.base.ref,
         "onto": ahead.upstream.tip.ref,

@@ -85,7 +85,7 @@ def test_a_release_is_known_from_its_record_where_the_manifest_is_from_before_it
     story.manifest.write_text(manifest)
     story.run("promote", "--push")
     assert git(remote, "rev-parse", "fork") == story.oid("fork-v2")
-    assert story.run("status", "--json").json["production"]["base"]["ref"] == "v2"
+    assert story.run("status", "--json").json["production"]["base"] == "v2"
 
 
 def test_a_candidate_is_outdated_by_a_rewrite_of_production_even_once_that_is_accepted(story):

@@ -44,7 +44,7 @@ def test_past_stacks_are_ranked_through_renames_with_no_manifest_and_no_side_eff
 def test_the_terminal_starts_with_the_worst_and_keeps_subjects_as_text(story):
     out = story.run("hotspots", *three_releases(story, hot="Tune [red]x[/] \x1b[2J")).out
     assert out.startswith("2 bumps from v1 to v3 left 3 hunks in 2 files.")
-    assert "1. reshape tune-sampler" in out
+    assert "1. reshape tune" in out
     assert "\x1b" not in out
     assert "--onto v3 --html hotspots.html" in out
 

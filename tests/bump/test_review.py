@@ -229,7 +229,9 @@ def test_no_backport_is_dropped_for_an_original_that_is_not_there(story, history
 def test_a_likely_resolution_that_is_taken_at_the_stop_loses_nothing(story, choice):
     shared = "".join(f"job.prepare_the_{name}(1)\n" for name in ("stage", "lights", "sound"))
     own = "".join(f"job.polish_the_{name}(2)\n" for name in ("brass", "floor", "glass", "silver"))
-    subject = "Prepare (#900)" if choice == "revised-upstream" else "Raise the limits (#900)"
+    subject = "Raise the limits (#900)"
+    if choice == "revised-upstream":
+        subject, own = "Prepare (#900)", "job.go(2)\n"
     head = "job = None\n"
     start(
         story,

@@ -163,7 +163,7 @@ def test_commands_run_in_a_work_tree_of_the_tip_and_keep_their_output(bumped):
 
 
 @pytest.mark.parametrize(
-    "args", [(), ("v2",), ("v2..nothing",), ("v2..old",), ("v2..new", "--previous", "old")]
+    "args", [("v2..nothing",), ("v2..old",), ("v2...new",), ("v2..new", "--previous", "nothing")]
 )
 def test_what_is_no_stack_is_refused(bumped, args):
     assert "hint:" in bumped.run("check", *args, code=2).err

@@ -7,10 +7,8 @@ from stack.checks.run import check_stack
 from stack.manifest.checks import CheckSettings
 from tests.support.checking import brief, commit_files
 
-TWO_READS = "class Worker:\n    def report(self):\n        print(self.rank)\n        print(self.rank, 2)\n"
-THREE_READS = TWO_READS.replace(
-    "        print(self.rank, 2)", "        len(self.rank)\n        print(self.rank, 2)"
-)
+TWO_READS = "class Worker:\n    def report(self):\n        print(rank)\n        print(rank, 2)\n"
+THREE_READS = TWO_READS.replace("        print(rank, 2)", "        len(rank)\n        print(rank, 2)")
 
 
 def check_picks(repo, upstream, *picks, **options):
@@ -27,14 +25,14 @@ def test_the_base_is_subtracted_by_counts_and_the_new_line_is_named(findings):
 
 
 def test_the_base_is_subtracted_through_a_renamed_file_or_function(found):
-    code = TWO_READS + "print(gone)\n"
+    code = TWO_READS + "        print(self.gone)\n"
     assert found({"w.py": code}, {"w.py": None, "moved.py": code}) == []
     assert found({"w.py": code}, {"w.py": code.replace("report", "tell")}) == []
 
 
 def test_only_as_many_are_inherited_as_the_previous_stack_itself_had(findings):
     upstream = {"w.py": TWO_READS}
-    fork = {"w.py": THREE_READS + "        abs(self.rank)\n"}
+    fork = {"w.py": THREE_READS + "        abs(rank)\n"}
     results = findings(upstream, fork, release={}, old_fork={"w.py": THREE_READS})
     assert [(finding.line, finding.inherited) for finding in results] == [(6, False), (4, True)]
 

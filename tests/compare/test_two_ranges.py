@@ -272,3 +272,33 @@ def test_a_patch_that_upstream_has_under_its_subject_in_another_form(story, take
     [row] = story.run("verify", "v1..old", "v2..v2", "--json", code=int(fate == "lost")).json["patches"]
     assert row["fate"] == fate
     assert row["missing"]
+
+
+NEWS = "Accept a size of None, in place of raising an error."
+CALL = "def read():\n    return open_the_file({})\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "fate"),
+    [
+        ({}, {"news/4.fixed": NEWS + "\n"}, {"CHANGES.md": f"- {NEWS} (#4)\n"}, "upstream"),
+        ({}, {"news/4.fixed": NEWS + "\n"}, {"CHANGES.md": "- Something else\n"}, "lost"),
+        (
+            {"a.py": CALL.format("name")},
+            {"a.py": CALL.format("\n        name, errors=ignored_errors\n    ")},
+            {"a.py": CALL.format("name, errors=ignored_errors")},
+            "upstream",
+        ),
+        ({"v.py": 'v = "1.2.0"\n'}, {"v.py": 'v = "1.2.5"\n'}, {"v.py": 'v = "1.10.0"\n'}, "dropped"),
+        ({"v.py": 'v = "1.2.0"\n'}, {"v.py": 'v = "1.2.5"\n'}, {"v.py": 'v = "1.2.1"\n'}, "lost"),
+        ({"v.py": "rate = 0.2\n"}, {"v.py": "rate = 0.5\n"}, {"v.py": "rate = 0.7\n"}, "lost"),
+    ],
+    ids=["gathered news", "other news", "layout", "a later version", "an earlier version", "no version"],
+)
+def test_a_patch_is_lost_only_when_its_point_is_gone(story, base, ours, theirs, fate):
+    story.release("v1", {"keep": "1\n", **base})
+    story.release("v2", theirs)
+    story.branch("old", "v1")
+    story.commit("Ours", ours)
+    [row] = story.run("verify", "v1..old", "v2..v2", "--json", code=int(fate == "lost")).json["patches"]
+    assert row["fate"] == fate

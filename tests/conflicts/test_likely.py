@@ -262,7 +262,7 @@ def revised(repo, head, last):
 
 
 def test_an_import_that_a_likely_resolution_leaves_unused_is_removed(story):
-    clash, upstream = revised(story.repo, "import time\n", "time.sleep(1)")
+    clash, upstream = revised(story.repo, "import time\n", "job.wait(seconds=time.HOUR)")
     assert (clash.file().decode(), clash.conflicts[0].unused) == (upstream, ())
 
 

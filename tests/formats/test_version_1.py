@@ -94,5 +94,7 @@ def shape(value, place=""):
 
 def test_every_command_keeps_its_exit_code_and_json_keys(stored):
     for step in map(json.loads, (SAMPLES / "output.jsonl").read_text().splitlines()):
+        if step["command"] == "hotspots":
+            stored.upstream("Something to look ahead at", {"limit.txt": "limit = 1000\n"})
         printed = stored.run(*shlex.split(step["command"]), "--json", code=step["exit"]).json
         assert set(shape(step["output"])) <= set(shape(printed)), step["command"]

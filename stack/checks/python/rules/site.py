@@ -48,6 +48,8 @@ class Site:
     def is_used_alike_upstream(self) -> bool:
         """Whether the base reads this attribute of the same module or class. Then something must set it."""
         base, receiver = self.history.base, _subject(self.receiver)
+        if self.tree is base:
+            return False  # a use is no evidence for itself
         users = (path for path in base.snapshot.mentioning(f".{self.name}") if path.endswith(".py"))
         for path in itertools.islice(users, _USERS_READ):
             for reference, _ in base.snapshot.uses(path).references:
