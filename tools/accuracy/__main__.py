@@ -6,7 +6,17 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.accuracy import checks, fates, forecast, languages, patch_files, repairs, replay, resolvers
+from tools.accuracy import (
+    checks,
+    fates,
+    forecast,
+    languages,
+    patch_files,
+    repairs,
+    replay,
+    resolvers,
+    unlabelled,
+)
 from tools.accuracy.corpus import Corpus, MissingCopy
 from tools.accuracy.score import Score, differences, load, store
 
@@ -20,6 +30,8 @@ SECTIONS: dict[str, Callable[[Corpus], Score]] = {
     "fork-checks": languages.on_forks,
     "fork-resolvers": resolvers.on_forks,
     "fork-fates": fates.on_forks,
+    "more-forks": unlabelled.on_more_forks,
+    "unseen-forks": unlabelled.on_unseen_forks,
     "patch-sets": patch_files.on_patch_sets,
     "packagers": patch_files.on_packagers,
     "repair-history": repairs.on_history,

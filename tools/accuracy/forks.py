@@ -36,12 +36,14 @@ class Bump:
         return resolve_range(repo, f"{self.new.base.commit}..{tip}")
 
 
-def fork_bumps(corpus: Corpus) -> Iterator[tuple[Repo, Bump]]:
-    for row in table("forks"):
-        progress(row["bump"])
-        commits = (row[column] for column in ("old_base", "old_tip", "new_base", "new_tip", "patch_commit"))
-        with Repo(corpus.repository({oid: row["repos"] for oid in commits if oid != "-"})) as repo:
-            yield repo, Bump(row["bump"], _stack(repo, row, "old"), _stack(repo, row, "new"))
+def fork_bumps(corpus: Corpus, name: str = "forks") -> Iterator[tuple[Repo, Bump]]:
+    for row in table(name):
+        title, holders = row.get("bump") or row["repo"], row.get("repos") or row["repo"]
+        progress(title)
+        columns = ("old_base", "old_tip", "new_base", "new_tip", "patch_commit")
+        commits = [row.get(column, "-") for column in columns]
+        with Repo(corpus.repository({oid: holders for oid in commits if oid != "-"})) as repo:
+            yield repo, Bump(title, _stack(repo, row, "old"), _stack(repo, row, "new"))
 
 
 def _stack(repo: Repo, row: Row, side: str) -> Range:
