@@ -23,7 +23,9 @@ def previous_stack(run: Run) -> Range:
     return run.source.stack if run.source.kind == "given" else run.production
 
 
-def _read(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+def _read(
+    project: Project, stack: Range, previous: Range | None, progress: Progress, stepwise: bool
+) -> CheckResult:
     from stack.checks.run import check_stack
     from stack.repairs.find import with_repairs
 
@@ -35,23 +37,29 @@ def _read(project: Project, stack: Range, previous: Range | None, progress: Prog
         settings=project.manifest.checks,
         progress=progress,
         propose=with_repairs,
+        stepwise=stepwise,
     )
 
 
-def check_range(project: Project, stack: Range, previous: Range | None, progress: Progress) -> CheckResult:
+def check_range(
+    project: Project, stack: Range, previous: Range | None, progress: Progress, stepwise: bool = True
+) -> CheckResult:
     from stack.bump.testing import bench_of_range, with_tests
 
     return with_tests(
-        _read(project, stack, previous, progress), bench_of_range(project, stack, previous, progress)
+        _read(project, stack, previous, progress, stepwise),
+        bench_of_range(project, stack, previous, progress),
     )
 
 
-def check_trial(project: Project, run: Run, tip: Oid, progress: Progress) -> CheckResult:
+def check_trial(
+    project: Project, run: Run, tip: Oid, progress: Progress, stepwise: bool = True
+) -> CheckResult:
     """Of the run's own tip, or of a commit on top of it."""
     from stack.bump.testing import bench_of_run, with_tests
 
     stack = Range(run.onto, Revision(run.branch, tip))
-    result = _read(project, stack, previous_stack(run), progress)
+    result = _read(project, stack, previous_stack(run), progress, stepwise)
     return with_tests(result, bench_of_run(project, run, progress, tip))
 
 
@@ -76,8 +84,8 @@ def _record(project: Project, run: Run, result: CheckResult) -> Run:
     return checked
 
 
-def run_checks(project: Project, run: Run, progress: Progress) -> Run:
-    result = check_trial(project, run, run.head, progress)
+def run_checks(project: Project, run: Run, progress: Progress, stepwise: bool = True) -> Run:
+    result = check_trial(project, run, run.head, progress, stepwise)
     return run.with_checks(result, project.manifest.checks)
 
 

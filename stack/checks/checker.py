@@ -99,7 +99,7 @@ class Checker:
 
     def _lacking(self, changed: Iterable[Change], named: set[str]) -> Iterator[Finding]:
         for change in changed:
-            is_lacking = change.new and change.new.is_file and self._repo.find(change.new.oid) is None
+            is_lacking = change.new and change.new.is_file and not self._repo.has(change.new.oid)
             if is_lacking and change.path not in named:
                 yield not_checked(change.path, "the repository lacks its object")
 

@@ -144,6 +144,7 @@ class CheckResult:
     unread_files: tuple[tuple[str, int], ...] = ()  # the source among `other_files`, by suffix
     tests: tuple[Judged, ...] = ()  # those that fail or are missing
     suggested: str | None = None  # where the manifest has no command: the one that the files suggest, or ""
+    is_stepwise: bool = False  # only what differs from an earlier tip was read. No release rests on that.
 
     @property
     def is_tested(self) -> bool:

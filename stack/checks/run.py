@@ -8,6 +8,7 @@ from stack.checks.checker import Checker
 from stack.checks.findings import CheckResult, Finding, finished
 from stack.checks.language import WHOLE, Scope
 from stack.checks.python.library import open_library
+from stack.checks.python.step import Known
 from stack.git.history import first_parent_commits
 from stack.git.objects import FOLDER, Oid
 from stack.git.repo import Repo
@@ -29,25 +30,37 @@ def check_stack(
     progress: Progress = silent,
     scope: Scope = WHOLE,
     propose: Proposer | None = None,
+    stepwise: bool = False,
 ) -> CheckResult:
     """What `tip` breaks that `base` does not.
 
-    `previous` is the base and tip of the stack that it came from.
+    `previous` is the base and tip of the stack that it came from. With `stepwise`, a tip that is near the
+    last one is judged only where it differs.
     """
     _require_roots(repo, settings, base, tip)
     paths = None if scope.paths is None else sorted(scope.paths)
     lines = scope.lines and {path: sorted(texts) for path, texts in scope.lines.items()}
     reading = replace(settings, commands=()).digest
-    question = (base, tip, previous, reading, paths, lines, bool(propose), ruff_build())
+    setting = (base, previous, reading, bool(propose), ruff_build())
     with open_library(repo, progress) as library:
-        checker = Checker(library, base, previous, settings)
-        result = library.cache.remembered(question, CheckResult, lambda: _check(checker, tip, scope, propose))
+        cache, question = library.cache, (setting, tip, paths, lines)
+        result = cache.recall(question, CheckResult)
+        if result is None or (result.is_stepwise and not stepwise):
+            checker = Checker(library, base, previous, settings)
+            checker.python.known = cache.recall(setting, Known) if stepwise else None
+            result = _check(checker, tip, scope, propose)
+            cache.keep(question, result)
+            if known := checker.python.known:
+                cache.keep(setting, replace(known, findings=result.findings[: len(known.findings)]))
     return finished(result, settings)
 
 
 def _check(checker: Checker, tip: Oid, scope: Scope, propose: Proposer | None) -> CheckResult:
-    result = checker.check(tip, scope)
-    return replace(result, findings=propose(checker, result.findings)) if propose else result
+    """The findings that a step kept come first, and have their repairs. Then come the others of `Known`."""
+    result, step = checker.check(tip, scope), checker.python.step
+    kept = len(step.kept) if step else 0
+    fresh = propose(checker, result.findings[kept:]) if propose else result.findings[kept:]
+    return replace(result, findings=(*result.findings[:kept], *fresh), is_stepwise=step is not None)
 
 
 def check_each(
@@ -70,7 +83,7 @@ def check_each(
         for number, pick in enumerate(picks):
             progress("Checking each pick", number, len(picks))
             standing = result.findings
-            is_final = pick == picks[-1]
+            is_final, checker.python.known = pick == picks[-1], None
             result = _check(checker, pick, Scope(is_final=is_final), propose if is_final else None)
             repaired += [
                 replace(f, repaired_by=pick)

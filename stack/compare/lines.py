@@ -264,10 +264,10 @@ def file_entry(repo: Repo, tree: Oid, path: str) -> Entry | None:
 
 
 def text_of(repo: Repo, entry: Entry | None) -> bytes | None:
-    """None for a submodule or a binary file. A missing file is empty."""
+    """None for a submodule, or a binary or huge file. A missing file is empty."""
     if entry is None:
         return b""
-    if entry.mode == SUBMODULE:
+    if entry.mode == SUBMODULE or repo.is_huge(entry):
         return None
     content = repo.read(entry.oid)
     return None if is_binary(content) else content

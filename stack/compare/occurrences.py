@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
+from stack.git.file_log import is_vendored
 from stack.git.objects import Oid, is_binary
 from stack.git.remotes import prefetch
 from stack.git.repo import Repo
@@ -13,8 +14,10 @@ from stack.storage.words import words_of
 def holders(
     repo: Repo, tree: Oid, needles: Collection[bytes], suffixes: Collection[str] = ()
 ) -> dict[bytes, list[str]]:
-    """The files that have all the words of each needle. No file is read."""
-    paths = _paths_by_blob(repo, tree, suffixes) if needles else {}
+    """The project's own files that have all the words of each needle. No file is read."""
+    if not needles:
+        return {}
+    paths = _paths_by_blob(repo, tree, suffixes)
     words, found = words_of(repo, paths), {}
     for needle in needles:
         found[needle] = sorted(path for oid in words.may_hold(needle) for path in paths[oid])
@@ -50,7 +53,7 @@ def _paths_by_blob(repo: Repo, tree: Oid, suffixes: Collection[str]) -> Mapping[
     paths: dict[Oid, list[str]] = {}
     endings = tuple(suffixes) or ("",)
     for path, entry in repo.files(tree).items():
-        if path.endswith(endings) and entry.is_file:
+        if path.endswith(endings) and entry.is_file and not is_vendored(path):
             paths.setdefault(entry.oid, []).append(path)
     prefetch(repo, tree, paths, endings)
     return paths

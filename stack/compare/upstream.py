@@ -19,6 +19,7 @@ from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.languages.source import as_name
+from stack.storage.cache import cache_of
 
 _FEWEST_REPLACED = 2  # a definition and one use
 _BEYOND_DOUBT = 5
@@ -153,8 +154,12 @@ class Upstream:
     @functools.cached_property
     def renames(self) -> dict[str, str]:
         """The new path of each renamed file, as git's merge finds them."""
-        found = changes_with_renames(self.repo, self.old, self.new)
-        return {change.old_path: change.path for change in found if change.old_path != change.path}
+
+        def find() -> dict[str, str]:
+            found = changes_with_renames(self.repo, self.old, self.new)
+            return {change.old_path: change.path for change in found if change.old_path != change.path}
+
+        return cache_of(self.repo).remembered(("renames", self.old, self.new), dict[str, str], find)
 
     @functools.cached_property
     def former_paths(self) -> dict[str, str]:

@@ -126,7 +126,7 @@ class Conflict:
     @property
     def has_one_path(self) -> bool:
         """Whether the sides agree on where the file belongs, so that either can be taken as it is."""
-        return self.kind in ("content", "add-add", "binary", "modify-delete", "submodule")
+        return self.kind in ("content", "add-add", "binary", "too-large", "modify-delete", "submodule")
 
     @property
     def is_textual(self) -> bool:

@@ -20,6 +20,7 @@ _LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev"
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
 _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
+VENDORED = ("vendor", "node_modules")
 _BLAME_GROUP = re.compile(rb"^([0-9a-f]{40,}) \d+ (\d+) (\d+)$", re.MULTILINE)
 
 
@@ -168,11 +169,17 @@ def subjects(repo: Repo, old: Oid, new: Oid) -> dict[Oid, str]:
     return found
 
 
+def is_vendored(path: str) -> bool:
+    """Whether a tool copied it in from another project."""
+    return any(f"/{folder}/" in f"/{path}" for folder in VENDORED)
+
+
 def gained_lines(
     repo: Repo, old: Oid, new: Oid, wanted: Container[bytes], suffixes: Collection[str]
 ) -> dict[bytes, str]:
     """The wanted lines, stripped, that `new` has more of than `old`, each with a file that gained it."""
     args = ("diff-tree", "-r", "-p", "-U0", "--no-renames", old, new, "--", *ending_in(suffixes))
+    args += tuple(f":(exclude,glob)**/{folder}/**" for folder in VENDORED)
     balance: Counter[bytes] = Counter()
     places: dict[bytes, bytes] = {}
     header = b""

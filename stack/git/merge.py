@@ -192,6 +192,8 @@ class Merger:
         base, upstream, fork = sides
         kind = _conflict_kind(answer.kinds.get(path, []), base)
         segments: list[Segment] = []
+        if any(side and self.repo.is_huge(side) for side in sides):
+            return Unmerged(path, "too-large", base, upstream, fork)
         if answer.label.encode() in (self.repo.file(answer.tree, path) or b""):
             # Only diff3 gives three whole sides. It runs no driver, so a driver's file is read as it is.
             segments = self._segments(in_diff3(), path, sides) or self._segments(answer, path, sides)

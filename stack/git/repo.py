@@ -16,8 +16,10 @@ from stack.git.objects import FOLDER, Commit, Entry, Oid, format_tree, parse_com
 from stack.git.process import Conversation, Git, version
 from stack.text import decode
 
+MAX_TEXT_BYTES = 20_000_000
 _LISTINGS_KEPT = 4
-_TREES_KEPT = 512
+_TREES_KEPT = 2048
+_BLOB_BYTES_KEPT = 32_000_000
 # The git that reads objects lives as long as we do, and would grow to 96 MB of bases and all packs mapped.
 _LEAN = (
     *("-c", "core.deltaBaseCacheLimit=32m"),
@@ -56,6 +58,8 @@ class Repo:
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
         self._listings: dict[str, dict[str, Entry]] = {}
+        self._blobs: dict[Oid, bytes] = {}  # the last one read is the last
+        self._blob_bytes = 0
         self._held: dict[Oid, bytes] = {}
         self._writes: dict[str, int] = {}
         self.closing = contextlib.ExitStack()  # for what other layers keep open as long as the repository
@@ -114,22 +118,34 @@ class Repo:
         answer = batch.read_line()
         return None if b" " in answer else Oid(answer.decode())
 
+    def id_for(self, content: bytes) -> Oid:
+        digest = hashlib.sha256 if self.oid_length == 64 else hashlib.sha1
+        return Oid(digest(b"blob %d\0%s" % (len(content), content)).hexdigest())
+
     def hold(self, content: bytes) -> Oid:
         """A blob that only `read` and `size` know, so that trying an edit writes nothing."""
-        digest = hashlib.sha256 if self.oid_length == 64 else hashlib.sha1
-        oid = Oid(digest(b"blob %d\0%s" % (len(content), content)).hexdigest())
+        oid = self.id_for(content)
         self._held[oid] = content
         return oid
+
+    def has(self, oid: Oid) -> bool:
+        return oid in self._blobs or self.find(oid) is not None
 
     def size(self, oid: Oid) -> int:
         if oid in self._held:
             return len(self._held[oid])
+        if oid in self._blobs:
+            return len(self._blobs[oid])
         batch = self._conversation("cat-file", "--batch-check=%(objectsize)")
         batch.ask(oid.encode())
         answer = batch.read_line()
         if b" " in answer:
             raise self._missing(oid)
         return int(answer)
+
+    def is_huge(self, entry: Entry) -> bool:
+        """Such a file is never taken apart into lines."""
+        return entry.is_file and self.has(entry.oid) and self.size(entry.oid) > MAX_TEXT_BYTES
 
     def sizes(self, oids: Sequence[Oid]) -> dict[Oid, int]:
         """Of those that the repository has."""
@@ -140,7 +156,16 @@ class Repo:
         }
 
     def read(self, oid: Oid) -> bytes:
-        return self._held[oid] if oid in self._held else self._read(oid)[1]
+        if oid in self._held:
+            return self._held[oid]
+        content = self._blobs.pop(oid, None)
+        if content is None:
+            content = self._read(oid)[1]
+            self._blob_bytes += len(content)
+        self._blobs[oid] = content
+        while self._blob_bytes > _BLOB_BYTES_KEPT:
+            self._blob_bytes -= len(self._blobs.pop(next(iter(self._blobs))))
+        return content
 
     def read_many(self, oids: Sequence[Oid]) -> Iterator[bytes]:
         """Each blob in turn. Git runs ahead, so this is quicker than asking for one at a time."""

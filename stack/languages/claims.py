@@ -1,5 +1,6 @@
 """Names and numbers that one scope of a file has twice."""
 
+import functools
 import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _ENTRY = re.compile(
     rb"""\s*(?:- +["']?([^\s"':{[]+)["']?|(?:"([^"]+)"|'([^']+)'|([A-Za-z_][\w.:]+)),?)\s*$"""
 )
 _REQUIREMENT = re.compile(rb"([A-Za-z][\w.-]+)(?:\[[\w,-]*\])? *(?:[<>=~!]=?[\w.*,<>=! ]*)?")
+_MAY_BE_NUMBERED = re.compile(rb"""= *(?:-?\d|["'])|define""")
 _MAY_REPEAT = ("_", "init")
 
 
@@ -36,6 +38,7 @@ class _Claim(NamedTuple):
     line: int
 
 
+@functools.lru_cache(maxsize=16)
 def repeats(source: Source) -> list[Repeat]:
     """Python's definitions are left to its own checker."""
     first: dict[tuple[Hashable, str, bytes], int] = {}
@@ -82,9 +85,7 @@ def _by_line(source: Source) -> Iterator[_Claim]:
 
 
 def _may_claim(text: bytes) -> bool:
-    return (
-        bool(_ENTRY.match(text) or b"= " in text or b"define" in text) and b"(" not in text.partition(b"#")[0]
-    )
+    return b"(" not in text.partition(b"#")[0] and bool(_MAY_BE_NUMBERED.search(text) or _ENTRY.match(text))
 
 
 def _number(source: Source, line: int, code: bytes) -> _Claim | None:

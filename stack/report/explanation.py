@@ -28,6 +28,7 @@ _CHANGED_FILES_SHOWN = 20
 _KINDS = {
     "add-add": "both sides added this file",
     "binary": "both sides changed this binary file",
+    "too-large": "this file is too large for patchstack to read; git's own markers are in it",
     "file-directory": "one side has a folder where the other has this file; git has put the file here",
     "file-location": "one side added this file to a folder that the other moved; git has put it here",
     "rename-delete": "one side renamed this file and the other deleted it",

@@ -72,13 +72,21 @@ class Cache:
 
     def remembered(self, question: object, kind: type[Answer], work: Callable[[], Answer]) -> Answer:
         """The answer that `work` gave to this question before, or gives now."""
-        key = hashlib.sha256(ascii(question).encode()).hexdigest()
+        answer = self.recall(question, kind)
+        if answer is None:
+            answer = work()
+            self.keep(question, answer)
+        return answer
+
+    def recall(self, question: object, kind: type[Answer]) -> Answer | None:
+        key = _key(question)
         with contextlib.suppress(KeyError, msgspec.DecodeError, UnicodeDecodeError):
             return msgspec.msgpack.decode(self.get("result", [key])[key], type=kind)
-        answer = work()
+        return None
+
+    def keep(self, question: object, answer: object) -> None:
         with contextlib.suppress(UnicodeEncodeError):  # a path that is not UTF-8
-            self.put("result", {key: msgspec.msgpack.encode(answer)})
-        return answer
+            self.put("result", {_key(question): msgspec.msgpack.encode(answer)})
 
     def get(self, kind: str, ids: Iterable[str]) -> dict[str, bytes]:
         keys = [f"{kind} {name}" for name in ids]
@@ -116,6 +124,10 @@ def cache_of(repo: Repo) -> Cache:
         repo.closing.callback(repo.memo.pop, Cache)
     cache: Cache = repo.memo[Cache]
     return cache
+
+
+def _key(question: object) -> str:
+    return hashlib.sha256(ascii(question).encode()).hexdigest()
 
 
 def _checksum(key: str, value: bytes) -> int:

@@ -13,6 +13,7 @@ import msgspec
 
 from stack.git.objects import Oid, is_binary
 from stack.git.repo import Repo
+from stack.git.workers import beside
 from stack.storage.cache import cache_of
 
 _LETTERS = b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
@@ -24,13 +25,14 @@ _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _PHRASES = (b"import *",)
 _LARGEST_BLOB = 2_000_000
 _WORTH_STORING = 40  # blobs
-_BYTES_PER_SEGMENT = 64_000_000  # of text; this bounds the memory that building one takes
+_WORTH_A_PROCESS = 300
+_BYTES_PER_SEGMENT = 16_000_000  # of text; this bounds the memory that building one takes
 _BLOBS_PER_PAGE = 4
 
 _Page = dict[bytes, bytes]  # for each token, the positions of its blobs in the segment
 
 
-def _tokens(text: bytes) -> list[bytes]:
+def tokens(text: bytes) -> list[bytes]:
     spaced = text.translate(_SPACED)
     for mark in _MARKS:
         spaced = spaced.replace(mark, b" " + mark)
@@ -52,25 +54,35 @@ class _Segment:
         if number not in self._pages:
             encoded = self._encoded or cache_of(self._repo).get(f"words-{self.name}", [number])
             if number not in encoded:
-                encoded = self._encoded = self._build()
+                encoded = self._encoded = self.build(self._repo)
             self._pages[number] = msgspec.msgpack.decode(encoded[number], type=_Page)
         return [self.oids[position] for position in array("H", self._pages[number].get(token, b""))]
 
-    def _build(self) -> dict[str, bytes]:
+    def is_worth_building_apart(self) -> bool:
+        if len(self.oids) < _WORTH_A_PROCESS or self._pages:
+            return False
+        return not cache_of(self._repo).get(f"words-{self.name}", ["0"])
+
+    def build(self, repo: Repo) -> dict[str, bytes]:
         positions: dict[bytes, bytearray] = defaultdict(bytearray)
-        for position, text in enumerate(self._repo.read_many(self.oids)):
+        for position, text in enumerate(repo.read_many(self.oids)):
             if is_binary(text):
                 continue
             packed = array("H", [position]).tobytes()
-            for token in {*_tokens(text), *filter(text.__contains__, _PHRASES)}:
+            for token in {*tokens(text), *filter(text.__contains__, _PHRASES)}:
                 positions[token] += packed
         pages: list[dict[bytes, bytearray]] = [{} for _ in range(self._size)]
         for token, found in positions.items():
             pages[zlib.crc32(token) % self._size][token] = found
         encoded = {str(number): msgspec.msgpack.encode(page) for number, page in enumerate(pages)}
         if len(self.oids) >= _WORTH_STORING:
-            cache_of(self._repo).put(f"words-{self.name}", encoded)
+            cache_of(repo).put(f"words-{self.name}", encoded)
         return encoded
+
+
+def _store(repo: Repo, segments: Iterable[_Segment]) -> None:
+    for segment in segments:
+        segment.build(repo)
 
 
 class WordIndex:
@@ -86,7 +98,13 @@ class WordIndex:
     def over(self, oids: Collection[Oid]) -> "Words":
         if fresh := [oid for oid in oids if oid not in self._segments]:
             self._add(fresh)
-        return Words(oids, filter(None, dict.fromkeys(map(self._segments.get, oids))))
+        segments = list(filter(None, dict.fromkeys(map(self._segments.get, oids))))
+        unbuilt = [segment for segment in segments if segment.is_worth_building_apart()]
+        if len(unbuilt) > 1:
+            with beside(self._repo, lambda own: _store(own, unbuilt[1::2])) as other_half:
+                _store(self._repo, unbuilt[::2])
+                other_half()
+        return Words(oids, segments)
 
     def _add(self, fresh: Sequence[Oid]) -> None:
         self._segments.update(dict.fromkeys(fresh))
@@ -119,7 +137,7 @@ class Words:
         if phrase in _PHRASES:
             return self._holders(phrase)
         found: set[Oid] | None = None
-        for token in sorted(set(_tokens(phrase)).difference(_MARKS), key=len, reverse=True):
+        for token in sorted(set(tokens(phrase)).difference(_MARKS), key=len, reverse=True):
             forms = [token] if token.startswith(_MARKS) else [token, *(mark + token for mark in _MARKS)]
             holders = self._holders(*forms)
             found = holders if found is None else found & holders
@@ -129,12 +147,12 @@ class Words:
 
     def is_exact(self, phrase: bytes) -> bool:
         """Whether each blob that may hold the phrase does."""
-        return phrase in _PHRASES or (_tokens(phrase) == [phrase] and phrase not in _MARKS)
+        return phrase in _PHRASES or (tokens(phrase) == [phrase] and phrase not in _MARKS)
 
-    def _holders(self, *tokens: bytes) -> set[Oid]:
+    def _holders(self, *forms: bytes) -> set[Oid]:
         found: set[Oid] = set()
         for segment in self._segments:
-            for token in tokens:
+            for token in forms:
                 found.update(segment.holders(token))
         return {oid for oid in found if oid in self._oids}
 

@@ -4,11 +4,15 @@ Usage: bench_bump LAB.git BASE..TIP NEW ANSWER_TIP
 """
 
 import json
+import os
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
 
 from stack.compare.fates import account
@@ -46,6 +50,30 @@ def answering(clone: Path, names: dict[str, str], old: str, new: str) -> str:
     return _SCRIPT.format(cases="\n".join(cases))
 
 
+def walk(folder: Path, new: str, script: Path) -> dict[str, list[float]]:
+    """The seconds that a person waits for each command."""
+    seconds: dict[str, list[float]] = defaultdict(list)
+
+    def run(*args: str) -> subprocess.CompletedProcess[bytes]:
+        started = time.perf_counter()
+        done = subprocess.run([*PATCHSTACK, *args], cwd=folder, capture_output=True)
+        seconds[" ".join(args)].append(time.perf_counter() - started)
+        return done
+
+    code = run("bump", new).returncode
+    while code == 3:
+        state = json.loads(run("status", "--json").stdout)
+        run("status")
+        run("explain")
+        for attempt in "123":
+            env = os.environ | {"PATCHSTACK_PICK": state["stopped_at"], "PATCHSTACK_TRY": attempt}
+            said = subprocess.run(["sh", script], cwd=state["worktree"], env=env, capture_output=True).stdout
+            code = (run("skip", "--reason", "dropped") if b"Drop:" in said else run("continue")).returncode
+            if json.loads(run("status", "--json").stdout)["stopped_at"] != state["stopped_at"]:
+                break
+    return {command: seconds[command] for command in ("continue", "status", "explain")}
+
+
 def main(lab: str, stack: str, new: str, answer: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -68,7 +96,13 @@ def main(lab: str, stack: str, new: str, answer: str) -> None:
         bump = [*PATCHSTACK, "bump", new, "--resolver", f"sh {shlex.quote(str(script))}"]
         # Exit 3 would be a bump that ended early.
         ours = Contender("patchstack bump, cold", bump, folder, start_afresh, ok=(0, 1))
-        compare(f"Bumping {stack} to {new}", [cherry_picking(peers, [(stack, new)]), ours], rounds=1)
+        contenders = [cherry_picking(peers, [(stack, new)]), ours]
+        peer, _ = compare(f"Bumping {stack} to {new}", contenders, rounds=1).values()
+        start_afresh()
+        print("\nThe same stops, one command at a time\n\n| Command | Median s | Ratio |\n|---|--:|--:|")
+        for command, seconds in walk(folder, new, script).items():
+            median = statistics.median(seconds)
+            print(f"| {command} | {median:.2f} | {median / peer.seconds:.2f} |")
 
 
 if __name__ == "__main__":

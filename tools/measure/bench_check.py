@@ -10,6 +10,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from stack.edits import rewritten
+from stack.git.repo import Repo
+from stack.git.revisions import resolve
 from tools.measure.timing import PATCHSTACK, Contender, compare, git, scratch_clone
 
 
@@ -26,6 +29,10 @@ def ty_script(clone: Path, stack: str, ty: str) -> str:
         command = [ty, "check", "--exit-zero", "--output-format=concise", *roots, *files]
         steps.append(f"cd {shlex.quote(str(folder))} && {shlex.join(command)}")
     return " && ".join(steps)
+
+
+def _size(file: tuple[bytes, str]) -> int:
+    return len(file[0])
 
 
 def main() -> None:
@@ -45,10 +52,20 @@ def main() -> None:
         base, tip = options.range.split("..")
         amendments = itertools.count()
 
+        touched = git(clone, "diff", "--name-only", "--diff-filter=M", base, tip, "--", "*.py").splitlines()
+
         def amend() -> None:
-            """A tip that was never checked, whose files all were."""
-            message = f"Amended {next(amendments)}"
-            amended = git(clone, "commit-tree", f"{tip}^{{tree}}", "-p", f"{tip}~", "-m", message)
+            """One more line in the middle one, by size, of the stack's files."""
+            with Repo(clone) as repo:
+                top = repo.commit(resolve(repo, tip).commit)
+                texts = sorted(((repo.file(top.tree, path) or b"", path) for path in touched), key=_size)
+                text, path = texts[len(texts) // 2]
+                edit = rewritten(
+                    repo, path, repo.entry(top.tree, path), text + b"EDITED = %d\n" % next(amendments)
+                )
+                amended = repo.write_internal_commit(
+                    repo.edit_tree(top.tree, {path: edit.after}), top.parents
+                )
             git(clone, "update-ref", "refs/heads/amended", amended)
 
         checks = {"check": [*PATCHSTACK, "check", options.range]}
@@ -63,7 +80,7 @@ def main() -> None:
             contenders.append(Contender(f"{name}, cold", command, clone, forget, ok=(0, 1)))
             contenders.append(Contender(f"{name}, warm", command, clone, ok=(0, 1)))
             again = [f"{base}..amended" if word == options.range else word for word in command]
-            contenders.append(Contender(f"{name}, warm, amended tip", again, clone, amend, ok=(0, 1)))
+            contenders.append(Contender(f"{name}, after a one-line edit", again, clone, amend, ok=(0, 1)))
         compare(f"Checking {options.range}", contenders, options.rounds)
 
 

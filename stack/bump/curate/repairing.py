@@ -115,6 +115,7 @@ def _findings(
         progress=progress,
         scope=Scope(paths),
         propose=with_repairs,
+        stepwise=True,
     ).findings
 
 

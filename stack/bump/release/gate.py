@@ -48,8 +48,8 @@ def about_run(project: Project, run: Run, progress: Progress, *, check: bool = F
         found += objecting.moved_tag(project, run)
         found += objecting.unreviewed(project, run.branch, decisions, run)
     # Checks can take long, and a candidate that is out of date will be made again anyway.
-    if check and not found and not run.is_checked(project.manifest.checks):
-        run = run_checks(project, run, progress)
+    if check and not found and (run.checks.is_stepwise or not run.is_checked(project.manifest.checks)):
+        run = run_checks(project, run, progress, stepwise=False)
         decisions = find_decisions(project, run)
         found += objecting.unreviewed(project, run.branch, decisions, run)
         found += objecting.unfinished(project, run)
@@ -157,7 +157,7 @@ def about_point(project: Project, point: Point, progress: Progress, *, check: bo
     found = list(_as_a_bump(project, point, stack, progress)) or list(_unreviewed_stack(project, stack))
     if found:
         return Ruling(point.commit, current, tuple(found))
-    checks = check_range(project, stack, _stack_before(project, point, released), progress)
+    checks = check_range(project, stack, _stack_before(project, point, released), progress, stepwise=False)
     return Ruling(
         point.commit, current, tuple(objecting.failed_checks(point.name, checks, None)), checks=checks
     )

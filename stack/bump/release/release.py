@@ -151,7 +151,9 @@ def _promote(
     ruling = gate.about_run(project, chosen, progress, check=True)
     run = ruling.run or chosen
     is_out = run.release == "promoted"
-    if run != chosen and not dry_run and (ruling.objections or is_out):
+    # What a whole check found beyond a stepwise one is for `review` to show, even after a dry run.
+    is_news = ruling.objections and chosen.checks.is_stepwise
+    if run != chosen and (is_news or not dry_run) and (ruling.objections or is_out):
         perform(project, f"check {run.branch}", [save_run(project, run)], incidental=True)
     if ruling.objections:
         return ruling

@@ -2,8 +2,7 @@
 
 import contextlib
 import functools
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from stack.bump.project import Project
@@ -13,7 +12,7 @@ from stack.bump.records.store import list_runs
 from stack.bump.replay.engine import Built, Hooks, Picked, Policy, pick_stack
 from stack.bump.replay.messages import folded, numbered, person
 from stack.compare.records import Verdict
-from stack.compare.upstream import between
+from stack.compare.upstream import Upstream, between
 from stack.conflicts.memory import Memory
 from stack.conflicts.records import RULE, Conflict
 from stack.conflicts.rules import merged_cleanly
@@ -24,8 +23,10 @@ from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.manifest.resolve import rule_for
 from stack.progress import Progress, silent
+from stack.storage.cache import cache_of
 from stack.text import pr_numbers
 
+_WORTH_A_PROCESS = 8  # picks
 _VERSIONS_TRIED = 2
 
 
@@ -97,42 +98,33 @@ def _finished(project: Project, run: Run, progress: Progress, settlement: Settle
         return Settlement(settlement.tree, tuple(conflicts))
 
 
-@contextlib.contextmanager
 def _judging(
     repo: Repo, run: Run, picks: Sequence[Step], progress: Progress
-) -> Iterator[Callable[[], dict[Oid, Verdict]]]:
-    """Judge beside the picking, since each mostly waits for git and neither needs the other."""
-    found: list[dict[Oid, Verdict]] = []
+) -> contextlib.AbstractContextManager[Callable[[], dict[Oid, Verdict]]]:
+    """Judge beside the picking, since neither needs the other."""
+    if len(picks) < _WORTH_A_PROCESS:
+        return contextlib.nullcontext(lambda: _judge(repo, run, picks, progress))
+    from stack.git.workers import beside
 
-    def judge_apart() -> None:
-        with contextlib.suppress(Exception), Repo(repo.path) as own:
-            found.append(_judge(own, run, picks, silent))
-
-    def verdicts() -> dict[Oid, Verdict]:
-        progress("Looking for the picks upstream", 0, 0)
-        thread.join()
-        # What the thread failed at is done here, where an error can be reported.
-        return found[0] if found else _judge(repo, run, picks, progress)
-
-    if not picks:
-        yield dict
-        return
-    thread = threading.Thread(target=judge_apart, daemon=True)
-    thread.start()
-    try:
-        yield verdicts
-    finally:
-        thread.join()
+    return beside(repo, lambda own: _judge(own, run, picks, silent))
 
 
 def _judge(repo: Repo, run: Run, picks: Sequence[Step], progress: Progress) -> dict[Oid, Verdict]:
-    from stack.compare.verdicts import judge_picks
-
     verdicts: dict[Oid, Verdict] = {}
     for origin, stack in (("source", run.source.stack), ("production", run.production)):
-        commits = [repo.commit(pick.commit) for pick in picks if pick.origin == origin]
-        verdicts |= judge_picks(between(repo, stack.base.commit, run.onto.commit), commits, progress)
+        if commits := [pick.commit for pick in picks if pick.origin == origin]:
+            verdicts |= _verdicts(between(repo, stack.base.commit, run.onto.commit), commits, progress)
     return verdicts
+
+
+def _verdicts(upstream: Upstream, commits: Sequence[Oid], progress: Progress) -> dict[Oid, Verdict]:
+    def judge() -> dict[Oid, Verdict]:
+        from stack.compare.verdicts import judge_picks
+
+        return judge_picks(upstream, list(map(upstream.repo.commit, commits)), progress)
+
+    question = ("verdicts", upstream.old, upstream.new, commits)
+    return cache_of(upstream.repo).remembered(question, dict[Oid, Verdict], judge)
 
 
 def _with_commits(repo: Repo, run: Run, built: Sequence[Built], renumber: bool) -> tuple[Run, Oid]:

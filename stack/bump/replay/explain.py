@@ -4,6 +4,7 @@ import functools
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
@@ -13,23 +14,25 @@ from stack.bump.replay.advance import earlier_versions
 from stack.bump.replay.arrange import groups
 from stack.bump.replay.engine import is_within_stack
 from stack.checks.findings import Finding
-from stack.checks.gate import EditGate
 from stack.compare.spans import Span
 from stack.compare.upstream import between
 from stack.conflicts.context import FileContext, PickContext
 from stack.conflicts.draft import Draft, Spot, read_versions, with_texts
-from stack.conflicts.gate import HunkGate
 from stack.conflicts.records import Conflict, HunkRecord, follow_up_diffs
 from stack.conflicts.stop.files import StopFiles
 from stack.conflicts.stop.moved import Move, find_moves
-from stack.conflicts.stop.suggestions import suggest
 from stack.edits import FileEdit, Proposal, Splice, splices_of
 from stack.git.conflicted import read_state
 from stack.git.diffs import Delta, changes, deltas
 from stack.git.markers import Hunk, render
 from stack.git.objects import Commit, Oid, is_binary
+from stack.git.refs import read_ref
 from stack.git.repo import Repo
+from stack.storage.cache import cache_of
 from stack.text import split_lines
+
+if TYPE_CHECKING:
+    from stack.checks.gate import EditGate
 
 _MANY_FILES = 10
 
@@ -177,12 +180,16 @@ def _is_folded_repair(pick: Step) -> bool:
     return pick.origin == "repair" and bool(pick.fold)
 
 
-def edit_gate(project: Project, run: Run) -> EditGate:
+def edit_gate(project: Project, run: Run) -> "EditGate":
+    from stack.checks.gate import EditGate
+
     return EditGate(project.repo, run.onto.commit, project.manifest.checks)
 
 
 def errors_in_resolution(project: Project, run: Run, stop: Stop, tree: Oid) -> list[Finding]:
     """What the edit gate has against this tree for the stopped pick, whoever made it."""
+    from stack.conflicts.gate import HunkGate
+
     pick = stop_context(project.repo, run, stop)
     paths = {conflict.path for conflict in run.pick(stop.picks[0]).conflicts}
     paths.update(change.path for change in changes(project.repo, stop.tree, tree))
@@ -206,13 +213,9 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Step) -> Iterator[Q
     context = stop_context(repo, run, stop)
     spots = _open_spots(context.drafts)
     folders = _shared_folders([draft.conflict for draft in context.drafts])
-    moves = _moves(repo, stop, pick, spots)
-    earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
-    offers = suggest(context, load_memory(project), moves, earlier, edit_gate(project, run))
+    leads = dict(zip(spots, _leads(project, run, stop, context, spots), strict=True))
     files, state = StopFiles(repo, stop.tree, project.worktree), read_state(project.worktree)
     unmerged = state.unmerged if state else set(context.files)
-    later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
-    overlaps = _Overlaps(repo, context.change, later)
 
     @functools.cache
     def released_lines(path: str) -> set[bytes]:
@@ -237,14 +240,57 @@ def _questions(project: Project, run: Run, stop: Stop, pick: Step) -> Iterator[Q
             hunk=hunk,
             line=line,
             answered=answered,
-            move=moves[spot],
-            later_picks=tuple(overlaps.of(context.files[conflict.path], hunk)),
-            suggestions=tuple(offers.suggestions[spot]),
-            refused=tuple(offers.refused[spot]),
+            move=leads[spot].move,
+            later_picks=tuple(map(run.pick, leads[spot].later_picks)),
+            suggestions=leads[spot].suggestions,
+            refused=leads[spot].refused,
             folder=folder,
             added_by=_pick_that_added(repo, run, conflict),
             has_earlier_picks=has_earlier_picks,
         )
+
+
+@dataclass(frozen=True)
+class _Leads:
+    """What takes long to find out about an open hunk, and does not depend on the work tree."""
+
+    move: Move | None
+    later_picks: tuple[str, ...]
+    suggestions: tuple[Proposal, ...]
+    refused: tuple[tuple[Proposal, str], ...]
+
+    def blobs(self) -> Iterator[Oid]:
+        for proposal in (*self.suggestions, *(proposal for proposal, _ in self.refused)):
+            yield from (edit.after.oid for edit in proposal.files if edit.after and edit.after.is_file)
+
+
+def _leads(project: Project, run: Run, stop: Stop, context: PickContext, spots: _OpenSpots) -> list[_Leads]:
+    repo, pick = project.repo, run.pick(stop.picks[0])
+    earlier = earlier_versions(project, [run.pick(name) for name in stop.picks])
+    later = [other for other in run.picks if other.outcome == "pending" and other.id not in stop.picks]
+    question = (
+        (stop.head, stop.change, stop.tree, run.source.stack.base.commit, run.onto.commit, pick.conflicts),
+        [commit.oid for commit in earlier],
+        [(other.id, other.commit) for other in later],
+        read_ref(repo, project.ref("memory")),
+        project.manifest.checks.digest,
+    )
+    leads = cache_of(repo).recall(question, list[_Leads])
+    # No ref holds a suggestion's files, so git may have pruned them.
+    if leads is not None and all(repo.has(blob) for one in leads for blob in one.blobs()):
+        return leads
+    from stack.conflicts.stop.suggestions import suggest
+
+    moves, overlaps = _moves(repo, stop, pick, spots), _Overlaps(repo, context.change, later)
+    offers = suggest(context, load_memory(project), moves, earlier, edit_gate(project, run))
+    leads = []
+    for spot, (conflict, hunk) in spots.items():
+        meeting = tuple(other.id for other in overlaps.of(context.files[conflict.path], hunk))
+        leads.append(
+            _Leads(moves[spot], meeting, tuple(offers.suggestions[spot]), tuple(offers.refused[spot]))
+        )
+    cache_of(repo).keep(question, leads)
+    return leads
 
 
 def _open_spots(drafts: Sequence[Draft]) -> _OpenSpots:

@@ -52,10 +52,7 @@ class Bump:
 
     def text(self, commit: Oid, path: str) -> bytes:
         entry = self.repo.entry(commit, path)
-        if (
-            not (entry and entry.is_file and self.repo.find(entry.oid))
-            or self.repo.size(entry.oid) > _LARGEST
-        ):
+        if not (entry and entry.is_file and self.repo.has(entry.oid)) or self.repo.size(entry.oid) > _LARGEST:
             return b""
         return text_of(self.repo, entry) or b""
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from stack.checks.findings import Finding
 from stack.checks.merged.bump import Bump
@@ -13,6 +14,7 @@ from stack.git.objects import Oid
 from stack.languages.known import kindred_suffixes, language_of, read_source
 from stack.languages.source import as_name, word
 from stack.rules import Rule
+from stack.storage.cache import cache_of
 from stack.text import counted, some
 
 # A name of several words, since a single one has too many namesakes; and a path with a domain.
@@ -25,16 +27,21 @@ _MOST_NAMES = 3000
 
 def bypasses_of_the_fork(bump: Bump) -> Iterator[Finding]:
     """Upstream's new uses of what the fork replaces everywhere."""
-    replaced = _replaced_by_the_fork(bump)
+    question = ("replaced", bump.old_base, bump.old_tip)
+    replaced = cache_of(bump.repo).remembered(
+        question, dict[bytes, list[str]], lambda: _replaced_by_the_fork(bump)
+    )
     suffixes = {suffix for paths in replaced.values() for path in paths for suffix in kindred_suffixes(path)}
     touched = {change.path for change in bump.changed_before}
     said = set()
     for name, users in holders(bump.repo, bump.tip, replaced, suffixes).items():
         users = [path for path in users if not is_test(path)]
-        left = [path for path in users if path not in touched and _uses(bump, bump.old_tip, path, name)]
-        if _FOR_EACH_LEFT * len(left) > len(replaced[name]):
+        left = (path for path in users if path not in touched and _uses(bump, bump.old_tip, path, name))
+        if any(islice(left, len(replaced[name]) // _FOR_EACH_LEFT, None)):
             continue
         for path in users:
+            if bump.repo.entry(bump.tip, path) == bump.repo.entry(bump.old_tip, path):
+                continue
             lines = _uses(bump, bump.tip, path, name)
             if len(lines) <= len(_uses(bump, bump.old_tip, _former(bump, path), name)):
                 continue
@@ -120,8 +127,13 @@ def _former(bump: Bump, path: str) -> str:
 
 
 def _uses(bump: Bump, commit: Oid, path: str, name: bytes) -> list[int]:
-    source = read_source(path, bump.text(commit, path))
-    return [line for line in source.lines_with(name) if word(name).search(source.code(line))]
+    def find() -> list[int]:
+        source = read_source(path, bump.text(commit, path))
+        return [line for line in source.lines_with(name) if word(name).search(source.code(line))]
+
+    return cache_of(bump.repo).remembered(
+        ("uses", path, bump.repo.entry(commit, path), name), list[int], find
+    )
 
 
 def _calls(bump: Bump, commit: Oid, path: str, name: bytes) -> bool:

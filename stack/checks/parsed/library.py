@@ -1,7 +1,6 @@
 """What the blobs of one language hold. Each is parsed only on demand."""
 
 import contextlib
-import functools
 import hashlib
 import string
 from collections.abc import Collection, Iterable
@@ -18,7 +17,6 @@ from stack.storage.cache import Cache
 from stack.storage.words import Words
 
 MAX_BYTES = 2_000_000
-_TEXTS_KEPT = 256
 _LETTERS = f"{string.ascii_letters}{string.digits}_$".encode() + bytes(range(128, 256))
 _SEPARATORS = bytes(set(range(256)) - set(_LETTERS))
 _WORDS_ONLY = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
@@ -33,7 +31,6 @@ class Library:
         self.repo, self.cache, self.language = repo, cache, language
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
         self._types: dict[Oid, set[str]] = {}
-        self.read = functools.lru_cache(_TEXTS_KEPT)(self._read)
         self._tried: dict[Oid, bytes] = {}
         self._facts: dict[tuple[Oid, type], Facts] = {}
 
@@ -50,7 +47,7 @@ class Library:
         self._tried[oid], self.sizes[oid] = text, len(text)
         return oid
 
-    def _read(self, oid: Oid) -> bytes:
+    def read(self, oid: Oid) -> bytes:
         if oid in self._tried:
             return self._tried[oid]
         self.measure([oid])
@@ -84,7 +81,7 @@ class Library:
         kind = f"parsed-{dialect.__name__}-{dialect.build()}"
         with contextlib.suppress(KeyError, msgspec.DecodeError):
             return msgspec.msgpack.decode(self.cache.get(kind, [oid])[oid], type=Facts)
-        facts = dialect(self._read(oid)).facts
+        facts = dialect(self.read(oid)).facts
         if oid not in self._tried:
             self.cache.put_later(kind, oid, msgspec.msgpack.encode(facts))
         return facts

@@ -11,14 +11,15 @@ from stack.checks.language import Checked, Lines, Scope, Trial, line_numbers
 from stack.checks.python.culprits import Culprits
 from stack.checks.python.definitions import members
 from stack.checks.python.history import History
-from stack.checks.python.impact import Impact, find_impact
-from stack.checks.python.judge import judge
+from stack.checks.python.impact import Affected, Impact, find_impact
+from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.library import Library
 from stack.checks.python.lint import Linter
 from stack.checks.python.lost import lost_definitions
 from stack.checks.python.removals import explain_removals
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
+from stack.checks.python.step import Known, Step, step_from
 from stack.checks.python.suspects import changed_subclasses, select, spread
 from stack.checks.python.tree_check import TreeCheck, is_checked, moved, without_injected_names
 from stack.checks.python.trials import new_in_references, new_within_files
@@ -47,43 +48,67 @@ class PythonChecker:
         # Of the tip that was checked last. Repairs are learned from these.
         self.tree_check: TreeCheck | None = None
         self.picks: dict[Oid, list[Touch]] = {}
+        self.known: Known | None = None  # if set beforehand, the next whole check may be a step from it
+        self.step: Step | None = None
 
     def covers(self, path: str) -> bool:
         return path.endswith(".py")
 
     def check(self, tip: Oid, changed: Sequence[Change], scope: Scope) -> Checked:
         base, tree = self._base, self._base.at(tip)
-        snapshot = tree.snapshot
+        self.step = step = step_from(self.known, tree) if self.known and scope.is_whole else None
         old_paths = {change.path: change.old_path for change in changed if change.old and change.new}
         asked = [change for change in changed if scope.covers(change.path)]
         touched = [change.path for change in asked if change.new]
         impact, paths = self._reach(tree, asked, scope)
+        affected = step.affected if step else impact.affected()
 
         self._library.progress("Following references", 0, 0)
         commits = first_parent_commits(self._repo, self._base_commit, tip)
         self.picks = touches_of(self._repo, commits, lines=False)
-        self.tree_check = tree_check = TreeCheck(tree, self._history(snapshot, touched, impact), self._linter)
-        found, unread = _split_off_unread(tree_check.file_findings(touched))
-        found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
-        found = without_injected_names(tree_check.of(base), found)
-        snapshot.unread.clear()
-        found += self._broken_references(tree_check, paths, impact, scope)
-        unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched)))
+        history = self._history(tree.snapshot, touched, impact)
+        self.tree_check = tree_check = TreeCheck(tree, history, self._linter)
+        suspects = self._suspects(tree, paths, impact, affected, scope)
+        own = [path for path in touched if not step or path in step.paths]
+        found = self._explained(tree_check, self._found(tree_check, own, suspects, old_paths, scope), touched)
+        findings = list(with_columns(found, tree.snapshot.read))
+        if step and self.known:
+            findings = [*self._with_present_picks(tree_check, step.kept), *findings]
+            paths = sorted({*paths, *self.known.paths})
+        self.known = Known(tip, tuple(findings), affected, tuple(paths)) if scope.is_whole else None
 
-        self._library.progress("Comparing with the base", 0, 0)
-        found = _on_lines(filter(scope.wanted, found), scope.lines or {}, snapshot)
-        found = tree_check.beyond(tree_check.of(base), found, old_paths) + unread
-        if guarded := [finding for finding in found if finding.is_guarded]:
-            found = [finding for finding in found if not finding.is_guarded]
-            found += self._not_in_previous(tree_check, guarded) if self._previous else ()
-        found.sort(key=lambda finding: (finding.path, finding.line))
-        findings = list(with_columns(self._explained(tree_check, found, touched), snapshot.read))
         if not (self._previous and scope.is_whole):
             return Checked(findings, paths)
         old_base = self._previous_base.snapshot
-        reported = {finding.symbol for finding in found}
-        findings += lost_definitions(old_base, self._previous.snapshot, snapshot, reported)
+        reported = {finding.symbol for finding in findings}
+        findings += lost_definitions(old_base, self._previous.snapshot, tree.snapshot, reported)
         return Checked(findings, paths, added_checks(old_base, base.snapshot, touched))
+
+    def _found(
+        self,
+        tree_check: TreeCheck,
+        touched: Sequence[str],
+        suspects: Sequence[Suspect],
+        old_paths: Mapping[str, str],
+        scope: Scope,
+    ) -> list[Finding]:
+        """What is wrong in these files and with these references, and is not so in the base."""
+        snapshot, base = tree_check.snapshot, tree_check.of(self._base)
+        found, unread = _split_off_unread(tree_check.file_findings(touched))
+        found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
+        found = without_injected_names(base, found)
+        snapshot.unread.clear()
+        found += judge(tree_check.tree, tree_check.history, suspects)
+        told = {finding.path for finding in self.step.kept} if self.step else ()
+        unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched, told)))
+
+        self._library.progress("Comparing with the base", 0, 0)
+        found = _on_lines(filter(scope.wanted, found), scope.lines or {}, snapshot)
+        found = tree_check.beyond(base, found, old_paths) + unread
+        if guarded := [finding for finding in found if finding.is_guarded]:
+            found = [finding for finding in found if not finding.is_guarded]
+            found += self._not_in_previous(tree_check, guarded) if self._previous else ()
+        return sorted(found, key=lambda finding: (finding.path, finding.line))
 
     def new_findings(self, trial: Trial) -> list[Finding]:
         found = new_within_files(self._repo, self._linter, trial)
@@ -112,10 +137,14 @@ class PythonChecker:
             if change.old_path in old.sources:
                 replaced.append(change.old_path)
         blobs = [new.sources[path] for path in sources] + [old.sources[path] for path in replaced]
-        self._library.load_uses(blobs)
-        impact = find_impact(self._base, tree, replaced)
-        reached = spread(impact, self._base, new) if scope.paths is None else scope.paths
-        paths = [path for path in sorted({*sources, *reached}) if is_checked(new, path)]
+        if self.step:
+            self._library.load_outlines(blobs)
+            impact, reached = find_impact(self._base, tree, replaced), self.step.paths
+        else:
+            self._library.load_uses(blobs)
+            impact, reached = find_impact(self._base, tree, replaced), set(sources)
+            reached.update(spread(impact, self._base, new) if scope.paths is None else scope.paths)
+        paths = [path for path in sorted(reached) if is_checked(new, path)]
         new.load_uses(paths)
         return impact, paths
 
@@ -128,14 +157,19 @@ class PythonChecker:
         drafts = _drafts(self.picks.values(), tip)
         return History(self._base, self._previous, previous_base, drafts, impact.removed_members, kept)
 
-    def _broken_references(
-        self, tree_check: TreeCheck, paths: Sequence[str], impact: Impact, scope: Scope
-    ) -> list[Finding]:
-        suspects = list(select(tree_check.snapshot, self._base.snapshot, paths, impact.words()))
+    def _suspects(
+        self, tree: Resolver, paths: Sequence[str], impact: Impact, affected: Affected, scope: Scope
+    ) -> list[Suspect]:
+        suspects = list(select(tree.snapshot, self._base.snapshot, paths, affected))
         if scope.paths is None:
-            suspects += changed_subclasses(impact, tree_check.tree)
-        distinct = {(suspect.path, suspect.reference): suspect for suspect in suspects}
-        return judge(tree_check.tree, tree_check.history, distinct.values())
+            suspects += changed_subclasses(impact, tree, paths if self.step else None)
+        lines = scope.lines or {}
+        numbers = {path: line_numbers(tree.snapshot.read(path), lines[path]) for path in lines}
+        distinct = {}
+        for suspect in suspects:
+            if suspect.path not in numbers or not numbers[suspect.path].isdisjoint(suspect.lines):
+                distinct[suspect.path, suspect.reference] = suspect
+        return list(distinct.values())
 
     def _is_worth_reporting(self, finding: Finding, old_paths: Mapping[str, str]) -> bool:
         """An unused import is worth a note only if the file used to need it."""
@@ -154,14 +188,7 @@ class PythonChecker:
     ) -> list[Finding]:
         """Each finding with its pick, its cause, and whether the previous stack had it."""
         self._library.progress("Tracing causes", 0, 0)
-        by_pick = {tree_check.snapshot.commit: tree_check}
-
-        def tree_check_at(pick: Oid) -> TreeCheck:
-            if pick not in by_pick:
-                by_pick[pick] = tree_check.of(tree_check.tree.at(pick))
-            return by_pick[pick]
-
-        culprits = Culprits(tree_check, self.picks, tree_check_at).find(findings)
+        culprits = Culprits(tree_check, self.picks).find(findings)
         with_causes = explain_removals(tree_check, findings)
         new = Counter(self._not_in_previous(tree_check, findings))
         explained = []
@@ -172,6 +199,12 @@ class PythonChecker:
             explained.append(replace(with_causes[finding], commit=culprits[finding], inherited=is_inherited))
             new[finding] -= 1
         return explained
+
+    def _with_present_picks(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> list[Finding]:
+        """A pick that was made again has another id."""
+        orphans = [finding for finding in findings if finding.commit not in self.picks]
+        culprits = Culprits(tree_check, self.picks).find(orphans)
+        return [replace(finding, commit=culprits.get(finding, finding.commit)) for finding in findings]
 
     def _not_in_previous(self, tree_check: TreeCheck, findings: Sequence[Finding]) -> Sequence[Finding]:
         if not self._previous or not findings:

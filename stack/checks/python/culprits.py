@@ -1,6 +1,6 @@
 """Which pick brought each finding."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from stack.checks.findings import Finding
@@ -16,14 +16,12 @@ _BLAMES_AT_ONCE = 4
 class Culprits:
     """The culprit usually wrote the line. Where a later pick may have broken it, the picks' trees decide."""
 
-    def __init__(
-        self, tip: TreeCheck, picks: Mapping[Oid, Sequence[Touch]], tree_check_at: Callable[[Oid], TreeCheck]
-    ) -> None:
+    def __init__(self, tip: TreeCheck, picks: Mapping[Oid, Sequence[Touch]]) -> None:
         self._tip = tip
         self._picks = picks
         self._source_diffs: dict[Oid, list[Touch]] = {}
         self._order = list(picks)
-        self._tree_check_at = tree_check_at
+        self._by_pick = {tip.snapshot.commit: tip}
 
     def find(self, findings: Sequence[Finding]) -> dict[Finding, Oid | None]:
         if not self._order:
@@ -79,7 +77,9 @@ class Culprits:
 
     def _stands_at(self, pick: Oid, finding: Finding) -> bool:
         """Upstream may have the same finding in the same place, so it takes one more than the base has."""
-        count = _count(self._tree_check_at(pick), finding)
+        if pick not in self._by_pick:
+            self._by_pick[pick] = self._tip.of(self._tip.tree.at(pick))
+        count = _count(self._by_pick[pick], finding)
         return count > 0 and count > _count(self._tip.of(self._tip.history.base), finding)
 
 

@@ -8,27 +8,54 @@ from stack.checks.python.bindings import functions_in, is_abstract, member_names
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.signatures import of_fields, takes_all_that
 from stack.checks.python.values import ClassId, Receiver
-from stack.languages.python.facts import CLASS, MODULE, Binding, Class, Function, Outline, is_dunder
+from stack.languages.python.facts import (
+    CLASS,
+    MODULE,
+    Binding,
+    Class,
+    Function,
+    Outline,
+    Signature,
+    is_dunder,
+)
 from stack.languages.python.layout import folders_above, stem_of
+
+
+@dataclass(frozen=True)
+class Affected:
+    words: set[str]  # any reference that has one of these
+    words_in: dict[str, set[str]]  # the same, in one file
+    built: set[str]  # any call of one of these classes
+
+    def __or__(self, other: "Affected") -> "Affected":
+        words_in = dict(self.words_in)
+        for path, words in other.words_in.items():
+            words_in[path] = words | words_in.get(path, set())
+        return Affected(self.words | other.words, words_in, self.built | other.built)
 
 
 @dataclass
 class Impact:
     modules: set[str] = field(default_factory=set)  # stems, where any name may be affected
     globals: set[tuple[str, str]] = field(default_factory=set)  # stem and name
-    classes: set[ClassId] = field(default_factory=set)  # whose constructors or bases changed
+    classes: set[ClassId] = field(default_factory=set)  # of which any use may break
+    # Those of which only the constructor changed, and whether only a call by position can notice.
+    constructors: dict[ClassId, bool] = field(default_factory=dict)
     members: set[tuple[ClassId, str]] = field(default_factory=set)
     removed_members: set[str] = field(default_factory=set)
     contracts: set[ClassId] = field(default_factory=set)  # classes that may ask more of their subclasses
     hooks: set[tuple[ClassId, str]] = field(default_factory=set)  # methods whose overrides may no longer fit
+    # Known once the impact has been spread over the tree.
+    globals_in: dict[str, set[str]] = field(default_factory=dict)  # by the file that may import them
+    built: set[str] = field(default_factory=set)  # the names of `constructors`, with subclasses and aliases
 
-    def words(self) -> set[str]:
+    def affected(self) -> Affected:
         words = set(map(posixpath.basename, self.modules))
-        for _, name in (*self.globals, *self.members):
-            words.add(name)
-        for changed in self.classes:
-            words.add(changed.name)
-        return words
+        words.update(name for _, name in self.members)
+        words.update(changed.name for changed in self.classes)
+        if not self.globals_in:
+            words.update(name for _, name in self.globals)
+        return Affected(words, self.globals_in, self.built | {changed.name for changed in self.constructors})
 
 
 def find_impact(base: Resolver, tip: Resolver, paths: Collection[str]) -> Impact:
@@ -109,8 +136,12 @@ def _compare_class(
     removed = member_names(old) - member_names(new)
     altered = _altered_members(old, new)
     impact.removed_members |= removed
-    if is_reshaped or "__init__" in altered or "__getattr__" in removed or not _constructs_alike(old, new):
+    if is_reshaped or "__getattr__" in removed:
         impact.classes.add(which)
+    elif "__init__" in altered or not _takes_the_same_keywords(old, new):
+        impact.constructors[which] = False
+    elif not _has_the_same_positions(old, new):
+        impact.constructors[which] = True
     if _asks_more_of_subclasses(old, new):
         impact.contracts.add(which)
     for name in _changed_methods(old, new):
@@ -143,14 +174,20 @@ def _altered_members(old: Class, new: Class) -> set[str]:
     return altered
 
 
-def _constructs_alike(old: Class, new: Class) -> bool:
+def _takes_the_same_keywords(old: Class, new: Class) -> bool:
     """Whether the class still has or lacks an `__init__`, and its fields take the same arguments."""
+    has_init_alike = ("__init__" in old.names) == ("__init__" in new.names)
     before, now = of_fields(old.fields), of_fields(new.fields)
-    return (
-        ("__init__" in old.names) == ("__init__" in new.names)
-        and takes_all_that(now, before)
-        and now.positional[: len(before.positional)] == before.positional
-    )
+    return has_init_alike and takes_all_that(_by_keyword(now), _by_keyword(before))
+
+
+def _by_keyword(signature: Signature) -> Signature:
+    return Signature(keyword_only=signature.positional + signature.keyword_only, optional=signature.optional)
+
+
+def _has_the_same_positions(old: Class, new: Class) -> bool:
+    before, now = of_fields(old.fields), of_fields(new.fields)
+    return now.positional[: len(before.positional)] == before.positional
 
 
 def _members_of_dropped_bases(base: Resolver, which: ClassId, new: Class) -> set[str]:

@@ -4,16 +4,17 @@ import contextlib
 import functools
 import gc
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from stack.checks.python.workers import map_blobs
-from stack.git.objects import Oid
+from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
+from stack.git.workers import map_blobs
 from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import EagerImport, Outline, Uses
+from stack.languages.python.layout import LINKS, Layout
 from stack.languages.python.outline import read_outline
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
@@ -25,8 +26,9 @@ Fact = TypeVar("Fact")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_USES_KEPT = 48  # files
-_TEXTS_KEPT = 256
+_USES_KEPT = 64  # files
+_OUTLINES_KEPT = 1000
+_LAYOUTS_KEPT = 4
 
 
 class _Postponed(Exception):
@@ -39,7 +41,7 @@ class _Postponed(Exception):
 class _Shelf(Generic[Fact]):
     """The facts of one kind. Decoding takes ten times the memory, so only the last `kept` stay decoded."""
 
-    def __init__(self, kind: type[Fact], cache: Cache, kept: int | None = None) -> None:
+    def __init__(self, kind: type[Fact], cache: Cache, kept: int) -> None:
         self._kind = kind.__name__
         self._cache = cache
         self.encoded: dict[str, bytes] = {}
@@ -49,17 +51,8 @@ class _Shelf(Generic[Fact]):
     def load_cached(self, oids: Iterable[Oid]) -> list[Oid]:
         """Returns the blobs that the cache lacks."""
         wanted = [oid for oid in dict.fromkeys(oids) if oid not in self.encoded]
-        for oid, encoded in self._cache.get(self._kind, wanted).items():
-            self.encoded[oid] = encoded
-            try:
-                self.get(Oid(oid))
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                del self.encoded[oid]
+        self.encoded.update(self._cache.get(self._kind, wanted))
         return [oid for oid in wanted if oid not in self.encoded]
-
-    def clear(self) -> None:
-        self.encoded.clear()
-        self.get.cache_clear()
 
     def add(self, encoded: Mapping[str, bytes]) -> None:
         self.encoded.update(encoded)
@@ -72,17 +65,22 @@ class Library:
         self.cache = cache = cache_of(repo)
         self.progress: Progress = silent
         self.may_fork = True
-        self._outlines = _Shelf(Outline, cache)
+        self._outlines = _Shelf(Outline, cache, _OUTLINES_KEPT)
         self._uses = _Shelf(Uses, cache, _USES_KEPT)
-        self.read = functools.lru_cache(_TEXTS_KEPT)(repo.read)
+        self.read = repo.read
         self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
         self._postponing = False
+        self._layouts: dict[object, Layout] = {}
 
-    def shed(self) -> None:
-        """Free the facts, which are large and which the cache gives back quickly."""
-        self._uses.clear()
-        self._outlines.clear()
+    def layout(self, files: Mapping[str, Entry], roots: Sequence[str]) -> Layout:
+        """Trees with the same paths share one."""
+        links = [path for path, entry in files.items() if entry.mode in LINKS]
+        key = hash(frozenset(files)), frozenset(links), tuple(roots)
+        self._layouts[key] = self._layouts.pop(key) if key in self._layouts else Layout(files, roots)
+        if len(self._layouts) > _LAYOUTS_KEPT:
+            del self._layouts[next(iter(self._layouts))]
+        return self._layouts[key]
 
     def outline(self, oid: Oid) -> Outline:
         if oid not in self._outlines.encoded:
@@ -186,7 +184,6 @@ def open_library(repo: Repo, progress: Progress = silent, may_fork: bool = True)
         yield library
     finally:
         library.cache.flush()
-        library.shed()
         # A checker's hundreds of megabytes are held by cycles. All of it is still in the first generation.
         gc.collect(0)
         if collecting:

@@ -8,7 +8,7 @@ import re
 import sys
 import tomllib
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -25,6 +25,8 @@ from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.rules import Rule, Severity
 from stack.storage.cache import Cache
+
+Reader = Callable[[Oid], bytes]
 
 _ABOUT_NAMES = ("F821", "F822", "F811")
 _ABOUT_IMPORTS_AND_KEYS = ("F401", "F601", "TC004")
@@ -46,32 +48,31 @@ class Linter:
     def __init__(self, repo: Repo, cache: Cache) -> None:
         self._repo = repo
         self._cache = cache
-        self._tried: dict[tuple[str, int], list[Finding]] = {}
 
     def in_texts(self, texts: Mapping[str, bytes]) -> list[Finding]:
         """For texts that are only being tried, and that no blob has."""
-        keys = {path: (path, hash(text)) for path, text in texts.items()}
-        fresh = {path: text for path, text in texts.items() if keys[path] not in self._tried}
-        for path, findings in _lint(fresh, None).items():
-            self._tried[keys[path]] = [replace(finding, path=path) for finding in findings]
-        found = []
-        for key in keys.values():
-            found += self._tried[key]
-        return found
+        oids = {path: self._repo.id_for(text) for path, text in texts.items()}
+        by_oid = dict(zip(oids.values(), texts.values(), strict=True))
+        return self._findings(oids, None, by_oid.__getitem__)
 
     def findings(self, files: Mapping[str, Oid], minor: int | None) -> list[Finding]:
         """`minor` is the oldest Python 3 that the files must run on."""
+        return self._findings(files, minor, self._repo.read)
+
+    def _findings(self, files: Mapping[str, Oid], minor: int | None, read: Reader) -> list[Finding]:
         if not files:
             return []
         names = {path: _name_for_ruff(path, oid) for path, oid in files.items()}
-        by_name = self._cached_findings(names.values(), minor)
+        by_name = self._cached_findings(names.values(), minor, read)
         found = []
         for path, name in names.items():
             for finding in by_name[name]:
                 found.append(replace(finding, path=path, homes=(path,)))
         return found
 
-    def _cached_findings(self, names: Collection[str], minor: int | None) -> dict[str, list[Finding]]:
+    def _cached_findings(
+        self, names: Collection[str], minor: int | None, read: Reader
+    ) -> dict[str, list[Finding]]:
         """Ruff is run on the files that the cache lacks."""
         kind = f"{ruff_build()}-{minor}"
         found = {}
@@ -82,8 +83,7 @@ class Linter:
         for start in range(0, len(unread), _FILES_AT_ONCE):
             sources = {}
             for name in unread[start : start + _FILES_AT_ONCE]:
-                oid = Oid(name.partition("/")[0])
-                sources[name] = self._repo.read(oid)
+                sources[name] = read(Oid(name.partition("/")[0]))
             fresh = _lint(sources, minor)
             self._cache.put(kind, {name: msgspec.msgpack.encode(fresh[name]) for name in fresh})
             found.update(fresh)

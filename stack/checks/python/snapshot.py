@@ -41,7 +41,7 @@ class Snapshot:
 
     def edited(self, path: str, text: bytes) -> "Snapshot":
         """A copy with one source edited, in memory. Searches of the tree still see the old text."""
-        _ = self.layout, self._words, self._paths  # worked out first, so that the copy shares them
+        _ = self.layout, self._paths  # worked out first, so that the copy shares them
         other, oid = copy.copy(self), self.library.repo.hold(text)
         other.files = {**self.files, path: self.files[path]._replace(oid=oid)}
         other.sources = {**self.sources, path: oid}
@@ -50,7 +50,7 @@ class Snapshot:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.files, self._roots)
+        return self.library.layout(self.files, self._roots)
 
     def read(self, path: str) -> bytes:
         entry = self.files.get(path)

@@ -28,7 +28,7 @@ from stack.languages.python.layout import is_side_file
 from stack.languages.python.syntax import MAX_BYTES
 from stack.rules import Rule
 
-MAX_TEXT_BYTES = 50_000_000
+_LARGEST_SEARCHED = 50_000_000
 _USERS_READ = 12
 _REASONS = {
     "size": f"it is larger than {MAX_BYTES:,} bytes",
@@ -86,7 +86,7 @@ class TreeCheck:
         findings = []
         for path in paths:
             entry = self.snapshot.files.get(path)
-            if entry and entry.is_file and repo.find(entry.oid) and repo.size(entry.oid) <= MAX_TEXT_BYTES:
+            if entry and entry.is_file and repo.has(entry.oid) and repo.size(entry.oid) <= _LARGEST_SEARCHED:
                 findings += marker_findings(path, self.snapshot.read(path))
         return findings
 

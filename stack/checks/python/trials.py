@@ -1,6 +1,6 @@
 """What an edit of Python files brings: within each file, and in the references between files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from stack.checks.findings import Finding, beyond
 from stack.checks.language import Lines, Overlay, Trial, line_numbers
@@ -10,7 +10,7 @@ from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.lint import Linter, duplicate_finding
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
-from stack.checks.python.suspects import select
+from stack.checks.python.suspects import importers_of, select
 from stack.checks.python.tree_check import is_checked
 from stack.git.repo import Repo
 from stack.languages.python.layout import stem_of
@@ -73,25 +73,17 @@ def _affected_by_edit(before: Resolver, after: Resolver, edited: Sequence[str]) 
     replaced = [path for path in paths if path in before.snapshot.sources]
     after.snapshot.load_uses(paths)
     impact = find_impact(before, after, replaced)
-    suspects = list(select(after.snapshot, before.snapshot, paths, impact.words()))
+    suspects = list(select(after.snapshot, before.snapshot, paths, impact.affected()))
     for path in replaced:
         unbound = before.snapshot.outline(path).names.keys() - after.snapshot.outline(path).names.keys()
-        for user in sorted(_users(after.snapshot, path, unbound).difference(paths)):
+        users: set[str] = set()
+        for name in unbound:
+            users.update(importers_of(after.snapshot, stem_of(path), name))
+        for user in sorted(users.difference(paths)):
             for reference, lines in after.snapshot.uses(user).references:
                 if reference.chain[-1] in unbound:
                     suspects.append(Suspect(user, reference, lines))
     return suspects
-
-
-def _users(snapshot: Snapshot, path: str, names: Iterable[str]) -> set[str]:
-    """The files that may take one of these names from the module at `path`."""
-    module, users = stem_of(path), set()
-    for name in names:
-        for user in snapshot.mentioning(name):
-            is_inside = path.endswith("__init__.py") and user.startswith(module)
-            if is_inside or snapshot.mentions(user, module.rpartition("/")[2]):
-                users.add(user)
-    return users
 
 
 def _judged_alike(tree: Resolver, history: History, models: Sequence[Finding]) -> list[Finding]:

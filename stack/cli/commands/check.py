@@ -1,5 +1,6 @@
 """`check`: find the references that broke without a conflict."""
 
+import functools
 import shlex
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -179,7 +180,7 @@ def _check(
     app: App, stack: Range, previous: Range | None, every_pick: bool, progress: Progress
 ) -> CheckResult:
     manifest = app.optional_manifest
-    check = check_each if every_pick else check_stack
+    check = check_each if every_pick else functools.partial(check_stack, stepwise=True)
     result = check(
         app.repo,
         stack.base.commit,

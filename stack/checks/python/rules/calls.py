@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stack.checks.findings import Finding
-from stack.checks.python.bindings import has_decorator
+from stack.checks.python.bindings import functions_in, has_decorator
 from stack.checks.python.hierarchy import Order, first_party, library_names
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.rules.site import Site
@@ -103,7 +103,10 @@ def shifted_arguments(site: Site) -> Iterator[Finding]:
     if not (arguments and now):
         return
     for earlier in site.history.trees:
-        if not earlier.snapshot.has_reference(site.path, site.reference):
+        is_alike = all(
+            _positions(site, site.tree, home) == _positions(site, earlier, home) for home in now.homes
+        )
+        if is_alike or not earlier.snapshot.has_reference(site.path, site.reference):
             continue
         before = next(callees_of(replace(site, tree=earlier)))
         filled = before.signatures[0].positional[: arguments.positional] if before else ()
@@ -113,6 +116,19 @@ def shifted_arguments(site: Site) -> Iterator[Finding]:
             message = f'the argument that {now.name}() took as "{shift[0]}" now goes to "{shift[1]}"'
             yield site.finding(Rule.SHIFTED_ARGUMENT, now.name, message, *now.homes)
             return
+
+
+def _positions(site: Site, tree: Resolver, home: str) -> set[tuple[str, ...]]:
+    """The parameters by position of all that the call may mean in a file. It spares reading the caller."""
+    if home not in tree.snapshot.sources:
+        return set()
+    outline, target = tree.snapshot.outline(home), site.target
+    name = target.options[0].name if isinstance(target, Functions) else "__init__"
+    found = set()
+    for namespace in (outline, *outline.classes.values()):
+        for function in functions_in(namespace.names.get(name, ())):
+            found.add(function.signature.positional)
+    return found
 
 
 def _is_written_alike(site: Site, earlier: Resolver) -> bool:

@@ -1,4 +1,4 @@
-"""Spreading work on blobs over the machine's cores."""
+"""Spreading work on a repository over the machine's cores."""
 
 import contextlib
 import multiprocessing
@@ -88,3 +88,37 @@ def _serve(
     with contextlib.suppress(Exception), Repo(repo.path) as own:
         while ticket := os.read(tickets, 1):
             writer.send([(oid, work(own.read(oid))) for oid in oids[ticket[0] :: _SLICES]])
+
+
+@contextlib.contextmanager
+def beside(repo: Repo, work: Callable[[Repo], Result]) -> Iterator[Callable[[], Result]]:
+    """Start `work` in another process. Gives a function that waits for its result."""
+    context = multiprocessing.get_context("fork")
+    reader, writer = context.Pipe(duplex=False)
+    process = context.Process(target=_work_apart, args=(repo, work, reader, writer))
+    with writer, contextlib.suppress(OSError):
+        process.start()
+
+    def result() -> Result:
+        try:
+            found: Result = reader.recv()
+        except (EOFError, OSError):
+            return work(repo)  # here, where an error can be reported
+        return found
+
+    try:
+        yield result
+    finally:
+        reader.close()
+        if process.pid:
+            process.kill()
+            process.join()
+
+
+def _work_apart(repo: Repo, work: Callable[[Repo], Result], reader: Connection, writer: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reader.close()
+    with contextlib.suppress(Exception):
+        with Repo(repo.path) as own:
+            result = work(own)
+        writer.send(result)
