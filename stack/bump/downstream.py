@@ -1,14 +1,16 @@
 """Telling the downstream code what a bump is: its two bases, its branch and its patches."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run
-from stack.bump.records.store import list_runs, load_memory
+from stack.bump.records.store import current_run, list_runs, load_memory
 from stack.checks.findings import CheckResult, Finding
 from stack.downstream.check import DownstreamCheck, check_downstream
 from stack.downstream.code import read_code
+from stack.downstream.pins import find_pins
 from stack.downstream.target import CarriedPatch, Target
 from stack.downstream.update import Update, plan_update
 from stack.errors import BadInput, StackError
@@ -41,10 +43,10 @@ class Readiness:
 
     @property
     def broken_references(self) -> list[Finding]:
-        """Including those that are broken on production too."""
-        if self.references is None:
-            return []
-        return [finding for finding in self.references.result.findings if finding.severity == "error"]
+        """Not those that are broken on production too. A file that cannot be read may hide any."""
+        findings = self.references.result.findings if self.references else ()
+        errors = [finding for finding in findings if finding.severity == "error"]
+        return [error for error in errors if not error.inherited or error.rule.subject == "file"]
 
     @property
     def unread(self) -> list[str]:
@@ -81,6 +83,10 @@ def _readiness(project: Project, target: Target, is_made: bool, progress: Progre
     made = target.commit if is_made or not target.patches else None
     fork = made or _foreseen(project, target.new, progress)
     production = _tip(project, project.stack.branch)
+    if project.base().commit == target.new.commit and (
+        release := _release_onto(target.new, list_runs(project))
+    ):
+        production = release.production.tip.commit
     result = check_users(project.repo, files, fork, production, project.manifest.checks, progress)
     return Readiness(declared, References(result, is_foreseen=made is None))
 
@@ -97,6 +103,25 @@ def _foreseen(project: Project, new: Revision, progress: Progress) -> Oid:
 
 def plan_release(project: Project, new: str, branch: str | None) -> Update:
     return plan_update(_settings(project), _release_target(project, new, branch))
+
+
+def stale_pins(project: Project) -> list[str]:
+    """The downstream's lines that fit neither production nor its candidate. None where it is not at hand."""
+    settings = project.manifest.downstream
+    if settings is None or not settings.pins:
+        return []
+    run = current_run(project)
+    targets = [_target(project, project.base(), None, None)]
+    if run and not run.release:
+        targets.append(_target(project, run.onto, None, run))
+    stale = []
+    with contextlib.suppress(StackError):
+        for target in targets:
+            pins = find_pins(settings.root, settings.pins, target)
+            stale.append(
+                [f"{pin.pin.file}:{line.number}" for pin in pins for line in pin.lines if not line.ok]
+            )
+    return stale[0] if stale and all(stale) else []
 
 
 def check_run(project: Project, run: Run) -> Readiness | NotChecked | None:
@@ -133,7 +158,8 @@ def _target(project: Project, new: Revision, branch: str | None, run: Run | None
     promoted = base.commit == new.commit
     runs = list_runs(project)
     if promoted:
-        old, default_branch = _base_before(new, runs), project.stack.branch
+        release = _release_onto(new, runs)
+        old, default_branch = release.production.base if release else new, project.stack.branch
     elif run:
         old = run.production.base if run.release else base
         default_branch = run.branch
@@ -162,12 +188,12 @@ def _target(project: Project, new: Revision, branch: str | None, run: Run | None
     )
 
 
-def _base_before(new: Revision, runs: Sequence[Run]) -> Revision:
-    """Where production was before it came to `new`. Without a record of that, `new` itself."""
+def _release_onto(new: Revision, runs: Sequence[Run]) -> Run | None:
+    """The run that brought production to `new`."""
     for run in reversed(runs):
         if run.onto.commit == new.commit and run.production.base.commit != new.commit:
-            return run.production.base
-    return new
+            return run
+    return None
 
 
 def _tip(project: Project, branch: str) -> Oid | None:

@@ -3,6 +3,7 @@
 import functools
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -41,6 +42,7 @@ class DownstreamCheck:
     install: Install
     notes: tuple[str, ...]
     unread: tuple[str, ...]  # the notes on what could not be read or compared
+    unjudged: tuple[str, ...] = ()  # those of them about a whole file of requirements, unless acknowledged
 
     @property
     def ok(self) -> bool:
@@ -48,6 +50,7 @@ class DownstreamCheck:
             all(pin.ok for pin in self.pins)
             and all(result.status == "holds" for result in self.assumptions)
             and not any(row.fails for row in self.disagreements)
+            and not self.unjudged
         )
 
 
@@ -57,6 +60,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
     rows: list[Disagreement] = []
     notes: list[str] = []
     unread: list[str] = []
+    unjudged: list[str] = []
     if target.unlisted:
         commits = counted(target.unlisted, "commit")
         notes.append(
@@ -76,10 +80,17 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
             notes.append(f"{no_earlier_base}, so no conflict counts as new")
         ours = _read_ours(settings.root, listed.files)
         rows = disagreements(old, new, ours, listed)
-        unread = list(dict.fromkeys([*new.notes, *ours.notes, *_notes_on_unread_files(ours, settings.root)]))
+        files = [
+            *_notes_on_unread_files(ours, settings.root),
+            *(one.note for one in new.elsewhere if not one.patterns),
+        ]
+        unjudged = [
+            note for note in files if not any(_is_about(note, item.name) for item in listed.acknowledged)
+        ]
+        unread = list(dict.fromkeys([*new.notes, *ours.notes, *files]))
         notes += unread
         notes += newly_excluded(old, new, ours, listed)
-        notes += _notes_on_needless_acknowledgements(listed, rows)
+        notes += _notes_on_needless_acknowledgements(listed, rows, files)
         if new.project:
             folder = posixpath.dirname(listed.upstream.path)
     if target.old.commit == target.new.commit:
@@ -97,6 +108,7 @@ def check_downstream(repo: Repo, settings: Downstream, target: Target) -> Downst
         install=judge_install(repo, target, target.subdir or folder, new, ours),
         notes=tuple(dict.fromkeys(notes)),
         unread=tuple(unread),
+        unjudged=tuple(dict.fromkeys(unjudged)),
     )
 
 
@@ -130,6 +142,10 @@ def _notes_on_unread_files(ours: Declared, root: Path) -> list[str]:
     return [reference.note for reference in ours.elsewhere if not _was_read(reference, ours.files, root)]
 
 
+def _is_about(note: str, path: str) -> bool:
+    return path in re.split(r"[:;,]? |:(?=\d)", note)
+
+
 def _was_read(reference: FileReference, read: Sequence[str], root: Path) -> bool:
     for path in reference.paths:
         if os.path.isfile(root / path):
@@ -140,8 +156,12 @@ def _was_read(reference: FileReference, read: Sequence[str], root: Path) -> bool
     return False
 
 
-def _notes_on_needless_acknowledgements(listed: Dependencies, rows: Sequence[Disagreement]) -> Iterator[str]:
+def _notes_on_needless_acknowledgements(
+    listed: Dependencies, rows: Sequence[Disagreement], unread: Sequence[str]
+) -> Iterator[str]:
     conflicting = {row.name for row in rows if row.is_conflict}
     for item in listed.acknowledged:
-        if canonicalize_name(item.name) not in conflicting:
+        if canonicalize_name(item.name) not in conflicting and not any(
+            _is_about(note, item.name) for note in unread
+        ):
             yield f"{item.name} is acknowledged and has no conflict, so the acknowledgement can go"

@@ -183,14 +183,14 @@ def _installed_beside(uses: Sequence[Declaration], ours: Declared) -> list[Decla
 
 
 def _grouped(entries: Iterable[Declaration]) -> Iterable[list[Declaration]]:
-    """Entries judged as one: the same requirement in several places, or a lock's versions of a package."""
+    """Entries judged as one: the same requirement in several places, or a lock's for one platform."""
     groups: dict[object, dict[object, Declaration]] = defaultdict(dict)
     for entry in entries:
         asked = entry.requirement
         if not asked.specifier:
             continue
         if entry.role == "lock":
-            group = groups[entry.name, entry.place.file]
+            group = groups[entry.name, entry.place.file, entry.only_on]
         else:
             group = groups[entry.name, asked.specifier, asked.marker, entry.only_on]
         group.setdefault(entry.place, entry)

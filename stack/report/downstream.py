@@ -27,11 +27,12 @@ def summary(ready: Readiness) -> str:
         "unavailable assumption": statuses.count("unavailable"),
         "new conflict": len({row.name for row in check.disagreements if row.fails}),
         "broken reference": len(ready.broken_references),
+        "unread file": len(check.unjudged),
     }
     failures = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     release = check.target.new.ref
     gaps = f"{counted(len(ready.unread), 'place')} could not be read"
-    if failures and ready.unread:
+    if failures and len(ready.unread) > len(check.unjudged):
         verdict = f"not ready for {release}: {failures}; {gaps}"
     elif failures:
         verdict = f"not ready for {release}: {failures}"

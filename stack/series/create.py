@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from stack.compare.lines import words_in
 from stack.errors import BadInput, Refused
 from stack.git.objects import FILE
+from stack.languages.python.layout import stem_of
 from stack.series.applying.apply import find_applied, is_among, stage_patches
 from stack.series.applying.folder import Folder, fingerprint
 from stack.series.applying.installed import Records, parse_record, record_hash
@@ -28,7 +30,7 @@ from stack.text import some
 # Gives a file of the released package, by its path in site-packages.
 Release: TypeAlias = Callable[[str], bytes | None]
 
-_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.M)
+_IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t][^(#\n]*(?:\([^)]*\))?", re.M)
 _LITTER = re.compile(r"(.*/)?(\.?#[^/]*|\.DS_Store)|.*(~|\.(sw[a-p]|orig|rej|bak|before-patchstack))", re.S)
 
 
@@ -90,7 +92,7 @@ def stage_new_patch(
         left_out = f", but for {some(passed_over)}" if passed_over else ""
         raise Refused(f"no file of the package was edited{left_out}", "edit its files, then run this again")
     text = header + b"".join(format_change(change, path_prefix) for change in changes)
-    passed_over += _stray_modules(folder, changes, expected)
+    _refuse_missing_modules(folder, changes, expected, set(passed_over) - released.hashes.keys())
     edited = [layout.in_target(change.path) for change in changes]
     # Back to the release in memory, and forward through all patches: that leaves the files as they are.
     originals = {path: released.read(path) for path in (*expected.files, *edited)}
@@ -131,18 +133,28 @@ def _side(file: File | None) -> Side | None:
     return Side(file, blob_id(file.content)) if file else None
 
 
-def _stray_modules(folder: Folder, changes: Sequence[FileChange], patched: Staged) -> list[str]:
-    """Modules beside the package that the edits start to import, and that nothing installed."""
-    names: set[bytes] = set()
+def _refuse_missing_modules(
+    folder: Folder, changes: Sequence[FileChange], patched: Staged, left_out: Iterable[str]
+) -> None:
+    """The edits must not start to import a module that nothing installs, and that the patch leaves out."""
+    names: set[str] = set()
     for change in changes:
         if change.path.endswith(".py"):
-            before, after = change.contents
-            names |= set(_IMPORTED.findall(after)) - set(_IMPORTED.findall(before))
-    paths: list[str] = []
-    for module in sorted(name.decode() for name in names):
-        paths += filter(folder.get, (f"{module}.py", f"{module}/__init__.py"))
-    records = Records(folder, paths)
-    return [path for path in paths if records.owner(path) is None and path not in patched.files]
+            before, after = (words_in(b" ".join(_IMPORTED.findall(text))) for text in change.contents)
+            names.update(name.decode(errors="replace") for name in after - before)
+    missing = [
+        path for path in left_out if path.endswith(".py") and stem_of(path).rpartition("/")[2] in names
+    ]
+    beside: list[str] = []
+    for name in sorted(names):
+        beside += filter(folder.get, (f"{name}.py", f"{name}/__init__.py"))
+    records = Records(folder, beside)
+    missing += [path for path in beside if records.owner(path) is None and path not in patched.files]
+    if missing:
+        raise Refused(
+            f"the edits import {some(missing)}, which no package installs and the patch would leave out",
+            "move it into the package, and do not exclude it",
+        )
 
 
 def _require_exactly_applied(status: SetStatus, patches: Sequence[PatchFile]) -> None:

@@ -62,3 +62,17 @@ def test_with_no_patch_the_commit_is_the_release(bump):
     bump.downstream("pins: [{file: f, line: 'at {commit}'}]", {"f": "at 0123abc"})
     bump.update()
     assert bump.read("f").decode() == f"at {bump.story.oid('v1.1')}"
+
+
+def test_rollback_and_status_say_when_the_pins_no_longer_match_production(bump):
+    story = fork_with_two_patches(bump)
+    story.run("downstream", "update", "v1.0")
+    story.run("replay", "v1.1")
+    bump.update()
+    assert story.run("status", "--json").json["stale_pins"] == []
+    assert "downstream update v1.1" in story.run("promote").out
+    bump.update()
+    assert "downstream update v1.0" in story.run("rollback", "fork-v1.0-final").out
+    assert story.run("status", "--json").json["stale_pins"] == ["Dockerfile:1"]
+    story.run("downstream", "update", "v1.0")
+    assert "pins" not in story.run("status").out

@@ -43,10 +43,15 @@ def test_a_file_that_cannot_be_read_is_never_ready(renamed):
     assert [f["rule"] for f in renamed.check("--json", code=1).json["references"]] == ["syntax"]
 
 
-def test_a_subclass_in_the_downstream_is_held_against_the_forks_class(renamed):
+def test_a_subclass_in_the_downstream_that_production_breaks_too_is_named_and_fails_nothing(renamed):
     heir = "from lib.core import Engine\nclass Mine(Engine):\n    def go(self):\n        self.stop()\n"
     renamed.write({"tool/run.py": heir})
-    assert references(renamed.check("--json", code=1)) == [("error", "tool/run.py", 4, "stop")]
+    said = renamed.check("--json")
+    assert references(said) == [("error", "tool/run.py", 4, "stop")]
+    assert said.json["references"][0]["inherited"]
+    renamed.story.run("replay", "v1.1")
+    renamed.story.run("promote")
+    renamed.check()
 
 
 def test_a_folder_without_code_is_an_error_in_the_manifest(renamed):

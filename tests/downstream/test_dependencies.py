@@ -147,8 +147,8 @@ def test_it_is_not_ready_for_what_was_not_read(bump):
         **pyproject(more='[tool.uv]\nexclude-dependencies = ["a", "b"]\nworkspace.members = ["libs/*"]'),
     }
     declare(bump, files)
-    said = bump.check()
-    assert "ready" not in said.out and "5 places could not be read" in " ".join(said.out.split())
+    said = bump.check(code=1)
+    assert "3 unread files" in said.out and "5 places could not be read" in " ".join(said.out.split())
     for words in (
         "$MORE",
         '">" redirects',
@@ -180,7 +180,7 @@ def test_a_file_of_the_same_name_does_not_stand_in_for_one_that_is_installed(bum
     bounds = {hidden: "a<9" if hidden.endswith(".txt") else '[project]\ndependencies = ["a<9"]'}
     bump.write(bounds)
     declare(bump, files)
-    assert len(bump.check("--json").json["unread"]) == 1
+    assert len(bump.check("--json", code=1).json["unread"]) == 1
     declare(bump, files | bounds)
     assert bump.check("--json").json["unread"] == []
 
@@ -188,7 +188,30 @@ def test_a_file_of_the_same_name_does_not_stand_in_for_one_that_is_installed(bum
 def test_extras_that_the_build_computes_are_said_to_be_unread(bump):
     bump.upstream(pyproject("a"), pyproject("a"))
     declare(bump, pyproject("a", more='dynamic = ["optional-dependencies"]'))
-    assert "optional-dependencies that the build computes" in bump.check("--json").json["unread"][0]
+    assert "optional-dependencies that the build computes" in bump.check("--json", code=1).json["unread"][0]
+    known = "acknowledged: [{name: pyproject.toml, reason: it has none}]"
+    bump.downstream(f"dependencies: {{upstream: pyproject.toml, files: pyproject.toml, {known}}}")
+    assert "only partly checked" in bump.check().out
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "key"),
+    [
+        ("pylock.toml", "packages", 'marker = "{}"'),
+        ("uv.lock", "package", 'resolution-markers = ["{}"]'),
+        ("poetry.lock", "package", 'markers = {{main = "{}"}}'),
+    ],
+)
+def test_each_platform_of_a_lock_is_judged_by_itself(bump, name, table, key):
+    def locked(**versions):
+        entry = f'[[{table}]]\nname = "a"\nversion = "{{}}"\n{key}\n'
+        return "".join(entry.format(version, f"sys_platform == '{os}'") for os, version in versions.items())
+
+    bump.upstream(pyproject("a>=1"), pyproject("a>=2"))
+    declare(bump, {name: locked(linux=1, darwin=3)})
+    assert ("a", "new-conflict") in rows(bump, 1)
+    declare(bump, {name: locked(linux=2, darwin=3)})
+    bump.check()
 
 
 def test_two_extras_may_share_a_file_and_one_that_upstream_removed_is_refused(bump):

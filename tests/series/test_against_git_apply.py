@@ -46,7 +46,7 @@ def test_hunks_land_where_git_apply_puts_them_and_fail_where_it_fails(tmp_path):
         (tmp_path / "f").write_bytes(upstream)
         by_git = subprocess.run(["git", "apply"], cwd=tmp_path, input=patch, capture_output=True)
         try:
-            ours = apply_hunks(upstream, parse_patch_file(patch, "p")[0].diffs[0].hunks)
+            ours = apply_hunks("f", upstream, parse_patch_file(patch, "p")[0].diffs[0].hunks)
         except HunkMismatch:
             ours = None
         assert ours == (None if by_git.returncode else (tmp_path / "f").read_bytes()), (upstream, patch)

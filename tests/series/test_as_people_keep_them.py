@@ -78,8 +78,9 @@ def test_what_is_passed_over_is_named_and_a_dry_run_writes_nothing(apply, tmp_pa
     cover = b"From: A <a@x>\nSubject: [PATCH v2 0/1] x\n\nInterdiff against v1:\n" + diff("q", None, "q\n")
     others = {"0.patch": cover, "fix-it": NAMES + HUNK, "old/y.patch": b"", "z.patch.zst": b""}
     before = snapshot(tmp_path / "tree")
-    said = apply({"x.patch": NAMES + HUNK, "README": "Ours.\n", **others}, "--dry-run")
+    said = apply({"x.patch": NAMES + HUNK, "README": "Ours.\n", **others}, code=1)
     assert all(name in said.err for name in others) and "README" not in said.err
+    said = apply(dict.fromkeys(others), "--dry-run")
     assert "Would apply 1 patch" in said.out and snapshot(tmp_path / "tree") == before
 
 

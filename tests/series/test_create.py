@@ -73,8 +73,14 @@ def test_a_new_patch_is_written_at_the_level_of_its_set(site, patches, level, be
     assert (site / "widget/new.py").read_text() == "NEW = 1\n"
 
 
-def test_a_module_that_was_put_beside_the_package_is_named(site, patches):
+def test_a_module_that_was_put_beside_the_package_or_left_out_is_refused(site, patches):
     install(site, name="other")
     patches("apply", "set")
     write_files(site, {"widget/new.py": "import other\nfrom mine import X\n", "mine.py": "", "_venv.py": ""})
-    assert patches("create", "set", "--json").json["passed_over"] == ["mine.py"]
+    assert "the edits import mine.py" in patches("create", "set", code=1).err
+    write_files(
+        site,
+        {"widget/new.py": "import other\nfrom widget import mine\n", "widget/mine.py": "", "mine.py": None},
+    )
+    assert "import widget/mine.py" in patches("create", "set", "--exclude", "widget/mine.py", code=1).err
+    assert patches("create", "set", "--json").json["files"] == ["widget/mine.py", "widget/new.py"]

@@ -69,7 +69,7 @@ def test_a_patch_that_fails_is_named_with_its_file_and_hunk_and_no_branch_is_mad
     ],
 )
 def test_a_series_as_people_save_it_gives_the_order(story, series):
-    write_files(write_series(story.folder / "set"), {"series": series})
+    write_files(write_series(story.folder / "set"), {"series": series, "2-fastest.patch": None})
     import_(story, "../set")
     assert subjects(story) == ["3-probe", "1-fast"]
 
@@ -134,9 +134,9 @@ def test_a_patch_saved_with_crlf_still_fits_a_crlf_file(story):
     assert story.show("fork", "dos") == "a\r\nB\r\nc\r\n"
 
 
-def test_line_ends_that_differ_are_named_as_the_cause(story):
-    said = import_text(story, diff("dos", "a\nb\nc\n", "a\nB\nc\n"), code=1)
-    assert "the patch has LF line ends where the file has CRLF" in said.err
+def test_a_hunk_gets_the_line_ends_of_its_file(story):
+    import_text(story, diff("dos", "a\nb\nc\n", "a\nB\nc\n"))
+    assert story.git("show", "fork:dos", raw=True) == b"a\r\nB\r\nc\r\n"
 
 
 def test_a_recursive_diff_adds_and_deletes_files(story):

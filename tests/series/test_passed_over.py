@@ -1,4 +1,4 @@
-"""Text that tells of a change, and that git would skip, is refused or named."""
+"""Text that tells of a change, and that git would skip, is refused."""
 
 import textwrap
 
@@ -14,21 +14,20 @@ MAIL = "From: Ann <ann@example.com>\nSubject: Add\n\n"
 NORMAL = "diff a/x b/x\n1c1\n< old\n---\n> new\n"
 
 CASES = {
-    "only in, above": ("Only in b: new.py\n" + EDIT, 0, "x.patch:1: passed over"),
-    "only in, below": (EDIT + "Only in b: new.py\n", 0, "x.patch:13: passed over"),
-    "symlinks": (EDIT + "Symbolic links a/x and b/x differ\n", 0, "no unified diff"),
-    "normal, above": (NORMAL + EDIT, 0, "no unified diff"),
+    "only in, above": ("Only in b: new.py\n" + EDIT, 1, "x.patch:1: this change"),
+    "only in, below": (EDIT + "Only in b: new.py\n", 1, "x.patch:13: this change"),
+    "symlinks": (EDIT + "Symbolic links a/x and b/x differ\n", 1, "no unified diff"),
+    "normal, above": (NORMAL + EDIT, 1, "no unified diff"),
     "normal, below": (EDIT + NORMAL, 2, "without -u"),
-    "indented": (EDIT + "And:\n" + textwrap.indent(OTHER, "  "), 0, "indented or quoted"),
-    "only quoted": (MAIL + QUOTED, 0, "indented or quoted"),
-    "second commit": (f"{EDIT}\ncommit {'a' * 40}\n\n    Add\n\n{OTHER}", 0, "another commit"),
+    "indented": (EDIT + "And:\n" + textwrap.indent(OTHER, "  "), 1, "indented or quoted"),
+    "only quoted": (MAIL + QUOTED, 1, "indented or quoted"),
     "svn symlink": (OTHER + "\nProperty changes on: new.py\nAdded: svn:special\n", 2, "symlinks"),
     "uncounted, after a trimmed line": (EDIT + "\n+    more()\n", 2, "more lines than its header counts"),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_change_that_is_not_applied_is_not_passed_over_in_silence(site, patches, case):
+def test_a_change_that_is_not_applied_fails_the_set(site, patches, case):
     text, code, words = CASES[case]
     write_files(site.parent, {"x.patch": text.encode()})
     assert words in patches("apply", "x.patch", code=code).err
@@ -39,3 +38,21 @@ def test_a_diff_in_a_message_or_in_a_patched_file_is_no_cause_for_a_notice(site,
     inner = diff("widget/x.diff", OTHER, OTHER + "+MORE = 1\n").decode()
     write_files(site.parent, {"x.patch": (MAIL + QUOTED + inner).encode()})
     assert patches("apply", "x.patch").err == ""
+
+
+def test_litter_and_a_second_commit_are_no_cause_for_a_refusal(site, patches):
+    text = f"Only in b: core.py.orig\n{EDIT}\ncommit {'a' * 40}\n\n    Add\n\n{OTHER}"
+    write_files(site.parent, {"own/x.patch": text.encode(), "own/x.patch~": EDIT.encode()})
+    patches("apply", "own")
+    assert (site / "widget/new.py").exists()
+
+
+@pytest.mark.parametrize("name", ["y.patch.txt", "y", "more/y.patch"])
+def test_a_patch_of_the_folder_that_is_not_taken_fails_the_set_unless_the_series_says_so(site, patches, name):
+    write_files(site.parent, {"own/x.patch": EDIT.encode(), f"own/{name}": OTHER.encode()})
+    assert name in patches("apply", "own", code=1).err
+    write_files(site.parent, {"own/series": "x.patch\n"})
+    patches("apply", "own", code=1)
+    assert (site / "widget/core.py").read_text() == CORE
+    write_files(site.parent, {"own/series": f"x.patch\n#{name}\n"})
+    patches("apply", "own")

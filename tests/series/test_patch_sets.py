@@ -116,3 +116,20 @@ def test_a_set_with_no_tag_is_not_taken_as_tested(releases):
     named = '  tags: "gateway-v{version}"\n'
     write_manifest(releases.folder, "versions: 1.0.5, dir: set", top="repo: repo\n", settings=named)
     assert results(releases.run("patches", "test", "--json").json) == {"gateway-v1.0.5": ["applies"] * 4}
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "words"),
+    [
+        ("test/t.py", "x = 1\n", "outside python/"),
+        ("python/widget/new.py", "def (\n", "would not compile"),
+        ("python/other/new.py", "x = 1\n", "no package has installed"),
+    ],
+)
+def test_test_fails_what_apply_refuses(story, path, text, words):
+    story.release("v1.0", {"python/widget/core.py": CORE, "test/old.py": ""})
+    write_files(story.folder, {"set/x.patch": diff(path, None, text)})
+    write_manifest(story.folder, "versions: 1.0, dir: set", top="repo: repo\n", settings="  subdir: python\n")
+    install(story.folder / "site")
+    assert words in story.run("patches", "apply", "--to", "site", code=1).err
+    assert words in " ".join(story.run("patches", "test", code=1).out.split())

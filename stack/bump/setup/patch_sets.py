@@ -23,18 +23,19 @@ from stack.series.commits import TreeSource, patched_tree
 from stack.series.format.description import describe
 from stack.series.format.listing import read_patches
 from stack.series.format.model import PatchFile
+from stack.series.rehearsal import refusal_on
 from stack.series.releases import TaggedRelease, find_releases, next_releases
 
-Result = Literal["applies", "replays", "conflicts", "upstream"]
+Fit = Literal["applies", "replays", "conflicts", "upstream"]
 
-_WORST_FIRST: tuple[Result, ...] = ("conflicts", "replays", "upstream", "applies")
+_WORST_FIRST: tuple[Fit, ...] = ("conflicts", "replays", "upstream", "applies")
 _EARLIER_RELEASES_TRIED = 10
 
 
 @dataclass(frozen=True)
 class PatchTrial:
     name: str
-    result: Result
+    result: Fit
     detail: str = ""
 
 
@@ -46,7 +47,7 @@ class TagTrial:
     patches: tuple[PatchTrial, ...]
 
     @property
-    def result(self) -> Result:
+    def result(self) -> Fit:
         return min((patch.result for patch in self.patches), key=_WORST_FIRST.index, default="applies")
 
 
@@ -75,11 +76,6 @@ def try_patch_sets(
     for done, entry in enumerate(sets.sets):
         progress("Testing patch sets", done, len(sets.sets))
         patches = read_patches([entry.folder], notify=notify) if entry.folder else []
-        for patch in patches:
-            try:
-                FolderLayout(sets.subdir, entry.exclude).place(patch)
-            except Refused as refusal:
-                notify(f"on an installed package, patches apply needs an exclude: {refusal.message}")
         claimed = [release for release in releases if covering[release] is entry]
         if not entry.folder or not claimed:
             trials.append(SetTrial(entry, None, ()))
@@ -91,10 +87,23 @@ def try_patch_sets(
         tags = []
         for release in (*claimed, *following):
             results = _try_on(repo, _revision(repo, release), patches, commits)
+            layout = FolderLayout(sets.subdir, entry.exclude)
+            results = _as_applied(results, refusal_on(repo, _revision(repo, release).commit, patches, layout))
             is_covered = covering[release] is not None
             tags.append(TagTrial(release.tag, release in claimed, is_covered, results))
         trials.append(SetTrial(entry, base, tuple(tags)))
     return trials
+
+
+def _as_applied(trials: tuple[PatchTrial, ...], refusal: Refused | None) -> tuple[PatchTrial, ...]:
+    """`patches apply` has the last word on whether the set applies."""
+    if refusal is None:
+        return tuple(PatchTrial(trial.name, "applies") for trial in trials)
+    if any(trial.result != "applies" for trial in trials):
+        return trials
+    named = next((trial for trial in trials if refusal.message.startswith(trial.name)), trials[0])
+    detail = f"{refusal.message.removeprefix(f'{named.name}: ')}; {refusal.hint}"
+    return tuple(PatchTrial(trial.name, "conflicts", detail) if trial is named else trial for trial in trials)
 
 
 def _find_base(
@@ -122,7 +131,7 @@ def _failures(repo: Repo, onto: Revision, patches: Sequence[PatchFile]) -> dict[
         try:
             staged.apply(patch)
         except DoesNotApply as error:
-            result: Result = "upstream" if staged.holds(patch) else "conflicts"
+            result: Fit = "upstream" if staged.holds(patch) else "conflicts"
             failures[number] = PatchTrial(patch.name, result, error.message.partition(": ")[2])
     return failures
 

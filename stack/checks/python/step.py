@@ -12,7 +12,7 @@ from stack.checks.python.suspects import changed_subclasses, spread
 from stack.git.diffs import many_changes
 from stack.git.objects import Oid
 from stack.languages.python.facts import Outline
-from stack.languages.python.layout import PROJECT_FILES
+from stack.languages.python.layout import PROJECT_FILES, stem_of
 from stack.storage.words import tokens
 
 _MOST_FILES = 40
@@ -53,6 +53,10 @@ def step_from(known: Known, tree: Resolver) -> Step | None:
     sources = [change.path for change in changes if change.path in tip.sources]
     tip.load_uses(sources)
     impact = find_impact(earlier, tree, sources)
+    for path in sources:
+        # What led nowhere may now lead to something that does not fit.
+        new_names = tip.outline(path).names.keys() - earlier.snapshot.outline(path).names.keys()
+        impact.globals.update((stem_of(path), name) for name in new_names)
     paths = {change.path for change in changes} | spread(impact, earlier, tip)
     paths.update(suspect.path for suspect in changed_subclasses(impact, tree))
     for path in sources:

@@ -55,8 +55,8 @@ def check(app: App, new: str, branch: str | None) -> Result:
     """Hold the downstream's pins, assumptions, dependencies and code against the release NEW.
 
     Also says whether a source build is still needed. Changes nothing. Exits 1 on a stale pin, a broken or
-    unavailable assumption, a broken use of the fork, or a new dependency conflict that the manifest does not
-    acknowledge.
+    unavailable assumption, a newly broken use of the fork, or a new dependency conflict or unread file of
+    requirements that the manifest does not acknowledge.
     """
     with output.progress() as progress:
         ready = check_release(app.project, new, branch, progress)
@@ -88,6 +88,8 @@ def _next_steps(ready: Readiness, new: str, branch: str | None) -> list[tuple[st
         conditions.append("the assumptions are mended")
     if any(row.fails for row in found.disagreements):
         conditions.append("new conflicts are mended, or listed under dependencies.acknowledged")
+    if found.unjudged:
+        conditions.append("the unread files are listed, or named under dependencies.acknowledged")
     if ready.broken_references:
         conditions.append("the broken references are mended, or listed under checks.ignore")
     if conditions:

@@ -11,6 +11,7 @@ from stack.bump.release.points import list_points
 from stack.bump.release.ruling import Ruling
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.pins import pins_line, stale_places, with_update
 from stack.cli.result import Result
 from stack.cli.runs import next_steps
 from stack.cli.terminal import show
@@ -151,6 +152,8 @@ def _released(app: App, result: release.Release, dry_run: bool, steps: Sequence[
     ledger = None
     if result.ruling and app.wants_json:
         ledger = gate.ledger_of(project, result.ruling, silent)
-    following = Next(*steps) if steps else Next("patchstack status")
-    view = [*release_view(project.stack.branch, result, dry_run), following]
-    return Result(view, release_document(project.stack.branch, result, dry_run, ledger))
+    stale = [] if dry_run else stale_places(project)
+    following = with_update(project, stale, list(steps)) if steps or stale else Next("patchstack status")
+    view = [*release_view(project.stack.branch, result, dry_run), *pins_line(stale), following]
+    document = release_document(project.stack.branch, result, dry_run, ledger)
+    return Result(view, document | {"stale_pins": stale})

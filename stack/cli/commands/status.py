@@ -8,6 +8,7 @@ from stack.bump.records.store import current_run
 from stack.bump.status import Status, read_status
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.pins import pins_line, stale_places, with_update
 from stack.cli.result import Result
 from stack.cli.runs import stop_of
 from stack.git.objects import Oid
@@ -33,7 +34,8 @@ def _status(app: App) -> Result:
     reporting = output.progress() if current_run(project) else nullcontext(silent)
     with reporting as progress:
         status = read_status(project, progress)
-    return Result(_view(app, status), status_document(status, project))
+    stale = stale_places(project)
+    return Result(_view(app, status, stale), status_document(status, project) | {"stale_pins": stale})
 
 
 @pass_app
@@ -49,7 +51,7 @@ def front_door(app: App) -> Result:
     return Result([Line("No stack.yaml describes a fork here yet."), steps], {})
 
 
-def _view(app: App, status: Status) -> View:
+def _view(app: App, status: Status, stale: list[str]) -> View:
     production, ruling, run = status.production, status.ruling, status.ruling.run
     carried = [patch for patch in production.patches if patch.id in production.branch_order]
     size = counted(sum(app.project.is_patch(patch.commit) for patch in carried), "patch", "patches")
@@ -60,9 +62,10 @@ def _view(app: App, status: Status) -> View:
     elif production.gained:
         gained = counted(len(production.gained), "commit")
         yield Line("  ", (f"it has {gained} that the manifest lacks", "warn"))
+    yield from pins_line(stale)
     if run is None or run.release == "promoted":
         yield _patches(app, status)
-        yield Next(*ruling.steps)
+        yield with_update(app.project, stale, list(ruling.steps))
         return
     yield Line()
     picks = []

@@ -67,7 +67,10 @@ class VcsSource:
 
 @dataclass(frozen=True)
 class FileReference:
-    """A file of requirements that another file names. The user gets the note if it is not read too."""
+    """A file of requirements that another file names.
+
+    Unless it is read too, the check fails with the note.
+    """
 
     patterns: tuple[str, ...]  # for the end of the file's path
     note: str

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from stack.downstream import timeout
-from stack.downstream.formats.declared import Declared, Reader
+from stack.downstream.formats.declared import Declared, FileReference, Reader
 from stack.downstream.formats.pyproject import read_lock, read_pyproject, read_uv_toml
 from stack.downstream.formats.requirements import read_requirements
 from stack.downstream.formats.shell import read_shell
@@ -46,8 +46,12 @@ def load(path: str, asked_at: Position, read: Callable[[str, Position], TextFile
         found = reader(file, open_file)
         found.files.append(path)
         if depth == 0 and _says_nothing(found, reader):
-            lack = "holds no requirement that was understood" if file.text.strip() else "is empty"
-            found.notes.append(f"{file.name} {lack}")
+            if re.search(r"(?m)^\s*[^#\s]", file.text):
+                found.elsewhere.append(
+                    FileReference((), f"{file.name} holds no requirement that was understood", ())
+                )
+            else:
+                found.notes.append(f"{file.name} is empty")
         return found
 
     with timeout.within(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from packaging.markers import InvalidMarker, Marker
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -138,7 +139,7 @@ def _add_dynamic(declared: Declared, toml: Toml, open_file: Opener) -> None:
             declared.include(replace(listed, entries=entries))
     for key in ("dependencies", "optional-dependencies"):
         if key in toml.get(list, "project", "dynamic") and not toml.get(dict, *dynamic, key):
-            declared.pass_over(
+            declared.refer(
                 toml.place("project", "dynamic"),
                 f"{key} that the build computes are not checked; "
                 "name the requirements file that they come from",
@@ -190,6 +191,17 @@ def read_lock(file: TextFile, open_file: Opener) -> Declared:
         # A workspace member whose version is dynamic has none here.
         if "version" in package:
             declared.add(f"{package['name']}=={package['version']}", "lock", place)
+            declared.entries[-1] = replace(declared.entries[-1], only_on=_marker_of(package))
         elif not package.keys() & {"source", "vcs", "directory"}:
             declared.pass_over(place, f"{package['name']} is not checked, since the lock gives no version")
     return declared
+
+
+def _marker_of(package: Mapping[str, object]) -> Marker | None:
+    """Where a locked version is installed. Each tool has a key of its own, and Poetry one for each group."""
+    given = package.get("marker") or package.get("markers") or package.get("resolution-markers") or []
+    texts = given.values() if isinstance(given, dict) else _one_or_many(given)
+    try:
+        return Marker(" or ".join(f"({text})" for text in texts))
+    except InvalidMarker:
+        return None

@@ -23,7 +23,7 @@ def read_requirements(file: TextFile, open_file: Opener) -> Declared:
         place = Position(file.name, number)
         included = _INCLUDE.fullmatch(line)
         if included and "://" in line:
-            declared.pass_over(place, f"{included[1]} is not read, since it is a URL")
+            declared.refer(place, f"{included[1]} is not read, since it is a URL")
         elif included:
             declared.include(open_file(included[1].strip("\"'"), place))
         elif editable := _EDITABLE.fullmatch(line):

@@ -111,7 +111,8 @@ class _Script:
                 if "xargs" in texts:
                     self._pass_over(command[index], "what xargs passes on is not checked")
                 if installer == "conda" and texts[index - 1] == "env":
-                    self._pass_over(command[index], "conda's environment files are not read")
+                    place = Position(self._name, command[index].line)
+                    self._declared.refer(place, "conda's environment files are not read")
                 else:
                     takes_files = text.endswith(("sync", "compile"))
                     self._read_arguments(command[index + 1 :], installer, takes_files)

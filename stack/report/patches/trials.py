@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from stack.bump.setup.patch_sets import Result, SetTrial, TagTrial
+from stack.bump.setup.patch_sets import Fit, SetTrial, TagTrial
 from stack.manifest.model import label
 from stack.report.screen import Columns, Line, Next, Part, Style, View
 from stack.text import counted
 
-_WORDS: dict[Result, tuple[str, Style]] = {
+_WORDS: dict[Fit, tuple[str, Style]] = {
     "applies": ("applies", "good"),
     "replays": ("replays", "warn"),
     "upstream": ("already upstream", "name"),

@@ -1,39 +1,81 @@
-"""Placing hunks as `git apply` does: every line of context must match, and the nearest match wins."""
+"""Placing hunks as `git apply` does: every line of context must match, and the nearest match wins.
 
-from collections.abc import Sequence
-from dataclasses import replace
+Unlike git, it keeps a hunk out of another function than its header names, and allows for other line ends.
+"""
 
+from collections.abc import Callable, Sequence
+
+from stack.series.applying.headings import other_function
 from stack.series.format.model import PatchHunk
 from stack.text import split_lines
 
 _MATCHES_NOTHING = "\0"
+_PLACES_TRIED = 50
 
 
 class HunkMismatch(Exception):
-    def __init__(self, number: int, hunk: PatchHunk) -> None:
+    def __init__(self, number: int, hunk: PatchHunk, function: str | None) -> None:
         super().__init__(number, hunk)
         self.number = number
         self.hunk = hunk
+        self.function = function  # the wrong one, in which it would fit
 
 
-def apply_hunks(content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
+def apply_hunks(path: str, content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
+    try:
+        return _apply(path, content, hunks, bytes)
+    except HunkMismatch:
+        is_about_ends = any(list(map(_with_lf, hunk.old)) == list(map(_with_lf, hunk.new)) for hunk in hunks)
+        if is_about_ends:
+            raise
+        return _apply(path, content, hunks, _with_lf)
+
+
+def _apply(path: str, content: bytes, hunks: Sequence[PatchHunk], key: Callable[[bytes], bytes]) -> bytes:
     lines = split_lines(content)
     # With one letter for each line, finding a run of lines is a search in a string.
     letters: dict[bytes, str] = {}
     for hunk in hunks:
         for line in hunk.old:
-            if line not in letters:
-                letters[line] = chr(len(letters) + 1)
-    image = "".join([letters.get(line, _MATCHES_NOTHING) for line in lines])
+            letters.setdefault(key(line), chr(len(letters) + 1))
+    image = "".join([letters.get(key(line), _MATCHES_NOTHING) for line in lines])
     for number, hunk in enumerate(hunks, 1):
-        at = _place(image, "".join([letters[line] for line in hunk.old]), hunk)
+        old = "".join([letters[key(line)] for line in hunk.old])
+        at, function = _place_in_its_function(path, lines, image, old, hunk)
         if at is None:
-            raise HunkMismatch(number, hunk)
+            raise HunkMismatch(number, hunk, function)
         end = at + len(hunk.old)
-        lines[at:end] = hunk.new
+        lines[at:end] = _with_the_files_ends(hunk, lines[at:end])
         # What one hunk wrote is no context for the next.
         image = image[:at] + _MATCHES_NOTHING * len(hunk.new) + image[end:]
     return b"".join(lines)
+
+
+def _with_lf(line: bytes) -> bytes:
+    return line.replace(b"\r\n", b"\n")
+
+
+def _with_the_files_ends(hunk: PatchHunk, found: Sequence[bytes]) -> Sequence[bytes]:
+    if tuple(found) == hunk.old:
+        return hunk.new
+    kept = {_with_lf(line): line for line in found}
+    end = b"\r\n" if 2 * sum(line.endswith(b"\r\n") for line in found) >= len(found) else b"\n"
+    return [kept.get(line, line.replace(b"\n", end)) for line in map(_with_lf, hunk.new)]
+
+
+def _place_in_its_function(
+    path: str, lines: Sequence[bytes], image: str, old: str, hunk: PatchHunk
+) -> tuple[int | None, str | None]:
+    """Where it goes; or else the first function that has its lines and is not its own."""
+    first = None
+    for _ in range(_PLACES_TRIED):
+        at = _place(image, old, hunk)
+        function = None if at is None else other_function(path, lines, at, hunk)
+        if at is None or function is None:
+            return at, first
+        first = first or function
+        image = image[:at] + _MATCHES_NOTHING + image[at + 1 :]
+    return None, first
 
 
 def _place(image: str, old: str, hunk: PatchHunk) -> int | None:
@@ -65,15 +107,11 @@ def _nearest_match(image: str, old: str, expected: int) -> int | None:
     return below if below >= 0 else None
 
 
-def with_crlf(hunk: PatchHunk) -> PatchHunk:
-    def converted(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
-        return tuple(line.replace(b"\n", b"\r\n") for line in lines)
-
-    return replace(hunk, old=converted(hunk.old), new=converted(hunk.new))
-
-
-def mismatch_cause(content: bytes, hunk: PatchHunk) -> str:
+def mismatch_cause(content: bytes, mismatch: HunkMismatch) -> str:
     """Why a hunk found no place, in words that follow "does not apply: "."""
+    hunk = mismatch.hunk
+    if mismatch.function:
+        return f'its lines are in {mismatch.function}, and its header names "{_shown(hunk.heading)}"'
     old = b"".join(hunk.old)
     if not old:
         return "it has no context to find its place by"

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Protocol, TypeAlias
 
 from stack.errors import BadInput, Refused, StackError
 from stack.git.objects import EXECUTABLE, FILE, SYMLINK
-from stack.series.applying.hunks import HunkMismatch, apply_hunks, mismatch_cause, with_crlf
+from stack.series.applying.hunks import HunkMismatch, apply_hunks, mismatch_cause
 from stack.series.format.binary import expand, has_blob_id
 from stack.series.format.model import MAX_SERIES_BYTES, BinaryChange, File, FileDiff, PatchFile
 from stack.series.format.paths import parents
@@ -218,15 +217,11 @@ def _new_content(patch: PatchFile, diff: FileDiff, old: bytes) -> bytes:
     if diff.binary:
         return _new_binary(f"{patch.name}: {diff.path}", diff.binary, old)
     try:
-        return apply_hunks(old, diff.hunks)
+        return apply_hunks(diff.path, old, diff.hunks)
     except HunkMismatch as mismatch:
-        if patch.saved_with_crlf and b"\r\n" in old:
-            # Some of the CRs that were taken off the patch belonged to the file.
-            as_saved = replace(diff, hunks=tuple(map(with_crlf, diff.hunks)))
-            return _new_content(replace(patch, saved_with_crlf=False), as_saved, old)
         raise DoesNotApply(
             f"{patch.name}:{mismatch.hunk.line}: {diff.path}: hunk {mismatch.number} does not apply: "
-            f"{mismatch_cause(old, mismatch.hunk)}"
+            f"{mismatch_cause(old, mismatch)}"
         ) from None
 
 

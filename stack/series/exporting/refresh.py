@@ -144,7 +144,7 @@ def _under_old_header(text: bytes, diff: FileDiff, change: FileChange) -> bytes 
     if old_mode and new_mode and (diff.new_mode or old_mode) != new_mode:
         return None
     try:
-        if apply_hunks(before, diff.hunks) == after:
+        if apply_hunks(diff.path, before, diff.hunks) == after:
             return text
     except HunkMismatch:
         pass

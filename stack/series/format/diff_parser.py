@@ -263,6 +263,7 @@ class _Parser:
             ends_in_context=sign == b" ",
             line=self._first_line + start,
             padded=padded,
+            heading=header.string[header.end() :].strip(),
         )
 
     def _take_hunk_line(self, line: bytes, where: str) -> tuple[bytes, bytes]:

@@ -5,12 +5,12 @@ import importlib
 import io
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from stack.errors import BadInput, near_miss
+from stack.errors import BadInput, Refused, near_miss
 from stack.series.format.model import MAX_PATCH_BYTES, MAX_SERIES_BYTES, PatchFile
 from stack.series.format.order import ORDER_FILES, Listed, Order, read_order
 from stack.series.format.patch_parser import looks_like_patch, parse_patch_file
@@ -18,6 +18,7 @@ from stack.text import some
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _PATCH_NAME = re.compile(rf"[^.].*\.(patch|diff|mbox|eml)({'|'.join(map(re.escape, CODECS))})?", re.I | re.S)
+_BACKUP = re.compile(r"(~|#|\.(orig|rej|bak|sw[a-p]))$")
 _SNIFFED_BYTES = 100_000
 _DEEPEST_SEARCH = 3
 
@@ -25,12 +26,15 @@ _DEEPEST_SEARCH = 3
 def read_patches(
     paths: Iterable[Path], strip: int | None = None, notify: Callable[[str], None] = lambda text: None
 ) -> list[PatchFile]:
-    """`strip` is patch's -p, for the files whose series gives none. `notify` hears what is passed over."""
+    """`strip` is patch's -p, for the files whose series gives none.
+
+    A patch that would be left out is refused.
+    """
     paths = list(paths)
     patches: list[PatchFile] = []
     seen: set[str] = set()
     size = 0
-    left_out: list[str] = []
+    left_out: list[Path] = []
     for listed in _expand_all(paths, left_out):
         if os.path.abspath(listed.path) in seen:
             raise BadInput(f"{listed.name} is given twice", "name each patch once")
@@ -42,30 +46,41 @@ def read_patches(
         if not found:
             notify(f"passed over, as a cover letter: {listed.name}")
         for patch in found:
-            for notice in patch.unread:
-                notify(notice)
+            _refuse_unread(patch)
         patches += found
     if not patches:
         # An empty series is more often a failed export than a wish to change nothing.
         raise BadInput("the series lists no patch", "list the patch files in it, one on a line")
-    if left_out:
-        notify(f"passed over, as no patch of their folder's series: {some(left_out, 20)}")
+    _refuse_left_out(left_out)
     for path in paths:
-        _notify_of_other_patches(path, seen, notify)
+        folder = path.parent if path.name in ORDER_FILES else path
+        if folder.is_dir():
+            _refuse_left_out(sorted(_passed_over(folder, seen)), folder)
     return patches
 
 
-def _notify_of_other_patches(path: Path, taken: set[str], notify: Callable[[str], None]) -> None:
-    folder = path.parent if path.name in ORDER_FILES else path
-    if not folder.is_dir():
+def _refuse_unread(patch: PatchFile) -> None:
+    for message, hint in patch.unread:
+        raise Refused(message, hint)
+
+
+def _refuse_left_out(files: Sequence[Path], folder: Path | None = None) -> None:
+    """A file is left out on purpose where a comment of the series names it."""
+    if not files:
         return
-    others = sorted(_passed_over(folder, taken))
-    if not others:
+    folder = folder or files[0].parent
+    order = read_order(folder)
+    said = b"".join(order.lines).replace(b"#", b" ").split() if order else []
+    names = [os.path.relpath(file, folder) for file in files]
+    if not (names := [name for name in names if os.fsencode(name) not in said]):
         return
-    reason = "not a *.patch or *.diff of the folder itself"
-    if order := read_order(folder):
-        reason = f"not listed in {order.path.name}"
-    notify(f"passed over, as {reason}: {some(others, 20)}")
+    if order:
+        reason = f"{order.path.name} does not list it"
+        hint = f'list it there; to leave it out, add the line "# {names[0]}"'
+    else:
+        reason = "only the *.patch and *.diff files of the folder itself are read"
+        hint = "rename it, move it away, or list the patches in a file named series"
+    raise Refused(f"a patch would be left out, since {reason}: {some(names, 20)}", hint)
 
 
 def read_listed(listed: Listed, strip: int | None, content: bytes | None = None) -> list[PatchFile]:
@@ -83,28 +98,34 @@ def folder_entries(folder: Path, order: Order | None) -> list[Listed]:
     return [Listed(folder / name, name) for name in names if not (folder / name).is_dir()]
 
 
-def _passed_over(folder: Path, taken: set[str]) -> Iterator[str]:
+def _passed_over(folder: Path, taken: set[str]) -> Iterator[Path]:
     """The files in and below a folder that seem to be patches, and are not taken."""
     for parent, folders, names in os.walk(folder):
         below = Path(parent).relative_to(folder)
         folders[:] = [name for name in folders if name[0] != "." and len(below.parts) < _DEEPEST_SEARCH]
         for name in names:
             path = Path(parent, name)
-            if name[0] != "." and os.path.abspath(path) not in taken and _seems_a_patch(path):
-                yield str(below / name)
+            is_a_message = name.endswith((".md", ".rst"))  # which may quote a diff
+            if name[0] == "." or is_a_message or os.path.abspath(path) in taken:
+                continue
+            if _seems_a_patch(path):
+                yield path
 
 
 def _seems_a_patch(path: Path) -> bool:
-    if re.search(r"\.(patch|diff|mbox|eml)\b", path.name, re.I):
+    if _BACKUP.search(path.name):
+        return False
+    if re.search(r"\.(patch|diff|mbox|eml)(\.(gz|bz2|xz|zst|zip))?$", path.name, re.I):
         return True
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:
-        return looks_like_patch(file.read(_SNIFFED_BYTES))
+        # Without its NULs, UTF-16 reads as plain text does.
+        return looks_like_patch(file.read(_SNIFFED_BYTES).replace(b"\0", b"").replace(b"\r", b""))
 
 
-def _expand_all(paths: Iterable[Path], left_out: list[str]) -> Iterator[Listed]:
-    """`left_out` gets the names of the patches that a glob matches and their folder's series lacks."""
+def _expand_all(paths: Iterable[Path], left_out: list[Path]) -> Iterator[Listed]:
+    """`left_out` gets the patches that a glob matches and their folder's series lacks."""
     for path in paths:
         if path.is_dir():
             yield from _expand_folder(path)
@@ -116,7 +137,7 @@ def _expand_all(paths: Iterable[Path], left_out: list[str]) -> Iterator[Listed]:
             yield from _expand_glob(path, left_out)
 
 
-def _expand_glob(pattern: Path, left_out: list[str]) -> list[Listed]:
+def _expand_glob(pattern: Path, left_out: list[Path]) -> list[Listed]:
     matches = _glob(pattern)
     if not matches:
         siblings = os.listdir(pattern.parent) if pattern.parent.is_dir() else []
@@ -125,7 +146,7 @@ def _expand_glob(pattern: Path, left_out: list[str]) -> list[Listed]:
     files = {match for match in matches if match.is_file() and match.name not in ORDER_FILES}
     selected = _in_series_order(files)
     unselected = files - {entry.path for entry in selected}
-    left_out += sorted(file.name for file in unselected if _seems_a_patch(file))
+    left_out += sorted(file for file in unselected if _seems_a_patch(file))
     return selected or list(_expand_all(matches, left_out))
 
 

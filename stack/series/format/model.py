@@ -29,6 +29,7 @@ class PatchHunk:
     ends_in_context: bool
     line: int  # of its header in the patch file
     padded: bool = False  # the patch ends early, and the lines that it lacks are taken to be empty
+    heading: bytes = b""  # what follows its line numbers: usually the function that it is in
 
     def reversed(self) -> "PatchHunk":
         return replace(self, old_start=self.new_start, new_start=self.old_start, old=self.new, new=self.old)
@@ -106,7 +107,7 @@ class PatchFile:
     body: bytes = b""
     cover: bytes = b""  # the cover letter before it in a mailbox
     source: Path | None = None
-    unread: tuple[str, ...] = ()  # notices about changes that the text mentions outside any diff
+    unread: tuple[tuple[str, str], ...] = ()  # a message and a hint for each change outside any diff
     is_reversed: bool = False
 
     @property

@@ -27,12 +27,11 @@ _ENCODED = re.compile(
 _COVER_LETTER = re.compile(rb"^Subject: \[[^\]\n]{0,80}PATCH[^\]\n]{0,80} 0+/\d+\]", re.M)
 _INTERDIFF = re.compile(rb"^(Interdiff|Range-diff).*:$", re.M)
 _NAMED_ONLY = re.compile(
-    rb"^(?:Only in .+: .|(?:Files|Symbolic links) .+ differ$|File .+ is a .+ while file |diff .+\n%s)"
-    % NORMAL_HUNK,
+    rb"^(?:Only in .+: (?!.*(?:~|\.(?:orig|rej|o|pyc))$).|"
+    rb"(?:Files|Symbolic links) .+ differ$|File .+ is a .+ while file |diff .+\n%s)" % NORMAL_HUNK,
     re.M,
 )
 _QUOTED_HUNK = re.compile(rb"^[ \t>]++\+\+\+ .*\n[ \t>]++@@ -\d", re.M)
-_NEXT_COMMIT = re.compile(rb"^(?:commit [0-9a-f]{40}|# HG changeset patch$)", re.M)
 
 
 def parse_patch_file(content: bytes, name: str, strip: int | None = None) -> list[PatchFile]:
@@ -94,8 +93,10 @@ def _is_cover_letter(mail: bytes, preamble: bytes, diff_start: int, name: str) -
     return diff_start == len(mail) or bool(_INTERDIFF.search(mail, 0, diff_start))
 
 
-def _unread(mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, line: int) -> Iterator[str]:
-    """Notices about changes that git and patch would skip in silence.
+def _unread(
+    mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, line: int
+) -> Iterator[tuple[str, str]]:
+    """A message and a hint for each change that git and patch would skip in silence.
 
     A message may quote a diff, if a real one follows.
     """
@@ -104,14 +105,17 @@ def _unread(mail: bytes, start: int, diffs: tuple[FileDiff, ...], name: str, lin
         first, end = diff.span
         lines[first:end] = [b"\n"] * (end - first)
     prose = mail[:start] + b"".join(lines)
-    for pattern, offset, what in (
-        (_NAMED_ONLY, 0, "passed over, as a change that has no unified diff"),
-        (_QUOTED_HUNK, start if diffs else 0, "passed over, as a diff that is indented or quoted"),
-        (_NEXT_COMMIT, start, "another commit starts here, and is read as part of the first"),
-    ):
+    checks = (
+        (_NAMED_ONLY, 0, "this change has no unified diff", "make the patch again with diff -ruN"),
+        (_QUOTED_HUNK, start if diffs else 0, "this diff is indented or quoted", "move it to the margin"),
+    )
+    for pattern, offset, what, hint in checks:
         if found := pattern.search(prose, offset):
             number = line + prose.count(b"\n", 0, found.start())
-            yield f"{name}:{number}: {what}"
+            yield (
+                f"{name}:{number}: {what}, so it would be passed over",
+                f"{hint}; or remove it, if it is not meant",
+            )
 
 
 def looks_like_patch(content: bytes) -> bool:
