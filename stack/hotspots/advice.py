@@ -14,7 +14,7 @@ from stack.bump.curate.owners import Owners
 from stack.bump.setup.first_manifest import asks_to_be_dropped
 from stack.checks.merged.habits import names_in
 from stack.compare.lines import added_lines, code_lines, lines_in, removed_lines
-from stack.compare.occurrences import occurrences
+from stack.compare.occurrences import holders, occurrences
 from stack.git.merge import Merger
 from stack.git.objects import Oid
 from stack.git.repo import Repo
@@ -28,9 +28,10 @@ from stack.manifest.model import Standing
 from stack.storage.cache import cache_of
 from stack.text import counted, short, some
 
-_MANY_FILES = 3
+_MANY_FILES = 5
 _MOSTLY = 0.75  # of a patch's hunks
 _FEW_LINES = 10
+_LARGEST_SENT = 300  # lines outside tests; upstream would ask for a larger patch to be split
 _ALWAYS_LOCAL = (".github/", ".gitlab-ci", ".ci/", ".circleci/", "CODEOWNERS")
 
 
@@ -73,7 +74,10 @@ class Facts:
 
 
 def advise(facts: Facts, spots: Sequence[Clash]) -> list[Advice]:
-    """At most one action for each patch, but for reshaping. What saves most comes first."""
+    """At most one action for each patch, but for reshaping.
+
+    Drops and folds come first, since each takes one command. Then comes what saves most.
+    """
     by_patch = grouped(spots, lambda spot: [spot.patch])
     found: list[Advice] = []
     with Merger(facts.repo) as merger:
@@ -82,8 +86,13 @@ def advise(facts: Facts, spots: Sequence[Clash]) -> list[Advice]:
                 continue
             live = tuple(filter(patch.still_has, by_patch.get(patch.name, ())))
             one = _drop(facts, patch, live) or _fold(facts, number, live) or _send(facts, merger, patch, live)
-            found += [one] if one else _reshapes(patch, live)
-    return sorted(found, key=lambda one: (one.action != "drop", -one.decisions, -len(one.spots)))
+            found += [one] if one else _reshapes(facts, patch, live)
+    return sorted(found, key=_best_first)
+
+
+def _best_first(advice: Advice) -> tuple[bool, bool, int]:
+    """A conflict that takes a person counts twice."""
+    return advice.action != "drop", advice.action != "fold", -advice.decisions - cost(advice.spots).conflicts
 
 
 def _drop(facts: Facts, patch: Carried, live: tuple[Clash, ...]) -> Advice | None:
@@ -141,7 +150,7 @@ def _fold(facts: Facts, number: int, live: tuple[Clash, ...]) -> Advice | None:
         return None
     names = {other.commit.oid: other.name for other in earlier}
     owners = [names[oid] for oid, _ in Counter(filter(None, owned)).most_common()]
-    evidence = f"{sum(map(bool, owned))} of its {counted(len(owned), 'hunk')} mend lines of {some(owners)}"
+    evidence = f"it {'only' if all(owned) else 'mostly'} mends lines of {some(owners)}"
     into = f" --into {owners[0]}" if len(owners) == 1 else ""
     return Advice("fold", patch.name, evidence, f"patchstack fold {patch.name}{into}", live)
 
@@ -159,46 +168,61 @@ def _owners(repo: Repo, earlier: Sequence[Oid], patch: Carried) -> list[Oid | No
 
 
 def _send(facts: Facts, merger: Merger, patch: Carried, live: tuple[Clash, ...]) -> Advice | None:
-    standing = facts.standings.get(patch.step.id)
-    if not live or cost(live).bumps < min(2, len(facts.bumps)) or (standing and standing.status != "pending"):
+    size = len([line for line in lines_in(patch.hunks) if not line.is_test])
+    keeps_conflicting = live and cost(live).bumps >= min(2, len(facts.bumps))
+    if not keeps_conflicting or size > _LARGEST_SENT or _is_local_or_sent(facts, patch):
         return None
-    if all(any(part in hunk.path for part in _ALWAYS_LOCAL) for hunk in patch.hunks) or asks_to_be_dropped(
-        patch.commit
-    ):
-        return None
-    if not all(
-        picked_together(merger, [patch.commit], onto) for onto in {facts.stack.base.commit, facts.main.commit}
-    ):
-        return None
-    size = counted(len(lines_in(patch.hunks)), "line")
-    evidence = f"it keeps conflicting, changes {size}, and applies by itself to {facts.main.ref}"
-    words = ["patchstack", "extract", patch.name, "--onto", facts.main.ref, "--branch", f"offer-{patch.name}"]
+    for onto in {facts.stack.base.commit, facts.main.commit}:
+        if not picked_together(merger, [patch.commit], onto):
+            return None
+    main = facts.main.ref
+    evidence = f"it keeps conflicting, changes {counted(size, 'line')}, and applies by itself to {main}"
+    words = ["patchstack", "extract", patch.name, "--onto", main, "--branch", f"offer-{patch.name}"]
     return Advice("send", patch.name, evidence, shlex.join(words), live)
 
 
-def _reshapes(patch: Carried, live: tuple[Clash, ...]) -> Iterator[Advice]:
-    edit = f"patchstack edit, then patchstack fixup; git show {short(patch.commit.oid)} has its lines"
-    if live and (repeated := _repeated_edit(patch)):
+def _is_local_or_sent(facts: Facts, patch: Carried) -> bool:
+    if standing := facts.standings.get(patch.step.id):
+        return standing.status != "pending"
+    is_for_ci = all(any(part in hunk.path for part in _ALWAYS_LOCAL) for hunk in patch.hunks)
+    return is_for_ci or bool(asks_to_be_dropped(patch.commit))
+
+
+def _reshapes(facts: Facts, patch: Carried, live: tuple[Clash, ...]) -> Iterator[Advice]:
+    """No command can do this, so each gets the one that shows its lines."""
+    show = ["git", "show", short(patch.commit.oid)]
+    if live and (repeated := _repeated_edit(facts, patch)):
         name, files = repeated
-        saved = tuple(spot for spot in live if spot.hunk and name in spot.hunk.base)
+        saved = tuple(spot for spot in live if spot.hunk and name in spot.hunk.base + spot.hunk.upstream)
         if saved:
             evidence = f"it replaces {as_name(name)} in {files} files; change that once, where it is defined"
-            yield Advice("reshape", patch.name, evidence, edit, saved)
+            yield Advice("reshape", patch.name, evidence, shlex.join([*show, f"-G{as_name(name)}"]), saved)
             live = tuple(spot for spot in live if spot not in saved)
-    for (path, symbol), spots in grouped(live, lambda spot: [(spot.path, spot.symbol)]).items():
+    hot: list[Clash] = []
+    for spots in grouped(live, lambda spot: [(spot.path, spot.symbol)]).values():
         causes = {cause for spot in spots for cause in spot.causes}
         if any(spot.by_hand for spot in spots) and (cost(spots).bumps > 1 or len(causes) > 2):
-            place = f"{symbol} in {path}" if symbol else path
-            evidence = f"upstream keeps rewriting its lines in {place}; move them to a file of the fork's own"
-            yield Advice("reshape", patch.name, evidence, edit, tuple(spots))
+            hot += spots
+    if hot:
+        places = some(dict.fromkeys(spot.symbol or spot.path for spot in hot))
+        evidence = f"upstream keeps rewriting its lines in {places}; move them to a file of the fork's own"
+        paths = dict.fromkeys(spot.path for spot in hot)
+        yield Advice("reshape", patch.name, evidence, shlex.join([*show, "--", *paths]), tuple(hot))
 
 
-def _repeated_edit(patch: Carried) -> tuple[bytes, int] | None:
-    """The name that the patch takes out of most files."""
+def _repeated_edit(facts: Facts, patch: Carried) -> tuple[bytes, int] | None:
+    """The name that the patch takes out of most files, if those are a good part of all that have it."""
     files = defaultdict(set)
     for hunk in patch.hunks:
         old, new = (set(names_in([line.code for line in lines])) for lines in (hunk.removed, hunk.added))
         for name in old - new:
             files[name].add(hunk.path)
-    most = max(sorted(files), key=lambda name: len(files[name]), default=None)
-    return (most, len(files[most])) if most and len(files[most]) >= _MANY_FILES else None
+    names = sorted(
+        (name for name in files if len(files[name]) >= _MANY_FILES),
+        key=lambda name: (-len(files[name]), name),
+    )
+    suffixes = {suffix for hunk in patch.hunks for suffix in kindred_suffixes(hunk.path)}
+    for name, users in holders(facts.repo, facts.stack.base.commit, names, suffixes).items():
+        if len(users) <= 3 * len(files[name]):
+            return name, len(files[name])
+    return None

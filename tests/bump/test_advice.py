@@ -62,6 +62,19 @@ def test_a_conflict_in_lines_that_are_no_longer_carried_gives_no_advice(story):
     assert actions(story, "v1..fork-v1", "v2..fork-v2", "--onto", "v3") == []
 
 
+def test_one_edit_in_many_files_is_to_be_made_once(story):
+    def users(name, first=0):
+        return {
+            f"m{n}.py": f"def run(args):\n    return args.{name} + {first * (n == 0)}\n" for n in range(5)
+        }
+
+    story.release("v1", users("old_switch"))
+    story.release("v2", users("old_switch", first=1))
+    fork(story, "fork", "v1", ("Contract\n\nUpstream-Status: Denied", users("new_contract")))
+    (one,) = advice(story, "v1..fork", "--onto", "v2")
+    assert (one["action"], one["evidence"][:35]) == ("reshape", "it replaces old_switch in 5 files; ")
+
+
 def test_a_patch_that_only_mends_an_earlier_one_is_folded_by_the_command_given(story):
     story.release("v1", {"a.py": settings()})
     story.release("v2", {"a.py": settings(s1=0)})
