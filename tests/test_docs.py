@@ -1,13 +1,10 @@
 import re
 
-import pytest
-
-from stack.rules import Rule
 from tests.support.cli import PROJECT
 from tools.reference import reference
 
 SOURCES = "".join(path.read_text() for path in (PROJECT / "stack/conflicts").rglob("*.py"))
-RESOLVERS = set(re.findall(r'(?:Edit\(|tree, )\s*"([\w-]+)"', SOURCES))
+RESOLVERS = set(re.findall(r'(?:Proposal\(|tree, )\s*"([\w-]+)"', SOURCES))
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 
 
@@ -16,10 +13,9 @@ def test_the_command_reference_is_current():
     assert written == reference(), "run: tools/python -m tools.reference > docs/commands.md"
 
 
-@pytest.mark.parametrize(("page", "names"), [("checks.md", list(Rule)), ("conflicts.md", RESOLVERS)])
-def test_each_rule_and_resolver_has_an_entry(page, names):
-    rows = re.findall(r"^\| `([\w-]+)` \|", (PROJECT / "docs" / page).read_text(), re.MULTILINE)
-    assert set(names) <= set(rows)
+def test_each_resolver_has_an_entry():
+    named = re.findall(r"`([\w-]+)`", (PROJECT / "docs/conflicts.md").read_text())
+    assert {"rename", "backport"} < RESOLVERS <= set(named)
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():

@@ -1,4 +1,4 @@
-"""Print docs/commands.md from the commands themselves: tools/python -m tools.reference > docs/commands.md"""
+"""Print the tables of commands and rules: tools/python -m tools.reference > docs/commands.md"""
 
 import inspect
 from collections.abc import Iterator
@@ -6,49 +6,46 @@ from collections.abc import Iterator
 import click
 
 from stack.cli.main import STEPS, cli
+from stack.rules import Rule
 
 _OPENING = """\
-# Commands
+# Commands and rules
 
-<!-- Made by tools/reference.py from the commands' own help. -->
+<!-- Made by tools/reference.py. -->
 
-A RANGE is `BASE..TIP`. NEW is a tag, branch or commit. [Scripting](scripting.md) has the exit codes, and
-what `--json` prints.
+`patchstack COMMAND --help` explains each option. A RANGE is `BASE..TIP`, and NEW is a tag, branch or commit.
+Before the command, `-C DIR` runs it in another folder, and `-f FILE` names the manifest. All but `demo` take
+[`--json`](json.md).
 """
 
 
-def _section(command: click.Command, context: click.Context, heading: str) -> Iterator[str]:
-    if context.parent and isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            yield from _subcommand(command, context, name)
-        return
-    options = (option for option in command.params if isinstance(option, click.Option))
-    meanings = dict(filter(None, (option.get_help_record(context) for option in options)))
-    usage = [context.command_path, *command.collect_usage_pieces(context)[1:]]
-    usage += ["[--json]"] if meanings.pop("--json", None) else []
-    yield f"{heading} `{' '.join(filter(None, usage))}`\n"
-    yield inspect.cleandoc(command.help or "") + "\n"
-    if meanings:
-        yield "| Option | Meaning |\n|---|---|"
-        for flag, meaning in meanings.items():
-            yield "| `{}` | {} |".format(flag.replace("|", "\\|"), meaning)
-        yield ""
-
-
-def _subcommand(group: click.Group, context: click.Context, name: str) -> Iterator[str]:
-    command = group.get_command(context, name)
+def _rows(parent: click.Context, name: str) -> Iterator[str]:
+    assert isinstance(parent.command, click.Group)
+    command = parent.command.get_command(parent, name)
     assert command
-    return _section(command, click.Context(command, context, name), "###")
+    context = click.Context(command, parent, name)
+    if isinstance(command, click.Group):
+        for inner in command.list_commands(context):
+            yield from _rows(context, inner)
+        return
+    usage = [context.command_path.removeprefix("patchstack "), *command.collect_usage_pieces(context)[1:]]
+    flags = [option.opts[-1] for option in command.params if isinstance(option, click.Option)]
+    options = " ".join(f"`{flag}`" for flag in flags if flag != "--json")
+    summary = " ".join(inspect.cleandoc(command.help or "").split()).partition(". ")[0].removesuffix(".")
+    yield "| `{}` | {} | {} |".format(" ".join(usage).replace("|", "\\|"), summary, options)
 
 
 def reference() -> str:
     top = click.Context(cli, info_name="patchstack")
-    lines = [_OPENING, *_section(cli, top, "##")]
+    lines = [_OPENING]
     for step, commands in STEPS.items():
-        lines.append(f"## {step}\n")
+        lines.append(f"## {step}\n\n| Command | Does | Options |\n|---|---|---|")
         for name, _, _ in commands:
-            lines += _subcommand(cli, top, name)
-    return "\n".join(lines)
+            lines += _rows(top, name)
+        lines.append("")
+    lines.append("## Rules\n\n| Rule of [`check`](checks.md) | Usually | Reports |\n|---|---|---|")
+    lines += [f"| `{rule}` | {rule.severity} | {rule.reports} |" for rule in Rule]
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":

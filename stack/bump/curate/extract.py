@@ -16,7 +16,7 @@ from stack.checks.run import check_stack
 from stack.compare.upstream import between
 from stack.conflicts.settle import ResolveOptions, Settler
 from stack.errors import Refused
-from stack.git.diffs import changes, deltas
+from stack.git.diffs import changes
 from stack.git.merge import Merger
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
@@ -141,14 +141,15 @@ class _Needs:
 
 
 def _changes_the_word(repo: Repo, commit: Commit, symbol: str) -> bool:
-    """In a line, or in the name of a new file."""
+    """In the name of a new file, or in a line.
+
+    A later patch may also mend an error by taking the word out.
+    """
     pattern = word(symbol.rpartition(".")[2].encode())
     for change in changes(repo, repo.parent_tree(commit), commit.tree):
-        old, new = repo.content(change.old), repo.content(change.new)
         if change.old is None and pattern.search(change.path.encode(errors="replace")):
             return True
-        lines = new.split(b"\n")
-        for delta in deltas(old, new) if pattern.search(new) else ():
-            if any(map(pattern.search, lines[delta.new_start : delta.new_end])):
-                return True
+        old, new = (set(repo.content(entry).split(b"\n")) for entry in (change.old, change.new))
+        if any(map(pattern.search, old ^ new)):
+            return True
     return False
