@@ -148,6 +148,7 @@ def test_the_demo_goes_through_a_bump_without_an_identity_and_its_series_is_the_
     said = patchstack(tmp_path, "demo", "tour").out
     assert "tinyserve.distributed" in said.partition("Sure repairs")[2]
     assert "distributed import get_rank" in (tmp_path / "tour/tinyserve/tinyserve/weights.py").read_text()
+    assert "test_a_pause_waits_one_minute" in said.partition("new failure")[2]
     assert patchstack(tmp_path / "tour", "status", "--json").json["production"]["base"] == "v1.1"
     assert (tmp_path / "tour/patches/v1.1/series").read_text() == (
         PROJECT / "patches/v1.1/series"

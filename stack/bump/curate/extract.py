@@ -1,7 +1,7 @@
 """A branch for a pull request to upstream: one patch, with its folds and the patches that it needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stack.bump.curate.intents import require_known
 from stack.bump.curate.needs import needed_by_lines, picked_together
@@ -12,7 +12,9 @@ from stack.bump.records.store import load_memory
 from stack.bump.replay.engine import Picked, pick_stack
 from stack.bump.replay.messages import folded, unnumbered
 from stack.checks.findings import CheckResult, Finding
+from stack.checks.language import Scope
 from stack.checks.run import check_stack
+from stack.compare.lines import line_counts
 from stack.compare.upstream import between
 from stack.conflicts.settle import ResolveOptions, Settler
 from stack.errors import Refused
@@ -67,10 +69,18 @@ def extract(
 
 
 def _checked(project: Project, now: Current, base: Oid, tip: Oid, progress: Progress) -> CheckResult:
-    whole = now.stack.base.commit, now.stack.tip.commit
-    return check_stack(
-        project.repo, base, tip, previous=whole, settings=project.manifest.checks, progress=progress
+    """Only the errors. What the whole stack has too is inherited, and its other patches are not lost."""
+    whole, settings = (now.stack.base.commit, now.stack.tip.commit), project.manifest.checks
+    result = check_stack(
+        project.repo,
+        base,
+        tip,
+        previous=whole,
+        settings=settings,
+        progress=progress,
+        scope=Scope(is_final=False),
     )
+    return replace(result, findings=tuple(found for found in result.findings if found.severity == "error"))
 
 
 def _conflict(picked: Picked, now: Current, onto: Revision, likely: bool) -> Refused:
@@ -149,7 +159,7 @@ def _changes_the_word(repo: Repo, commit: Commit, symbol: str) -> bool:
     for change in changes(repo, repo.parent_tree(commit), commit.tree):
         if change.old is None and pattern.search(change.path.encode(errors="replace")):
             return True
-        old, new = (set(repo.content(entry).split(b"\n")) for entry in (change.old, change.new))
-        if any(map(pattern.search, old ^ new)):
+        old, new = (line_counts(repo.content(entry)) for entry in (change.old, change.new))
+        if any(map(pattern.search, (old - new) + (new - old))):
             return True
     return False

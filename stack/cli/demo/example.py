@@ -8,6 +8,7 @@ Edits: TypeAlias = dict[str, str | tuple[str, str]]
 FIRST_RELEASE: Edits = {
     "pyproject.toml": '[project]\nname = "tinyserve"\ndependencies = ["numpy>=1.26"]\n',
     "tinyserve/__init__.py": "",
+    "tinyserve/limits.py": "TIMEOUT = 30\n",
     "tinyserve/config.py": """\
 from dataclasses import dataclass
 
@@ -71,7 +72,24 @@ FORK: list[tuple[str, Edits]] = [
                 "        self.waiting = []\n",
                 "        self.waiting = []\n        self.paused = False\n\n"
                 "    def pause(self):\n        self.paused = True\n",
-            )
+            ),
+            "tinyserve/pausing.py": """\
+from tinyserve.limits import TIMEOUT
+
+
+def seconds_to_drain():
+    return 2 * TIMEOUT
+""",
+            "test_pausing.py": """\
+import unittest
+
+from tinyserve.pausing import seconds_to_drain
+
+
+class Pausing(unittest.TestCase):
+    def test_a_pause_waits_one_minute(self):
+        self.assertEqual(seconds_to_drain(), 60)
+""",
         },
     ),
     (
@@ -134,13 +152,11 @@ SECOND_RELEASE: list[tuple[str, Edits]] = [
             ),
         },
     ),
+    ("Count the timeout in milliseconds (#46)", {"tinyserve/limits.py": "TIMEOUT = 30_000\n"}),
 ]
 
+REPAIR: Edits = {"tinyserve/pausing.py": ("2 * TIMEOUT", "2 * TIMEOUT / 1000")}
 RESOLVER = "git checkout -q --theirs tinyserve/config.py && echo Training still needs 64"
-LATE_COMMIT: tuple[str, Edits] = (
-    "Document pausing",
-    {"PAUSING.md": "Call `Scheduler.pause()` before an update.\n"},
-)
 
 DOCKERFILE = "ARG TINYSERVE_TAG=v1.0\nFROM tinyserve:${TINYSERVE_TAG}\n"
 SETTINGS = """\

@@ -1,6 +1,7 @@
 """One bump of the example, with the real commands."""
 
 import shlex
+import sys
 from pathlib import Path
 
 from stack.cli.demo import example
@@ -33,8 +34,9 @@ class Tour:
 
     def go(self) -> None:
         self._build()
-        self._tell("The fork has six commits on tinyserve v1.0. A manifest lists them.")
-        self._run(f"init v1.0..{_PRODUCTION} --repo {_CLONE}")
+        self._tell("The fork has six commits on tinyserve v1.0. A manifest lists them, and says how to test.")
+        test = shlex.join([sys.executable, "-m", "unittest"])
+        self._run(f"init v1.0..{_PRODUCTION} --repo {_CLONE} --test {shlex.quote(test)}")
         with (self.folder / FILE_NAME).open("a") as manifest:
             manifest.write(example.SETTINGS)
         self._tell("The last one only completes the first, so they become one.")
@@ -45,13 +47,15 @@ class Tour:
             "Overnight, one command merges the imports, repairs a moved one, and hands the conflict that "
             "needs thought to a resolver. This one is a line of shell; yours may be a coding agent."
         )
-        self._run(f"bump --resolver {shlex.quote(example.RESOLVER)}")
-        self._tell("In the morning, we read what the resolver decided, and agree.")
+        self._run(f"bump --resolver {shlex.quote(example.RESOLVER)}", expected=1)
+        self._tell("A patch merged cleanly and is wrong: seconds became milliseconds. Its test caught that.")
+        self._run("edit")
+        self._tell("We divide by 1000 in tinyserve/pausing.py, and fold that into its patch.")
+        _edit(self.clone, example.REPAIR)
+        self._run("fixup --note 'Upstream counts in milliseconds now'")
+        self._tell("We read what the resolver decided, and agree.")
         self._run("review")
         self._run("review --accept-all")
-        self._tell("Meanwhile a commit has landed on production.")
-        self._commit(*example.LATE_COMMIT)
-        self._run("sync")
         self._tell("We move production to the candidate, and repoint the project that uses it.")
         self._run("promote")
         self._run("downstream update v1.1")
@@ -78,11 +82,11 @@ class Tour:
         say()
         show(Wrapped(f"# {text}", style="warn"))
 
-    def _run(self, command: str) -> None:
+    def _run(self, command: str, expected: int = 0) -> None:
         say()
         say((f"$ patchstack {command}", "bold"))
         code = main(["-C", str(self.folder), *shlex.split(command)])
         if code == 130:
             raise KeyboardInterrupt
-        if code:
+        if code != expected:
             raise StackError(f'the demo\'s "{command}" exited {code}', "see the message above")
