@@ -1,1 +1,1 @@
-"""How often patchstack is right on real forks. See docs/accuracy.md."""
+"""How often patchstack is right on real forks. See docs/figures.md."""

@@ -161,6 +161,7 @@ RESOLVER = "git checkout -q --theirs tinyserve/config.py && echo Training still 
 DOCKERFILE = "ARG TINYSERVE_TAG=v1.0\nFROM tinyserve:${TINYSERVE_TAG}\n"
 SETTINGS = """\
 renumber: true
+resolve: {tries: 1}
 downstream:
   root: trainer
   pins:
