@@ -1,6 +1,5 @@
 """Telling the downstream code what a bump is: its two bases, its branch and its patches."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -108,20 +107,24 @@ def plan_release(project: Project, new: str, branch: str | None) -> Update:
 def stale_pins(project: Project) -> list[str]:
     """The downstream's lines that fit neither production nor its candidate. None where it is not at hand."""
     settings = project.manifest.downstream
-    if settings is None or not settings.pins:
+    if settings is None or not any((settings.root / pin.file).exists() for pin in settings.pins):
         return []
+    stale = _stale_for(settings, _target(project, project.base(), None, None))
     run = current_run(project)
-    targets = [_target(project, project.base(), None, None)]
-    if run and not run.release:
-        targets.append(_target(project, run.onto, None, run))
+    is_ahead = run and not run.release and not _stale_for(settings, _target(project, run.onto, None, run))
+    return [] if is_ahead else stale
+
+
+def _stale_for(settings: Downstream, target: Target) -> list[str]:
     stale = []
-    with contextlib.suppress(StackError):
-        for target in targets:
-            pins = find_pins(settings.root, settings.pins, target)
-            stale.append(
-                [f"{pin.pin.file}:{line.number}" for pin in pins for line in pin.lines if not line.ok]
-            )
-    return stale[0] if stale and all(stale) else []
+    for pin in settings.pins:
+        try:
+            (found,) = find_pins(settings.root, [pin], target)
+        except StackError:
+            stale.append(pin.file)
+        else:
+            stale += [f"{pin.file}:{line.number}" for line in found.lines if not line.ok]
+    return stale
 
 
 def check_run(project: Project, run: Run) -> Readiness | NotChecked | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from stack.checks.findings import CheckResult, Finding, apply_ignores, not_checked
 from stack.checks.language import LanguageChecker, Scope, Trial
 from stack.checks.merged.bump import Bump
-from stack.checks.merged.claims import claimed_twice, double_claims, same_counters
+from stack.checks.merged.claims import claimed_twice, double_claims, same_counters, unparsable_data
 from stack.checks.merged.habits import bypasses_of_the_fork, retired_upstream
 from stack.checks.merged.twice import applied_twice
 from stack.checks.python.checker import PythonChecker
@@ -83,7 +83,8 @@ class Checker:
         found = []
         for rule in (double_claims, same_counters, applied_twice, bypasses_of_the_fork, retired_upstream):
             found += [finding for finding in rule(bump) if (finding.path, finding.symbol) not in named]
-        return found
+        marked = {finding.path for finding in known if finding.rule is Rule.CONFLICT_MARKER}
+        return found + [finding for finding in unparsable_data(bump) if finding.path not in marked]
 
     def _new_flaws(self, trial: Trial) -> Iterator[Finding]:
         """Data that does not parse, code outside Python whose brackets do not match, and double claims."""

@@ -148,7 +148,7 @@ class _Fates:
         missing = tuple(missing_hunks(patch, found.gone))
         row = Row(patch.commit.oid, patch.commit.subject, "lost", missing=missing)
         lines = deciding(found.significant)
-        if found.gone.issuperset(lines) and has_later_versions(self._judge.upstream.repo, self._tip, lines):
+        if found.gone.issuperset(lines) and has_later_versions(self._judge.upstream, self._tip, lines):
             return replace(row, fate="dropped", reason="it set a version number, which is a later one now")
         if self._has_lost_its_point(lines, found.gone):
             return replace(row, reason="what it was for is gone, though something like it is left")

@@ -7,10 +7,9 @@ from stack.compare.lines import PROSE, DiffHunk, DiffLine, normalized, text_of
 from stack.compare.occurrences import occurrences
 from stack.compare.upstream import Upstream
 from stack.git.objects import Oid
-from stack.git.repo import Repo
 
 _NUMBER = re.compile(rb"\d+(?:\.\d+)+")
-_AROUND_A_NUMBER = re.compile(rb"[<>=^~]*\d+(?:\.[\dx]+)+")
+_AROUND_A_NUMBER = re.compile(rb"[<>=^~]*\d+(?:\.[\dx]+)+(?:[-+.]\w+)*")
 
 
 def in_another_layout(upstream: Upstream, hunk: DiffHunk) -> bool:
@@ -31,17 +30,22 @@ def gathered_news(upstream: Upstream, lines: Collection[DiffLine]) -> set[DiffLi
     return {line for line in news if found[line.text]}
 
 
-def has_later_versions(repo: Repo, tip: Oid, lines: Sequence[DiffLine]) -> bool:
+def has_later_versions(upstream: Upstream, tip: Oid, lines: Sequence[DiffLine]) -> bool:
     """Whether each line only set a version number, and the tip has a later one in its place."""
-    return bool(lines) and all(_has_later_version(repo.file(tip, line.file) or b"", line) for line in lines)
+    return bool(lines) and all(_has_later_version(upstream, tip, line) for line in lines)
 
 
-def _has_later_version(text: bytes, line: DiffLine) -> bool:
+def _has_later_version(upstream: Upstream, tip: Oid, line: DiffLine) -> bool:
     own, frame = _version(line.text), _frame(line.text)
-    is_a_version = len(own) > 2 or (own and b"version" in line.text.lower())
-    if not is_a_version or frame not in [_frame(removed.text) for removed in line.hunk.removed]:
+    is_a_version = len(own) == 3 or (len(own) == 2 and b"version" in line.text.lower())
+    replaced = [_version(removed.text) for removed in line.hunk.removed if _frame(removed.text) == frame]
+    if not (is_a_version and replaced):
         return False
-    theirs = [_version(other) for other in text.split(b"\n") if _frame(normalized(other)) == frame]
+    # To go below upstream's number is to hold something back, which a later one undoes.
+    if own < replaced[0] and upstream.entries(line.file)[0]:
+        return False
+    lines = (upstream.repo.file(tip, line.file) or b"").split(b"\n")
+    theirs = [_version(other) for other in lines if _frame(normalized(other)) == frame]
     return bool(theirs) and min(theirs) > own
 
 
@@ -55,4 +59,5 @@ def _frame(text: bytes) -> bytes:
 
 
 def _unspaced(text: bytes) -> bytes:
-    return b"".join(text.split())
+    """Without what a formatter changes."""
+    return re.sub(rb",(?=[)\]}])", b"", b"".join(text.split())).replace(b"'", b'"')

@@ -13,7 +13,7 @@ from stack.bump.curate.needs import picked_together
 from stack.bump.curate.owners import Owners
 from stack.bump.setup.first_manifest import asks_to_be_dropped
 from stack.checks.merged.habits import names_in
-from stack.compare.lines import added_lines, code_lines, lines_in, removed_lines
+from stack.compare.lines import added_lines, code_lines, lines_in, removed_lines, word_counts
 from stack.compare.occurrences import holders, occurrences
 from stack.git.merge import Merger
 from stack.git.objects import Oid
@@ -70,6 +70,7 @@ class Facts:
     main: Revision  # upstream's newest commit that this clone has
     standings: Mapping[str, Standing]
     taken: Mapping[str, str]  # by patch, the evidence that upstream has it
+    is_released: bool  # whether what has those patches is a release, or else the stack's own base
     obsolete: Collection[str]
 
 
@@ -85,8 +86,11 @@ def advise(facts: Facts, spots: Sequence[Clash]) -> list[Advice]:
             if patch.step.reason or patch.step.fold:
                 continue
             live = tuple(filter(patch.still_has, by_patch.get(patch.name, ())))
-            one = _drop(facts, patch, live) or _fold(facts, number, live) or _send(facts, merger, patch, live)
-            found += [one] if one else _reshapes(facts, patch, live)
+            if drop := _drop(facts, patch, live):
+                found.append(drop)
+            elif patch.name not in facts.taken:
+                one = _fold(facts, number, live) or _send(facts, merger, patch, live)
+                found += [one] if one else _reshapes(facts, patch, live)
     return sorted(found, key=_best_first)
 
 
@@ -96,10 +100,11 @@ def _best_first(advice: Advice) -> tuple[bool, bool, int]:
 
 
 def _drop(facts: Facts, patch: Carried, live: tuple[Clash, ...]) -> Advice | None:
-    if patch.name in facts.taken:
+    if patch.name in facts.taken and facts.is_released:
         evidence, reason = f"upstream has it ({facts.taken[patch.name]})", "upstream has it"
     elif patch.name in facts.obsolete:
-        evidence = reason = "its tests pass without it"
+        reason = "its tests pass without it"
+        evidence = f"{reason}; first see that upstream also has what they do not cover"
     elif unused := _no_longer_called(facts, patch):
         evidence = reason = f"it only adds {some(unused)}, which nothing calls any more"
     else:
@@ -130,7 +135,8 @@ def _no_longer_called(facts: Facts, patch: Carried) -> list[str]:
         occurrences(facts.repo, stack.tip.commit, names, suffixes=suffixes)
         for stack in (facts.stack, facts.bumps[0].source)
     )
-    if all(now[name].total() == 1 < then[name].total() for name in names):
+    own = word_counts(b"\n".join(line.text for line in lines_in(patch.hunks)))
+    if all(now[name].total() == own[name] < then[name].total() for name in names):
         return sorted(map(as_name, names))
     return []
 
@@ -148,11 +154,20 @@ def _fold(facts: Facts, number: int, live: tuple[Clash, ...]) -> Advice | None:
     owned = _owners(facts.repo, [other.commit.oid for other in earlier], patch)
     if not owned or sum(map(bool, owned)) < _MOSTLY * len(owned):
         return None
+    # What is local must not go upstream inside another patch, nor be dropped with it.
+    for other in earlier:
+        if other.commit.oid in owned and _fate_upstream(facts, other) != _fate_upstream(facts, patch):
+            return None
     names = {other.commit.oid: other.name for other in earlier}
     owners = [names[oid] for oid, _ in Counter(filter(None, owned)).most_common()]
     evidence = f"it {'only' if all(owned) else 'mostly'} mends lines of {some(owners)}"
     into = f" --into {owners[0]}" if len(owners) == 1 else ""
     return Advice("fold", patch.name, evidence, f"patchstack fold {patch.name}{into}", live)
+
+
+def _fate_upstream(facts: Facts, patch: Carried) -> Standing | None:
+    standing = facts.standings.get(patch.step.id)
+    return standing if standing and standing.status != "pending" else None
 
 
 def _owners(repo: Repo, earlier: Sequence[Oid], patch: Carried) -> list[Oid | None]:

@@ -107,7 +107,10 @@ def audit(
     for pick in patches:
         carried.append(Carried(repo, names[-1][pick.commit], pick, repo.commit(pick.commit), since))
     taken = _taken_upstream(bumps, names)
-    advice = advise(Facts(repo, stack, carried, bumps, main or latest, now.standings, taken, obsolete), spots)
+    # A patch that only upstream's main branch has is still needed on the next release.
+    is_released = latest == stack.base or bool(repo.git.line("tag", "--points-at", latest.commit))
+    facts = Facts(repo, stack, carried, bumps, main or latest, now.standings, taken, is_released, obsolete)
+    advice = advise(facts, spots)
     return Audit(
         bumps=tuple(bumps),
         spots=tuple(spots),

@@ -69,8 +69,10 @@ def gather(
 
         picks = _replayed(repo, stack.base.commit, target.commit, own, report)
         bumps.append(Bump(stack, target, drift(repo, stack.base.commit, target.commit), picks))
-    if records:
-        bumps += records.values()
+    # A recorded run from the same base is another way to go, and no bump before this one.
+    starts = {bump.source.base.commit for bump in bumps}
+    if others := [record for record in records.values() if record.source.base.commit not in starts]:
+        bumps += others
         bumps.sort(key=lambda bump: repo.commit(bump.onto.commit).committed_at)
     return bumps
 

@@ -15,6 +15,8 @@ _NUMBERED = re.compile(
 )
 _TYPED_CONSTANT = re.compile(rb"""\s*\w+ +(\w+) *= *(-?\d\w*|"[^"]*")\s*$""")
 _DEFINED_NUMBER = re.compile(rb"\s*#\s*define\s+(\w+_)[^\W_]+\s+\(?(\d\w*|1\w* *<< *\d+)\)?\s*$")
+_NUMBERED_CONSTANT = re.compile(rb"([A-Z]\w*_)[A-Z\d]+ *= *(\d\w*|1 *<< *\d+)\s*$")
+_NAMED_ITEM = re.compile(rb"""\s*- +(?:name|id): +["']?([\w./-]+)["']?\s*$""")
 _NUMBERING = re.compile(rb"\b(?:enum|message|oneof)\b|(?:Enum|Flag)\b")
 _ENTRY = re.compile(
     rb"""\s*(?:- +["']?([^\s"':{[]+)["']?|(?:"([^"]+)"|'([^']+)'|([A-Za-z_][\w.:]+)),?)\s*$"""
@@ -67,6 +69,7 @@ def _definitions(source: Source) -> Iterator[_Claim]:
 
 def _by_line(source: Source) -> Iterator[_Claim]:
     if isinstance(source, Writing):
+        yield from _requirements(source)
         return
     has_keys = isinstance(source, Keys | Sections)
     section = 0
@@ -78,10 +81,21 @@ def _by_line(source: Source) -> Iterator[_Claim]:
         if text.startswith(b"---"):
             section = line  # another YAML document
         code = source.code(line)
-        if has_keys and (key := _KEY.match(code)):
+        if has_keys and (item := _NAMED_ITEM.match(code)):
+            yield _Claim((section, source.parent(line)), "entry", item[1], line)
+        elif has_keys and (key := _KEY.match(code)):
             yield _Claim((section, source.parent(line)), "key", key[key.lastindex or 0], line)
         elif claim := _number(source, line, code) or _entry(source, line, code):
             yield claim
+
+
+def _requirements(source: Source) -> Iterator[_Claim]:
+    """Of a text file that is a list for pip. One with a marker may stand beside another of its name."""
+    listed = [(line, text.partition(b"#")[0].strip()) for line, text in enumerate(source.lines)]
+    if any(b"==" in text or b">=" in text for _, text in listed):
+        for line, text in listed:
+            if requirement := _REQUIREMENT.fullmatch(text):
+                yield _Claim(None, "entry", requirement[1].lower(), line)
 
 
 def _may_claim(text: bytes) -> bool:
@@ -89,7 +103,7 @@ def _may_claim(text: bytes) -> bool:
 
 
 def _number(source: Source, line: int, code: bytes) -> _Claim | None:
-    if defined := _DEFINED_NUMBER.match(code):
+    if defined := _DEFINED_NUMBER.match(code) or _NUMBERED_CONSTANT.match(code):
         return _Claim(defined[1], "value", defined[2], line)
     numbered = _NUMBERED.match(code)
     parent = source.parent(line) if numbered else None

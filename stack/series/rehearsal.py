@@ -4,15 +4,18 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from stack.compare.lines import PROSE
+from stack.compare.occurrences import occurrences
 from stack.errors import Refused
-from stack.git.objects import FOLDER, SYMLINK, Oid
+from stack.git.objects import SUBMODULE, Oid
 from stack.git.repo import Repo
-from stack.languages.python.layout import is_side_file
+from stack.languages.python.layout import PROJECT_FILES, is_side_file
 from stack.series.applying.apply import stage_patches
 from stack.series.applying.folder import Folder
 from stack.series.applying.layout import FolderLayout
+from stack.series.applying.modules import MissingModule
 from stack.series.format.model import PatchFile
-from stack.series.format.paths import all_parents
+from stack.series.format.paths import escape_route
 
 
 def refusal_on(
@@ -22,10 +25,27 @@ def refusal_on(
         root = Path(name)
         try:
             _install(repo, release, _paths(patches, layout), layout, root)
-            stage_patches(Folder(root), patches, layout)
+            _stage(repo, release, root, patches, layout)
         except Refused as refusal:
             return refusal
     return None
+
+
+def _stage(repo: Repo, release: Oid, root: Path, patches: Sequence[PatchFile], layout: FolderLayout) -> None:
+    while True:
+        try:
+            stage_patches(Folder(root), patches, layout)
+        except MissingModule as missing:
+            # One that the release imports itself must be made by the build.
+            dotted, built = missing.stem.replace("/", ".").encode(), root / f"{missing.stem}.so"
+            if (
+                not built.parent.is_dir()
+                or not occurrences(repo, release, [dotted], suffixes=[".py"])[dotted]
+            ):
+                raise
+            built.touch()
+        else:
+            return
 
 
 def _paths(patches: Sequence[PatchFile], layout: FolderLayout) -> set[str]:
@@ -36,15 +56,19 @@ def _paths(patches: Sequence[PatchFile], layout: FolderLayout) -> set[str]:
     return paths
 
 
-def _install(repo: Repo, release: Oid, paths: set[str], layout: FolderLayout, root: Path) -> None:
-    """Only these files and their folders. A wheel has no tests, documents or examples at its top."""
+def _install(repo: Repo, release: Oid, patched: set[str], layout: FolderLayout, root: Path) -> None:
+    """Files that no patch reads are empty."""
     (root / "release-0.dist-info").mkdir()
-    for path in sorted(paths | all_parents(paths)):
-        entry = repo.entry(release, layout.in_repository(path))
-        if entry is None or is_side_file(path.partition("/")[0] + "/"):
-            continue
-        if entry.mode == FOLDER:
-            (root / path).mkdir()
-            (root / path / ".other-files").touch()
-        elif entry.is_file or entry.mode == SYMLINK:
-            (root / path).write_bytes(repo.read(entry.oid))
+    for name, entry in repo.files(release).items():
+        path = layout.in_target(name)
+        if name.startswith(layout.prefix) and entry.mode != SUBMODULE and _is_in_a_wheel(path):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(repo.read(entry.oid) if path in patched else b"")
+
+
+def _is_in_a_wheel(path: str) -> bool:
+    """At its top, a wheel has packages and modules: no tests, documents, examples or build files."""
+    top, slash, _ = path.partition("/")
+    if escape_route(path) or top.startswith("."):
+        return False
+    return not is_side_file(f"{top}/") if slash else not path.endswith(PROSE) and path not in PROJECT_FILES

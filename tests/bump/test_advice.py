@@ -180,3 +180,28 @@ def test_extract_makes_no_branch_at_a_conflict_and_overwrites_none(tangled):
     tip = tangled.oid("fork")
     tangled.run(*["extract", "other", "--onto", "v1", "--branch", "fork"], code=2)
     assert tangled.oid("fork") == tip
+
+
+def test_what_only_upstreams_main_has_is_not_dropped_yet(story):
+    story.release("v1", {"a.py": settings()})
+    story.upstream("Fix five", {"a.py": settings(s5=50)})
+    fork(story, "fork", "v1", ("Fix five", {"a.py": settings(s5=50)}))
+    assert actions(story, "v1..fork", "--onto", "main") == []
+    story.git("tag", "v2", "main")
+    assert actions(story, "v1..fork", "--onto", "v2") == [("drop", "fix-five")]
+
+
+def test_local_work_is_not_folded_into_a_submitted_patch(story):
+    story.release("v1", {"a.py": settings()})
+    sent = ("Feature\n\nUpstream-Status: Submitted", {"f.txt": FEATURE})
+    fork(story, "fork", "v1", sent, ("Our quota", {"f.txt": FEATURE.replace("* 2", "* 3")}))
+    story.init("v1..fork")
+    assert actions(story) == []
+
+
+def test_extract_does_not_publish_a_dropped_patch(tangled):
+    tangled.run("drop", "helper", "--reason", "must not ship")
+    assert (
+        "helper, which is dropped"
+        in tangled.run(*["extract", "user", "--onto", "v1", "--branch", "x"], code=1).err
+    )

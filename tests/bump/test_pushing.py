@@ -248,3 +248,18 @@ def test_a_colleague_who_gets_the_new_manifest_first_is_told_how_to_follow(story
     assert "patchstack rollback v2..origin/fork" in patchstack(other, "status", code=1).err
     patchstack(other, "rollback", "v2..origin/fork")
     assert (other / "stack.yaml").read_text() == story.manifest.read_text()
+
+
+@pytest.mark.parametrize("was_pushed", [False, True])
+def test_a_rollback_is_pushed_without_the_commits_that_never_were(story, was_pushed):
+    quiet_bump(story)
+    remote, old = add_fork_remote(story), story.oid("fork")
+    story.run("replay", "v2")
+    story.run("promote", *["--push"] * was_pushed)
+    released = story.oid("fork")
+    story.git("switch", "-q", "fork")
+    story.commit("Never pushed", {"private.txt": "private\n"})
+    story.run("rollback", "fork-v1-final", "--push")
+    assert git(remote, "rev-parse", "fork") == old
+    assert git(remote, "log", "--all", "--", "private.txt") == ""
+    assert (released in git(remote, "rev-list", "--all")) == was_pushed

@@ -28,6 +28,9 @@ def doubts(story, base, ours, theirs, subject="Ours"):
     ("path", "text", "ours", "theirs"),
     [
         ("a.toml", "[tool]\n{}middle = 1" + GAP + "{}", "size = 1\n", "size = 2\n"),
+        ("requirements.txt", "{}middle==1" + GAP + "{}", "numpy==1\n", "numpy>=2\n"),
+        ("codes.py", "{}MSG_A = 1" + GAP + "{}", "MSG_B = 2\n", "MSG_C = 2\n"),
+        ("env.yaml", "env:\n{}  - name: A" + GAP + "{}", "  - name: K\n", "  - name: K\n"),
         ("a.yaml", "{}middle: 1" + GAP + "{}", "size: 1\n", "size: 2\n"),
         (
             "a.go",
@@ -94,3 +97,24 @@ def test_a_patch_that_upstream_has_goes_in_again(story):
     text = "def pay(order):\n    start()\n{}" + "    wait()\n" * 8 + "{}    finish()\n"
     sides = ({"pay.sh": text.format(*added)} for added in (("", ""), (line, ""), ("", line)))
     assert doubts(story, *sides, subject="Theirs (#5)") == ["applied-twice"]
+
+
+def test_two_valid_files_that_merge_into_an_invalid_one_are_an_error(story):
+    text = "{}[middle]" + GAP + "{}"
+    story.release("v1", {"a.toml": text.format("", "")})
+    story.release("v2", {"a.toml": text.format("", "[tool]\nb = 1\n")})
+    fork(story, "fork", "v1", ("Ours", {"a.toml": text.format("[tool]\na = 1\n", "")}))
+    story.init("v1..fork")
+    assert "valid TOML" in story.run("replay", "v2", code=1).out
+
+
+@pytest.mark.parametrize(
+    ("error", "theirs", "rule"),
+    [
+        ("AttributeError", "", "missing-module-attribute"),
+        ("TypeError", "def old(a, b): ...\n", "call-arguments"),
+    ],
+)
+def test_a_handler_does_not_hide_what_the_bump_broke(story, error, theirs, rule):
+    ours = {"ours.py": f"import lib\n\ntry:\n    lib.old(1)\nexcept {error}:\n    pass\n"}
+    assert doubts(story, {"lib.py": "def old(a): ...\n"}, ours, {"lib.py": theirs}) == [rule]

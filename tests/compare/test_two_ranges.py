@@ -291,9 +291,18 @@ CALL = "def read():\n    return open_the_file({})\n"
         ),
         ({"v.py": 'v = "1.2.0"\n'}, {"v.py": 'v = "1.2.5"\n'}, {"v.py": 'v = "1.10.0"\n'}, "dropped"),
         ({"v.py": 'v = "1.2.0"\n'}, {"v.py": 'v = "1.2.5"\n'}, {"v.py": 'v = "1.2.1"\n'}, "lost"),
+        ({"v.py": 'v = "1.2.0"\n'}, {"v.py": 'v = "1.1.5"\n'}, {"v.py": 'v = "2.0.0"\n'}, "lost"),
         ({"v.py": "rate = 0.2\n"}, {"v.py": "rate = 0.5\n"}, {"v.py": "rate = 0.7\n"}, "lost"),
     ],
-    ids=["gathered news", "other news", "layout", "a later version", "an earlier version", "no version"],
+    ids=[
+        "gathered news",
+        "other news",
+        "layout",
+        "a later version",
+        "an earlier version",
+        "held back",
+        "no version",
+    ],
 )
 def test_a_patch_is_lost_only_when_its_point_is_gone(story, base, ours, theirs, fate):
     story.release("v1", {"keep": "1\n", **base})

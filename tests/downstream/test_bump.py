@@ -76,3 +76,5 @@ def test_rollback_and_status_say_when_the_pins_no_longer_match_production(bump):
     assert story.run("status", "--json").json["stale_pins"] == ["Dockerfile:1"]
     story.run("downstream", "update", "v1.0")
     assert "pins" not in story.run("status").out
+    bump.write({"Dockerfile": "ARG AT=what # now\n"})
+    assert story.run("status", "--json").json["stale_pins"] == ["Dockerfile"]

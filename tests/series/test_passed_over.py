@@ -21,6 +21,11 @@ CASES = {
     "normal, below": (EDIT + NORMAL, 2, "without -u"),
     "indented": (EDIT + "And:\n" + textwrap.indent(OTHER, "  "), 1, "indented or quoted"),
     "only quoted": (MAIL + QUOTED, 1, "indented or quoted"),
+    "only in the summary": (
+        f"{MAIL}---\n 2 files changed\n create mode 100644 a/b.py\n\n{EDIT}",
+        1,
+        "adds a/b.py",
+    ),
     "svn symlink": (OTHER + "\nProperty changes on: new.py\nAdded: svn:special\n", 2, "symlinks"),
     "uncounted, after a trimmed line": (EDIT + "\n+    more()\n", 2, "more lines than its header counts"),
 }
@@ -47,7 +52,7 @@ def test_litter_and_a_second_commit_are_no_cause_for_a_refusal(site, patches):
     assert (site / "widget/new.py").exists()
 
 
-@pytest.mark.parametrize("name", ["y.patch.txt", "y", "more/y.patch"])
+@pytest.mark.parametrize("name", ["y.patch.txt", "y", ".y.patch", "y.md", "more/y.patch"])
 def test_a_patch_of_the_folder_that_is_not_taken_fails_the_set_unless_the_series_says_so(site, patches, name):
     write_files(site.parent, {"own/x.patch": EDIT.encode(), f"own/{name}": OTHER.encode()})
     assert name in patches("apply", "own", code=1).err

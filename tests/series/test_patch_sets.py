@@ -123,6 +123,7 @@ def test_a_set_with_no_tag_is_not_taken_as_tested(releases):
     [
         ("test/t.py", "x = 1\n", "outside python/"),
         ("python/widget/new.py", "def (\n", "would not compile"),
+        ("python/widget/new.py", "from .absent import x\n", "would import widget/absent.py"),
         ("python/other/new.py", "x = 1\n", "no package has installed"),
     ],
 )

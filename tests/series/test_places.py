@@ -9,6 +9,12 @@ FORMS = {
     "a.c": ("static int {}(struct req *r)\n{{\n{}}}\n\n", ";"),
     "a.py": ("def {}(r):\n{}\n\n", ""),
     "a.go": ("func (s *Server) {}(r *Req) {{\n{}}}\n\n", ""),
+    "a.sh": ("{}() {{\n{}}}\n\n", ""),
+    "a.js": ("const {} = async (r) => {{\n{}}};\n\n", ";"),
+    "a.test.js": ("test('{}', () => {{\n{}}});\n\n", ";"),
+    "a.cc": ("TEST(Suite, {}) {{\n{}}}\n\n", ";"),
+    "gnu.c": ("static int\n{} (void)\n{{\n{}}}\n\n", ";"),
+    "receiver.go": ("func (s *{}) Run() {{\n{}}}\n\n", ""),
     "a.rs": ("fn {}(r: Req) {{\n{}}}\n\n", ";"),
 }
 
@@ -41,3 +47,11 @@ def test_a_patch_that_lost_its_carriage_returns_imports_to_the_commit_that_it_wa
     (story.folder / "x.patch").write_bytes(story.git("diff", "v1", raw=True).replace(b"\r", b""))
     story.run("patches", "import", "../x.patch", "--base", "v1", "--branch", "imported")
     assert story.oid("imported^{tree}") == story.oid("main^{tree}")
+
+
+def test_a_hunk_stays_in_a_function_that_has_gained_a_parameter(story):
+    story.release("v1", {"a.py": source("a.py", "host")})
+    story.commit("Edit", {"a.py": source("a.py", "host", edited="host")})
+    (story.folder / "x.patch").write_text(story.git("diff", "v1") + "\n")
+    write_files(story.folder, {"target/a.py": source("a.py", "host").replace("host(r)", "host(r, more)")})
+    story.run("patches", "apply", "../x.patch", "--to", "../target")

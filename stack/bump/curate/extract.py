@@ -1,5 +1,7 @@
 """A branch for a pull request to upstream: one patch, with its folds and the patches that it needs."""
 
+import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -45,6 +47,7 @@ def extract(
     require_known(name, [patch.id for patch in now.patches])
     with Merger(repo) as merger:
         chosen, brought = _Needs(project, now, merger, progress).of(name)
+    _refuse_unwanted(now, chosen, name)
     ids = {patch.id for patch in chosen}
     steps = []
     for patch in chosen:
@@ -66,6 +69,18 @@ def extract(
         )
         tip = repo.write_commit(built.tree, [tip], model.message, model.author, model.encoding)
     return Extracted(tip, picked.picks, brought, _checked(project, now, onto.commit, tip, progress))
+
+
+def _refuse_unwanted(now: Current, chosen: Sequence[Step], name: str) -> None:
+    """The branch is made to be published."""
+    for patch in chosen:
+        is_local = patch.id in now.standings and now.standings[patch.id].status == "local"
+        if patch.id != name and (patch.reason or is_local):
+            state = "dropped" if patch.reason else "marked as local"
+            raise Refused(
+                f"{name} cannot go without {patch.id}, which is {state}",
+                f"if upstream may see {patch.id}, take that out of the manifest; else reshape {name}",
+            )
 
 
 def _checked(project: Project, now: Current, base: Oid, tip: Oid, progress: Progress) -> CheckResult:
@@ -155,7 +170,8 @@ def _changes_the_word(repo: Repo, commit: Commit, symbol: str) -> bool:
 
     A later patch may also mend an error by taking the word out.
     """
-    pattern = word(symbol.rpartition(".")[2].encode())
+    last = re.findall(r"\w+", posixpath.splitext(symbol)[0] if "/" in symbol else symbol)[-1:]
+    pattern = word("".join(last).encode())
     for change in changes(repo, repo.parent_tree(commit), commit.tree):
         if change.old is None and pattern.search(change.path.encode(errors="replace")):
             return True

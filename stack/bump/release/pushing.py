@@ -97,6 +97,11 @@ def push_production(
     """Replace the fork's production by `new`. `compared` is the production that the gate held it against."""
     fork = Fork(project)
     leases = _leases(project, fork.name, compared, rolling_back)
+    if rolling_back:
+        # Commits that were never pushed must not stand in the way of going back.
+        for seen in _seen_on_fork(project, fork.name, rolling_back):
+            if seen and seen not in leases and is_ancestor(project.repo, seen, compared):
+                leases.append(seen)
 
     def require(target: str, ref: str, theirs: Oid) -> None:
         if ref != project.production_ref:

@@ -32,6 +32,7 @@ from stack.bump.release.ruling import Ruling
 from stack.bump.release.undo import take_back_last
 from stack.bump.release.upstream import look_again
 from stack.bump.replay.prepare import survey_production
+from stack.bump.standing import standing_in
 from stack.errors import Refused
 from stack.git.checkouts import checkouts_to_update
 from stack.git.history import first_parent_commits
@@ -255,14 +256,17 @@ def rollback(
                 f"{refusal.hint}; to go there all the same, add --force",
             )
         old = ruling.compared
-        patches = [Patch(p.id, p.commit, p.drop, p.fold) for p in patches_at(project, point)]
+        patches = []
+        for patch in patches_at(project, point):
+            standing = standing_in(repo.commit(patch.commit))
+            patches.append(Patch(patch.id, patch.commit, patch.drop, patch.fold, upstream=standing))
         losing = _losing(project, old, point)
         subject = f"Roll {project.stack.name} back to {point.name}"
         new = landing(project, old, ruling.commit, point.base, subject)
         kept = [keep(project, "production", old)] if old != new else []
         moves = (*kept, RefChange(project.production_ref, old, new))
         record = save_released(project, point.base, new, patches)
-        pushed = push_production(project, new, old, [*kept, record], True, progress) if push else None
+        pushed = push_production(project, new, old, [record], True, progress) if push else None
         checkouts_to_update(repo, moves[-1])
         wholly = _without_counterpart(project, losing, patches)
         if not dry_run:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from stack.bump.records.run import Run
 from stack.bump.resolver.related import enclosing
 from stack.bump.review.decision import Decision
+from stack.compare.lines import file_entry, text_of
 from stack.compare.upstream import between
 from stack.git.diffs import changed_lines, deltas
 from stack.git.objects import Oid, is_binary
@@ -48,7 +49,7 @@ class Code:
             old_path = between(repo, old.base.commit, run.onto.commit).former_paths.get(path, path)
 
         def text(commit: Oid, name: str) -> bytes:
-            content = repo.file(commit, name) or b""
+            content = text_of(repo, file_entry(repo, commit, name)) or b""
             return b"" if is_binary(content) else content
 
         self.path = path

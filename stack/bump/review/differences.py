@@ -175,6 +175,8 @@ class Differ:
             return b""
         if entry.mode == SUBMODULE:
             return b"(submodule at %s)\n" % entry.oid.encode()
+        if self._repo.is_huge(entry):
+            return b"(large file %s)\n" % entry.oid.encode()
         text = self._repo.read(entry.oid)
         if not entry.is_file:
             return b"(link to %s)\n" % text

@@ -36,6 +36,14 @@ def double_claims(bump: Bump) -> Iterator[Finding]:
             yield from _also_in_its_folder(bump, change.path)
 
 
+def unparsable_data(bump: Bump) -> Iterator[Finding]:
+    """Each side is valid, and the two together are not, as with one TOML table twice."""
+    for file in bump.changed_by_both:
+        flaw = None if language_of(file.path).is_code else read_source(file.path, file.tip).flaw()
+        if flaw and not any(read_source(file.path, side).flaw() for side in (file.base, file.old_tip)):
+            yield Finding.of(Rule.SYNTAX, file.path, 0, "", f"both sides were valid, and now {flaw}")
+
+
 def _new_repeats(path: str, text: bytes, sides: Sequence[bytes]) -> list[Repeat]:
     found = repeats(read_source(path, text))
     for side in sides if found else ():

@@ -17,8 +17,10 @@ from stack.rules import Rule
 from stack.storage.cache import cache_of
 from stack.text import counted, some
 
-# A name of several words, since a single one has too many namesakes; and a path with a domain.
+# A name of several words, since a single one has too many namesakes; a module's member; and a path with a
+# domain.
 _NAME = re.compile(rb"\b[A-Za-z_]\w*?(?:[a-z\d]_[a-z]|[A-Z\d]_[A-Z]|[a-z][A-Z])\w*")
+_DOTTED = re.compile(rb"(?<![\w./])(?!self\.|this\.|cls\.)[a-z]{3,}\.[a-z]{3,}(?=[.(])")
 _PATH = re.compile(rb"\b[\w-]+\.[a-z]+(?:/[\w.-]+)+")
 _FEWEST_FILES = 2
 _FOR_EACH_LEFT = 2  # files; a definition or an alias is often left
@@ -116,6 +118,7 @@ def _called_by_the_fork(bump: Bump) -> dict[bytes, dict[str, int]]:
 def names_in(lines: Sequence[bytes]) -> Iterator[bytes]:
     for line in lines:
         yield from _NAME.findall(line)
+        yield from _DOTTED.findall(line)
         for path in _PATH.findall(line) if b"/" in line else ():
             while b"/" in path:
                 yield path

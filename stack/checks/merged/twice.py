@@ -11,8 +11,9 @@ from stack.git.diffs import changed_lines, changes, deltas
 from stack.git.objects import Commit, Oid
 from stack.languages.known import read_source
 from stack.rules import Rule
-from stack.text import short
+from stack.text import counted, short
 
+_TELLING = 20  # characters
 _MOST = 0.5  # of a pick's change
 
 
@@ -63,16 +64,16 @@ def _repeated_blocks(bump: Bump, file: Versions) -> Iterator[Finding]:
         starts.setdefault(normalized(upstreams.lines[line]), []).append(line)
     for delta in deltas(file.base, file.tip):
         worded = [line for line in range(delta.new_start, delta.new_end) if has_words(source.lines[line])]
-        # One line alone is often the same by chance.
-        if delta.old_start != delta.old_end or len(worded) < 2 or not any(map(source.runs_in_order, worded)):
+        # A short line alone is often the same by chance.
+        is_telling = len(worded) > 1 or any(len(source.code(line).strip()) >= _TELLING for line in worded)
+        if delta.old_start != delta.old_end or not is_telling or not any(map(source.runs_in_order, worded)):
             continue
         block = [normalized(line) for line in source.lines[worded[0] : worded[-1] + 1]]
         for start in starts.get(block[0], ()):
             is_same = list(map(normalized, upstreams.lines[start : start + len(block)])) == block
             if is_same and upstreams.place(start) == source.place(worded[0]):
                 symbol = source.symbol(worded[0]) or ""
-                message = (
-                    f"upstream has added these {len(block)} lines to {symbol} too, so they now run twice"
-                )
+                size = counted(len(block), "line")
+                message = f"upstream has added the same {size} to {symbol}, so that runs twice"
                 yield bump.finding(Rule.APPLIED_TWICE, file.path, worded[0] + 1, symbol, message)
                 break

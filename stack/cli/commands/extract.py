@@ -5,9 +5,10 @@ import shlex
 import click
 
 from stack.bump.curate.extract import Extracted, extract
-from stack.bump.current import Current, stack_now
+from stack.bump.current import stack_now
 from stack.cli import output
 from stack.cli.app import App, json_option, pass_app
+from stack.cli.discovery import unsaved_project
 from stack.cli.new_branch import create_branch, require_new_branch
 from stack.cli.result import Result
 from stack.git.revisions import resolve
@@ -29,11 +30,11 @@ def extract_command(app: App, name: str, onto: str, branch: str, likely: bool) -
     It takes them from the finished candidate, or else from production. Nothing else moves, and nothing is
     pushed. It exits 1 at a conflict that needs you, with no branch made; or if the branch has a new error.
     """
-    project, target = app.project, resolve(app.repo, onto)
+    target = resolve(app.repo, onto)
     require_new_branch(app, branch, "extract")
     with output.progress() as progress:
-        now = stack_now(project)
-        made = extract(project, now, name, target, likely, progress)
+        project = app.project if app.has_stack else unsaved_project(app, None, progress)[0]
+        made = extract(project, stack_now(project), name, target, likely, progress)
     create_branch(app, branch, made.tip, f"extract {name} as {branch}")
     document = {
         "branch": branch,
@@ -42,18 +43,15 @@ def extract_command(app: App, name: str, onto: str, branch: str, likely: bool) -
         "brought": [{"id": other, "reason": reason} for other, reason in made.brought.items()],
         **findings_document(made.checks),
     }
-    return Result(_view(made, now, name, onto, branch), document, 1 if made.checks.new_errors else 0)
+    return Result(_view(made, name, onto, branch), document, 1 if made.checks.new_errors else 0)
 
 
-def _view(made: Extracted, now: Current, name: str, onto: str, branch: str) -> View:
+def _view(made: Extracted, name: str, onto: str, branch: str) -> View:
     company = (
         f"with {counted(len(made.brought), 'patch', 'patches')} that it needs" if made.brought else "alone"
     )
     yield Line((branch, "name"), f" is {name} on {onto}, {company}.")
-    rows: list[list[Part]] = []
-    for other, reason in made.brought.items():
-        is_local = other in now.standings and now.standings[other].status == "local"
-        rows.append([(other, "name"), reason + ("; it is marked as local" if is_local else "")])
+    rows: list[list[Part]] = [[(other, "name"), reason] for other, reason in made.brought.items()]
     yield Columns(rows, cut_last=False)
     for pick in made.picks:
         for conflict in pick.conflicts:

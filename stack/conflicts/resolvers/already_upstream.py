@@ -1,16 +1,19 @@
 """Upstream made the fork's change too, perhaps among others: take upstream's side."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from difflib import SequenceMatcher
 from itertools import product
 
 from stack.compare.lines import has_words, normalized, words_in
+from stack.compare.occurrences import holders
 from stack.conflicts.context import HunkContext, Side
 from stack.conflicts.resolvers.interference import interference
 from stack.edits import Proposal
 from stack.git.diffs import changed_lines, deltas
 from stack.git.markers import Hunk
+from stack.languages.known import kindred_suffixes
 from stack.languages.source import Source, indent
 from stack.text import split_lines
 
@@ -52,22 +55,39 @@ def revised(context: HunkContext) -> Proposal | None:
 
 
 def _has_text_of_its_own(context: HunkContext) -> bool:
-    """Whether the fork's side defines or says something that upstream's file has in no form."""
+    """Whether the fork's side defines or says something that upstream has in no form."""
     file = context.file
     source, lines = context.within("fork")
     theirs, old = file.version("upstream"), _lines(context.hunk.base)
     added = [theirs.lines[line] for line in changed_lines(file.versions.base, file.versions.upstream)]
-    vocabulary = words_in(b"\n".join([*added, context.hunk.upstream]))
+    # Review often renames things a little, so names count by their parts.
+    vocabulary = _parts_of_names(b"\n".join([*added, context.hunk.upstream]))
     for line in lines:
         if normalized(source.lines[line]) in old:
             continue
-        name = source.name_of(line) if source.is_code else None
-        if name and not file.words("upstream")[name.encode()]:
+        if source.is_code and source.name_of(line) and not _is_defined_upstream(context, source, line):
             return True
-        own = words_in(source.code(line)) - source.reserved
+        own = _parts_of_names(source.code(line)) - source.reserved
         if own and 2 * len(own & vocabulary) < len(own):
             return True
     return False
+
+
+def _parts_of_names(text: bytes) -> set[bytes]:
+    return {part.lower() for part in re.findall(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[\x80-\xff]+", text)}
+
+
+def _is_defined_upstream(context: HunkContext, source: Source, line: int) -> bool:
+    """Under its name in any file, or with most of its lines in this one."""
+    file, name = context.file, (source.name_of(line) or "").encode()
+    if file.words("upstream")[name]:
+        return True
+    block = _lines(b"\n".join(source.lines[number] for number in source.block_of(line)))
+    if 2 * len(block & _lines(file.versions.upstream)) > len(block):
+        return True
+    upstream = file.pick.upstream
+    holding = holders(upstream.repo, upstream.new, [name], kindred_suffixes(file.path))[name]
+    return any(path in upstream.statuses for path in holding)
 
 
 def superset(context: HunkContext) -> Proposal | None:

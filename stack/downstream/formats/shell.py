@@ -109,10 +109,9 @@ class _Script:
         for index, text in enumerate(texts):
             if _starts_install(texts, index, installer):
                 if "xargs" in texts:
-                    self._pass_over(command[index], "what xargs passes on is not checked")
+                    self._refer(command[index], "what xargs passes on is not checked")
                 if installer == "conda" and texts[index - 1] == "env":
-                    place = Position(self._name, command[index].line)
-                    self._declared.refer(place, "conda's environment files are not read")
+                    self._refer(command[index], "conda's environment files are not read")
                 else:
                     takes_files = text.endswith(("sync", "compile"))
                     self._read_arguments(command[index + 1 :], installer, takes_files)
@@ -207,7 +206,8 @@ class _Script:
         if "/" in text.partition(";")[0].partition("$(")[0] or text.endswith(".whl"):
             self._declared.add_location(text, place)
         elif "$" in text or "`" in text:
-            self._pass_over(word, f"{text} is not checked, since it holds a variable")
+            tell = self._refer if re.match(r"(\$\(|`) *(cat|grep|sed|<)", text) else self._pass_over
+            tell(word, f"{text} is not checked, since it holds a variable")
         elif not strict and _OTHER_BOUND.match(text):
             self._pass_over(word, f"{text} is not checked, since it is not in pip's form")
         elif _BOUND.match(text) or _NAME.fullmatch(text) or (not strict and re.search(r"[=@]", text)):
@@ -217,6 +217,10 @@ class _Script:
                 if strict and _BOUND.match(text):
                     raise
                 self._pass_over(word, f"{text} is not checked, since it is not in pip's form")
+
+    def _refer(self, word: Word, what: str) -> None:
+        """For a whole file of requirements, whose name is not known."""
+        self._declared.refer(Position(self._name, word.line), what)
 
     def _pass_over(self, word: Word, what: str) -> None:
         self._declared.pass_over(Position(self._name, word.line), what)

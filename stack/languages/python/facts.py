@@ -137,7 +137,7 @@ class Reference(Struct, frozen=True, array_like=True):
     is_optional: bool = False  # an import whose module may be missing, though not a name in it
     is_tested: bool = False  # a read whose value is only tested, compared or calculated with
     is_opened: bool = False  # a read whose value is subscripted, looped over or calculated with
-    is_allowed_for: bool = False  # it is in a branch for some version, or the code catches its ImportError
+    is_allowed_for: bool = False  # it is in a branch for some version, or the code catches its error
     is_probed_elsewhere: bool = (
         False  # `hasattr` asks another object for that name, which may be the same one
     )

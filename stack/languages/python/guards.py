@@ -8,6 +8,7 @@ from stack.languages.python.facts import Chain, imported
 from stack.languages.python.syntax import import_source, last_name, targets_in
 
 OTHER_VERSION = "<version>"  # stands among the caught exceptions, in a branch for some version
+ON_PURPOSE = "<raises>"  # stands among them where a test wants one
 _VERSION = re.compile(r"version_info|__version__|VERSION|^Version$|python_version|^(IS_)?PY_?\d")
 _COMPOUND = {
     ast.If,
@@ -129,6 +130,8 @@ def _expected_by(manager: ast.expr) -> list[str]:
     ):
         for argument in manager.args:
             errors += map(last_name, targets_in(argument))
+        if not last_name(manager).startswith("suppress"):
+            errors.append(ON_PURPOSE)
     return errors
 
 

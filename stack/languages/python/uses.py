@@ -21,7 +21,7 @@ from stack.languages.python.facts import (
     Uses,
     is_dunder,
 )
-from stack.languages.python.guards import OTHER_VERSION, Guard, imports_of
+from stack.languages.python.guards import ON_PURPOSE, OTHER_VERSION, Guard, imports_of
 from stack.languages.python.implied import implied_references
 from stack.languages.python.indirect import (
     FUNCTIONS,
@@ -216,7 +216,11 @@ class _Reader:
 
     def _call(self, node: ast.Call, hidden: Hidden, caught: frozenset[str]) -> Iterator[Reference]:
         callee = self._chain(node.func, hidden)
-        if callee is not UNKNOWN and "TypeError" not in caught and not self._is_builtin(callee[0]):
+        if (
+            callee is not UNKNOWN
+            and not {"TypeError", ON_PURPOSE} <= caught
+            and not self._is_builtin(callee[0])
+        ):
             given = arguments_of(node)
             if node in self._results:
                 result, count = self._results[node]
@@ -258,7 +262,7 @@ class _Reader:
             line, is_probed = node.lineno, False
             if type(node) is ast.Attribute:
                 line, is_probed = node.end_lineno or 0, node.attr in probed_names
-                is_expected = "AttributeError" in caught or (
+                is_expected = {"AttributeError", ON_PURPOSE} <= caught or (
                     is_probed and (node.attr, ast.dump(node.value)) in probed
                 )
                 if not (is_expected or is_dunder(node.attr)):
@@ -268,9 +272,11 @@ class _Reader:
             elif type(node) is ast.Name and self._needs_a_star_import(node, hidden, caught):
                 found = [Reference("name", self._scope.name, (node.id,))]
             for reference in found:
-                if is_probed or OTHER_VERSION in caught:
+                error = "TypeError" if reference.kind == "call" else "AttributeError"
+                is_allowed_for = OTHER_VERSION in caught or error in caught
+                if is_probed or is_allowed_for:
                     reference = msgspec.structs.replace(
-                        reference, is_allowed_for=OTHER_VERSION in caught, is_probed_elsewhere=is_probed
+                        reference, is_allowed_for=is_allowed_for, is_probed_elsewhere=is_probed
                     )
                 yield reference, line
 

@@ -13,6 +13,7 @@ from stack.series.applying.folder import DiskFile, Folder, fingerprint, folder_a
 from stack.series.applying.installed import Records
 from stack.series.applying.interpreter import MAX_COMPILED_BYTES, syntax_errors
 from stack.series.applying.layout import FolderLayout, exclusion_hint
+from stack.series.applying.modules import require_modules
 from stack.series.applying.revert import refuse_edits, stage_revert
 from stack.series.applying.staging import DoesNotApply, Staged
 from stack.series.applying.state import AppliedPatch, SetStatus, State, Tracked, read_status, save_state
@@ -59,6 +60,7 @@ def stage_patches(
             changed = _stage(staged, patch, layout, folder.root)
             added.append(AppliedPatch(patch.name, patch.sha256, tuple(changed), patch.is_reversed))
     _refuse_new_packages(folder, added, layout)
+    require_modules(folder, staged.files)
     unchecked = _require_compiling(folder, staged.files, added, python)
     tracker = _Tracker(folder, state)
     if added:

@@ -14,7 +14,7 @@ _PLACES_TRIED = 50
 
 
 class HunkMismatch(Exception):
-    def __init__(self, number: int, hunk: PatchHunk, function: str | None) -> None:
+    def __init__(self, number: int, hunk: PatchHunk, function: bytes | None) -> None:
         super().__init__(number, hunk)
         self.number = number
         self.hunk = hunk
@@ -65,7 +65,7 @@ def _with_the_files_ends(hunk: PatchHunk, found: Sequence[bytes]) -> Sequence[by
 
 def _place_in_its_function(
     path: str, lines: Sequence[bytes], image: str, old: str, hunk: PatchHunk
-) -> tuple[int | None, str | None]:
+) -> tuple[int | None, bytes | None]:
     """Where it goes; or else the first function that has its lines and is not its own."""
     first = None
     for _ in range(_PLACES_TRIED):
@@ -111,7 +111,9 @@ def mismatch_cause(content: bytes, mismatch: HunkMismatch) -> str:
     """Why a hunk found no place, in words that follow "does not apply: "."""
     hunk = mismatch.hunk
     if mismatch.function:
-        return f'its lines are in {mismatch.function}, and its header names "{_shown(hunk.heading)}"'
+        return (
+            f'its lines are in "{_shown(mismatch.function)}", and its header names "{_shown(hunk.heading)}"'
+        )
     old = b"".join(hunk.old)
     if not old:
         return "it has no context to find its place by"

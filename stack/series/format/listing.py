@@ -18,7 +18,7 @@ from stack.text import some
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _PATCH_NAME = re.compile(rf"[^.].*\.(patch|diff|mbox|eml)({'|'.join(map(re.escape, CODECS))})?", re.I | re.S)
-_BACKUP = re.compile(r"(~|#|\.(orig|rej|bak|sw[a-p]))$")
+_BACKUP = re.compile(r"^\.[_#]|(~|#|\.(orig|rej|bak|sw[a-p]))$")
 _SNIFFED_BYTES = 100_000
 _DEEPEST_SEARCH = 3
 
@@ -105,10 +105,7 @@ def _passed_over(folder: Path, taken: set[str]) -> Iterator[Path]:
         folders[:] = [name for name in folders if name[0] != "." and len(below.parts) < _DEEPEST_SEARCH]
         for name in names:
             path = Path(parent, name)
-            is_a_message = name.endswith((".md", ".rst"))  # which may quote a diff
-            if name[0] == "." or is_a_message or os.path.abspath(path) in taken:
-                continue
-            if _seems_a_patch(path):
+            if os.path.abspath(path) not in taken and _seems_a_patch(path):
                 yield path
 
 
@@ -121,7 +118,10 @@ def _seems_a_patch(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         # Without its NULs, UTF-16 reads as plain text does.
-        return looks_like_patch(file.read(_SNIFFED_BYTES).replace(b"\0", b"").replace(b"\r", b""))
+        text = file.read(_SNIFFED_BYTES).replace(b"\0", b"").replace(b"\r", b"")
+    # A document may quote a diff.
+    is_prose = path.suffix in (".md", ".rst") and not text.startswith((b"From", b"diff ", b"--- "))
+    return looks_like_patch(text) and not is_prose
 
 
 def _expand_all(paths: Iterable[Path], left_out: list[Path]) -> Iterator[Listed]:

@@ -1,6 +1,8 @@
 """A patch file as people save it, to its patches: encodings, line ends, mailboxes and preambles."""
 
 import hashlib
+import os
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -31,6 +33,7 @@ _NAMED_ONLY = re.compile(
     rb"(?:Files|Symbolic links) .+ differ$|File .+ is a .+ while file |diff .+\n%s)" % NORMAL_HUNK,
     re.M,
 )
+_CREATED = re.compile(rb"^ create mode \d+ (.+)", re.M)
 _QUOTED_HUNK = re.compile(rb"^[ \t>]++\+\+\+ .*\n[ \t>]++@@ -\d", re.M)
 
 
@@ -105,6 +108,12 @@ def _unread(
         first, end = diff.span
         lines[first:end] = [b"\n"] * (end - first)
     prose = mail[:start] + b"".join(lines)
+    changed = {posixpath.basename(diff.path) for diff in diffs}
+    for created in _CREATED.finditer(mail, 0, start) if diffs else ():
+        path = os.fsdecode(created[1].strip())
+        if posixpath.basename(path) not in changed and not path.startswith('"'):
+            hint = "make the patch again; or remove that line, if the file is not meant"
+            yield f"{name}: its summary adds {path}, and it has no diff for that file", hint
     checks = (
         (_NAMED_ONLY, 0, "this change has no unified diff", "make the patch again with diff -ruN"),
         (_QUOTED_HUNK, start if diffs else 0, "this diff is indented or quoted", "move it to the margin"),
@@ -119,7 +128,7 @@ def _unread(
 
 
 def looks_like_patch(content: bytes) -> bool:
-    return bool(re.search(rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ -)", content, re.M))
+    return bool(re.search(rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ -|%s)" % NORMAL_HUNK, content, re.M))
 
 
 def _read_at_p0(body: bytes, name: str, line: int) -> tuple[FileDiff, ...]:
