@@ -43,7 +43,9 @@ class Cache:
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._database = database = sqlite3.connect(self._path, _SECONDS_TO_WAIT, check_same_thread=False)
+        self._database = database = sqlite3.connect(
+            self._path, timeout=_SECONDS_TO_WAIT, check_same_thread=False
+        )
         database.execute("PRAGMA synchronous = OFF")
         version = database.execute("PRAGMA user_version").fetchone()[0]
         if version == 0:
