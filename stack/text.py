@@ -47,6 +47,16 @@ def some(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if listed[most:] else "")
 
 
+def shared_start(*sequences: Iterable[object]) -> int:
+    """How many items they all begin with."""
+    size = 0
+    for column in zip(*sequences, strict=False):
+        if len(set(column)) > 1:
+            break
+        size += 1
+    return size
+
+
 def short(oid: str) -> str:
     return oid[:10]
 

@@ -9,7 +9,7 @@ from stack.bump.project import Project
 from stack.bump.records.store import list_runs
 from stack.compare.identity import match_commits
 from stack.git.objects import Commit, Oid
-from stack.text import bare_subject
+from stack.text import bare_subject, shared_start
 
 _FILLER_WORDS = "a an and are as at be by for from in into is it its of on or that the to when with"
 _FILLER = frozenset(_FILLER_WORDS.split())
@@ -73,11 +73,7 @@ def _without_prefix(words: Words, prefixes: Sequence[Words]) -> Words:
 
 def _shared_prefix(group: set[Words]) -> Words:
     """A number says nothing by itself, so the word before it is not part of the prefix."""
-    size = 0
-    for column in zip(*group, strict=False):
-        if len(set(column)) > 1:
-            break
-        size += 1
+    size = shared_start(*group)
     while size and any(words[size][0].isdigit() for words in group if size < len(words)):
         size -= 1
     return min(group)[:size]

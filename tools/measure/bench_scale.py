@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.measure.bench_replay import replay_contenders, require_same_tree
 from tools.measure.generated import DRIFT, FILES, PICKS, generate
-from tools.measure.timing import PATCHSTACK, Contender, Timing, compare
+from tools.measure.timing import PATCHSTACK, Contender, Timing, compare, print_growth
 
 
 def measure(scale: int, rounds: int) -> dict[str, Timing]:
@@ -17,8 +17,7 @@ def measure(scale: int, rounds: int) -> dict[str, Timing]:
 
         def cold(*args: str) -> Contender:
             def forget() -> None:
-                for cache in ("cache",):
-                    shutil.rmtree(clone / ".git/patchstack" / cache, ignore_errors=True)
+                shutil.rmtree(clone / ".git/patchstack/cache", ignore_errors=True)
 
             return Contender(f"patchstack {args[0]}", [*PATCHSTACK, *args], clone, forget)
 
@@ -41,10 +40,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     small, large = measure(1, options.rounds), measure(options.scale, options.rounds)
-    print(f"\nGrowth for {options.scale} times the job\n\n| Command | Time | Memory |\n|---|--:|--:|")
-    for name, before in small.items():
-        after = large[name]
-        print(f"| {name} | {after.seconds / before.seconds:.1f} | {after.megabytes / before.megabytes:.1f} |")
+    print_growth(small, large, options.scale)
 
 
 if __name__ == "__main__":

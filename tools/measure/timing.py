@@ -74,6 +74,13 @@ def compare(title: str, contenders: Sequence[Contender], rounds: int = 5) -> dic
     return results
 
 
+def print_growth(small: dict[str, Timing], large: dict[str, Timing], scale: int) -> None:
+    print(f"\nGrowth for {scale} times the job\n\n| Command | Time | Memory |\n|---|--:|--:|")
+    for name, before in small.items():
+        after = large[name]
+        print(f"| {name} | {after.seconds / before.seconds:.1f} | {after.megabytes / before.megabytes:.1f} |")
+
+
 def _run(contender: Contender, watch_memory: bool) -> Timing:
     contender.prepare()
     peak = 0.0

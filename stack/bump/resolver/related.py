@@ -1,7 +1,6 @@
 """The code elsewhere that somebody would look up: definitions, callers, and copies of some lines."""
 
 import functools
-import posixpath
 import re
 import shlex
 from collections import Counter
@@ -14,7 +13,7 @@ from stack.git.repo import Repo
 from stack.languages.known import kindred_suffixes, language_of, read_source
 from stack.languages.lexing import WORD
 from stack.languages.source import NAME, Source, as_name
-from stack.text import decode, short
+from stack.text import decode, shared_start, short
 
 _SELVES = (b"self", b"this", b"cls")
 _SHORT_FILE = 400  # lines
@@ -251,4 +250,4 @@ def _holders(repo: Repo, tree: Oid, needles: set[bytes], suffixes: set[str]) -> 
 
 
 def _nearest(paths: Iterable[str], near: str) -> list[str]:
-    return sorted(paths, key=lambda path: (-len(posixpath.commonprefix([path, near])), path))
+    return sorted(paths, key=lambda path: (-shared_start(path, near), path))

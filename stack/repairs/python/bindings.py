@@ -14,6 +14,7 @@ from stack.repairs.broken import BrokenReference
 from stack.repairs.python.names import absolute, module_name
 from stack.repairs.python.reference import ScopedFile, Use, bound_by
 from stack.repairs.python.trees import DefinitionNode, is_variable_named, own_nodes
+from stack.text import shared_start
 
 
 def import_for(
@@ -33,7 +34,7 @@ def respelt(broken: BrokenReference, module: str, old_module: str) -> str:
     """Relative if the old one was, and both lie in one package."""
     here = broken.snapshot.layout.dotted(posixpath.dirname(broken.path)).split(".")
     parts = module.split(".")
-    shared = len(posixpath.commonprefix([here, parts]))
+    shared = shared_start(here, parts)
     if old_module.startswith(".") and shared:
         return "." * (len(here) - shared + 1) + ".".join(parts[shared:])
     return module
