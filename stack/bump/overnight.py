@@ -35,6 +35,13 @@ class Bumped:
     why_none: str = ""
 
 
+def _upstream_refs(project: Project, fetching: bool, progress: Progress) -> Mapping[str, Oid] | None:
+    if project.upstream and fetching:
+        return fetch(project, None, progress).upstream_refs
+    seen = last_seen(project)
+    return seen.commits if seen else None
+
+
 def bump(
     project: Project,
     new: str | None,
@@ -47,11 +54,7 @@ def bump(
     """It goes on from wherever the last one ended, or was killed."""
     if publishing:
         fork_remote(project)
-    upstream_refs: Mapping[str, Oid] | None = None
-    if project.upstream and fetching:
-        upstream_refs = fetch(project, None, progress).upstream_refs
-    elif seen := last_seen(project):
-        upstream_refs = seen.commits
+    upstream_refs = _upstream_refs(project, fetching, progress)
     require_the_forks_production(project)
     before = replay.run_with_worktree(project)
     stopped_at = before.onto.ref if before and before.stop else None

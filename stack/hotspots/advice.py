@@ -13,7 +13,7 @@ from stack.bump.curate.needs import picked_together
 from stack.bump.curate.owners import Owners
 from stack.bump.setup.first_manifest import asks_to_be_dropped
 from stack.checks.merged.habits import names_in
-from stack.compare.lines import added_lines, code_lines, lines_in, removed_lines, word_counts
+from stack.compare.lines import DiffLine, added_lines, code_lines, lines_in, removed_lines, word_counts
 from stack.compare.occurrences import holders, occurrences
 from stack.git.merge import Merger
 from stack.git.objects import Oid
@@ -113,23 +113,27 @@ def _drop(facts: Facts, patch: Carried, live: tuple[Clash, ...]) -> Advice | Non
     return Advice("drop", patch.name, evidence, command, live)
 
 
-def _no_longer_called(facts: Facts, patch: Carried) -> list[str]:
-    """The definitions of a patch that adds nothing else, if each had a user in the first audited stack."""
-    lines = [line for line in code_lines(lines_in(patch.hunks)) if not (line.is_test or line.is_incidental)]
-    if (
-        not (facts.bumps and lines)
-        or removed_lines(lines)
-        or not all(language_of(line.file).is_code for line in lines)
-    ):
-        return []
+def _only_definitions(lines: Sequence[DiffLine]) -> set[bytes]:
+    """The names that these lines define, if they do nothing else."""
+    if removed_lines(lines) or not all(language_of(line.file).is_code for line in lines):
+        return set()
     scopes = {(line.file, line.place.scope) for line in lines if line.place.scope and not line.place.depth}
     opened = {
         (line.file, line.place.scope) for line in lines if _opens_its_scope(line.code, line.place.scope)
     }
     new = {scope for file, scope in scopes & opened if (file, scope[:-1]) not in opened}
-    if not all(any(line.place.scope[: len(scope)] == scope for scope in new) for line in lines):
+    for line in lines:
+        if not any(line.place.scope[: len(scope)] == scope for scope in new):
+            return set()
+    return {scope[-1].encode() for scope in new}
+
+
+def _no_longer_called(facts: Facts, patch: Carried) -> list[str]:
+    """The definitions of a patch that adds nothing else, if each had a user in the first audited stack."""
+    lines = [line for line in code_lines(lines_in(patch.hunks)) if not (line.is_test or line.is_incidental)]
+    names = _only_definitions(lines)
+    if not (facts.bumps and names):
         return []
-    names = {scope[-1].encode() for scope in new}
     suffixes = {suffix for line in lines for suffix in kindred_suffixes(line.file)}
     now, then = (
         occurrences(facts.repo, stack.tip.commit, names, suffixes=suffixes)

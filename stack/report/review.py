@@ -153,20 +153,28 @@ def _that_matter(lines: Sequence[str], words: set[bytes], most: int) -> list[str
     return [lines[number] for number in sorted(worded[:most])]
 
 
-def _before_view(code: Code, entry: Entry, room: Room) -> View:
-    """What production had there and the result has not, and what is lost of upstream's."""
+def _lines_apart(decisions: Sequence[Decision]) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """The fork's lines that the result lacks, upstream's that it lacks, and deleted ones that are back."""
     ours: list[bytes] = []
     theirs: list[bytes] = []
     back: list[bytes] = []
-    for decision in entry.decisions if entry.loses_text else entry.decisions[:1]:
+    for decision in decisions:
         assert decision.difference
         sides, result = decision.difference.sides, set(decision.difference.result.splitlines())
         untouched = set(sides.base.splitlines()) if decision.difference.is_conflict else set()
-        ours += [line for line in sides.fork.splitlines() if line not in result and line not in untouched]
-        theirs += [
-            line for line in decision.lost if line not in result and line not in sides.fork.splitlines()
-        ]
-        back += [line for line in decision.lost if line in result]
+        forks = sides.fork.splitlines()
+        ours += [line for line in forks if line not in result and line not in untouched]
+        for line in decision.lost:
+            if line in result:
+                back.append(line)
+            elif line not in forks:
+                theirs.append(line)
+    return ours, theirs, back
+
+
+def _before_view(code: Code, entry: Entry, room: Room) -> View:
+    """What production had there and the result has not, and what is lost of upstream's."""
+    ours, theirs, back = _lines_apart(entry.decisions if entry.loses_text else entry.decisions[:1])
     elsewhere = {code.lines[number].strip(): number for number in sorted(code.forks_lines, reverse=True)}
     ours = list(filter(has_words, ours)) or ours
     if moved := [elsewhere[line.strip()] for line in ours if has_words(line) and line.strip() in elsewhere]:

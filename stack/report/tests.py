@@ -28,11 +28,7 @@ def new_failures(result: CheckResult) -> list[Judged]:
     return [test for test in result.tests if test.verdict == "new" and not result.waiver_of(test)]
 
 
-def tests_sentences(result: CheckResult) -> list[str]:
-    """The verdict first."""
-    if not result.commands:
-        command = shlex.quote(result.suggested or "COMMAND")
-        return ["untested: no command is set.", f"To set one: patchstack init --test {command}"]
+def _tally(result: CheckResult) -> str:
     counts, new = Counter(test.verdict for test in result.tests), new_failures(result)
     said = [counted(len(new), "new failure")] if new else []
     if passed := sum(run.passed or 0 for run in result.commands):
@@ -41,7 +37,15 @@ def tests_sentences(result: CheckResult) -> list[str]:
     said += [f"{counts[verdict]} {words}" for verdict, words in _WORDS.items() if verdict in counts]
     if waived := counts["new"] - len(new):
         said.append(f"{waived} ignored")
-    verdict = ", ".join(said) or "nothing ran"
+    return ", ".join(said) or "nothing ran"
+
+
+def tests_sentences(result: CheckResult) -> list[str]:
+    """The verdict first."""
+    if not result.commands:
+        command = shlex.quote(result.suggested or "COMMAND")
+        return ["untested: no command is set.", f"To set one: patchstack init --test {command}"]
+    verdict, new = _tally(result), new_failures(result)
     sentences = [f"{verdict}." if result.is_tested or new else f"untested: {verdict}."]
     for run in result.commands:
         if not (run.proves or result.is_tested or any(test.command == run.name for test in new)):

@@ -54,25 +54,29 @@ def take_results(repo: Repo, paths: Sequence[Path], commit: Oid, is_named: bool)
     kept.put(tree, outcome)
 
 
+def _verdict(
+    key: str, production: Outcome | None, release: Outcome | None, old_release: Outcome | None
+) -> Verdict:
+    if production and key in production.failures:
+        return "inherited"
+    if not (release and key in release.failures):
+        return "new"
+    was_mended = old_release and production and key in old_release.failures and key in production.passed
+    return "new" if was_mended else "upstream"
+
+
 def judge_imported(repo: Repo, subject: Subject) -> Proof:
     """A baseline counts only where its results were given too."""
     kept = Kept(repo, "imported")
     commits = (subject.tip, subject.old_tip, subject.base, subject.old_base)
     outcome, production, release, old_release = (
-        commit and kept.get(repo.commit(commit).tree) for commit in commits
+        kept.get(repo.commit(commit).tree) if commit else None for commit in commits
     )
     if not outcome:
         return Proof()
     tests = []
     for key, failure in outcome.failures.items():
-        verdict: Verdict = "new"
-        if production and key in production.failures:
-            verdict = "inherited"
-        elif release and key in release.failures:
-            was_mended = (
-                old_release and production and key in old_release.failures and key in production.passed
-            )
-            verdict = "new" if was_mended else "upstream"
+        verdict = _verdict(key, production, release, old_release)
         author = (
             author_of(repo, subject, *place_of(repo, subject.base, subject.tip, key))
             if verdict == "new"

@@ -22,8 +22,7 @@ class Need:
 
 def need_of(bench: Bench, patch: Commit) -> Need:
     """`patch` is a commit of production."""
-    repo, subject = bench.repo, bench.subject
-    assert subject.old_base and subject.old_tip
+    repo = bench.repo
     edits = tree_edits(repo, repo.parent_tree(patch), patch.tree)
     tests = tuple(edit.path for edit in edits if edit.after and is_test_file(edit.path))
     if not tests:
@@ -31,7 +30,13 @@ def need_of(bench: Bench, patch: Commit) -> Need:
     own = {edit.path: edit.after for edit in edits if is_test(edit.path) or is_test_file(edit.path)}
     if len(own) == len(edits):
         return Need("untested", "it changes only tests")
-    only_tests = repo.edit_tree(repo.parent_tree(patch), own)
+    return _tried(bench, patch, tests, repo.edit_tree(repo.parent_tree(patch), own))
+
+
+def _tried(bench: Bench, patch: Commit, tests: tuple[str, ...], only_tests: Oid) -> Need:
+    """`only_tests` is the patch's tree without its other changes."""
+    repo, subject = bench.repo, bench.subject
+    assert subject.old_base and subject.old_tip
 
     def run(command: Command, role: Role, base: Oid, commit: Oid) -> Outcome:
         return bench.run(Job(command, role, base, commit, frozenset(tests), tests=tests))

@@ -45,6 +45,12 @@ def read_outcome(repo: Repo, command: Command, run: CommandRun, folder: Path, lo
 
     if pytest.began:
         run = replace(run, loaded=tuple(sorted(pytest.loaded)))
+    return _by_test(repo, run, runner, results, folder, log)
+
+
+def _by_test(
+    repo: Repo, run: CommandRun, runner: Runner, results: Results, folder: Path, log: IO[bytes]
+) -> Outcome:
     failures = results.failures
     passed = frozenset(results.passed - failures.keys())
     # Our hooks have pytest itself exit with 0 once it has reported its failures.

@@ -214,3 +214,10 @@ def test_the_fork_wins_a_deleted_or_binary_file_in_a_forecast(story):
     clash = Clash(story.repo, base, {"gone": None, "image": b"\0b", "ours": "3\n"}, fork)
     tree = clash.settlement.fork_wins(story.repo)
     assert [story.repo.file(tree, path) for path in base] == [b"2\n", b"\0c", None]
+
+
+def test_a_file_past_the_size_limit_is_one_open_conflict(story, monkeypatch):
+    sides = ("x = 0\n", "x = 0\nup = 1\n", "x = 0\nours = 2\n")
+    assert Clash(story.repo, *sides).endings != ["open"]
+    monkeypatch.setattr("stack.git.repo.MAX_TEXT_BYTES", len(sides[1]))
+    assert Clash(story.repo, *sides).endings == ["open"]

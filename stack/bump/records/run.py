@@ -116,7 +116,7 @@ class Run:
 
     def is_in_stopped_group(self, pick: Step) -> bool:
         """Whether it is part of the commit that the stop is about."""
-        picks = {each.id: each for each in self.picks}
+        picks = {pick.id: pick for pick in self.picks}
         return self.stop is not None and lead_id(picks, pick) == lead_id(picks, picks[self.stop.picks[0]])
 
     @property

@@ -80,7 +80,10 @@ def followed_runs(project: Project, run: Run) -> Iterator[Run]:
 
 def run_history(project: Project) -> list[Run]:
     """`list_runs`, each after those that it follows."""
-    return [each for run in list_runs(project) for each in reversed([run, *followed_runs(project, run)])]
+    history: list[Run] = []
+    for run in list_runs(project):
+        history += reversed([run, *followed_runs(project, run)])
+    return history
 
 
 def _standing(project: Project, run: Run) -> tuple[bool, bool, bool, int]:

@@ -150,8 +150,8 @@ def failed_checks(name: str, checks: CheckResult | None, run: Run | None) -> Ite
         step = Hint("patchstack check", "run its tests, and find what broke without a conflict")
         yield Objection.of("unchecked", f"{name} has not been checked as it is now", step)
     elif errors := checks.new_errors:
-        first = errors[0].path or errors[0].symbol
-        message = f"{name} has {counted(len(errors), 'new error')}, the first in {first}"
+        places = some(dict.fromkeys(error.path or f'"{error.symbol}"' for error in errors), 2)
+        message = f"{name} has {counted(len(errors), 'new error')}, in {places}"
         yield Objection.of("errors", message, *_repair_steps(checks, run))
     elif checks.doubts and run is None:
         step = Hint("patchstack replay BASE --from BASE..TIP", "then review and promote")

@@ -74,10 +74,10 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
         keep_litter(project, judge.tree, judge.files(), run.head)
     note = outcome.note or "It gave no reason."
     mends = (
-        MadeRepair(COMMAND, True, each.path, each.rule, each.symbol, each.message, each.removed_by, note)
-        for each in judge.mended
+        MadeRepair(COMMAND, True, error.path, error.rule, error.symbol, error.message, error.removed_by, note)
+        for error in judge.mended
     )
-    home = next((run.ids_by_commit.get(each.commit) for each in judge.mended if each.commit), None)
+    home = next((run.ids_by_commit.get(error.commit) for error in judge.mended if error.commit), None)
     repair = RepairEdit(
         tree_edits(repo, repo.commit(run.head).tree, judge.tree), home, tuple(dict.fromkeys(mends))
     )
@@ -121,10 +121,10 @@ class _Judge:
             tried = project.repo.write_internal_commit(self.tree, [run.head])
             result = check_trial(project, run, tried, self._progress)
         before, after = (
-            Counter(error.identity for error in each.new_errors) for each in (run.checks, result)
+            Counter(error.identity for error in checks.new_errors) for checks in (run.checks, result)
         )
-        self.mended = [each for each in run.checks.new_errors if each.identity in before - after]
-        wrong = [e for e in result.new_errors if e.identity in after - before or not self.mended]
+        self.mended = [error for error in run.checks.new_errors if error.identity in before - after]
+        wrong = [error for error in result.new_errors if error.identity in after - before or not self.mended]
         return [error.sentence for error in wrong]
 
 
@@ -137,6 +137,23 @@ def _brief(repo: Repo, run: Run, errors: Sequence[Finding]) -> Brief:
     return fitted(task, _sections(repo, run, errors), KILOBYTES)
 
 
+def _about_place(repo: Repo, related: Related, run: Run, error: Finding) -> Iterator[BriefSection]:
+    """The error, the code around it, and the patch that wrote that code."""
+    rows = [error.message, *(f"perhaps: {repair.summary}" for repair in error.candidates)]
+    yield BriefSection("error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check")
+    line = range(max(error.line - 1, 0), error.line)
+    yield related.lines("merged", "The code", error.path, enclosing(related.source(error.path), line))
+    if not error.commit:
+        return
+    commit = repo.commit(error.commit)
+    title = f"The patch {run.ids_by_commit.get(commit.oid, short(commit.oid))}"
+    yield BriefSection("note", title, commit.text, f"git show {short(commit.oid)}")
+    for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
+        if edit.path == error.path:
+            command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
+            yield BriefSection("clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command)
+
+
 def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[BriefSection]:
     placed = [error for error in errors if error.path and not _is_test(error)]
     names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
@@ -144,24 +161,7 @@ def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Brief
     paths = {error.path for error in placed}
     related = Related(repo, run.head, paths, filter(None, names.values()), around.values())
     for error in placed:
-        rows = [error.message, *(f"perhaps: {each.summary}" for each in error.candidates)]
-        yield BriefSection(
-            "error", f"Error at {error.path}:{error.line}", "\n".join(rows), "patchstack check"
-        )
-        line = range(max(error.line - 1, 0), error.line)
-        yield related.lines("merged", "The code", error.path, enclosing(related.source(error.path), line))
-        if error.commit:
-            title = f"The patch {run.ids_by_commit.get(error.commit, short(error.commit))}"
-            yield BriefSection(
-                "note", title, repo.commit(error.commit).text, f"git show {short(error.commit)}"
-            )
-            commit = repo.commit(error.commit)
-            for edit in tree_edits(repo, repo.parent_tree(commit), commit.tree):
-                if edit.path == error.path:
-                    command = shlex.join(["git", "show", short(commit.oid), "--", edit.path])
-                    yield BriefSection(
-                        "clean-edits", f"{title}, in {edit.path}", diff_of(repo, edit), command
-                    )
+        yield from _about_place(repo, related, run, error)
         if error in around:
             yield from related.callers(around[error], error.path)
         if names[error] and not error.rule.is_from_running:

@@ -71,11 +71,12 @@ class _Judge:
             return [refusal.message]
         pick = resolved.pick(stop.picks[0])
         earlier = run.pick(pick.id).conflicts
-        conflicts = tuple(
-            each.credited_to_command(note) if each.ended == "manual" and each not in earlier else each
-            for each in pick.conflicts
-        )
-        self.resolved = resolved.with_picks([pick.with_conflicts(conflicts)])
+        conflicts = []
+        for conflict in pick.conflicts:
+            if conflict.ended == "manual" and conflict not in earlier:
+                conflict = conflict.credited_to_command(note)
+            conflicts.append(conflict)
+        self.resolved = resolved.with_picks([pick.with_conflicts(tuple(conflicts))])
         if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
             return ['nothing is left of the patch; if that is meant, print a line that begins with "Drop:"']
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]

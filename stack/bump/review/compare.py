@@ -158,10 +158,9 @@ def _left_by_picking(
     return found
 
 
-def _match(
+def _sharing_a_line(
     repo: Repo, stack: Range, differences: Sequence[Difference], parts: Sequence[Decision]
 ) -> list[list[Decision]]:
-    """For each difference, the parts that share a line with it."""
     by_path: dict[str, list[Decision]] = {}
     for part in parts:
         by_path.setdefault(part.path, []).append(part)
@@ -174,6 +173,14 @@ def _match(
         if not _is_explained(difference, found):
             found += [part for part in homeless if part.path != difference.path and lines & part.lines]
         sharing.append(found)
+    return sharing
+
+
+def _match(
+    repo: Repo, stack: Range, differences: Sequence[Difference], parts: Sequence[Decision]
+) -> list[list[Decision]]:
+    """For each difference, the parts that made it."""
+    sharing = _sharing_a_line(repo, stack, differences, parts)
     matched = [_nearest(difference, found) for difference, found in zip(differences, sharing, strict=True)]
     # A guess is never passed over for being in another function, unless it has been found there.
     placed = {id(part) for found in matched for part in found}

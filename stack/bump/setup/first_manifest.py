@@ -181,9 +181,9 @@ def squash_targets(repo: Repo, commits: Sequence[Commit]) -> dict[Oid, Oid | Non
             named = None if " " in wanted else find_commit(repo, wanted)
             earlier = commits[:number]
             found = (
-                *(each for each in earlier if each.subject == wanted),
-                *(each for each in earlier if each.oid == named),
-                *(each for each in earlier if each.subject.startswith(wanted)),
+                *(other for other in earlier if other.subject == wanted),
+                *(other for other in earlier if other.oid == named),
+                *(other for other in earlier if other.subject.startswith(wanted)),
             )
             targets[commit.oid] = (targets.get(found[0].oid) or found[0].oid) if found else None
     return targets

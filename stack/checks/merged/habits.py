@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from stack.checks.findings import Finding
@@ -75,22 +75,29 @@ def _replaced_by_the_fork(bump: Bump) -> dict[bytes, list[str]]:
     return {name: files[name] for name in sorted(names, key=len, reverse=True)[:_MOST_NAMES]}
 
 
+def _without_tests(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if not is_test(path)]
+
+
+def _given_up_in(bump: Bump, name: bytes, before: list[str], now: list[str]) -> list[str]:
+    """The files of upstream's that stopped calling the name, if they are enough and no caller is left."""
+    cleared = [path for path in before if path not in now and bump.repo.entry(bump.base, path)]
+    if len(cleared) < _FEWEST_FILES:
+        return []
+    callers = [path for path in cleared if _calls(bump, bump.old_base, path, name)]
+    if len(callers) < _FEWEST_FILES or any(_calls(bump, bump.base, path, name) for path in now):
+        return []
+    return callers
+
+
 def retired_upstream(bump: Bump) -> Iterator[Finding]:
     """The fork's calls of what upstream still has, and has stopped calling everywhere."""
     called = _called_by_the_fork(bump)
     suffixes = {suffix for paths in called.values() for path in paths for suffix in kindred_suffixes(path)}
     now = holders(bump.repo, bump.base, called, suffixes)
-    rare = [
-        name for name, paths in now.items() if 0 < len([path for path in paths if not is_test(path)]) <= 3
-    ]
+    rare = [name for name, paths in now.items() if 0 < len(_without_tests(paths)) <= 3]
     for name, users in holders(bump.repo, bump.old_base, rare, suffixes).items():
-        given_up = [path for path in users if path not in now[name] and not is_test(path)]
-        given_up = [path for path in given_up if bump.repo.entry(bump.base, path)]
-        if len(given_up) < _FEWEST_FILES:
-            continue
-        given_up = [path for path in given_up if _calls(bump, bump.old_base, path, name)]
-        left = [path for path in now[name] if not is_test(path) and _calls(bump, bump.base, path, name)]
-        if len(given_up) >= _FEWEST_FILES and not left:
+        if given_up := _given_up_in(bump, name, _without_tests(users), _without_tests(now[name])):
             path, line = next(iter(called[name].items()))
             message = (
                 f"upstream has stopped calling {as_name(name)}, in {some(given_up, 2)}; the fork still does"
