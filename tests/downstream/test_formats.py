@@ -219,7 +219,7 @@ def test_variables_that_double_stay_small(tmp_path):
 
 def test_a_file_that_takes_too_long_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr(timeout, "PARSE_SECONDS", 0.05)
-    write_files(tmp_path, {"p.toml": "x = {" + "a." * 200_000 + "a = 1}"})
+    write_files(tmp_path, {"p.toml": "x = [" + "{a = 1}, " * 1_000_000 + "]"})
     with pytest.raises(BadInput, match="gave up on reading p"):
         read(tmp_path, "p.toml")
 

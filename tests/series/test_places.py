@@ -41,6 +41,18 @@ def test_a_hunk_follows_its_function_and_never_lands_in_a_sibling(story, path):
     assert (target / path).read_text() == source(path, "host", "proxy", edited="host")
 
 
+def test_a_header_names_the_function_as_it_was_before_an_earlier_hunk_split_it(story):
+    before = source("a.c", "host")
+    after = source("a.c", "host").replace("step_8", "leap")
+    after = after.replace("{\n", "{\n    return more(r);\n}\n\nstatic int more(struct req *r)\n{\n")
+    story.release("v1", {"a.c": before})
+    story.commit("Split", {"a.c": after})
+    (story.folder / "x.patch").write_text(story.git("diff", "v1") + "\n")
+    assert (story.folder / "x.patch").read_text().count("\n@@ ") == 2
+    story.run("patches", "import", "../x.patch", "--base", "v1", "--branch", "imported")
+    assert story.oid("imported^{tree}") == story.oid("main^{tree}")
+
+
 def test_a_patch_that_lost_its_carriage_returns_imports_to_the_commit_that_it_was_made_from(story):
     story.release("v1", {"a.txt": b"1\r\n2\r\n3\r\n", "old.txt": b"gone\r\n"})
     story.commit("Edit", {"a.txt": b"1\r\ntwo\r\n3\r\n", "old.txt": None})

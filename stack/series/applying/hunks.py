@@ -32,7 +32,10 @@ def apply_hunks(path: str, content: bytes, hunks: Sequence[PatchHunk]) -> bytes:
 
 
 def _apply(path: str, content: bytes, hunks: Sequence[PatchHunk], key: Callable[[bytes], bytes]) -> bytes:
-    lines = split_lines(content)
+    original = split_lines(content)
+    lines = list(original)
+    # A header names a function of the file as it was, whatever the hunks before it have made of that.
+    origins = list(range(len(lines) + 1))
     # With one letter for each line, finding a run of lines is a search in a string.
     letters: dict[bytes, str] = {}
     for hunk in hunks:
@@ -41,11 +44,12 @@ def _apply(path: str, content: bytes, hunks: Sequence[PatchHunk], key: Callable[
     image = "".join([letters.get(key(line), _MATCHES_NOTHING) for line in lines])
     for number, hunk in enumerate(hunks, 1):
         old = "".join([letters[key(line)] for line in hunk.old])
-        at, function = _place_in_its_function(path, lines, image, old, hunk)
+        at, function = _place_in_its_function(path, original, origins, image, old, hunk)
         if at is None:
             raise HunkMismatch(number, hunk, function)
         end = at + len(hunk.old)
         lines[at:end] = _with_the_files_ends(hunk, lines[at:end])
+        origins[at:end] = [origins[at]] * len(hunk.new)
         # What one hunk wrote is no context for the next.
         image = image[:at] + _MATCHES_NOTHING * len(hunk.new) + image[end:]
     return b"".join(lines)
@@ -64,13 +68,13 @@ def _with_the_files_ends(hunk: PatchHunk, found: Sequence[bytes]) -> Sequence[by
 
 
 def _place_in_its_function(
-    path: str, lines: Sequence[bytes], image: str, old: str, hunk: PatchHunk
+    path: str, original: Sequence[bytes], origins: Sequence[int], image: str, old: str, hunk: PatchHunk
 ) -> tuple[int | None, bytes | None]:
     """Where it goes; or else the first function that has its lines and is not its own."""
     first = None
     for _ in range(_PLACES_TRIED):
         at = _place(image, old, hunk)
-        function = None if at is None else other_function(path, lines, at, hunk)
+        function = None if at is None else other_function(path, original, origins[at], hunk)
         if at is None or function is None:
             return at, first
         first = first or function
