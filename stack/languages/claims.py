@@ -135,6 +135,9 @@ def _entry(source: Source, line: int, code: bytes) -> _Claim | None:
         or text.lower() in (b"true", b"false", b"none", b"null")
     ):
         return None
-    if isinstance(source, Toml) and (requirement := _REQUIREMENT.fullmatch(text)):
+    requirement = _REQUIREMENT.fullmatch(text)
+    if requirement and isinstance(source, Toml):
         text = requirement[1]
+    elif not requirement and len(text.split()) > 2:
+        return None  # a line of prose or of output names nothing
     return _Claim(parent, "entry", text, line)

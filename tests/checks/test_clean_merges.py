@@ -58,6 +58,13 @@ def test_distinct_names_are_no_doubt(story):
     assert doubts(story, *sides) == []
 
 
+@pytest.mark.parametrize(("entry", "rules"), [("cache", ["claimed-twice"]), ("Sort by name: done", [])])
+def test_a_list_may_repeat_a_line_of_prose_but_not_a_name(story, entry, rules):
+    text, line = 'ROWS = [\n{}    "middle",' + GAP + "{}]\n", f'    "{entry}",\n'
+    sides = ({"a.py": text.format(*added)} for added in (("", ""), (line, ""), ("", line)))
+    assert doubts(story, *sides) == rules
+
+
 def test_both_sides_raise_one_counter(story):
     base, raised = {"db.py": "SCHEMA_VERSION = 7\n"}, {"db.py": "SCHEMA_VERSION = 8\n"}
     assert doubts(story, base, raised | {"ours.txt": "1\n"}, raised | {"theirs.txt": "1\n"}) == [
