@@ -104,7 +104,7 @@ class Blamer:
         return outcome.fails(key) if outcome.is_finished else None
 
     def cause_of(self, key: str, patch: Oid) -> Cause | None:
-        """The patch is tried alone, since the whole stack conflicts with most commits between two releases."""
+        """The patch is tried alone: the whole stack conflicts with most commits between two releases."""
         repo, subject = self._repo, self._subject
         start = subject.old_base and merge_base(repo, subject.old_base, subject.base)
         if not start or start == subject.base:

@@ -184,7 +184,7 @@ class _Releases:
         return None
 
     def _goes_back(self, tag: _Tag) -> bool:
-        """Whether a tag with a larger number is on an older line of history, as after a change of numbering."""
+        """Whether a tag with a larger number is on an older line of history, as after a renumbering."""
         repo, base = self._repo, self._base.commit
         if is_ancestor(repo, base, tag.commit):
             return False
