@@ -65,6 +65,16 @@ def test_a_list_may_repeat_a_line_of_prose_but_not_a_name(story, entry, rules):
     assert doubts(story, *sides) == rules
 
 
+def test_a_doubt_holds_a_branch_that_has_no_record_too(story):
+    text = "{}MSG_A = 1" + GAP + "{}"
+    additions = (("", ""), ("MSG_B = 2\n", ""), ("", "MSG_C = 2\n"))
+    sides = ({"codes.py": text.format(*added)} for added in additions)
+    assert doubts(story, *sides) == ["claimed-twice"]
+    story.git("branch", "-m", "fork-v2", "copy")
+    story.git("update-ref", "-d", "refs/patchstack/fork/runs/v2")
+    assert "has a doubt for review" in story.run("rollback", "v2..copy", code=1).err
+
+
 def test_both_sides_raise_one_counter(story):
     base, raised = {"db.py": "SCHEMA_VERSION = 7\n"}, {"db.py": "SCHEMA_VERSION = 8\n"}
     assert doubts(story, base, raised | {"ours.txt": "1\n"}, raised | {"theirs.txt": "1\n"}) == [
