@@ -123,8 +123,9 @@ class _Judge:
         before, after = (
             Counter(error.identity for error in checks.new_errors) for checks in (run.checks, result)
         )
-        self.mended = [error for error in run.checks.new_errors if error.identity in before - after]
-        wrong = [error for error in result.new_errors if error.identity in after - before or not self.mended]
+        gone, gained = before - after, after - before
+        self.mended = [error for error in run.checks.new_errors if error.identity in gone]
+        wrong = [error for error in result.new_errors if error.identity in gained or not self.mended]
         return [error.sentence for error in wrong]
 
 
