@@ -1,5 +1,6 @@
 """Running ruff on sources that are held in memory. The project's own ruff settings play no part."""
 
+import functools
 import json
 import os
 import subprocess
@@ -68,6 +69,7 @@ def ruff_build() -> str:
     return f"ruff-{installed.st_size}-{installed.st_mtime_ns}"
 
 
+@functools.cache
 def _program() -> str:
     try:
         from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]

@@ -13,7 +13,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e
 
 def split_lines(data: bytes) -> list[bytes]:
     """Lines as git counts them, with their ends: unlike `splitlines`, a lone CR ends nothing."""
-    return _LINE.findall(data)
+    return _LINE.findall(data) if b"\r" in data else data.splitlines(keepends=True)
 
 
 def decode(data: bytes) -> str:

@@ -14,11 +14,21 @@ from stack.checks.python.checker import PythonChecker
 from stack.checks.python.library import Library
 from stack.git.diffs import Change, changes_with_renames
 from stack.git.objects import Oid
+from stack.git.workers import beside
 from stack.languages.known import PARSED, language_of, read_source
 from stack.languages.parsed.source import UNPARSED, Parsed
 from stack.languages.text import Writing
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
+
+_ABOUT_CLEAN_MERGES = (
+    double_claims,
+    same_counters,
+    applied_twice,
+    bypasses_of_the_fork,
+    retired_upstream,
+    unparsable_data,
+)
 
 
 class Checker:
@@ -34,6 +44,17 @@ class Checker:
 
     def check(self, tip: Oid, scope: Scope) -> CheckResult:
         changed = changes_with_renames(self._repo, self._base, tip)
+        is_bump = self._previous is not None and self._previous[0] != self._base
+        if not (is_bump and scope.is_whole and scope.wanted is None):
+            return self._in_each_language(tip, changed, scope)
+        with beside(self._repo, lambda: self._in_clean_merges(tip, changed)) as in_clean_merges:
+            result = self._in_each_language(tip, changed, scope)
+            self.library.progress("Looking at what merged cleanly", 0, 0)
+            return replace(
+                result, findings=(*result.findings, *_not_said(in_clean_merges(), result.findings))
+            )
+
+    def _in_each_language(self, tip: Oid, changed: Sequence[Change], scope: Scope) -> CheckResult:
         python = self.python.check(tip, changed, scope)
         findings, titles = list(python.findings), dict[str, str]()
         asked = [change for change in changed if scope.covers(change.path)]
@@ -43,8 +64,6 @@ class Checker:
                 findings += checked.findings
                 titles |= dict.fromkeys(checked.read, language.title)
             findings += self._lacking(asked, {finding.path for finding in findings})
-        if scope.is_whole and scope.wanted is None:
-            findings += self._in_clean_merges(tip, changed, findings)
         read = {*python.read, *titles}
         others = [change for change in asked if change.new and change.path not in read]
         kinds = [_kind_of_source(change.path) for change in others if change.new and change.new.is_file]
@@ -71,20 +90,13 @@ class Checker:
     def is_repaired(self, tip: Oid, findings: Sequence[Finding], text: bytes) -> bool:
         return any(checker.is_repaired(tip, findings, text) for checker in self._checkers([findings[0].path]))
 
-    def _in_clean_merges(
-        self, tip: Oid, changed: Sequence[Change], known: Sequence[Finding]
-    ) -> list[Finding]:
-        """Each is said once: not where another rule has named the same thing."""
-        if self._previous is None or self._previous[0] == self._base:
-            return []
-        self.library.progress("Looking at what merged cleanly", 0, 0)
+    def _in_clean_merges(self, tip: Oid, changed: Sequence[Change]) -> list[Finding]:
+        assert self._previous
         bump = Bump(self._repo, *self._previous, self._base, tip, changed)
-        named = {(finding.path, finding.symbol) for finding in known if finding.severity != "note"}
-        found = []
-        for rule in (double_claims, same_counters, applied_twice, bypasses_of_the_fork, retired_upstream):
-            found += [finding for finding in rule(bump) if (finding.path, finding.symbol) not in named]
-        marked = {finding.path for finding in known if finding.rule is Rule.CONFLICT_MARKER}
-        return found + [finding for finding in unparsable_data(bump) if finding.path not in marked]
+        found: list[Finding] = []
+        for rule in _ABOUT_CLEAN_MERGES:
+            found += rule(bump)
+        return found
 
     def _new_flaws(self, trial: Trial) -> Iterator[Finding]:
         """Data that does not parse, code outside Python whose brackets do not match, and double claims."""
@@ -121,6 +133,19 @@ class Checker:
             trees = Trees(ParsedLibrary(self._repo, self.library.cache, language), self._base, self._previous)
             self._parsed[language] = ParsedChecker(trees, self.library.progress)
         return self._parsed[language]
+
+
+def _not_said(findings: Iterable[Finding], known: Sequence[Finding]) -> Iterator[Finding]:
+    """Each thing is said once: not where another rule has named it."""
+    named = {(finding.path, finding.symbol) for finding in known if finding.severity != "note"}
+    marked = {finding.path for finding in known if finding.rule is Rule.CONFLICT_MARKER}
+    for finding in findings:
+        if finding.rule is Rule.SYNTAX:
+            is_said = finding.path in marked
+        else:
+            is_said = (finding.path, finding.symbol) in named
+        if not is_said:
+            yield finding
 
 
 def _by_language(changed: Sequence[Change]) -> Iterator[tuple[type[Parsed], list[Change]]]:

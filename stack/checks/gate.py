@@ -18,8 +18,7 @@ class EditGate:
         self._checker: Checker | None = None
 
     def new_errors(self, trial: Trial) -> list[Finding]:
-        # A trial reads few files, and each worker would copy much of a replay's memory.
-        with open_library(self._repo, may_fork=False) as library:
+        with open_library(self._repo) as library:
             checker = self._checker = self._checker or Checker(library, self._base, None, self._settings)
             if trial.lines == {}:
                 return checker.new_errors(trial)

@@ -15,6 +15,7 @@ from stack.git.repo import Repo
 from stack.manifest.checks import CheckSettings
 from stack.progress import Progress, silent
 from stack.ruff import ruff_build
+from stack.storage.cache import cache_of
 
 # Gives findings their repairs, with the checker that has just found them.
 Proposer = Callable[[Checker, Sequence[Finding]], tuple[Finding, ...]]
@@ -42,16 +43,21 @@ def check_stack(
     lines = scope.lines and {path: sorted(texts) for path, texts in scope.lines.items()}
     reading = replace(settings, commands=()).digest
     setting = (base, previous, reading, bool(propose), ruff_build())
-    with open_library(repo, progress) as library:
-        cache, question = library.cache, (setting, tip, paths, lines)
-        result = cache.recall(question, CheckResult)
-        if result is None or (result.is_stepwise and not stepwise):
-            checker = Checker(library, base, previous, settings)
-            checker.python.known = cache.recall(setting, Known) if stepwise else None
-            result = _check(checker, tip, scope, propose)
-            cache.keep(question, result)
-            if known := checker.python.known:
-                cache.keep(setting, replace(known, findings=result.findings[: len(known.findings)]))
+    cache, question = cache_of(repo), (setting, tip, paths, lines)
+
+    def check_with(checker: Checker) -> CheckResult:
+        checker.python.known = cache.recall(setting, Known) if stepwise else None
+        checked = _check(checker, tip, scope, propose)
+        if known := checker.python.known:
+            cache.keep(setting, replace(known, findings=checked.findings[: len(known.findings)]))
+        return checked
+
+    result = cache.recall(question, CheckResult)
+    if result is None or (result.is_stepwise and not stepwise):
+        # No variable may hold the checker when the library closes, which collects its memory.
+        with open_library(repo, progress) as library:
+            result = check_with(Checker(library, base, previous, settings))
+        cache.keep(question, result)
     return finished(result, settings)
 
 

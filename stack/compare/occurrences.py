@@ -1,5 +1,6 @@
 """Where fixed strings occur in a tree."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
@@ -31,8 +32,12 @@ def occurrences(
     *,
     suffixes: Collection[str] = (),
     paths: Collection[str] = (),
+    most: float = math.inf,
 ) -> dict[bytes, Counter[str]]:
-    """How often each one-line needle occurs as whole words in each text file: all of them, or those named."""
+    """How often each one-line needle occurs as whole words in each text file: all of them, or those named.
+
+    The search for a needle ends once more than `most` files have it.
+    """
     asked: dict[str, Collection[bytes]] = dict.fromkeys(paths, needles)
     if not paths:
         by_path = defaultdict(list)
@@ -41,8 +46,9 @@ def occurrences(
                 by_path[path].append(needle)
         asked = dict(sorted(by_path.items()))
     found: dict[bytes, Counter[str]] = {needle: Counter() for needle in needles}
-    for path, wanted in asked.items():
-        text = repo.file(tree, path) or b""
+    for path, possible in asked.items():
+        wanted = [needle for needle in possible if len(found[needle]) <= most]
+        text = repo.content(repo.entry(tree, path)) if wanted else b""
         for needle in () if is_binary(text) else filter(text.__contains__, wanted):
             if count := len(word(needle).findall(text)):
                 found[needle][path] = count

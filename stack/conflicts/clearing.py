@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from stack.checks.gate import EditGate
 from stack.compare.backports import find_original
@@ -38,7 +39,7 @@ class Clearing:
         """All are chosen afresh, since what a file should import depends on how its other hunks end."""
         gate = HunkGate(self.pick, self._gate, follows_references)
         is_undecided = not self._refused and not any(draft.conflict.remembered for draft in self.pick.drafts)
-        if is_undecided and (whole := _backport(self.pick)):
+        if is_undecided and (whole := self.backport):
             return {WHOLE: whole}
         chosen = self._choose(ALL, ("sure", "likely"), gate)
         if len(chosen) < len(sure):
@@ -53,6 +54,18 @@ class Clearing:
                 if not gate.errors_in_files(tree, set(entries)):
                     return {WHOLE: whole}
         return chosen
+
+    @cached_property
+    def backport(self) -> Proposal | None:
+        return _backport(self.pick)
+
+    def may_answer(self, spot: Spot, resolution: bytes | None) -> bool:
+        """Whether `likely` could give this resolution, as far as that can be told without the gate."""
+        if spot not in self.spots:
+            return False
+        if python_imports.applies(self.pick.hunk_at(spot)):
+            return True
+        return any(answer.resolution == resolution for answer in self.answers(spot, ALL))
 
     def clears_all(self, chosen: Answers) -> bool:
         if WHOLE in chosen:

@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from stack.errors import Refused
+from stack.git.checkouts import snapshots
 from stack.git.diffs import changes
 from stack.git.objects import FOLDER, Entry, Oid
 from stack.git.process import Git
@@ -19,10 +20,21 @@ def without_artifacts(repo: Repo, folder: Path, shown: Oid, tree: Oid) -> Oid:
             continue
         for path in _sharing_a_file(repo, folder, shown, change.path):
             entry = repo.entry(shown, path)
-            if entry and entry.mode == change.new.mode and _is_as_checked_out(repo, folder, path, entry):
+            if (
+                entry
+                and entry.mode == change.new.mode
+                and _is_as_checked_out(repo, folder, shown, path, entry)
+            ):
                 unedited[change.path] = change.old
                 break
     return repo.edit_tree(tree, unedited) if unedited else tree
+
+
+def edited_files(repo: Repo, folder: Path, index: Path, shown: Oid) -> tuple[Oid, Oid]:
+    """A checkout of `shown` as it has been edited: its tracked files, and all of them."""
+    tracked, everything = snapshots(repo, folder, index)
+    edited = without_artifacts(repo, folder, shown, tracked)
+    return edited, edited if everything == tracked else without_artifacts(repo, folder, shown, everything)
 
 
 def require_distinct_files(repo: Repo, folder: Path, tree: Oid, paths: list[str]) -> None:
@@ -57,7 +69,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
     return os.path.lexists(one) and os.path.lexists(other) and os.path.samestat(one.lstat(), other.lstat())
 
 
-def _is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
+def _is_as_checked_out(repo: Repo, folder: Path, shown: Oid, path: str, entry: Entry) -> bool:
     """Whether a file has the bytes that git wrote for `entry`. Added again, those may make another blob."""
     file = folder / path
     if not entry.is_file or file.is_symlink() or not file.is_file():
@@ -65,4 +77,9 @@ def _is_as_checked_out(repo: Repo, folder: Path, path: str, entry: Entry) -> boo
     content = file.read_bytes()
     if content == repo.read(entry.oid):
         return True
-    return content == Git(folder).run("cat-file", "--filters", f"--path={path}", entry.oid)
+    # Each try at a stop asks about the same files, and each answer takes a process.
+    digests: dict[object, Oid] = repo.memo.setdefault(_is_as_checked_out, {})
+    key = folder, shown, path, entry
+    if key not in digests:
+        digests[key] = repo.id_for(Git(folder).run("cat-file", "--filters", f"--path={path}", entry.oid))
+    return repo.id_for(content) == digests[key]

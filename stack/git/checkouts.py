@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from stack.errors import Refused
@@ -227,6 +227,13 @@ def index_rows(repo: Repo, entries: Mapping[str, Entry | None]) -> bytes:
 
 def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> Oid:
     """The files in a folder as a tree, leaving its index as it is. A submodule counts as it is staged."""
+    trees = snapshots(repo, folder, index)
+    tracked = next(trees)
+    return next(trees) if untracked else tracked
+
+
+def snapshots(repo: Repo, folder: Path, index: Path | None) -> Iterator[Oid]:
+    """As `snapshot`: the tracked files, and then all of them."""
     copy = repo.scratch / "snapshot-index"
     copy.unlink(missing_ok=True)
     if index and index.exists():
@@ -241,8 +248,10 @@ def snapshot(repo: Repo, folder: Path, index: Path | None, untracked: bool) -> O
     else:
         plain += [f"--git-dir={repo.common_dir}", "--work-tree=."]
     git.run(*plain, "add", "--update", "--", *excluded, env=env)
-    if untracked:
-        skip = [f"--exclude={pattern}" for pattern in LITTER]
-        others = git.run(*plain, "ls-files", "-z", "--others", "--exclude-standard", *skip, env=env)
+    tree = Oid(git.line(*plain, "write-tree", env=env))
+    yield tree
+    skip = [f"--exclude={pattern}" for pattern in LITTER]
+    if others := git.run(*plain, "ls-files", "-z", "--others", "--exclude-standard", *skip, env=env):
         git.run(*plain, "update-index", "--add", "--replace", "-z", "--stdin", stdin=others, env=env)
-    return Oid(git.line(*plain, "write-tree", env=env))
+        tree = Oid(git.line(*plain, "write-tree", env=env))
+    yield tree

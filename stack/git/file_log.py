@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +18,7 @@ from stack.git.repo import Repo
 _FEW_PATHS = 50
 _LISTING = ("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-abbrev", "--no-renames")
 _RAW_ROW = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
+_STATUS_ROW = re.compile(rb"(\w+\0)?(:[^\0]*\0([^\0]*)\0)")  # a commit's first row follows its id
 _BLOBS = re.compile(rb"^index (\w+\.\.\w+)", re.MULTILINE)
 _HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@[^\n]*")
 VENDORED = ("vendor", "node_modules")
@@ -77,9 +78,28 @@ def _is_among(path: str, files_and_folders: Container[str]) -> bool:
 
 
 def status_log(repo: Repo, old: Oid, new: Oid, suffixes: Collection[str]) -> bytes:
-    """A log for `parse_log` of all files with these suffixes. It has no lines, so git lists it far sooner."""
+    """For `StatusLog`, about all files with these suffixes. It has no lines, so git lists it far sooner."""
     pairs = _first_parent_pairs(repo, old, new)
     return repo.git.run(*_LISTING, "--", *ending_in(suffixes), stdin=pairs)
+
+
+class StatusLog:
+    """Most files of a long log are never asked about, so their rows are parsed on use."""
+
+    def __init__(self, log: bytes, oid_length: int) -> None:
+        self._oid_length = oid_length
+        self._rows: dict[bytes, bytes] = defaultdict(bytes)
+        self._parsed: dict[str, list[Touch]] = {}
+        commit = b""
+        for header, row, path in _STATUS_ROW.findall(log):
+            commit = header or commit
+            self._rows[path] += commit + row
+
+    def of(self, path: str) -> list[Touch]:
+        """Newest first."""
+        if path not in self._parsed:
+            self._parsed[path] = list(parse_log(self._rows.get(os.fsencode(path), b""), self._oid_length))
+        return self._parsed[path]
 
 
 def _first_parent_pairs(repo: Repo, old: Oid, new: Oid) -> bytes:

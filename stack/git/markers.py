@@ -104,6 +104,8 @@ def render(segments: Iterable[Segment], labels: tuple[str, str, str] = ("upstrea
 
 def marker_lines(content: bytes) -> list[tuple[int, bytes]]:
     """The lines that look like conflict markers, with their numbers from 1."""
+    if not any(sign * 7 in content for sign in (b"<", b"|", b">")):
+        return []
     found = []
     number, counted_to = 1, 0
     for match in _MARKER.finditer(content):

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,17 +19,17 @@ from stack.text import decode
 MAX_TEXT_BYTES = 20_000_000
 _LISTINGS_KEPT = 4
 _TREES_KEPT = 2048
-_BLOB_BYTES_KEPT = 32_000_000
+_BLOB_BYTES_KEPT = 16_000_000
 # The git that reads objects lives as long as we do, and would grow to 96 MB of bases and all packs mapped.
 _LEAN = (
-    *("-c", "core.deltaBaseCacheLimit=32m"),
-    *("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m"),
+    *("-c", "core.deltaBaseCacheLimit=16m"),
+    *("-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=32m"),
 )
 _DESCRIBED_REF = re.compile(r"refs/[^~^]*-g[0-9a-fA-F]{4,}(?=$|[~^])")
 
 
 class Repo:
-    """Not safe to share between threads or processes: open another with `Repo(repo.path)`."""
+    """Not safe to share between threads: open another with `Repo(repo.path)`."""
 
     def __init__(self, path: Path) -> None:
         version()
@@ -63,6 +63,7 @@ class Repo:
         self._held: dict[Oid, bytes] = {}
         self._writes: dict[str, int] = {}
         self.closing = contextlib.ExitStack()  # for what other layers keep open as long as the repository
+        self.on_fork: list[Callable[[], object]] = []  # for what a forked copy cannot share with this process
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +78,18 @@ class Repo:
         if self._scratch:
             self._scratch.cleanup()
             self._scratch = None
+
+    @contextlib.contextmanager
+    def after_fork(self, folder: Path) -> Iterator[None]:
+        """Give a forked copy its own gits, and its own scratch folder inside `folder`."""
+        # Collecting these would close what the parent still uses.
+        self.memo[Repo] = self._conversations, self._scratch, self.closing
+        self._conversations, self.closing = {}, contextlib.ExitStack()
+        self._scratch = tempfile.TemporaryDirectory(dir=folder)
+        for renew in self.on_fork:
+            renew()
+        with self:
+            yield
 
     @property
     def state_dir(self) -> Path:

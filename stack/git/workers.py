@@ -1,124 +1,155 @@
-"""Spreading work on a repository over the machine's cores."""
+"""Spreading work on a repository over the machine's cores.
+
+A helper is a forked copy of this process, so it has all that was read so far. Only its result comes back.
+What a helper fails at, or finds no core for, is done here, where an error can be reported.
+"""
 
 import contextlib
-import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection, wait
-from typing import TypeVar
+from typing import IO, TypeVar
 
-from stack.git.objects import Oid
 from stack.git.repo import Repo
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_WORKERS = 4  # each holds a parse tree, and more gain little
-_BLOBS_PER_WORKER = 4
+_MOST_HELPERS = 3  # each holds a parse tree, and more gain little
 _SLICES = 200
 
 
-def map_blobs(
-    repo: Repo, work: Callable[[bytes], Result], oids: Sequence[Oid], may_fork: bool = True
-) -> Iterator[tuple[Oid, Result]]:
-    """Run `work` on each blob's content, in any order."""
-    left = dict.fromkeys(oids)
-    workers = min(_cores(), _MOST_WORKERS, len(oids) // _BLOBS_PER_WORKER)
-    if may_fork and workers > 1:
-        for oid, result in _in_workers(repo, work, oids, workers):
-            del left[oid]
-            yield oid, result
-    # What a worker failed at is done here, where an error can be reported.
-    for oid in left:
-        yield oid, work(repo.read(oid))
+class _Helper:
+    def __init__(self, repo: Repo, work: Callable[[], object], answer: IO[bytes]) -> None:
+        self._status: int | None = None
+        scratch = repo.scratch
+        # Forked, because a new interpreter would import from the current folder, which may be the fork's.
+        self._pid = os.fork()
+        if not self._pid:
+            _cores.is_helper = True
+            try:
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+                with repo.after_fork(scratch):
+                    pickle.dump(work(), answer)
+                answer.flush()
+                os._exit(0)
+            finally:
+                os._exit(1)
+
+    def is_at_work(self) -> bool:
+        self._wait(os.WNOHANG)
+        return self._status is None
+
+    def has_succeeded(self) -> bool:
+        self._wait(0)
+        return self._status == 0
+
+    def end(self) -> None:
+        if self.is_at_work():
+            os.kill(self._pid, signal.SIGKILL)
+            self._wait(0)
+
+    def _wait(self, options: int) -> None:
+        if self._status is not None:
+            return
+        try:
+            ended, status = os.waitpid(self._pid, options)
+        except ChildProcessError:  # whoever started us ignores SIGCHLD
+            ended, status = self._pid, 1
+        if ended:
+            self._status = status
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class _Cores:
+    def __init__(self) -> None:
+        self.is_helper = False
+        self.helpers: list[_Helper] = []
+
+    def spare(self) -> int:
+        if self.is_helper:
+            return 0
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(cores - 1, _MOST_HELPERS) - sum(helper.is_at_work() for helper in self.helpers)
 
 
-def _in_workers(
-    repo: Repo, work: Callable[[bytes], Result], oids: Sequence[Oid], workers: int
-) -> Iterator[tuple[Oid, Result]]:
-    # Forked, because a new interpreter would import from the current folder, which may be the fork's.
-    context = multiprocessing.get_context("fork")
-    # Workers take slice numbers from one pipe until it is empty, so none outlives the work or idles early.
-    tickets, filling = os.pipe()
-    os.write(filling, bytes(range(min(len(oids), _SLICES))))
-    os.close(filling)
-    processes, readers = [], []
-    try:
-        with contextlib.suppress(OSError):  # no more processes or pipes to be had
-            for _ in range(workers):
-                reader, writer = context.Pipe(duplex=False)
-                readers.append(reader)
-                with writer:
-                    process = context.Process(
-                        target=_serve, args=(repo, work, oids, tickets, readers, writer)
-                    )
-                    process.start()
-                processes.append(process)
-        while readers:
-            ready = wait(readers)
-            for reader in [reader for reader in readers if reader in ready]:
-                try:
-                    yield from reader.recv()
-                except (EOFError, OSError):
-                    readers.remove(reader)
-                    reader.close()
-    finally:
-        os.close(tickets)
-        for process in processes:
-            if readers:
-                process.kill()
-            process.join()
+_cores = _Cores()
 
 
-def _serve(
-    repo: Repo,
-    work: Callable[[bytes], Result],
-    oids: Sequence[Oid],
-    tickets: int,
-    readers: Sequence[Connection],
-    writer: Connection,
-) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for reader in readers:
-        reader.close()  # so that sending fails once the parent is gone
-    with contextlib.suppress(Exception), Repo(repo.path) as own:
-        while ticket := os.read(tickets, 1):
-            writer.send([(oid, work(own.read(oid))) for oid in oids[ticket[0] :: _SLICES]])
+def has_a_spare_core() -> bool:
+    return _cores.spare() > 0
 
 
 @contextlib.contextmanager
-def beside(repo: Repo, work: Callable[[Repo], Result]) -> Iterator[Callable[[], Result]]:
-    """Start `work` in another process. Gives a function that waits for its result."""
-    context = multiprocessing.get_context("fork")
-    reader, writer = context.Pipe(duplex=False)
-    process = context.Process(target=_work_apart, args=(repo, work, reader, writer))
-    with writer, contextlib.suppress(OSError):
-        process.start()
+def beside(repo: Repo, work: Callable[[], Result], is_long: bool = True) -> Iterator[Callable[[], Result]]:
+    """Start `work` in a helper. Gives a function that waits for its result. It must show no progress."""
+    with contextlib.ExitStack() as closing:
+        helper = None
+        if is_long and has_a_spare_core():
+            with contextlib.suppress(OSError):  # no more processes or files to be had
+                answer = closing.enter_context(tempfile.TemporaryFile())
+                helper = _Helper(repo, work, answer)
+                _cores.helpers.append(helper)
+                closing.callback(_cores.helpers.remove, helper)
+                closing.callback(helper.end)
 
-    def result() -> Result:
-        try:
-            found: Result = reader.recv()
-        except (EOFError, OSError):
-            return work(repo)  # here, where an error can be reported
-        return found
+        def result() -> Result:
+            if not (helper and helper.has_succeeded()):
+                return work()
+            answer.seek(0)
+            found: Result = pickle.load(answer)
+            return found
 
-    try:
         yield result
-    finally:
-        reader.close()
-        if process.pid:
-            process.kill()
-            process.join()
 
 
-def _work_apart(repo: Repo, work: Callable[[Repo], Result], reader: Connection, writer: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    reader.close()
-    with contextlib.suppress(Exception):
-        with Repo(repo.path) as own:
-            result = work(own)
-        writer.send(result)
+def shared_out(
+    repo: Repo,
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    worth_a_helper: int,
+    progress: Callable[[int], None] = lambda done: None,
+) -> list[Result]:
+    """The result of `work` for each item. There is a process for every `worth_a_helper` items."""
+    results: dict[int, Result] = {}
+    helpers = len(items) // worth_a_helper - 1
+    if helpers > 0 and has_a_spare_core():
+        results = _in_turns(repo, work, items, min(helpers, _cores.spare()), progress)
+    for index, item in enumerate(items):
+        if index not in results:
+            progress(len(results))
+            results[index] = work(item)
+    return [results[index] for index in range(len(items))]
+
+
+def _in_turns(
+    repo: Repo,
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    helpers: int,
+    progress: Callable[[int], None],
+) -> dict[int, Result]:
+    """All take slice numbers from one pipe until it is empty, so that none idles early."""
+    slices, leader = min(len(items), _SLICES), os.getpid()
+    tickets, filling = os.pipe()
+    os.write(filling, bytes(range(slices)))
+    os.close(filling)
+
+    def take_turns() -> dict[int, Result]:
+        done = {}
+        # A helper ends when its leader has been killed.
+        while leader in (os.getpid(), os.getppid()) and (ticket := os.read(tickets, 1)):
+            if not _cores.is_helper:
+                progress(ticket[0] * len(items) // slices)
+            for index in range(ticket[0], len(items), slices):
+                done[index] = work(items[index])
+        return done
+
+    with contextlib.ExitStack() as closing:
+        closing.callback(os.close, tickets)
+        others = [closing.enter_context(beside(repo, take_turns)) for _ in range(helpers)]
+        results = take_turns()
+        for other in others:
+            results |= other()
+    return results

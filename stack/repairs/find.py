@@ -18,6 +18,7 @@ from stack.repairs.apply import apply_edits, line_edits
 from stack.repairs.broken import BrokenReference, DraftRepair, RepairKind
 from stack.repairs.parsed.calls import rewritten_call
 from stack.repairs.parsed.places import moved_export, moved_file, qualified
+from stack.repairs.python.commits import forget_changed_files
 from stack.repairs.python.effects import guarded
 from stack.repairs.python.followed import moved, moved_module, new_way, renamed
 from stack.repairs.python.keywords import renamed_keyword
@@ -25,9 +26,12 @@ from stack.repairs.python.owners import new_owner
 from stack.repairs.words import renamed_word
 
 _MOST_GUESSES = 4
+_WORTH_A_HELPER = 3  # causes
 _FOLLOWING: tuple[RepairKind, ...] = tuple(
     map(guarded, (moved, moved_module, renamed, renamed_keyword, new_way))
 )
+
+_Group = dict[int, Finding]  # the findings about one reference in one file, by their position
 
 
 def _forks_own_change(broken: BrokenReference) -> Iterator[DraftRepair]:
@@ -59,22 +63,34 @@ def with_repairs(checker: Checker, findings: Sequence[Finding]) -> tuple[Finding
         newest_first = reversed(checker.python.picks.values())
         return [touch for touch in chain.from_iterable(newest_first) if touch.path == path]
 
-    groups: dict[Finding, list[int]] = {}
+    def repaired(groups: Sequence[_Group]) -> _Group:
+        found = {}
+        for group in groups:
+            broken = BrokenReference(tuple(group.values()), checker, upstream_touches, own_touches)
+            # History that a partial clone lacks, or that cannot be read, costs only the repair.
+            with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
+                repair, guesses = _best(broken)
+                for index, finding in group.items():
+                    found[index] = replace(finding, fix=repair, candidates=guesses)
+        forget_changed_files(checker.library.repo)
+        return found
+
+    result = dict(enumerate(findings))
+    for part in checker.library.for_each("Finding repairs", repaired, _by_cause(findings), _WORTH_A_HELPER):
+        result |= part
+    return tuple(result.values())
+
+
+def _by_cause(findings: Sequence[Finding]) -> list[list[_Group]]:
+    """What is learned from one commit serves all its groups. The causes with most groups come first."""
+    groups: dict[Finding, _Group] = {}
     for index, finding in enumerate(findings):
         if finding.severity != "note" and finding.line and finding.symbol:
-            groups.setdefault(replace(finding.without_place, homes=()), []).append(index)
-    found = list(findings)
-    for number, group in enumerate(groups.values()):
-        checker.library.progress("Finding repairs", number, len(groups))
-        broken = BrokenReference(
-            tuple(findings[index] for index in group), checker, upstream_touches, own_touches
-        )
-        # History that a partial clone lacks, or that cannot be read, costs the repair and never the finding.
-        with contextlib.suppress(GitFailed, RecursionError, UnicodeEncodeError):
-            repair, guesses = _best(broken)
-            for index in group:
-                found[index] = replace(findings[index], fix=repair, candidates=guesses)
-    return tuple(found)
+            groups.setdefault(replace(finding.without_place, homes=()), {})[index] = finding
+    by_cause: dict[object, list[_Group]] = {}
+    for finding, group in groups.items():
+        by_cause.setdefault(finding.removed_by or finding.path, []).append(group)
+    return sorted(by_cause.values(), key=len, reverse=True)
 
 
 def _best(broken: BrokenReference) -> tuple[Fix | None, tuple[Fix, ...]]:

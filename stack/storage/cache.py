@@ -27,6 +27,7 @@ class Cache:
     def __init__(self, repo: Repo) -> None:
         self._path = repo.state_dir / "cache" / "checks.sqlite"
         self._database: sqlite3.Connection | None = None
+        self._inherited: sqlite3.Connection | None = None
         self._later: dict[str, dict[str, bytes]] = {}
 
     def __enter__(self) -> Self:
@@ -40,6 +41,11 @@ class Cache:
 
     def __exit__(self, *error: object) -> None:
         self._close()
+
+    def reopened(self) -> Self:
+        """SQLite lets a forked process neither use nor close its parent's connection."""
+        self._inherited, self._database, self._later = self._database, None, {}
+        return self.__enter__()
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,8 +128,9 @@ class Cache:
 def cache_of(repo: Repo) -> Cache:
     """It stays open as long as the repository does."""
     if Cache not in repo.memo:
-        repo.memo[Cache] = repo.closing.enter_context(Cache(repo))
+        opened = repo.memo[Cache] = repo.closing.enter_context(Cache(repo))
         repo.closing.callback(repo.memo.pop, Cache)
+        repo.on_fork.append(lambda: repo.closing.push(opened.reopened()))
     cache: Cache = repo.memo[Cache]
     return cache
 

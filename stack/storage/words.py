@@ -13,12 +13,13 @@ import msgspec
 
 from stack.git.objects import Oid, is_binary
 from stack.git.repo import Repo
-from stack.git.workers import beside
+from stack.git.workers import shared_out
 from stack.storage.cache import cache_of
 
 _LETTERS = b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
 # A word keeps one of these before it, so that an attribute or a string is found without reading a file.
 _MARKS = (b".", b'"', b"'")
+_ANY_MARK = b"".join(_MARKS)
 _SEPARATORS = bytes(set(range(256)).difference(_LETTERS, *_MARKS))
 _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # Phrases that are indexed whole, since their words are in every file.
@@ -27,9 +28,11 @@ _LARGEST_BLOB = 2_000_000
 _WORTH_STORING = 40  # blobs
 _WORTH_A_PROCESS = 300
 _BYTES_PER_SEGMENT = 16_000_000  # of text; this bounds the memory that building one takes
-_BLOBS_PER_PAGE = 4
+_BLOBS_PER_PAGE = 2
+_FEWEST_PAGES = 64
 
-_Page = dict[bytes, bytes]  # for each token, the positions of its blobs in the segment
+# A page has, for each token, the positions of its blobs in the segment.
+_decode_page = msgspec.msgpack.Decoder(dict[bytes, bytes]).decode
 
 
 def tokens(text: bytes) -> list[bytes]:
@@ -40,49 +43,49 @@ def tokens(text: bytes) -> list[bytes]:
 
 
 class _Segment:
-    """The index of some blobs, in pages that are loaded on use."""
+    """The index of some blobs, in pages that are loaded on use. Decoded, they take ten times the memory."""
 
     def __init__(self, repo: Repo, oids: Sequence[Oid]) -> None:
         self._repo, self.oids = repo, oids
-        self.name = hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
-        self._size = len(oids) // _BLOBS_PER_PAGE + 1
-        self._encoded: dict[str, bytes] = {}
-        self._pages: dict[str, _Page] = {}
+        self._kind = "words-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
+        self._size = len(oids) // _BLOBS_PER_PAGE + _FEWEST_PAGES
+        self._pages: dict[str, bytes] = {}
 
-    def holders(self, token: bytes) -> list[Oid]:
-        number = str(zlib.crc32(token) % self._size)
+    def holders(self, forms: Sequence[bytes]) -> list[Oid]:
+        """Of any of these forms of one word."""
+        number = str(self._page_of(forms[0]))
         if number not in self._pages:
-            encoded = self._encoded or cache_of(self._repo).get(f"words-{self.name}", [number])
-            if number not in encoded:
-                encoded = self._encoded = self.build(self._repo)
-            self._pages[number] = msgspec.msgpack.decode(encoded[number], type=_Page)
-        return [self.oids[position] for position in array("H", self._pages[number].get(token, b""))]
+            self._pages |= cache_of(self._repo).get(self._kind, [number]) or self.build()
+        page = _decode_page(self._pages[number])
+        positions = array("H", b"".join([page.get(form, b"") for form in forms]))
+        return [self.oids[position] for position in positions]
+
+    def _page_of(self, token: bytes) -> int:
+        return zlib.crc32(token.lstrip(_ANY_MARK)) % self._size
 
     def is_worth_building_apart(self) -> bool:
         if len(self.oids) < _WORTH_A_PROCESS or self._pages:
             return False
-        return not cache_of(self._repo).get(f"words-{self.name}", ["0"])
+        return not cache_of(self._repo).get(self._kind, ["0"])
 
-    def build(self, repo: Repo) -> dict[str, bytes]:
+    def build(self) -> dict[str, bytes]:
         positions: dict[bytes, bytearray] = defaultdict(bytearray)
-        for position, text in enumerate(repo.read_many(self.oids)):
+        for position, text in enumerate(self._repo.read_many(self.oids)):
             if is_binary(text):
                 continue
             packed = array("H", [position]).tobytes()
             for token in {*tokens(text), *filter(text.__contains__, _PHRASES)}:
-                positions[token] += packed
+                positions[token].extend(packed)
         pages: list[dict[bytes, bytearray]] = [{} for _ in range(self._size)]
         for token, found in positions.items():
-            pages[zlib.crc32(token) % self._size][token] = found
+            pages[self._page_of(token)][token] = found
         encoded = {str(number): msgspec.msgpack.encode(page) for number, page in enumerate(pages)}
         if len(self.oids) >= _WORTH_STORING:
-            cache_of(repo).put(f"words-{self.name}", encoded)
+            cache_of(self._repo).put(self._kind, encoded)
         return encoded
 
-
-def _store(repo: Repo, segments: Iterable[_Segment]) -> None:
-    for segment in segments:
-        segment.build(repo)
+    def store(self) -> None:
+        self.build()
 
 
 class WordIndex:
@@ -100,10 +103,7 @@ class WordIndex:
             self._add(fresh)
         segments = list(filter(None, dict.fromkeys(map(self._segments.get, oids))))
         unbuilt = [segment for segment in segments if segment.is_worth_building_apart()]
-        if len(unbuilt) > 1:
-            with beside(self._repo, lambda own: _store(own, unbuilt[1::2])) as other_half:
-                _store(self._repo, unbuilt[::2])
-                other_half()
+        shared_out(self._repo, _Segment.store, unbuilt, worth_a_helper=1)
         return Words(oids, segments)
 
     def _add(self, fresh: Sequence[Oid]) -> None:
@@ -152,8 +152,7 @@ class Words:
     def _holders(self, *forms: bytes) -> set[Oid]:
         found: set[Oid] = set()
         for segment in self._segments:
-            for token in forms:
-                found.update(segment.holders(token))
+            found.update(segment.holders(forms))
         return {oid for oid in found if oid in self._oids}
 
 

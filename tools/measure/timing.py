@@ -109,21 +109,17 @@ def _run(contender: Contender, watch_memory: bool) -> Timing:
     return Timing(seconds, usage.ru_utime + usage.ru_stime, peak)
 
 
-def _megabytes(pid: int, parents_command: bytes = b"") -> float:
+def _megabytes(pid: int, parent: int | None = None) -> float:
     """The proportional set size of a process and its descendants: shared pages count once."""
     try:
-        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        # Between vfork and exec, a child shows its parent's very memory. A forked copy has fewer pages.
+        if parent and Path(f"/proc/{pid}/statm").read_bytes() == Path(f"/proc/{parent}/statm").read_bytes():
+            return 0
         rows = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
         children = [
             int(n) for f in Path(f"/proc/{pid}/task").glob("*/children") for n in f.read_text().split()
         ]
     except OSError:
         return 0
-    own, anonymous, own_anonymous = (
-        sum(int(row.split()[1]) for row in rows if row.startswith(kind)) / 1024
-        for kind in ("Pss:", "Anonymous:", "Pss_Anon:")
-    )
-    # Between vfork and exec, a child shows its parent's very memory. A forked copy would share pages with it.
-    if command == parents_command and anonymous - own_anonymous < 0.1:
-        return 0
-    return own + sum(_megabytes(child, command) for child in children)
+    own = sum(int(row.split()[1]) for row in rows if row.startswith("Pss:")) / 1024
+    return own + sum(_megabytes(child, pid) for child in children)

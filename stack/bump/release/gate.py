@@ -1,5 +1,6 @@
 """The release gate: may this very commit be shipped? Every command that ships, or ends a step, asks here."""
 
+import functools
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from stack.bump.release.ruling import Hint, Objection, Ruling
 from stack.bump.release.upstream import look_again
 from stack.bump.review.compare import decisions_of_stack, find_decisions
 from stack.bump.review.decision import Decision, Decisions
-from stack.bump.review.ledger import account_run
+from stack.bump.review.ledger import account_run, compare_run, with_reasons
 from stack.compare.fates import account
 from stack.compare.records import Ledger
 from stack.compare.release_names import is_newer
@@ -29,6 +30,7 @@ from stack.git.objects import Oid
 from stack.git.refs import list_refs, read_ref
 from stack.git.release_merges import peel
 from stack.git.revisions import Range, Revision
+from stack.git.workers import beside
 from stack.progress import Progress
 from stack.text import counted, short, some
 
@@ -38,8 +40,16 @@ def about_run(project: Project, run: Run, progress: Progress, *, check: bool = F
     is_out = run.release == "promoted"
     compared = run.head if is_out else project.production().tip.commit
     progress("Finding the decisions", 0, 0)
-    decisions = find_decisions(project, run)
-    if found := list(objecting.unfinished(project, run)):
+    found = list(objecting.unfinished(project, run))
+    comparison = None
+    if found or _is_all_clean(run):
+        decisions = find_decisions(project, run)
+    else:
+        with beside(project.repo, functools.partial(compare_run, project, run)) as compared_beside:
+            decisions = find_decisions(project, run)
+            progress("Comparing the stacks", 0, 0)
+            comparison = compared_beside()
+    if found:
         return Ruling(run.head, compared, tuple(found), run, decisions=decisions, steps=found[0].steps)
     found += objecting.moved_since_release(project, run) if is_out else objecting.outdated(project, run)
     is_final = is_out and _is_pushed(project, run)
@@ -55,7 +65,10 @@ def about_run(project: Project, run: Run, progress: Progress, *, check: bool = F
         found += objecting.unfinished(project, run)
     checks = run.checks if run.is_checked(project.manifest.checks) else None
     found += objecting.failed_checks(run.branch, checks, run)
-    ledger = account_run(project, run, decisions, progress) if _may_have_lost(run, decisions, found) else None
+    ledger = None
+    if _may_have_lost(run, decisions, found):
+        comparison = comparison or compare_run(project, run, progress)
+        ledger = with_reasons(project, run, comparison, decisions, progress)
     found += objecting.losses(project, run, ledger)
     if is_out:
         found = [_after_promote(project, run, objection) for objection in found]
@@ -78,11 +91,16 @@ def ledger_of(project: Project, ruling: Ruling, progress: Progress) -> Ledger | 
     return account_run(project, ruling.run, ruling.decisions, progress)
 
 
+def _is_all_clean(run: Run) -> bool:
+    return run.source.kind == "production" and all(pick.outcome == "clean" for pick in run.picks)
+
+
 def _may_have_lost(run: Run, decisions: Decisions, found: Sequence[Objection]) -> bool:
     """A stack that is git's own merge, with every pick clean, has all that production has."""
-    is_all_clean = run.source.kind == "production" and all(pick.outcome == "clean" for pick in run.picks)
     is_outdated = any(objection.reason == "production" for objection in found)
-    return not is_all_clean or any(decision.kind != "doubt" for decision in decisions.all) or is_outdated
+    return (
+        not _is_all_clean(run) or any(decision.kind != "doubt" for decision in decisions.all) or is_outdated
+    )
 
 
 def _after_promote(project: Project, run: Run, objection: Objection) -> Objection:

@@ -21,6 +21,7 @@ from stack.errors import Refused
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
+from stack.git.workers import beside
 from stack.manifest.resolve import rule_for
 from stack.progress import Progress, silent
 from stack.storage.cache import cache_of
@@ -104,9 +105,7 @@ def _judging(
     """Judge beside the picking, since neither needs the other."""
     if len(picks) < _WORTH_A_PROCESS:
         return contextlib.nullcontext(lambda: _judge(repo, run, picks, progress))
-    from stack.git.workers import beside
-
-    return beside(repo, lambda own: _judge(own, run, picks, silent))
+    return beside(repo, lambda: _judge(repo, run, picks, silent))
 
 
 def _judge(repo: Repo, run: Run, picks: Sequence[Step], progress: Progress) -> dict[Oid, Verdict]:

@@ -20,7 +20,7 @@ from stack.bump.replay.new_files import (
 from stack.conflicts.records import Conflict
 from stack.errors import Refused
 from stack.files import replace_file
-from stack.git.artifacts import require_distinct_files, without_artifacts
+from stack.git.artifacts import edited_files, require_distinct_files, without_artifacts
 from stack.git.checkouts import ignored_files, in_the_way, moved_submodules, snapshot
 from stack.git.conflicted import (
     WorktreeState,
@@ -137,7 +137,7 @@ def _ignored_at_risk(project: Project, state: WorktreeState, next_stop: Stop | N
     ignored = ignored_files(project.worktree)
     if next_stop is None or not ignored:
         return ignored
-    files = _files(project, state.index, untracked=True, shown=None)
+    files = _files(project, state.index, shown=None)
     blocking = in_the_way(project.repo, project.worktree, files, next_stop.tree)
     at_risk = []
     for path in ignored:
@@ -168,10 +168,10 @@ def _set_repositories_aside(project: Project) -> None:
             _keep(project, commit, "its files")
 
 
-def _files(project: Project, index: Path | None, untracked: bool, shown: Oid | None) -> Oid:
+def _files(project: Project, index: Path | None, shown: Oid | None) -> Oid:
     """The work tree's files as a tree. Those that nobody edited stay as the tree `shown` has them."""
     repo, folder = project.repo, project.worktree
-    tree = snapshot(repo, folder, index, untracked)
+    tree = snapshot(repo, folder, index, untracked=True)
     return without_artifacts(repo, folder, shown, tree) if shown and index else tree
 
 
@@ -188,7 +188,7 @@ def _keep_files(
     """Keep under a ref each version of a file that none of the recorded trees has."""
     repo = project.repo
     known = [oid for oid in (*trees, *heads) if repo.find(f"{oid}^{{tree}}")] or [repo.empty_tree]
-    files = _files(project, state.index if state else None, untracked=True, shown=known[0])
+    files = _files(project, state.index if state else None, shown=known[0])
     differing = []
     for oid in known:
         differing.append({change.path for change in changes(repo, oid, files) if change.new})
@@ -237,7 +237,7 @@ def is_untouched(project: Project, stop: Stop) -> bool:
 
 def held_files(project: Project, stop: Stop) -> Oid:
     state = read_state(project.worktree)
-    return _files(project, state.index if state else None, untracked=True, shown=stop.tree)
+    return _files(project, state.index if state else None, shown=stop.tree)
 
 
 def lend(project: Project, stop: Stop) -> None:
@@ -258,8 +258,7 @@ def read_resolution(
     _require_built_on_stop(project, stop, state.head)
     conflicts = open_conflicts(run)
     conflicted = {conflict.path for conflict in conflicts}
-    tracked = _files(project, state.index, untracked=False, shown=stop.tree)
-    everything = _files(project, state.index, untracked=True, shown=stop.tree)
+    tracked, everything = edited_files(repo, folder, state.index, stop.tree)
     if by_command:
         own = conflicted | changed_paths(repo, repo.commit(stop.change))
         tracked = without_litter(repo, stop.tree, tracked, own)
@@ -342,8 +341,7 @@ def read_work(project: Project, run: Run, stop: Stop) -> Work:
     if state is None:
         return Work(stop.tree, stop.tree, frozenset())
     _require_built_on_stop(project, stop, state.head)
-    tracked = _files(project, state.index, untracked=False, shown=stop.tree)
-    files = _files(project, state.index, untracked=True, shown=stop.tree)
+    tracked, files = edited_files(project.repo, project.worktree, state.index, stop.tree)
     tracked = _with_needed_files(project, stop, tracked, files)
     added = {change.path for change in changes(project.repo, stop.tree, tracked) if change.old is None}
     resolved = {conflict.path for conflict in open_conflicts(run)} - state.unmerged
@@ -427,7 +425,7 @@ def _first_marker(content: bytes, sides: Sequence[bytes]) -> int | None:
     for number, line in marker_lines(content):
         if line not in allowed:
             return number
-    if any(_DIVIDER.search(side) for side in sides):
+    if b"=======" not in content or any(_DIVIDER.search(side) for side in sides):
         return None
     if divider := _DIVIDER.search(content):
         return content.count(b"\n", 0, divider.start()) + 1

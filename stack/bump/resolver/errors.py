@@ -21,8 +21,8 @@ from stack.checks.findings import Finding, finding_of
 from stack.checks.language import Overlay
 from stack.conflicts.records import COMMAND
 from stack.edits import diff_of, tree_edits
-from stack.git.artifacts import without_artifacts
-from stack.git.checkouts import ignored_files, snapshot
+from stack.git.artifacts import edited_files
+from stack.git.checkouts import ignored_files
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes
 from stack.git.objects import Oid
@@ -67,11 +67,11 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
         if read_state(folder):
             set_aside(project, folder, ignored_files(folder))
         if outcome.failure:
-            keep_attempt(project, task, outcome, judge.files(), run.head)
+            keep_attempt(project, task, outcome, judge.files()[1], run.head)
             if not outcome.was_interrupted:
                 note_failure(project, run, command)
             return run
-        keep_litter(project, judge.tree, judge.files(), run.head)
+        keep_litter(project, judge.tree, judge.files()[1], run.head)
     note = outcome.note or "It gave no reason."
     mends = (
         MadeRepair(COMMAND, True, error.path, error.rule, error.symbol, error.message, error.removed_by, note)
@@ -94,18 +94,18 @@ class _Judge:
         self.mended: list[Finding] = []
         self._gate = edit_gate(project, run)
 
-    def files(self, untracked: bool = True) -> Oid:
-        repo, state = self._project.repo, read_state(self._folder)
+    def files(self) -> tuple[Oid, Oid]:
+        """The tracked ones, and all."""
+        state = read_state(self._folder)
         if state is None:
-            return self.tree
-        found = snapshot(repo, self._folder, state.index, untracked)
-        return without_artifacts(repo, self._folder, self._run.head, found)
+            return self.tree, self.tree
+        return edited_files(self._project.repo, self._folder, state.index, self._run.head)
 
     def _answer(self) -> Oid:
         repo, run = self._project.repo, self._run
         own = [change.path for change in changes(repo, run.onto.commit, run.head)]
-        tracked = without_litter(repo, run.head, self.files(untracked=False), own)
-        return with_needed_files(repo, run.head, tracked, self.files())
+        tracked, everything = self.files()
+        return with_needed_files(repo, run.head, without_litter(repo, run.head, tracked, own), everything)
 
     def objections(self, note: str) -> list[str]:
         project, run = self._project, self._run

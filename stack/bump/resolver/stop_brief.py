@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.bump.replay.explain import Explanation, Question, fork_span, stop_context
+from stack.bump.replay.explain import Explanation, Question, explain, fork_span, stop_context
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted, near_its_focus
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks
@@ -19,6 +19,7 @@ from stack.conflicts.records import HunkRecord
 from stack.edits import diff_of, tree_edits
 from stack.git.diffs import changed_lines, changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
+from stack.git.workers import beside
 from stack.languages.known import language_of, read_source
 from stack.languages.names import names_in
 from stack.languages.source import Source, word
@@ -54,18 +55,24 @@ Edit the files in the current folder so that they do what the patch meant, on to
 - Print one line last, of at most 25 words: what you decided and why. A person reads it in review."""
 
 
-def stop_brief(
-    project: Project, run: Run, stop: Stop, explanation: Explanation, kilobytes: int = KILOBYTES
-) -> Brief:
-    task = _TASK.format(
-        count=counted(len({question.number for question in explanation.questions}), "conflict"),
-        name=printable(explanation.pick.id),
-        old=printable(run.source.stack.base.ref),
-        new=printable(run.onto.ref),
-    )
+def stop_brief(project: Project, run: Run, stop: Stop, kilobytes: int = KILOBYTES) -> Brief:
     context = stop_context(project.repo, run, stop)
-    gathered = _StopSections(context, run, stop, explanation)
-    sections = [*gathered.first(), *gathered.rest(), *stale_names(project, run, stop, context)]
+
+    def about_the_conflicts() -> tuple[str, list[BriefSection]]:
+        explanation = explain(project, run, run.pick(stop.picks[0]))
+        task = _TASK.format(
+            count=counted(len({question.number for question in explanation.questions}), "conflict"),
+            name=printable(explanation.pick.id),
+            old=printable(run.source.stack.base.ref),
+            new=printable(run.onto.ref),
+        )
+        gathered = _StopSections(context, run, stop, explanation)
+        return task, [*gathered.first(), *gathered.rest()]
+
+    with beside(project.repo, about_the_conflicts) as gathered:
+        errors = list(stale_names(project, run, stop, context))
+        task, sections = gathered()
+    sections += errors
     if leads := [section for section in dict.fromkeys(sections) if section.kind in LEADS]:
         rows = [f"{lead.title}: {near_its_focus(lead, 0, 1).text.strip()}" for lead in leads]
         title = "Upstream's new code that may need the patch's change too; each is shown below"

@@ -3,7 +3,7 @@
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay import worktree
-from stack.bump.replay.explain import errors_in_resolution, explain
+from stack.bump.replay.explain import errors_in_resolution
 from stack.bump.replay.new_files import files_with_secrets
 from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
@@ -26,8 +26,7 @@ def hand_over(
     """The run at its next stop or its end; after a failure, as it was. Call it while `writing`."""
     pick = run.pick(stop.picks[0])
     progress(f"Writing the brief for {pick.id}", 0, 0)
-    explanation = explain(project, run, pick)
-    brief = stop_brief(project, run, stop, explanation)
+    brief = stop_brief(project, run, stop)
     paths = dict.fromkeys(conflict.path for conflict in worktree.open_conflicts(run))
     env = {"PATCHSTACK_PICK": pick.id, "PATCHSTACK_COMMIT": pick.commit, "PATCHSTACK_FILES": "\n".join(paths)}
     worktree.lend(project, stop)

@@ -1,5 +1,6 @@
 """Taking a run as far as it goes without a person."""
 
+import functools
 import gc
 
 from stack.bump.project import Project
@@ -8,6 +9,8 @@ from stack.bump.records.run import Run
 from stack.bump.records.store import current_run
 from stack.bump.replay import worktree
 from stack.bump.resolver.command import chosen, has_failed, note_failure
+from stack.git.diffs import changed_paths
+from stack.git.workers import beside
 from stack.progress import Progress
 
 
@@ -23,7 +26,6 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
         )
         return run
     from stack.bump.resolver.errors import hand_over_errors
-    from stack.bump.resolver.stops import hand_over
 
     with writing(project):
         if (now := current_run(project)) is None or now.sequence != run.sequence:
@@ -34,14 +36,11 @@ def carry_on(project: Project, run: Run, progress: Progress) -> Run:
                 f"the resolver has failed here before; to try again: patchstack bump {run.onto.ref}"
             )
             return run
-        while run.stop and _is_free(project, run):
-            run, outcome = hand_over(project, run, run.stop, command, progress)
-            if outcome.failure:
-                if not outcome.was_interrupted:
-                    note_failure(project, run, command)
+        if run.stop and _is_untouched(project, run):
+            with beside(project.repo, functools.partial(_read_ahead, project, run)):
+                run, has_passed = _through_stops(project, run, command, progress)
+            if not has_passed:
                 return run
-            # A stop leaves tens of megabytes in cycles, and too few new objects to wake the collector.
-            gc.collect()
         if run.release is None and run.is_checked(project.manifest.checks):
             run = hand_over_errors(project, run, command, progress)
     return run
@@ -55,9 +54,36 @@ def _has_a_stored_token(project: Project) -> bool:
     return "authorization" in headers.lower()
 
 
-def _is_free(project: Project, run: Run) -> bool:
-    """A stop is the person's once they have rejected its resolution, or begun their own."""
+def _is_untouched(project: Project, run: Run) -> bool:
+    """A stop is the person's once they have begun to resolve it."""
     assert run.stop
     worktree.update_worktree(project, run)
-    is_rejected = any(run.pick(name).rejected for name in run.stop.picks)
-    return not is_rejected and worktree.is_untouched(project, run.stop)
+    return worktree.is_untouched(project, run.stop)
+
+
+def _through_stops(project: Project, run: Run, command: str, progress: Progress) -> tuple[Run, bool]:
+    """Also whether the command passed each. A stop whose resolution was rejected is the person's."""
+    from stack.bump.resolver.stops import hand_over
+
+    while run.stop and not any(run.pick(name).rejected for name in run.stop.picks):
+        run, outcome = hand_over(project, run, run.stop, command, progress)
+        if outcome.failure:
+            if not outcome.was_interrupted:
+                note_failure(project, run, command)
+            return run, False
+        # A stop leaves tens of megabytes in cycles, and too few new objects to wake the collector.
+        gc.collect()
+        gc.freeze()  # what is left are caches, which the next stop need not scan again
+    return run, True
+
+
+def _read_ahead(project: Project, run: Run) -> None:
+    """Fill the cache with what the checks of later stops will need, while the command works."""
+    from stack.checks.python.checker import PythonChecker
+    from stack.checks.python.library import open_library
+
+    repo = project.repo
+    with open_library(repo) as library:
+        checker = PythonChecker(library, run.onto.commit, None, project.manifest.checks)
+        for pick in sorted(run.picks, key=lambda pick: pick.outcome != "pending"):
+            checker.read_ahead(changed_paths(repo, repo.commit(pick.commit)))

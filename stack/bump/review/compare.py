@@ -26,7 +26,7 @@ from stack.git.process import version
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.rules import Rule
-from stack.storage.cache import Cache
+from stack.storage.cache import cache_of
 
 
 def find_decisions(project: Project, run: Run) -> Decisions:
@@ -130,8 +130,7 @@ def _differences(repo: Repo, production: Range, stack: Range) -> list[Difference
             return Differ(repo, old_base, fork).from_merge(merger.merge(old_base, new_base, fork), result)
 
     question = ("differences", old_base, new_base, fork, result, version(), repo.settings(r"^(merge|diff)\."))
-    with Cache(repo) as cache:
-        return cache.remembered(question, list[Difference], compare)
+    return cache_of(repo).remembered(question, list[Difference], compare)
 
 
 def _left_by_picking(

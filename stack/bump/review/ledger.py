@@ -20,7 +20,7 @@ from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.git.revisions import Range, Revision
 from stack.progress import Progress, silent
-from stack.storage.cache import Cache
+from stack.storage.cache import cache_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,19 @@ class _Recorded:
     decisions: Decisions
 
 
-def account_run(project: Project, run: Run, decisions: Decisions, progress: Progress = silent) -> Ledger:
+@dataclass(frozen=True)
+class Compared:
+    """What only content can tell about a run. It takes long, and needs no decisions."""
+
+    new: Range
+    ids: Mapping[Oid, str]
+    drops: Mapping[str, str | None]
+    rewritten: set[Oid]
+    with_production: Ledger
+    with_source: Ledger | None  # where the source is a candidate
+
+
+def compare_run(project: Project, run: Run, progress: Progress = silent) -> Compared:
     """Compare production and the source candidate with the candidate branch as it really is."""
     repo = project.repo
     picks = {pick.id: pick for pick in run.all_picks}
@@ -50,15 +62,32 @@ def account_run(project: Project, run: Run, decisions: Decisions, progress: Prog
         for patch in project.patches():
             ids[Oid(patch.commit)] = patch.id
             drops[patch.id] = patch.drop
-
-    notes = _notes_on_rewrites(run, picks)
-    recorded = _Recorded(picks, drops, notes, _rewritten_commits(repo, run, new, notes), decisions)
-    ledger = _account_stack(repo, old, new, ids, recorded, progress)
-    rows = [_explain_split(repo, run, new, row) for row in ledger.patches]
+    rewritten = _rewritten_commits(repo, run, new, _notes_on_rewrites(run, picks))
+    with_source = None
     if run.source.kind == "candidate":
-        # A commit of the source that is no pick was replaced by production's, or production has lost it.
-        source_ids = {pick.commit: pick.id for pick in run.picks}
-        source_rows = _account_stack(repo, run.source.stack, new, source_ids, recorded, progress).patches
+        with_source = _account_stack(repo, run.source.stack, new, _source_ids(run), picks, progress)
+    with_production = _account_stack(repo, old, new, ids, picks, progress)
+    return Compared(new, ids, drops, rewritten, with_production, with_source)
+
+
+def _source_ids(run: Run) -> dict[Oid, str]:
+    """A commit of the source that is no pick was replaced by production's, or production has lost it."""
+    return {pick.commit: pick.id for pick in run.picks}
+
+
+def account_run(project: Project, run: Run, decisions: Decisions, progress: Progress = silent) -> Ledger:
+    return with_reasons(project, run, compare_run(project, run, progress), decisions, progress)
+
+
+def with_reasons(
+    project: Project, run: Run, compared: Compared, decisions: Decisions, progress: Progress
+) -> Ledger:
+    repo, new, ledger = project.repo, compared.new, compared.with_production
+    picks = {pick.id: pick for pick in run.all_picks}
+    recorded = _Recorded(picks, compared.drops, _notes_on_rewrites(run, picks), compared.rewritten, decisions)
+    rows = [_explain_split(repo, run, new, row) for row in _explained_rows(ledger, compared.ids, recorded)]
+    if compared.with_source:
+        source_rows = _explained_rows(compared.with_source, _source_ids(run), recorded)
         rows = _inherit_reasons(project, run, rows, source_rows, progress)
         rows = _with_source_rows(rows, source_rows)
     named = {row.id for row in rows}
@@ -84,20 +113,22 @@ def _may_leave_text_out(conflict: Conflict) -> bool:
 
 
 def _account_stack(
-    repo: Repo, old: Range, new: Range, ids: Mapping[Oid, str], recorded: _Recorded, progress: Progress
+    repo: Repo, old: Range, new: Range, ids: Mapping[Oid, str], picks: Mapping[str, Step], progress: Progress
 ) -> Ledger:
-    """What became of each commit of `old`, with its id and any reason that the records give."""
+    """What became of each commit of `old`."""
     new_commits = {}
     for commit, name in ids.items():
-        if name in recorded.picks:
-            lead = folded_into(recorded.picks, recorded.picks[name])
+        if name in picks:
+            lead = folded_into(picks, picks[name])
             if lead.new_commit:
                 new_commits[commit] = lead.new_commit
-    with Cache(repo) as cache:
-        key = ("ledger", old, new, new_commits)
-        ledger = cache.remembered(key, Ledger, lambda: account(repo, old, new, progress, new_commits))
-    rows = [_explain(replace(row, id=ids.get(row.patch)), recorded) for row in ledger.patches]
-    return replace(ledger, patches=tuple(rows))
+    key = ("ledger", old, new, new_commits)
+    return cache_of(repo).remembered(key, Ledger, lambda: account(repo, old, new, progress, new_commits))
+
+
+def _explained_rows(ledger: Ledger, ids: Mapping[Oid, str], recorded: _Recorded) -> list[Row]:
+    """Each with its id, and any reason that the records give."""
+    return [_explain(replace(row, id=ids.get(row.patch)), recorded) for row in ledger.patches]
 
 
 def _with_source_rows(rows: Sequence[Row], source_rows: Sequence[Row]) -> list[Row]:

@@ -30,10 +30,13 @@ from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.remotes import prefetch
+from stack.git.workers import beside
 from stack.languages.known import read_source
 from stack.languages.python.layout import SUFFIXES
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
+
+_FINDINGS_WORTH_A_HELPER = 10
 
 
 class PythonChecker:
@@ -127,6 +130,13 @@ class PythonChecker:
         ended = len(before.findings_like(findings)) - len(after.findings_like(findings))
         return ended >= len(findings)
 
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Parse the base's version of these files, and what they refer to."""
+        base = self._base
+        for path in paths:
+            for reference, _ in base.snapshot.uses(path).references:
+                base.value(path, reference.chain)
+
     def _reach(self, tree: Resolver, changed: Sequence[Change], scope: Scope) -> tuple[Impact, list[str]]:
         """What the changes could break, and the files to look at for that."""
         old, new = self._base.snapshot, tree.snapshot
@@ -188,9 +198,11 @@ class PythonChecker:
     ) -> list[Finding]:
         """Each finding with its pick, its cause, and whether the previous stack had it."""
         self._library.progress("Tracing causes", 0, 0)
-        culprits = Culprits(tree_check, self.picks).find(findings)
-        with_causes = explain_removals(tree_check, findings)
-        new = Counter(self._not_in_previous(tree_check, findings))
+        is_long = len(self.picks) > 1 and len(findings) >= _FINDINGS_WORTH_A_HELPER
+        with beside(self._repo, lambda: Culprits(tree_check, self.picks).find(findings), is_long) as traced:
+            with_causes = explain_removals(tree_check, findings)
+            new = Counter(self._not_in_previous(tree_check, findings))
+            culprits = traced()
         explained = []
         for finding in findings:
             # What a file of the fork's needs may have gone with any release.

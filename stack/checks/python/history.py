@@ -6,16 +6,13 @@ from functools import cached_property
 from stack.checks.python.definitions import DEFINING, Home, defining_lines, owners
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.values import ClassId
-from stack.git.file_log import Touch, parse_log, status_log
-from stack.git.history import rev_list
+from stack.git.file_log import StatusLog, Touch
 from stack.git.objects import Oid
 from stack.languages.python.facts import Class, Outline
-from stack.languages.python.layout import SUFFIXES, Module
+from stack.languages.python.layout import Module
 from stack.languages.python.words import has_line
 from stack.storage.words import Words, words_of
 
-# How far back upstream's history is searched when no previous stack says where to stop.
-MAX_COMMITS = 3000
 _VERSIONS_READ = 200
 
 
@@ -111,7 +108,7 @@ class History:
         return self._library.cache.remembered(("defining", name, oids), list[Oid], search)
 
     def _old_blobs(self, path: str) -> list[Oid]:
-        touches = self._history.get(path, [])[:_VERSIONS_READ]
+        touches = self._history.of(path)[:_VERSIONS_READ]
         return [touch.old_blob for touch in touches if touch.status in "MD"]
 
     def _every_line(self, path: str) -> bytes:
@@ -146,19 +143,9 @@ class History:
 
     def upstream_touches(self, paths: Collection[str]) -> dict[str, list[Touch]]:
         """Upstream's changes to each of the paths on its way to the base, newest first."""
-        return {path: self._history.get(path, []) for path in paths}
+        return {path: self._history.of(path) for path in paths}
 
     @cached_property
-    def _history(self) -> dict[str, list[Touch]]:
-        repo, cache, base = self._library.repo, self._library.cache, self.base.snapshot.commit
-        since = self._previous_base if self._previous_base != base else None
-        key = f"{since}..{base}"
-        log = cache.get("history", [key]).get(key)
-        if log is None:
-            since = since or rev_list(repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]
-            log = status_log(repo, since, base, SUFFIXES)
-            cache.put("history", {key: log})
-        by_path: dict[str, list[Touch]] = {}
-        for touch in parse_log(log, repo.oid_length):
-            by_path.setdefault(touch.path, []).append(touch)
-        return by_path
+    def _history(self) -> StatusLog:
+        base = self.base.snapshot.commit
+        return self._library.history(self._previous_base if self._previous_base != base else None, base)

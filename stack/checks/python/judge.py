@@ -1,6 +1,6 @@
 """Applying every rule to chosen references."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -58,17 +58,25 @@ class Suspect(NamedTuple):
 
 
 def judge(tree: Resolver, history: History, suspects: Iterable[Suspect]) -> list[Finding]:
-    def judge_one(suspect: Suspect) -> list[Finding]:
-        placed = []
-        for finding in _apply_rules(Site(tree, history, suspect.path, suspect.reference)):
-            finding = _as_guarded(finding, suspect.reference)
-            for line in suspect.lines:
-                placed.append(replace(finding, line=line))
-        return placed
+    snapshot = tree.snapshot
 
+    def judge_file(in_one_file: Sequence[Suspect]) -> tuple[list[Finding], set[str]]:
+        """Also the files that could not be read, since a helper's snapshot is its own."""
+        placed = []
+        for path, reference, lines in in_one_file:
+            for finding in _apply_rules(Site(tree, history, path, reference)):
+                finding = _as_guarded(finding, reference)
+                placed += [replace(finding, line=line) for line in lines]
+        return placed, snapshot.unread
+
+    by_path: dict[str, list[Suspect]] = {}
+    for suspect in suspects:
+        by_path.setdefault(suspect.path, []).append(suspect)
     found = []
-    for findings in tree.snapshot.library.in_waves(judge_one, suspects):
+    files = list(by_path.values())
+    for findings, unread in snapshot.library.for_each("Following references", judge_file, files):
         found += findings
+        snapshot.unread |= unread
     # A call and the use of its result are two references, and one finding.
     errors = {_place(finding) for finding in found if finding.severity == "error"}
     return [finding for finding in found if finding.severity == "error" or _place(finding) not in errors]

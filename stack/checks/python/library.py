@@ -4,17 +4,20 @@ import contextlib
 import functools
 import gc
 import re
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from stack.git.file_log import StatusLog, status_log
+from stack.git.history import rev_list
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
-from stack.git.workers import map_blobs
+from stack.git.workers import shared_out
 from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import EagerImport, Outline, Uses
-from stack.languages.python.layout import LINKS, Layout
+from stack.languages.python.layout import LINKS, SUFFIXES, Layout
 from stack.languages.python.outline import read_outline
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
@@ -27,26 +30,26 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _USES_KEPT = 64  # files
-_OUTLINES_KEPT = 1000
+_OUTLINES_KEPT = 600
 _LAYOUTS_KEPT = 4
-
-
-class _Postponed(Exception):
-    """Work needs outlines that are not loaded yet."""
-
-    def __init__(self, oids: Collection[Oid]) -> None:
-        self.oids = oids
+_HISTORIES_KEPT = 2
+# How far back upstream's history is searched when no previous stack says where to stop.
+MAX_COMMITS = 3000
+_FILES_WORTH_A_HELPER = 6
 
 
 class _Shelf(Generic[Fact]):
-    """The facts of one kind. Decoding takes ten times the memory, so only the last `kept` stay decoded."""
+    """The facts of one kind.
+
+    Decoded they take fifty times the memory, so only the last `kept` stay decoded.
+    """
 
     def __init__(self, kind: type[Fact], cache: Cache, kept: int) -> None:
         self._kind = kind.__name__
         self._cache = cache
         self.encoded: dict[str, bytes] = {}
         decoder, encoded = msgspec.msgpack.Decoder(kind), self.encoded
-        self.get = functools.lru_cache(kept)(lambda oid: decoder.decode(encoded[oid]))
+        self.get = functools.lru_cache(kept)(lambda oid: decoder.decode(zlib.decompress(encoded[oid])))
 
     def load_cached(self, oids: Iterable[Oid]) -> list[Oid]:
         """Returns the blobs that the cache lacks."""
@@ -64,13 +67,13 @@ class Library:
         self.repo = repo
         self.cache = cache = cache_of(repo)
         self.progress: Progress = silent
-        self.may_fork = True
+        repo.on_fork.append(lambda: setattr(self, "progress", silent))
         self._outlines = _Shelf(Outline, cache, _OUTLINES_KEPT)
         self._uses = _Shelf(Uses, cache, _USES_KEPT)
         self.read = repo.read
+        self.history = functools.lru_cache(_HISTORIES_KEPT)(self._read_history)
         self._derived: dict[tuple[str, Oid], Any] = {}
         self._searched: dict[tuple[Oid, str, re.Pattern[bytes]], bool] = {}
-        self._postponing = False
         self._layouts: dict[object, Layout] = {}
 
     def layout(self, files: Mapping[str, Entry], roots: Sequence[str]) -> Layout:
@@ -81,6 +84,17 @@ class Library:
         if len(self._layouts) > _LAYOUTS_KEPT:
             del self._layouts[next(iter(self._layouts))]
         return self._layouts[key]
+
+    def _read_history(self, since: Oid | None, base: Oid) -> StatusLog:
+        """The changes to Python files on the way to `base`."""
+
+        def read_log() -> bytes:
+            oldest = since or rev_list(self.repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]
+            return status_log(self.repo, oldest, base, SUFFIXES)
+
+        return StatusLog(
+            self.cache.remembered(("history", since, base), bytes, read_log), self.repo.oid_length
+        )
 
     def outline(self, oid: Oid) -> Outline:
         if oid not in self._outlines.encoded:
@@ -120,39 +134,12 @@ class Library:
         return {oid: known[name, oid] for oid in oids}
 
     def load_outlines(self, oids: Iterable[Oid]) -> None:
-        lacking = self._outlines.load_cached(oids)
-        if lacking and self._postponing:
-            raise _Postponed(lacking)
-        self._read("Reading definitions", lacking, _encode_outline, self._outlines)
+        self._read("Reading definitions", self._outlines.load_cached(oids), _encode_outline, self._outlines)
 
     def load_uses(self, oids: Iterable[Oid]) -> None:
         self._read(
             "Reading references", self._uses.load_cached(oids), _encode_all, self._outlines, self._uses
         )
-
-    def in_waves(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Run `work` on each item, in any order. It may be interrupted and run again on the same item.
-
-        Resolving a name discovers one by one which files it needs. An item that meets an unread file is put
-        off, so that all the files that a wave of items met can be parsed side by side.
-        """
-        results = []
-        waiting = list(items)
-        while waiting:
-            wave, waiting = waiting, []
-            wanted: list[Oid] = []
-            self._postponing = True
-            try:
-                for item in wave:
-                    try:
-                        results.append(work(item))
-                    except _Postponed as postponed:
-                        waiting.append(item)
-                        wanted += postponed.oids
-            finally:
-                self._postponing = False
-            self.load_outlines(wanted)
-        return results
 
     def _read(
         self,
@@ -161,22 +148,33 @@ class Library:
         encode: Callable[[bytes], tuple[bytes, ...]],
         *shelves: _Shelf[Outline] | _Shelf[Uses],
     ) -> None:
-        results = {}
-        for oid, result in map_blobs(self.repo, encode, oids, self.may_fork):
-            results[oid] = result
-            self.progress(task, len(results), len(oids))
+        results = self.for_each(task, lambda oid: encode(self.read(oid)), oids)
         for position, shelf in enumerate(shelves):
-            shelf.add({oid: result[position] for oid, result in results.items()})
+            shelf.add({oid: result[position] for oid, result in zip(oids, results, strict=True)})
+
+    def for_each(
+        self,
+        task: str,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        worth_a_helper: int = _FILES_WORTH_A_HELPER,
+    ) -> list[Result]:
+        """On several cores, and with progress."""
+
+        def show(done: int) -> None:
+            self.progress(task, done, len(items))
+
+        return shared_out(self.repo, work, items, worth_a_helper, show)
 
 
 @contextlib.contextmanager
-def open_library(repo: Repo, progress: Progress = silent, may_fork: bool = True) -> Iterator[Library]:
+def open_library(repo: Repo, progress: Progress = silent) -> Iterator[Library]:
     """The repository's one library, since a bump checks dozens of trees that share nearly all their blobs."""
     if Library not in repo.memo:
         repo.memo[Library] = Library(repo)
         repo.closing.callback(repo.memo.pop, Library)
     library: Library = repo.memo[Library]
-    library.progress, library.may_fork = progress, may_fork
+    library.progress = progress
     # Parse trees and facts are millions of objects, which the collector would scan again and again.
     collecting = gc.isenabled()
     gc.disable()
@@ -212,4 +210,4 @@ def _encode(source: bytes, with_uses: bool) -> tuple[bytes, ...]:
 
 
 def _encode_facts(outline: Outline, uses: Uses) -> tuple[bytes, ...]:
-    return msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses)
+    return tuple(zlib.compress(msgspec.msgpack.encode(fact), level=1) for fact in (outline, uses))

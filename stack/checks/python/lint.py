@@ -18,6 +18,7 @@ from stack.checks.findings import Finding
 from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.repo import Repo
+from stack.git.workers import shared_out
 from stack.languages.python.facts import Duplicate
 from stack.languages.python.guards import imports_of, tests_a_version
 from stack.languages.python.layout import folders_above, join
@@ -32,6 +33,7 @@ _ABOUT_NAMES = ("F821", "F822", "F811")
 _ABOUT_IMPORTS_AND_KEYS = ("F401", "F601", "TC004")
 TOO_NEW = "requires-python"  # the symbol of syntax that the project's oldest Python lacks
 _FILES_AT_ONCE = 1000
+_FILES_WORTH_A_HELPER = 10
 _DEFINED_LATER = "is defined further down, which an annotation allows only from Python 3.14"
 _NEWER_SYNTAX = re.compile(r"syntax was (added|removed) in|on Python 3\.\d+")
 _MINORS = range(7, 16)  # those that ruff knows
@@ -44,31 +46,56 @@ def needs_newer_python(finding: Finding) -> bool:
     return finding.symbol == TOO_NEW or finding.message.endswith(_DEFINED_LATER)
 
 
+def is_unreadable(finding: Finding) -> bool:
+    """Whether it says that its file could not be read as Python."""
+    return finding.rule in (Rule.SYNTAX, Rule.NOT_CHECKED) and finding.symbol != TOO_NEW
+
+
 class Linter:
     def __init__(self, repo: Repo, cache: Cache) -> None:
         self._repo = repo
         self._cache = cache
 
-    def in_texts(self, texts: Mapping[str, bytes]) -> list[Finding]:
+    def in_texts(self, texts: Mapping[str, bytes], compiles: bool) -> list[Finding]:
         """For texts that are only being tried, and that no blob has."""
         oids = {path: self._repo.id_for(text) for path, text in texts.items()}
         by_oid = dict(zip(oids.values(), texts.values(), strict=True))
-        return self._findings(oids, None, by_oid.__getitem__)
+        return self._findings(oids, None, by_oid.__getitem__, compiles)
 
-    def findings(self, files: Mapping[str, Oid], minor: int | None) -> list[Finding]:
-        """`minor` is the oldest Python 3 that the files must run on."""
-        return self._findings(files, minor, self._repo.read)
+    def findings(self, files: Mapping[str, Oid], minor: int | None, compiles: bool) -> list[Finding]:
+        """`minor` is the oldest Python 3 that the files must run on.
 
-    def _findings(self, files: Mapping[str, Oid], minor: int | None, read: Reader) -> list[Finding]:
+        `compiles` adds the few syntax errors that ruff misses, and takes several times as long.
+        """
+        return self._findings(files, minor, self._repo.read, compiles)
+
+    def _findings(
+        self, files: Mapping[str, Oid], minor: int | None, read: Reader, compiles: bool
+    ) -> list[Finding]:
         if not files:
             return []
         names = {path: _name_for_ruff(path, oid) for path, oid in files.items()}
         by_name = self._cached_findings(names.values(), minor, read)
+        parsed = [files[path] for path, name in names.items() if not any(map(is_unreadable, by_name[name]))]
+        refusals = self._refusals(parsed, read) if compiles else {}
         found = []
         for path, name in names.items():
-            for finding in by_name[name]:
+            for finding in refusals.get(files[path]) or by_name[name]:
                 found.append(replace(finding, path=path, homes=(path,)))
         return found
+
+    def _refusals(self, oids: Sequence[Oid], read: Reader) -> dict[str, list[Finding]]:
+        def encoded_refusal(oid: Oid) -> bytes:
+            return msgspec.msgpack.encode(_refused_by_compile(read(oid)))
+
+        stored = self._cache.get("compiled", oids)
+        lacking = [oid for oid in dict.fromkeys(oids) if oid not in stored]
+        compiled = shared_out(self._repo, encoded_refusal, lacking, _FILES_WORTH_A_HELPER)
+        fresh: dict[str, bytes] = dict(zip(lacking, compiled, strict=True))
+        self._cache.put("compiled", fresh)
+        return {
+            oid: msgspec.msgpack.decode(said, type=list[Finding]) for oid, said in (stored | fresh).items()
+        }
 
     def _cached_findings(
         self, names: Collection[str], minor: int | None, read: Reader
@@ -141,8 +168,6 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
             return [Finding.of(Rule.SYNTAX, "", diagnostic.line, "", message)]
         elif minor:
             too_new.append(Finding.of(Rule.SYNTAX, "", diagnostic.line, TOO_NEW, diagnostic.message))
-    if refusal := _refused_by_compile(source):
-        return [refusal]
     context = _context_of(about_names, source, minor)
     findings = [*too_new, *map(_about_import_or_key, about_imports_and_keys)]
     for diagnostic in about_names:
@@ -151,17 +176,17 @@ def _interpret(diagnostics: Sequence[Diagnostic] | None, source: bytes, minor: i
     return _with_noqa(findings, source, is_newer=(minor or 0) > _SETTLED_MINOR)
 
 
-def _refused_by_compile(source: bytes) -> Finding | None:
+def _refused_by_compile(source: bytes) -> list[Finding]:
     """Only of a file that this Python can parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(source, "", "exec", dont_inherit=True)
     except SyntaxError as error:
         if isinstance(parse(source), ast.Module):
-            return Finding.of(Rule.SYNTAX, "", error.lineno or 1, "", f"not valid Python: {error.msg}")
+            return [Finding.of(Rule.SYNTAX, "", error.lineno or 1, "", f"not valid Python: {error.msg}")]
     except (ValueError, RecursionError, MemoryError):
         pass
-    return None
+    return []
 
 
 def _with_noqa(findings: Sequence[Finding], source: bytes, is_newer: bool) -> list[Finding]:

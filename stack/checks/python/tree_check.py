@@ -12,10 +12,10 @@ from stack.checks.findings import Finding, not_checked
 from stack.checks.python.history import History
 from stack.checks.python.judge import Suspect, judge
 from stack.checks.python.lint import (
-    TOO_NEW,
     Linter,
     duplicate_finding,
     first_minor_to_read,
+    is_unreadable,
     needs_newer_python,
     oldest_minor,
 )
@@ -51,7 +51,7 @@ class TreeCheck:
     def of(self, tree: Resolver) -> "TreeCheck":
         return replace(self, tree=tree)
 
-    def file_findings(self, paths: Collection[str]) -> list[Finding]:
+    def file_findings(self, paths: Collection[str], compiles: bool = True) -> list[Finding]:
         """What shows in a file by itself."""
         snapshot = self.snapshot
         findings = self._conflict_markers(paths)
@@ -66,11 +66,11 @@ class TreeCheck:
             # Markers explain a file's syntax errors better than the parser does.
             if not reason or (reason == "syntax" and path not in marked):
                 lintable.append(path)
-        linted = self.linted(lintable)
+        linted = self.linted(lintable, compiles)
         for path in sources:
             findings += stray_decorators(path, snapshot.read(path))
         findings += self._with_duplicates(sources, linted)
-        explained = marked | {finding.path for finding in linted if _explains_unreadable(finding)}
+        explained = marked | {finding.path for finding in linted if is_unreadable(finding)}
         return findings + [self.not_checked(path) for path in unreadable if path not in explained]
 
     def not_checked(self, path: str) -> Finding:
@@ -90,13 +90,13 @@ class TreeCheck:
                 findings += marker_findings(path, self.snapshot.read(path))
         return findings
 
-    def linted(self, paths: Sequence[str]) -> list[Finding]:
+    def linted(self, paths: Sequence[str], compiles: bool) -> list[Finding]:
         by_version: dict[int | None, dict[str, Oid]] = {}
         for path in paths:
             by_version.setdefault(oldest_minor(self.snapshot, path), {})[path] = self.snapshot.sources[path]
         findings = []
         for minor, files in by_version.items():
-            for finding in self.linter.findings(files, minor):
+            for finding in self.linter.findings(files, minor, compiles):
                 # A project often has tests and scripts that only its newer Pythons run.
                 if needs_newer_python(finding) and is_side_file(finding.path):
                     finding = replace(finding, severity="warning")
@@ -128,7 +128,8 @@ class TreeCheck:
                 if not wanted.isdisjoint(reference.chain[-3:]):
                     suspects.append(Suspect(path, reference, lines))
         found = judge(self.tree, self.history, suspects)
-        found += self.file_findings({model.path for model in models if model.rule.is_within_a_file})
+        paths = {model.path for model in models if model.rule.is_within_a_file}
+        found += self.file_findings(paths, compiles=any(map(is_unreadable, models)))
         keys = {model.identity for model in models}
         return [finding for finding in found if finding.identity in keys]
 
@@ -168,7 +169,7 @@ def without_injected_names(base: TreeCheck, findings: Sequence[Finding]) -> list
         users = [path for path in base.snapshot.mentioning(name) if is_checked(base.snapshot, path)]
         sample = users[:: len(users) // _USERS_READ + 1]
         lacking = set()
-        for finding in base.linted(sample):
+        for finding in base.linted(sample, compiles=False):
             if (finding.rule, finding.symbol, finding.severity) == (Rule.UNDEFINED_NAME, name, "error"):
                 lacking.add(finding.path)
         # One file alone may simply be broken.
@@ -179,10 +180,6 @@ def without_injected_names(base: TreeCheck, findings: Sequence[Finding]) -> list
         if finding.rule is not Rule.UNDEFINED_NAME or not is_injected(finding.symbol):
             kept.append(finding)
     return kept
-
-
-def _explains_unreadable(finding: Finding) -> bool:
-    return finding.rule in (Rule.SYNTAX, Rule.NOT_CHECKED) and finding.symbol != TOO_NEW
 
 
 def is_checked(snapshot: Snapshot, path: str) -> bool:
@@ -207,7 +204,7 @@ def stray_decorators(path: str, content: bytes) -> list[Finding]:
 
 def marker_findings(path: str, content: bytes) -> list[Finding]:
     """One finding for each conflict, or for each stray marker."""
-    if is_binary(content) or not any(sign * 7 in content for sign in (b"<", b"|", b">")):
+    if is_binary(content):
         return []
     findings = []
     inside = False

@@ -1,13 +1,13 @@
 """What an edit of Python files brings: within each file, and in the references between files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stack.checks.findings import Finding, beyond
 from stack.checks.language import Lines, Overlay, Trial, line_numbers
 from stack.checks.python.history import History
 from stack.checks.python.impact import find_impact
 from stack.checks.python.judge import Suspect, judge
-from stack.checks.python.lint import Linter, duplicate_finding
+from stack.checks.python.lint import Linter, duplicate_finding, is_unreadable
 from stack.checks.python.resolver import Resolver
 from stack.checks.python.snapshot import Snapshot
 from stack.checks.python.suspects import importers_of, select
@@ -19,11 +19,12 @@ from stack.rules import Rule
 
 def new_within_files(repo: Repo, linter: Linter, trial: Trial) -> list[Finding]:
     texts = {path: text for path, text in trial.after.texts.items() if path.endswith(".py")}
-    found = [finding for finding in linter.in_texts(texts) if finding.rule is not Rule.UNUSED_IMPORT]
-    paths = {finding.path for finding in found}
+    linted = linter.in_texts(texts, compiles=True)
+    found = [finding for finding in linted if finding.rule is not Rule.UNUSED_IMPORT]
+    paths, compiles = {finding.path for finding in found}, any(map(is_unreadable, found))
 
     def findings_in(version: Overlay) -> list[Finding]:
-        return linter.in_texts({path: version.read(repo, path) for path in paths})
+        return linter.in_texts({path: version.read(repo, path) for path in paths}, compiles)
 
     return beyond(found, map(findings_in, trial.before))
 
@@ -99,12 +100,13 @@ def _judged_alike(tree: Resolver, history: History, models: Sequence[Finding]) -
 def _new_duplicates(near: Resolver, after: Resolver, trial: Trial) -> list[Finding]:
     """The duplicates that ruff does not see, such as a field or an option that is given twice."""
 
-    def duplicates(tree: Resolver) -> list[Finding]:
+    def duplicates(tree: Resolver, paths: Iterable[str]) -> list[Finding]:
         found = []
-        for path in trial.after.texts:
+        for path in paths:
             for duplicate in tree.snapshot.uses(path).duplicates:
                 found.append(duplicate_finding(path, duplicate))
         return found
 
-    found = duplicates(after)
-    return beyond(found, (duplicates(_resolver(near, version)) for version in trial.before))
+    found = duplicates(after, trial.after.texts)
+    paths = {finding.path for finding in found}
+    return beyond(found, (duplicates(_resolver(near, version), paths) for version in trial.before))

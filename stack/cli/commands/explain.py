@@ -92,7 +92,7 @@ def _brief(project: Project, run: Run, explanation: Explanation, size: int | Non
         raise BadInput(
             f'a brief is about a stop, and the run is not stopped at "{name}"', f"patchstack explain {name}"
         )
-    return stop_brief(project, run, run.stop, explanation, size or KILOBYTES)
+    return stop_brief(project, run, run.stop, size or KILOBYTES)
 
 
 def _chosen_pick(run: Run, patch_id: str | None) -> Step:

@@ -100,7 +100,12 @@ def with_followed(
         if conflict.ended == "open":
             drafts.append(Draft.at_stop(conflict, upstream.repo.file(stop, conflict.path) or b""))
     pick = PickContext(upstream, change, onto, stop, drafts)
-    likely = Clearing(pick, gate).likely({}, (), follows_references=False)
+    clearing = Clearing(pick, gate)
+    # The gate is slow, and most resolutions by hand are none that a resolver would have made.
+    may_be_whole = resolved == onto and clearing.backport
+    if not (may_be_whole or any(_is_as_answered(conflict, clearing) for conflict in closed)):
+        return tuple(closed)
+    likely = clearing.likely({}, (), follows_references=False)
     followed = []
     for conflict in closed:
         if conflict.by_hand and (evidence := _followed_evidence(conflict, likely, is_empty=resolved == onto)):
@@ -111,6 +116,14 @@ def with_followed(
 
 def _took_upstreams_side(conflict: Conflict) -> bool:
     return any(hunk.resolution == hunk.upstream for hunk in conflict.hunks if not hunk.resolver)
+
+
+def _is_as_answered(conflict: Conflict, clearing: Clearing) -> bool:
+    """Whether some resolver may have had the answer to each hunk that was resolved by hand."""
+    by_hand = {(conflict.path, index): hunk for index, hunk in enumerate(conflict.hunks) if not hunk.resolver}
+    if not (conflict.by_hand and by_hand):
+        return False
+    return all(clearing.may_answer(spot, hunk.resolution) for spot, hunk in by_hand.items())
 
 
 def _followed_evidence(conflict: Conflict, likely: Mapping[Spot, Proposal], is_empty: bool) -> str:

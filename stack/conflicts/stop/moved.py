@@ -41,7 +41,7 @@ def find_moves(
         if lines:
             needles.update(lines)
             suffixes.update(kindred_suffixes(path))
-    holders = occurrences(repo, new_tree, needles, suffixes=suffixes)
+    holders = occurrences(repo, new_tree, needles, suffixes=suffixes, most=_FILES_TRIED)
     moves: list[Move | None] = [None] * len(hunks)
     for index, lines in enumerate(landmarks):
         path, hunk = hunks[index]

@@ -29,7 +29,8 @@ def _repeated_options(scope: Scope, block: Sequence[ast.stmt]) -> Iterator[Dupli
     seen: dict[tuple[str, str], int] = {}
     groups: dict[str, str] = {}  # they share their parser's options
     for statement in block:
-        if not seen and type(getattr(statement, "value", None)) is not ast.Call:
+        called = getattr(getattr(statement, "value", None), "func", None)
+        if not seen and not getattr(called, "attr", "").endswith(("add_argument", "_group")):
             continue  # most statements, spared the slow patterns below
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(parser), "add_argument"), flags)):

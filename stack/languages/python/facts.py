@@ -21,7 +21,7 @@ ITEM, EACH = "[]", "<each>"  # what a subscript gives, and what a loop does
 AWAIT = "<await>"
 
 
-class Signature(Struct, frozen=True, omit_defaults=True):
+class Signature(Struct, frozen=True, omit_defaults=True, gc=False):
     positional: tuple[str, ...] = ()
     positional_only: int = 0
     keyword_only: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Signature(Struct, frozen=True, omit_defaults=True):
     any_keyword: bool = False
 
 
-class Function(Struct, frozen=True, omit_defaults=True):
+class Function(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     signature: Signature
     decorators: tuple[Chain, ...] = ()
@@ -43,7 +43,7 @@ class Function(Struct, frozen=True, omit_defaults=True):
 Binding: TypeAlias = Function | Chain
 
 
-class Field(Struct, frozen=True, omit_defaults=True):
+class Field(Struct, frozen=True, omit_defaults=True, gc=False):
     """An annotated name in a class body, as a dataclass would take it."""
 
     name: str
@@ -100,7 +100,7 @@ class Outline(Namespace, omit_defaults=True):
 Result = Literal["awaited", "opened", "dropped", "tested", "passed"]
 
 
-class Arguments(Struct, frozen=True, array_like=True):
+class Arguments(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     positional: int
     keywords: tuple[str, ...]
     more_positional: bool  # *args
@@ -125,7 +125,7 @@ Kind: TypeAlias = Literal[
 ]
 
 
-class Reference(Struct, frozen=True, array_like=True):
+class Reference(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A use of the last step of `chain`."""
 
     kind: Kind
@@ -151,7 +151,7 @@ class Uses(Struct):
     patched: list[str] = []  # the names that it replaces with mocks
 
 
-class EagerImport(Struct, frozen=True, array_like=True):
+class EagerImport(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """An import that runs when its module is loaded."""
 
     chain: Chain

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from stack.languages.python.facts import Chain, imported
-from stack.languages.python.syntax import import_source, last_name, targets_in
+from stack.languages.python.syntax import expressions_in, import_source, last_name, targets_in
 
 OTHER_VERSION = "<version>"  # stands among the caught exceptions, in a branch for some version
 ON_PURPOSE = "<raises>"  # stands among them where a test wants one
@@ -44,7 +44,7 @@ def imports_of(statement: ast.stmt) -> list[tuple[ast.alias, Chain]]:
 
 def tests_a_version(test: ast.expr) -> bool:
     """Of Python, or of a library."""
-    for node in ast.walk(test):
+    for node in expressions_in(test):
         if type(node) is ast.Name and _VERSION.search(node.id):
             return True
         if type(node) is ast.Attribute and _VERSION.search(node.attr):

@@ -106,7 +106,7 @@ class Scope:
     def chain(self, node: ast.expr, hidden: Mapping[str, Chain] | None = None) -> Chain:
         """`node` with local variables replaced by what they hold. `hidden` names are a comprehension's."""
         steps = []  # from the last to the first
-        while True:
+        while not isinstance(node, ast.Name):
             if isinstance(node, ast.Attribute):
                 steps.append(node.attr)
                 node = node.value
@@ -125,13 +125,11 @@ class Scope:
                 steps.append(AWAIT)
                 node = node.value
             else:
-                break
-        if not isinstance(node, ast.Name):
-            return UNKNOWN
+                return UNKNOWN
         root = hidden[node.id] if hidden and node.id in hidden else self.variable(node.id)
         if root is UNKNOWN or len(root) + len(steps) > _LONGEST_CHAIN:
             return UNKNOWN
-        return (*root, *steps[::-1])
+        return root + tuple(steps[::-1]) if steps else root
 
     def _super(self, call: ast.Call, steps: Sequence[str]) -> Chain:
         owner = self.method_of

@@ -12,6 +12,33 @@ _COLLECTIONS = ("frozenset", "set", "tuple")
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 Unreadable: TypeAlias = Literal["syntax", "size", "depth"]
 
+# These hold statements, or nothing that refers to anything.
+_SKIPPED_FIELDS = {"ctx", "op", "ops", "level", "simple", "conversion", "is_async", "type_comment", "kind"}
+_BLOCK_FIELDS = {"body", "orelse", "finalbody"}
+
+
+class _ExpressionFields(dict[type[ast.AST], tuple[str, ...]]):
+    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
+        skipped = _SKIPPED_FIELDS if issubclass(kind, ast.expr) else _SKIPPED_FIELDS | _BLOCK_FIELDS
+        self[kind] = tuple(name for name in getattr(kind, "_fields", ()) if name not in skipped)
+        return self[kind]
+
+
+EXPRESSION_FIELDS = _ExpressionFields()  # for a kind of node, the fields that may hold expressions
+
+
+def expressions_in(root: ast.expr) -> list[ast.AST]:
+    """As `ast.walk`, in a third of the time. The list also has the nodes' strings and constants."""
+    found: list[ast.AST] = [root]
+    for node in found:
+        for field in EXPRESSION_FIELDS[type(node)]:
+            child = getattr(node, field)
+            if type(child) is list:
+                found += child
+            else:
+                found.append(child)
+    return found
+
 
 def parse(source: bytes) -> ast.Module | Unreadable:
     if len(source) > MAX_BYTES:

@@ -32,7 +32,14 @@ from stack.languages.python.indirect import (
     spelt_out,
 )
 from stack.languages.python.scopes import Annotated, Looped, Scope
-from stack.languages.python.syntax import FunctionNode, last_name, parameters, text_of
+from stack.languages.python.syntax import (
+    EXPRESSION_FIELDS,
+    FunctionNode,
+    expressions_in,
+    last_name,
+    parameters,
+    text_of,
+)
 
 _Probe = tuple[str, str]  # an attribute, and its object as its `ast.dump`
 Hidden = Mapping[str, Chain]  # the names of the lambdas and comprehensions around
@@ -57,22 +64,11 @@ _AWAITING = frozenset(("run", "gather", "create_task", "ensure_future", "wait_fo
 _BUILTINS = frozenset(dir(builtins))
 _BUILTIN_ATTRIBUTES = frozenset[str]().union(*map(dir, (str, bytes, list, dict, set, int, float)))
 _EXPECTED = ("AttributeError", "ImportError", "ModuleNotFoundError", "TypeError", "Exception")
+_WANTS_ATTRIBUTE_ERROR = frozenset(("AttributeError", ON_PURPOSE))
+_WANTS_TYPE_ERROR = frozenset(("TypeError", ON_PURPOSE))
 _LEAVES = {ast.Constant, type(None), str}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _HIDING = {ast.Lambda, *_COMPREHENSIONS}
-# Statements are visited through their scope, and the other fields hold nothing that refers to anything.
-_SKIPPED_FIELDS = {"ctx", "op", "ops", "level", "simple", "conversion", "is_async", "type_comment", "kind"}
-_BLOCK_FIELDS = {"body", "orelse", "finalbody"}
-
-
-class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
-    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        skipped = _SKIPPED_FIELDS if issubclass(kind, ast.expr) else _SKIPPED_FIELDS | _BLOCK_FIELDS
-        self[kind] = tuple(name for name in getattr(kind, "_fields", ()) if name not in skipped)
-        return self[kind]
-
-
-_CHILD_FIELDS = _ChildFields()
 
 
 def read_uses(scopes: Sequence[Scope], outline: Outline) -> Uses:
@@ -158,7 +154,7 @@ class _Reader:
                 continue
             elif kind in _NOTED:
                 self._note(node)
-            for field in _CHILD_FIELDS[kind]:
+            for field in EXPRESSION_FIELDS[kind]:
                 child = getattr(node, field)
                 if type(child) is list:
                     pending += child
@@ -216,11 +212,7 @@ class _Reader:
 
     def _call(self, node: ast.Call, hidden: Hidden, caught: frozenset[str]) -> Iterator[Reference]:
         callee = self._chain(node.func, hidden)
-        if (
-            callee is not UNKNOWN
-            and not {"TypeError", ON_PURPOSE} <= caught
-            and not self._is_builtin(callee[0])
-        ):
+        if callee is not UNKNOWN and not caught >= _WANTS_TYPE_ERROR and not self._is_builtin(callee[0]):
             given = arguments_of(node)
             if node in self._results:
                 result, count = self._results[node]
@@ -262,7 +254,7 @@ class _Reader:
             line, is_probed = node.lineno, False
             if type(node) is ast.Attribute:
                 line, is_probed = node.end_lineno or 0, node.attr in probed_names
-                is_expected = {"AttributeError", ON_PURPOSE} <= caught or (
+                is_expected = caught >= _WANTS_ATTRIBUTE_ERROR or (
                     is_probed and (node.attr, ast.dump(node.value)) in probed
                 )
                 if not (is_expected or is_dunder(node.attr)):
@@ -272,6 +264,9 @@ class _Reader:
             elif type(node) is ast.Name and self._needs_a_star_import(node, hidden, caught):
                 found = [Reference("name", self._scope.name, (node.id,))]
             for reference in found:
+                if not (caught or is_probed):
+                    yield reference, line
+                    continue
                 error = "TypeError" if reference.kind == "call" else "AttributeError"
                 is_allowed_for = OTHER_VERSION in caught or error in caught
                 if is_probed or is_allowed_for:
@@ -317,7 +312,7 @@ def _own_names(node: ast.AST) -> list[str]:
     assert isinstance(node, _COMPREHENSIONS)
     names = []
     for loop in node.generators:
-        for inner in ast.walk(loop.target):
+        for inner in expressions_in(loop.target):
             if isinstance(inner, ast.Name):
                 names.append(inner.id)
     return names

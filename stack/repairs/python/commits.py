@@ -142,6 +142,10 @@ def changed_files(repo: Repo, commit: Oid) -> list[ChangedFile]:
     return files
 
 
+def forget_changed_files(repo: Repo) -> None:
+    repo.memo.pop(ChangedFile, None)
+
+
 def touched_file(repo: Repo, touch: Touch) -> ChangedFile | None:
     """It is found by its old path, so a file that the commit renamed is followed."""
     return next((file for file in changed_files(repo, touch.commit) if file.old_path == touch.path), None)

@@ -69,7 +69,7 @@ def _holders(broken: BrokenReference, receiver: Receiver, name: str) -> list[_Ho
                     return _Holder(attribute, owner, name)
         return None
 
-    found = sorted(filter(None, tree.snapshot.library.in_waves(as_holder, sorted(attributes))))
+    found = sorted(filter(None, map(as_holder, sorted(attributes))))
     # A property and the private attribute behind it are one way.
     private_twins = {public._replace(attribute=f"_{public.attribute}") for public in found}
     return [holder for holder in found if holder not in private_twins]

@@ -34,7 +34,7 @@ def missing_attribute(site: Site) -> Iterator[Finding]:
         return
     if _may_come_unseen(site, receiver, family) or _is_set_by_tests(site, receiver):
         return
-    if site.is_used_alike_upstream() and not (_had(site, receiver) or _family_ever_had(site, receiver)):
+    if not (_had(site, receiver) or _family_ever_had(site, receiver)) and site.is_used_alike_upstream():
         return
     finding = _finding(site, receiver, own)
     if has_foreign_part(tree, family) and not _was_its_own(site, receiver):

@@ -1,0 +1,61 @@
+import os
+import signal
+
+import pytest
+
+from stack.git.workers import beside, has_a_spare_core, shared_out
+from stack.storage.cache import cache_of
+
+pytestmark = pytest.mark.skipif(not has_a_spare_core(), reason="a helper needs a second core")
+
+
+def test_a_helper_has_its_own_git_and_cache_and_leaves_ours_working(story):
+    story.release("v1", {"a.txt": "one\n", "b.txt": "two\n"})
+    repo, tree, cache = story.repo, story.oid("v1"), cache_of(story.repo)
+    repo.file(tree, "a.txt")
+
+    def work():
+        cache.keep("question", "answer")
+        return os.getpid(), repo.write("blob", repo.file(tree, "b.txt") + b"three\n")
+
+    with beside(repo, work) as result:
+        worker, blob = result()
+
+    assert worker != os.getpid()
+    assert repo.read(blob) == b"two\nthree\n"
+    assert cache.recall("question", str) == "answer"
+    assert repo.write("blob", b"more\n")
+
+
+def test_what_a_killed_helper_had_taken_is_done_here(story):
+    leader = os.getpid()
+
+    def square(number):
+        if os.getpid() != leader:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if number == 0:
+            story.git("version")  # time for the helper to take its turn
+        return number * number
+
+    assert shared_out(story.repo, square, range(500), worth_a_helper=1) == [n * n for n in range(500)]
+
+
+def test_a_helpers_error_is_raised_here(story):
+    with beside(story.repo, lambda: 1 // 0) as result, pytest.raises(ZeroDivisionError):
+        result()
+
+
+def test_a_helper_whose_result_is_not_asked_for_is_ended(story):
+    reading, writing = os.pipe()
+
+    def work():
+        os.write(writing, b"%d" % os.getpid())
+        signal.pause()
+
+    with beside(story.repo, work):
+        helper = int(os.read(reading, 20))
+    os.close(reading)
+    os.close(writing)
+
+    with pytest.raises(ProcessLookupError):
+        os.kill(helper, 0)
