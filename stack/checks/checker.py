@@ -14,12 +14,12 @@ from stack.checks.python.checker import PythonChecker
 from stack.checks.python.library import Library
 from stack.git.diffs import Change, changes_with_renames
 from stack.git.objects import Oid
-from stack.git.workers import beside
 from stack.languages.known import PARSED, language_of, read_source
 from stack.languages.parsed.source import UNPARSED, Parsed
 from stack.languages.text import Writing
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
+from stack.storage.workers import beside
 
 _ABOUT_CLEAN_MERGES = (
     double_claims,

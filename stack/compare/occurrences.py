@@ -1,5 +1,6 @@
 """Where fixed strings occur in a tree."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -9,7 +10,9 @@ from stack.git.objects import Oid, is_binary
 from stack.git.remotes import prefetch
 from stack.git.repo import Repo
 from stack.languages.source import word
-from stack.storage.words import words_of
+from stack.storage.words import Words, words_of
+
+_TREES_KEPT = 3
 
 
 def holders(
@@ -18,8 +21,10 @@ def holders(
     """The project's own files that have all the words of each needle. No file is read."""
     if not needles:
         return {}
-    paths = _paths_by_blob(repo, tree, suffixes)
-    words, found = words_of(repo, paths), {}
+    if _searchable not in repo.memo:
+        repo.memo[_searchable] = functools.lru_cache(_TREES_KEPT)(functools.partial(_searchable, repo))
+    paths, words = repo.memo[_searchable](tree, frozenset(suffixes))
+    found = {}
     for needle in needles:
         found[needle] = sorted(path for oid in words.may_hold(needle) for path in paths[oid])
     return found
@@ -55,11 +60,12 @@ def occurrences(
     return found
 
 
-def _paths_by_blob(repo: Repo, tree: Oid, suffixes: Collection[str]) -> Mapping[Oid, list[str]]:
+def _searchable(repo: Repo, tree: Oid, suffixes: Collection[str]) -> tuple[Mapping[Oid, list[str]], Words]:
+    """The paths of each blob, and the index of those blobs."""
     paths: dict[Oid, list[str]] = {}
     endings = tuple(suffixes) or ("",)
     for path, entry in repo.files(tree).items():
         if path.endswith(endings) and entry.is_file and not is_vendored(path):
             paths.setdefault(entry.oid, []).append(path)
     prefetch(repo, tree, paths, endings)
-    return paths
+    return paths, words_of(repo, paths)

@@ -97,6 +97,8 @@ def _from_git(repo: Repo, *args: str) -> list[Change]:
 
 def deltas(old: bytes, new: bytes) -> list[Delta]:
     """The runs of lines that differ, numbered as `split_lines` numbers them."""
+    if old == new:
+        return []
     import pygit2
 
     patch = pygit2.Patch.create_from(old, new, context_lines=0, flag=pygit2.enums.DiffOption.FORCE_TEXT)

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -63,7 +63,6 @@ class Repo:
         self._held: dict[Oid, bytes] = {}
         self._writes: dict[str, int] = {}
         self.closing = contextlib.ExitStack()  # for what other layers keep open as long as the repository
-        self.on_fork: list[Callable[[], object]] = []  # for what a forked copy cannot share with this process
 
     def __enter__(self) -> Self:
         return self
@@ -86,8 +85,6 @@ class Repo:
         self.memo[Repo] = self._conversations, self._scratch, self.closing
         self._conversations, self.closing = {}, contextlib.ExitStack()
         self._scratch = tempfile.TemporaryDirectory(dir=folder)
-        for renew in self.on_fork:
-            renew()
         with self:
             yield
 

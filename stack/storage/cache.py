@@ -6,7 +6,7 @@ import hashlib
 import sqlite3
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -42,17 +42,23 @@ class Cache:
     def __exit__(self, *error: object) -> None:
         self._close()
 
-    def reopened(self) -> Self:
+    @contextlib.contextmanager
+    def after_fork(self) -> Iterator[None]:
         """SQLite lets a forked process neither use nor close its parent's connection."""
         self._inherited, self._database, self._later = self._database, None, {}
-        return self.__enter__()
+        if self._inherited:
+            self._connect()
+        yield
+        self._close()
+
+    def _connect(self) -> sqlite3.Connection:
+        self._database = sqlite3.connect(self._path, timeout=_SECONDS_TO_WAIT, check_same_thread=False)
+        self._database.execute("PRAGMA synchronous = OFF")
+        return self._database
 
     def _open(self) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._database = database = sqlite3.connect(
-            self._path, timeout=_SECONDS_TO_WAIT, check_same_thread=False
-        )
-        database.execute("PRAGMA synchronous = OFF")
+        database = self._connect()
         version = database.execute("PRAGMA user_version").fetchone()[0]
         if version == 0:
             database.execute(
@@ -128,9 +134,8 @@ class Cache:
 def cache_of(repo: Repo) -> Cache:
     """It stays open as long as the repository does."""
     if Cache not in repo.memo:
-        opened = repo.memo[Cache] = repo.closing.enter_context(Cache(repo))
+        repo.memo[Cache] = repo.closing.enter_context(Cache(repo))
         repo.closing.callback(repo.memo.pop, Cache)
-        repo.on_fork.append(lambda: repo.closing.push(opened.reopened()))
     cache: Cache = repo.memo[Cache]
     return cache
 

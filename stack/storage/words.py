@@ -13,8 +13,8 @@ import msgspec
 
 from stack.git.objects import Oid, is_binary
 from stack.git.repo import Repo
-from stack.git.workers import shared_out
 from stack.storage.cache import cache_of
+from stack.storage.workers import shared_out
 
 _LETTERS = b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
 # A word keeps one of these before it, so that an attribute or a string is found without reading a file.
@@ -25,8 +25,8 @@ _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 # Phrases that are indexed whole, since their words are in every file.
 _PHRASES = (b"import *",)
 _LARGEST_BLOB = 2_000_000
-_WORTH_STORING = 40  # blobs
-_WORTH_A_PROCESS = 300
+_WORTH_STORING = 300_000  # bytes
+_WORTH_A_PROCESS = 300  # blobs
 _BYTES_PER_SEGMENT = 16_000_000  # of text; this bounds the memory that building one takes
 _BLOBS_PER_PAGE = 2
 _FEWEST_PAGES = 64
@@ -45,20 +45,28 @@ def tokens(text: bytes) -> list[bytes]:
 class _Segment:
     """The index of some blobs, in pages that are loaded on use. Decoded, they take ten times the memory."""
 
-    def __init__(self, repo: Repo, oids: Sequence[Oid]) -> None:
-        self._repo, self.oids = repo, oids
+    def __init__(self, repo: Repo, oids: Sequence[Oid], is_stored: bool) -> None:
+        self._repo, self.oids, self._is_stored = repo, oids, is_stored
         self._kind = "words-" + hashlib.sha256(" ".join(oids).encode()).hexdigest()[:20]
         self._size = len(oids) // _BLOBS_PER_PAGE + _FEWEST_PAGES
         self._pages: dict[str, bytes] = {}
 
-    def holders(self, forms: Sequence[bytes]) -> list[Oid]:
-        """Of any of these forms of one word."""
+    def holders(self, words: Iterable[Sequence[bytes]]) -> list[Oid]:
+        """The blobs that have each of the words, in any of its forms."""
+        found: set[int] | None = None
+        for forms in words:
+            positions = self._positions(forms)
+            found = set(positions) if found is None else found.intersection(positions)
+            if not found:
+                break
+        return [self.oids[position] for position in found or ()]
+
+    def _positions(self, forms: Sequence[bytes]) -> Sequence[int]:
         number = str(self._page_of(forms[0]))
         if number not in self._pages:
             self._pages |= cache_of(self._repo).get(self._kind, [number]) or self.build()
         page = _decode_page(self._pages[number])
-        positions = array("H", b"".join([page.get(form, b"") for form in forms]))
-        return [self.oids[position] for position in positions]
+        return array("H", b"".join([page.get(form, b"") for form in forms]))
 
     def _page_of(self, token: bytes) -> int:
         return zlib.crc32(token.lstrip(_ANY_MARK)) % self._size
@@ -80,7 +88,7 @@ class _Segment:
         for token, found in positions.items():
             pages[self._page_of(token)][token] = found
         encoded = {str(number): msgspec.msgpack.encode(page) for number, page in enumerate(pages)}
-        if len(self.oids) >= _WORTH_STORING:
+        if self._is_stored:
             cache_of(self._repo).put(self._kind, encoded)
         return encoded
 
@@ -96,7 +104,7 @@ class WordIndex:
         if stored := cache_of(repo).get("words", ["segments"]):
             self._stored = msgspec.msgpack.decode(stored["segments"], type=list[list[Oid]])
         for oids in self._stored:
-            self._segments.update(dict.fromkeys(oids, _Segment(repo, oids)))
+            self._segments.update(dict.fromkeys(oids, _Segment(repo, oids, is_stored=True)))
 
     def over(self, oids: Collection[Oid]) -> "Words":
         if fresh := [oid for oid in oids if oid not in self._segments]:
@@ -110,7 +118,8 @@ class WordIndex:
         self._segments.update(dict.fromkeys(fresh))
         groups: list[list[Oid]] = [[]]
         room = _BYTES_PER_SEGMENT
-        for oid, size in self._repo.sizes(list(dict.fromkeys(fresh))).items():
+        sizes = self._repo.sizes(list(dict.fromkeys(fresh)))
+        for oid, size in sizes.items():
             if size > _LARGEST_BLOB:
                 continue
             # A position has 16 bits.
@@ -120,8 +129,9 @@ class WordIndex:
             groups[-1].append(oid)
             room -= size
         for oids in filter(None, groups):
-            self._segments.update(dict.fromkeys(oids, _Segment(self._repo, oids)))
-            if len(oids) >= _WORTH_STORING:
+            is_stored = sum(sizes[oid] for oid in oids) >= _WORTH_STORING
+            self._segments.update(dict.fromkeys(oids, _Segment(self._repo, oids, is_stored)))
+            if is_stored:
                 self._stored.append(oids)
                 cache_of(self._repo).put("words", {"segments": msgspec.msgpack.encode(self._stored)})
 
@@ -134,26 +144,26 @@ class Words:
 
     def may_hold(self, phrase: bytes) -> set[Oid]:
         """The blobs that have all the words of the phrase, even in a comment."""
-        if phrase in _PHRASES:
-            return self._holders(phrase)
-        found: set[Oid] | None = None
-        for token in sorted(set(tokens(phrase)).difference(_MARKS), key=len, reverse=True):
-            forms = [token] if token.startswith(_MARKS) else [token, *(mark + token for mark in _MARKS)]
-            holders = self._holders(*forms)
-            found = holders if found is None else found & holders
-            if not found:
-                break
-        return set(self._oids) if found is None else found
+        words = [[phrase]] if phrase in _PHRASES else _forms_of_words(phrase)
+        if not words:
+            return set(self._oids)
+        found: set[Oid] = set()
+        for segment in self._segments:
+            found.update(filter(self._oids.__contains__, segment.holders(words)))
+        return found
 
     def is_exact(self, phrase: bytes) -> bool:
         """Whether each blob that may hold the phrase does."""
         return phrase in _PHRASES or (tokens(phrase) == [phrase] and phrase not in _MARKS)
 
-    def _holders(self, *forms: bytes) -> set[Oid]:
-        found: set[Oid] = set()
-        for segment in self._segments:
-            found.update(segment.holders(forms))
-        return {oid for oid in found if oid in self._oids}
+
+def _forms_of_words(phrase: bytes) -> list[list[bytes]]:
+    """The longest first, since it is likely the rarest."""
+    words = []
+    for token in sorted(set(tokens(phrase)).difference(_MARKS), key=len, reverse=True):
+        marks = () if token.startswith(_MARKS) else _MARKS
+        words.append([token, *(mark + token for mark in marks)])
+    return words
 
 
 def words_of(repo: Repo, oids: Collection[Oid]) -> Words:

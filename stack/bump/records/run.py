@@ -116,8 +116,10 @@ class Run:
 
     def is_in_stopped_group(self, pick: Step) -> bool:
         """Whether it is part of the commit that the stop is about."""
+        if self.stop is None:
+            return False
         picks = {pick.id: pick for pick in self.picks}
-        return self.stop is not None and lead_id(picks, pick) == lead_id(picks, picks[self.stop.picks[0]])
+        return lead_id(picks, pick) == lead_id(picks, picks[self.stop.picks[0]])
 
     @property
     def ids_by_commit(self) -> dict[Oid, str]:

@@ -30,8 +30,8 @@ from stack.git.objects import Oid
 from stack.git.refs import list_refs, read_ref
 from stack.git.release_merges import peel
 from stack.git.revisions import Range, Revision
-from stack.git.workers import beside
 from stack.progress import Progress
+from stack.storage.workers import beside
 from stack.text import counted, short, some
 
 

@@ -21,10 +21,10 @@ from stack.errors import Refused
 from stack.git.history import first_parent_commits
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
-from stack.git.workers import beside
 from stack.manifest.resolve import rule_for
 from stack.progress import Progress, silent
 from stack.storage.cache import cache_of
+from stack.storage.workers import beside
 from stack.text import pr_numbers
 
 _WORTH_A_PROCESS = 8  # picks

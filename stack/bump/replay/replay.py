@@ -28,7 +28,6 @@ from stack.bump.replay.arrange import groups, with_intents
 from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
 from stack.checks.findings import CheckResult
 from stack.checks.language import Scope
-from stack.compare.upstream import between
 from stack.conflicts.memory import Memory
 from stack.errors import BadInput, Refused
 from stack.git.history import first_parent_commits, is_ancestor
@@ -175,6 +174,7 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
         checks = _check_resolution(project, run, stop, made, progress) if run.check and not force else None
         if checks:
             return Rejected(run, checks)
+        resolved = with_followed_evidence(project, run, stop, tree, resolved)
         memory = load_memory(project)
         memory.learn(name, resolved.pick(name).conflicts)
         worktree.note_accepted(project, stop, tree)
@@ -198,15 +198,12 @@ def with_resolution(
     project: Project, run: Run, stop: Stop, tree: Oid, note: str | None, force: bool, progress: Progress
 ) -> tuple[Run, Oid]:
     """The run with the stop resolved, and the pick's tree once the rules' commands have run."""
-    from stack.bump.replay.explain import edit_gate
     from stack.bump.replay.regenerate import regenerated
-    from stack.conflicts.stop.closing import close_conflicts, with_followed
+    from stack.conflicts.stop.closing import close_conflicts
 
     repo, first = project.repo, run.pick(stop.picks[0])
     conflicts = close_conflicts(repo, stop.tree, tree, first.conflicts)
-    model, trees = repo.commit(stop.change), (repo.commit(stop.head).tree, stop.tree, tree)
-    upstream = between(repo, run.source.stack.base.commit, run.onto.commit)
-    conflicts = with_followed(upstream, edit_gate(project, run), model, trees, first.conflicts, conflicts)
+    model = repo.commit(stop.change)
     try:
         tree, conflicts = regenerated(project, run.onto.commit, tree, conflicts, progress)
     except Refused as refusal:
@@ -217,6 +214,16 @@ def with_resolution(
     first = first.resolved(conflicts, note)
     picks = [pick.committed_as(commit) for pick in (first, *map(run.pick, stop.picks[1:]))]
     return run.with_picks(picks), tree
+
+
+def with_followed_evidence(project: Project, run: Run, stop: Stop, tree: Oid, resolved: Run) -> Run:
+    """`resolved`, with the evidence of each likely resolution that it follows. That is slow to find."""
+    from stack.bump.replay.explain import edit_gate, stop_context
+    from stack.conflicts.stop.closing import with_followed
+
+    pick, at_stop = resolved.pick(stop.picks[0]), stop_context(project.repo, run, stop)
+    conflicts = with_followed(at_stop, edit_gate(project, run), tree, pick.conflicts)
+    return resolved.with_picks([pick.with_conflicts(conflicts)])
 
 
 def _check_resolution(

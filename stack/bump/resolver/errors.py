@@ -160,7 +160,7 @@ def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[Brief
     names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
     around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
     paths = {error.path for error in placed}
-    related = Related(repo, run.head, paths, filter(None, names.values()), around.values())
+    related = Related(repo, run.head, paths)
     for error in placed:
         yield from _about_place(repo, related, run, error)
         if error in around:

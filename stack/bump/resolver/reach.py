@@ -37,9 +37,6 @@ class Reach:
             old, new = texts_of(repo, edit)
             self._note_file(edit.path, read_source(edit.path, old), read_source(edit.path, new))
         self._used = list(self._homes)[:_MOST_NAMES]
-        self.needles = list(self._used)
-        for name, changed in self._classes.items():
-            self.needles += [name, *changed.bases]
 
     def _note_file(self, path: str, old: Source, new: Source) -> None:
         kept = set(re.findall(NAME, new.text))
@@ -95,7 +92,7 @@ class Reach:
                 if len(scope) == 1 and name + b"(" in source.code(line) and scope[0].encode() != name:
                     wrappers.setdefault(scope[0].encode(), path)
         # A new function may only pass on what its own callers give it.
-        further = Related(self._repo, self._onto, wrappers.values(), (), wrappers)
+        further = Related(self._repo, self._onto, wrappers.values())
         for name, path in wrappers.items():
             yield from further.callers(name, path, is_whole=True)
 

@@ -1,6 +1,7 @@
 """The code elsewhere that somebody would look up: definitions, callers, and copies of some lines."""
 
 import functools
+import math
 import re
 import shlex
 from collections import Counter
@@ -73,36 +74,34 @@ def landmarks(text: bytes) -> list[bytes]:
 
 
 class Related:
-    """The tree is searched only once, so all the names to look up are given at the start."""
+    """It searches the files of a tree that are of a kind with those at `paths`."""
 
-    def __init__(
-        self, repo: Repo, tree: Oid, paths: Collection[str], defined: Iterable[bytes], used: Iterable[bytes]
-    ) -> None:
+    def __init__(self, repo: Repo, tree: Oid, paths: Collection[str]) -> None:
         self._repo, self._tree = repo, tree
-        self._definers: set[bytes] = set()
-        suffixes: set[str] = set()
+        self._languages = set(map(language_of, paths))
+        self._suffixes: set[str] = set()
         for path in paths:
-            self._definers.update(language_of(path).definers)
-            suffixes.update(kindred_suffixes(path))
-        needles = set(used)
-        for name in defined:
-            needles.update(self._needles(name, paths))
-        self._found = _holders(repo, tree, needles, suffixes)
+            self._suffixes.update(kindred_suffixes(path))
+        self._holding = functools.cache(self._search)
         self.source = functools.cache(self._read)
+
+    def _search(self, needle: bytes, most: float = math.inf) -> Collection[str]:
+        if WORD.fullmatch(needle):
+            return holders(self._repo, self._tree, [needle], self._suffixes)[needle]
+        return occurrences(self._repo, self._tree, [needle], suffixes=self._suffixes, most=most)[needle]
 
     def _read(self, path: str) -> Source:
         return read_source(path, self._repo.file(self._tree, path) or b"")
 
-    def _needles(self, name: bytes, paths: Collection[str]) -> list[bytes]:
+    def _needles(self, name: bytes) -> set[bytes]:
         """The texts to search for, to find a name's definition."""
-        for language in map(language_of, paths):
+        needles: set[bytes] = set()
+        for language in self._languages:
             # In some languages no keyword stands right before a function's name.
             if language.is_code and b"def" not in language.definers:
-                return [name]
-        return self._after_definers(name)
-
-    def _after_definers(self, name: bytes) -> list[bytes]:
-        return [keyword + b" " + name for keyword in self._definers]
+                return {name}
+            needles.update(keyword + b" " + name for keyword in language.definers)
+        return needles
 
     def _show_command(self, path: str) -> str:
         return shlex.join(["git", "show", f"{short(self._tree)}:{path}"])
@@ -121,7 +120,7 @@ class Related:
         return BriefSection("relative", title, text, self._show_command(path))
 
     def holders(self, name: bytes, near: str) -> list[str]:
-        return _nearest(self._found[name], near)
+        return _nearest(self._holding(name), near)
 
     def destination(self, title: str, path: str, line: int) -> BriefSection:
         """A short file is shown whole: it may have been made for the code that moved."""
@@ -145,8 +144,8 @@ class Related:
     def _homes(self, name: bytes, near: str) -> list[tuple[str, int]]:
         """The path and line of each definition that the name may mean in the file `near`."""
         holders: set[str] = set()
-        for needle in (name, *self._after_definers(name)):
-            holders.update(self._found.get(needle, ()))
+        for needle in self._needles(name):
+            holders.update(self._holding(needle))
         homes = []
         for path in _nearest(holders, near)[:_MOST_HOLDERS]:
             homes += [(path, line) for line in _defining_lines(self.source(path), name)]
@@ -210,10 +209,10 @@ class Related:
         self, lines: Sequence[bytes], near: str, own: str | None, title: str
     ) -> Iterator[BriefSection]:
         """The definitions, other than `own` in `near`, that hold half of these lines."""
-        rare = [line for line in lines if len(self._found[line]) <= _MOST_HOLDERS]
+        rare = [line for line in lines if len(self._holding(line, _MOST_HOLDERS)) <= _MOST_HOLDERS]
         lines_held: Counter[str] = Counter()
         for line in rare:
-            lines_held.update(self._found[line])
+            lines_held.update(self._holding(line, _MOST_HOLDERS))
         paths = [path for path, count in lines_held.items() if 2 * count >= len(lines)]
         # For each path and symbol, the number of each line that it holds.
         found: dict[tuple[str, str | None], dict[bytes, int]] = {}
@@ -239,14 +238,6 @@ def _calling_lines(source: Source, name: bytes) -> Iterator[int]:
     for line in source.lines_with(name):
         if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
             yield line
-
-
-def _holders(repo: Repo, tree: Oid, needles: set[bytes], suffixes: set[str]) -> dict[bytes, set[str]]:
-    words = {needle for needle in needles if WORD.fullmatch(needle)}
-    found = {word: set(paths) for word, paths in holders(repo, tree, words, suffixes).items()}
-    for phrase, counts in occurrences(repo, tree, needles - words, suffixes=suffixes).items():
-        found[phrase] = set(counts)
-    return found
 
 
 def _nearest(paths: Iterable[str], near: str) -> list[str]:

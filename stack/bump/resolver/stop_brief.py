@@ -11,7 +11,6 @@ from stack.bump.replay.explain import Explanation, Question, explain, fork_span,
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted, near_its_focus
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks
-from stack.bump.resolver.stale import stale_names
 from stack.compare.lines import is_test
 from stack.conflicts.context import FileContext, PickContext
 from stack.conflicts.draft import settled_span
@@ -19,10 +18,10 @@ from stack.conflicts.records import HunkRecord
 from stack.edits import diff_of, tree_edits
 from stack.git.diffs import changed_lines, changes, deltas, unified
 from stack.git.objects import Commit, Oid, is_binary
-from stack.git.workers import beside
 from stack.languages.known import language_of, read_source
 from stack.languages.names import names_in
 from stack.languages.source import Source, word
+from stack.storage.workers import beside
 from stack.text import counted, decode, printable, short, split_lines
 
 LEADS = ("newcomer", "relative", "copy")
@@ -56,6 +55,9 @@ Edit the files in the current folder so that they do what the patch meant, on to
 
 
 def stop_brief(project: Project, run: Run, stop: Stop, kilobytes: int = KILOBYTES) -> Brief:
+    # It loads the checker, which plain `explain` does without.
+    from stack.bump.resolver.stale import stale_names
+
     context = stop_context(project.repo, run, stop)
 
     def about_the_conflicts() -> tuple[str, list[BriefSection]]:
@@ -96,16 +98,8 @@ class _StopSections:
             by_number.setdefault(question.number, question)
         self.questions = [by_number[number] for number in sorted(by_number)]
         self.paths = list(dict.fromkeys(question.conflict.path for question in self.questions))
-        defined: list[bytes] = []
-        used: list[bytes] = []
-        for question in self.questions:
-            defined += _newly_used_names(question)
-            used += _patched_lines(question)
-            if function := _function_name(question):
-                used.append(function)
         self.reach = Reach(context)
-        paths = [*self.paths, *self.reach.paths]
-        self.related = Related(self.repo, stop.head, paths, defined, [*used, *self.reach.needles])
+        self.related = Related(self.repo, stop.head, [*self.paths, *self.reach.paths])
 
     def first(self) -> Iterator[BriefSection]:
         for path in self.paths:

@@ -5,7 +5,7 @@ from stack.bump.records.run import Run, Stop
 from stack.bump.replay import worktree
 from stack.bump.replay.explain import errors_in_resolution
 from stack.bump.replay.new_files import files_with_secrets
-from stack.bump.replay.replay import proceed, with_current_intents, with_resolution
+from stack.bump.replay.replay import proceed, with_current_intents, with_followed_evidence, with_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.resolver.stop_brief import stop_brief
 from stack.bump.testing import quick_objections
@@ -37,8 +37,21 @@ def hand_over(
         _give_back(project, run, stop, task, outcome)
         return run, outcome
     worktree.take_back(project, stop, judge.tree, has_passed=True)
-    resolved = with_current_intents(project, judge.resolved)
+    resolved = with_followed_evidence(project, run, stop, judge.tree, judge.resolved)
+    resolved = with_current_intents(project, _credited(run, stop, resolved, outcome.note))
     return proceed(project, f"resolve {pick.id} by command", resolved, progress), outcome
+
+
+def _credited(run: Run, stop: Stop, resolved: Run, note: str) -> Run:
+    """What was done at this stop is the command's work, and not a person's."""
+    pick = resolved.pick(stop.picks[0])
+    earlier = run.pick(pick.id).conflicts
+    conflicts = []
+    for conflict in pick.conflicts:
+        if conflict.ended == "manual" and conflict not in earlier:
+            conflict = conflict.credited_to_command(note)
+        conflicts.append(conflict)
+    return resolved.with_picks([pick.with_conflicts(tuple(conflicts))])
 
 
 def _give_back(project: Project, run: Run, stop: Stop, task: Task, outcome: Attempt) -> None:
@@ -68,14 +81,8 @@ class _Judge:
         except Refused as refusal:
             worktree.lend(project, stop)
             return [refusal.message]
-        pick = resolved.pick(stop.picks[0])
-        earlier = run.pick(pick.id).conflicts
-        conflicts = []
-        for conflict in pick.conflicts:
-            if conflict.ended == "manual" and conflict not in earlier:
-                conflict = conflict.credited_to_command(note)
-            conflicts.append(conflict)
-        self.resolved = resolved.with_picks([pick.with_conflicts(tuple(conflicts))])
+        self.resolved = resolved
+        conflicts = _credited(run, stop, resolved, note).pick(stop.picks[0]).conflicts
         if made == repo.commit(stop.head).tree and not note.lower().startswith("drop:"):
             return ['nothing is left of the patch; if that is meant, print a line that begins with "Drop:"']
         own = [conflict for conflict in conflicts if conflict.resolver == COMMAND]

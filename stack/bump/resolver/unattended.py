@@ -10,8 +10,8 @@ from stack.bump.records.store import current_run
 from stack.bump.replay import worktree
 from stack.bump.resolver.command import chosen, has_failed, note_failure
 from stack.git.diffs import changed_paths
-from stack.git.workers import beside
 from stack.progress import Progress
+from stack.storage.workers import beside
 
 
 def carry_on(project: Project, run: Run, progress: Progress) -> Run:

@@ -5,7 +5,7 @@ only say by whom. What they do not explain waits for review, so no route, clone 
 """
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from stack.bump.project import Project
@@ -129,8 +129,13 @@ def _differences(repo: Repo, production: Range, stack: Range) -> list[Difference
         with Merger(repo) as merger:
             return Differ(repo, old_base, fork).from_merge(merger.merge(old_base, new_base, fork), result)
 
-    question = ("differences", old_base, new_base, fork, result, version(), repo.settings(r"^(merge|diff)\."))
-    return cache_of(repo).remembered(question, list[Difference], compare)
+    return _remembered(repo, ("differences", old_base, new_base, fork, result), compare)
+
+
+def _remembered(repo: Repo, question: object, work: Callable[[], list[Difference]]) -> list[Difference]:
+    """For what rests on git's merges."""
+    how_git_merges = version(), repo.settings(r"^(merge|diff)\.")
+    return cache_of(repo).remembered((question, how_git_merges), list[Difference], work)
 
 
 def _left_by_picking(
@@ -139,6 +144,12 @@ def _left_by_picking(
     """The content of the differences in these files that git itself makes, picking one patch at a time."""
     if not paths:
         return []
+    question = ("picked", production.base.commit, production.tip.commit, base.commit, sorted(paths))
+    found = _remembered(repo, question, lambda: _made_by_picking(repo, production, base, paths))
+    return [difference.content for difference in found]
+
+
+def _made_by_picking(repo: Repo, production: Range, base: Revision, paths: set[str]) -> list[Difference]:
     names = set(map(posixpath.basename, paths))
     tree = repo.commit(base.commit).tree
     undecided: set[str] = set()
@@ -153,7 +164,7 @@ def _left_by_picking(
     found = []
     for difference in _differences(repo, production, picked):
         if difference.path in paths - undecided and not marker_lines(difference.result):
-            found.append(difference.content)
+            found.append(difference)
     return found
 
 

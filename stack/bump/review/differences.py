@@ -14,6 +14,7 @@ from stack.git.merge import Merge
 from stack.git.objects import EXECUTABLE, FOLDER, SUBMODULE, Entry, Oid, is_binary
 from stack.git.repo import Repo
 from stack.languages.known import read_source
+from stack.storage.cache import cache_of
 from stack.text import decode, split_lines
 
 _CONTEXT = 3  # lines
@@ -120,9 +121,12 @@ class Differ:
         return found
 
     def of_edit(self, path: str, before: Entry | None, after: Entry | None) -> list[Difference]:
-        return self._in_file(path, [self._text(before)], self._text(after)) + self._of_mode(
-            path, before, after
-        )
+        def compare() -> list[Difference]:
+            found = self._in_file(path, [self._text(before)], self._text(after))
+            return found + self._of_mode(path, before, after)
+
+        question = ("edit", self._base, self._production, path, before, after)
+        return cache_of(self._repo).remembered(question, list[Difference], compare)
 
     def of_whole_file(self, path: str, sides: Sequence[Entry | None], result: Entry | None) -> Difference:
         """For a conflict that has no hunks. `sides` are upstream's file, the base's and the fork's."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from stack.bump.candidate import candidate_tip
 from stack.bump.production import production_commits
@@ -103,7 +104,10 @@ def _rewritten_commits(repo: Repo, run: Run, new: Range, notes: Mapping[str, str
         if not pick.new_commit:
             continue
         is_rewritten = pick.id in notes or any(map(_may_leave_text_out, pick.conflicts))
-        if is_rewritten and is_in_effect(repo, pick.new_commit, new):
+        if not is_rewritten:
+            continue
+        question = ("in effect", pick.new_commit, new.base.commit, new.tip.commit)
+        if cache_of(repo).remembered(question, bool, partial(is_in_effect, repo, pick.new_commit, new)):
             commits.add(pick.new_commit)
     return commits
 

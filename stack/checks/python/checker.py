@@ -30,11 +30,11 @@ from stack.git.file_log import Touch, touches_of
 from stack.git.history import first_parent_commits
 from stack.git.objects import Oid
 from stack.git.remotes import prefetch
-from stack.git.workers import beside
 from stack.languages.known import read_source
 from stack.languages.python.layout import SUFFIXES
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
+from stack.storage.workers import beside
 
 _FINDINGS_WORTH_A_HELPER = 10
 

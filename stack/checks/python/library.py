@@ -14,7 +14,6 @@ from stack.git.file_log import StatusLog, status_log
 from stack.git.history import rev_list
 from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
-from stack.git.workers import shared_out
 from stack.languages.python.binding import read_scopes
 from stack.languages.python.facts import EagerImport, Outline, Uses
 from stack.languages.python.layout import LINKS, SUFFIXES, Layout
@@ -24,6 +23,7 @@ from stack.languages.python.uses import read_uses
 from stack.languages.python.words import base_words, eager_imports, has_line
 from stack.progress import Progress, silent
 from stack.storage.cache import Cache, cache_of
+from stack.storage.workers import is_helper, shared_out
 
 Fact = TypeVar("Fact")
 Item = TypeVar("Item")
@@ -36,6 +36,7 @@ _HISTORIES_KEPT = 2
 # How far back upstream's history is searched when no previous stack says where to stop.
 MAX_COMMITS = 3000
 _FILES_WORTH_A_HELPER = 6
+_LONG_TO_PARSE = 300_000  # bytes
 
 
 class _Shelf(Generic[Fact]):
@@ -67,7 +68,6 @@ class Library:
         self.repo = repo
         self.cache = cache = cache_of(repo)
         self.progress: Progress = silent
-        repo.on_fork.append(lambda: setattr(self, "progress", silent))
         self._outlines = _Shelf(Outline, cache, _OUTLINES_KEPT)
         self._uses = _Shelf(Uses, cache, _USES_KEPT)
         self.read = repo.read
@@ -148,7 +148,10 @@ class Library:
         encode: Callable[[bytes], tuple[bytes, ...]],
         *shelves: _Shelf[Outline] | _Shelf[Uses],
     ) -> None:
-        results = self.for_each(task, lambda oid: encode(self.read(oid)), oids)
+        # A few large files are worth a helper too.
+        is_long = len(oids) < 2 * _FILES_WORTH_A_HELPER and sum(map(self.repo.size, oids)) > _LONG_TO_PARSE
+        worth_a_helper = 1 if is_long else _FILES_WORTH_A_HELPER
+        results = self.for_each(task, lambda oid: encode(self.read(oid)), oids, worth_a_helper)
         for position, shelf in enumerate(shelves):
             shelf.add({oid: result[position] for oid, result in zip(oids, results, strict=True)})
 
@@ -174,7 +177,12 @@ def open_library(repo: Repo, progress: Progress = silent) -> Iterator[Library]:
         repo.memo[Library] = Library(repo)
         repo.closing.callback(repo.memo.pop, Library)
     library: Library = repo.memo[Library]
-    library.progress = progress
+
+    def show(task: str, done: int, total: int) -> None:
+        if not is_helper():
+            progress(task, done, total)
+
+    library.progress = show
     # Parse trees and facts are millions of objects, which the collector would scan again and again.
     collecting = gc.isenabled()
     gc.disable()

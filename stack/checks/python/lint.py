@@ -18,7 +18,6 @@ from stack.checks.findings import Finding
 from stack.checks.python.snapshot import Snapshot
 from stack.git.objects import Oid
 from stack.git.repo import Repo
-from stack.git.workers import shared_out
 from stack.languages.python.facts import Duplicate
 from stack.languages.python.guards import imports_of, tests_a_version
 from stack.languages.python.layout import folders_above, join
@@ -26,6 +25,7 @@ from stack.languages.python.syntax import FunctionNode, parse
 from stack.ruff import REFUSED_BY_COMPILER, Crashed, Diagnostic, lint, ruff_build
 from stack.rules import Rule, Severity
 from stack.storage.cache import Cache
+from stack.storage.workers import shared_out
 
 Reader = Callable[[Oid], bytes]
 

@@ -72,7 +72,8 @@ def _affected_by_edit(before: Resolver, after: Resolver, edited: Sequence[str]) 
     """What the edit adds or could break: in its files, and wherever a name that it loses is used."""
     paths = [path for path in edited if is_checked(after.snapshot, path)]
     replaced = [path for path in paths if path in before.snapshot.sources]
-    after.snapshot.load_uses(paths)
+    blobs = [after.snapshot.sources[path] for path in paths]
+    after.snapshot.library.load_uses(blobs + [before.snapshot.sources[path] for path in replaced])
     impact = find_impact(before, after, replaced)
     suspects = list(select(after.snapshot, before.snapshot, paths, impact.affected()))
     for path in replaced:

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stack.checks.gate import EditGate
-from stack.compare.upstream import Upstream
 from stack.conflicts.align import align
 from stack.conflicts.clearing import WHOLE, Clearing
 from stack.conflicts.context import PickContext
-from stack.conflicts.draft import Draft, Spot, with_texts
+from stack.conflicts.draft import Spot, with_texts
 from stack.conflicts.leftovers import with_unused
 from stack.conflicts.recall import elsewhere, own_follow_up, stand_in
 from stack.conflicts.records import Conflict, HunkRecord
 from stack.edits import FileEdit, Proposal
 from stack.git.diffs import changes
-from stack.git.objects import Commit, Entry, Oid
+from stack.git.objects import Entry, Oid
 from stack.git.repo import Repo
 
 
@@ -81,25 +80,15 @@ def _as_resolved(hunk: HunkRecord, text: bytes | None) -> HunkRecord:
 
 
 def with_followed(
-    upstream: Upstream,
-    gate: EditGate,
-    change: Commit,
-    trees: tuple[Oid, Oid, Oid],
-    at_stop: Sequence[Conflict],
-    closed: Sequence[Conflict],
+    pick: PickContext, gate: EditGate, resolved: Oid, closed: Sequence[Conflict]
 ) -> tuple[Conflict, ...]:
     """Where a person took upstream's side as the likely resolution would have, record its evidence.
 
-    `trees` are the one below the pick, the stop's and the resolved one.
+    `pick` is as it was at the stop, and `resolved` is the tree that they made of it.
     """
-    onto, stop, resolved = trees
+    onto = pick.onto_tree
     if resolved != onto and not any(map(_took_upstreams_side, closed)):
         return tuple(closed)
-    drafts = []
-    for conflict in at_stop:
-        if conflict.ended == "open":
-            drafts.append(Draft.at_stop(conflict, upstream.repo.file(stop, conflict.path) or b""))
-    pick = PickContext(upstream, change, onto, stop, drafts)
     clearing = Clearing(pick, gate)
     # The gate is slow, and most resolutions by hand are none that a resolver would have made.
     may_be_whole = resolved == onto and clearing.backport

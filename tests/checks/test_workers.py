@@ -1,10 +1,13 @@
+import contextlib
 import os
 import signal
+import sqlite3
 
 import pytest
 
-from stack.git.workers import beside, has_a_spare_core, shared_out
+from stack.git.repo import Repo
 from stack.storage.cache import cache_of
+from stack.storage.workers import beside, has_a_spare_core, shared_out
 
 pytestmark = pytest.mark.skipif(not has_a_spare_core(), reason="a helper needs a second core")
 
@@ -59,3 +62,18 @@ def test_a_helper_whose_result_is_not_asked_for_is_ended(story):
 
     with pytest.raises(ProcessLookupError):
         os.kill(helper, 0)
+
+
+def test_an_outdated_cache_is_replaced_once_and_holds_what_both_kept(story):
+    story.release("v1", {"a.txt": "one\n"})
+    file = story.repo.state_dir / "cache" / "checks.sqlite"
+    file.parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = -1")
+
+    with beside(story.repo, lambda: cache_of(story.repo).keep("theirs", 1)) as result:
+        cache_of(story.repo).keep("ours", 2)
+        result()
+
+    with Repo(story.path) as later:
+        assert [cache_of(later).recall(question, int) for question in ("theirs", "ours")] == [1, 2]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, TypeVar
 
 from stack.git.repo import Repo
+from stack.storage.cache import cache_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,14 +25,15 @@ _SLICES = 200
 class _Helper:
     def __init__(self, repo: Repo, work: Callable[[], object], answer: IO[bytes]) -> None:
         self._status: int | None = None
-        scratch = repo.scratch
+        # Opened first, or both processes might replace an outdated file, each taking the other's away.
+        cache, scratch = cache_of(repo), repo.scratch
         # Forked, because a new interpreter would import from the current folder, which may be the fork's.
         self._pid = os.fork()
         if not self._pid:
             _cores.is_helper = True
             try:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
-                with repo.after_fork(scratch):
+                with repo.after_fork(scratch), cache.after_fork():
                     pickle.dump(work(), answer)
                 answer.flush()
                 os._exit(0)
@@ -75,6 +77,10 @@ class _Cores:
 
 
 _cores = _Cores()
+
+
+def is_helper() -> bool:
+    return _cores.is_helper
 
 
 def has_a_spare_core() -> bool:
@@ -140,7 +146,7 @@ def _in_turns(
         done = {}
         # A helper ends when its leader has been killed.
         while leader in (os.getpid(), os.getppid()) and (ticket := os.read(tickets, 1)):
-            if not _cores.is_helper:
+            if os.getpid() == leader:
                 progress(ticket[0] * len(items) // slices)
             for index in range(ticket[0], len(items), slices):
                 done[index] = work(items[index])
