@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from stack.checks.findings import Evidence
 from stack.git.diffs import Delta, deltas
 from stack.git.objects import Oid
+from stack.languages.known import read_source
 from stack.languages.recipes import Recipe, Replacement
 from stack.languages.source import Source, as_name, word
 from stack.repairs.broken import BrokenReference, DraftRepair, Grounds, hunk_of
@@ -41,9 +42,12 @@ def _places(broken: BrokenReference) -> list[tuple[int, int]]:
     """Where the findings' lines have the name. Empty if they have it more often than it was reported."""
     name = broken.name.encode()
     places = []
-    for token in broken.language.tokens(broken.text):
-        if token.kind == "name" and token.text == name and broken.is_on_its_lines(token.start):
-            places.append((token.start, token.start + len(name)))
+    source = read_source(broken.path, broken.text)
+    for line in sorted(number - 1 for number in broken.lines):
+        offset = sum(map(len, source.lines[:line])) + line
+        for token in source.tokens(source.code(line)):
+            if token.kind == "name" and token.text == name:
+                places.append((offset + token.start, offset + token.start + len(name)))
     if len(places) > len(broken.findings):
         return []
     return places

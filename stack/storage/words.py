@@ -26,7 +26,6 @@ _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _PHRASES = (b"import *",)
 _LARGEST_BLOB = 2_000_000
 _WORTH_STORING = 300_000  # bytes
-_WORTH_A_PROCESS = 300  # blobs
 _BYTES_PER_SEGMENT = 16_000_000  # of text; this bounds the memory that building one takes
 _BLOBS_PER_PAGE = 2
 _FEWEST_PAGES = 64
@@ -72,9 +71,10 @@ class _Segment:
         return zlib.crc32(token.lstrip(_ANY_MARK)) % self._size
 
     def is_worth_building_apart(self) -> bool:
-        if len(self.oids) < _WORTH_A_PROCESS or self._pages:
+        if self._pages or not self._is_stored:
             return False
-        return not cache_of(self._repo).get(self._kind, ["0"])
+        self._pages |= cache_of(self._repo).get(self._kind, ["0"])
+        return not self._pages
 
     def build(self) -> dict[str, bytes]:
         positions: dict[bytes, bytearray] = defaultdict(bytearray)
@@ -93,7 +93,9 @@ class _Segment:
         return encoded
 
     def store(self) -> None:
-        self.build()
+        """Another process may have done so meanwhile."""
+        if self.is_worth_building_apart():
+            self.build()
 
 
 class WordIndex:

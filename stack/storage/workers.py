@@ -118,15 +118,21 @@ def shared_out(
     progress: Callable[[int], None] = lambda done: None,
 ) -> list[Result]:
     """The result of `work` for each item. There is a process for every `worth_a_helper` items."""
-    results: dict[int, Result] = {}
-    helpers = len(items) // worth_a_helper - 1
-    if helpers > 0 and has_a_spare_core():
-        results = _in_turns(repo, work, items, min(helpers, _cores.spare()), progress)
-    for index, item in enumerate(items):
-        if index not in results:
-            progress(len(results))
-            results[index] = work(item)
-    return [results[index] for index in range(len(items))]
+    results: list[Result] = []
+    # A core may come free at any time.
+    for item in items:
+        if len(items) - len(results) >= 2 * worth_a_helper and has_a_spare_core():
+            break
+        progress(len(results))
+        results.append(work(item))
+    else:
+        return results
+    done, rest = len(results), items[len(results) :]
+    helpers = min(len(rest) // worth_a_helper - 1, _cores.spare())
+    found = _in_turns(repo, work, rest, helpers, lambda more: progress(done + more))
+    for index, item in enumerate(rest):
+        results.append(found[index] if index in found else work(item))
+    return results
 
 
 def _in_turns(

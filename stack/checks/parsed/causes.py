@@ -4,12 +4,13 @@ import bisect
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from stack.checks.findings import Finding, Removal
 from stack.checks.parsed import lookup
 from stack.checks.parsed.library import Library
 from stack.checks.parsed.lookup import Home, homes
-from stack.checks.parsed.rules import BrokenUse, members_meant
+from stack.checks.parsed.rules import COMMON, BrokenUse, members_meant
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.compare.upstream import between
@@ -18,8 +19,12 @@ from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.parsed.facts import ANY_NUMBER, Used
 from stack.languages.source import word
+from stack.progress import Progress
 from stack.rules import Rule
+from stack.storage.workers import shared_out
 from stack.text import counted
+
+_NAMES_WORTH_A_HELPER = 2
 
 
 class Causes:
@@ -27,7 +32,25 @@ class Causes:
         self._trees, self.tree = trees, tree
         self._blame = functools.cache(lambda path: blame(trees.repo, trees.base.commit, tree.commit, path))
 
-    def explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
+    def explain_all(self, uses: Sequence[tuple[BrokenUse, list[int]]], progress: Progress) -> list[Finding]:
+        """Each comes with its lines. The uses of one name share a history, so they stay together."""
+        by_name: dict[str, list[tuple[BrokenUse, list[int]]]] = {}
+        for broken, lines in uses:
+            by_name.setdefault(broken.site.use.name, []).append((broken, lines))
+
+        def explain_name(name: str) -> list[Finding]:
+            findings: list[Finding] = []
+            for broken, lines in by_name[name]:
+                findings += self._explain(broken, lines)
+            return findings
+
+        def show(done: int) -> None:
+            progress("Tracing causes", done, len(by_name))
+
+        found = shared_out(self._trees.repo, explain_name, list(by_name), _NAMES_WORTH_A_HELPER, show)
+        return list(chain.from_iterable(found))
+
+    def _explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
         pick = _breaking_commit(self._trees.library, broken, self._trees.base.commit, self.tree.commit)
         removal = None if pick else self._upstream_removal(broken)
         times_before = self._times_broken_before(broken)
@@ -83,12 +106,19 @@ def _breaking_commit(library: Library, broken: BrokenUse, old: Oid, new: Oid) ->
     def stands(commit: Oid) -> bool:
         return any(_has(library, commit, home, broken) for home in broken.old_homes)
 
+    def seems_to_stand(commit: Oid) -> bool:
+        return any(_has_its_line(library, commit, home, broken) for home in broken.old_homes)
+
     found = None
     while stands(old) and not stands(new):
         commits = rev_list(library.repo, "--first-parent", "--reverse", f"{old}..{new}", paths=paths)
         if not commits:
             break
-        found = _first_without(commits, stands)
+        # Parsing is slow, so the text makes a guess, which the parser only has to confirm.
+        position = _first_without(commits, seems_to_stand)
+        if stands(commits[position]) or (position and not stands(commits[position - 1])):
+            position = _first_without(commits, stands)
+        found = commits[position]
         parents = library.repo.commit(found).parents
         if len(parents) < 2:
             break
@@ -96,9 +126,17 @@ def _breaking_commit(library: Library, broken: BrokenUse, old: Oid, new: Oid) ->
     return found
 
 
-def _first_without(commits: Sequence[Oid], stands: Callable[[Oid], bool]) -> Oid:
+def _first_without(commits: Sequence[Oid], stands: Callable[[Oid], bool]) -> int:
     position = bisect.bisect(commits, False, key=lambda commit: not stands(commit))
-    return commits[min(position, len(commits) - 1)]
+    return min(position, len(commits) - 1)
+
+
+def _has_its_line(library: Library, commit: Oid, home: Home, broken: BrokenUse) -> bool:
+    """Whether the file still has the line on which the definition gave its name."""
+    entry = library.repo.entry(commit, home.path)
+    lines = broken.held_in.read(home.path).split(b"\n")[home.defined.line : home.defined.last_line + 1]
+    line = next((line for line in lines if home.defined.name.encode() in line), b"")
+    return entry is not None and line in library.read(entry.oid)
 
 
 def _has(library: Library, commit: Oid, home: Home, broken: BrokenUse) -> bool:
@@ -170,6 +208,8 @@ def _moved_to(tree: Tree, broken: BrokenUse) -> str | None:
     if use.is_override or broken.rule is Rule.CALL_ARGUMENTS:
         return None
     if use.way == "module" or broken.old_homes[0].defined.function is not None:
+        return None
+    if len(tree.holders(use.name)) > COMMON:
         return None
     before = set(map(_place, lookup.everywhere(broken.held_in, use.name)))
     now = {_place(home) for home in lookup.originals(tree, use.name) if home.defined.owner != "?"}

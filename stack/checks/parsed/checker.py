@@ -35,6 +35,9 @@ class ParsedChecker:
         trees, tree = self._trees, self._trees.at(tip)
         causes = Causes(trees, tree)
         findings = list(_unreadable(tree, {change.path for change in changed}))
+        self._progress(f"Reading {tree.language.title}", 0, 0)
+        tree.load(change.path for change in changed)
+        trees.base.load(change.old_path for change in changed if change.new)
         own: dict[str, set[int]] = {}  # the fork's lines, by file
         for change in changed:
             path = change.path
@@ -43,8 +46,8 @@ class ParsedChecker:
             own[path] = _own_lines(path, trees.base.read(change.old_path), tree.read(path))
             if finding := _unparsed(trees, causes, change, own[path]):
                 findings.append(finding)
-        for broken, lines in _broken_uses(trees, tree, changed, own, self._progress):
-            findings += causes.explain(broken, lines)
+        broken = list(_broken_uses(trees, tree, changed, own, self._progress))
+        findings += causes.explain_all(broken, self._progress)
         findings = [finding for finding in findings if scope.covers(finding.path)]
         findings = list(with_columns(findings, lambda path: trees.repo.file(tip, path) or b""))
         return Checked(findings, list(own))

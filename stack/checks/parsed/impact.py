@@ -41,7 +41,9 @@ class Impact:
                     first_use, _ = uses[0]
                     if first_use.way == "module" and stem in name:
                         names.add(name)
-        for path in filter(tree.is_compiled, sorted(asked)):
+        paths = list(filter(tree.is_compiled, sorted(asked)))
+        tree.load(paths)
+        for path in paths:
             yield from sites_in(tree, path, sorted(asked[path]), None)
 
     def is_doubtful(self, broken: BrokenUse) -> bool:

@@ -1,9 +1,9 @@
 """What the blobs of one language hold. Each is parsed only on demand."""
 
-import contextlib
 import hashlib
 import string
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 
 import msgspec
 
@@ -12,14 +12,19 @@ from stack.git.repo import Repo
 from stack.languages.known import language_of
 from stack.languages.parsed.facts import Facts
 from stack.languages.parsed.source import Parsed
-from stack.languages.source import as_name
+from stack.languages.source import Source, as_name, word
 from stack.storage.cache import Cache
 from stack.storage.words import Words
+from stack.storage.workers import shared_out
 
 MAX_BYTES = 2_000_000
+_LONG_TO_PARSE = 200_000  # bytes
+_AROUND = 200  # bytes, within which a name is declared
 _LETTERS = f"{string.ascii_letters}{string.digits}_$".encode() + bytes(range(128, 256))
 _SEPARATORS = bytes(set(range(256)) - set(_LETTERS))
 _WORDS_ONLY = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+
+_Key = tuple[Oid, type[Source]]  # a blob, and the dialect that it is read as
 
 
 def words_in(text: bytes) -> list[bytes]:
@@ -31,8 +36,10 @@ class Library:
         self.repo, self.cache, self.language = repo, cache, language
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
         self._types: dict[Oid, set[str]] = {}
+        self.asked: set[Oid] = set()  # the blobs whose facts have been needed
         self._tried: dict[Oid, bytes] = {}
-        self._facts: dict[tuple[Oid, type], Facts] = {}
+        self._encoded: dict[_Key, bytes] = {}
+        self._facts: dict[_Key, Facts] = {}
 
     def measure(self, oids: Iterable[Oid]) -> None:
         if unknown := [oid for oid in oids if oid not in self.sizes]:
@@ -63,25 +70,53 @@ class Library:
     def may_declare(self, oid: Oid, name: str) -> bool:
         """Whether the blob may give a type members or bases."""
         if oid not in self._types:
-            matches = self.language.TYPE.finditer(self.read(oid))
-            self._types[oid] = {as_name(found[found.lastindex or 0]) for found in matches}
+            text = self.read(oid)
+            # The pattern is slow, and most files only mention the name a few times.
+            few = len(text) // (8 * _AROUND)
+            places = list(islice(word(name.encode()).finditer(text), few + 1))
+            if len(places) <= few:
+                near = [text[max(found.start() - _AROUND, 0) : found.end() + _AROUND] for found in places]
+                return any(name in self._types_in(part) for part in near)
+            self._types[oid] = self._types_in(text)
         return name in self._types[oid]
 
-    def has_facts(self, path: str, oid: Oid) -> bool:
-        return (oid, language_of(path)) in self._facts
+    def _types_in(self, text: bytes) -> set[str]:
+        return {as_name(found[found.lastindex or 0]) for found in self.language.TYPE.finditer(text)}
 
     def facts(self, path: str, oid: Oid) -> Facts:
-        dialect = language_of(path)
-        assert issubclass(dialect, Parsed)
-        if (oid, dialect) not in self._facts:
-            self._facts[oid, dialect] = self._load(dialect, oid) if self.is_readable(oid) else Facts()
-        return self._facts[oid, dialect]
+        key = oid, language_of(path)
+        self.asked.add(oid)
+        if key not in self._facts:
+            self.load({path: oid})
+            encoded = self._encoded.pop(key, None)
+            self._facts[key] = msgspec.msgpack.decode(encoded, type=Facts) if encoded else Facts()
+        return self._facts[key]
 
-    def _load(self, dialect: type[Parsed], oid: Oid) -> Facts:
-        kind = f"parsed-{dialect.__name__}-{dialect.build()}"
-        with contextlib.suppress(KeyError, msgspec.DecodeError):
-            return msgspec.msgpack.decode(self.cache.get(kind, [oid])[oid], type=Facts)
-        facts = dialect(self.read(oid)).facts
-        if oid not in self._tried:
-            self.cache.put_later(kind, oid, msgspec.msgpack.encode(facts))
-        return facts
+    def load(self, files: Mapping[str, Oid]) -> None:
+        """Parse these side by side, which is quicker than one by one on use."""
+        lacking = []
+        for key in dict.fromkeys((oid, language_of(path)) for path, oid in files.items()):
+            oid, dialect = key
+            if key in self._facts or key in self._encoded or not self.is_readable(oid):
+                continue
+            if stored := self.cache.get(_kind(dialect), [oid]):
+                self._encoded[key] = stored[oid]
+            else:
+                lacking.append(key)
+        lacking.sort(key=lambda key: -self.sizes[key[0]])
+        is_long = sum(self.sizes[oid] for oid, _ in lacking) > _LONG_TO_PARSE
+        parsed = shared_out(self.repo, self._parse, lacking, 1 if is_long else len(lacking) + 1)
+        for (oid, dialect), encoded in zip(lacking, parsed, strict=True):
+            self._encoded[oid, dialect] = encoded
+            if oid not in self._tried:
+                self.cache.put(_kind(dialect), {oid: encoded})
+
+    def _parse(self, key: _Key) -> bytes:
+        oid, dialect = key
+        assert issubclass(dialect, Parsed)
+        return msgspec.msgpack.encode(dialect(self.read(oid)).facts)
+
+
+def _kind(dialect: type[Source]) -> str:
+    assert issubclass(dialect, Parsed)
+    return f"parsed-{dialect.__name__}-{dialect.build()}"

@@ -50,7 +50,7 @@ def homes(tree: Tree, site: Site) -> Iterator[Home]:
     elif use.way == "imported":
         yield from _exported(tree, tree.language.locate(use.via, site.path, tree), use.name, _MOST_HOPS)
     else:
-        for path in places_to_look(tree, site):
+        for path in tree.cheapest_first(places_to_look(tree, site)):
             yield from homes_in(tree, site, path)
 
 
@@ -178,11 +178,7 @@ def _is_in_reach(tree: Tree, path: str, user: str) -> bool:
     language = tree.language
     if language.sharing != "project" or path == user or language.is_shared(path):
         return True
-    return _includes(tree, user, path) or (language.is_shared(user) and _includes(tree, path, user))
-
-
-def _includes(tree: Tree, path: str, other: str) -> bool:
-    return f'{posixpath.basename(other)}"'.encode() in tree.read(path)
+    return tree.includes(user, path) or (language.is_shared(user) and tree.includes(path, user))
 
 
 def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterator[Home]:

@@ -19,7 +19,8 @@ from stack.rules import Rule
 # Numbers of files that have a name.
 _TRIED_AT_ONCE = 3  # so many are parsed just to find a use like the one in question
 _RARE = 20
-_COMMON = 100  # of such a name, nothing can be said unless its type is known
+_USERS_READ = 40
+COMMON = 100  # of such a name, nothing can be said unless its type is known
 _MISSING = {"member": Rule.MISSING_ATTRIBUTE, "module": Rule.MISSING_IMPORT, "imported": Rule.MISSING_IMPORT}
 
 
@@ -68,7 +69,8 @@ class UseJudge:
         if self._is_excused(site, is_missing, filter(tree.is_parsed, users)):
             return None
         held_in = next((earlier for earlier in self.earlier() if lookup.holds(earlier, site)), None)
-        if held_in is None or self._is_excused(site, is_missing, users):
+        # If the smallest users all have what they use, so has the rest.
+        if held_in is None or self._is_excused(site, is_missing, users[:_USERS_READ]):
             return None
         old_homes = _taking(lookup.homes(held_in, site), use)
         if self._is_unread(old_homes):
@@ -84,9 +86,9 @@ class UseJudge:
         if use.way in ("module", "imported"):
             return lookup.holds(tree, site)
         paths = lookup.places_to_look(tree, site)
-        if len(paths) > _COMMON and (use.way == "member" or tree.language.sharing == "imports"):
+        if len(paths) > COMMON and (use.way == "member" or tree.language.sharing == "imports"):
             return True
-        for number, path in enumerate(paths):
+        for number, path in enumerate(tree.cheapest_first(paths)):
             for home in lookup.homes_in(tree, site, path):
                 if home.takes(use):
                     return True
@@ -139,14 +141,15 @@ class UseJudge:
     def _may_be_hidden(self, site: Site) -> bool:
         """Whether the name may still be defined in a way that the look-up does not see."""
         tree, name = self.tree, site.use.name
-        if found := lookup.originals(tree, name):
+        holders = tree.holders(name)[:COMMON]
+        if found := lookup.originals(tree, name, holders):
             if self._may_be_found_by_arguments(site):
                 return True
             return any(
                 self._is_linked(site, home) or (site.use.way == "member" and self._is_macro(home))
                 for home in found
             )
-        for path in tree.holders(name):
+        for path in holders:
             unclear = any(self._upstream_uses(path, Used(name, "unclear")))
             if unclear or not tree.is_readable(path):
                 return True
@@ -199,7 +202,7 @@ class UseJudge:
     def _is_member_excused(self, use: Used, owners: Sequence[str], is_missing: bool) -> bool:
         """Whether upstream uses the member in the same way, on a receiver that may be of the same type."""
         tree = self.tree
-        for path in tree.holders(use.name):
+        for path in tree.cheapest_first(tree.holders(use.name)):
             for other in self._upstream_uses(path, use):
                 if not is_missing and other.use.arguments != use.arguments:
                     continue

@@ -1,6 +1,8 @@
 """One language's files in one commit."""
 
+import os
 import posixpath
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -10,6 +12,10 @@ from stack.git.objects import Entry, Oid
 from stack.git.remotes import prefetch
 from stack.languages.parsed.facts import Facts
 from stack.storage.words import Words, words_of
+
+_MOST_DECLARERS = 60  # files
+_MOST_BYTES_SEARCHED = 30_000_000
+_QUOTED_FILE = re.compile(rb'include\s*"(?:[^"\n]*/)?([^"/\n]+)"')
 
 _Key = TypeVar("_Key", bound=str)
 
@@ -24,18 +30,22 @@ class Tree:
                 self.sources[path] = entry.oid
         prefetch(library.repo, commit, self.sources.values(), suffixes)
         library.measure(self.sources.values())
-        self._held_by: dict[str, set[Oid]] = {}
+        self._held_by: dict[str, list[str]] = {}
+        self._quoted: dict[str, set[bytes]] = {}
         self._compiled: dict[str, bool] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
 
     def facts(self, path: str) -> Facts:
         return self.library.facts(path, self.sources[path]) if path in self.sources else Facts()
 
+    def load(self, paths: Iterable[str]) -> None:
+        self.library.load({path: self.sources[path] for path in paths if path in self.sources})
+
     def is_readable(self, path: str) -> bool:
         return path in self.sources and self.library.is_readable(self.sources[path])
 
     def is_parsed(self, path: str) -> bool:
-        return self.library.has_facts(path, self.sources[path])
+        return self.sources[path] in self.library.asked
 
     def is_compiled(self, path: str) -> bool:
         if path not in self._compiled:
@@ -55,12 +65,23 @@ class Tree:
         return self._by_folder.get(folder, ())
 
     def holders(self, name: str) -> list[str]:
-        """The files that have the word, even in a comment. Those that are cheapest to read come first."""
-        library, sources = self.library, self.sources
-        return sorted(
-            self._paths_of(self._holders(name)),
-            key=lambda path: (not self.is_parsed(path), library.sizes[sources[path]], path),
-        )
+        """The files that have the word, even in a comment. The smallest come first."""
+        if name not in self._held_by:
+            oids = self.library.holders(self._words, self._by_blob, name)
+            sizes, sources = self.library.sizes, self.sources
+            self._held_by[name] = sorted(self._paths_of(oids), key=lambda path: (sizes[sources[path]], path))
+        return self._held_by[name]
+
+    def cheapest_first(self, paths: Sequence[str]) -> list[str]:
+        """Those that are parsed already, and then the others."""
+        asked, sources = self.library.asked, self.sources
+        parsed = [path for path in paths if sources.get(path) in asked]
+        return parsed + [path for path in paths if sources.get(path) not in asked]
+
+    def includes(self, path: str, other: str) -> bool:
+        if path not in self._quoted:
+            self._quoted[path] = set(_QUOTED_FILE.findall(self.read(path)))
+        return os.fsencode(posixpath.basename(other)) in self._quoted[path]
 
     def family(self, name: str) -> dict[str, list[str]]:
         """A type and all that it takes members from, each with the files that declare it."""
@@ -72,14 +93,27 @@ class Tree:
                 if current in found:
                     continue
                 found[current] = []
-                declarers = [oid for oid in self._holders(current) if self.library.may_declare(oid, current)]
-                for path in sorted(self._paths_of(declarers)):
+                for path in self._possible_declarers(current):
                     types = self.facts(path).types
                     if current in types:
                         found[current].append(path)
                         pending += types[current]
             self._families[name] = found
         return self._families[name]
+
+    def _possible_declarers(self, name: str) -> list[str]:
+        """None of a name that is so common that it says nothing about a type."""
+        holders = self.holders(name)
+        if sum(self.library.sizes[self.sources[path]] for path in holders) > _MOST_BYTES_SEARCHED:
+            return []
+        found = []
+        for path in holders:
+            if self.library.may_declare(self.sources[path], name):
+                found.append(path)
+            if len(found) > _MOST_DECLARERS:
+                return []
+        self.load(found)
+        return sorted(found)
 
     def family_files(self, name: str) -> list[str]:
         paths = []
@@ -90,11 +124,6 @@ class Tree:
     def declaring(self, name: str) -> list[str]:
         """The files that declare a type. There are none unless it is the project's own."""
         return self.family(name)[name]
-
-    def _holders(self, name: str) -> set[Oid]:
-        if name not in self._held_by:
-            self._held_by[name] = self.library.holders(self._words, self._by_blob, name)
-        return self._held_by[name]
 
     @cached_property
     def _words(self) -> Words:

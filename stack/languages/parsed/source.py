@@ -147,11 +147,10 @@ class Parsed(Braces):
         return found
 
     def flaw(self) -> str | None:
-        if not self._parse().root_node.has_error:
-            return None
-        if flaw := super().flaw():
-            return flaw
-        return UNPARSED if self.is_well_parsed else None
+        if self.is_well_parsed:
+            return (super().flaw() or UNPARSED) if self._parse().root_node.has_error else None
+        flaw = super().flaw()
+        return flaw if flaw and self._parse().root_node.has_error else None
 
     def imports(self) -> list[Import]:
         """Each statement, by its text. What it binds is in the facts."""
