@@ -7,14 +7,14 @@ import hashlib
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
 from stack.git.objects import Oid, is_binary
 from stack.git.repo import Repo
 from stack.storage.cache import cache_of
-from stack.storage.workers import shared_out
+from stack.storage.workers import is_helper, shared_out
 
 _LETTERS = b"_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" + bytes(range(128, 256))
 # A word keeps one of these before it, so that an attribute or a string is found without reading a file.
@@ -26,7 +26,7 @@ _SPACED = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _PHRASES = (b"import *",)
 _LARGEST_BLOB = 2_000_000
 _WORTH_STORING = 300_000  # bytes
-_BYTES_PER_SEGMENT = 16_000_000  # of text; this bounds the memory that building one takes
+_BYTES_PER_SEGMENT = 10_000_000  # of text; this bounds the memory that building one takes
 _BLOBS_PER_PAGE = 2
 _FEWEST_PAGES = 64
 
@@ -70,7 +70,8 @@ class _Segment:
     def _page_of(self, token: bytes) -> int:
         return zlib.crc32(token.lstrip(_ANY_MARK)) % self._size
 
-    def is_worth_building_apart(self) -> bool:
+    def is_lacking(self) -> bool:
+        """Whether it belongs in the cache, and is not there yet."""
         if self._pages or not self._is_stored:
             return False
         self._pages |= cache_of(self._repo).get(self._kind, ["0"])
@@ -94,48 +95,62 @@ class _Segment:
 
     def store(self) -> None:
         """Another process may have done so meanwhile."""
-        if self.is_worth_building_apart():
+        if self.is_lacking():
             self.build()
 
 
 class WordIndex:
+    """A helper may be indexing the same blobs. Both then use the same segments, and share the work."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._segments: dict[Oid, _Segment | None] = {}  # None for a blob that is missing or too large
-        self._stored: list[list[Oid]] = []
-        if stored := cache_of(repo).get("words", ["segments"]):
-            self._stored = msgspec.msgpack.decode(stored["segments"], type=list[list[Oid]])
-        for oids in self._stored:
-            self._segments.update(dict.fromkeys(oids, _Segment(repo, oids, is_stored=True)))
+        self._stored: dict[Oid, list[Oid]] = {}  # the blobs of each stored segment, by its first
 
     def over(self, oids: Collection[Oid]) -> "Words":
         if fresh := [oid for oid in oids if oid not in self._segments]:
             self._add(fresh)
         segments = list(filter(None, dict.fromkeys(map(self._segments.get, oids))))
-        unbuilt = [segment for segment in segments if segment.is_worth_building_apart()]
+        unbuilt = [segment for segment in segments if segment.is_lacking()]
+        if is_helper():
+            unbuilt.reverse()
         shared_out(self._repo, _Segment.store, unbuilt, worth_a_helper=1)
         return Words(oids, segments)
 
+    def _read_stored(self) -> None:
+        for oids in cache_of(self._repo).recall("segments", list[list[Oid]]) or ():
+            if oids[0] not in self._stored:
+                self._stored[oids[0]] = oids
+                self._segments.update(dict.fromkeys(oids, _Segment(self._repo, oids, is_stored=True)))
+
     def _add(self, fresh: Sequence[Oid]) -> None:
-        self._segments.update(dict.fromkeys(fresh))
-        groups: list[list[Oid]] = [[]]
-        room = _BYTES_PER_SEGMENT
-        sizes = self._repo.sizes(list(dict.fromkeys(fresh)))
-        for oid, size in sizes.items():
-            if size > _LARGEST_BLOB:
-                continue
-            # A position has 16 bits.
-            if size > room or len(groups[-1]) == 0xFFFF:
-                groups.append([])
-                room = _BYTES_PER_SEGMENT
-            groups[-1].append(oid)
-            room -= size
-        for oids in filter(None, groups):
+        self._read_stored()
+        unknown = [oid for oid in dict.fromkeys(fresh) if oid not in self._segments]
+        sizes = self._repo.sizes(unknown) if unknown else {}
+        self._segments.update(dict.fromkeys(unknown))
+        known = len(self._stored)
+        for oids in _in_groups(sizes):
             is_stored = sum(sizes[oid] for oid in oids) >= _WORTH_STORING
             self._segments.update(dict.fromkeys(oids, _Segment(self._repo, oids, is_stored)))
             if is_stored:
-                self._stored.append(oids)
-                cache_of(self._repo).put("words", {"segments": msgspec.msgpack.encode(self._stored)})
+                self._stored[oids[0]] = oids
+        if len(self._stored) > known:
+            cache_of(self._repo).keep("segments", list(self._stored.values()))
+
+
+def _in_groups(sizes: Mapping[Oid, int]) -> list[list[Oid]]:
+    groups: list[list[Oid]] = []
+    room = 0
+    for oid, size in sizes.items():
+        if size > _LARGEST_BLOB:
+            continue
+        # A position has 16 bits.
+        if not groups or size > room or len(groups[-1]) == 0xFFFF:
+            groups.append([])
+            room = _BYTES_PER_SEGMENT
+        groups[-1].append(oid)
+        room -= size
+    return groups
 
 
 class Words:
