@@ -1,5 +1,7 @@
 """References in C, C++, Go, Rust and TypeScript. Each case is upstream, its next release, and the fork."""
 
+import contextlib
+import sqlite3
 import subprocess
 import sys
 
@@ -319,3 +321,33 @@ def test_a_stack_of_python_loads_no_grammar(bumped):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "stack.checks.checker" in done.stderr
     assert "tree_sitter" not in done.stderr
+
+
+def test_a_broken_use_of_a_common_word_is_found_without_parsing_all_that_have_it(story):
+    user = 'package p{0}\nimport "errors"\nvar E{0} = errors.New("")\n'
+    crowd = {f"p{number}/a.go": user.format(number) for number in range(400)}
+    story.release("v1", GO | crowd | {"main.go": 'package main\nimport "errors"\nvar A = errors.New("a")\n'})
+    story.release("v2", {"main.go": "package main\nvar A error\n"})
+    story.branch("new", "v2")
+    story.commit("Add B", {"main.go": 'package main\nvar A error\nvar B = errors.New("b")\n'})
+
+    [finding] = story.run("check", "v2..new", "--json", code=1).json["findings"]
+
+    assert (finding["rule"], finding["path"], finding["symbol"]) == ("undefined-name", "main.go", "errors")
+    with contextlib.closing(sqlite3.connect(story.repo.state_dir / "cache" / "checks.sqlite")) as cache:
+        [(parsed,)] = cache.execute("SELECT count(*) FROM facts WHERE key LIKE 'parsed-%'")
+    assert 0 < parsed < 150
+
+
+def test_the_cause_is_the_commit_that_took_the_name_and_not_one_that_only_changed_its_line(story):
+    story.release("v1", {"lib.h": "int pad(void);\n"})
+    story.upstream("Respace", {"lib.h": "int  pad(void);\n"})
+    story.upstream("Move", {"lib.h": "namespace util {\nint  pad(void);\n}\n"})
+    story.release("v2", {"lib.h": "namespace util {\nint  pad(void);\nint more;\n}\n"})
+    for branch, base in (("old", "v1"), ("new", "v2")):
+        story.branch(branch, base)
+        story.commit("Use padding", {"a.cpp": "int f() { return pad(); }\n"})
+
+    [finding] = story.run("check", "v2..new", "--previous", "v1..old", "--json", code=1).json["findings"]
+
+    assert finding["removed_by"]["subject"] == "Move"

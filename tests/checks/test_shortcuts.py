@@ -6,10 +6,11 @@ import random
 import pytest
 
 from stack.compare.occurrences import occurrences
+from stack.git.repo import Repo
 from stack.languages.python.source import Python
 from stack.languages.python.words import eager_imports
 from stack.languages.source import word
-from stack.storage.words import WordIndex
+from stack.storage.cache import cache_of
 from tests.support.checking import commit_files
 
 CODE = b'''\
@@ -45,14 +46,16 @@ def test_searches_find_whole_words_through_a_new_index_and_a_stored_one(story):
 
     blobs = {repo.write("blob", text): text for text in (phrase(length) for length in range(0, 150, 3))}
     files = {f"{number}.txt": text for number, text in enumerate(blobs.values())}
+    files["enough to be stored.txt"] = b"#\n" * 200_000
     tree = commit_files(repo, None, files)
     needles = {phrase(chance.randint(1, 4)) for _ in range(600)}
     for _ in ("built", "stored"):
-        found = occurrences(repo, tree, needles)
+        with Repo(story.path) as opened:
+            found = occurrences(opened, tree, needles)
+            assert cache_of(opened).recall("segments", list[list[str]])
         for needle in needles:
             expected = {path for path, text in files.items() if word(needle).search(text)}
             assert found[needle].keys() == expected, needle
-        del repo.memo[WordIndex]
 
 
 def functions_at(module, line):

@@ -1,7 +1,9 @@
 import contextlib
 import os
+import shutil
 import signal
 import sqlite3
+from collections import Counter
 
 import pytest
 
@@ -77,3 +79,27 @@ def test_an_outdated_cache_is_replaced_once_and_holds_what_both_kept(story):
 
     with Repo(story.path) as later:
         assert [cache_of(later).recall(question, int) for question in ("theirs", "ours")] == [1, 2]
+
+
+def test_a_check_of_many_files_says_the_same_on_one_core_as_with_helpers(story, monkeypatch):
+    numbers = range(30)
+    old = {f"app/lib{n}.py": f"def old{n}(): ...\n\n\nold{n}()\n" for n in numbers}
+    story.release("v1", {"app/__init__.py": "", "app/odd.py": "def (", **old})
+    for n in numbers[:8]:
+        story.upstream(f"Rename {n}", {f"app/lib{n}.py": f"def new{n}(): ...\n\n\nnew{n}()\n"})
+    story.release("v2")
+    story.branch("new", "v2")
+    story.commit("Use", {f"app/use{n}.py": f"from app.lib{n % 8} import old{n % 8}\n" for n in numbers})
+    story.commit("Use more", {"app/use_odd.py": "from app.odd import thing\n"})
+
+    together = story.run("check", "v2..new", "--json", code=1).json
+    shutil.rmtree(story.repo.state_dir / "cache")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
+    alone = story.run("check", "v2..new", "--json", code=1).json
+
+    assert together == alone
+    assert Counter(finding["rule"] for finding in alone["findings"]) == {
+        "missing-import": 30,
+        "not-checked": 1,
+    }
+    assert all(finding["fix"] for finding in alone["findings"] if finding["rule"] == "missing-import")

@@ -1,6 +1,6 @@
 import pytest
 
-from stack.git.file_log import touches
+from stack.git.file_log import StatusLog, status_log, touches
 
 
 @pytest.mark.parametrize("lines", [True, False])
@@ -21,3 +21,18 @@ def test_many_paths_give_what_git_says_of_each_one(story, lines):
         alone = touches(story.repo, old, new, [path], lines)
         assert [touch.commit for touch in own] == story.git("rev-list", "v1..main", "--", path).split()
         assert [(t.status, t.rewrites) for t in own] == [(t.status, t.rewrites) for t in alone]
+
+
+def test_a_status_log_gives_what_git_says_of_each_file(story):
+    files = ["a.py", ":b.py", "c d/a.py", f"{'0' * 40}.py"]
+    story.release("v1", {**dict.fromkeys(files, "0\n"), "other.txt": "0\n"})
+    story.upstream("All", dict.fromkeys(files, "1\n"))
+    story.upstream("None", {"other.txt": "1\n"})
+    story.upstream("Some", {files[1]: "2\n", files[2]: None})
+    old, new = story.oid("v1"), story.oid("main")
+
+    log = StatusLog(status_log(story.repo, old, new, [".py"]), story.repo.oid_length)
+
+    assert [len(log.of(path)) for path in (*files, "other.txt")] == [1, 2, 2, 1, 0]
+    for path in files:
+        assert log.of(path) == touches(story.repo, old, new, [path], lines=False)

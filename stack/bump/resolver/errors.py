@@ -157,18 +157,24 @@ def _about_place(repo: Repo, related: Related, run: Run, error: Finding) -> Iter
 
 def _sections(repo: Repo, run: Run, errors: Sequence[Finding]) -> Iterator[BriefSection]:
     placed = [error for error in errors if error.path and not _is_test(error)]
-    names = {error: error.symbol.rpartition(".")[2].encode() for error in placed}
-    around = {error: error.scope.rpartition(".")[2].encode() for error in placed if error.scope}
-    paths = {error.path for error in placed}
-    related = Related(repo, run.head, paths)
+    related = Related(repo, run.head, {error.path for error in placed})
     for error in placed:
         yield from _about_place(repo, related, run, error)
-        if error in around:
-            yield from related.callers(around[error], error.path)
-        if names[error] and not error.rule.is_from_running:
-            yield from related.definitions(names[error], error.path, "which has this name now")
-        if error.removed_by and not error.rule.is_from_running:
-            yield _removal(repo, error.removed_by.commit, names[error].decode())
+        if error.scope:
+            yield from related.callers(error.scope.rpartition(".")[2].encode(), error.path)
+        if error.rule.is_from_running:
+            continue
+        name = error.symbol.rpartition(".")[2]
+        if name:
+            yield from related.definitions(name.encode(), error.path, "which has this name now")
+        if error.removed_by:
+            yield _removal(repo, error.removed_by.commit, name)
+    yield from _about_failures(repo, related, run, errors)
+
+
+def _about_failures(
+    repo: Repo, related: Related, run: Run, errors: Sequence[Finding]
+) -> Iterator[BriefSection]:
     given = {error.identity for error in errors}
     failed = [
         test for test in run.checks.tests if test.verdict == "new" and finding_of(test).identity in given
