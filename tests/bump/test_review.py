@@ -72,6 +72,19 @@ def test_what_a_person_writes_over_an_accepted_resolution_is_theirs(story):
     assert "loses 1 line" in story.run("status").out
 
 
+def test_an_edit_by_hand_that_takes_upstreams_change_back_waits_for_review(story):
+    def module(first, second):
+        return {"a.py": f"def f():\n    return {first}\n\n\n\ndef g():\n    return {second}\n"}
+
+    start(story, [("Two", module(2, "old()"))], module(1, "new()"), module(1, "old()"))
+    story.run("replay", "v2", "--no-check")
+
+    amend(story, "fork-v2", module(2, "better()"))
+    assert waiting(story) == []
+    amend(story, "fork-v2", module(2, "old()"))
+    assert waiting(story) == ["two"]
+
+
 @pytest.mark.parametrize(
     ("release", "files"), [("v2", {"helper.txt": "new\n"}), ("v3", server("b", 3))], ids=["here", "onward"]
 )

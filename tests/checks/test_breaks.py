@@ -334,3 +334,13 @@ def test_a_write_that_a_test_expects_to_fail_is_left_alone(found):
     test = "import dataclasses, pytest\n@dataclasses.dataclass(frozen=True)\nclass A:\n    n: int\n"
 
     assert found({}, {"test_a.py": test + "with pytest.raises(Exception):\n    A(1).n = 2"}) == []
+
+
+def test_a_fixture_that_the_stack_removes_is_missed_by_upstreams_tests(found):
+    upstream = {
+        "tests/conftest.py": "import pytest\n@pytest.fixture\ndef pool(): ...\n",
+        "tests/unit/test_a.py": "def test_a(pool): ...\n",
+        "other/test_b.py": "def test_b(pool): ...\n",
+    }
+
+    assert found(upstream, {"tests/conftest.py": "A = 1\n"}) == ["error missing-fixture pool"]

@@ -351,3 +351,15 @@ def test_the_cause_is_the_commit_that_took_the_name_and_not_one_that_only_change
     [finding] = story.run("check", "v2..new", "--previous", "v1..old", "--json", code=1).json["findings"]
 
     assert finding["removed_by"]["subject"] == "Move"
+
+
+def test_a_type_whose_methods_fill_many_files_is_still_known(found):
+    method = "package lib\nfunc (c *Client) M{0}() {{}}\ntype T{0} struct{{}}\nfunc (t T{0}) Close() {{}}\n"
+    crowd = {f"lib/m{number}.go": method.format(number) for number in range(120)}
+    upstream, release, fork = go(
+        "type Client struct{}\nfunc (c *Client) Close() {}",
+        "type Client struct{}",
+        "func F(c *lib.Client) { c.Close() }",
+    )
+
+    assert found(upstream | crowd, fork, release=release) == ["error missing-attribute Close"]

@@ -80,7 +80,7 @@ class Difference:
         lost = _lost_of(sides.fork, sides.upstream, self, elsewhere)
         lost += _lost_of(sides.upstream, sides.fork, self, elsewhere)
         base, fork, result = map(_worded, (sides.base, sides.fork, self.result))
-        # A line that the fork deleted, and that is back.
+        # A line that was deleted, and that is back.
         lost += [line for text, line in base.items() if text in result and text not in fork]
         return list(dict.fromkeys(lost))
 
@@ -142,32 +142,22 @@ class Differ:
         # No text has a NUL, so a conflict matches no line of the result.
         merged = b"".join(b"\0\n" if isinstance(row, Hunk) else row for row in rows)
         lines, source = split_lines(result), read_source(path, result)
-        found = []
+        old = split_lines(self._text(self._file(self._base, path)))
+        deleted = set(old).difference(split_lines(self._text(self._file(self._production, path))))
+        deleted.update(Counter(old) - Counter(split_lines(merged)))  # by upstream too
+        old_lines, found = set(old), []
         for start, end, new_start, new_end in _joined(deltas(merged, result), lines):
             text = b"".join(lines[new_start:new_end])
             symbol = source.symbol(min(new_start, len(lines) - 1)) if lines else None
             above = b"".join(lines[max(new_start - _CONTEXT, 0) : new_start])
             below = b"".join(lines[new_end : new_end + _CONTEXT])
-            sides = self._sides(path, rows[start:end], text)
+            sides = _sides(rows[start:end], text, old_lines, deleted)
             found.append(Difference(path, sides, text, new_start + 1, symbol, above, below))
         return found
 
     def _of_mode(self, path: str, before: Entry | None, after: Entry | None) -> list[Difference]:
         old, new, base = map(_mode_line, (before, after, self._file(self._base, path)))
         return [Difference(path, Hunk(old, base, old), new)] if after and old != new else []
-
-    def _sides(self, path: str, rows: Sequence[Segment], result: bytes) -> Hunk:
-        if any(isinstance(row, Hunk) for row in rows):
-            hunks = [row if isinstance(row, Hunk) else Hunk(row, row, row) for row in rows]
-            upstream = b"".join(hunk.upstream for hunk in hunks)
-            base = b"".join(hunk.base for hunk in hunks)
-            return Hunk(upstream, base, b"".join(hunk.fork for hunk in hunks))
-        merged = [row for row in rows if isinstance(row, bytes)]
-        old = set(split_lines(self._text(self._file(self._base, path))))
-        deleted_by_the_fork = old.difference(split_lines(self._text(self._file(self._production, path))))
-        kept = [line for line in merged if line in old]
-        restored = [line for line in split_lines(result) if line in deleted_by_the_fork]
-        return Hunk(b"".join(merged), b"".join(kept + restored), b"".join(merged))
 
     def _file(self, tree: Oid, path: str) -> Entry | None:
         entry = self._repo.entry(tree, path)
@@ -185,6 +175,19 @@ class Differ:
         if not entry.is_file:
             return b"(link to %s)\n" % text
         return b"(binary %s)\n" % entry.oid.encode() if is_binary(text) else text or b"(empty file)\n"
+
+
+def _sides(rows: Sequence[Segment], result: bytes, old: set[bytes], deleted: set[bytes]) -> Hunk:
+    """`old` are the lines of the old base's file, and `deleted` those of them that either side took out."""
+    if any(isinstance(row, Hunk) for row in rows):
+        hunks = [row if isinstance(row, Hunk) else Hunk(row, row, row) for row in rows]
+        upstream = b"".join(hunk.upstream for hunk in hunks)
+        base = b"".join(hunk.base for hunk in hunks)
+        return Hunk(upstream, base, b"".join(hunk.fork for hunk in hunks))
+    merged = [row for row in rows if isinstance(row, bytes)]
+    kept = [line for line in merged if line in old]
+    restored = [line for line in split_lines(result) if line in deleted]
+    return Hunk(b"".join(merged), b"".join(kept + restored), b"".join(merged))
 
 
 def _mode_line(entry: Entry | None) -> bytes:

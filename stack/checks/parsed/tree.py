@@ -13,7 +13,6 @@ from stack.git.remotes import prefetch
 from stack.languages.parsed.facts import Facts
 from stack.storage.words import Words, words_of
 
-_MOST_DECLARERS = 60  # files
 _MOST_BYTES_SEARCHED = 30_000_000
 _QUOTED_FILE = re.compile(rb'include\s*"(?:[^"\n]*/)?([^"/\n]+)"')
 
@@ -106,12 +105,7 @@ class Tree:
         holders = self.holders(name)
         if sum(self.library.sizes[self.sources[path]] for path in holders) > _MOST_BYTES_SEARCHED:
             return []
-        found = []
-        for path in holders:
-            if self.library.may_declare(self.sources[path], name):
-                found.append(path)
-            if len(found) > _MOST_DECLARERS:
-                return []
+        found = [path for path in holders if self.library.may_declare(self.sources[path], name)]
         self.load(found)
         return sorted(found)
 

@@ -163,6 +163,9 @@ def importers_of(tip: Snapshot, stem: str, name: str | None) -> list[str]:
     def may_import(path: str) -> bool:
         if path.startswith(f"{stem}/"):
             return True
+        # Tests get the fixtures of the folders above them with no import.
+        if name and module == "conftest" and path.startswith(stem.removesuffix(module)):
+            return True
         if not (
             path in tip.mentioning(module) and tip.library.has_line(tip.sources[path], module, IMPORTING)
         ):
