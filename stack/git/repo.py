@@ -17,7 +17,7 @@ from stack.git.process import Conversation, Git, version
 from stack.text import decode
 
 MAX_TEXT_BYTES = 20_000_000
-_LISTINGS_KEPT = 4
+_LISTINGS_KEPT = 3
 _TREES_KEPT = 2048
 _BLOB_BYTES_KEPT = 16_000_000
 # The git that reads objects lives as long as we do, and would grow to 96 MB of bases and all packs mapped.

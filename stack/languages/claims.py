@@ -40,7 +40,7 @@ class _Claim(NamedTuple):
     line: int
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=8)
 def repeats(source: Source) -> list[Repeat]:
     """Python's definitions are left to its own checker."""
     first: dict[tuple[Hashable, str, bytes], int] = {}

@@ -48,7 +48,7 @@ def language_of(path: str) -> type[Source]:
     return Text
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=32)
 def read_source(path: str, text: bytes) -> Source:
     """What one commit leaves is what the next starts from, so the same text is often asked for again."""
     return language_of(path)(text)

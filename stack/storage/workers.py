@@ -5,6 +5,7 @@ What a helper fails at, or finds no core for, is done here, where an error can b
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import signal
@@ -33,6 +34,7 @@ class _Helper:
             _cores.is_helper = True
             try:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
+                gc.freeze()  # a collection would write to every page, and so copy it
                 with repo.after_fork(scratch), cache.after_fork():
                     pickle.dump(work(), answer)
                 answer.flush()

@@ -29,8 +29,8 @@ Fact = TypeVar("Fact")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_USES_KEPT = 64  # files
-_OUTLINES_KEPT = 600
+_USES_KEPT = 32  # files
+_OUTLINES_KEPT = 400
 _LAYOUTS_KEPT = 4
 _HISTORIES_KEPT = 2
 # How far back upstream's history is searched when no previous stack says where to stop.
