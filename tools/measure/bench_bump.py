@@ -97,7 +97,7 @@ def main(lab: str, stack: str, new: str, answer: str) -> None:
         # Exit 3 would be a bump that ended early.
         ours = Contender("patchstack bump, cold", bump, folder, start_afresh, ok=(0, 1))
         contenders = [cherry_picking(peers, [(stack, new)]), ours]
-        peer, _ = compare(f"Bumping {stack} to {new}", contenders, rounds=1).values()
+        peer, _ = compare(f"Bumping {stack} to {new}", contenders, rounds=3).values()
         start_afresh()
         print("\nThe same stops, one command at a time\n\n| Command | Median s | Ratio |\n|---|--:|--:|")
         for command, seconds in walk(folder, new, script).items():
