@@ -34,16 +34,13 @@ _OUTLINES_KEPT = 400
 _LAYOUTS_KEPT = 4
 _HISTORIES_KEPT = 2
 # How far back upstream's history is searched when no previous stack says where to stop.
-MAX_COMMITS = 3000
+_MOST_COMMITS = 3000
 _FILES_WORTH_A_HELPER = 6
 _LONG_TO_PARSE = 300_000  # bytes
 
 
 class _Shelf(Generic[Fact]):
-    """The facts of one kind.
-
-    Decoded they take fifty times the memory, so only the last `kept` stay decoded.
-    """
+    """The facts of one kind. Decoded they take far more memory, so only the last `kept` stay so."""
 
     def __init__(self, kind: type[Fact], cache: Cache, kept: int) -> None:
         self._kind = kind.__name__
@@ -89,7 +86,7 @@ class Library:
         """The changes to Python files on the way to `base`."""
 
         def read_log() -> bytes:
-            oldest = since or rev_list(self.repo, "--first-parent", f"--max-count={MAX_COMMITS}", base)[-1]
+            oldest = since or rev_list(self.repo, "--first-parent", f"--max-count={_MOST_COMMITS}", base)[-1]
             return status_log(self.repo, oldest, base, SUFFIXES)
 
         return StatusLog(

@@ -28,7 +28,7 @@ EXPRESSION_FIELDS = _ExpressionFields()  # for a kind of node, the fields that m
 
 
 def expressions_in(root: ast.expr) -> list[ast.AST]:
-    """As `ast.walk`, in a third of the time. The list also has the nodes' strings and constants."""
+    """As `ast.walk`, but quicker. The list also has the nodes' strings and constants."""
     found: list[ast.AST] = [root]
     for node in found:
         for field in EXPRESSION_FIELDS[type(node)]:
