@@ -106,9 +106,8 @@ class Checker:
             if flaw and (flaw != UNPARSED or trial.is_mechanical) and flaw not in earlier:
                 yield Finding.of(Rule.SYNTAX, path, 0, "", flaw)
             elif trial.before[1:]:
-                yield from claimed_twice(
-                    path, text, [version.read(self._repo, path) for version in trial.before]
-                )
+                sides = [version.read(self._repo, path) for version in trial.before]
+                yield from claimed_twice(self._repo, path, text, sides)
 
     def _lacking(self, changed: Iterable[Change], named: set[str]) -> Iterator[Finding]:
         for change in changed:
@@ -130,7 +129,7 @@ class Checker:
         from stack.checks.parsed.trees import Trees
 
         if language not in self._parsed:
-            trees = Trees(ParsedLibrary(self._repo, self.library.cache, language), self._base, self._previous)
+            trees = Trees(ParsedLibrary(self._repo, language), self._base, self._previous)
             self._parsed[language] = ParsedChecker(trees, self.library.progress)
         return self._parsed[language]
 

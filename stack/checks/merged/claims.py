@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from stack.checks.findings import Finding
 from stack.checks.merged.bump import Bump
+from stack.checks.parsed.stored import with_stored_facts
 from stack.git.diffs import deltas
+from stack.git.repo import Repo
 from stack.languages.claims import Repeat, repeats
 from stack.languages.known import language_of, read_source
 from stack.languages.parsed.source import Parsed
@@ -20,15 +22,15 @@ _COUNTER = re.compile(
 _LONGEST_LINE = 120
 
 
-def claimed_twice(path: str, text: bytes, sides: Sequence[bytes]) -> Iterator[Finding]:
-    for repeat in _new_repeats(path, text, sides):
+def claimed_twice(repo: Repo, path: str, text: bytes, sides: Sequence[bytes]) -> Iterator[Finding]:
+    for repeat in _new_repeats(repo, path, text, sides):
         yield _finding(path, repeat)
 
 
 def double_claims(bump: Bump) -> Iterator[Finding]:
     for file in bump.changed_by_both:
         if file.tip not in (file.base, file.old_tip):
-            for repeat in _new_repeats(file.path, file.tip, (file.base, file.old_tip)):
+            for repeat in _new_repeats(bump.repo, file.path, file.tip, (file.base, file.old_tip)):
                 yield bump.placed(_finding(file.path, repeat), repeat.first_line + 1)
     for change in bump.changed:
         language = language_of(change.path)
@@ -44,10 +46,10 @@ def unparsable_data(bump: Bump) -> Iterator[Finding]:
             yield Finding.of(Rule.SYNTAX, file.path, 0, "", f"both sides were valid, and now {flaw}")
 
 
-def _new_repeats(path: str, text: bytes, sides: Sequence[bytes]) -> list[Repeat]:
-    found = repeats(read_source(path, text))
+def _new_repeats(repo: Repo, path: str, text: bytes, sides: Sequence[bytes]) -> list[Repeat]:
+    found = repeats(with_stored_facts(repo, path, text))
     for side in sides if found else ():
-        excused = Counter(repeat.what for repeat in repeats(read_source(path, side)))
+        excused = Counter(repeat.what for repeat in repeats(with_stored_facts(repo, path, side)))
         left = []
         for repeat in found:
             excused[repeat.what] -= 1
@@ -66,7 +68,7 @@ def _also_in_its_folder(bump: Bump, path: str) -> Iterator[Finding]:
     """Where the files of a folder share one scope."""
 
     def names(text: bytes, file: str) -> dict[tuple[str, ...], int]:
-        found = read_source(file, text).definitions()
+        found = with_stored_facts(bump.repo, file, text).definitions()
         return {(*definition.scope, definition.name): definition.lines.start for definition in found}
 
     ours, upstreams = names(bump.text(bump.tip, path), path), names(bump.text(bump.base, path), path)

@@ -4,12 +4,11 @@ import bisect
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from stack.checks.findings import Finding, Removal
 from stack.checks.parsed import lookup
 from stack.checks.parsed.library import Library
-from stack.checks.parsed.lookup import Home, homes
+from stack.checks.parsed.lookup import Home
 from stack.checks.parsed.rules import COMMON, BrokenUse, members_meant
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
@@ -19,12 +18,8 @@ from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.parsed.facts import ANY_NUMBER, Used
 from stack.languages.source import word
-from stack.progress import Progress
 from stack.rules import Rule
-from stack.storage.workers import shared_out
 from stack.text import counted
-
-_NAMES_WORTH_A_HELPER = 2
 
 
 class Causes:
@@ -32,25 +27,7 @@ class Causes:
         self._trees, self.tree = trees, tree
         self._blame = functools.cache(lambda path: blame(trees.repo, trees.base.commit, tree.commit, path))
 
-    def explain_all(self, uses: Sequence[tuple[BrokenUse, list[int]]], progress: Progress) -> list[Finding]:
-        """Each comes with its lines. The uses of one name share a history, so they stay together."""
-        by_name: dict[str, list[tuple[BrokenUse, list[int]]]] = {}
-        for broken, lines in uses:
-            by_name.setdefault(broken.site.use.name, []).append((broken, lines))
-
-        def explain_name(name: str) -> list[Finding]:
-            findings: list[Finding] = []
-            for broken, lines in by_name[name]:
-                findings += self._explain(broken, lines)
-            return findings
-
-        def show(done: int) -> None:
-            progress("Tracing causes", done, len(by_name))
-
-        found = shared_out(self._trees.repo, explain_name, list(by_name), _NAMES_WORTH_A_HELPER, show)
-        return list(chain.from_iterable(found))
-
-    def _explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
+    def explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
         pick = _breaking_commit(self._trees.library, broken, self._trees.base.commit, self.tree.commit)
         removal = None if pick else self._upstream_removal(broken)
         times_before = self._times_broken_before(broken)
@@ -93,10 +70,11 @@ class Causes:
             site = replace(site, path=former.get(site.path, site.path))
         uses = previous.facts(site.path).used.get(site.use.name, ())
         times = sum(len(lines) for use, lines in uses if use == site.use)
-        meant = members_meant(previous, [broken.owner], site.use) if broken.owner else homes(previous, site)
-        if times and any(home.takes(site.use) for home in meant):
-            return 0
-        return times
+        if times and broken.owner:
+            held = any(home.takes(site.use) for home in members_meant(previous, [broken.owner], site.use))
+        else:
+            held = not times or lookup.holds(previous, site)
+        return 0 if held else times
 
 
 def _breaking_commit(library: Library, broken: BrokenUse, old: Oid, new: Oid) -> Oid | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from stack.checks.columns import with_columns
 from stack.checks.findings import Finding, not_checked
@@ -10,7 +11,7 @@ from stack.checks.parsed.causes import Causes, finding_of
 from stack.checks.parsed.impact import Impact, Placed, sites_in
 from stack.checks.parsed.library import MAX_BYTES
 from stack.checks.parsed.lookup import Site, holds
-from stack.checks.parsed.rules import BrokenUse, UseJudge
+from stack.checks.parsed.rules import UseJudge
 from stack.checks.parsed.tree import Tree
 from stack.checks.parsed.trees import Trees
 from stack.checks.python.tree_check import marker_findings
@@ -20,6 +21,9 @@ from stack.languages.known import read_source
 from stack.languages.parsed.facts import Used
 from stack.progress import Progress
 from stack.rules import Rule
+from stack.storage.workers import shared_out
+
+_NAMES_WORTH_A_HELPER = 20
 
 
 class ParsedChecker:
@@ -46,11 +50,47 @@ class ParsedChecker:
             own[path] = _own_lines(path, trees.base.read(change.old_path), tree.read(path))
             if finding := _unparsed(trees, causes, change, own[path]):
                 findings.append(finding)
-        broken = list(_broken_uses(trees, tree, changed, own, self._progress))
-        findings += causes.explain_all(broken, self._progress)
+        findings += self._broken_uses(causes, changed, own)
         findings = [finding for finding in findings if scope.covers(finding.path)]
         findings = list(with_columns(findings, lambda path: trees.repo.file(tip, path) or b""))
         return Checked(findings, list(own))
+
+    def _broken_uses(
+        self, causes: Causes, changed: Sequence[Change], own: Mapping[str, set[int]]
+    ) -> list[Finding]:
+        """On the fork's lines, and on any line that uses what the stack changes."""
+        trees, tree = self._trees, causes.tree
+        impact = Impact(trees.base, tree, changed)
+        # The uses of one name share their definitions and their history, so one process takes them all.
+        added = _by_name(_sites_on(tree, own))
+        affected = _by_name(impact.sites())
+        judge = UseJudge(
+            tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()), own
+        )
+        # Upstream's lines cannot vouch for what the stack itself took away.
+        strict = UseJudge(tree, trees.base, lambda: [trees.base], lambda path, line: False, ())
+
+        def follow(name: str) -> list[Finding]:
+            findings: list[Finding] = []
+            reported: dict[Site, list[int]] = {}
+            for site, lines in added.get(name, ()):
+                if broken := judge.check(site):
+                    reported[site] = lines
+                    findings += causes.explain(broken, lines)
+            for site, lines in affected.get(name, ()):
+                left = [line for line in lines if line not in reported.get(site, ())]
+                if left and (broken := strict.check(site)):
+                    is_doubtful = broken.is_doubtful or impact.is_doubtful(broken)
+                    findings += causes.explain(replace(broken, is_doubtful=is_doubtful), left)
+            return findings
+
+        def show(done: int) -> None:
+            self._progress("Following references", done, len(names))
+
+        names = list(added | affected)
+        if names:
+            tree.index()
+        return list(chain.from_iterable(shared_out(trees.repo, follow, names, _NAMES_WORTH_A_HELPER, show)))
 
     def new_findings(self, trial: Trial) -> list[Finding]:
         """The edit's uses that held in the tree that it came from, and do not hold in the edited tree."""
@@ -58,15 +98,16 @@ class ParsedChecker:
         if not lines:
             return []
         tree = self._laid_over(trial.after)
-        sites: list[Placed] = []
-        for path, numbers in lines.items():
-            sites += sites_in(tree, path, tree.facts(path).used, numbers)
         origin = trial.before[-1].tree
         judge = UseJudge(
-            tree, trees.base, lambda: [trees.at(origin)], lambda path, line: line not in lines.get(path, ())
+            tree,
+            trees.base,
+            lambda: [trees.at(origin)],
+            lambda path, line: line not in lines.get(path, ()),
+            lines,
         )
         findings = []
-        for site, places in sites:
+        for site, places in _sites_on(tree, lines):
             if broken := judge.check(site):
                 for line in places:
                     findings.append(finding_of(tree, broken, line))
@@ -128,29 +169,16 @@ def _own_lines(path: str, old: bytes, new: bytes) -> set[int]:
     return lines
 
 
-def _broken_uses(
-    trees: Trees, tree: Tree, changed: Sequence[Change], own: Mapping[str, set[int]], progress: Progress
-) -> Iterator[tuple[BrokenUse, list[int]]]:
-    """On the fork's lines, and on any line that uses what the stack changes."""
-    sites: list[Placed] = []
-    for number, path in enumerate(own):
-        progress(f"Reading {tree.language.title}", number, len(own))
-        sites += sites_in(tree, path, tree.facts(path).used, own[path])
-    impact = Impact(trees.base, tree, changed)
-    judge = UseJudge(tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()))
-    found: dict[Site, set[int]] = {}
-    for number, (site, lines) in enumerate(sites):
-        progress("Following references", number, len(sites))
-        if broken := judge.check(site):
-            found.setdefault(site, set()).update(lines)
-            yield broken, lines
-    # Upstream's lines cannot vouch for what the stack itself took away.
-    judge = UseJudge(tree, trees.base, lambda: [trees.base], lambda path, line: False)
-    for site, lines in impact.sites():
-        reported = found.get(site, ())
-        left = [line for line in lines if line not in reported]
-        if left and (broken := judge.check(site)):
-            yield replace(broken, is_doubtful=broken.is_doubtful or impact.is_doubtful(broken)), left
+def _sites_on(tree: Tree, lines: Mapping[str, set[int]]) -> Iterator[Placed]:
+    for path, numbers in lines.items():
+        yield from sites_in(tree, path, tree.facts(path).used, numbers)
+
+
+def _by_name(sites: Iterable[Placed]) -> dict[str, list[Placed]]:
+    groups: dict[str, list[Placed]] = {}
+    for site, lines in sites:
+        groups.setdefault(site.use.name, []).append((site, lines))
+    return groups
 
 
 def _unreadable(tree: Tree, changed: set[str]) -> Iterator[Finding]:

@@ -1,30 +1,30 @@
 """What the blobs of one language hold. Each is parsed only on demand."""
 
+import functools
 import hashlib
 import string
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 
-import msgspec
-
+from stack.checks.parsed.stored import decode_facts, encoded_facts, stored_facts
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.known import language_of
 from stack.languages.parsed.facts import Facts
 from stack.languages.parsed.source import Parsed
-from stack.languages.source import Source, as_name, word
-from stack.storage.cache import Cache
+from stack.languages.source import as_name, word
 from stack.storage.words import Words
 from stack.storage.workers import shared_out
 
 MAX_BYTES = 2_000_000
 _LONG_TO_PARSE = 200_000  # bytes
+_SEARCHES_KEPT = 4096
 _AROUND = 200  # bytes, within which a name is declared
 _LETTERS = f"{string.ascii_letters}{string.digits}_$".encode() + bytes(range(128, 256))
 _SEPARATORS = bytes(set(range(256)) - set(_LETTERS))
 _WORDS_ONLY = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
-_Key = tuple[Oid, type[Source]]  # a blob, and the dialect that it is read as
+_Key = tuple[Oid, type[Parsed]]  # a blob, and the dialect that it is read as
 
 
 def words_in(text: bytes) -> list[bytes]:
@@ -32,14 +32,14 @@ def words_in(text: bytes) -> list[bytes]:
 
 
 class Library:
-    def __init__(self, repo: Repo, cache: Cache, language: type[Parsed]) -> None:
-        self.repo, self.cache, self.language = repo, cache, language
+    def __init__(self, repo: Repo, language: type[Parsed]) -> None:
+        self.repo, self.language = repo, language
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
         self._types: dict[Oid, set[str]] = {}
-        self.asked: set[Oid] = set()  # the blobs whose facts have been needed
+        self.parsed: set[Oid] = set()
         self._tried: dict[Oid, bytes] = {}
-        self._encoded: dict[_Key, bytes] = {}
         self._facts: dict[_Key, Facts] = {}
+        self.lines_with = functools.lru_cache(_SEARCHES_KEPT)(self._lines_with)
 
     def measure(self, oids: Iterable[Oid]) -> None:
         if unknown := [oid for oid in oids if oid not in self.sizes]:
@@ -61,9 +61,11 @@ class Library:
         return self.repo.read(oid) if self.is_readable(oid) else b""
 
     def holders(self, words: Words, oids: Collection[Oid], name: str) -> set[Oid]:
-        found = words.may_hold(name.encode()) if name else set()
+        if not name:
+            return set()
+        found = words.may_hold(name.encode())
         for oid in self._tried.keys() & oids:
-            if name.encode() in words_in(self._tried[oid]):
+            if word(name.encode()).search(self._tried[oid]):
                 found.add(oid)
         return found
 
@@ -83,40 +85,51 @@ class Library:
     def _types_in(self, text: bytes) -> set[str]:
         return {as_name(found[found.lastindex or 0]) for found in self.language.TYPE.finditer(text)}
 
+    def _lines_with(self, oid: Oid, phrase: str) -> list[int]:
+        """Leaves out those that start as a comment."""
+        text, lines = self.read(oid), []
+        line = counted = 0
+        for found in word(phrase.encode()).finditer(text):
+            start = text.rfind(b"\n", 0, found.start()) + 1
+            line += text.count(b"\n", counted, start)
+            counted = start
+            if not text[start : found.start()].lstrip().startswith((b"//", b"/*", b"* ")):
+                lines.append(line)
+        return lines
+
     def facts(self, path: str, oid: Oid) -> Facts:
-        key = oid, language_of(path)
-        self.asked.add(oid)
+        key = oid, _dialect(path)
         if key not in self._facts:
             self.load({path: oid})
-            encoded = self._encoded.pop(key, None)
-            self._facts[key] = msgspec.msgpack.decode(encoded, type=Facts) if encoded else Facts()
-        return self._facts[key]
+        return self._facts.get(key) or Facts()
 
     def load(self, files: Mapping[str, Oid]) -> None:
         """Parse these side by side, which is quicker than one by one on use."""
         lacking = []
-        for key in dict.fromkeys((oid, language_of(path)) for path, oid in files.items()):
-            oid, dialect = key
-            if key in self._facts or key in self._encoded or not self.is_readable(oid):
+        for key in dict.fromkeys((oid, _dialect(path)) for path, oid in files.items()):
+            if key in self._facts or not self.is_readable(key[0]):
                 continue
-            if stored := self.cache.get(_kind(dialect), [oid]):
-                self._encoded[key] = stored[oid]
+            if stored := stored_facts(self.repo, *key):
+                self._keep(key, stored)
             else:
                 lacking.append(key)
         lacking.sort(key=lambda key: -self.sizes[key[0]])
         is_long = sum(self.sizes[oid] for oid, _ in lacking) > _LONG_TO_PARSE
         parsed = shared_out(self.repo, self._parse, lacking, 1 if is_long else len(lacking) + 1)
-        for (oid, dialect), encoded in zip(lacking, parsed, strict=True):
-            self._encoded[oid, dialect] = encoded
-            if oid not in self._tried:
-                self.cache.put(_kind(dialect), {oid: encoded})
+        for key, encoded in zip(lacking, parsed, strict=True):
+            self._keep(key, encoded)
+
+    def _keep(self, key: _Key, encoded: bytes) -> None:
+        self._facts[key] = decode_facts(encoded)
+        self.parsed.add(key[0])
 
     def _parse(self, key: _Key) -> bytes:
         oid, dialect = key
-        assert issubclass(dialect, Parsed)
-        return msgspec.msgpack.encode(dialect(self.read(oid)).facts)
+        return encoded_facts(self.repo, dialect(self.read(oid)))
 
 
-def _kind(dialect: type[Source]) -> str:
+@functools.cache
+def _dialect(path: str) -> type[Parsed]:
+    dialect = language_of(path)
     assert issubclass(dialect, Parsed)
-    return f"parsed-{dialect.__name__}-{dialect.build()}"
+    return dialect

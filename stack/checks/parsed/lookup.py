@@ -12,6 +12,7 @@ from stack.checks.parsed.tree import Tree
 from stack.languages.parsed.facts import Defined, Used
 
 _SELF_FIRST = re.compile(r"\(\s*&?('\w+ )?(mut )?self\s*[,)]")
+IMPORTS = ("module", "imported")  # the ways of using a name that say where it is
 _MOST_HOPS = 8  # through re-exports
 
 
@@ -50,7 +51,7 @@ def homes(tree: Tree, site: Site) -> Iterator[Home]:
     elif use.way == "imported":
         yield from _exported(tree, tree.language.locate(use.via, site.path, tree), use.name, _MOST_HOPS)
     else:
-        for path in tree.cheapest_first(places_to_look(tree, site)):
+        for path in places_to_look(tree, site):
             yield from homes_in(tree, site, path)
 
 
@@ -61,7 +62,13 @@ def _assumed(path: str, name: str) -> Home:
 
 def holds(tree: Tree, site: Site) -> bool:
     """Whether the use finds a definition that takes its arguments."""
-    return any(home.takes(site.use) for home in homes(tree, site))
+    if site.use.way in IMPORTS:
+        return any(home.takes(site.use) for home in homes(tree, site))
+    return any(holds_in(tree, site, path) for path in tree.cheapest_first(places_to_look(tree, site)))
+
+
+def holds_in(tree: Tree, site: Site, path: str) -> bool:
+    return any(home.takes(site.use) for home in homes_in(tree, site, path))
 
 
 def places_to_look(tree: Tree, site: Site) -> Sequence[str]:
@@ -88,7 +95,7 @@ def _places_under(tree: Tree, qualifier: str, name: str) -> Sequence[str]:
 
 def homes_in(tree: Tree, site: Site, path: str) -> Iterator[Home]:
     use = site.use
-    if use.way != "member" and not _is_in_reach(tree, path, site.path):
+    if not is_in_reach(tree, site, path):
         return
     for defined in tree.facts(path).defined.get(use.name, ()):
         if _is_visible(tree, site, path, defined) and tree.is_compiled(path):
@@ -173,10 +180,10 @@ def _may_pass_on(tree: Tree, module: str, path: str, defined: Defined) -> bool:
     return any(tree.facts(file).opened for file in files)
 
 
-def _is_in_reach(tree: Tree, path: str, user: str) -> bool:
+def is_in_reach(tree: Tree, site: Site, path: str) -> bool:
     """Where files share names through headers, what another source file has is not seen."""
-    language = tree.language
-    if language.sharing != "project" or path == user or language.is_shared(path):
+    language, user = tree.language, site.path
+    if site.use.way == "member" or language.sharing != "project" or path == user or language.is_shared(path):
         return True
     return tree.includes(user, path) or (language.is_shared(user) and tree.includes(path, user))
 

@@ -4,7 +4,7 @@ No compiler is asked, so much cannot be seen: the standard library, dependencies
 own code stands in for it. Where that uses a name in the same way, the use is taken to be sound.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stack.checks.parsed import lookup
@@ -13,7 +13,6 @@ from stack.checks.parsed.lookup import Home, Site
 from stack.checks.parsed.tree import Tree
 from stack.compare.occurrences import occurrences
 from stack.languages.parsed.facts import Defined, Used
-from stack.languages.source import word
 from stack.rules import Rule
 
 # Numbers of files that have a name.
@@ -41,6 +40,7 @@ class UseJudge:
     base: Tree
     earlier: Callable[[], Iterable[Tree]]
     is_upstreams: Callable[[str, int], bool]  # whether this line of the tree may vouch for uses like it
+    edited: Collection[str]  # the files that are parsed in any case
 
     def check(self, site: Site) -> BrokenUse | None:
         use = site.use
@@ -66,10 +66,10 @@ class UseJudge:
         users = _possible_users(tree, use)
         if use.is_repeat and is_missing:
             return None
-        if self._is_excused(site, is_missing, filter(tree.is_parsed, users)):
+        if self._is_excused(site, is_missing, filter(self._at_hand(site).__contains__, users)):
             return None
         held_in = next((earlier for earlier in self.earlier() if lookup.holds(earlier, site)), None)
-        # If the smallest users all have what they use, so has the rest.
+        # The smallest users stand for all.
         if held_in is None or self._is_excused(site, is_missing, users[:_USERS_READ]):
             return None
         old_homes = _taking(lookup.homes(held_in, site), use)
@@ -83,20 +83,25 @@ class UseJudge:
     def _is_sound(self, site: Site) -> bool:
         """A name such as `printf` is in most files, so this ends at the first that vouches for it."""
         tree, use = self.tree, site.use
-        if use.way in ("module", "imported"):
+        if use.way in lookup.IMPORTS:
             return lookup.holds(tree, site)
         paths = lookup.places_to_look(tree, site)
         if len(paths) > COMMON and (use.way == "member" or tree.language.sharing == "imports"):
             return True
-        for number, path in enumerate(tree.cheapest_first(paths)):
-            for home in lookup.homes_in(tree, site, path):
-                if home.takes(use):
-                    return True
-            if tree.is_parsed(path) or number < _TRIED_AT_ONCE:
+        smallest = paths[:_TRIED_AT_ONCE]
+        for path in tree.cheapest_first(paths):
+            if lookup.holds_in(tree, site, path):
+                return True
+            if path in smallest or path in self.edited or lookup.is_in_reach(tree, site, path):
                 for other in self._upstream_uses(path, use):
                     if self._is_placed_alike(site, other):
                         return True
         return False
+
+    def _at_hand(self, site: Site) -> set[str]:
+        """The files that have been parsed by the time that a use is found not to hold."""
+        paths = () if site.use.way in lookup.IMPORTS else lookup.places_to_look(self.tree, site)
+        return {*self.edited, *(path for path in paths if lookup.is_in_reach(self.tree, site, path))}
 
     def _is_placed_alike(self, site: Site, other: Site) -> bool:
         """Whether all that the other use may mean, this one may too."""
@@ -225,8 +230,11 @@ class UseJudge:
         """The receiver's type is not known, but upstream had receivers of that name whose type is."""
         use = site.use
         earlier = next(iter(self.earlier()))
-        if not use.via or any(self.is_upstreams(*place) for place in _spelt_alike(self.tree, use)):
+        if not use.via:
             return None
+        for path in _possibly_spelt_alike(self.tree, use):
+            if any(self.is_upstreams(path, line) for line in _lines_spelt_alike(self.tree, path, use)):
+                return None
         owners = self._types_of_namesakes(earlier, site) or self._types_of_field(earlier, use)
         return self._by_type(site, owners) if owners else None
 
@@ -234,8 +242,10 @@ class UseJudge:
         """The types that receivers of this name had, in the other files that have changed since."""
         use = site.use
         owners = set()
-        for path in {path for path, _ in _spelt_alike(earlier, use)}:
+        for path in _possibly_spelt_alike(earlier, use):
             if path == site.path or earlier.sources[path] == self.tree.sources.get(path):
+                continue
+            if not _lines_spelt_alike(earlier, path, use):
                 continue
             for other, _ in earlier.facts(path).used.get(use.name, ()):
                 if other.via == use.via:
@@ -298,15 +308,18 @@ def _takes_type_of_own_space(tree: Tree, function: Defined) -> bool:
     return False
 
 
-def _spelt_alike(tree: Tree, use: Used) -> Iterator[tuple[str, int]]:
+def _possibly_spelt_alike(tree: Tree, use: Used) -> list[str]:
+    """The index knows a word that follows a dot, but not one that follows an arrow."""
+    member = use.name if "->" in tree.language.ACCESS_SIGNS else f".{use.name}"
+    return _also_holding(tree, tree.holders(member), use.via)
+
+
+def _lines_spelt_alike(tree: Tree, path: str, use: Used) -> list[int]:
     """The lines with this receiver and member."""
-    for path in _also_holding(tree, tree.holders(use.name), use.via):
-        text = tree.read(path)
-        for sign in (".", "->"):
-            for found in word(f"{use.via}{sign}{use.name}".encode()).finditer(text):
-                start = text.rfind(b"\n", 0, found.start()) + 1
-                if not text[start : found.start()].lstrip().startswith((b"//", b"/*", b"* ")):
-                    yield path, text.count(b"\n", 0, start)
+    lines = []
+    for sign in tree.language.ACCESS_SIGNS:
+        lines += tree.library.lines_with(tree.sources[path], f"{use.via}{sign}{use.name}")
+    return lines
 
 
 def search_word(use: Used) -> str:

@@ -30,6 +30,7 @@ class Tree:
         prefetch(library.repo, commit, self.sources.values(), suffixes)
         library.measure(self.sources.values())
         self._held_by: dict[str, list[str]] = {}
+        self._words: Words | None = None
         self._quoted: dict[str, set[bytes]] = {}
         self._compiled: dict[str, bool] = {}
         self._families: dict[str, dict[str, list[str]]] = {}
@@ -42,9 +43,6 @@ class Tree:
 
     def is_readable(self, path: str) -> bool:
         return path in self.sources and self.library.is_readable(self.sources[path])
-
-    def is_parsed(self, path: str) -> bool:
-        return self.sources[path] in self.library.asked
 
     def is_compiled(self, path: str) -> bool:
         if path not in self._compiled:
@@ -66,16 +64,14 @@ class Tree:
     def holders(self, name: str) -> list[str]:
         """The files that have the word, even in a comment. The smallest come first."""
         if name not in self._held_by:
-            oids = self.library.holders(self._words, self._by_blob, name)
+            oids = self.library.holders(self.index(), self._by_blob, name)
             sizes, sources = self.library.sizes, self.sources
             self._held_by[name] = sorted(self._paths_of(oids), key=lambda path: (sizes[sources[path]], path))
         return self._held_by[name]
 
     def cheapest_first(self, paths: Sequence[str]) -> list[str]:
-        """Those that are parsed already, and then the others."""
-        asked, sources = self.library.asked, self.sources
-        parsed = [path for path in paths if sources.get(path) in asked]
-        return parsed + [path for path in paths if sources.get(path) not in asked]
+        """Those that are parsed already come first. No answer may depend on that order."""
+        return sorted(paths, key=lambda path: self.sources.get(path) not in self.library.parsed)
 
     def includes(self, path: str, other: str) -> bool:
         if path not in self._quoted:
@@ -119,9 +115,10 @@ class Tree:
         """The files that declare a type. There are none unless it is the project's own."""
         return self.family(name)[name]
 
-    @cached_property
-    def _words(self) -> Words:
-        return words_of(self.library.repo, self._by_blob)
+    def index(self) -> Words:
+        """It is built on first use, on all cores that are free."""
+        self._words = self._words or words_of(self.library.repo, self._by_blob)
+        return self._words
 
     def _paths_of(self, oids: Iterable[Oid]) -> list[str]:
         paths: list[str] = []

@@ -90,6 +90,7 @@ class Cpp(Parsed):
         *("declarator", "function", "field", "name", "type"),
         *("reference_declarator", "parenthesized_declarator", "variadic_declarator"),
     )
+    ACCESS_SIGNS = (".", "->")
     OPTIONAL = frozenset({"optional_parameter_declaration"})
     VARIADIC = frozenset(
         {"...", "variadic_parameter", "variadic_parameter_declaration", "parameter_pack_expansion"}
@@ -137,7 +138,7 @@ class Header(Cpp):
         as_cpp = Cpp(self.text).facts
         if not as_cpp.unparsed:
             return as_cpp
-        return replace(as_cpp, defined=C(self.text).facts.defined | as_cpp.defined)
+        return replace(as_cpp, defined={**C(self.text).defined(), **as_cpp.defined})
 
 
 DIALECTS = {".c": C, ".h": Header}

@@ -1,5 +1,6 @@
 """What one file defines and uses. These are cached by blob. Lines are numbered from 0."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -46,8 +47,8 @@ class Used(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Facts(Struct, frozen=True, array_like=True, gc=False):
-    defined: dict[str, list[Defined]] = {}
-    used: dict[str, list[tuple[Used, list[int]]]] = {}  # with their lines; uses of locals are left out
+    defined: Mapping[str, list[Defined]] = {}
+    used: Mapping[str, list[tuple[Used, list[int]]]] = {}  # with their lines; uses of locals are left out
     types: dict[str, list[str]] = {}  # each with those that it takes members from
     opened: tuple[str, ...] = ()  # the namespaces or modules of which it takes every name
     unparsed: tuple[int, ...] = ()  # the lines at which the grammar gave up

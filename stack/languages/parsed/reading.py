@@ -32,6 +32,10 @@ def read_facts(language: type[Parsed], tree: Tree, query: Query) -> Facts:
     )
 
 
+def read_definitions(language: type[Parsed], tree: Tree, query: Query) -> dict[str, list[Defined]]:
+    return _DefinitionReader(Captures(language, tree, query)).read()
+
+
 def _read_types(captures: Captures) -> dict[str, list[str]]:
     language = captures.language
     types: dict[str, list[str]] = {}

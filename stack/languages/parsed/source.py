@@ -29,7 +29,7 @@ from stack.languages.text import Braces
 if TYPE_CHECKING:
     from tree_sitter import Language, Query, Tree
 
-    from stack.languages.parsed.facts import Facts
+    from stack.languages.parsed.facts import Defined, Facts
 
 Grammar = tuple[str, str]  # a module, and the function in it that gives the language
 UNPARSED = "it would not parse"  # or else the grammar is older than the code
@@ -61,6 +61,7 @@ class Parsed(Braces):
     TYPE: ClassVar[re.Pattern[bytes]]
     INNER: ClassVar[tuple[str, ...]]  # the fields that lead to a node's name, and nodes that end in theirs
     ACCESS: ClassVar[str] = "field_expression"  # the kind of node for `a.b`
+    ACCESS_SIGNS: ClassVar[tuple[str, ...]] = (".",)
     BINDERS: ClassVar[tuple[str, ...]] = ("identifier",)  # the kinds of name that a pattern binds
     CONSTRUCTOR: ClassVar[str] = ""  # the member that takes a call of its type
     OPTIONAL: ClassVar[frozenset[str]] = frozenset()  # kinds of parameter
@@ -127,6 +128,12 @@ class Parsed(Braces):
         from stack.languages.parsed.reading import read_facts
 
         return read_facts(type(self), self._parse(), _query(self.GRAMMAR, self.QUERY))
+
+    def defined(self) -> dict[str, list["Defined"]]:
+        """That part of the facts alone."""
+        from stack.languages.parsed.reading import read_definitions
+
+        return read_definitions(type(self), self._parse(), _query(self.GRAMMAR, self.QUERY))
 
     def _parse(self, text: bytes | None = None) -> "Tree":
         from tree_sitter import Parser
