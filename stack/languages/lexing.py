@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 QUOTED = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 NEVER = rb"(?!)"
 WORD = re.compile(rb"[\w\x80-\xff]+")
+_NUMBER = rb"\d[\w.]*"
 
 TokenKind = Literal["name", "number", "string", "comment", "symbol"]
 
@@ -33,11 +34,18 @@ def lexer(forms: TokenForms) -> re.Pattern[bytes]:
     kinds = {
         "comment": forms.long_comment + b"|" + forms.comment,
         "string": forms.long_string + b"|" + forms.string,
-        "number": rb"\d[\w.]*",
+        "number": _NUMBER,
         "name": forms.name,
         "symbol": rb"\S",
     }
     return re.compile(b"|".join(b"(?P<%s>%s)" % (kind.encode(), form) for kind, form in kinds.items()))
+
+
+@functools.cache
+def up_to_bracket(forms: TokenForms) -> re.Pattern[bytes]:
+    """One match passes over all the tokens before the next bracket, which is its group."""
+    skipped = (forms.long_comment, forms.comment, forms.long_string, forms.string, _NUMBER, forms.name)
+    return re.compile(rb"(?:%s|[^][(){}])*+([][(){}]|\Z)" % b"|".join(skipped))
 
 
 @functools.cache

@@ -6,7 +6,6 @@ overrides what it can answer better. Nothing here needs the file to parse. Lines
 
 import functools
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, cast
@@ -19,6 +18,7 @@ from stack.languages.lexing import (
     TokenKind,
     before_comment,
     lexer,
+    up_to_bracket,
     up_to_long_text,
 )
 
@@ -183,8 +183,8 @@ class Source:
     def flaw(self) -> str | None:
         """Why the file cannot be right, as far as that shows without a compiler."""
         if self.is_code:
-            symbols = Counter(token.text for token in self.tokens(self.text) if token.kind == "symbol")
-            if any(symbols[pair[:1]] != symbols[pair[1:]] for pair in self.BRACKETS):
+            symbols = b"".join(up_to_bracket(self._forms()).findall(self.text))
+            if any(symbols.count(pair[0]) != symbols.count(pair[1]) for pair in self.BRACKETS):
                 return "its brackets would not match"
         return None
 

@@ -17,7 +17,6 @@ from stack.git.file_log import blame
 from stack.git.history import rev_list
 from stack.git.objects import Oid
 from stack.languages.parsed.facts import ANY_NUMBER, Used
-from stack.languages.source import word
 from stack.rules import Rule
 from stack.text import counted
 
@@ -26,9 +25,10 @@ class Causes:
     def __init__(self, trees: Trees, tree: Tree) -> None:
         self._trees, self.tree = trees, tree
         self._blame = functools.cache(lambda path: blame(trees.repo, trees.base.commit, tree.commit, path))
+        self._touching = functools.cache(self._read_touching)
 
     def explain(self, broken: BrokenUse, lines: Sequence[int]) -> Iterator[Finding]:
-        pick = _breaking_commit(self._trees.library, broken, self._trees.base.commit, self.tree.commit)
+        pick = self._breaking_commit(broken, self._trees.base.commit, self.tree.commit)
         removal = None if pick else self._upstream_removal(broken)
         times_before = self._times_broken_before(broken)
         for number, line in enumerate(lines):
@@ -47,8 +47,39 @@ class Causes:
         trees, since = self._trees, broken.held_in.commit
         if trees.previous_range and since == trees.previous_range[1]:
             since = trees.previous_range[0]
-        commit = _breaking_commit(trees.library, broken, since, trees.base.commit)
+        commit = self._breaking_commit(broken, since, trees.base.commit)
         return Removal(commit, trees.repo.commit(commit).subject) if commit else None
+
+    def _breaking_commit(self, broken: BrokenUse, old: Oid, new: Oid) -> Oid | None:
+        """The commit of `old..new` after which none of the definitions that the use meant is left."""
+        library = self._trees.library
+        paths = tuple(dict.fromkeys(home.path for home in broken.old_homes))
+
+        @functools.cache
+        def stands(commit: Oid) -> bool:
+            return any(_has(library, commit, home, broken) for home in broken.old_homes)
+
+        def seems_to_stand(commit: Oid) -> bool:
+            return any(_has_its_line(library, commit, home, broken) for home in broken.old_homes)
+
+        found = None
+        while stands(old) and not stands(new):
+            commits = self._touching(old, new, paths)
+            if not commits:
+                break
+            # Parsing is slow, so the text makes a guess, which the parser only has to confirm.
+            position = _first_without(commits, seems_to_stand)
+            if stands(commits[position]) or (position and not stands(commits[position - 1])):
+                position = _first_without(commits, stands)
+            found = commits[position]
+            parents = library.repo.commit(found).parents
+            if len(parents) < 2:
+                break
+            old, new = parents[:2]  # a merge only brought it
+        return found
+
+    def _read_touching(self, old: Oid, new: Oid, paths: Sequence[str]) -> list[Oid]:
+        return rev_list(self._trees.repo, "--first-parent", "--reverse", f"{old}..{new}", paths=paths)
 
     def author(self, path: str, line: int) -> Oid | None:
         return self._blame(path).get(line + 1)
@@ -77,33 +108,6 @@ class Causes:
         return 0 if held else times
 
 
-def _breaking_commit(library: Library, broken: BrokenUse, old: Oid, new: Oid) -> Oid | None:
-    """The commit of `old..new` after which none of the definitions that the use meant is left."""
-    paths = list(dict.fromkeys(home.path for home in broken.old_homes))
-
-    def stands(commit: Oid) -> bool:
-        return any(_has(library, commit, home, broken) for home in broken.old_homes)
-
-    def seems_to_stand(commit: Oid) -> bool:
-        return any(_has_its_line(library, commit, home, broken) for home in broken.old_homes)
-
-    found = None
-    while stands(old) and not stands(new):
-        commits = rev_list(library.repo, "--first-parent", "--reverse", f"{old}..{new}", paths=paths)
-        if not commits:
-            break
-        # Parsing is slow, so the text makes a guess, which the parser only has to confirm.
-        position = _first_without(commits, seems_to_stand)
-        if stands(commits[position]) or (position and not stands(commits[position - 1])):
-            position = _first_without(commits, stands)
-        found = commits[position]
-        parents = library.repo.commit(found).parents
-        if len(parents) < 2:
-            break
-        old, new = parents[:2]  # a merge only brought it
-    return found
-
-
 def _first_without(commits: Sequence[Oid], stands: Callable[[Oid], bool]) -> int:
     position = bisect.bisect(commits, False, key=lambda commit: not stands(commit))
     return min(position, len(commits) - 1)
@@ -122,10 +126,7 @@ def _has(library: Library, commit: Oid, home: Home, broken: BrokenUse) -> bool:
     entry, old, use = library.repo.entry(commit, home.path), home.defined, broken.site.use
     if not entry or use.way == "module":
         return bool(entry)
-    library.measure([entry.oid])
-    if not library.is_readable(entry.oid) or not word(old.name.encode()).search(library.repo.read(entry.oid)):
-        return False
-    for new in library.facts(home.path, entry.oid).defined.get(old.name, ()):
+    for new in library.definitions_of(old.name, home.path, entry.oid):
         is_same = lookup.is_in_same_scope(new, old) and new.is_private == old.is_private
         if is_same and (not broken.refusing_homes or Home(home.path, new).takes(use)):
             return True

@@ -23,7 +23,7 @@ from stack.progress import Progress
 from stack.rules import Rule
 from stack.storage.workers import shared_out
 
-_NAMES_WORTH_A_HELPER = 20
+_WORTH_A_HELPER = 20  # files or names
 
 
 class ParsedChecker:
@@ -42,14 +42,19 @@ class ParsedChecker:
         self._progress(f"Reading {tree.language.title}", 0, 0)
         tree.load(change.path for change in changed)
         trees.base.load(change.old_path for change in changed if change.new)
+        read = [
+            change for change in changed if tree.is_readable(change.path) and tree.is_compiled(change.path)
+        ]
         own: dict[str, set[int]] = {}  # the fork's lines, by file
-        for change in changed:
-            path = change.path
-            if not (tree.is_readable(path) and tree.is_compiled(path)):
-                continue
-            own[path] = _own_lines(path, trees.base.read(change.old_path), tree.read(path))
-            if finding := _unparsed(trees, causes, change, own[path]):
-                findings.append(finding)
+        for change in read:
+            own[change.path] = _own_lines(
+                change.path, trees.base.read(change.old_path), tree.read(change.path)
+            )
+
+        def unparsed(change: Change) -> Finding | None:
+            return _unparsed(trees, causes, change, own[change.path])
+
+        findings += filter(None, shared_out(trees.repo, unparsed, read, _WORTH_A_HELPER))
         findings += self._broken_uses(causes, changed, own)
         findings = [finding for finding in findings if scope.covers(finding.path)]
         findings = list(with_columns(findings, lambda path: trees.repo.file(tip, path) or b""))
@@ -90,7 +95,7 @@ class ParsedChecker:
         names = list(added | affected)
         if names:
             tree.index()
-        return list(chain.from_iterable(shared_out(trees.repo, follow, names, _NAMES_WORTH_A_HELPER, show)))
+        return list(chain.from_iterable(shared_out(trees.repo, follow, names, _WORTH_A_HELPER, show)))
 
     def new_findings(self, trial: Trial) -> list[Finding]:
         """The edit's uses that held in the tree that it came from, and do not hold in the edited tree."""

@@ -10,14 +10,16 @@ from stack.checks.parsed.stored import decode_facts, encoded_facts, stored_facts
 from stack.git.objects import Oid
 from stack.git.repo import Repo
 from stack.languages.known import language_of
-from stack.languages.parsed.facts import Facts
-from stack.languages.parsed.source import Parsed
+from stack.languages.parsed.facts import Defined, Facts
+from stack.languages.parsed.source import Parsed, without_other_blocks
 from stack.languages.source import as_name, word
 from stack.storage.words import Words
 from stack.storage.workers import shared_out
 
 MAX_BYTES = 2_000_000
 _LONG_TO_PARSE = 200_000  # bytes
+_WORTH_NARROWING = 50_000  # bytes
+_MOST_NARROWINGS = 3  # of one file, after which parsing it whole is cheaper
 _SEARCHES_KEPT = 4096
 _AROUND = 200  # bytes, within which a name is declared
 _LETTERS = f"{string.ascii_letters}{string.digits}_$".encode() + bytes(range(128, 256))
@@ -37,6 +39,7 @@ class Library:
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
         self._types: dict[Oid, set[str]] = {}
         self.parsed: set[Oid] = set()
+        self._asked: dict[Oid, set[str]] = {}
         self._tried: dict[Oid, bytes] = {}
         self._facts: dict[_Key, Facts] = {}
         self.lines_with = functools.lru_cache(_SEARCHES_KEPT)(self._lines_with)
@@ -102,6 +105,17 @@ class Library:
         if key not in self._facts:
             self.load({path: oid})
         return self._facts.get(key) or Facts()
+
+    def definitions_of(self, name: str, path: str, oid: Oid) -> list[Defined]:
+        """For a version of a file that may be asked about one name only. Their lines mean nothing."""
+        text, asked = self.read(oid), self._asked.setdefault(oid, set())
+        if not word(name.encode()).search(text):
+            return []
+        asked.add(name)
+        if oid in self.parsed or len(text) < _WORTH_NARROWING or len(asked) > _MOST_NARROWINGS:
+            return self.facts(path, oid).defined.get(name, [])
+        narrowed = _dialect(path)(without_other_blocks(text, name.encode()))
+        return decode_facts(encoded_facts(self.repo, narrowed)).defined.get(name, [])
 
     def load(self, files: Mapping[str, Oid]) -> None:
         """Parse these side by side, which is quicker than one by one on use."""

@@ -23,7 +23,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
 from stack.languages.lexing import NEVER
-from stack.languages.source import Definition, Import, as_name
+from stack.languages.source import Definition, Import, as_name, word
 from stack.languages.text import Braces
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 Grammar = tuple[str, str]  # a module, and the function in it that gives the language
 UNPARSED = "it would not parse"  # or else the grammar is older than the code
 _TEXT_NODE = re.compile("string|char|comment")
+_BLOCK = re.compile(rb"\{\r?\n((?:[ \t#].*\n|\r?\n)++)(?=\})")
+_PAIRS = ((b"{", b"}"), (b"/*", b"*/"), (b"#if", b"#endif"))
 
 
 class Listing(Protocol):
@@ -182,6 +184,19 @@ class Parsed(Braces):
                     scope = tuple(filter(None, (*defined.spaces, defined.owner)))
                     found.append(Definition(defined.name, scope, range(defined.line, defined.last_line + 1)))
         return sorted(found, key=lambda definition: definition.lines.start)
+
+
+def without_other_blocks(text: bytes, name: bytes) -> bytes:
+    """Far quicker to parse: each block at the margin is emptied, unless it has the name."""
+    has_name = word(name).search
+
+    def emptied(block: re.Match[bytes]) -> bytes:
+        inside = block[1]
+        is_closed = all(inside.count(opening) == inside.count(closing) for opening, closing in _PAIRS)
+        is_needed = has_name(inside) or not is_closed or inside.count(b"`") % 2
+        return block[0] if is_needed else b"{\n"
+
+    return _BLOCK.sub(emptied, text)
 
 
 def _blanked(found: re.Match[bytes]) -> bytes:
