@@ -28,7 +28,7 @@ def add_worktree(repo: Repo, path: Path, commit: Oid) -> None:
         *PLAIN, "worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(path), commit
     )
     relink(repo, path)
-    Git(path).run(*PLAIN, "read-tree", "--reset", "-u", commit)
+    Git(path).run(*PLAIN, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit)
 
 
 def admin_folder(repo: Repo, path: Path) -> Path | None:

@@ -9,8 +9,9 @@ from stack.bump.records.run import Run, Stop
 from stack.bump.records.store import load_memory
 from stack.bump.replay import worktree
 from stack.bump.replay.advance import advance
-from stack.bump.replay.explain import rivals_of
+from stack.bump.replay.overlaps import rivals_of
 from stack.bump.replay.replay import proceed, without_stop
+from stack.bump.replay.resolution import read_work, restore_work
 from stack.compare.spans import Span
 from stack.conflicts.draft import settled_span
 from stack.errors import Refused
@@ -28,7 +29,7 @@ def shares_at_stop(project: Project, run: Run, stop: Stop, into: str | None) -> 
     """Share out the edits in the conflict work tree, except those that resolve the conflicts."""
     repo, shown = project.repo, _stop_commit(project, stop)
     stack = [*first_parent_commits(repo, run.onto.commit, stop.head), shown]
-    parts = Owners(repo, stack).parts(stop.tree, worktree.read_work(project, run, stop).tracked)
+    parts = Owners(repo, stack).parts(stop.tree, read_work(project, run, stop).tracked)
     shares = [share_of(project, run, part) for part in parts if not _is_resolution(run, part)]
     if into is None:
         return with_new_files_placed(project, shares)
@@ -75,11 +76,11 @@ def return_to_stop(
     if trial.stop and trial.stop.picks == stop.picks:
         repo = project.repo
         require_tree(repo, repo.commit(trial.stop.head).tree, with_parts(repo, repo.commit(stop.head), taken))
-    work = worktree.read_work(project, run, stop)
+    work = read_work(project, run, stop)
     expected = with_parts(project.repo, _stop_commit(project, stop), taken)
     if work.files == expected:
         worktree.note_accepted(project, stop, work.files)
     after = proceed(project, summary, changed, progress)
     if after.stop and after.stop != stop and after.stop.picks == stop.picks:
-        worktree.restore_work(project, after.stop, expected, work)
+        restore_work(project, after.stop, expected, work)
     return after

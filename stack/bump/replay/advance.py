@@ -71,10 +71,24 @@ def _pick(
             run.auto, run.likely, project.manifest.resolve.paths, project.manifest.checks, policy == "foresee"
         )
         picked = pick_stack(Settler(upstream, memory, options), run.picks, policy, progress, hooks)
+        if picked.stopped and len(unjudged) >= _WORTH_A_PROCESS:
+            _prepare_to_explain(project.repo, run, picked)
         found = verdicts()
     return replace(
         picked, picks=tuple(pick.judged(found.get(pick.commit, pick.upstream)) for pick in picked.picks)
     )
+
+
+def _prepare_to_explain(repo: Repo, run: Run, picked: Picked) -> None:
+    """The verdicts take longer than the picks before a stop, so there is time for this."""
+    from stack.conflicts.stop.moved import index_for_moves
+
+    hunks = []
+    for pick in picked.picks:
+        for conflict in pick.conflicts:
+            if conflict.ended == "open":
+                hunks += [(conflict.path, hunk.sides) for hunk in conflict.hunks if not hunk.resolver]
+    index_for_moves(repo, run.onto.commit, hunks)
 
 
 def _finished(project: Project, run: Run, progress: Progress, settlement: Settlement) -> Settlement:

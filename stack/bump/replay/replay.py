@@ -26,6 +26,7 @@ from stack.bump.replay import worktree
 from stack.bump.replay.advance import advance, foresee
 from stack.bump.replay.arrange import groups, with_intents
 from stack.bump.replay.prepare import RunOptions, prepare_run, survey_production
+from stack.bump.replay.resolution import read_resolution, reverted_files
 from stack.checks.findings import CheckResult
 from stack.checks.language import Scope
 from stack.conflicts.memory import Memory
@@ -157,13 +158,13 @@ def resume(project: Project, note: str | None, force: bool, progress: Progress) 
         if any(withdrawn.pick(picked).reason for picked in stop.picks):
             return proceed(project, f"continue without {name}", withdrawn, progress)
         try:
-            tree = worktree.read_resolution(project, run, stop, force=force)
+            tree = read_resolution(project, run, stop, force=force)
         except Refused:
             # With the stack rearranged, this conflict may not arise at all.
             if _order_up_to(withdrawn, name) == _order_up_to(run, name):
                 raise
             return proceed(project, "continue with the stack rearranged", withdrawn, progress)
-        if not force and (reverted := worktree.reverted_files(project, run, stop, tree)):
+        if not force and (reverted := reverted_files(project, run, stop, tree)):
             restore = ["git", "-C", str(project.worktree), "restore", "-SW", f"--source={short(stop.tree)}"]
             raise Refused(
                 f"the resolution takes back upstream's changes to {counted(len(reverted), 'file')} "
@@ -218,7 +219,7 @@ def with_resolution(
 
 def with_followed_evidence(project: Project, run: Run, stop: Stop, tree: Oid, resolved: Run) -> Run:
     """`resolved`, with the evidence of each likely resolution that it follows. That is slow to find."""
-    from stack.bump.replay.explain import edit_gate, stop_context
+    from stack.bump.replay.stop_gate import edit_gate, stop_context
     from stack.conflicts.stop.closing import with_followed
 
     pick, at_stop = resolved.pick(stop.picks[0]), stop_context(project.repo, run, stop)
@@ -230,7 +231,7 @@ def _check_resolution(
     project: Project, run: Run, stop: Stop, tree: Oid, progress: Progress
 ) -> CheckResult | None:
     """The edit gate's errors, if any. A check of their files adds the causes and repairs."""
-    from stack.bump.replay.explain import errors_in_resolution
+    from stack.bump.replay.stop_gate import errors_in_resolution
     from stack.checks.run import check_stack
     from stack.repairs.find import with_repairs
 

@@ -11,9 +11,9 @@ from stack.bump.curate.repairs import RepairEdit
 from stack.bump.project import Project
 from stack.bump.records.run import Run
 from stack.bump.records.step import MadeRepair
-from stack.bump.replay.explain import edit_gate
 from stack.bump.replay.new_files import files_with_secrets, set_aside, with_needed_files, without_litter
 from stack.bump.replay.replay import proceed
+from stack.bump.replay.stop_gate import edit_gate
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted
 from stack.bump.resolver.command import Task, attempt, keep_attempt, keep_litter, note_failure
 from stack.bump.resolver.related import Related, enclosing

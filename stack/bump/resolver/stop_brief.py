@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
-from stack.bump.replay.explain import Explanation, Question, explain, fork_span, stop_context
+from stack.bump.replay.explain import Explanation, Question, explain
+from stack.bump.replay.overlaps import fork_span
+from stack.bump.replay.stop_gate import stop_context
 from stack.bump.resolver.brief import KILOBYTES, Brief, BriefSection, SectionKind, fitted, near_its_focus
 from stack.bump.resolver.reach import Reach
 from stack.bump.resolver.related import Related, called_in, enclosing, landmarks

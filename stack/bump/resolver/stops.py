@@ -3,9 +3,10 @@
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.replay import worktree
-from stack.bump.replay.explain import errors_in_resolution
 from stack.bump.replay.new_files import files_with_secrets
 from stack.bump.replay.replay import proceed, with_current_intents, with_followed_evidence, with_resolution
+from stack.bump.replay.resolution import read_resolution, reverted_files
+from stack.bump.replay.stop_gate import errors_in_resolution
 from stack.bump.resolver.command import Attempt, Task, attempt, keep_attempt
 from stack.bump.resolver.stop_brief import stop_brief
 from stack.bump.testing import quick_objections
@@ -70,10 +71,10 @@ class _Judge:
     def objections(self, note: str) -> list[str]:
         project, repo, run, stop = self._project, self._project.repo, self._run, self._stop
         try:
-            self.tree = worktree.read_resolution(project, run, stop, by_command=True)
+            self.tree = read_resolution(project, run, stop, by_command=True)
             if leaking := files_with_secrets(repo, stop.tree, self.tree):
                 return [f"it writes the value of a secret into {some(leaking)}"]
-            if reverted := worktree.reverted_files(project, run, stop, self.tree):
+            if reverted := reverted_files(project, run, stop, self.tree):
                 return [f"it takes back upstream's changes to {some(reverted)}, which did not conflict"]
             if deleted := self._deleted():
                 return [f"it deletes {some(deleted)}, which both upstream and the patch have"]

@@ -9,8 +9,8 @@ from stack.bump.project import Project
 from stack.bump.records.operations import writing
 from stack.bump.records.reviews import acceptance, load_reviews, note_on, save_reviews
 from stack.bump.records.run import Run
-from stack.bump.replay.explain import edit_gate
 from stack.bump.replay.replay import proceed
+from stack.bump.replay.stop_gate import edit_gate
 from stack.bump.review.compare import find_decisions
 from stack.bump.review.decision import Decision
 from stack.checks.language import Overlay

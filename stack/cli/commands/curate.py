@@ -151,7 +151,7 @@ def fixup_command(app: App, patch: str | None, note: str | None, dry_run: bool) 
 
 def _split_result(app: App, result: "Absorbed", dry_run: bool, folded: str | None) -> Result:
     """Where the hunks went: those of the patch that is `folded`, or else those of a fixup."""
-    from stack.bump.replay.explain import rivals_of
+    from stack.bump.replay.overlaps import rivals_of
     from stack.report.shares import shares_document, shares_view
 
     document: dict[str, Any] = {"dry_run": dry_run, "hunks": shares_document(result.shares)}

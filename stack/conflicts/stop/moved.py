@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from stack.compare.occurrences import occurrences
+from stack.compare.occurrences import holders, occurrences
 from stack.compare.places import Version
 from stack.conflicts.align import kept_lines
 from stack.edits import Splice
@@ -35,36 +35,47 @@ def find_moves(
 ) -> list[Move | None]:
     """For each path and hunk, from one search. `read` gives a file as the person has it."""
     landmarks = [_landmarks(hunk) for _, hunk in hunks[:_MOST_HUNKS]]
-    needles: set[bytes] = set()
-    suffixes: set[str] = set()
-    for (path, _), lines in zip(hunks, landmarks, strict=False):
-        if lines:
-            needles.update(lines)
-            suffixes.update(kindred_suffixes(path))
-    holders = occurrences(repo, new_tree, needles, suffixes=suffixes, most=_FILES_TRIED)
+    needles, suffixes = _search_for(hunks)
+    found = occurrences(repo, new_tree, needles, suffixes=suffixes, most=_FILES_TRIED)
     moves: list[Move | None] = [None] * len(hunks)
     for index, lines in enumerate(landmarks):
         path, hunk = hunks[index]
         # A line that many files have is boilerplate.
-        rare = {line: holders[line] for line in lines if len(holders[line]) <= _FILES_TRIED}
+        rare = {line: found[line] for line in lines if len(found[line]) <= _FILES_TRIED}
         home, arrived = _new_home(repo, old_tree, new_tree, path, rare)
         if home and 2 * len(arrived) >= min(len(rare), _NEAR):
             moves[index] = _move_to(hunk, home, read(home), arrived)
     return moves
 
 
+def index_for_moves(repo: Repo, tree: Oid, hunks: Sequence[tuple[str, Hunk]]) -> None:
+    """Do the slow part of `find_moves` ahead of it. Any tree of the same release will serve."""
+    holders(repo, tree, *_search_for(hunks))
+
+
+def _search_for(hunks: Sequence[tuple[str, Hunk]]) -> tuple[set[bytes], set[str]]:
+    """The lines to look for, and the suffixes of the files to look in."""
+    needles: set[bytes] = set()
+    suffixes: set[str] = set()
+    for path, hunk in hunks[:_MOST_HUNKS]:
+        if lines := _landmarks(hunk):
+            needles.update(lines)
+            suffixes.update(kindred_suffixes(path))
+    return needles, suffixes
+
+
 def _new_home(
-    repo: Repo, old_tree: Oid, new_tree: Oid, path: str, holders: Mapping[bytes, Iterable[str]]
+    repo: Repo, old_tree: Oid, new_tree: Oid, path: str, files: Mapping[bytes, Iterable[str]]
 ) -> tuple[str | None, list[bytes]]:
     """The file that gained most of the lines that left `path`, and the lines that it gained."""
-    lines_held = Counter(chain.from_iterable(holders.values()))
+    lines_held = Counter(chain.from_iterable(files.values()))
     arrivals = []
     for holder, _ in lines_held.most_common(_FILES_TRIED):
         before = repo.file(old_tree, holder) or b""
         now = repo.file(new_tree, holder) or b""
         # A line that moved within its file is there as often as before.
         least_gain = 0 if holder == path else 1
-        arrived = [line for line in holders if now.count(line) - before.count(line) >= least_gain]
+        arrived = [line for line in files if now.count(line) - before.count(line) >= least_gain]
         arrivals.append((holder, arrived))
     return max(arrivals, key=lambda arrival: len(arrival[1]), default=(None, []))
 
