@@ -34,9 +34,10 @@ from stack.languages.known import read_source
 from stack.languages.python.layout import SUFFIXES
 from stack.manifest.checks import CheckSettings
 from stack.rules import Rule
-from stack.storage.workers import beside
+from stack.storage.workers import beside, is_helper
 
 _FINDINGS_WORTH_A_HELPER = 10
+_FILES_WORTH_A_HELPER = 30
 
 
 class PythonChecker:
@@ -63,17 +64,24 @@ class PythonChecker:
         old_paths = {change.path: change.old_path for change in changed if change.old and change.new}
         asked = [change for change in changed if scope.covers(change.path)]
         touched = [change.path for change in asked if change.new]
-        impact, paths = self._reach(tree, asked, scope)
-        affected = step.affected if step else impact.affected()
-
-        self._library.progress("Following references", 0, 0)
-        commits = first_parent_commits(self._repo, self._base_commit, tip)
-        self.picks = touches_of(self._repo, commits, lines=False)
-        history = self._history(tree.snapshot, touched, impact)
-        self.tree_check = tree_check = TreeCheck(tree, history, self._linter)
-        suspects = self._suspects(tree, paths, impact, affected, scope)
         own = [path for path in touched if not step or path in step.paths]
-        found = self._explained(tree_check, self._found(tree_check, own, suspects, old_paths, scope), touched)
+        impact = self._impact(tree, asked)
+        is_long = sum(map(self.covers, own)) >= _FILES_WORTH_A_HELPER and scope.paths is None
+        if is_long:
+            tree.snapshot.index()
+        with beside(self._repo, lambda: self._within_files(tree, own, old_paths), is_long) as within_files:
+            paths = self._reach(tree, own, impact, scope)
+            affected = step.affected if step else impact.affected()
+            self._library.progress("Following references", 0, 0)
+            commits = first_parent_commits(self._repo, self._base_commit, tip)
+            self.picks = touches_of(self._repo, commits, lines=False)
+            history = self._history(tree.snapshot, touched, impact)
+            self.tree_check = tree_check = TreeCheck(tree, history, self._linter)
+            in_references = self._in_references(
+                tree_check, own, self._suspects(tree, paths, impact, affected, scope)
+            )
+            found = [*within_files(), *in_references]
+        found = self._explained(tree_check, self._new_among(found, tree_check, old_paths, scope), touched)
         findings = list(with_columns(found, tree.snapshot.read))
         if step and self.known:
             findings = [*self._with_present_picks(tree_check, step.kept), *findings]
@@ -87,27 +95,37 @@ class PythonChecker:
         findings += lost_definitions(old_base, self._previous.snapshot, tree.snapshot, reported)
         return Checked(findings, paths, added_checks(old_base, base.snapshot, touched))
 
-    def _found(
-        self,
-        tree_check: TreeCheck,
-        touched: Sequence[str],
-        suspects: Sequence[Suspect],
-        old_paths: Mapping[str, str],
-        scope: Scope,
+    def _within_files(
+        self, tree: Resolver, paths: Sequence[str], old_paths: Mapping[str, str]
     ) -> list[Finding]:
-        """What is wrong in these files and with these references, and is not so in the base."""
-        snapshot, base = tree_check.snapshot, tree_check.of(self._base)
-        found, unread = _split_off_unread(tree_check.file_findings(touched))
-        found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
-        found = without_injected_names(base, found)
-        snapshot.unread.clear()
-        found += judge(tree_check.tree, tree_check.history, suspects)
-        told = {finding.path for finding in self.step.kept} if self.step else ()
-        unread += map(tree_check.not_checked, sorted(snapshot.unread.difference(touched, told)))
+        alone = TreeCheck(tree, History(self._base), self._linter)
+        if is_helper() and not self._previous_range:
+            self._library.history(
+                None, self._base_commit
+            )  # into the cache, before two processes need it at once
+        found = [
+            finding for finding in alone.file_findings(paths) if self._is_worth_reporting(finding, old_paths)
+        ]
+        return without_injected_names(alone.of(self._base), found)
 
+    def _in_references(
+        self, tree_check: TreeCheck, touched: Sequence[str], suspects: Sequence[Suspect]
+    ) -> list[Finding]:
+        """Also says which other files they lead to and cannot be read."""
+        snapshot = tree_check.snapshot
+        snapshot.unread.clear()
+        found = judge(tree_check.tree, tree_check.history, suspects)
+        told = {finding.path for finding in self.step.kept} if self.step else ()
+        return [*found, *map(tree_check.not_checked, sorted(snapshot.unread.difference(touched, told)))]
+
+    def _new_among(
+        self, findings: Sequence[Finding], tree_check: TreeCheck, old_paths: Mapping[str, str], scope: Scope
+    ) -> list[Finding]:
+        """Those that the base does not have too."""
         self._library.progress("Comparing with the base", 0, 0)
-        found = _on_lines(filter(scope.wanted, found), scope.lines or {}, snapshot)
-        found = tree_check.beyond(base, found, old_paths) + unread
+        found, unread = _split_off_unread(findings)
+        found = _on_lines(filter(scope.wanted, found), scope.lines or {}, tree_check.snapshot)
+        found = tree_check.beyond(tree_check.of(self._base), found, old_paths) + unread
         if guarded := [finding for finding in found if finding.is_guarded]:
             found = [finding for finding in found if not finding.is_guarded]
             found += self._not_in_previous(tree_check, guarded) if self._previous else ()
@@ -137,26 +155,28 @@ class PythonChecker:
             for reference, _ in base.snapshot.uses(path).references:
                 base.value(path, reference.chain)
 
-    def _reach(self, tree: Resolver, changed: Sequence[Change], scope: Scope) -> tuple[Impact, list[str]]:
-        """What the changes could break, and the files to look at for that."""
+    def _impact(self, tree: Resolver, changed: Sequence[Change]) -> Impact:
         old, new = self._base.snapshot, tree.snapshot
-        sources, replaced = [], []
-        for change in changed:
-            if change.new and change.path in new.sources:
-                sources.append(change.path)
-            if change.old_path in old.sources:
-                replaced.append(change.old_path)
-        blobs = [new.sources[path] for path in sources] + [old.sources[path] for path in replaced]
+        replaced = [change.old_path for change in changed if change.old_path in old.sources]
+        blobs = [new.sources[change.path] for change in changed if change.path in new.sources]
+        blobs += [old.sources[path] for path in replaced]
         if self.step:
             self._library.load_outlines(blobs)
-            impact, reached = find_impact(self._base, tree, replaced), self.step.paths
         else:
             self._library.load_uses(blobs)
-            impact, reached = find_impact(self._base, tree, replaced), set(sources)
-            reached.update(spread(impact, self._base, new) if scope.paths is None else scope.paths)
-        paths = [path for path in sorted(reached) if is_checked(new, path)]
-        new.load_uses(paths)
-        return impact, paths
+        return find_impact(self._base, tree, replaced)
+
+    def _reach(self, tree: Resolver, touched: Sequence[str], impact: Impact, scope: Scope) -> list[str]:
+        """The files to look at for what the changes could break."""
+        if self.step:
+            reached = self.step.paths
+        elif scope.paths is None:
+            reached = {*touched, *spread(impact, self._base, tree.snapshot)}
+        else:
+            reached = {*touched, *scope.paths}
+        paths = [path for path in sorted(reached) if is_checked(tree.snapshot, path)]
+        tree.snapshot.load_uses(paths)
+        return paths
 
     def _history(self, tip: Snapshot, touched: Sequence[str], impact: Impact) -> History:
         kept: set[str] = set()

@@ -26,6 +26,7 @@ class Snapshot:
             if path.endswith(SUFFIXES) and entry.mode not in LINKS:
                 self.sources[path] = entry.oid
         self._roots = roots
+        self._words: Words | None = None
         self._mentions: dict[str, dict[str, None]] = {}
         self.unread: set[str] = set()  # the files that were asked about and cannot be parsed
 
@@ -77,9 +78,10 @@ class Snapshot:
         """Parse these sources side by side, which is quicker than one by one on use."""
         self.library.load_uses(self.sources[path] for path in paths)
 
-    @cached_property
-    def _words(self) -> Words:
-        return words_of(self.library.repo, self._paths)
+    def index(self) -> Words:
+        """It is built on first use, on all cores that are free."""
+        self._words = self._words or words_of(self.library.repo, self._paths)
+        return self._words
 
     @cached_property
     def _paths(self) -> dict[Oid, list[str]]:
@@ -97,8 +99,8 @@ class Snapshot:
 
     def _search(self, needle: bytes) -> list[str]:
         paths: list[str] = []
-        is_exact = self._words.is_exact(needle)
-        for oid in self._words.may_hold(needle) if needle else ():
+        is_exact = self.index().is_exact(needle)
+        for oid in self.index().may_hold(needle) if needle else ():
             if is_exact or whole_word(needle).search(self.library.read(oid)):
                 paths += self._paths[oid]
         return paths
