@@ -131,19 +131,23 @@ class Project:
         """The manifest's patches, with whole commit ids."""
         found: dict[Oid, Patch] = {}
         for patch in self.stack.patches:
-            commit = self._commit(patch.commit)
-            if commit is None:
-                self.repo.require_history()
-                raise patch_error(
-                    patch,
-                    f'patch "{patch.id}": {patch.commit} names no commit, or more than one',
-                    "correct the id, or get the commit with: patchstack fetch",
-                )
+            commit = self.commit_of(patch)
             if commit in found:
                 message = f'patches "{found[commit].id}" and "{patch.id}" are the same commit'
                 raise patch_error(patch, message, "remove one of them")
             found[commit] = replace(patch, commit=commit)
         return list(found.values())
+
+    def commit_of(self, patch: Patch) -> Oid:
+        commit = self._commit(patch.commit)
+        if commit is None:
+            self.repo.require_history()
+            raise patch_error(
+                patch,
+                f'patch "{patch.id}": {patch.commit} names no commit, or more than one',
+                "correct the id, or get the commit with: patchstack fetch",
+            )
+        return commit
 
     def _commit(self, typed: str) -> Oid | None:
         # Git would prefer a ref that is named like an abbreviated id.

@@ -1,6 +1,5 @@
 """The upstream commits that look like a pick. They are evidence, and prove nothing."""
 
-import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -88,20 +87,16 @@ def _mark_same_patch_ids(repo: Repo, found: Mapping[Oid, list[Lookalike]]) -> No
                 lookalikes[at] = replace(lookalike, likeness="patch-id")
 
 
-@functools.lru_cache(maxsize=65536)
 def _comparable(subject: str) -> str:
     return bare_subject(_CHERRY_PICK.sub("", bare_subject(subject)))
 
 
 def named_alike(upstream: Upstream, commits: Sequence[Commit]) -> dict[Oid, dict[Oid, Likeness]]:
     """For each commit, those of upstream's that have its subject or its PR number, or that it cites."""
-    log = upstream.subjects
-    index: dict[str | int, list[Oid]] = defaultdict(list)
-    for oid, subject in log.items():
-        if not _REVERT.match(subject):
-            for number in pr_numbers(subject)[-1:]:
-                index[number].append(oid)
-        index[_comparable(subject)].append(oid)
+    memo, key = upstream.repo.memo, (named_alike, upstream)
+    if key not in memo:  # each pick that conflicts asks again
+        memo[key] = _by_subject_and_number(upstream.subjects)
+    index: dict[str | int, list[Oid]] = memo[key]
     alike: dict[Oid, dict[Oid, Likeness]] = {}
     for commit in commits:
         alike[commit.oid] = dict.fromkeys(index.get(_comparable(commit.subject), ()), "subject")
@@ -110,6 +105,16 @@ def named_alike(upstream: Upstream, commits: Sequence[Commit]) -> dict[Oid, dict
                 alike[commit.oid].setdefault(oid, "PR number")
         alike[commit.oid] |= dict.fromkeys(_cited(upstream, commit), "citation")
     return alike
+
+
+def _by_subject_and_number(log: Mapping[Oid, str]) -> dict[str | int, list[Oid]]:
+    index: dict[str | int, list[Oid]] = defaultdict(list)
+    for oid, subject in log.items():
+        if not _REVERT.match(subject):
+            for number in pr_numbers(subject)[-1:]:
+                index[number].append(oid)
+        index[_comparable(subject)].append(oid)
+    return index
 
 
 def _cited(upstream: Upstream, commit: Commit) -> list[Oid]:

@@ -59,7 +59,12 @@ def _file_or_folder(entry: Entry | None) -> tuple[Entry | None, Oid | None]:
 
 
 def changed_paths(repo: Repo, commit: Commit) -> frozenset[str]:
-    return frozenset(change.path for change in changes(repo, repo.parent_tree(commit), commit.tree))
+    known: dict[Oid, frozenset[str]] = repo.memo.setdefault(changed_paths, {})
+    if commit.oid not in known:
+        known[commit.oid] = frozenset(
+            change.path for change in changes(repo, repo.parent_tree(commit), commit.tree)
+        )
+    return known[commit.oid]
 
 
 def _differing(

@@ -70,6 +70,7 @@ class Merger:
         self.repo = repo
         self._servers: dict[tuple[str, ...], Conversation] = {}
         self._attributes_from: Oid | None = None
+        self._differ_in = functools.cache(repo.differ_in)  # two bases may take turns, and be far apart
         self._attribute_folder = Path(tempfile.mkdtemp(dir=repo.scratch))
         self._config = repo.settings(r"^(merge\.|filter\.|diff\.algorithm$)")
         self._drivers = Drivers(repo, self._config)
@@ -167,7 +168,7 @@ class Merger:
     def _follow_attributes(self, tree: Oid) -> None:
         """Have git read the attributes of `tree`, as a cherry-pick on a checkout of it would."""
         known = self._attributes_from
-        if known is None or self.repo.differ_in(known, tree, b".gitattributes"):
+        if known is None or self._differ_in(known, tree, b".gitattributes"):
             self._stop_servers()
             if version() < _ATTR_SOURCE_WORKS:
                 self._write_attributes(tree)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from stack.edits import Splice, rewritten, spliced
-from stack.git.diffs import Change, Delta, changes_with_renames, deltas
+from stack.git.diffs import Change, Delta, changed_paths, changes_with_renames, deltas
 from stack.git.objects import Commit, Entry, Oid, is_binary
 from stack.git.repo import Repo
 from stack.text import split_lines
@@ -92,9 +92,9 @@ def _is_in_place(change: Change) -> bool:
 
 
 def _file_change(repo: Repo, commit: Commit, path: str) -> tuple[str, list[Delta]]:
-    parent, old_path = repo.parent_tree(commit), path
-    if repo.entry(parent, path) == repo.entry(commit.tree, path):
+    if path not in changed_paths(repo, commit):
         return path, []
+    parent, old_path = repo.parent_tree(commit), path
     if repo.entry(parent, path) is None:
         for change in changes_with_renames(repo, parent, commit.tree):
             if change.path == path:

@@ -183,7 +183,7 @@ def earlier_versions(project: Project, picks: Sequence[Step]) -> list[Commit]:
         for pick in run.picks
         if pick.id == picks[0].id and pick.new_commit and not pick.fold
     }
-    listed = [Oid(patch.commit) for patch in project.patches() if patch.id == picks[0].id]
+    listed = [project.commit_of(patch) for patch in project.stack.patches if patch.id == picks[0].id]
     chain = [picks[0].new_commit or picks[0].commit]
     while chain[-1] in origins and len(chain) <= _VERSIONS_TRIED:
         chain.append(origins[chain[-1]])
