@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 from stack.errors import Refused
 from stack.git.checkouts import snapshots
@@ -30,11 +31,18 @@ def without_artifacts(repo: Repo, folder: Path, shown: Oid, tree: Oid) -> Oid:
     return repo.edit_tree(tree, unedited) if unedited else tree
 
 
-def edited_files(repo: Repo, folder: Path, index: Path, shown: Oid) -> tuple[Oid, Oid]:
-    """A checkout of `shown` as it has been edited: its tracked files, and all of them."""
+class EditedFiles(NamedTuple):
+    tracked: Oid
+    everything: Oid
+
+
+def edited_files(repo: Repo, folder: Path, index: Path, shown: Oid) -> EditedFiles:
+    """A checkout of `shown` as it has been edited."""
     tracked, everything = snapshots(repo, folder, index)
     edited = without_artifacts(repo, folder, shown, tracked)
-    return edited, edited if everything == tracked else without_artifacts(repo, folder, shown, everything)
+    if everything == tracked:
+        return EditedFiles(edited, edited)
+    return EditedFiles(edited, without_artifacts(repo, folder, shown, everything))
 
 
 def require_distinct_files(repo: Repo, folder: Path, tree: Oid, paths: list[str]) -> None:

@@ -195,10 +195,14 @@ class Conversation:
         """The bytes up to the next NUL."""
         return b"".join(iter(lambda: self.read(1), b"\0"))
 
-    def close(self) -> None:
+    def let_go(self) -> None:
+        """Git ends only when every process has done so, forked copies too."""
         with contextlib.suppress(BrokenPipeError):
             self._requests.close()
         self._answers.close()
+
+    def close(self) -> None:
+        self.let_go()
         self._process.wait()
         self._stderr.close()
 

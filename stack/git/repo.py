@@ -62,7 +62,9 @@ class Repo:
         self._blob_bytes = 0
         self._held: dict[Oid, bytes] = {}
         self._writes: dict[str, int] = {}
-        self._inherited: object = None  # in a forked copy, what would close the parent's gits if collected
+        self._inherited: object = (
+            None  # in a forked copy, what belongs to the parent and must not be collected
+        )
         self.closing = contextlib.ExitStack()  # for what other layers keep open as long as the repository
 
     def __enter__(self) -> Self:
@@ -82,6 +84,8 @@ class Repo:
     @contextlib.contextmanager
     def after_fork(self, folder: Path) -> Iterator[None]:
         """Give a forked copy its own gits, and its own scratch folder inside `folder`."""
+        for conversation in self._conversations.values():
+            conversation.let_go()
         self._inherited = self._conversations, self._scratch, self.closing
         self._conversations, self.closing = {}, contextlib.ExitStack()
         self._scratch = tempfile.TemporaryDirectory(dir=folder)

@@ -1,6 +1,7 @@
 """`check` against the labels, on well-tested projects, and with definitions removed from a real stack."""
 
 import ast
+import hashlib
 import random
 import re
 from collections import Counter
@@ -38,7 +39,13 @@ def record_findings(score: Score, stack: str, findings: list[Found]) -> None:
             outcome += ", inherited"
         if fix := finding["fix"]:
             outcome += f", {fix['confidence']} {fix['kind']} repair"
-        score.record(f"{stack} {finding['path']} {finding['rule']} {finding['symbol']}", outcome)
+        score.record(f"{stack} {finding['path']} {finding['rule']} {_as_a_name(finding['symbol'])}", outcome)
+
+
+def _as_a_name(symbol: str) -> str:
+    """What is stored holds names, and no other text of the corpus."""
+    is_name = re.fullmatch(r"[\w.:/@$-]*", symbol)
+    return symbol if is_name else hashlib.sha256(symbol.encode()).hexdigest()[:12]
 
 
 def on_sglang(corpus: Corpus) -> Score:

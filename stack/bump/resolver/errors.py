@@ -21,7 +21,7 @@ from stack.checks.findings import Finding, finding_of
 from stack.checks.language import Overlay
 from stack.conflicts.records import COMMAND
 from stack.edits import diff_of, tree_edits
-from stack.git.artifacts import edited_files
+from stack.git.artifacts import EditedFiles, edited_files
 from stack.git.checkouts import ignored_files
 from stack.git.conflicted import read_state
 from stack.git.diffs import changes
@@ -67,11 +67,11 @@ def hand_over_errors(project: Project, run: Run, command: str, progress: Progres
         if read_state(folder):
             set_aside(project, folder, ignored_files(folder))
         if outcome.failure:
-            keep_attempt(project, task, outcome, judge.files()[1], run.head)
+            keep_attempt(project, task, outcome, judge.files().everything, run.head)
             if not outcome.was_interrupted:
                 note_failure(project, run, command)
             return run
-        keep_litter(project, judge.tree, judge.files()[1], run.head)
+        keep_litter(project, judge.tree, judge.files().everything, run.head)
     note = outcome.note or "It gave no reason."
     mends = (
         MadeRepair(COMMAND, True, error.path, error.rule, error.symbol, error.message, error.removed_by, note)
@@ -94,11 +94,10 @@ class _Judge:
         self.mended: list[Finding] = []
         self._gate = edit_gate(project, run)
 
-    def files(self) -> tuple[Oid, Oid]:
-        """The tracked ones, and all."""
+    def files(self) -> EditedFiles:
         state = read_state(self._folder)
         if state is None:
-            return self.tree, self.tree
+            return EditedFiles(self.tree, self.tree)
         return edited_files(self._project.repo, self._folder, state.index, self._run.head)
 
     def _answer(self) -> Oid:

@@ -1,9 +1,9 @@
 """The four trees of a bump."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from stack.checks.findings import Finding
 from stack.compare.lines import text_of
@@ -11,11 +11,14 @@ from stack.compare.upstream import Upstream, between
 from stack.git.diffs import Change, many_changes
 from stack.git.file_log import blame
 from stack.git.history import first_parent_commits
-from stack.git.objects import Commit, Oid
+from stack.git.objects import Commit, Entry, Oid
 from stack.git.repo import Repo
 from stack.rules import Rule
+from stack.storage.cache import cache_of
 
 _LARGEST = 1_000_000
+
+Found = TypeVar("Found")
 
 
 class Versions(NamedTuple):
@@ -57,16 +60,33 @@ class Bump:
         return text_of(self.repo, entry) or b""
 
     @functools.cached_property
-    def changed_by_both(self) -> list[Versions]:
-        return list(self._changed_by_both())
-
-    def _changed_by_both(self) -> Iterator[Versions]:
-        paths = {change.path for change in (*self.changed, *self.changed_before) if change.new}
-        for path in sorted(paths):
+    def _changed_by_both(self) -> dict[str, list[Entry | None]]:
+        """By path, the file in each of the four trees."""
+        found = {}
+        for path in sorted({change.path for change in (*self.changed, *self.changed_before) if change.new}):
             old, new = self.upstream.entries(path)
             if new and old != new:
-                commits = (self.old_base, self.old_tip, self.base, self.tip)
-                yield Versions(path, *(self.text(commit, path) for commit in commits))
+                found[path] = [self.repo.entry(commit, path) for commit in self._commits]
+        return found
+
+    @property
+    def _commits(self) -> tuple[Oid, ...]:
+        return self.old_base, self.old_tip, self.base, self.tip
+
+    def in_each_file(
+        self, look: Callable[[Repo, Versions], Iterable[Found]], kind: type[list[Found]]
+    ) -> Iterator[tuple[str, Found]]:
+        """What `look` finds in the files that both sides changed. After an edit, only that file is read."""
+
+        def look_at(path: str) -> list[Found]:
+            return list(
+                look(self.repo, Versions(path, *(self.text(commit, path) for commit in self._commits)))
+            )
+
+        for path, entries in self._changed_by_both.items():
+            question = look.__name__, path, entries
+            for found in cache_of(self.repo).remembered(question, kind, functools.partial(look_at, path)):
+                yield path, found
 
     def placed(self, finding: Finding, *other_lines: int) -> Finding:
         """With the pick that wrote its line, or one of the others."""

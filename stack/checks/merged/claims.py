@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stack.checks.findings import Finding
-from stack.checks.merged.bump import Bump
+from stack.checks.merged.bump import Bump, Versions
 from stack.checks.parsed.stored import with_stored_facts
 from stack.git.diffs import deltas
 from stack.git.repo import Repo
@@ -28,22 +28,29 @@ def claimed_twice(repo: Repo, path: str, text: bytes, sides: Sequence[bytes]) ->
 
 
 def double_claims(bump: Bump) -> Iterator[Finding]:
-    for file in bump.changed_by_both:
-        if file.tip not in (file.base, file.old_tip):
-            for repeat in _new_repeats(bump.repo, file.path, file.tip, (file.base, file.old_tip)):
-                yield bump.placed(_finding(file.path, repeat), repeat.first_line + 1)
+    for path, repeat in bump.in_each_file(_repeats_of_the_merge, list[Repeat]):
+        yield bump.placed(_finding(path, repeat), repeat.first_line + 1)
     for change in bump.changed:
         language = language_of(change.path)
         if change.new and issubclass(language, Parsed) and language.sharing == "folder":
             yield from _also_in_its_folder(bump, change.path)
 
 
+def _repeats_of_the_merge(repo: Repo, file: Versions) -> list[Repeat]:
+    sides = file.base, file.old_tip
+    return [] if file.tip in sides else _new_repeats(repo, file.path, file.tip, sides)
+
+
 def unparsable_data(bump: Bump) -> Iterator[Finding]:
     """Each side is valid, and the two together are not, as with one TOML table twice."""
-    for file in bump.changed_by_both:
-        flaw = None if language_of(file.path).is_code else read_source(file.path, file.tip).flaw()
-        if flaw and not any(read_source(file.path, side).flaw() for side in (file.base, file.old_tip)):
-            yield Finding.of(Rule.SYNTAX, file.path, 0, "", f"both sides were valid, and now {flaw}")
+    for path, flaw in bump.in_each_file(_flaws_of_the_merge, list[str]):
+        yield Finding.of(Rule.SYNTAX, path, 0, "", f"both sides were valid, and now {flaw}")
+
+
+def _flaws_of_the_merge(repo: Repo, file: Versions) -> Iterator[str]:
+    flaw = None if language_of(file.path).is_code else read_source(file.path, file.tip).flaw()
+    if flaw and not any(read_source(file.path, side).flaw() for side in (file.base, file.old_tip)):
+        yield flaw
 
 
 def _new_repeats(repo: Repo, path: str, text: bytes, sides: Sequence[bytes]) -> list[Repeat]:
@@ -89,16 +96,18 @@ def _also_in_its_folder(bump: Bump, path: str) -> Iterator[Finding]:
 
 def same_counters(bump: Bump) -> Iterator[Finding]:
     """Git sees one change where both sides took the next number."""
-    if not bump.changed:
-        return
-    for file in bump.changed_by_both:
-        ours = _raised(file.old_base, file.old_tip)
-        for line in ours.keys() & _raised(file.old_base, file.base).keys() if ours else ():
-            lines = [text.strip() for text in file.tip.split(b"\n")]
-            if line in lines:
-                name, value = ours[line]
-                message = f"both sides have raised {name} to {value}, so that number has two meanings"
-                yield Finding.of(Rule.SAME_COUNTER, file.path, lines.index(line) + 1, name, message)
+    if bump.changed:
+        yield from (finding for _, finding in bump.in_each_file(_raised_by_both, list[Finding]))
+
+
+def _raised_by_both(repo: Repo, file: Versions) -> Iterator[Finding]:
+    ours = _raised(file.old_base, file.old_tip)
+    for line in ours.keys() & _raised(file.old_base, file.base).keys() if ours else ():
+        lines = [text.strip() for text in file.tip.split(b"\n")]
+        if line in lines:
+            name, value = ours[line]
+            message = f"both sides have raised {name} to {value}, so that number has two meanings"
+            yield Finding.of(Rule.SAME_COUNTER, file.path, lines.index(line) + 1, name, message)
 
 
 def _raised(old: bytes, new: bytes) -> dict[bytes, tuple[str, int]]:

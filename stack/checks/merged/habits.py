@@ -1,5 +1,6 @@
 """One side has stopped using a name everywhere, and the other side uses it."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +10,7 @@ from stack.checks.findings import Finding
 from stack.checks.merged.bump import Bump
 from stack.compare.lines import is_test
 from stack.compare.occurrences import holders
-from stack.git.diffs import changed_lines, deltas
+from stack.git.diffs import Change, changed_lines, deltas
 from stack.git.objects import Oid
 from stack.languages.known import kindred_suffixes, language_of, read_source
 from stack.languages.source import as_name, word
@@ -111,14 +112,22 @@ def _called_by_the_fork(bump: Bump) -> dict[bytes, dict[str, int]]:
     """For each name, the first line in each file."""
     called: dict[bytes, dict[str, int]] = defaultdict(dict)
     for change in bump.changed:
-        if not language_of(change.path).is_code or is_test(change.path):
-            continue
-        source = read_source(change.path, bump.text(bump.tip, change.path))
-        for line in sorted(changed_lines(bump.text(bump.base, change.old_path), source.text)):
-            code = source.lines[line]
-            for name in _NAME.findall(code) if b"(" in code and len(called) < _MOST_NAMES else ():
-                if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
-                    called[name].setdefault(change.path, line)
+        if language_of(change.path).is_code and not is_test(change.path) and len(called) < _MOST_NAMES:
+            find = functools.partial(_added_calls, bump, change)
+            for name, line in (
+                cache_of(bump.repo).remembered(("calls", change), dict[bytes, int], find).items()
+            ):
+                called[name][change.path] = line
+    return called
+
+
+def _added_calls(bump: Bump, change: Change) -> dict[bytes, int]:
+    source, called = read_source(change.path, bump.text(bump.tip, change.path)), dict[bytes, int]()
+    for line in sorted(changed_lines(bump.text(bump.base, change.old_path), source.text)):
+        code = source.lines[line]
+        for name in _NAME.findall(code) if b"(" in code and len(called) < _MOST_NAMES else ():
+            if name + b"(" in source.code(line) and source.name_of(line) != as_name(name):
+                called.setdefault(name, line)
     return called
 
 

@@ -9,6 +9,7 @@ from stack.compare.lines import has_words, normalized
 from stack.compare.lookalikes import is_reverted, named_alike
 from stack.git.diffs import changed_lines, changes, deltas
 from stack.git.objects import Commit, Oid
+from stack.git.repo import Repo
 from stack.languages.known import read_source
 from stack.rules import Rule
 from stack.text import counted, short
@@ -28,10 +29,10 @@ def applied_twice(bump: Bump) -> Iterator[Finding]:
                 yield from _of_pick(bump, bump.repo.commit(oid), original)
                 named.add(oid)
                 break
-    for file in bump.changed_by_both:
-        for finding in _repeated_blocks(bump, file):
-            if finding.commit not in named:
-                yield finding
+    for _, unplaced in bump.in_each_file(_repeated_blocks, list[Finding]):
+        finding = bump.placed(unplaced)
+        if finding.commit not in named:
+            yield finding
 
 
 def _of_pick(bump: Bump, pick: Commit, original: Oid) -> Iterator[Finding]:
@@ -53,7 +54,7 @@ def _of_pick(bump: Bump, pick: Commit, original: Oid) -> Iterator[Finding]:
         )
 
 
-def _repeated_blocks(bump: Bump, file: Versions) -> Iterator[Finding]:
+def _repeated_blocks(repo: Repo, file: Versions) -> Iterator[Finding]:
     """Lines that the fork adds to a function, to which upstream has now added the same ones."""
     source, upstreams = read_source(file.path, file.tip), read_source(file.path, file.base)
     if not (source.is_code and file.old_base):
@@ -75,5 +76,5 @@ def _repeated_blocks(bump: Bump, file: Versions) -> Iterator[Finding]:
                 symbol = source.symbol(worded[0]) or ""
                 size = counted(len(block), "line")
                 message = f"upstream has added the same {size} to {symbol}, so that runs twice"
-                yield bump.finding(Rule.APPLIED_TWICE, file.path, worded[0] + 1, symbol, message)
+                yield Finding.of(Rule.APPLIED_TWICE, file.path, worded[0] + 1, symbol, message)
                 break

@@ -20,7 +20,7 @@ from stack.languages.python.layout import LINKS, SUFFIXES, Layout
 from stack.languages.python.outline import read_outline
 from stack.languages.python.syntax import parse
 from stack.languages.python.uses import read_uses
-from stack.languages.python.words import base_words, eager_imports, has_line
+from stack.languages.python.words import base_words, defined_names, eager_imports, has_line
 from stack.progress import Progress, silent
 from stack.storage.cache import Cache, cache_of
 from stack.storage.workers import is_helper, shared_out
@@ -111,6 +111,9 @@ class Library:
 
     def base_words(self, oids: Collection[Oid]) -> dict[Oid, list[bytes]]:
         return self._from_text(base_words, list[bytes], oids)
+
+    def defined_names(self, oid: Oid) -> list[str]:
+        return self._from_text(defined_names, list[str], [oid])[oid]
 
     def eager_imports(self, oids: Collection[Oid]) -> dict[Oid, list[EagerImport]]:
         return self._from_text(eager_imports, list[EagerImport], oids)

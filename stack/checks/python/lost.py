@@ -1,6 +1,5 @@
 """Definitions that the previous stack added, and that are gone though no reference to them is broken."""
 
-import re
 from collections import Counter
 from collections.abc import Container, Iterator
 
@@ -8,8 +7,6 @@ from stack.checks.findings import Finding
 from stack.checks.python.definitions import owners
 from stack.checks.python.snapshot import Snapshot
 from stack.rules import Rule
-
-_DEFINITION = re.compile(rb"(?:def|class) (\w+)[(:\[]")
 
 
 def lost_definitions(
@@ -19,9 +16,9 @@ def lost_definitions(
     for path, oid in previous.sources.items():
         if oid in (previous_base.sources.get(path), tip.sources.get(path)):
             continue
-        upstreams = _defined(previous_base.read(path))
-        before = _defined(previous.read(path))
-        now = _defined(tip.read(path))
+        upstreams = _defined(previous_base, path)
+        before = _defined(previous, path)
+        now = _defined(tip, path)
         for name in (before - now).keys() & (before - upstreams).keys():
             if not tip.mentioning(name):
                 if name not in upstreams:
@@ -31,13 +28,9 @@ def lost_definitions(
                 yield from _lost_methods(previous_base, previous, tip, path, name)
 
 
-def _defined(source: bytes) -> Counter[str]:
-    names = []
-    for match in _DEFINITION.finditer(source):
-        line_start = source.rfind(b"\n", 0, match.start()) + 1
-        if source[line_start : match.start()].strip() in (b"", b"async"):
-            names.append(match[1].decode())
-    return Counter(names)
+def _defined(tree: Snapshot, path: str) -> Counter[str]:
+    oid = tree.sources.get(path)
+    return Counter(tree.library.defined_names(oid) if oid else ())
 
 
 def _lost_methods(
@@ -64,4 +57,4 @@ def _classes_with(tree: Snapshot, path: str, name: str) -> set[str]:
 
 
 def _times_defined(tree: Snapshot, name: str) -> int:
-    return sum(_defined(tree.read(path))[name] for path in tree.mentioning(name))
+    return sum(_defined(tree, path)[name] for path in tree.mentioning(name))

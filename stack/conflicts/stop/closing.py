@@ -103,13 +103,17 @@ def with_followed(
     return tuple(followed)
 
 
+def _hunks_by_hand(conflict: Conflict) -> dict[Spot, HunkRecord]:
+    return {(conflict.path, index): hunk for index, hunk in enumerate(conflict.hunks) if not hunk.resolver}
+
+
 def _took_upstreams_side(conflict: Conflict) -> bool:
-    return any(hunk.resolution == hunk.upstream for hunk in conflict.hunks if not hunk.resolver)
+    return any(hunk.resolution == hunk.upstream for hunk in _hunks_by_hand(conflict).values())
 
 
 def _is_as_answered(conflict: Conflict, clearing: Clearing) -> bool:
     """Whether some resolver may have had the answer to each hunk that was resolved by hand."""
-    by_hand = {(conflict.path, index): hunk for index, hunk in enumerate(conflict.hunks) if not hunk.resolver}
+    by_hand = _hunks_by_hand(conflict)
     if not (conflict.by_hand and by_hand):
         return False
     return all(clearing.may_answer(spot, hunk.resolution) for spot, hunk in by_hand.items())
@@ -120,10 +124,8 @@ def _followed_evidence(conflict: Conflict, likely: Mapping[Spot, Proposal], is_e
     if WHOLE in likely:
         return likely[WHOLE].evidence if is_empty else ""
     followed = []
-    for index, hunk in enumerate(conflict.hunks):
-        if hunk.resolver:
-            continue
-        proposal = likely.get((conflict.path, index))
+    for spot, hunk in _hunks_by_hand(conflict).items():
+        proposal = likely.get(spot)
         if proposal is None or proposal.resolution != hunk.resolution:
             return ""
         followed.append(proposal)

@@ -8,6 +8,7 @@ from stack.languages.python.source import Python
 
 _CLASS_HEADER = re.compile(rb"class +\w+ *(?:\[[^\]]{0,500}\] *)?\(((?:[^:#]|#.*){0,2000}+)")
 _DEFINITION = re.compile(rb"\n(?:def|class) ")
+_DEFINED_NAME = re.compile(rb"(?:def|class) (\w+)[(:\[]")
 _PLACEHOLDER = b"_0_"
 _PARTS = re.compile(rb"([\w\x80-\xff]+)")
 _LONGEST_LINE = 300
@@ -35,6 +36,16 @@ def base_words(source: bytes) -> list[bytes]:
         if (at := source.find(b"\n%s = " % word)) >= 0:
             words.update(WORD.findall(source[at + 1 : at + 200].partition(b"\n")[0]))
     return list(words)
+
+
+def defined_names(source: bytes) -> list[str]:
+    """Of functions and classes, at any depth."""
+    names = []
+    for match in _DEFINED_NAME.finditer(source):
+        line_start = source.rfind(b"\n", 0, match.start()) + 1
+        if source[line_start : match.start()].strip() in (b"", b"async"):
+            names.append(match[1].decode())
+    return names
 
 
 def line_pattern(pattern: str) -> re.Pattern[bytes]:
