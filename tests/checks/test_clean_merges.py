@@ -135,3 +135,15 @@ def test_two_valid_files_that_merge_into_an_invalid_one_are_an_error(story):
 def test_a_handler_does_not_hide_what_the_bump_broke(story, error, theirs, rule):
     ours = {"ours.py": f"import lib\n\ntry:\n    lib.old(1)\nexcept {error}:\n    pass\n"}
     assert doubts(story, {"lib.py": "def old(a): ...\n"}, ours, {"lib.py": theirs}) == [rule]
+
+
+def test_a_double_claim_goes_and_comes_back_with_edits_to_its_file(story):
+    text = "{}middle: 1" + GAP + "{}"
+    sides = ({"a.yaml": text.format(*added)} for added in (("", ""), ("size: 1\n", ""), ("", "size: 2\n")))
+    assert doubts(story, *sides) == ["claimed-twice"]
+    story.branch("edited", "fork-v2")
+
+    for ours, rules in (("other: 1\n", []), ("\nsize: 3\n", ["syntax", "claimed-twice"])):
+        story.commit("Edit", {"a.yaml": text.format(ours, "size: 2\n")})
+        checked = story.run("check", "v2..edited", "--previous", "v1..fork", "--json", code=None).json
+        assert [finding["rule"] for finding in checked["findings"]] == rules

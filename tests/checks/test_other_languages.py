@@ -363,3 +363,46 @@ def test_a_type_whose_methods_fill_many_files_is_still_known(found):
     )
 
     assert found(upstream | crowd, fork, release=release) == ["error missing-attribute Close"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_cause_is_found_in_a_large_file_whose_other_functions_are_not_parsed(story, line_end):
+    bodies = [
+        "    return 1;\n",
+        '    puts("{");\n',
+        "#ifdef A\n    if (a) {\n#else\n    if (b) {\n#endif\n    }\n",
+        "    /* a comment {\n}\n    */\n",
+    ]
+    bodies += bodies[:1] * 2000
+    filler = "".join(f"int g{number}(void) {{\n{body}}}\n" for number, body in enumerate(bodies))
+
+    def header(pad):
+        return {"lib.h": f"struct S {{\n    {pad}\n}};\n{filler}".replace("\n", line_end)}
+
+    story.release("v1", header("int pad;"))
+    story.upstream("Retype", header("long pad;"))
+    story.upstream("Remove", header("int other; // was pad"))
+    story.release("v2", header("int more; // was pad"))
+    for branch, base in (("old", "v1"), ("new", "v2")):
+        story.branch(branch, base)
+        story.commit("Use padding", {"a.cpp": "int f(S s) { return s.pad; }\n"})
+
+    [finding] = story.run("check", "v2..new", "--previous", "v1..old", "--json", code=1).json["findings"]
+
+    assert finding["removed_by"]["subject"] == "Remove"
+
+
+def test_a_use_is_judged_the_same_whatever_else_the_fork_uses(found):
+    """Upstream's broken use is in too large a file to count, even where another name has had it parsed."""
+    small = {f"s{number}.c": "// f\n" for number in range(45)}
+    upstream = {
+        "lib.h": "int f(void);\n",
+        "big.c": "struct T { int m; };\nint h(void) { return f(); }\n",
+        **small,
+    }
+    alone = "int g(void) { return f(); }\n"
+    after_another = f"int e(struct T t) {{ return t.m; }}\n{alone}"
+
+    verdicts = [found(upstream, {"fork.c": text}, release={"lib.h": ""}) for text in (alone, after_another)]
+
+    assert verdicts[0] == verdicts[1] == ["error undefined-name f"]

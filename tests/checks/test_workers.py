@@ -1,5 +1,6 @@
 import contextlib
 import os
+import select
 import shutil
 import signal
 import sqlite3
@@ -81,6 +82,13 @@ def test_an_outdated_cache_is_replaced_once_and_holds_what_both_kept(story):
         assert [cache_of(later).recall(question, int) for question in ("theirs", "ours")] == [1, 2]
 
 
+def with_helpers_and_alone(story, monkeypatch):
+    together = story.run("check", "v2..new", "--json", code=1).json
+    shutil.rmtree(story.repo.state_dir / "cache")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
+    return together, story.run("check", "v2..new", "--json", code=1).json
+
+
 def test_a_check_of_many_files_says_the_same_on_one_core_as_with_helpers(story, monkeypatch):
     numbers = range(30)
     old = {f"app/lib{n}.py": f"def old{n}(): ...\n\n\nold{n}()\n" for n in numbers}
@@ -90,16 +98,43 @@ def test_a_check_of_many_files_says_the_same_on_one_core_as_with_helpers(story, 
     story.release("v2")
     story.branch("new", "v2")
     story.commit("Use", {f"app/use{n}.py": f"from app.lib{n % 8} import old{n % 8}\n" for n in numbers})
-    story.commit("Use more", {"app/use_odd.py": "from app.odd import thing\n"})
+    story.commit("Use more", {"app/use_odd.py": "from app.odd import thing\n", "app/typo.py": "print(nme)\n"})
 
-    together = story.run("check", "v2..new", "--json", code=1).json
-    shutil.rmtree(story.repo.state_dir / "cache")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
-    alone = story.run("check", "v2..new", "--json", code=1).json
+    together, alone = with_helpers_and_alone(story, monkeypatch)
 
     assert together == alone
     assert Counter(finding["rule"] for finding in alone["findings"]) == {
         "missing-import": 30,
         "not-checked": 1,
+        "undefined-name": 1,
     }
     assert all(finding["fix"] for finding in alone["findings"] if finding["rule"] == "missing-import")
+
+
+def test_a_check_of_many_names_in_c_says_the_same_on_one_core_as_with_helpers(story, monkeypatch):
+    names = [f"f{number}" for number in range(60)]
+    story.release("v1", {"lib.h": "".join(f"int {name}(void);\n" for name in names)})
+    story.release("v2", {"lib.h": "".join(f"int {name}(void);\n" for name in names[::2])})
+    story.branch("new", "v2")
+    story.commit("Use", {f"{name}.c": f"int use(void) {{ return {name}(); }}\n" for name in names})
+
+    together, alone = with_helpers_and_alone(story, monkeypatch)
+
+    assert together == alone
+    assert {finding["symbol"] for finding in alone["findings"]} == set(names[1::2])
+
+
+def test_our_git_can_be_closed_while_a_helper_works(story):
+    story.repo.write("blob", b"first\n")
+    reading, writing = os.pipe()
+
+    def wait_to_be_woken():
+        return bool(select.select([reading], [], [], 20)[0])
+
+    with beside(story.repo, wait_to_be_woken) as was_woken:
+        for number in range(200):  # the git that writes is replaced on the way
+            story.repo.write("blob", b"%d\n" % number)
+        os.write(writing, b"now")
+        assert was_woken()
+    os.close(reading)
+    os.close(writing)
