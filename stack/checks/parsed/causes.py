@@ -101,10 +101,12 @@ class Causes:
             site = replace(site, path=former.get(site.path, site.path))
         uses = previous.facts(site.path).used.get(site.use.name, ())
         times = sum(len(lines) for use, lines in uses if use == site.use)
-        if times and broken.owner:
+        if not times:
+            return 0
+        if broken.owner:
             held = any(home.takes(site.use) for home in members_meant(previous, [broken.owner], site.use))
         else:
-            held = not times or lookup.holds(previous, site)
+            held = lookup.holds(previous, site)
         return 0 if held else times
 
 

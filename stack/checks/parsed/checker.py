@@ -42,14 +42,12 @@ class ParsedChecker:
         self._progress(f"Reading {tree.language.title}", 0, 0)
         tree.load(change.path for change in changed)
         trees.base.load(change.old_path for change in changed if change.new)
-        read = [
-            change for change in changed if tree.is_readable(change.path) and tree.is_compiled(change.path)
-        ]
         own: dict[str, set[int]] = {}  # the fork's lines, by file
-        for change in read:
-            own[change.path] = _own_lines(
-                change.path, trees.base.read(change.old_path), tree.read(change.path)
-            )
+        for change in changed:
+            path = change.path
+            if tree.is_readable(path) and tree.is_compiled(path):
+                own[path] = _own_lines(path, trees.base.read(change.old_path), tree.read(path))
+        read = [change for change in changed if change.path in own]
 
         def unparsed(change: Change) -> Finding | None:
             return _unparsed(trees, causes, change, own[change.path])
@@ -69,11 +67,9 @@ class ParsedChecker:
         # The uses of one name share their definitions and their history, so one process takes them all.
         added = _by_name(_sites_on(tree, own))
         affected = _by_name(impact.sites())
-        judge = UseJudge(
-            tree, trees.base, trees.earlier, lambda path, line: line not in own.get(path, ()), own
-        )
+        judge = UseJudge(tree, trees.base, trees.earlier, own)
         # Upstream's lines cannot vouch for what the stack itself took away.
-        strict = UseJudge(tree, trees.base, lambda: [trees.base], lambda path, line: False, ())
+        strict = UseJudge(tree, trees.base, lambda: [trees.base], None)
 
         def follow(name: str) -> list[Finding]:
             findings: list[Finding] = []
@@ -94,7 +90,7 @@ class ParsedChecker:
 
         names = list(added | affected)
         if names:
-            tree.index()
+            tree.index()  # once, and not in each process
         return list(chain.from_iterable(shared_out(trees.repo, follow, names, _WORTH_A_HELPER, show)))
 
     def new_findings(self, trial: Trial) -> list[Finding]:
@@ -104,13 +100,7 @@ class ParsedChecker:
             return []
         tree = self._laid_over(trial.after)
         origin = trial.before[-1].tree
-        judge = UseJudge(
-            tree,
-            trees.base,
-            lambda: [trees.at(origin)],
-            lambda path, line: line not in lines.get(path, ()),
-            lines,
-        )
+        judge = UseJudge(tree, trees.base, lambda: [trees.at(origin)], lines)
         findings = []
         for site, places in _sites_on(tree, lines):
             if broken := judge.check(site):

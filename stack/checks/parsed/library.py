@@ -39,7 +39,7 @@ class Library:
         self.sizes: dict[Oid, int] = {}  # of the blobs that the repository has
         self._types: dict[Oid, set[str]] = {}
         self.parsed: set[Oid] = set()
-        self._asked: dict[Oid, set[str]] = {}
+        self._asked: dict[Oid, set[str]] = {}  # the names given to `definitions_of`
         self._tried: dict[Oid, bytes] = {}
         self._facts: dict[_Key, Facts] = {}
         self.lines_with = functools.lru_cache(_SEARCHES_KEPT)(self._lines_with)

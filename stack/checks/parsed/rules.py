@@ -4,7 +4,7 @@ No compiler is asked, so much cannot be seen: the standard library, dependencies
 own code stands in for it. Where that uses a name in the same way, the use is taken to be sound.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from stack.checks.parsed import lookup
@@ -39,8 +39,8 @@ class UseJudge:
     tree: Tree
     base: Tree
     earlier: Callable[[], Iterable[Tree]]
-    is_upstreams: Callable[[str, int], bool]  # whether this line of the tree may vouch for uses like it
-    edited: Collection[str]  # the files that are parsed in any case
+    # By file, the lines that cannot vouch for uses like them. None where no line can.
+    own: Mapping[str, Collection[int]] | None
 
     def check(self, site: Site) -> BrokenUse | None:
         use = site.use
@@ -92,7 +92,7 @@ class UseJudge:
         for path in tree.cheapest_first(paths):
             if lookup.holds_in(tree, site, path):
                 return True
-            if path in smallest or path in self.edited or lookup.is_in_reach(tree, site, path):
+            if path in smallest or path in (self.own or ()) or lookup.is_in_reach(tree, site, path):
                 for other in self._upstream_uses(path, use):
                     if self._is_placed_alike(site, other):
                         return True
@@ -101,7 +101,11 @@ class UseJudge:
     def _at_hand(self, site: Site) -> set[str]:
         """The files that have been parsed by the time that a use is found not to hold."""
         paths = () if site.use.way in lookup.IMPORTS else lookup.places_to_look(self.tree, site)
-        return {*self.edited, *(path for path in paths if lookup.is_in_reach(self.tree, site, path))}
+        in_reach = {path for path in paths if lookup.is_in_reach(self.tree, site, path)}
+        return in_reach.union(self.own or ())
+
+    def _is_upstreams(self, path: str, line: int) -> bool:
+        return self.own is not None and line not in self.own.get(path, ())
 
     def _is_placed_alike(self, site: Site, other: Site) -> bool:
         """Whether all that the other use may mean, this one may too."""
@@ -125,7 +129,7 @@ class UseJudge:
         for use, lines in facts.used.get(like.name, ()):
             if use.way != like.way or (use.way != "member" and use.via != like.via):
                 continue
-            if any(self.is_upstreams(path, line) for line in lines) and self.tree.is_compiled(path):
+            if any(self._is_upstreams(path, line) for line in lines) and self.tree.is_compiled(path):
                 yield Site(path, use, facts.opened)
 
     def _is_excused(self, site: Site, is_missing: bool, paths: Iterable[str]) -> bool:
@@ -233,7 +237,7 @@ class UseJudge:
         if not use.via:
             return None
         for path in _possibly_spelt_alike(self.tree, use):
-            if any(self.is_upstreams(path, line) for line in _lines_spelt_alike(self.tree, path, use)):
+            if any(self._is_upstreams(path, line) for line in _lines_spelt_alike(self.tree, path, use)):
                 return None
         owners = self._types_of_namesakes(earlier, site) or self._types_of_field(earlier, use)
         return self._by_type(site, owners) if owners else None

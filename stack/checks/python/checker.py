@@ -68,7 +68,7 @@ class PythonChecker:
         impact = self._impact(tree, asked)
         is_long = sum(map(self.covers, own)) >= _FILES_WORTH_A_HELPER and scope.paths is None
         if is_long:
-            tree.snapshot.index()
+            tree.snapshot.index()  # while no core is taken
         with beside(self._repo, lambda: self._within_files(tree, own, old_paths), is_long) as within_files:
             paths = self._reach(tree, own, impact, scope)
             affected = step.affected if step else impact.affected()
@@ -77,9 +77,8 @@ class PythonChecker:
             self.picks = touches_of(self._repo, commits, lines=False)
             history = self._history(tree.snapshot, touched, impact)
             self.tree_check = tree_check = TreeCheck(tree, history, self._linter)
-            in_references = self._in_references(
-                tree_check, own, self._suspects(tree, paths, impact, affected, scope)
-            )
+            suspects = self._suspects(tree, paths, impact, affected, scope)
+            in_references = self._in_references(tree_check, own, suspects)
             found = [*within_files(), *in_references]
         found = self._explained(tree_check, self._new_among(found, tree_check, old_paths, scope), touched)
         findings = list(with_columns(found, tree.snapshot.read))
@@ -95,17 +94,13 @@ class PythonChecker:
         findings += lost_definitions(old_base, self._previous.snapshot, tree.snapshot, reported)
         return Checked(findings, paths, added_checks(old_base, base.snapshot, touched))
 
-    def _within_files(
-        self, tree: Resolver, paths: Sequence[str], old_paths: Mapping[str, str]
-    ) -> list[Finding]:
-        alone = TreeCheck(tree, History(self._base), self._linter)
+    def _within_files(self, tree: Resolver, paths: list[str], old_paths: Mapping[str, str]) -> list[Finding]:
         if is_helper() and not self._previous_range:
-            self._library.history(
-                None, self._base_commit
-            )  # into the cache, before two processes need it at once
-        found = [
-            finding for finding in alone.file_findings(paths) if self._is_worth_reporting(finding, old_paths)
-        ]
+            # Into the cache, before each process that judges would ask git for it.
+            self._library.history(None, self._base_commit)
+        alone = TreeCheck(tree, History(self._base), self._linter)
+        found = alone.file_findings(paths)
+        found = [finding for finding in found if self._is_worth_reporting(finding, old_paths)]
         return without_injected_names(alone.of(self._base), found)
 
     def _in_references(
