@@ -147,3 +147,9 @@ def test_a_double_claim_goes_and_comes_back_with_edits_to_its_file(story):
         story.commit("Edit", {"a.yaml": text.format(ours, "size: 2\n")})
         checked = story.run("check", "v2..edited", "--previous", "v1..fork", "--json", code=None).json
         assert [finding["rule"] for finding in checked["findings"]] == rules
+
+
+def test_both_sides_raise_a_counter_in_a_file_that_the_fork_renames(story):
+    old, new = (f"VERSION = {number}{GAP}" for number in (1, 2))
+    ours = {"a.py": None, "b.py": new, "c.txt": "ours\n"}
+    assert doubts(story, {"a.py": old}, ours, {"a.py": new}) == ["same-counter"]

@@ -54,6 +54,8 @@ BROKEN = {
         c("struct B { int f(); };", "struct B {};\nstruct C { int f(); };",
           "struct D : B { int g() { f(); } };"),
         also(c("int f();", "", "int g() { return f(); }"), a_c="static int f(void) { return 0; }"),
+        c("namespace a { int f(); }", "namespace a { struct T { int f(); }; }", "int x = a::f();"),
+        rs("pub fn f() {}", "struct T;\nimpl T { fn f(&self) {} }", "fn g() { u::f(); }"),
         rs("pub fn f() {}", "", "use crate::u::f;\nfn g() { f(); }"),
         rs("pub fn f() {}", "", "use super::u::*;\nfn g() { assert!(f()); }"),
         rs("pub enum E { f, B }", "pub enum E { B }", "fn g(e: E) { match e { E::f => 1, _ => 2 }; }"),
@@ -406,3 +408,26 @@ def test_a_use_is_judged_the_same_whatever_else_the_fork_uses(found):
     verdicts = [found(upstream, {"fork.c": text}, release={"lib.h": ""}) for text in (alone, after_another)]
 
     assert verdicts[0] == verdicts[1] == ["error undefined-name f"]
+
+
+def test_a_function_that_moved_into_a_namespace_can_no_longer_be_imported(found):
+    inside = "export namespace N { export function f() {} }"
+    upstream, release, fork = ts("export function f() {}", inside, 'import { f } from "./lib";')
+
+    assert found(upstream, fork, release=release) == ["error missing-import f"]
+
+
+@pytest.mark.parametrize(("goes_first", "cause"), [(True, None), (False, "Delete the base")])
+def test_deleting_a_base_is_no_cause_where_nothing_derived_from_it_any_more(story, goes_first, cause):
+    base = "struct B { int f(); };\n"
+    story.release("v1", {"lib.h": base + "struct C : B { int a; };\n"})
+    if goes_first:
+        story.upstream("Stand alone", {"lib.h": base + "struct C { int a; };\n"})
+    story.upstream("Delete the base", {"lib.h": "struct C { int a; };\n"}, tag="v2")
+    for branch, start in (("old", "v1"), ("new", "v2")):
+        story.branch(branch, start)
+        story.commit("Use", {"a.cpp": "int g(C *c) { return c->f(); }\n"})
+
+    [finding] = story.run("check", "v2..new", "--previous", "v1..old", "--json", code=1).json["findings"]
+
+    assert (finding["removed_by"] or {}).get("subject") == cause

@@ -54,24 +54,25 @@ class Bump:
         return many_changes(self.repo, self.old_base, self.old_tip)
 
     def text(self, commit: Oid, path: str) -> bytes:
-        entry = self.repo.entry(commit, path)
+        return self._text_of(self.repo.entry(commit, path))
+
+    def _text_of(self, entry: Entry | None) -> bytes:
         if not (entry and entry.is_file and self.repo.has(entry.oid)) or self.repo.size(entry.oid) > _LARGEST:
             return b""
         return text_of(self.repo, entry) or b""
 
     @functools.cached_property
     def _changed_by_both(self) -> dict[str, list[Entry | None]]:
-        """By path, the file in each of the four trees."""
+        """By the fork's path, the file in each of the four trees."""
+        old_paths = {change.path: change.path for change in self.changed_before if change.new}
+        old_paths |= {change.path: change.old_path for change in self.changed if change.new}
         found = {}
-        for path in sorted({change.path for change in (*self.changed, *self.changed_before) if change.new}):
-            old, new = self.upstream.entries(path)
+        for path, upstreams_path in sorted(old_paths.items()):
+            old, new = self.upstream.entries(upstreams_path)
             if new and old != new:
-                found[path] = [self.repo.entry(commit, path) for commit in self._commits]
+                before = self.repo.entry(self.old_tip, path) or self.repo.entry(self.old_tip, upstreams_path)
+                found[path] = [old, before, new, self.repo.entry(self.tip, path)]
         return found
-
-    @property
-    def _commits(self) -> tuple[Oid, ...]:
-        return self.old_base, self.old_tip, self.base, self.tip
 
     def in_each_file(
         self, look: Callable[[Repo, Versions], Iterable[Found]], kind: type[list[Found]]
@@ -79,9 +80,7 @@ class Bump:
         """What `look` finds in the files that both sides changed. After an edit, only that file is read."""
 
         def look_at(path: str) -> list[Found]:
-            return list(
-                look(self.repo, Versions(path, *(self.text(commit, path) for commit in self._commits)))
-            )
+            return list(look(self.repo, Versions(path, *map(self._text_of, self._changed_by_both[path]))))
 
         for path, entries in self._changed_by_both.items():
             question = look.__name__, path, entries

@@ -76,7 +76,15 @@ class Causes:
             if len(parents) < 2:
                 break
             old, new = parents[:2]  # a merge only brought it
-        return found
+        return None if found and self._had_lost_its_base(broken, found) else found
+
+    def _had_lost_its_base(self, broken: BrokenUse, commit: Oid) -> bool:
+        """Whether, even before the commit, the receiver no longer derived from the type with the member."""
+        owners = {home.defined.owner for home in broken.old_homes}
+        if not broken.owner or not owners.isdisjoint(self.tree.family(broken.owner)):
+            return False
+        before = self._trees.at(self._trees.repo.commit(commit).parents[0])
+        return owners.isdisjoint(before.family(broken.owner))
 
     def _read_touching(self, old: Oid, new: Oid, paths: Sequence[str]) -> list[Oid]:
         return rev_list(self._trees.repo, "--first-parent", "--reverse", f"{old}..{new}", paths=paths)

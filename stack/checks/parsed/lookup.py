@@ -155,6 +155,8 @@ def _is_owner_in_scope(tree: Tree, site: Site, owner: str) -> bool:
 
 def _is_under(tree: Tree, qualifier: str, path: str, defined: Defined) -> bool:
     around = {defined.owner, *defined.spaces, *tree.language.spaces_of(path)} - {""}
+    if defined.owner and defined.is_in_owner and defined.takes:
+        around = {defined.owner}  # a method is not in the namespace of its type
     if qualifier in defined.spaces[:-1] and qualifier != defined.spaces[-1] and not defined.owner:
         inner = defined.spaces[defined.spaces.index(qualifier) + 1 :]
         return all(_is_passed_on(tree, qualifier, space) for space in inner)
@@ -202,7 +204,7 @@ def _exported(tree: Tree, paths: Iterable[str], name: str, hops: int) -> Iterato
 
 
 def _is_importable(defined: Defined) -> bool:
-    return not defined.is_private and not defined.owner and defined.function is None
+    return not (defined.is_private or defined.owner or defined.spaces) and defined.function is None
 
 
 def _constructors(tree: Tree, path: str, owner: str) -> list[Defined]:
