@@ -12,7 +12,6 @@ from stack.bump.replay.explain import Explanation, explain
 from stack.bump.replay.replay import run_with_worktree
 from stack.bump.resolver.brief import KILOBYTES, Brief
 from stack.bump.resolver.stop_brief import stop_brief, surroundings
-from stack.bump.review.compare import find_decisions
 from stack.cli.app import App, json_option, pass_app
 from stack.cli.result import Result
 from stack.errors import BadInput, near_miss
@@ -68,6 +67,8 @@ def explain_command(
     if run.stop and explanation.stopped and not (brief or choices):
         around = surroundings(project, run, run.stop, explanation)
     if app.wants_json:
+        from stack.bump.review.compare import find_decisions
+
         review = find_decisions(project, run).review_of(explanation.pick)
         document = explanation_document(explanation, run, project.worktree, links, review)
         document["changed"] = changed
