@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from stack.text import split_lines
 
+_DIVIDER = re.compile(rb"^=======\r?$", re.MULTILINE)
 _MARKER = re.compile(rb"^(?:<{7,}|>{7,}|\|{7,})(?:[ \t].*|\r)?$", re.MULTILINE)
 
 
@@ -113,3 +114,18 @@ def marker_lines(content: bytes) -> list[tuple[int, bytes]]:
         counted_to = match.start()
         found.append((number, match.group().rstrip(b"\r")))
     return found
+
+
+def first_marker(content: bytes, sides: Sequence[bytes]) -> int | None:
+    """Its line number. Markers that a side has in its own right, as in a merge tool's test, do not count."""
+    allowed: set[bytes] = set()
+    for side in sides:
+        allowed.update(line for _, line in marker_lines(side))
+    for number, line in marker_lines(content):
+        if line not in allowed:
+            return number
+    if b"=======" not in content or any(_DIVIDER.search(side) for side in sides):
+        return None
+    if divider := _DIVIDER.search(content):
+        return content.count(b"\n", 0, divider.start()) + 1
+    return None

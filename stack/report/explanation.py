@@ -92,15 +92,15 @@ def remaining_work_view(explanation: Explanation, worktree: Path, offer_resoluti
     if not explanation.stopped:
         return
     waiting = [question for question in explanation.questions if not question.answered]
-    if waiting:
-        numbers = dict.fromkeys(str(question.number) for question in waiting)
+    still_open = [*dict.fromkeys(str(question.number) for question in waiting), *explanation.markers_left]
+    if still_open:
         yield Line()
-        yield Line(f"Still open: {some(numbers, 30)}. Edit the files in")
+        yield Line(f"Still open: {some(still_open, 30)}. Edit the files in")
         yield Line("  ", (shlex.quote(str(worktree)), "name"))
     steps = _apply_steps(waiting)
     if offer_resolutions and any(map(_has_resolution, explanation.pick.conflicts)):
         steps.append((f"patchstack explain {explanation.pick.id}", "see what was cleared"))
-    steps.append(("patchstack continue", "once all are resolved" if waiting else ""))
+    steps.append(("patchstack continue", "once all are resolved" if still_open else ""))
     yield Next(*steps)
 
 
@@ -150,6 +150,8 @@ def _tally_view(explanation: Explanation) -> View:
         sentences.append(
             f"Left for you: {counted(len(numbers), 'conflict')} in {counted(len(paths), 'file')}."
         )
+    elif explanation.markers_left:
+        sentences.append(f"Conflict markers are left at {some(explanation.markers_left)}.")
     elif explanation.stopped:
         sentences.append("You have been at every conflict.")
     elif by_hand := sum(conflict.ended == "manual" for conflict in conflicts):

@@ -85,6 +85,16 @@ def test_applying_keeps_the_persons_other_edits(story, stop, end):
     assert file.read_bytes() == expected.encode().replace(b"\n", end)
 
 
+def test_markers_that_git_wrote_anew_are_still_open(story, stop):
+    git(stop[1], "checkout", "--conflict=merge", "app.cfg")
+
+    said = story.run("explain").out
+
+    assert "Conflict markers are left at app.cfg:1." in said
+    assert "Still open: app.cfg:1." in said
+    assert "been at every conflict" not in said
+
+
 def test_nothing_is_applied_over_a_hunk_that_the_person_is_editing(story, stop):
     file = stop[1] / "app.cfg"
     file.write_text(edited := file.read_text().replace("x, ours", "half done"))

@@ -17,6 +17,7 @@ from stack.conflicts.stop.files import StopFiles
 from stack.conflicts.stop.moved import Move
 from stack.edits import FileEdit, Proposal, Splice, splices_of
 from stack.git.conflicted import read_state
+from stack.git.markers import first_marker
 from stack.git.objects import Commit, Oid
 from stack.git.repo import Repo
 from stack.text import split_lines
@@ -82,6 +83,9 @@ class Explanation:
     follow_ups: tuple[tuple[str, str], ...]  # the path and diff of each edit outside the hunks
     splices: Splices  # what the suggestions for single hunks do elsewhere
     rivals: tuple[Step, ...] | None  # at a stop that upstream has no part in, what the pick conflicts with
+    markers_left: tuple[
+        str, ...
+    ] = ()  # the first, as path:line, in each file whose hunks have all been edited
 
 
 def explain(project: Project, run: Run, pick: Step) -> Explanation:
@@ -113,7 +117,18 @@ def explain(project: Project, run: Run, pick: Step) -> Explanation:
         follow_ups=tuple(dict.fromkeys(diffs)),
         splices=splices,
         rivals=rivals,
+        markers_left=tuple(_markers_left(project, stop, questions)) if stop else (),
     )
+
+
+def _markers_left(project: Project, stop: Stop, questions: Sequence[Question]) -> Iterator[str]:
+    """A hunk also counts as edited where that is half done, or `git checkout -m` wrote it anew."""
+    repo, files = project.repo, StopFiles(project.repo, stop.tree, project.worktree)
+    waiting = {question.conflict.path for question in questions if not question.answered}
+    for path in sorted({question.conflict.path for question in questions if question.hunk} - waiting):
+        sides = [repo.file(side, path) or b"" for side in (stop.head, stop.change)]
+        if line := first_marker(files.read(path) or b"", sides):
+            yield f"{path}:{line}"
 
 
 def _suggested_splices(repo: Repo, questions: Sequence[Question]) -> Splices:

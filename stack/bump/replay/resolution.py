@@ -1,7 +1,6 @@
 """Reading what was done in the work tree of a stop, and refusing what is only half done."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,11 +23,9 @@ from stack.git.conflicted import (
 )
 from stack.git.diffs import Change, changed_paths, changes
 from stack.git.history import commits_made, is_ancestor, rev_list
-from stack.git.markers import marker_lines
+from stack.git.markers import first_marker
 from stack.git.objects import SUBMODULE, Oid
 from stack.text import short, some
-
-_DIVIDER = re.compile(rb"^=======\r?$", re.MULTILINE)
 
 
 def read_resolution(
@@ -116,27 +113,12 @@ def _refuse_loose_submodules(project: Project, tree: Oid, touched: Sequence[Chan
 def _refuse_markers(project: Project, stop: Stop, tree: Oid, path: str) -> None:
     repo = project.repo
     sides = [repo.file(side, path) or b"" for side in (stop.head, stop.change)]
-    number = _first_marker(repo.file(tree, path) or b"", sides)
+    number = first_marker(repo.file(tree, path) or b"", sides)
     if number is not None:
         raise Refused(
             f"{path}:{number} still has a conflict marker",
             f"edit {project.worktree / path}, then: patchstack continue",
         )
-
-
-def _first_marker(content: bytes, sides: Sequence[bytes]) -> int | None:
-    """Its line number. Markers that a side has in its own right, as in a merge tool's test, do not count."""
-    allowed: set[bytes] = set()
-    for side in sides:
-        allowed.update(line for _, line in marker_lines(side))
-    for number, line in marker_lines(content):
-        if line not in allowed:
-            return number
-    if b"=======" not in content or any(_DIVIDER.search(side) for side in sides):
-        return None
-    if divider := _DIVIDER.search(content):
-        return content.count(b"\n", 0, divider.start()) + 1
-    return None
 
 
 def reverted_files(project: Project, run: Run, stop: Stop, tree: Oid) -> list[str]:

@@ -34,7 +34,7 @@ class StopFiles:
         return None if found is None else found.start + 1
 
     def is_edited(self, path: str) -> bool:
-        now, then = self._read(path), self._repo.file(self._tree, path)
+        now, then = self.read(path), self._repo.file(self._tree, path)
         if now is None or then is None:
             return now != then
         return _with_lf(now) != _with_lf(then)
@@ -66,7 +66,7 @@ class StopFiles:
             stage(self._folder, self._modes)
         return list(self._edited)
 
-    def _read(self, path: str) -> bytes | None:
+    def read(self, path: str) -> bytes | None:
         file = self._folder / path
         if path in self._edited:
             return self._edited[path]
@@ -74,7 +74,7 @@ class StopFiles:
 
     def _file(self, path: str) -> "_EditedFile":
         if path not in self._files:
-            self._files[path] = _EditedFile(self._repo.file(self._tree, path) or b"", self._read(path) or b"")
+            self._files[path] = _EditedFile(self._repo.file(self._tree, path) or b"", self.read(path) or b"")
         return self._files[path]
 
     def _replace(self, path: str, span: slice, text: bytes) -> None:
