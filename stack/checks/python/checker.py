@@ -67,8 +67,8 @@ class PythonChecker:
         own = [path for path in touched if not step or path in step.paths]
         impact = self._impact(tree, asked)
         is_long = sum(map(self.covers, own)) >= _FILES_WORTH_A_HELPER and scope.paths is None
-        if is_long:
-            tree.snapshot.index()  # while no core is taken
+        if is_long and impact != Impact():
+            tree.snapshot.index()  # the search for what is affected needs it, and no core is taken yet
         with beside(self._repo, lambda: self._within_files(tree, own, old_paths), is_long) as within_files:
             paths = self._reach(tree, own, impact, scope)
             affected = step.affected if step else impact.affected()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stack.languages.parsed.facts import Facts
 
 HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc")
+_ONLY_CPP = re.compile(rb"\n(?:template *<|namespace [\w: ]*\{)")
 _C = """
 (function_definition declarator: (_) @name) @function
 (declaration type: (_) @type declarator: (_) @name) @whole
@@ -136,7 +137,8 @@ class Header(Cpp):
         from msgspec.structs import replace
 
         as_cpp = Cpp(self.text).facts
-        if not as_cpp.unparsed:
+        # The C grammar is slow on C++, and adds only misreadings.
+        if not as_cpp.unparsed or (_ONLY_CPP.search(self.text) and b"__cplusplus" not in self.text):
             return as_cpp
         return replace(as_cpp, defined={**C(self.text).defined(), **as_cpp.defined})
 

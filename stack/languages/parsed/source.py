@@ -157,9 +157,13 @@ class Parsed(Braces):
 
     def flaw(self) -> str | None:
         if self.is_well_parsed:
-            return (super().flaw() or UNPARSED) if self._parse().root_node.has_error else None
+            return (super().flaw() or UNPARSED) if self._has_error else None
         flaw = super().flaw()
-        return flaw if flaw and self._parse().root_node.has_error else None
+        return flaw if flaw and self._has_error else None
+
+    @functools.cached_property
+    def _has_error(self) -> bool:
+        return self._parse().root_node.has_error
 
     def imports(self) -> list[Import]:
         """Each statement, by its text. What it binds is in the facts."""
