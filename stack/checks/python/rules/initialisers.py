@@ -143,12 +143,17 @@ def _reads_of_self(tree: Resolver, which: ClassId) -> Iterator[tuple[ClassId, st
 
 
 def _used_from_outside(tree: Resolver, which: ClassId) -> Iterator[str]:
+    """The names that the class only inherits, and that some file uses on an instance."""
+    inherited: set[str] = set()
+    for base in tree.classes.family(which)[1:]:
+        inherited.update(tree.classes.read(base).names)
+    inherited.difference_update(tree.classes.read(which).names)
     for path in list(tree.snapshot.mentioning(which.name))[:_FILES_READ]:
         for reference, _ in tree.snapshot.uses(path).references:
             chain = reference.chain
             if reference.kind == "call":
                 chain = (*chain, "__call__")
-            if reference.kind in ("read", "call") and chain[1:]:
+            if reference.kind in ("read", "call") and chain[1:] and chain[-1] in inherited:
                 receiver = tree.value(path, chain[:-1])
                 if isinstance(receiver, Receiver) and receiver.is_instance and receiver.of == which:
                     yield chain[-1]
