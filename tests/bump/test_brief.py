@@ -110,6 +110,19 @@ def test_it_names_what_broke_in_the_lines_that_merged(story):
     assert '| lib has no "gone" to import' in story.run("explain", "--full").out
 
 
+def test_it_leaves_out_what_was_broken_before_the_bump(story):
+    story.release("v1", {"limit.txt": "1\n", "lib.py": "def gone(): ...\n"})
+    fork(story, "fork", "v1", ("Ours", {"limit.txt": "5\n", "own.py": "from lib import gone, never\n"}))
+    story.release("v2", {"limit.txt": "2\n", "lib.py": ""})
+    story.init("v1..fork")
+    stop(story)
+
+    brief = story.run("explain", "--full").out
+
+    assert 'has no "gone"' in brief
+    assert 'has no "never"' not in brief
+
+
 def test_it_shows_new_classes_that_may_need_the_patch_too(story):
     shapes = (
         "class Shape:\n    pass\n\n\nclass Square(Shape):\n    def __init__(self):\n        self.side = 1\n"

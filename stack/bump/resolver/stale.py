@@ -1,10 +1,11 @@
 """What the checker finds in a stopped pick, with the patch's side of each open hunk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stack.bump.project import Project
 from stack.bump.records.run import Run, Stop
 from stack.bump.resolver.brief import BriefSection
+from stack.checks.checker import Checker
 from stack.checks.findings import Finding
 from stack.checks.language import Scope
 from stack.checks.run import check_stack
@@ -32,11 +33,11 @@ def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> It
         previous=(run.source.stack.base.commit, stop.change),
         settings=project.manifest.checks,
         scope=Scope(lines=added),
-        propose=with_repairs,
+        propose=_with_repairs_of_the_new,
     )
     found: dict[Finding, list[str]] = {}
     for finding in result.findings:
-        if finding.severity == "note" or finding.inherited:
+        if finding.severity == "note":
             continue
         lines = split_lines(repo.file(tree, finding.path) or b"")
         line = b"".join(lines[finding.line - 1 : finding.line]).strip()
@@ -46,6 +47,11 @@ def stale_names(project: Project, run: Run, stop: Stop, pick: PickContext) -> It
     for finding, rows in found.items():
         title = f"{finding.severity.title()} in {finding.path}, with the patch's side of each conflict"
         yield BriefSection("error", title, "\n".join(dict.fromkeys(rows)), "patchstack check")
+
+
+def _with_repairs_of_the_new(checker: Checker, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """The brief leaves out what is inherited."""
+    return with_repairs(checker, [finding for finding in findings if not finding.inherited])
 
 
 def _lines(text: bytes) -> set[bytes]:
