@@ -33,10 +33,7 @@ class Reach:
                 edits.append(edit)
         self.paths = [edit.path for edit in edits]
         # The conflicted files come first, since only so many names are looked for.
-        for edit in sorted(edits, key=lambda edit: edit.path not in pick.files):
-            old, new = texts_of(repo, edit)
-            self._note_file(edit.path, read_source(edit.path, old), read_source(edit.path, new))
-        self._used = list(self._homes)[:_MOST_NAMES]
+        self._edits = sorted(edits, key=lambda edit: edit.path not in pick.files)
 
     def _note_file(self, path: str, old: Source, new: Source) -> None:
         kept = set(re.findall(NAME, new.text))
@@ -75,10 +72,13 @@ class Reach:
             changed.gains_members = True
 
     def sections(self, related: Related) -> Iterator[BriefSection]:
+        for edit in self._edits:
+            old, new = texts_of(self._repo, edit)
+            self._note_file(edit.path, read_source(edit.path, old), read_source(edit.path, new))
         yield from relatives(self._repo, self._old, self._classes, related)
         wrappers: dict[bytes, str] = {}
         shown = set()
-        for name in self._used:
+        for name in islice(self._homes, _MOST_NAMES):
             for path, line in islice(self._new_uses(related, name), _PLACES_PER_NAME):
                 source = related.source(path)
                 around = enclosing(source, range(line, line + 1))

@@ -104,12 +104,13 @@ class _StopSections:
         self.related = Related(self.repo, stop.head, [*self.paths, *self.reach.paths])
 
     def first(self) -> Iterator[BriefSection]:
-        for path in self.paths:
-            yield from self._in_production(path)
-            yield from self._clean_edits(path)
-        for question in self.questions:
-            yield from self._leads(question)
-        yield from self.reach.sections(self.related)
+        with beside(self.repo, lambda: list(self.reach.sections(self.related))) as reached:
+            for path in self.paths:
+                yield from self._in_production(path)
+                yield from self._clean_edits(path)
+            for question in self.questions:
+                yield from self._leads(question)
+            yield from reached()
 
     def rest(self) -> Iterator[BriefSection]:
         change, pick = self.context.change, self.explanation.pick
