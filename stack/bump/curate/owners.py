@@ -108,19 +108,21 @@ def _follow_down(
 ) -> Part:
     owners: list[Oid] = []
     places: dict[Oid, Splice | None] = {}
-    path, offset = splice.path, splice.line - lines[0]
+    place, offset = splice, splice.line - lines[0]
     for commit in reversed(stack):
-        if not lines:
-            break
         if not owners:
-            places[commit.oid] = replace(splice, path=path, line=lines[0] + offset)
-        path, edits = history(commit, path)
+            places[commit.oid] = place
+        path, edits = history(commit, place.path)
+        if path == place.path and not edits:
+            continue
         before = [_line_before(line, edits) for line in lines]
         older = [line for line in before if line is not None]
         deleted_between = any(lines[0] < edit.new_start == edit.new_end <= lines[-1] for edit in edits)
         if len(older) < len(lines) or deleted_between:
             owners.append(commit.oid)
-        lines = older
+        if not older:
+            break
+        lines, place = older, replace(splice, path=path, line=older[0] + offset)
     return Part(change, splice, tuple(owners), places)
 
 
