@@ -75,6 +75,17 @@ def test_a_file_that_cannot_be_parsed_is_reported_and_blames_no_importer(found, 
     assert found({"a.txt": ""}, fork) == ["warning not-checked"]
 
 
+@pytest.mark.parametrize(
+    ("lacking", "defining", "expected"),
+    [(2, 4, []), (2, 5, ["error undefined-name opts"]), (1, 0, ["error undefined-name opts"])],
+)
+def test_a_name_that_many_of_upstreams_files_use_undefined_is_put_there(found, lacking, defining, expected):
+    upstream = {f"plugin{number}.py": f"print(opts, {number})" for number in range(lacking)}
+    upstream |= {f"tool{number}.py": f"opts = {number}" for number in range(defining)}
+
+    assert found(upstream, {"own.py": "print(opts)"}) == expected
+
+
 def test_the_forks_own_ruff_settings_play_no_part(found):
     fork = {"ruff.toml": "lint.ignore = ['F821']", "new.py": "gone"}
     assert found({"a.txt": ""}, fork) == ["error undefined-name gone"]
