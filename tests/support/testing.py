@@ -6,7 +6,8 @@ import sys
 from tests.support.bumps import append_to_manifest
 from tests.support.forks import fork
 
-PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+# It is started hundreds of times, and has no use for the plugins of our own tests.
+PYTEST = f"{sys.executable} -m pytest -q -p no:hypothesispytest -p no:syrupy -p no:cacheprovider"
 
 
 def rate(value):
