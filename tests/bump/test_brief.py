@@ -100,17 +100,7 @@ def test_there_is_no_brief_without_a_stop(story, worktree):
     assert "not stopped" in story.run("explain", "add-bag", "--full", code=2).err
 
 
-def test_it_names_what_broke_in_the_lines_that_merged(story):
-    story.release("v1", {"limit.txt": "1\n", "lib.py": "def gone(): ...\n"})
-    fork(story, "fork", "v1", ("Ours", {"limit.txt": "5\n", "own.py": "from lib import gone\n"}))
-    story.release("v2", {"limit.txt": "2\n", "lib.py": ""})
-    story.init("v1..fork")
-    stop(story)
-
-    assert '| lib has no "gone" to import' in story.run("explain", "--full").out
-
-
-def test_it_leaves_out_what_was_broken_before_the_bump(story):
+def test_it_names_what_broke_in_the_lines_that_merged_and_not_what_was_broken_before(story):
     story.release("v1", {"limit.txt": "1\n", "lib.py": "def gone(): ...\n"})
     fork(story, "fork", "v1", ("Ours", {"limit.txt": "5\n", "own.py": "from lib import gone, never\n"}))
     story.release("v2", {"limit.txt": "2\n", "lib.py": ""})
@@ -119,7 +109,7 @@ def test_it_leaves_out_what_was_broken_before_the_bump(story):
 
     brief = story.run("explain", "--full").out
 
-    assert 'has no "gone"' in brief
+    assert '| lib has no "gone" to import' in brief
     assert 'has no "never"' not in brief
 
 
